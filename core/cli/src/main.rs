@@ -1,0 +1,3 @@
+//! The clgdb program.
+
+fn main() {}

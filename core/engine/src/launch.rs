@@ -1,0 +1,59 @@
+//! What goes into a launch, and what comes out.
+
+use std::sync::Arc;
+
+use clgdb_model::finding::Finding;
+use clgdb_model::launch::{Argument, NdRange};
+use clgdb_model::object::ObjectId;
+use clgdb_model::program::Access;
+
+use crate::Initialized;
+
+pub struct Launch {
+    /// Counts from 1 for each kernel name.
+    pub number: u64,
+    pub range: NdRange,
+    /// The real device's, for this kernel and group size.
+    pub sub_group_size: u32,
+    /// One for each of the kernel's parameters.
+    pub arguments: Vec<Argument>,
+    /// All the memory that the kernel may reach, whether or not an argument names it.
+    pub regions: Vec<Region>,
+}
+
+/// The contents of one buffer, sub-buffer, image or SVM allocation. Regions whose objects share
+/// storage overlap at the same addresses, and have the same `initialized`.
+#[derive(Clone)]
+pub struct Region {
+    pub object: ObjectId,
+    /// The kernel sees this very address, since SVM holds pointers.
+    pub address: usize,
+    pub size: u64,
+    /// What the object's flags allow a kernel.
+    pub access: Access,
+    /// Which bytes of the root allocation have been written. `None` counts as all.
+    pub initialized: Option<Arc<Initialized>>,
+    /// Where the region starts in the root allocation.
+    pub root_offset: u64,
+}
+
+/// A kernel's fault, with its count over the launch. The host adds its own stack.
+pub struct Fault {
+    pub finding: Finding,
+    /// The objects that the message names, so that the host can show where they were created.
+    pub objects: Vec<ObjectId>,
+}
+
+/// The engine's way out. It is called on the thread that called `run`.
+pub trait Host {
+    fn fault(&self, fault: Fault);
+    /// Output of the kernel's `printf`.
+    fn print(&self, text: &[u8]);
+    /// Called about once a second during a long launch.
+    fn progress(&self, groups_done: u64, groups: u64);
+}
+
+/// Why a launch was given up part of the way through, as one line for the user.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Aborted(pub String);

@@ -1,0 +1,1 @@
+//! Reads a stopped process through a debugger, and implements the cl commands.

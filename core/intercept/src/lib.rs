@@ -1,0 +1,1 @@
+//! The library that sees every OpenCL call of a program.

@@ -1,0 +1,134 @@
+//! The messages between a debugger and the library in the process.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::finding::{Finding, Kind};
+use crate::object::ObjectId;
+
+/// All that the debugger asks of the process. The process tests breakpoints itself, since a
+/// debugger's breakpoint costs about 200 µs even when it decides not to stop.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Directives {
+    /// From `cl set`: names and values, which override every other source of settings.
+    pub settings: Vec<(String, String)>,
+    /// The enabled ones.
+    pub breakpoints: Vec<Breakpoint>,
+    /// Files, as the user named them, that have breakpoints and so may hold a kernel's source.
+    pub source_files: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Breakpoint {
+    /// The 2 of `cl#2`.
+    pub number: u32,
+    pub trigger: Trigger,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trigger {
+    /// A failing call whose error name, error number or function matches one of the globs.
+    /// With no globs, every failure but ordinary probing.
+    Error { globs: Vec<String> },
+    /// A finding of one of these kinds. With no kinds, every one of severity `error`, except those
+    /// that only explain a failing call: `Error` triggers decide on these.
+    Finding { kinds: Vec<Kind> },
+    /// Before a call, perhaps only one that is given the object `on`.
+    Call { glob: String, on: Option<ObjectId> },
+}
+
+/// Why the library calls [`STOP_SYMBOL`](crate::shared::STOP_SYMBOL).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub event: Event,
+    /// The numbers of all the breakpoints that match.
+    pub breakpoints: Vec<u32>,
+    /// The application's return addresses, innermost first.
+    pub stack: Vec<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Event {
+    /// The first OpenCL call is about to run: the time to write the directives. Not a stop for the user.
+    Attached,
+    /// This call is about to go to the driver.
+    BeforeCall(Call),
+    /// This call is about to return. It failed, or it brought findings, or both.
+    AfterCall { call: Call, error: Option<Failure>, findings: Vec<Finding> },
+    /// A finding that no returning call carries: a deadlock, a leak at exit, a fault in a mapping.
+    Finding(Finding),
+}
+
+/// A call's error, or that of an earlier command whose event this call found to have failed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub function: String,
+    pub code: i32,
+    pub name: String,
+}
+
+/// A call with its arguments decoded.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    pub function: String,
+    pub arguments: Vec<CallArgument>,
+    /// `CL_SUCCESS`, an error's name or the new object. Absent while the call runs.
+    pub result: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CallArgument {
+    pub name: String,
+    pub value: String,
+}
+
+impl std::fmt::Display for Call {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let arguments = self.arguments.iter().map(|argument| format!("{}={}", argument.name, argument.value));
+        write!(out, "{}({})", self.function, crate::text::joined(arguments, ", "))?;
+        self.result.as_ref().map_or(Ok(()), |result| write!(out, " = {result}"))
+    }
+}
+
+/// Work that only the process can do. It is given up after `timeout_ms`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub action: Action,
+    pub timeout_ms: u64,
+}
+
+/// Offsets and sizes are in bytes. An image counts as its pixels with no gaps between rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    /// Copies device memory to the host, without waiting for the application's queues.
+    Read {
+        object: ObjectId,
+        offset: u64,
+        size: u64,
+    },
+    Write {
+        object: ObjectId,
+        offset: u64,
+        bytes: Vec<u8>,
+    },
+    /// Asks the driver which commands and events have finished, and updates their records.
+    Refresh,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reply {
+    Done,
+    /// The bytes stay at this address until the next request.
+    Bytes {
+        address: u64,
+        size: u64,
+    },
+    /// One line for the user.
+    Failed(String),
+}

@@ -1,0 +1,263 @@
+//! A fault that a check found, in the shape that report files store.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
+
+/// The version of the report format.
+pub const REPORT_VERSION: u32 = 1;
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumIter,
+    EnumString,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum Kind {
+    ApiError,
+    BuildError,
+    InvalidHandle,
+    UseAfterRelease,
+    Leak,
+    ArgMismatch,
+    ThreadSafety,
+    Mapping,
+    HostPointer,
+    Acquire,
+    Deadlock,
+    OutOfBounds,
+    DataRace,
+    BarrierDivergence,
+    Uninitialized,
+    AccessFlags,
+    Misaligned,
+    DivideByZero,
+    Nan,
+    DeviceMismatch,
+    DeviceOverrun,
+    Unsupported,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Group {
+    Host,
+    Kernel,
+    OnRequest,
+    AboutClgdb,
+}
+
+impl Kind {
+    pub fn group(self) -> Group {
+        use Kind::*;
+        match self {
+            ApiError | BuildError | InvalidHandle | UseAfterRelease | Leak | ArgMismatch | ThreadSafety
+            | Mapping | HostPointer | Acquire | Deadlock => Group::Host,
+            OutOfBounds | DataRace | BarrierDivergence | Uninitialized | AccessFlags | Misaligned
+            | DivideByZero => Group::Kernel,
+            Nan | DeviceMismatch | DeviceOverrun => Group::OnRequest,
+            Unsupported => Group::AboutClgdb,
+        }
+    }
+
+    pub fn usual_severity(self) -> Severity {
+        match self {
+            Kind::Leak | Kind::Unsupported => Severity::Warning,
+            _ => Severity::Error,
+        }
+    }
+}
+
+/// A set of kinds: the checks that are on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Checks(u32);
+
+impl Checks {
+    pub const NONE: Checks = Checks(0);
+
+    pub fn of_group(group: Group) -> Checks {
+        Kind::iter().filter(|kind| kind.group() == group).collect()
+    }
+
+    pub fn has(self, kind: Kind) -> bool {
+        self.0 & (1 << kind as u32) != 0
+    }
+
+    pub fn with(self, kind: Kind) -> Checks {
+        Checks(self.0 | 1 << kind as u32)
+    }
+
+    pub fn without(self, kind: Kind) -> Checks {
+        Checks(self.0 & !(1 << kind as u32))
+    }
+
+    pub fn kinds(self) -> impl Iterator<Item = Kind> {
+        Kind::iter().filter(move |kind| self.has(*kind))
+    }
+
+    /// The checks among these that need the launch to run on the engine.
+    pub fn on_engine(self) -> Checks {
+        self.kinds().filter(|kind| kind.group() == Group::Kernel || *kind == Kind::Nan).collect()
+    }
+}
+
+impl FromIterator<Kind> for Checks {
+    fn from_iter<I: IntoIterator<Item = Kind>>(kinds: I) -> Checks {
+        kinds.into_iter().fold(Checks::NONE, Checks::with)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Severity {
+    /// Ordinary probing. It neither stops the debugger nor fails a run.
+    Note,
+    Warning,
+    /// The program is wrong.
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Location {
+    pub file: PathBuf,
+    pub line: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<u32>,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}:{}", self.file.display(), self.line)?;
+        self.column.map_or(Ok(()), |column| write!(out, ":{column}"))
+    }
+}
+
+/// One frame of a call stack. Code without debug information has only `module`, and perhaps `function`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Frame {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// The binary and the offset in it, such as `libapp.so+0x1a2b`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module: Option<String>,
+}
+
+impl Frame {
+    pub fn location(&self) -> Option<Location> {
+        Some(Location { file: self.file.clone()?, line: self.line?, column: None })
+    }
+
+    /// Whether this is code that only passes the user's call on: the C++ bindings or a system header.
+    pub fn is_binding(&self) -> bool {
+        const HEADERS: [&str; 3] = ["opencl.hpp", "cl2.hpp", "cl.hpp"];
+        let is_header =
+            |file: &Path| file.starts_with("/usr/include") || HEADERS.iter().any(|name| file.ends_with(name));
+        match &self.file {
+            Some(file) => is_header(file),
+            None => self.function.as_ref().is_some_and(|name| name.starts_with("cl::")),
+        }
+    }
+}
+
+/// The frame that made an OpenCL call, from the user's point of view.
+pub fn user_frame(stack: &[Frame]) -> Option<&Frame> {
+    stack.iter().find(|frame| !frame.is_binding()).or(stack.first())
+}
+
+/// The launch, and perhaps the work-item, in which a fault happened.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KernelContext {
+    pub name: String,
+    pub device: String,
+    /// Counts from 1 for each kernel name.
+    pub launch: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work_item: Option<[u64; 3]>,
+}
+
+/// Another place that explains a finding, such as where a buffer was created.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Related {
+    pub label: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stack: Vec<Frame>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub version: u32,
+    pub pid: u32,
+    /// Counts from 1 in each process.
+    pub id: u32,
+    pub kind: Kind,
+    pub severity: Severity,
+    /// How often this fault happened at this place.
+    pub count: u64,
+    /// One line.
+    pub message: String,
+    /// The line that the user must look at. Absent when the code has no line information.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<KernelContext>,
+    /// The host's stack, innermost first, without clgdb's or the loader's frames.
+    #[serde(default)]
+    pub stack: Vec<Frame>,
+    #[serde(default)]
+    pub related: Vec<Related>,
+    /// The OpenCL function.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
+    /// The error that the call gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<i32>,
+    /// Lines to show as they are: a build log, a struct's layout, a chain of events.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// What to do about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub help: Option<String>,
+}
+
+impl Finding {
+    /// A finding that has happened once. It gets its `pid` and `id` when it is reported.
+    pub fn new(kind: Kind, message: impl Into<String>) -> Finding {
+        Finding {
+            version: REPORT_VERSION,
+            pid: 0,
+            id: 0,
+            kind,
+            severity: kind.usual_severity(),
+            count: 1,
+            message: message.into(),
+            location: None,
+            kernel: None,
+            stack: Vec::new(),
+            related: Vec::new(),
+            call: None,
+            code: None,
+            detail: None,
+            help: None,
+        }
+    }
+}

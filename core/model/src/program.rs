@@ -1,0 +1,159 @@
+//! All that is needed to compile a program again, and what compiling tells about it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use crate::finding::Location;
+use crate::types::Type;
+
+/// What a kernel can see of the real device, and the limits that a launch must keep.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Device {
+    pub name: String,
+    pub vendor: String,
+    pub platform: String,
+    /// `CL_DEVICE_TYPE`.
+    pub type_bits: u64,
+    /// The device's OpenCL version as `__OPENCL_VERSION__` gives it: 120, 300.
+    pub version: u32,
+    /// The newest OpenCL C that it compiles, in the same form.
+    pub c_version: u32,
+    pub extensions: Vec<String>,
+    /// OpenCL C 3.0's feature macros, such as `__opencl_c_fp64`.
+    pub features: Vec<String>,
+    pub embedded_profile: bool,
+    pub image_support: bool,
+    pub address_bits: u32,
+    pub max_work_group_size: u64,
+    pub max_work_item_sizes: [u64; 3],
+    pub local_memory_size: u64,
+    pub max_allocation_size: u64,
+    /// In bytes.
+    pub base_address_alignment: u64,
+    pub non_uniform_groups: bool,
+}
+
+/// Lines of a program's text that stand one after another in one of the user's files.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Span {
+    /// The first of these lines in the program's text, from 1. The span ends where the next begins.
+    pub text_line: u32,
+    pub file: PathBuf,
+    pub file_line: u32,
+    /// How far right the text stands in the file, as inside a string literal.
+    pub column_offset: u32,
+}
+
+/// Where the user sees each line of a program's text: a `.cl` file, a host file, or a copy that clgdb wrote.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SourceMap {
+    /// In rising order of `text_line`, starting at 1.
+    pub spans: Vec<Span>,
+}
+
+impl SourceMap {
+    pub fn whole_file(file: impl Into<PathBuf>) -> SourceMap {
+        SourceMap { spans: vec![Span { text_line: 1, file: file.into(), file_line: 1, column_offset: 0 }] }
+    }
+
+    pub fn locate(&self, text_line: u32, column: Option<u32>) -> Option<Location> {
+        let span = self.spans.iter().rfind(|span| span.text_line <= text_line)?;
+        Some(Location {
+            file: span.file.clone(),
+            line: span.file_line + (text_line - span.text_line),
+            column: column.map(|column| column + span.column_offset),
+        })
+    }
+}
+
+/// One compilation: the text of one `cl_program`, with the options that it was built or compiled with.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Unit {
+    pub text: String,
+    pub map: SourceMap,
+    /// As the application wrote them.
+    pub options: String,
+    /// The embedded headers of `clCompileProgram`, by include name.
+    pub headers: BTreeMap<String, String>,
+    /// Relative include paths start here.
+    pub working_directory: PathBuf,
+}
+
+/// A built program: one unit, or the several that `clLinkProgram` joined.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ProgramSource {
+    pub units: Vec<Unit>,
+    pub device: Device,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum AddressSpace {
+    Global,
+    Constant,
+    Local,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Access {
+    ReadWrite,
+    ReadOnly,
+    WriteOnly,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ParameterKind {
+    Value(Type),
+    Pointer {
+        space: AddressSpace,
+        element: Type,
+        is_const: bool,
+    },
+    /// The parameter's `type_name` tells the image's shape, such as `image2d_t`.
+    Image(Access),
+    Sampler,
+    /// A pipe or a device queue.
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Parameter {
+    pub name: String,
+    /// As a user would write it: `global const float *`.
+    pub type_name: String,
+    pub kind: ParameterKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct KernelSignature {
+    pub name: String,
+    pub parameters: Vec<Parameter>,
+    /// The line with the kernel's name.
+    pub location: Option<Location>,
+    /// From `reqd_work_group_size`.
+    pub required_group_size: Option<[u64; 3]>,
+}
+
+/// What a program declares.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProgramInterface {
+    pub kernels: Vec<KernelSignature>,
+    /// The program's own structs, unions and typedefs, by name.
+    pub types: BTreeMap<String, Type>,
+    /// Whether it has variables in global memory, whose values last from one launch to the next.
+    pub has_program_variables: bool,
+}
+
+impl ProgramInterface {
+    pub fn kernel(&self, name: &str) -> Option<&KernelSignature> {
+        self.kernels.iter().find(|kernel| kernel.name == name)
+    }
+}

@@ -1,0 +1,42 @@
+//! Wording that many messages share.
+
+/// A size for people: `100 bytes`, `4 KiB`, `1.5 MiB`.
+pub fn byte_size(bytes: u64) -> String {
+    const UNITS: [(&str, u64); 3] = [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
+    match UNITS.iter().find(|(_, unit)| bytes >= *unit) {
+        Some((name, unit)) if bytes.is_multiple_of(*unit) => format!("{} {name}", bytes / unit),
+        Some((name, unit)) => format!("{:.1} {name}", bytes as f64 / *unit as f64),
+        None => counted(bytes, "byte"),
+    }
+}
+
+/// A count with its noun: `1 event`, `2 launches`.
+pub fn counted(count: u64, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{count} {noun}{ending}")
+}
+
+/// The items, with `separator` between them.
+pub fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_have_a_fraction_only_when_inexact() {
+        let shown = [1, 1000, 4096, 400_000, 1 << 30].map(byte_size);
+        assert_eq!(shown, ["1 byte", "1000 bytes", "4 KiB", "390.6 KiB", "1 GiB"]);
+    }
+
+    #[test]
+    fn nouns_agree_with_their_count() {
+        assert_eq!([counted(1, "launch"), counted(0, "launch")], ["1 launch", "0 launches"]);
+    }
+}

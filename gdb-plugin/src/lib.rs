@@ -1,0 +1,1 @@
+//! The native module of the clgdb Python package.
