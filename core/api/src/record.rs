@@ -1,0 +1,252 @@
+//! A call's arguments as a few words: cheap to write at every call, and decoded only when shown.
+//!
+//! The first word is the result. Each parameter then takes a number of words fixed by its role. What
+//! pointers point to is copied, and handles become ids, since both may be gone by the time of reading.
+
+use clgdb_model::control::{Call, CallArgument};
+use clgdb_model::object::ObjectId;
+use clgdb_model::shared::{CALL_WORDS, CallRecord, CallState};
+use clgdb_model::text::joined;
+
+use crate::names::{constant_name, error_name, flag_names};
+use crate::roles::Role;
+use crate::{Args, Entry, Handle, Ptr, Returns};
+
+pub type Words = [u64; CALL_WORDS];
+
+/// Stands for a null pointer where what it points to is stored.
+const NULL: u64 = u64::MAX - 0xdead;
+const LISTED: usize = 3;
+const TEXT_WORDS: usize = 8;
+
+#[inline]
+fn width(role: Role) -> usize {
+    match role {
+        Role::Objects(_) | Role::WorkSizes | Role::Triple | Role::ArgumentValue => LISTED,
+        Role::ImageDescription => 4,
+        Role::Text => TEXT_WORDS,
+        _ => 1,
+    }
+}
+
+/// Stores a call that is about to run. `name` gives the packed id of the handle in the parameter
+/// with this index, or the handle itself if it is unknown; it sees every handle, even of long lists.
+#[inline]
+pub fn encode(args: &Args, out: &mut Words, mut name: impl FnMut(usize, Handle) -> u64) {
+    let words = args.words();
+    let (mut at, mut count) = (1, 0);
+    out[0] = 0;
+    for (index, (&(_, role), &word)) in args.entry().parameters().iter().zip(words).enumerate() {
+        // SAFETY: the role says that this argument points to what is read through it.
+        let pointer = unsafe { Ptr::<u8>::at(word) };
+        let field = &mut out[at..at + width(role)];
+        at += field.len();
+        field[0] = word as u64;
+        match role {
+            Role::Object(_) | Role::OptionalObject(_) => field[0] = name(index, Handle(word)),
+            Role::Count => count = word,
+            Role::Dimensions => count = if word <= 3 { word } else { 0 },
+            Role::Objects(_) => {
+                field[0] = if word == 0 { NULL } else { 0 };
+                for (position, handle) in pointer.cast().items(count).enumerate() {
+                    let id = name(index, handle);
+                    field.get_mut(position).into_iter().for_each(|slot| *slot = id);
+                }
+            }
+            Role::WorkSizes | Role::Triple => {
+                field[0] = if word == 0 { NULL } else { 0 };
+                let sizes = pointer.cast::<u64>().items(if role == Role::Triple { 3 } else { count });
+                field.iter_mut().zip(sizes).for_each(|(slot, size)| *slot = size);
+            }
+            Role::ArgumentValue => {
+                encode_value(pointer, words[index - 1], field, |handle| name(index, handle))
+            }
+            Role::Text | Role::ImageFormat | Role::ImageDescription => encode_rare(role, pointer, field),
+            _ => {}
+        }
+    }
+}
+
+/// The field holds the pointer, then the value's first 16 bytes; or a packed id, for a handle.
+#[inline]
+fn encode_value(value: Ptr<u8>, size: usize, field: &mut [u64], name: impl FnOnce(Handle) -> u64) {
+    field[1..].fill(0);
+    match (size, value.bytes(size.min(16))) {
+        (8, Some(_)) => {
+            field[1] = value.cast().get().unwrap_or(0);
+            let id = name(Handle(field[1] as usize));
+            field[2] = if id == field[1] { 0 } else { id };
+        }
+        (4, Some(_)) => field[1] = value.cast::<u32>().get().map_or(0, u64::from),
+        (_, Some(bytes)) => bytemuck::cast_slice_mut(&mut field[1..])[..bytes.len()].copy_from_slice(bytes),
+        (_, None) => {}
+    }
+}
+
+fn encode_rare(role: Role, pointer: Ptr<u8>, field: &mut [u64]) {
+    field.fill(0);
+    match role {
+        _ if pointer.is_null() => field[0] = NULL,
+        Role::Text => {
+            let room: &mut [u8] = bytemuck::cast_slice_mut(field);
+            room.iter_mut().zip(pointer.c_string().unwrap_or_default()).for_each(|(to, from)| *to = *from);
+        }
+        Role::ImageFormat => field[0] = pointer.cast().get().unwrap_or(0),
+        _ => {
+            if let Some(image) = pointer.cast::<opencl_sys::cl_image_desc>().get() {
+                let sizes =
+                    [image.image_type as usize, image.image_width, image.image_height, image.image_depth];
+                field.copy_from_slice(&sizes.map(|size| size as u64));
+            }
+        }
+    }
+}
+
+/// Adds what the call gave back: its result (a packed id, for a new object) and its event.
+#[inline]
+pub fn encode_outcome(entry: Entry, out: &mut Words, result: u64, event: Option<ObjectId>) {
+    out[0] = result;
+    if let Some(event) = event {
+        let before = entry.parameters().iter().take_while(|(_, role)| *role != Role::NewEvent);
+        out[1 + before.map(|(_, role)| width(*role)).sum::<usize>()] = event.pack();
+    }
+}
+
+/// Decodes a record of the call history; `None` if it was being written.
+pub fn decode_record(record: &CallRecord) -> Option<Call> {
+    let code = match CallState::from_repr(record.state)? {
+        CallState::Empty => return None,
+        CallState::Running => None,
+        CallState::Returned => Some(record.code as i32),
+    };
+    Some(decode(Entry::from_repr(record.entry as usize)?, &record.words, code))
+}
+
+/// `code` is the call's error code, once it has returned.
+pub fn decode(entry: Entry, words: &Words, code: Option<i32>) -> Call {
+    let (mut at, mut count) = (1, 0);
+    let mut arguments = Vec::new();
+    for &(name, role) in entry.parameters() {
+        let field = &words[at..at + width(role)];
+        if matches!(role, Role::Count | Role::Dimensions) {
+            count = field[0] as usize;
+        }
+        let length = if role == Role::ArgumentValue { words[at - 1] as usize } else { count };
+        arguments.push(CallArgument { name: name.into(), value: show(role, field, length) });
+        at += field.len();
+    }
+    let result = code.map(|code| match entry.returns() {
+        Returns::New(_) | Returns::Address if code == 0 => show_handle(words[0]),
+        Returns::Nothing => "void".into(),
+        _ => error_name(code),
+    });
+    Call { function: entry.name().into(), arguments, result }
+}
+
+fn show(role: Role, field: &[u64], length: usize) -> String {
+    let first = field[0];
+    let list = |length: usize, show: fn(u64) -> String| {
+        let more = (length > LISTED).then(|| "...".to_string());
+        format!("{{{}}}", joined(field.iter().take(length).map(|item| show(*item)).chain(more), ", "))
+    };
+    match role {
+        _ if first == NULL => "NULL".into(),
+        Role::Objects(_) => list(length, show_handle),
+        Role::WorkSizes if length > LISTED => "{...}".into(),
+        Role::WorkSizes => list(length, |size| size.to_string()),
+        Role::Triple => list(3, |size| size.to_string()),
+        Role::Count | Role::Dimensions | Role::Uint | Role::Size => first.to_string(),
+        Role::Int => (first as i32).to_string(),
+        Role::Bool => if first == 0 { "CL_FALSE" } else { "CL_TRUE" }.into(),
+        Role::Constant => constant_name(first as u32),
+        Role::Flags(names) => flag_names(names, first),
+        Role::Text => show_text(bytemuck::cast_slice(field)),
+        Role::ArgumentValue => show_value(field, length),
+        Role::ImageFormat => {
+            format!("{{{}, {}}}", constant_name(first as u32), constant_name((first >> 32) as u32))
+        }
+        Role::ImageDescription => {
+            format!("{{{}, {}}}", constant_name(first as u32), joined(&field[1..], " x "))
+        }
+        _ => show_handle(first),
+    }
+}
+
+/// An id's name, or else the word as an address.
+pub fn show_handle(word: u64) -> String {
+    match ObjectId::unpack(word) {
+        Some(id) => id.to_string(),
+        None if word == 0 => "NULL".into(),
+        None => format!("{word:#x}"),
+    }
+}
+
+fn show_text(stored: &[u8]) -> String {
+    let length = stored.iter().position(|byte| *byte == 0);
+    let text = String::from_utf8_lossy(&stored[..length.unwrap_or(stored.len())]);
+    format!("{text:?}{}", if length.is_none() { "..." } else { "" })
+}
+
+/// The call does not tell the value's type, so anything but a handle is shown as its bits.
+fn show_value(field: &[u64], size: usize) -> String {
+    let bytes: &[u8] = bytemuck::cast_slice(&field[1..]);
+    match size {
+        _ if field[0] == 0 => "NULL".into(),
+        8 if field[2] != 0 => format!("&{}", show_handle(field[2])),
+        1 | 2 | 4 | 8 => format!("&{:#x}", field[1]),
+        _ => {
+            let shown = joined(bytes.iter().take(size).map(|byte| format!("{byte:02x}")), " ");
+            format!("&{{{shown}{}}}", if size > bytes.len() { " ..." } else { "" })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clgdb_model::object::ObjectKind;
+
+    use super::*;
+
+    fn id(kind: ObjectKind, number: u64) -> ObjectId {
+        ObjectId { kind, number }
+    }
+
+    #[test]
+    fn every_entry_point_fits_a_record() {
+        for entry in Entry::ALL {
+            assert!(
+                entry.parameters().iter().map(|(_, role)| width(*role)).sum::<usize>() < CALL_WORDS,
+                "{entry}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_launch_reads_as_it_was_written() {
+        let (global, waits) = ([100, 7], [1, 2, 3, 4].map(Handle));
+        let args = Args::clEnqueueNDRangeKernel {
+            queue: Handle(0x10),
+            kernel: Handle(0xbad),
+            work_dim: 2,
+            global_work_offset: Ptr::NULL,
+            global_work_size: global[..].into(),
+            local_work_size: Ptr::NULL,
+            num_events: 4,
+            wait_list: waits[..].into(),
+            event: Ptr::NULL,
+        };
+        let mut words = [0; CALL_WORDS];
+        encode(&args, &mut words, |parameter, handle| match parameter {
+            0 => id(ObjectKind::Queue, 1).pack(),
+            1 => handle.0 as u64,
+            _ => id(ObjectKind::Event, handle.0 as u64).pack(),
+        });
+        encode_outcome(args.entry(), &mut words, 0, Some(id(ObjectKind::Event, 5)));
+        assert_eq!(
+            decode(args.entry(), &words, Some(-54)).to_string(),
+            "clEnqueueNDRangeKernel(queue=queue#1, kernel=0xbad, work_dim=2, global_work_offset=NULL, \
+             global_work_size={100, 7}, local_work_size=NULL, num_events=4, \
+             wait_list={event#1, event#2, event#3, ...}, event=event#5) = CL_INVALID_WORK_GROUP_SIZE"
+        );
+    }
+}
