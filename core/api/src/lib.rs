@@ -3,6 +3,7 @@
 //! The library makes its wrappers from the table; a debugger decodes recorded calls with it.
 
 mod entry;
+pub mod faults;
 pub mod names;
 pub mod record;
 pub mod roles;

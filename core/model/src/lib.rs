@@ -3,10 +3,15 @@
 //! Every other crate depends on this one. It knows neither OpenCL's calls nor any debugger.
 
 pub mod control;
+pub mod environment;
 pub mod finding;
 pub mod launch;
 pub mod object;
+pub mod paths;
 pub mod program;
+pub mod report;
+pub mod settings;
 pub mod shared;
 pub mod text;
+pub mod text_file;
 pub mod types;

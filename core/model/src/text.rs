@@ -25,6 +25,21 @@ pub fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) 
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
+/// Why a system call failed, without its number: `No such file or directory`.
+pub fn reason(error: &std::io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or(&text).into()
+}
+
+/// The end of a message about an unknown `name`: "; did you mean `x`?", or nothing if no name is close.
+pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let likeness =
+        |other: &str| strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase());
+    let scored = known.into_iter().map(|other| (likeness(other), other)).filter(|(score, _)| *score >= 0.6);
+    let best = scored.max_by(|a, b| a.0.total_cmp(&b.0));
+    best.map(|(_, other)| format!("; did you mean `{other}`?")).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

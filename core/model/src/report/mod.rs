@@ -1,0 +1,18 @@
+//! What becomes of a finding: shown, stored, suppressed, counted, merged.
+
+mod merge;
+mod output;
+mod sarif;
+mod suppress;
+mod tally;
+mod terminal;
+#[cfg(test)]
+mod tests;
+
+pub use merge::{Report, merge};
+pub use output::{Appender, expand, open, prepare};
+pub(crate) use output::{START_VARIABLE, now};
+pub use sarif::sarif;
+pub use suppress::Suppressions;
+pub use tally::{Counter, Tally};
+pub use terminal::{harmless, render, wants_colour};

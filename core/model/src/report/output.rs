@@ -1,0 +1,104 @@
+//! The files that clgdb writes, which several processes may share.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::finding::Finding;
+use crate::settings::OutputFile;
+use crate::text::reason;
+
+/// When the run began. An output file that is older is left over from another run.
+pub(crate) const START_VARIABLE: &str = "_CLGDB_START";
+
+const RANK_VARIABLES: [&str; 6] =
+    ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "PALS_RANKID", "SLURM_PROCID"];
+
+/// The time in nanoseconds, by the clock that stamps files.
+pub(crate) fn now() -> i64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is valid to write.
+    unsafe { libc::clock_gettime(libc::CLOCK_REALTIME_COARSE, &mut time) };
+    time.tv_sec * 1_000_000_000 + time.tv_nsec
+}
+
+/// This process's file: `%p` is its id, `%r` its MPI rank (0 without MPI), and `%%` a percent sign.
+pub fn expand(pattern: &str) -> PathBuf {
+    let rank = RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse::<u64>().ok());
+    let (process, rank) = (std::process::id().to_string(), rank.unwrap_or(0).to_string());
+    let pieces = pattern.split("%%").map(|piece| piece.replace("%p", &process).replace("%r", &rank));
+    crate::text::joined(pieces, "%").into()
+}
+
+/// Opens an output to append to, and empties what an earlier run left in it.
+///
+/// One `write_all` stays whole among those of other processes.
+pub fn open(file: &OutputFile) -> Result<File, String> {
+    let opened = open_to_append(file)?;
+    let start = std::env::var(START_VARIABLE).ok().and_then(|time| time.parse().ok());
+    if let (OutputFile::Pattern(_), Some(start)) = (file, start) {
+        empty_if_older(&opened, start).map_err(|error| cannot_write(file, &error))?;
+    }
+    Ok(opened)
+}
+
+/// For a launcher: checks that the program will be able to write `file`, and empties it.
+pub fn prepare(file: &OutputFile) -> Result<(), String> {
+    let OutputFile::Pattern(pattern) = file else { return Ok(()) };
+    let path = expand(pattern);
+    let is_for_each_process = path != Path::new(&pattern.replace("%%", "%"));
+    let existed = path.symlink_metadata().is_ok();
+    let opened = open_to_append(file)?;
+    let result = match (is_for_each_process, existed) {
+        (false, _) => empty_if_older(&opened, i64::MAX),
+        (true, false) => std::fs::remove_file(&path),
+        (true, true) => Ok(()),
+    };
+    result.map_err(|error| cannot_write(file, &error))
+}
+
+fn open_to_append(file: &OutputFile) -> Result<File, String> {
+    let opened = match file {
+        OutputFile::Stdout => io::stdout().as_fd().try_clone_to_owned().map(File::from),
+        OutputFile::Stderr => io::stderr().as_fd().try_clone_to_owned().map(File::from),
+        OutputFile::Pattern(pattern) => OpenOptions::new().append(true).create(true).open(expand(pattern)),
+    };
+    opened.map_err(|error| cannot_write(file, &error))
+}
+
+fn empty_if_older(file: &File, start: i64) -> io::Result<()> {
+    // Without the lock, two processes could both find it old, and the second wipe the first's lines.
+    let lock = file.lock();
+    let facts = file.metadata()?;
+    if facts.is_file() && facts.len() > 0 && facts.mtime() * 1_000_000_000 + facts.mtime_nsec() < start {
+        file.set_len(0)?;
+    }
+    // Some network file systems have no locks.
+    lock.map_or(Ok(()), |()| file.unlock())
+}
+
+fn cannot_write(file: &OutputFile, error: &io::Error) -> String {
+    format!("cannot write {file}: {}", reason(error))
+}
+
+/// Writes findings as JSON Lines.
+///
+/// It keeps no descriptor, which the program could close, and a forked child gets its own `%p`.
+#[derive(Clone, Debug)]
+pub struct Appender(OutputFile);
+
+impl Appender {
+    /// Makes the file, so that it exists even with no findings.
+    pub fn create(file: &OutputFile) -> Result<Appender, String> {
+        open(file).map(|_| Appender(file.clone()))
+    }
+
+    /// When this returns, the line survives a crash or a kill.
+    pub fn append(&self, finding: &Finding) -> Result<(), String> {
+        let mut line = serde_json::to_vec(finding).map_err(|error| cannot_write(&self.0, &error.into()))?;
+        line.push(b'\n');
+        open_to_append(&self.0)?.write_all(&line).map_err(|error| cannot_write(&self.0, &error))
+    }
+}

@@ -1,0 +1,119 @@
+//! Counters that all of a run's processes share, and the summary that closes the run.
+
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use strum::EnumCount;
+
+use crate::finding::Severity;
+use crate::text::{counted, joined};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount)]
+pub enum Counter {
+    /// Processes in which the library saw an OpenCL call.
+    Attached,
+    /// Distinct findings, not their repeats.
+    Errors,
+    Warnings,
+    Notes,
+    Suppressed,
+    DeviceLaunches,
+    EngineLaunches,
+}
+
+impl From<Severity> for Counter {
+    fn from(severity: Severity) -> Counter {
+        match severity {
+            Severity::Error => Counter::Errors,
+            Severity::Warning => Counter::Warnings,
+            Severity::Note => Counter::Notes,
+        }
+    }
+}
+
+type Counters = [AtomicU64; Counter::COUNT];
+
+/// Under `clgdb run` the counters are in a mapped file, so they outlive a crash.
+#[derive(Clone, Copy, Debug)]
+pub struct Tally {
+    counters: &'static Counters,
+    is_shared: bool,
+}
+
+impl Tally {
+    /// Names the file for the program and its children.
+    pub const VARIABLE: &str = "_CLGDB_TALLY";
+
+    /// For `clgdb run`: counters in `file`, which is new and private.
+    pub fn create(file: &File) -> io::Result<Tally> {
+        // Real bytes, since touching a hole on a full disk raises SIGBUS.
+        io::Write::write_all(&mut &*file, &[0; size_of::<Counters>()])?;
+        Tally::map(file)
+    }
+
+    /// For the library: the run's counters if there are any, else this process's own.
+    pub fn attach() -> Tally {
+        static OWN: Counters = [const { AtomicU64::new(0) }; Counter::COUNT];
+        let open = |path: &Path| Tally::map(&OpenOptions::new().read(true).write(true).open(path)?);
+        let shared = std::env::var_os(Tally::VARIABLE).and_then(|path| open(path.as_ref()).ok());
+        shared.unwrap_or(Tally { counters: &OWN, is_shared: false })
+    }
+
+    fn map(file: &File) -> io::Result<Tally> {
+        let (size, access) = (size_of::<Counters>(), libc::PROT_READ | libc::PROT_WRITE);
+        if file.metadata()?.len() != size as u64 {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        // SAFETY: a new mapping, at an address that the kernel chooses.
+        let address =
+            unsafe { libc::mmap(std::ptr::null_mut(), size, access, libc::MAP_SHARED, file.as_raw_fd(), 0) };
+        if address == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        // SAFETY: the mapping is aligned, large enough and never removed, and any bits are valid counters.
+        Ok(Tally { counters: unsafe { &*address.cast() }, is_shared: true })
+    }
+
+    /// Whether `clgdb run` will print the summary. If not, that is the library's job.
+    pub fn is_shared(self) -> bool {
+        self.is_shared
+    }
+
+    #[inline]
+    pub fn add(self, counter: impl Into<Counter>, amount: u64) {
+        self.counters[counter.into() as usize].fetch_add(amount, Relaxed);
+    }
+
+    pub fn get(self, counter: Counter) -> u64 {
+        self.counters[counter as usize].load(Relaxed)
+    }
+
+    /// The closing lines, each ending in a newline.
+    pub fn summary(self) -> String {
+        let nouns = [(Counter::Errors, "error"), (Counter::Warnings, "warning")];
+        let found = nouns.iter().filter(|(counter, _)| self.get(*counter) > 0);
+        let mut text = joined(found.map(|(counter, noun)| counted(self.get(*counter), noun)), ", ");
+        if text.is_empty() {
+            text += "no errors";
+        }
+        if let suppressed @ 1.. = self.get(Counter::Suppressed) {
+            text += &format!(" ({suppressed} suppressed)");
+        }
+        let [device, engine] =
+            [Counter::DeviceLaunches, Counter::EngineLaunches].map(|place| self.get(place));
+        text += &match (engine, device) {
+            (0, 0) => "; no kernel was launched".into(),
+            (0, _) => format!("; {} ran on the device", counted(device, "launch")),
+            _ => format!("; {} ran on the host engine and {device} on the device", counted(engine, "launch")),
+        };
+        if let processes @ 2.. = self.get(Counter::Attached) {
+            text += &format!(", in {}", counted(processes, "process"));
+        }
+        let caveat =
+            "clgdb: the engine can hide a fault of the device's; `--check host` runs every launch there\n";
+        format!("clgdb: {text}\n{}", if engine > 0 { caveat } else { "" })
+    }
+}

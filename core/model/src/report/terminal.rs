@@ -1,0 +1,171 @@
+//! Shows a finding as a compiler would: place, message, excerpt, related places, what to do.
+
+use std::io::{BufRead, BufReader, IsTerminal, Read};
+
+use crate::finding::{Finding, Frame, KernelContext, Location, Severity};
+use crate::text::joined;
+
+const MAX_FRAMES: usize = 12;
+/// Of a longer source line, only the part around the caret is shown.
+const MAX_EXCERPT_CHARS: usize = 160;
+/// No excerpt is taken from further into a file.
+const MAX_SOURCE_BYTES: u64 = 64 << 20;
+
+const BOLD: &str = "1";
+const DIM: &str = "2";
+const RED: &str = "1;31";
+const GREEN: &str = "1;32";
+const MAGENTA: &str = "1;35";
+const CYAN: &str = "1;36";
+
+/// Whether to colour what goes to `stream`.
+pub fn wants_colour(stream: &impl IsTerminal) -> bool {
+    let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    stream.is_terminal() && !is_refused && std::env::var_os("TERM").is_some_and(|name| name != "dumb")
+}
+
+/// The text with each control character but tab and newline spelled out, so that a terminal only shows it.
+pub fn harmless(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.chars() {
+        let reorders_text = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders_text || (letter.is_control() && !matches!(letter, '\t' | '\n')) {
+            shown.extend(letter.escape_default());
+        } else {
+            shown.push(letter);
+        }
+    }
+    shown
+}
+
+/// The finding's lines, each ending in a newline.
+pub fn render(finding: &Finding, colour: bool) -> String {
+    let mut page = Page { text: String::new(), colour };
+    let style = match finding.severity {
+        Severity::Error => RED,
+        Severity::Warning => MAGENTA,
+        Severity::Note => CYAN,
+    };
+    page.heading(finding.location.as_ref(), &finding.severity.to_string(), style);
+    page.put(BOLD, &finding.message);
+    let repeats = if finding.count > 1 { format!(", {} times", finding.count) } else { String::new() };
+    page.line("", &format!(" [{}{repeats}]", finding.kind));
+    page.excerpt(finding.location.as_ref());
+    if let Some(kernel) = &finding.kernel {
+        page.line("", &format!("  {}", launch(kernel)));
+    }
+    page.stack(
+        &finding.stack,
+        finding.location.as_ref(),
+        if finding.kernel.is_some() { "from" } else { "in" },
+    );
+    for line in finding.detail.iter().flat_map(|detail| detail.lines()) {
+        page.line("", format!("    {line}").trim_end());
+    }
+    for related in &finding.related {
+        page.heading(related.location.as_ref(), "note", CYAN);
+        page.line("", &related.label);
+        page.excerpt(related.location.as_ref());
+        page.stack(&related.stack, related.location.as_ref(), "in");
+    }
+    if let Some(help) = &finding.help {
+        page.put(GREEN, "  help: ");
+        page.line("", help);
+    }
+    page.text
+}
+
+fn launch(kernel: &KernelContext) -> String {
+    let item =
+        kernel.work_item.map(|item| format!(", work-item ({})", joined(item, ","))).unwrap_or_default();
+    let device = if kernel.device.is_empty() { String::new() } else { format!(", for {}", kernel.device) };
+    format!("in kernel {}, launch {}{item}{device}", kernel.name, kernel.launch)
+}
+
+struct Page {
+    text: String,
+    colour: bool,
+}
+
+impl Page {
+    /// Adds to the present line.
+    fn put(&mut self, style: &str, text: &str) {
+        let text = harmless(text).replace('\n', "\\n");
+        self.text +=
+            &if self.colour && !style.is_empty() { format!("\x1b[{style}m{text}\x1b[0m") } else { text };
+    }
+
+    fn line(&mut self, style: &str, text: &str) {
+        self.put(style, text);
+        self.text.push('\n');
+    }
+
+    fn heading(&mut self, location: Option<&Location>, severity: &str, style: &str) {
+        self.put(BOLD, &location.map_or("clgdb: ".into(), |location| format!("{location}: ")));
+        self.put(style, &format!("{severity}: "));
+    }
+
+    fn excerpt(&mut self, location: Option<&Location>) {
+        let Some((location, source)) = location.and_then(|place| Some((place, source_line(place)?))) else {
+            return;
+        };
+        let offset = location.column.map(|column| (column as usize).saturating_sub(1));
+        let offset = offset.filter(|offset| *offset <= source.len());
+        let (before, after) = source.split_at(offset.unwrap_or(0));
+        let (before, after) = window(&shown(before), &shown(after));
+        let number = format!("{:5} | ", location.line);
+        self.put(DIM, &number);
+        self.line("", format!("{before}{after}").trim_end());
+        if offset.is_some() {
+            self.put(DIM, &format!("{:>1$}", "| ", number.len()));
+            self.put("", &" ".repeat(before.chars().count()));
+            self.line(GREEN, "^");
+        }
+    }
+
+    fn stack(&mut self, frames: &[Frame], shown: Option<&Location>, first_word: &str) {
+        let frames: Vec<_> = match frames.iter().position(|frame| !frame.is_binding()) {
+            Some(users) => frames[users..].iter().collect(),
+            None => frames.iter().collect(),
+        };
+        // A lone frame at the line just shown says nothing new.
+        if let ([frame], Some(shown)) = (&frames[..], shown)
+            && (frame.file.as_ref(), frame.line) == (Some(&shown.file), Some(shown.line))
+        {
+            return;
+        }
+        for (depth, frame) in frames.iter().take(MAX_FRAMES).enumerate() {
+            let place = frame.location().map(|place| place.to_string()).or(frame.module.clone());
+            let place = place.map(|place| format!(" at {place}")).unwrap_or_default();
+            let word = if depth == 0 { first_word } else { "from" };
+            self.line(DIM, &format!("  {word} {}{place}", frame.function.as_deref().unwrap_or("??")));
+        }
+        if frames.len() > MAX_FRAMES {
+            self.line(DIM, &format!("  and {} more", frames.len() - MAX_FRAMES));
+        }
+    }
+}
+
+fn source_line(location: &Location) -> Option<Vec<u8>> {
+    // Opening a pipe would block.
+    let file = location.file.is_file().then(|| std::fs::File::open(&location.file).ok())??;
+    let mut lines = BufReader::new(file.take(MAX_SOURCE_BYTES)).split(b'\n');
+    let mut line = lines.nth(location.line.checked_sub(1)? as usize)?.ok()?;
+    line.truncate(line.trim_ascii_end().len());
+    Some(line)
+}
+
+fn shown(source: &[u8]) -> String {
+    harmless(String::from_utf8_lossy(source).trim_start_matches('\u{feff}')).replace('\t', "    ")
+}
+
+fn window(before: &str, after: &str) -> (String, String) {
+    let (before_length, after_length) = (before.chars().count(), after.chars().count());
+    let kept_before = before_length.min(MAX_EXCERPT_CHARS - after_length.min(MAX_EXCERPT_CHARS / 2));
+    let kept_after = after_length.min(MAX_EXCERPT_CHARS - kept_before);
+    let dots = |is_cut| if is_cut { "..." } else { "" }.chars();
+    (
+        dots(kept_before < before_length).chain(before.chars().skip(before_length - kept_before)).collect(),
+        after.chars().take(kept_after).chain(dots(kept_after < after_length)).collect(),
+    )
+}

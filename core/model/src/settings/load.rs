@@ -1,0 +1,147 @@
+//! Reads settings from files and variables, in their order of priority.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use toml::{Spanned, Value};
+
+use super::clintercept::{self, Keys};
+use super::{Mode, Setting, Settings, Shape};
+use crate::text_file;
+
+const FILE_NAME: &str = "clgdb.toml";
+const FILE_VERSION: i64 = 1;
+
+/// The settings that could be read, and one line for the user about each that could not.
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    pub settings: Settings,
+    /// Unknown variables and CLIntercept keys.
+    pub warnings: Vec<String>,
+    /// Bad files, keys and values. A launcher refuses to start the program.
+    pub errors: Vec<String>,
+}
+
+impl Settings {
+    /// The settings in `mode` when nothing is asked for.
+    pub fn defaults(mode: Mode) -> Settings {
+        let mut settings = Settings::default();
+        if mode == Mode::Run {
+            settings.check = super::value::check_words()[0].1;
+        }
+        settings
+    }
+
+    /// Reads `CLInterceptConfig.txt`, `CLINT_*`, `clgdb.toml` and `CLGDB_*`; a later one wins.
+    pub fn load(mode: Mode, program: Option<&Path>) -> Loaded {
+        let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+        let variables = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
+        Settings::load_from(mode, program, &variables, &std::env::current_dir().unwrap_or_default())
+    }
+
+    /// The settings of the process that the library is in, and the lines that it must show.
+    pub fn load_in_process() -> (Settings, Vec<String>) {
+        let mode = Mode::current();
+        let loaded = Settings::load(mode, std::env::current_exe().ok().as_deref());
+        // `clgdb run` has shown the warnings already.
+        let warnings = loaded.warnings.into_iter().filter(|_| mode != Mode::Run);
+        let errors = loaded.errors.into_iter().map(|error| format!("{error}; it is ignored"));
+        (loaded.settings, warnings.chain(errors).collect())
+    }
+
+    /// Like [`Settings::load`], for a program with these variables that starts in `folder`.
+    pub fn load_from(
+        mode: Mode,
+        program: Option<&Path>,
+        variables: &BTreeMap<String, String>,
+        folder: &Path,
+    ) -> Loaded {
+        let mut loaded = Loaded { settings: Settings::defaults(mode), warnings: vec![], errors: vec![] };
+        let program = program.map(|program| folder.join(program));
+        loaded.clintercept_keys(program.as_deref(), variables, folder).apply(
+            &mut loaded,
+            folder,
+            mode == Mode::ByHand,
+        );
+        let places = [Some(folder.join(FILE_NAME)), program.map(|program| program.with_file_name(FILE_NAME))];
+        if let Some(file) = places.into_iter().flatten().find(|file| file.exists()) {
+            loaded.read_toml(&file);
+        }
+        loaded.read_variables(variables, folder);
+        loaded
+    }
+}
+
+impl Loaded {
+    fn clintercept_keys(
+        &mut self,
+        program: Option<&Path>,
+        variables: &BTreeMap<String, String>,
+        folder: &Path,
+    ) -> Keys {
+        let mut keys = Keys::default();
+        let named =
+            variables.get(&format!("CLINT_{}", clintercept::FILE_KEY)).filter(|name| !name.is_empty());
+        let file: Option<PathBuf> =
+            named.map(|name| folder.join(name)).or_else(|| clintercept::file_beside(program?));
+        if let Some(file) = file {
+            match text_file::read(&file) {
+                Ok(text) => keys.add_file(&file, &text),
+                Err(error) => self.errors.push(error),
+            }
+        }
+        for (name, value) in variables.iter().filter(|(name, _)| name.starts_with("CLINT_")) {
+            keys.add(name, value, name.clone());
+        }
+        keys
+    }
+
+    fn read_toml(&mut self, file: &Path) {
+        let (text, table) = match text_file::read_toml::<BTreeMap<Spanned<String>, Value>>(file) {
+            Ok(read) => read,
+            Err(error) => return self.errors.push(error),
+        };
+        let mut entries: Vec<_> = table.iter().collect();
+        entries.sort_by_key(|(key, _)| key.span().start);
+        for (key, value) in entries {
+            if let Err(error) = self.set_toml(key.get_ref(), value, file.parent().unwrap_or(file)) {
+                let line = text_file::line_at(&text, key.span().start);
+                self.errors.push(format!("{}:{line}: {error}", file.display()));
+            }
+        }
+    }
+
+    fn set_toml(&mut self, key: &str, value: &Value, folder: &Path) -> Result<(), String> {
+        if key.eq_ignore_ascii_case("version") {
+            return match value.as_integer() {
+                Some(FILE_VERSION) => Ok(()),
+                _ => Err(format!("this clgdb reads version {FILE_VERSION}, not {value}")),
+            };
+        }
+        let setting = Setting::named(key)?;
+        let items = match (value, setting.shape) {
+            (Value::Array(items), Shape::List(_)) => items.as_slice(),
+            _ => std::slice::from_ref(value),
+        };
+        let text = |item: &Value| match item {
+            Value::String(text) => Ok(text.clone()),
+            Value::Integer(_) | Value::Boolean(_) => Ok(item.to_string()),
+            _ => Err(format!("`{key}` cannot be of type {}", item.type_str())),
+        };
+        let texts = items.iter().map(text).collect::<Result<Vec<_>, _>>()?;
+        self.settings.set_from(key, &setting.join(&texts), folder).map_err(|error| format!("{key}: {error}"))
+    }
+
+    fn read_variables(&mut self, variables: &BTreeMap<String, String>, folder: &Path) {
+        for (variable, value) in variables {
+            let Some(name) = variable.strip_prefix("CLGDB_") else { continue };
+            if let Err(unknown) = Setting::named(name) {
+                self.warnings.push(format!("{variable} is ignored: {unknown}"));
+            } else if let Err(error) = self.settings.set_from(name, value, folder)
+                && !value.is_empty()
+            {
+                self.errors.push(format!("{variable}: {error}"));
+            }
+        }
+    }
+}

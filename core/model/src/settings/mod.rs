@@ -1,0 +1,121 @@
+//! What the user asked for, from files, variables, options and `cl set`.
+
+mod clintercept;
+mod load;
+mod table;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use std::path::Path;
+
+pub use load::Loaded;
+pub use table::{Setting, Settings, TABLE};
+pub use value::{ByteSize, Fail, Glob, Launches, Mapping, Output, OutputFile, Shape};
+
+use crate::finding::Kind;
+
+/// How the library got into the program. It decides the default of `check`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Mode {
+    Run,
+    Debugger,
+    ByHand,
+}
+
+impl Mode {
+    pub(crate) const VARIABLE: &str = "_CLGDB_MODE";
+
+    /// The mode in which this process was started.
+    pub fn current() -> Mode {
+        std::env::var(Mode::VARIABLE).ok().and_then(|name| name.parse().ok()).unwrap_or(Mode::ByHand)
+    }
+}
+
+impl Setting {
+    /// The setting with this name, in any case, and with `-` or `_`.
+    pub fn named(name: &str) -> Result<&'static Setting, String> {
+        let wanted = name.to_ascii_lowercase().replace('-', "_");
+        TABLE.iter().find(|setting| setting.name == wanted).ok_or_else(|| {
+            let hint = crate::text::did_you_mean(&wanted, TABLE.iter().map(|setting| setting.name));
+            format!("there is no setting `{name}`{hint}")
+        })
+    }
+
+    /// Its option, without the leading dashes.
+    pub fn option(&self) -> String {
+        self.name.replace('_', "-")
+    }
+
+    pub fn variable(&self) -> String {
+        format!("CLGDB_{}", self.name.to_ascii_uppercase())
+    }
+
+    /// The words that it takes, for completion. Empty when its value is free text.
+    pub fn words(&self) -> Vec<&'static str> {
+        match (self.name, self.shape) {
+            ("check", _) => value::check_words().into_iter().map(|(word, _)| word).collect(),
+            ("mapping", _) => vec!["off", "protect", "guard", "guard_before", "malloc"],
+            (_, Shape::Flag | Shape::OptionalValue) => vec!["on", "off"],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The one text for the values of a repeated option or of an array. Each path stays whole.
+    pub fn join(&self, values: &[String]) -> String {
+        match self.shape {
+            Shape::List(':') => crate::text::joined(values.iter().map(|path| value::escaped(path, ':')), ":"),
+            Shape::List(separator) => values.join(&separator.to_string()),
+            _ => values.last().cloned().unwrap_or_default(),
+        }
+    }
+}
+
+impl Settings {
+    /// Changes one setting. The error is one line for the user, and then nothing has changed.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<(), String> {
+        self.set_from(name, value, &std::env::current_dir().unwrap_or_default())
+    }
+
+    fn set_from(&mut self, name: &str, value: &str, folder: &Path) -> Result<(), String> {
+        let setting = Setting::named(name)?;
+        let value = value.trim();
+        // A bare name is a command, as in a shell.
+        let command = (setting.name == "clang").then(|| crate::paths::find_command(value)).flatten();
+        let value = command.as_deref().and_then(Path::to_str).unwrap_or(value);
+        (setting.parse)(self, value, folder)?;
+        if self.profile_all && !self.profile.is_on() {
+            match setting.name {
+                "profile" => self.profile_all = false,
+                _ => self.profile = Output::Log,
+            }
+        }
+        Ok(())
+    }
+
+    /// One setting's value, as `set` takes it, with paths absolute.
+    pub fn get(&self, name: &str) -> Result<String, String> {
+        Setting::named(name).map(|setting| (setting.show)(self))
+    }
+
+    /// Every setting's name and value, in the table's order.
+    pub fn listing(&self) -> Vec<(String, String)> {
+        TABLE.iter().map(|setting| (setting.name.into(), (setting.show)(self))).collect()
+    }
+
+    /// Whether `kernel` and `launch` choose this launch. Launches count from 1 for each kernel name.
+    pub fn selects(&self, kernel_name: &str, launch_number: u64) -> bool {
+        (self.kernel.is_empty() || self.kernel.iter().any(|glob| glob.matches(kernel_name)))
+            && (self.launch.is_empty() || self.launch.iter().any(|range| range.contains(&launch_number)))
+    }
+
+    /// Whether findings of this kind are wanted: `check`, and what other settings imply.
+    pub fn reports(&self, kind: Kind) -> bool {
+        match kind {
+            Kind::Unsupported => true,
+            Kind::ApiError | Kind::BuildError if self.errors => true,
+            _ => self.check.has(kind),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The one table of settings. Options, variables, file keys, `cl set` and the manual all come from it.
+
+use std::path::{Path, PathBuf};
+
+use super::value::{ByteSize, Fail, Glob, Launches, Mapping, Output, OutputFile, Shape, Value};
+use crate::finding::{Checks, Group};
+
+/// One row of the table.
+pub struct Setting {
+    /// The key in `clgdb.toml`, such as `source_path`.
+    pub name: &'static str,
+    /// What help calls its value, such as `DIR`. Empty for a flag.
+    pub value_name: &'static str,
+    pub help: &'static str,
+    /// The key that sets it in CLIntercept, without `CLINT_`.
+    pub clintercept: Option<&'static str>,
+    pub shape: Shape,
+    pub(super) parse: fn(&mut Settings, &str, &Path) -> Result<(), String>,
+    pub(super) show: fn(&Settings) -> String,
+}
+
+macro_rules! settings {
+    ($(#[doc = $help:literal] $name:ident $($value_name:literal)?: $type:ty = $default:expr $(, $key:ident)?;)*) => {
+        #[derive(Clone, Debug, PartialEq)]
+        pub struct Settings {
+            $(#[doc = $help] pub $name: $type,)*
+        }
+
+        impl Default for Settings {
+            fn default() -> Settings {
+                Settings { $($name: $default,)* }
+            }
+        }
+
+        pub static TABLE: &[Setting] = &[$(Setting {
+            name: stringify!($name),
+            value_name: concat!("" $(, $value_name)?),
+            help: $help.trim_ascii(),
+            clintercept: settings!(@key $($key)?),
+            shape: <$type as Value>::SHAPE,
+            parse: |settings, text, folder| settings.$name.set(text, folder),
+            show: |settings| settings.$name.show(),
+        },)*];
+    };
+    (@key) => { None };
+    (@key $key:ident) => { Some(stringify!($key)) };
+}
+
+settings! {
+    /// The checks to run: host, kernel, all, none, or kinds of finding; no-KIND removes one
+    check "LIST": Checks = Checks::of_group(Group::Host);
+    /// Check only the kernels with these names
+    kernel "GLOB": Vec<Glob> = Vec::new();
+    /// Check only these launches, counted from 1 for each kernel name
+    launch "N[-M]": Vec<Launches> = Vec::new();
+    /// More folders in which to look for a kernel's source file
+    source_path "DIR": Vec<PathBuf> = Vec::new();
+    /// Run the chosen launches on the host engine even with no check or breakpoint
+    engine: bool = false;
+    /// Write findings as JSON Lines; %p stands for the process id and %r for the MPI rank
+    report "FILE": Option<OutputFile> = None;
+    /// Log every call with its arguments and result
+    trace "FILE": Output = Output::Off, TRACE;
+    /// Time kernels and transfers; a .json file opens in Perfetto
+    profile "FILE": Output = Output::Off, PROFILE;
+    /// Also time builds and the other costly calls
+    profile_all: bool = false, PROFILE_ALL;
+    /// Ignore the findings that this TOML file lists
+    suppress "FILE": Vec<PathBuf> = Vec::new();
+    /// Make the Nth such call fail (by default the first, with CL_OUT_OF_RESOURCES)
+    fail "CALL[:N][=CODE]": Vec<Fail> = Vec::new();
+    /// The exit status after an error finding when the program exits with 0; 0 turns this off
+    error_exitcode "N": u8 = 66;
+    /// Write clgdb's messages to a file, or to stdout, instead of stderr
+    log_file "FILE": Option<OutputFile> = None, LOG_FILE;
+    /// Abort the program at the first error
+    abort: bool = false, ABORT;
+    /// Show every failing call, ordinary probing included
+    errors: bool = false, ERRORS;
+    /// Describe the platforms and devices at the start
+    info: bool = false, INFO;
+    /// Remember every released object instead of only the recent ones
+    zombies: bool = false, ZOMBIES;
+    /// Apply OpenCL 1.0's rule that only creating, retaining and releasing are thread-safe
+    strict_thread: bool = false, STRICT_THREAD;
+    /// Report an object that a second thread uses before its commands have finished
+    check_thread: bool = false, CHECK_THREAD;
+    /// How the mapping check watches mapped memory: off, protect, guard, guard_before or malloc
+    mapping "MODE": Mapping = Mapping::Guard, CHECK_MAPPING;
+    /// Make devices look like those of the embedded profile
+    embedded: bool = false, EMBEDDED;
+    /// Make devices look as if they had no image support
+    disable_image: bool = false, DISABLE_IMAGE;
+    /// Hide these extensions
+    disable_extension "NAME": Vec<String> = Vec::new(), DISABLE_EXTENSION;
+    /// Show the program only this device: a name, or a type such as CPU or GPU
+    force_device "DEVICE": Option<String> = None, FORCE_DEVICE;
+    /// Report two work-items that write the same value to one place as a data race
+    same_value_races: bool = false;
+    /// The engine's threads; 0 means one for each core
+    threads "N": usize = 0;
+    /// The clang that compiles kernels for the engine, instead of the one that clgdb finds
+    clang "PROGRAM": Option<PathBuf> = None;
+    /// The folder for compiled kernels and copies of their sources, instead of ~/.cache/clgdb
+    cache_dir "DIR": Option<PathBuf> = None;
+    /// The most that compiled kernels may take up in that folder
+    cache_size "SIZE": ByteSize = ByteSize(512 << 20);
+}

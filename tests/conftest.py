@@ -1,0 +1,56 @@
+"""The fixtures that all end-to-end tests share."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support.drivers import only_driver
+from support.programs import ROOT, Builder
+from support.running import Clgdb
+
+
+def pytest_addoption(parser):
+    parser.addoption("--profile", choices=["debug", "release"], default="release", help="the build to test")
+
+
+@pytest.fixture(scope="session")
+def binaries(request):
+    """The folder that holds the build under test."""
+    profile = request.config.getoption("--profile")
+    folder = ROOT / Path(os.environ.get("CARGO_TARGET_DIR", "target")) / profile
+    assert (folder / "clgdb").exists(), f"{folder} has no clgdb; build it with cargo first"
+    return folder
+
+
+@pytest.fixture(scope="session")
+def session_folder(tmp_path_factory):
+    """A folder that all workers share."""
+    folder = tmp_path_factory.getbasetemp()
+    return folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def clean_environment(session_folder, tmp_path_factory):
+    """Keeps the user's settings, caches and other drivers out of the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("CLGDB_", "_CLGDB_", "CLINT_", "OPENCL_LAYERS", "OCL_ICD_")):
+                patch.delenv(name)
+        patch.setenv("XDG_CACHE_HOME", str(session_folder / "cache"))
+        # PoCL takes about a second to compile a kernel, so its cache lasts from one session to the next.
+        patch.setenv("POCL_CACHE_DIR", os.environ.get("POCL_CACHE_DIR", str(ROOT / "target" / "pocl-cache")))
+        for name, value in only_driver(tmp_path_factory.getbasetemp(), "pocl").items():
+            patch.setenv(name, value)
+        yield
+
+
+@pytest.fixture(scope="session")
+def build(session_folder):
+    """`build("tests/programs/x.c", FLAG...)` or `build.text(SOURCE)` gives a program."""
+    return Builder(session_folder / "programs")
+
+
+@pytest.fixture
+def clgdb(binaries, tmp_path):
+    return Clgdb(binaries, tmp_path)

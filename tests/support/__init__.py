@@ -1,0 +1,1 @@
+"""The end-to-end tests' harness: building programs, and running them under clgdb."""

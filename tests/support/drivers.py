@@ -1,0 +1,19 @@
+"""Chooses the OpenCL driver that a program sees."""
+
+from pathlib import Path
+
+OCLGRIND_ICD = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+POCL_ICD_FILE = Path("/etc/OpenCL/vendors/pocl.icd")
+
+
+def only_driver(folder, driver):
+    """The variables that leave a program one driver: "pocl", "oclgrind", or the path of a library."""
+    if driver == "pocl":
+        library = POCL_ICD_FILE.read_text().strip()
+    else:
+        library = OCLGRIND_ICD if driver == "oclgrind" else Path(driver)
+        assert library.exists(), f"{library} is missing; run scripts/setup --tests"
+    vendors = Path(folder) / f"vendors-{Path(driver).name}"
+    vendors.mkdir(exist_ok=True)
+    (vendors / "driver.icd").write_text(f"{library}\n")
+    return {"OCL_ICD_VENDORS": str(vendors)}
