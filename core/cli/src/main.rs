@@ -1,3 +1,100 @@
-//! The clgdb program.
+//! The clgdb program: its command line, and which module serves each command.
 
-fn main() {}
+mod debugger;
+mod doctor;
+mod manual;
+mod options;
+mod program;
+mod report;
+mod run;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Error, Result};
+use clap::{Parser, Subcommand, ValueEnum};
+use clgdb_model::paths::Part;
+use clgdb_model::report::harmless;
+
+/// The status when clgdb itself refuses or fails, as for a bad option.
+const REFUSED: u8 = 2;
+
+/// A debugger and checker for OpenCL programs
+#[derive(Parser)]
+#[command(name = "clgdb", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a program, check its OpenCL calls and kernels, and report the faults
+    Run(run::Arguments),
+    /// Debug a program in gdb
+    Gdb(debugger::Arguments),
+    /// Debug a program in LLDB
+    Lldb(debugger::Arguments),
+    /// Merge report files, and show or convert them
+    Report(report::Arguments),
+    /// Say what is installed, what is missing or broken, and how to mend it
+    Doctor,
+    /// Print where one of clgdb's parts is
+    Path { part: PartName },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, for `man -l -`
+    Man,
+    #[command(hide = true, subcommand)]
+    Probe(doctor::Probe),
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PartName {
+    /// The script for `gdb -x`
+    Gdb,
+    /// The script for LLDB's `command script import`
+    Lldb,
+    /// The library for LD_PRELOAD or OPENCL_LAYERS
+    Library,
+}
+
+fn main() -> ExitCode {
+    serve(Cli::parse().command).unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        for line in format!("{error:#}").lines() {
+            say(&format!("error: {line}"));
+        }
+        error.downcast_ref().map_or(REFUSED, program::CannotRun::status).into()
+    })
+}
+
+fn serve(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Run(arguments) => return run::run(arguments),
+        Command::Gdb(arguments) => return debugger::gdb(arguments),
+        Command::Lldb(arguments) => return debugger::lldb(arguments),
+        Command::Doctor => return doctor::doctor(),
+        Command::Report(arguments) => report::report(arguments)?,
+        Command::Path { part } => print_path(part)?,
+        Command::Completions { shell } => manual::completions(shell)?,
+        Command::Man => manual::man_page()?,
+        Command::Probe(probe) => probe.answer()?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_path(name: PartName) -> Result<()> {
+    let part = match name {
+        PartName::Gdb | PartName::Lldb => Part::Plugin,
+        PartName::Library => Part::Library,
+    };
+    Ok(writeln!(io::stdout(), "{}", part.find().map_err(Error::msg)?.display())?)
+}
+
+/// Tells the user one line. A closed standard error must not change the exit status.
+fn say(line: &str) {
+    _ = io::stderr().write_all(format!("clgdb: {}\n", harmless(line)).as_bytes());
+}

@@ -19,17 +19,23 @@ pub fn variables(
     let mut variables = injection(&library, &inherited);
     variables.push((Mode::VARIABLE.into(), mode.to_string()));
     variables.push((crate::report::START_VARIABLE.into(), crate::report::now().to_string()));
-    // A default is left out where it can be, so that a child's own settings files still count.
-    let asked = Settings::load(mode, None).settings;
-    for setting in TABLE {
-        let [value, default, asked] =
-            [settings, &Settings::defaults(mode), &asked].map(|from| from.get(setting.name));
-        let has_variable = inherited(&setting.variable()).is_some();
-        if value != default || value != asked || has_variable {
-            variables.push((setting.variable(), value?));
-        }
-    }
+    variables.extend(settings_variables(mode, settings, inherited));
     Ok(variables)
+}
+
+/// The variables that hand `settings` to another process of clgdb's, such as a debugger.
+pub fn settings_variables(
+    mode: Mode,
+    settings: &Settings,
+    inherited: impl Fn(&str) -> Option<String>,
+) -> Vec<(String, String)> {
+    // What nobody asked for is left out, so that a child's own settings files still count.
+    let defaults = Settings::defaults(mode).listing();
+    let rows = TABLE.iter().zip(settings.listing()).zip(defaults);
+    let passed = rows.filter(|((setting, row), default)| {
+        row != default || settings.given.contains(setting.name) || inherited(&setting.variable()).is_some()
+    });
+    passed.map(|((setting, (_, value)), _)| (setting.variable(), value)).collect()
 }
 
 fn injection(library: &str, inherited: impl Fn(&str) -> Option<String>) -> Vec<(String, String)> {

@@ -3,7 +3,7 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use crate::finding::Finding;
@@ -44,19 +44,28 @@ pub fn open(file: &OutputFile) -> Result<File, String> {
     Ok(opened)
 }
 
-/// For a launcher: checks that the program will be able to write `file`, and empties it.
-pub fn prepare(file: &OutputFile) -> Result<(), String> {
-    let OutputFile::Pattern(pattern) = file else { return Ok(()) };
-    let path = expand(pattern);
-    let is_for_each_process = path != Path::new(&pattern.replace("%%", "%"));
-    let existed = path.symlink_metadata().is_ok();
-    let opened = open_to_append(file)?;
-    let result = match (is_for_each_process, existed) {
-        (false, _) => empty_if_older(&opened, i64::MAX),
-        (true, false) => std::fs::remove_file(&path),
-        (true, true) => Ok(()),
+/// For a launcher: checks that the program will be able to write all of `files`, and only then empties them.
+pub fn prepare(files: &[&OutputFile]) -> Result<(), String> {
+    let mut shared = Vec::new();
+    for file in files {
+        let OutputFile::Pattern(pattern) = file else { continue };
+        let path = expand(pattern);
+        let existed = path.symlink_metadata().is_ok();
+        // A pipe's reader would take this first close for the end.
+        if path.metadata().is_ok_and(|facts| facts.file_type().is_fifo()) {
+            continue;
+        }
+        let opened = open_to_append(file)?;
+        if path == Path::new(&pattern.replace("%%", "%")) {
+            shared.push((file, opened));
+        } else if !existed {
+            std::fs::remove_file(&path).map_err(|error| cannot_write(file, &error))?;
+        }
+    }
+    let empty = |(file, opened): &(&&OutputFile, File)| {
+        empty_if_older(opened, i64::MAX).map_err(|error| cannot_write(file, &error))
     };
-    result.map_err(|error| cannot_write(file, &error))
+    shared.iter().try_for_each(empty)
 }
 
 fn open_to_append(file: &OutputFile) -> Result<File, String> {

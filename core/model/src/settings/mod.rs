@@ -85,6 +85,7 @@ impl Settings {
         let command = (setting.name == "clang").then(|| crate::paths::find_command(value)).flatten();
         let value = command.as_deref().and_then(Path::to_str).unwrap_or(value);
         (setting.parse)(self, value, folder)?;
+        self.given.insert(setting.name);
         if self.profile_all && !self.profile.is_on() {
             match setting.name {
                 "profile" => self.profile_all = false,

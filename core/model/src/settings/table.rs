@@ -1,5 +1,6 @@
 //! The one table of settings. Options, variables, file keys, `cl set` and the manual all come from it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::value::{ByteSize, Fail, Glob, Launches, Mapping, Output, OutputFile, Shape, Value};
@@ -24,11 +25,13 @@ macro_rules! settings {
         #[derive(Clone, Debug, PartialEq)]
         pub struct Settings {
             $(#[doc = $help] pub $name: $type,)*
+            /// The names of those that a file, a variable or the user has set.
+            pub given: BTreeSet<&'static str>,
         }
 
         impl Default for Settings {
             fn default() -> Settings {
-                Settings { $($name: $default,)* }
+                Settings { $($name: $default,)* given: BTreeSet::new() }
             }
         }
 

@@ -1,0 +1,107 @@
+//! `clgdb gdb` and `clgdb lldb`: becomes the debugger, with the plugin loaded.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Error, Result};
+use clgdb_model::environment;
+use clgdb_model::paths::{Part, find_command};
+use clgdb_model::settings::Mode;
+
+use crate::options::Options;
+use crate::program::{self, CannotRun};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Run this debugger command at the start, such as `--ex run`
+    #[arg(long = "ex", value_name = "COMMAND")]
+    commands: Vec<OsString>,
+    /// Quit after those commands
+    #[arg(long)]
+    batch: bool,
+    /// The debugger to use, such as cuda-gdb or lldb-19
+    #[arg(long, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandName)]
+    debugger: Option<OsString>,
+    /// The program and its arguments
+    #[arg(trailing_var_arg = true, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn gdb(arguments: Arguments) -> Result<ExitCode> {
+    let mut gdb = Command::new(arguments.chosen_debugger(find_command("gdb"), "gdb")?);
+    gdb.arg("-q").arg("-x").arg(Part::Plugin.find().map_err(Error::msg)?);
+    arguments.start(gdb, "-ex", "--args")
+}
+
+pub fn lldb(arguments: Arguments) -> Result<ExitCode> {
+    let mut lldb = lldb_command(&arguments.chosen_debugger(find_lldb(), "lldb")?);
+    let plugin = Part::Plugin.find().map_err(Error::msg)?;
+    lldb.arg("-o").arg(format!("command script import {}", lldb_quoted(&plugin.to_string_lossy())));
+    arguments.start(lldb, "-o", "--")
+}
+
+impl Arguments {
+    fn chosen_debugger(&self, usual: Option<PathBuf>, name: &str) -> Result<PathBuf> {
+        match &self.debugger {
+            Some(chosen) => Ok(program::find(chosen)?),
+            None => usual
+                .with_context(|| format!("{name} is not on PATH; install it, or name it with --debugger")),
+        }
+    }
+
+    fn start(&self, mut debugger: Command, command_option: &str, program_option: &str) -> Result<ExitCode> {
+        // Debuggers also take a name from the working folder.
+        let find = |name: &OsString| {
+            program::find(name)
+                .or_else(|error| program::find(Path::new(".").join(name).as_ref()).map_err(|_| error))
+        };
+        let file = self.command.first().map(find).transpose()?;
+        let settings = self.options.settings(Mode::Debugger, file.as_deref())?;
+        debugger.envs(environment::settings_variables(Mode::Debugger, &settings, |name| {
+            std::env::var(name).ok()
+        }));
+        debugger.args(self.batch.then_some("--batch"));
+        for command in &self.commands {
+            debugger.arg(command_option).arg(command);
+        }
+        if let Some(file) = file {
+            debugger.arg(program_option).arg(file).args(&self.command[1..]);
+        }
+        let error = debugger.exec();
+        Err(CannotRun::new(debugger.get_program().as_ref(), error).into())
+    }
+}
+
+/// `lldb`, or else the newest `lldb-N`.
+pub fn find_lldb() -> Option<PathBuf> {
+    find_command("lldb")
+        .or_else(|| (14..=30).rev().find_map(|version| find_command(&format!("lldb-{version}"))))
+}
+
+/// Debian's LLDB looks for its own Python package in the wrong place. The program must not inherit the mend.
+pub fn lldb_command(lldb: &Path) -> Command {
+    let mut command = Command::new(lldb);
+    let package = |file: PathBuf| Some(file.ancestors().nth(2)?.join("lib/python3/dist-packages"));
+    let Some(package) =
+        lldb.canonicalize().ok().and_then(package).filter(|folder| folder.join("lldb").is_dir())
+    else {
+        return command;
+    };
+    let (path, undo) = match std::env::var("PYTHONPATH") {
+        Ok(users) => (
+            format!("{}:{users}", package.display()),
+            format!("settings append target.env-vars {}", lldb_quoted(&format!("PYTHONPATH={users}"))),
+        ),
+        Err(_) => (package.display().to_string(), "settings append target.unset-env-vars PYTHONPATH".into()),
+    };
+    command.env("PYTHONPATH", path).arg("-O").arg(undo);
+    command
+}
+
+fn lldb_quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('`', "\\`"))
+}

@@ -1,0 +1,55 @@
+//! Runs a command that may hang or crash.
+
+use std::io::{self, Read, Seek};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use clgdb_model::text::reason;
+
+/// A GPU's driver can take several seconds to start.
+const DEADLINE: Duration = Duration::from_secs(15);
+
+/// The command's standard output, or a phrase that says how it failed.
+pub fn output(command: &mut Command) -> Result<String, String> {
+    attempt(command).unwrap_or_else(|error| Err(reason(&error)))
+}
+
+fn attempt(command: &mut Command) -> io::Result<Result<String, String>> {
+    // Files, since a full pipe would block the command.
+    let (out, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    command.stdin(Stdio::null()).stdout(out.try_clone()?).stderr(errors.try_clone()?);
+    let die_with_doctor = || {
+        // SAFETY: it takes only numbers.
+        unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
+        Ok(())
+    };
+    // SAFETY: `prctl` is safe between fork and exec.
+    let mut child = unsafe { command.pre_exec(die_with_doctor) }.spawn()?;
+    let start = Instant::now();
+    let status = loop {
+        match child.try_wait()? {
+            Some(status) => break status,
+            None if start.elapsed() < DEADLINE => std::thread::sleep(Duration::from_millis(10)),
+            None => {
+                // No wait follows: a process that is stuck in a driver may never die.
+                child.kill()?;
+                return Ok(Err(format!("it hangs (no answer in {} s)", DEADLINE.as_secs())));
+            }
+        }
+    };
+    let errors = text(errors)?;
+    Ok(match (status.code(), errors.lines().rfind(|line| !line.trim().is_empty())) {
+        (Some(0), _) => Ok(text(out)?),
+        (Some(_), Some(last_words)) => Err(last_words.trim_start_matches("clgdb: error: ").into()),
+        (Some(_), None) => Err(format!("it fails ({status})")),
+        (None, _) => Err(format!("it crashes ({status})")),
+    })
+}
+
+fn text(mut file: std::fs::File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.take(1 << 20).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into())
+}

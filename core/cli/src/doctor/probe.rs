@@ -1,0 +1,126 @@
+//! What doctor does in a child process: all that loads a loader or a driver.
+
+use std::ffi::{CStr, OsStr, OsString, c_char, c_void};
+use std::io::{self, Write};
+use std::process::Command;
+use std::ptr::null_mut;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clgdb_api::names::error_name;
+use libloading::Library;
+
+const LOADER: &str = "libOpenCL.so.1";
+const PLATFORM_VERSION: u32 = 0x0901;
+const PLATFORM_NAME: u32 = 0x0902;
+const DEVICE_NAME: u32 = 0x102B;
+const DEVICE_TYPE_ALL: u64 = 0xFFFF_FFFF;
+const MAX_HANDLES: usize = 64;
+
+type Handle = *mut c_void;
+type GetPlatforms = unsafe extern "C" fn(u32, *mut Handle, *mut u32) -> i32;
+type GetDevices = unsafe extern "C" fn(Handle, u64, u32, *mut Handle, *mut u32) -> i32;
+type GetInfo = unsafe extern "C" fn(Handle, u32, usize, *mut c_void, *mut usize) -> i32;
+type GetExtension = unsafe extern "C" fn(*const c_char) -> *mut c_void;
+
+#[derive(clap::Subcommand)]
+pub enum Probe {
+    /// Prints the loader's file.
+    Loader,
+    /// Fails unless the library is an installable driver.
+    Icd { library: OsString },
+    /// Prints each device that the loader offers.
+    Devices,
+}
+
+impl Probe {
+    /// The command that runs this probe.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(std::env::current_exe().unwrap_or_else(|_| "/proc/self/exe".into()));
+        command.arg("probe");
+        match self {
+            Probe::Loader => command.arg("loader"),
+            Probe::Icd { library } => command.args(["icd", "--"]).arg(library),
+            Probe::Devices => command.arg("devices"),
+        };
+        command
+    }
+
+    pub fn answer(&self) -> Result<()> {
+        let lines = match self {
+            Probe::Loader => vec![loader_file()?],
+            Probe::Icd { library } => check_icd(library).map(|()| Vec::new())?,
+            Probe::Devices => devices()?,
+        };
+        Ok(lines.iter().try_for_each(|line| writeln!(io::stdout(), "{line}"))?)
+    }
+}
+
+/// It stays loaded, since drivers do not expect otherwise.
+fn open(name: impl AsRef<OsStr>) -> Result<&'static Library> {
+    // SAFETY: a library's start-up code can do anything, which is why this is a process of its own.
+    let library = unsafe { Library::new(name.as_ref()) };
+    let cause = |error| anyhow!(anyhow::Error::new(error).root_cause().to_string());
+    Ok(Box::leak(Box::new(library.map_err(cause)?)))
+}
+
+fn loader_file() -> Result<String> {
+    open(LOADER)?;
+    let maps = std::fs::read_to_string("/proc/self/maps")?;
+    let files = maps.lines().filter_map(|line| Some(&line[line.find('/')?..]));
+    Ok(files.into_iter().find(|file| file.contains("libOpenCL")).unwrap_or(LOADER).into())
+}
+
+fn check_icd(name: &OsStr) -> Result<()> {
+    let library = open(name)?;
+    let entry = c"clIcdGetPlatformIDsKHR";
+    // SAFETY: the specification gives this function this type.
+    let is_offered = unsafe {
+        let look_up = library.get::<GetExtension>(c"clGetExtensionFunctionAddress");
+        library.get::<GetPlatforms>(entry).is_ok()
+            || look_up.is_ok_and(|look_up| !look_up(entry.as_ptr()).is_null())
+    };
+    ensure!(is_offered, "it is not an ICD (it has no clIcdGetPlatformIDsKHR)");
+    Ok(())
+}
+
+fn devices() -> Result<Vec<String>> {
+    let loader = open(LOADER)?;
+    let mut lines = Vec::new();
+    // SAFETY: the specification gives these functions these types, and each list has the room that is stated.
+    unsafe {
+        let get_platforms = loader.get::<GetPlatforms>("clGetPlatformIDs")?;
+        let get_devices = loader.get::<GetDevices>("clGetDeviceIDs")?;
+        let platform_info = *loader.get::<GetInfo>("clGetPlatformInfo")?;
+        let device_info = *loader.get::<GetInfo>("clGetDeviceInfo")?;
+        let platforms = handles(|room, list, count| get_platforms(room, list, count));
+        for platform in platforms.context("it offers no platform")? {
+            let version = info(platform_info, platform, PLATFORM_VERSION);
+            let version = version.split(' ').take(2).collect::<Vec<_>>().join(" ");
+            let about = format!("{}, {version}", info(platform_info, platform, PLATFORM_NAME));
+            let devices =
+                handles(|room, list, count| get_devices(platform, DEVICE_TYPE_ALL, room, list, count));
+            let names =
+                devices.unwrap_or_default().into_iter().map(|device| info(device_info, device, DEVICE_NAME));
+            lines.extend(names.map(|name| format!("{name} ({about})")));
+        }
+    }
+    ensure!(!lines.is_empty(), "it offers no device");
+    Ok(lines)
+}
+
+fn handles(get: impl FnOnce(u32, *mut Handle, *mut u32) -> i32) -> Result<Vec<Handle>> {
+    let (mut list, mut count) = (vec![null_mut(); MAX_HANDLES], 0);
+    let code = get(MAX_HANDLES as u32, list.as_mut_ptr(), &mut count);
+    ensure!(code == 0, error_name(code));
+    list.truncate(count as usize);
+    Ok(list)
+}
+
+/// # Safety
+/// `handle` must be of the kind that `get` takes.
+unsafe fn info(get: GetInfo, handle: Handle, query: u32) -> String {
+    let mut text = [0u8; 1024];
+    // SAFETY: the buffer has the room that is stated.
+    unsafe { get(handle, query, text.len() - 1, text.as_mut_ptr().cast(), null_mut()) };
+    CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().trim().into()
+}

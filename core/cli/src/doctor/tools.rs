@@ -1,0 +1,87 @@
+//! Examines clang and the debuggers.
+
+use std::process::Command;
+
+use clgdb_model::paths::{Part, find_command};
+use clgdb_model::settings::Settings;
+
+use super::Diagnosis;
+use super::deadline::output;
+use crate::debugger::{find_lldb, lldb_command};
+
+/// The plugin's native module needs this Python or a later one.
+const OLDEST_PYTHON: (u32, u32) = (3, 11);
+const PRINT_PYTHON: &str = "import sys; print('python', *sys.version_info[:2])";
+
+pub fn clang(settings: &Settings) -> Diagnosis {
+    let numbered = || (14..=30).rev().find_map(|version| find_command(&format!("clang-{version}")));
+    let Some(clang) = settings.clang.clone().or_else(|| find_command("clang")).or_else(numbered) else {
+        return Diagnosis::problem("clang", "not found, so kernels can be neither stepped nor checked")
+            .mend("install clang 14 or later (Debian: clang), or set CLGDB_CLANG");
+    };
+    match first_line(Command::new(&clang).arg("--version")) {
+        Ok(version) => Diagnosis::ok("clang", format!("{}: {version}", clang.display())),
+        Err(failure) => Diagnosis::problem("clang", format!("{}: {failure}", clang.display())),
+    }
+}
+
+pub fn gdb() -> Diagnosis {
+    let mend = "install a gdb with Python (Debian: gdb, not gdb-minimal)";
+    let Some(gdb) = find_command("gdb") else {
+        return Diagnosis::problem("gdb", "not found").mend(mend);
+    };
+    let batch = || {
+        let mut command = Command::new(&gdb);
+        command.args(["-nx", "-batch"]);
+        command
+    };
+    let examine = || {
+        let version = first_line(Command::new(&gdb).arg("--version"))?;
+        let python = python(batch().args(["-ex", &format!("python {PRINT_PYTHON}")]))?;
+        Ok::<_, String>(format!("{}: {version}, with {python}", gdb.display()))
+    };
+    let try_plugin = |plugin| output(batch().arg("-x").arg(plugin).args(["-ex", "help cl info"])).map(drop);
+    match examine() {
+        Err(failure) => Diagnosis::problem("gdb", format!("{}: {failure}", gdb.display())).mend(mend),
+        Ok(fact) => match Part::Plugin.find().map_or(Ok(()), try_plugin) {
+            Ok(()) => Diagnosis::ok("gdb", fact),
+            Err(failure) => Diagnosis::problem("gdb", format!("{fact}, does not load the plugin: {failure}"))
+                .mend("`gdb -x \"$(clgdb path gdb)\"` shows why"),
+        },
+    }
+}
+
+pub fn lldb() -> Diagnosis {
+    let Some(lldb) = find_lldb() else {
+        return Diagnosis::ok("lldb", "not found; only `clgdb lldb` needs it");
+    };
+    let examine = || {
+        let version = first_line(lldb_command(&lldb).arg("--version"))?;
+        let python = python(lldb_command(&lldb).args(["-x", "-b", "-o", &format!("script {PRINT_PYTHON}")]))?;
+        Ok::<_, String>(format!("{}: {version}, with {python}", lldb.display()))
+    };
+    examine().map(|fact| Diagnosis::ok("lldb", fact)).unwrap_or_else(|failure| {
+        Diagnosis::warning("lldb", format!("{}: {failure}", lldb.display()))
+            .mend("install LLDB's Python support (Debian: python3-lldb)")
+    })
+}
+
+fn first_line(command: &mut Command) -> Result<String, String> {
+    Ok(output(command)?.lines().next().unwrap_or_default().into())
+}
+
+/// The Python in a debugger that `command` makes run [`PRINT_PYTHON`].
+fn python(command: &mut Command) -> Result<String, String> {
+    let printed = output(command).map_err(|failure| format!("it has no working Python: {failure}"))?;
+    let version = printed.lines().find_map(|line| {
+        let (major, minor) = line.strip_prefix("python ")?.split_once(' ')?;
+        Some((major.parse().ok()?, minor.trim().parse().ok()?))
+    });
+    let name = |(major, minor): (u32, u32)| format!("Python {major}.{minor}");
+    match version.ok_or("it has no working Python")? {
+        old if old < OLDEST_PYTHON => {
+            Err(format!("it has {}, and clgdb needs {}", name(old), name(OLDEST_PYTHON)))
+        }
+        version => Ok(name(version)),
+    }
+}

@@ -1,0 +1,81 @@
+//! `clgdb run`: starts the program with the library in it, and closes the run.
+
+mod child;
+mod unattached;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Error, Result};
+use clgdb_model::report::{self, Counter, Tally};
+use clgdb_model::settings::{Mode, OutputFile, Settings};
+use clgdb_model::{environment, paths};
+use tempfile::NamedTempFile;
+
+use crate::options::Options;
+use crate::program::{self, CannotRun};
+
+#[derive(clap::Args)]
+#[command(override_usage = "clgdb run [OPTIONS] -- PROGRAM [ARG]...")]
+pub struct Arguments {
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(Arguments { command: words, options }: Arguments) -> Result<ExitCode> {
+    let file = program::find(&words[0])?;
+    let settings = options.settings(Mode::Run, Some(&file))?;
+    let variables = environment::variables(Mode::Run, &settings, |name| std::env::var(name).ok());
+    let (tally_file, tally) = new_tally(&settings).context("cannot make a temporary file")?;
+
+    let mut command = Command::new(&file);
+    command.arg0(&words[0]).args(&words[1..]);
+    command.envs(variables.map_err(Error::msg)?).env(Tally::VARIABLE, tally_file.path());
+    let mut watch = unattached::Watch::new(&file);
+    let status = child::run(command, |process| watch.look_at(process))
+        .map_err(|error| CannotRun::new(&file, error))?;
+    drop(tally_file);
+
+    let mut closing = watch.warnings();
+    if let Some(signal) = status.signal().filter(|signal| *signal != libc::SIGPIPE) {
+        closing +=
+            &format!("clgdb: the program was ended by signal {signal} ({})\n", child::signal_name(signal));
+    }
+    if tally.get(Counter::Attached) > 0 {
+        closing += &tally.summary();
+    } else {
+        closing += "clgdb: no OpenCL call was seen, so nothing was checked\n";
+        // The library makes a report for each process, and was in none.
+        _ = settings.report.as_ref().map(report::open);
+    }
+    tell(&settings, &closing);
+
+    Ok(match (status.code(), status.signal()) {
+        (Some(0), _) if tally.get(Counter::Errors) > 0 => settings.error_exitcode.into(),
+        (_, Some(signal)) => child::die_of(signal),
+        (code, None) => (code.unwrap_or(1) as u8).into(),
+    })
+}
+
+fn new_tally(settings: &Settings) -> Result<(NamedTempFile, Tally)> {
+    let file = NamedTempFile::with_prefix("clgdb-tally-").or_else(|error| {
+        let cache = paths::cache_folder(settings.cache_dir.as_deref()).map_err(|_| error)?;
+        NamedTempFile::with_prefix_in("tally-", cache)
+    })?;
+    let tally = Tally::create(file.as_file())?;
+    Ok((file, tally))
+}
+
+/// The closing lines go where the findings went.
+fn tell(settings: &Settings, lines: &str) {
+    let log = settings.log_file.as_ref().and_then(|file| report::open(file).ok());
+    if let Some(mut log) = log.or_else(|| report::open(&OutputFile::Stderr).ok()) {
+        _ = log.write_all(report::harmless(lines).as_bytes());
+    }
+}

@@ -1,0 +1,89 @@
+//! Notices programs that use OpenCL without the library in them.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use clgdb_model::paths::Part;
+use object::read::ReadCache;
+use object::read::elf::{ElfFile64, ProgramHeader};
+use object::{Endianness, FileKind, elf};
+
+/// The most processes that one look takes in.
+const MAX_PROCESSES: usize = 64;
+
+pub struct Watch {
+    /// Programs that had an OpenCL loader in memory and not the library.
+    missed: BTreeSet<PathBuf>,
+    program: PathBuf,
+}
+
+impl Watch {
+    pub fn new(program: &Path) -> Watch {
+        Watch { missed: BTreeSet::new(), program: program.canonicalize().unwrap_or_else(|_| program.into()) }
+    }
+
+    /// Samples a process and its descendants; one that lives only for a moment may go unseen.
+    pub fn look_at(&mut self, root: u32) {
+        let mut waiting = vec![PathBuf::from(format!("/proc/{root}"))];
+        for _ in 0..MAX_PROCESSES {
+            let Some(process) = waiting.pop() else { break };
+            if is_unattached(&process) {
+                self.missed.extend(process.join("exe").read_link());
+            }
+            waiting.extend(children(&process));
+        }
+    }
+
+    /// A line for each program that went unchecked.
+    pub fn warnings(&self) -> String {
+        let missed = self.missed.iter().map(|program| {
+            let cause = obstacle(program)
+                .unwrap_or("it was started without clgdb's LD_PRELOAD, as by `env -i` or sudo");
+            format!(
+                "clgdb: warning: {} loaded OpenCL, but clgdb was not attached: {cause}\n",
+                program.display()
+            )
+        });
+        let barred = obstacle(&self.program).filter(|_| !self.missed.contains(&self.program));
+        let barred = barred
+            .map(|cause| format!("clgdb: warning: cannot attach to {}: {cause}\n", self.program.display()));
+        missed.chain(barred).collect()
+    }
+}
+
+fn is_unattached(process: &Path) -> bool {
+    let lacks_library = || {
+        let maps = String::from_utf8_lossy(&fs::read(process.join("maps")).unwrap_or_default()).into_owned();
+        maps.contains("/libOpenCL") && !maps.contains(Part::Library.file_name())
+    };
+    // The list is read in pieces, so it can have gaps while the process changes its mappings.
+    lacks_library() && lacks_library()
+}
+
+fn children(process: &Path) -> Vec<PathBuf> {
+    let threads = fs::read_dir(process.join("task")).into_iter().flatten().flatten();
+    let lists: String =
+        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    lists.split_whitespace().map(|child| Path::new("/proc").join(child)).collect()
+}
+
+/// What in a program's file keeps a preloaded library out.
+fn obstacle(program: &Path) -> Option<&'static str> {
+    let facts = program.metadata().ok()?;
+    // SAFETY: they have no preconditions.
+    let (user, group) = unsafe { (libc::getuid(), libc::getgid()) };
+    let has = |bit: u32| facts.mode() & bit != 0;
+    if (has(libc::S_ISUID) && facts.uid() != user) || (has(libc::S_ISGID) && facts.gid() != group) {
+        return Some("it is setuid or setgid, so the system ignores LD_PRELOAD; run a plain copy");
+    }
+    let data = ReadCache::new(fs::File::open(program).ok()?);
+    if FileKind::parse(&data).ok()? == FileKind::Elf32 {
+        return Some("it is a 32-bit program");
+    }
+    let file = ElfFile64::<Endianness, _>::parse(&data).ok()?;
+    let has_loader =
+        file.elf_program_headers().iter().any(|header| header.p_type(file.endian()) == elf::PT_INTERP);
+    (!has_loader).then_some("it is statically linked")
+}
