@@ -8,6 +8,7 @@ pub mod finding;
 pub mod launch;
 pub mod object;
 pub mod paths;
+pub mod pixel;
 pub mod program;
 pub mod report;
 pub mod settings;
