@@ -3,6 +3,8 @@
 //! Source, options, arguments and memory go in; memory and findings come out. The engine knows
 //! neither the OpenCL API nor any debugger.
 
+#[doc(hidden)]
+pub mod builtins;
 mod initialized;
 mod launch;
 mod program;

@@ -1,0 +1,37 @@
+//! Converts between a pixel's bits and the four words of a kernel's colour.
+
+use clgdb_model::pixel::{ChannelKind, PixelFormat};
+
+/// Sixteen bytes, in the two registers that any C function can return.
+#[derive(Default)]
+#[repr(C)]
+pub struct Quad([u64; 2]);
+
+/// A component as the kernel holds it: an `int`, a `uint` or a `float`, by the image's format.
+pub fn color_word(format: PixelFormat, value: f64) -> u32 {
+    match format.kind() {
+        ChannelKind::Signed => value as i32 as u32,
+        ChannelKind::Unsigned => value as u32,
+        _ => (value as f32).to_bits(),
+    }
+}
+
+fn component(format: PixelFormat, word: u32) -> f64 {
+    match format.kind() {
+        ChannelKind::Signed => (word as i32).into(),
+        ChannelKind::Unsigned => word.into(),
+        _ => f32::from_bits(word).into(),
+    }
+}
+
+pub extern "C" fn decode_pixel(channel_order: u32, channel_type: u32, low: u64, high: u64) -> Quad {
+    let Ok(format) = PixelFormat::new(channel_order, channel_type) else { return Quad::default() };
+    let color = format.decode(bytemuck::bytes_of(&[low, high]));
+    Quad(bytemuck::cast(color.map(|value| color_word(format, value))))
+}
+
+pub extern "C" fn encode_pixel(channel_order: u32, channel_type: u32, low: u64, high: u64) -> Quad {
+    let Ok(format) = PixelFormat::new(channel_order, channel_type) else { return Quad::default() };
+    let words: [u32; 4] = bytemuck::cast([low, high]);
+    Quad(bytemuck::cast(format.encode(words.map(|word| component(format, word)))))
+}

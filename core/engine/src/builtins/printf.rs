@@ -1,0 +1,241 @@
+//! The `printf` of OpenCL C, with its vector formats. The C library formats each single value.
+
+use std::ffi::{CString, c_char};
+
+use half::f16;
+
+/// No width or precision may be larger.
+const MAX_FIELD: usize = 1 << 20;
+
+/// The text that `printf` prints, or `None` if the format is invalid or does not fit the arguments.
+///
+/// Each argument is given as the bytes that clang passed: a scalar after C's promotions, a vector whole.
+/// `read_string` gives the string at an address.
+pub fn format(
+    format: &[u8],
+    arguments: &[&[u8]],
+    read_string: &dyn Fn(usize) -> Option<Vec<u8>>,
+) -> Option<Vec<u8>> {
+    let mut printer = Printer { rest: format, arguments: arguments.iter(), read_string, text: Vec::new() };
+    loop {
+        let plain = printer.take_while(|letter| letter != b'%');
+        printer.text.extend(plain);
+        if printer.eat("%%") {
+            printer.text.push(b'%');
+        } else if printer.eat("%") {
+            let conversion = printer.conversion()?;
+            printer.print(&conversion)?;
+        } else {
+            return Some(printer.text);
+        }
+    }
+}
+
+struct Conversion {
+    /// The percent sign, flags, width and precision, as C writes them.
+    start: String,
+    lanes: Option<usize>,
+    /// What the length modifier says of one value's size.
+    size: Option<usize>,
+    letter: char,
+}
+
+struct Printer<'a> {
+    rest: &'a [u8],
+    arguments: std::slice::Iter<'a, &'a [u8]>,
+    read_string: &'a dyn Fn(usize) -> Option<Vec<u8>>,
+    text: Vec<u8>,
+}
+
+impl<'a> Printer<'a> {
+    fn eat(&mut self, prefix: &str) -> bool {
+        self.rest.strip_prefix(prefix.as_bytes()).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn take_while(&mut self, test: impl Fn(u8) -> bool) -> &'a [u8] {
+        let (taken, rest) = self.rest.split_at(self.rest.iter().take_while(|&&letter| test(letter)).count());
+        self.rest = rest;
+        taken
+    }
+
+    fn digits(&mut self) -> Option<i64> {
+        let digits = self.take_while(|letter| letter.is_ascii_digit());
+        digits.iter().try_fold(0_i64, |sum, digit| sum.checked_mul(10)?.checked_add((digit - b'0').into()))
+    }
+
+    /// A width or a precision, which is 0 if absent.
+    fn field(&mut self) -> Option<i64> {
+        let value = if self.eat("*") { signed(self.arguments.next()?)? } else { self.digits()? };
+        (value.unsigned_abs() <= MAX_FIELD as u64).then_some(value)
+    }
+
+    fn conversion(&mut self) -> Option<Conversion> {
+        let flags = self.take_while(|letter| b"-+ #0".contains(&letter));
+        let mut start = format!("%{}", str::from_utf8(flags).ok()?);
+        let width = self.field()?;
+        if width != 0 {
+            start += &width.to_string();
+        }
+        if self.eat(".")
+            && let precision @ 0.. = self.field()?
+        {
+            start += &format!(".{precision}");
+        }
+        let lanes = if self.eat("v") { Some(self.digits()? as usize) } else { None };
+        let sizes = [("hh", 1), ("hl", 4), ("h", 2), ("ll", 8), ("l", 8), ("z", 8), ("t", 8), ("j", 8)];
+        let size = sizes.into_iter().find(|(modifier, _)| self.eat(modifier)).map(|(_, size)| size);
+        let letter = char::from(*self.rest.split_off_first()?);
+        Some(Conversion { start, lanes, size, letter })
+    }
+
+    fn print(&mut self, conversion: &Conversion) -> Option<()> {
+        let argument = *self.arguments.next()?;
+        let Some(lanes) = conversion.lanes else { return self.print_scalar(conversion, argument) };
+        if ![2, 3, 4, 8, 16].contains(&lanes) {
+            return None;
+        }
+        // Devices accept a vector without the length modifier that the specification requires.
+        let size =
+            conversion.size.unwrap_or(argument.len().div_ceil(lanes.next_power_of_two()).next_power_of_two());
+        for (lane, value) in argument.get(..lanes * size)?.chunks(size).enumerate() {
+            if lane > 0 {
+                self.text.push(b',');
+            }
+            self.print_number(conversion, value)?;
+        }
+        Some(())
+    }
+
+    fn print_scalar(&mut self, conversion: &Conversion, argument: &[u8]) -> Option<()> {
+        let Conversion { start, letter, size, .. } = conversion;
+        match letter {
+            's' => {
+                let string = CString::new((self.read_string)(unsigned(argument)? as usize)?).ok()?;
+                self.append(format!("{start}s"), Value::String(string))
+            }
+            'c' | 'p' => self.append(format!("{start}{letter}"), Value::Integer(unsigned(argument)?)),
+            'd' | 'i' | 'o' | 'u' | 'x' | 'X' => {
+                self.print_number(conversion, &argument[..size.unwrap_or(4).min(argument.len())])
+            }
+            _ => self.print_number(conversion, argument),
+        }
+    }
+
+    fn print_number(&mut self, Conversion { start, letter, .. }: &Conversion, bytes: &[u8]) -> Option<()> {
+        let (modifier, value) = match letter {
+            'd' | 'i' => ("ll", Value::Integer(signed(bytes)? as u64)),
+            'o' | 'u' | 'x' | 'X' => ("ll", Value::Integer(unsigned(bytes)?)),
+            'a' | 'A' | 'e' | 'E' | 'f' | 'F' | 'g' | 'G' => ("", Value::Real(real(bytes)?)),
+            _ => return None,
+        };
+        self.append(format!("{start}{modifier}{letter}"), value)
+    }
+
+    fn append(&mut self, format: String, value: Value) -> Option<()> {
+        let format = CString::new(format).ok()?;
+        let mut buffer = vec![0_u8; value.write(&format, &mut [])? + 1];
+        let length = value.write(&format, &mut buffer)?;
+        self.text.extend(&buffer[..length]);
+        Some(())
+    }
+}
+
+enum Value {
+    Integer(u64),
+    Real(f64),
+    String(CString),
+}
+
+impl Value {
+    /// The length of the whole text, of which `buffer` gets what fits.
+    fn write(&self, format: &CString, buffer: &mut [u8]) -> Option<usize> {
+        let (to, size, format) = (buffer.as_mut_ptr().cast::<c_char>(), buffer.len(), format.as_ptr());
+        // SAFETY: the format has one conversion, which the printer chose for this kind of value, and
+        // snprintf keeps within `size`. The locale is this thread's alone, and is put back before it is freed.
+        let length = unsafe {
+            // The application's locale may have a decimal comma, which no device prints.
+            let plain = libc::newlocale(0, c"C".as_ptr(), std::ptr::null_mut());
+            let before = libc::uselocale(plain);
+            let length = match self {
+                Value::Integer(value) => libc::snprintf(to, size, format, *value),
+                Value::Real(value) => libc::snprintf(to, size, format, *value),
+                Value::String(value) => libc::snprintf(to, size, format, value.as_ptr()),
+            };
+            libc::uselocale(before);
+            if !plain.is_null() {
+                libc::freelocale(plain);
+            }
+            length
+        };
+        length.try_into().ok()
+    }
+}
+
+fn unsigned(bytes: &[u8]) -> Option<u64> {
+    let mut word = [0; 8];
+    word.get_mut(..bytes.len())?.copy_from_slice(bytes);
+    Some(u64::from_le_bytes(word))
+}
+
+fn signed(bytes: &[u8]) -> Option<i64> {
+    let unused = 64_u32.checked_sub(8 * bytes.len() as u32)?;
+    Some((unsigned(bytes)? as i64).checked_shl(unused)? >> unused)
+}
+
+fn real(bytes: &[u8]) -> Option<f64> {
+    let bits = unsigned(bytes)?;
+    match bytes.len() {
+        2 => Some(f16::from_bits(bits as u16).into()),
+        4 => Some(f32::from_bits(bits as u32).into()),
+        8 => Some(f64::from_bits(bits)),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bytemuck::bytes_of;
+
+    use super::*;
+
+    fn printed(text: &str, arguments: &[&[u8]]) -> Option<String> {
+        let read_string = |address| (address == 7).then(|| b"seven".to_vec());
+        format(text.as_bytes(), arguments, &read_string).map(|text| String::from_utf8(text).unwrap())
+    }
+
+    #[test]
+    fn scalars_print_as_in_c() {
+        let arguments = [bytes_of(&-5), bytes_of(&-1), bytes_of(&u64::MAX), bytes_of(&65), bytes_of(&7_u64)];
+        let text = printed("%04d|%hhx|%lu|%c|%-7.3s|100%%", &arguments);
+        assert_eq!(text.unwrap(), "-005|ff|18446744073709551615|A|sev    |100%");
+    }
+
+    #[test]
+    fn a_float_prints_whether_or_not_it_was_promoted() {
+        let arguments = [bytes_of(&1.5_f32), bytes_of(&1.5_f64), bytes_of(&f16::from_f32(1.5))];
+        assert_eq!(printed("%f %.2e %a", &arguments).unwrap(), "1.500000 1.50e+00 0x1.8p+0");
+    }
+
+    #[test]
+    fn vectors_print_with_commas() {
+        let (floats, bytes) = ([1.0_f32, 2.0, 3.0, 4.0], [0xFA_u8, 0xFB, 0xFC, 0xFD]);
+        let arguments = [bytes_of(&floats), bytes_of(&bytes), bytes_of(&bytes), bytes_of(&floats)];
+        let text = printed("%2.2v4hlf %#v4hhx %v3hhd %v3g", &arguments);
+        assert_eq!(text.unwrap(), "1.00,2.00,3.00,4.00 0xfa,0xfb,0xfc,0xfd -6,-5,-4 1,2,3");
+    }
+
+    #[test]
+    fn a_star_takes_an_argument() {
+        let arguments = [bytes_of(&-6), bytes_of(&1), bytes_of(&2.25_f64)];
+        assert_eq!(printed("%*.*f|", &arguments).unwrap(), "2.2   |");
+    }
+
+    #[test]
+    fn a_format_that_does_not_fit_fails() {
+        for text in
+            ["%d %d", "%n", "%", "%v5d", "%v4ld", "%v2s", "%s", "%9999999999999999999999d", "%2000000d"]
+        {
+            assert_eq!(printed(text, &[bytes_of(&1_u64)]), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,34 @@
+// Copies between global and local memory. The group's first work-item makes the whole copy at once.
+
+// The stride is that of the side in global memory.
+static void copy_to_local_$T(local void *to, global void *from, ulong count, ulong stride) {
+    for (ulong i = 0; i < count; i++)
+        ((local $P *)to)[i] = ((global $P *)from)[i * stride];
+}
+
+static void copy_to_global_$T(global void *to, local void *from, ulong count, ulong stride) {
+    for (ulong i = 0; i < count; i++)
+        ((global $P *)to)[i * stride] = ((local $P *)from)[i];
+}
+
+#define START_COPY(copy, to, from, count, stride, event) \
+    ulong started = __clgdb_async_copy((ulong)to, (ulong)from, count, stride, __builtin_astype(event, ulong)); \
+    if (get_local_linear_id() == 0) \
+        copy(to, from, count, stride); \
+    return __builtin_astype(started, event_t)
+
+event_t async_work_group_copy(Any *to, Any *from, ulong count, event_t event) {
+    START_COPY(copy_to_$space_$T, to, from, count, 1, event);
+}
+
+event_t async_work_group_strided_copy(Any *to, Any *from, ulong count, ulong stride, event_t event) {
+    START_COPY(copy_to_$space_$T, to, from, count, stride, event);
+}
+
+void wait_group_events(int count, event_t *events) {
+    for (int i = 0; i < count; i++)
+        __clgdb_async_wait((($space ulong *)events)[i]);
+    barrier(LOCAL_FENCE | GLOBAL_FENCE);
+}
+
+void prefetch(Any *p, ulong count) {}
