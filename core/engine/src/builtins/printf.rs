@@ -212,7 +212,7 @@ mod tests {
 
     #[test]
     fn a_float_prints_whether_or_not_it_was_promoted() {
-        let arguments = [bytes_of(&1.5_f32), bytes_of(&1.5_f64), bytes_of(&f16::from_f32(1.5))];
+        let arguments = [bytes_of(&1.5_f32), bytes_of(&1.5_f64), bytes_of(&0x3E00_u16)];
         assert_eq!(printed("%f %.2e %a", &arguments).unwrap(), "1.500000 1.50e+00 0x1.8p+0");
     }
 
