@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.debuggers import DEBUGGERS
 from support.drivers import only_driver
 from support.programs import ROOT, Builder
 from support.running import Clgdb
@@ -54,3 +55,24 @@ def build(session_folder):
 @pytest.fixture
 def clgdb(binaries, tmp_path):
     return Clgdb(binaries, tmp_path)
+
+
+@pytest.fixture(params=DEBUGGERS)
+def debug(request, binaries, tmp_path):
+    """`debug(PROGRAM, ARG...)` starts a debugger, and the test runs once for each of gdb and LLDB.
+
+    `@pytest.mark.parametrize("debug", ["gdb"], indirect=True)` chooses one.
+    """
+    started = []
+
+    def start(*command, env=None, driver=None, cwd=tmp_path, **options):
+        chosen_driver = only_driver(tmp_path, driver) if driver else {}
+        env = {**os.environ, "_CLGDB_BUILD": binaries, **chosen_driver, **(env or {})}
+        started.append(DEBUGGERS[request.param](command, env, cwd, **options))
+        return started[-1]
+
+    start.name = request.param
+    yield start
+    for debugger in started:
+        print(debugger.transcript)
+        debugger.close()

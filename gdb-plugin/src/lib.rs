@@ -1,1 +1,98 @@
-//! The native module of the clgdb Python package.
+//! The native module of the `clgdb` Python package: it hands Python's calls to `clgdb-inspect`.
+
+mod backend;
+
+use std::collections::BTreeMap;
+
+use clgdb_inspect::{Context, Session};
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+
+use backend::Backend;
+
+pyo3::create_exception!(clgdb, Error, PyException, "A command could not be done. The message is one line.");
+
+/// clgdb's state in one debugger.
+#[pyclass(frozen)]
+struct Inspector {
+    session: Session,
+    backend: Py<PyAny>,
+}
+
+impl Inspector {
+    fn with<T>(&self, py: Python, work: impl FnOnce(Context) -> clgdb_inspect::Result<T>) -> PyResult<T> {
+        let backend = Backend::new(self.backend.bind(py));
+        let result = work(Context { session: &self.session, debugger: &backend });
+        // A fault of the back end's, or Ctrl-C, is passed on as it is.
+        backend.into_exception().map_or_else(|| result.map_err(|error| Error::new_err(error.0)), Err)
+    }
+}
+
+#[pymethods]
+impl Inspector {
+    #[new]
+    fn new(backend: Py<PyAny>) -> Inspector {
+        Inspector { session: Session::default(), backend }
+    }
+
+    fn execute(&self, py: Python, line: &str) -> PyResult<String> {
+        self.with(py, |context| context.execute(line))
+    }
+
+    fn query(&self, py: Python, line: &str) -> PyResult<String> {
+        self.with(py, |context| context.answer(line)?.json())
+    }
+
+    fn complete(&self, py: Python, line: &str) -> PyResult<Vec<String>> {
+        self.with(py, |context| Ok(context.complete(line)))
+    }
+
+    #[staticmethod]
+    fn command_summaries() -> Vec<(&'static str, &'static str)> {
+        Context::command_summaries()
+    }
+
+    fn environment(
+        &self,
+        py: Python,
+        inherited: BTreeMap<String, String>,
+    ) -> PyResult<Vec<(String, String)>> {
+        self.with(py, |context| context.environment(&inherited))
+    }
+
+    fn on_stop(&self, py: Python, blob: u64, colour: bool) -> PyResult<String> {
+        self.with(py, |context| Ok(serde_json::to_string(&context.on_stop(blob, colour)?)?))
+    }
+
+    fn send_directives(&self, py: Python) -> PyResult<()> {
+        self.with(py, |context| context.send_directives())
+    }
+
+    fn withdraw_directives(&self, py: Python) -> PyResult<()> {
+        self.with(py, |context| context.withdraw_directives())
+    }
+
+    fn add_hidden_breakpoint(&self, py: Python, trigger: &str) -> PyResult<u32> {
+        self.with(py, |context| context.add_hidden_breakpoint(serde_json::from_str(trigger)?))
+    }
+
+    fn remove_hidden_breakpoint(&self, py: Python, number: u32) -> PyResult<()> {
+        self.with(py, |context| context.remove_hidden_breakpoint(number))
+    }
+
+    fn is_attached(&self, py: Python) -> PyResult<bool> {
+        self.with(py, |context| context.is_attached())
+    }
+
+    fn describe_handle(&self, py: Python, handle: u64) -> PyResult<Option<String>> {
+        self.with(py, |context| context.describe_handle(handle))
+    }
+}
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<Inspector>()?;
+    module.add("Error", module.py().get_type::<Error>())?;
+    module.add("STOP_SYMBOL", clgdb_model::shared::STOP_SYMBOL)?;
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))
+}

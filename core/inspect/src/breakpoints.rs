@@ -1,0 +1,128 @@
+//! The list of clgdb's own breakpoints. The process tests them; the debugger keeps the list.
+
+use std::fmt;
+
+use clgdb_model::control::{Breakpoint, Trigger};
+use clgdb_model::text::joined;
+use serde::Serialize;
+
+use crate::Result;
+use crate::table::Table;
+
+/// Breakpoints that the user does not manage, such as those behind Python's hooks, count from here.
+const FIRST_HIDDEN: u32 = 1 << 30;
+const DEFAULT_ERROR: u32 = 1;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Listed {
+    pub number: u32,
+    pub enabled: bool,
+    pub hits: u64,
+    pub description: String,
+    pub trigger: Trigger,
+}
+
+#[derive(Debug)]
+pub struct Breakpoints {
+    list: Vec<Listed>,
+    next_shown: u32,
+    next_hidden: u32,
+}
+
+impl Default for Breakpoints {
+    fn default() -> Breakpoints {
+        let mut breakpoints = Breakpoints { list: Vec::new(), next_shown: 1, next_hidden: FIRST_HIDDEN };
+        breakpoints.add(Trigger::Error { globs: Vec::new() });
+        breakpoints.add(Trigger::Finding { kinds: Vec::new() });
+        breakpoints
+    }
+}
+
+pub fn is_hidden(number: u32) -> bool {
+    number >= FIRST_HIDDEN
+}
+
+impl Breakpoints {
+    pub fn add(&mut self, trigger: Trigger) -> Listed {
+        self.next_shown += 1;
+        self.insert(self.next_shown - 1, trigger)
+    }
+
+    pub fn add_hidden(&mut self, trigger: Trigger) -> u32 {
+        self.next_hidden += 1;
+        self.insert(self.next_hidden - 1, trigger).number
+    }
+
+    fn insert(&mut self, number: u32, trigger: Trigger) -> Listed {
+        let listed = Listed { number, enabled: true, hits: 0, description: describe(&trigger), trigger };
+        self.list.push(listed.clone());
+        listed
+    }
+
+    pub fn remove(&mut self, number: u32) {
+        self.list.retain(|listed| listed.number != number);
+    }
+
+    /// Removes the breakpoint on every error that a session starts with. Tells whether it was there.
+    pub fn remove_default_error(&mut self) -> bool {
+        let found = self.get(DEFAULT_ERROR).is_ok();
+        self.remove(DEFAULT_ERROR);
+        found
+    }
+
+    pub fn get(&mut self, number: u32) -> Result<&mut Listed> {
+        let found = self.list.iter_mut().find(|listed| listed.number == number);
+        found.ok_or_else(|| error!("there is no breakpoint cl#{number}; 'cl info breakpoints' lists them"))
+    }
+
+    pub fn shown(&self) -> BreakpointList {
+        let breakpoints = self.list.iter().filter(|listed| !is_hidden(listed.number)).cloned().collect();
+        BreakpointList { breakpoints }
+    }
+
+    pub fn enabled(&self) -> Vec<Breakpoint> {
+        let enabled = self.list.iter().filter(|listed| listed.enabled);
+        enabled.map(|listed| Breakpoint { number: listed.number, trigger: listed.trigger.clone() }).collect()
+    }
+
+    pub fn reset_hits(&mut self) {
+        self.list.iter_mut().for_each(|listed| listed.hits = 0);
+    }
+}
+
+/// Completes "stops ...".
+fn describe(trigger: &Trigger) -> String {
+    match trigger {
+        Trigger::Error { globs } if globs.is_empty() => "on any failing call".into(),
+        Trigger::Error { globs } => format!("on a failing call that matches {}", globs.join(" or ")),
+        Trigger::Finding { kinds } if kinds.is_empty() => "on any finding of severity error".into(),
+        Trigger::Finding { kinds } => format!("on a finding of kind {}", joined(kinds, " or ")),
+        Trigger::Call { glob, on: None } => format!("before {glob}"),
+        Trigger::Call { glob, on: Some(object) } => format!("before {glob} on {object}"),
+    }
+}
+
+#[derive(Serialize)]
+pub struct BreakpointList {
+    pub breakpoints: Vec<Listed>,
+}
+
+impl fmt::Display for BreakpointList {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.breakpoints.is_empty() {
+            return out.write_str("No clgdb breakpoints.");
+        }
+        let mut table = Table::with_header(&["Number", "Enabled", "Hits", "Stops"]);
+        for Listed { number, enabled, hits, description, .. } in &self.breakpoints {
+            let enabled = if *enabled { "yes" } else { "no" };
+            table.row([format!("cl#{number}"), enabled.into(), hits.to_string(), description.clone()]);
+        }
+        table.fmt(out)
+    }
+}
+
+impl fmt::Display for Listed {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Breakpoint cl#{} stops {}.", self.number, self.description)
+    }
+}

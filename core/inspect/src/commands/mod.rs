@@ -1,0 +1,113 @@
+//! The table of `cl` commands. Running, help and completion all come from it.
+
+mod breaks;
+mod calls;
+mod help;
+mod info;
+mod lists;
+mod program;
+mod queues;
+mod settings;
+
+use clgdb_model::text::joined;
+
+pub(crate) use breaks::check_trigger;
+
+use crate::arguments::Arguments;
+use crate::{Answer, Context, Result};
+
+pub(crate) struct Command {
+    pub name: &'static str,
+    pub usage: &'static str,
+    /// One line.
+    pub summary: &'static str,
+    /// The rest of `cl help NAME`.
+    pub help: &'static str,
+    pub run: fn(&Context, &mut Arguments) -> Result<Answer>,
+    /// The words that may follow those that are typed after the command's name.
+    pub complete: fn(&Context, &[&str]) -> Vec<String>,
+}
+
+/// In the order of `cl help`.
+const COMMANDS: &[Command] = &[
+    breaks::BREAK,
+    breaks::DELETE,
+    breaks::ENABLE,
+    breaks::DISABLE,
+    info::INFO,
+    calls::CALLS,
+    program::LOG,
+    program::SOURCE,
+    settings::SET,
+    settings::SHOW,
+    help::HELP,
+];
+
+/// The command with this name, or the only one whose name starts so.
+fn find(name: &str) -> Result<&'static Command> {
+    let name = name.to_lowercase();
+    let exact = COMMANDS.iter().find(|command| command.name == name);
+    let candidates: Vec<_> = COMMANDS.iter().filter(|command| command.name.starts_with(&name)).collect();
+    match (exact, &candidates[..]) {
+        (Some(command), _) | (None, &[command]) => Ok(command),
+        (None, []) => fail!("there is no command 'cl {name}'; 'cl help' lists them"),
+        _ => fail!("'cl {name}' could be {}", joined(candidates.iter().map(|command| command.name), " or ")),
+    }
+}
+
+impl Context<'_> {
+    /// Runs what follows `cl` on a command line, and gives what to print.
+    pub fn execute(&self, line: &str) -> Result<String> {
+        let answer = self.answer(line)?;
+        if Arguments::new(line).wants_json { answer.json() } else { Ok(answer.text()) }
+    }
+
+    pub fn answer(&self, line: &str) -> Result<Answer> {
+        let mut arguments = Arguments::new(line);
+        let command = find(arguments.next().unwrap_or(help::HELP.name))?;
+        arguments.usage = command.usage;
+        (command.run)(self, &mut arguments)
+    }
+
+    /// The words that could stand for the last, unfinished one of `line`.
+    pub fn complete(&self, line: &str) -> Vec<String> {
+        let mut words: Vec<&str> = line.split_whitespace().collect();
+        let start = if line.ends_with(char::is_whitespace) { "" } else { words.pop().unwrap_or("") };
+        let mut candidates = match words.split_first() {
+            None => command_names(self, &[]),
+            Some(_) if start.starts_with("--") => vec!["--json".into()],
+            Some((name, typed)) => find(name).map_or(Vec::new(), |command| (command.complete)(self, typed)),
+        };
+        candidates.retain(|candidate| candidate.starts_with(start));
+        candidates
+    }
+
+    /// Each command's name and summary, for a debugger that keeps its own list.
+    pub fn command_summaries() -> Vec<(&'static str, &'static str)> {
+        COMMANDS.iter().map(|command| (command.name, command.summary)).collect()
+    }
+}
+
+fn command_names(_: &Context, typed: &[&str]) -> Vec<String> {
+    COMMANDS.iter().filter(|_| typed.is_empty()).map(|command| command.name.into()).collect()
+}
+
+pub(crate) fn complete_nothing(_: &Context, _: &[&str]) -> Vec<String> {
+    Vec::new()
+}
+
+pub(crate) fn words(words: &[&str]) -> Vec<String> {
+    words.iter().map(|word| word.to_string()).collect()
+}
+
+/// The names of the live objects that `wanted` accepts.
+pub(crate) fn object_names(
+    context: &Context,
+    wanted: fn(clgdb_model::object::ObjectKind) -> bool,
+) -> Vec<String> {
+    const MOST: usize = 1000;
+    let Ok(process) = context.process() else { return Vec::new() };
+    let objects = process.all().into_iter().flatten();
+    let live = objects.filter(|object| wanted(object.id.kind) && !object.is_released());
+    live.take(MOST).map(|object| object.id.to_string()).collect()
+}

@@ -1,0 +1,97 @@
+//! What the library's call of its stop function means for the user.
+
+use clgdb_model::control::{Call, Event, Failure, Stop};
+use clgdb_model::finding::{Finding, Frame, user_frame};
+use clgdb_model::report::{harmless, render};
+use clgdb_model::text::joined;
+use serde::Serialize;
+
+use crate::breakpoints::is_hidden;
+use crate::{Context, Result};
+
+#[derive(Serialize)]
+pub struct StopReport {
+    pub event: Event,
+    /// The user's breakpoints that match. With none, the program goes on unless a hook stops it.
+    pub breakpoints: Vec<u32>,
+    pub hidden_breakpoints: Vec<u32>,
+    /// What to print if the program stops.
+    pub text: String,
+    /// The application's frame that made the call.
+    pub caller: Option<Frame>,
+    /// Where that frame goes on after the call.
+    pub return_address: Option<u64>,
+}
+
+impl Context<'_> {
+    /// `blob` is the stop function's argument.
+    pub fn on_stop(&self, blob: u64, colour: bool) -> Result<StopReport> {
+        let process = self.process()?;
+        let Stop { event, breakpoints, stack } =
+            process.blob(blob)?.ok_or(error!("a stop without a reason"))?;
+        if event == Event::Attached {
+            self.remembered().breakpoints.reset_hits();
+            self.send_directives()?;
+        }
+        let (hidden_breakpoints, breakpoints): (_, Vec<_>) =
+            breakpoints.iter().partition(|number| is_hidden(**number));
+        for number in &breakpoints {
+            self.remembered().breakpoints.get(*number).into_iter().for_each(|listed| listed.hits += 1);
+        }
+        let (return_address, caller) = self.find_caller(&stack)?.unzip();
+        let text = describe(&event, &breakpoints, colour);
+        Ok(StopReport { event, breakpoints, hidden_breakpoints, text, caller, return_address })
+    }
+
+    /// The innermost frame that is no binding, or else the innermost.
+    fn find_caller(&self, stack: &[u64]) -> Result<Option<(u64, Frame)>> {
+        let mut innermost = None;
+        for &address in stack {
+            let frames = self.debugger.frames_at(address)?;
+            match user_frame(&frames) {
+                Some(frame) if !frame.is_binding() => return Ok(Some((address, frame.clone()))),
+                frame => innermost = innermost.or(frame.map(|frame| (address, frame.clone()))),
+            }
+        }
+        Ok(innermost)
+    }
+}
+
+fn describe(event: &Event, breakpoints: &[u32], colour: bool) -> String {
+    let who = match breakpoints {
+        [] => "Python hook".into(),
+        numbers => {
+            format!("Breakpoint {}", joined(numbers.iter().map(|number| format!("cl#{number}")), " and "))
+        }
+    };
+    let in_full =
+        |findings: &[Finding]| findings.iter().map(|finding| render(finding, colour)).collect::<String>();
+    let text = match event {
+        Event::BeforeCall(call) => {
+            format!("{who}, before {}\n  {}\n", call.function, harmless(&call.to_string()))
+        }
+        Event::AfterCall { call, error, findings } => {
+            format!(
+                "{who}, {}\n  {}\n{}",
+                outcome(call, error),
+                harmless(&call.to_string()),
+                in_full(findings)
+            )
+        }
+        Event::Finding(finding) => format!("{who}, {}\n{}", finding.kind, render(finding, colour)),
+        _ => String::new(),
+    };
+    text.trim_end().into()
+}
+
+fn outcome(call: &Call, error: &Option<Failure>) -> String {
+    match error {
+        Some(Failure { function, code, name }) if *function == call.function => {
+            format!("{function} failed with {name} ({code})")
+        }
+        Some(Failure { function, code, name }) => {
+            format!("{} found that an earlier {function} failed with {name} ({code})", call.function)
+        }
+        None => format!("a finding in {}", call.function),
+    }
+}

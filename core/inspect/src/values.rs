@@ -1,0 +1,161 @@
+//! Bytes as a value of a kernel's type: shown as text or JSON, or taken apart into numbers.
+
+use std::fmt;
+
+use clgdb_model::types::{Scalar, Type};
+use half::f16;
+use serde::ser::{Serialize, Serializer};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Integer(i128),
+    Half(f16),
+    Float(f32),
+    Double(f64),
+}
+
+impl Number {
+    /// Reads the start of `bytes`.
+    #[inline]
+    pub fn read(scalar: Scalar, bytes: &[u8]) -> Number {
+        fn first<T: bytemuck::Pod>(bytes: &[u8]) -> T {
+            bytemuck::pod_read_unaligned(&bytes[..size_of::<T>()])
+        }
+        match scalar {
+            Scalar::Bool | Scalar::UChar => Number::Integer(first::<u8>(bytes).into()),
+            Scalar::Char => Number::Integer(first::<i8>(bytes).into()),
+            Scalar::Short => Number::Integer(first::<i16>(bytes).into()),
+            Scalar::UShort => Number::Integer(first::<u16>(bytes).into()),
+            Scalar::Int => Number::Integer(first::<i32>(bytes).into()),
+            Scalar::UInt => Number::Integer(first::<u32>(bytes).into()),
+            Scalar::Long => Number::Integer(first::<i64>(bytes).into()),
+            Scalar::ULong => Number::Integer(first::<u64>(bytes).into()),
+            Scalar::Half => Number::Half(f16::from_bits(first(bytes))),
+            Scalar::Float => Number::Float(first(bytes)),
+            Scalar::Double => Number::Double(first(bytes)),
+        }
+    }
+
+    #[inline]
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Number::Integer(value) => value as f64,
+            Number::Half(value) => value.to_f64(),
+            Number::Float(value) => value.into(),
+            Number::Double(value) => value,
+        }
+    }
+}
+
+/// The fewest digits that tell the value from its neighbours in its own type.
+impl fmt::Display for Number {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = match *self {
+            Number::Integer(value) => return write!(out, "{value}"),
+            Number::Half(value) => {
+                let rounded =
+                    (0..5).filter_map(|digits| format!("{:.digits$e}", value.to_f64()).parse().ok());
+                let mut same = rounded.filter(|short: &f64| f16::from_f64(*short) == value);
+                format!("{:?}", same.next().unwrap_or(value.to_f64()))
+            }
+            Number::Float(value) => format!("{value:?}"),
+            Number::Double(value) => format!("{value:?}"),
+        };
+        out.write_str(if text == "NaN" { "nan" } else { text.strip_suffix(".0").unwrap_or(&text) })
+    }
+}
+
+/// JSON has no NaN or infinity, so these are the strings `nan`, `inf` and `-inf`.
+impl Serialize for Number {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Number::Integer(value) => to.serialize_i128(value),
+            _ if !self.to_f64().is_finite() => to.collect_str(self),
+            Number::Float(value) => to.serialize_f32(value),
+            _ => to.serialize_f64(self.to_f64()),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Typed<'a> {
+    pub ty: &'a Type,
+    /// The value is at the start.
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Typed<'a> {
+    fn part(&self, ty: &'a Type, offset: u64) -> Typed<'a> {
+        Typed { ty, bytes: &self.bytes[offset as usize..] }
+    }
+
+    fn lanes(&self, element: Scalar, lanes: u8) -> impl Iterator<Item = Number> + 'a {
+        let bytes = self.bytes.chunks(element.size() as usize).take(lanes.into());
+        bytes.map(move |bytes| Number::read(element, bytes))
+    }
+
+    fn elements(self, element: &'a Type, length: u64) -> impl Iterator<Item = Typed<'a>> {
+        (0..length).map(move |index| self.part(element, index * element.size()))
+    }
+
+    fn pointer(&self) -> u64 {
+        bytemuck::pod_read_unaligned(&self.bytes[..8])
+    }
+}
+
+impl fmt::Display for Typed<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use clgdb_model::text::joined;
+        match self.ty {
+            Type::Void => Ok(()),
+            Type::Scalar(scalar) => Number::read(*scalar, self.bytes).fmt(out),
+            Type::Vector { element, lanes } => {
+                write!(out, "({})", joined(self.lanes(*element, *lanes), ", "))
+            }
+            Type::Array { element, length } => {
+                write!(out, "{{{}}}", joined(self.elements(element, *length), ", "))
+            }
+            Type::Struct { fields, .. } => {
+                let fields =
+                    fields.iter().map(|it| format!("{} = {}", it.name, self.part(&it.ty, it.offset)));
+                write!(out, "{{{}}}", joined(fields, ", "))
+            }
+            Type::Pointer { .. } => write!(out, "{:#x}", self.pointer()),
+        }
+    }
+}
+
+impl Serialize for Typed<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self.ty {
+            Type::Void => to.serialize_none(),
+            Type::Scalar(scalar) => Number::read(*scalar, self.bytes).serialize(to),
+            Type::Vector { element, lanes } => to.collect_seq(self.lanes(*element, *lanes)),
+            Type::Array { element, length } => to.collect_seq(self.elements(element, *length)),
+            Type::Struct { fields, .. } => {
+                to.collect_map(fields.iter().map(|field| (&field.name, self.part(&field.ty, field.offset))))
+            }
+            Type::Pointer { .. } => to.serialize_u64(self.pointer()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_have_the_fewest_digits_of_their_own_type() {
+        let numbers =
+            [Number::Float(0.1), Number::Half(f16::from_f32(0.1)), Number::Double(3.0), Number::Float(1e30)];
+        assert_eq!(numbers.map(|number| number.to_string()), ["0.1", "0.1", "3", "1e30"]);
+    }
+
+    #[test]
+    fn a_float3_leaves_out_its_padding_and_json_spells_nan() {
+        let bytes = bytemuck::cast_slice(&[1.5_f32, f32::NAN, f32::NEG_INFINITY, 99.0]);
+        let value = Typed { ty: &Type::Vector { element: Scalar::Float, lanes: 3 }, bytes };
+        assert_eq!(value.to_string(), "(1.5, nan, -inf)");
+        assert_eq!(serde_json::to_string(&value).unwrap(), r#"[1.5,"nan","-inf"]"#);
+    }
+}

@@ -1,0 +1,80 @@
+"""All that clgdb needs from a debugger. `_gdb` and `_lldb` each implement it.
+
+A method that cannot do its job raises `clgdb.Error` with one line for the user.
+"""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Literal
+
+Json = Any
+State = Literal["no-process", "live", "core"]
+
+
+class Backend(ABC):
+    name: Literal["gdb", "lldb"]
+
+    def __init__(self) -> None:
+        self.services: dict[str, Callable[..., Json]] = {
+            method.__name__: method
+            for method in (self.state, self.symbol, self.evaluate, self.find_type, self.frames_at, self.call)
+        }
+        """What the commands may ask for by name."""
+        self.is_calling = False
+        """True during `call`, when changes to breakpoints and threads are clgdb's own doing."""
+
+    def ask(self, service: str, arguments: str) -> str:
+        return json.dumps(self.services[service](*json.loads(arguments)))
+
+    @abstractmethod
+    def state(self) -> State: ...
+
+    @abstractmethod
+    def read(self, address: int, size: int) -> bytes: ...
+
+    @abstractmethod
+    def write(self, address: int, data: bytes) -> None: ...
+
+    @abstractmethod
+    def symbol(self, name: str) -> int | None:
+        """The address of an exported symbol."""
+
+    @abstractmethod
+    def evaluate(self, expression: str) -> Json:
+        """A `Value` of `clgdb-inspect`."""
+
+    @abstractmethod
+    def find_type(self, name: str) -> Json:
+        """A `Type` of `clgdb-model`, or None."""
+
+    @abstractmethod
+    def frames_at(self, return_address: int) -> list[Json]:
+        """The `Frame`s of the call that returns there, innermost first."""
+
+    @abstractmethod
+    def call(self, function: int, timeout_ms: int) -> int:
+        """Calls a function of no arguments, with breakpoints off and the application's threads held."""
+
+    @abstractmethod
+    def execute(self, command: str) -> str:
+        """Runs one of the debugger's own commands, and gives its output."""
+
+    @abstractmethod
+    def say(self, text: str) -> None:
+        """Shows a message on the debugger's console."""
+
+    @abstractmethod
+    def wants_colour(self) -> bool: ...
+
+    @abstractmethod
+    def environment(self) -> dict[str, str]:
+        """The variables that the program would start with."""
+
+    @abstractmethod
+    def set_variable(self, name: str, value: str) -> None:
+        """Sets one of those."""
+
+    @abstractmethod
+    def set_convenience(self, name: str, value: int | str | None) -> None:
+        """Sets `$name` for the user's expressions."""

@@ -1,0 +1,100 @@
+"""The back end over gdb's Python interface."""
+
+import os
+import re
+
+import gdb
+
+from .._backend import Backend, Json, State
+from . import calls, values
+from .support import as_clgdb_error, execute, has_machine_interface
+
+
+class GdbBackend(Backend):
+    name = "gdb"
+
+    def state(self) -> State:
+        inferior = gdb.selected_inferior()
+        if not inferior.pid or not inferior.connection:
+            return "no-process"
+        return "core" if inferior.connection.type == "core" else "live"
+
+    def read(self, address: int, size: int) -> bytes:
+        with as_clgdb_error():
+            return bytes(gdb.selected_inferior().read_memory(address, size))
+
+    def write(self, address: int, data: bytes) -> None:
+        with as_clgdb_error():
+            gdb.selected_inferior().write_memory(address, data)
+
+    def symbol(self, name: str) -> int | None:
+        # Unlike an expression, this works in every language.
+        try:
+            found = re.search(r"0x[0-9a-f]+", execute(f"info address {name}"))
+        except gdb.error:
+            return None
+        return int(found[0], 16) if found else None
+
+    def evaluate(self, expression: str) -> Json:
+        with as_clgdb_error():
+            return values.describe(gdb.parse_and_eval(expression))
+
+    def find_type(self, name: str) -> Json:
+        return values.find_type(name)
+
+    def frames_at(self, return_address: int) -> list[Json]:
+        address = return_address - 1
+        place = gdb.find_pc_line(address)
+        symtab, line, frames = place.symtab, place.line, []
+        block = gdb.current_progspace().block_for_pc(address) if symtab else None
+        while block and symtab:
+            if function := block.function:
+                frames.append(
+                    {"function": _bare(function.print_name), "file": symtab.fullname(), "line": line}
+                )
+                # An inlined function's symbol has the place of the call.
+                symtab, line = function.symtab, function.line
+            block = block.superblock
+        return frames or [self._frame_without_lines(return_address)]
+
+    @staticmethod
+    def _frame_without_lines(address: int) -> Json:
+        found = re.match(r"(.*?)(?: \+ \d+)? in section ", execute(f"info symbol {address - 1:#x}"))
+        module = gdb.solib_name(address) or gdb.current_progspace().filename or "?"
+        return {"function": _bare(found[1]) if found else None, "module": os.path.basename(module)}
+
+    def call(self, function: int, timeout_ms: int) -> int:
+        self.is_calling = True
+        try:
+            with as_clgdb_error():
+                return calls.call(self, function, timeout_ms)
+        finally:
+            self.is_calling = False
+
+    def execute(self, command: str) -> str:
+        with as_clgdb_error():
+            return execute(command)
+
+    def say(self, text: str) -> None:
+        gdb.write(f"{text}\n")
+        gdb.flush()
+
+    def wants_colour(self) -> bool:
+        is_terminal = (
+            os.isatty(1) and os.environ.get("TERM", "dumb") != "dumb" and "NO_COLOR" not in os.environ
+        )
+        return is_terminal and bool(gdb.parameter("style enabled")) and not has_machine_interface()
+
+    def environment(self) -> dict[str, str]:
+        return dict(re.findall(r"^(\w+)=(.*)$", execute("show environment"), re.MULTILINE))
+
+    def set_variable(self, name: str, value: str) -> None:
+        execute(f"set environment {name}={value}")
+
+    def set_convenience(self, name: str, value: int | str | None) -> None:
+        gdb.set_convenience_variable(name, value)
+
+
+def _bare(function: str) -> str:
+    """A C++ function's name without its parameters."""
+    return re.sub(r"(?<!operator)\((?!anonymous).*\)( const)?$", "", function)

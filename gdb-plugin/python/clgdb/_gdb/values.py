@@ -1,0 +1,69 @@
+"""gdb's values and types, in the shapes that the commands take."""
+
+import gdb
+
+from .. import _handles, _types
+from .._backend import Json
+
+_INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_ENUM, gdb.TYPE_CODE_BOOL)
+_REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
+_STRUCTS = (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION)
+
+
+def describe(value: gdb.Value) -> Json:
+    if value.type.strip_typedefs().code in _REFERENCES:
+        value = value.referenced_value()
+    if value.is_optimized_out:
+        raise gdb.error("its value is optimized out")
+    kind = value.type.strip_typedefs()
+    described: Json = {"type_name": str(value.type), "word": wrapped_handle(value)}
+    if kind.code == gdb.TYPE_CODE_PTR:
+        described.update(word=int(value), elements_at=int(value), element=convert(kind.target()))
+    elif kind.code in _INTEGERS:
+        described.update(word=int(value) % 2**64)
+    elif kind.code == gdb.TYPE_CODE_ARRAY and value.address is not None:
+        described.update(elements_at=int(value.address), element=convert(kind.target()), size=kind.sizeof)
+    return described
+
+
+def wrapped_handle(value: gdb.Value) -> int | None:
+    """The handle in an object of the C++ bindings, such as a `cl::Buffer`."""
+    kind = value.type.strip_typedefs()
+    if kind.code != gdb.TYPE_CODE_STRUCT or not (kind.tag or "").startswith("cl::"):
+        return None
+    try:
+        return int(value[_handles.WRAPPER_FIELD])
+    except gdb.error:
+        return None
+
+
+def find_type(name: str) -> Json:
+    for spelling in (name, f"struct {name}"):
+        try:
+            return convert(gdb.lookup_type(spelling))
+        except gdb.error:
+            continue
+    return None
+
+
+def convert(declared: gdb.Type) -> Json:
+    """None for a type that no kernel could have."""
+    declared = declared.unqualified()
+    kind = declared.strip_typedefs()
+    if known := _types.by_name(declared.name or ""):
+        return known
+    if kind.code in _INTEGERS:
+        return _types.integer(kind.sizeof, kind.is_signed)
+    if kind.code == gdb.TYPE_CODE_FLT:
+        return _types.floating(kind.sizeof)
+    if kind.code == gdb.TYPE_CODE_PTR:
+        return {"pointer": {"name": str(declared)}}
+    if kind.code == gdb.TYPE_CODE_ARRAY:
+        is_vector = "vector_size" in str(kind) and kind.target().strip_typedefs().code != gdb.TYPE_CODE_ARRAY
+        make = _types.vector if is_vector and "[" not in str(kind) else _types.array
+        return make(convert(kind.target()), kind.range()[1] + 1)
+    if kind.code in _STRUCTS:
+        stored = [field for field in kind.fields() if hasattr(field, "bitpos") and field.type]
+        fields = [(it.name or "", it.bitpos // 8, None if it.bitsize else convert(it.type)) for it in stored]
+        return _types.struct(str(declared), kind.sizeof, fields)
+    return None

@@ -1,0 +1,19 @@
+"""clgdb in LLDB."""
+
+import lldb
+
+from .. import _plugin
+from . import commands, printers
+from .backend import LldbBackend
+from .stops import Stops
+
+
+def install(debugger: lldb.SBDebugger, _: object = None) -> None:
+    if _plugin.current:
+        return
+    backend = LldbBackend(debugger)
+    plugin = _plugin.current = _plugin.Plugin(backend)
+    plugin.prepare_run()
+    commands.install(plugin, backend)
+    printers.install(plugin, backend)
+    Stops(plugin, backend)

@@ -1,0 +1,35 @@
+"""The `cl` command."""
+
+import lldb
+
+from .._native import Error
+from .._plugin import Plugin
+from .backend import LldbBackend
+from .support import published, quoted
+
+
+def _command(plugin: Plugin, name: str, summary: str) -> type:
+    class Command:
+        def __init__(self, debugger: lldb.SBDebugger, _: object) -> None:
+            pass
+
+        def __call__(self, _: object, line: str, context: object, result: lldb.SBCommandReturnObject) -> None:
+            try:
+                if text := plugin.inspector.execute(f"{name} {line}"):
+                    result.AppendMessage(text)
+            except Error as error:
+                result.SetError(f"clgdb: {error}")
+
+        def get_short_help(self) -> str:
+            return f"{summary}."
+
+        def get_long_help(self) -> str:
+            return plugin.inspector.execute(f"help {name}").partition("\n")[2]
+
+    return Command
+
+
+def install(plugin: Plugin, backend: LldbBackend) -> None:
+    backend.execute(f"command container add -h {quoted('Debug OpenCL. cl help tells more.')} cl")
+    for name, summary in plugin.inspector.command_summaries():
+        backend.execute(f"command script add -c {published(_command(plugin, name, summary))} cl {name}")

@@ -1,0 +1,59 @@
+"""Hears the library's calls of the debugger, and turns them into stops."""
+
+from collections.abc import Callable
+
+import lldb
+
+from .._native import STOP_SYMBOL, Error
+from .._plugin import WITNESS_FUNCTIONS, Plugin
+from .backend import LldbBackend
+from .support import published
+
+TRAP_NAME = "clgdb"
+"""LLDB's Python cannot hide a breakpoint. Those with this name are at least not listed or deleted."""
+
+
+def make_trap(backend: LldbBackend, trap: lldb.SBBreakpoint, on_hit: Callable[[lldb.SBFrame], bool]) -> None:
+    """Makes `trap` a breakpoint of clgdb's own. `on_hit` tells whether to stop."""
+
+    def callback(frame: lldb.SBFrame, location: object, _: object) -> bool:
+        with backend.at(frame):
+            return on_hit(frame)
+
+    trap.AddName(TRAP_NAME)
+    trap.SetScriptCallbackFunction(published(callback))
+
+
+class Stops:
+    def __init__(self, plugin: Plugin, backend: LldbBackend) -> None:
+        self._plugin, self._backend = plugin, backend
+        # Until there is a target, breakpoints go to the dummy one, from which later ones copy them.
+        target = backend.target if backend.target.IsValid() else backend.debugger.GetDummyTarget()
+        name = lldb.SBBreakpointName(target, TRAP_NAME)
+        for forbid in (name.SetAllowList, name.SetAllowDelete, name.SetAllowDisable):
+            forbid(False)
+        make_trap(backend, target.BreakpointCreateByName(STOP_SYMBOL), self._on_hook)
+        files = lldb.SBFileSpecList()
+        witness = target.BreakpointCreateByNames(
+            list(WITNESS_FUNCTIONS), lldb.eFunctionNameTypeFull, files, files
+        )
+        make_trap(backend, witness, self._on_witness)
+        self._witness = witness.GetID()
+
+    def _on_witness(self, _: lldb.SBFrame) -> bool:
+        self._backend.target.FindBreakpointByID(self._witness).SetEnabled(False)
+        self._plugin.on_witness()
+        return False
+
+    def _on_hook(self, frame: lldb.SBFrame) -> bool:
+        try:
+            report = self._plugin.report(frame.FindRegister("rdi").GetValueAsUnsigned())
+            if handler := self._plugin.event_handlers.get(report.event_name):
+                return handler(report)
+        except Error as error:
+            self._backend.say(f"clgdb: {error}")
+            return True
+        if not report.breakpoints:
+            return False
+        self._plugin.announce(report)
+        return True

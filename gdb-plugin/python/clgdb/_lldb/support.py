@@ -1,0 +1,34 @@
+"""Small helpers over LLDB's Python interface."""
+
+import itertools
+import sys
+
+import lldb
+
+from .._native import Error
+
+_numbers = itertools.count()
+
+
+def published(thing: object) -> str:
+    """A name by which LLDB can find `thing`: it takes callbacks and classes only by name."""
+    name = f"_published_{next(_numbers)}"
+    setattr(sys.modules[__name__], name, thing)
+    return f"clgdb._lldb.support.{name}"
+
+
+def check(error: lldb.SBError) -> None:
+    if error.Fail():
+        raise Error(last_line(error.GetCString() or "LLDB gave no reason"))
+
+
+def last_line(message: str) -> str:
+    """The line of one of LLDB's messages that says what is wrong."""
+    lines = [line for line in message.splitlines() if "error: " in line and not line.rstrip().endswith(":")]
+    line = (lines or message.strip().splitlines() or [""])[0].rpartition("error: ")[2]
+    return line.rpartition(">:")[2].lstrip("0123456789: ")
+
+
+def quoted(word: str) -> str:
+    """`word` as one argument of a command."""
+    return '"' + "".join("\\" + it if it in '\\"`' else it for it in word) + '"'

@@ -1,0 +1,207 @@
+"""Drives a real gdb or LLDB with clgdb loaded, in verbs that mean the same in both."""
+
+import json
+import os
+import re
+import select
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from support.programs import ROOT
+
+PLUGIN = ROOT / "gdb-plugin" / "clgdb.py"
+END = "<<end of output>>"
+
+
+@dataclass
+class Place:
+    function: str
+    file: str
+    """Without its folder."""
+    line: int
+
+
+class Debugger:
+    """Each verb waits until the debugger is ready again, and gives what it and the program printed."""
+
+    def __init__(self, command, env, cwd):
+        self.transcript = ""
+        self.process = subprocess.Popen(
+            [str(word) for word in command],
+            env={name: str(value) for name, value in env.items() if value is not None},
+            cwd=cwd,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+
+    def __call__(self, command, timeout=90):
+        """Runs one of the debugger's commands, or a `cl` command."""
+        self.process.stdin.write(f"{command}\n{self.end_command}\n".encode())
+        self.process.stdin.flush()
+        output, deadline = b"", time.monotonic() + timeout
+        while f"{END}\n".encode() not in output[-200:]:
+            ready = select.select([self.process.stdout], [], [], max(deadline - time.monotonic(), 0))[0]
+            more = os.read(self.process.stdout.fileno(), 1 << 20) if ready else b""
+            assert more, f"{self.name} did not finish `{command}`:\n{output.decode(errors='replace')}"
+            output += more
+        text = self.tidy(output.decode(errors="replace").replace("\r\n", "\n").replace(f"{END}\n", ""))
+        self.transcript += f"({self.name}) {command}\n{text}"
+        assert self.allows_tracebacks or ("Traceback" not in text and "Python Exception" not in text), text
+        return text
+
+    allows_tracebacks = False
+
+    def json(self, command):
+        """The data of a `cl` command."""
+        text = self(f"{command} --json")
+        lines = [line for line in text.splitlines() if line.startswith("{")]
+        assert lines, text
+        return json.loads(lines[-1])
+
+    def python(self, code):
+        """Runs lines of Python inside the debugger."""
+        return self(f"{self.python_command} exec({code!r})")
+
+    def run(self):
+        return self("run")
+
+    def resume(self):
+        return self("continue")
+
+    def next(self):
+        return self("next")
+
+    def step(self):
+        return self("step")
+
+    def finish(self):
+        return self("finish")
+
+    def backtrace(self):
+        return self("bt")
+
+    def where(self):
+        """The selected frame."""
+        function, file, line = json.loads(self.python(self.where_code).splitlines()[-1])
+        return Place((function or "").partition("(")[0], Path(file or "").name, line)
+
+    def run_to_end(self):
+        """Continues, and expects a normal exit."""
+        text = self.resume()
+        assert re.search(r"exited normally|exited with status = 0 ", text), text
+        return text
+
+    def close(self):
+        with suppress(BrokenPipeError):
+            self.process.stdin.write(b"kill\nquit\n")
+            self.process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(5)
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+        self.process.stdout.close()
+
+
+class Gdb(Debugger):
+    name = "gdb"
+    end_command = f"echo {END}\\n"
+    python_command = "python"
+    where_code = (
+        "import json; f = gdb.selected_frame(); s = f.find_sal();"
+        "print(json.dumps([f.name(), s.symtab and s.symtab.filename, s.line]))"
+    )
+
+    def __init__(self, command, env, cwd, plugin=PLUGIN):
+        settings = ["confirm off", "pagination off", "width 0", "prompt", "print thread-events off"]
+        options = [word for setting in settings for word in ("-iex", f"set {setting}")]
+        program = ["--args", *command] if command else []
+        gdb = os.environ.get("TEST_GDB", "gdb")
+        super().__init__([gdb, "-q", "-nx", *options, "-x", plugin, *program], env, cwd)
+        self.greeting = self("")
+
+    def tidy(self, text):
+        return text
+
+    def break_at(self, file, line):
+        return self(f"break -source '{Path(file).name}' -line {line}")
+
+    def break_in(self, function):
+        return self(f"break {function}")
+
+    def delete_breakpoints(self):
+        return self("delete")
+
+    def value(self, expression):
+        """What `print` shows, without its `$1 =`."""
+        return self(f"print {expression}").strip().split(" = ", 1)[-1]
+
+    def assign(self, variable, value):
+        return self(f"set var {variable} = {value}")
+
+    def threads(self):
+        return self("info threads")
+
+    def attach(self, pid):
+        return self(f"attach {pid}")
+
+    def load_core(self, file):
+        return self(f"core-file {file}")
+
+
+class Lldb(Debugger):
+    name = "lldb"
+    end_command = f"script print({END[:3]!r} + {END[3:]!r}, flush=True)"
+    python_command = "script"
+    where_code = (
+        "import json; f = lldb.debugger.GetSelectedTarget().process.selected_thread.GetSelectedFrame();"
+        "print(json.dumps([f.name, f.line_entry.file.basename, f.line_entry.line]))"
+    )
+
+    def __init__(self, command, env, cwd, plugin=PLUGIN):
+        lldb = os.environ.get("TEST_LLDB")
+        if not lldb:
+            # Debian's LLDB does not find its own Python module.
+            lldb, env = "lldb-15", {**env, "PYTHONPATH": "/usr/lib/llvm-15/lib/python3.11/dist-packages"}
+        program = ["--", *command] if command else []
+        super().__init__([lldb, "-x", "--no-use-colors", *program], env, cwd)
+        self("script lldb.debugger.SetAsync(False)")
+        self("settings set auto-confirm true")
+        self.greeting = self(f'command script import "{plugin}"')
+
+    def tidy(self, text):
+        return re.sub(r"^\(lldb\) .*\n", "", text, flags=re.MULTILINE)
+
+    def break_at(self, file, line):
+        return self(f"breakpoint set -f '{Path(file).name}' -l {line}")
+
+    def break_in(self, function):
+        return self(f"breakpoint set -n {function}")
+
+    def delete_breakpoints(self):
+        return self("breakpoint delete")
+
+    def value(self, expression):
+        """What `expression` shows, without its `(type) $1 =`."""
+        return self(f"expression -- {expression}").strip().split(" = ", 1)[-1]
+
+    def assign(self, variable, value):
+        return self(f"expression -- {variable} = {value}")
+
+    def threads(self):
+        return self("thread list")
+
+    def attach(self, pid):
+        return self(f"process attach -p {pid}")
+
+    def load_core(self, file):
+        return self(f"target create --core {file}")
+
+
+DEBUGGERS = {"gdb": Gdb, "lldb": Lldb}
