@@ -85,12 +85,7 @@ pub fn find_lldb() -> Option<PathBuf> {
 /// Debian's LLDB looks for its own Python package in the wrong place. The program must not inherit the mend.
 pub fn lldb_command(lldb: &Path) -> Command {
     let mut command = Command::new(lldb);
-    let package = |file: PathBuf| Some(file.ancestors().nth(2)?.join("lib/python3/dist-packages"));
-    let Some(package) =
-        lldb.canonicalize().ok().and_then(package).filter(|folder| folder.join("lldb").is_dir())
-    else {
-        return command;
-    };
+    let Some(package) = debian_python_folder(lldb) else { return command };
     let (path, undo) = match std::env::var("PYTHONPATH") {
         Ok(users) => (
             format!("{}:{users}", package.display()),
@@ -100,6 +95,12 @@ pub fn lldb_command(lldb: &Path) -> Command {
     };
     command.env("PYTHONPATH", path).arg("-O").arg(undo);
     command
+}
+
+fn debian_python_folder(lldb: &Path) -> Option<PathBuf> {
+    let libraries = lldb.canonicalize().ok()?.ancestors().nth(2)?.join("lib").read_dir().ok()?;
+    let mut folders = libraries.flatten().map(|python| python.path().join("dist-packages"));
+    folders.find(|folder| folder.join("lldb/__init__.py").is_file())
 }
 
 fn lldb_quoted(text: &str) -> String {

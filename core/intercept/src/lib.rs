@@ -1,1 +1,3 @@
 //! The library that sees every OpenCL call of a program.
+
+pub mod source;

@@ -42,30 +42,43 @@ pub struct Device {
 pub struct Span {
     /// The first of these lines in the program's text, from 1. The span ends where the next begins.
     pub text_line: u32,
+    /// Where in that line it begins, from 1. One line of text can come from many, as when string
+    /// literals without `\n` are joined.
+    pub text_column: u32,
     pub file: PathBuf,
     pub file_line: u32,
     /// How far right the text stands in the file, as inside a string literal.
-    pub column_offset: u32,
+    pub column_offset: i32,
 }
 
 /// Where the user sees each line of a program's text: a `.cl` file, a host file, or a copy that clgdb wrote.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SourceMap {
-    /// In rising order of `text_line`, starting at 1.
+    /// In rising order of `text_line` and `text_column`, starting at 1.
     pub spans: Vec<Span>,
 }
 
 impl SourceMap {
     pub fn whole_file(file: impl Into<PathBuf>) -> SourceMap {
-        SourceMap { spans: vec![Span { text_line: 1, file: file.into(), file_line: 1, column_offset: 0 }] }
+        SourceMap {
+            spans: vec![Span {
+                text_line: 1,
+                text_column: 1,
+                file: file.into(),
+                file_line: 1,
+                column_offset: 0,
+            }],
+        }
     }
 
     pub fn locate(&self, text_line: u32, column: Option<u32>) -> Option<Location> {
-        let span = self.spans.iter().rfind(|span| span.text_line <= text_line)?;
+        let place = (text_line, column.unwrap_or(1).max(1));
+        let later = self.spans.partition_point(|span| (span.text_line, span.text_column) <= place);
+        let span = &self.spans[later.checked_sub(1)?];
         Some(Location {
             file: span.file.clone(),
             line: span.file_line + (text_line - span.text_line),
-            column: column.map(|column| column + span.column_offset),
+            column: column.map(|column| column.saturating_add_signed(span.column_offset).max(1)),
         })
     }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use clgdb_model::text::reason;
 
 /// A GPU's driver can take several seconds to start.
-const DEADLINE: Duration = Duration::from_secs(15);
+const DEADLINE: Duration = Duration::from_secs(10);
 
 /// The command's standard output, or a phrase that says how it failed.
 pub fn output(command: &mut Command) -> Result<String, String> {

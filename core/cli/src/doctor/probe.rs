@@ -8,6 +8,7 @@ use std::ptr::null_mut;
 use anyhow::{Context, Result, anyhow, ensure};
 use clgdb_api::names::error_name;
 use libloading::Library;
+use libloading::os::unix;
 
 const LOADER: &str = "libOpenCL.so.1";
 const PLATFORM_VERSION: u32 = 0x0901;
@@ -55,10 +56,11 @@ impl Probe {
     }
 }
 
-/// It stays loaded, since drivers do not expect otherwise.
+/// Its symbols are global, as in a program linked with it, and it stays loaded.
 fn open(name: impl AsRef<OsStr>) -> Result<&'static Library> {
     // SAFETY: a library's start-up code can do anything, which is why this is a process of its own.
-    let library = unsafe { Library::new(name.as_ref()) };
+    let library = unsafe { unix::Library::open(Some(name.as_ref()), unix::RTLD_LAZY | unix::RTLD_GLOBAL) };
+    let library = library.map(Library::from);
     let cause = |error| anyhow!(anyhow::Error::new(error).root_cause().to_string());
     Ok(Box::leak(Box::new(library.map_err(cause)?)))
 }
@@ -71,6 +73,9 @@ fn loader_file() -> Result<String> {
 }
 
 fn check_icd(name: &OsStr) -> Result<()> {
+    // A common mistake, known by its name so that nobody waits for the deadline.
+    let is_runtime = name.to_string_lossy().ends_with("liboclgrind-rt.so");
+    ensure!(!is_runtime, "it is Oclgrind's runtime, not its ICD, and sends the loader into an endless loop");
     let library = open(name)?;
     let entry = c"clIcdGetPlatformIDsKHR";
     // SAFETY: the specification gives this function this type.
