@@ -29,10 +29,10 @@ fn width(role: Role) -> usize {
     }
 }
 
-/// Stores a call that is about to run. `name` gives the packed id of the handle in the parameter
-/// with this index, or the handle itself if it is unknown; it sees every handle, even of long lists.
+/// Stores a call that is about to run. `name` gives the packed id of a handle in a parameter
+/// of this role, or the handle itself if it is unknown; it sees every handle, even of long lists.
 #[inline]
-pub fn encode(args: &Args, out: &mut Words, mut name: impl FnMut(usize, Handle) -> u64) {
+pub fn encode(args: &Args, out: &mut Words, mut name: impl FnMut(Role, Handle) -> u64) {
     let words = args.words();
     let (mut at, mut count) = (1, 0);
     out[0] = 0;
@@ -43,13 +43,13 @@ pub fn encode(args: &Args, out: &mut Words, mut name: impl FnMut(usize, Handle) 
         at += field.len();
         field[0] = word as u64;
         match role {
-            Role::Object(_) | Role::OptionalObject(_) => field[0] = name(index, Handle(word)),
+            Role::Object(_) | Role::OptionalObject(_) => field[0] = name(role, Handle(word)),
             Role::Count => count = word,
             Role::Dimensions => count = if word <= 3 { word } else { 0 },
             Role::Objects(_) => {
                 field[0] = if word == 0 { NULL } else { 0 };
                 for (position, handle) in pointer.cast().items(count).enumerate() {
-                    let id = name(index, handle);
+                    let id = name(role, handle);
                     field.get_mut(position).into_iter().for_each(|slot| *slot = id);
                 }
             }
@@ -59,7 +59,7 @@ pub fn encode(args: &Args, out: &mut Words, mut name: impl FnMut(usize, Handle) 
                 field.iter_mut().zip(sizes).for_each(|(slot, size)| *slot = size);
             }
             Role::ArgumentValue => {
-                encode_value(pointer, words[index - 1], field, |handle| name(index, handle))
+                encode_value(pointer, words[index - 1], field, |handle| name(role, handle))
             }
             Role::Text | Role::ImageFormat | Role::ImageDescription => encode_rare(role, pointer, field),
             _ => {}
@@ -236,9 +236,9 @@ mod tests {
             event: Ptr::NULL,
         };
         let mut words = [0; CALL_WORDS];
-        encode(&args, &mut words, |parameter, handle| match parameter {
-            0 => id(ObjectKind::Queue, 1).pack(),
-            1 => handle.0 as u64,
+        encode(&args, &mut words, |role, handle| match role {
+            crate::roles::Queue => id(ObjectKind::Queue, 1).pack(),
+            crate::roles::Kernel => handle.0 as u64,
             _ => id(ObjectKind::Event, handle.0 as u64).pack(),
         });
         encode_outcome(args.entry(), &mut words, 0, Some(id(ObjectKind::Event, 5)));

@@ -1,3 +1,24 @@
 //! The library that sees every OpenCL call of a program.
+//!
+//! A call comes in through `entry`, becomes a [`call::Call`], and passes through the `stages` that
+//! watch it on its way to the `driver`. The library knows no debugger: it keeps its state in the
+//! layout of `clgdb_model::shared`, and calls a hook when it wants to stop.
 
-pub mod source;
+mod call;
+mod checks;
+mod config;
+mod debugger;
+mod driver;
+mod entry;
+mod history;
+mod launch;
+mod modules;
+mod process;
+mod publish;
+mod registry;
+mod report;
+mod source;
+mod stack;
+mod stages;
+mod thread;
+mod track;

@@ -1,0 +1,331 @@
+//! One OpenCL call of the application's, on its way through the stages to the driver and back.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use clgdb_api::record::{self, Words};
+use clgdb_api::roles::{Role, Wanted};
+use clgdb_api::{Args, Entry, Handle, Ptr, Returns};
+use clgdb_model::control::{self, Failure};
+use clgdb_model::finding::Finding;
+use clgdb_model::shared::CALL_WORDS;
+use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
+
+use crate::config::{self, Config};
+use crate::launch::event::StandIn;
+use crate::publish::Field;
+use crate::registry::Object;
+use crate::report::{self, Reported};
+use crate::stack::Stack;
+use crate::thread::Thread;
+use crate::{checks, debugger, driver, process};
+
+pub struct Call<'a> {
+    /// A stage may change them for the stages after it, and must then put them back.
+    pub args: &'a mut Args,
+    pub stack: Stack,
+    pub thread: &'static Thread,
+    pub config: &'static Config,
+    /// Whether a handle among the arguments, other than null, is unknown, dead or of the wrong kind.
+    pub has_doubtful_handle: bool,
+    /// The object that the call returns, once it is registered.
+    pub created: Option<&'static Object>,
+    /// The event that the call gives the application, once it is registered.
+    pub event: Option<&'static Object>,
+    /// What that event must tell, if the call is a launch that the engine has taken.
+    pub stand_in: Option<Box<StandIn>>,
+    stages: &'static [fn(&mut Call)],
+    outcome: &'a mut Option<Outcome>,
+    words: Words,
+    news: Option<Box<News>>,
+}
+
+#[derive(Clone, Copy)]
+struct Outcome {
+    result: usize,
+    code: i32,
+}
+
+/// What a debugger hears of when the call returns.
+#[derive(Default)]
+pub struct News {
+    pub findings: Vec<Reported>,
+    /// An earlier command that this call found to have failed.
+    pub failed_command: Option<Failure>,
+}
+
+/// One handle among a call's arguments.
+#[derive(Clone, Copy)]
+pub struct HandleUse {
+    pub parameter: &'static str,
+    /// Its place, if the parameter is a list.
+    pub position: Option<usize>,
+    pub wanted: Wanted,
+    pub handle: Handle,
+}
+
+/// Every wrapper ends here. A fault in clgdb must not take the call from the application.
+#[inline(never)]
+pub fn intercept(args: &mut Args) -> usize {
+    let mut outcome = None;
+    let original = *args;
+    let anchor = &raw const outcome as usize;
+    let _ = catch_unwind(AssertUnwindSafe(|| {
+        if let Some(thread) = Thread::existing().or_else(process::attach) {
+            observe(args, thread, anchor, &mut outcome);
+        }
+    }));
+    let Some(Outcome { result, code }) = outcome else { return driver::call(&original) };
+    driver::status_pointer(&original).set(code);
+    result
+}
+
+#[inline(always)]
+fn observe(args: &mut Args, thread: &'static Thread, anchor: usize, outcome: &mut Option<Outcome>) {
+    let entry = args.entry();
+    let config = config::current();
+    let mut call = Call {
+        stack: thread.stacks.capture(entry, anchor),
+        stages: &config.stages[entry as usize],
+        has_doubtful_handle: false,
+        created: None,
+        event: None,
+        stand_in: None,
+        words: [0; CALL_WORDS],
+        news: None,
+        args,
+        thread,
+        config,
+        outcome,
+    };
+    call.encode();
+    let number = thread.history.begin(entry, call.stack, &call.words);
+    if call.has_doubtful_handle {
+        checks::handles::examine(&mut call);
+    }
+    call.proceed();
+    let result = call.result_word();
+    record::encode_outcome(entry, &mut call.words, result, call.event.map(Object::id));
+    let changed = if call.event.is_some() { CALL_WORDS } else { 1 };
+    thread.history.end(number, call.code(), &call.words[..changed]);
+    if call.news.is_some() || call.code() != CL_SUCCESS {
+        // The user may look at it during the stop.
+        driver::status_pointer(call.args).set(call.code());
+        debugger::after_call(&mut call);
+    }
+}
+
+impl Call<'_> {
+    #[inline]
+    pub fn entry(&self) -> Entry {
+        self.args.entry()
+    }
+
+    /// Runs the remaining stages and the driver, unless the call has its outcome. A stage that has
+    /// nothing to do afterwards need not call it.
+    #[inline]
+    pub fn proceed(&mut self) {
+        while self.outcome.is_none() {
+            match self.stages.split_first() {
+                Some((stage, rest)) => {
+                    self.stages = rest;
+                    stage(self);
+                }
+                None => self.call_driver(),
+            }
+        }
+    }
+
+    /// Calls the driver, also for a second time.
+    pub fn call_driver(&mut self) {
+        let mut code = CL_SUCCESS;
+        let result = match driver::status_index(self.entry()) {
+            // SAFETY: `code` outlives the driver's call.
+            Some(index) => unsafe {
+                self.with_word(index, &raw mut code as usize, |call| driver::call(call.args))
+            },
+            None => driver::call(self.args),
+        };
+        if self.entry().returns() == Returns::Code {
+            code = result as i32;
+        }
+        *self.outcome = Some(Outcome { result, code });
+    }
+
+    /// Runs `body` with one argument replaced.
+    ///
+    /// # Safety
+    /// `word` must be valid for that parameter until `body` returns.
+    #[inline]
+    pub unsafe fn with_word<T>(&mut self, index: usize, word: usize, body: impl FnOnce(&mut Self) -> T) -> T {
+        // SAFETY: the caller vouches for the new word.
+        let original = std::mem::replace(unsafe { &mut self.args.words_mut()[index] }, word);
+        let result = body(self);
+        // SAFETY: this is the application's own.
+        unsafe { self.args.words_mut()[index] = original };
+        result
+    }
+
+    /// Runs `body` with `pfn_notify` and `user_data` replaced.
+    ///
+    /// # Safety
+    /// `function` must be this call's kind of callback, and `data` must last until it is called.
+    pub unsafe fn with_callback<T>(
+        &mut self,
+        function: usize,
+        data: usize,
+        body: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let Some(index) = self.position("pfn_notify") else { return body(self) };
+        // SAFETY: the caller vouches for both; the data always follows the function.
+        unsafe { self.with_word(index, function, |call| call.with_word(index + 1, data, body)) }
+    }
+
+    /// Ends the call with an error code, or with `CL_SUCCESS` where that is its result.
+    pub fn finish_with(&mut self, code: i32) {
+        *self.outcome = Some(Outcome { result: driver::failed_result(self.entry(), code), code });
+    }
+
+    /// Ends the call in success, with this handle or address.
+    pub fn answer(&mut self, result: usize) {
+        *self.outcome = Some(Outcome { result, code: CL_SUCCESS });
+    }
+
+    #[inline]
+    pub fn code(&self) -> i32 {
+        self.outcome.map_or(CL_SUCCESS, |outcome| outcome.code)
+    }
+
+    /// The handle or address that the call returns.
+    #[inline]
+    pub fn result(&self) -> usize {
+        self.outcome.map_or(0, |outcome| outcome.result)
+    }
+
+    /// Proceeds, and tells whether the call succeeded.
+    #[inline]
+    pub fn succeeds(&mut self) -> bool {
+        self.proceed();
+        self.code() == CL_SUCCESS
+    }
+
+    /// The record of a handle, which may be that of a dead object.
+    #[inline]
+    pub fn find(&self, handle: Handle) -> Option<&'static Object> {
+        self.thread.registry.find(handle)
+    }
+
+    /// The object that a handle stands for, if it is alive.
+    #[inline]
+    pub fn object(&self, handle: Handle) -> Option<&'static Object> {
+        self.find(handle).filter(|object| object.is_alive())
+    }
+
+    /// The object in the first parameter: the one that the call is about, or its queue or context.
+    #[inline]
+    pub fn subject(&self) -> Option<&'static Object> {
+        self.object(Handle(*self.args.words().first()?))
+    }
+
+    /// The index of the parameter with this name.
+    pub fn position(&self, parameter: &str) -> Option<usize> {
+        self.entry().parameters().iter().position(|(name, _)| *name == parameter)
+    }
+
+    /// The argument for a parameter that many entry points have, such as `blocking`.
+    pub fn word(&self, parameter: &str) -> Option<usize> {
+        Some(self.args.words()[self.position(parameter)?])
+    }
+
+    /// Every handle among the arguments, but for a null one where that is allowed.
+    pub fn handles(&self) -> Vec<HandleUse> {
+        let (mut uses, mut count) = (Vec::new(), 0);
+        for (&(parameter, role), &word) in self.entry().parameters().iter().zip(self.args.words()) {
+            let mut add =
+                |wanted, position, handle| uses.push(HandleUse { parameter, position, wanted, handle });
+            match role {
+                Role::Count => count = word,
+                Role::Object(wanted) => add(wanted, None, Handle(word)),
+                Role::OptionalObject(wanted) if word != 0 => add(wanted, None, Handle(word)),
+                Role::Objects(wanted) => {
+                    // SAFETY: the role says what the word is.
+                    let list = unsafe { Ptr::at(word) }.items(count);
+                    list.enumerate().for_each(|(position, handle)| add(wanted, Some(position), handle));
+                }
+                _ => {}
+            }
+        }
+        uses
+    }
+
+    /// The events that the call waits for.
+    pub fn wait_list(&self) -> impl Iterator<Item = Handle> + use<> {
+        let words = self.args.words();
+        // SAFETY: `wait_list` is a list of handles, and its length stands before it.
+        let list =
+            self.position("wait_list").map(|index| unsafe { Ptr::at(words[index]) }.items(words[index - 1]));
+        list.into_iter().flatten()
+    }
+
+    /// The call with its arguments as the application gave them, and its result if it has one.
+    pub fn describe(&self) -> control::Call {
+        let mut words = self.words;
+        record::encode_outcome(self.entry(), &mut words, self.result_word(), self.event.map(Object::id));
+        record::decode(self.entry(), &words, self.outcome.map(|outcome| outcome.code))
+    }
+
+    /// Reports a fault of this call's. Unless the finding has a location, it gets the call's.
+    pub fn report(&mut self, mut finding: Finding) {
+        finding.call.get_or_insert_with(|| self.entry().name().into());
+        self.report_at(self.stack, finding);
+    }
+
+    /// Reports a fault that this call has brought to light, and that belongs to the call at `stack`.
+    pub fn report_at(&mut self, stack: Stack, finding: Finding) {
+        let reported = report::record(finding, stack);
+        self.news().findings.extend(reported);
+    }
+
+    /// Reports a fault and ends the call with `code`, so that the driver does not crash on it.
+    pub fn refuse(&mut self, code: i32, finding: Finding) {
+        self.finish_with(code);
+        self.report(Finding { code: Some(code), ..finding });
+    }
+
+    /// Whether a finding already tells why the call fails.
+    pub fn is_explained(&self) -> bool {
+        let mut findings = self.news.iter().flat_map(|news| &news.findings);
+        findings.any(|reported| reported.finding.code == Some(self.code()))
+    }
+
+    pub fn news(&mut self) -> &mut News {
+        self.news.get_or_insert_default()
+    }
+
+    #[inline(always)]
+    fn encode(&mut self) {
+        let (registry, doubtful) = (&self.thread.registry, &mut self.has_doubtful_handle);
+        record::encode(self.args, &mut self.words, |role, handle| {
+            let object = registry.find(handle);
+            if let Role::Object(wanted) | Role::OptionalObject(wanted) | Role::Objects(wanted) = role {
+                *doubtful |= !handle.is_null()
+                    && !object.is_some_and(|object| object.is_alive() && wanted.accepts(object.kind()));
+            }
+            object.map_or(handle.0 as u64, |object| object.record.id.get())
+        });
+    }
+
+    #[inline(always)]
+    fn result_word(&self) -> u64 {
+        self.created.map_or(self.result() as u64, |object| object.record.id.get())
+    }
+}
+
+/// Answers a `clGet*Info` call with `answer`, and gives its error code.
+pub fn answer_query(answer: &[u8], size: usize, value: Ptr<u8>, size_out: Ptr<usize>) -> i32 {
+    if !value.is_null() && size < answer.len() {
+        return CL_INVALID_VALUE;
+    }
+    answer.iter().enumerate().for_each(|(index, byte)| value.add(index).set(*byte));
+    size_out.set(answer.len());
+    CL_SUCCESS
+}

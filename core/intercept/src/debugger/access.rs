@@ -1,0 +1,118 @@
+//! Reads and writes device memory for the debugger, on a queue of its own.
+
+use clgdb_api::names::error_name;
+use clgdb_api::{Args, Handle, Ptr};
+use clgdb_model::object::{ObjectId, ObjectKind};
+
+use crate::driver::{self, Owned};
+use crate::publish::Field;
+use crate::registry::{self, Object};
+use crate::track::staging::Staging;
+
+pub fn read(id: ObjectId, offset: u64, size: u64) -> Result<Vec<u8>, String> {
+    let (object, queue) = open(id, offset, size)?;
+    let mut bytes = Vec::new();
+    bytes
+        .try_reserve_exact(size as usize)
+        .map_err(|_| format!("the program has no memory left for a copy of {id}"))?;
+    bytes.resize(size as usize, 0);
+    let copied = transfer(object, queue.handle(), offset, Transfer::Read(&mut bytes));
+    copied.map_err(|code| format!("the driver cannot read {id}: {}", error_name(code)))?;
+    Ok(bytes)
+}
+
+pub fn write(id: ObjectId, offset: u64, bytes: &[u8]) -> Result<(), String> {
+    let size = bytes.len() as u64;
+    let (object, queue) = open(id, offset, size)?;
+    let copied = transfer(object, queue.handle(), offset, Transfer::Write(bytes));
+    copied.map_err(|code| format!("the driver cannot write {id}: {}", error_name(code)))?;
+    object.mark_written(offset..offset + size);
+    Ok(())
+}
+
+fn open(id: ObjectId, offset: u64, size: u64) -> Result<(&'static Object, Owned), String> {
+    let object =
+        registry::by_id(id).filter(|object| object.is_alive()).ok_or(format!("{id} has been released"))?;
+    if !matches!(id.kind, ObjectKind::Buffer | ObjectKind::Image | ObjectKind::Svm) {
+        return Err(format!("{id} has no contents that the host can reach"));
+    }
+    if offset.checked_add(size).is_none_or(|end| end > object.record.size.get()) {
+        return Err(format!("{id} has only {} bytes", object.record.size.get()));
+    }
+    let context = object.context().ok_or(format!("the context of {id} is unknown"))?;
+    let device = context.context_devices().first().map_or(Handle::NULL, |device| device.handle());
+    let context = context.handle();
+    let queue =
+        driver::create(|errcode| Args::clCreateCommandQueue { context, device, properties: 0, errcode });
+    let queue =
+        queue.map_err(|code| format!("the driver gives no queue to reach {id}: {}", error_name(code)))?;
+    Ok((object, Owned::new(ObjectKind::Queue, queue)))
+}
+
+enum Transfer<'a> {
+    Read(&'a mut [u8]),
+    Write(&'a [u8]),
+}
+
+fn transfer(object: &Object, queue: Handle, offset: u64, transfer: Transfer) -> Result<(), i32> {
+    let (is_write, size, ptr) = match transfer {
+        Transfer::Read(bytes) => (false, bytes.len(), Ptr::from(bytes)),
+        Transfer::Write(bytes) => (true, bytes.len(), Ptr::from(bytes)),
+    };
+    let (blocking, num_events, wait_list, event) = (1, 0, Ptr::NULL, Ptr::NULL);
+    if size == 0 {
+        return Ok(());
+    }
+    if object.kind() == ObjectKind::Svm {
+        // SAFETY: `open` has checked that the range is in the allocation.
+        let shared = unsafe { Ptr::at(object.handle().0 + offset as usize) };
+        let (dst_ptr, src_ptr) = if is_write { (shared, ptr) } else { (ptr, shared) };
+        let args = Args::clEnqueueSVMMemcpy {
+            queue,
+            blocking,
+            dst_ptr,
+            src_ptr,
+            size,
+            num_events,
+            wait_list,
+            event,
+        };
+        return driver::run(args);
+    }
+    let staging = (!object.is_open_to_host())
+        .then(|| Staging::new(object, offset..offset + size as u64))
+        .transpose()?;
+    let (buffer, offset) = match &staging {
+        Some(staging) => {
+            staging.fetch(queue, &[])?;
+            (staging.handle(), (offset - staging.start()) as usize)
+        }
+        None => (object.handle(), offset as usize),
+    };
+    if !is_write {
+        let args = Args::clEnqueueReadBuffer {
+            queue,
+            buffer,
+            blocking,
+            offset,
+            size,
+            ptr,
+            num_events,
+            wait_list,
+            event,
+        };
+        return driver::run(args);
+    }
+    driver::run(Args::clEnqueueWriteBuffer {
+        queue,
+        buffer,
+        blocking,
+        offset,
+        size,
+        ptr,
+        num_events,
+        wait_list,
+        event,
+    })?;
+    staging.map_or(Ok(()), |staging| driver::wait(&[staging.store(queue, &[])?.handle()]))
+}

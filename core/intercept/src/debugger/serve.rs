@@ -1,0 +1,59 @@
+//! Answers the debugger's requests, within their deadline.
+
+use std::panic::catch_unwind;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use clgdb_model::control::{Action, Reply, Request};
+use parking_lot::Mutex;
+
+use super::{access, mailbox};
+use crate::publish::Blob;
+use crate::track::commands;
+
+/// The last reply, and the bytes that it names.
+static LAST: Mutex<Option<(Blob, Vec<u8>)>> = Mutex::new(None);
+
+#[unsafe(no_mangle)]
+extern "C" fn clgdb_serve() -> u64 {
+    let served = catch_unwind(|| {
+        LAST.lock().take();
+        let (reply, bytes) = match mailbox::REQUEST.read().and_then(with_deadline) {
+            Ok(Some(bytes)) => {
+                (Reply::Bytes { address: bytes.as_ptr() as u64, size: bytes.len() as u64 }, bytes)
+            }
+            Ok(None) => (Reply::Done, Vec::new()),
+            Err(reason) => (Reply::Failed(reason), Vec::new()),
+        };
+        LAST.lock().insert((Blob::new(&reply), bytes)).0.address()
+    });
+    served.unwrap_or(0)
+}
+
+/// The work has its own thread, since a long kernel may keep the device, and a stopped thread may
+/// hold a lock of the driver's. That thread owns the staging memory, so it may finish late.
+fn with_deadline(request: Request) -> Result<Option<Vec<u8>>, String> {
+    let timeout = Duration::from_millis(request.timeout_ms);
+    let is_write = matches!(request.action, Action::Write { .. });
+    let (sender, receiver) = mpsc::channel();
+    let worker =
+        std::thread::Builder::new().name("clgdb".into()).spawn(move || sender.send(perform(request.action)));
+    let worker = worker.map_err(|error| format!("cannot start a thread in the program: {error}"))?;
+    let result = receiver.recv_timeout(timeout).map_err(|_| {
+        let later = if is_write { "; the write will happen when it is free" } else { "" };
+        format!("the device did not answer within {timeout:?}, so it is probably busy with a kernel{later}")
+    })?;
+    let _ = worker.join();
+    result
+}
+
+fn perform(action: Action) -> Result<Option<Vec<u8>>, String> {
+    match action {
+        Action::Read { object, offset, size } => access::read(object, offset, size).map(Some),
+        Action::Write { object, offset, bytes } => access::write(object, offset, &bytes).map(|()| None),
+        Action::Refresh => {
+            commands::refresh();
+            Ok(None)
+        }
+    }
+}

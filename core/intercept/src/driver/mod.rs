@@ -1,0 +1,145 @@
+//! Calls into the real driver: the application's, and the library's own, which no stage sees.
+
+mod device;
+pub mod query;
+
+use clgdb_api::{Args, Entry, Handle, Ptr, Returns, Word, roles::Role};
+use clgdb_model::object::ObjectKind;
+use opencl_sys as cl;
+
+pub use device::describe_device;
+
+use crate::entry::loader;
+use crate::registry;
+
+/// Gives the function's raw result. An entry point that nothing implements fails.
+#[inline]
+pub fn call(args: &Args) -> usize {
+    loader::forward(args).unwrap_or_else(|| call_unlisted(args))
+}
+
+#[cold]
+fn call_unlisted(args: &Args) -> usize {
+    if let Some(target) = extension_of_platform(args) {
+        // SAFETY: the driver gave this address for this name.
+        return unsafe { loader::call_at(target, args) };
+    }
+    let code = match args.entry() {
+        Entry::clGetPlatformIDs => cl::CL_PLATFORM_NOT_FOUND_KHR,
+        _ => cl::CL_INVALID_OPERATION,
+    };
+    status_pointer(args).set(code);
+    failed_result(args.entry(), code)
+}
+
+/// An extension function without a slot differs from driver to driver. Each takes a context first.
+fn extension_of_platform(args: &Args) -> Option<usize> {
+    args.entry().slot().is_none().then_some(())?;
+    let device = *registry::find(Handle(args.words()[0]))?.context_devices().first()?;
+    let name = [args.entry().name().as_bytes(), b"\0"].concat();
+    let platform = query::value(query::device(device.handle()), cl::CL_DEVICE_PLATFORM)?;
+    let address =
+        call(&Args::clGetExtensionFunctionAddressForPlatform { platform, func_name: name[..].into() });
+    (address != 0).then_some(address)
+}
+
+/// What an entry point returns when it fails with `code`.
+pub fn failed_result(entry: Entry, code: i32) -> usize {
+    if entry.returns() == Returns::Code { code as usize } else { 0 }
+}
+
+/// Where `errcode_ret` is among an entry point's parameters: always last.
+#[inline]
+pub fn status_index(entry: Entry) -> Option<usize> {
+    let parameters = entry.parameters();
+    matches!(parameters.last(), Some((_, Role::Status))).then(|| parameters.len() - 1)
+}
+
+#[inline]
+pub fn status_pointer(args: &Args) -> Ptr<i32> {
+    // SAFETY: the role says what the word is.
+    status_index(args.entry()).map_or(Ptr::NULL, |index| unsafe { Ptr::at(args.words()[index]) })
+}
+
+/// Makes a call that returns an error code.
+pub fn run(args: Args) -> Result<(), i32> {
+    match call(&args) as i32 {
+        cl::CL_SUCCESS => Ok(()),
+        code => Err(code),
+    }
+}
+
+/// Makes a call that has `errcode_ret`, which `args` is given to fill in.
+pub fn create(args: impl FnOnce(Ptr<i32>) -> Args) -> Result<Handle, i32> {
+    let mut code = cl::CL_SUCCESS;
+    let result = call(&args((&mut code).into()));
+    if code == cl::CL_SUCCESS { Ok(Handle(result)) } else { Err(code) }
+}
+
+/// Enqueues a command, and keeps the event that `args` is given to fill in.
+pub fn enqueue(args: impl FnOnce(Ptr<Handle>) -> Args) -> Result<Owned, i32> {
+    let mut event = Handle::NULL;
+    run(args((&mut event).into()))?;
+    Ok(Owned::new(ObjectKind::Event, event))
+}
+
+pub fn wait(events: &[Handle]) -> Result<(), i32> {
+    run(Args::clWaitForEvents { num_events: events.len(), wait_list: events.into() })
+}
+
+pub fn create_buffer(context: Handle, size: u64) -> Result<Owned, i32> {
+    let flags = cl::CL_MEM_READ_WRITE as usize;
+    create(|errcode| Args::clCreateBuffer {
+        context,
+        flags,
+        size: size as usize,
+        host_ptr: Ptr::NULL,
+        errcode,
+    })
+    .map(|buffer| Owned::new(ObjectKind::Buffer, buffer))
+}
+
+/// One reference of the library's own to a driver's object.
+pub struct Owned {
+    kind: ObjectKind,
+    handle: Handle,
+}
+
+impl Owned {
+    /// Takes over a reference.
+    pub fn new(kind: ObjectKind, handle: Handle) -> Owned {
+        Owned { kind, handle }
+    }
+
+    pub fn retain_event(event: Handle) -> Owned {
+        call(&Args::clRetainEvent { event });
+        Owned::new(ObjectKind::Event, event)
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.handle
+    }
+
+    /// Gives the reference away.
+    pub fn into_handle(self) -> Handle {
+        std::mem::ManuallyDrop::new(self).handle
+    }
+}
+
+impl Drop for Owned {
+    #[inline]
+    fn drop(&mut self) {
+        let handle = self.handle;
+        call(&match self.kind {
+            _ if handle.word() == 0 => return,
+            ObjectKind::Event => Args::clReleaseEvent { event: handle },
+            ObjectKind::Queue => Args::clReleaseCommandQueue { queue: handle },
+            ObjectKind::Kernel => Args::clReleaseKernel { kernel: handle },
+            ObjectKind::Program => Args::clReleaseProgram { program: handle },
+            ObjectKind::Sampler => Args::clReleaseSampler { sampler: handle },
+            ObjectKind::Context => Args::clReleaseContext { context: handle },
+            kind if kind.is_memory() => Args::clReleaseMemObject { memobj: handle },
+            _ => return,
+        });
+    }
+}

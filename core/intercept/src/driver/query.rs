@@ -1,0 +1,79 @@
+//! The `clGet*Info` calls, with their size-then-value pattern written once.
+
+use bytemuck::Pod;
+use clgdb_api::{Args, Handle, Ptr};
+
+use super::run;
+
+/// One object's `clGet*Info` call, lacking only the name, the size, the value and the size returned.
+pub trait Query: Fn(usize, usize, Ptr<u8>, Ptr<usize>) -> Args {}
+
+impl<F: Fn(usize, usize, Ptr<u8>, Ptr<usize>) -> Args> Query for F {}
+
+macro_rules! queries {
+    ($($name:ident: $entry:ident($($object:ident),*);)*) => {$(
+        pub fn $name($($object: Handle),*) -> impl Query + Copy {
+            move |param_name, param_value_size, param_value, param_value_size_ret| {
+                Args::$entry { $($object,)* param_name, param_value_size, param_value, param_value_size_ret }
+            }
+        }
+    )*};
+}
+
+queries! {
+    platform: clGetPlatformInfo(platform);
+    device: clGetDeviceInfo(device);
+    context: clGetContextInfo(context);
+    queue: clGetCommandQueueInfo(queue);
+    memory: clGetMemObjectInfo(memobj);
+    image: clGetImageInfo(image);
+    sampler: clGetSamplerInfo(sampler);
+    program: clGetProgramInfo(program);
+    build: clGetProgramBuildInfo(program, device);
+    kernel: clGetKernelInfo(kernel);
+    work_group: clGetKernelWorkGroupInfo(kernel, device);
+    event: clGetEventInfo(event);
+    profiling: clGetEventProfilingInfo(event);
+}
+
+pub fn value<T: Pod>(query: impl Query, name: u32) -> Option<T> {
+    let mut value = T::zeroed();
+    run(query(name as usize, size_of::<T>(), Ptr::from(&mut value).cast(), Ptr::NULL)).ok()?;
+    Some(value)
+}
+
+/// Empty when the query fails.
+pub fn list<T: Pod>(query: impl Query, name: u32) -> Vec<T> {
+    let mut size = 0;
+    if run(query(name as usize, 0, Ptr::NULL, (&mut size).into())).is_err() || size == 0 {
+        return Vec::new();
+    }
+    let mut items = vec![T::zeroed(); size.div_ceil(size_of::<T>())];
+    let filled = run(query(name as usize, size, Ptr::from(&mut items[..]).cast(), Ptr::NULL));
+    filled.map_or(Vec::new(), |()| items)
+}
+
+/// Empty when the query fails.
+pub fn text(query: impl Query, name: u32) -> String {
+    until_null(&list(query, name))
+}
+
+pub fn until_null(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).into_owned()
+}
+
+/// An event's execution status. One that cannot be asked counts as complete.
+pub fn event_status(handle: Handle) -> i32 {
+    value(event(handle), opencl_sys::CL_EVENT_COMMAND_EXECUTION_STATUS).unwrap_or(opencl_sys::CL_COMPLETE)
+}
+
+/// The answer of a `clGet*IDs` call, which `args` makes from the room, the handles and their count.
+pub fn handles(args: impl Fn(usize, Ptr<Handle>, Ptr<u32>) -> Args) -> Vec<Handle> {
+    let mut count = 0;
+    let _ = run(args(0, Ptr::NULL, (&mut count).into()));
+    let mut handles = vec![Handle::NULL; count as usize];
+    if count == 0 || run(args(handles.len(), (&mut handles[..]).into(), Ptr::NULL)).is_err() {
+        handles.clear();
+    }
+    handles
+}

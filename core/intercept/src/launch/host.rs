@@ -1,0 +1,98 @@
+//! Runs a launch whose memory is at hand, and passes on what the engine has to say.
+
+use std::cell::Cell;
+use std::io::IsTerminal;
+
+use clgdb_engine::{Aborted, Fault, Host};
+use clgdb_model::finding::{Finding, KernelContext, Kind, Severity};
+
+use super::debugging;
+use super::plan::Plan;
+use crate::publish::Field;
+use crate::{registry, report};
+
+struct Process<'a> {
+    plan: &'a Plan,
+    shows_progress: Cell<bool>,
+}
+
+pub fn run(plan: &Plan) {
+    let process = Process { plan, shows_progress: Cell::new(false) };
+    publish_copies(plan, true);
+    // SAFETY: the regions are mapped, and stay so until the gate opens.
+    let outcome = unsafe { debugging::run(plan, &plan.launch, &process) };
+    publish_copies(plan, false);
+    process.clear_progress();
+    if let Err(Aborted(reason)) = outcome {
+        let message =
+            format!("kernel {} was given up, so its results are incomplete: {reason}", plan.context.name);
+        let finding = Finding { severity: Severity::Error, ..Finding::new(Kind::Unsupported, message) };
+        process.fault(Fault { finding, objects: Vec::new() });
+    }
+}
+
+/// While the engine has the memory, the device's copy is stale. An image with gaps between its rows
+/// is left to be read through its buffer.
+fn publish_copies(plan: &Plan, is_held: bool) {
+    for (object, region) in plan.memory.objects().zip(&plan.launch.regions) {
+        if let Some(object) = object.record().filter(|object| object.record.size.get() == region.size) {
+            object.record.engine_copy.set(if is_held { region.address as u64 } else { 0 });
+        }
+    }
+}
+
+/// Adds what only the host knows to one of the engine's findings.
+pub fn complete(plan: &Plan, Fault { mut finding, objects }: Fault) -> Finding {
+    let work_item = finding.kernel.and_then(|kernel| kernel.work_item);
+    finding.kernel = Some(KernelContext { work_item, ..plan.context.clone() });
+    for id in objects {
+        let object =
+            plan.memory.objects().find(|object| object.id == id).and_then(registry::ObjectRef::record);
+        finding.related.extend(
+            object
+                .and_then(|object| object.created())
+                .map(|stack| stack.related(format!("{id} was created here"))),
+        );
+    }
+    finding
+}
+
+impl Process<'_> {
+    fn clear_progress(&self) {
+        if self.shows_progress.replace(false) {
+            report::write_to(None, "\r\x1b[K");
+        }
+    }
+}
+
+impl Host for Process<'_> {
+    fn fault(&self, fault: Fault) {
+        self.clear_progress();
+        // The moment to stop for it was inside the work-item.
+        report::record_and_show(complete(self.plan, fault), self.plan.stack);
+    }
+
+    /// Through C's own stream, to keep its order with what the application has printed.
+    fn print(&self, text: &[u8]) {
+        unsafe extern "C" {
+            static stdout: *mut libc::FILE;
+        }
+        self.clear_progress();
+        // SAFETY: the text is valid, and the stream is libc's.
+        unsafe {
+            libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
+            libc::fflush(stdout);
+        }
+    }
+
+    fn progress(&self, groups_done: u64, groups: u64) {
+        if std::io::stderr().is_terminal() {
+            self.shows_progress.set(true);
+            let KernelContext { name, launch, .. } = &self.plan.context;
+            let line = format!(
+                "clgdb: launch {launch} of {name} on the engine: {groups_done} of {groups} groups done"
+            );
+            report::write_to(None, &format!("\r\x1b[K{line}"));
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! Turns a launch that the user has chosen into one that the engine can run, or says why not.
+
+use std::sync::Arc;
+
+use clgdb_api::{Args, Ptr};
+use clgdb_engine::{Kernel, Launch, Program, Unsupported};
+use clgdb_model::finding::{Checks, KernelContext};
+use clgdb_model::launch::{Argument, NdRange};
+use clgdb_model::program::{AddressSpace, Parameter, ParameterKind};
+use clgdb_model::shared::ArgumentState;
+use opencl_sys as cl;
+
+use super::memory::Memory;
+use super::{Candidate, debugging, is_asked_for, rules};
+use crate::call::Call;
+use crate::driver;
+use crate::registry::Object;
+use crate::stack::Stack;
+use crate::track::build::{Build, Target};
+use crate::track::kernel;
+
+pub struct Plan {
+    pub program: Arc<Program>,
+    pub kernel: Arc<Kernel>,
+    pub checks: Checks,
+    pub context: KernelContext,
+    /// The application's call.
+    pub stack: Stack,
+    /// It has no regions until the memory is mapped.
+    pub launch: Launch,
+    pub memory: Memory,
+}
+
+impl Plan {
+    /// `None` for a launch that belongs on the device.
+    pub fn choose(call: &Call, candidate: &Candidate) -> Result<Option<Plan>, Unsupported> {
+        let settings = &call.config.settings;
+        let is_selected = is_asked_for(call.config) && settings.selects(candidate.name, candidate.number);
+        let is_wanted = is_selected || debugging::wants(call.config, candidate);
+        let program = candidate.kernel.keeper().and_then(Object::program);
+        let Some((build, target)) = program.and_then(|program| program.build_for(candidate.device)) else {
+            return if is_wanted {
+                Err(Unsupported("clgdb did not see its program being built".into()))
+            } else {
+                Ok(None)
+            };
+        };
+        let target = &build.targets[target];
+        let checks = if is_selected { settings.check.on_engine() } else { Checks::NONE };
+        if !build.interface(call.config).is_some_and(|interface| interface.has_program_variables) {
+            return if is_wanted { Plan::new(call, candidate, &build, target, checks) } else { Ok(None) };
+        }
+        // The device and the engine each have their own copy of the variables, so the first launch
+        // decides for all.
+        let mut first = None;
+        let lives_on_engine = *target.lives_on_engine.get_or_init(|| {
+            let may_be_wanted = is_asked_for(call.config) || debugging::is_active(call.config);
+            may_be_wanted && first.insert(Plan::new(call, candidate, &build, target, checks)).is_ok()
+        });
+        match first.unwrap_or_else(|| match lives_on_engine {
+            true => Plan::new(call, candidate, &build, target, checks),
+            false => Err(Unsupported("its program's variables are already in use on the device".into())),
+        }) {
+            Err(Unsupported(reason)) if lives_on_engine => Err(Unsupported(format!(
+                "{reason}; it did not see what earlier launches left in the program's variables"
+            ))),
+            Err(_) if !is_wanted => Ok(None),
+            plan => plan,
+        }
+    }
+
+    fn new(
+        call: &Call,
+        candidate: &Candidate,
+        build: &Build,
+        target: &Target,
+        checks: Checks,
+    ) -> Result<Option<Plan>, Unsupported> {
+        let broken =
+            |broken: rules::Broken| Unsupported(format!("the driver accepted it although {}", broken.reason));
+        let Some(range) = rules::check(call).map_err(broken)? else { return Ok(None) };
+        let program = build.on_engine(target)?;
+        let interface = program.interface()?;
+        let (values, indirect) = match candidate.kernel.kernel() {
+            Some(state) => (state.arguments.clone(), state.indirect_pointers.clone()),
+            None => return Ok(None),
+        };
+        let signature =
+            interface.kernel(candidate.name).filter(|signature| signature.parameters.len() == values.len());
+        let signature = signature
+            .ok_or(Unsupported("clang does not find the same kernel in the source as the driver".into()))?;
+        let mut memory = Memory::default();
+        let arguments = (signature.parameters.iter().zip(&values))
+            .map(|(parameter, value)| {
+                argument(parameter, value, &mut memory)
+                    .map_err(|why| Unsupported(format!("argument {} {why}", parameter.name)))
+            })
+            .collect::<Result<_, _>>()?;
+        memory.add_indirect(&indirect, signature, candidate.queue)?;
+        let launch = Launch {
+            number: candidate.number,
+            range,
+            sub_group_size: sub_group_size(candidate, target, &range),
+            arguments,
+            regions: Vec::new(),
+        };
+        let kernel = program.kernel(candidate.name, checks)?;
+        kernel.admit(&launch, memory.bytes())?;
+        Ok(Some(Plan {
+            program,
+            kernel,
+            checks,
+            context: candidate.context(),
+            stack: call.stack,
+            launch,
+            memory,
+        }))
+    }
+}
+
+fn argument(
+    parameter: &Parameter,
+    value: &kernel::Argument,
+    memory: &mut Memory,
+) -> Result<Argument, String> {
+    let object =
+        || value.object.and_then(|object| object.alive()).ok_or("is not a live object that clgdb knows");
+    match &parameter.kind {
+        ParameterKind::Value(ty) if value.bytes.len() as u64 == ty.size() => {
+            Ok(Argument::Value(value.bytes.clone()))
+        }
+        ParameterKind::Value(ty) => {
+            Err(format!("was given {} bytes, but a {ty} has {}", value.size, ty.size()))
+        }
+        ParameterKind::Pointer { space: AddressSpace::Local, .. } => Ok(Argument::Local(value.size as u64)),
+        ParameterKind::Pointer { .. } if value.state == ArgumentState::NoValue || value.word() == Some(0) => {
+            Ok(Argument::Null)
+        }
+        ParameterKind::Pointer { .. } if value.state == ArgumentState::SvmPointer => memory
+            .add_pointer(value.word().unwrap_or(0))
+            .map(Argument::Pointer)
+            .ok_or("points outside every SVM allocation".into()),
+        ParameterKind::Pointer { .. } => {
+            memory.add_buffer(object()?).map(Argument::Pointer).ok_or("is not a buffer".into())
+        }
+        ParameterKind::Image(access) => memory.add_image(object()?, *access).ok_or("is not an image".into()),
+        ParameterKind::Sampler => {
+            object()?.sampler().map(|sampler| Argument::Sampler(*sampler)).ok_or("is not a sampler".into())
+        }
+        ParameterKind::Other => Err(format!("is a {}, which the engine does not have", parameter.type_name)),
+    }
+}
+
+/// On a device without sub-groups, a group is one sub-group.
+fn sub_group_size(candidate: &Candidate, target: &Target, range: &NdRange) -> u32 {
+    let mut names = target.device.extensions.iter().chain(&target.device.features);
+    let mut size = range.local.iter().product::<u64>();
+    if names.any(|name| name.ends_with("_subgroups")) {
+        let _ = driver::run(Args::clGetKernelSubGroupInfoKHR {
+            kernel: candidate.kernel.handle(),
+            device: candidate.device.handle(),
+            param_name: cl::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE as usize,
+            input_value_size: range.dimensions as usize * size_of::<u64>(),
+            input_value: Ptr::from(&range.local).cast(),
+            param_value_size: size_of::<u64>(),
+            param_value: Ptr::from(&mut size).cast(),
+            param_value_size_ret: Ptr::NULL,
+        });
+    }
+    size.max(1) as u32
+}

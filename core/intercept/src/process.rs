@@ -1,0 +1,92 @@
+//! The library's start and end in a process.
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::panic::catch_unwind;
+use std::sync::OnceLock;
+
+use clgdb_model::report::{Counter, Tally};
+
+use crate::entry::{loader, lookup};
+use crate::modules::{self, Module};
+use crate::publish::{Field, ROOT};
+use crate::thread::Thread;
+use crate::{debugger, report};
+
+/// The process that made the first OpenCL call. A forked child has its state, but not its objects.
+static OWNER: OnceLock<u32> = OnceLock::new();
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = debugger::mailbox::publish;
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static ON_UNLOAD: extern "C" fn() = defer_exit;
+
+/// Readies the process and this thread for a call. `None` for a call that connecting to the loader causes.
+#[cold]
+pub fn attach() -> Option<&'static Thread> {
+    thread_local! {
+        static CONNECTING: Cell<bool> = const { Cell::new(false) };
+    }
+    if CONNECTING.replace(true) {
+        return None;
+    }
+    OWNER.get_or_init(|| {
+        std::panic::set_hook(Box::new(|panic| eprintln!("clgdb: internal error, please report it: {panic}")));
+        // A constructor of the application's may call OpenCL before this library's has run.
+        debugger::mailbox::publish();
+        loader::connect();
+        ROOT.attached.set(1);
+        debugger::announce();
+        tally().add(Counter::Attached, 1);
+        report::begin();
+        std::process::id()
+    });
+    CONNECTING.set(false);
+    Some(Thread::current())
+}
+
+pub fn tally() -> Tally {
+    static TALLY: OnceLock<Tally> = OnceLock::new();
+    *TALLY.get_or_init(Tally::attach)
+}
+
+/// A handler that is registered during exit runs last, after the destructors of the application and
+/// its libraries, which may still release objects.
+extern "C" fn defer_exit() {
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
+    }
+    // SAFETY: the library is never unloaded.
+    unsafe { on_exit(exit, std::ptr::null_mut()) };
+}
+
+/// The drivers have shut down by now, so nothing here may call them.
+extern "C" fn exit(_status: c_int, _: *mut c_void) {
+    let _ = catch_unwind(|| match OWNER.get() {
+        Some(owner) if *owner == std::process::id() => report::end(),
+        Some(_) => {}
+        None => warn_if_bypassed(),
+    });
+}
+
+fn warn_if_bypassed() {
+    if let Some(driver) = modules::all().iter().find(|module| is_driver(module)) {
+        report::warn(&format!(
+            "the program loaded the OpenCL driver {}, but clgdb was not attached and saw none of its calls; \
+             `clgdb doctor` may tell why",
+            driver.path.display()
+        ));
+    }
+}
+
+fn is_driver(module: &Module) -> bool {
+    let is_own = modules::own().is_some_and(|own| own.bias == module.bias);
+    let defines =
+        |name| lookup::symbol_in(module, name).is_some_and(|found| module.addresses.contains(&found));
+    !is_own
+        && !module.is_loader()
+        && [c"clIcdGetPlatformIDsKHR", c"clGetExtensionFunctionAddress"].into_iter().any(defines)
+}

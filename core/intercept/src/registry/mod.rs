@@ -1,0 +1,201 @@
+//! Every object that the application has, found by its handle.
+//!
+//! Slots are never freed, only used again, so a `&'static Object` is always safe to read. A dead
+//! object's record stays for a while, to explain a later use of its handle.
+
+mod object;
+pub mod quarantine;
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use clgdb_api::Handle;
+use clgdb_model::object::{ObjectId, ObjectKind};
+use clgdb_model::shared::{Chunk, OBJECTS_PER_CHUNK};
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use strum::EnumCount;
+
+pub use object::{Mark, Object, ObjectRef, State};
+use quarantine::Quarantine;
+
+use crate::config;
+use crate::publish::{Field, ROOT, address_of, prepend, zeroed};
+use crate::stack::Stack;
+
+/// Keeps what different threads write out of each other's cache lines.
+#[repr(align(128))]
+struct Apart<T>(T);
+
+type Shard = Mutex<FxHashMap<usize, &'static Object>>;
+
+const SHARD_BITS: u32 = 8;
+const RECENT_BITS: u32 = 6;
+/// How many dead objects each thread remembers, unless `zombies` is set.
+const REMEMBERED: usize = 512;
+/// Free slots move between a thread and the common pool this many at a time.
+const BATCH: usize = 64;
+
+static SHARDS: [Apart<Shard>; 1 << SHARD_BITS] =
+    [const { Apart(Mutex::new(FxHashMap::with_hasher(FxBuildHasher))) }; 1 << SHARD_BITS];
+static LAST_NUMBERS: [Apart<AtomicU64>; ObjectKind::COUNT] =
+    [const { Apart(AtomicU64::new(0)) }; ObjectKind::COUNT];
+static SLAB: Mutex<Slab> = Mutex::new(Slab { chunks: Vec::new(), free: Vec::new() });
+
+struct Slab {
+    chunks: Vec<&'static [Object]>,
+    free: Vec<&'static Object>,
+}
+
+impl Slab {
+    fn take_batch(&mut self) -> Vec<&'static Object> {
+        if self.free.is_empty() {
+            let slots: &'static [Object] =
+                (0..OBJECTS_PER_CHUNK).map(|_| Object::free()).collect::<Vec<_>>().leak();
+            let chunk: &'static Chunk<AtomicU64> = Box::leak(Box::new(zeroed()));
+            chunk.first_slot.set(address_of(&slots[0]));
+            chunk.slot_size.set(size_of::<Object>() as u64);
+            prepend(&ROOT.chunks, chunk, &chunk.older);
+            self.chunks.push(slots);
+            self.free.extend(slots.iter().rev());
+        }
+        self.free.split_off(self.free.len().saturating_sub(BATCH))
+    }
+}
+
+#[inline]
+fn spread(handle: usize, bits: u32) -> usize {
+    handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - bits)
+}
+
+#[inline]
+fn shard(handle: usize) -> &'static Shard {
+    &SHARDS[spread(handle, SHARD_BITS)].0
+}
+
+/// The latest record with this handle, dead or alive.
+pub fn find(handle: Handle) -> Option<&'static Object> {
+    shard(handle.0).lock().get(&handle.0).copied()
+}
+
+/// Every record, dead or alive, in no order.
+pub fn all() -> impl Iterator<Item = &'static Object> {
+    let chunks = SLAB.lock().chunks.clone();
+    chunks.into_iter().flatten().filter(|object| object.record.id.get() != 0)
+}
+
+pub fn by_id(id: ObjectId) -> Option<&'static Object> {
+    all().find(|object| object.record.id.get() == id.pack())
+}
+
+/// One thread's way into the registry.
+pub struct LocalRegistry {
+    recent: [Cell<Option<&'static Object>>; 1 << RECENT_BITS],
+    free: RefCell<Vec<&'static Object>>,
+    dead: RefCell<VecDeque<&'static Object>>,
+    pub quarantine: &'static Quarantine,
+}
+
+impl LocalRegistry {
+    pub fn new() -> LocalRegistry {
+        LocalRegistry {
+            recent: [const { Cell::new(None) }; 1 << RECENT_BITS],
+            free: RefCell::default(),
+            dead: RefCell::default(),
+            quarantine: Quarantine::leak(),
+        }
+    }
+
+    /// Like [`find`], but mostly without a lock.
+    #[inline]
+    pub fn find(&self, handle: Handle) -> Option<&'static Object> {
+        let recent = &self.recent[spread(handle.0, RECENT_BITS)];
+        match recent.get() {
+            _ if handle.is_null() => None,
+            Some(object) if object.key.load(Relaxed) == handle.0 => Some(object),
+            _ => find(handle).inspect(|object| recent.set(Some(object))),
+        }
+    }
+
+    /// Registers an object to which the application holds one reference. `keeper` is the object that
+    /// it keeps alive, and `describe` fills in the record before anyone can see it.
+    #[inline]
+    pub fn add(
+        &self,
+        kind: ObjectKind,
+        handle: Handle,
+        keeper: Option<&'static Object>,
+        stack: Stack,
+        describe: impl FnOnce(&'static Object),
+    ) -> &'static Object {
+        let object = self.free_slot();
+        object.begin(handle, keeper, stack);
+        describe(object);
+        let number = LAST_NUMBERS[kind as usize].0.fetch_add(1, Relaxed) + 1;
+        object.record.id.set(ObjectId { kind, number }.pack());
+        if !matches!(kind, ObjectKind::Svm | ObjectKind::Command) {
+            object.key.store(handle.0, Relaxed);
+            let replaced = shard(handle.0).lock().insert(handle.0, object);
+            if let Some(replaced) = replaced {
+                replaced.supersede(handle);
+            }
+            self.recent[spread(handle.0, RECENT_BITS)].set(Some(object));
+        }
+        object
+    }
+
+    #[inline]
+    fn free_slot(&self) -> &'static Object {
+        let mut free = self.free.borrow_mut();
+        loop {
+            match free.pop() {
+                Some(object) => return object,
+                None => *free = SLAB.lock().take_batch(),
+            }
+        }
+    }
+
+    /// Takes away one reason for an object to live. With the last it dies, and so may its keeper.
+    #[inline]
+    pub fn unpin(&self, object: &'static Object) {
+        let mut next = Some(object);
+        while let Some(object) = next.filter(|object| object.unpin()) {
+            next = object.keeper();
+            if let Some(State::Context(devices)) = object.die() {
+                devices.into_iter().for_each(|device| self.unpin(device));
+            }
+            self.remember(object);
+        }
+    }
+
+    #[inline]
+    fn remember(&self, object: &'static Object) {
+        let mut dead = self.dead.borrow_mut();
+        dead.push_back(object);
+        if dead.len() > REMEMBERED
+            && !config::current().settings.zombies
+            && let Some(oldest) = dead.pop_front()
+        {
+            self.forget(oldest);
+        }
+    }
+
+    /// Frees a slot at once.
+    #[inline]
+    pub fn forget(&self, object: &'static Object) {
+        let key = object.key.load(Relaxed);
+        if key != 0 {
+            let mut shard = shard(key).lock();
+            if shard.get(&key).is_some_and(|current| std::ptr::eq(*current, object)) {
+                shard.remove(&key);
+            }
+        }
+        object.clear();
+        let mut free = self.free.borrow_mut();
+        free.push(object);
+        if free.len() > 32 * BATCH {
+            SLAB.lock().free.extend(free.drain(..BATCH));
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! The features that subscribe to calls, in the order in which a call passes through them.
+
+use clgdb_api::Entry;
+
+use crate::call::Call;
+use crate::config::Wishes;
+use crate::{debugger, entry, launch, track};
+
+/// One feature's part in a call. It may look at the arguments, end the call, or let it
+/// [proceed](Call::proceed) and then look at the outcome.
+pub struct Stage {
+    /// Asked once for each entry point, and again when the user's wishes change.
+    pub watches: fn(Entry, &Wishes) -> bool,
+    pub run: fn(&mut Call),
+}
+
+/// Outermost first: a stage sees the outcome that those after it gave.
+const STAGES: &[Stage] = &[
+    debugger::CALL_BREAKPOINTS,
+    entry::lookup::EXTENSION_ADDRESSES,
+    track::lifetime::RETAINS,
+    track::lifetime::RELEASES,
+    track::lifetime::CALLBACKS,
+    track::lifetime::REFERENCE_QUERIES,
+    track::creation::ONE_OBJECT,
+    track::creation::MANY_OBJECTS,
+    track::svm::FREE,
+    track::building::STAGE,
+    track::binaries::EXPORTS,
+    track::kernel::ARGUMENTS,
+    track::commands::ENQUEUES,
+    track::commands::WAITS,
+    track::contents::STAGE,
+    launch::event::QUERIES,
+    launch::STAGE,
+];
+
+/// The stages that an entry point's calls pass through.
+pub fn watching(entry: Entry, wishes: &Wishes) -> Box<[fn(&mut Call)]> {
+    STAGES.iter().filter(|stage| (stage.watches)(entry, wishes)).map(|stage| stage.run).collect()
+}

@@ -1,0 +1,132 @@
+//! Remembers the source of each binary that a program takes from the driver, so that a program made
+//! from it has its source, also in a later run.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use clgdb_api::{Args, Entry, Handle, Ptr};
+use clgdb_model::paths;
+use opencl_sys as cl;
+use serde::{Deserialize, Serialize};
+
+use super::build::Part;
+use super::text::Text;
+use crate::call::Call;
+use crate::driver::query;
+use crate::stages::Stage;
+
+/// The folder's name carries the format's version.
+const FOLDER: &str = "binaries-1";
+
+#[derive(Serialize, Deserialize)]
+struct StoredPart {
+    strings: Vec<String>,
+    files: Vec<PathBuf>,
+    options: String,
+    headers: BTreeMap<String, String>,
+    working_directory: PathBuf,
+}
+
+pub const EXPORTS: Stage = Stage {
+    watches: |entry, _| entry == Entry::clGetProgramInfo,
+    run: |call| {
+        if let Args::clGetProgramInfo { program, param_name, param_value, .. } = *call.args
+            && param_name as u32 == cl::CL_PROGRAM_BINARIES
+            && !param_value.is_null()
+            && call.succeeds()
+        {
+            remember_all(call, program, param_value.cast());
+        }
+    },
+};
+
+fn remember_all(call: &Call, program: Handle, binaries: Ptr<usize>) {
+    let Some(state) = call.object(program).and_then(|program| program.program()) else { return };
+    let devices = query::list::<Handle>(query::program(program), cl::CL_PROGRAM_DEVICES);
+    let sizes = query::list::<usize>(query::program(program), cl::CL_PROGRAM_BINARY_SIZES);
+    for ((device, size), address) in devices.iter().zip(&sizes).zip(binaries.items(sizes.len())) {
+        // SAFETY: the driver has just written this many bytes there.
+        if let Some(binary) = unsafe { Ptr::at(address) }.bytes(*size).filter(|binary| !binary.is_empty())
+            && let Some((build, _)) = call.object(*device).and_then(|device| state.build_for(device))
+            && let Ok(parts) = &build.parts
+        {
+            // If this fails, a launch from the binary will say that it has no source.
+            let _ = remember(call, binary, parts);
+        }
+    }
+}
+
+fn file_for(call: &Call, binary: &[u8]) -> Option<PathBuf> {
+    let cache = paths::cache_folder(call.config.settings.cache_dir.as_deref()).ok()?;
+    let folder = paths::private_folder(&cache.join(FOLDER)).ok()?;
+    Some(folder.join(format!("{:032x}.json", xxhash_rust::xxh3::xxh3_128(binary))))
+}
+
+fn remember(call: &Call, binary: &[u8], parts: &[Part]) -> Option<()> {
+    let stored = |part: &Part| StoredPart {
+        strings: part
+            .text
+            .strings
+            .iter()
+            .map(|string| String::from_utf8_lossy(string).into_owned())
+            .collect(),
+        files: part
+            .text
+            .known_map()
+            .iter()
+            .flat_map(|map| &map.spans)
+            .map(|span| span.file.clone())
+            .collect(),
+        options: part.options.clone(),
+        headers: part.headers.clone(),
+        working_directory: part.working_directory.clone(),
+    };
+    let file = file_for(call, binary)?;
+    let folder = file.parent()?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder).ok()?;
+    draft.write_all(&serde_json::to_vec(&parts.iter().map(stored).collect::<Vec<_>>()).ok()?).ok()?;
+    draft.persist(&file).ok()?;
+    trim(folder, call.config.settings.cache_size.0)
+}
+
+/// Removes the least recently used files until the rest fit `limit`.
+fn trim(folder: &Path, limit: u64) -> Option<()> {
+    let facts = |entry: std::fs::DirEntry| {
+        let facts = entry.metadata().ok()?;
+        Some((facts.modified().ok()?, facts.len(), entry.path()))
+    };
+    let mut files: Vec<_> = std::fs::read_dir(folder).ok()?.flatten().filter_map(facts).collect();
+    files.sort_by(|first, second| second.cmp(first));
+    let mut total = 0;
+    for (_, size, path) in files {
+        total += size;
+        if total > limit {
+            std::fs::remove_file(path).ok()?;
+        }
+    }
+    Some(())
+}
+
+/// How the binary of a `clCreateProgramWithBinary` call was built.
+pub fn recall(call: &Call) -> Option<Vec<Part>> {
+    let Args::clCreateProgramWithBinary { lengths, binaries, .. } = *call.args else { return None };
+    // SAFETY: the driver has just read this binary.
+    let binary = unsafe { Ptr::at(binaries.get()?) }.bytes(lengths.get()?)?;
+    let file = std::fs::File::open(file_for(call, binary)?).ok()?;
+    let _ = file.set_modified(SystemTime::now());
+    let stored: Vec<StoredPart> = serde_json::from_reader(std::io::BufReader::new(file)).ok()?;
+    let part = |part: StoredPart| Part {
+        text: Arc::new(Text::new(
+            part.strings.into_iter().map(String::into_bytes).collect(),
+            call.stack,
+            part.files,
+        )),
+        options: part.options,
+        headers: part.headers,
+        working_directory: part.working_directory,
+    };
+    Some(stored.into_iter().map(part).collect())
+}

@@ -1,0 +1,90 @@
+//! Platforms, devices and contexts, whose handles reach the application in many ways.
+
+use std::sync::Arc;
+
+use clgdb_api::{Args, Handle};
+use clgdb_model::object::{Detail, ObjectKind};
+use opencl_sys as cl;
+use parking_lot::ReentrantMutex;
+
+use crate::call::Call;
+use crate::driver::{self, query};
+use crate::publish::Field;
+use crate::registry::{Mark, Object, State};
+
+/// Two threads may meet the same device at once.
+static REGISTERING: ReentrantMutex<()> = ReentrantMutex::new(());
+
+fn known(call: &Call, handle: Handle, kind: ObjectKind) -> Option<&'static Object> {
+    call.object(handle).filter(|object| object.kind() == kind)
+}
+
+pub fn platform(call: &Call, handle: Handle) -> &'static Object {
+    let _registering = REGISTERING.lock();
+    known(call, handle, ObjectKind::Platform).unwrap_or_else(|| {
+        call.thread.registry.add(ObjectKind::Platform, handle, None, call.stack, |object| {
+            let [name, version] = [cl::CL_PLATFORM_NAME, cl::CL_PLATFORM_VERSION]
+                .map(|name| query::text(query::platform(handle), name));
+            object.mark(Mark::Permanent);
+            object.publish(&Detail::Platform { name, version });
+        })
+    })
+}
+
+/// A whole device, or a sub-device that is already known.
+pub fn device(call: &Call, handle: Handle) -> &'static Object {
+    let _registering = REGISTERING.lock();
+    known(call, handle, ObjectKind::Device).unwrap_or_else(|| {
+        let owner =
+            query::value(query::device(handle), cl::CL_DEVICE_PLATFORM).map(|owner| platform(call, owner));
+        let device = add_device(call, handle, owner);
+        device.mark(Mark::Permanent);
+        device
+    })
+}
+
+pub fn add_device(call: &Call, handle: Handle, parent: Option<&'static Object>) -> &'static Object {
+    let description = driver::describe_device(handle);
+    call.thread.registry.add(ObjectKind::Device, handle, parent, call.stack, |object| {
+        object.publish(&Detail::Device(description.clone()));
+        object.set_state(State::Device(Arc::new(description)));
+    })
+}
+
+/// Registers every platform and device, to tell whether a handle that came by an unseen way is one.
+pub fn discover(call: &Call) {
+    let platforms = query::handles(|num_entries, platforms, num_platforms| Args::clGetPlatformIDs {
+        num_entries,
+        platforms,
+        num_platforms,
+    });
+    for platform in platforms {
+        self::platform(call, platform);
+        for device_type in [cl::CL_DEVICE_TYPE_ALL, cl::CL_DEVICE_TYPE_CUSTOM].map(|bits| bits as usize) {
+            let args = |num_entries, devices, num_devices| Args::clGetDeviceIDs {
+                platform,
+                device_type,
+                num_entries,
+                devices,
+                num_devices,
+            };
+            query::handles(args).into_iter().for_each(|handle| _ = device(call, handle));
+        }
+    }
+}
+
+pub fn describe_context(call: &Call, context: &Object) {
+    let handles = query::list(query::context(context.handle()), cl::CL_CONTEXT_DEVICES);
+    let devices: Vec<_> = handles.into_iter().map(|handle| device(call, handle)).collect();
+    devices.iter().for_each(|device| device.pin());
+    context.publish(&Detail::Context { devices: devices.iter().map(|device| device.id()).collect() });
+    context.set_state(State::Context(devices));
+}
+
+pub fn describe_queue(call: &Call, queue: &'static Object) {
+    let info = query::queue(queue.handle());
+    let device = query::value(info, cl::CL_QUEUE_DEVICE).map(|handle| device(call, handle));
+    queue.record.parent.set(device.map_or(0, |device| device.record.id.get()));
+    queue.record.flags.set(query::value(info, cl::CL_QUEUE_PROPERTIES).unwrap_or(0));
+    super::commands::open(queue, device);
+}

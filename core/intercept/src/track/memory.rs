@@ -1,0 +1,165 @@
+//! Buffers and images: their sizes, flags and storage.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use clgdb_api::{Args, Handle, Word};
+use clgdb_engine::Initialized;
+use clgdb_model::finding::Kind;
+use clgdb_model::launch::{ImageLayout, ImageShape};
+use clgdb_model::object::{Detail, ObjectKind};
+use clgdb_model::program::Access;
+use opencl_sys as cl;
+
+use crate::call::Call;
+use crate::driver::query;
+use crate::entry::lookup;
+use crate::publish::Field;
+use crate::registry::{Mark, Object, State};
+
+const KERNEL_ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_READ_ONLY | cl::CL_MEM_WRITE_ONLY;
+const HOST_LIMITS: u64 = cl::CL_MEM_HOST_NO_ACCESS | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_WRITE_ONLY;
+
+#[derive(Default)]
+pub struct MemoryState {
+    /// Only a root allocation has it, and only if the check was on when it was made.
+    initialized: Option<Arc<Initialized>>,
+    image: Option<Box<ImageLayout>>,
+}
+
+/// The usual way to make a buffer, which is frequent enough to spare it the queries.
+#[inline]
+pub fn add_buffer(call: &Call, handle: Handle) -> &'static Object {
+    call.thread.registry.add(ObjectKind::Buffer, handle, call.subject(), call.stack, |object| {
+        let Args::clCreateBuffer { flags, size, host_ptr, .. } = *call.args else { return };
+        object.record.size.set(size as u64);
+        object.record.flags.set(flags as u64);
+        if flags as u64 & cl::CL_MEM_USE_HOST_PTR != 0 {
+            object.record.host_pointer.set(host_ptr.word() as u64);
+        }
+        if let Some(initialized) = new_contents(call, object) {
+            object.set_state(State::Memory(MemoryState { initialized: Some(initialized), image: None }));
+        }
+    })
+}
+
+#[inline]
+fn new_contents(call: &Call, object: &Object) -> Option<Arc<Initialized>> {
+    call.config.checks(Kind::Uninitialized).then_some(())?;
+    let (size, flags) = (object.record.size.get(), object.record.flags.get());
+    // The application writes its own memory, and another API a shared object, without a call.
+    if flags & cl::CL_MEM_USE_HOST_PTR != 0 || object.has(Mark::Shared) || object.parent().is_some() {
+        return None;
+    }
+    let initialized = Initialized::none(size);
+    if flags & cl::CL_MEM_COPY_HOST_PTR != 0 {
+        initialized.mark(0..size);
+    }
+    Some(Arc::new(initialized))
+}
+
+pub fn describe(call: &Call, object: &Object, kind: ObjectKind) {
+    let number = |name| query::value::<u64>(query::memory(object.handle()), name).unwrap_or(0);
+    let record = &object.record;
+    let mut flags = number(cl::CL_MEM_FLAGS);
+    for group in [KERNEL_ACCESS, HOST_LIMITS].into_iter().filter(move |group| flags & group == 0) {
+        flags |= object.parent().map_or(0, |parent| parent.record.flags.get() & group);
+    }
+    record.flags.set(flags);
+    record.host_pointer.set(if flags & cl::CL_MEM_USE_HOST_PTR != 0 {
+        number(cl::CL_MEM_HOST_PTR)
+    } else {
+        0
+    });
+    if call.entry().name().starts_with("clCreateFrom") {
+        object.mark(Mark::Shared);
+    }
+    let image = (kind == ObjectKind::Image).then(|| image_layout(object)).flatten();
+    match image {
+        Some(layout) => {
+            record.size.set(layout.pixel_size * layout.extent.iter().product::<u64>());
+            object.publish(&Detail::Image(layout));
+        }
+        None => {
+            record.size.set(number(cl::CL_MEM_SIZE));
+            record.offset.set(number(cl::CL_MEM_OFFSET));
+        }
+    }
+    let is_imported = call.word("properties").is_some_and(|properties| properties != 0);
+    let initialized = new_contents(call, object).filter(|_| !is_imported);
+    object.set_state(State::Memory(MemoryState { initialized, image: image.map(Box::new) }));
+}
+
+/// An image's pixels count as having no gaps, as in a staging copy.
+fn image_layout(object: &Object) -> Option<ImageLayout> {
+    let image = query::image(object.handle());
+    let number = |name| query::value::<u64>(image, name).unwrap_or(0).max(1);
+    let [channel_order, channel_type] = query::value(image, cl::CL_IMAGE_FORMAT)?;
+    let [width, height] = [cl::CL_IMAGE_WIDTH, cl::CL_IMAGE_HEIGHT].map(number);
+    let (shape, extent) = match query::value(query::memory(object.handle()), cl::CL_MEM_TYPE)? {
+        cl::CL_MEM_OBJECT_IMAGE1D => (ImageShape::Line, [width, 1, 1]),
+        cl::CL_MEM_OBJECT_IMAGE1D_BUFFER => (ImageShape::LineBuffer, [width, 1, 1]),
+        cl::CL_MEM_OBJECT_IMAGE1D_ARRAY => {
+            (ImageShape::LineArray, [width, number(cl::CL_IMAGE_ARRAY_SIZE), 1])
+        }
+        cl::CL_MEM_OBJECT_IMAGE2D => (ImageShape::Plane, [width, height, 1]),
+        cl::CL_MEM_OBJECT_IMAGE2D_ARRAY => {
+            (ImageShape::PlaneArray, [width, height, number(cl::CL_IMAGE_ARRAY_SIZE)])
+        }
+        cl::CL_MEM_OBJECT_IMAGE3D => (ImageShape::Volume, [width, height, number(cl::CL_IMAGE_DEPTH)]),
+        _ => return None,
+    };
+    let pixel_size = number(cl::CL_IMAGE_ELEMENT_SIZE);
+    let pitch = [pixel_size * extent[0], pixel_size * extent[0] * extent[1]];
+    Some(ImageLayout { shape, channel_order, channel_type, pixel_size, extent, pitch })
+}
+
+impl Object {
+    /// The memory object whose storage this one uses.
+    #[inline]
+    pub fn parent(&self) -> Option<&'static Object> {
+        self.keeper().filter(|keeper| keeper.kind().is_memory())
+    }
+
+    /// The object that owns the storage, and where this one starts in it.
+    pub fn root(&'static self) -> (&'static Object, u64) {
+        let (root, offset) = self.parent().map_or((self, 0), Object::root);
+        (root, offset + self.record.offset.get())
+    }
+
+    pub fn image_layout(&self) -> Option<ImageLayout> {
+        self.memory()?.image.as_deref().copied()
+    }
+
+    pub fn kernel_access(&self) -> Access {
+        match self.record.flags.get() & KERNEL_ACCESS {
+            cl::CL_MEM_READ_ONLY => Access::ReadOnly,
+            cl::CL_MEM_WRITE_ONLY => Access::WriteOnly,
+            _ => Access::ReadWrite,
+        }
+    }
+
+    /// Whether it is a buffer that the host may both read and write.
+    pub fn is_open_to_host(&self) -> bool {
+        self.kind() == ObjectKind::Buffer && self.record.flags.get() & HOST_LIMITS == 0
+    }
+
+    /// Which bytes of the root have been written, if that is followed.
+    pub fn initialized(&'static self) -> Option<Arc<Initialized>> {
+        self.root().0.memory()?.initialized.clone().filter(|_| !lookup::has_foreign_functions())
+    }
+
+    /// Notes that these bytes, counted from this object's start, now hold values.
+    pub fn mark_written(&'static self, bytes: Range<u64>) {
+        if let Some(initialized) = self.initialized() {
+            let (root, start) = self.root();
+            match self.kind() {
+                // Its rows may have gaps in the buffer.
+                ObjectKind::Image if self.parent().is_some() => {
+                    initialized.mark(start..root.record.size.get())
+                }
+                _ => initialized.mark(start + bytes.start..start + bytes.end),
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! A program's source, and where the user sees it.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use clgdb_model::finding::Frame;
+use clgdb_model::program::SourceMap;
+
+use crate::config;
+use crate::source::{self, Hints};
+use crate::stack::Stack;
+
+pub struct Text {
+    /// As the application gave them.
+    pub strings: Vec<Vec<u8>>,
+    created: Stack,
+    /// Files in which an earlier run found it.
+    earlier_files: Vec<PathBuf>,
+    map: OnceLock<SourceMap>,
+}
+
+impl Text {
+    pub fn new(strings: Vec<Vec<u8>>, created: Stack, earlier_files: Vec<PathBuf>) -> Text {
+        Text { strings, created, earlier_files, map: OnceLock::new() }
+    }
+
+    pub fn joined(&self) -> String {
+        String::from_utf8_lossy(&self.strings.concat()).into_owned()
+    }
+
+    /// The first time, this reads debug information and searches files.
+    pub fn map(&self) -> &SourceMap {
+        self.map.get_or_init(|| {
+            let config = config::current();
+            let with_breakpoints =
+                config.directives.iter().flat_map(|directives| directives.source_files.clone());
+            let hints = Hints {
+                files: with_breakpoints.chain(self.earlier_files.clone()).collect(),
+                callers: self.created.frames().iter().filter_map(Frame::location).collect(),
+                folders: config.settings.source_path.clone(),
+                cache_dir: config.settings.cache_dir.clone(),
+                ..Hints::default()
+            };
+            source::locate(&self.strings.iter().map(Vec::as_slice).collect::<Vec<_>>(), &hints)
+        })
+    }
+
+    /// The map, if something has needed it.
+    pub fn known_map(&self) -> Option<&SourceMap> {
+        self.map.get()
+    }
+}
