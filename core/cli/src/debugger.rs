@@ -13,6 +13,9 @@ use clgdb_model::settings::Mode;
 use crate::options::Options;
 use crate::program::{self, CannotRun};
 
+/// Makes the plugin use this build, and not the checkout's newest.
+pub const BUILD_VARIABLE: &str = "_CLGDB_BUILD";
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Run this debugger command at the start, such as `--ex run`
@@ -64,6 +67,7 @@ impl Arguments {
         debugger.envs(environment::settings_variables(Mode::Debugger, &settings, |name| {
             std::env::var(name).ok()
         }));
+        debugger.env(BUILD_VARIABLE, Part::PythonModule.find().map_err(Error::msg)?.with_file_name(""));
         debugger.args(self.batch.then_some("--batch"));
         for command in &self.commands {
             debugger.arg(command_option).arg(command);

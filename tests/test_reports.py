@@ -1,0 +1,76 @@
+"""Report files: one for each process or rank, suppressions, and `clgdb report`."""
+
+import json
+
+import pytest
+
+from support.programs import PROGRAMS, ROOT, marked_line
+from support.running import read_report
+
+SOURCE = PROGRAMS / "ends_as_told.c"
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "plm", "isolated", "-n", "3"]
+
+
+@pytest.fixture
+def faulty(build):
+    return build(SOURCE)
+
+
+@pytest.mark.parametrize("pattern", ["r0.jsonl", "r%r.jsonl"])
+def test_a_clean_run_leaves_an_empty_report(clgdb, faulty, pattern):
+    for command in [[faulty, "clean"], ["true"]]:
+        clgdb("run", "--report", pattern, "--", faulty)
+        assert len(read_report(clgdb.folder / "r0.jsonl")) == 1
+        clgdb("run", "--report", pattern, "--", *command)
+        assert (clgdb.folder / "r0.jsonl").read_text() == ""
+
+
+def test_each_process_can_have_its_own_report(clgdb, faulty):
+    clgdb("run", "--report", "%p.jsonl", "--", "sh", "-c", f"{faulty}; {faulty}; true")
+    pids = {file.stem: [str(found["pid"]) for found in read_report(file)] for file in clgdb.folder.iterdir()}
+    assert len(pids) == 2
+    assert all(found == [name] for name, found in pids.items())
+
+
+@pytest.mark.parametrize("is_inside", [True, False])
+def test_the_reports_of_mpi_ranks_merge(clgdb, faulty, is_inside):
+    run = [clgdb.program, "run", "--error-exitcode=0", "--report", "rank-%r.jsonl", "--"]
+    result = clgdb.bare(*([*MPIRUN, *run] if is_inside else [*run, *MPIRUN]), faulty)
+    assert (result.status, result.stdout) == (0, "done\n" * 3), result.stderr
+    files = [f"rank-{rank}.jsonl" for rank in range(3)]
+    findings = map(json.loads, clgdb("report", "--format", "jsonl", *files).stdout.splitlines())
+    errors = [finding for finding in findings if finding["severity"] == "error"]
+    assert [(error["kind"], error["count"]) for error in errors] == [("api-error", 3)]
+
+
+def test_a_report_as_text_and_as_sarif(clgdb, faulty):
+    report = clgdb.folder / "r.jsonl"
+    live = clgdb("run", "--report", report, "--", faulty).stderr
+    text = clgdb("report", report).stdout
+    assert text.startswith(f"{SOURCE}:{marked_line(SOURCE)}")
+    assert text.splitlines()[:2] == live.splitlines()[:2]
+    assert text.endswith("1 error, 0 warnings and 0 notes in 1 file\n")
+
+    [run] = json.loads(clgdb("report", "--format", "sarif", report, cwd=ROOT).stdout)["runs"]
+    [result] = run["results"]
+    place = result["locations"][0]["physicalLocation"]
+    assert (result["ruleId"], result["level"]) == ("api-error", "error")
+    assert place["artifactLocation"]["uri"] == "tests/programs/ends_as_told.c"
+    assert place["region"]["startLine"] == marked_line(SOURCE)
+
+
+def test_a_suppressed_finding_is_only_counted(clgdb, faulty):
+    (clgdb.folder / "known.toml").write_text('[[suppress]]\nfile = "ends_*.c"\nfunction = "clGetDeviceIDs"\n')
+    result = clgdb.run(faulty, options=["--suppress", "known.toml"])
+    assert (result.status, result.findings) == (0, [])
+    assert result.stderr == "clgdb: no errors (1 suppressed); no kernel was launched\n"
+
+    clgdb("run", "--report", "r.jsonl", "--", faulty)
+    assert clgdb("report", "--suppress", "known.toml", "--format", "jsonl", "r.jsonl").stdout == ""
+
+
+def test_a_file_that_is_no_report_is_named(clgdb):
+    for file, message in [("missing", "cannot read missing"), (SOURCE, ":1: this is not a finding")]:
+        result = clgdb("report", file)
+        assert (result.status, result.stdout) == (2, "")
+        assert message in result.stderr
