@@ -73,7 +73,9 @@ def test_no_driver(clgdb):
 def test_paths_hold_through_a_link(clgdb):
     link = clgdb.folder / "clgdb"
     link.symlink_to(clgdb.program)
-    found = {part: Path(clgdb.bare(link, "path", part).stdout.rstrip("\n")) for part in ["gdb", "lldb", "library"]}
+    found = {
+        part: Path(clgdb.bare(link, "path", part).stdout.rstrip("\n")) for part in ["gdb", "lldb", "library"]
+    }
     assert found["library"].samefile(clgdb.library)
     assert found["gdb"] == found["lldb"] and found["gdb"].name == "clgdb.py" and found["gdb"].is_file()
 
@@ -83,7 +85,9 @@ def test_a_debugger_starts_with_the_options_and_arguments(clgdb, debugger):
     commands = ["--ex", "cl show check", "--ex", "run"]
     script = 'import os, sys; print("seen:", sys.argv[1:], os.environ.get("PYTHONPATH"))'
     program = ["/usr/bin/python3", "-c", script, "a b", "$HOME"]
-    result = clgdb(debugger, "--check", "leak", "--batch", *commands, "--", *program, env={"PYTHONPATH": None})
+    result = clgdb(
+        debugger, "--check", "leak", "--batch", *commands, "--", *program, env={"PYTHONPATH": None}
+    )
     assert "leak" in result.stdout, result.stderr
     assert "seen: ['a b', '$HOME'] None" in result.stdout
 

@@ -61,7 +61,11 @@ def test_arguments_input_and_output_pass_through(clgdb):
 def test_the_program_inherits_signals_and_descriptors_as_without_clgdb(clgdb, traps):
     for probe in ["grep -E '^Sig(Blk|Ign)' /proc/self/status", "ls /proc/self/fd"]:
         bare = clgdb.bare("bash", "-c", f"{traps} exec {probe}")
-        assert clgdb.bare("bash", "-c", f"{traps} exec {clgdb.program} run -- {probe}").stdout == bare.stdout != ""
+        assert (
+            clgdb.bare("bash", "-c", f"{traps} exec {clgdb.program} run -- {probe}").stdout
+            == bare.stdout
+            != ""
+        )
 
 
 # Real-time signals queue, so one that came twice is seen twice.

@@ -75,6 +75,8 @@ def test_a_hidden_file_needs_the_source_path(clgdb, build):
 @pytest.mark.parametrize("python", [sys.executable, "/usr/bin/python3"])
 def test_a_python_string(clgdb, python):
     script = clgdb.folder / "app.py"
-    script.write_text(f'import pyopencl as cl\ncl.Program(cl.create_some_context(False), """\n{KERNEL}""").build()\n')
+    script.write_text(
+        f'import pyopencl as cl\ncl.Program(cl.create_some_context(False), """\n{KERNEL}""").build()\n'
+    )
     result = clgdb.run(python, script, options=["--check", "build-error"])
     assert blamed(result) == (script, marked_line(script))

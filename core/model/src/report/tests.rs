@@ -9,15 +9,29 @@ use crate::settings::OutputFile;
 
 fn overrun(file: &Path) -> Finding {
     let at = |line, column| Some(Location { file: file.into(), line, column });
-    let frame = |function: &str, line| Frame { function: Some(function.into()), file: Some(file.into()), line, module: None };
+    let frame = |function: &str, line| Frame {
+        function: Some(function.into()),
+        file: Some(file.into()),
+        line,
+        module: None,
+    };
     Finding {
         pid: 7,
         id: 1,
         count: 6,
         location: at(2, Some(11)),
-        kernel: Some(KernelContext { name: "ramp".into(), device: "H100".into(), launch: 1, work_item: Some([250, 0, 0]) }),
+        kernel: Some(KernelContext {
+            name: "ramp".into(),
+            device: "H100".into(),
+            launch: 1,
+            work_item: Some([250, 0, 0]),
+        }),
         stack: vec![frame("app::run(int)", Some(3)), frame("main", Some(9))],
-        related: vec![Related { label: "buffer#1 was created here".into(), location: at(1, None), stack: vec![] }],
+        related: vec![Related {
+            label: "buffer#1 was created here".into(),
+            location: at(1, None),
+            stack: vec![],
+        }],
         detail: Some("one\r\ntwo".into()),
         help: Some("test the index".into()),
         ..Finding::new(Kind::OutOfBounds, "write to out[250]")
@@ -92,11 +106,17 @@ fn other_files_are_refused_by_name() {
 #[test]
 fn a_rule_matches_when_all_its_patterns_do() {
     let folder = tempfile::tempdir().unwrap();
-    let load = |rule: &str| Suppressions::load(&[file_with(&folder, "s.toml", &format!("version = 1\n[[suppress]]\n{rule}"))]);
+    let load = |rule: &str| {
+        Suppressions::load(&[file_with(&folder, "s.toml", &format!("version = 1\n[[suppress]]\n{rule}"))])
+    };
     let matches = |rule| load(rule).unwrap().matches(&overrun("/src/lib/app.c".as_ref()));
-    let matching = ["kind = 'Out-*'", "kernel = 'ra?p'\nfile = 'lib/*.c'", "function = 'app::run'", "function = 'main'"];
+    let matching =
+        ["kind = 'Out-*'", "kernel = 'ra?p'\nfile = 'lib/*.c'", "function = 'app::run'", "function = 'main'"];
     assert_eq!(matching.map(matches), [true; 4]);
-    assert_eq!(["kind = 'leak'", "kernel = 'ramp'\nfile = 'pp.c'", "function = 'run'"].map(matches), [false; 3]);
+    assert_eq!(
+        ["kind = 'leak'", "kernel = 'ramp'\nfile = 'pp.c'", "function = 'run'"].map(matches),
+        [false; 3]
+    );
 
     let error = |rule| load(rule).unwrap_err().split_once("s.toml:").unwrap().1.to_owned();
     assert_eq!(error("kind = 'leaks'"), "2: `leaks` matches no kind of finding; did you mean `leak`?");
@@ -118,9 +138,12 @@ fn sarif_names_files_relative_to_the_root() {
 fn the_summary_says_where_launches_ran() {
     let tally = Tally::create(&tempfile::tempfile().unwrap()).unwrap();
     assert_eq!(tally.summary(), "clgdb: no errors; no kernel was launched\n");
-    for (counter, amount) in [(Counter::Errors, 2), (Counter::Suppressed, 1), (Counter::EngineLaunches, 1), (Counter::Attached, 2)] {
+    for (counter, amount) in
+        [(Counter::Errors, 2), (Counter::Suppressed, 1), (Counter::EngineLaunches, 1), (Counter::Attached, 2)]
+    {
         tally.add(counter, amount);
     }
-    let expected = "clgdb: 2 errors (1 suppressed); 1 launch ran on the host engine and 0 on the device, in 2 processes";
+    let expected =
+        "clgdb: 2 errors (1 suppressed); 1 launch ran on the host engine and 0 on the device, in 2 processes";
     assert_eq!(tally.summary().lines().next(), Some(expected));
 }

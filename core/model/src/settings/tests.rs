@@ -13,7 +13,8 @@ fn load(mode: Mode, files: &[(&str, &str)], variables: &[(&str, &str)]) -> Loade
     for (name, text) in files {
         fs::write(folder.path().join(name), text).unwrap();
     }
-    let variables: BTreeMap<_, _> = variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+    let variables: BTreeMap<_, _> =
+        variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
     let mut loaded = Settings::load_from(mode, Some("bin/app".as_ref()), &variables, folder.path());
     for message in loaded.errors.iter_mut().chain(&mut loaded.warnings) {
         *message = message.replace(folder.path().to_str().unwrap(), ".");
@@ -27,7 +28,8 @@ fn checks(mode: Mode, variables: &[(&str, &str)]) -> String {
 
 #[test]
 fn each_source_wins_over_the_one_before() {
-    let files = [("bin/CLInterceptConfig.txt", "FORCE_DEVICE = one"), ("clgdb.toml", "force_device = 'three'")];
+    let files =
+        [("bin/CLInterceptConfig.txt", "FORCE_DEVICE = one"), ("clgdb.toml", "force_device = 'three'")];
     let variables = [("CLINT_FORCE_DEVICE", "two"), ("CLGDB_FORCE_DEVICE", "four")];
     let device = |(files_given, variables_given)| {
         load(Mode::Run, &files[..files_given], &variables[..variables_given]).settings.force_device.unwrap()
@@ -37,7 +39,10 @@ fn each_source_wins_over_the_one_before() {
 
 #[test]
 fn the_mode_and_clintercepts_keys_choose_the_checks() {
-    assert_eq!([Mode::Run, Mode::Debugger, Mode::ByHand].map(|mode| checks(mode, &[])), ["all", "host", "host"]);
+    assert_eq!(
+        [Mode::Run, Mode::Debugger, Mode::ByHand].map(|mode| checks(mode, &[])),
+        ["all", "host", "host"]
+    );
     assert_eq!(checks(Mode::ByHand, &[("CLINT_TRACE", "1")]), "none");
     assert_eq!(checks(Mode::ByHand, &[("CLINT_LEAKS", "yes")]), "invalid-handle,use-after-release,leak");
     assert_eq!(
@@ -62,7 +67,10 @@ fn clintercepts_file_is_read_as_people_write_it() {
     let variables = [("CLINT_CONFIG_FILE", "my.txt"), ("CLINT_ABORT", "off"), ("CLINT_LOG_FILE", "1")];
     let Loaded { settings, warnings, errors } = load(Mode::ByHand, &[("my.txt", text)], &variables);
     let names = ["trace", "mapping", "force_device", "disable_extension", "abort", "log_file"];
-    assert_eq!(names.map(|name| settings.get(name).unwrap()), ["on", "guard_before", "GPU #2", "a,b", "off", "stdout"]);
+    assert_eq!(
+        names.map(|name| settings.get(name).unwrap()),
+        ["on", "guard_before", "GPU #2", "a,b", "off", "stdout"]
+    );
     assert_eq!(warnings, ["./my.txt:8: CLIntercept has no key `COLOUR`; it is ignored"]);
     assert!(errors.is_empty());
 }
@@ -119,12 +127,13 @@ fn settings_table() -> String {
         let default = Settings::defaults(Mode::Run).get(setting.name).unwrap();
         format!("| `--{}{value}` | {default} | {} |\n", setting.option(), setting.help)
     };
-    format!("| Option | Default | Meaning |\n|---|---|---|\n{}\n", joined(TABLE.iter().map(row), ""))
+    format!("| Option | Default | Meaning |\n|---|---|---|\n{}", joined(TABLE.iter().map(row), ""))
 }
 
 fn clintercept_table() -> String {
     let keys = TABLE.iter().filter_map(|setting| setting.clintercept);
-    let keys: std::collections::BTreeSet<_> = keys.chain(clintercept::CHECKS.iter().map(|(key, _)| *key)).collect();
+    let keys: std::collections::BTreeSet<_> =
+        keys.chain(clintercept::CHECKS.iter().map(|(key, _)| *key)).collect();
     let row = |key: &str| {
         let variable = format!("CLINT_{key}");
         let settings = load(Mode::ByHand, &[], &[(&variable, "1")]).settings;
@@ -132,12 +141,15 @@ fn clintercept_table() -> String {
         let checks = joined(settings.check.kinds(), ", ");
         format!("| `{variable}` | {names} | {checks} |\n")
     };
-    format!("| Key | Settings | Checks that it turns on |\n|---|---|---|\n{}\n", joined(keys.into_iter().map(row), ""))
+    format!(
+        "| Key | Settings | Checks that it turns on |\n|---|---|---|\n{}",
+        joined(keys.into_iter().map(row), "")
+    )
 }
 
 #[test]
 fn the_manual_has_the_present_tables() {
-    let manual = include_str!("../../../../docs/settings.md");
+    let manual = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.md")).unwrap();
     for table in [settings_table(), clintercept_table()] {
         assert!(manual.contains(&table), "docs/settings.md must hold this table:\n{table}");
     }
