@@ -147,16 +147,16 @@ def test_an_option_that_restores_a_default_wins_over_the_file(clgdb, faulty):
     ("name", "status", "message"),
     [
         ("./missing", 127, "No such file or directory"),
-        ("script", 127, "did you mean ./script?"),
-        ("./script", 127, "its interpreter is missing"),
+        ("my-tool", 127, "did you mean ./my-tool?"),
+        ("./my-tool", 127, "its interpreter is missing"),
         ("./text", 126, "it is not executable"),
         ("./", 126, "it is a folder"),
     ],
 )
 def test_a_program_that_cannot_run(clgdb, name, status, message):
     (clgdb.folder / "text").write_text("words")
-    (clgdb.folder / "script").write_bytes(b"#!/bin/sh\r\ntrue\r\n")
-    (clgdb.folder / "script").chmod(0o755)
+    (clgdb.folder / "my-tool").write_bytes(b"#!/bin/sh\r\ntrue\r\n")
+    (clgdb.folder / "my-tool").chmod(0o755)
     result = clgdb("run", "--", name)
     assert result.status == status
     assert message in result.stderr
@@ -192,6 +192,43 @@ def test_clgdb_in_a_folder_with_spaces_and_colons(clgdb, faulty):
 def test_the_users_own_preloads_stay(clgdb):
     result = clgdb("run", "printenv", "LD_PRELOAD", env={"LD_PRELOAD": "libm.so.6"})
     assert result.stdout.endswith("/libclgdb_intercept.so:libm.so.6\n")
+
+
+LAYER = r"""
+#include <stdio.h>
+#include <string.h>
+typedef int (*get_devices)(void *, unsigned long, unsigned, void *, unsigned *);
+static void *table[200];
+static get_devices next;
+static int refuse(void *platform, unsigned long type, unsigned room, void *devices, unsigned *count)
+{
+    puts("layer");
+    return room || count ? next(platform, type, room, devices, count) : -6;
+}
+int clGetLayerInfo(unsigned name, size_t room, unsigned *value, size_t *size)
+{
+    if (name == 0x4240 && value) *value = 100;
+    if (name == 0x4240 && size) *size = sizeof *value;
+    return name == 0x4240 ? 0 : -30;
+}
+int clInitLayer(unsigned length, void **target, unsigned *our_length, void ***ours)
+{
+    memcpy(table, target, length * sizeof *target);
+    next = (get_devices)table[2];
+    table[2] = refuse;
+    *our_length = length;
+    *ours = table;
+    return 0;
+}
+"""
+
+
+def test_the_users_own_layer_runs_under_clgdb(clgdb, build, faulty):
+    env = {"OPENCL_LAYERS": build.text(LAYER, "-shared", "-fPIC", libraries=())}
+    for command in [[faulty], ["env", "-u", "LD_PRELOAD", faulty]]:
+        result = clgdb.run(*command, env=env)
+        assert "layer" in result.stdout
+        assert result.only("api-error")["code"] == -6
 
 
 def test_the_log_file_takes_all_messages(clgdb, faulty):

@@ -60,6 +60,18 @@ def test_a_file_that_an_argument_names(clgdb, build, tmp_path_factory):
     assert blamed(clgdb.run(build.text(HOST.replace("SOURCE", "load(argv[1])")), file)) == (file, 3)
 
 
+def test_a_file_that_the_binary_names_and_a_header_far_from_the_call(clgdb, build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("elsewhere") / ".hidden"
+    folder.mkdir()
+    (folder / "fill.cl").write_text(KERNEL)
+    program = build.text(HOST.replace("SOURCE", f'load("{folder}/fill.cl")'))
+    assert blamed(clgdb.run(program)) == (folder / "fill.cl", 3)
+
+    (folder / "fill.h").write_text(f'static const char *fill = R"({KERNEL})";')
+    program = build.text(HOST.replace("SOURCE", "fill"), "-include", folder / "fill.h")
+    assert blamed(clgdb.run(program)) == (folder / "fill.h", 3)
+
+
 def test_a_hidden_file_needs_the_source_path(clgdb, build):
     folder = clgdb.folder / ".kernels"
     folder.mkdir()

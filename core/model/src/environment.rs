@@ -18,7 +18,7 @@ pub fn variables(
     let library = loadable(&Part::Library.find()?, settings)?;
     let mut variables = injection(&library, &inherited);
     variables.push((Mode::VARIABLE.into(), mode.to_string()));
-    variables.push((crate::report::START_VARIABLE.into(), crate::report::now().to_string()));
+    variables.push((crate::report::START_VARIABLE.into(), crate::report::start_time().to_string()));
     variables.extend(settings_variables(mode, settings, inherited));
     Ok(variables)
 }

@@ -89,25 +89,25 @@ impl Place<'_> {
 
 /// Whether this is the name that some driver gives to the program's own text.
 fn is_program(name: &str) -> bool {
-    let path = Path::new(name);
-    let file = path.file_name().and_then(|file| file.to_str()).unwrap_or_default();
-    let is_temporary = |start: &str| file.starts_with(start) && file.ends_with(".cl") && !path.exists();
     match name {
         // NVIDIA; Oclgrind and Mesa; Apple; others.
         "" | "<kernel>" | "input.cl" | "<program source>" | "<source>" | "<stdin>" => true,
         // Intel numbers its programs.
         _ if name.bytes().all(|byte| byte.is_ascii_digit()) => true,
-        // PoCL.
-        _ if file.ends_with(".cl") && (file.starts_with("tempfile_") || file.starts_with("tempfile-")) => {
-            true
-        }
-        // AMD.
-        _ => {
-            matches!(file, "CompileSource" | "CompileCLSource")
-                || is_temporary("OCL")
-                || (name.contains("/AMD_") && is_temporary("t_"))
-        }
+        _ => is_drivers_copy(Path::new(name)),
     }
+}
+
+/// Whether this is a file in which PoCL or AMD's driver keeps a program's text while it compiles.
+pub fn is_drivers_copy(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let is_numbered = |start: &str| {
+        let number = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(".cl"));
+        let is_digit = |letter: char| matches!(letter, '0'..='9' | 'A'..='F' | 'T' | '_');
+        number.is_some_and(|number| number.len() > 2 && number.chars().all(is_digit))
+    };
+    let is_pocls = name.ends_with(".cl") && (name.starts_with("tempfile_") || name.starts_with("tempfile-"));
+    is_pocls || matches!(name, "CompileSource" | "CompileCLSource") || is_numbered("OCL") || is_numbered("t_")
 }
 
 /// The place that a line of the log starts with, and perhaps that of the macro behind it.

@@ -4,6 +4,7 @@
 //! counts only when all of it is in the program, white space aside, so a file that merely resembles the
 //! program is never named. What no passage explains is shown in a copy of the text.
 
+mod binaries;
 mod candidate;
 mod literals;
 mod log;
@@ -34,8 +35,8 @@ pub struct Hints {
     pub files: Vec<PathBuf>,
     /// The creating call's stack, innermost first.
     pub callers: Vec<Location>,
-    /// The application's other source files.
-    pub more_files: Vec<PathBuf>,
+    /// The program and the libraries on that stack.
+    pub binaries: Vec<PathBuf>,
     /// The `source_path` setting.
     pub folders: Vec<PathBuf>,
     /// The `cache_dir` setting.

@@ -17,13 +17,12 @@ use memchr::memmem;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Hints;
 use super::candidate::Candidate;
+use super::{Hints, binaries, log};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 /// For all the files of one step, and for those that are kept for the next program.
 const MAX_TOTAL_BYTES: u64 = 16 << 20;
-const MAX_BINARY_BYTES: u64 = 64 << 20;
 const MAX_ENTRIES: usize = 4000;
 const MAX_ENTRIES_IN_FOLDER: usize = 1500;
 const MAX_DEPTH: usize = 5;
@@ -35,7 +34,8 @@ const HOST_ENDINGS: &[&str] = &[
     "c", "cc", "cpp", "cxx", "h", "hh", "hpp", "hxx", "inc", "inl", "py", "pyx", "java", "kt", "scala", "cs",
     "rs", "go", "js", "jl", "rb",
 ];
-const SKIPPED_FOLDERS: &[&str] = &["node_modules", "__pycache__", "site-packages", "CMakeFiles", "target"];
+const SKIPPED_FOLDERS: &[&str] =
+    &["node_modules", "__pycache__", "site-packages", "CMakeFiles", "target", "kcache"];
 const SYSTEM_FOLDERS: &[&str] = &["/usr/bin", "/usr/include", "/usr/lib", "/bin", "/proc", "/sys", "/dev"];
 
 /// What the process itself tells about where its sources are.
@@ -45,18 +45,10 @@ pub struct Surroundings {
     pub program: Option<PathBuf>,
     /// Files that it has open or that its arguments name.
     pub files: Vec<PathBuf>,
-    /// Names of kernel files in its binary, perhaps relative.
-    pub names: &'static [PathBuf],
 }
 
 impl Surroundings {
     pub fn of_this_process() -> Surroundings {
-        static NAMES: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
-            let mut binary = Vec::new();
-            _ = fs::File::open("/proc/self/exe")
-                .and_then(|file| file.take(MAX_BINARY_BYTES).read_to_end(&mut binary));
-            kernel_file_names(&binary)
-        });
         let descriptors = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten().take(256);
         let open = descriptors.filter_map(|descriptor| descriptor.path().read_link().ok());
         let command_line = fs::read("/proc/self/cmdline").unwrap_or_default();
@@ -66,17 +58,8 @@ impl Surroundings {
             working_folder: std::env::current_dir().unwrap_or_default(),
             program: std::env::current_exe().ok(),
             files: open.chain(named).filter(|file| is_source(file) || is_script(file)).collect(),
-            names: &NAMES,
         }
     }
-}
-
-fn kernel_file_names(binary: &[u8]) -> Vec<PathBuf> {
-    let name = |end: usize| {
-        let length = binary[..end].iter().rev().take(1024).take_while(|byte| **byte >= b' ').count();
-        PathBuf::from(OsStr::from_bytes(&binary[end - length..end + 3]))
-    };
-    memmem::find_iter(binary, b".cl\0").take(256).map(name).collect()
 }
 
 fn has_ending(file: &Path, endings: &[&str]) -> bool {
@@ -117,8 +100,8 @@ impl<'a> Search<'a> {
         self.step += 1;
         self.bytes_left = MAX_TOTAL_BYTES;
         Some(match self.step {
-            1 => (self.known_files().chain(self.named_files()).collect(), false),
-            2 => (self.hints.more_files.iter().filter(|file| !is_system(file)).cloned().collect(), false),
+            1 => (self.known_files().chain(self.in_likely_folders(&self.hints.files)).collect(), false),
+            2 => (self.files_of_binaries(), false),
             3 => (self.files_under(&self.hints.folders, is_source), true),
             4 => (self.files_under(&self.nearby_folders(), is_source), true),
             // As for `build/app` and `kernels/blur.cl`.
@@ -138,11 +121,17 @@ impl<'a> Search<'a> {
         files.map(|file| self.surroundings.working_folder.join(file))
     }
 
-    /// Relative names, tried in each likely folder.
-    fn named_files(&self) -> Vec<PathBuf> {
+    fn files_of_binaries(&self) -> Vec<PathBuf> {
+        let binaries = self.hints.binaries.iter().chain(&self.surroundings.program);
+        let known: Vec<_> = binaries.map(|binary| binaries::known_to(binary)).collect();
+        let named = known.iter().flat_map(|known| self.in_likely_folders(&known.names));
+        let sources = known.iter().flat_map(|known| &known.sources).filter(|file| !is_system(file));
+        named.chain(sources.take(MAX_ENTRIES).cloned()).collect()
+    }
+
+    fn in_likely_folders(&self, names: &[PathBuf]) -> Vec<PathBuf> {
         let folders = [self.nearby_folders(), self.hints.folders.clone()].concat();
-        let names = self.hints.files.iter().chain(self.surroundings.names);
-        names.flat_map(|name| folders.iter().map(move |folder| folder.join(name))).collect()
+        names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name))).collect()
     }
 
     fn nearby_folders(&self) -> Vec<PathBuf> {
@@ -189,7 +178,7 @@ impl<'a> Search<'a> {
         let facts = self.has_time().then(|| file.metadata().ok())??;
         let fits = facts.is_file() && facts.len() <= self.bytes_left.min(MAX_FILE_BYTES);
         let identity = (facts.dev(), facts.ino());
-        if !fits || !self.seen.insert(identity) {
+        if !fits || log::is_drivers_copy(file) || !self.seen.insert(identity) {
             return None;
         }
         self.bytes_left -= facts.len();

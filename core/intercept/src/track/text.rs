@@ -7,6 +7,7 @@ use clgdb_model::finding::Frame;
 use clgdb_model::program::SourceMap;
 
 use crate::config;
+use crate::modules::{self, Module};
 use crate::source::{self, Hints};
 use crate::stack::Stack;
 
@@ -39,10 +40,22 @@ impl Text {
                 callers: self.created.frames().iter().filter_map(Frame::location).collect(),
                 folders: config.settings.source_path.clone(),
                 cache_dir: config.settings.cache_dir.clone(),
-                ..Hints::default()
+                binaries: self.creating_binaries(),
             };
             source::locate(&self.strings.iter().map(Vec::as_slice).collect::<Vec<_>>(), &hints)
         })
+    }
+
+    fn creating_binaries(&self) -> Vec<PathBuf> {
+        let is_on_stack = |module: &Module| {
+            self.created.addresses().iter().any(|address| module.addresses.contains(&(*address as usize)))
+        };
+        let is_libc = |module: &Module| module.path.ends_with("libc.so.6");
+        modules::all()
+            .iter()
+            .filter(|module| is_on_stack(module) && !is_libc(module))
+            .map(Module::file)
+            .collect()
     }
 
     /// The map, if something has needed it.

@@ -11,7 +11,7 @@ mod tests;
 
 pub use merge::{Report, merge};
 pub use output::{Appender, expand, open, prepare};
-pub(crate) use output::{START_VARIABLE, now};
+pub(crate) use output::{START_VARIABLE, start_time};
 pub use sarif::sarif;
 pub use suppress::Suppressions;
 pub use tally::{Counter, Tally};

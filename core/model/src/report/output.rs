@@ -16,12 +16,20 @@ pub(crate) const START_VARIABLE: &str = "_CLGDB_START";
 const RANK_VARIABLES: [&str; 6] =
     ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "PALS_RANKID", "SLURM_PROCID"];
 
-/// The time in nanoseconds, by the clock that stamps files.
-pub(crate) fn now() -> i64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid to write.
-    unsafe { libc::clock_gettime(libc::CLOCK_REALTIME_COARSE, &mut time) };
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
+/// A time in nanoseconds that lies between the stamps of files written before and after this call.
+pub(crate) fn start_time() -> i64 {
+    let read = |clock| {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: `time` is valid to write.
+        unsafe { libc::clock_gettime(clock, &mut time) };
+        time.tv_sec * 1_000_000_000 + time.tv_nsec
+    };
+    let now = read(libc::CLOCK_REALTIME);
+    // Stamps may come from a clock that lags by a few milliseconds.
+    for _ in (0..20).take_while(|_| read(libc::CLOCK_REALTIME_COARSE) < now) {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    now
 }
 
 /// This process's file: `%p` is its id, `%r` its MPI rank (0 without MPI), and `%%` a percent sign.
@@ -46,7 +54,7 @@ pub fn open(file: &OutputFile) -> Result<File, String> {
 
 /// For a launcher: checks that the program will be able to write all of `files`, and only then empties them.
 pub fn prepare(files: &[&OutputFile]) -> Result<(), String> {
-    let mut shared = Vec::new();
+    let mut kept = Vec::new();
     for file in files {
         let OutputFile::Pattern(pattern) = file else { continue };
         let path = expand(pattern);
@@ -56,16 +64,17 @@ pub fn prepare(files: &[&OutputFile]) -> Result<(), String> {
             continue;
         }
         let opened = open_to_append(file)?;
-        if path == Path::new(&pattern.replace("%%", "%")) {
-            shared.push((file, opened));
-        } else if !existed {
+        let is_for_each_process = path != Path::new(&pattern.replace("%%", "%"));
+        if existed || !is_for_each_process {
+            kept.push((file, opened));
+        } else {
             std::fs::remove_file(&path).map_err(|error| cannot_write(file, &error))?;
         }
     }
     let empty = |(file, opened): &(&&OutputFile, File)| {
         empty_if_older(opened, i64::MAX).map_err(|error| cannot_write(file, &error))
     };
-    shared.iter().try_for_each(empty)
+    kept.iter().try_for_each(empty)
 }
 
 fn open_to_append(file: &OutputFile) -> Result<File, String> {
