@@ -43,7 +43,8 @@ def test_a_loader_without_layers(clgdb, build):
 
 def test_each_bad_driver_is_blamed_on_its_own_file(clgdb, build):
     def starts_with(action):
-        text = f"#include <stdlib.h>\n#include <unistd.h>\n__attribute__((constructor)) void f(void) {{ {action}; }}"
+        text = "#include <stdlib.h>\n#include <unistd.h>\n"
+        text += f"__attribute__((constructor)) void start(void) {{ {action}; }}"
         return build.text(text, "-shared", "-fPIC", libraries=())
 
     pocl = POCL_ICD_FILE.read_text().strip()

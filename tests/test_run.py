@@ -137,6 +137,13 @@ def test_unknown_keys_stop_the_run_but_clintercepts_only_warn(clgdb, faulty):
     assert "clgdb.toml:2: there is no setting `speed`" in result.stderr
 
 
+def test_a_relative_config_file_holds_in_another_folder(clgdb, faulty):
+    (clgdb.folder / "keys.txt").write_bytes(b"# old line ends\rLOG_FILE = log\r")
+    result = clgdb.run("sh", "-c", f"cd /; {faulty}", env={"CLINT_CONFIG_FILE": "keys.txt"})
+    assert result.stderr == ""
+    assert (clgdb.folder / "log").read_text().startswith(f"{SOURCE}:")
+
+
 def test_an_option_that_restores_a_default_wins_over_the_file(clgdb, faulty):
     (clgdb.folder / "clgdb.toml").write_text('check = "none"\n')
     assert clgdb.run(faulty).kinds == []

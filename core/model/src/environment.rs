@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use crate::paths::{self, Part};
-use crate::settings::{Mode, Settings, TABLE};
+use crate::settings::{CLINTERCEPT_FILE_VARIABLE, Mode, Settings, TABLE};
 use crate::text::{joined, reason};
 
 /// The variables to set for a program. `inherited` gives those that it would have without clgdb.
@@ -19,6 +19,8 @@ pub fn variables(
     let mut variables = injection(&library, &inherited);
     variables.push((Mode::VARIABLE.into(), mode.to_string()));
     variables.push((crate::report::START_VARIABLE.into(), crate::report::start_time().to_string()));
+    let config_file = inherited(CLINTERCEPT_FILE_VARIABLE).and_then(|file| std::path::absolute(file).ok());
+    variables.extend(config_file.map(|file| (CLINTERCEPT_FILE_VARIABLE.into(), file.display().to_string())));
     variables.extend(settings_variables(mode, settings, inherited));
     Ok(variables)
 }

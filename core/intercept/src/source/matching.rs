@@ -23,6 +23,10 @@ const MAX_FILLING: usize = 64;
 const MAX_GAP: usize = 64 << 10;
 /// How many places in the text one passage is tried at.
 const MAX_PLACES: usize = 32;
+/// How much text is searched for the passages of one file.
+const MAX_SCANNED: usize = 512 << 20;
+/// After a placeholder, a part shorter than this, such as `}`, may be found too early.
+const MIN_SURE_PART: usize = 8;
 const OPENING: usize = 4;
 
 /// A range of the program's text, and the place in a file from which it came.
@@ -32,8 +36,16 @@ pub struct Claim {
     pub candidate: Arc<Candidate>,
     /// An index into the candidate's text.
     pub start: usize,
-    /// Whether all of the range stands for the one placeholder at `start`.
-    pub is_filling: bool,
+    pub basis: Basis,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Basis {
+    Sure,
+    /// The bytes are equal, but too few to go by. Any sure claim comes first.
+    Likely,
+    /// All of the range stands for the one placeholder at `start`. Any sure claim comes first.
+    Filling,
 }
 
 /// Whether to stop looking.
@@ -87,11 +99,15 @@ impl<'a> Matcher<'a> {
 
     /// Files must be added from the likeliest down. A *guess* is one that nothing ties to the program.
     pub fn add(&mut self, candidate: Arc<Candidate>, is_guess: bool) {
-        let mut tried = FxHashSet::default();
+        let (mut tried, mut scanned) = (FxHashSet::default(), 0);
         for (index, passage) in candidate.passages.iter().enumerate() {
             let first = &candidate.text.bytes[passage.parts[0].clone()];
             if first.get(..OPENING).is_none_or(|opening| !self.openings.contains(opening)) {
                 continue;
+            }
+            scanned += self.text.len();
+            if scanned > MAX_SCANNED {
+                break;
             }
             for at in memmem::find_iter(self.text, first).take(MAX_PLACES) {
                 let claims = self.follow(&candidate, index, at, &mut tried);
@@ -103,7 +119,7 @@ impl<'a> Matcher<'a> {
         for text in long_strings.take(MAX_PLACES).cloned().collect::<Vec<_>>() {
             for start in memmem::find_iter(whole_file, &self.text[text.clone()]).take(2) {
                 let claim =
-                    Claim { text: text.clone(), candidate: candidate.clone(), start, is_filling: false };
+                    Claim { text: text.clone(), candidate: candidate.clone(), start, basis: Basis::Sure };
                 self.offer(vec![claim], Form::Excerpt, is_guess);
             }
         }
@@ -147,32 +163,36 @@ impl<'a> Matcher<'a> {
         mut filler: usize,
     ) -> Option<Vec<Claim>> {
         let bytes = &candidate.text.bytes;
-        let claim = |text, start, is_filling| Claim { text, candidate: candidate.clone(), start, is_filling };
+        let claim = |text, start, basis| Claim { text, candidate: candidate.clone(), start, basis };
         let (mut claims, mut start) = (Vec::new(), passage.whole.start);
         for part in &passage.parts {
             if self.text[at..].starts_with(&bytes[start..part.end]) {
-                claims.push(claim(at..at + part.end - start, start, false));
+                claims.push(claim(at..at + part.end - start, start, Basis::Sure));
             } else {
                 let window = &self.text[at..self.text.len().min(at + slack + part.len())];
                 let gap = memmem::find(window, &bytes[part.clone()])?;
-                claims.extend((1..=MAX_FILLING).contains(&gap).then(|| claim(at..at + gap, filler, true)));
-                claims.push(claim(at + gap..at + gap + part.len(), part.start, false));
+                claims.extend(
+                    (1..=MAX_FILLING).contains(&gap).then(|| claim(at..at + gap, filler, Basis::Filling)),
+                );
+                let basis = if gap > 0 && part.len() < MIN_SURE_PART { Basis::Likely } else { Basis::Sure };
+                claims.push(claim(at + gap..at + gap + part.len(), part.start, basis));
             }
             at = claims.last()?.text.end;
             (start, filler, slack) = (part.end, part.end, MAX_GAP);
         }
         let tail = &bytes[start..passage.whole.end];
         if !tail.is_empty() && self.text[at..].starts_with(tail) {
-            claims.push(claim(at..at + tail.len(), start, false));
+            claims.push(claim(at..at + tail.len(), start, Basis::Sure));
         } else if tail == b"}}" && self.text.get(at) == Some(&b'}') {
-            claims.push(claim(at..at + 1, start, false));
+            claims.push(claim(at..at + 1, start, Basis::Sure));
         }
         Some(claims)
     }
 
     fn offer(&mut self, claims: Vec<Claim>, form: Form, is_guess: bool) {
         let Some(Claim { candidate, start, .. }) = claims.first() else { return };
-        let weight = claims.iter().filter(|claim| !claim.is_filling).map(|claim| claim.text.len()).sum();
+        let weight =
+            claims.iter().filter(|claim| claim.basis != Basis::Filling).map(|claim| claim.text.len()).sum();
         let needed = match form {
             Form::Literals | Form::Excerpt if is_guess => {
                 (self.text.len() / 4).clamp(MIN_MATCH, MIN_GUESSED_MATCH)
@@ -197,14 +217,19 @@ impl<'a> Matcher<'a> {
             (a.weight, a.is_guess, a.form, a.claims[0].text.start)
                 == (b.weight, b.is_guess, b.form, b.claims[0].text.start)
         };
+        let mut take = |ranges: &[Range<usize>]| {
+            let are_free = ranges.iter().all(|range| !is_taken[range.clone()].contains(&true));
+            ranges.iter().filter(|_| are_free).for_each(|range| is_taken[range.clone()].fill(true));
+            are_free
+        };
         for rivals in self.chains.chunk_by(are_rivals) {
             let winner = choose(rivals);
-            let ranges = || winner.unwrap_or(&rivals[0]).claims.iter().map(|claim| claim.text.clone());
-            if ranges().all(|range| !is_taken[range].contains(&true)) {
-                ranges().for_each(|range| is_taken[range].fill(true));
+            let sure = winner.unwrap_or(&rivals[0]).claims.iter().filter(|claim| claim.basis == Basis::Sure);
+            if take(&sure.map(|claim| claim.text.clone()).collect::<Vec<_>>()) {
                 claims.extend(winner.into_iter().flat_map(|chain| chain.claims.iter().cloned()));
             }
         }
+        claims.retain(|claim| claim.basis == Basis::Sure || take(std::slice::from_ref(&claim.text)));
         claims.sort_by_key(|claim| claim.text.start);
         claims
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clgdb_model::program::{SourceMap, Span};
 
-use super::matching::Claim;
+use super::matching::{Basis, Claim};
 use super::squeezed::{Lines, Squeezed};
 
 /// What no claim covers keeps its own line and column, in `copy`.
@@ -17,10 +17,11 @@ pub fn source_map(source: &[u8], text: &Squeezed, claims: &[Claim], copy: &Path)
         while claims.next_if(|claim| claim.text.end <= index).is_some() {}
         let length = match claims.peek() {
             Some(claim) if claim.text.contains(&index) => {
-                let moved = if claim.is_filling { 0 } else { index - claim.text.start };
+                let is_filling = claim.basis == Basis::Filling;
+                let moved = if is_filling { 0 } else { index - claim.text.start };
                 let (file_place, file_neighbours) = claim.candidate.place(claim.start + moved);
                 builder.add(place, &claim.candidate.file, file_place);
-                (claim.text.end - index).min(if claim.is_filling { usize::MAX } else { file_neighbours })
+                (claim.text.end - index).min(if is_filling { usize::MAX } else { file_neighbours })
             }
             next => {
                 builder.add(place, copy, place);

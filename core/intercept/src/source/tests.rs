@@ -113,6 +113,29 @@ fn templates_that_the_program_filled_in() {
 }
 
 #[test]
+fn code_that_fills_a_template_keeps_its_own_place() {
+    let outer = "kernel void outer(global float *first, global float *second, int n) {\n%s\n}";
+    let inner = "if (n) { first[0] = 1; }\nsecond[0] = first[1];";
+    let host = format!("outer = '''{outer}'''\n\ninner = '''{inner}'''");
+    let project = Project::new(&[("a.py", &host)]).called_from("a.py", 9);
+    for token in ["outer(", "if (n)", "}", "second[0]"] {
+        assert_eq!(project.file_of(&[&outer.replace("%s", inner)], token), "a.py");
+    }
+}
+
+#[test]
+fn a_program_of_many_literals() {
+    let lines = || (0..20_000).map(|number| format!("constant int value_{number} = {number};"));
+    let host: String = lines().map(|line| format!("out << \"{line}\\n\";\n")).collect();
+    let text: String = lines().map(|line| line + "\n").collect();
+    let project = Project::new(&[("a.cpp", &host)]).called_from("a.cpp", 1);
+    assert_eq!(project.file_of(&[&text], "value_19999"), "a.cpp");
+
+    let log = "input.cl:4:7: error: no 'qq'\n a[0]=A(1);\n      ^\n".repeat(25_000);
+    assert_eq!(rewrite_log(&log, &shifted_map()).matches("app.c:14:12").count(), 25_000);
+}
+
+#[test]
 fn joined_files_keep_their_own_lines_and_the_rest_goes_to_a_copy() {
     let helper = "float twice(float x)\n{\n    return x + x; // never overflows\n}\n";
     let saved = KERNEL.replace('\n', "\r\n");

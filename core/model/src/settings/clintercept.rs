@@ -9,7 +9,7 @@ use crate::finding::Checks;
 use crate::finding::Kind::{self, *};
 
 pub(super) const FILE_NAME: &str = "CLInterceptConfig.txt";
-pub(super) const FILE_KEY: &str = "CONFIG_FILE";
+pub(crate) const FILE_VARIABLE: &str = "CLINT_CONFIG_FILE";
 
 /// The checks that each key turns on. Those that watch objects also turn on `TRACK`'s.
 pub(super) const CHECKS: &[(&str, &[Kind])] = &[
@@ -48,13 +48,13 @@ impl Keys {
         let is_setting = TABLE.iter().any(|setting| setting.clintercept == Some(name));
         if is_setting || CHECKS.iter().any(|(known, _)| *known == name) {
             self.values.insert(name.into(), Given { value: unquoted(value.trim()).into(), origin });
-        } else if name != FILE_KEY {
+        } else if FILE_VARIABLE.strip_prefix("CLINT_") != Some(name) {
             self.warnings.push(format!("{origin}: CLIntercept has no key `{}`; it is ignored", key.trim()));
         }
     }
 
     pub fn add_file(&mut self, file: &Path, text: &str) {
-        for (index, line) in text.lines().enumerate() {
+        for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
             let line = without_comment(line).trim();
             if !line.is_empty() {
                 let (key, value) = line.split_once('=').unwrap_or((line, "1"));

@@ -80,8 +80,7 @@ impl Loaded {
         folder: &Path,
     ) -> Keys {
         let mut keys = Keys::default();
-        let named =
-            variables.get(&format!("CLINT_{}", clintercept::FILE_KEY)).filter(|name| !name.is_empty());
+        let named = variables.get(clintercept::FILE_VARIABLE).filter(|name| !name.is_empty());
         let file: Option<PathBuf> =
             named.map(|name| folder.join(name)).or_else(|| clintercept::file_beside(program?));
         if let Some(file) = file {

@@ -9,6 +9,7 @@ mod value;
 
 use std::path::Path;
 
+pub(crate) use clintercept::FILE_VARIABLE as CLINTERCEPT_FILE_VARIABLE;
 pub use load::Loaded;
 pub use table::{Setting, Settings, TABLE};
 pub use value::{ByteSize, Fail, Glob, Launches, Mapping, Output, OutputFile, Shape};
