@@ -30,7 +30,8 @@ macro_rules! define {
         #[repr(usize)]
         pub enum Args { $($name { $($parameter: roles::$role,)* },)* }
 
-        static FACTS: [Facts; Entry::COUNT] = [$(Facts {
+        // A constant, so that other crates can fold it.
+        const FACTS: &[Facts; Entry::COUNT] = &[$(Facts {
             slot: define!(@slot $($slot)?),
             parameters: &[$((stringify!($parameter), roles::$role)),*],
             returns: Returns::$returns $((ObjectKind::$kind))?,

@@ -19,7 +19,7 @@ const NULL: u64 = u64::MAX - 0xdead;
 const LISTED: usize = 3;
 const TEXT_WORDS: usize = 8;
 
-#[inline]
+#[inline(always)]
 fn width(role: Role) -> usize {
     match role {
         Role::Objects(_) | Role::WorkSizes | Role::Triple | Role::ArgumentValue => LISTED,
@@ -31,46 +31,72 @@ fn width(role: Role) -> usize {
 
 /// Stores a call that is about to run. `name` gives the packed id of a handle in a parameter
 /// of this role, or the handle itself if it is unknown; it sees every handle, even of long lists.
-#[inline]
-pub fn encode(args: &Args, out: &mut Words, mut name: impl FnMut(Role, Handle) -> u64) {
-    let words = args.words();
-    let (mut at, mut count) = (1, 0);
+///
+/// Where `entry` is a constant, this becomes straight code for the first parameters.
+#[inline(always)]
+pub fn encode(entry: Entry, args: &Args, out: &mut Words, name: impl FnMut(Role, Handle) -> u64) {
+    const UNROLLED: usize = 5;
     out[0] = 0;
-    for (index, (&(_, role), &word)) in args.entry().parameters().iter().zip(words).enumerate() {
+    let mut encoder = Encoder { out, at: 1, count: 0, previous: 0, name };
+    let (parameters, words) = (entry.parameters(), args.words());
+    macro_rules! put {
+        ($($index:expr),*) => {$(
+            if let (Some((_, role)), Some(word)) = (parameters.get($index), words.get($index)) {
+                encoder.put(*role, *word);
+            }
+        )*};
+    }
+    put!(0, 1, 2, 3, 4);
+    for index in UNROLLED..parameters.len() {
+        put!(index);
+    }
+}
+
+struct Encoder<'a, Name> {
+    out: &'a mut Words,
+    at: usize,
+    /// The length of the next list.
+    count: usize,
+    previous: usize,
+    name: Name,
+}
+
+impl<Name: FnMut(Role, Handle) -> u64> Encoder<'_, Name> {
+    #[inline(always)]
+    fn put(&mut self, role: Role, word: usize) {
         // SAFETY: the role says that this argument points to what is read through it.
         let pointer = unsafe { Ptr::<u8>::at(word) };
-        let field = &mut out[at..at + width(role)];
-        at += field.len();
+        let field = &mut self.out[self.at..self.at + width(role)];
+        let mut name = |handle| (self.name)(role, handle);
         field[0] = word as u64;
         match role {
-            Role::Object(_) | Role::OptionalObject(_) => field[0] = name(role, Handle(word)),
-            Role::Count => count = word,
-            Role::Dimensions => count = if word <= 3 { word } else { 0 },
+            Role::Object(_) | Role::OptionalObject(_) => field[0] = name(Handle(word)),
+            Role::Count => self.count = word,
+            Role::Dimensions => self.count = if word <= 3 { word } else { 0 },
             Role::Objects(_) => {
-                field[0] = if word == 0 { NULL } else { 0 };
-                for (position, handle) in pointer.cast().items(count).enumerate() {
-                    let id = name(role, handle);
-                    field.get_mut(position).into_iter().for_each(|slot| *slot = id);
-                }
+                encode_list(pointer, self.count, field, &mut |item| name(Handle(item)) as usize)
             }
-            Role::WorkSizes | Role::Triple => {
-                field[0] = if word == 0 { NULL } else { 0 };
-                let sizes = pointer.cast::<u64>().items(if role == Role::Triple { 3 } else { count });
-                field.iter_mut().zip(sizes).for_each(|(slot, size)| *slot = size);
-            }
-            Role::ArgumentValue => {
-                encode_value(pointer, words[index - 1], field, |handle| name(role, handle))
-            }
+            Role::WorkSizes => encode_list(pointer, self.count, field, &mut |size| size),
+            Role::Triple => encode_list(pointer, 3, field, &mut |size| size),
+            Role::ArgumentValue => encode_value(pointer, self.previous, field, name),
             Role::Text | Role::ImageFormat | Role::ImageDescription => encode_rare(role, pointer, field),
             _ => {}
         }
+        (self.at, self.previous) = (self.at + width(role), word);
+    }
+}
+
+fn encode_list(list: Ptr<u8>, count: usize, field: &mut [u64], encode: &mut dyn FnMut(usize) -> usize) {
+    field[0] = if list.is_null() { NULL } else { 0 };
+    for (position, item) in list.cast().items(count).map(encode).enumerate() {
+        field.get_mut(position).into_iter().for_each(|slot| *slot = item as u64);
     }
 }
 
 /// The field holds the pointer, then the value's first 16 bytes; or a packed id, for a handle.
-#[inline]
+#[inline(always)]
 fn encode_value(value: Ptr<u8>, size: usize, field: &mut [u64], name: impl FnOnce(Handle) -> u64) {
-    field[1..].fill(0);
+    (field[1], field[2]) = (0, 0);
     match (size, value.bytes(size.min(16))) {
         (8, Some(_)) => {
             field[1] = value.cast().get().unwrap_or(0);
@@ -236,7 +262,7 @@ mod tests {
             event: Ptr::NULL,
         };
         let mut words = [0; CALL_WORDS];
-        encode(&args, &mut words, |role, handle| match role {
+        encode(args.entry(), &args, &mut words, |role, handle| match role {
             crate::roles::Queue => id(ObjectKind::Queue, 1).pack(),
             crate::roles::Kernel => handle.0 as u64,
             _ => id(ObjectKind::Event, handle.0 as u64).pack(),

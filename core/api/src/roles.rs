@@ -15,6 +15,7 @@ pub enum Wanted {
 }
 
 impl Wanted {
+    #[inline]
     pub fn accepts(self, kind: ObjectKind) -> bool {
         match self {
             Wanted::Only(wanted) => wanted == kind,

@@ -1,13 +1,12 @@
 //! One OpenCL call of the application's, on its way through the stages to the driver and back.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use clgdb_api::record::{self, Words};
 use clgdb_api::roles::{Role, Wanted};
 use clgdb_api::{Args, Entry, Handle, Ptr, Returns};
 use clgdb_model::control::{self, Failure};
 use clgdb_model::finding::Finding;
-use clgdb_model::shared::CALL_WORDS;
 use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
 
 use crate::config::{self, Config};
@@ -17,7 +16,7 @@ use crate::registry::Object;
 use crate::report::{self, Reported};
 use crate::stack::Stack;
 use crate::thread::Thread;
-use crate::{checks, debugger, driver, process};
+use crate::{checks, debugger, driver, history, process};
 
 pub struct Call<'a> {
     /// A stage may change them for the stages after it, and must then put them back.
@@ -33,9 +32,11 @@ pub struct Call<'a> {
     pub event: Option<&'static Object>,
     /// What that event must tell, if the call is a launch that the engine has taken.
     pub stand_in: Option<Box<StandIn>>,
+    subject: Option<&'static Object>,
     stages: &'static [fn(&mut Call)],
     outcome: &'a mut Option<Outcome>,
-    words: Words,
+    /// Its place in the thread's history.
+    number: u64,
     news: Option<Box<News>>,
 }
 
@@ -63,55 +64,119 @@ pub struct HandleUse {
     pub handle: Handle,
 }
 
+/// The frequent entry points each get a copy of [`intercept`] that is compiled for them alone.
+pub const fn variant(entry: Entry) -> usize {
+    if history::is_frequent(entry) { entry as usize } else { usize::MAX }
+}
+
 /// Every wrapper ends here. A fault in clgdb must not take the call from the application.
 #[inline(never)]
-pub fn intercept(args: &mut Args) -> usize {
+pub fn intercept<const VARIANT: usize>(args: &mut Args) -> usize {
+    let entry = || Entry::from_repr(VARIANT);
     let mut outcome = None;
-    let original = *args;
     let anchor = &raw const outcome as usize;
     let _ = catch_unwind(AssertUnwindSafe(|| {
         if let Some(thread) = Thread::existing().or_else(process::attach) {
-            observe(args, thread, anchor, &mut outcome);
+            observe(entry().unwrap_or(args.entry()), args, thread, anchor, &mut outcome);
         }
     }));
-    let Some(Outcome { result, code }) = outcome else { return driver::call(&original) };
-    driver::status_pointer(&original).set(code);
+    let Some(Outcome { result, code }) = outcome else { return driver::call(args) };
+    if entry().is_none_or(|entry| driver::status_index(entry).is_some()) {
+        driver::status_pointer(args).set(code);
+    }
     result
 }
 
 #[inline(always)]
-fn observe(args: &mut Args, thread: &'static Thread, anchor: usize, outcome: &mut Option<Outcome>) {
-    let entry = args.entry();
+fn observe(
+    entry: Entry,
+    args: &mut Args,
+    thread: &'static Thread,
+    anchor: usize,
+    outcome: &mut Option<Outcome>,
+) {
     let config = config::current();
+    let stack = thread.stacks.capture(entry, anchor);
+    let mut seen = Seen::default();
+    let number = thread.history.begin(
+        entry,
+        stack,
+        config.directives.is_some(),
+        #[inline(always)]
+        |words| {
+            seen = encode(entry, args, thread, words);
+        },
+    );
+    let Seen { subject, has_doubtful_handle } = seen;
+    let stages = &config.stages[entry as usize];
+    let (created, event, stand_in, news) = (None, None, None, None);
     let mut call = Call {
-        stack: thread.stacks.capture(entry, anchor),
-        stages: &config.stages[entry as usize],
-        has_doubtful_handle: false,
-        created: None,
-        event: None,
-        stand_in: None,
-        words: [0; CALL_WORDS],
-        news: None,
         args,
+        stack,
         thread,
         config,
+        has_doubtful_handle,
+        created,
+        event,
+        stand_in,
+        subject,
+        stages,
         outcome,
+        number,
+        news,
     };
-    call.encode();
-    let number = thread.history.begin(entry, call.stack, &call.words);
-    if call.has_doubtful_handle {
+    if has_doubtful_handle {
         checks::handles::examine(&mut call);
+        // It may have been registered just now.
+        call.subject = call.args.words().first().and_then(|word| call.object(Handle(*word)));
     }
     call.proceed();
-    let result = call.result_word();
-    record::encode_outcome(entry, &mut call.words, result, call.event.map(Object::id));
-    let changed = if call.event.is_some() { CALL_WORDS } else { 1 };
-    thread.history.end(number, call.code(), &call.words[..changed]);
+    thread.history.end(
+        number,
+        call.code(),
+        #[inline(always)]
+        |words| call.encode_outcome(words),
+    );
     if call.news.is_some() || call.code() != CL_SUCCESS {
         // The user may look at it during the stop.
         driver::status_pointer(call.args).set(call.code());
         debugger::after_call(&mut call);
+    } else if call.stand_in.is_none() {
+        // It owns nothing, and dropping it is not free.
+        std::mem::forget(call);
     }
+}
+
+/// What recording a call learns on the way, since it looks each handle up.
+#[derive(Default)]
+struct Seen {
+    subject: Option<&'static Object>,
+    has_doubtful_handle: bool,
+}
+
+#[inline(always)]
+fn encode(entry: Entry, args: &Args, thread: &Thread, words: &mut Words) -> Seen {
+    let mut seen = Seen::default();
+    let mut is_first = matches!(entry.parameters(), [(_, Role::Object(_) | Role::OptionalObject(_)), ..]);
+    record::encode(
+        entry,
+        args,
+        words,
+        #[inline(always)]
+        |role, handle| {
+            let object = thread.registry.find(handle);
+            if let Role::Object(wanted) | Role::OptionalObject(wanted) | Role::Objects(wanted) = role {
+                let alive = object.filter(|object| object.is_alive());
+                seen.has_doubtful_handle |=
+                    !alive.is_some_and(|object| wanted.accepts(object.kind())) && !handle.is_null();
+                if std::mem::take(&mut is_first) {
+                    seen.subject = alive;
+                }
+            }
+            object.map_or(handle.0 as u64, |object| object.record.id.get())
+        },
+    );
+    seen
 }
 
 impl Call<'_> {
@@ -137,17 +202,20 @@ impl Call<'_> {
 
     /// Calls the driver, also for a second time.
     pub fn call_driver(&mut self) {
+        let entry = self.entry();
         let mut code = CL_SUCCESS;
-        let result = match driver::status_index(self.entry()) {
+        let result = match entry.returns() {
+            Returns::Code => {
+                let result = driver::call(self.args);
+                code = result as i32;
+                result
+            }
             // SAFETY: `code` outlives the driver's call.
-            Some(index) => unsafe {
+            _ if let Some(index) = driver::status_index(entry) => unsafe {
                 self.with_word(index, &raw mut code as usize, |call| driver::call(call.args))
             },
-            None => driver::call(self.args),
+            _ => driver::call(self.args),
         };
-        if self.entry().returns() == Returns::Code {
-            code = result as i32;
-        }
         *self.outcome = Some(Outcome { result, code });
     }
 
@@ -159,10 +227,10 @@ impl Call<'_> {
     pub unsafe fn with_word<T>(&mut self, index: usize, word: usize, body: impl FnOnce(&mut Self) -> T) -> T {
         // SAFETY: the caller vouches for the new word.
         let original = std::mem::replace(unsafe { &mut self.args.words_mut()[index] }, word);
-        let result = body(self);
+        let result = catch_unwind(AssertUnwindSafe(|| body(self)));
         // SAFETY: this is the application's own.
         unsafe { self.args.words_mut()[index] = original };
-        result
+        result.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
     /// Runs `body` with `pfn_notify` and `user_data` replaced.
@@ -223,7 +291,7 @@ impl Call<'_> {
     /// The object in the first parameter: the one that the call is about, or its queue or context.
     #[inline]
     pub fn subject(&self) -> Option<&'static Object> {
-        self.object(Handle(*self.args.words().first()?))
+        self.subject
     }
 
     /// The index of the parameter with this name.
@@ -268,8 +336,12 @@ impl Call<'_> {
 
     /// The call with its arguments as the application gave them, and its result if it has one.
     pub fn describe(&self) -> control::Call {
-        let mut words = self.words;
-        record::encode_outcome(self.entry(), &mut words, self.result_word(), self.event.map(Object::id));
+        let mut words = self.thread.history.words(self.number).unwrap_or_else(|| {
+            let mut words = Words::default();
+            encode(self.entry(), self.args, self.thread, &mut words);
+            words
+        });
+        self.encode_outcome(&mut words);
         record::decode(self.entry(), &words, self.outcome.map(|outcome| outcome.code))
     }
 
@@ -302,21 +374,9 @@ impl Call<'_> {
     }
 
     #[inline(always)]
-    fn encode(&mut self) {
-        let (registry, doubtful) = (&self.thread.registry, &mut self.has_doubtful_handle);
-        record::encode(self.args, &mut self.words, |role, handle| {
-            let object = registry.find(handle);
-            if let Role::Object(wanted) | Role::OptionalObject(wanted) | Role::Objects(wanted) = role {
-                *doubtful |= !handle.is_null()
-                    && !object.is_some_and(|object| object.is_alive() && wanted.accepts(object.kind()));
-            }
-            object.map_or(handle.0 as u64, |object| object.record.id.get())
-        });
-    }
-
-    #[inline(always)]
-    fn result_word(&self) -> u64 {
-        self.created.map_or(self.result() as u64, |object| object.record.id.get())
+    fn encode_outcome(&self, words: &mut Words) {
+        let result = self.created.map_or(self.result() as u64, |object| object.record.id.get());
+        record::encode_outcome(self.entry(), words, result, self.event.map(Object::id));
     }
 }
 

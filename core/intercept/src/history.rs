@@ -1,87 +1,102 @@
 //! Each thread's last calls, in a ring that a debugger reads.
 
-use std::cell::Cell;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::cell::RefCell;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU64, compiler_fence};
 
 use clgdb_api::Entry;
 use clgdb_api::record::Words;
 use clgdb_model::shared::{CALLS_PER_THREAD, CallRecord, CallRing, CallState};
 
 use crate::publish::{Field, ROOT, prepend};
+use crate::registry::Apart;
 use crate::stack::Stack;
+
+type Records = [CallRecord; CALLS_PER_THREAD];
 
 #[derive(bytemuck::Zeroable)]
 #[repr(C)]
 struct Ring {
     header: CallRing<AtomicU64>,
-    records: [Slot; CALLS_PER_THREAD],
+    records: Records,
 }
 
-/// Only the ring's thread touches it in this process.
-#[derive(bytemuck::Zeroable)]
-#[repr(transparent)]
-struct Slot(CallRecord<Cell<u64>>);
+pub struct History {
+    header: &'static CallRing<AtomicU64>,
+    records: RefCell<&'static mut Records>,
+}
 
-pub struct History(&'static Ring);
+/// Orders the calls of different threads.
+static CLOCK: Apart<AtomicU64> = Apart(AtomicU64::new(0));
 
-static THREADS: AtomicUsize = AtomicUsize::new(0);
-
-/// Only calls of different threads need the clock, which is a good part of a call's cost.
+/// Advancing the clock would cost these calls more than the driver does, so without a debugger they
+/// only read it. They keep their order with all other calls, but not with each other across threads.
 #[inline]
-fn now() -> u64 {
-    // SAFETY: every x86-64 processor has this instruction.
-    if THREADS.load(Relaxed) > 1 { unsafe { std::arch::x86_64::_rdtsc() } } else { 0 }
+pub const fn is_frequent(entry: Entry) -> bool {
+    use Entry::*;
+    matches!(entry, clSetKernelArg | clCreateBuffer | clRetainMemObject | clReleaseMemObject | clReleaseEvent)
 }
 
 /// Keeps the compiler from moving stores across a change of a record's state.
 #[inline]
-fn set_state(record: &CallRecord<Cell<u64>>, state: CallState) {
-    std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
-    record.state.set(state as u64);
-    std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+fn set_state(record: &mut CallRecord, state: CallState) {
+    compiler_fence(SeqCst);
+    // SAFETY: it is a plain store to a valid place.
+    unsafe { (&raw mut record.state).write_volatile(state as u64) };
+    compiler_fence(SeqCst);
 }
 
 impl History {
     pub fn new() -> History {
-        let ring: &'static Ring = Box::leak(bytemuck::zeroed_box());
-        prepend(&ROOT.call_rings, ring, &ring.header.older);
-        THREADS.fetch_add(1, Relaxed);
-        History(ring)
+        let Ring { header, records } = Box::leak(bytemuck::zeroed_box());
+        prepend(&ROOT.call_rings, header, &header.older);
+        History { header, records: RefCell::new(records) }
     }
 
     pub fn restart(&self, thread: u32) {
-        self.0.header.count.set(0);
-        self.0.header.thread.set(thread.into());
-    }
-
-    #[inline]
-    fn record(&self, number: u64) -> &CallRecord<Cell<u64>> {
-        &self.0.records[number as usize % CALLS_PER_THREAD].0
+        self.header.count.set(0);
+        self.header.thread.set(thread.into());
     }
 
     /// Records a call that is about to run, and gives its number.
-    #[inline]
-    pub fn begin(&self, entry: Entry, stack: Stack, words: &Words) -> u64 {
-        let number = self.0.header.count.get();
-        let record = self.record(number);
+    #[inline(always)]
+    pub fn begin(
+        &self,
+        entry: Entry,
+        stack: Stack,
+        is_watched: bool,
+        encode: impl FnOnce(&mut Words),
+    ) -> u64 {
+        let number = self.header.count.get();
+        let record = &mut self.records.borrow_mut()[number as usize % CALLS_PER_THREAD];
         set_state(record, CallState::Empty);
-        record.time.set(now());
-        record.entry.set(entry as u64);
-        record.stack.set(stack.address());
-        record.words.iter().zip(words).for_each(|(to, from)| to.set(*from));
+        record.time =
+            if is_frequent(entry) && !is_watched { CLOCK.0.get() } else { CLOCK.0.fetch_add(2, Relaxed) + 1 };
+        record.entry = entry as u64;
+        record.stack = stack.address();
+        encode(&mut record.words);
         set_state(record, CallState::Running);
-        self.0.header.count.set(number + 1);
+        self.header.count.set(number + 1);
         number
     }
 
-    /// `changed` is the start of the call's words, as far as the outcome changed them.
+    /// A callback may make enough calls during this one to go round the ring.
     #[inline]
-    pub fn end(&self, number: u64, code: i32, changed: &[u64]) {
-        // A callback may have made enough calls meanwhile to go round the ring.
-        if self.0.header.count.get().wrapping_sub(number) <= CALLS_PER_THREAD as u64 {
-            let record = self.record(number);
-            record.code.set(i64::from(code) as u64);
-            record.words.iter().zip(changed).for_each(|(to, from)| to.set(*from));
+    fn index(&self, number: u64) -> Option<usize> {
+        let is_kept = self.header.count.get().wrapping_sub(number) <= CALLS_PER_THREAD as u64;
+        is_kept.then_some(number as usize % CALLS_PER_THREAD)
+    }
+
+    pub fn words(&self, number: u64) -> Option<Words> {
+        Some(self.records.borrow()[self.index(number)?].words)
+    }
+
+    #[inline(always)]
+    pub fn end(&self, number: u64, code: i32, encode: impl FnOnce(&mut Words)) {
+        if let Some(index) = self.index(number) {
+            let record = &mut self.records.borrow_mut()[index];
+            record.code = i64::from(code) as u64;
+            encode(&mut record.words);
             set_state(record, CallState::Returned);
         }
     }

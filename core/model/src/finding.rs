@@ -92,6 +92,7 @@ impl Checks {
         Kind::iter().filter(|kind| kind.group() == group).collect()
     }
 
+    #[inline]
     pub fn has(self, kind: Kind) -> bool {
         self.0 & (1 << kind as u32) != 0
     }

@@ -49,6 +49,7 @@ pub enum ObjectKind {
 
 impl ObjectKind {
     /// Whether its handle is a `cl_mem`.
+    #[inline]
     pub fn is_memory(self) -> bool {
         matches!(self, ObjectKind::Buffer | ObjectKind::Image | ObjectKind::Pipe)
     }
@@ -68,10 +69,18 @@ impl ObjectId {
     const TAG: u64 = 0x80;
 
     /// The id as one word, which is never 0 and never a valid address.
+    #[inline]
     pub fn pack(self) -> u64 {
         (Self::TAG | self.kind as u64) << Self::NUMBER_BITS | self.number
     }
 
+    /// The kind of a packed id, without the test that it is one.
+    #[inline]
+    pub fn kind_of(word: u64) -> ObjectKind {
+        ObjectKind::from_repr((word >> Self::NUMBER_BITS ^ Self::TAG) as u8).unwrap_or(ObjectKind::Command)
+    }
+
+    #[inline]
     pub fn unpack(word: u64) -> Option<ObjectId> {
         let kind = ObjectKind::from_repr((word >> Self::NUMBER_BITS).checked_sub(Self::TAG)? as u8)?;
         Some(ObjectId { kind, number: word & ((1 << Self::NUMBER_BITS) - 1) })

@@ -146,7 +146,7 @@ records! {
     CallRecord {
         /// A [`CallState`].
         state,
-        /// Orders the calls of different threads. Calls of one thread may have the same time.
+        /// Orders the calls of different threads. Frequent calls may have the same time.
         time,
         /// The index of the entry point.
         entry,

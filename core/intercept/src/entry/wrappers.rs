@@ -22,7 +22,7 @@ macro_rules! wrappers {
             use super::*;
             $(#[inline(always)]
             pub extern "C" fn $name($($parameter: roles::$role),*) -> usize {
-                call::intercept(&mut Args::$name { $($parameter: widen($parameter, roles::$role)),* })
+                call::intercept::<{ call::variant(Entry::$name) }>(&mut Args::$name { $($parameter: widen($parameter, roles::$role)),* })
             })*
         }
 
@@ -34,7 +34,7 @@ macro_rules! wrappers {
         }
 
         /// Calls the function at `target`, which must be the entry point that `args` are for.
-        #[inline]
+        #[inline(always)]
         pub unsafe fn invoke(target: usize, args: &Args) -> usize {
             match *args {$(
                 // SAFETY: the caller vouches for the function; each of its parameters is passed as one word.

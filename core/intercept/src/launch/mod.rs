@@ -86,7 +86,7 @@ fn launch(call: &mut Call) {
         return;
     }
     tally().add(place, 1);
-    if !follows_contents {
+    if !follows_contents && crate::track::memory::any_followed() {
         // A cast can take `const` away, so only its flags keep a buffer from being written.
         let writable =
             |used: &access::Use| used.object.kernel_access() != clgdb_model::program::Access::ReadOnly;

@@ -26,14 +26,14 @@ use crate::stack::Stack;
 
 /// Keeps what different threads write out of each other's cache lines.
 #[repr(align(128))]
-struct Apart<T>(T);
+pub struct Apart<T>(pub T);
 
 type Shard = Mutex<FxHashMap<usize, &'static Object>>;
 
 const SHARD_BITS: u32 = 8;
-const RECENT_BITS: u32 = 6;
+const RECENT_BITS: u32 = 8;
 /// How many dead objects each thread remembers, unless `zombies` is set.
-const REMEMBERED: usize = 512;
+const REMEMBERED: usize = 256;
 /// Free slots move between a thread and the common pool this many at a time.
 const BATCH: usize = 64;
 
@@ -64,9 +64,10 @@ impl Slab {
     }
 }
 
+/// A hash of an address, with this many bits.
 #[inline]
-fn spread(handle: usize, bits: u32) -> usize {
-    handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - bits)
+pub fn spread(address: usize, bits: u32) -> usize {
+    address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - bits)
 }
 
 #[inline]
@@ -108,14 +109,18 @@ impl LocalRegistry {
     }
 
     /// Like [`find`], but mostly without a lock.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, handle: Handle) -> Option<&'static Object> {
-        let recent = &self.recent[spread(handle.0, RECENT_BITS)];
-        match recent.get() {
+        match self.recent[spread(handle.0, RECENT_BITS)].get() {
             _ if handle.is_null() => None,
             Some(object) if object.key.load(Relaxed) == handle.0 => Some(object),
-            _ => find(handle).inspect(|object| recent.set(Some(object))),
+            _ => self.find_anew(handle),
         }
+    }
+
+    #[inline(never)]
+    fn find_anew(&self, handle: Handle) -> Option<&'static Object> {
+        find(handle).inspect(|object| self.recent[spread(handle.0, RECENT_BITS)].set(Some(object)))
     }
 
     /// Registers an object to which the application holds one reference. `keeper` is the object that
@@ -136,9 +141,10 @@ impl LocalRegistry {
         object.record.id.set(ObjectId { kind, number }.pack());
         if !matches!(kind, ObjectKind::Svm | ObjectKind::Command) {
             object.key.store(handle.0, Relaxed);
-            let replaced = shard(handle.0).lock().insert(handle.0, object);
-            if let Some(replaced) = replaced {
-                replaced.supersede(handle);
+            // The lock keeps the old record from being forgotten and used again meanwhile.
+            let mut shard = shard(handle.0).lock();
+            if let Some(replaced) = shard.insert(handle.0, object) {
+                replaced.supersede();
             }
             self.recent[spread(handle.0, RECENT_BITS)].set(Some(object));
         }

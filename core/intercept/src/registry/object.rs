@@ -28,12 +28,12 @@ pub struct Object {
     marks: AtomicU32,
     /// One while the application holds a reference, and one for each other reason to live. Threads
     /// that share a context all write this, so it lies apart from what they read.
-    pins: Apart,
+    pins: Pins,
     private: Mutex<Private>,
 }
 
 #[repr(align(64))]
-struct Apart(AtomicU64);
+struct Pins(AtomicU64);
 
 #[derive(Default)]
 struct Private {
@@ -137,7 +137,7 @@ impl Object {
 
     #[inline]
     pub fn kind(&self) -> ObjectKind {
-        self.id().kind
+        ObjectId::kind_of(self.record.id.get())
     }
 
     #[inline]
@@ -227,7 +227,7 @@ impl Object {
             key: zeroed(),
             keeper: AtomicPtr::default(),
             marks: zeroed(),
-            pins: Apart(zeroed()),
+            pins: Pins(zeroed()),
             private: Mutex::default(),
         }
     }
@@ -253,9 +253,9 @@ impl Object {
 
     /// The driver has given its handle to a new object, so this one is gone, perhaps unseen.
     #[inline]
-    pub(super) fn supersede(&self, handle: Handle) {
-        if self.key.compare_exchange(handle.0, 0, Relaxed, Relaxed).is_ok() && self.record.released.get() == 0
-        {
+    pub(super) fn supersede(&self) {
+        self.key.store(0, Relaxed);
+        if self.record.released.get() == 0 {
             self.mark(Mark::Foreign);
         }
     }

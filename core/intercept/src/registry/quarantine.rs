@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use crate::driver::Owned;
 
-const MAX_OBJECTS: usize = 64;
+const MAX_OBJECTS: usize = 32;
 /// The most device memory that one thread keeps back.
 pub const MAX_BYTES: u64 = 32 << 20;
 

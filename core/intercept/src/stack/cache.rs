@@ -1,49 +1,60 @@
-//! Recognises a stack that this thread has had before, in about a nanosecond a frame.
+//! Recognises a stack that this thread has had before, with one comparison a frame.
 //!
-//! The stack pointer and the return addresses read so far fix where the next one lies. So the known
-//! stacks form a tree: a node names a place on the stack, and the word there picks the next node.
+//! The stack pointer and the inner return addresses fix where the next return address lies. So if
+//! each place that held one still holds the same, it is the same stack.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
 
 use clgdb_api::Entry;
 use rustc_hash::FxHashMap;
 
 use super::Stack;
 use super::unwind::Walk;
+use crate::registry::spread;
 
-/// Past this the cache starts afresh, which bounds its memory.
-const MAX_NODES: usize = 1 << 16;
+/// Past this many call sites the cache starts afresh, which bounds its memory.
+const MAX_SITES: usize = 4096;
+/// The stacks kept for a call site that is itself called from many places.
+const STACKS_PER_SITE: usize = 64;
+const RECENT_BITS: u32 = 8;
 
 #[derive(Default)]
-pub struct StackCache(RefCell<Tree>);
+pub struct StackCache(RefCell<Sites>);
 
-struct Tree {
-    /// The first nodes are roots, one for each entry point. Their word is the stack pointer itself.
-    nodes: Vec<Node>,
-    children: FxHashMap<(usize, usize), usize>,
+struct Known {
+    anchor: usize,
+    walk: Walk,
+    stack: Stack,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Node {
-    /// The address of the word to read; 0 in a root or a leaf.
-    slot: usize,
-    /// The word and the child of the last visit, which spare a search.
-    last: (usize, usize),
-    leaf: Option<Stack>,
+struct Sites {
+    /// How far above the anchor each wrapper's return address lies.
+    return_offsets: [usize; Entry::COUNT],
+    /// By anchor and that return address, the newest last.
+    known: FxHashMap<(usize, usize), VecDeque<Rc<Known>>>,
+    /// The last one found for each hash of that key.
+    recent: [Option<Rc<Known>>; 1 << RECENT_BITS],
 }
 
-impl Default for Tree {
-    fn default() -> Tree {
-        Tree { nodes: vec![Node::default(); Entry::COUNT], children: FxHashMap::default() }
+impl Default for Sites {
+    fn default() -> Sites {
+        Sites { return_offsets: [0; Entry::COUNT], known: FxHashMap::default(), recent: [const { None }; _] }
     }
 }
 
 impl StackCache {
-    /// `anchor` is an address in the wrapper's frame, the same at every call from one stack.
-    #[inline]
+    /// `anchor` is the address of a word in a frame of this library's, the same at every call from one stack.
+    #[inline(always)]
     pub fn capture(&self, entry: Entry, anchor: usize) -> Stack {
-        let mut tree = self.0.borrow_mut();
-        tree.find(entry as usize, anchor).unwrap_or_else(|| tree.learn(entry as usize, anchor))
+        let mut sites = self.0.borrow_mut();
+        // SAFETY: it is the anchor itself, or the end of the wrapper's frame.
+        let site = unsafe { word_at(anchor + sites.return_offsets[entry as usize]) };
+        match &sites.recent[spread(anchor ^ site, RECENT_BITS)] {
+            Some(known) if known.anchor == anchor && is_current(&known.walk) => known.stack,
+            _ => sites.search(anchor, site).unwrap_or_else(|| sites.learn(entry, anchor)),
+        }
     }
 
     pub fn clear(&self) {
@@ -59,49 +70,35 @@ unsafe fn word_at(slot: usize) -> usize {
     unsafe { (slot as *const usize).read_volatile() }
 }
 
-impl Tree {
-    #[inline]
-    fn find(&mut self, root: usize, anchor: usize) -> Option<Stack> {
-        let (mut index, mut word) = (root, anchor);
-        loop {
-            let node = &mut self.nodes[index];
-            if node.last.0 != word || word == 0 {
-                node.last = (word, *self.children.get(&(index, word))?);
-            }
-            index = node.last.1;
-            let Node { slot, leaf, .. } = self.nodes[index];
-            if slot == 0 {
-                return leaf;
-            }
-            // SAFETY: the inner frames are those of a stack that had its next frame here.
-            word = unsafe { word_at(slot) };
-        }
+#[inline]
+fn is_current(walk: &Walk) -> bool {
+    // SAFETY: a slot is read only once the frames inside it have matched, so its frame is there.
+    walk.0.iter().all(|frame| unsafe { word_at(frame.slot) } == frame.address)
+}
+
+impl Sites {
+    #[inline(never)]
+    fn search(&mut self, anchor: usize, site: usize) -> Option<Stack> {
+        let known = self.known.get(&(anchor, site))?.iter().rfind(|known| is_current(&known.walk))?;
+        self.recent[spread(anchor ^ site, RECENT_BITS)] = Some(known.clone());
+        Some(known.stack)
     }
 
     #[cold]
-    fn learn(&mut self, root: usize, anchor: usize) -> Stack {
+    fn learn(&mut self, entry: Entry, anchor: usize) -> Stack {
         let walk = Walk::here();
         let stack = walk.stack();
-        // SAFETY: the unwinder has just found a frame there.
-        if walk.0.iter().any(|frame| unsafe { word_at(frame.slot) } != frame.address) {
-            return stack;
+        // A signal handler's frame keeps its return address elsewhere.
+        let Some(site) = walk.0.first().copied().filter(|_| is_current(&walk)) else { return stack };
+        if self.known.len() >= MAX_SITES {
+            self.known.clear();
         }
-        if self.nodes.len() > MAX_NODES {
-            *self = Tree::default();
+        self.return_offsets[entry as usize] = site.slot - anchor;
+        let stacks = self.known.entry((anchor, site.address)).or_default();
+        if stacks.len() == STACKS_PER_SITE {
+            stacks.pop_front();
         }
-        let mut index = self.child(root, anchor);
-        for frame in &walk.0 {
-            self.nodes[index].slot = frame.slot;
-            index = self.child(index, frame.address);
-        }
-        self.nodes[index] = Node { leaf: Some(stack), ..Node::default() };
+        stacks.push_back(Rc::new(Known { anchor, walk, stack }));
         stack
-    }
-
-    fn child(&mut self, parent: usize, word: usize) -> usize {
-        *self.children.entry((parent, word)).or_insert_with(|| {
-            self.nodes.push(Node::default());
-            self.nodes.len() - 1
-        })
     }
 }

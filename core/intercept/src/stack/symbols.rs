@@ -17,26 +17,13 @@ struct Symbols {
     known: FxHashMap<u64, Vec<Frame>>,
 }
 
-/// The frames of a stack, as far as `main` or the thread's start.
 pub fn frames(addresses: &[u64]) -> Vec<Frame> {
     static SYMBOLS: LazyLock<Mutex<Symbols>> = LazyLock::new(Mutex::default);
     let unknown = addresses.iter().any(|address| !SYMBOLS.lock().known.contains_key(address));
     // Listing them takes the dynamic linker's lock, which a constructor that calls OpenCL holds.
     let modules = if unknown { modules::all() } else { Vec::new() };
     let mut symbols = SYMBOLS.lock();
-    let mut frames: Vec<Frame> =
-        addresses.iter().flat_map(|address| symbols.at(*address, &modules)).collect();
-    if let Some(main) = frames.iter().position(|frame| frame.function.as_deref() == Some("main")) {
-        frames.truncate(main + 1);
-    }
-    while frames.last().is_some_and(is_in_libc) {
-        frames.pop();
-    }
-    frames
-}
-
-fn is_in_libc(frame: &Frame) -> bool {
-    frame.module.as_ref().is_some_and(|module| module.starts_with("libc.so"))
+    addresses.iter().flat_map(|address| symbols.at(*address, &modules)).collect()
 }
 
 impl Symbols {

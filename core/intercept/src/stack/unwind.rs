@@ -40,7 +40,20 @@ impl Walk {
         let mut walk = Walk(Vec::with_capacity(MAX_FRAMES));
         // SAFETY: the callback matches its data.
         unsafe { _Unwind_Backtrace(visit, (&raw mut walk).cast()) };
+        walk.drop_start_up();
         walk
+    }
+
+    /// Drops libc's frames around `main` or a thread's function, and the `_start` outside them.
+    fn drop_start_up(&mut self) {
+        let Some(libc) = modules::containing(libc::gnu_get_libc_version as *const () as usize) else {
+            return;
+        };
+        let is_libc = |frame: &Return| libc.addresses.contains(&frame.address);
+        if matches!(&self.0[..], [.., inner, _] if is_libc(inner)) {
+            self.0.pop();
+        }
+        while self.0.pop_if(|frame| is_libc(frame)).is_some() {}
     }
 
     pub fn stack(&self) -> Stack {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use clgdb_api::{Args, Entry, Handle, Ptr};
-use clgdb_model::object::{CommandDetail, Detail, ObjectKind};
+use clgdb_model::object::{CommandDetail, Detail, ObjectId, ObjectKind};
 use opencl_sys as cl;
 use parking_lot::{Mutex, ReentrantMutex};
 use smallvec::SmallVec;
@@ -40,6 +40,8 @@ pub struct Pending {
     /// The event that the application got.
     pub visible: Option<ObjectRef>,
     pub waits_for: SmallVec<[ObjectRef; 2]>,
+    kernel: Option<ObjectId>,
+    writes: SmallVec<[ObjectId; 2]>,
     /// `None` while a blocking call is in the driver.
     event: Option<Owned>,
 }
@@ -47,6 +49,15 @@ pub struct Pending {
 impl Pending {
     pub fn entry(&self) -> Entry {
         Entry::ALL[self.command.record.flags.get() as usize]
+    }
+
+    fn publish(&self) {
+        self.command.publish(&Detail::Command(CommandDetail {
+            event: self.visible.map(|event| event.id),
+            kernel: self.kernel,
+            waits_for: self.waits_for.iter().map(|event| event.id).collect(),
+            writes: self.writes.to_vec(),
+        }));
     }
 
     fn status(&self) -> i32 {
@@ -183,23 +194,29 @@ fn add_command(
     waits_for: SmallVec<[ObjectRef; 2]>,
     event: Option<Owned>,
 ) -> &'static Object {
-    let detail = CommandDetail {
-        event: call.event.map(Object::id),
-        kernel: launched_kernel(call).map(Object::id),
-        waits_for: waits_for.iter().map(|event| event.id).collect(),
-        writes: uses.iter().filter(|used| used.writes).map(|used| used.object.id()).collect(),
-    };
     let command = call.thread.registry.add(ObjectKind::Command, Handle::NULL, None, call.stack, |command| {
         command.record.parent.set(queue.record.id.get());
         command.record.context.set(queue.record.context.get());
         describe_event(call.entry(), command);
-        command.publish(&Detail::Command(detail));
     });
+    let pending = Pending {
+        command,
+        visible: call.event.map(Object::weak),
+        kernel: launched_kernel(call).map(Object::id),
+        writes: uses.iter().filter(|used| used.writes).map(|used| used.object.id()).collect(),
+        waits_for,
+        event,
+    };
+    // It costs as much as the rest of the call. A debugger that attaches later asks for it, and in
+    // a core file it is the waits that matter.
+    if call.config.directives.is_some() || !pending.waits_for.is_empty() {
+        pending.publish();
+    }
     if let Some(mut state) = queue.queue() {
         if state.pending.capacity() == 0 {
             QUEUES.lock().push(queue.weak());
         }
-        state.pending.push_back(Pending { command, visible: call.event.map(Object::weak), waits_for, event });
+        state.pending.push_back(pending);
     }
     command
 }
@@ -242,7 +259,10 @@ pub fn retire_everywhere(call: &mut Call) {
 /// Brings the records up to date for a debugger. A failure stays for the application's next wait to find.
 pub fn refresh() {
     for state in queues().into_iter().filter_map(Object::queue) {
-        state.pending.iter().for_each(|pending| pending.set_status(pending.status()));
+        for pending in &state.pending {
+            pending.set_status(pending.status());
+            pending.publish();
+        }
     }
 }
 

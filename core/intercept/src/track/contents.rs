@@ -2,7 +2,7 @@
 
 use clgdb_api::{Args, Entry, Handle};
 
-use super::access;
+use super::{access, memory};
 use crate::call::Call;
 use crate::launch;
 use crate::publish::Field;
@@ -17,6 +17,9 @@ pub const STAGE: Stage = Stage {
         writes && entry != Entry::clEnqueueSVMMap
     },
     run: |call| {
+        if !memory::any_followed() {
+            return;
+        }
         let followed = |used: &access::Use| used.writes && used.object.initialized().is_some();
         let written: access::Uses = access::uses(call).into_iter().filter(followed).collect();
         if !written.is_empty() && call.succeeds() {

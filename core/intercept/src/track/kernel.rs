@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 
 use clgdb_api::{Args, Entry, Handle, Ptr, Word};
-use clgdb_model::object::Detail;
+use clgdb_model::object::{Detail, ObjectKind};
 use clgdb_model::program::{Access, AddressSpace, KernelSignature, Parameter, ParameterKind};
 use clgdb_model::shared::{ArgumentRecord, ArgumentState};
 use opencl_sys as cl;
@@ -66,7 +66,7 @@ impl KernelState {
     /// The live memory objects among the arguments. Without a signature, only their flags limit their use.
     pub fn uses(&self) -> Uses {
         let using = |(index, argument): (usize, &Argument)| {
-            let object = argument.object?.alive().filter(|object| object.sampler().is_none())?;
+            let object = argument.object?.alive().filter(|object| object.kind() != ObjectKind::Sampler)?;
             let declared = match self.parameter(index).map(|parameter| &parameter.kind) {
                 Some(ParameterKind::Pointer { space: AddressSpace::Constant, .. }) => Access::ReadOnly,
                 Some(ParameterKind::Pointer { is_const: true, .. }) => Access::ReadOnly,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clgdb_api::{Args, Handle, Word};
 use clgdb_engine::Initialized;
@@ -19,6 +20,14 @@ use crate::registry::{Mark, Object, State};
 
 const KERNEL_ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_READ_ONLY | cl::CL_MEM_WRITE_ONLY;
 const HOST_LIMITS: u64 = cl::CL_MEM_HOST_NO_ACCESS | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_WRITE_ONLY;
+
+static ANY_FOLLOWED: AtomicBool = AtomicBool::new(false);
+
+/// Whether any memory object's written bytes are followed.
+#[inline]
+pub fn any_followed() -> bool {
+    ANY_FOLLOWED.load(Relaxed)
+}
 
 #[derive(Default)]
 pub struct MemoryState {
@@ -50,6 +59,9 @@ fn new_contents(call: &Call, object: &Object) -> Option<Arc<Initialized>> {
     // The application writes its own memory, and another API a shared object, without a call.
     if flags & cl::CL_MEM_USE_HOST_PTR != 0 || object.has(Mark::Shared) || object.parent().is_some() {
         return None;
+    }
+    if !any_followed() {
+        ANY_FOLLOWED.store(true, Relaxed);
     }
     let initialized = Initialized::none(size);
     if flags & cl::CL_MEM_COPY_HOST_PTR != 0 {

@@ -113,6 +113,7 @@ impl Settings {
     }
 
     /// Whether findings of this kind are wanted: `check`, and what other settings imply.
+    #[inline]
     pub fn reports(&self, kind: Kind) -> bool {
         match kind {
             Kind::Unsupported => true,
