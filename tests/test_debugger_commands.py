@@ -29,7 +29,7 @@ def test_bad_input_gets_one_line(debug):
     session = debug("/bin/true")
     for command, cause in {
         "cl break call clNothing": "matches no OpenCL function",
-        "cl break error cl_invalid_*": "letter case",
+        "cl break error CL_INVALID_THING": "matches no OpenCL error",
         "cl break finding nonsense": "no kind of finding",
         "cl delete 9": "no breakpoint cl#9",
         "cl set colour red": "colour",

@@ -1,6 +1,7 @@
 //! The native module of the `clgdb` Python package: it hands Python's calls to `clgdb-inspect`.
 
 mod backend;
+mod contents;
 
 use std::collections::BTreeMap;
 
@@ -9,6 +10,7 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 
 use backend::Backend;
+use contents::Contents;
 
 pyo3::create_exception!(clgdb, Error, PyException, "A command could not be done. The message is one line.");
 
@@ -41,6 +43,10 @@ impl Inspector {
 
     fn query(&self, py: Python, line: &str) -> PyResult<String> {
         self.with(py, |context| context.answer(line)?.json())
+    }
+
+    fn contents(&self, py: Python, line: &str) -> PyResult<Contents> {
+        Contents::of(self.with(py, |context| context.contents(line))?)
     }
 
     fn complete(&self, py: Python, line: &str) -> PyResult<Vec<String>> {
@@ -92,6 +98,7 @@ impl Inspector {
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Inspector>()?;
+    module.add_class::<Contents>()?;
     module.add("Error", module.py().get_type::<Error>())?;
     module.add("STOP_SYMBOL", clgdb_model::shared::STOP_SYMBOL)?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))

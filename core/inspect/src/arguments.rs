@@ -1,8 +1,10 @@
 //! The words of a command line. Brackets and double quotes keep spaces inside a word.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use crate::Result;
+use crate::formats::Format;
 
 const JSON_FLAG: &str = "--json";
 
@@ -37,6 +39,15 @@ impl<'a> Arguments<'a> {
         let found = self.peek().is_some_and(|word| word.eq_ignore_ascii_case(keyword));
         self.next += usize::from(found);
         found
+    }
+
+    /// Takes the next word if it is a range. `number` gives the value of each end.
+    pub fn span(&mut self, number: impl Fn(&str) -> Result<u64>) -> Result<Option<Span>> {
+        // A file's name may have two dots too.
+        let is_range = |word: &&str| !word.contains(['/', '"']) && Format::of(word.as_ref()).is_none();
+        let span = self.peek().filter(is_range).map_or(Ok(None), |word| Span::parse(word, number))?;
+        self.next += usize::from(span.is_some());
+        Ok(span)
     }
 
     /// All that is left, as it was typed.
@@ -92,6 +103,12 @@ pub fn unquoted(text: &str) -> &str {
     ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(text)
 }
 
+/// A file's name, perhaps in quotes or starting at `~`.
+pub fn parse_path(text: &str) -> PathBuf {
+    let text = unquoted(text);
+    text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or(text.into())
+}
+
 /// A number of things, in decimal or with `0x`.
 pub fn parse_count(word: &str) -> Option<u64> {
     match word.strip_prefix("0x").or(word.strip_prefix("0X")) {
@@ -108,8 +125,7 @@ pub struct Span {
 }
 
 impl Span {
-    /// `number` gives the value of each end.
-    pub fn parse(word: &str, number: impl Fn(&str) -> Result<u64>) -> Result<Option<Span>> {
+    fn parse(word: &str, number: impl Fn(&str) -> Result<u64>) -> Result<Option<Span>> {
         let Some((from, to)) = word.split_once("..") else { return Ok(None) };
         let end = |text: &str| (!text.is_empty()).then(|| number(text)).transpose();
         let span = Span { from: end(from)?.unwrap_or(0), to: end(to)? };

@@ -191,8 +191,9 @@ impl<'a> Process<'a> {
     }
 
     /// The process as it is now, after a request that changed it.
-    pub fn read_again(self) -> Result<Process<'a>> {
-        Ok(Process { root: self.record(self.root_address)?, objects: OnceCell::new(), ..self })
+    pub fn read_again(&self) -> Result<Process<'a>> {
+        let (objects, stacks) = Default::default();
+        Ok(Process { root: self.record(self.root_address)?, objects, stacks, ..*self })
     }
 }
 

@@ -1,10 +1,14 @@
 //! Bytes as a value of a kernel's type: shown as text or JSON, or taken apart into numbers.
 
+use std::cmp::Ordering;
 use std::fmt;
+use std::str::FromStr;
 
 use clgdb_model::types::{Scalar, Type};
 use half::f16;
 use serde::ser::{Serialize, Serializer};
+
+use crate::arguments::parse_count;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
@@ -44,6 +48,57 @@ impl Number {
             Number::Float(value) => value.into(),
             Number::Double(value) => value,
         }
+    }
+
+    #[inline]
+    pub fn compare(self, other: Number) -> Option<Ordering> {
+        match (self, other) {
+            (Number::Integer(value), Number::Integer(other)) => Some(value.cmp(&other)),
+            _ => self.to_f64().partial_cmp(&other.to_f64()),
+        }
+    }
+
+    /// Writes it at the start of `into`, as a C cast to the type would.
+    pub fn write(self, scalar: Scalar, into: &mut [u8]) {
+        let bits: u128 = match (scalar, self) {
+            (Scalar::Half, _) => f16::from_f64(self.to_f64()).to_bits().into(),
+            (Scalar::Float, _) => (self.to_f64() as f32).to_bits().into(),
+            (Scalar::Double, _) => self.to_f64().to_bits().into(),
+            (_, Number::Integer(value)) => value as u128,
+            _ => self.to_f64() as i128 as u128,
+        };
+        let size = scalar.size() as usize;
+        into[..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+    }
+
+    /// Rounded to a floating type, or exactly as an integer type, if that can hold it.
+    pub fn convert(self, scalar: Scalar) -> Option<Number> {
+        let mut bytes = [0; 8];
+        self.write(scalar, &mut bytes);
+        let converted = Number::read(scalar, &bytes);
+        let is_kept = match scalar.is_float() {
+            true => converted.to_f64().is_finite() == self.to_f64().is_finite(),
+            false => converted.compare(self) == Some(Ordering::Equal),
+        };
+        is_kept.then_some(converted)
+    }
+
+    pub(crate) fn fitted(self, scalar: Scalar) -> crate::Result<Number> {
+        self.convert(scalar).ok_or_else(|| error!("{self} does not fit the type {scalar}"))
+    }
+}
+
+/// As OpenCL C writes numbers, and `nan` and `inf`.
+impl FromStr for Number {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> crate::Result<Number> {
+        let lower = text.to_lowercase();
+        let (sign, digits) = lower.strip_prefix('-').map_or((1, &*lower), |digits| (-1, digits));
+        let integer = parse_count(digits.trim_end_matches(['u', 'l'])).filter(|value| *value != 0 || sign == 1);
+        let float = || lower.parse().or_else(|_| lower.trim_end_matches(['f', 'h']).parse()).ok();
+        let number = integer.map(|value| Number::Integer(sign * i128::from(value)));
+        number.or_else(|| float().map(Number::Double)).ok_or_else(|| error!("'{text}' is not a number"))
     }
 }
 
@@ -85,20 +140,20 @@ pub struct Typed<'a> {
 }
 
 impl<'a> Typed<'a> {
-    fn part(&self, ty: &'a Type, offset: u64) -> Typed<'a> {
+    pub fn part(&self, ty: &'a Type, offset: u64) -> Typed<'a> {
         Typed { ty, bytes: &self.bytes[offset as usize..] }
     }
 
-    fn lanes(&self, element: Scalar, lanes: u8) -> impl Iterator<Item = Number> + 'a {
+    pub fn lanes(&self, element: Scalar, lanes: u8) -> impl Iterator<Item = Number> + 'a {
         let bytes = self.bytes.chunks(element.size() as usize).take(lanes.into());
         bytes.map(move |bytes| Number::read(element, bytes))
     }
 
-    fn elements(self, element: &'a Type, length: u64) -> impl Iterator<Item = Typed<'a>> {
+    pub fn elements(self, element: &'a Type, length: u64) -> impl Iterator<Item = Typed<'a>> {
         (0..length).map(move |index| self.part(element, index * element.size()))
     }
 
-    fn pointer(&self) -> u64 {
+    pub fn pointer(&self) -> u64 {
         bytemuck::pod_read_unaligned(&self.bytes[..8])
     }
 }

@@ -4,6 +4,7 @@ A method that cannot do its job raises `clgdb.Error` with one line for the user.
 """
 
 import json
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Literal
@@ -16,10 +17,8 @@ class Backend(ABC):
     name: Literal["gdb", "lldb"]
 
     def __init__(self) -> None:
-        self.services: dict[str, Callable[..., Json]] = {
-            method.__name__: method
-            for method in (self.state, self.symbol, self.evaluate, self.find_type, self.frames_at, self.call)
-        }
+        always = (self.state, self.local_pid, self.symbol, self.evaluate, self.find_type, self.frames_at, self.call)
+        self.services: dict[str, Callable[..., Json]] = {method.__name__: method for method in always}
         """What the commands may ask for by name."""
         self.is_calling = False
         """True during `call`, when changes to breakpoints and threads are clgdb's own doing."""
@@ -27,8 +26,19 @@ class Backend(ABC):
     def ask(self, service: str, arguments: str) -> str:
         return json.dumps(self.services[service](*json.loads(arguments)))
 
+    def local_pid(self) -> int | None:
+        """The process's id, if it is of this machine: then this debugger, or a server of its own, traces it."""
+        try:
+            tracer = _status(self.pid(), "TracerPid")
+            return self.pid() if os.getpid() in (tracer, _status(tracer, "PPid")) else None
+        except OSError:
+            return None
+
     @abstractmethod
     def state(self) -> State: ...
+
+    @abstractmethod
+    def pid(self) -> int: ...
 
     @abstractmethod
     def read(self, address: int, size: int) -> bytes: ...
@@ -78,3 +88,8 @@ class Backend(ABC):
     @abstractmethod
     def set_convenience(self, name: str, value: int | str | None) -> None:
         """Sets `$name` for the user's expressions."""
+
+
+def _status(pid: int, field: str) -> int:
+    with open(f"/proc/{pid}/status", "rb") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith(f"{field}:".encode()))

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use clgdb_api::Entry;
-use clgdb_api::names::{ERRORS, error_code, error_name};
+use clgdb_api::names::ERRORS;
 use clgdb_model::control::Trigger;
 use clgdb_model::finding::Kind;
 use clgdb_model::text::joined;
@@ -68,7 +68,7 @@ struct Added {
 
 fn add(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let trigger = if arguments.keyword("error") {
-        Trigger::Error { globs: list(arguments).map(error_glob).collect() }
+        Trigger::Error { globs: list(arguments).map(String::from).collect() }
     } else if arguments.keyword("finding") {
         Trigger::Finding { kinds: list(arguments).map(kind).collect::<Result<_>>()? }
     } else if arguments.keyword("call") {
@@ -108,20 +108,8 @@ fn error_names() -> impl Iterator<Item = &'static str> {
     ERRORS.iter().map(|(_, name)| *name)
 }
 
-/// A function's name in the API's own letter case, if `word` is one.
-fn function_glob(word: &str) -> String {
-    function_names().find(|name| name.eq_ignore_ascii_case(word)).unwrap_or(word).into()
-}
-
-fn error_glob(word: &str) -> String {
-    match error_code(word) {
-        Some(code) if word.parse::<i32>().is_err() => error_name(code),
-        _ => function_glob(word),
-    }
-}
-
 fn call_trigger(context: &Context, arguments: &mut Arguments) -> Result<Trigger> {
-    let glob = function_glob(arguments.required("GLOB")?);
+    let glob = arguments.required("GLOB")?.into();
     if !arguments.keyword("on") {
         return Ok(Trigger::Call { glob, on: None });
     }
@@ -148,14 +136,12 @@ pub fn check_trigger(trigger: &Trigger) -> Result<()> {
     }
 }
 
-fn check_glob(glob: &str, names: impl Iterator<Item = &'static str>, what: &str) -> Result<()> {
+fn check_glob(glob: &str, mut names: impl Iterator<Item = &'static str>, what: &str) -> Result<()> {
     let pattern = Pattern::new(glob).map_err(|why| error!("'{glob}' is a bad pattern: {}", why.msg))?;
     let any_case = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
-    let near: Vec<_> = names.filter(|name| pattern.matches_with(name, any_case)).collect();
-    match near.first() {
-        _ if near.iter().any(|name| pattern.matches(name)) => Ok(()),
-        Some(name) => fail!("'{glob}' matches no OpenCL {what}: letter case counts, as in {name}"),
-        None => fail!("'{glob}' matches no OpenCL {what}"),
+    match names.any(|name| pattern.matches_with(name, any_case)) {
+        true => Ok(()),
+        false => fail!("'{glob}' matches no OpenCL {what}"),
     }
 }
 

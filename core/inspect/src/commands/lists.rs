@@ -82,11 +82,7 @@ fn objects(
     name: &'static str,
     kinds: &[ObjectKind],
 ) -> Result<Answer> {
-    let span =
-        arguments.peek().map(|word| Span::parse(word, |end| context.count(end))).transpose()?.flatten();
-    if span.is_some() {
-        arguments.next();
-    }
+    let span = arguments.span(|end| context.count(end))?;
     arguments.finish()?;
     let Span { from, to } = span.unwrap_or(Span { from: 0, to: Some(PAGE) });
     let mut process = context.process()?;

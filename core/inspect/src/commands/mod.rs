@@ -2,12 +2,18 @@
 
 mod breaks;
 mod calls;
+mod diff;
+mod find;
 mod help;
 mod info;
 mod lists;
 mod program;
-mod queues;
+pub(crate) mod queues;
+mod read;
+mod save;
 mod settings;
+mod stats;
+mod write;
 
 use clgdb_model::text::joined;
 
@@ -38,6 +44,12 @@ const COMMANDS: &[Command] = &[
     calls::CALLS,
     program::LOG,
     program::SOURCE,
+    read::READ,
+    stats::STATS,
+    find::FIND,
+    save::SAVE,
+    diff::DIFF,
+    write::WRITE,
     settings::SET,
     settings::SHOW,
     help::HELP,

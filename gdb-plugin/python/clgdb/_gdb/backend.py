@@ -19,6 +19,9 @@ class GdbBackend(Backend):
             return "no-process"
         return "core" if inferior.connection.type == "core" else "live"
 
+    def pid(self) -> int:
+        return gdb.selected_inferior().pid
+
     def read(self, address: int, size: int) -> bytes:
         with as_clgdb_error():
             return bytes(gdb.selected_inferior().read_memory(address, size))

@@ -11,9 +11,6 @@ from .._native import Error
 from . import calls, values
 from .support import check, last_line, quoted
 
-_DIRECT_READ_BYTES = 1 << 16
-"""From this size on, reading /proc is worth opening it: LLDB's own reads are twenty times slower."""
-
 
 class LldbBackend(Backend):
     name = "lldb"
@@ -51,24 +48,14 @@ class LldbBackend(Backend):
         return "core" if "core" in (process.GetPluginName() or "") else "live"
 
     def read(self, address: int, size: int) -> bytes:
-        if size >= _DIRECT_READ_BYTES and (data := self._read_directly(address, size)):
-            return data
         error = lldb.SBError()
         data = self.process.ReadMemory(address, size, error)
         if error.Fail():
             raise Error(f"cannot read the program's memory at {address:#x}")
         return bytes(data)
 
-    def _read_directly(self, address: int, size: int) -> bytes | None:
-        pid = self.process.GetProcessID()
-        try:
-            # The process may be another machine's, so it must be one that this LLDB's server traces.
-            if _status(_status(pid, "TracerPid"), "PPid") != os.getpid():
-                return None
-            with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-                return os.pread(memory.fileno(), size, address)
-        except (OSError, OverflowError):
-            return None
+    def pid(self) -> int:
+        return int(self.process.GetProcessID())
 
     def write(self, address: int, data: bytes) -> None:
         error = lldb.SBError()
@@ -151,11 +138,6 @@ class LldbBackend(Backend):
 
     def set_convenience(self, name: str, value: int | str | None) -> None:
         values.set_convenience(self.frame, name, value)
-
-
-def _status(pid: int, field: str) -> int:
-    with open(f"/proc/{pid}/status", "rb") as status:
-        return next(int(line.split()[1]) for line in status if line.startswith(f"{field}:".encode()))
 
 
 def _bare(function: str | None) -> str | None:
