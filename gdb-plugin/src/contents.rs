@@ -26,7 +26,8 @@ impl Contents {
         let array = Array::of(&contents);
         let (format, item_size) = (CString::new(array.format())?, array.item_size() as isize);
         let axes: Vec<isize> = array.shape.iter().map(|length| *length as isize).collect();
-        let strides = (1..=axes.len()).map(|inner| item_size * axes[inner..].iter().product::<isize>()).collect();
+        let strides =
+            (1..=axes.len()).map(|inner| item_size * axes[inner..].iter().product::<isize>()).collect();
         let packed = (array.bytes.len() != contents.bytes.len()).then(|| array.bytes.into_owned());
         Ok(Contents { contents, packed, format, item_size, axes, strides })
     }
@@ -34,7 +35,10 @@ impl Contents {
     fn element<'py>(&self, py: Python<'py>, index: isize) -> PyResult<Bound<'py, PyAny>> {
         let element = usize::try_from(index).ok().and_then(|index| {
             let size = self.contents.element.size() as usize;
-            Some(Typed { ty: &self.contents.element, bytes: self.contents.bytes.chunks_exact(size).nth(index)? })
+            Some(Typed {
+                ty: &self.contents.element,
+                bytes: self.contents.bytes.chunks_exact(size).nth(index)?,
+            })
         });
         to_python(py, element.ok_or_else(|| PyIndexError::new_err("there is no such element"))?)
     }
@@ -46,7 +50,8 @@ impl Contents {
     #[new]
     fn new(description: &str, bytes: &[u8]) -> PyResult<Contents> {
         let described: clgdb_inspect::Contents = serde_json::from_str(description).map_err(bad_value)?;
-        let size = described.shape.iter().try_fold(described.element.size(), |size, axis| size.checked_mul(*axis));
+        let size =
+            described.shape.iter().try_fold(described.element.size(), |size, axis| size.checked_mul(*axis));
         if size != Some(bytes.len() as u64) {
             return Err(bad_value("the bytes do not fit the shape"));
         }
@@ -85,7 +90,8 @@ impl Contents {
             return self.element(py, if index < 0 { index + length } else { index });
         };
         let slice = slice.indices(length)?;
-        let elements = (0..slice.slicelength as isize).map(|step| self.element(py, slice.start + step * slice.step));
+        let elements =
+            (0..slice.slicelength as isize).map(|step| self.element(py, slice.start + step * slice.step));
         elements.collect::<PyResult<Vec<_>>>()?.into_bound_py_any(py)
     }
 
@@ -108,9 +114,11 @@ impl Contents {
             false => std::ptr::null_mut(),
         };
         let mut buffer = ffi::Py_buffer::new();
-        (buffer.buf, buffer.len, buffer.readonly) = (bytes.as_ptr().cast_mut().cast(), bytes.len() as isize, 1);
+        (buffer.buf, buffer.len, buffer.readonly) =
+            (bytes.as_ptr().cast_mut().cast(), bytes.len() as isize, 1);
         (buffer.itemsize, buffer.ndim) = (own.item_size, own.axes.len() as c_int);
-        (buffer.shape, buffer.strides) = (wanted(ffi::PyBUF_ND, &own.axes), wanted(ffi::PyBUF_STRIDES, &own.strides));
+        (buffer.shape, buffer.strides) =
+            (wanted(ffi::PyBUF_ND, &own.axes), wanted(ffi::PyBUF_STRIDES, &own.strides));
         if flags & ffi::PyBUF_FORMAT != 0 {
             buffer.format = own.format.as_ptr().cast_mut();
         }

@@ -70,6 +70,10 @@ impl Inspector {
         self.with(py, |context| Ok(serde_json::to_string(&context.on_stop(blob, colour)?)?))
     }
 
+    fn keep_stack(&self, py: Python, registers: BTreeMap<String, u64>, end: u64) -> PyResult<Option<u64>> {
+        self.with(py, |context| context.keep_stack(&registers, end))
+    }
+
     fn send_directives(&self, py: Python) -> PyResult<()> {
         self.with(py, |context| context.send_directives())
     }

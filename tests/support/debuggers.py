@@ -25,6 +25,13 @@ class Place:
     line: int
 
 
+def line_of(source, mark):
+    """The number of the line that ends in the comment `mark`."""
+    lines = Path(source).read_text().split("\n")
+    (number,) = [number for number, line in enumerate(lines, 1) if line.endswith((f"// {mark}", f"# {mark}"))]
+    return number
+
+
 class Debugger:
     """Each verb waits until the debugger is ready again, and gives what it and the program printed."""
 
@@ -88,12 +95,21 @@ class Debugger:
 
     def where(self):
         """The selected frame."""
-        function, file, line = json.loads(self.python(self.where_code).splitlines()[-1])
+        return self._place(self.selected_frame)
+
+    def innermost(self):
+        return self._place(self.innermost_frame)
+
+    def _place(self, frame):
+        code = f"import json; f = {frame}; print(json.dumps({self.place_code}))"
+        function, file, line = json.loads(self.python(code).splitlines()[-1])
         return Place((function or "").partition("(")[0], Path(file or "").name, line)
 
-    def run_to_end(self):
-        """Continues, and expects a normal exit."""
+    def run_to_end(self, may_stop=False):
+        """Continues, and expects a normal exit. LLDB stops once more for a step that was cut short."""
         text = self.resume()
+        if may_stop and "exited" not in text:
+            text += self.resume()
         assert re.search(r"exited normally|exited with status = 0 ", text), text
         return text
 
@@ -113,10 +129,8 @@ class Gdb(Debugger):
     name = "gdb"
     end_command = f"echo {END}\\n"
     python_command = "python"
-    where_code = (
-        "import json; f = gdb.selected_frame(); s = f.find_sal();"
-        "print(json.dumps([f.name(), s.symtab and s.symtab.filename, s.line]))"
-    )
+    selected_frame, innermost_frame = "gdb.selected_frame()", "gdb.newest_frame()"
+    place_code = "[f.name(), f.find_sal().symtab and f.find_sal().symtab.filename, f.find_sal().line]"
 
     def __init__(self, command, env, cwd, plugin=PLUGIN):
         settings = ["confirm off", "pagination off", "width 0", "prompt", "print thread-events off"]
@@ -159,10 +173,9 @@ class Lldb(Debugger):
     name = "lldb"
     end_command = f"script print({END[:3]!r} + {END[3:]!r}, flush=True)"
     python_command = "script"
-    where_code = (
-        "import json; f = lldb.debugger.GetSelectedTarget().process.selected_thread.GetSelectedFrame();"
-        "print(json.dumps([f.name, f.line_entry.file.basename, f.line_entry.line]))"
-    )
+    thread = "lldb.debugger.GetSelectedTarget().process.selected_thread"
+    selected_frame, innermost_frame = f"{thread}.GetSelectedFrame()", f"{thread}.frames[0]"
+    place_code = "[f.name, f.line_entry.file.basename, f.line_entry.line]"
 
     def __init__(self, command, env, cwd, plugin=PLUGIN):
         lldb = os.environ.get("TEST_LLDB")

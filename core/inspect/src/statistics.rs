@@ -143,7 +143,11 @@ impl<T: Value> Statistics for Passes<T> {
         let number = |value: T| Some(Number::read(self.scalar, bytemuck::bytes_of(&value)));
         (self.summary.min, self.summary.max, self.summary.mean) = (number(min), number(max), Some(average));
         let (start, end, bins) = (min.wide(), max.wide(), BINS as f64);
-        let width = if self.summary.is_integer { ((end - start + 1.0) / bins).ceil() } else { end / bins - start / bins };
+        let width = if self.summary.is_integer {
+            ((end - start + 1.0) / bins).ceil()
+        } else {
+            end / bins - start / bins
+        };
         self.bins = Some((start, width));
         true
     }
@@ -186,7 +190,9 @@ impl Statistics for Census {
         let value = |bytes: &[u8]| Number::read(self.scalar, bytes).to_f64();
         let mut seen: Vec<_> = self.odd_bytes.iter().map(|byte| (value(&[*byte]), 1)).collect();
         for (pair, &times) in (0..=u16::MAX).zip(&self.counts).filter(|(_, times)| **times > 0) {
-            seen.extend(pair.to_le_bytes().chunks(self.scalar.size() as usize).map(|bytes| (value(bytes), times)));
+            seen.extend(
+                pair.to_le_bytes().chunks(self.scalar.size() as usize).map(|bytes| (value(bytes), times)),
+            );
         }
         let mut passes = Box::new(Passes::<f64>::new(Scalar::Double));
         passes.summary.is_integer = !self.scalar.is_float();
@@ -221,7 +227,10 @@ mod tests {
         let summary = summarise(Scalar::Float, &[0.0, f32::NAN, 10.0, f32::NEG_INFINITY, 5.0, 5.0]);
         assert_eq!((summary.count, summary.nan, summary.inf, summary.zeros), (6, 1, 1, 1));
         assert_eq!((summary.max, summary.mean), (Some(Number::Float(10.0)), Some(5.0)));
-        assert_eq!(summary.histogram.iter().map(|bin| bin.count).collect::<Vec<_>>(), [1, 0, 0, 0, 0, 2, 0, 0, 0, 1]);
+        assert_eq!(
+            summary.histogram.iter().map(|bin| bin.count).collect::<Vec<_>>(),
+            [1, 0, 0, 0, 0, 2, 0, 0, 0, 1]
+        );
     }
 
     #[test]
@@ -235,7 +244,10 @@ mod tests {
 
     #[test]
     fn the_ends_of_a_long_are_exact_and_equal_values_have_one_bin() {
-        assert_eq!(summarise(Scalar::ULong, &[u64::MAX - 1, 1]).max, Some(Number::Integer((u64::MAX - 1).into())));
+        assert_eq!(
+            summarise(Scalar::ULong, &[u64::MAX - 1, 1]).max,
+            Some(Number::Integer((u64::MAX - 1).into()))
+        );
         assert_eq!(summarise(Scalar::Double, &[2.5; 7]).histogram.len(), 1);
     }
 }

@@ -1,8 +1,11 @@
 //! What the library's call of its stop function means for the user.
 
+use std::collections::BTreeMap;
+
 use clgdb_model::control::{Call, Event, Failure, Stop};
 use clgdb_model::finding::{Finding, Frame, user_frame};
 use clgdb_model::report::{harmless, render};
+use clgdb_model::shared::{KEPT_STACK_BYTES, KEPT_STACKS, KeptStack};
 use clgdb_model::text::joined;
 use serde::Serialize;
 
@@ -41,6 +44,29 @@ impl Context<'_> {
         let (return_address, caller) = self.find_caller(&stack)?.unzip();
         let text = describe(&event, &breakpoints, colour);
         Ok(StopReport { event, breakpoints, hidden_breakpoints, text, caller, return_address })
+    }
+
+    /// Copies a stopped thread's stack, from `registers` up to the address `end`, to where `clgdb_resume`
+    /// finds it. Gives the address of the copy, unless there is no room for it.
+    pub fn keep_stack(&self, registers: &BTreeMap<String, u64>, end: u64) -> Result<Option<u64>> {
+        let process = self.process()?;
+        let names = ["rip", "rsp", "rbx", "rbp", "r12", "r13", "r14", "r15"];
+        let [rip, rsp, rbx, rbp, r12, r13, r14, r15] =
+            names.map(|name| registers.get(name).copied().unwrap_or(0));
+        let room = (KEPT_STACK_BYTES - size_of::<KeptStack>()) as u64;
+        let length = end.checked_sub(rsp).filter(|length| (1..=room).contains(length));
+        let (Some(length), Some(first)) = (length, self.debugger.symbol("clgdb_kept_stacks")?) else {
+            return Ok(None);
+        };
+        for slot in (first..).step_by(KEPT_STACK_BYTES).take(KEPT_STACKS) {
+            if process.record::<KeptStack>(slot)?.length == 0 {
+                let header = KeptStack { length, rip, rsp, rbx, rbp, r12, r13, r14, r15 };
+                self.debugger
+                    .write(slot, &[bytemuck::bytes_of(&header), &process.records(rsp, length)?].concat())?;
+                return Ok(Some(slot));
+            }
+        }
+        Ok(None)
     }
 
     /// The innermost frame that is no binding, or else the innermost.

@@ -95,7 +95,8 @@ impl FromStr for Number {
     fn from_str(text: &str) -> crate::Result<Number> {
         let lower = text.to_lowercase();
         let (sign, digits) = lower.strip_prefix('-').map_or((1, &*lower), |digits| (-1, digits));
-        let integer = parse_count(digits.trim_end_matches(['u', 'l'])).filter(|value| *value != 0 || sign == 1);
+        let integer =
+            parse_count(digits.trim_end_matches(['u', 'l'])).filter(|value| *value != 0 || sign == 1);
         let float = || lower.parse().or_else(|_| lower.trim_end_matches(['f', 'h']).parse()).ok();
         let number = integer.map(|value| Number::Integer(sign * i128::from(value)));
         number.or_else(|| float().map(Number::Double)).ok_or_else(|| error!("'{text}' is not a number"))

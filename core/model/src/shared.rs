@@ -25,6 +25,9 @@ pub const OBJECTS_PER_CHUNK: usize = 1024;
 pub const CALLS_PER_THREAD: usize = 256;
 pub const CALL_WORDS: usize = 27;
 pub const MAILBOX_BYTES: usize = 1 << 20;
+/// The exported `clgdb_kept_stacks` has this many slots, each of which starts with a [`KeptStack`].
+pub const KEPT_STACKS: usize = 64;
+pub const KEPT_STACK_BYTES: usize = 1 << 17;
 
 macro_rules! records {
     ($($(#[$about:meta])* $name:ident {
@@ -155,6 +158,21 @@ records! {
         code,;
         /// The arguments and the result, as the `clgdb-api` crate encodes them.
         words[CALL_WORDS]
+    }
+
+    /// Frames that the debugger has taken off a stopped thread, and the registers with which they go on.
+    /// Their bytes, from `rsp` up, follow this header.
+    KeptStack {
+        /// Of those bytes; 0 in a free slot.
+        length,
+        rip,
+        rsp,
+        rbx,
+        rbp,
+        r12,
+        r13,
+        r14,
+        r15,
     }
 
     FindingRecord {

@@ -17,7 +17,15 @@ class Backend(ABC):
     name: Literal["gdb", "lldb"]
 
     def __init__(self) -> None:
-        always = (self.state, self.local_pid, self.symbol, self.evaluate, self.find_type, self.frames_at, self.call)
+        always = (
+            self.state,
+            self.local_pid,
+            self.symbol,
+            self.evaluate,
+            self.find_type,
+            self.frames_at,
+            self.call,
+        )
         self.services: dict[str, Callable[..., Json]] = {method.__name__: method for method in always}
         """What the commands may ask for by name."""
         self.is_calling = False
@@ -33,6 +41,11 @@ class Backend(ABC):
             return self.pid() if os.getpid() in (tracer, _status(tracer, "PPid")) else None
         except OSError:
             return None
+
+    def was_attached(self) -> bool:
+        """Whether the process was not started by its debugger, which will probably leave it running."""
+        pid = self.local_pid()
+        return pid is not None and _status(pid, "PPid") != _status(pid, "TracerPid")
 
     @abstractmethod
     def state(self) -> State: ...

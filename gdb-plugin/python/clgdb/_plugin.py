@@ -1,6 +1,8 @@
 """The part of the plugin that is the same in every debugger: starting the program, and deciding on stops."""
 
 import json
+import os
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -42,7 +44,10 @@ class Plugin:
         self.backend = backend
         self.inspector = Inspector(backend)
         self.event_handlers: dict[str, Callable[[Report], bool]] = {}
-        """By event name. A handler takes the place of a stop in the host's code, and tells whether to stop."""
+        """By event name. A handler takes the place of a stop in the host, and tells whether to stop."""
+        self.hooks: dict[int, Callable[[Report], bool | None]] = {}
+        """Python's hooks, by the numbers of their hidden breakpoints."""
+        self.last_stop: Report | None = None
         self._has_warned = False
         backend.services["settings_changed"] = self.prepare_run
 
@@ -64,8 +69,19 @@ class Plugin:
     def report(self, blob: int) -> Report:
         return Report(**json.loads(self.inspector.on_stop(blob, self.backend.wants_colour())))
 
+    def has_hooks(self, report: Report) -> bool:
+        return any(number in self.hooks for number in report.hidden_breakpoints)
+
+    def decide(self, report: Report) -> bool:
+        """Runs the hooks, and tells whether to stop. True from one of them wins, then False, then breakpoints."""
+        verdicts = [
+            _run_hook(self, self.hooks[it], report) for it in report.hidden_breakpoints if it in self.hooks
+        ]
+        return True in verdicts or (False not in verdicts and bool(report.breakpoints))
+
     def announce(self, report: Report) -> None:
         """Tells the user why the program has stopped in the host's code."""
+        self.last_stop = report
         details = report.details
         error = details.get("error") if report.event_name == "after-call" else None
         call = details.get("call") if report.event_name == "after-call" else details
@@ -80,6 +96,27 @@ class Plugin:
         elif not self._has_warned:
             self._has_warned = True
             self.backend.say(_NOT_ATTACHED)
+
+
+def _run_hook(plugin: Plugin, hook: Callable[[Report], bool | None], report: Report) -> bool | None:
+    try:
+        verdict = hook(report)
+    except BaseException as exception:
+        # Even `sys.exit` and Ctrl-C only stop the program: the debugger has to get its answer.
+        plugin.backend.say(
+            f"clgdb: a Python hook failed, so the program stops.\n{users_traceback(exception)}"
+        )
+        return True
+    return None if verdict is None else bool(verdict)
+
+
+def users_traceback(exception: BaseException) -> str:
+    """The exception as Python shows it, without clgdb's own frames."""
+    shown = traceback.TracebackException.from_exception(exception)
+    shown.stack[:] = [
+        frame for frame in shown.stack if not frame.filename.startswith(os.path.dirname(__file__))
+    ]
+    return "".join(shown.format()).rstrip()
 
 
 current: Plugin | None = None

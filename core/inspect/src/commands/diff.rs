@@ -68,7 +68,9 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
             let (ours, theirs) = format.load_beside(view.load()?, view.pixels, &file)?;
             (ours, theirs, file.display().to_string())
         }
-        None if file.is_file() && process.resolve(text).is_err() => fail!("'{text}' must end in {}", Format::ENDINGS),
+        None if file.is_file() && process.resolve(text).is_err() => {
+            fail!("'{text}' must end in {}", Format::ENDINGS)
+        }
         None => {
             let other = view.counterpart(text)?;
             (view.load()?, other.load()?, other.source.name)
@@ -76,7 +78,8 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     };
     let (object, lengths) = (view.source.name, [&ours, &theirs].map(|side| side.elements().len()));
     if ours.element != theirs.element || lengths[0] != lengths[1] {
-        let [here, there] = [&ours, &theirs].map(|side| format!("{} x {}", side.elements().len(), side.element));
+        let [here, there] =
+            [&ours, &theirs].map(|side| format!("{} x {}", side.elements().len(), side.element));
         fail!("{object} has {here}, and {other} has {there}");
     }
     let notes = [&ours.notes[..], &theirs.notes].concat();
@@ -102,7 +105,8 @@ impl Differences {
         for (index, (here, there)) in pairs.filter(|(_, (here, there))| here.bytes != there.bytes) {
             let mut is_counted = false;
             for part in &parts {
-                let [value, other] = [here, there].map(|side| Number::read(part.scalar, &side.bytes[part.offset..]));
+                let [value, other] =
+                    [here, there].map(|side| Number::read(part.scalar, &side.bytes[part.offset..]));
                 let apart = distance(value, other);
                 let allowed = tolerance * value.to_f64().abs().max(other.to_f64().abs()).max(1.0);
                 if apart == 0.0 || (part.scalar.is_float() && apart.is_finite() && apart <= allowed) {

@@ -55,12 +55,15 @@ enum Test {
 
 impl Test {
     fn parse(text: &str) -> Result<Test> {
-        let compared = OPERATORS.iter().find_map(|(name, passing)| Some((*passing, text.strip_prefix(name)?)));
+        let compared =
+            OPERATORS.iter().find_map(|(name, passing)| Some((*passing, text.strip_prefix(name)?)));
         match (text.to_lowercase().as_str(), compared) {
             ("nan", _) => Ok(Test::Nan),
             ("inf", _) => Ok(Test::Infinite),
             (_, Some((passing, value))) => match value.trim().parse::<Number>()? {
-                value if value.to_f64().is_nan() => fail!("nothing compares with NaN; say 'cl find OBJECT nan'"),
+                value if value.to_f64().is_nan() => {
+                    fail!("nothing compares with NaN; say 'cl find OBJECT nan'")
+                }
                 value => Ok(Test::Compare(passing, value)),
             },
             _ => fail!("'{text}' is not a test; say nan, inf, or an operator and a value, as in '> 1'"),
@@ -111,7 +114,8 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let view = View::parse(context, &process, arguments)?;
     let text = arguments.rest("the test")?;
     let test = Test::parse(text)?;
-    let parts: Vec<_> = parts(&view.element).into_iter().map(|part| (test.of_type(part.scalar), part)).collect();
+    let parts: Vec<_> =
+        parts(&view.element).into_iter().map(|part| (test.of_type(part.scalar), part)).collect();
     if !matches!(test, Test::Compare(..)) && !parts.iter().any(|(_, part)| part.scalar.is_float()) {
         fail!("{} is read as {}, which is never {text}; add 'as float'", view.source.name, view.element);
     }
@@ -131,7 +135,14 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
         }
     })?;
     let searched = view.length();
-    Answer::of(Found { object: view.source.name, test: text.into(), searched, total, matches, notes: view.notes })
+    Answer::of(Found {
+        object: view.source.name,
+        test: text.into(),
+        searched,
+        total,
+        matches,
+        notes: view.notes,
+    })
 }
 
 impl fmt::Display for Found {

@@ -72,7 +72,11 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
         view.shorten(MOST);
     } else if shape.len() == 1 && !view.has_range && length > USUAL_COUNT {
         view.shorten(USUAL_COUNT);
-        more = Some(format!("{} more; add a range, such as {USUAL_COUNT}..{}", length - USUAL_COUNT, length.min(2 * USUAL_COUNT)));
+        more = Some(format!(
+            "{} more; add a range, such as {USUAL_COUNT}..{}",
+            length - USUAL_COUNT,
+            length.min(2 * USUAL_COUNT)
+        ));
     } else if shape.len() > 1 && columns.max(length / columns) > WHOLE_SIDE {
         view.shorten(columns * CORNER_SIDE);
         view.shape = shape;
@@ -82,7 +86,18 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let contents = view.load()?;
     let View { source, element, count, range, shape, notes, .. } = view;
     let (object, type_name) = (source.name, element.to_string());
-    Answer::of(Read { object, type_name, count, from: range.start, to: range.end, shape, notes, contents, more, columns })
+    Answer::of(Read {
+        object,
+        type_name,
+        count,
+        from: range.start,
+        to: range.end,
+        shape,
+        notes,
+        contents,
+        more,
+        columns,
+    })
 }
 
 pub fn write_notes(out: &mut fmt::Formatter<'_>, notes: &[String]) -> fmt::Result {
@@ -99,7 +114,8 @@ impl fmt::Display for Read {
             [_, .., width] => (width as usize, self.columns as usize),
             _ => (1 << (LINE_WIDTH / (widest + 2)).clamp(1, 8).ilog2(), usize::MAX),
         };
-        let (label_width, cell_width) = (self.to.to_string().len() + 2, if per_row == 1 { 0 } else { widest });
+        let (label_width, cell_width) =
+            (self.to.to_string().len() + 2, if per_row == 1 { 0 } else { widest });
         for (first, row) in (self.from..).step_by(per_row).zip(cells.chunks(per_row)) {
             write!(out, "{:>label_width$}", format!("[{first}]"))?;
             row.iter().take(shown).try_for_each(|cell| write!(out, "  {cell:>cell_width$}"))?;

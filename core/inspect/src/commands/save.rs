@@ -41,11 +41,13 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let process = context.process()?;
     let mut view = View::parse(context, &process, arguments)?;
     let file = parse_path(arguments.rest("FILE")?);
-    let format = Format::of(&file).ok_or_else(|| error!("'{}' must end in {}", file.display(), Format::ENDINGS))?;
+    let format =
+        Format::of(&file).ok_or_else(|| error!("'{}' must end in {}", file.display(), Format::ENDINGS))?;
     format.adapt(&mut view);
     let mut contents = view.load()?;
     let bytes = format.encode(&mut contents, view.pixels)?;
-    std::fs::write(&file, bytes).map_err(|why| error!("cannot write {}: {}", file.display(), reason(&why)))?;
+    std::fs::write(&file, bytes)
+        .map_err(|why| error!("cannot write {}: {}", file.display(), reason(&why)))?;
     let (type_name, shape) = (view.element.to_string(), view.shape);
     Answer::of(Saved { object: view.source.name, type_name, shape, file, notes: contents.notes })
 }
@@ -53,7 +55,12 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
 impl fmt::Display for Saved {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Saved { object, type_name, shape, file, notes } = self;
-        writeln!(out, "Saved {} x {type_name} of {object} to {}.", joined(shape.iter().rev(), "x"), file.display())?;
+        writeln!(
+            out,
+            "Saved {} x {type_name} of {object} to {}.",
+            joined(shape.iter().rev(), "x"),
+            file.display()
+        )?;
         write_notes(out, notes)
     }
 }

@@ -60,7 +60,12 @@ impl Column {
         for Part { field, offset, scalar, .. } in parts {
             match columns.iter_mut().find(|column| column.field == field && column.scalar == scalar) {
                 Some(column) => column.offsets.push(offset),
-                None => columns.push(Column { field, scalar, offsets: vec![offset], statistics: statistics_of(scalar) }),
+                None => columns.push(Column {
+                    field,
+                    scalar,
+                    offsets: vec![offset],
+                    statistics: statistics_of(scalar),
+                }),
             }
         }
         columns
@@ -120,7 +125,11 @@ fn write_histogram(out: &mut fmt::Formatter<'_>, summary: &Summary) -> fmt::Resu
     let mut table = Table::default();
     for bin in summary.histogram.iter().filter(|_| summary.histogram.len() > 1) {
         let edge = |edge: f64| if summary.is_integer { format!("{edge:.0}") } else { rounded(edge) };
-        let span = if bin.from == bin.to { edge(bin.from) } else { format!("{} to {}", edge(bin.from), edge(bin.to)) };
+        let span = if bin.from == bin.to {
+            edge(bin.from)
+        } else {
+            format!("{} to {}", edge(bin.from), edge(bin.to))
+        };
         let bar = "#".repeat((bin.count * LONGEST_BAR).div_ceil(tallest) as usize);
         table.row([format!("  {span}"), bin.count.to_string(), bar]);
     }
@@ -139,7 +148,9 @@ impl fmt::Display for Stats {
         for (row, FieldSummary { field, summary }) in self.fields.iter().enumerate() {
             let figures = figures(summary);
             if row == 0 {
-                table.row(["  field"].into_iter().chain(figures.iter().map(|(name, _)| *name)).map(String::from));
+                table.row(
+                    ["  field"].into_iter().chain(figures.iter().map(|(name, _)| *name)).map(String::from),
+                );
             }
             table.row([format!("  {field}")].into_iter().chain(figures.map(|(_, figure)| figure)));
         }

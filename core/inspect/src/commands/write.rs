@@ -42,7 +42,9 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     arguments.keyword("=");
     let numbers = parse_numbers(arguments.rest("VALUE")?)?;
     let all = parts(&view.element);
-    let is_under = |part: &&Part| part.path.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
+    let is_under = |part: &&Part| {
+        part.path.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    };
     let chosen: Vec<_> = all.iter().filter(is_under).collect();
     let is_one_field = chosen.iter().all(|part| part.field == chosen[0].field);
     match chosen.len() {
@@ -56,18 +58,29 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
         number.fitted(part.scalar)?.write(part.scalar, &mut bytes[part.offset..]);
     }
     let stride = view.stride();
-    let stored = view.pixels.map_or(bytes.clone(), |format| encode_pixel(format, &all, &bytes)[..stride as usize].into());
+    let stored = view
+        .pixels
+        .map_or(bytes.clone(), |format| encode_pixel(format, &all, &bytes)[..stride as usize].into());
     view.source.store(view.range.start * stride, stored)?;
-    let [before, after] = [before, view.load()?.bytes].map(|bytes| Typed { ty: &view.element, bytes: &bytes }.to_string());
-    Answer::of(Written { object: view.source.name, index: view.range.start, before, after, notes: view.notes })
+    let [before, after] =
+        [before, view.load()?.bytes].map(|bytes| Typed { ty: &view.element, bytes: &bytes }.to_string());
+    Answer::of(Written {
+        object: view.source.name,
+        index: view.range.start,
+        before,
+        after,
+        notes: view.notes,
+    })
 }
 
 /// The numbers in a value as `cl read` shows it, or as OpenCL C writes it.
 fn parse_numbers(text: &str) -> Result<Vec<Number>> {
     let is_cast = |inside: &str| inside.starts_with(char::is_alphabetic) && inside.parse::<Number>().is_err();
-    let cast = text.strip_prefix('(').and_then(|rest| rest.split_once(")(")).filter(|(inside, _)| is_cast(inside));
+    let cast =
+        text.strip_prefix('(').and_then(|rest| rest.split_once(")(")).filter(|(inside, _)| is_cast(inside));
     let items = cast.map_or(text, |(_, value)| value).split(',');
-    let values = items.flat_map(|item| item.rsplit('=').next().unwrap_or(item).split(['(', ')', '{', '}', '[', ']', ' ']));
+    let values = items
+        .flat_map(|item| item.rsplit('=').next().unwrap_or(item).split(['(', ')', '{', '}', '[', ']', ' ']));
     values.filter(|value| !value.is_empty()).map(str::parse).collect()
 }
 

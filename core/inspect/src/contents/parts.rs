@@ -26,14 +26,18 @@ pub fn parts(ty: &Type) -> Vec<Part> {
     };
     match ty {
         Type::Void => Vec::new(),
-        Type::Scalar(scalar) => vec![Part { path: String::new(), field: String::new(), offset: 0, scalar: *scalar }],
+        Type::Scalar(scalar) => {
+            vec![Part { path: String::new(), field: String::new(), offset: 0, scalar: *scalar }]
+        }
         Type::Pointer { .. } => parts(&Type::Scalar(Scalar::ULong)),
         Type::Vector { element, lanes } => (0..u64::from(*lanes))
-            .flat_map(|lane| within(&Type::Scalar(*element), &lane_name(lane, *lanes), "", lane * element.size()))
+            .flat_map(|lane| {
+                within(&Type::Scalar(*element), &lane_name(lane, *lanes), "", lane * element.size())
+            })
             .collect(),
-        Type::Array { element, length } => {
-            (0..*length).flat_map(|index| within(element, &format!("[{index}]"), "", index * element.size())).collect()
-        }
+        Type::Array { element, length } => (0..*length)
+            .flat_map(|index| within(element, &format!("[{index}]"), "", index * element.size()))
+            .collect(),
         Type::Struct { fields, .. } => {
             let step = |name: &str| if name.is_empty() { String::new() } else { format!(".{name}") };
             fields.iter().flat_map(|it| within(&it.ty, &step(&it.name), &step(&it.name), it.offset)).collect()
@@ -60,6 +64,9 @@ mod tests {
         ];
         let found = parts(&Type::Struct { name: "dot".into(), size: 32, fields });
         let found: Vec<_> = found.iter().map(|part| (&*part.path, &*part.field, part.offset)).collect();
-        assert_eq!(found, [(".tag", ".tag", 0), (".at.x", ".at", 16), (".at.y", ".at", 20), (".at.z", ".at", 24)]);
+        assert_eq!(
+            found,
+            [(".tag", ".tag", 0), (".at.x", ".at", 16), (".at.y", ".at", 20), (".at.z", ".at", 24)]
+        );
     }
 }

@@ -42,7 +42,8 @@ impl<'a> Source<'a> {
                 let object = kernel.argument_object(index, text)?;
                 let argument = kernel.arguments()?[index];
                 let is_svm = argument.state == ArgumentState::SvmPointer as u64;
-                let parameters = kernel.signature()?.map(|signature| signature.parameters).unwrap_or_default();
+                let parameters =
+                    kernel.signature()?.map(|signature| signature.parameters).unwrap_or_default();
                 let declared = parameters.get(index).and_then(element_of).cloned();
                 Source::of(object, if is_svm { argument.value - object.record.handle } else { 0 }, declared)
             }
@@ -56,7 +57,8 @@ impl<'a> Source<'a> {
             fail!("{id} has no contents; only buffers, images and SVM allocations do");
         }
         let image = if let Some(Detail::Image(layout)) = object.detail()? { Some(layout) } else { None };
-        let size = image.map_or(record.size, |layout| layout.pixel_size * layout.extent.iter().product::<u64>());
+        let size =
+            image.map_or(record.size, |layout| layout.pixel_size * layout.extent.iter().product::<u64>());
         let declared = declared.map_or_else(|| last_element_type(object), |ty| Ok(Some(ty)))?;
         let name = if start == 0 { id.to_string() } else { format!("{id} from byte {start}") };
         Ok(Source { process, name, object: Some(object), start, size: Some(size - start), declared, image })
@@ -65,13 +67,18 @@ impl<'a> Source<'a> {
     /// A pointer into an SVM allocation, or into a buffer that a kernel is using, stands for that object.
     fn at(process: &'a Process<'a>, text: &str, value: Value) -> Result<Source<'a>> {
         let is_handle = value.type_name.contains("cl_mem") && value.element.is_none();
-        let address = value.elements_at.filter(|at| *at != 0 && !is_handle).ok_or_else(|| no_object(text, &value))?;
+        let address =
+            value.elements_at.filter(|at| *at != 0 && !is_handle).ok_or_else(|| no_object(text, &value))?;
         let declared = value.element.filter(|ty| ty.size() > 0);
         if matches!(&declared, Some(Type::Pointer { name }) if name.contains("cl_mem")) {
             fail!("'{text}' is a list of handles; name one, as in {text}[0]");
         }
         let offset_in = |object: &Object| {
-            let base = if object.id.kind == ObjectKind::Svm { object.record.handle } else { object.record.engine_copy };
+            let base = if object.id.kind == ObjectKind::Svm {
+                object.record.handle
+            } else {
+                object.record.engine_copy
+            };
             let is_there = base != 0 && (object.id.kind != ObjectKind::Svm || !object.is_released());
             address.checked_sub(base).filter(|offset| is_there && *offset < object.record.size)
         };
@@ -97,7 +104,10 @@ impl<'a> Source<'a> {
     fn device_object(&self) -> Result<ObjectId> {
         let object = self.object.ok_or_else(|| error!("{} is no OpenCL object", self.name))?;
         if self.process.state == State::Core {
-            fail!("the contents of {} are missing: they were in device memory, which a core file lacks", object.id);
+            fail!(
+                "the contents of {} are missing: they were in device memory, which a core file lacks",
+                object.id
+            );
         }
         Ok(object.id)
     }
@@ -153,12 +163,17 @@ fn last_element_type(object: Object) -> Result<Option<Type>> {
 /// The pending commands that write this object, or one that shares its memory.
 fn writers<'a>(process: &'a Process<'a>, object: Object) -> Result<Vec<Pending>> {
     let extent = |object: &Object| {
-        (object.parent().unwrap_or(object.id), object.record.offset..object.record.offset + object.record.size)
+        (
+            object.parent().unwrap_or(object.id),
+            object.record.offset..object.record.offset + object.record.size,
+        )
     };
     let (root, bytes) = extent(&object);
     let overlaps = |id: &ObjectId| {
         let other = process.by_id(*id).ok().as_ref().map(extent);
-        other.is_some_and(|(other_root, other)| other_root == root && other.start < bytes.end && bytes.start < other.end)
+        other.is_some_and(|(other_root, other)| {
+            other_root == root && other.start < bytes.end && bytes.start < other.end
+        })
     };
     let commands = queues::commands(process)?;
     let writing = commands.iter().filter(|(_, detail)| detail.writes.iter().any(overlaps));

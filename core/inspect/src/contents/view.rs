@@ -139,7 +139,10 @@ impl<'a> View<'a> {
             fail!("{element} does not fit {name}: it has {size}, and each {element} takes {stride}");
         }
         if size % stride != 0 && !self.has_range {
-            self.notes.push(format!("{name} has {} after its last whole {element}", counted(size % stride, "byte")));
+            self.notes.push(format!(
+                "{name} has {} after its last whole {element}",
+                counted(size % stride, "byte")
+            ));
         }
         self.count = Some(size / stride);
         Ok(())
@@ -147,9 +150,11 @@ impl<'a> View<'a> {
 
     fn choose_range(&mut self, span: Span, shape: Option<Vec<u64>>) -> Result<()> {
         let View { source: Source { name, .. }, element, .. } = &*self;
-        let area = shape.as_ref().map(|sides| sides.iter().fold(1_u64, |area, side| area.saturating_mul(*side)));
+        let area =
+            shape.as_ref().map(|sides| sides.iter().fold(1_u64, |area, side| area.saturating_mul(*side)));
         let to = span.to.or(area.map(|area| area.saturating_add(span.from))).or(self.count);
-        let to = to.ok_or_else(|| error!("clgdb cannot tell how long '{name}' is; add a range, such as 0..16"))?;
+        let to =
+            to.ok_or_else(|| error!("clgdb cannot tell how long '{name}' is; add a range, such as 0..16"))?;
         let from = span.from;
         match self.count {
             Some(count) if to > count || from > count || (from == count && span.to.is_none()) => {
@@ -160,8 +165,12 @@ impl<'a> View<'a> {
                 };
                 fail!("{asked} past the end of {name}, which has {count} x {element}");
             }
-            None if to.saturating_mul(self.stride()) > u64::from(u32::MAX) => fail!("{from}..{to} is over 4 GiB"),
-            _ if area.is_some_and(|area| area != to - from) => fail!("the shape does not fit the range {from}..{to}"),
+            None if to.saturating_mul(self.stride()) > u64::from(u32::MAX) => {
+                fail!("{from}..{to} is over 4 GiB")
+            }
+            _ if area.is_some_and(|area| area != to - from) => {
+                fail!("the shape does not fit the range {from}..{to}")
+            }
             _ => {}
         }
         self.range = from..to;
@@ -170,7 +179,8 @@ impl<'a> View<'a> {
     }
 
     fn image_shape(&self) -> Option<Vec<u64>> {
-        let layout = self.source.image.filter(|layout| !self.has_range && layout.pixel_size == self.stride())?;
+        let layout =
+            self.source.image.filter(|layout| !self.has_range && layout.pixel_size == self.stride())?;
         let axes = layout.extent.iter().rposition(|length| *length > 1).unwrap_or(0) + 1;
         Some(layout.extent[..axes].iter().rev().copied().collect())
     }
@@ -202,9 +212,16 @@ impl<'a> View<'a> {
         let opened = self.open()?;
         let mut bytes = Vec::new();
         let size = (self.length() * self.element.size()) as usize;
-        bytes.try_reserve_exact(size).map_err(|_| error!("there is no memory for a copy of {}", self.source.name))?;
+        bytes
+            .try_reserve_exact(size)
+            .map_err(|_| error!("there is no memory for a copy of {}", self.source.name))?;
         opened.each_piece(|_, piece| bytes.extend_from_slice(piece))?;
-        Ok(Contents { element: self.element.clone(), shape: self.shape.clone(), notes: self.notes.clone(), bytes })
+        Ok(Contents {
+            element: self.element.clone(),
+            shape: self.shape.clone(),
+            notes: self.notes.clone(),
+            bytes,
+        })
     }
 }
 
@@ -285,7 +302,9 @@ fn indexings(word: &str) -> Vec<(&str, &str, &str)> {
 
 pub fn complete_view(context: &Context, typed: &[&str]) -> Vec<String> {
     match typed {
-        [] => object_names(context, |kind| matches!(kind, ObjectKind::Buffer | ObjectKind::Image | ObjectKind::Svm)),
+        [] => object_names(context, |kind| {
+            matches!(kind, ObjectKind::Buffer | ObjectKind::Image | ObjectKind::Svm)
+        }),
         [.., "as"] => type_names::all().map(|ty| ty.to_string()).collect(),
         _ => words(&["as", "shape"]),
     }
@@ -297,6 +316,9 @@ mod tests {
 
     #[test]
     fn only_outer_brackets_split_an_element() {
-        assert_eq!(indexings("(a[0])[b[1]].c[2]"), [("(a[0])", "b[1]", ".c[2]"), ("(a[0])[b[1]].c", "2", "")]);
+        assert_eq!(
+            indexings("(a[0])[b[1]].c[2]"),
+            [("(a[0])", "b[1]", ".c[2]"), ("(a[0])[b[1]].c", "2", "")]
+        );
     }
 }

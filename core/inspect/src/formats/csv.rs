@@ -13,7 +13,8 @@ pub fn encode(contents: &Contents) -> String {
     let mut text = String::new();
     if per_line == 1 && parts.len() > 1 {
         // A kernel's field names are identifiers, so they need no quotes.
-        text = parts.iter().map(|part| part.path.trim_start_matches('.')).collect::<Vec<_>>().join(",") + "\n";
+        text =
+            parts.iter().map(|part| part.path.trim_start_matches('.')).collect::<Vec<_>>().join(",") + "\n";
     }
     for (count, element) in (1_usize..).zip(contents.elements()) {
         for part in &parts {
@@ -32,11 +33,16 @@ pub fn decode(text: &str) -> Result<Vec<Number>> {
     // Where the decimal mark is a comma, spreadsheets put semicolons between cells.
     let separator = [';', '\t'].into_iter().find(|separator| text.contains(*separator)).unwrap_or(',');
     let mut numbers = Vec::new();
-    for (line, row) in (1..).zip(text.trim_start_matches('\u{feff}').split(['\n', '\r']).filter(|row| !row.is_empty())) {
-        let cells = row.split(separator).map(|cell| cell.trim().trim_matches('"')).filter(|cell| !cell.is_empty());
+    for (line, row) in
+        (1..).zip(text.trim_start_matches('\u{feff}').split(['\n', '\r']).filter(|row| !row.is_empty()))
+    {
+        let cells =
+            row.split(separator).map(|cell| cell.trim().trim_matches('"')).filter(|cell| !cell.is_empty());
         let parsed: Vec<Result<Number>> = cells.map(|cell| cell.replace(',', ".").parse()).collect();
         if line > 1 || parsed.iter().any(Result::is_ok) {
-            numbers.extend(parsed.into_iter().collect::<Result<Vec<_>>>().map_err(|why| error!("row {line}: {why}"))?);
+            numbers.extend(
+                parsed.into_iter().collect::<Result<Vec<_>>>().map_err(|why| error!("row {line}: {why}"))?,
+            );
         }
     }
     Ok(numbers)

@@ -35,7 +35,8 @@ impl Format {
     /// A `.bin` file has an image's bytes as they are stored.
     pub fn adapt(self, view: &mut View) {
         if self == Format::Bin && view.pixels.is_some() {
-            view.element = Type::Array { element: Box::new(Type::Scalar(Scalar::UChar)), length: view.stride() };
+            view.element =
+                Type::Array { element: Box::new(Type::Scalar(Scalar::UChar)), length: view.stride() };
             view.pixels = None;
         }
     }
@@ -54,19 +55,27 @@ impl Format {
     }
 
     /// `ours` and the file's contents, as elements of one type.
-    pub fn load_beside(self, ours: Contents, pixels: Option<PixelFormat>, file: &Path) -> Result<(Contents, Contents)> {
+    pub fn load_beside(
+        self,
+        ours: Contents,
+        pixels: Option<PixelFormat>,
+        file: &Path,
+    ) -> Result<(Contents, Contents)> {
         let read = || std::fs::read(file).map_err(|why| error!("{}", reason(&why)));
         let load = || {
             let bytes = match self {
                 Format::Png => return picture::decode_beside(ours, pixels, &read()?),
                 Format::Npy => npy::decode(&read()?, &ours.element)?,
-                Format::Csv => pack(csv::decode(&String::from_utf8_lossy(&read()?))?.into_iter(), &ours.element)?,
+                Format::Csv => {
+                    pack(csv::decode(&String::from_utf8_lossy(&read()?))?.into_iter(), &ours.element)?
+                }
                 Format::Bin => read()?,
             };
             if !(bytes.len() as u64).is_multiple_of(ours.element.size()) {
                 fail!("its {} are no whole number of {}", counted(bytes.len() as u64, "byte"), ours.element);
             }
-            let theirs = Contents { element: ours.element.clone(), shape: Vec::new(), notes: Vec::new(), bytes };
+            let theirs =
+                Contents { element: ours.element.clone(), shape: Vec::new(), notes: Vec::new(), bytes };
             Ok((ours, theirs))
         };
         load().map_err(|why| error!("cannot compare with {}: {why}", file.display()))
@@ -80,7 +89,9 @@ fn pack(numbers: impl ExactSizeIterator<Item = Number>, element: &Type) -> Resul
         fail!("its {} are no whole number of {element}", counted(numbers.len() as u64, "number"));
     }
     let mut bytes = vec![0; numbers.len() / parts.len() * size];
-    let places = (0..).step_by(size).flat_map(|start| parts.iter().map(move |part| (start + part.offset, part.scalar)));
+    let places = (0..)
+        .step_by(size)
+        .flat_map(|start| parts.iter().map(move |part| (start + part.offset, part.scalar)));
     for (number, (offset, scalar)) in numbers.zip(places) {
         number.fitted(scalar)?.write(scalar, &mut bytes[offset..]);
     }

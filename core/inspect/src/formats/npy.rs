@@ -79,7 +79,10 @@ fn field_name(field: &Field) -> String {
 /// The `descr` of a `.npy` header.
 fn descriptor(item: &Type) -> String {
     let Type::Struct { fields, size, .. } = item else {
-        return format!("'{}'", codes(if let Type::Scalar(scalar) = item { *scalar } else { Scalar::UChar }).0);
+        return format!(
+            "'{}'",
+            codes(if let Type::Scalar(scalar) = item { *scalar } else { Scalar::UChar }).0
+        );
     };
     let gap = |bytes: u64| (bytes > 0).then(|| format!("('', '|V{bytes}')"));
     let (fields, tail) = layout(fields, *size);
@@ -128,7 +131,8 @@ impl<'a> Array<'a> {
 
 pub fn encode(contents: &Contents) -> Vec<u8> {
     let Array { item, shape, bytes } = Array::of(contents);
-    let header = format!("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}", descriptor(&item), tuple(&shape));
+    let header =
+        format!("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}", descriptor(&item), tuple(&shape));
     // Version 1 has the widest support; version 3 allows a long header and UTF-8.
     let is_plain = header.is_ascii() && header.len() + ALIGNMENT < usize::from(u16::MAX);
     let (version, length_bytes) = if is_plain { (1, 2) } else { (3, 4) };
@@ -151,14 +155,17 @@ pub fn decode(file: &[u8], element: &Type) -> Result<Vec<u8>> {
         return Ok(data.into());
     }
     let scalar = Scalar::iter().find(|scalar| has_type(&Type::Scalar(*scalar)));
-    let scalar = scalar.ok_or_else(|| error!("it holds neither little-endian numbers nor the fields of {element}"))?;
+    let scalar =
+        scalar.ok_or_else(|| error!("it holds neither little-endian numbers nor the fields of {element}"))?;
     super::pack(data.chunks_exact(scalar.size() as usize).map(|bytes| Number::read(scalar, bytes)), element)
 }
 
 fn split(file: &[u8]) -> Option<(&str, &[u8])> {
     let (length, rest) = match file.strip_prefix(MAGIC)? {
         [1, _, low, high, rest @ ..] => (u16::from_le_bytes([*low, *high]).into(), rest),
-        [2 | 3, _, rest @ ..] => rest.split_first_chunk().map(|(length, rest)| (u32::from_le_bytes(*length), rest))?,
+        [2 | 3, _, rest @ ..] => {
+            rest.split_first_chunk().map(|(length, rest)| (u32::from_le_bytes(*length), rest))?
+        }
         _ => return None,
     };
     let (header, data) = rest.split_at_checked(length as usize)?;

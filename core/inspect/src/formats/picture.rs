@@ -23,14 +23,16 @@ pub fn draw(contents: &Contents, pixels: Option<PixelFormat>) -> Result<Contents
     }
     let parts = parts(&contents.element);
     let channels = |bytes: &[u8], lane: usize| Number::read(scalar, &bytes[parts[lane].offset..]).to_f64();
-    let colours = contents.elements().flat_map(|it| (0..parts.len().min(3)).map(move |lane| channels(it.bytes, lane)));
+    let colours =
+        contents.elements().flat_map(|it| (0..parts.len().min(3)).map(move |lane| channels(it.bytes, lane)));
     let finite = colours.filter(|value| value.is_finite());
     let (min, max) = finite.fold((f64::MAX, f64::MIN), |(min, max), value| (min.min(value), max.max(value)));
     let natural_white = if scalar.is_float() { 1.0 } else { 255.0 };
     let mut notes = contents.notes.clone();
     let (black, white) = if min >= 0.0 && max <= natural_white { (0.0, natural_white) } else { (min, max) };
     if (black, white) != (0.0, natural_white) {
-        let [black, white] = [black, white].map(|end| Number::Double(end).convert(scalar).unwrap_or(Number::Double(end)));
+        let [black, white] =
+            [black, white].map(|end| Number::Double(end).convert(scalar).unwrap_or(Number::Double(end)));
         notes.push(format!("black is {black} and white is {white}"));
     }
     let curve = if pixels.is_some_and(PixelFormat::is_srgb) { to_srgb } else { std::convert::identity };
@@ -46,7 +48,12 @@ pub fn draw(contents: &Contents, pixels: Option<PixelFormat>) -> Result<Contents
             1 => [level(value(0)), level(value(0)), level(value(0)), 255],
             2 => [level(value(0)), level(value(1)), 0, 255],
             3 => [level(value(0)), level(value(1)), level(value(2)), 255],
-            _ => [level(value(0)), level(value(1)), level(value(2)), (value(3) / natural_white * 255.0).round() as u8],
+            _ => [
+                level(value(0)),
+                level(value(1)),
+                level(value(2)),
+                (value(3) / natural_white * 255.0).round() as u8,
+            ],
         });
     }
     notes.extend(has_nan.then(|| "NaNs are magenta".into()));
@@ -66,7 +73,11 @@ pub fn encode(drawn: &Contents) -> Result<Vec<u8>> {
 }
 
 /// `ours` as it would be drawn, and the file's pixels.
-pub fn decode_beside(mut ours: Contents, pixels: Option<PixelFormat>, file: &[u8]) -> Result<(Contents, Contents)> {
+pub fn decode_beside(
+    mut ours: Contents,
+    pixels: Option<PixelFormat>,
+    file: &[u8],
+) -> Result<(Contents, Contents)> {
     let mut decoder = Decoder::new(Cursor::new(file));
     decoder.set_transformations(Transformations::normalize_to_color8() | Transformations::ALPHA);
     let mut reader = decoder.read_info().map_err(|why| error!("{why}"))?;

@@ -2,6 +2,7 @@
 
 mod access;
 pub mod mailbox;
+mod resume;
 mod serve;
 
 use clgdb_api::Entry;

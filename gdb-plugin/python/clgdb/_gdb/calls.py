@@ -1,14 +1,97 @@
 """Calls a function of the library without disturbing the program."""
 
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
 import gdb
 
 from .._backend import Backend
+from .._native import Error
+from .._threads import is_applications
+from .support import execute, frames, registers, same_selection, set_registers
+
+_SETTINGS = ("language c", "unwindonsignal on", "scheduler-locking off", "print thread-events off")
+_RESULT = "_clgdb_result"
+_PARKING_REGISTERS = ("rip", "orig_rax", "rax", "rcx", "r11")
+_NO_SYSTEM_CALL = -1
 
 
 def call(backend: Backend, function: int, timeout_ms: int) -> int:
-    word = gdb.selected_inferior().architecture().integer_type(64, False)
-    return int(gdb.Value(function).cast(word.pointer()).cast(_function_pointer())())
+    command = "".join(f"with {setting} -- " for setting in _SETTINGS)
+    command += f"set ${_RESULT} = ((unsigned long (*)(void)) {function:#x})()"
+    with (
+        same_selection(),
+        _breakpoints_off(),
+        _application_held(backend),
+        _deadline(backend.local_pid(), timeout_ms) as expired,
+    ):
+        try:
+            execute(command)
+        except gdb.error:
+            if expired.is_set():
+                raise Error(
+                    "the program did not answer; this thread may hold a lock, so try another"
+                ) from None
+            raise
+    return int(gdb.convenience_variable(_RESULT) or 0)
 
 
-def _function_pointer() -> gdb.Type:
-    return gdb.parse_and_eval("(unsigned long (*)(void)) 0").type
+@contextmanager
+def _breakpoints_off() -> Iterator[None]:
+    enabled = [breakpoint for breakpoint in gdb.breakpoints() if breakpoint.enabled]
+    try:
+        for breakpoint in enabled:
+            breakpoint.enabled = False
+        yield
+    finally:
+        for breakpoint in enabled:
+            if breakpoint.is_valid():
+                breakpoint.enabled = True
+
+
+@contextmanager
+def _application_held(backend: Backend) -> Iterator[None]:
+    """gdb runs one thread or all, so the application's threads run a stub that sleeps."""
+    park = backend.symbol("clgdb_park")
+    caller = gdb.selected_thread()
+    program = gdb.current_progspace().filename or ""
+    with ExitStack() as undo:
+        for thread in gdb.selected_inferior().threads():
+            if park and thread != caller and thread.is_stopped():
+                thread.switch()
+                binaries = [gdb.solib_name(frame.pc()) or program for frame in frames(gdb.newest_frame())]
+                if is_applications(binaries, program):
+                    undo.callback(_unpark, thread, registers(gdb.newest_frame(), _PARKING_REGISTERS))
+                    set_registers({"rip": park, "orig_rax": _NO_SYSTEM_CALL})
+        caller.switch()
+        yield
+
+
+def _unpark(thread: gdb.InferiorThread, saved: dict[str, int]) -> None:
+    if thread.is_valid():
+        thread.switch()
+        set_registers(saved)
+
+
+@contextmanager
+def _deadline(pid: int | None, timeout_ms: int) -> Iterator[threading.Event]:
+    """Interrupts a call that hangs before the process can start its own clock. gdb 13 has no time-out."""
+    expired = threading.Event()
+
+    def interrupt() -> None:
+        expired.set()
+        with suppress(ProcessLookupError):
+            os.kill(pid or os.getpid(), signal.SIGINT)
+
+    timer = threading.Timer(timeout_ms / 1000, interrupt)
+    # gdb hangs if another thread than its main one takes a SIGCHLD.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    timer.start()
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    try:
+        yield expired
+    finally:
+        timer.cancel()

@@ -1,8 +1,10 @@
 """Small helpers over gdb's Python interface."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from itertools import islice
 from typing import TypeVar
 
 import gdb
@@ -11,6 +13,17 @@ from .._native import Error
 
 T = TypeVar("T")
 _quiet_work: list[Callable[[], None]] = []
+
+
+class Trap(gdb.Breakpoint):
+    """A breakpoint that the user does not see. `on_hit` tells whether to stop."""
+
+    def __init__(self, location: str, on_hit: Callable[[], bool]) -> None:
+        self._on_hit = on_hit
+        quietly(lambda: gdb.Breakpoint.__init__(self, location, internal=True))
+
+    def stop(self) -> bool:
+        return self._on_hit()
 
 
 def execute(command: str) -> str:
@@ -55,6 +68,32 @@ def frames(newest: gdb.Frame | None) -> Iterator[gdb.Frame]:
             return
 
 
+def registers(frame: gdb.Frame, names: Iterable[str]) -> dict[str, int]:
+    return {name: int(frame.read_register(name)) % 2**64 for name in names}
+
+
+def set_registers(values: dict[str, int]) -> None:
+    """Of the selected thread, in this order."""
+    for name, value in values.items():
+        gdb.newest_frame().select()
+        execute(f"with language c -- set ${name} = {value % 2**64:#x}")
+
+
+@contextmanager
+def same_selection() -> Iterator[None]:
+    """Afterwards the thread and the frame that are selected now are selected again."""
+    thread = gdb.selected_thread()
+    level = gdb.selected_frame().level() if thread else 0
+    try:
+        yield
+    finally:
+        if thread and thread.is_valid():
+            thread.switch()
+            if level:
+                next(islice(frames(gdb.newest_frame()), level, None), gdb.newest_frame()).select()
+
+
+@cache
 def has_machine_interface() -> bool:
     """Whether an IDE, and not only a person, reads what gdb says."""
     with open("/proc/self/cmdline", encoding=sys.getfilesystemencoding(), errors="replace") as file:

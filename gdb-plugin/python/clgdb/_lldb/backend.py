@@ -104,7 +104,7 @@ class LldbBackend(Backend):
     def call(self, function: int, timeout_ms: int) -> int:
         self.is_calling = True
         try:
-            return calls.call(self, self.frame, function, timeout_ms)
+            return calls.call(self.frame, function, timeout_ms)
         finally:
             self.is_calling = False
 

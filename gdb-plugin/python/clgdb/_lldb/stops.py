@@ -1,32 +1,20 @@
 """Hears the library's calls of the debugger, and turns them into stops."""
 
-from collections.abc import Callable
-
 import lldb
 
 from .._native import STOP_SYMBOL, Error
 from .._plugin import WITNESS_FUNCTIONS, Plugin
 from .backend import LldbBackend
-from .support import published
+from .caller import Caller
+from .support import TRAP_NAME, make_trap
 
-TRAP_NAME = "clgdb"
-"""LLDB's Python cannot hide a breakpoint. Those with this name are at least not listed or deleted."""
-
-
-def make_trap(backend: LldbBackend, trap: lldb.SBBreakpoint, on_hit: Callable[[lldb.SBFrame], bool]) -> None:
-    """Makes `trap` a breakpoint of clgdb's own. `on_hit` tells whether to stop."""
-
-    def callback(frame: lldb.SBFrame, location: object, _: object) -> bool:
-        with backend.at(frame):
-            return on_hit(frame)
-
-    trap.AddName(TRAP_NAME)
-    trap.SetScriptCallbackFunction(published(callback))
+__all__ = ["Stops", "make_trap"]
 
 
 class Stops:
     def __init__(self, plugin: Plugin, backend: LldbBackend) -> None:
         self._plugin, self._backend = plugin, backend
+        self._caller = Caller(plugin, backend)
         # Until there is a target, breakpoints go to the dummy one, from which later ones copy them.
         target = backend.target if backend.target.IsValid() else backend.debugger.GetDummyTarget()
         name = lldb.SBBreakpointName(target, TRAP_NAME)
@@ -50,10 +38,10 @@ class Stops:
             report = self._plugin.report(frame.FindRegister("rdi").GetValueAsUnsigned())
             if handler := self._plugin.event_handlers.get(report.event_name):
                 return handler(report)
+            if not self._plugin.decide(report):
+                return False
+            self._plugin.announce(report)
+            self._caller.move_to(frame.thread, report)
         except Error as error:
             self._backend.say(f"clgdb: {error}")
-            return True
-        if not report.breakpoints:
-            return False
-        self._plugin.announce(report)
         return True

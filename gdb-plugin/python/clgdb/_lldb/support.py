@@ -2,10 +2,15 @@
 
 import itertools
 import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import lldb
 
 from .._native import Error
+
+if TYPE_CHECKING:
+    from .backend import LldbBackend
 
 _numbers = itertools.count()
 
@@ -15,6 +20,23 @@ def published(thing: object) -> str:
     name = f"_published_{next(_numbers)}"
     setattr(sys.modules[__name__], name, thing)
     return f"clgdb._lldb.support.{name}"
+
+
+TRAP_NAME = "clgdb"
+"""LLDB's Python cannot hide a breakpoint. Those with this name are at least not listed or deleted."""
+
+
+def make_trap(
+    backend: "LldbBackend", trap: lldb.SBBreakpoint, on_hit: Callable[[lldb.SBFrame], bool]
+) -> None:
+    """Makes `trap` a breakpoint of clgdb's own. `on_hit` tells whether to stop."""
+
+    def callback(frame: lldb.SBFrame, location: object, _: object) -> bool:
+        with backend.at(frame):
+            return on_hit(frame)
+
+    trap.AddName(TRAP_NAME)
+    trap.SetScriptCallbackFunction(published(callback))
 
 
 def check(error: lldb.SBError) -> None:
