@@ -117,9 +117,23 @@ def test_vector_addition_through_the_cpp_bindings(debug, build, driver):
     assert "0 wrong" in session.run_to_end()
 
 
-@pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
-def test_a_call_that_will_throw_stops_on_its_line(debug, build, optimisation):
-    session = debug(build(VECTOR_ADD, "-DTHROWS", optimisation))
+def test_inlined_bindings_are_passed_over(debug, build):
+    # LLDB 15 cannot read the address ranges of GCC's DWARF 5.
+    session = debug(build(VECTOR_ADD, "-O2", "-gdwarf-4"))
+    session.run()
+    assert session.where() == place(VECTOR_ADD, "main", "fails")
+    assert "0 wrong" in session.run_to_end()
+
+
+def test_step_does_not_lose_its_way_in_the_bindings(debug, build):
+    session = debug(build(VECTOR_ADD))
+    session.run()
+    session.step()
+    assert session.where() == place(VECTOR_ADD, "main", "after failure")
+
+
+def test_a_call_that_will_throw_stops_on_its_line(debug, build):
+    session = debug(build(VECTOR_ADD, "-DTHROWS"))
     session.break_at(VECTOR_ADD, line_of(VECTOR_ADD, "caught"))
     session.run()
     assert session.where() == place(VECTOR_ADD, "main", "fails")

@@ -97,6 +97,8 @@ fn describe(trigger: &Trigger) -> String {
         Trigger::Error { globs } => format!("on a failing call that matches {}", globs.join(" or ")),
         Trigger::Finding { kinds } if kinds.is_empty() => "on any finding of severity error".into(),
         Trigger::Finding { kinds } => format!("on a finding of kind {}", joined(kinds, " or ")),
+        Trigger::Launch { glob, after: false } => format!("before a launch of {glob}"),
+        Trigger::Launch { glob, after: true } => format!("after a launch of {glob}"),
         Trigger::Call { glob, on: None } => format!("before {glob}"),
         Trigger::Call { glob, on: Some(object) } => format!("before {glob} on {object}"),
     }

@@ -24,6 +24,8 @@ pub struct Facts {
     pub references: Option<u64>,
     pub context: Option<ObjectId>,
     pub parent: Option<ObjectId>,
+    /// The user's frame in `created`.
+    pub created_by: Option<Frame>,
     pub created: Vec<Frame>,
     pub released: Option<Vec<Frame>>,
     #[serde(flatten)]
@@ -87,6 +89,7 @@ impl Facts {
             references: object.references(),
             context: ObjectId::unpack(record.context).filter(|context| *context != id),
             parent: object.parent(),
+            created_by: caller(process, record.created)?,
             created: process.stack(record.created)?.to_vec(),
             released: object
                 .is_released()

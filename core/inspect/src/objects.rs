@@ -159,6 +159,11 @@ impl<'a> Object<'a> {
         self.record.released != 0
     }
 
+    /// Whether it is a command or an event that is not known to have finished.
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self.id.kind, ObjectKind::Command | ObjectKind::Event) && self.record.status as i32 > 0
+    }
+
     pub fn parent(&self) -> Option<ObjectId> {
         ObjectId::unpack(self.record.parent)
     }

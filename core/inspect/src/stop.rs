@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clgdb_model::control::{Call, Event, Failure, Stop};
+use clgdb_model::control::{Call, Event, Failure, LaunchEvent, Stop};
 use clgdb_model::finding::{Finding, Frame, user_frame};
 use clgdb_model::report::{harmless, render};
 use clgdb_model::shared::{KEPT_STACK_BYTES, KEPT_STACKS, KeptStack};
@@ -95,6 +95,10 @@ fn describe(event: &Event, breakpoints: &[u32], colour: bool) -> String {
     let text = match event {
         Event::BeforeCall(call) => {
             format!("{who}, before {}\n  {}\n", call.function, harmless(&call.to_string()))
+        }
+        Event::Launch(LaunchEvent { call, name, number, .. }) => {
+            let when = if call.result.is_some() { "after" } else { "before" };
+            format!("{who}, {when} launch {number} of kernel {name}\n  {call}\n")
         }
         Event::AfterCall { call, error, findings } => {
             format!(

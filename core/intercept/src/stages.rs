@@ -17,6 +17,7 @@ pub struct Stage {
 /// Outermost first: a stage sees the outcome that those after it gave.
 const STAGES: &[Stage] = &[
     debugger::CALL_BREAKPOINTS,
+    debugger::launches::STAGE,
     entry::lookup::EXTENSION_ADDRESSES,
     track::lifetime::RETAINS,
     track::lifetime::RELEASES,

@@ -36,6 +36,8 @@ pub enum Trigger {
     /// A finding of one of these kinds. With no kinds, every one of severity `error`, except those
     /// that only explain a failing call: `Error` triggers decide on these.
     Finding { kinds: Vec<Kind> },
+    /// Before a launch of a kernel whose name matches is enqueued, or else when it has finished.
+    Launch { glob: String, after: bool },
     /// Before a call, perhaps only one that is given the object `on`.
     Call { glob: String, on: Option<ObjectId> },
 }
@@ -57,6 +59,7 @@ pub enum Event {
     Attached,
     /// This call is about to go to the driver.
     BeforeCall(Call),
+    Launch(LaunchEvent),
     /// This call is about to return. It failed, or it brought findings, or both.
     AfterCall { call: Call, error: Option<Failure>, findings: Vec<Finding> },
     /// A finding that no returning call carries: a deadlock, a leak at exit, a fault in a mapping.
@@ -69,6 +72,20 @@ pub struct Failure {
     pub function: String,
     pub code: i32,
     pub name: String,
+}
+
+/// A launch that is about to be enqueued, or whose call is about to return.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LaunchEvent {
+    pub call: Call,
+    pub kernel: ObjectId,
+    pub name: String,
+    /// Counts from 1 for each kernel name.
+    pub number: u64,
+    pub global_size: Vec<u64>,
+    /// Empty if the driver chooses.
+    pub local_size: Vec<u64>,
+    pub finished: bool,
 }
 
 /// A call with its arguments decoded.

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 Json = Any
+Resumption = Literal["run", "continue", "next", "step", "finish"]
 State = Literal["no-process", "live", "core"]
 
 
@@ -35,7 +36,7 @@ class Backend(ABC):
         return json.dumps(self.services[service](*json.loads(arguments)))
 
     def local_pid(self) -> int | None:
-        """The process's id, if it is of this machine: then this debugger, or a server of its own, traces it."""
+        """The process's id, if it is of this machine: then this debugger, or its own server, traces it."""
         try:
             tracer = _status(self.pid(), "TracerPid")
             return self.pid() if os.getpid() in (tracer, _status(tracer, "PPid")) else None
@@ -82,6 +83,22 @@ class Backend(ABC):
     @abstractmethod
     def execute(self, command: str) -> str:
         """Runs one of the debugger's own commands, and gives its output."""
+
+    @abstractmethod
+    def resume(self, how: Resumption) -> Json:
+        """Runs the program until it stops, and gives its `exit_code` or `signal`, if it has one."""
+
+    @abstractmethod
+    def selected_frame(self) -> Json:
+        """A `Frame`."""
+
+    @abstractmethod
+    def value_of(self, expression: str) -> object:
+        """A number, a tuple for a vector, a list for an array, a dict for a struct, or else text."""
+
+    @abstractmethod
+    def break_at(self, location: str) -> None:
+        """Sets one of the debugger's own breakpoints, at FILE:LINE or a function."""
 
     @abstractmethod
     def say(self, text: str) -> None:

@@ -47,6 +47,7 @@ class Plugin:
         """By event name. A handler takes the place of a stop in the host, and tells whether to stop."""
         self.hooks: dict[int, Callable[[Report], bool | None]] = {}
         """Python's hooks, by the numbers of their hidden breakpoints."""
+        self.is_in_hook = False
         self.last_stop: Report | None = None
         self._has_warned = False
         backend.services["settings_changed"] = self.prepare_run
@@ -73,21 +74,22 @@ class Plugin:
         return any(number in self.hooks for number in report.hidden_breakpoints)
 
     def decide(self, report: Report) -> bool:
-        """Runs the hooks, and tells whether to stop. True from one of them wins, then False, then breakpoints."""
+        """Runs the hooks, and tells whether to stop. A hook's True wins, then False, then breakpoints."""
         verdicts = [
             _run_hook(self, self.hooks[it], report) for it in report.hidden_breakpoints if it in self.hooks
         ]
         return True in verdicts or (False not in verdicts and bool(report.breakpoints))
 
     def announce(self, report: Report) -> None:
-        """Tells the user why the program has stopped in the host's code."""
+        """Tells the user why the program has stopped."""
         self.last_stop = report
-        details = report.details
-        error = details.get("error") if report.event_name == "after-call" else None
-        call = details.get("call") if report.event_name == "after-call" else details
-        self.backend.set_convenience("cl_error", error["code"] if error else 0)
-        self.backend.set_convenience("cl_call", (error or call).get("function") or details.get("call"))
-        self.backend.say(f"\n{report.text}")
+        error = report.details.get("error") or {}
+        call = report.details.get("call", report.details)
+        function = call if isinstance(call, str) else error.get("function") or call.get("function")
+        self.backend.set_convenience("cl_error", error.get("code", 0))
+        self.backend.set_convenience("cl_call", function)
+        if report.text:
+            self.backend.say(f"\n{report.text}")
 
     def on_witness(self) -> None:
         """The program has called one of `WITNESS_FUNCTIONS`."""
@@ -99,6 +101,7 @@ class Plugin:
 
 
 def _run_hook(plugin: Plugin, hook: Callable[[Report], bool | None], report: Report) -> bool | None:
+    plugin.is_in_hook = True
     try:
         verdict = hook(report)
     except BaseException as exception:
@@ -107,6 +110,8 @@ def _run_hook(plugin: Plugin, hook: Callable[[Report], bool | None], report: Rep
             f"clgdb: a Python hook failed, so the program stops.\n{users_traceback(exception)}"
         )
         return True
+    finally:
+        plugin.is_in_hook = False
     return None if verdict is None else bool(verdict)
 
 

@@ -1,4 +1,4 @@
-"""Tells the application's threads, which hold still while a buffer is read, from those that the read needs."""
+"""Tells the application's threads, which hold still during a read, from those that the read needs."""
 
 import re
 from collections.abc import Sequence

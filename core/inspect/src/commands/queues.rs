@@ -36,6 +36,7 @@ struct Queue {
 pub struct Pending {
     pub id: ObjectId,
     pub call: &'static str,
+    pub status: String,
     pub kernel: Option<String>,
     pub event: Option<ObjectId>,
     pub enqueued_by: Option<Frame>,
@@ -55,11 +56,7 @@ pub struct Awaited {
 
 /// The process after the driver has told what has finished, and whether it could be asked.
 pub fn refreshed(process: Process<'_>) -> Result<(Process<'_>, bool)> {
-    let is_open = |object: Object| match object.id.kind {
-        ObjectKind::Event => object.record.status as i32 > 0,
-        kind => kind == ObjectKind::Command,
-    };
-    if !process.all()?.any(is_open) {
+    if !process.all()?.any(|object| object.is_unfinished()) {
         return Ok((process, true));
     }
     let asked = process.state == State::Live && process.request(Action::Refresh, REFRESH_TIMEOUT_MS).is_ok();
@@ -69,7 +66,7 @@ pub fn refreshed(process: Process<'_>) -> Result<(Process<'_>, bool)> {
 /// The commands that are not known to have finished, oldest first.
 pub fn commands<'a>(process: &'a Process<'a>) -> Result<Vec<(Object<'a>, CommandDetail)>> {
     let mut commands = Vec::new();
-    for command in process.of_kind(ObjectKind::Command)?.filter(|command| !command.is_released()) {
+    for command in process.of_kind(ObjectKind::Command)?.filter(Object::is_unfinished) {
         let detail =
             if let Some(Detail::Command(detail)) = command.detail()? { detail } else { Default::default() };
         commands.push((command, detail));
@@ -97,6 +94,7 @@ impl Pending {
         Ok(Pending {
             id: command.id,
             call: command.made_by(),
+            status: command.status(),
             kernel: kernel.map(|kernel| kernel.kernel_name()).transpose()?,
             event: detail.event,
             enqueued_by: caller(process, command.record.created)?,
@@ -149,6 +147,7 @@ impl fmt::Display for Pending {
         let behind = self.behind.iter().map(ToString::to_string);
         let awaited: Vec<_> = behind.chain(self.waits_for.iter().map(ToString::to_string)).collect();
         match awaited.is_empty() {
+            true if self.status == "running" => writeln!(out, "\n      is running"),
             true => writeln!(out, "\n      waits only for the device"),
             false => writeln!(out, "\n      waits for {}", joined(awaited, " and ")),
         }

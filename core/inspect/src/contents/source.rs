@@ -136,7 +136,10 @@ impl<'a> Source<'a> {
     /// Says so if commands that have not finished may still change the contents.
     pub fn queued_writes(&self) -> Result<Option<String>> {
         let Some(object) = self.object else { return Ok(None) };
-        if self.address()?.is_some() || writers(self.process, object)?.is_empty() {
+        // What a command writes is published only on request if no debugger was there when it was enqueued.
+        let is_unknown = |command: Object| command.is_unfinished() && command.record.detail == 0;
+        let any_unknown = self.process.of_kind(ObjectKind::Command)?.any(is_unknown);
+        if self.address()?.is_some() || (!any_unknown && writers(self.process, object)?.is_empty()) {
             return Ok(None);
         }
         let (now, _) = queues::refreshed(self.process.read_again()?)?;

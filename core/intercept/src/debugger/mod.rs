@@ -1,6 +1,7 @@
 //! Decides when to stop, and tells the debugger why.
 
 mod access;
+pub mod launches;
 pub mod mailbox;
 mod resume;
 mod serve;

@@ -5,9 +5,9 @@ import re
 
 import gdb
 
-from .._backend import Backend, Json, State
+from .._backend import Backend, Json, Resumption, State
 from . import calls, values
-from .support import as_clgdb_error, execute, has_machine_interface
+from .support import as_clgdb_error, execute, has_machine_interface, quietly
 
 
 class GdbBackend(Backend):
@@ -77,6 +77,49 @@ class GdbBackend(Backend):
     def execute(self, command: str) -> str:
         with as_clgdb_error():
             return execute(command)
+
+    def resume(self, how: Resumption) -> Json:
+        ending: Json = {}
+
+        def note(event: gdb.StopEvent | gdb.ExitedEvent) -> None:
+            ending.clear()
+            if isinstance(event, gdb.ExitedEvent):
+                signal = gdb.convenience_variable("_exitsignal")
+                ending["exit_code"] = getattr(event, "exit_code", -int(signal or 0))
+            elif isinstance(event, gdb.SignalEvent):
+                ending["signal"] = event.stop_signal
+
+        gdb.events.stop.connect(note)
+        gdb.events.exited.connect(note)
+        try:
+            with as_clgdb_error():
+                gdb.execute(how)
+        finally:
+            gdb.events.stop.disconnect(note)
+            gdb.events.exited.disconnect(note)
+        return ending
+
+    def selected_frame(self) -> Json:
+        with as_clgdb_error():
+            frame = gdb.selected_frame()
+        place = frame.find_sal()
+        return {
+            "function": frame.name(),
+            "file": place.symtab and place.symtab.fullname(),
+            "line": place.line or None,
+        }
+
+    def value_of(self, expression: str) -> object:
+        with as_clgdb_error():
+            return values.to_python(gdb.parse_and_eval(expression))
+
+    def break_at(self, location: str) -> None:
+        file, colon, line = location.rpartition(":")
+        is_line = colon and line.isdigit()
+        with as_clgdb_error():
+            quietly(
+                lambda: gdb.Breakpoint(source=file, line=int(line)) if is_line else gdb.Breakpoint(location)
+            )
 
     def say(self, text: str) -> None:
         gdb.write(f"{text}\n")

@@ -55,6 +55,7 @@ class Stops:
         self._to_show: Report | None = None
         self._to_decide: Report | None = None
         self._step_target: int | None = None
+        self._landings: list[Trap] = []
         self._needs_directives = False
         self._hook = Trap(f"-qualified {STOP_SYMBOL}", self._on_hook)
         # A silent stop spares people the hook's number, but has no frame in what an IDE reads.
@@ -68,6 +69,32 @@ class Stops:
         gdb.events.new_objfile.connect(self._on_new_binary)
         gdb.events.exited.connect(lambda _: self._watch_for_opencl(True))
         gdb.events.gdb_exiting.connect(lambda _: self.release())
+
+    def land(self, report: Report) -> bool:
+        """For an event handler to return: lets the thread run to the report's return address, and stop there."""
+        thread = gdb.selected_thread()
+
+        def arrive() -> bool:
+            if gdb.selected_thread() != thread:
+                return False
+            landing.enabled = False
+            return self._stop_for(report, landing)
+
+        landing = Trap(f"*{report.return_address or 0:#x}", arrive)
+        landing.silent = self._hook.silent
+        self._landings.append(landing)
+        return False
+
+    def _stop_for(self, report: Report, trap: Trap) -> bool:
+        has_hooks = self._plugin.has_hooks(report)
+        if bool(trap.commands) != has_hooks:
+            trap.commands = _AFTER_HOOKS if has_hooks else ""
+        if has_hooks:
+            self._to_decide, self._step_target = report, _step_target()
+        else:
+            self._to_show = report
+            self._plugin.announce(report)
+        return True
 
     def release(self) -> None:
         with suppress(Error, gdb.error):
@@ -89,32 +116,32 @@ class Stops:
     def _on_hook(self) -> bool:
         try:
             report = self._plugin.report(int(gdb.newest_frame().read_register("rdi")))
-            has_hooks = self._plugin.has_hooks(report)
-            if bool(self._hook.commands) != has_hooks:
-                self._hook.commands = _AFTER_HOOKS if has_hooks else ""
             if handler := self._plugin.event_handlers.get(report.event_name):
+                if self._hook.commands:
+                    self._hook.commands = ""
                 return handler(report)
-            if has_hooks:
-                self._to_decide, self._step_target = report, _step_target()
-            elif report.breakpoints:
-                self._to_show = report
-                self._plugin.announce(report)
-            else:
+            if not (report.breakpoints or self._plugin.has_hooks(report)):
                 return False
+            self._stop_for(report, self._hook)
             self._caller.move_to(report.return_address)
         except Error as error:
             self._plugin.backend.say(f"clgdb: {error}")
         return True
 
-    def _on_stop(self, _: gdb.StopEvent) -> None:
+    def _on_stop(self, event: gdb.StopEvent) -> None:
         self._caller.tidy()
+        hit = event.breakpoints if isinstance(event, gdb.BreakpointEvent) else []
+        is_shown = any(breakpoint.visible and not breakpoint.silent for breakpoint in hit)
+        for landing in [it for it in self._landings if not it.enabled and it not in hit]:
+            self._landings.remove(landing)
+            landing.delete()
         if self._needs_directives:
             # After `attach`, the library's first call of the debugger is long past.
             self._needs_directives = False
             with suppress(Error):
                 self._plugin.inspector.send_directives()
         report, self._to_show = self._to_show, None
-        if report:
+        if report and not is_shown:
             _select_caller(report)
             self._show_place()
 

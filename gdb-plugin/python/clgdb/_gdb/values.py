@@ -37,6 +37,24 @@ def wrapped_handle(value: gdb.Value) -> int | None:
         return None
 
 
+def to_python(value: gdb.Value) -> object:
+    kind = value.type.strip_typedefs()
+    if value.is_optimized_out:
+        raise gdb.error("its value is optimized out")
+    if kind.code in _REFERENCES:
+        return to_python(value.referenced_value())
+    if kind.code in (*_INTEGERS, gdb.TYPE_CODE_PTR):
+        return int(value)
+    if kind.code == gdb.TYPE_CODE_FLT:
+        return float(value)
+    if kind.code == gdb.TYPE_CODE_ARRAY:
+        elements = [to_python(value[index]) for index in range(kind.range()[1] + 1)]
+        return tuple(elements) if "vector" in (convert(kind) or ()) else elements
+    if kind.code in _STRUCTS:
+        return {field.name: to_python(value[field]) for field in kind.fields() if hasattr(field, "bitpos")}
+    return str(value)
+
+
 def find_type(name: str) -> Json:
     for spelling in (name, f"struct {name}"):
         try:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import lldb
 
-from .._backend import Backend, Json, State
+from .._backend import Backend, Json, Resumption, State
 from .._native import Error
 from . import calls, values
 from .support import check, last_line, quoted
@@ -68,6 +68,12 @@ class LldbBackend(Backend):
         return next((int(address) for address in addresses if address != lldb.LLDB_INVALID_ADDRESS), None)
 
     def evaluate(self, expression: str) -> Json:
+        return values.describe(self._value(expression))
+
+    def value_of(self, expression: str) -> object:
+        return values.to_python(self._value(expression))
+
+    def _value(self, expression: str) -> lldb.SBValue:
         frame = self.frame
         # A plain path needs no compiler, which makes it quick, and lets it work in a core file.
         value = frame.GetValueForVariablePath(expression)
@@ -77,7 +83,7 @@ class LldbBackend(Backend):
             options.SetAutoApplyFixIts(False)
             value = (frame if frame.IsValid() else self.target).EvaluateExpression(expression, options)
         check(value.GetError())
-        return values.describe(value)
+        return value
 
     def find_type(self, name: str) -> Json:
         found = self.target.FindFirstType(name.removeprefix("struct "))
@@ -118,6 +124,37 @@ class LldbBackend(Backend):
         if not result.Succeeded():
             raise Error(last_line(result.GetError() or f"'{command}' failed"))
         return str(result.GetOutput() or "")
+
+    def resume(self, how: Resumption) -> Json:
+        was_async = self.debugger.GetAsync()
+        self.debugger.SetAsync(False)
+        try:
+            self.say(self.execute(how).rstrip())
+        finally:
+            self.debugger.SetAsync(was_async)
+        if self.state() == "no-process":
+            return {"exit_code": self.process.GetExitStatus()}
+        thread = self.process.GetSelectedThread()
+        if thread.GetStopReason() != lldb.eStopReasonSignal:
+            return {}
+        return {
+            "signal": self.process.GetUnixSignals().GetSignalAsCString(thread.GetStopReasonDataAtIndex(0))
+        }
+
+    def selected_frame(self) -> Json:
+        frame = self.frame
+        if not frame.IsValid():
+            raise Error("the program is not running")
+        place = frame.line_entry
+        line = place.line if place.IsValid() else None
+        return {"function": _bare(frame.name), "file": place.file.fullpath, "line": line}
+
+    def break_at(self, location: str) -> None:
+        file, colon, line = location.rpartition(":")
+        if colon and line.isdigit():
+            self.target.BreakpointCreateByLocation(file, int(line))
+        else:
+            self.target.BreakpointCreateByName(location)
 
     def say(self, text: str) -> None:
         output = self.debugger.GetOutputFile()

@@ -1,5 +1,7 @@
 """LLDB's part in stopping in the user's frame, which `clgdb._caller` explains."""
 
+from itertools import dropwhile
+
 import lldb
 
 from .._caller import FRAME_REGISTERS, Move, Registers, prepare_move, warn_of_lost
@@ -13,7 +15,7 @@ class Caller:
         self._plugin, self._backend = plugin, backend
 
     def move_to(self, thread: lldb.SBThread, report: Report) -> None:
-        """Called at the library's stop function. Where the thread cannot be moved, only selects the frame."""
+        """Called at the library's stop function. If the thread cannot be moved, only selects the frame."""
         address = report.return_address
         outer = _frame_that_called(thread, address)
         # Detaching comes with no warning, and would leave the thread where it cannot go on.
@@ -25,10 +27,12 @@ class Caller:
                 self._set_registers(thread, move.at_call)
                 warn_of_lost(self._plugin, _known_variables(thread.frames[0]) - known)
                 address = move.at_call["rip"]
-        calling = [frame for frame in thread if frame.pc == address]
+        calling = list(dropwhile(lambda frame: frame.pc != address, thread))
         line = (report.caller or {}).get("line")
-        for frame in [frame for frame in calling if frame.line_entry.line == line][:1] or calling[:1]:
-            thread.SetSelectedFrame(frame.idx)
+        for frame in calling:
+            if frame.line_entry.line == line or not frame.IsInlined():
+                thread.SetSelectedFrame(frame.idx)
+                break
 
     def _call_instruction(self, frame: lldb.SBFrame) -> bytes:
         """The instruction that ends where the frame goes on, if the start of its line or function is known."""
@@ -50,7 +54,7 @@ class Caller:
             marks = move.marks(has_called=True)
             if _registers(frame, *marks) == marks:
                 self._set_registers(frame.thread, move.at_stub)
-                target.BreakpointDelete(trap.GetID())
+                trap.SetEnabled(False)
             return False
 
         make_trap(self._backend, trap, lead_on)

@@ -3,7 +3,7 @@
 import lldb
 
 from .._native import STOP_SYMBOL, Error
-from .._plugin import WITNESS_FUNCTIONS, Plugin
+from .._plugin import WITNESS_FUNCTIONS, Plugin, Report
 from .backend import LldbBackend
 from .caller import Caller
 from .support import TRAP_NAME, make_trap
@@ -27,6 +27,21 @@ class Stops:
         )
         make_trap(backend, witness, self._on_witness)
         self._witness = witness.GetID()
+
+    def land(self, report: Report) -> bool:
+        """For an event handler to return: lets the thread run to the report's return address, and stop there."""
+        landing = self._backend.target.BreakpointCreateByAddress(report.return_address)
+        landing.SetThreadID(self._backend.frame.thread.id)
+
+        def arrive(_: lldb.SBFrame) -> bool:
+            landing.SetEnabled(False)
+            stops = not self._plugin.has_hooks(report) or self._plugin.decide(report)
+            if stops:
+                self._plugin.announce(report)
+            return stops
+
+        make_trap(self._backend, landing, arrive)
+        return False
 
     def _on_witness(self, _: lldb.SBFrame) -> bool:
         self._backend.target.FindBreakpointByID(self._witness).SetEnabled(False)

@@ -1,6 +1,6 @@
 """LLDB's values and types, in the shapes that the commands take."""
 
-import json
+import struct
 
 import lldb
 
@@ -8,6 +8,7 @@ from .. import _handles, _types
 from .._backend import Json
 
 _STRUCTS = (lldb.eTypeClassStruct, lldb.eTypeClassUnion, lldb.eTypeClassClass)
+_FLOAT_FORMATS = {2: "e", 4: "f", 8: "d"}
 _LONGEST_TEXT = 64
 
 
@@ -26,6 +27,25 @@ def describe(value: lldb.SBValue) -> Json:
         is_signed = kind.GetTypeFlags() & lldb.eTypeIsSigned
         described.update(word=value.GetValueAsSigned() % 2**64 if is_signed else value.GetValueAsUnsigned())
     return described
+
+
+def to_python(value: lldb.SBValue) -> object:
+    kind = value.GetType().GetCanonicalType()
+    flags = kind.GetTypeFlags()
+    if kind.IsReferenceType():
+        return to_python(value.Dereference())
+    if kind.IsVectorType():
+        lanes = convert(value.GetType())["vector"]["lanes"]
+        return tuple(to_python(lane) for lane in value.children[:lanes])
+    if kind.IsArrayType():
+        return [to_python(element) for element in value.children]
+    if kind.GetTypeClass() in _STRUCTS:
+        return {field.name: to_python(field) for field in value.GetNonSyntheticValue().children}
+    if flags & lldb.eTypeIsFloat and kind.GetByteSize() in _FLOAT_FORMATS:
+        return struct.unpack(_FLOAT_FORMATS[kind.GetByteSize()], bytes(value.GetData().uint8s))[0]
+    if flags & (lldb.eTypeIsInteger | lldb.eTypeIsEnumeration | lldb.eTypeIsPointer):
+        return value.GetValueAsSigned() if flags & lldb.eTypeIsSigned else value.GetValueAsUnsigned()
+    return value.GetValue()
 
 
 def _plain(value: lldb.SBValue) -> lldb.SBType:
@@ -79,12 +99,14 @@ def set_convenience(frame: lldb.SBFrame, name: str, value: int | str | None) -> 
     options = lldb.SBExpressionOptions()
     options.SetLanguage(lldb.eLanguageTypeC_plus_plus)
     options.SetSuppressPersistentResult(True)
+    # Running code would make LLDB forget why other threads have stopped.
+    options.SetAllowJIT(False)
     if isinstance(value, int):
         declaration, assignment = f"int ${name}", f"${name} = {value}"
     else:
-        declaration = f"char ${name}[{_LONGEST_TEXT}] = {{}}"
-        text = (value or "")[: _LONGEST_TEXT - 1]
-        assignment = f"for (int i = 0; i <= {len(text)}; i++) ${name}[i] = {json.dumps(text)}[i];"
+        declaration = f"char ${name}[{_LONGEST_TEXT}]"
+        text = (value or "").encode()[: _LONGEST_TEXT - 1].ljust(_LONGEST_TEXT, b"\0")
+        assignment = "".join(f"${name}[{index}] = {byte};" for index, byte in enumerate(text))
     if frame.EvaluateExpression(assignment, options).GetError().GetError() == lldb.eExpressionParseError:
         frame.EvaluateExpression(declaration, options)
         frame.EvaluateExpression(assignment, options)
