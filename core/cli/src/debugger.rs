@@ -14,7 +14,7 @@ use crate::options::Options;
 use crate::program::{self, CannotRun};
 
 /// Makes the plugin use this build, and not the checkout's newest.
-pub const BUILD_VARIABLE: &str = "_CLGDB_BUILD";
+const BUILD_VARIABLE: &str = "_CLGDB_BUILD";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -57,10 +57,10 @@ impl Arguments {
     }
 
     fn start(&self, mut debugger: Command, command_option: &str, program_option: &str) -> Result<ExitCode> {
-        // Debuggers also take a name from the working folder.
+        // Debuggers try the working folder before PATH.
         let find = |name: &OsString| {
-            program::find(name)
-                .or_else(|error| program::find(Path::new(".").join(name).as_ref()).map_err(|_| error))
+            let here: PathBuf = Path::new(".").join(name).components().collect();
+            program::find(if here.is_file() { here.as_ref() } else { name })
         };
         let file = self.command.first().map(find).transpose()?;
         let settings = self.options.settings(Mode::Debugger, file.as_deref())?;

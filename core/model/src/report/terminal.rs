@@ -6,6 +6,8 @@ use crate::finding::{Finding, Frame, KernelContext, Location, Severity};
 use crate::text::joined;
 
 const MAX_FRAMES: usize = 12;
+/// A stack with no source line at all, such as an interpreter's, tells little.
+const MAX_BARE_FRAMES: usize = 3;
 /// Of a longer source line, only the part around the caret is shown.
 const MAX_EXCERPT_CHARS: usize = 160;
 /// No excerpt is taken from further into a file.
@@ -134,14 +136,15 @@ impl Page {
         {
             return;
         }
-        for (depth, frame) in frames.iter().take(MAX_FRAMES).enumerate() {
+        let most = if frames.iter().any(|frame| frame.line.is_some()) { MAX_FRAMES } else { MAX_BARE_FRAMES };
+        for (depth, frame) in frames.iter().take(most).enumerate() {
             let place = frame.location().map(|place| place.to_string()).or(frame.module.clone());
             let place = place.map(|place| format!(" at {place}")).unwrap_or_default();
             let word = if depth == 0 { first_word } else { "from" };
             self.line(DIM, &format!("  {word} {}{place}", frame.function.as_deref().unwrap_or("??")));
         }
-        if frames.len() > MAX_FRAMES {
-            self.line(DIM, &format!("  and {} more", frames.len() - MAX_FRAMES));
+        if frames.len() > most {
+            self.line(DIM, &format!("  and {} more", frames.len() - most));
         }
     }
 }
