@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+pub use clgdb_model::number::parse_count;
+
 use crate::Result;
 use crate::formats::Format;
 
@@ -107,14 +109,6 @@ pub fn unquoted(text: &str) -> &str {
 pub fn parse_path(text: &str) -> PathBuf {
     let text = unquoted(text);
     text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or(text.into())
-}
-
-/// A number of things, in decimal or with `0x`.
-pub fn parse_count(word: &str) -> Option<u64> {
-    match word.strip_prefix("0x").or(word.strip_prefix("0X")) {
-        Some(digits) => u64::from_str_radix(digits, 16).ok(),
-        None => word.parse().ok(),
-    }
 }
 
 /// `FROM..TO`, of which either end may be left out.

@@ -22,3 +22,9 @@ impl From<serde_json::Error> for Error {
         error!("clgdb could not understand its own data: {cause}")
     }
 }
+
+impl From<clgdb_model::number::BadNumber> for Error {
+    fn from(cause: clgdb_model::number::BadNumber) -> Error {
+        Error(cause.to_string())
+    }
+}

@@ -61,7 +61,11 @@ pub enum Event {
     BeforeCall(Call),
     Launch(LaunchEvent),
     /// This call is about to return. It failed, or it brought findings, or both.
-    AfterCall { call: Call, error: Option<Failure>, findings: Vec<Finding> },
+    AfterCall {
+        call: Call,
+        error: Option<Failure>,
+        findings: Vec<Finding>,
+    },
     /// A finding that no returning call carries: a deadlock, a leak at exit, a fault in a mapping.
     Finding(Finding),
 }

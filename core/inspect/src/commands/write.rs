@@ -81,7 +81,7 @@ fn parse_numbers(text: &str) -> Result<Vec<Number>> {
     let items = cast.map_or(text, |(_, value)| value).split(',');
     let values = items
         .flat_map(|item| item.rsplit('=').next().unwrap_or(item).split(['(', ')', '{', '}', '[', ']', ' ']));
-    values.filter(|value| !value.is_empty()).map(str::parse).collect()
+    values.filter(|value| !value.is_empty()).map(|value| Ok(value.parse()?)).collect()
 }
 
 fn encode_pixel(format: PixelFormat, parts: &[Part], element: &[u8]) -> Vec<u8> {

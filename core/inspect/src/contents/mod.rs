@@ -1,6 +1,5 @@
 //! The typed contents of a buffer, an image or an array of the program.
 
-mod parts;
 mod source;
 mod type_names;
 mod view;
@@ -8,7 +7,7 @@ mod view;
 use clgdb_model::types::Type;
 use serde::{Deserialize, Serialize};
 
-pub use parts::{Part, parts};
+pub use clgdb_model::parts::{Part, parts};
 pub(crate) use view::{View, channels, complete_view};
 
 use crate::arguments::Arguments;

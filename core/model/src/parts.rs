@@ -1,6 +1,6 @@
 //! The numbers that make up a value of some type.
 
-use clgdb_model::types::{Scalar, Type};
+use crate::types::{Scalar, Type};
 
 /// One number inside an element. Padding belongs to no part.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,7 +51,7 @@ fn lane_name(lane: u64, lanes: u8) -> String {
 
 #[cfg(test)]
 mod tests {
-    use clgdb_model::types::Field;
+    use crate::types::Field;
 
     use super::*;
 
