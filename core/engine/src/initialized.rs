@@ -1,19 +1,134 @@
 //! Which bytes of an allocation have been written, from one launch to the next.
 
 use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use crate::runtime::pages::Pages;
 
 /// Making one, and marking the whole of it, must cost next to nothing: every buffer has one.
-pub struct Initialized {}
+pub struct Initialized {
+    size: u64,
+    /// Overrules the bits.
+    is_whole: AtomicBool,
+    /// One for each byte, set once it is written. If there is no room for them, all counts as written.
+    bits: OnceLock<Option<Pages>>,
+    /// The bytes before this are known to be written, so that no search goes over them twice.
+    written_prefix: AtomicU64,
+}
+
+/// The index of each word of bits that `bytes` touches, and the mask of its bits there.
+fn words(bytes: Range<u64>) -> impl Iterator<Item = (usize, u64)> {
+    let Range { start, end } = bytes;
+    (start / 64..if start < end { end.div_ceil(64) } else { 0 }).map(move |word| {
+        let (low, high) = (start.max(word * 64) - word * 64, end.min(word * 64 + 64) - word * 64);
+        (word as usize, u64::MAX >> (64 - (high - low)) << low)
+    })
+}
 
 impl Initialized {
     /// For an allocation of `size` bytes that nothing has written.
-    pub fn none(_size: u64) -> Initialized {
-        Initialized {}
+    pub fn none(size: u64) -> Initialized {
+        Initialized { size, is_whole: false.into(), bits: OnceLock::new(), written_prefix: 0.into() }
+    }
+
+    fn bits(&self) -> Option<&[AtomicU64]> {
+        self.bits
+            .get_or_init(|| Pages::zeroed(self.size.div_ceil(64) as usize * 8).ok())
+            .as_ref()
+            .map(Pages::words)
+    }
+
+    /// The bits, unless all bytes count as written.
+    fn partial_bits(&self) -> Option<&[AtomicU64]> {
+        if self.is_whole.load(Relaxed) { None } else { self.bits() }
+    }
+
+    fn clipped(&self, bytes: Range<u64>) -> Range<u64> {
+        bytes.start.min(self.size)..bytes.end.min(self.size)
     }
 
     /// The host, or a launch that was not checked, has written these bytes.
-    pub fn mark(&self, _bytes: Range<u64>) {}
+    pub fn mark(&self, bytes: Range<u64>) {
+        if bytes.start == 0 && bytes.end >= self.size {
+            self.is_whole.store(true, Relaxed);
+        } else if let Some(bits) = self.partial_bits() {
+            for (word, mask) in words(self.clipped(bytes)) {
+                match mask {
+                    u64::MAX => bits[word].store(mask, Relaxed),
+                    _ => _ = bits[word].fetch_or(mask, Relaxed),
+                }
+            }
+        }
+    }
+
+    pub(crate) fn unmark(&self, bytes: Range<u64>) {
+        let Some(bits) = self.bits().filter(|_| !bytes.is_empty()) else { return };
+        if self.is_whole.load(Relaxed) {
+            bits.iter().for_each(|word| word.store(u64::MAX, Relaxed));
+            self.is_whole.store(false, Relaxed);
+        }
+        self.written_prefix.fetch_min(bytes.start, Relaxed);
+        words(self.clipped(bytes)).for_each(|(word, mask)| _ = bits[word].fetch_and(!mask, Relaxed));
+    }
+
+    /// The first of these bytes that is `written`, or that is not.
+    fn find(&self, bytes: Range<u64>, written: bool) -> Option<u64> {
+        let bytes = self.clipped(bytes);
+        let Some(bits) = self.partial_bits() else {
+            return (written && !bytes.is_empty()).then_some(bytes.start);
+        };
+        words(bytes).find_map(|(word, mask)| {
+            let matching = mask & if written { bits[word].load(Relaxed) } else { !bits[word].load(Relaxed) };
+            (matching != 0).then(|| word as u64 * 64 + u64::from(matching.trailing_zeros()))
+        })
+    }
+
+    /// For a few bytes.
+    pub(crate) fn has(&self, bytes: Range<u64>) -> bool {
+        self.find(bytes, false).is_none()
+    }
+
+    /// For a whole region, again and again.
+    pub(crate) fn covers(&self, bytes: Range<u64>) -> bool {
+        let prefix = self.find(self.written_prefix.load(Relaxed)..self.size, false).unwrap_or(self.size);
+        self.written_prefix.store(prefix, Relaxed);
+        bytes.end <= prefix || (bytes.start > prefix && self.has(bytes))
+    }
+
+    /// The runs of unwritten bytes among these.
+    pub(crate) fn gaps(&self, bytes: Range<u64>) -> Vec<Range<u64>> {
+        let gap_from = |from| {
+            self.find(from..bytes.end, false)
+                .map(|start| start..self.find(start..bytes.end, true).unwrap_or(bytes.end))
+        };
+        std::iter::successors(gap_from(bytes.start), |last| gap_from(last.end)).collect()
+    }
 
     /// The host has copied `size` bytes. A `source` of `None` is all written; it may also be `self`.
-    pub fn copy(&self, _offset: u64, _source: Option<&Initialized>, _source_offset: u64, _size: u64) {}
+    pub fn copy(&self, offset: u64, source: Option<&Initialized>, source_offset: u64, size: u64) {
+        let gaps = source.map(|source| source.gaps(source_offset..source_offset.saturating_add(size)));
+        self.mark(offset..offset.saturating_add(size));
+        for gap in gaps.into_iter().flatten() {
+            self.unmark(gap.start - source_offset + offset..gap.end - source_offset + offset);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_carries_its_gaps() {
+        let (source, target) = (Initialized::none(300), Initialized::none(500));
+        source.mark(3..130);
+        source.mark(131..200);
+        target.mark(0..500);
+        assert!(target.covers(0..500));
+        target.copy(100, Some(&source), 1, 250);
+        assert_eq!(target.gaps(0..500), [100..102, 229..230, 299..350]);
+        assert!(!target.covers(0..500) && target.covers(102..229) && target.covers(0..100));
+    }
 }

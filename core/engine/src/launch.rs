@@ -38,6 +38,7 @@ pub struct Region {
 }
 
 /// A kernel's fault, with its count over the launch. The host adds its own stack.
+#[derive(Clone, Debug)]
 pub struct Fault {
     pub finding: Finding,
     /// The objects that the message names, so that the host can show where they were created.
@@ -57,3 +58,9 @@ pub trait Host {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Aborted(pub String);
+
+impl From<std::io::Error> for Aborted {
+    fn from(error: std::io::Error) -> Aborted {
+        Aborted(format!("the engine could not get memory: {error}"))
+    }
+}

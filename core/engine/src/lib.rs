@@ -5,10 +5,25 @@
 
 #[doc(hidden)]
 pub mod builtins;
+mod checks;
+mod code;
+mod compile;
+mod compiler;
+mod config;
 mod initialized;
+mod ir_text;
+mod kernel;
 mod launch;
+mod llvm;
 mod program;
+mod rewrite;
+mod runtime;
 
+pub use compile::toolchain::Toolchain;
+#[doc(hidden)]
+pub use compiler::serve_compile_request;
+pub use config::Config;
 pub use initialized::Initialized;
+pub use kernel::Kernel;
 pub use launch::{Aborted, Fault, Host, Launch, Region};
-pub use program::{Kernel, Program, Unsupported};
+pub use program::{Program, Unsupported};

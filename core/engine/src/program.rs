@@ -1,26 +1,37 @@
-//! A program, and its kernels compiled for the host.
+//! A program, which compiles its kernels for the host on demand.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use clgdb_model::finding::Checks;
 use clgdb_model::program::{ProgramInterface, ProgramSource};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use crate::{Aborted, Host, Launch};
+use crate::Kernel;
+use crate::code::Code;
+use crate::compile::{FrontEnd, Variant};
 
 /// Why the engine cannot run something, as one line for the user. No memory has been changed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 #[error("{0}")]
 pub struct Unsupported(pub String);
+
+/// Worked out once, by the first thread that asks.
+type Outcome<T> = OnceLock<Result<T, Unsupported>>;
 
 /// One built program on one device. It compiles on demand, remembers the outcome, and owns the
 /// program-scope variables.
 pub struct Program {
     source: ProgramSource,
+    front_end: Outcome<FrontEnd>,
+    variables: Outcome<Option<Arc<Code>>>,
+    kernels: Mutex<FxHashMap<Variant, Arc<Outcome<Arc<Kernel>>>>>,
 }
 
 impl Program {
     pub fn new(source: ProgramSource) -> Program {
-        Program { source }
+        Program { source, front_end: OnceLock::new(), variables: OnceLock::new(), kernels: Mutex::default() }
     }
 
     pub fn source(&self) -> &ProgramSource {
@@ -29,30 +40,31 @@ impl Program {
 
     /// The kernels and types. This needs only clang's front end, or the cache.
     pub fn interface(&self) -> Result<Arc<ProgramInterface>, Unsupported> {
-        Err(Unsupported("the engine has no compiler".into()))
+        Ok(self.front_end()?.interface.clone())
     }
 
     /// The kernel `name`, compiled with these checks.
-    pub fn kernel(&self, _name: &str, _checks: Checks) -> Result<Arc<Kernel>, Unsupported> {
-        Err(Unsupported("the engine has no compiler".into()))
-    }
-}
-
-/// A kernel that is ready to run. Several threads may run launches of it at once.
-pub struct Kernel {}
-
-impl Kernel {
-    /// Whether `launch` can run. `region_bytes` is the size of all its regions together, since this
-    /// is asked before their memory is at hand.
-    pub fn admit(&self, _launch: &Launch, _region_bytes: u64) -> Result<(), Unsupported> {
-        Ok(())
+    pub fn kernel(&self, name: &str, checks: Checks) -> Result<Arc<Kernel>, Unsupported> {
+        let variant = Variant::Unseen { kernel: name.to_owned(), checks: checks.on_engine() };
+        let outcome = self.kernels.lock().entry(variant.clone()).or_default().clone();
+        let compile =
+            || self.kernel_in(Code::load(self.front_end()?.compile(variant)?)?.into(), name).map(Arc::new);
+        outcome.get_or_init(compile).clone()
     }
 
-    /// Runs the launch to its end, on the memory of its regions.
-    ///
-    /// # Safety
-    /// Each region's memory must be valid for the whole call, and writable if the region says so.
-    pub unsafe fn run(&self, _launch: &Launch, _host: &dyn Host) -> Result<(), Aborted> {
-        Err(Aborted("the engine has no runner".into()))
+    pub(crate) fn front_end(&self) -> Result<&FrontEnd, Unsupported> {
+        self.front_end.get_or_init(|| FrontEnd::of(&self.source)).as_ref().map_err(Clone::clone)
+    }
+
+    /// The kernel `name` in `code`, which is any variant of this program.
+    pub(crate) fn kernel_in(&self, code: Arc<Code>, name: &str) -> Result<Kernel, Unsupported> {
+        let front_end = self.front_end()?;
+        let signature = front_end.interface.kernel(name);
+        let signature =
+            signature.ok_or_else(|| Unsupported(format!("the program's source has no kernel {name}")))?;
+        let load = || Ok(Arc::new(Code::load(front_end.compile(Variant::Variables)?)?));
+        let variables =
+            self.variables.get_or_init(|| front_end.interface.has_program_variables.then(load).transpose());
+        Kernel::new(code, variables.clone()?, signature.clone(), self.source.device.name.clone())
     }
 }

@@ -1,0 +1,157 @@
+//! `barrier-divergence`: barriers and asynchronous copies that not all work-items reach alike.
+
+use clgdb_model::finding::Kind;
+
+use super::findings::{Bug, count, report};
+use super::words::{coordinates, item_name};
+use crate::Fault;
+use crate::runtime::{Barrier, Item, State, Worker};
+
+#[derive(Clone, Copy)]
+pub struct Divergence {
+    arrived: u32,
+    members: u32,
+    is_sub_group: bool,
+    /// The first work-item that did otherwise, and the site of the barrier where it waits, if any.
+    other: u32,
+    other_site: Option<u32>,
+}
+
+/// None of `members` can go on, and not all wait at `barrier`. The first that does will report it.
+pub fn note_divergence(worker: &Worker, members: &[Item], barrier: Barrier) {
+    let site_of =
+        |item: &Item| if let State::Waiting(own) = item.state.get() { Some(own.site) } else { None };
+    let (here, elsewhere): (Vec<_>, Vec<_>) =
+        members.iter().partition(|item| site_of(item) == Some(barrier.site));
+    // Extensions let part of a sub-group call its collective functions.
+    let is_excused = barrier.is_sub_group && barrier.fences == 0;
+    if let (Some(first), Some(other)) = (here.first(), elsewhere.first())
+        && !is_excused
+        && worker.run.checks.has(Kind::BarrierDivergence)
+    {
+        first.divergence.set(Some(Divergence {
+            arrived: here.len() as u32,
+            members: members.len() as u32,
+            is_sub_group: barrier.is_sub_group,
+            other: other.index.get() as u32,
+            other_site: site_of(other),
+        }));
+    }
+}
+
+fn group_name(worker: &Worker) -> String {
+    let [x, y, z, _] = worker.group.id.get();
+    format!("group {}", coordinates(worker.run, [x, y, z]))
+}
+
+/// One work-item that strays makes every later barrier diverge too, so a launch has one such finding.
+const DIVERGENCE: Bug = Bug { kind: Kind::BarrierDivergence, line: 0, origin: 1 };
+
+pub fn report_divergence(item: &Item, divergence: Divergence) {
+    let worker = item.worker();
+    report(item, DIVERGENCE, || {
+        let Divergence { arrived, members, other_site, .. } = divergence;
+        let other = item_name(worker.run, worker.items()[divergence.other as usize].global_id());
+        let team =
+            format!("{}{}", if divergence.is_sub_group { "a sub-group of " } else { "" }, group_name(worker));
+        let fate = if other_site.is_some() { "waits at another one" } else { "has left the kernel" };
+        let message = format!(
+            "only {arrived} of the {members} work-items of {team} reach this barrier; {other} {fate}"
+        );
+        Fault::of(item, Kind::BarrierDivergence, item.site.get(), message)
+            .related(format!("{other} waits here"), other_site.and_then(|site| worker.run.site(site).location.clone()))
+            .help("all work-items must reach the same barriers, equally often: keep barriers out of conditions that differ between them, and do not return before one")
+    });
+}
+
+/// The asynchronous copies that a group has started.
+#[derive(Default)]
+pub struct Copies {
+    started: Vec<Copy>,
+    /// How many each work-item has joined.
+    joined: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Copy {
+    site: u32,
+    /// Target, source, count, stride and event.
+    arguments: [u64; 5],
+    first_item: [u64; 3],
+    callers: usize,
+    event: u64,
+    is_awaited: bool,
+}
+
+/// Returns the copy's event.
+pub fn start_copy(item: &Item, arguments: [u64; 5]) -> u64 {
+    let (worker, site) = (item.worker(), item.site.get());
+    let mut copies = worker.checks.copies.borrow_mut();
+    copies.joined.resize(worker.group_size.get(), 0);
+    let number = copies.joined[item.index.get() as usize];
+    copies.joined[item.index.get() as usize] += 1;
+    if number == copies.started.len() {
+        let event = if arguments[4] == 0 { number as u64 + 1 } else { arguments[4] };
+        copies.started.push(Copy {
+            site,
+            arguments,
+            first_item: item.global_id(),
+            callers: 0,
+            event,
+            is_awaited: false,
+        });
+    }
+    copies.started[number].callers += 1;
+    let copy = copies.started[number];
+    drop(copies);
+    if (copy.site, copy.arguments) != (site, arguments) {
+        report(item, DIVERGENCE, || {
+            let [own, first] = [item.global_id(), copy.first_item].map(|id| item_name(worker.run, id));
+            let differing =
+                ["destination", "source", "number of elements", "stride", "event"].into_iter().zip(0..);
+            let what =
+                differing.filter(|_| copy.site == site).find(|(_, at)| arguments[*at] != copy.arguments[*at]);
+            let message = match what {
+                Some((what, _)) => {
+                    format!("{own} gives this asynchronous copy another {what} than {first} does")
+                }
+                None => format!("{own} makes this asynchronous copy where {first} makes another"),
+            };
+            Fault::of(item, Kind::BarrierDivergence, site, message)
+                .related(format!("{first} copies here"), worker.run.site(copy.site).location.clone().filter(|_| what.is_none()))
+                .help("the whole group makes one copy together, so all work-items must call it with the same arguments")
+        });
+    }
+    copy.event
+}
+
+pub fn wait_for_copies(item: &Item, event: u64) {
+    let mut copies = item.worker().checks.copies.borrow_mut();
+    // An event is the number of the first copy that has it.
+    for copy in
+        copies.started.iter_mut().skip(event.saturating_sub(1) as usize).filter(|copy| copy.event == event)
+    {
+        copy.is_awaited = true;
+    }
+}
+
+pub fn check_copies_ended(worker: &Worker) {
+    let size = worker.group_size.get();
+    for copy in &worker.checks.copies.borrow().started {
+        let fault =
+            |message| Fault::at(worker.run, Kind::BarrierDivergence, copy.site, copy.first_item, message);
+        if copy.callers < size {
+            let message = format!(
+                "only {} of the {size} work-items of {} reach this asynchronous copy",
+                copy.callers,
+                group_name(worker)
+            );
+            count(worker, DIVERGENCE, || fault(message));
+        } else if !copy.is_awaited {
+            count(worker, Bug::on_line(Kind::BarrierDivergence, worker.run, copy.site), || {
+                fault("the kernel ends without waiting for this asynchronous copy".into())
+                    .help("pass its event to wait_group_events")
+            });
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Which earlier accesses happen before a work-item's next one.
+//!
+//! Barriers are exact. Order through atomic operations, as in a lock, is taken generously: an access that
+//! its work-item has released since comes before anything by a work-item that has acquired.
+
+use std::cell::{Cell, RefCell};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use clgdb_model::finding::Kind;
+
+use super::record::{Layout, MANY_RELEASES, RELEASES_SHIFT};
+use super::shadow::Cells;
+use crate::runtime::pages::Pages;
+use crate::runtime::{Access, Item, Run, Worker};
+use crate::{Aborted, Kernel, Launch};
+
+const LOCAL_FENCE: u32 = 1;
+/// That for images counts too.
+const GLOBAL_FENCES: u32 = 2 | 4;
+const ADDRESS_BUCKETS: usize = 8191;
+
+/// For the whole launch.
+pub struct Shared {
+    pub layout: Layout,
+    pub reports_same_value: bool,
+    releases: Option<Releases>,
+}
+
+struct Releases {
+    /// How many each work-item has made.
+    by_item: Pages,
+    /// Each group's time at its latest one.
+    by_group: Pages,
+    /// Whether one was made at an address with this hash.
+    by_address: Pages,
+}
+
+impl Shared {
+    pub fn new(kernel: &Kernel, launch: &Launch, reports_same_value: bool) -> Result<Shared, Aborted> {
+        let layout = Layout::new(&launch.range, kernel.manifest().sites.len())
+            .ok_or_else(|| Aborted("it has too many work-items".into()))?;
+        let releases = || -> Result<Releases, Aborted> {
+            let by_item = Pages::zeroed(layout.owner(u64::MAX) + 1)?;
+            let by_group = Pages::zeroed(4 * (layout.group(u64::MAX) as usize + 1))?;
+            Ok(Releases { by_item, by_group, by_address: Pages::zeroed(ADDRESS_BUCKETS)? })
+        };
+        let is_needed = kernel.accesses.has_atomics && kernel.manifest().checks.has(Kind::DataRace);
+        Ok(Shared { layout, reports_same_value, releases: is_needed.then(releases).transpose()? })
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct ItemState {
+    has_fenced: bool,
+    has_acquired: bool,
+}
+
+pub struct GroupState {
+    /// It is never cleared: another group's records mean nothing in it.
+    pub local_cells: Cells,
+    /// The group and the time, as in a record.
+    stamp: Cell<u64>,
+    time: Cell<u64>,
+    /// For global and for local memory, the time of the last barrier that fenced it.
+    fenced: [Cell<u64>; 2],
+    sub_groups_fenced: RefCell<Vec<[u64; 2]>>,
+    /// Empty until a work-item fences or acquires.
+    items: RefCell<Vec<ItemState>>,
+    has_acquired: Cell<bool>,
+}
+
+impl GroupState {
+    pub fn new(run: &Run) -> Result<GroupState, Aborted> {
+        Ok(GroupState {
+            local_cells: Cells::new(
+                if run.checks.has(Kind::DataRace) { run.places.local_bytes } else { 0 },
+                run.kernel,
+                false,
+            )?,
+            stamp: Cell::new(0),
+            time: Cell::new(0),
+            fenced: Default::default(),
+            sub_groups_fenced: RefCell::default(),
+            items: RefCell::default(),
+            has_acquired: Cell::new(false),
+        })
+    }
+
+    pub fn begin_group(&self, worker: &Worker) {
+        self.set_time(worker, 0);
+        self.fenced.iter().for_each(|time| time.set(0));
+        self.sub_groups_fenced.borrow_mut().clear();
+        self.items.borrow_mut().clear();
+        self.has_acquired.set(false);
+    }
+
+    fn set_time(&self, worker: &Worker, time: u64) {
+        let layout = &worker.run.races.layout;
+        self.time.set(time);
+        self.stamp.set(time << layout.time_shift | worker.group_index.get() << layout.group_shift);
+    }
+
+    /// `sub_group` is the index of its first work-item.
+    pub fn pass_barrier(&self, worker: &Worker, fences: u32, sub_group: Option<usize>) {
+        let last = worker.run.races.layout.last_time();
+        self.set_time(worker, last.min(self.time.get() + 1));
+        if self.time.get() == last {
+            return self.fenced.iter().for_each(|time| time.set(u64::MAX));
+        }
+        for is_local in [false, true]
+            .into_iter()
+            .filter(|is_local| fences & if *is_local { LOCAL_FENCE } else { GLOBAL_FENCES } != 0)
+        {
+            let Some(first) = sub_group else {
+                self.fenced[usize::from(is_local)].set(self.time.get());
+                continue;
+            };
+            let (mut times, size) =
+                (self.sub_groups_fenced.borrow_mut(), worker.group.sub_group_size as usize);
+            times.resize(worker.group_size.get().div_ceil(size), [0; 2]);
+            times[first / size][usize::from(is_local)] = self.time.get();
+        }
+        self.has_acquired.set(self.items.borrow().iter().any(|item| item.has_acquired));
+    }
+
+    /// The part of a record that tells who made the access, and when.
+    #[inline(always)]
+    pub fn stamp(&self, item: &Item, shared: &Shared) -> u64 {
+        let stamp = self.stamp.get() | item.index.get() << shared.layout.item_shift;
+        let releases = shared
+            .releases
+            .as_ref()
+            .map_or(0, |all| all.by_item.bytes()[shared.layout.owner(stamp)].load(Relaxed));
+        stamp | u64::from(releases) << RELEASES_SHIFT
+    }
+
+    /// A record of this group's with an earlier time than this is behind a barrier.
+    #[inline(always)]
+    pub fn fenced(&self, is_local: bool) -> u64 {
+        self.fenced[usize::from(is_local)].get()
+    }
+
+    fn change_item(&self, item: &Item, change: impl FnOnce(&mut ItemState)) {
+        let mut items = self.items.borrow_mut();
+        items.resize(item.worker().group_size.get(), ItemState::default());
+        change(&mut items[item.index.get() as usize]);
+    }
+
+    fn item(&self, item: &Item) -> ItemState {
+        self.items.borrow().get(item.index.get() as usize).copied().unwrap_or_default()
+    }
+
+    pub fn note_fence(&self, item: &Item) {
+        self.change_item(item, |state| state.has_fenced = true);
+    }
+
+    /// In OpenCL 1.x a fence, or a barrier that has one, makes the next atomic operation a release.
+    pub fn note_atomic(&self, access: &Access, is_local: bool) {
+        let shared = &access.worker.run.races;
+        let Some(releases) = &shared.releases else { return };
+        let bucket = &releases.by_address.bytes()[(access.address / 4) as usize % ADDRESS_BUCKETS];
+        if access.facts.acquires && bucket.load(SeqCst) != 0 {
+            self.change_item(access.item, |state| state.has_acquired = true);
+        }
+        if access.writes()
+            && (access.facts.releases
+                || self.item(access.item).has_fenced
+                || (!is_local && self.fenced(false) > 0))
+        {
+            let count = &releases.by_item.bytes()[shared.layout.owner(self.stamp(access.item, shared))];
+            count.store(MANY_RELEASES.min(count.load(Relaxed) + 1), Relaxed);
+            let time = self.time.get().try_into().unwrap_or(u32::MAX);
+            releases.by_group.half_words()[access.worker.group_index.get() as usize].store(time, Relaxed);
+            if bucket.load(Relaxed) == 0 {
+                bucket.store(1, SeqCst);
+            }
+        }
+    }
+
+    pub fn has_acquired(&self, item: &Item) -> bool {
+        self.has_acquired.get() || self.item(item).has_acquired
+    }
+
+    /// Whether a sub-group's barrier or atomic operations put another work-item's access before `item`'s.
+    pub fn is_otherwise_ordered(&self, item: &Item, record: u64, is_local: bool) -> bool {
+        let (worker, shared) = (item.worker(), &item.worker().run.races);
+        let (layout, size) = (&shared.layout, worker.group.sub_group_size);
+        let (is_own_group, sub_group) =
+            (layout.group(record) == worker.group_index.get(), item.index.get() / size);
+        let fenced = self
+            .sub_groups_fenced
+            .borrow()
+            .get(sub_group as usize)
+            .map_or(0, |times| times[usize::from(is_local)]);
+        let was_released = |releases: &Releases| {
+            let then = (record >> RELEASES_SHIFT) as u8 & MANY_RELEASES;
+            let group_time = releases.by_group.half_words()[layout.group(record) as usize].load(Relaxed);
+            then == MANY_RELEASES
+                || releases.by_item.bytes()[layout.owner(record)].load(Relaxed) > then
+                || (!is_own_group && layout.time(record) < group_time.into())
+        };
+        (is_own_group && layout.item(record) / size == sub_group && layout.time(record) < fenced)
+            || (self.has_acquired(item) && shared.releases.as_ref().is_some_and(was_released))
+    }
+}

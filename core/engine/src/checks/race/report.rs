@@ -1,0 +1,75 @@
+//! Puts a race into words.
+
+use clgdb_model::finding::Kind;
+
+use super::record::{ATOMIC, CLASS, WRITES};
+use crate::Fault;
+use crate::checks::findings::{Bug, report};
+use crate::checks::words::{Subject, item_name};
+use crate::runtime::places::{Place, Storage};
+use crate::runtime::{Access, Object, Run, global_id};
+
+/// `own` is the record of `access`, which conflicts with `other` from its byte `at` on.
+#[cold]
+pub fn race(access: &Access, object: &Object, place: &Place, own: u64, other: u64, at: usize) {
+    let run = access.worker.run;
+    let (layout, is_local) = (&run.races.layout, matches!(place.storage, Storage::Local(_)));
+    if !is_local {
+        run.cancel_if_unordered();
+    }
+    // One missing barrier is one bug, however many reads it leaves unordered with its write.
+    let line = |record: u64| run.site(layout.site(record)).line_key;
+    let write_line =
+        [own, other].into_iter().filter(|record| record & WRITES != 0).map(line).min().unwrap_or(0);
+    report(access.item, Bug { kind: Kind::DataRace, line: write_line, origin: place.origin }, || {
+        let subject = Subject::of(run, object.identity());
+        let part = subject.part((access.address - object.base) as i64 + at as i64, access.facts.size);
+        // The user looks first at the access that gets a wrong value. A debugger stands at the later one.
+        let rank = |record: u64| [0, WRITES, ATOMIC, CLASS].iter().position(|class| record & CLASS == *class);
+        let is_named = (own ^ other) & layout.owner_mask != 0;
+        let (first, second) = if rank(other) < rank(own) && is_named && run.on_fault.is_none() {
+            (other, own)
+        } else {
+            (own, other)
+        };
+        let who = |record| item_name(run, work_item(run, record));
+        let rival = if is_named { who(second) } else { "another work-item".into() };
+        let is_across_groups = layout.group(own) != layout.group(other);
+        let between = if is_across_groups { ", in another group," } else { "" };
+        let message =
+            format!("{} {} {part} while {rival}{between} {} it", who(first), verb(first), verb(second));
+        let fault = Fault::at(run, Kind::DataRace, layout.site(first), work_item(run, first), message)
+            .related(
+                format!("{rival} {} it here", verb(second)),
+                run.site(layout.site(second)).location.clone(),
+            );
+        subject.named_in(fault).help(advice(run, own, other, is_local))
+    });
+}
+
+fn work_item(run: &Run, record: u64) -> [u64; 3] {
+    global_id(&run.launch.range, run.races.layout.group(record), run.races.layout.item(record))
+}
+
+fn verb(record: u64) -> &'static str {
+    match record & CLASS {
+        0 => "reads",
+        WRITES => "writes",
+        ATOMIC => "atomically reads",
+        _ => "atomically updates",
+    }
+}
+
+fn advice(run: &Run, own: u64, other: u64, is_local: bool) -> String {
+    let (layout, fence) =
+        (&run.races.layout, if is_local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" });
+    if layout.group(own) != layout.group(other) {
+        "no barrier orders two groups: use atomic operations, another buffer, or a second launch".into()
+    } else if layout.time(own) != layout.time(other) {
+        format!(
+            "the barrier between the two accesses does not order this memory: it needs {fence}, for the whole group"
+        )
+    } else {
+        format!("put barrier({fence}) between the two accesses, or make both atomic")
+    }
+}

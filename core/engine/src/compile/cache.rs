@@ -1,0 +1,130 @@
+//! Keeps the compiler's results on disk, for all of the user's processes.
+//!
+//! Entries appear whole, by renaming, and carry a checksum. A cache that fails only costs time.
+
+use std::fs::{self, DirBuilder, File};
+use std::hash::Hash;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3;
+
+use super::message::{self, Message};
+use crate::Config;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Key(u64, u64);
+
+impl Key {
+    pub fn of(content: impl Hash) -> Key {
+        let mut hasher = Xxh3::new();
+        content.hash(&mut hasher);
+        let digest = hasher.digest128();
+        Key((digest >> 64) as u64, digest as u64)
+    }
+}
+
+/// Entries are spread over this many folders, each with its share of the size limit, so that making
+/// room never lists the whole cache.
+const SHELVES: u64 = 16;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Cache {
+    folder: Option<PathBuf>,
+    limit: u64,
+}
+
+impl Cache {
+    pub fn configured() -> Cache {
+        Config::read(|config| Cache { folder: config.cache_folder.clone(), limit: config.cache_limit })
+    }
+
+    fn path(&self, key: Key) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(format!("{:x}/{:016x}{:016x}", key.0 % SHELVES, key.0, key.1)))
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<Message<T>> {
+        let mut file = File::open(self.path(key)?).ok()?;
+        // An entry is code that will run, so it must be the user's own.
+        // SAFETY: `geteuid` has no preconditions.
+        file.metadata().ok().filter(|facts| facts.uid() == unsafe { libc::geteuid() })?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
+        _ = file.set_modified(SystemTime::now());
+        message::decode(&bytes)
+    }
+
+    pub fn put<T: Serialize>(&self, key: Key, entry: &Message<T>) {
+        if let (Some(path), Ok(bytes)) = (self.path(key), message::encode(&entry.head, &entry.payload))
+            && let Some(room) = (self.limit / SHELVES).checked_sub(bytes.len() as u64)
+        {
+            make_room(&path, room);
+            _ = write_whole(&path, &bytes);
+        }
+    }
+
+    /// A folder for files that a debugger may want to show later.
+    pub fn folder_for(&self, key: Key) -> Option<PathBuf> {
+        self.path(key).map(|path| path.with_extension("include"))
+    }
+}
+
+/// Writes a private file, which others see whole or not at all.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Removes the least recently used entries beside `path`, until the rest take at most `room` bytes.
+fn make_room(path: &Path, room: u64) {
+    let listing = path.parent().and_then(|shelf| fs::read_dir(shelf).ok()).into_iter().flatten().flatten();
+    let mut entries: Vec<_> =
+        listing.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
+    entries.sort_by_key(|(facts, _)| std::cmp::Reverse(facts.modified().ok()));
+    let mut kept = 0;
+    for (facts, path) in entries {
+        kept += facts.len();
+        if kept > room {
+            _ = if facts.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(size: usize) -> Message<u32> {
+        Message { head: 7, payload: vec![1; size] }
+    }
+
+    #[test]
+    fn a_damaged_entry_is_a_miss() {
+        let folder = tempfile::tempdir().unwrap();
+        let (cache, key) = (Cache { folder: Some(folder.path().into()), limit: 1 << 20 }, Key::of("a"));
+        cache.put(key, &entry(100));
+        assert_eq!(cache.get::<u32>(key).unwrap().payload.len(), 100);
+        let mut bytes = fs::read(cache.path(key).unwrap()).unwrap();
+        *bytes.last_mut().unwrap() ^= 1;
+        fs::write(cache.path(key).unwrap(), bytes).unwrap();
+        assert!(cache.get::<u32>(key).is_none());
+    }
+
+    #[test]
+    fn the_cache_stays_within_its_limit() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache { folder: Some(folder.path().into()), limit: 64_000 };
+        (0..300).for_each(|number| cache.put(Key::of(number), &entry(1000)));
+        let kept = (0..300).filter(|number| cache.get::<u32>(Key::of(number)).is_some()).count();
+        assert!((32..=64).contains(&kept), "{kept}");
+        assert!(cache.get::<u32>(Key::of(299)).is_some());
+    }
+}

@@ -1,0 +1,155 @@
+//! Runs clang's front end, on a unit of the user's or on the source of built-in functions.
+
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+
+use clgdb_model::program::{Device, Unit};
+
+use super::options::{self, Options};
+use crate::compile::Include;
+use crate::compile::cache::{Cache, Key, write_whole};
+use crate::compile::message::Message;
+use crate::compile::toolchain::{self, Toolchain};
+use crate::{Unsupported, builtins, ir_text, llvm};
+
+/// Gives IR with address spaces, in which overflow and endless loops are defined.
+const COMMON: &str = "-x cl -S -emit-llvm -o - -fPIC \
+    -Xclang -ffake-address-space-map -fwrapv -fno-finite-loops -fno-stack-protector -fno-crash-diagnostics \
+    -fno-color-diagnostics -Wno-everything";
+
+/// Gives the source as it is written. The pattern marks each declaration that leaves its variable unwritten.
+const FOR_UNITS: &str = "-O0 -Xclang -disable-llvm-passes -gdwarf-4 -fno-eliminate-unused-debug-types -fno-discard-value-names -cl-kernel-arg-info \
+    -fgnu89-inline -ftrivial-auto-var-init=pattern -nostdlibinc -ferror-limit=1 -H";
+
+pub struct Clang {
+    pub toolchain: Toolchain,
+    pub cache: Cache,
+}
+
+impl Clang {
+    fn command(&self) -> Command {
+        let mut command = toolchain::command(&self.toolchain.clang);
+        command.args(["-target", llvm::TRIPLE]).args(COMMON.split_whitespace());
+        command
+    }
+
+    /// The IR, and what clang wrote beside it.
+    fn run(&self, command: &mut Command, source: &str) -> Result<(String, String), Unsupported> {
+        let output = toolchain::run(command.arg("-"), source.as_bytes())?;
+        if output.status.is_some_and(|status| status.success()) {
+            return Ok((String::from_utf8_lossy(&output.out).into_owned(), output.errors));
+        }
+        let version = self.toolchain.version;
+        let error = output.errors.lines().find(|line| line.contains("error: "));
+        Err(Unsupported(match (output.status, error) {
+            (Some(status), Some(error)) if status.code() == Some(1) => {
+                format!("clang {version} cannot compile it: {error}")
+            }
+            (Some(status), _) => format!("clang {version} crashed ({status})"),
+            (None, _) => format!("clang {version} crashed"),
+        }))
+    }
+
+    pub fn compile_builtins(&self, source: &str) -> Result<String, Unsupported> {
+        let key = Key::of((&self.toolchain, source));
+        if let Some(kept) = self.cache.get::<()>(key) {
+            return Ok(String::from_utf8_lossy(&kept.payload).into_owned());
+        }
+        let text = ir_text::plain(&self.run(self.command().args(builtins::CLANG_OPTIONS), source)?.0);
+        self.cache.put(key, &Message { head: (), payload: text.clone().into_bytes() });
+        Ok(text)
+    }
+
+    /// Adds the files that the result depends on to `includes`.
+    pub fn compile_unit(
+        &self,
+        unit: &Unit,
+        device: &Device,
+        includes: &mut Vec<Include>,
+    ) -> Result<String, Unsupported> {
+        let options = Options::parse(&unit.options)?;
+        let headers = self.write_headers(unit)?;
+        let folders: Vec<_> =
+            headers.iter().map(|headers| headers.folder.clone()).chain(options.folders(unit)).collect();
+        let mut first_failure = None;
+        for standard in options.standards(device) {
+            let mut command = self.command();
+            command
+                .args(FOR_UNITS.split_whitespace())
+                .args(options::for_device(device, standard))
+                .args(&options.passed);
+            command.args(folders.iter().flat_map(|folder| [Path::new("-I"), folder]));
+            // Clang looks here first for a file that standard input includes.
+            command
+                .current_dir(folders.iter().find(|folder| folder.is_dir()).map_or(Path::new("/"), |at| at));
+            match self.run(&mut command, &unit.text) {
+                Ok((text, listing)) => {
+                    includes.extend(included_files(&listing, &folders).into_iter().map(Include::as_it_is));
+                    return Ok(text);
+                }
+                Err(failure) => _ = first_failure.get_or_insert(failure),
+            }
+        }
+        Err(with_users_place(first_failure.expect("there is always a standard to try"), unit))
+    }
+
+    fn write_headers(&self, unit: &Unit) -> Result<Option<Headers>, Unsupported> {
+        let stays_inside = |name: &str| {
+            Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        };
+        if let Some(name) = unit.headers.keys().find(|name| !stays_inside(name)) {
+            return Err(Unsupported(format!(
+                "the embedded header \"{name}\" has an absolute name, or `..` in it"
+            )));
+        }
+        if unit.headers.is_empty() {
+            return Ok(None);
+        }
+        let write = |folder: &Path| {
+            unit.headers.iter().try_for_each(|(name, text)| write_whole(&folder.join(name), text.as_bytes()))
+        };
+        if let Some(folder) =
+            self.cache.folder_for(Key::of(&unit.headers)).filter(|folder| write(folder).is_ok())
+        {
+            return Ok(Some(Headers { folder, _temporary: None }));
+        }
+        let temporary = tempfile::tempdir().and_then(|folder| write(folder.path()).map(|()| folder));
+        let temporary =
+            temporary.map_err(|error| Unsupported(format!("cannot write the embedded headers: {error}")))?;
+        Ok(Some(Headers { folder: temporary.path().into(), _temporary: Some(temporary) }))
+    }
+}
+
+struct Headers {
+    folder: PathBuf,
+    _temporary: Option<tempfile::TempDir>,
+}
+
+/// The files in the listing of `-H`, and the places where a new file would hide one of them.
+fn included_files(listing: &str, folders: &[PathBuf]) -> Vec<PathBuf> {
+    let start = folders.iter().find(|folder| folder.is_dir()).cloned().unwrap_or_default();
+    let listed = listing.lines().filter(|line| line.starts_with('.')).filter_map(|line| line.split_once(' '));
+    let mut files = Vec::new();
+    for file in listed.map(|(_, name)| start.join(name)).filter(|file| !file.ends_with("opencl-c-base.h")) {
+        for (at, folder) in folders.iter().enumerate() {
+            if let Ok(name) = file.strip_prefix(folder) {
+                files.extend(folders[..at].iter().map(|earlier| earlier.join(name)));
+            }
+        }
+        files.push(file);
+    }
+    files.sort();
+    files.dedup();
+    files
+}
+
+/// Replaces `<stdin>:3:7` in clang's message by the place in the user's file.
+fn with_users_place(failure: Unsupported, unit: &Unit) -> Unsupported {
+    let moved = || {
+        let (before, rest) = failure.0.split_once("<stdin>:")?;
+        let (line, rest) = rest.split_once(':')?;
+        let (column, after) = rest.split_once(':')?;
+        Some(format!("{before}{}:{after}", unit.map.locate(line.parse().ok()?, column.parse().ok())?))
+    };
+    moved().map_or(failure, Unsupported)
+}

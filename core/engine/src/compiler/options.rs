@@ -1,0 +1,166 @@
+//! Turns an application's build options, and its real device, into clang's arguments.
+
+use std::path::PathBuf;
+
+use clgdb_model::program::{Device, Unit};
+
+use crate::Unsupported;
+
+/// The options that change what a program means. The others tune one vendor's compiler, or allow
+/// results that the engine need not give.
+#[derive(Debug, Default, PartialEq)]
+pub struct Options {
+    pub passed: Vec<String>,
+    include_folders: Vec<PathBuf>,
+    /// As `__OPENCL_C_VERSION__` gives it.
+    standard: Option<u32>,
+}
+
+impl Options {
+    pub fn parse(text: &str) -> Result<Options, Unsupported> {
+        let mut options = Options::default();
+        let mut words = split(text).into_iter();
+        while let Some(word) = words.next() {
+            let mut value = |flag: &str| {
+                Some(word[flag.len()..].to_owned()).filter(|rest| !rest.is_empty()).or_else(|| words.next())
+            };
+            match word.as_str() {
+                _ if word.starts_with("-D") => {
+                    options.passed.extend(value("-D").map(|text| format!("-D{}", without_quotes(&text))))
+                }
+                _ if word.starts_with("-U") => {
+                    options.passed.extend(value("-U").map(|name| format!("-U{name}")))
+                }
+                _ if word.starts_with("-I") => options.include_folders.extend(value("-I").map(PathBuf::from)),
+                "-include" => options
+                    .passed
+                    .extend(value("-include").into_iter().flat_map(|file| ["-include".into(), file])),
+                "-cl-single-precision-constant" => options.passed.push(word),
+                "-cl-fast-relaxed-math" => options.passed.push("-D__FAST_RELAXED_MATH__=1".into()),
+                _ => {
+                    options.standard =
+                        word.strip_prefix("-cl-std=").map(standard).transpose()?.or(options.standard)
+                }
+            }
+        }
+        Ok(options)
+    }
+
+    /// Where include files are looked for, in order.
+    pub fn folders(&self, unit: &Unit) -> impl Iterator<Item = PathBuf> {
+        let start = &unit.working_directory;
+        [start.clone()]
+            .into_iter()
+            .chain(self.include_folders.iter().map(|folder| start.join(folder)))
+            .filter(|at| at.is_absolute())
+    }
+
+    /// The language versions to try. The specification's default is 1.2, but some drivers take their newest.
+    pub fn standards(&self, device: &Device) -> Vec<u32> {
+        match self.standard {
+            Some(standard) => vec![standard],
+            None if device.version.max(device.c_version) >= 300 => vec![120, 300],
+            None if device.c_version >= 200 => vec![120, 200],
+            None => vec![120],
+        }
+    }
+}
+
+fn standard(name: &str) -> Result<u32, Unsupported> {
+    match name.to_ascii_uppercase().as_str() {
+        "CL1.0" => Ok(100),
+        "CL1.1" => Ok(110),
+        "CL1.2" => Ok(120),
+        "CL2.0" => Ok(200),
+        "CL3.0" => Ok(300),
+        _ => Err(Unsupported(format!("the engine compiles OpenCL C 1.0 to 3.0, and not -cl-std={name}"))),
+    }
+}
+
+/// Splits at spaces outside double quotes, as drivers do. No shell reads these words: a single quote
+/// or a `#` is an ordinary character, and a macro's value keeps its quotes for now.
+fn split(text: &str) -> Vec<String> {
+    let (mut words, mut word, mut quoted) = (Vec::new(), String::new(), false);
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        let is_macro_value = || {
+            word.contains('=') && (word.starts_with("-D") || words.last().is_some_and(|last| last == "-D"))
+        };
+        match character {
+            '\\' if matches!(characters.peek(), Some(' ')) => word.extend(characters.next()),
+            '\\' if matches!(characters.peek(), Some('"')) => {
+                word.extend(['\\'].into_iter().chain(characters.next()))
+            }
+            '"' => {
+                quoted = !quoted;
+                word.extend(is_macro_value().then_some('"').filter(|_| quoted || word.contains('"')));
+            }
+            _ if character.is_whitespace() && !quoted => words.push(std::mem::take(&mut word)),
+            _ => word.push(character),
+        }
+        words.pop_if(|last| last.is_empty());
+    }
+    words.extend(Some(word).filter(|word| !word.is_empty()));
+    words
+}
+
+/// Quotes around a macro's value only group it; escaped ones make a string.
+fn without_quotes(definition: &str) -> String {
+    definition.split("\\\"").map(|part| part.replace('"', "")).collect::<Vec<_>>().join("\"")
+}
+
+/// Makes the kernel see the real device, and not the host.
+pub fn for_device(device: &Device, standard: u32) -> Vec<String> {
+    const HOST_MACROS: &str = "__x86_64__ __x86_64 __amd64__ __amd64 __MMX__ __SSE__ __SSE2__ __SSE_MATH__ \
+        __SSE2_MATH__ __linux__ __linux linux __unix__ __unix unix";
+    let mut arguments = vec![format!("-cl-std=CL{}.{}", standard / 100, standard / 10 % 10)];
+    arguments.extend(HOST_MACROS.split_whitespace().map(|name| format!("-U{name}")));
+    arguments.push(format!("-D__OPENCL_VERSION__={}", device.version.max(100)));
+    arguments.extend(device.image_support.then(|| "-D__IMAGE_SUPPORT__=1".into()));
+    arguments.extend(device.embedded_profile.then(|| "-D__EMBEDDED_PROFILE__=1".into()));
+    let abilities = abilities(device, standard);
+    let enabled: String = abilities.iter().map(|name| format!(",+{name}")).collect();
+    arguments.extend(["-Xclang".into(), format!("-cl-ext=-all{enabled}")]);
+    // Clang defines only those that it knows.
+    arguments.extend(abilities.iter().map(|name| format!("-D{name}=1")));
+    arguments
+}
+
+/// The device's extensions and features. Clang insists that those which mean the same come together.
+fn abilities(device: &Device, standard: u32) -> Vec<&str> {
+    const PAIRS: [[&str; 2]; 2] =
+        [["cl_khr_fp64", "__opencl_c_fp64"], ["cl_khr_3d_image_writes", "__opencl_c_3d_image_writes"]];
+    let features = device.features.iter().filter(|_| standard >= 300);
+    let is_name = |name: &&str| {
+        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    };
+    let mut names: Vec<&str> =
+        device.extensions.iter().chain(features).map(String::as_str).filter(is_name).collect();
+    if standard >= 300 {
+        let paired: Vec<_> =
+            PAIRS.into_iter().filter(|pair| pair.iter().any(|name| names.contains(name))).flatten().collect();
+        names.extend(paired);
+        names.extend((device.image_support || names.contains(&PAIRS[1][1])).then_some("__opencl_c_images"));
+    }
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_are_read_as_drivers_read_them() {
+        let text = r#" -D A=1 -DB="x + y" -D C=\"s\" "-DD=a b" -DE='c' -I "my dir" -Iup\ there -cl-nv-verbose -O3 -cl-std=CL2.0"#;
+        let passed = ["-DA=1", "-DB=x + y", "-DC=\"s\"", "-DD=a b", "-DE='c'"].map(String::from).to_vec();
+        let include_folders = vec!["my dir".into(), "up there".into()];
+        assert_eq!(Options::parse(text), Ok(Options { passed, include_folders, standard: Some(200) }));
+    }
+
+    #[test]
+    fn cpp_is_refused_by_name() {
+        assert!(Options::parse("-cl-std=CLC++").unwrap_err().0.contains("CLC++"));
+    }
+}

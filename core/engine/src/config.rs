@@ -1,0 +1,65 @@
+//! The engine's settings, for the whole process.
+
+use std::path::PathBuf;
+
+use clgdb_model::paths;
+use clgdb_model::settings::Settings;
+use parking_lot::RwLock;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Config {
+    /// The clang to use. Without one, the engine looks on `PATH`.
+    pub clang: Option<PathBuf>,
+    /// The `clgdb-compile` program. Without one, the engine looks beside its own binary.
+    pub compiler: Option<PathBuf>,
+    /// Where compiled programs are kept. Without a folder, nothing is kept.
+    pub cache_folder: Option<PathBuf>,
+    /// In bytes.
+    pub cache_limit: u64,
+    /// The most threads that run one launch. 0 means one for each core.
+    pub threads: usize,
+    /// Whether two work-items race even when they write the same value.
+    pub same_value_races: bool,
+}
+
+impl Config {
+    const DEFAULT: Config = Config {
+        clang: None,
+        compiler: None,
+        cache_folder: None,
+        cache_limit: 256 << 20,
+        threads: 0,
+        same_value_races: false,
+    };
+
+    /// What the user's settings ask for. If the cache's folder cannot be made, there is no cache.
+    pub fn from_settings(settings: &Settings) -> Config {
+        Config {
+            clang: settings.clang.clone(),
+            compiler: None,
+            cache_folder: paths::cache_folder(settings.cache_dir.as_deref())
+                .ok()
+                .map(|folder| folder.join("kernels")),
+            cache_limit: settings.cache_size.0,
+            threads: settings.threads,
+            same_value_races: settings.same_value_races,
+        }
+    }
+
+    /// Applies to all that is compiled or launched from now on.
+    pub fn install(self) {
+        *CURRENT.write() = self;
+    }
+
+    pub(crate) fn read<T>(part: impl FnOnce(&Config) -> T) -> T {
+        part(&CURRENT.read())
+    }
+}
+
+impl Default for Config {
+    fn default() -> Config {
+        Config::DEFAULT
+    }
+}
+
+static CURRENT: RwLock<Config> = RwLock::new(Config::DEFAULT);

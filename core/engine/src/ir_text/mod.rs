@@ -1,0 +1,123 @@
+//! Reads and edits clang's output as text. LLVM's C API hides most debug information, and what it
+//! shows differs between versions; the text does not.
+
+mod interface;
+mod metadata;
+mod places;
+mod types;
+
+use std::fmt::Write;
+
+use clgdb_model::program::{ProgramInterface, SourceMap};
+use rustc_hash::FxHashMap;
+
+use metadata::{Metadata, quoted, reference};
+use places::Places;
+
+use crate::compile::Declaration;
+
+/// The metadata on a variable that holds its [`Declaration`] as JSON.
+pub const DECLARATION: &str = "clgdb.declaration";
+
+/// Adds what `text` declares to `interface`. Returns the text made [`plain`], with its debug information
+/// in the user's files and a [`DECLARATION`] on each variable.
+pub fn prepare(text: &str, map: &SourceMap, interface: &mut ProgramInterface) -> String {
+    let metadata = Metadata::parse(text);
+    let places = Places { metadata: &metadata, map };
+    interface::read(text, &places, interface);
+
+    let mut lines: Vec<String> = Vec::new();
+    // Where the function at hand defines each of its slots. It is annotated when its variable is seen.
+    let mut slots = FxHashMap::default();
+    for line in text.lines() {
+        let mut edited = if line.starts_with('!') { places.relocate(line) } else { line.to_owned() };
+        if line.starts_with("define ") {
+            slots.clear();
+        } else if let Some((slot, _)) = line.split_once(" = alloca ") {
+            slots.insert(slot.trim_start(), lines.len());
+        } else if let Some((slot, variable)) = declared(line) {
+            if let Some(at) = slots.remove(slot) {
+                annotate(&mut lines[at], variable, &places);
+            }
+        } else if let Some(variable) = global_variable(line, &metadata) {
+            annotate(&mut edited, variable, &places);
+        }
+        lines.push(edited);
+    }
+    plain(&lines.join("\n"))
+}
+
+/// Removes the promises that a faulty kernel breaks, since the optimiser would build on them, and the
+/// attributes that tie a function to one CPU or keep it from being inlined.
+pub fn plain(text: &str) -> String {
+    const DROPPED: [&str; 7] =
+        [" inbounds ", " nuw ", " nusw ", " noundef ", " noalias ", " spir_kernel ", " spir_func "];
+    let mut result = String::with_capacity(text.len());
+    for line in text.lines() {
+        let describes_intrinsic = || line.contains(" nofree") || line.contains(" nocallback");
+        if line.starts_with("  ") || line.starts_with("define ") || line.starts_with("declare ") {
+            let drop =
+                |line: String, word: &&str| if line.contains(word) { line.replace(word, " ") } else { line };
+            result += &DROPPED.iter().fold(line.to_owned(), drop);
+        } else if let Some((group, _)) = line.split_once(" = {")
+            && line.starts_with("attributes ")
+            && (line.contains("\"target-cpu\"") || !describes_intrinsic())
+        {
+            _ = write!(result, "{group} = {{ nounwind uwtable \"frame-pointer\"=\"all\" }}");
+        } else {
+            result += line;
+        }
+        result.push('\n');
+    }
+    result
+}
+
+/// Makes the debug information of each local and program-scope variable describe a pointer to it.
+pub fn with_indirect_variables(text: &str) -> String {
+    let is_shared = |line: &&str| line.starts_with('@') && is_shared_variable(line);
+    let moved: Vec<_> = text.lines().filter(is_shared).filter_map(|line| attachment(line, "dbg")).collect();
+    let edit = |line: &str| match line.split_once(" = ").and_then(|(id, _)| reference(id)) {
+        Some(id) if moved.contains(&id) => {
+            line.replace("!DIExpression()", "!DIExpression(DW_OP_deref)") + "\n"
+        }
+        _ => format!("{line}\n"),
+    };
+    text.lines().map(edit).collect()
+}
+
+fn is_shared_variable(line: &str) -> bool {
+    matches!(variable_space(line), Some("1" | "3"))
+}
+
+/// The address space of the global that `line` defines.
+fn variable_space(line: &str) -> Option<&str> {
+    let (head, _) = line.split_once(" global ").into_iter().chain(line.split_once(" constant ")).min()?;
+    head.split_once("addrspace(")?.1.split_once(')').map(|(space, _)| space)
+}
+
+/// The node that a definition carries as metadata of this kind.
+fn attachment(line: &str, kind: &str) -> Option<u32> {
+    let (_, rest) = line.rsplit_once(&format!(" !{kind} "))?;
+    reference(rest.split([' ', ',']).next()?)
+}
+
+/// The slot and the variable of a `dbg.declare`, as a call or as a record.
+fn declared(line: &str) -> Option<(&str, u32)> {
+    let (_, rest) = line.split_once("#dbg_declare(").or_else(|| line.split_once("@llvm.dbg.declare("))?;
+    let (slot, rest) = rest[rest.rfind('%')?..].split_once(", ")?;
+    Some((slot, reference(rest.trim_start_matches("metadata ").split(',').next()?)?))
+}
+
+fn global_variable(line: &str, metadata: &Metadata) -> Option<u32> {
+    let expression = line.starts_with('@').then(|| attachment(line, "dbg"))??;
+    reference(metadata.node(expression)?.field("var")?)
+}
+
+fn annotate(line: &mut String, variable: u32, places: &Places) {
+    let Some(node) = places.metadata.node(variable) else { return };
+    let Some(name) = node.text("name") else { return };
+    let declaration =
+        Declaration { name, ty: types::read(places.metadata, node.field("type")), location: places.of(node) };
+    let json = serde_json::to_string(&declaration).expect("a declaration is plain data");
+    _ = write!(line, ", !{DECLARATION} !{{!{}}}", quoted(json.as_bytes()));
+}

@@ -1,0 +1,104 @@
+//! Moves debug information from the program's text to the user's files.
+//!
+//! `#line` directives would do it too, but they change `__LINE__`, cannot move a column, and cannot
+//! stand inside a comment or a continued line.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use clgdb_model::finding::Location;
+use clgdb_model::program::SourceMap;
+
+use super::metadata::{Metadata, Node, quoted};
+
+pub struct Places<'a> {
+    pub metadata: &'a Metadata<'a>,
+    pub map: &'a SourceMap,
+}
+
+impl Places<'_> {
+    fn file_of(&self, node: &Node) -> Option<PathBuf> {
+        let file = self.metadata.follow(node.field("file"))?;
+        Some(Path::new(&file.text("directory")?).join(file.text("filename")?).components().collect())
+    }
+
+    /// Whether the node is in the program's own text, which clang read from standard input.
+    fn is_in_text(&self, node: &Node) -> bool {
+        let name = self.metadata.follow(node.field("file")).and_then(|file| file.field("filename"));
+        name.is_some_and(|name| name.ends_with("<stdin>\"") || name == "\"-\"")
+    }
+
+    /// Whether the node comes from one of clang's own headers.
+    pub fn is_predefined(&self, node: &Node) -> bool {
+        self.file_of(node)
+            .is_none_or(|file| file.ends_with("opencl-c-base.h") || file.ends_with("opencl-c.h"))
+    }
+
+    /// Where the user sees a node that has a file.
+    pub fn of(&self, node: &Node) -> Option<Location> {
+        let (line, column) = position(node);
+        match self.is_in_text(node) {
+            true => self.map.locate(line.max(1), column),
+            false => Some(Location { file: self.file_of(node)?, line, column }),
+        }
+    }
+
+    /// Rewrites one line of metadata.
+    pub fn relocate(&self, line: &str) -> String {
+        let moved = Node::parse(line).and_then(|(head, node)| {
+            let changes =
+                if node.kind == "DILocation" { self.moved_location(&node) } else { self.moved(&node) }?;
+            let edit = |item: &&str| {
+                let change = changes.iter().find(|(name, _)| item.split(':').next() == Some(name));
+                change.map_or_else(|| item.to_string(), |(name, value)| format!("{name}: {value}"))
+            };
+            Some(format!("{head}{})", node.items.iter().map(edit).collect::<Vec<_>>().join(", ")))
+        });
+        moved.unwrap_or_else(|| line.to_owned())
+    }
+
+    fn moved(&self, node: &Node) -> Option<Vec<(&'static str, String)>> {
+        let place = self.is_in_text(node).then(|| self.of(node))??;
+        let mut changes = position_changes(node, &place);
+        changes.push(("file", file_node(&place.file)));
+        if let Some(body) = node.number("scopeLine").and_then(|line| self.map.locate(line as u32, None)) {
+            changes.push((
+                "scopeLine",
+                if body.file == place.file { body.line } else { place.line }.to_string(),
+            ));
+        }
+        Some(changes)
+    }
+
+    /// An instruction's place has no file but its scope's, so it gets a new scope where the two differ.
+    fn moved_location(&self, node: &Node) -> Option<Vec<(&'static str, String)>> {
+        let scope = self.metadata.follow(node.field("scope")).filter(|scope| self.is_in_text(scope))?;
+        let (line, column) = position(node);
+        let place = self.map.locate(line, column)?;
+        let mut changes = position_changes(node, &place);
+        if self.of(scope)?.file != place.file {
+            let (scope, file) = (node.field("scope")?, file_node(&place.file));
+            changes.push((
+                "scope",
+                format!("!DILexicalBlockFile(scope: {scope}, file: {file}, discriminator: 0)"),
+            ));
+        }
+        Some(changes)
+    }
+}
+
+fn position(node: &Node) -> (u32, Option<u32>) {
+    (node.number("line").unwrap_or(0) as u32, node.number("column").map(|column| column as u32))
+}
+
+fn position_changes(node: &Node, place: &Location) -> Vec<(&'static str, String)> {
+    let line = (position(node).0 != 0).then(|| ("line", place.line.to_string()));
+    let column = place.column.map(|column| ("column", column.min(u16::MAX.into()).to_string()));
+    line.into_iter().chain(column).collect()
+}
+
+fn file_node(path: &Path) -> String {
+    let folder = path.parent().filter(|_| path.is_absolute()).unwrap_or(Path::new(""));
+    let [path, folder] = [path, folder].map(|path| quoted(path.as_os_str().as_bytes()));
+    format!("!DIFile(filename: {path}, directory: {folder})")
+}

@@ -1,0 +1,200 @@
+//! A compiled kernel: which launches it takes, and how one is run.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Instant;
+
+use clgdb_model::finding::Kind;
+use clgdb_model::launch::Argument;
+use clgdb_model::program::{AddressSpace, KernelSignature, Parameter, ParameterKind};
+use clgdb_model::text::{byte_size, counted};
+
+use crate::builtins::ImageDescriptor;
+use crate::checks::race;
+use crate::code::Code;
+use crate::compile::{Action, KernelFacts, Manifest, entry_symbol, variable_symbol};
+use crate::runtime::{Run, pages, pool};
+use crate::{Aborted, Host, Launch, Unsupported};
+
+/// Another thread pays for itself once it gets this much work.
+const NANOSECONDS_PER_THREAD: u64 = 150_000;
+
+/// A kernel that is ready to run. Several threads may run launches of it at once.
+pub struct Kernel {
+    pub(crate) code: Arc<Code>,
+    /// Holds the program-scope variables, if there are any.
+    pub(crate) variables: Option<Arc<Code>>,
+    pub(crate) signature: KernelSignature,
+    pub(crate) device: String,
+    pub(crate) facts: KernelFacts,
+    pub(crate) entry: extern "C" fn(),
+    pub(crate) accesses: AccessFacts,
+    /// For one work-item in the last launch; 0 before the first.
+    nanoseconds: AtomicU64,
+    /// Whether a launch had a finding that depends on the order of groups. Later ones keep one order.
+    needs_order: AtomicBool,
+}
+
+/// What the kernel's accesses have in common.
+pub(crate) struct AccessFacts {
+    pub largest: usize,
+    pub has_atomics: bool,
+    pub splits_words: bool,
+}
+
+impl Kernel {
+    pub(crate) fn new(
+        code: Arc<Code>,
+        variables: Option<Arc<Code>>,
+        signature: KernelSignature,
+        device: String,
+    ) -> Result<Kernel, Unsupported> {
+        let missing = || Unsupported(format!("the compiled program has no kernel {}", signature.name));
+        let facts = code.manifest.kernels.get(&signature.name).ok_or_else(missing)?.clone()?;
+        let address = code.symbol(&entry_symbol(&signature.name)).ok_or_else(missing)?;
+        // SAFETY: the compiler gives every entry this signature.
+        let entry = unsafe { std::mem::transmute::<usize, extern "C" fn()>(address) };
+        let each = || {
+            code.manifest
+                .sites
+                .iter()
+                .filter_map(|site| if let Action::Access(access) = site.action { Some(access) } else { None })
+        };
+        let accesses = AccessFacts {
+            largest: each().map(|access| access.size as usize).max().unwrap_or(0),
+            has_atomics: each().any(|access| access.is_atomic),
+            splits_words: each().any(|access| access.size % 4 != 0),
+        };
+        Ok(Kernel {
+            code,
+            variables,
+            signature,
+            device,
+            facts,
+            entry,
+            accesses,
+            nanoseconds: 0.into(),
+            needs_order: false.into(),
+        })
+    }
+
+    pub(crate) fn manifest(&self) -> &Manifest {
+        &self.code.manifest
+    }
+
+    /// Whether the kernel may write through this parameter.
+    pub fn may_write(&self, parameter: usize) -> bool {
+        self.facts.writes.get(parameter).copied().unwrap_or(true)
+    }
+
+    /// Where the program-scope variable with this index in the manifest is.
+    pub(crate) fn program_variable(&self, index: usize) -> Option<Range<usize>> {
+        let code = self.variables.as_ref()?;
+        // SAFETY: the symbol is a pointer to the variable.
+        let start = unsafe { *(code.symbol(&variable_symbol(index))? as *const usize) };
+        Some(start..start + code.manifest.variables[index].size as usize)
+    }
+
+    /// Whether `launch` can run. `region_bytes` is the size of all its regions together, since this
+    /// is asked before their memory is at hand.
+    pub fn admit(&self, launch: &Launch, region_bytes: u64) -> Result<(), Unsupported> {
+        let parameters = &self.signature.parameters;
+        if launch.arguments.len() != parameters.len() {
+            let [wanted, given] = [parameters.len(), launch.arguments.len()].map(|count| count as u64);
+            return Err(Unsupported(format!(
+                "on the host it has {}, and the launch has {given}",
+                counted(wanted, "parameter")
+            )));
+        }
+        parameters
+            .iter()
+            .zip(&launch.arguments)
+            .try_for_each(|(parameter, argument)| admit_argument(parameter, argument))?;
+        race::Layout::new(&launch.range, self.manifest().sites.len())
+            .ok_or_else(|| Unsupported("it has more work-items than the engine can number".into()))?;
+        let stacks = if self.facts.pauses { launch.range.local.iter().product() } else { 1 };
+        let private =
+            (2 * self.facts.private_bytes).saturating_mul(stacks).saturating_mul(self.threads(launch) as u64);
+        let shadow = if self.manifest().checks.has(Kind::DataRace) {
+            region_bytes.saturating_mul(race::BYTES_PER_BYTE)
+        } else {
+            0
+        };
+        let purpose = if shadow > private { "the data-race check" } else { "its private variables" };
+        let needed = private.saturating_add(shadow);
+        match pages::fits(needed) {
+            true => Ok(()),
+            false => Err(Unsupported(format!(
+                "it needs {} of memory for {purpose}, more than is free",
+                byte_size(needed)
+            ))),
+        }
+    }
+
+    fn threads(&self, launch: &Launch) -> usize {
+        let [items, groups] = [launch.range.global, launch.range.groups()]
+            .map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
+        let worthwhile = match self.nanoseconds.load(Relaxed) {
+            0 => u64::MAX,
+            each => each.saturating_mul(items) / NANOSECONDS_PER_THREAD,
+        };
+        worthwhile.min(groups).clamp(1, pool::size() as u64) as usize
+    }
+
+    /// Runs the launch to its end, on the memory of its regions.
+    ///
+    /// Groups run on all cores. If a finding might depend on their order, their writes are undone and
+    /// they run again one after another, so that the findings are the same on every run.
+    ///
+    /// # Safety
+    /// Each region's memory must be valid for the whole call, and writable unless the kernel leaves it
+    /// alone: as on a device, a write to a read-only buffer takes effect. `admit` must have agreed.
+    pub unsafe fn run(&self, launch: &Launch, host: &dyn Host) -> Result<(), Aborted> {
+        let (started, threads) =
+            (Instant::now(), if self.needs_order.load(Relaxed) { 1 } else { self.threads(launch) });
+        // SAFETY: the caller's promise.
+        let mut run = unsafe { Run::new(self, launch, threads) }?;
+        let mut outcome = run.run_groups(0..run.group_count(), host);
+        if run.was_cancelled() {
+            run.undo();
+            // SAFETY: as above.
+            run = unsafe { Run::new(self, launch, 1) }?;
+            outcome = run.run_groups(0..run.group_count(), host);
+            self.needs_order.store(run.has_findings(), Relaxed);
+        }
+        let items = launch.range.global.iter().product::<u64>().max(1);
+        self.nanoseconds
+            .store((started.elapsed().as_nanos() as u64 * threads as u64).div_ceil(items), Relaxed);
+        run.finish(host);
+        outcome
+    }
+}
+
+fn admit_argument(parameter: &Parameter, argument: &Argument) -> Result<(), Unsupported> {
+    use ParameterKind::*;
+    let reason = match (&parameter.kind, argument) {
+        (Value(ty), Argument::Value(bytes)) if bytes.len() as u64 != ty.size() => {
+            format!(
+                "takes {} on the host, and was given {}",
+                byte_size(ty.size()),
+                byte_size(bytes.len() as u64)
+            )
+        }
+        (Image(_), Argument::Image { layout, .. }) => match ImageDescriptor::new(layout, 0) {
+            Ok(_) => return Ok(()),
+            Err(error) => format!("is an image that the engine cannot read: {error}"),
+        },
+        (Value(_), Argument::Value(_))
+        | (Sampler, Argument::Sampler(_))
+        | (Pointer { space: AddressSpace::Local, .. }, Argument::Local(_))
+        | (Pointer { .. }, Argument::Null)
+        | (Pointer { space: AddressSpace::Global | AddressSpace::Constant, .. }, Argument::Pointer(_)) => {
+            return Ok(());
+        }
+        (Other, _) => "is a pipe or a device queue".into(),
+        _ => format!("({}) was given another kind of argument", parameter.type_name),
+    };
+    Err(Unsupported(format!("its parameter {} {reason}", parameter.name)))
+}

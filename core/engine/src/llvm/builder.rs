@@ -1,0 +1,177 @@
+//! Inserts instructions at one place.
+
+use std::ptr::null_mut;
+
+use super::api::*;
+use super::{Block, Module, Op, Type, Value, context};
+
+const UNNAMED: Text = c"".as_ptr();
+
+#[derive(Clone, Copy)]
+pub enum Predicate {
+    Equal = 32,
+    NotEqual = 33,
+    Above = 34,
+}
+
+pub struct Builder {
+    pub raw: Handle,
+    module: Module,
+}
+
+impl Module {
+    /// Inserts before `instruction`, at its place in the source.
+    pub fn before(self, instruction: Value) -> Builder {
+        self.builder(instruction, LLVMInstructionGetDebugLoc(instruction))
+    }
+
+    /// Inserts after `instruction`, at its place in the source.
+    pub fn after(self, instruction: Value) -> Builder {
+        let next = instruction.next().expect("a block ends in a terminator");
+        self.builder(next, LLVMInstructionGetDebugLoc(instruction))
+    }
+
+    /// Inserts before all else in `function`, as part of its prologue.
+    pub fn at_start(self, function: Value) -> Builder {
+        self.builder(function.entry_block().first(), null_mut())
+    }
+
+    pub fn at_end(self, block: Block) -> Builder {
+        let raw = LLVMCreateBuilderInContext(context());
+        LLVMPositionBuilderAtEnd(raw, block);
+        Builder { raw, module: self }
+    }
+
+    fn builder(self, before: Value, location: Handle) -> Builder {
+        let raw = LLVMCreateBuilderInContext(context());
+        LLVMPositionBuilderBefore(raw, before);
+        LLVMSetCurrentDebugLocation2(raw, location);
+        Builder { raw, module: self }
+    }
+}
+
+impl Drop for Builder {
+    fn drop(&mut self) {
+        LLVMDisposeBuilder(self.raw);
+    }
+}
+
+/// Loads and stores assume no alignment.
+impl Builder {
+    pub fn return_void(&self) -> Value {
+        LLVMBuildRetVoid(self.raw)
+    }
+
+    pub fn alloca(&self, ty: Type) -> Value {
+        LLVMBuildAlloca(self.raw, ty, UNNAMED)
+    }
+
+    pub fn load(&self, ty: Type, pointer: Value) -> Value {
+        LLVMBuildLoad2(self.raw, ty, pointer, UNNAMED).aligned(1)
+    }
+
+    pub fn store(&self, value: Value, pointer: Value) -> Value {
+        LLVMBuildStore(self.raw, value, pointer).aligned(1)
+    }
+
+    pub fn gep(&self, ty: Type, base: Value, indices: &[Value]) -> Value {
+        LLVMBuildGEP2(self.raw, ty, base, indices.as_ptr(), indices.len() as u32, UNNAMED)
+    }
+
+    pub fn offset(&self, base: Value, bytes: u64) -> Value {
+        if bytes == 0 { base } else { self.gep(Type::int(8), base, &[Value::i64(bytes)]) }
+    }
+
+    pub fn binary(&self, op: Op, left: Value, right: Value) -> Value {
+        LLVMBuildBinOp(self.raw, op as u32, left, right, UNNAMED)
+    }
+
+    pub fn cast(&self, op: Op, value: Value, ty: Type) -> Value {
+        LLVMBuildCast(self.raw, op as u32, value, ty, UNNAMED)
+    }
+
+    /// Truncates, or extends with zeros.
+    pub fn resize(&self, value: Value, ty: Type) -> Value {
+        LLVMBuildIntCast2(self.raw, value, ty, 0, UNNAMED)
+    }
+
+    pub fn sign_extend(&self, value: Value, ty: Type) -> Value {
+        LLVMBuildIntCast2(self.raw, value, ty, 1, UNNAMED)
+    }
+
+    pub fn float_cast(&self, value: Value, ty: Type) -> Value {
+        LLVMBuildFPCast(self.raw, value, ty, UNNAMED)
+    }
+
+    pub fn pointer_cast(&self, value: Value, ty: Type) -> Value {
+        LLVMBuildPointerCast(self.raw, value, ty, UNNAMED)
+    }
+
+    pub fn compare(&self, predicate: Predicate, left: Value, right: Value) -> Value {
+        LLVMBuildICmp(self.raw, predicate as i32, left, right, UNNAMED)
+    }
+
+    pub fn select(&self, condition: Value, yes: Value, no: Value) -> Value {
+        LLVMBuildSelect(self.raw, condition, yes, no, UNNAMED)
+    }
+
+    pub fn phi(&self, ty: Type) -> Value {
+        LLVMBuildPhi(self.raw, ty, UNNAMED)
+    }
+
+    pub fn freeze(&self, value: Value) -> Value {
+        LLVMBuildFreeze(self.raw, value, UNNAMED)
+    }
+
+    pub fn call(&self, function: Value, arguments: &[Value]) -> Value {
+        LLVMBuildCall2(
+            self.raw,
+            function.content_type(),
+            function,
+            arguments.as_ptr(),
+            arguments.len() as u32,
+            UNNAMED,
+        )
+    }
+
+    /// Calls a function by name, and declares it if need be.
+    pub fn call_named(&self, name: &str, result: Type, arguments: &[Value]) -> Value {
+        let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
+        self.call(self.module.declare(name, result, &types), arguments)
+    }
+
+    /// Calls an intrinsic that is overloaded on the type of its first argument.
+    pub fn intrinsic(&self, name: &str, arguments: &[Value]) -> Value {
+        let id = LLVMLookupIntrinsicID(name.as_ptr(), name.len());
+        self.call(LLVMGetIntrinsicDeclaration(self.module.0, id, &arguments[0].ty(), 1), arguments)
+    }
+
+    pub fn extract_lane(&self, vector: Value, lane: Value) -> Value {
+        LLVMBuildExtractElement(self.raw, vector, lane, UNNAMED)
+    }
+
+    pub fn insert_lane(&self, vector: Value, value: Value, lane: Value) -> Value {
+        LLVMBuildInsertElement(self.raw, vector, value, lane, UNNAMED)
+    }
+
+    pub fn shuffle(&self, left: Value, right: Value, mask: impl IntoIterator<Item = u32>) -> Value {
+        let mask: Vec<_> = mask.into_iter().map(Value::i32).collect();
+        LLVMBuildShuffleVector(self.raw, left, right, Value::vector(&mask), UNNAMED)
+    }
+
+    pub fn extract(&self, aggregate: Value, index: u32) -> Value {
+        LLVMBuildExtractValue(self.raw, aggregate, index, UNNAMED)
+    }
+
+    pub fn insert(&self, aggregate: Value, value: Value, index: u32) -> Value {
+        LLVMBuildInsertValue(self.raw, aggregate, value, index, UNNAMED)
+    }
+
+    pub fn fill(&self, to: Value, byte: u8, size: u64) -> Value {
+        LLVMBuildMemSet(self.raw, to, Type::int(8).constant(byte.into()), Value::i64(size), 1)
+    }
+
+    pub fn copy(&self, to: Value, from: Value, size: u64) -> Value {
+        LLVMBuildMemMove(self.raw, to, 1, from, 1, Value::i64(size))
+    }
+}

@@ -1,0 +1,396 @@
+//! LLVM's values (functions, instructions, constants) and basic blocks.
+
+use std::iter::successors;
+use std::path::Path;
+
+use clgdb_model::finding::Location;
+use rustc_hash::FxHashSet;
+use strum::FromRepr;
+
+use super::api::*;
+use super::{Type, context, copied};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Value(Handle);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Block(Handle);
+
+/// The opcodes that the rewriter tells apart, by their numbers in the C API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, FromRepr)]
+#[repr(u32)]
+#[rustfmt::skip]
+pub enum Op {
+    /// Not an instruction, or none of these.
+    Other = 0,
+    Return = 1, Switch = 3,
+    Add = 8, FAdd, Sub, FSub, Mul, FMul, UDiv, SDiv, FDiv, URem, SRem, FRem, Shl, LShr, AShr, And, Or, Xor,
+    Alloca, Load, Store, Gep,
+    Trunc, ZExt, SExt, FpToUi, FpToSi, UiToFp, SiToFp, FpTrunc, FpExt, PtrToInt, IntToPtr, BitCast,
+    ICmp, FCmp, Phi, Call, Select,
+    ExtractElement = 50, InsertElement, Shuffle, ExtractValue, InsertValue, Fence, CompareExchange, AtomicUpdate,
+    SpaceCast = 60, FNeg = 66, Freeze = 68,
+}
+
+#[derive(Clone, Copy)]
+pub enum Linkage {
+    External = 0,
+    Weak = 6,
+    Internal = 8,
+}
+
+const FUNCTION_INDEX: u32 = u32::MAX;
+
+fn attribute_kind(name: &str) -> u32 {
+    LLVMGetEnumAttributeKindForName(name.as_ptr(), name.len())
+}
+
+fn metadata_kind(name: &str) -> u32 {
+    LLVMGetMDKindIDInContext(context(), name.as_ptr(), name.len() as u32)
+}
+
+/// Any value.
+impl Value {
+    pub fn i32(value: u32) -> Value {
+        Type::int(32).constant(value.into())
+    }
+
+    pub fn i64(value: u64) -> Value {
+        Type::int(64).constant(value)
+    }
+
+    pub fn vector(lanes: &[Value]) -> Value {
+        LLVMConstVector(lanes.as_ptr(), lanes.len() as u32)
+    }
+
+    /// A constant array of 64-bit words: integers, and the addresses of globals.
+    pub fn words(values: &[Value]) -> Value {
+        let word = Type::int(64);
+        let as_word =
+            |value: &Value| if value.ty() == word { *value } else { LLVMConstPtrToInt(*value, word) };
+        LLVMConstArray(word, values.iter().map(as_word).collect::<Vec<_>>().as_ptr(), values.len() as u32)
+    }
+
+    pub fn present(self) -> Option<Value> {
+        (!self.0.is_null()).then_some(self)
+    }
+
+    pub fn ty(self) -> Type {
+        LLVMTypeOf(self)
+    }
+
+    pub fn name(self) -> String {
+        let mut size = 0;
+        copied(LLVMGetValueName2(self, &mut size), size)
+    }
+
+    pub fn rename(self, name: &str) {
+        LLVMSetValueName2(self, name.as_ptr(), name.len());
+    }
+
+    /// The opcode of an instruction or of a constant expression.
+    pub fn op(self) -> Op {
+        let number = match () {
+            () if self.is_instruction() => LLVMGetInstructionOpcode(self),
+            () if self.is_constant_expression() => LLVMGetConstOpcode(self),
+            () => 0,
+        };
+        Op::from_repr(number).unwrap_or(Op::Other)
+    }
+
+    pub fn is_instruction(self) -> bool {
+        LLVMIsAInstruction(self).present().is_some()
+    }
+
+    pub fn is_constant_expression(self) -> bool {
+        LLVMIsAConstantExpr(self).present().is_some()
+    }
+
+    pub fn is_global_variable(self) -> bool {
+        LLVMIsAGlobalVariable(self).present().is_some()
+    }
+
+    pub fn is_constant(self) -> bool {
+        LLVMIsConstant(self) != 0
+    }
+
+    pub fn is_zero(self) -> bool {
+        LLVMIsNull(self) != 0
+    }
+
+    pub fn as_integer(self) -> Option<i64> {
+        let is_small = || self.ty().lanes().is_none() && self.ty().size() <= 8;
+        LLVMIsAConstantInt(self).present().filter(|_| is_small()).map(LLVMConstIntGetSExtValue)
+    }
+
+    pub fn operand(self, index: u32) -> Value {
+        LLVMGetOperand(self, index)
+    }
+
+    pub fn operands(self) -> Vec<Value> {
+        (0..LLVMGetNumOperands(self) as u32).map(|index| self.operand(index)).collect()
+    }
+
+    pub fn set_operand(self, index: u32, value: Value) {
+        LLVMSetOperand(self, index, value);
+    }
+
+    /// One for each use.
+    pub fn users(self) -> Vec<Value> {
+        let present = |place: Handle| (!place.is_null()).then_some(place);
+        successors(present(LLVMGetFirstUse(self)), |last| present(LLVMGetNextUse(*last)))
+            .map(LLVMGetUser)
+            .collect()
+    }
+
+    pub fn is_used(self) -> bool {
+        !LLVMGetFirstUse(self).is_null()
+    }
+
+    pub fn replace_uses_with(self, new: Value) {
+        LLVMReplaceAllUsesWith(self, new);
+    }
+
+    pub fn alignment(self) -> u32 {
+        LLVMGetAlignment(self)
+    }
+
+    pub fn aligned(self, bytes: u32) -> Value {
+        LLVMSetAlignment(self, bytes);
+        self
+    }
+
+    /// The string that an instruction or a global carries as metadata of this kind.
+    pub fn note(self, kind: &str) -> Option<String> {
+        let node = match self.is_instruction() {
+            true => LLVMGetMetadata(self, metadata_kind(kind)).present()?,
+            false => LLVMMetadataAsValue(context(), self.global_metadata(kind)?),
+        };
+        let mut size = 0;
+        Some(copied(LLVMGetMDString(node.operand(0), &mut size), size as usize))
+    }
+
+    /// The place in the source of an instruction or a function.
+    pub fn location(self) -> Option<Location> {
+        let line = Some(LLVMGetDebugLocLine(self)).filter(|line| *line != 0)?;
+        let (mut name_size, mut folder_size) = (0, 0);
+        let name = copied(LLVMGetDebugLocFilename(self, &mut name_size), name_size as usize);
+        let folder = copied(LLVMGetDebugLocDirectory(self, &mut folder_size), folder_size as usize);
+        let column = self.is_instruction().then(|| LLVMGetDebugLocColumn(self)).filter(|column| *column != 0);
+        Some(Location { file: Path::new(&folder).join(name), line, column })
+    }
+}
+
+/// Instructions.
+impl Value {
+    pub fn block(self) -> Block {
+        LLVMGetInstructionParent(self)
+    }
+
+    pub fn function(self) -> Value {
+        LLVMGetBasicBlockParent(self.block())
+    }
+
+    pub fn next(self) -> Option<Value> {
+        LLVMGetNextInstruction(self).present()
+    }
+
+    pub fn erase(self) {
+        LLVMInstructionEraseFromParent(self);
+    }
+
+    pub fn has_mark(self, kind: &str) -> bool {
+        LLVMGetMetadata(self, metadata_kind(kind)).present().is_some()
+    }
+
+    /// Attaches empty metadata. A constant, which the builder may have made instead, is left alone.
+    pub fn marked(self, kind: &str) -> Value {
+        if self.is_instruction() {
+            let node = LLVMMetadataAsValue(context(), LLVMMDNodeInContext2(context(), std::ptr::null(), 0));
+            LLVMSetMetadata(self, metadata_kind(kind), node);
+        }
+        self
+    }
+
+    pub fn copy_metadata(self, kind: &str, from: Value) {
+        LLVMSetMetadata(self, metadata_kind(kind), LLVMGetMetadata(from, metadata_kind(kind)));
+    }
+
+    fn called(self) -> Option<Value> {
+        (self.op() == Op::Call).then(|| self.operand(LLVMGetNumOperands(self) as u32 - 1))
+    }
+
+    /// The function that this instruction calls directly.
+    pub fn callee(self) -> Option<Value> {
+        LLVMIsAFunction(self.called()?).present()
+    }
+
+    pub fn callee_name(self) -> String {
+        self.callee().map(Value::name).unwrap_or_default()
+    }
+
+    pub fn calls_assembly(self) -> bool {
+        self.called().and_then(|called| LLVMIsAInlineAsm(called).present()).is_some()
+    }
+
+    pub fn arguments(self) -> Vec<Value> {
+        let mut operands = self.operands();
+        operands.pop();
+        operands
+    }
+
+    /// The type of an argument that a call passes as a copy in memory.
+    pub fn argument_copy(self, index: u32) -> Option<Type> {
+        let attribute = LLVMGetCallSiteEnumAttribute(self, index + 1, attribute_kind("byval"));
+        (!attribute.is_null()).then(|| LLVMGetTypeAttributeValue(attribute))
+    }
+
+    pub fn remove_argument_attribute(self, index: u32, name: &str) {
+        LLVMRemoveCallSiteEnumAttribute(self, index + 1, attribute_kind(name));
+    }
+
+    pub fn allocated_type(self) -> Type {
+        LLVMGetAllocatedType(self)
+    }
+
+    /// The type that a `getelementptr` counts in.
+    pub fn indexed_type(self) -> Type {
+        LLVMGetGEPSourceElementType(self)
+    }
+
+    pub fn is_volatile(self) -> bool {
+        LLVMGetVolatile(self) != 0
+    }
+
+    /// The source of each lane of a shuffle, unless it is undefined.
+    pub fn shuffle_mask(self) -> Vec<Option<u32>> {
+        (0..self.ty().lanes().unwrap_or(0)).map(|lane| LLVMGetMaskValue(self, lane).try_into().ok()).collect()
+    }
+
+    /// The path of an `extractvalue` or an `insertvalue`.
+    pub fn member_path(self) -> Vec<u32> {
+        // SAFETY: LLVM gave this pointer with this count, which is at least 1.
+        unsafe { std::slice::from_raw_parts(LLVMGetIndices(self), LLVMGetNumIndices(self) as usize) }.to_vec()
+    }
+
+    pub fn incoming(self) -> Vec<(Value, Block)> {
+        self.operands()
+            .into_iter()
+            .zip(0..)
+            .map(|(value, at)| (value, LLVMGetIncomingBlock(self, at)))
+            .collect()
+    }
+
+    pub fn add_incoming(self, value: Value, from: Block) {
+        LLVMAddIncoming(self, &value, &from, 1);
+    }
+}
+
+/// Functions and global variables.
+impl Value {
+    pub fn is_declaration(self) -> bool {
+        LLVMIsDeclaration(self) != 0
+    }
+
+    pub fn is_exported(self) -> bool {
+        LLVMGetLinkage(self) == Linkage::External as i32
+    }
+
+    pub fn set_linkage(self, linkage: Linkage) {
+        LLVMSetLinkage(self, linkage as i32);
+    }
+
+    /// The type of what a global holds.
+    pub fn content_type(self) -> Type {
+        LLVMGlobalGetValueType(self)
+    }
+
+    fn global_metadata(self, kind: &str) -> Option<Handle> {
+        let mut count = 0;
+        let entries = LLVMGlobalCopyAllMetadata(self, &mut count);
+        let at = (0..count as u32)
+            .find(|at| LLVMValueMetadataEntriesGetKind(entries, *at) == metadata_kind(kind))?;
+        Some(LLVMValueMetadataEntriesGetMetadata(entries, at))
+    }
+
+    pub fn copy_global_metadata(self, kind: &str, from: Value) {
+        if let Some(metadata) = from.global_metadata(kind) {
+            LLVMGlobalSetMetadata(self, metadata_kind(kind), metadata);
+        }
+    }
+
+    pub fn parameters(self) -> Vec<Value> {
+        (0..LLVMCountParams(self)).map(|index| LLVMGetParam(self, index)).collect()
+    }
+
+    /// The type of a parameter that arrives as a copy in memory.
+    pub fn parameter_copy(self, index: u32) -> Option<Type> {
+        let attribute = LLVMGetEnumAttributeAtIndex(self, index + 1, attribute_kind("byval"));
+        (!attribute.is_null()).then(|| LLVMGetTypeAttributeValue(attribute))
+    }
+
+    pub fn remove_parameter_attribute(self, index: u32, name: &str) {
+        LLVMRemoveEnumAttributeAtIndex(self, index + 1, attribute_kind(name));
+    }
+
+    pub fn add_attribute(self, name: &str) {
+        LLVMAddAttributeAtIndex(
+            self,
+            FUNCTION_INDEX,
+            LLVMCreateEnumAttribute(context(), attribute_kind(name), 0),
+        );
+    }
+
+    pub fn append_block(self) -> Block {
+        LLVMAppendBasicBlockInContext(context(), self, c"".as_ptr())
+    }
+
+    pub fn entry_block(self) -> Block {
+        LLVMGetFirstBasicBlock(self)
+    }
+
+    pub fn blocks(self) -> Vec<Block> {
+        successors(self.entry_block().present(), |last| LLVMGetNextBasicBlock(*last).present()).collect()
+    }
+
+    /// The blocks that can run, each after those that dominate it.
+    pub fn reachable_blocks(self) -> Vec<Block> {
+        let (mut order, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![self.entry_block()]);
+        while let Some(block) = pending.pop() {
+            if seen.insert(block) {
+                order.push(block);
+                pending.extend(block.successors().into_iter().rev());
+            }
+        }
+        order
+    }
+
+    pub fn instructions(self) -> Vec<Value> {
+        self.blocks().into_iter().flat_map(Block::instructions).collect()
+    }
+}
+
+impl Block {
+    fn present(self) -> Option<Block> {
+        (!self.0.is_null()).then_some(self)
+    }
+
+    pub fn first(self) -> Value {
+        LLVMGetFirstInstruction(self)
+    }
+
+    pub fn terminator(self) -> Value {
+        LLVMGetBasicBlockTerminator(self)
+    }
+
+    pub fn instructions(self) -> Vec<Value> {
+        successors(self.first().present(), |last| last.next()).collect()
+    }
+
+    pub fn successors(self) -> Vec<Block> {
+        let terminator = self.terminator();
+        (0..LLVMGetNumSuccessors(terminator)).map(|index| LLVMGetSuccessor(terminator, index)).collect()
+    }
+}

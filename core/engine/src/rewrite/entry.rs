@@ -1,0 +1,105 @@
+//! Gives each kernel a function that the runtime can call, and notes what the runtime must know of it.
+
+use clgdb_model::finding::Checks;
+
+use super::{Rewrite, TRUSTED, prelude, reach, waits, writes};
+use crate::Unsupported;
+use crate::compile::{KernelFacts, Space, Variant, entry_symbol};
+use crate::llvm::{Linkage, Op, Type, Value};
+use crate::runtime::imports;
+
+impl Rewrite<'_> {
+    pub(super) fn add_entries(&mut self) -> Result<(), Unsupported> {
+        let runnable = self.manifest.kernels.iter().filter(|(_, facts)| facts.is_ok());
+        for name in runnable.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+            let kernel = self.module.function(&name).expect("the kernel was examined");
+            let facts = self.facts(kernel);
+            self.manifest.loops_over_group = !facts.pauses && !self.variant.is_steppable();
+            self.add_entry(
+                kernel,
+                &if self.manifest.loops_over_group { prelude::ONE_ITEM.into() } else { entry_symbol(&name) },
+            );
+            self.manifest.kernels.insert(name, Ok(facts));
+            if !self.variant.is_steppable() {
+                kernel.add_attribute("alwaysinline");
+                kernel.set_linkage(Linkage::Internal);
+            }
+        }
+        match self.variant {
+            // With nothing to report, only the accesses that outlast this need guards.
+            Variant::Unseen { checks: Checks::NONE, .. } => self
+                .module
+                .run("always-inline,function(sroa),cgscc(inline),function(sroa),globaldce", self.machine),
+            Variant::Unseen { .. } => self.module.run("always-inline,globaldce", self.machine),
+            _ => Ok(()),
+        }
+    }
+
+    /// The entry that runs a whole group, if the module is to have one.
+    pub(super) fn group_loop(&self) -> Option<String> {
+        self.manifest
+            .kernels
+            .keys()
+            .next()
+            .filter(|_| self.manifest.loops_over_group)
+            .map(|kernel| entry_symbol(kernel))
+    }
+
+    fn facts(&mut self, kernel: Value) -> KernelFacts {
+        let pauses = |name: &str| {
+            imports::is_barrier(name) || [waits::POLL, waits::KEEP_STEP, "__clgdb_sync"].contains(&name)
+        };
+        let mut local_variables: Vec<_> =
+            reach::instructions(kernel).filter_map(prelude::object_index).collect();
+        local_variables.retain(|index| self.manifest.variables[*index].space == Space::Local);
+        local_variables.sort_unstable();
+        local_variables.dedup();
+        local_variables.iter().for_each(|index| _ = self.origin(*index));
+        let is_written = |parameter: Value| {
+            parameter.ty().space().is_some_and(|space| space != 0) && writes::may_write_through(parameter)
+        };
+        KernelFacts {
+            pauses: reach::functions(kernel).iter().any(|function| pauses(&function.name())),
+            writes: kernel.parameters().into_iter().map(is_written).collect(),
+            local_variables,
+            ..KernelFacts::default()
+        }
+    }
+
+    /// An argument's word is an offset from its object's base, or else the address of its bytes.
+    fn add_entry(&self, kernel: Value, name: &str) {
+        let build = self.module.at_end(self.module.declare(name, Type::void(), &[]).append_block());
+        let argument = |(index, parameter): (usize, Value)| {
+            let word = build.call_named(prelude::ARGUMENT, Type::int(64), &[Value::i32(index as u32)]);
+            let bytes = || build.cast(Op::IntToPtr, word, Type::pointer());
+            match parameter.ty().space() {
+                None => build.load(parameter.ty(), bytes()).marked(TRUSTED).marked("invariant.load"),
+                Some(0) => {
+                    let size = copied_size(parameter);
+                    let copy = build.alloca(Type::int(8).array(size as u32)).aligned(128);
+                    build.call_named(
+                        prelude::COPY_ARGUMENT,
+                        Type::void(),
+                        &[copy, bytes(), Value::i64(size)],
+                    );
+                    copy
+                }
+                Some(_) => {
+                    let base = prelude::object_address(
+                        &build,
+                        self.manifest.shared_variables + index,
+                        parameter.ty(),
+                    );
+                    build.gep(Type::int(8), base, &[word])
+                }
+            }
+        };
+        build.call(kernel, &kernel.parameters().into_iter().enumerate().map(argument).collect::<Vec<_>>());
+        build.return_void();
+    }
+}
+
+/// The size of a struct parameter, whose one use is the copy that `normalize` made.
+fn copied_size(parameter: Value) -> u64 {
+    parameter.users().first().and_then(|copy| copy.operand(2).as_integer()).unwrap_or(0) as u64
+}

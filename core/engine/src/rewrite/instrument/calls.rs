@@ -1,0 +1,150 @@
+//! Calls. Between the user's functions, provenances and shadows go through the group's passing area,
+//! so that the functions keep the signatures that a debugger expects.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::provenance::Provenance;
+use super::{Pass, shadow};
+use crate::compile::{Action, Use};
+use crate::llvm::{Builder, Op, Predicate, Type, Value};
+use crate::rewrite::prelude;
+use crate::runtime::{Item, PASSING_BYTES, imports};
+
+/// The area starts with a word that names the callee. When a debugger makes the call, it does not.
+const FIRST_PLACE: u64 = 8;
+
+impl Pass<'_, '_> {
+    pub(super) fn visit_call(&mut self, call: Value) {
+        let Some(callee) = call.callee() else { return };
+        let (name, build) = (callee.name(), self.module.before(call));
+        match name.as_str() {
+            _ if name.starts_with("llvm.mem") => self.visit_block_operation(call),
+            _ if !callee.is_declaration() && !self.rewrite.opaque.contains(&name) => {
+                self.call_checked(call, callee)
+            }
+            "printf" => self.call_printf(call),
+            prelude::DIVIDE => self.ignore_unwritten_divisor(&build, call),
+            "__clgdb_image_data" => _ = self.provenances.insert(call, self.provenance(call.operand(0))),
+            "__clgdb_image_word" => {}
+            _ if name.starts_with("__clgdb_") || imports::is_barrier(&name) => {
+                let site = self.rewrite.sites.at(call, Action::Call);
+                build.store(site, build.offset(self.item, std::mem::offset_of!(Item, site) as u64));
+            }
+            _ if prelude::object_index(call).is_some() => {
+                let descriptor = build.call_named(prelude::DESCRIPTOR, Type::pointer(), &[call.operand(0)]);
+                self.provenances.insert(call, Provenance::Described(descriptor));
+            }
+            _ => self.derive_shadow(call),
+        }
+    }
+
+    /// An unwritten divisor is zero only because the engine made it so.
+    fn ignore_unwritten_divisor(&self, build: &Builder, check: Value) {
+        if let Some(shadow) = self.shadows.get(&check.operand(0)) {
+            let is_written = build.compare(Predicate::Equal, *shadow, shadow.ty().zero());
+            check.set_operand(0, build.binary(Op::And, check.operand(0), is_written));
+        }
+    }
+
+    fn call_checked(&mut self, call: Value, callee: Value) {
+        self.send(&self.module.before(call), &call.arguments(), Some(callee));
+        if call.is_used() {
+            self.receive(&self.module.after(call), &[call], None);
+        }
+    }
+
+    pub(super) fn receive_parameters(&mut self) {
+        self.receive(&self.module.after(self.item), &self.function.parameters(), Some(self.function));
+    }
+
+    pub(super) fn send_result(&mut self, exit: Value) {
+        self.send(&self.module.before(exit), &exit.operands(), None);
+    }
+
+    /// The offset of each value's descriptor (`true`) and shadow (`false`), as far as they fit.
+    fn places(&self, values: &[Value]) -> Vec<(Value, bool, u64)> {
+        let (mut places, mut next) = (Vec::new(), FIRST_PLACE);
+        for value in values {
+            let sizes = [
+                value.ty().space().map(|_| 8),
+                self.follows_values.then(|| shadow::type_for(value.ty()).size()),
+            ];
+            for (size, is_descriptor) in sizes.into_iter().zip([true, false]) {
+                if let Some(size) = size.filter(|size| next + size <= PASSING_BYTES as u64) {
+                    places.push((*value, is_descriptor, next));
+                    next += size.next_multiple_of(8);
+                }
+            }
+        }
+        places
+    }
+
+    fn token(&self, callee: Option<Value>) -> Option<Value> {
+        callee
+            .filter(|_| self.rewrite.variant.is_steppable())
+            .map(|callee| Value::i64(xxh3_64(callee.name().as_bytes())))
+    }
+
+    fn send(&mut self, build: &Builder, values: &[Value], callee: Option<Value>) {
+        let places = self.places(values);
+        if places.is_empty() {
+            return;
+        }
+        let area = build.call_named(prelude::PASSING, Type::pointer(), &[self.item]);
+        if let Some(token) = self.token(callee) {
+            build.store(token, area);
+        }
+        for (value, is_descriptor, offset) in places {
+            let companion = if is_descriptor { self.descriptor_of(value) } else { self.shadow(value) };
+            build.store(companion, build.offset(area, offset));
+        }
+    }
+
+    fn receive(&mut self, build: &Builder, values: &[Value], callee: Option<Value>) {
+        let places = self.places(values);
+        if places.is_empty() {
+            return;
+        }
+        let area = build.call_named(prelude::PASSING, Type::pointer(), &[self.item]);
+        let is_ours = self
+            .token(callee)
+            .map(|token| build.compare(Predicate::Equal, build.load(token.ty(), area), token));
+        if is_ours.is_some() {
+            build.store(Value::i64(0), area);
+        }
+        for (value, is_descriptor, offset) in places {
+            let default =
+                if is_descriptor { self.unknown_object() } else { shadow::type_for(value.ty()).zero() };
+            let passed = build.load(default.ty(), build.offset(area, offset));
+            let companion = is_ours.map_or(passed, |is_ours| build.select(is_ours, passed, default));
+            match is_descriptor {
+                true => _ = self.provenances.insert(value, Provenance::Described(companion)),
+                false => _ = self.shadows.insert(value, companion),
+            }
+        }
+    }
+
+    /// Hands the runtime the address and the size of each argument.
+    fn call_printf(&mut self, call: Value) {
+        let (arguments, build) = (call.arguments(), self.module.before(call));
+        let slot = |ty: Type| self.module.at_start(call.function()).alloca(ty);
+        let list = slot(Type::int(64).array(2 * arguments.len() as u32));
+        for (argument, index) in arguments.iter().zip(0..).skip(1) {
+            let copied = call.argument_copy(index);
+            let bytes = if copied.is_some() { *argument } else { slot(argument.ty()) };
+            if copied.is_none() {
+                build.store(*argument, bytes);
+            }
+            build.store(bytes, build.offset(list, 16 * u64::from(index - 1)));
+            build.store(
+                Value::i64(copied.unwrap_or(argument.ty()).size()),
+                build.offset(list, 16 * u64::from(index - 1) + 8),
+            );
+        }
+        arguments.iter().for_each(|argument| self.require_written(&build, call, *argument, Use::Print));
+        let format = build.pointer_cast(arguments[0], Type::pointer());
+        let count = Value::i64(arguments.len() as u64 - 1);
+        call.replace_uses_with(build.call_named("__clgdb_printf", Type::int(32), &[format, list, count]));
+        call.erase();
+    }
+}

@@ -1,0 +1,145 @@
+//! Guards each access to memory, and follows unwritten values through a function.
+//!
+//! Each pointer travels with its provenance, the object that it was computed from. With the check for
+//! uninitialised values on, each value also travels with a shadow of the same shape.
+
+mod access;
+mod calls;
+mod provenance;
+mod shadow;
+mod slots;
+
+use clgdb_model::finding::Kind;
+use rustc_hash::FxHashMap;
+
+use provenance::Provenance;
+
+use super::normalize::UNWRITTEN;
+use super::{Rewrite, TRUSTED, prelude, waits};
+use crate::compile::Use;
+use crate::llvm::{Builder, Module, Op, Shape, Type, Value};
+
+impl Rewrite<'_> {
+    pub(super) fn instrument(&mut self) {
+        let constants = self.describe_constants();
+        for function in self.checked_functions() {
+            // They would end a variable's life while its descriptor still stands.
+            let markers = function
+                .instructions()
+                .into_iter()
+                .filter(|call| call.callee_name().starts_with("llvm.lifetime"));
+            markers.for_each(Value::erase);
+            let code: Vec<_> =
+                function.reachable_blocks().into_iter().flat_map(|block| block.instructions()).collect();
+            let mut pass = Pass {
+                module: self.module,
+                item: self.module.at_start(function).call_named(prelude::ITEM, Type::pointer(), &[]),
+                follows_values: self.checks.has(Kind::Uninitialized),
+                has_compare_exchange: waits::has_compare_exchange(function),
+                rewrite: self,
+                constants: &constants,
+                function,
+                slots: slots::Slots::default(),
+                provenances: FxHashMap::default(),
+                descriptors: FxHashMap::default(),
+                shadows: FxHashMap::default(),
+                scratch: FxHashMap::default(),
+            };
+            pass.run(&code);
+        }
+    }
+}
+
+/// The work on one function.
+struct Pass<'a, 'v> {
+    rewrite: &'a mut Rewrite<'v>,
+    module: Module,
+    /// The descriptor of each constant. That of the null pointer stands for any unknown object.
+    constants: &'a FxHashMap<Value, Value>,
+    function: Value,
+    /// The runtime's `Item`.
+    item: Value,
+    follows_values: bool,
+    has_compare_exchange: bool,
+    slots: slots::Slots,
+    provenances: FxHashMap<Value, Provenance>,
+    /// Of the private variables that need one.
+    descriptors: FxHashMap<Value, Value>,
+    /// A value that is missing here is clean.
+    shadows: FxHashMap<Value, Value>,
+    scratch: FxHashMap<(Type, bool), Value>,
+}
+
+impl Pass<'_, '_> {
+    fn run(&mut self, code: &[Value]) {
+        code.iter()
+            .filter(|slot| slot.op() == Op::Alloca && !slot.has_mark(TRUSTED))
+            .for_each(|slot| self.prepare_slot(*slot));
+        self.receive_parameters();
+        let phis: Vec<_> = code.iter().copied().filter(|phi| phi.op() == Op::Phi).collect();
+        phis.iter().for_each(|phi| self.open_phi(*phi));
+        for instruction in code.iter().filter(|instruction| !instruction.has_mark(TRUSTED)) {
+            self.visit(*instruction);
+        }
+        phis.iter().for_each(|phi| self.close_phi(*phi));
+    }
+
+    fn visit(&mut self, instruction: Value) {
+        match instruction.op() {
+            Op::Alloca | Op::Phi => {}
+            Op::Call if instruction.has_mark(UNWRITTEN) => self.declare_unwritten(instruction),
+            Op::Call => self.visit_call(instruction),
+            Op::Return => self.send_result(instruction),
+            Op::Load => self.visit_load(instruction),
+            Op::Store => self.visit_store(instruction),
+            Op::AtomicUpdate | Op::CompareExchange => self.visit_atomic(instruction),
+            Op::Fence if self.rewrite.checks.has(Kind::DataRace) => {
+                self.module.before(instruction).call_named("__clgdb_fence", Type::void(), &[]);
+            }
+            _ if instruction == instruction.block().terminator() => {
+                let is_integer = |operand: &Value| matches!(operand.ty().shape(), Shape::Integer { .. });
+                if let Some(condition) = instruction.operands().into_iter().find(is_integer) {
+                    self.require_written(
+                        &self.module.before(instruction),
+                        instruction,
+                        condition,
+                        Use::Branch,
+                    );
+                }
+            }
+            _ => {
+                self.derive_provenance(instruction);
+                self.derive_shadow(instruction);
+            }
+        }
+    }
+
+    fn open_phi(&mut self, phi: Value) {
+        let build = self.module.before(phi);
+        if phi.ty().space().is_some() {
+            self.provenances.insert(phi, Provenance::Described(build.phi(Type::pointer())));
+        }
+        if self.follows_values {
+            self.shadows.insert(phi, build.phi(shadow::type_for(phi.ty())));
+        }
+    }
+
+    fn close_phi(&mut self, phi: Value) {
+        for (value, from) in phi.incoming() {
+            if let Some(Provenance::Described(descriptors)) = self.provenances.get(&phi).copied() {
+                descriptors.add_incoming(self.descriptor_of(value), from);
+            }
+            if let Some(shadows) = self.shadows.get(&phi) {
+                shadows.add_incoming(self.shadow(value), from);
+            }
+        }
+    }
+
+    /// Puts a value, or a shadow, where the runtime can read it during the next call.
+    fn spill(&mut self, build: &Builder, value: Value, is_shadow: bool) -> Value {
+        let make = || self.module.at_start(self.function).alloca(value.ty());
+        let place = *self.scratch.entry((value.ty(), is_shadow)).or_insert_with(make);
+        build.store(value, place);
+        place
+    }
+}

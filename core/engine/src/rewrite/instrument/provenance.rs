@@ -1,0 +1,122 @@
+//! Which object each pointer was computed from. An access is checked against that object alone, so an
+//! index that lands in another one is still caught.
+
+use clgdb_model::finding::Kind;
+
+use super::Pass;
+use crate::compile::{Action, MemoryAccess};
+use crate::llvm::{Builder, Op, Shape, Type, Value};
+use crate::rewrite::normalize::base_of;
+use crate::rewrite::prelude;
+use crate::rewrite::variables::object_words;
+use crate::runtime::Object;
+
+#[derive(Clone, Copy)]
+pub enum Provenance {
+    /// This function's own `alloca`.
+    Variable(Value),
+    /// The address of a `runtime::Object`.
+    Described(Value),
+}
+
+impl Pass<'_, '_> {
+    /// For a pointer that came from an integer or from memory. The runtime looks its address up.
+    pub(super) fn unknown_object(&self) -> Value {
+        self.constants[&Type::pointer().zero()]
+    }
+
+    pub(super) fn provenance(&self, pointer: Value) -> Provenance {
+        match base_of(pointer) {
+            slot if slot.op() == Op::Alloca => Provenance::Variable(slot),
+            base => self.provenances.get(&base).copied().unwrap_or_else(|| {
+                Provenance::Described(
+                    self.constants.get(&base).copied().unwrap_or_else(|| self.unknown_object()),
+                )
+            }),
+        }
+    }
+
+    pub(super) fn descriptor_of(&mut self, pointer: Value) -> Value {
+        match self.provenance(pointer) {
+            Provenance::Described(descriptor) => descriptor,
+            Provenance::Variable(slot) => {
+                self.descriptors.get(&slot).copied().unwrap_or_else(|| self.describe(slot))
+            }
+        }
+    }
+
+    fn describe(&mut self, slot: Value) -> Value {
+        let object =
+            Object::private(self.rewrite.variable(slot), slot.allocated_type().size(), self.follows_values);
+        let (words, build) = (object_words(&object, slot), self.module.after(slot));
+        let descriptor = build.alloca(Type::int(64).array(words.len() as u32));
+        for (word, index) in words.into_iter().zip(0..) {
+            build.store(word, build.offset(descriptor, 8 * index));
+        }
+        self.descriptors.insert(slot, descriptor);
+        descriptor
+    }
+
+    pub(super) fn derive_provenance(&mut self, instruction: Value) {
+        let provenance = match instruction.op() {
+            _ if instruction.ty().space().is_none() => return,
+            Op::Freeze => self.provenance(instruction.operand(0)),
+            Op::Select => {
+                let [yes, no] = [1, 2].map(|place| self.descriptor_of(instruction.operand(place)));
+                Provenance::Described(self.module.before(instruction).select(instruction.operand(0), yes, no))
+            }
+            _ => return,
+        };
+        self.provenances.insert(instruction, provenance);
+    }
+
+    /// The provenance to check an access against, once the indices of inner arrays have been checked.
+    pub(super) fn checked_provenance(
+        &mut self,
+        build: &Builder,
+        at: Value,
+        pointer: Value,
+        access: MemoryAccess,
+    ) -> Provenance {
+        let steps =
+            if self.rewrite.checks.has(Kind::OutOfBounds) { inner_array_steps(pointer) } else { Vec::new() };
+        if steps.is_empty() {
+            return self.provenance(pointer);
+        }
+        let mut object = self.descriptor_of(pointer);
+        for (step, length) in steps.into_iter().rev() {
+            let array = build.cast(Op::PtrToInt, step.operand(0), Type::int(64));
+            let index = build.sign_extend(step.operand(2), Type::int(64));
+            let site = self.rewrite.sites.at(at, Action::Index { access, length });
+            let arguments = [self.item, object, array, index, Value::i64(length), site];
+            object = build.call_named(prelude::GUARD_INDEX, Type::pointer(), &arguments);
+        }
+        Provenance::Described(object)
+    }
+}
+
+/// The `getelementptr`s on the way to `pointer` that index an array inside a struct or another array,
+/// innermost first, with the arrays' lengths. Clang makes one for each subscript and each member.
+fn inner_array_steps(mut pointer: Value) -> Vec<(Value, u64)> {
+    let is_step = |gep: Value| gep.op() == Op::Gep && gep.operands().len() == 3 && gep.operand(1).is_zero();
+    let mut steps = Vec::new();
+    while pointer.op() == Op::SpaceCast {
+        pointer = pointer.operand(0);
+    }
+    while is_step(pointer) {
+        let outer = pointer.operand(0);
+        // `tile[0][i]` is a common way to go through a whole matrix, and `data[1]` at a struct's end
+        // stands for an array of any length.
+        let is_first_row =
+            is_step(outer) && outer.operand(2).is_zero() && outer.indexed_type().shape() != Shape::Struct;
+        if let Shape::Array { length: length @ 2.., .. } = pointer.indexed_type().shape()
+            && outer.op() == Op::Gep
+            && !is_first_row
+            && !pointer.operand(2).as_integer().is_some_and(|index| (0..length.into()).contains(&index))
+        {
+            steps.push((pointer, length.into()));
+        }
+        pointer = outer;
+    }
+    steps
+}

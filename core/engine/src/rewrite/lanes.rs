@@ -1,0 +1,148 @@
+//! Makes an access to some lanes of a vector touch those lanes alone.
+//!
+//! Clang loads the whole vector for `p->x`, and loads and stores it for `p->x = 1`. The other lanes may
+//! be unwritten, or another work-item's.
+
+use crate::llvm::api::LLVMSetVolatile;
+use crate::llvm::{Builder, Module, Op, Type, Value};
+
+pub fn narrow_accesses(module: Module, function: Value) {
+    let is_shared_vector =
+        |value: Value, pointer: Value| value.ty().lanes().is_some() && pointer.ty().space() != Some(0);
+    for store in function.instructions().into_iter().filter(|store| store.op() == Op::Store) {
+        if is_shared_vector(store.operand(0), store.operand(1)) {
+            narrow_store(module, store);
+        }
+    }
+    for load in function.instructions().into_iter().filter(|load| load.op() == Op::Load) {
+        if is_shared_vector(load, load.operand(0)) {
+            narrow_load(module, load);
+        }
+    }
+}
+
+/// The value and the lane that a lane of `vector` is a copy of, unless it is undefined.
+fn source(vector: Value, lane: u32) -> Option<(Value, u32)> {
+    match vector.op() {
+        Op::InsertElement if vector.operand(2).as_integer().is_some_and(|at| at != i64::from(lane)) => {
+            source(vector.operand(0), lane)
+        }
+        Op::Shuffle if vector.is_instruction() => {
+            let (from, width) = (vector.shuffle_mask()[lane as usize]?, vector.operand(0).ty().lanes()?);
+            source(vector.operand(from / width), from % width)
+        }
+        _ => Some((vector, lane)),
+    }
+}
+
+/// Splits lanes, in rising order, into runs of neighbours: the first lane and the length of each.
+fn runs(lanes: &[u32]) -> impl Iterator<Item = (u32, u32)> {
+    lanes.chunk_by(|left, right| left + 1 == *right).map(|run| (run[0], run.len() as u32))
+}
+
+/// Gives `part`, an access at `offset` in the vector, what is known about the access to the `whole`.
+fn inherit(part: Value, whole: Value, offset: u64) {
+    part.aligned(1 << (u64::from(whole.alignment()) | offset).trailing_zeros());
+    LLVMSetVolatile(part, whole.is_volatile().into());
+}
+
+fn narrow_store(module: Module, store: Value) {
+    let (vector, pointer) = (store.operand(0), store.operand(1));
+    let is_old_value = |value: Value| value.op() == Op::Load && value.operand(0) == pointer;
+    let (lane_type, width) = (vector.ty().lane(), vector.ty().lanes().unwrap_or(0));
+    let is_kept =
+        |lane: &u32| source(vector, *lane).is_some_and(|(from, at)| is_old_value(from) && at == *lane);
+    let build = module.before(store);
+    if vector.op() == Op::InsertElement
+        && is_old_value(vector.operand(0))
+        && vector.operand(2).as_integer().is_none()
+    {
+        inherit(
+            build.store(vector.operand(1), build.gep(lane_type, pointer, &[vector.operand(2)])),
+            store,
+            lane_type.size(),
+        );
+    } else if (0..width).any(|lane| is_kept(&lane)) {
+        let changed: Vec<_> =
+            (0..width).filter(|lane| !is_kept(lane) && source(vector, *lane).is_some()).collect();
+        for (first, length) in runs(&changed) {
+            let offset = u64::from(first) * lane_type.size();
+            inherit(
+                build.store(gathered(&build, vector, first, length), build.offset(pointer, offset)),
+                store,
+                offset,
+            );
+        }
+    } else {
+        return;
+    }
+    store.erase();
+    erase_if_unused(vector);
+}
+
+/// Some lanes of `vector`, taken from where they come from, so that the old value is not needed.
+fn gathered(build: &Builder, vector: Value, first: u32, length: u32) -> Value {
+    (0..length).fold(vector.ty().lane().vector(length).zero(), |part, at| {
+        let (from, lane) = source(vector, first + at).expect("changed lanes are defined");
+        let is_inserted = from.op() == Op::InsertElement && from.operand(2).as_integer().is_some();
+        let value = if is_inserted { from.operand(1) } else { build.extract_lane(from, Value::i32(lane)) };
+        build.insert_lane(part, value, Value::i32(at))
+    })
+}
+
+fn erase_if_unused(value: Value) {
+    if value.is_instruction()
+        && !value.is_used()
+        && matches!(value.op(), Op::InsertElement | Op::Shuffle | Op::Load)
+    {
+        let first = value.operand(0);
+        let goes_on = value.op() != Op::Load;
+        value.erase();
+        if goes_on {
+            erase_if_unused(first);
+        }
+    }
+}
+
+/// Adds the lanes of `vector` that are used to `lanes`. Gives nothing if it may be all of them.
+fn used_lanes(vector: Value, lanes: &mut Vec<u32>) -> Option<()> {
+    let width = vector.ty().lanes()?;
+    for user in vector.users() {
+        match user.op() {
+            Op::ExtractElement => lanes.push(user.operand(1).as_integer()?.try_into().ok()?),
+            Op::Shuffle if user.operand(1) != vector => {
+                let (mask, mut wanted) = (user.shuffle_mask(), Vec::new());
+                if used_lanes(user, &mut wanted).is_none() {
+                    wanted = (0..mask.len() as u32).collect();
+                }
+                lanes.extend(wanted.into_iter().filter_map(|lane| *mask.get(lane as usize)?));
+            }
+            _ => return None,
+        }
+    }
+    lanes.retain(|lane| *lane < width);
+    Some(())
+}
+
+fn narrow_load(module: Module, load: Value) {
+    let (mut lanes, ty) = (Vec::new(), load.ty());
+    let is_known = used_lanes(load, &mut lanes).is_some();
+    lanes.sort_unstable();
+    lanes.dedup();
+    if !is_known || lanes.is_empty() || Some(lanes.len() as u32) == ty.lanes() {
+        return;
+    }
+    let build = module.before(load);
+    let mut vector = ty.zero();
+    for (first, length) in runs(&lanes) {
+        let offset = u64::from(first) * ty.lane().size();
+        let part = build.load(Type::vector(ty.lane(), length), build.offset(load.operand(0), offset));
+        inherit(part, load, offset);
+        for at in 0..length {
+            vector =
+                build.insert_lane(vector, build.extract_lane(part, Value::i32(at)), Value::i32(first + at));
+        }
+    }
+    load.replace_uses_with(vector);
+    load.erase();
+}

@@ -1,0 +1,88 @@
+//! Supplies the functions that a program calls and does not define.
+
+use super::{Rewrite, prelude, reach};
+use crate::compile::import_symbol;
+use crate::compiler::Clang;
+use crate::llvm::{Linkage, Module, Op, Type, Value};
+use crate::runtime::imports;
+use crate::{Unsupported, builtins};
+
+/// These move lanes or bits about, so an unwritten one in an argument need not reach the result.
+const MOVERS: [&str; 4] = ["shuffle", "shuffle2", "select", "bitselect"];
+
+pub fn is_intrinsic(name: &str) -> bool {
+    name.starts_with("llvm.")
+}
+
+impl Rewrite<'_> {
+    /// Links in the built-in functions that the module needs. Returns the symbols that stay unknown.
+    pub(super) fn link_builtins(&mut self, clang: &Clang) -> Result<Vec<String>, Unsupported> {
+        let is_supplied = |name: &str| {
+            is_intrinsic(name) || name == "printf" || prelude::defines(name) || imports::is_barrier(name)
+        };
+        let declared = self.module.functions().into_iter().filter(|function| function.is_declaration());
+        let missing: Vec<_> = declared.map(Value::name).filter(|name| !is_supplied(name)).collect();
+        let definitions = builtins::definitions(&missing.iter().map(String::as_str).collect::<Vec<_>>());
+        if definitions.unknown.len() == missing.len() {
+            return Ok(definitions.unknown);
+        }
+        let library = Module::parse(&clang.compile_builtins(&definitions.source)?)?;
+        for function in library.definitions() {
+            if !function.is_exported() {
+                function.rename(&format!("builtin.{}", function.name()));
+            }
+        }
+        for function in library.definitions() {
+            match is_one_operation(function) {
+                true => _ = self.opaque.insert(function.name()),
+                false => function.add_attribute("alwaysinline"),
+            }
+        }
+        self.module.link(library)?;
+        Ok(definitions.unknown)
+    }
+
+    /// Puts the built-in functions that reach memory into their callers, whose places they take.
+    pub(super) fn inline_builtins(&self) -> Result<(), Unsupported> {
+        let is_builtin = |function: &Value| function.location().is_none();
+        self.module
+            .definitions()
+            .into_iter()
+            .filter(is_builtin)
+            .for_each(|builtin| builtin.set_linkage(Linkage::Internal));
+        self.module.run("always-inline,globaldce", self.machine)
+    }
+}
+
+/// Whether a function's result depends on its arguments' values alone.
+fn is_one_operation(function: Value) -> bool {
+    let takes_pointer = |(parameter, index): (Value, u32)| {
+        parameter.ty().space().is_some() && function.parameter_copy(index).is_none()
+    };
+    let has_effect = |called: &Value| {
+        let name = called.name();
+        let is_runtime = called.is_declaration() && !is_intrinsic(&name) && !name.starts_with("clgdb_host_");
+        is_runtime || called.instructions().iter().any(|instruction| instruction.op() == Op::Fence)
+    };
+    !MOVERS.contains(&builtins::source_name(&function.name()))
+        && !function.parameters().into_iter().zip(0..).any(takes_pointer)
+        && !reach::functions(function).iter().any(has_effect)
+}
+
+/// Lets a shared library call the engine, whose symbols the dynamic linker cannot see.
+pub fn call_imports_through_pointers(module: Module) -> Vec<String> {
+    let mut imported = module.functions();
+    imported.retain(|function| {
+        function.is_declaration() && function.is_used() && !is_intrinsic(&function.name())
+    });
+    for function in &imported {
+        let pointer = module.add_global(&import_symbol(&function.name()), Type::pointer().zero());
+        for call in function.users().into_iter().filter(|user| user.callee() == Some(*function)) {
+            call.set_operand(
+                call.arguments().len() as u32,
+                module.before(call).load(Type::pointer(), pointer),
+            );
+        }
+    }
+    imported.into_iter().map(Value::name).collect()
+}

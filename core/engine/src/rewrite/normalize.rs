@@ -1,0 +1,78 @@
+//! Brings the user's functions into the one form that later passes expect.
+
+use rustc_hash::FxHashSet;
+
+use crate::llvm::{Module, Op, Value};
+
+/// Marks the `memset` that stands for a declaration without an initial value.
+pub const UNWRITTEN: &str = "clgdb.unwritten";
+/// Unwritten variables start as zeros, so that runs repeat. More than this would cost too much.
+const MOST_ZEROED_BYTES: u64 = 4096;
+
+pub fn function(module: Module, function: Value) {
+    // The code generator calls the C library by these names.
+    if ["memcpy", "memmove", "memset"].contains(&function.name().as_str()) {
+        function.rename(&format!("{}.kernel", function.name()));
+    }
+    copy_parameters_explicitly(module, function);
+    mark_declarations(module, function);
+}
+
+/// What a pointer is computed from.
+pub fn base_of(mut pointer: Value) -> Value {
+    while matches!(pointer.op(), Op::Gep | Op::BitCast | Op::SpaceCast) {
+        pointer = pointer.operand(0);
+    }
+    pointer
+}
+
+/// A struct passed by value is copied by the code generator, out of the checks' sight. Let the callee do it.
+fn copy_parameters_explicitly(module: Module, function: Value) {
+    for (parameter, index) in function.parameters().into_iter().zip(0..) {
+        function.remove_parameter_attribute(index, "align");
+        let Some(ty) = function.parameter_copy(index) else { continue };
+        let start = module.at_start(function);
+        let copy = start.alloca(ty).aligned(16);
+        parameter.replace_uses_with(copy);
+        start.copy(copy, parameter, ty.size());
+        function.remove_parameter_attribute(index, "byval");
+        for call in function.users().into_iter().filter(|user| user.callee() == Some(function)) {
+            call.remove_argument_attribute(index, "byval");
+        }
+    }
+    for call in function
+        .instructions()
+        .into_iter()
+        .filter(|call| call.callee().is_some_and(|to| !to.is_declaration()))
+    {
+        (0..call.arguments().len() as u32).for_each(|index| call.remove_argument_attribute(index, "align"));
+    }
+}
+
+/// Clang fills such variables with a pattern, in annotated instructions.
+fn mark_declarations(module: Module, function: Value) {
+    let mut seen = FxHashSet::default();
+    for fill in function.instructions().into_iter().filter(|instruction| instruction.has_mark("annotation")) {
+        let variable = match fill.op() {
+            Op::Store => base_of(fill.operand(1)),
+            Op::Call => base_of(fill.operand(0)),
+            _ => continue,
+        };
+        if variable.op() == Op::Alloca && seen.insert(variable) && !is_assigned_next(variable, fill) {
+            module
+                .before(fill)
+                .fill(variable, 0, variable.allocated_type().size().min(MOST_ZEROED_BYTES))
+                .marked(UNWRITTEN);
+        }
+        fill.erase();
+    }
+}
+
+fn is_assigned_next(variable: Value, declaration: Value) -> bool {
+    let mut later = std::iter::successors(declaration.next(), |last| last.next());
+    later.find(|instruction| instruction.operands().contains(&variable)).is_some_and(|first| {
+        first.op() == Op::Store
+            && !first.has_mark("annotation")
+            && first.operand(0).ty() == variable.allocated_type()
+    })
+}

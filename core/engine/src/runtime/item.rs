@@ -1,0 +1,152 @@
+//! One work-item, and how it waits for others.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use super::{Group, Worker};
+use crate::checks::barriers::{self, Divergence};
+
+thread_local! {
+    static CURRENT: Cell<*const Item> = const { Cell::new(std::ptr::null()) };
+}
+
+/// A work-item that polls lets the others run this often, even when it sees changes.
+const POLLS_PER_TURN: u32 = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Barrier {
+    pub site: u32,
+    /// `CLK_LOCAL_MEM_FENCE` and its kin.
+    pub fences: u32,
+    pub is_sub_group: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Ready,
+    /// It gave way after seeing the same value twice.
+    Spinning,
+    Waiting(Barrier),
+    Done,
+}
+
+/// How a work-item gives control back to whatever resumed it: a function, and its argument.
+pub type Pause = (fn(usize), usize);
+
+/// Compiled code reads the fields up to `site`. Where no work-item waits, one `Item` stands for each in turn.
+#[repr(C, align(128))]
+pub struct Item {
+    pub local_id: Cell<[u64; 4]>,
+    /// The linear local id.
+    pub index: Cell<u64>,
+    pub group: *const Group,
+    /// From a byte of its stack to that byte's shadow.
+    pub shadow_distance: Cell<u64>,
+    /// Of its latest call of the runtime that takes no site as an argument.
+    pub site: Cell<u32>,
+    pub state: Cell<State>,
+    pub pause: Cell<Pause>,
+    /// What it must report when it goes on from its barrier.
+    pub divergence: Cell<Option<Divergence>>,
+    pub(super) worker: *const Worker<'static>,
+    stack: Cell<(u64, u64)>,
+    polls: Cell<u32>,
+    /// What it last saw, at each of a few sites.
+    polled: [Cell<u64>; 4],
+}
+
+impl Item {
+    pub(super) fn new(worker: *const Worker<'static>, group: *const Group) -> Item {
+        Item {
+            local_id: Cell::default(),
+            index: Cell::new(0),
+            group,
+            shadow_distance: Cell::new(0),
+            site: Cell::new(0),
+            state: Cell::new(State::Done),
+            pause: Cell::new((|_| {}, 0)),
+            divergence: Cell::new(None),
+            worker,
+            stack: Cell::default(),
+            polls: Cell::new(0),
+            polled: Default::default(),
+        }
+    }
+
+    /// Makes this the work-item that compiled code on the calling thread belongs to.
+    pub fn enter(&self) {
+        CURRENT.set(self);
+    }
+
+    pub fn current_pointer() -> *const Item {
+        CURRENT.get()
+    }
+
+    /// For the functions that compiled code calls.
+    pub(crate) fn current<'a>() -> &'a Item {
+        // SAFETY: compiled code runs only after `enter`, and while its worker lives.
+        unsafe { &*CURRENT.get() }
+    }
+
+    pub fn worker(&self) -> &Worker<'_> {
+        // SAFETY: the worker owns this item, and does not move.
+        unsafe { &*self.worker }
+    }
+
+    /// Must be called before it runs. The stack's shadow is as large, and starts at `shadow`.
+    pub fn set_stack(&self, stack: Range<usize>, shadow: usize) {
+        self.stack.set((stack.start as u64, stack.end as u64));
+        self.shadow_distance.set(shadow.wrapping_sub(stack.start) as u64);
+    }
+
+    pub fn stack(&self) -> Range<u64> {
+        self.stack.get().0..self.stack.get().1
+    }
+
+    /// Runs the kernel to its end, on the calling stack.
+    pub fn run(&self) {
+        self.enter();
+        (self.worker().run.kernel.entry)();
+        self.state.set(State::Done);
+    }
+
+    pub fn give_way(&self, state: State) {
+        self.state.set(state);
+        let (pause, argument) = self.pause.get();
+        pause(argument);
+    }
+
+    pub fn wait(&self, fences: u32, is_sub_group: bool) {
+        self.give_way(State::Waiting(Barrier { site: self.site.get(), fences, is_sub_group }));
+        if let Some(divergence) = self.divergence.take() {
+            barriers::report_divergence(self, divergence);
+        }
+    }
+
+    /// It has read `value` from memory that another work-item may be about to change.
+    pub fn poll(&self, value: u64) {
+        self.polls.set(self.polls.get().wrapping_add(1));
+        if self.polled[self.site.get() as usize % self.polled.len()].replace(value) == value {
+            self.give_way(State::Spinning);
+        } else {
+            self.worker().has_advanced.set(true);
+            if self.polls.get().is_multiple_of(POLLS_PER_TURN) {
+                self.give_way(State::Ready);
+            }
+        }
+    }
+
+    pub(super) fn restart(&self, local_id: [u64; 3], index: usize) {
+        self.local_id.set([local_id[0], local_id[1], local_id[2], 0]);
+        self.index.set(index as u64);
+        self.state.set(State::Ready);
+        self.divergence.set(None);
+        self.polls.set(0);
+        self.polled.iter().for_each(|seen| seen.set(u64::MAX));
+    }
+
+    pub fn global_id(&self) -> [u64; 3] {
+        let (origin, local) = (self.worker().group.origin.get(), self.local_id.get());
+        [0, 1, 2].map(|axis| origin[axis].wrapping_add(local[axis]))
+    }
+}

@@ -1,0 +1,23 @@
+//! Runs compiled code: a launch ([`Run`]), its groups ([`Worker`]) and their work-items ([`Item`]).
+
+mod access;
+mod fibers;
+mod group;
+pub mod imports;
+mod item;
+mod object;
+pub mod pages;
+pub mod places;
+pub mod pool;
+mod run;
+mod schedule;
+mod stacks;
+mod worker;
+
+pub use access::{Access, Target};
+pub use group::{Group, PASSING_BYTES, global_id};
+pub use item::{Barrier, Item, State};
+pub use object::{Identity, Object};
+pub use run::Run;
+pub use stacks::Stacks;
+pub use worker::{Items, Progress, Worker};

@@ -1,0 +1,216 @@
+//! Shares a launch's groups among threads, and keeps groups that wait for each other moving.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::time::{Duration, Instant};
+
+use clgdb_model::text::counted;
+use parking_lot::Mutex;
+
+use super::fibers::Fibers;
+use super::{Progress, Run, State, Worker, pool};
+use crate::checks::words::item_name;
+use crate::{Aborted, Host};
+
+/// A thread takes neighbouring groups together, up to this many work-items.
+const BATCH_ITEMS: u64 = 4096;
+/// As on a device, only so many work-items can be in flight. This is for one thread.
+const MOST_ITEMS_IN_FLIGHT: u64 = 16384;
+/// A lock that another thread holds is soon free, so wait this many rounds before starting another group.
+const PATIENT_ROUNDS: u32 = 50;
+const DEADLOCK_TIME: Duration = Duration::from_secs(5);
+const PROGRESS_TIME: Duration = Duration::from_secs(1);
+
+struct Schedule<'a> {
+    run: &'a Run<'a>,
+    next: AtomicU64,
+    end: u64,
+    batch: u64,
+    group_size: u64,
+    finished: AtomicU64,
+    /// How often a stalled group got further.
+    advances: AtomicU64,
+    /// The threads that are at work, and not stalled.
+    moving: AtomicUsize,
+    failure: Mutex<Option<Aborted>>,
+}
+
+/// A group in flight.
+struct Seat<'a> {
+    fibers: Fibers,
+    worker: Box<Worker<'a>>,
+}
+
+impl<'a> Run<'a> {
+    /// Runs the groups with these linear indices, on the run's threads. One thread takes them in order.
+    pub fn run_groups(&self, groups: Range<u64>, host: &dyn Host) -> Result<(), Aborted> {
+        let (count, group_size) =
+            (groups.end - groups.start, self.launch.range.local.iter().product::<u64>());
+        let schedule = Schedule {
+            run: self,
+            next: groups.start.into(),
+            end: groups.end,
+            batch: (BATCH_ITEMS / group_size).min(count / (8 * self.threads as u64)).max(1),
+            group_size,
+            finished: 0.into(),
+            advances: 0.into(),
+            moving: 0.into(),
+            failure: Mutex::new(None),
+        };
+        let mut last_told = Instant::now();
+        let mut tell = || {
+            if last_told.elapsed() >= PROGRESS_TIME {
+                last_told = Instant::now();
+                host.progress(groups.start + schedule.finished.load(Relaxed), self.group_count());
+            }
+        };
+        pool::with_helpers(self.threads - 1, &|| schedule.take_part(&mut || {}), || {
+            schedule.take_part(&mut tell)
+        });
+        match schedule.failure.into_inner() {
+            None if schedule.finished.into_inner() < count && !self.is_stopping() => {
+                Err(Aborted("one of the engine's threads failed".into()))
+            }
+            failure => failure.map_or(Ok(()), Err),
+        }
+    }
+}
+
+impl<'a> Schedule<'a> {
+    fn take_part(&self, tell: &mut dyn FnMut()) {
+        let _mode = FloatMode::standard();
+        self.moving.fetch_add(1, Relaxed);
+        if let Err(failure) = self.work(tell) {
+            self.failure.lock().get_or_insert(failure);
+            self.run.stop();
+        }
+        self.moving.fetch_sub(1, Relaxed);
+    }
+
+    fn next_group(&self, batch: &mut Range<u64>, tell: &mut dyn FnMut()) -> Option<u64> {
+        if batch.is_empty() {
+            tell();
+            let first = self.next.fetch_add(self.batch, Relaxed).min(self.end);
+            *batch = first..self.end.min(first + self.batch);
+        }
+        batch.next().filter(|_| !self.run.is_stopping())
+    }
+
+    fn work(&self, tell: &mut dyn FnMut()) -> Result<(), Aborted> {
+        let (mut batch, mut free, mut stalled, mut finished) = (0..0, Vec::new(), Vec::new(), 0);
+        loop {
+            let has_room = (stalled.len() as u64) < (MOST_ITEMS_IN_FLIGHT / self.group_size).clamp(2, 1024);
+            let next = has_room.then(|| self.next_group(&mut batch, tell)).flatten();
+            if let Some(index) = next {
+                let new = || {
+                    Ok::<_, Aborted>(Seat { fibers: Fibers::new(self.run)?, worker: Worker::new(self.run)? })
+                };
+                let mut seat = free.pop().map_or_else(new, Ok)?;
+                let is_done = seat.worker.run_group(index, &mut seat.fibers)? == Progress::Finished;
+                finished += u64::from(is_done);
+                if is_done { &mut free } else { &mut stalled }.push(seat);
+            }
+            let before = stalled.len();
+            if before > 0 && !self.run.is_stopping() {
+                self.moving.fetch_sub(1, Relaxed);
+                let outcome = self.retry(&mut stalled, &mut free, next.is_some(), tell);
+                self.moving.fetch_add(1, Relaxed);
+                outcome?;
+            }
+            finished += (before - stalled.len()) as u64;
+            if batch.is_empty() || before > 0 {
+                self.finished.fetch_add(std::mem::take(&mut finished), Relaxed);
+            }
+            if self.run.is_stopping() || (next.is_none() && before == 0) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Resumes the stalled groups until one finishes, or for a short while if another group can start.
+    fn retry(
+        &self,
+        stalled: &mut Vec<Seat<'a>>,
+        free: &mut Vec<Seat<'a>>,
+        can_start: bool,
+        tell: &mut dyn FnMut(),
+    ) -> Result<(), Aborted> {
+        let patience = if self.run.threads > 1 && stalled.len() == 1 { PATIENT_ROUNDS } else { 1 };
+        let (mut since, mut seen) = (Instant::now(), self.signs_of_life());
+        for round in 1.. {
+            let mut has_advanced = false;
+            for at in 0..stalled.len() {
+                let seat = &mut stalled[at];
+                match seat.worker.advance(&mut seat.fibers)? {
+                    Progress::Finished => {
+                        free.push(stalled.remove(at));
+                        return Ok(());
+                    }
+                    Progress::Stalled { advanced } => has_advanced |= advanced,
+                }
+            }
+            if self.run.is_stopping() || (can_start && round >= patience) {
+                break;
+            }
+            if !has_advanced {
+                std::thread::yield_now();
+            }
+            self.advances.fetch_add(has_advanced.into(), Relaxed);
+            if self.moving.load(Relaxed) > 0 || seen != self.signs_of_life() {
+                (since, seen) = (Instant::now(), self.signs_of_life());
+            } else if since.elapsed() > DEADLOCK_TIME {
+                return Err(self.deadlock(&stalled[0].worker));
+            }
+            tell();
+        }
+        Ok(())
+    }
+
+    fn signs_of_life(&self) -> u64 {
+        self.finished.load(Relaxed) + self.advances.load(Relaxed)
+    }
+
+    fn deadlock(&self, worker: &Worker) -> Aborted {
+        let item = worker
+            .items()
+            .iter()
+            .find(|item| item.state.get() == State::Spinning)
+            .expect("a stalled group spins");
+        let place = self
+            .run
+            .site(item.site.get())
+            .location
+            .as_ref()
+            .map(|at| format!(" at {}:{}", at.file.display(), at.line));
+        let (who, seconds) = (item_name(self.run, item.global_id()), DEADLOCK_TIME.as_secs());
+        let cause = match self.end.saturating_sub(self.next.load(Relaxed)) {
+            0 => "no other work-item can change it".into(),
+            left => format!("{} cannot start until a running one ends", counted(left, "more group")),
+        };
+        Aborted(format!(
+            "{who} has waited{} for {seconds} seconds for memory to change, and {cause}",
+            place.unwrap_or_default()
+        ))
+    }
+}
+
+/// The application's thread may round otherwise, flush tiny numbers to zero, or trap on NaN.
+pub struct FloatMode(u32);
+
+impl FloatMode {
+    pub fn standard() -> FloatMode {
+        const STANDARD: u32 = 0x1f80;
+        let mut saved = 0;
+        // SAFETY: this is the mode that Rust and the compiled code assume.
+        unsafe { std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut saved, in(reg) &STANDARD) };
+        FloatMode(saved)
+    }
+}
+
+impl Drop for FloatMode {
+    fn drop(&mut self) {
+        // SAFETY: the thread gets back the mode that it had.
+        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &self.0) };
+    }
+}

@@ -1,0 +1,74 @@
+//! The stacks of a group's work-items, with their shadows.
+//!
+//! They have no guard pages, of which a process may have only so many. The compiler knows how much
+//! stack a kernel needs, since OpenCL C has no recursion.
+
+use std::num::NonZeroUsize;
+use std::ops::Range;
+
+use parking_lot::Mutex;
+
+use super::pages::{PAGE, Pages};
+use crate::Aborted;
+
+/// For the runtime's own functions, and the application's signal handlers.
+const HEADROOM: usize = 128 << 10;
+/// Keeps the stacks' tops out of each other's cache sets.
+const STAGGER: usize = 11 * 64;
+/// Mapping stacks and touching them costs more than a small launch, so modest ones are used again.
+const LARGEST_SPARE: usize = 2 * HEADROOM;
+const MOST_SPARES: usize = 128;
+
+static SPARES: Mutex<Vec<(Pages, usize)>> = Mutex::new(Vec::new());
+
+pub struct Stacks {
+    memory: Option<Pages>,
+    stride: usize,
+}
+
+/// One of the stacks. It must not outlive them.
+#[derive(Clone)]
+pub struct Stack {
+    pub range: Range<usize>,
+    pub shadow: usize,
+}
+
+impl Stacks {
+    pub fn new(count: usize, bytes: u64) -> Result<Stacks, Aborted> {
+        let stride = (bytes as usize + HEADROOM).max(LARGEST_SPARE).next_multiple_of(PAGE) + STAGGER;
+        let size = 2 * (count * stride).next_multiple_of(PAGE);
+        let mut spares = SPARES.lock();
+        let memory =
+            match spares.iter().rposition(|(memory, spare)| *spare == stride && memory.size() >= size) {
+                Some(at) => spares.swap_remove(at).0,
+                None => Pages::mapped(size + PAGE)?.expect_dense(false),
+            };
+        Ok(Stacks { memory: Some(memory), stride })
+    }
+
+    pub fn get(&self, index: usize) -> Stack {
+        let memory = self.memory.as_ref().expect("it is taken only when dropped");
+        let start = memory.address() + index * self.stride;
+        Stack { range: start..start + self.stride, shadow: start + memory.size() / 2 }
+    }
+}
+
+impl Drop for Stacks {
+    fn drop(&mut self) {
+        let mut spares = SPARES.lock();
+        if self.stride <= LARGEST_SPARE + STAGGER && spares.len() < MOST_SPARES {
+            spares.extend(self.memory.take().map(|memory| (memory, self.stride)));
+        }
+    }
+}
+
+// SAFETY: the range is mapped and aligned, and its size bounds all that runs on it.
+unsafe impl corosensei::stack::Stack for Stack {
+    fn base(&self) -> NonZeroUsize {
+        NonZeroUsize::new(self.range.end).expect("a mapping is not at 0")
+    }
+
+    fn limit(&self) -> NonZeroUsize {
+        NonZeroUsize::new(self.range.start).expect("a mapping is not at 0")
+    }
+}

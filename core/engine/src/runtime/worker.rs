@@ -1,0 +1,192 @@
+//! Runs one group at a time: its memory, the order of its work-items, and its barriers.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ops::Range;
+
+use super::group::ids;
+use super::pages::Pages;
+use super::places::Storage;
+use super::{Barrier, Group, Item, Object, Run, State};
+use crate::Aborted;
+use crate::checks::{self, barriers};
+
+/// After this many rounds in which every work-item that ran only spun, a group counts as stalled.
+const IDLE_ROUNDS: u32 = 8;
+
+/// Gives each work-item of a group a stack, and runs it there.
+pub trait Items {
+    /// A new group begins. Each item needs `set_stack` and `pause` before it runs.
+    fn start(&mut self, items: &[Item]);
+
+    /// Calls `item.run()`, or returns from its pause after `item.enter()`. Returns once the item pauses
+    /// again or its state is `Done`. An error abandons the group.
+    fn resume(&mut self, item: &Item) -> Result<(), Aborted>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Finished,
+    /// Its work-items wait for memory to change. Some got further first, if `advanced`.
+    Stalled {
+        advanced: bool,
+    },
+}
+
+/// Several threads may use a worker, one at a time.
+pub struct Worker<'a> {
+    pub run: &'a Run<'a>,
+    pub group: Group,
+    /// One for each of the run's places.
+    pub objects: Vec<Object>,
+    items: OnceCell<Box<[Item]>>,
+    /// The linear index of the group at hand, and its number of work-items.
+    pub group_index: Cell<u64>,
+    pub group_size: Cell<usize>,
+    pub local_memory: Pages,
+    /// Takes the writes that must not happen.
+    pub sink: Pages,
+    _zeros: Pages,
+    /// For the collective functions.
+    pub slots: RefCell<Vec<u64>>,
+    pub has_advanced: Cell<bool>,
+    pub checks: checks::WorkerState,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(run: &'a Run<'a>) -> Result<Box<Worker<'a>>, Aborted> {
+        let (local_memory, zeros) =
+            (Pages::zeroed(run.places.local_bytes)?, Pages::zeroed(run.kernel.accesses.largest)?);
+        let objects = run.places.objects(local_memory.address());
+        let arguments = run.places.arguments.as_ptr();
+        let worker = Box::new(Worker {
+            run,
+            group: Group::new(
+                &run.launch.range,
+                run.launch.sub_group_size,
+                objects.as_ptr(),
+                arguments,
+                zeros.address() as _,
+            ),
+            objects,
+            items: OnceCell::new(),
+            group_index: Cell::new(0),
+            group_size: Cell::new(0),
+            local_memory,
+            sink: Pages::zeroed(zeros.size())?,
+            _zeros: zeros,
+            slots: RefCell::default(),
+            has_advanced: Cell::new(false),
+            checks: checks::WorkerState::new(run)?,
+        });
+        let count =
+            if run.kernel.manifest().loops_over_group { 1 } else { run.launch.range.local.iter().product() };
+        let address = std::ptr::from_ref(&*worker).cast();
+        worker.items.get_or_init(|| (0..count).map(|_| Item::new(address, &worker.group)).collect());
+        Ok(worker)
+    }
+
+    /// The work-items of the group at hand, by linear local id.
+    pub fn items(&self) -> &[Item] {
+        let all = self.items.get().map_or(&[][..], |items| items);
+        &all[..self.group_size.get().min(all.len())]
+    }
+
+    /// Sets up the group with this linear index. The last one need not have finished.
+    pub fn begin_group(&self, index: u64) {
+        let size = self.group.move_to(&self.run.launch.range, index);
+        self.group_index.set(index);
+        self.group_size.set(size.iter().product::<u64>() as usize);
+        for (index, item) in self.items().iter().enumerate() {
+            item.restart(ids(index as u64, size), index);
+        }
+        // SAFETY: the memory is this worker's, and no work-item runs now.
+        unsafe { std::ptr::write_bytes(self.local_memory.address() as *mut u8, 0, self.local_memory.size()) };
+        self.checks.begin_group(self);
+    }
+
+    /// Begins a group and runs it, as far as it gets.
+    pub fn run_group(&self, index: u64, items: &mut impl Items) -> Result<Progress, Aborted> {
+        self.begin_group(index);
+        items.start(self.items());
+        self.advance(items)
+    }
+
+    /// Runs the work-items in turn, each until it pauses, and lets them through their barriers.
+    pub fn advance(&self, items: &mut impl Items) -> Result<Progress, Aborted> {
+        let (mut idle_rounds, mut advanced) = (0, false);
+        while idle_rounds < IDLE_ROUNDS {
+            let (mut runnable, mut waiting, mut in_sub_groups) = (false, false, false);
+            for item in self.items() {
+                if matches!(item.state.get(), State::Ready | State::Spinning) {
+                    items.resume(item)?;
+                    self.has_advanced.set(
+                        self.has_advanced.get()
+                            || matches!(item.state.get(), State::Waiting(_) | State::Done),
+                    );
+                }
+                match item.state.get() {
+                    State::Ready | State::Spinning => runnable = true,
+                    State::Waiting(Barrier { is_sub_group: true, .. }) => in_sub_groups = true,
+                    State::Waiting(_) => waiting = true,
+                    State::Done => {}
+                }
+            }
+            if in_sub_groups {
+                let (size, end) = (self.group.sub_group_size as usize, self.items().len());
+                (0..end).step_by(size).for_each(|first| self.release(first..end.min(first + size), true));
+            } else if !runnable && waiting {
+                self.release(0..self.items().len(), false);
+            } else if !runnable {
+                self.checks.end_group(self);
+                return Ok(Progress::Finished);
+            }
+            let is_spinning = !self.has_advanced.take()
+                && self.items().iter().any(|item| item.state.get() == State::Spinning);
+            (idle_rounds, advanced) = if is_spinning { (idle_rounds + 1, advanced) } else { (0, true) };
+        }
+        self.checks.pause_group(self);
+        Ok(Progress::Stalled { advanced })
+    }
+
+    /// Lets these work-items past their barrier, once none of them can do anything else.
+    fn release(&self, members: Range<usize>, is_sub_group: bool) {
+        let items = &self.items()[members.clone()];
+        let barrier_of = |item: &Item| match item.state.get() {
+            State::Waiting(barrier) if barrier.is_sub_group == is_sub_group => Some(barrier),
+            _ => None,
+        };
+        let Some(first) = items.iter().find_map(barrier_of) else { return };
+        let mut fences = first.fences;
+        if items.iter().any(|item| item.state.get() != State::Waiting(first)) {
+            if items.iter().any(|item| matches!(item.state.get(), State::Ready | State::Spinning)) {
+                return;
+            }
+            barriers::note_divergence(self, items, first);
+            fences = items.iter().filter_map(barrier_of).fold(0, |all, barrier| all | barrier.fences);
+        }
+        items.iter().filter(|item| barrier_of(item).is_some()).for_each(|item| item.state.set(State::Ready));
+        self.checks.races.pass_barrier(self, fences, is_sub_group.then_some(members.start));
+    }
+
+    /// Points the debugger's view of each local and program-scope variable at this worker's.
+    pub fn publish_variables(&self) {
+        for (index, object) in
+            self.objects.iter().enumerate().take(self.run.kernel.manifest().shared_variables)
+        {
+            let pointer = self.run.kernel.code.symbol(&crate::compile::variable_symbol(index));
+            if let Some(pointer) =
+                pointer.filter(|_| !matches!(self.run.places.all[index].storage, Storage::Nothing))
+            {
+                // SAFETY: the symbol is a pointer variable that only a debugger reads.
+                unsafe { (pointer as *mut u64).write_volatile(object.base) };
+            }
+        }
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        self.checks.pause_group(self);
+        self.run.findings.lock().merge(self.checks.findings.take());
+    }
+}
