@@ -38,7 +38,7 @@ pub fn decode(text: &str) -> Result<Vec<Number>> {
     {
         let cells =
             row.split(separator).map(|cell| cell.trim().trim_matches('"')).filter(|cell| !cell.is_empty());
-        let parsed: Vec<Result<Number>> = cells.map(|cell| cell.replace(',', ".").parse()).collect();
+        let parsed: Vec<Result<Number>> = cells.map(|cell| Ok(cell.replace(',', ".").parse()?)).collect();
         if line > 1 || parsed.iter().any(Result::is_ok) {
             numbers.extend(
                 parsed.into_iter().collect::<Result<Vec<_>>>().map_err(|why| error!("row {line}: {why}"))?,
