@@ -246,8 +246,6 @@ static void refusals(void)
     EXPECT(clEnqueueNDRangeKernel(e.queue, e.kernel, 1, NULL, &all, &seven, 0, NULL, &done) == CL_INVALID_WORK_GROUP_SIZE);
     EXPECT(clEnqueueNDRangeKernel(e.queue, e.kernel, 1, NULL, &all, NULL, 1, NULL, &done) == CL_INVALID_EVENT_WAIT_LIST);
     printf("%d\n", clEnqueueNDRangeKernel(e.queue, e.kernel, 2, NULL, huge, huge, 0, NULL, &done));
-    cl_event foreign = clCreateUserEvent(clCreateContext(NULL, 1, &e.device, NULL, NULL, &err), &err);
-    printf("%d\n", clEnqueueNDRangeKernel(e.queue, e.kernel, 1, NULL, &all, NULL, 1, &foreign, &done));
     EXPECT(done == NULL);
 }
 

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use crate::call::Call;
 use crate::debugger::mailbox::DIRECTIVES;
 use crate::publish::{Field, Published, ROOT};
+use crate::track::build;
 use crate::{report, stages};
 
 pub struct Wishes {
@@ -87,6 +88,9 @@ impl Config {
         }
         let suppressions = Suppressions::load(&settings.suppress).map_err(|error| complaints.push(error));
         let wishes = Wishes { settings, directives };
+        if build::needs_interface(&wishes) {
+            clgdb_engine::Config::from_settings(&wishes.settings).install();
+        }
         Config {
             stages: std::array::from_fn(|index| stages::watching(Entry::ALL[index], &wishes)),
             suppressions: suppressions.unwrap_or_default(),

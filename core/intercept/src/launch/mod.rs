@@ -18,7 +18,7 @@ use clgdb_model::report::Counter;
 pub use submit::any_waiting;
 
 use crate::call::Call;
-use crate::config::{self, Wishes};
+use crate::config::Wishes;
 use crate::process::tally;
 use crate::publish::Field;
 use crate::registry::Object;
@@ -38,10 +38,6 @@ pub fn is_possible(wishes: &Wishes) -> bool {
 
 fn is_asked_for(wishes: &Wishes) -> bool {
     wishes.settings.engine || wishes.settings.check.on_engine() != Checks::NONE
-}
-
-pub fn configure_engine() {
-    let _settings = &config::current().settings;
 }
 
 /// A launch, before it is known where it runs.

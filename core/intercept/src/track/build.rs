@@ -71,7 +71,6 @@ impl Build {
     }
 
     fn program(&self, target: &Target, map: impl Fn(&Text) -> SourceMap) -> Result<Program, Unsupported> {
-        launch::configure_engine();
         let units = self.parts.as_ref().map_err(Clone::clone)?.iter().map(|part| part.unit(map(&part.text)));
         Ok(Program::new(ProgramSource { units: units.collect(), device: Device::clone(&target.device) }))
     }
