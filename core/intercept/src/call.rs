@@ -14,7 +14,7 @@ use crate::launch::event::StandIn;
 use crate::publish::Field;
 use crate::registry::Object;
 use crate::report::{self, Reported};
-use crate::stack::Stack;
+use crate::stack::{Stack, python};
 use crate::thread::Thread;
 use crate::{checks, debugger, driver, history, process};
 
@@ -52,6 +52,8 @@ pub struct News {
     pub findings: Vec<Reported>,
     /// An earlier command that this call found to have failed.
     pub failed_command: Option<Failure>,
+    /// The code for which a check has given the reason, even if its finding is suppressed.
+    pub explained: Option<i32>,
 }
 
 /// One handle among a call's arguments.
@@ -348,6 +350,10 @@ impl Call<'_> {
     /// Reports a fault of this call's. Unless the finding has a location, it gets the call's.
     pub fn report(&mut self, mut finding: Finding) {
         finding.call.get_or_insert_with(|| self.entry().name().into());
+        finding.stack = python::frames(self.stack).unwrap_or_default();
+        if finding.code.is_some() {
+            self.news().explained = finding.code;
+        }
         self.report_at(self.stack, finding);
     }
 
@@ -365,8 +371,7 @@ impl Call<'_> {
 
     /// Whether a finding already tells why the call fails.
     pub fn is_explained(&self) -> bool {
-        let mut findings = self.news.iter().flat_map(|news| &news.findings);
-        findings.any(|reported| reported.finding.code == Some(self.code()))
+        self.news.as_ref().is_some_and(|news| news.explained == Some(self.code()))
     }
 
     pub fn news(&mut self) -> &mut News {

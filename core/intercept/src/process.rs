@@ -11,7 +11,7 @@ use crate::entry::{loader, lookup};
 use crate::modules::{self, Module};
 use crate::publish::{Field, ROOT};
 use crate::thread::Thread;
-use crate::{debugger, report};
+use crate::{checks, config, debugger, fail, info, report};
 
 /// The process that made the first OpenCL call. A forked child has its state, but not its objects.
 static OWNER: OnceLock<u32> = OnceLock::new();
@@ -42,6 +42,10 @@ pub fn attach() -> Option<&'static Thread> {
         debugger::announce();
         tally().add(Counter::Attached, 1);
         report::begin();
+        fail::check_settings(config::current());
+        if config::current().settings.info {
+            info::log(&config::current().settings);
+        }
         std::process::id()
     });
     CONNECTING.set(false);
@@ -64,9 +68,13 @@ extern "C" fn defer_exit() {
 }
 
 /// The drivers have shut down by now, so nothing here may call them.
-extern "C" fn exit(_status: c_int, _: *mut c_void) {
+extern "C" fn exit(status: c_int, _: *mut c_void) {
     let _ = catch_unwind(|| match OWNER.get() {
-        Some(owner) if *owner == std::process::id() => report::end(),
+        Some(owner) if *owner == std::process::id() => {
+            checks::leak::at_exit(status);
+            fail::at_exit(config::current());
+            report::end();
+        }
         Some(_) => {}
         None => warn_if_bypassed(),
     });

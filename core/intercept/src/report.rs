@@ -75,7 +75,9 @@ pub fn record_and_show(finding: Finding, stack: Stack) {
 /// Counts and stores a fault of the call at `stack`; `None` if it is suppressed. With a debugger
 /// there, the caller must pass the result on to it, or else [`show`] it.
 pub fn record(mut finding: Finding, stack: Stack) -> Option<Reported> {
-    finding.stack = stack.frames();
+    if finding.stack.is_empty() {
+        finding.stack = stack.frames();
+    }
     finding.location = finding.location.or_else(|| user_frame(&finding.stack)?.location());
     finding.pid = std::process::id();
     let config = config::current();
@@ -128,11 +130,19 @@ pub fn show(reported: &Reported) {
         false => reported.is_first && finding.severity > Severity::Note,
     };
     if is_wanted {
-        log(&report::render(
-            finding,
-            settings.log_file.is_none() && report::wants_colour(&std::io::stderr()),
-        ));
+        print(finding);
     }
+}
+
+pub fn print(finding: &Finding) {
+    let is_coloured =
+        config::current().settings.log_file.is_none() && report::wants_colour(&std::io::stderr());
+    log(&report::render(finding, is_coloured));
+}
+
+/// Whether this process has had a finding of severity `error`, suppressed or not.
+pub fn has_errors() -> bool {
+    FINDINGS.lock().keys().any(|place| place.severity == Severity::Error)
 }
 
 fn store(finding: &Finding) {

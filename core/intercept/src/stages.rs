@@ -4,7 +4,7 @@ use clgdb_api::Entry;
 
 use crate::call::Call;
 use crate::config::Wishes;
-use crate::{debugger, entry, launch, track};
+use crate::{checks, debugger, disguise, entry, fail, launch, track};
 
 /// One feature's part in a call. It may look at the arguments, end the call, or let it
 /// [proceed](Call::proceed) and then look at the outcome.
@@ -18,6 +18,16 @@ pub struct Stage {
 const STAGES: &[Stage] = &[
     debugger::CALL_BREAKPOINTS,
     debugger::launches::STAGE,
+    fail::STAGE,
+    checks::handles::nested::STAGE,
+    checks::handles::launch::STAGE,
+    checks::handles::svm::STAGE,
+    checks::arguments::STAGE,
+    checks::api_error::SVM_ALLOCATIONS,
+    checks::leak::LAST_CONTEXT,
+    disguise::QUERIES,
+    disguise::images::DISABLED,
+    disguise::images::EMBEDDED,
     entry::lookup::EXTENSION_ADDRESSES,
     track::lifetime::RETAINS,
     track::lifetime::RELEASES,
@@ -25,6 +35,8 @@ const STAGES: &[Stage] = &[
     track::lifetime::REFERENCE_QUERIES,
     track::creation::ONE_OBJECT,
     track::creation::MANY_OBJECTS,
+    disguise::forced::STAGE,
+    disguise::source::STAGE,
     track::svm::FREE,
     track::building::STAGE,
     track::binaries::EXPORTS,

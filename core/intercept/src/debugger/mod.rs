@@ -91,16 +91,14 @@ pub fn breaks_on_finding(trigger: &Trigger, reported: &Reported) -> bool {
 #[cold]
 pub fn after_call(call: &mut Call) {
     let failed = call.code() != CL_SUCCESS;
-    if failed {
-        checks::api_error::explain(call);
-    }
-    let News { findings, failed_command } = std::mem::take(call.news());
+    let is_probing = failed && checks::api_error::explain(call);
+    let News { findings, failed_command, .. } = std::mem::take(call.news());
     let config = config::current();
     if config.directives.is_none() {
         return;
     }
     let own = failed.then(|| failure(call.entry(), call.code()));
-    let is_probing = failed_command.is_none() && failed && checks::api_error::is_probing(call);
+    let is_probing = is_probing && failed_command.is_none();
     let error = failed_command.or(own.clone());
     let numbers = matching(config, |trigger| {
         error.iter().chain(&own).any(|error| breaks_on_failure(trigger, error, is_probing))

@@ -36,6 +36,17 @@ queries! {
     profiling: clGetEventProfilingInfo(event);
 }
 
+pub fn parameter(kernel: Handle, arg_index: usize) -> impl Query + Copy {
+    move |param_name, param_value_size, param_value, param_value_size_ret| Args::clGetKernelArgInfo {
+        kernel,
+        arg_index,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+    }
+}
+
 pub fn value<T: Pod>(query: impl Query, name: u32) -> Option<T> {
     let mut value = T::zeroed();
     run(query(name as usize, size_of::<T>(), Ptr::from(&mut value).cast(), Ptr::NULL)).ok()?;
@@ -67,8 +78,27 @@ pub fn event_status(handle: Handle) -> i32 {
     value(event(handle), opencl_sys::CL_EVENT_COMMAND_EXECUTION_STATUS).unwrap_or(opencl_sys::CL_COMPLETE)
 }
 
+pub fn platforms() -> Vec<Handle> {
+    handles(|num_entries, platforms, num_platforms| Args::clGetPlatformIDs {
+        num_entries,
+        platforms,
+        num_platforms,
+    })
+}
+
+pub fn devices(platform: Handle, type_bits: u64) -> Vec<Handle> {
+    let device_type = type_bits as usize;
+    handles(|num_entries, devices, num_devices| Args::clGetDeviceIDs {
+        platform,
+        device_type,
+        num_entries,
+        devices,
+        num_devices,
+    })
+}
+
 /// The answer of a `clGet*IDs` call, which `args` makes from the room, the handles and their count.
-pub fn handles(args: impl Fn(usize, Ptr<Handle>, Ptr<u32>) -> Args) -> Vec<Handle> {
+fn handles(args: impl Fn(usize, Ptr<Handle>, Ptr<u32>) -> Args) -> Vec<Handle> {
     let mut count = 0;
     let _ = run(args(0, Ptr::NULL, (&mut count).into()));
     let mut handles = vec![Handle::NULL; count as usize];

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clgdb_api::{Args, Ptr};
 use clgdb_engine::{Kernel, Launch, Program, Unsupported};
-use clgdb_model::finding::{Checks, KernelContext};
+use clgdb_model::finding::{Checks, KernelContext, Kind};
 use clgdb_model::launch::{Argument, NdRange};
 use clgdb_model::program::{AddressSpace, Parameter, ParameterKind};
 use clgdb_model::shared::ArgumentState;
@@ -13,11 +13,11 @@ use opencl_sys as cl;
 use super::memory::Memory;
 use super::{Candidate, debugging, is_asked_for, rules};
 use crate::call::Call;
-use crate::driver;
 use crate::registry::Object;
 use crate::stack::Stack;
 use crate::track::build::{Build, Target};
 use crate::track::kernel;
+use crate::{config, driver};
 
 pub struct Plan {
     pub program: Arc<Program>,
@@ -128,6 +128,12 @@ fn argument(
     match &parameter.kind {
         ParameterKind::Value(ty) if value.bytes.len() as u64 == ty.size() => {
             Ok(Argument::Value(value.bytes.clone()))
+        }
+        // The mismatch has been reported. Like the device, the engine gets the bytes that there are.
+        ParameterKind::Value(ty) if config::current().checks(Kind::ArgMismatch) => {
+            let mut bytes = value.bytes.clone();
+            bytes.resize(ty.size() as usize, 0);
+            Ok(Argument::Value(bytes))
         }
         ParameterKind::Value(ty) => {
             Err(format!("was given {} bytes, but a {ty} has {}", value.size, ty.size()))

@@ -8,6 +8,7 @@ use clgdb_model::text::{byte_size, joined};
 use opencl_sys as cl;
 
 use crate::call::Call;
+use crate::checks::arguments;
 use crate::driver::query;
 use crate::publish::Field;
 use crate::registry::Object;
@@ -19,10 +20,11 @@ pub struct Broken {
     pub code: i32,
     /// With the actual values.
     pub reason: String,
+    pub help: Option<String>,
 }
 
 fn require(holds: bool, code: i32, reason: impl FnOnce() -> String) -> Result<(), Broken> {
-    if holds { Ok(()) } else { Err(Broken { code, reason: reason() }) }
+    if holds { Ok(()) } else { Err(Broken { code, reason: reason(), help: None }) }
 }
 
 /// A launch's queue, device and kernel.
@@ -71,9 +73,7 @@ fn allows_uneven_groups(options: &str) -> bool {
 
 fn check_arguments(kernel: &Object, limits: &Device) -> Result<(), Broken> {
     let Some(state) = kernel.kernel() else { return Ok(()) };
-    let name = |index: usize| {
-        state.parameter(index).map_or(index.to_string(), |found| format!("{index} ({})", found.name))
-    };
+    let name = |index| arguments::numbered(kernel, index);
     let unset =
         state.arguments.iter().enumerate().filter(|(_, argument)| argument.state == ArgumentState::Unset);
     let unset: Vec<_> = unset.map(|(index, _)| name(index)).collect();
@@ -156,7 +156,7 @@ impl Rules<'_> {
     fn unstated_group(&self, required: [u64; 3]) -> Broken {
         let reason =
             format!("local_work_size is NULL, but the kernel requires groups of {}", joined(required, " x "));
-        Broken { code: cl::CL_INVALID_WORK_GROUP_SIZE, reason }
+        Broken { code: cl::CL_INVALID_WORK_GROUP_SIZE, reason, help: None }
     }
 
     fn group_limit(&self) -> u64 {
@@ -207,6 +207,14 @@ impl Rules<'_> {
             })?;
             require(self.may_be_uneven || global.is_multiple_of(local), CODE, || {
                 format!("global size {global} is not a multiple of local size {local}{}", place(axis))
+            })
+            .map_err(|broken| {
+                let rounded = global.div_ceil(local).saturating_mul(local);
+                let help = format!(
+                    "round the global size up to {rounded} and have the kernel skip the extra work-items, \
+                     or pass NULL as the local size"
+                );
+                Broken { help: Some(help), ..broken }
             })?;
         }
         Ok(())

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 use clgdb_api::Handle;
 use clgdb_model::launch::Sampler;
 use clgdb_model::object::{Detail, ObjectId, ObjectKind};
-use clgdb_model::program::Device;
+use clgdb_model::program::{Device, KernelSignature};
 use clgdb_model::shared::ObjectRecord;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
@@ -25,6 +25,7 @@ pub struct Object {
     /// The handle, for as long as a look-up of it should lead here.
     pub(super) key: AtomicUsize,
     keeper: AtomicPtr<Object>,
+    signature: AtomicPtr<KernelSignature>,
     marks: AtomicU32,
     /// One while the application holds a reference, and one for each other reason to live. Threads
     /// that share a context all write this, so it lies apart from what they read.
@@ -174,6 +175,17 @@ impl Object {
         unsafe { self.keeper.load(Relaxed).as_ref() }
     }
 
+    /// A kernel's parameters, without the lock on its state.
+    #[inline]
+    pub fn signature(&self) -> Option<&'static KernelSignature> {
+        // SAFETY: it is null or lasts for ever.
+        unsafe { self.signature.load(Relaxed).as_ref() }
+    }
+
+    pub fn set_signature(&self, signature: Option<&'static KernelSignature>) {
+        self.signature.store(signature.map_or(std::ptr::null(), std::ptr::from_ref).cast_mut(), Relaxed);
+    }
+
     pub fn context(&self) -> Option<&'static Object> {
         std::iter::successors(self.keeper(), |object| object.keeper())
             .find(|kept| kept.kind() == ObjectKind::Context)
@@ -226,6 +238,7 @@ impl Object {
             record: zeroed(),
             key: zeroed(),
             keeper: AtomicPtr::default(),
+            signature: AtomicPtr::default(),
             marks: zeroed(),
             pins: Pins(zeroed()),
             private: Mutex::default(),
@@ -286,6 +299,7 @@ impl Object {
             let private = std::mem::take(&mut *self.private.lock());
             drop(private);
         }
+        self.set_signature(None);
         self.marks.store(0, Relaxed);
     }
 }

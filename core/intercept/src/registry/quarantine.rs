@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 
+use clgdb_api::Handle;
 use parking_lot::Mutex;
 
 use crate::driver::Owned;
@@ -47,6 +48,12 @@ impl Quarantine {
             held = self.0.lock();
         }
     }
+}
+
+/// Whether a released object is being kept back, so that no other can have its handle.
+pub fn holds(handle: Handle) -> bool {
+    let all = ALL.lock().clone();
+    all.iter().any(|quarantine| quarantine.0.lock().objects.iter().any(|(held, _)| held.handle() == handle))
 }
 
 /// Releases all that every thread holds, before the application could notice it. Tells whether there was any.

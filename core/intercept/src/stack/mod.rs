@@ -1,6 +1,7 @@
 //! The application's call stacks: taken at every call, and symbolised only for a report.
 
 mod cache;
+pub mod python;
 mod symbols;
 mod unwind;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use clgdb_engine::{Program, Unsupported};
-use clgdb_model::finding::Location;
+use clgdb_model::finding::{Kind, Location};
 use clgdb_model::object::ObjectId;
 use clgdb_model::program::{Device, KernelSignature, ProgramInterface, ProgramSource, SourceMap, Unit};
 
@@ -117,5 +117,5 @@ impl Build {
 }
 
 pub fn needs_interface(wishes: &Wishes) -> bool {
-    launch::is_possible(wishes) || wishes.checks(clgdb_model::finding::Kind::ArgMismatch)
+    launch::is_possible(wishes) || wishes.checks(Kind::ArgMismatch) || wishes.checks(Kind::InvalidHandle)
 }

@@ -15,6 +15,7 @@ use super::program::ProgramState;
 use crate::call::Call;
 use crate::checks::build_error;
 use crate::driver::query;
+use crate::publish::Field;
 use crate::registry::{self, Object, ObjectRef, State};
 use crate::stack::Stack;
 use crate::stages::Stage;
@@ -74,6 +75,15 @@ fn build(call: &mut Call) {
             )
         }
     });
+    if call.entry() == Entry::clLinkProgram && call.result() == 0 {
+        // A driver may show a failed link's program to the callback, and then destroy it.
+        if let Some(program) = job.program.get().and_then(|program| program.alive()) {
+            program.record.references.set(0);
+            program.record.released.set(call.stack.address());
+            call.thread.registry.unpin(program);
+        }
+        return;
+    }
     let has_run = [
         cl::CL_SUCCESS,
         cl::CL_BUILD_PROGRAM_FAILURE,
@@ -177,7 +187,7 @@ impl Job {
         let map = text.as_ref().and_then(|text| if is_read { Some(text.map()) } else { text.known_map() });
         let names = (state == BuildState::Built)
             .then(|| query::text(query::program(object.handle()), cl::CL_PROGRAM_KERNEL_NAMES));
-        let log = raw_log(object);
+        let log = raw_log(object.handle());
         object.publish(&Detail::Program(ProgramDetail {
             origin: program.origin,
             state,
@@ -197,9 +207,9 @@ impl Job {
 }
 
 /// The build log as the driver gives it: that of the first device on which the build failed, if any.
-pub fn raw_log(program: &Object) -> String {
-    let devices = query::list::<Handle>(query::program(program.handle()), cl::CL_PROGRAM_DEVICES);
-    let builds = || devices.iter().map(|device| query::build(program.handle(), *device));
+pub fn raw_log(program: Handle) -> String {
+    let devices = query::list::<Handle>(query::program(program), cl::CL_PROGRAM_DEVICES);
+    let builds = || devices.iter().map(|device| query::build(program, *device));
     let failed =
         builds().find(|build| query::value(build, cl::CL_PROGRAM_BUILD_STATUS) == Some(cl::CL_BUILD_ERROR));
     failed.or(builds().next()).map_or_else(String::new, |build| query::text(build, cl::CL_PROGRAM_BUILD_LOG))
@@ -222,7 +232,7 @@ fn own_parts(call: &Call, program: &ProgramState, options: String) -> Result<Vec
     Ok(vec![Part { text, options, headers, working_directory: std::env::current_dir().unwrap_or_default() }])
 }
 
-fn linked_parts(call: &Call) -> Result<Vec<Part>, Unsupported> {
+pub fn linked_parts(call: &Call) -> Result<Vec<Part>, Unsupported> {
     let Args::clLinkProgram { num_input_programs, input_programs, .. } = *call.args else {
         return Ok(Vec::new());
     };

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use clgdb_api::{Args, Handle};
+use clgdb_api::Handle;
 use clgdb_model::object::{Detail, ObjectKind};
 use opencl_sys as cl;
 use parking_lot::ReentrantMutex;
 
 use crate::call::Call;
+use crate::disguise;
 use crate::driver::{self, query};
 use crate::publish::Field;
 use crate::registry::{Mark, Object, State};
@@ -44,7 +45,7 @@ pub fn device(call: &Call, handle: Handle) -> &'static Object {
 }
 
 pub fn add_device(call: &Call, handle: Handle, parent: Option<&'static Object>) -> &'static Object {
-    let description = driver::describe_device(handle);
+    let description = disguise::device(&call.config.settings, driver::describe_device(handle));
     call.thread.registry.add(ObjectKind::Device, handle, parent, call.stack, |object| {
         object.publish(&Detail::Device(description.clone()));
         object.set_state(State::Device(Arc::new(description)));
@@ -53,22 +54,10 @@ pub fn add_device(call: &Call, handle: Handle, parent: Option<&'static Object>) 
 
 /// Registers every platform and device, to tell whether a handle that came by an unseen way is one.
 pub fn discover(call: &Call) {
-    let platforms = query::handles(|num_entries, platforms, num_platforms| Args::clGetPlatformIDs {
-        num_entries,
-        platforms,
-        num_platforms,
-    });
-    for platform in platforms {
+    for platform in query::platforms() {
         self::platform(call, platform);
-        for device_type in [cl::CL_DEVICE_TYPE_ALL, cl::CL_DEVICE_TYPE_CUSTOM].map(|bits| bits as usize) {
-            let args = |num_entries, devices, num_devices| Args::clGetDeviceIDs {
-                platform,
-                device_type,
-                num_entries,
-                devices,
-                num_devices,
-            };
-            query::handles(args).into_iter().for_each(|handle| _ = device(call, handle));
+        for device_type in [cl::CL_DEVICE_TYPE_ALL, cl::CL_DEVICE_TYPE_CUSTOM] {
+            query::devices(platform, device_type).into_iter().for_each(|handle| _ = device(call, handle));
         }
     }
 }

@@ -151,6 +151,7 @@ pub fn describe(call: &Call, object: &Object) {
     }
     object.record.size.set(count as u64);
     object.record.signature.set(signature.map_or(0, Published::address));
+    object.set_signature(signature.map(|signature| &**signature));
     object.record.arguments.set(state.records.as_ptr() as u64);
     object.publish(&Detail::Kernel { name });
     object.set_state(State::Kernel(Box::new(state)));

@@ -10,6 +10,7 @@ use opencl_sys as cl;
 
 use super::commands;
 use crate::call::Call;
+use crate::checks;
 use crate::driver::{self, Owned};
 use crate::publish::Field;
 use crate::registry::{Mark, Object, quarantine};
@@ -47,7 +48,8 @@ fn release(call: &mut Call) {
     match references.fetch_update(AcqRel, Relaxed, |count| count.checked_sub(1)) {
         Ok(1) if object.has(Mark::Foreign) => references.set(1),
         Ok(1) => release_last(call, object),
-        _ => {}
+        Ok(_) => {}
+        Err(_) => checks::handles::refuse_release(call, object),
     }
 }
 

@@ -91,7 +91,7 @@ pub fn describe(call: &Call, object: &Object) {
 }
 
 /// A string with no length, or a length of 0, ends at its null. Some drivers end any string there.
-fn source_strings(count: usize, strings: Ptr<usize>, lengths: Ptr<usize>) -> Vec<Vec<u8>> {
+pub fn source_strings(count: usize, strings: Ptr<usize>, lengths: Ptr<usize>) -> Vec<Vec<u8>> {
     let read = |(index, address)| {
         // SAFETY: the driver has just read these strings.
         let string = unsafe { Ptr::<u8>::at(address) };

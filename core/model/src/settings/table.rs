@@ -84,6 +84,8 @@ settings! {
     info: bool = false, INFO;
     /// Remember every released object instead of only the recent ones
     zombies: bool = false, ZOMBIES;
+    /// Also list the objects that are still held when the last context is released
+    leaks: bool = false, LEAKS;
     /// Apply OpenCL 1.0's rule that only creating, retaining and releasing are thread-safe
     strict_thread: bool = false, STRICT_THREAD;
     /// Report an object that a second thread uses before its commands have finished

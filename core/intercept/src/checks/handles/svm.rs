@@ -1,0 +1,98 @@
+//! Pointers to shared virtual memory that is freed twice, or used after it is freed.
+
+use clgdb_api::{Args, Entry, Word};
+use clgdb_model::finding::{Finding, Kind};
+use clgdb_model::object::ObjectKind;
+use opencl_sys as cl;
+
+use crate::call::Call;
+use crate::driver::query;
+use crate::entry::lookup;
+use crate::publish::Field;
+use crate::registry::{self, Object};
+use crate::stages::Stage;
+use crate::track::svm;
+
+pub const STAGE: Stage = Stage {
+    watches: |entry, wishes| {
+        use Entry::*;
+        matches!(entry, clSVMFree | clEnqueueSVMFree | clSetKernelArgSVMPointer | clEnqueueSVMMap)
+            && (wishes.checks(Kind::InvalidHandle) || wishes.checks(Kind::UseAfterRelease))
+    },
+    run: |call| {
+        let fault = match *call.args {
+            Args::clSVMFree { svm_pointer, .. } => freeing(call, "svm_pointer", svm_pointer.word()),
+            // A callback may free any kind of memory.
+            Args::clEnqueueSVMFree { num_svm_pointers, svm_pointers, pfn_free_func: 0, .. } => {
+                let mut pointers = svm_pointers.items(num_svm_pointers).enumerate();
+                pointers
+                    .find_map(|(index, pointer)| freeing(call, &format!("svm_pointers[{index}]"), pointer))
+            }
+            Args::clSetKernelArgSVMPointer { arg_value, .. } => using(call, "arg_value", arg_value.word()),
+            Args::clEnqueueSVMMap { svm_ptr, .. } => using(call, "svm_ptr", svm_ptr.word()),
+            _ => None,
+        };
+        if let Some(finding) = fault.filter(|finding| call.config.checks(finding.kind)) {
+            let is_argument = call.entry() == Entry::clSetKernelArgSVMPointer;
+            call.refuse(if is_argument { cl::CL_INVALID_ARG_VALUE } else { cl::CL_INVALID_VALUE }, finding);
+        }
+    },
+};
+
+fn freeing(call: &Call, place: &str, pointer: usize) -> Option<Finding> {
+    let live = svm::containing(pointer).map(|allocation| (allocation, pointer - allocation.handle().0));
+    match live {
+        Some((_, 0)) => None,
+        Some((allocation, offset)) if (offset as u64) < allocation.record.size.get() => {
+            let message = format!(
+                "{place} of {} points {offset} bytes into {}, not to its start",
+                call.entry(),
+                allocation.id()
+            );
+            Some(super::with_life_of(allocation, Finding::new(Kind::InvalidHandle, message)))
+        }
+        _ => outside(call, place, pointer),
+    }
+}
+
+#[inline]
+fn using(call: &Call, place: &str, pointer: usize) -> Option<Finding> {
+    if pointer == 0 || svm::containing(pointer).is_some() || takes_any_memory(call) {
+        return None;
+    }
+    outside(call, place, pointer)
+}
+
+fn takes_any_memory(call: &Call) -> bool {
+    let abilities =
+        |device: &&Object| query::value(query::device(device.handle()), cl::CL_DEVICE_SVM_CAPABILITIES);
+    let has_system_svm =
+        |device| abilities(device).is_some_and(|bits: u64| bits & cl::CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0);
+    let Some(devices) = call.subject().and_then(Object::context).map(Object::context_devices) else {
+        return true;
+    };
+    devices.iter().any(has_system_svm)
+}
+
+/// A pointer into no live allocation. An extension's function could have given it.
+#[cold]
+fn outside(call: &Call, place: &str, pointer: usize) -> Option<Finding> {
+    if pointer == 0 || lookup::has_foreign_functions() {
+        return None;
+    }
+    let held_it = |object: &&Object| {
+        object.kind() == ObjectKind::Svm
+            && (pointer.wrapping_sub(object.handle().0) as u64) < object.record.size.get()
+    };
+    let place = format!("{place} of {}", call.entry());
+    Some(match registry::all().filter(held_it).max_by_key(|object| object.id()) {
+        Some(freed) => {
+            let message = format!("{place} points into {}, which has already been freed", freed.id());
+            super::with_life_of(freed, Finding::new(Kind::UseAfterRelease, message))
+        }
+        None => Finding::new(
+            Kind::InvalidHandle,
+            format!("{place} is {pointer:#x}, which is in no live allocation of clSVMAlloc's"),
+        ),
+    })
+}

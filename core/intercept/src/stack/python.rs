@@ -1,0 +1,76 @@
+//! The Python lines behind a call, in a process that runs CPython.
+//!
+//! The interpreter's crash handler can write a thread's traceback without its lock and without
+//! allocating. That is as safe here, where the thread itself is waiting for the call.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::io::{Read, Seek};
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
+
+use clgdb_model::finding::Frame;
+
+use super::{Stack, symbols};
+use crate::entry::lookup;
+use crate::modules;
+
+/// Code that only passes the user's call on.
+const BINDINGS: [&str; 5] = ["/pyopencl/", "/pytools/", "/nanobind/", "/pybind11/", "/_ctypes/"];
+
+/// The frames of the call that this thread is in, with Python's in place of the interpreter's own.
+pub fn frames(stack: Stack) -> Option<Vec<Frame>> {
+    let dump = symbol(c"PyUnstable_DumpTraceback").or(symbol(c"_Py_DumpTraceback"))?;
+    let interpreter = modules::containing(dump)?.addresses;
+    let entered = stack.addresses().iter().position(|address| interpreter.contains(&(*address as usize)))?;
+    let traceback = traceback(dump)?;
+    let scripted: Vec<Frame> = traceback.lines().filter_map(parse).collect();
+    let is_users = |frame: &Frame| {
+        let file = frame.file.as_ref().map(|file| file.to_string_lossy());
+        file.is_some_and(|file| !file.starts_with('<') && !BINDINGS.iter().any(|part| file.contains(part)))
+    };
+    let native = symbols::frames(&stack.addresses()[..entered]);
+    let frames: Vec<_> = native.into_iter().chain(scripted).filter(is_users).collect();
+    (!frames.is_empty()).then_some(frames)
+}
+
+fn symbol(name: &CStr) -> Option<usize> {
+    Some(lookup::real_symbol(libc::RTLD_DEFAULT, name)).filter(|address| *address != 0)
+}
+
+fn traceback(dump: usize) -> Option<String> {
+    // SAFETY: these are the functions' types in every version that has them, and neither needs the lock.
+    let (this_thread, dump) = unsafe {
+        (
+            std::mem::transmute::<usize, extern "C" fn() -> *mut c_void>(symbol(
+                c"PyGILState_GetThisThreadState",
+            )?),
+            std::mem::transmute::<usize, extern "C" fn(c_int, *mut c_void)>(dump),
+        )
+    };
+    let (thread, mut file) =
+        (Some(this_thread()).filter(|thread| !thread.is_null())?, tempfile::tempfile().ok()?);
+    dump(file.as_raw_fd(), thread);
+    let mut text = String::new();
+    file.rewind().and_then(|()| file.read_to_string(&mut text)).ok()?;
+    Some(text)
+}
+
+/// `  File "NAME", line N in FUNCTION`.
+fn parse(line: &str) -> Option<Frame> {
+    let (file, rest) = line.strip_prefix("  File \"")?.rsplit_once("\", line ")?;
+    let (number, function) = rest.split_once(" in ")?;
+    let (file, function) = (PathBuf::from(unescaped(file)), Some(unescaped(function)));
+    Some(Frame { function, file: Some(file), line: Some(number.parse().ok()?), module: None })
+}
+
+/// The traceback has `\xe9`, `\u4e2d` or `\U0001f600` for what is not ASCII.
+fn unescaped(text: &str) -> String {
+    let letter = |piece: &str| {
+        let digits = [('x', 2), ('u', 4), ('U', 8)].into_iter().find(|(mark, _)| piece.starts_with(*mark))?.1;
+        let letter = char::from_u32(u32::from_str_radix(piece.get(1..=digits)?, 16).ok()?)?;
+        Some(format!("{letter}{}", &piece[digits + 1..]))
+    };
+    let mut pieces = text.split('\\');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |done, piece| done + &letter(piece).unwrap_or_else(|| format!("\\{piece}")))
+}
