@@ -1,6 +1,6 @@
 //! Every built-in function that clang's own header declares has a definition, and the definitions compile.
 //!
-//! `cargo test --test builtins_complete -- --ignored` compiles them all, and not a sample.
+//! `cargo test --test builtins -- --ignored` compiles them all, and not a sample.
 //! `TEST_CLANG` names the clang to use.
 
 use std::collections::BTreeMap;
@@ -129,7 +129,7 @@ fn a_sample_of_every_function_compiles() {
 }
 
 #[test]
-#[ignore = "takes a minute"]
+#[ignore = "takes half a minute"]
 fn every_overload_compiles() {
     let all: Vec<_> = SUPPORTED.keys().map(String::as_str).collect();
     all.chunks(1000).for_each(check_compiles);
