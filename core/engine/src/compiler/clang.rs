@@ -21,6 +21,13 @@ const COMMON: &str = "-x cl -S -emit-llvm -o - -fPIC \
 const FOR_UNITS: &str = "-O0 -Xclang -disable-llvm-passes -gdwarf-4 -fno-eliminate-unused-debug-types -fno-discard-value-names -cl-kernel-arg-info \
     -fgnu89-inline -ftrivial-auto-var-init=pattern -nostdlibinc -ferror-limit=1 -H";
 
+/// Clang's quick way to declare built-in functions leaves out the vendors' own.
+const WHOLE_HEADER: [&str; 3] = ["-cl-no-stdinc", "-include", "opencl-c.h"];
+
+fn names_vendor_function(failure: &Unsupported) -> bool {
+    ["'amd_", "'intel_", "'arm_"].iter().any(|prefix| failure.0.contains(prefix))
+}
+
 pub struct Clang {
     pub toolchain: Toolchain,
     pub cache: Cache,
@@ -72,9 +79,15 @@ impl Clang {
         let folders: Vec<_> =
             headers.iter().map(|headers| headers.folder.clone()).chain(options.folders(unit)).collect();
         let mut first_failure = None;
-        for standard in options.standards(device) {
+        let standards = options.standards(device);
+        let attempts = [&[][..], &WHOLE_HEADER].map(|header| standards.iter().map(move |at| (header, *at)));
+        for (header, standard) in attempts.into_iter().flatten() {
+            if !header.is_empty() && !first_failure.as_ref().is_some_and(names_vendor_function) {
+                break;
+            }
             let mut command = self.command();
             command
+                .args(header)
                 .args(FOR_UNITS.split_whitespace())
                 .args(options::for_device(device, standard))
                 .args(&options.passed);

@@ -8,7 +8,9 @@ use crate::runtime::imports;
 use crate::{Unsupported, builtins};
 
 /// These move lanes or bits about, so an unwritten one in an argument need not reach the result.
-const MOVERS: [&str; 4] = ["shuffle", "shuffle2", "select", "bitselect"];
+const MOVERS: [&str; 5] = ["shuffle", "shuffle2", "select", "bitselect", "cross"];
+/// These make one number from all the lanes.
+const REDUCERS: [&str; 5] = ["dot", "length", "distance", "fast_length", "fast_distance"];
 
 pub fn is_intrinsic(name: &str) -> bool {
     name.starts_with("llvm.")
@@ -65,8 +67,20 @@ fn is_one_operation(function: Value) -> bool {
         is_runtime || called.instructions().iter().any(|instruction| instruction.op() == Op::Fence)
     };
     !MOVERS.contains(&builtins::source_name(&function.name()))
+        && !hides_lanes(function)
         && !function.parameters().into_iter().zip(0..).any(takes_pointer)
         && !reach::functions(function).iter().any(has_effect)
+}
+
+/// The host's calling convention packs a small vector, such as a `float2` or a `uchar4`, into one scalar.
+/// From outside, one unwritten lane would then seem to reach all the others.
+fn hides_lanes(function: Value) -> bool {
+    let symbol = function.name();
+    let exits = function.instructions().into_iter().filter(|exit| exit.op() == Op::Return);
+    let mut passed = exits.flat_map(Value::operands).chain(function.parameters());
+    symbol.contains("Dv")
+        && !REDUCERS.contains(&builtins::source_name(&symbol))
+        && passed.any(|value| value.ty().lanes().is_none() && value.ty().space().is_none())
 }
 
 /// Lets a shared library call the engine, whose symbols the dynamic linker cannot see.
