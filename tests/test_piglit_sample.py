@@ -27,7 +27,9 @@ SAMPLE = [
 @pytest.mark.parametrize("file", SAMPLE, ids=lambda file: Path(file).stem)
 def test_passes_on_the_engine(clgdb, file):
     assert PIGLIT.exists(), "piglit is missing; run scripts/setup --tests"
-    result = clgdb.run(PIGLIT / "bin/cl-program-tester", PIGLIT / file, options=["--engine", "--check", "kernel"])
+    result = clgdb.run(
+        PIGLIT / "bin/cl-program-tester", PIGLIT / file, options=["--engine", "--check", "kernel"]
+    )
     assert json.loads(result.stdout.rpartition("PIGLIT: ")[2]) == {"result": "pass"}, result.stdout
     assert result.faults == []
     assert "ran on the host engine and 0 on the device" in result.stderr

@@ -52,6 +52,17 @@ fn work_group_functions_combine_the_group() {
 }
 
 #[test]
+fn intels_functions_reach_across_two_values_and_move_blocks() {
+    let source = "kernel void test(global uint *in, global uint *out) {
+        uint2 block = intel_sub_group_block_read2(in);
+        uint down = intel_sub_group_shuffle_down(block.x, block.y, 3);
+        intel_sub_group_block_write2(out, (uint2)(down, intel_sub_group_shuffle_up(block.x, block.y, 3)));
+    }";
+    let outcome = Test::new(source).items(4, 4).buffer(&[0, 1, 2, 3, 4, 5, 6, 7]).buffer(&[0; 8]).run();
+    assert_eq!(outcome.contents::<u32>(1), [3, 4, 5, 6, 1, 2, 3, 4]);
+}
+
+#[test]
 fn sub_group_functions_combine_the_sub_group() {
     check("sub_", SUB_GROUP_SIZE as usize, &[BOTH_SCOPES, SHUFFLES].concat());
 }

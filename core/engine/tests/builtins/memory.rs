@@ -48,6 +48,20 @@ fn lanes_that_nobody_reads_need_no_value() {
 }
 
 #[test]
+fn small_vectors_keep_their_lanes_apart() {
+    let source = "kernel void test(global float *p) {
+        float2 pair; short4 shorts; uchar4 bytes; float4 v;
+        pair.x = p[0]; shorts.xy = (short2)-3; bytes.z = 200; v.xyz = 1;
+        p[0] = sqrt(pair).x + convert_double2(pair).x + isnan(pair).x;
+        p[1] = abs(shorts).y + add_sat(bytes, bytes).z + convert_float4(bytes).z + cross(v, v).w;
+        p[2] = sqrt(pair).y;
+    }";
+    let outcome = Test::new(source).buffer(&[4_f32; 3]).observe();
+    assert_eq!(outcome.faults(), [(Kind::Uninitialized, 6)]);
+    assert_eq!(outcome.contents::<f32>(0)[..2], [6.0, 458.0]);
+}
+
+#[test]
 fn atomics_of_opencl_1_lose_no_update() {
     let source = "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
     #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable

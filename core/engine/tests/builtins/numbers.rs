@@ -114,9 +114,9 @@ pub fn evaluate(
 ) -> Vec<Vec<u64>> {
     assert!(inputs.len().is_multiple_of(lanes));
     let (count, name) = (inputs.len(), of.name);
-    let width = if lanes == 1 { String::new() } else { lanes.to_string() };
+    let pasted = if lanes == 1 { String::new() } else { format!("##{lanes}") };
     let mut source = format!(
-        "#define WIDE(name) name##{width}
+        "#define WIDE(name) name{pasted}
         #define EACH for (int lane = 0; lane < {lanes}; lane++)
         #define AT (get_global_id(0) * {lanes} + lane)
         #define LOAD(v, place) EACH (({name} *)&v)[lane] = *(global {name} *)&in[3 * AT + place]
