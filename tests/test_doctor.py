@@ -28,7 +28,7 @@ def test_no_clang_and_a_gdb_without_python(clgdb):
         "echo 'Python scripting is not supported in this copy of GDB.' >&2; exit 1\n"
     )
     gdb.chmod(0o755)
-    result = clgdb("doctor", env={"PATH": clgdb.folder})
+    result = clgdb("doctor", env={"PATH": clgdb.folder, "CLGDB_CLANG": "/missing/clang"})
     assert result.status == 1
     assert "no working Python" in lines_about("gdb", result)[0]
     assert lines_about("clang", result)[0].startswith("PROBLEM")

@@ -117,6 +117,7 @@ def test_ending_clgdb_ends_the_program(counting, number):
         (["--log-file", "missing/%p"], "missing/%p: No such file or directory"),
         (["--report", "."], "Is a directory"),
         (["--suppress", "missing.toml"], "missing.toml: No such file or directory"),
+        (["--clang", "clang-99"], "`clang-99` is not on PATH"),
         (["--source-path", "missing"], "missing is not a folder"),
     ],
 )

@@ -54,7 +54,7 @@ pub fn doctor() -> Result<ExitCode> {
     let examinations: [&dyn Fn() -> Vec<Diagnosis>; 6] = [
         &parts,
         &|| settings(&loaded),
-        &|| vec![tools::clang(&loaded.settings)],
+        &|| vec![tools::clang()],
         &|| vec![tools::gdb()],
         &|| vec![tools::lldb()],
         &|| opencl::examine(&loaded.settings),

@@ -1,4 +1,4 @@
-//! What doctor does in a child process: all that loads a loader or a driver.
+//! What doctor does in a child process: all that involves a loader, a driver or a compiler.
 
 use std::ffi::{CStr, OsStr, OsString, c_char, c_void};
 use std::io::{self, Write};
@@ -7,6 +7,9 @@ use std::ptr::null_mut;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clgdb_api::names::error_name;
+use clgdb_engine::{Config, Program, Toolchain};
+use clgdb_model::program::{Device, ProgramSource, SourceMap, Unit};
+use clgdb_model::settings::{Mode, Settings};
 use libloading::Library;
 use libloading::os::unix;
 
@@ -31,6 +34,8 @@ pub enum Probe {
     Icd { library: OsString },
     /// Prints each device that the loader offers.
     Devices,
+    /// Compiles a kernel for the engine, and prints the clang that did it.
+    Compile,
 }
 
 impl Probe {
@@ -42,6 +47,7 @@ impl Probe {
             Probe::Loader => command.arg("loader"),
             Probe::Icd { library } => command.args(["icd", "--"]).arg(library),
             Probe::Devices => command.arg("devices"),
+            Probe::Compile => command.arg("compile"),
         };
         command
     }
@@ -51,9 +57,26 @@ impl Probe {
             Probe::Loader => vec![loader_file()?],
             Probe::Icd { library } => check_icd(library).map(|()| Vec::new())?,
             Probe::Devices => devices()?,
+            Probe::Compile => vec![compile()?],
         };
         Ok(lines.iter().try_for_each(|line| writeln!(io::stdout(), "{line}"))?)
     }
+}
+
+fn compile() -> Result<String> {
+    let settings = Settings::load(Mode::Run, None).settings;
+    Config { cache_folder: None, ..Config::from_settings(&settings) }.install();
+    let toolchain = Toolchain::find()?;
+    let unit = Unit {
+        text: "kernel void trial(global float *x) { x[get_global_id(0)] = sin(x[0]); }".into(),
+        map: SourceMap::whole_file("trial.cl"),
+        working_directory: "/".into(),
+        ..Unit::default()
+    };
+    let device = Device { version: 120, c_version: 120, address_bits: 64, ..Device::default() };
+    Program::new(ProgramSource { units: vec![unit], device })
+        .kernel("trial", Settings::defaults(Mode::Run).check.on_engine())?;
+    Ok(format!("{}, version {}, compiles a trial kernel", toolchain.clang.display(), toolchain.version))
 }
 
 /// Its symbols are global, as in a program linked with it, and it stays loaded.

@@ -3,26 +3,22 @@
 use std::process::Command;
 
 use clgdb_model::paths::{Part, find_command};
-use clgdb_model::settings::Settings;
 
-use super::Diagnosis;
 use super::deadline::output;
+use super::{Diagnosis, Probe};
 use crate::debugger::{find_lldb, lldb_command};
 
 /// The plugin's native module needs this Python or a later one.
 const OLDEST_PYTHON: (u32, u32) = (3, 11);
 const PRINT_PYTHON: &str = "import sys; print('python', *sys.version_info[:2])";
 
-pub fn clang(settings: &Settings) -> Diagnosis {
-    let numbered = || (14..=30).rev().find_map(|version| find_command(&format!("clang-{version}")));
-    let Some(clang) = settings.clang.clone().or_else(|| find_command("clang")).or_else(numbered) else {
-        return Diagnosis::problem("clang", "not found, so kernels can be neither stepped nor checked")
-            .mend("install clang 14 or later (Debian: clang), or set CLGDB_CLANG");
-    };
-    match first_line(Command::new(&clang).arg("--version")) {
-        Ok(version) => Diagnosis::ok("clang", format!("{}: {version}", clang.display())),
-        Err(failure) => Diagnosis::problem("clang", format!("{}: {failure}", clang.display())),
-    }
+pub fn clang() -> Diagnosis {
+    first_line(&mut Probe::Compile.command()).map(|fact| Diagnosis::ok("clang", fact)).unwrap_or_else(
+        |failure| {
+            Diagnosis::problem("clang", format!("kernels can be neither stepped nor checked: {failure}"))
+                .mend("install clang 14 or later (Debian: clang), or name one in CLGDB_CLANG")
+        },
+    )
 }
 
 pub fn gdb() -> Diagnosis {

@@ -83,7 +83,9 @@ impl Settings {
         let setting = Setting::named(name)?;
         let value = value.trim();
         // A bare name is a command, as in a shell.
-        let command = (setting.name == "clang").then(|| crate::paths::find_command(value)).flatten();
+        let is_command = setting.name == "clang" && !value.is_empty() && !value.contains('/');
+        let find = || crate::paths::find_command(value).ok_or_else(|| format!("`{value}` is not on PATH"));
+        let command = is_command.then(find).transpose()?;
         let value = command.as_deref().and_then(Path::to_str).unwrap_or(value);
         (setting.parse)(self, value, folder)?;
         self.given.insert(setting.name);
