@@ -17,9 +17,11 @@ const COMMON: &str = "-x cl -S -emit-llvm -o - -fPIC \
     -Xclang -ffake-address-space-map -fwrapv -fno-finite-loops -fno-stack-protector -fno-crash-diagnostics \
     -fno-color-diagnostics -Wno-everything";
 
-/// Gives the source as it is written. The pattern marks each declaration that leaves its variable unwritten.
+/// Gives the source as it is written. The zeros mark each declaration that leaves its variable unwritten.
 const FOR_UNITS: &str = "-O0 -Xclang -disable-llvm-passes -gdwarf-4 -fno-eliminate-unused-debug-types -fno-discard-value-names -cl-kernel-arg-info \
-    -fgnu89-inline -ftrivial-auto-var-init=pattern -nostdlibinc -ferror-limit=1 -H";
+    -fgnu89-inline -ftrivial-auto-var-init=zero -nostdlibinc -ferror-limit=1 -H";
+
+const ALLOW_ZEROS: &str = "-enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang";
 
 /// Clang's quick way to declare built-in functions leaves out the vendors' own.
 const WHOLE_HEADER: [&str; 3] = ["-cl-no-stdinc", "-include", "opencl-c.h"];
@@ -92,6 +94,7 @@ impl Clang {
                 .args(options::for_device(device, standard))
                 .args(&options.passed);
             command.args(folders.iter().flat_map(|folder| [Path::new("-I"), folder]));
+            command.args((self.toolchain.version < 16).then_some(ALLOW_ZEROS));
             // Clang looks here first for a file that standard input includes.
             command
                 .current_dir(folders.iter().find(|folder| folder.is_dir()).map_or(Path::new("/"), |at| at));

@@ -49,7 +49,7 @@ fn copy_parameters_explicitly(module: Module, function: Value) {
     }
 }
 
-/// Clang fills such variables with a pattern, in annotated instructions.
+/// Clang fills such variables with zeros, in annotated instructions.
 fn mark_declarations(module: Module, function: Value) {
     let mut seen = FxHashSet::default();
     for fill in function.instructions().into_iter().filter(|instruction| instruction.has_mark("annotation")) {

@@ -1,0 +1,58 @@
+// Barriers and asynchronous copies that not all work-items reach alike.
+#include "case.h"
+
+// expect: only 12 of the 16 work-items of group 3 reach this barrier; work-item 60 has left the kernel
+KERNEL(early_return) {
+    if (ID >= EITHER(60, 48))
+        return;
+    LOCAL_BARRIER; // <-- here
+}
+
+// expect: only 8 of the 16 work-items of group 0 reach this barrier; work-item 8 waits at another one
+KERNEL(two_barriers) {
+    if (EITHER(ME < 8, GROUP < 2))
+        LOCAL_BARRIER; // <-- here
+    else
+        LOCAL_BARRIER;
+}
+
+// expect: only 15 of the 16 work-items of group 0 reach this barrier; work-item 0 has left the kernel
+KERNEL(loop_of_own_length) {
+    for (int i = 0; i < EITHER(ME, GROUP); i++)
+        LOCAL_BARRIER; // <-- here
+}
+
+// expect: reach this barrier
+KERNEL(inside_the_reduction_step) {
+    scratch[ME] = in[ID];
+    LOCAL_BARRIER;
+    for (int gap = 8; gap > 0; gap /= 2) {
+        if (ME < gap) {
+            scratch[ME] += scratch[ME + gap];
+            EITHER(LOCAL_BARRIER, ); // <-- here
+        }
+        EITHER(, LOCAL_BARRIER);
+    }
+}
+
+// expect: work-item 1 gives this asynchronous copy another source than work-item 0 does
+KERNEL(copy_with_own_arguments) {
+    event_t copied = async_work_group_copy(scratch, in + EITHER(ME, GROUP), 16, 0); // <-- here
+    wait_group_events(1, &copied);
+}
+
+// expect: only 1 of the 16 work-items of group 0 reach this asynchronous copy
+KERNEL(copy_by_one) {
+    event_t copied = 0;
+    if (EITHER(ME == 0, true))
+        copied = async_work_group_copy(scratch, in, 16, 0); // <-- here
+    wait_group_events(1, &copied);
+}
+
+// expect: the kernel ends without waiting for this asynchronous copy
+KERNEL(copy_never_awaited) {
+    scratch[ME] = ID;
+    LOCAL_BARRIER;
+    event_t copied = async_work_group_copy(out + 16 * GROUP, scratch, 16, 0); // <-- here
+    EITHER(, wait_group_events(1, &copied));
+}

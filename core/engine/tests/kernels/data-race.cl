@@ -1,0 +1,118 @@
+// Accesses that nothing orders.
+#include "case.h"
+
+// expect: work-item 0 reads scratch[1] while work-item 1 writes it
+KERNEL(neighbour_without_a_barrier) {
+    scratch[ME] = in[ID];
+    EITHER(, LOCAL_BARRIER);
+    out[ID] = scratch[(ME + 1) % 16] + 1; // <-- here
+}
+
+// expect: work-item 1 reads scratch[0] while work-item 0 writes it
+KERNEL(overwritten_while_still_read) {
+    int sum = 0;
+    for (int round = 0; round < 2; round++) {
+        scratch[ME] = ID + round;
+        LOCAL_BARRIER;
+        sum += scratch[max(ME - 1, 0)]; // <-- here
+        EITHER(, LOCAL_BARRIER);
+    }
+    out[ID] = sum;
+}
+
+// expect: work-item 1 writes data[0] while work-item 0 writes it
+KERNEL(different_values) {
+    data[0] = EITHER(ID, 5); // <-- here
+}
+
+// expect: work-item 1 reads data[0] while work-item 0 writes it
+KERNEL(counter_without_atomics) {
+    EITHER(data[0]++, atomic_inc(data)); // <-- here
+}
+
+// expect: work-item 16 reads data[0] while work-item 0, in another group, writes it
+KERNEL(between_groups) {
+    if (ME == 0)
+        data[EITHER(0, GROUP)] += 1; // <-- here
+}
+
+// expect: work-item 15 reads data[16] while work-item 16, in another group, writes it
+KERNEL(barrier_does_not_span_groups) {
+    data[ID] = ID;
+    GLOBAL_BARRIER;
+    out[ID] = data[EITHER(min(ID + 1, 63), ID ^ 1)]; // <-- here
+}
+
+// expect: work-item 0 reads data[1] while work-item 1 writes it
+KERNEL(local_fence_for_global_memory) {
+    data[ID] = ID;
+    EITHER(LOCAL_BARRIER, GLOBAL_BARRIER);
+    out[ID] = data[ID ^ 1]; // <-- here
+}
+
+// expect: work-item 0 reads scratch[1] while work-item 1 writes it
+KERNEL(global_fence_for_local_memory) {
+    scratch[ME] = ID;
+    EITHER(GLOBAL_BARRIER, LOCAL_BARRIER);
+    out[ID] = scratch[ME ^ 1]; // <-- here
+}
+
+// expect: work-item 1 reads data[0] while work-item 0 writes it
+KERNEL(first_of_many_readers_writes) {
+    int seen = data[GROUP]; // <-- here
+    EITHER(LOCAL_BARRIER, GLOBAL_BARRIER);
+    if (ME == 0)
+        data[GROUP] = seen + 1;
+}
+
+// expect: work-item 0 writes total while work-item 1 atomically updates it
+KERNEL(atomic_against_a_plain_write) {
+    local int total;
+    if (ME == 0)
+        total = 0; // <-- here
+    EITHER(, LOCAL_BARRIER);
+    atomic_add(&total, ME);
+}
+
+// expect: work-item 0 writes data[0] while work-item 16, in another group, atomically updates it
+KERNEL(counter_cleared_by_the_first_group) {
+    if (EITHER(ID, ME) == 0)
+        data[GROUP] = 0; // <-- here
+    GLOBAL_BARRIER;
+    atomic_inc(&data[EITHER(0, GROUP)]);
+}
+
+// expect: reads data[0] while
+KERNEL(atomic_against_a_plain_read) {
+    atomic_inc(&data[GROUP]);
+    EITHER(, GLOBAL_BARRIER);
+    out[ID] = data[GROUP]; // <-- here
+}
+
+// expect: work-item 1 writes byte 1 of data[0] while work-item 0 writes it
+KERNEL(overlapping_bytes) {
+    global uchar *bytes = (global uchar *)data + ID * EITHER(1, 2);
+    vstore2((uchar2)(ID + 1), 0, bytes); // <-- here
+}
+
+// expect: work-item 0 reads data[1] while work-item 1 writes it
+KERNEL(stencil_in_place) {
+    int right = data[min(ID + 1, 63)]; // <-- here
+    EITHER(data, out)[ID] = right + 1;
+}
+
+// expect: reads scratch[1] while work-item 0 writes it
+KERNEL(copy_read_before_its_wait) {
+    event_t copied = async_work_group_copy(scratch, in, 16, 0);
+    EITHER(, wait_group_events(1, &copied));
+    out[ID] = scratch[ME]; // <-- here
+    EITHER(wait_group_events(1, &copied), );
+}
+
+// expect: work-item 1 reads data[1] while work-item 0 writes it
+KERNEL(written_after_the_unlock) {
+    while (atomic_cmpxchg(data, 0, 1) != 0);
+    EITHER(atomic_xchg(data, 0), );
+    data[1] += 1; // <-- here
+    EITHER(, atomic_xchg(data, 0));
+}

@@ -1,0 +1,110 @@
+// Correct kernels that look as if they were not.
+#include "case.h"
+
+typedef struct { char tag; int value; short rank; } record;
+typedef struct { global int *values; int length; } view;
+typedef struct { int length; int items[1]; } list;
+typedef struct __attribute__((packed)) { char tag; int value; } tight;
+
+record made(int value) { record r; r.tag = 1; r.value = value; r.rank = 2; return r; }
+int last_of(const view *v) { return v->values[v->length - 1]; }
+
+KERNEL(unwritten_memory_only_copied) {
+    scratch[ME] = fresh[ID];
+    LOCAL_BARRIER;
+    out[ID] = scratch[15 - ME];
+}
+
+KERNEL(unwritten_tail_computed_and_ignored) {
+    if (ME < 10)
+        scratch[ME] = ID;
+    LOCAL_BARRIER;
+    int sum = scratch[ME] + (ME > 0 ? scratch[ME - 1] : 0);
+    LOCAL_BARRIER;
+    scratch[ME] = max(sum, 3);
+    if (ME < 10)
+        out[ID] = scratch[ME];
+}
+
+KERNEL(struct_returned_with_padding) {
+    if (ID < 20)
+        ((global record *)out)[ID] = made(ID);
+}
+
+KERNEL(word_built_from_masked_parts) {
+    uint word;
+    word = (word & 0xffff0000) | ID;
+    out[ID] = word << 16;
+    word = (word & 0x0000ffff) | n << 16;
+    data[ID] = word + 1;
+}
+
+KERNEL(unwritten_lanes_left_out) {
+    float8 wide;
+    wide.lo = (float4)(ID);
+    uchar3 small;
+    small.x = small.y = small.z = 2;
+    out[ID] = sin(wide * 2).s3 + convert_float3(small).y + shuffle(wide, (uint2)(0, 3)).y + select(wide.s7, 1.0f, n);
+}
+
+KERNEL(pointer_leaves_its_buffer_and_comes_back) {
+    global int *from_one = in - 1, *end = &in[n];
+    out[ID] = from_one[ID + 1] + end[-1];
+}
+
+KERNEL(pointer_kept_in_a_struct_or_an_integer) {
+    view v = {in, n};
+    out[ID] = last_of(&v) + *(global int *)((ulong)in + 4 * ID);
+}
+
+KERNEL(matrix_filled_through_its_first_row) {
+    local int tile[4][4];
+    tile[0][ME] = ID;
+    LOCAL_BARRIER;
+    out[ID] = tile[ME % 4][ME / 4] + ((global list *)in)->items[ME] + ((global tight *)in)[ME].value;
+}
+
+KERNEL(neighbouring_bytes) {
+    ((global uchar *)data)[ID] += ID;
+    ((local short *)scratch)[ME] = ID;
+}
+
+KERNEL(flag_set_and_read_back) {
+    data[0] = 1;
+    out[ID] = data[0];
+}
+
+KERNEL(float_added_with_an_exchange_loop) {
+    volatile global int *total = data;
+    int seen;
+    do
+        seen = *total;
+    while (atomic_cmpxchg(total, seen, as_int(as_float(seen) + 1)) != seen);
+}
+
+KERNEL(last_group_sums_the_others) {
+    local bool is_last;
+    fresh[ID] = ID;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    GLOBAL_BARRIER;
+    if (ME == 0)
+        is_last = atomic_inc(data) == 3;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (is_last)
+        out[ME] = fresh[ME] + fresh[ME + 16] + fresh[ME + 32] + fresh[ME + 48];
+}
+
+KERNEL(slots_handed_out_by_a_counter) {
+    out[atomic_inc(data)] = ID;
+}
+
+KERNEL(results_through_pointers_of_builtins) {
+    float whole, cosine;
+    int exponent;
+    float sum = fract(ID * 0.3f, &whole) + sincos(1.0f, &cosine) + frexp(5.0f, &exponent);
+    out[ID] = sum + whole + cosine + exponent;
+}
+
+KERNEL(division_behind_its_guard) {
+    out[ID] = (in[ID] != 0 ? n / in[ID] : 0) + (1.0f / in[ID] > 1);
+}

@@ -1,0 +1,130 @@
+// Accesses outside their objects.
+#include "case.h"
+
+typedef struct { int count; int items[3]; } bag;
+
+int at(global const int *values, int index) {
+    return values[index]; // <-- here: in_a_helper
+}
+
+void clear(int *values, int count) {
+    for (int i = 0; i < count; i++)
+        values[i] = 0; // <-- here: private_through_a_pointer
+}
+
+constant int primes[4] = {2, 3, 5, 7};
+
+// expect: write of 4 bytes to out[64], past the end of buffer#4 (64 x int)
+KERNEL(one_too_far) {
+    out[ID + EITHER(1, 0)] = 1; // <-- here
+}
+
+// expect: read of 4 bytes from in[-1], before the start of buffer#1 (64 x int)
+KERNEL(before_the_start) {
+    out[ID] = in[EITHER(ID - 1, max(ID - 1, 0))]; // <-- here
+}
+
+// expect: of buffer#1 (64 x int)
+KERNEL(inside_another_buffer) {
+    long distance = ((long)data - (long)in) / 4;
+    out[ID] = in[EITHER(distance, distance & 63)]; // <-- here
+}
+
+// expect: read of 4 bytes from in[64], past the end
+KERNEL(in_a_helper) {
+    out[ID] = at(in + 1, ID - EITHER(0, 1));
+}
+
+// expect: read of 4 bytes from data[64], past the end of buffer#2
+KERNEL(through_a_chosen_pointer) {
+    global int *from = ID < 32 ? in : data;
+    out[ID] = from[ID + EITHER(1, 0)]; // <-- here
+}
+
+// expect: write of 4 bytes to tile[16], past the end of the local array tile (16 x int)
+KERNEL(local_array) {
+    local int tile[16];
+    tile[EITHER(ID, ME)] = 1; // <-- here
+}
+
+// expect: write of 4 bytes to scratch[16], past the end of the local memory given for scratch (16 x int)
+KERNEL(local_argument) {
+    scratch[ME * EITHER(2, 1)] = 1; // <-- here
+}
+
+// expect: read of 4 bytes from own[4], past the end of the private array own (4 x float)
+KERNEL(private_array) {
+    float own[4] = {ID, 1, 2, 3}, sum = 0;
+    for (int i = 0; i EITHER(<=, <) 4; i++)
+        sum += own[i]; // <-- here
+    out[ID] = sum;
+}
+
+// expect: write of 4 bytes to own[3], past the end of the private array own (3 x int)
+KERNEL(private_at_a_constant_index) {
+    int own[3];
+    own[EITHER(3, 2)] = 1; // <-- here
+}
+
+// expect: write of 4 bytes to own[5], past the end of the private array own (5 x int)
+KERNEL(private_through_a_pointer) {
+    int own[5];
+    clear(own, EITHER(6, 5));
+    out[ID] = own[ID % 5];
+}
+
+// expect: read of 4 bytes from primes[4], past the end of the constant array primes (4 x int)
+KERNEL(constant_table) {
+    out[ID] = primes[ID % EITHER(5, 4)]; // <-- here
+}
+
+// expect: write of 4 bytes to bags[0].items[3], past the end of bags[0].items (3 elements)
+KERNEL(array_inside_a_struct) {
+    bag bags[2];
+    bags[0].items[ID % EITHER(4, 3)] = 1; // <-- here
+}
+
+// expect: write of 4 bytes to tile[0][8], past the end of tile[0] (8 elements)
+KERNEL(row_of_a_matrix) {
+    local int tile[4][8];
+    tile[ME / EITHER(9, 8)][ME % EITHER(9, 8)] = 1; // <-- here
+}
+
+// expect: read of 16 bytes from in[61], running past the end of buffer#1
+KERNEL(vload_at_the_end) {
+    out[ID] = vload4(0, in + min(ID, EITHER(61, 60))).x; // <-- here
+}
+
+// expect: atomic update of 4 bytes at data[64], past the end
+KERNEL(atomic_counter) {
+    atomic_inc(&data[in[ID] + EITHER(1, 0)]); // <-- here
+}
+
+// expect: scratch[16], past the end
+KERNEL(async_copy_too_long) {
+    event_t copied = async_work_group_copy(scratch, in, EITHER(17, 16), 0); // <-- here
+    wait_group_events(1, &copied);
+}
+
+// expect: read of 16 bytes from in[64], past the end
+KERNEL(struct_copy) {
+    bag own = ((global bag *)in)[ME + EITHER(1, 0)]; // <-- here
+    out[ID] = own.count;
+}
+
+// expect: a null pointer
+KERNEL(null_pointer) {
+    global int *maybe = ID == 7 ? 0 : data + ID;
+    if (EITHER(true, maybe))
+        *maybe = 1; // <-- here
+}
+
+// expect: a wild pointer
+KERNEL(wild_pointer) {
+    *(global int *)((ulong)(data + ID) + EITHER(1ul << 46, 0)) = 1; // <-- here
+}
+
+// expect: in[64]
+KERNEL(result_never_used) {
+    int unused = in[ID + EITHER(1, 0)]; // <-- here
+}
