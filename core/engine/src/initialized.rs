@@ -98,7 +98,7 @@ impl Initialized {
     }
 
     /// The runs of unwritten bytes among these.
-    pub(crate) fn gaps(&self, bytes: Range<u64>) -> Vec<Range<u64>> {
+    pub fn unwritten(&self, bytes: Range<u64>) -> Vec<Range<u64>> {
         let gap_from = |from| {
             self.find(from..bytes.end, false)
                 .map(|start| start..self.find(start..bytes.end, true).unwrap_or(bytes.end))
@@ -108,7 +108,7 @@ impl Initialized {
 
     /// The host has copied `size` bytes. A `source` of `None` is all written; it may also be `self`.
     pub fn copy(&self, offset: u64, source: Option<&Initialized>, source_offset: u64, size: u64) {
-        let gaps = source.map(|source| source.gaps(source_offset..source_offset.saturating_add(size)));
+        let gaps = source.map(|source| source.unwritten(source_offset..source_offset.saturating_add(size)));
         self.mark(offset..offset.saturating_add(size));
         for gap in gaps.into_iter().flatten() {
             self.unmark(gap.start - source_offset + offset..gap.end - source_offset + offset);
@@ -128,7 +128,7 @@ mod tests {
         target.mark(0..500);
         assert!(target.covers(0..500));
         target.copy(100, Some(&source), 1, 250);
-        assert_eq!(target.gaps(0..500), [100..102, 229..230, 299..350]);
+        assert_eq!(target.unwritten(0..500), [100..102, 229..230, 299..350]);
         assert!(!target.covers(0..500) && target.covers(102..229) && target.covers(0..100));
     }
 }

@@ -22,6 +22,7 @@ mod runtime;
 pub use compile::toolchain::Toolchain;
 #[doc(hidden)]
 pub use compiler::serve_compile_request;
+pub use compiler::include_folders;
 pub use config::Config;
 pub use initialized::Initialized;
 pub use kernel::Kernel;

@@ -10,6 +10,7 @@ use clgdb_model::program::{ProgramInterface, ProgramSource};
 use serde::Serialize;
 
 pub use clang::Clang;
+pub use options::include_folders;
 
 use crate::compile::message::{self, Message};
 use crate::compile::{Job, Parsed, Request, UNIT_SEPARATOR};

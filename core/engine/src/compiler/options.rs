@@ -66,6 +66,11 @@ impl Options {
     }
 }
 
+/// Where a unit's include files are looked for, in order.
+pub fn include_folders(unit: &Unit) -> Vec<PathBuf> {
+    Options::parse(&unit.options).unwrap_or_default().folders(unit).collect()
+}
+
 fn standard(name: &str) -> Result<u32, Unsupported> {
     match name.to_ascii_uppercase().as_str() {
         "CL1.0" => Ok(100),

@@ -139,7 +139,7 @@ impl<'a> Span<'a> {
         if state.compare_exchange(0, SAVING, Acquire, Relaxed).is_ok() {
             copy(self.addresses.start + part.start, undo.copies.address() + part.start, part.len());
             if let Some((bytes, start)) = undo.initialized {
-                undo.gaps.lock().extend(bytes.gaps(start + part.start as u64..start + part.end as u64));
+                undo.gaps.lock().extend(bytes.unwritten(start + part.start as u64..start + part.end as u64));
             }
             state.store(SAVED, Release);
         }
