@@ -16,7 +16,7 @@ use crate::registry::Object;
 use crate::report::{self, Reported};
 use crate::stack::{Stack, python};
 use crate::thread::Thread;
-use crate::{checks, debugger, driver, history, process};
+use crate::{checks, debugger, driver, history, process, trace};
 
 pub struct Call<'a> {
     /// A stage may change them for the stages after it, and must then put them back.
@@ -127,6 +127,7 @@ fn observe(
         number,
         news,
     };
+    let traced = if config.settings.trace.is_on() { trace::begin(&call) } else { None };
     if has_doubtful_handle {
         checks::handles::examine(&mut call);
         // It may have been registered just now.
@@ -139,6 +140,9 @@ fn observe(
         #[inline(always)]
         |words| call.encode_outcome(words),
     );
+    if let Some(line) = traced {
+        trace::end(&call, line);
+    }
     if call.news.is_some() || call.code() != CL_SUCCESS {
         // The user may look at it during the stop.
         driver::status_pointer(call.args).set(call.code());

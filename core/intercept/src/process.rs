@@ -11,7 +11,7 @@ use crate::entry::{loader, lookup};
 use crate::modules::{self, Module};
 use crate::publish::{Field, ROOT};
 use crate::thread::Thread;
-use crate::{checks, config, debugger, fail, info, report};
+use crate::{checks, config, debugger, fail, info, profile, report};
 
 /// The process that made the first OpenCL call. A forked child has its state, but not its objects.
 static OWNER: OnceLock<u32> = OnceLock::new();
@@ -71,13 +71,20 @@ extern "C" fn defer_exit() {
 extern "C" fn exit(status: c_int, _: *mut c_void) {
     let _ = catch_unwind(|| match OWNER.get() {
         Some(owner) if *owner == std::process::id() => {
+            checks::mapping::at_exit(status);
             checks::leak::at_exit(status);
             fail::at_exit(config::current());
-            report::end();
+            conclude();
         }
         Some(_) => {}
         None => warn_if_bypassed(),
     });
+}
+
+/// Writes what is left to say about this process.
+pub fn conclude() {
+    profile::conclude();
+    report::end();
 }
 
 fn warn_if_bypassed() {

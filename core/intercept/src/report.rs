@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use crate::process::tally;
 use crate::publish::{Field, Published, ROOT, prepend, zeroed};
 use crate::stack::Stack;
-use crate::{config, debugger};
+use crate::{config, debugger, trace};
 
 /// One occurrence of a fault, with its finding's id and count.
 pub struct Reported {
@@ -163,6 +163,7 @@ pub fn log(text: &str) {
 
 /// Writes to an output in one piece, or to standard error if it cannot be opened.
 pub fn write_to(file: Option<&OutputFile>, text: &str) {
+    trace::make_room();
     let _ = match file.map(report::open) {
         Some(Ok(mut file)) => file.write_all(text.as_bytes()),
         Some(Err(error)) => write!(std::io::stderr(), "clgdb: {error}\n{text}"),

@@ -4,7 +4,7 @@ use clgdb_api::Entry;
 
 use crate::call::Call;
 use crate::config::Wishes;
-use crate::{checks, debugger, disguise, entry, fail, launch, track};
+use crate::{checks, debugger, disguise, entry, fail, launch, profile, track};
 
 /// One feature's part in a call. It may look at the arguments, end the call, or let it
 /// [proceed](Call::proceed) and then look at the outcome.
@@ -29,6 +29,16 @@ const STAGES: &[Stage] = &[
     disguise::images::DISABLED,
     disguise::images::EMBEDDED,
     entry::lookup::EXTENSION_ADDRESSES,
+    profile::CALL_TIMES,
+    profile::queues::CREATION,
+    profile::queues::QUERIES,
+    checks::threads::overlap::STAGE,
+    checks::threads::interleaving::LAUNCHES,
+    checks::deadlock::DRIVER_THREADS,
+    checks::deadlock::STAGE,
+    checks::acquire::HANDOVERS,
+    checks::acquire::USES,
+    checks::host_pointer::BLINDING,
     track::lifetime::RETAINS,
     track::lifetime::RELEASES,
     track::lifetime::CALLBACKS,
@@ -42,6 +52,14 @@ const STAGES: &[Stage] = &[
     track::binaries::EXPORTS,
     track::kernel::ARGUMENTS,
     track::commands::ENQUEUES,
+    // These ask for events of their own, which the stages above would take for the application's.
+    checks::host_pointer::STAGE,
+    checks::threads::unfinished::STAGE,
+    checks::mapping::PROBES,
+    checks::mapping::USES,
+    checks::mapping::TRANSFERS,
+    checks::mapping::MAPS,
+    profile::COMMAND_TIMES,
     track::commands::WAITS,
     track::contents::STAGE,
     launch::event::QUERIES,

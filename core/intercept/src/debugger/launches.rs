@@ -21,9 +21,9 @@ pub const STAGE: Stage = Stage {
 
 fn run(call: &mut Call) {
     let (queue, kernel, dimensions, global, local) = match *call.args {
-        Args::clEnqueueNDRangeKernel { queue, kernel, work_dim, global_work_size, local_work_size, .. } => {
-            (queue, kernel, work_dim.min(3), global_work_size, local_work_size)
-        }
+        Args::clEnqueueNDRangeKernel {
+            queue, kernel, work_dim, global_work_size, local_work_size, ..
+        } => (queue, kernel, work_dim.min(3), global_work_size, local_work_size),
         Args::clEnqueueTask { queue, kernel, .. } => (queue, kernel, 1, Ptr::from(&1), Ptr::from(&1)),
         _ => return,
     };

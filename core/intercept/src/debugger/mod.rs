@@ -113,10 +113,15 @@ pub fn after_call(call: &mut Call) {
 
 /// Stops where this thread is for a finding that no returning call carries, or else shows it.
 pub fn on_finding(reported: &Reported) {
+    on_finding_in(reported, Stack::here);
+}
+
+/// For a signal handler, whose own stack starts in libc.
+pub fn on_finding_in(reported: &Reported, stack: impl FnOnce() -> Stack) {
     let config = config::current();
     let numbers = matching(config, |trigger| breaks_on_finding(trigger, reported));
     if !numbers.is_empty() {
-        stop(Event::Finding(reported.finding.clone()), numbers, Stack::here());
+        stop(Event::Finding(reported.finding.clone()), numbers, stack());
     } else if config.directives.is_some() {
         report::show(reported);
     }

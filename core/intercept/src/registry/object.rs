@@ -70,6 +70,10 @@ pub enum Mark {
     Shared,
     /// It came from a function that clgdb does not know, so its references are unknown too.
     Foreign,
+    /// A memory object that has been mapped, or whose storage is.
+    Mapped,
+    /// A queue that has profiling only because clgdb wants it.
+    SecretlyProfiled,
 }
 
 /// Names an object without keeping it alive.

@@ -13,6 +13,8 @@ use rustc_hash::FxHashSet;
 
 pub use cache::StackCache;
 
+use crate::modules;
+
 /// Return addresses, innermost first, without clgdb's and the loader's. Equal stacks are one object,
 /// which lasts: its first word is the count, and the addresses follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +38,17 @@ impl Stack {
     /// The stack of this thread, the slow way.
     pub fn here() -> Stack {
         unwind::Walk::here().stack()
+    }
+
+    /// The stack of the code that a signal interrupted at `instruction`, from its first frame outside libc.
+    /// `stand_in` takes that instruction's place.
+    pub fn interrupted_at(instruction: u64, stand_in: u64) -> Stack {
+        let libc = modules::containing(libc::gnu_get_libc_version as *const () as usize);
+        let is_libc =
+            |address: &u64| libc.as_ref().is_some_and(|it| it.addresses.contains(&(*address as usize)));
+        let callers = Stack::here().addresses().iter().skip_while(|address| **address != instruction).skip(1);
+        let addresses = std::iter::once(stand_in).chain(callers.copied());
+        Stack::intern(&addresses.skip_while(is_libc).collect::<Vec<_>>())
     }
 
     /// The word that stands for it in a shared record.

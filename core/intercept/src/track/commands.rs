@@ -31,6 +31,8 @@ pub struct QueueState {
     pub pending: VecDeque<Pending>,
     /// Held while the commands that stand for one engine launch are enqueued, to keep them together.
     pub order: Arc<ReentrantMutex<()>>,
+    /// The list that the application made it with, if the driver got another.
+    pub given_properties: Vec<usize>,
     poll_at: usize,
 }
 
@@ -60,7 +62,7 @@ impl Pending {
         }));
     }
 
-    fn status(&self) -> i32 {
+    pub fn status(&self) -> i32 {
         self.event.as_ref().map_or(cl::CL_RUNNING, |event| query::event_status(event.handle()))
     }
 
@@ -71,7 +73,13 @@ impl Pending {
 }
 
 pub fn open(queue: &'static Object, device: Option<&'static Object>) {
-    let state = QueueState { device, pending: VecDeque::new(), order: Arc::default(), poll_at: FIRST_POLL };
+    let state = QueueState {
+        device,
+        pending: VecDeque::new(),
+        order: Arc::default(),
+        given_properties: Vec::new(),
+        poll_at: FIRST_POLL,
+    };
     queue.set_state(State::Queue(Box::new(state)));
 }
 
@@ -166,7 +174,7 @@ fn add_event(call: &mut Call, queue: &'static Object, event_out: Ptr<Handle>) ->
     call.event
 }
 
-fn launched_kernel(call: &Call) -> Option<&'static Object> {
+pub fn launched_kernel(call: &Call) -> Option<&'static Object> {
     match *call.args {
         Args::clEnqueueNDRangeKernel { kernel, .. } | Args::clEnqueueTask { kernel, .. } => {
             call.object(kernel)

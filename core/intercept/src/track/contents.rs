@@ -2,6 +2,7 @@
 
 use clgdb_api::{Args, Entry, Handle};
 
+use super::rectangle::Rectangle;
 use super::{access, memory};
 use crate::call::Call;
 use crate::launch;
@@ -28,46 +29,6 @@ pub const STAGE: Stage = Stage {
     },
 };
 
-/// Rows of bytes in a buffer or an image.
-#[derive(Clone, Copy)]
-pub struct Rectangle {
-    start: usize,
-    /// The bytes in a row, the rows in a slice, and the slices.
-    region: [usize; 3],
-    pitch: [usize; 2],
-}
-
-impl Rectangle {
-    pub fn line(offset: usize, size: usize) -> Rectangle {
-        Rectangle { start: offset, region: [size, 1, 1], pitch: [0; 2] }
-    }
-
-    /// As the `Rect` calls give it: a pitch of 0 means no gaps.
-    pub fn new(origin: [usize; 3], region: [usize; 3], row_pitch: usize, slice_pitch: usize) -> Rectangle {
-        let row = if row_pitch == 0 { region[0] } else { row_pitch };
-        let slice = if slice_pitch == 0 { row * region[1] } else { slice_pitch };
-        Rectangle { start: origin[0] + origin[1] * row + origin[2] * slice, region, pitch: [row, slice] }
-    }
-
-    pub fn in_image(image: &Object, origin: [usize; 3], region: [usize; 3]) -> Option<Rectangle> {
-        let layout = image.image_layout()?;
-        let in_bytes = |[x, y, z]: [usize; 3]| [x * layout.pixel_size as usize, y, z];
-        Some(Rectangle::new(
-            in_bytes(origin),
-            in_bytes(region),
-            layout.pitch[0] as usize,
-            layout.pitch[1] as usize,
-        ))
-    }
-
-    pub fn rows(self) -> impl Iterator<Item = std::ops::Range<u64>> {
-        let starts = (0..self.region[2]).flat_map(move |z| {
-            (0..self.region[1]).map(move |y| self.start + y * self.pitch[0] + z * self.pitch[1])
-        });
-        starts.map(move |start| start as u64..(start + self.region[0]) as u64)
-    }
-}
-
 fn follow(call: &Call, object: &'static Object) {
     let whole = Rectangle::line(0, object.record.size.get() as usize);
     let written = written_bytes(call, object).unwrap_or(whole);
@@ -89,7 +50,7 @@ fn follow(call: &Call, object: &'static Object) {
     }
 }
 
-fn written_bytes(call: &Call, object: &Object) -> Option<Rectangle> {
+pub fn written_bytes(call: &Call, object: &Object) -> Option<Rectangle> {
     match *call.args {
         Args::clEnqueueWriteBuffer { offset, size, .. }
         | Args::clEnqueueFillBuffer { offset, size, .. }
@@ -125,7 +86,7 @@ fn written_bytes(call: &Call, object: &Object) -> Option<Rectangle> {
 }
 
 /// The source of a copy between buffers. A copy from or to an image counts as a plain write.
-fn copied_bytes(call: &Call) -> Option<(Handle, Rectangle)> {
+pub fn copied_bytes(call: &Call) -> Option<(Handle, Rectangle)> {
     match *call.args {
         Args::clEnqueueCopyBuffer { src_buffer, src_offset, size, .. } => {
             Some((src_buffer, Rectangle::line(src_offset, size)))

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use super::access::{Use, Uses};
 use super::svm;
 use crate::call::Call;
+use crate::checks::threads::interleaving::{self, Lost};
 use crate::driver::query;
 use crate::publish::{Field, Published, zeroed};
 use crate::registry::{Object, ObjectRef, State};
@@ -33,6 +34,7 @@ pub struct KernelState {
     pub arguments: Vec<Argument>,
     /// From `clSetKernelExecInfo`.
     pub indirect_pointers: Vec<usize>,
+    pub lost: Vec<Lost>,
     records: Box<[ArgumentRecord<AtomicU64>]>,
 }
 
@@ -45,11 +47,19 @@ pub struct Argument {
     /// The memory object or sampler, if the value is one. For an SVM pointer, its allocation.
     pub object: Option<ObjectRef>,
     pub set_by: Option<Stack>,
+    /// The thread that set it, until a launch has used the value. Else 0.
+    pub setter: u32,
 }
 
 impl Argument {
-    const UNSET: Argument =
-        Argument { state: ArgumentState::Unset, size: 0, bytes: Vec::new(), object: None, set_by: None };
+    const UNSET: Argument = Argument {
+        state: ArgumentState::Unset,
+        size: 0,
+        bytes: Vec::new(),
+        object: None,
+        set_by: None,
+        setter: 0,
+    };
 
     /// The value as a handle or a pointer.
     pub fn word(&self) -> Option<usize> {
@@ -139,13 +149,14 @@ pub fn describe(call: &Call, object: &Object) {
         signature,
         arguments: vec![Argument::UNSET; count],
         indirect_pointers: Vec::new(),
+        lost: Vec::new(),
         records: (0..count).map(|_| zeroed()).collect(),
     };
     if let Some(original) =
         call.subject().filter(|_| call.entry() == Entry::clCloneKernel).and_then(Object::kernel)
     {
         for (index, argument) in original.arguments.iter().enumerate() {
-            state.change(index, |copy| copy.clone_from(argument));
+            state.change(index, |copy| *copy = Argument { setter: 0, ..argument.clone() });
         }
         state.indirect_pointers.clone_from(&original.indirect_pointers);
     }
@@ -212,7 +223,9 @@ fn set(
     bytes: &[u8],
     object: Option<&'static Object>,
 ) {
+    interleaving::before_set(call, kernel, index, size, bytes);
     kernel.change(index, |argument| {
+        argument.setter = call.thread.id();
         argument.bytes.clear();
         argument.bytes.extend_from_slice(bytes);
         (argument.state, argument.size) = (state, size);

@@ -61,6 +61,12 @@ fn release_last(call: &mut Call, object: &'static Object) {
         commands::abandon(call, object);
         settle(call);
     }
+    if object.has(Mark::Mapped) {
+        checks::mapping::on_last_release(call, object);
+    }
+    if object.has(Mark::Shared) {
+        checks::acquire::on_last_release(call, object);
+    }
     let is_guarded = !is_owner && call.config.checks(Kind::UseAfterRelease) && may_outlive(object);
     let handle = object.handle();
     let weight = if is_guarded { quarantine_weight(object) } else { None };
@@ -187,7 +193,8 @@ unsafe extern "C" fn on_event(handle: Handle, status: i32, callback: *mut EventC
         unsafe { std::mem::transmute::<usize, extern "C" fn(Handle, i32, Ptr<u8>)>(callback.function) };
     let thread = Thread::current();
     let was_in_callback = thread.in_callback.replace(true);
-    function(handle, status, callback.user_data);
+    let _ = catch_unwind(checks::host_pointer::before_callback);
+    checks::deadlock::during_callback(|| function(handle, status, callback.user_data));
     thread.in_callback.set(was_in_callback);
     let _ = catch_unwind(AssertUnwindSafe(|| thread.registry.unpin(callback.event)));
 }

@@ -57,7 +57,7 @@ impl Setting {
     pub fn words(&self) -> Vec<&'static str> {
         match (self.name, self.shape) {
             ("check", _) => value::check_words().into_iter().map(|(word, _)| word).collect(),
-            ("mapping", _) => vec!["off", "protect", "guard", "guard_before", "malloc"],
+            ("mapping", _) => vec!["auto", "off", "protect", "guard", "guard_before", "malloc"],
             (_, Shape::Flag | Shape::OptionalValue) => vec!["on", "off"],
             _ => Vec::new(),
         }

@@ -90,8 +90,8 @@ settings! {
     strict_thread: bool = false, STRICT_THREAD;
     /// Report an object that a second thread uses before its commands have finished
     check_thread: bool = false, CHECK_THREAD;
-    /// How the mapping check watches mapped memory: off, protect, guard, guard_before or malloc
-    mapping "MODE": Mapping = Mapping::Guard, CHECK_MAPPING;
+    /// How the mapping check watches mapped memory: auto, off, protect, guard, guard_before or malloc
+    mapping "MODE": Mapping = Mapping::Auto, CHECK_MAPPING;
     /// Make devices look like those of the embedded profile
     embedded: bool = false, EMBEDDED;
     /// Make devices look as if they had no image support

@@ -279,6 +279,8 @@ impl Value for Output {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum Mapping {
+    /// A guarded copy where the program cannot tell the difference, else the driver's own pointer.
+    Auto,
     /// The program gets the driver's own pointer.
     Off,
     /// A copy whose pages allow only what the map's flags do.
@@ -295,7 +297,7 @@ impl Value for Mapping {
     fn set(&mut self, text: &str, _: &Path) -> Result<(), String> {
         let as_flag = || parse_flag(text).map(|on| if on { Mapping::Guard } else { Mapping::Off });
         *self = (text.replace('-', "_").parse().or_else(|_| as_flag()))
-            .map_err(|_| format!("`{text}` is not off, protect, guard, guard_before or malloc"))?;
+            .map_err(|_| format!("`{text}` is not auto, off, protect, guard, guard_before or malloc"))?;
         Ok(())
     }
 

@@ -1,0 +1,55 @@
+//! Keeps the checks that read or copy the program's memory to about 1% of its running time.
+//!
+//! Work is counted in bytes. A process starts with enough for any small program, and earns more as time passes.
+
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use crate::stack::Stack;
+
+const MOST_SAVED: f64 = (32 << 20) as f64;
+const EARNED_EACH_SECOND: f64 = (16 << 20) as f64;
+/// A busy place must not use up what a rare one needs, so each may always have this many small checks.
+const FIRST_VISITS: u32 = 4;
+/// What a system call counts for.
+pub const SYSTEM_CALL: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grant {
+    Whole,
+    /// A cheap check, such as a sample.
+    Little,
+    Nothing,
+}
+
+struct Account {
+    saved: f64,
+    counted_until: Instant,
+    visits: FxHashMap<Stack, u32>,
+}
+
+/// Asks to spend `cost` for the call at `place`.
+pub fn ask(place: Stack, cost: usize) -> Grant {
+    const LITTLE: f64 = (32 * SYSTEM_CALL) as f64;
+    static ACCOUNT: LazyLock<Mutex<Account>> = LazyLock::new(|| {
+        Mutex::new(Account { saved: MOST_SAVED, counted_until: Instant::now(), visits: FxHashMap::default() })
+    });
+    let mut account = ACCOUNT.lock();
+    let now = Instant::now();
+    let passed = now - std::mem::replace(&mut account.counted_until, now);
+    account.saved = MOST_SAVED.min(account.saved + passed.as_secs_f64() * EARNED_EACH_SECOND);
+    let visits = account.visits.entry(place).or_default();
+    *visits = visits.saturating_add(1);
+    let is_early = *visits <= FIRST_VISITS;
+    let (grant, spent) = match cost as f64 {
+        cost if cost <= account.saved => (Grant::Whole, cost),
+        _ if LITTLE <= account.saved => (Grant::Little, LITTLE),
+        _ if is_early => (Grant::Little, 0.0),
+        _ => (Grant::Nothing, 0.0),
+    };
+    account.saved -= spent;
+    grant
+}

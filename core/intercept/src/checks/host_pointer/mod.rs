@@ -1,0 +1,252 @@
+//! Finds host memory that is changed or freed while a non-blocking transfer needs it.
+//!
+//! A transfer's memory is looked at when it is enqueued, and again at the first moment at which the
+//! program could know that it has ended: before any wait, query or callback tells of *any* command. A
+//! difference is then a fault whatever the timing, and no way of learning of the end needs a rule of its own.
+
+mod owner;
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use clgdb_api::{Args, Entry, Handle, Word};
+use clgdb_model::finding::{Finding, Kind};
+use clgdb_model::object::ObjectKind;
+use clgdb_model::text::byte_size;
+use opencl_sys as cl;
+use parking_lot::Mutex;
+
+use super::fingerprint::{self, Fate, Fingerprint};
+use crate::call::Call;
+use crate::driver::Owned;
+use crate::entry::lookup;
+use crate::publish::Field;
+use crate::registry::{self, Mark, Object, ObjectRef};
+use crate::report;
+use crate::stages::Stage;
+use crate::track::completion::{self, Followed, Ledger};
+use crate::track::footprint::{self, HostMemory};
+use crate::track::order::Holdup;
+use crate::track::rectangle::{Rectangle, overlap};
+use crate::track::{commands, svm};
+use owner::Owner;
+
+/// Each new transfer is compared with all that are followed, so past this many no more are watched.
+const MOST_FOLLOWED: usize = 512;
+
+static WATCHED: Ledger<Transfer> = Ledger::new();
+/// The host memory that unfinished commands may change.
+static INCOMING: Ledger<Range<usize>> = Ledger::new();
+/// Whether commands can change any host memory, or tell the host of their progress through it.
+static IS_BLIND: AtomicBool = AtomicBool::new(false);
+
+struct Transfer {
+    span: Range<usize>,
+    size: usize,
+    is_incoming: bool,
+    object: Option<ObjectRef>,
+    holdup: Holdup,
+    /// It stays locked while it is compared, so that no other thread returns to the program meanwhile.
+    watch: Mutex<Option<Watch>>,
+}
+
+struct Watch {
+    owner: Owner,
+    /// For a destination, only as long as a user event surely keeps the driver from writing it.
+    contents: Option<Fingerprint>,
+}
+
+pub const STAGE: Stage = Stage {
+    watches: |entry, wishes| {
+        use Entry::*;
+        // After these, OpenGL's own waits tell of completion.
+        let hands_over = matches!(entry, clEnqueueReleaseGLObjects | clEnqueueReleaseEGLObjectsKHR);
+        let matters = matches!(entry, clSetUserEventStatus | clEnqueueUnmapMemObject);
+        wishes.checks(Kind::HostPointer) && (completion::may_reveal(entry) || hands_over || matters)
+    },
+    run: |call| match *call.args {
+        Args::clSetUserEventStatus { event, .. } => before_user_event(call, event),
+        Args::clEnqueueUnmapMemObject { memobj, mapped_ptr, .. } => {
+            give_up(call, &mapped_span(call, memobj, mapped_ptr.word()));
+        }
+        Args::clEnqueueReleaseGLObjects { .. } | Args::clEnqueueReleaseEGLObjectsKHR { .. } => {
+            give_up(call, &(0..usize::MAX));
+        }
+        _ => transfer_or_wait(call),
+    },
+};
+
+/// Watched even when the check is off, since it may be turned on later.
+pub const BLINDING: Stage = Stage {
+    watches: |entry, _| {
+        matches!(entry, Entry::clEnqueueNativeKernel | Entry::clSVMAlloc | Entry::clSetKernelArgSVMPointer)
+    },
+    run: |call| {
+        let blinds = match *call.args {
+            Args::clSVMAlloc { flags, .. } => flags as u64 & cl::CL_MEM_SVM_ATOMICS != 0,
+            Args::clSetKernelArgSVMPointer { arg_value, .. } => {
+                !arg_value.is_null() && svm::containing(arg_value.word()).is_none()
+            }
+            _ => true,
+        };
+        if blinds {
+            IS_BLIND.store(true, Relaxed);
+        }
+    },
+};
+
+/// Whether a command might use host memory that none of its arguments names.
+pub fn is_blind() -> bool {
+    IS_BLIND.load(Relaxed) || lookup::has_foreign_functions()
+}
+
+/// No less than what a map gives. An image's rows may lie far apart.
+fn mapped_span(call: &Call, object: Handle, start: usize) -> Range<usize> {
+    let buffer = call.object(object).filter(|object| object.kind() == ObjectKind::Buffer);
+    start..buffer.map_or(usize::MAX, |buffer| start.saturating_add(buffer.record.size.get() as usize))
+}
+
+fn transfer_or_wait(call: &mut Call) {
+    let memory = footprint::on_host(call);
+    if let Some(destination) = memory.destination {
+        give_up(call, &destination.span());
+    }
+    let is_non_blocking = completion::is_non_blocking(call);
+    if is_non_blocking {
+        follow(call, memory);
+    }
+    if !is_non_blocking || WATCHED.is_crowded() || INCOMING.is_crowded() {
+        call.proceed();
+        INCOMING.sweep(|_| {});
+        WATCHED.sweep(|transfer| end_watch(call, transfer));
+    }
+}
+
+fn follow(call: &mut Call, memory: HostMemory) {
+    let sides = [(memory.source, false), (memory.destination, true)];
+    let transfers = sides.map(|(bytes, is_incoming)| Transfer::new(call, bytes?, is_incoming));
+    let mapped = match *call.args {
+        Args::clEnqueueMapBuffer { buffer: object, .. } | Args::clEnqueueMapImage { image: object, .. } => {
+            Some(object)
+        }
+        _ => None,
+    };
+    if transfers[0].is_none() && memory.destination.is_none() && mapped.is_none() {
+        return;
+    }
+    let Some(event) = completion::proceed_for_event(call) else { return };
+    for transfer in transfers.into_iter().flatten() {
+        WATCHED.add(call, Owned::retain_event(event.handle()), transfer);
+    }
+    let mapped = mapped.map(|object| mapped_span(call, object, call.result()));
+    if let Some(span) = memory.destination.map(Rectangle::span).or(mapped) {
+        INCOMING.add(call, event, span);
+    }
+}
+
+fn stack_end(call: &Call) -> usize {
+    std::ptr::from_ref(&*call.args) as usize
+}
+
+impl Transfer {
+    fn new(call: &Call, bytes: Rectangle, is_incoming: bool) -> Option<Transfer> {
+        (WATCHED.count() + INCOMING.count() < MOST_FOLLOWED && !is_blind()).then_some(())?;
+        let span = bytes.span();
+        let may_be_held = commands::any_unset_user_event();
+        let wanted = if is_incoming && !may_be_held { Rectangle::line(span.start, 1) } else { bytes };
+        let pieces = fingerprint::affordable(wanted, call.stack).filter(|_| !span.is_empty())?;
+        svm::containing(span.start).is_none().then_some(())?;
+        let holdup = Holdup::of(call);
+        let is_settled = INCOMING.matching(|incoming| overlap(incoming, &span)).is_empty()
+            && (!is_incoming || holdup.lasts());
+        let contents = is_settled.then(|| Fingerprint::of(pieces)).flatten();
+        let watch = Watch { owner: Owner::of(span.clone(), stack_end(call))?, contents };
+        let object = call.word("buffer").or(call.word("image")).and_then(|word| call.object(Handle(word)));
+        let (size, object) = (bytes.size(), object.map(Object::weak));
+        Some(Transfer { span, size, is_incoming, object, holdup, watch: Mutex::new(Some(watch)) })
+    }
+
+    /// What has become of the memory, if something has. The watch ends with that, or if this look is its last.
+    fn look(&self, stack_end: Option<usize>, is_last: bool) -> Option<&'static str> {
+        let mut slot = self.watch.lock();
+        let watch = slot.as_ref()?;
+        let can_compare = || !self.is_incoming || self.holdup.lasts();
+        let is_changed = |contents: &Fingerprint| can_compare() && contents.fate() != Fate::Same;
+        // Another thread may have set the user event during the comparison.
+        let has_changed = || watch.contents.as_ref().is_some_and(is_changed) && can_compare();
+        let fate = watch.owner.loss(stack_end).or_else(|| has_changed().then_some("was changed or freed"));
+        if is_last || fate.is_some() {
+            *slot = None;
+        }
+        fate.filter(|_| !self.has_excuse())
+    }
+
+    /// Whether a driver may have changed the memory, or told the program in a way that is not watched.
+    #[cold]
+    fn has_excuse(&self) -> bool {
+        let is_stored_there = |object: &Object| {
+            let (start, size) = (object.record.host_pointer.get(), object.record.size.get());
+            // An image's rows may have gaps.
+            let size = if object.kind() == ObjectKind::Image { size * 2 } else { size };
+            start != 0 && overlap(&(start as usize..(start + size) as usize), &self.span)
+        };
+        let tells_of_its_end = |object: &Object| object.has(Mark::HasDestructorCallback);
+        is_blind()
+            || self.object.is_some_and(|object| object.record().is_none_or(tells_of_its_end))
+            || registry::all().any(is_stored_there)
+    }
+}
+
+fn examine(call: &mut Call, transfer: &Followed<Transfer>, is_last: bool) {
+    let stack_end = (transfer.thread == call.thread.id()).then(|| stack_end(call));
+    if let Some(fate) = transfer.look(stack_end, is_last) {
+        let mut finding = finding(transfer, fate);
+        finding.related.push(call.stack.related(format!("that happened before this {}", call.entry())));
+        call.report_at(transfer.stack, finding);
+    }
+}
+
+fn end_watch(call: &mut Call, transfer: &Followed<Transfer>) {
+    examine(call, transfer, true);
+}
+
+/// Takes a last look at the transfers in `span`, whose memory is about to change for good reason.
+fn give_up(call: &mut Call, span: &Range<usize>) {
+    WATCHED.matching(|transfer| overlap(&transfer.span, span)).iter().for_each(|it| end_watch(call, it));
+}
+
+/// The driver may crash on freed memory as soon as the event is set.
+fn before_user_event(call: &mut Call, event: Handle) {
+    let Some(event) = call.object(event).map(Object::id) else { return };
+    for transfer in WATCHED.matching(|transfer| transfer.holdup.includes(event)) {
+        examine(call, &transfer, false);
+    }
+}
+
+/// An event callback may tell of any transfer's end. The driver is not asked which, as it may hold its locks.
+pub fn before_callback() {
+    for transfer in WATCHED.matching(|_| true) {
+        if let Some(fate) = transfer.look(None, true) {
+            report::submit(finding(&transfer, fate), transfer.stack);
+        }
+    }
+}
+
+#[cold]
+fn finding(transfer: &Followed<Transfer>, fate: &str) -> Finding {
+    let (role, way) = if transfer.is_incoming { ("destination", "from") } else { ("source", "to") };
+    let object = transfer.object.map_or(String::new(), |object| format!(" {way} {}", object.id));
+    let message = format!(
+        "the {role} of a non-blocking transfer of {}{object} {fate} before the program knew that the \
+         transfer had finished",
+        byte_size(transfer.size as u64)
+    );
+    Finding {
+        call: Some(transfer.entry.name().into()),
+        help: Some(format!(
+            "leave the memory at {:#x} alone until you have waited for the transfer, or make it blocking",
+            transfer.span.start
+        )),
+        ..Finding::new(Kind::HostPointer, message)
+    }
+}

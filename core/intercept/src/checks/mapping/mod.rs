@@ -1,0 +1,199 @@
+//! Checks the use of mapped memory: this file follows maps and unmaps.
+
+mod conflict;
+mod faults;
+mod probe;
+mod shadow;
+mod view;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use clgdb_api::names::{MAP_FLAGS, flag_names};
+use clgdb_api::{Args, Entry, Handle, Word};
+use clgdb_model::finding::{Finding, Kind, Related, Severity};
+use clgdb_model::object::ObjectId;
+use opencl_sys as cl;
+use parking_lot::Mutex;
+
+pub use conflict::STAGE as USES;
+pub use probe::STAGE as PROBES;
+pub use view::TRANSFERS;
+
+use crate::call::Call;
+use crate::registry::{Mark, Object, ObjectRef};
+use crate::report;
+use crate::stack::Stack;
+use crate::stages::Stage;
+use crate::track::footprint;
+use crate::track::order::Holdup;
+use crate::track::rectangle::Rectangle;
+use conflict::Conflict;
+use view::View;
+
+/// What a map call asked for.
+#[derive(Clone, Copy)]
+struct Request {
+    object: ObjectRef,
+    flags: u64,
+    stack: Stack,
+}
+
+impl Request {
+    fn allows_writing(self) -> bool {
+        self.flags != cl::CL_MAP_READ
+    }
+
+    fn related(self) -> Related {
+        let flags = flag_names(MAP_FLAGS, self.flags);
+        self.stack.related(format!("{} was mapped here, with {flags}", self.object.id))
+    }
+
+    fn finding(self, message: String) -> Finding {
+        Finding { related: vec![self.related()], ..Finding::new(Kind::Mapping, message) }
+    }
+}
+
+struct Mapping {
+    request: Request,
+    /// In the object that owns the storage.
+    bytes: Rectangle,
+    queue: ObjectId,
+    holdup: Holdup,
+    state: State,
+}
+
+enum State {
+    /// The suspects are commands that a user event holds back, perhaps until after the unmap.
+    Mapped { view: View, suspects: Vec<Conflict> },
+    /// A user event holds the unmap back.
+    Unmapping { stack: Stack, holdup: Holdup },
+}
+
+impl Mapping {
+    fn view(&self) -> Option<&View> {
+        if let State::Mapped { view, .. } = &self.state { Some(view) } else { None }
+    }
+
+    fn has_ended(&self) -> bool {
+        matches!(&self.state, State::Unmapping { holdup, .. } if !holdup.lasts())
+    }
+}
+
+/// By the object that owns the storage. That object, and each that is mapped, has [`Mark::Mapped`].
+static MAPPINGS: Mutex<BTreeMap<ObjectId, Vec<Mapping>>> = Mutex::new(BTreeMap::new());
+static ANY_MAPPING: AtomicBool = AtomicBool::new(false);
+
+/// Runs `change` on the mappings of `root`'s storage.
+fn with_mappings<T>(root: &Object, change: impl FnOnce(&mut Vec<Mapping>) -> T) -> T {
+    let mut all = MAPPINGS.lock();
+    let mappings = all.entry(root.id()).or_default();
+    let result = change(mappings);
+    mappings.retain(|mapping| !mapping.has_ended());
+    if mappings.is_empty() {
+        all.remove(&root.id());
+        root.unmark(Mark::Mapped);
+    } else {
+        root.mark(Mark::Mapped);
+    }
+    ANY_MAPPING.store(!all.is_empty(), Relaxed);
+    result
+}
+
+pub const MAPS: Stage = Stage {
+    watches: |entry, wishes| match entry {
+        Entry::clEnqueueMapBuffer | Entry::clEnqueueMapImage => wishes.checks(Kind::Mapping),
+        // A copy that was handed out must be taken back even if the check has been turned off since.
+        _ => entry == Entry::clEnqueueUnmapMemObject,
+    },
+    run: |call| match *call.args {
+        Args::clEnqueueUnmapMemObject { memobj, mapped_ptr, .. } => unmap(call, memobj, mapped_ptr.word()),
+        Args::clEnqueueMapBuffer { map_flags, .. } | Args::clEnqueueMapImage { map_flags, .. } => {
+            map(call, map_flags as u64);
+        }
+        _ => {}
+    },
+};
+
+fn map(call: &mut Call, flags: u64) {
+    let (Some(queue), Some(&place)) = (call.subject(), footprint::in_objects(call).first()) else { return };
+    let request = Request { object: place.used.object.weak(), flags, stack: call.stack };
+    let holdup = Holdup::of(call);
+    let Some(view) = View::open(call, place.used.object, request) else { return };
+    let state = State::Mapped { view, suspects: Vec::new() };
+    place.used.object.mark(Mark::Mapped);
+    let mapping = Mapping { request, bytes: place.bytes, queue: queue.id(), holdup, state };
+    with_mappings(place.root, |mappings| mappings.push(mapping));
+}
+
+fn unmap(call: &mut Call, memobj: Handle, pointer: usize) {
+    let (Some(queue), Some(object)) = (call.subject(), call.object(memobj)) else { return };
+    let (root, id) = (object.root().0, object.id());
+    let is_meant = |mapping: &Mapping| {
+        mapping.request.object.id == id && mapping.view().is_some_and(|view| view.pointer() == pointer)
+    };
+    let take = |mappings: &mut Vec<Mapping>| mappings.iter().position(is_meant).map(|at| mappings.remove(at));
+    let Some(mut mapping) = with_mappings(root, take) else { return unknown_unmap(call, id, pointer) };
+    let State::Mapped { view, suspects } = &mut mapping.state else { return };
+    let holdup = Holdup::of(call);
+    if view.close(call) {
+        conflict::judge_at_unmap(call, queue, std::mem::take(suspects));
+        mapping.state = State::Unmapping { stack: call.stack, holdup };
+    }
+    with_mappings(root, |mappings| mappings.push(mapping));
+}
+
+#[cold]
+fn unknown_unmap(call: &mut Call, id: ObjectId, pointer: usize) {
+    if !call.config.checks(Kind::Mapping) {
+        return;
+    }
+    let open: Vec<(Request, std::ops::Range<usize>)> = (MAPPINGS.lock().values().flatten())
+        .filter_map(|mapping| Some((mapping.request, mapping.view()?.span())))
+        .collect();
+    let holder = open.iter().find(|(_, span)| span.contains(&pointer));
+    let own = open.iter().find(|(request, _)| request.object.id == id);
+    // Under a debugger, it may have been mapped before the check was turned on.
+    let may_be_unseen = holder.or(own).is_none() && call.config.directives.is_some();
+    call.proceed();
+    if !matches!(call.code(), cl::CL_INVALID_VALUE | cl::CL_SUCCESS) || (may_be_unseen && call.succeeds()) {
+        return;
+    }
+    let why = match holder {
+        Some((request, _)) if request.object.id != id => format!("belongs to a map of {}", request.object.id),
+        Some((_, span)) => format!("is {} bytes past the one that its map gave", pointer - span.start),
+        None if own.is_some() => "no map of it gave".into(),
+        None => "is not mapped: the object has no open map".into(),
+    };
+    let mut finding =
+        Finding::new(Kind::Mapping, format!("{id} is unmapped with the pointer {pointer:#x}, which {why}"));
+    finding.related.extend(holder.or(own).map(|(request, _)| request.related()));
+    finding.code = Some(call.code()).filter(|code| *code != cl::CL_SUCCESS);
+    call.report(finding);
+}
+
+/// The program gives up its last reference to an object that has been mapped.
+#[cold]
+pub fn on_last_release(call: &mut Call, object: &'static Object) {
+    let is_own = |mapping: &mut Mapping| mapping.request.object.id == object.id();
+    let own: Vec<_> = with_mappings(object.root().0, |mappings| mappings.extract_if(.., is_own).collect());
+    let open = own.iter().find(|mapping| mapping.view().is_some());
+    if let Some(mapping) = open.filter(|_| call.config.checks(Kind::Mapping)) {
+        let finding =
+            mapping.request.finding(format!("{} is released while it is still mapped", object.id()));
+        call.report(Finding { help: Some("call clEnqueueUnmapMemObject first".into()), ..finding });
+    }
+}
+
+/// Reports the maps that are still open when the program ends, unless it is giving up.
+pub fn at_exit(status: i32) {
+    if status != 0 {
+        return;
+    }
+    let open: Vec<Request> =
+        MAPPINGS.lock().values().flatten().filter(|it| it.view().is_some()).map(|it| it.request).collect();
+    for request in open {
+        let finding = Finding::new(Kind::Mapping, format!("{} is never unmapped", request.object.id));
+        report::submit(Finding { severity: Severity::Warning, ..finding }, request.stack);
+    }
+}

@@ -1,0 +1,203 @@
+//! The memory that the program gets from a map: the driver's own, or a copy that shows faulty accesses.
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use clgdb_api::{Args, Entry, Handle, Ptr};
+use clgdb_model::finding::Kind;
+use clgdb_model::object::ObjectKind;
+use clgdb_model::settings::Mapping as Mode;
+use opencl_sys as cl;
+
+use super::shadow::{self, Shadow};
+use super::{Request, faults};
+use crate::call::Call;
+use crate::checks::allowance::{self, Grant, SYSTEM_CALL};
+use crate::checks::fingerprint::{self, Fate, Fingerprint};
+use crate::checks::host_pointer;
+use crate::driver::{self, Owned};
+use crate::publish::Field;
+use crate::registry::Object;
+use crate::stages::Stage;
+use crate::track::rectangle::Rectangle;
+use crate::track::{commands, completion, footprint};
+
+pub(super) struct View {
+    request: Request,
+    /// The driver's memory, by address.
+    real: Rectangle,
+    shadow: Option<Arc<Shadow>>,
+    /// For a map that is only for reading, where no page protection shows a write.
+    contents: Option<Fingerprint>,
+}
+
+/// Whether the commands enqueued so far need nothing more from this thread.
+pub(super) fn can_wait_now(call: &Call) -> bool {
+    !commands::any_unset_user_event() && !call.thread.in_callback.get() && !crate::launch::any_waiting()
+}
+
+impl View {
+    /// Lets the map call proceed, and may replace its result.
+    pub fn open(call: &mut Call, object: &'static Object, request: Request) -> Option<View> {
+        let mode = call.config.settings.mapping;
+        let mut is_done = !completion::is_non_blocking(call);
+        let wants_copy = match mode {
+            // The result must then lie in the program's own memory.
+            _ if object.root().0.record.host_pointer.get() != 0 => false,
+            Mode::Off => false,
+            Mode::Auto => is_done && object.root().0.record.flags.get() & cl::CL_MEM_ALLOC_HOST_PTR == 0,
+            _ => true,
+        };
+        if wants_copy && !is_done && can_wait_now(call) {
+            let event = completion::proceed_for_event(call);
+            is_done = event.is_some_and(|event| driver::wait(&[event.handle()]).is_ok());
+        }
+        call.succeeds().then_some(())?;
+        let (real, size) = extent(call)?;
+        let copies = wants_copy && is_done && (mode != Mode::Auto || is_harmless_to_copy(call, size));
+        let shadow = copies.then(|| Shadow::new(mode, request, real, size)).flatten();
+        let mut view = View { request, real, shadow, contents: None };
+        call.answer(view.pointer());
+        let is_protected = view.shadow.is_some() && mode != Mode::Malloc;
+        if is_done && !request.allows_writing() && !is_protected && mode != Mode::Off {
+            let seen = real.starting_at(view.pointer());
+            view.contents = fingerprint::affordable(seen, call.stack).and_then(Fingerprint::of);
+        }
+        Some(view)
+    }
+
+    pub fn pointer(&self) -> usize {
+        self.span().start
+    }
+
+    pub fn span(&self) -> Range<usize> {
+        self.shadow.as_ref().map_or(self.real.span(), |shadow| shadow.data.clone())
+    }
+
+    /// A command may write the memory, so a change would no longer be the host's doing.
+    pub fn expect_change(&mut self) {
+        self.contents = None;
+    }
+
+    /// Lets the unmap call proceed, and tells whether it succeeded.
+    pub fn close(&mut self, call: &mut Call) -> bool {
+        if self.contents.take().is_some_and(|contents| contents.fate() == Fate::Changed) {
+            let id = self.request.object.id;
+            let message = format!("the host wrote to {id} through a map that is only for reading");
+            call.report(self.request.finding(message));
+        }
+        let Some(shadow) = self.shadow.clone() else { return call.succeeds() };
+        shadow.damage().into_iter().for_each(|finding| call.report(finding));
+        let may_be_in_use = shadow.is_lent() || host_pointer::is_blind() || commands::any_unset_user_event();
+        let gate = may_be_in_use.then(|| close_in_turn(call, &shadow)).flatten();
+        if gate.is_none() {
+            shadow.store();
+        }
+        let succeeded = proceed_with(call, self.real.span().start, gate.as_ref().map(Owned::handle));
+        if succeeded && gate.is_none() {
+            shadow.close(call.stack);
+        }
+        succeeded
+    }
+}
+
+/// The driver's memory, and how many bytes from its start the specification lets the program touch.
+fn extent(call: &Call) -> Option<(Rectangle, usize)> {
+    let Args::clEnqueueMapImage { image, region, image_row_pitch, image_slice_pitch, .. } = *call.args else {
+        return call.word("size").map(|size| (Rectangle::line(call.result(), size), size));
+    };
+    let pitch = [image_row_pitch.get()?, image_slice_pitch.get().unwrap_or(0)];
+    let pixels = footprint::pixels_on_host(call, image, region, pitch)?;
+    let [_, height, depth] = region.get()?;
+    let is_line = call.object(image)?.image_layout()?.extent[1..] == [1, 1];
+    let promised = if is_line { 0 } else { (pitch[0] * height).max(pitch[1] * depth) };
+    Some((pixels.moved_by(call.result()), promised.max(pixels.span().end)))
+}
+
+/// Whether the program will notice neither the time that a copy takes nor the signal handler.
+fn is_harmless_to_copy(call: &Call, size: usize) -> bool {
+    const LARGEST: usize = 4 << 20;
+    const LITTLE: usize = 16 << 10;
+    size <= LARGEST
+        && match allowance::ask(call.stack, 32 * SYSTEM_CALL + 4 * size) {
+            Grant::Whole => true,
+            Grant::Little => size <= LITTLE,
+            Grant::Nothing => false,
+        }
+        && !faults::program_has_handler()
+}
+
+/// Unmaps the driver's own pointer, and waits for `gate` in place of the wait list.
+fn proceed_with(call: &mut Call, pointer: usize, gate: Option<Handle>) -> bool {
+    let original = *call.args;
+    if let Args::clEnqueueUnmapMemObject { mapped_ptr, num_events, wait_list, .. } = call.args {
+        // SAFETY: it is only given back to the driver.
+        *mapped_ptr = unsafe { Ptr::at(pointer) };
+        if let Some(gate) = &gate {
+            (*num_events, *wait_list) = (1, gate.into());
+        }
+    }
+    let succeeded = call.succeeds();
+    *call.args = original;
+    succeeded
+}
+
+struct Closing {
+    shadow: Arc<Shadow>,
+    unmap: crate::stack::Stack,
+    gate: Owned,
+}
+
+/// Earlier commands may still use the copy, so it is stored when the unmap's turn comes. Gives the event
+/// that tells of that.
+fn close_in_turn(call: &Call, shadow: &Arc<Shadow>) -> Option<Owned> {
+    let Args::clEnqueueUnmapMemObject { queue, num_events, wait_list, .. } = *call.args else { return None };
+    let context = call.subject()?.context()?.handle();
+    let marker = |event| Args::clEnqueueMarkerWithWaitList { queue, num_events, wait_list, event };
+    let turn = driver::enqueue(marker).ok()?;
+    let gate = driver::create(|errcode| Args::clCreateUserEvent { context, errcode }).ok()?;
+    let closing = Closing { shadow: shadow.clone(), unmap: call.stack, gate: Owned::retain_event(gate) };
+    let gate = Owned::new(ObjectKind::Event, gate);
+    let registered = driver::run(Args::clSetEventCallback {
+        event: turn.handle(),
+        command_exec_callback_type: cl::CL_COMPLETE as usize,
+        pfn_notify: on_turn as *const () as usize,
+        // SAFETY: it is only handed to the callback.
+        user_data: unsafe { Ptr::at(Box::into_raw(Box::new(closing)) as usize) },
+    });
+    registered.ok().map(|()| gate)
+}
+
+unsafe extern "C" fn on_turn(_event: Handle, status: i32, closing: *mut Closing) {
+    // SAFETY: this is called once, with what `close_in_turn` gave.
+    let closing = unsafe { Box::from_raw(closing) };
+    let _ = catch_unwind(AssertUnwindSafe(|| {
+        closing.shadow.store();
+        closing.shadow.close(closing.unmap);
+    }));
+    let execution_status = status.min(cl::CL_COMPLETE) as usize;
+    let _ = driver::run(Args::clSetUserEventStatus { event: closing.gate.handle(), execution_status });
+}
+
+/// Transfers from and to mapped memory. A driver's thread may not survive a fault, so they are checked first.
+pub const TRANSFERS: Stage = Stage {
+    watches: |entry, wishes| {
+        let is_transfer = ["clEnqueueRead", "clEnqueueWrite"].iter().any(|it| entry.name().starts_with(it));
+        (is_transfer || entry == Entry::clEnqueueSVMMemcpy) && (wishes.checks(Kind::Mapping) || shadow::any())
+    },
+    run: |call| {
+        if !shadow::any() {
+            return;
+        }
+        let memory = footprint::on_host(call);
+        for (bytes, is_written) in [(memory.source, false), (memory.destination, true)] {
+            let Some(span) = bytes.map(Rectangle::span).filter(|span| !span.is_empty()) else { continue };
+            let Some(shadow) = shadow::around(span.start) else { continue };
+            if completion::is_non_blocking(call) {
+                shadow.lend();
+            }
+            shadow.forbidden(span, is_written).into_iter().for_each(|finding| call.report(finding));
+        }
+    },
+};

@@ -1,0 +1,101 @@
+//! The profile as a file in the Trace Event format, which Perfetto opens.
+//!
+//! The file is whole after every write, so it outlives a crash, and several processes can add to it.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Write};
+
+use clgdb_model::finding::Location;
+use clgdb_model::report;
+use clgdb_model::settings::OutputFile;
+use clgdb_model::text::{joined, reason};
+use serde_json::{Value, json};
+
+use super::{Runner, Span, Track, now};
+
+const OPENING: &str = "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n";
+const CLOSING: &str = "\n]}\n";
+/// Events are written when they are this many, or this many nanoseconds after the last write.
+const BATCH: (usize, u64) = (1024, 100_000_000);
+/// Above every thread id that Linux gives.
+const FIRST_LANE: u32 = 1 << 23;
+
+#[derive(Default)]
+pub(super) struct Timeline {
+    events: Vec<Value>,
+    written_at: u64,
+    /// The spans on one lane must not overlap, so a queue that runs commands side by side has several.
+    lanes: BTreeMap<Track, Vec<Lane>>,
+    lane_count: u32,
+    has_failed: bool,
+}
+
+struct Lane {
+    id: u32,
+    busy_until: u64,
+}
+
+impl Timeline {
+    pub fn add(&mut self, file: &OutputFile, span: &Span, location: Option<Location>) {
+        let microseconds = |time: u64| time as f64 / 1e3;
+        let name =
+            if span.runner == Runner::Engine { format!("{} (engine)", span.name) } else { span.name.into() };
+        let mut details = serde_json::Map::new();
+        details.extend(location.map(|location| ("location".into(), location.to_string().into())));
+        details.extend((span.bytes > 0).then(|| ("bytes".into(), span.bytes.into())));
+        let lane = self.lane(span);
+        self.events.push(json!({
+            "ph": "X", "name": name, "cat": span.runner.to_string(), "pid": std::process::id(), "tid": lane,
+            "ts": microseconds(span.start), "dur": microseconds(span.duration), "args": details,
+        }));
+        if self.events.len() >= BATCH.0 || now() - self.written_at >= BATCH.1 {
+            self.flush(file);
+        }
+    }
+
+    fn lane(&mut self, span: &Span) -> u32 {
+        let queue = match span.track {
+            Track::Thread(id) => return id,
+            Track::Queue(queue) => queue,
+        };
+        let (lanes, busy_until) = (self.lanes.entry(span.track).or_default(), span.start + span.duration);
+        if let Some(lane) = lanes.iter_mut().find(|lane| lane.busy_until <= span.start) {
+            lane.busy_until = busy_until;
+            return lane.id;
+        }
+        let id = FIRST_LANE + self.lane_count;
+        self.lane_count += 1;
+        lanes.push(Lane { id, busy_until });
+        self.events.push(json!({
+            "ph": "M", "name": "thread_name", "pid": std::process::id(), "tid": id,
+            "args": {"name": queue.to_string()},
+        }));
+        id
+    }
+
+    pub fn flush(&mut self, file: &OutputFile) {
+        let (events, opened) = (std::mem::take(&mut self.events), report::open(file));
+        let cannot_write = |error| format!("cannot write {file}: {}", reason(&error));
+        let written = opened.and_then(|opened| append(&opened, &events).map_err(cannot_write));
+        if let Err(error) = written
+            && !std::mem::replace(&mut self.has_failed, true)
+        {
+            crate::report::warn(&error);
+        }
+        self.written_at = now();
+    }
+}
+
+fn append(mut file: &File, events: &[Value]) -> io::Result<()> {
+    // Some network file systems have no locks. Closing the file gives the lock up.
+    let _ = file.lock();
+    let (length, empty) = (file.metadata()?.len(), (OPENING.len() + CLOSING.len()) as u64);
+    let (kept, start) = match length > empty {
+        true if events.is_empty() => return Ok(()),
+        true => (length - CLOSING.len() as u64, ",\n"),
+        false => (0, OPENING),
+    };
+    file.set_len(kept)?;
+    file.write_all(format!("{start}{}{CLOSING}", joined(events, ",\n")).as_bytes())
+}
