@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Error, Result};
+use clgdb_dap::DebuggerKind;
 use clgdb_model::environment;
 use clgdb_model::paths::{Part, find_command};
 use clgdb_model::settings::Mode;
@@ -26,7 +27,7 @@ pub struct Arguments {
     batch: bool,
     /// The debugger to use, such as cuda-gdb or lldb-19
     #[arg(long, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandName)]
-    debugger: Option<OsString>,
+    debugger: Option<PathBuf>,
     /// The program and its arguments
     #[arg(trailing_var_arg = true, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
@@ -35,27 +36,35 @@ pub struct Arguments {
 }
 
 pub fn gdb(arguments: Arguments) -> Result<ExitCode> {
-    let mut gdb = Command::new(arguments.chosen_debugger(find_command("gdb"), "gdb")?);
-    gdb.arg("-q").arg("-x").arg(Part::Plugin.find().map_err(Error::msg)?);
-    arguments.start(gdb, "-ex", "--args")
+    arguments.start(with_plugin(DebuggerKind::Gdb, arguments.debugger.as_deref())?, "-ex", "--args")
 }
 
 pub fn lldb(arguments: Arguments) -> Result<ExitCode> {
-    let mut lldb = lldb_command(&arguments.chosen_debugger(find_lldb(), "lldb")?);
+    arguments.start(with_plugin(DebuggerKind::Lldb, arguments.debugger.as_deref())?, "-o", "--")
+}
+
+/// The command that starts the usual debugger of this kind, or the chosen one, and loads the plugin.
+pub fn with_plugin(kind: DebuggerKind, chosen: Option<&Path>) -> Result<Command> {
+    let find = |usual: Option<PathBuf>, name: &str| match chosen {
+        Some(chosen) => Ok(program::find(chosen.as_ref())?),
+        None => usual.with_context(|| {
+            format!("{name} is not on PATH; install it, or name it with --debugger (in an IDE, debuggerPath)")
+        }),
+    };
     let plugin = Part::Plugin.find().map_err(Error::msg)?;
-    lldb.arg("-o").arg(format!("command script import {}", lldb_quoted(&plugin.to_string_lossy())));
-    arguments.start(lldb, "-o", "--")
+    let mut command;
+    if kind == DebuggerKind::Gdb {
+        command = Command::new(find(find_command("gdb"), "gdb")?);
+        command.arg("-q").arg("-x").arg(plugin);
+    } else {
+        command = lldb_command(&find(find_lldb(), "lldb")?);
+        command.arg("-o").arg(format!("command script import {}", lldb_quoted(&plugin.to_string_lossy())));
+    }
+    command.env(BUILD_VARIABLE, Part::PythonModule.find().map_err(Error::msg)?.with_file_name(""));
+    Ok(command)
 }
 
 impl Arguments {
-    fn chosen_debugger(&self, usual: Option<PathBuf>, name: &str) -> Result<PathBuf> {
-        match &self.debugger {
-            Some(chosen) => Ok(program::find(chosen)?),
-            None => usual
-                .with_context(|| format!("{name} is not on PATH; install it, or name it with --debugger")),
-        }
-    }
-
     fn start(&self, mut debugger: Command, command_option: &str, program_option: &str) -> Result<ExitCode> {
         // Debuggers try the working folder before PATH.
         let find = |name: &OsString| {
@@ -67,7 +76,6 @@ impl Arguments {
         debugger.envs(environment::settings_variables(Mode::Debugger, &settings, |name| {
             std::env::var(name).ok()
         }));
-        debugger.env(BUILD_VARIABLE, Part::PythonModule.find().map_err(Error::msg)?.with_file_name(""));
         debugger.args(self.batch.then_some("--batch"));
         for command in &self.commands {
             debugger.arg(command_option).arg(command);

@@ -35,6 +35,12 @@ enum Command {
     Gdb(debugger::Arguments),
     /// Debug a program in LLDB
     Lldb(debugger::Arguments),
+    /// Serve an IDE by the Debug Adapter Protocol, on standard input and output
+    Dap {
+        /// Serve one connection on this port of 127.0.0.1 instead; 0 takes a free one
+        #[arg(long)]
+        port: Option<u16>,
+    },
     /// Merge report files, and show or convert them
     Report(report::Arguments),
     /// Say what is installed, what is missing or broken, and how to mend it
@@ -77,6 +83,7 @@ fn serve(command: Command) -> Result<ExitCode> {
         Command::Gdb(arguments) => return debugger::gdb(arguments),
         Command::Lldb(arguments) => return debugger::lldb(arguments),
         Command::Doctor => return doctor::doctor(),
+        Command::Dap { port } => clgdb_dap::serve(port, debugger::with_plugin)?,
         Command::Report(arguments) => report::report(arguments)?,
         Command::Path { part } => print_path(part)?,
         Command::Completions { shell } => manual::completions(shell)?,

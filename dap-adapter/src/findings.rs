@@ -1,0 +1,40 @@
+//! Tells the IDE of each finding, with the event `clgdb/finding`.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::client::Client;
+
+#[derive(Default)]
+pub struct Findings {
+    /// The report file that the program writes for the server. Without one, findings are asked for at stops.
+    pub file: Option<PathBuf>,
+    reader: Option<BufReader<File>>,
+    unfinished: Vec<u8>,
+    /// The count that was last sent for each process and id.
+    sent: HashMap<[Option<u64>; 2], Option<u64>>,
+}
+
+impl Findings {
+    pub fn send_new_lines(&mut self, client: &Client) {
+        let open = || File::open(self.file.as_ref()?).ok().map(BufReader::new);
+        let Some(mut reader) = self.reader.take().or_else(open) else { return };
+        while reader.read_until(b'\n', &mut self.unfinished).is_ok() && self.unfinished.ends_with(b"\n") {
+            if let Ok(finding) = serde_json::from_slice(&std::mem::take(&mut self.unfinished)) {
+                self.send(finding, client);
+            }
+        }
+        self.reader = Some(reader);
+    }
+
+    pub fn send(&mut self, finding: Value, client: &Client) {
+        let count = finding["count"].as_u64();
+        if self.sent.insert(["pid", "id"].map(|field| finding[field].as_u64()), count) != Some(count) {
+            client.event("clgdb/finding", finding);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! clgdb's own requests, on which views such as a buffer viewer are built. Each is one `cl` command.
+
+use anyhow::{Context, Result};
+use clgdb_model::text::joined;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::session::Session;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Command {
+    command: String,
+    frame_id: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Elements {
+    object: String,
+    #[serde(rename = "type")]
+    type_name: Option<String>,
+    start: Option<u64>,
+    count: Option<u64>,
+    frame_id: Option<usize>,
+}
+
+impl Elements {
+    /// As `cl read` takes them.
+    fn words(&self) -> String {
+        let mut words = self.object.clone();
+        words.extend(self.type_name.iter().filter(|name| !name.is_empty()).map(|name| format!(" as {name}")));
+        if self.start.is_some() || self.count.is_some() {
+            let start = self.start.unwrap_or(0);
+            words +=
+                &format!(" {start}..{}", joined(self.count.map(|count| start.saturating_add(count)), ""));
+        }
+        words
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    #[serde(flatten)]
+    elements: Elements,
+    row_length: Option<u64>,
+    lane: Option<u64>,
+    width: u64,
+    height: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkItem {
+    id: Option<Vec<u64>>,
+    frame_id: Option<usize>,
+}
+
+impl Session {
+    pub(super) async fn command(&mut self, Command { command, frame_id }: Command) -> Result<Value> {
+        self.debugger()?.cl(self.place_of(frame_id)?, command.strip_prefix("cl ").unwrap_or(&command)).await
+    }
+
+    pub(super) async fn elements(&mut self, elements: Elements) -> Result<Value> {
+        self.debugger()?.cl(self.place_of(elements.frame_id)?, &format!("read {}", elements.words())).await
+    }
+
+    pub(super) async fn overview(&mut self, arguments: Overview) -> Result<Value> {
+        let Overview { elements, row_length, lane, width, height } = arguments;
+        let mut line = format!("overview {} in {width}x{height}", elements.words());
+        line.extend(row_length.map(|length| format!(" row {length}")));
+        line.extend(lane.map(|lane| format!(" lane {lane}")));
+        self.debugger()?.cl(self.place_of(elements.frame_id)?, &line).await
+    }
+
+    pub(super) async fn work_item(&mut self, WorkItem { id, frame_id }: WorkItem) -> Result<Value> {
+        let place = self.place_of(frame_id)?.context("the program has not started")?;
+        match id {
+            Some(id) => self.travel(place, &format!("item {}", joined(id, ","))).await,
+            None => self.debugger()?.cl(Some(place), "item").await,
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The program's memory as bytes.
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::session::Session;
+
+/// The protocol lets a read give less than was asked for.
+const MOST_BYTES: u64 = 16 << 20;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Access {
+    memory_reference: String,
+    offset: Option<i64>,
+    #[serde(default)]
+    count: u64,
+    #[serde(default)]
+    data: String,
+}
+
+impl Access {
+    fn address(&self) -> Result<u64> {
+        let text = &self.memory_reference;
+        let base =
+            text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
+        let base = base.ok().with_context(|| format!("{text:?} is not an address"))?;
+        base.checked_add_signed(self.offset.unwrap_or(0)).context("the offset leads out of the address space")
+    }
+}
+
+impl Session {
+    pub(super) async fn read_memory(&mut self, access: Access) -> Result<Value> {
+        let address = access.address()?;
+        let arguments = json!({"address": address, "count": access.count.min(MOST_BYTES)});
+        let mut body: Value = self.debugger()?.call("read_memory", None, arguments).await?;
+        body["address"] = format!("{address:#x}").into();
+        Ok(body)
+    }
+
+    pub(super) async fn write_memory(&mut self, access: Access) -> Result<Value> {
+        let arguments = json!({"address": access.address()?, "data": access.data});
+        let written: u64 = self.debugger()?.call("write_memory", None, arguments).await?;
+        self.invalidate_variables();
+        Ok(json!({"bytesWritten": written}))
+    }
+}

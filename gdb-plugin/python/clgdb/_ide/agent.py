@@ -1,0 +1,238 @@
+"""The operations that the DAP server may ask for, and what they need from each debugger.
+
+A request is the MI command `-clgdb HEX`, where HEX spells a JSON object, so that no text of the user's is
+ever parsed as MI. Each answer and notice is a line `=clgdb JSON`.
+"""
+
+import base64
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+from .._backend import Json
+from .._native import Error
+from .._plugin import Plugin, Report
+from .breakpoints import Breakpoint
+from .variables import Variable, Variables
+
+Operation = TypeVar("Operation", bound=Callable[..., Json])
+_OPERATIONS: set[str] = set()
+_PAGE_BYTES = 4096
+
+
+def operation(method: Operation) -> Operation:
+    _OPERATIONS.add(method.__name__)
+    return method
+
+
+def write_line(line: str) -> None:
+    # What a shell command printed may lack its newline.
+    data = f"\n{line}\n".encode()
+    while data:
+        data = data[os.write(1, data) :]
+
+
+def tell(**message: Json) -> None:
+    # A name that is not UTF-8 has surrogates, which JSON readers refuse.
+    write_line("=clgdb " + json.dumps(message, ensure_ascii=False).encode(errors="replace").decode())
+
+
+@dataclass
+class Start:
+    """What a program is started with, besides the debugger's list of variables."""
+
+    arguments: list[str]
+    exact_variables: dict[str, str | None]
+    """Those that the debugger's own commands would spoil. None removes one."""
+    streams: list[str]
+    """The files for standard input, output and error."""
+    folder: str
+    """A private one, for temporary files."""
+
+
+class Agent(ABC):
+    failures: tuple[type[BaseException], ...] = (Error,)
+    """The exceptions whose text is meant for the user."""
+
+    def __init__(self, plugin: Plugin) -> None:
+        self.plugin, self.backend = plugin, plugin.backend
+        self.breakpoints: dict[int, Breakpoint] = {}
+        self._told: Report | None = None
+        self._variables = Variables(plugin.inspector)
+
+    def serve(self, encoded: str) -> None:
+        request = json.loads(bytes.fromhex(encoded))
+        try:
+            if request["operation"] not in _OPERATIONS:
+                raise Error("the plugin and the clgdb program are of different versions")
+            if place := request["place"]:
+                self.select(place["thread"], place["level"])
+            tell(id=request["id"], result=getattr(self, request["operation"])(**request["arguments"]))
+        except self.failures as error:
+            tell(id=request["id"], error=str(error))
+        except KeyboardInterrupt:
+            tell(id=request["id"], error="it was interrupted")
+        except BaseException as error:  # Even a panic must be answered, or the IDE would wait for ever.
+            tell(id=request["id"], error=f"a fault in clgdb's plugin: {error!r}")
+
+    @operation
+    def nothing(self) -> None:
+        """For a request that only selects a frame, or waits for the debugger."""
+
+    @operation
+    def launch(
+        self, arguments: list[str], env: dict[str, str | None], streams: list[str], folder: str
+    ) -> int:
+        """Starts the program, stopped at its first instruction, and gives its process id."""
+        plain = {
+            name: text for name, text in env.items() if text and text.isprintable() and text == text.strip()
+        }
+        for name, text in plain.items():
+            self.backend.set_variable(name, text)
+        self.plugin.prepare_run()
+        # An empty or removed LD_PRELOAD must not take the library out again.
+        ours = dict(self.plugin.inspector.environment({}))
+        exact = {name: text for name, text in env.items() if name not in plain and name not in ours}
+        return self.start(Start(arguments, exact, streams, folder))
+
+    @operation
+    def status(self) -> Json:
+        """Where the program stands after a run."""
+        report = self.plugin.last_stop
+        status = self.describe_stop()
+        status["breakpoints"] = {number: it.state() for number, it in self.breakpoints.items()}
+        if report and report is not self._told:
+            self._told = report
+            status["report"] = {"event": report.event, "text": report.text, "breakpoints": report.breakpoints}
+        return status
+
+    @operation
+    def forget(self) -> None:
+        """Drops the references to variables."""
+        self._variables.clear()
+
+    @operation
+    def cl(self, line: str) -> Json:
+        return self.plugin.query(line)
+
+    @operation
+    def cl_text(self, line: str) -> str:
+        return self.plugin.inspector.execute(line)
+
+    @operation
+    def cl_complete(self, line: str) -> list[str]:
+        return self.plugin.inspector.complete(line)
+
+    @operation
+    def frames(self, start: int, count: int) -> list[Json]:
+        return list(islice(self.walk_frames(start), count))
+
+    @operation
+    def scope(self, name: str) -> list[Json]:
+        """The variables of the selected frame's `locals`, `globals` or `registers`."""
+        return [self._variables.describe(variable) for variable in self.variables_in(name)]
+
+    @operation
+    def children(self, reference: int, start: int, count: int) -> list[Json]:
+        return [self._variables.describe(it) for it in self._variables.get(reference).children(start, count)]
+
+    @operation
+    def evaluate(self, expression: str, may_call: bool) -> Json:
+        return self._variables.describe(self.evaluated(expression, may_call))
+
+    @operation
+    def assign(self, reference: int, value: str) -> Json:
+        return self._variables.describe(self._variables.get(reference).assign(value))
+
+    @operation
+    def read_memory(self, address: int, count: int) -> Json:
+        """As much as can be read, from the start."""
+        data = bytearray()
+        try:
+            while len(data) < count:
+                at = address + len(data)
+                data += self.backend.read(at, min(count - len(data), _PAGE_BYTES - at % _PAGE_BYTES))
+        except (Error, OverflowError):
+            pass
+        return {"data": base64.b64encode(data).decode(), "unreadableBytes": count - len(data)}
+
+    @operation
+    def write_memory(self, address: int, data: str) -> int:
+        try:
+            content = base64.b64decode(data, validate=True)
+        except ValueError:
+            raise Error("the data is not Base64") from None
+        self.backend.write(address, content)
+        return len(content)
+
+    @operation
+    def add_breakpoint(self, number: int, wish: Json) -> Json:
+        added = self.breakpoints[number] = self.make_breakpoint(wish)
+        return added.state()
+
+    @operation
+    def remove_breakpoint(self, number: int) -> None:
+        self.breakpoints.pop(number).remove()
+
+    @operation
+    @abstractmethod
+    def load(self, program: str | None, source_map: dict[str, str]) -> None: ...
+
+    @operation
+    @abstractmethod
+    def attach(self, pid: int | None, core: str | None, server: str | None) -> None: ...
+
+    @operation
+    @abstractmethod
+    def break_in_main(self) -> bool:
+        """Sets a breakpoint that stops once, if the program has a `main` with source."""
+
+    @operation
+    @abstractmethod
+    def end(self, kill: bool) -> None:
+        """Kills the program, or lets it go."""
+
+    @operation
+    @abstractmethod
+    def threads(self) -> list[Json]:
+        """Each one's id in the operating system, and its name."""
+
+    @operation
+    @abstractmethod
+    def execute(self, command: str) -> str: ...
+
+    @operation
+    @abstractmethod
+    def is_command(self, word: str) -> bool: ...
+
+    @operation
+    @abstractmethod
+    def complete(self, command: str) -> list[str]:
+        """The words that could stand for the last one of a debugger's command."""
+
+    @abstractmethod
+    def start(self, start: Start) -> int: ...
+
+    @abstractmethod
+    def select(self, thread: int, level: int) -> None: ...
+
+    @abstractmethod
+    def describe_stop(self) -> dict[str, Json]:
+        """A `Status` of the DAP server, without `breakpoints` and `report`."""
+
+    @abstractmethod
+    def walk_frames(self, start: int) -> Iterator[Json]:
+        """The selected thread's frames, from the level `start` outwards."""
+
+    @abstractmethod
+    def variables_in(self, scope: str) -> list[Variable]: ...
+
+    @abstractmethod
+    def evaluated(self, expression: str, may_call: bool) -> Variable: ...
+
+    @abstractmethod
+    def make_breakpoint(self, wish: Json) -> Breakpoint: ...

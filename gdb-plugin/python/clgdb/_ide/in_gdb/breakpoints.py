@@ -1,0 +1,81 @@
+"""An IDE's breakpoints as gdb's."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gdb
+
+from ..._backend import Json
+from ..._gdb.support import as_clgdb_error, execute, quietly
+from ..breakpoints import PENDING, Breakpoint
+from .variables import text_of
+
+_WATCH_CLASSES = {"read": gdb.WP_READ, "readWrite": gdb.WP_ACCESS}
+_INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long"}
+
+
+class _Scripted(gdb.Breakpoint):
+    def __init__(self, decide: Callable[[], bool], **place: Any) -> None:
+        self._decide = decide
+        super().__init__(**place)
+
+    def stop(self) -> bool:
+        return self._decide()
+
+
+class GdbBreakpoint(Breakpoint):
+    def __init__(self, wish: Json, say: Callable[[str], None]) -> None:
+        super().__init__(wish, say)
+        place = _place(wish)
+        self.native: gdb.Breakpoint = quietly(
+            lambda: _Scripted(self.should_stop, **place) if self.is_scripted else gdb.Breakpoint(**place)
+        )
+        self._bad_condition: str | None = None
+        self._unusable: set[int] = set()
+        if self.condition and not self.is_scripted:
+            self._set_condition()
+
+    def _set_condition(self) -> None:
+        try:
+            self.native.condition = self.condition
+        except gdb.error as error:
+            if self.native.type != gdb.BP_BREAKPOINT:
+                self.remove()
+                raise
+            # It may yet be right for a kernel whose text is in this line of the host's file.
+            self._bad_condition = str(error)
+            self._unusable = {location.address for location in self.native.locations}
+            execute(f"condition -force {self.native.number} {self.condition}")
+
+    def is_true(self, expression: str) -> bool:
+        with as_clgdb_error():
+            return bool(gdb.parse_and_eval(expression))
+
+    def text_of(self, expression: str) -> str:
+        with as_clgdb_error():
+            return text_of(gdb.parse_and_eval(expression))
+
+    def state(self) -> Json:
+        if not self.native.is_valid():
+            return {"verified": False, "message": "It was deleted in the console."}
+        if self.native.type != gdb.BP_BREAKPOINT:
+            return {"verified": True}
+        for location in self.native.locations:
+            if location.enabled and location.address not in self._unusable:
+                return {"verified": True, "line": location.source[1] if location.source else None}
+        return {"verified": False, "message": self._bad_condition or PENDING}
+
+    def remove(self) -> None:
+        if self.native.is_valid():
+            self.native.delete()
+
+
+def _place(wish: Json) -> dict[str, Any]:
+    if "path" in wish:
+        return {"source": wish["path"], "line": wish["line"]}
+    if "name" in wish:
+        return {"function": wish["name"]}
+    size = wish["size"]
+    pointer = f"{_INTEGERS[size]} *" if size in _INTEGERS else f"char (*)[{size}]"
+    watch_class = _WATCH_CLASSES.get(wish.get("accessType"), gdb.WP_WRITE)
+    return {"spec": f"*({pointer}) {wish['address']:#x}", "type": gdb.BP_WATCHPOINT, "wp_class": watch_class}

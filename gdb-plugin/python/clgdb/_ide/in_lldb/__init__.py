@@ -1,0 +1,180 @@
+"""The agent in LLDB."""
+
+import signal
+from collections.abc import Iterator
+
+import lldb
+
+from ... import _plugin
+from ..._backend import Json
+from ..._lldb.backend import LldbBackend
+from ..._lldb.stops import TRAP_NAME
+from ..._lldb.support import check, quoted
+from ..._native import Error
+from ..agent import Agent, Start
+from ..breakpoints import Breakpoint
+from ..variables import RETURNED, Variable, mark_hidden
+from .breakpoints import LineOrFunction, Watch
+from .interface import MachineInterface
+from .variables import LldbVariable, evaluate
+
+_NO_REASON = (lldb.eStopReasonNone, lldb.eStopReasonInvalid)
+
+
+class LldbAgent(Agent):
+    backend: LldbBackend
+
+    def load(self, program: str | None, source_map: dict[str, str]) -> None:
+        for built_in, found_in in source_map.items():
+            self.backend.execute(f"settings append target.source-map {quoted(built_in)} {quoted(found_in)}")
+        error = lldb.SBError()
+        target = self.backend.debugger.CreateTarget(program or "", None, None, True, error)
+        check(error)
+        self.backend.debugger.SetSelectedTarget(target)
+
+    def start(self, start: Start) -> int:
+        target = self.backend.target
+        launch, variables = target.GetLaunchInfo(), target.GetEnvironment()
+        for name, text in start.exact_variables.items():
+            _ = variables.Unset(name) if text is None else variables.Set(name, text, True)
+        launch.SetEnvironment(variables, False)
+        launch.SetArguments(start.arguments, False)
+        for number, file in enumerate(start.streams):
+            launch.AddOpenFileAction(number, file, number == 0, number != 0)
+        flags = lldb.eLaunchFlagStopAtEntry | lldb.eLaunchFlagLaunchInSeparateProcessGroup
+        launch.SetLaunchFlags(launch.GetLaunchFlags() | flags)
+        error = lldb.SBError()
+        process = target.Launch(launch, error)
+        check(error)
+        return int(process.GetProcessID())
+
+    def attach(self, pid: int | None, core: str | None, server: str | None) -> None:
+        target, error = self.backend.target, lldb.SBError()
+        if core:
+            target.LoadCore(core, error)
+        elif server:
+            self.backend.execute(f"gdb-remote {server}")
+        else:
+            target.Attach(lldb.SBAttachInfo(pid), error)
+        check(error)
+
+    def break_in_main(self) -> bool:
+        target = self.backend.target
+        if found := any(it.function.IsValid() for it in target.FindFunctions("main")):
+            target.BreakpointCreateByName("main", target.executable.basename).SetOneShot(True)
+        return found
+
+    def end(self, kill: bool) -> None:
+        if self.backend.state() == "live":
+            if not kill:
+                self.plugin.inspector.withdraw_directives()
+            check(self.backend.process.Kill() if kill else self.backend.process.Detach())
+
+    def threads(self) -> list[Json]:
+        return [{"id": thread.GetThreadID(), "name": thread.GetName()} for thread in self.backend.process]
+
+    def select(self, thread: int, level: int) -> None:
+        process = self.backend.process
+        if not process.SetSelectedThreadByID(thread):
+            raise Error(f"there is no thread {thread}")
+        if not process.GetSelectedThread().SetSelectedFrame(level).IsValid():
+            raise Error(f"thread {thread} has no frame {level}")
+
+    def describe_stop(self) -> dict[str, Json]:
+        process = self.backend.process
+        stops = process.GetUniqueID() << 32 | process.GetStopID() << 1
+        if self.backend.state() == "no-process":
+            has_exited = process.GetState() == lldb.eStateExited
+            return {"stops": stops | 1, "exit_code": process.GetExitStatus() if has_exited else None}
+        thread = process.GetSelectedThread()
+        if thread.GetStopReason() in _NO_REASON:
+            thread = next((it for it in process if it.GetStopReason() not in _NO_REASON), thread)
+        reason = thread.GetStopReason()
+        data = [thread.GetStopReasonDataAtIndex(at) for at in range(thread.GetStopReasonDataCount())]
+        kind = {lldb.eStopReasonBreakpoint: LineOrFunction, lldb.eStopReasonWatchpoint: Watch}.get(reason)
+        hit = data[::2] if kind else []
+        number = data[0] if reason == lldb.eStopReasonSignal and data else 0
+        return {
+            "stops": stops,
+            "place": {"thread": thread.GetThreadID(), "level": thread.GetSelectedFrame().GetFrameID()},
+            "hit": [
+                key
+                for key, it in self.breakpoints.items()
+                if kind and isinstance(it, kind) and it.number in hit
+            ],
+            "at_breakpoint": any(
+                not process.target.FindBreakpointByID(it).MatchesName(TRAP_NAME) for it in hit
+            ),
+            "signal": process.GetUnixSignals().GetSignalAsCString(number) if number else None,
+            "interrupted": number in (signal.SIGSTOP, signal.SIGINT),
+        }
+
+    def walk_frames(self, start: int) -> Iterator[Json]:
+        thread = self.backend.process.GetSelectedThread()
+        while (frame := thread.GetFrameAtIndex(start)).IsValid():
+            start += 1
+            place = frame.GetLineEntry()
+            yield {
+                "function": frame.GetDisplayFunctionName(),
+                "file": place.GetFileSpec().fullpath if place.IsValid() else None,
+                "line": place.GetLine() if place.IsValid() else 0,
+                "address": frame.GetPC(),
+                "module": frame.GetModule().GetFileSpec().basename,
+            }
+
+    def variables_in(self, scope: str) -> list[Variable]:
+        frame = self.backend.frame
+        if scope == "registers":
+            return [
+                LldbVariable(it.name, f"${it.name}", it) for it in frame.GetRegisters().GetValueAtIndex(0)
+            ]
+        # LLDB lists a function's static variables, such as a kernel's local arrays, with those of the file.
+        own = {it.GetLoadAddress() for it in _statics_of_function(frame)}
+        if scope == "globals":
+            values = [
+                it for it in frame.GetVariables(False, False, True, True) if it.GetLoadAddress() not in own
+            ]
+        else:
+            values = [*frame.GetVariables(True, True, False, True), *_statics_of_function(frame)]
+        named = (it for it in values if it.name and not it.name.startswith("__"))
+        found = mark_hidden([LldbVariable(it.name, it.name, it) for it in named])
+        returned = frame.thread.GetStopReturnValue()
+        if scope == "locals" and frame.GetFrameID() == 0 and returned.IsValid():
+            found.insert(0, LldbVariable(RETURNED, None, returned))
+        return found
+
+    def evaluated(self, expression: str, may_call: bool) -> Variable:
+        return LldbVariable(expression, expression, evaluate(self.backend, expression, may_call))
+
+    def execute(self, command: str) -> str:
+        return self.backend.execute(command)
+
+    def is_command(self, word: str) -> bool:
+        interpreter = self.backend.debugger.GetCommandInterpreter()
+        return bool(interpreter.CommandExists(word) or interpreter.AliasExists(word))
+
+    def complete(self, command: str) -> list[str]:
+        matches = lldb.SBStringList()
+        interpreter = self.backend.debugger.GetCommandInterpreter()
+        interpreter.HandleCompletion(command, len(command.encode()), 0, -1, matches)
+        # The first is what they have in common.
+        return [matches.GetStringAtIndex(at) for at in range(1, matches.GetSize())]
+
+    def make_breakpoint(self, wish: Json) -> Breakpoint:
+        return Watch(wish, self.backend) if "address" in wish else LineOrFunction(wish, self.backend)
+
+
+def _statics_of_function(frame: lldb.SBFrame) -> Iterator[lldb.SBValue]:
+    block = frame.GetBlock()
+    while block.IsValid():
+        yield from block.GetVariables(frame, False, False, True, lldb.eNoDynamicValues)
+        block = lldb.SBBlock() if block.IsInlined() else block.GetParent()
+
+
+def serve() -> None:
+    """Answers the DAP server until it closes LLDB's standard input."""
+    assert _plugin.current
+    agent = LldbAgent(_plugin.current)
+    agent.backend.debugger.SetAsync(False)
+    agent.backend.execute("settings set auto-confirm true")
+    MachineInterface(agent, agent.backend).serve()

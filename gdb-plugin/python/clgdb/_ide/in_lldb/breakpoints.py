@@ -1,0 +1,74 @@
+"""An IDE's breakpoints as LLDB's."""
+
+import lldb
+
+from ..._backend import Json
+from ..._lldb.backend import LldbBackend
+from ..._lldb.support import check, published
+from ..breakpoints import PENDING, Breakpoint
+from .variables import evaluate, text_of
+
+
+class _InLldb(Breakpoint):
+    number: int
+
+    def __init__(self, wish: Json, backend: LldbBackend) -> None:
+        super().__init__(wish, backend.say)
+        self._backend = backend
+
+    def is_true(self, expression: str) -> bool:
+        return bool(evaluate(self._backend, f"!!({expression})", may_call=True).GetValueAsUnsigned())
+
+    def text_of(self, expression: str) -> str:
+        return text_of(evaluate(self._backend, expression, may_call=True))
+
+    def _callback(self) -> str:
+        def callback(frame: lldb.SBFrame, place: object, _: object) -> bool:
+            with self._backend.at(frame):
+                return self.should_stop()
+
+        return published(callback)
+
+
+class LineOrFunction(_InLldb):
+    def __init__(self, wish: Json, backend: LldbBackend) -> None:
+        super().__init__(wish, backend)
+        if "path" in wish:
+            self._native = backend.target.BreakpointCreateByLocation(wish["path"], wish["line"])
+        else:
+            self._native = backend.target.BreakpointCreateByName(wish["name"])
+        self.number = self._native.GetID()
+        if self.is_scripted:
+            self._native.SetScriptCallbackFunction(self._callback())
+        elif self.condition:
+            self._native.SetCondition(self.condition)
+
+    def state(self) -> Json:
+        for location in self._native:
+            if location.IsEnabled():
+                return {"verified": True, "line": location.GetAddress().GetLineEntry().GetLine() or None}
+        return {"verified": False, "message": PENDING}
+
+    def remove(self) -> None:
+        self._backend.target.BreakpointDelete(self.number)
+
+
+class Watch(_InLldb):
+    def __init__(self, wish: Json, backend: LldbBackend) -> None:
+        super().__init__(wish, backend)
+        access, error = wish.get("accessType") or "write", lldb.SBError()
+        native = backend.target.WatchAddress(
+            wish["address"], wish["size"], access != "write", access != "read", error
+        )
+        check(error)
+        self.number = native.GetID()
+        if self.is_scripted:
+            backend.execute(f"watchpoint command add -F {self._callback()} {self.number}")
+        elif self.condition:
+            native.SetCondition(self.condition)
+
+    def state(self) -> Json:
+        return {"verified": True}
+
+    def remove(self) -> None:
+        self._backend.target.DeleteWatchpoint(self.number)
