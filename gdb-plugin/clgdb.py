@@ -48,7 +48,7 @@ def _clgdb_load(script: str) -> None:
         if not hasattr(sys.modules.get("clgdb"), "__path__"):
             import_package()
     except ImportError as error:
-        print(f"clgdb cannot start: {error}", file=sys.stderr)
+        print(f"clgdb cannot start: {error}", file=sys.stderr if "_gdb" in sys.modules else sys.__stderr__)
         return
     if "_gdb" in sys.modules:
         importlib.import_module("clgdb._gdb").install()

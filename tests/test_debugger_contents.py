@@ -33,7 +33,7 @@ def test_contents_have_the_type_of_the_kernels_parameter(debug, build):
     assert values("ramp 4..10") == [2, "nan", 3, 3.5, 4, "inf"]
     assert values("fill.points 2..") == [[2, 12, 22], [3, 13, 23]]
     assert values("others[1] 3..4") == [{"tag": 3, "at": [3, 13, 23], "hits": [7, -3]}]
-    assert values("others[1] as host_dot 3..4") == values("buffer#4 as dot 3..4")
+    assert values("others[1] as host_spot 3..4") == values("buffer#4 as spot 3..4")
     assert values("part ..2") == [256, 256.5]
     assert values("ramp as unsigned int 2..3") == [0x3F800000]
     assert values("expected region.size..402") == [200, 200.5]
@@ -105,7 +105,7 @@ def test_stats_and_find(debug, build):
 @only_gdb
 def test_saved_files_hold_the_contents_and_compare_equal(debug, build, tmp_path):
     session = stopped_at(debug, build, CONTENTS, "filled")
-    views = {"ramp é 1": "ramp shape 64x16", "points": "points", "dots": "others[1]", "picture": "picture"}
+    views = {"ramp é 1": "ramp shape 64x16", "points": "points", "spots": "others[1]", "picture": "picture"}
     for name, view in views.items():
         for ending in ("npy", "csv", "bin", "PNG")[: 4 if name in ("ramp é 1", "picture") else 3]:
             assert "Saved" in session(f"cl save {view} {name}.{ending}")
@@ -113,7 +113,7 @@ def test_saved_files_hold_the_contents_and_compare_equal(debug, build, tmp_path)
     numpy.testing.assert_array_equal(numpy.load(tmp_path / "ramp é 1.npy"), RAMP.reshape(16, 64))
     numpy.testing.assert_array_equal(numpy.loadtxt(tmp_path / "ramp é 1.csv", delimiter=",").ravel(), RAMP)
     assert numpy.load(tmp_path / "points.npy").tolist()[3] == [3, 13, 23]
-    assert numpy.load(tmp_path / "dots.npy")["hits"].tolist()[2] == [7, -2]
+    assert numpy.load(tmp_path / "spots.npy")["hits"].tolist()[2] == [7, -2]
     picture = (tmp_path / "picture.PNG").read_bytes()
     assert struct.unpack(">II", picture[16:24]) == (3, 2)
     assert zlib.decompressobj().decompress(picture.partition(b"IDAT")[2])[1:5] == bytes([0, 0, 255, 255])

@@ -3,8 +3,10 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -49,18 +51,22 @@ def test_a_program_may_fork_or_exec(debug, build, how):
 @pytest.fixture
 def waiting(build, clgdb):
     """Starts the program, with the words given before it, and gives its process id."""
-    started = []
+    started, handles = [], []
 
     def start(*launcher):
         started.append(
             subprocess.Popen([*launcher, build(PROCESSES), "wait"], stdout=subprocess.PIPE, text=True)
         )
-        return started[-1], int(started[-1].stdout.readline())
+        pid = int(started[-1].stdout.readline())
+        handles.append(os.pidfd_open(pid))
+        return started[-1], pid
 
     yield start
-    for process in started:
-        process.terminate()
-        process.communicate()
+    for process, handle in zip(started, handles, strict=True):
+        with suppress(ProcessLookupError):
+            signal.pidfd_send_signal(handle, signal.SIGKILL)
+        os.close(handle)
+        process.stdout.close()
 
 
 def test_attaching_to_clgdb_run_and_leaving_it_at_an_error(debug, clgdb, waiting):

@@ -8,6 +8,7 @@ from support.debuggers import Place, line_of
 from support.programs import PROGRAMS
 
 ERRORS = PROGRAMS / "debugger" / "errors.c"
+FAULTS = PROGRAMS / "debugger" / "faults.c"
 VECTOR_ADD = PROGRAMS / "debugger" / "vector_add.cpp"
 
 
@@ -140,3 +141,39 @@ def test_a_call_that_will_throw_stops_on_its_line(debug, build):
     session.resume()
     assert session.where() == place(VECTOR_ADD, "main", "caught")
     assert "0 wrong" in session.run_to_end()
+
+
+def test_a_failed_build_shows_a_log_of_a_megabyte(debug, build):
+    session = debug(build(FAULTS), "build")
+    output = session.run()
+    assert session.where() == place(FAULTS, "long_log", "build")
+    assert len(output) > 1_000_000
+    assert "number 0" in output and "number 15" in output
+    assert "number 15" in session("cl log e->program")
+
+
+def test_a_failed_event_stops_the_wait(debug, build):
+    session = debug(build(FAULTS), "event")
+    assert "clWaitForEvents" in session.run()
+    assert session.where() == place(FAULTS, "failed_event", "event")
+
+
+def test_a_warning_stops_only_on_request(debug, build):
+    session = debug(build(FAULTS), "leak")
+    assert "Breakpoint" not in session.run()
+    session("cl break finding leak")
+    assert "Breakpoint cl#3, leak" in session.run()
+    (leak,) = session.json("cl info findings")["findings"]
+    assert (leak["kind"], leak["location"]["line"]) == ("leak", line_of(FAULTS, "leak"))
+    session.run_to_end()
+
+
+@pytest.mark.parametrize("debug", ["gdb"], indirect=True)
+def test_the_users_breakpoint_commands_run_as_without_clgdb(debug, build):
+    session = debug(build("examples/blur.c"))
+    session("cl delete")
+    session('break launch\ncommands\nprintf "side %d\\n", side\ncontinue\nend')
+    output = session.run()
+    assert re.findall(r"kernel=kernel#1|side \d+|exited normally", output) == [
+        *("kernel=kernel#1", "side 16", "kernel=kernel#1", "side 8", "exited normally")
+    ]

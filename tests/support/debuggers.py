@@ -47,7 +47,7 @@ class Debugger:
             start_new_session=True,
         )
 
-    def __call__(self, command, timeout=90):
+    def __call__(self, command, timeout=60):
         """Runs one of the debugger's commands, or a `cl` command."""
         self.process.stdin.write(f"{command}\n{self.end_command}\n".encode())
         self.process.stdin.flush()

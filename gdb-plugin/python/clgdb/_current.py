@@ -27,7 +27,7 @@ def _debuggers_session(plugin: _plugin.Plugin) -> Session:
 def _find_session() -> Session | None:
     if open_sessions:
         return open_sessions[-1]
-    return _plugin.current and _debuggers_session(_plugin.current)
+    return _debuggers_session(_plugin.current) if _plugin.current else None
 
 
 def session() -> Session:

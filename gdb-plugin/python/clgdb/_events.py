@@ -86,7 +86,7 @@ def failure_of(report: Json) -> Failure | None:
         error["function"],
         call.arguments,
         place,
-        explained and explained.message,
+        explained.message if explained else None,
     )
 
 

@@ -1,4 +1,4 @@
-"""The few operations on which the Python API rests. They take and give plain data, so they can cross a pipe."""
+"""The few operations on which the Python API rests. Their data is plain, so it can cross a pipe."""
 
 import json
 from collections.abc import Callable

@@ -31,7 +31,7 @@ class Session:
         return self._link.execute(line)
 
     def evaluate(self, expression: str) -> Any:
-        """In the selected frame. A vector is a tuple, an array a list, a struct a dict, and a pointer an int."""
+        """In the selected frame. A vector is a tuple, an array a list, and a struct a dict."""
         return self._link.evaluate(expression)
 
     def object(self, name: str) -> Any:
@@ -116,7 +116,7 @@ class Session:
         return stop_of(self._link.resume("finish"))
 
     def on_error(self, *globs: str) -> Decorator[Failure]:
-        """Decorates a hook for failing calls: all but ordinary probing, or those whose error or function matches."""
+        """Decorates a hook for the failing calls that `cl break error GLOB...` would stop on."""
         return self._decorator(
             globs, {"error": {"globs": globs}}, lambda report: filter(None, [failure_of(report)])
         )

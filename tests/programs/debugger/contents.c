@@ -6,11 +6,11 @@ typedef struct {
     cl_char tag;
     cl_float3 at;
     cl_int hits[2];
-} host_dot;
+} host_spot;
 
 static const char *source =
-    "typedef struct { char tag; float3 at; int hits[2]; } dot;\n"
-    "kernel void fill(global float *ramp, global float3 *points, global half *halves, global dot *dots,\n"
+    "typedef struct { char tag; float3 at; int hits[2]; } spot;\n"
+    "kernel void fill(global float *ramp, global float3 *points, global half *halves, global spot *spots,\n"
     "                 local int *scratch, int2 pair)\n"
     "{\n"
     "    int i = get_global_id(0);\n"
@@ -18,7 +18,7 @@ static const char *source =
     "    if (i >= 4) return;\n"
     "    points[i] = (float3)(i, 10 + i, 20 + i);\n"
     "    vstore_half(i * 0.1f, i, halves);\n"
-    "    dots[i].tag = i; dots[i].at = points[i]; dots[i].hits[0] = pair.x; dots[i].hits[1] = -i;\n"
+    "    spots[i].tag = i; spots[i].at = points[i]; spots[i].hits[0] = pair.x; spots[i].hits[1] = -i;\n"
     "}\n";
 
 static void ready(void) {}
@@ -30,7 +30,7 @@ int main(void)
     case_build(&e, source, "fill");
     cl_mem ramp = case_buffer(&e, CL_MEM_READ_WRITE, COUNT * sizeof(float), NULL); // ramp made
     cl_mem points = case_buffer(&e, CL_MEM_HOST_NO_ACCESS, 4 * sizeof(cl_float3), NULL);
-    cl_mem others[2] = {case_buffer(&e, 0, 4 * sizeof(cl_half), NULL), case_buffer(&e, 0, 4 * sizeof(host_dot), NULL)};
+    cl_mem others[2] = {case_buffer(&e, 0, 4 * sizeof(cl_half), NULL), case_buffer(&e, 0, 4 * sizeof(host_spot), NULL)};
     cl_buffer_region region = {2048, 400};
     cl_mem part = clCreateSubBuffer(ramp, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
     cl_uchar pixels[2][3][4] = {{{255, 0, 0, 255}, {0, 255, 0, 255}, {0, 0, 255, 255}}, {{51, 102, 153, 255}}};
@@ -46,7 +46,8 @@ int main(void)
     size_t count = COUNT;
     CHECK(clEnqueueNDRangeKernel(e.queue, e.kernel, 1, NULL, &count, NULL, 0, NULL, NULL)); // launch
     CHECK(clFinish(e.queue));
-    float expected[COUNT], seen = 0;
+    host_spot origin = {0};
+    float expected[COUNT], seen = origin.at.s[0];
     for (int i = 0; i < COUNT; i++)
         expected[i] = i * 0.5f;
     ready(); // filled

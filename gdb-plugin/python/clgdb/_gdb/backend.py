@@ -31,12 +31,10 @@ class GdbBackend(Backend):
             gdb.selected_inferior().write_memory(address, data)
 
     def symbol(self, name: str) -> int | None:
-        # Unlike an expression, this works in every language.
         try:
-            found = re.search(r"0x[0-9a-f]+", execute(f"info address {name}"))
+            return int(gdb.parse_and_eval(f"&{name}"))
         except gdb.error:
             return None
-        return int(found[0], 16) if found else None
 
     def evaluate(self, expression: str) -> Json:
         with as_clgdb_error():
@@ -49,7 +47,7 @@ class GdbBackend(Backend):
         address = return_address - 1
         place = gdb.find_pc_line(address)
         symtab, line, frames = place.symtab, place.line, []
-        block = gdb.current_progspace().block_for_pc(address) if symtab else None
+        block = gdb.selected_inferior().progspace.block_for_pc(address) if symtab else None
         while block and symtab:
             if function := block.function:
                 frames.append(
@@ -63,7 +61,7 @@ class GdbBackend(Backend):
     @staticmethod
     def _frame_without_lines(address: int) -> Json:
         found = re.match(r"(.*?)(?: \+ \d+)? in section ", execute(f"info symbol {address - 1:#x}"))
-        module = gdb.solib_name(address) or gdb.current_progspace().filename or "?"
+        module = gdb.solib_name(address) or gdb.selected_inferior().progspace.filename or "?"
         return {"function": _bare(found[1]) if found else None, "module": os.path.basename(module)}
 
     def call(self, function: int, timeout_ms: int) -> int:

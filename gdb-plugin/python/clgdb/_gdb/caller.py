@@ -50,7 +50,9 @@ class Caller:
         if not (inner and outer) or (has_machine_interface() and gdb.selected_inferior().was_attached):
             return
         known, call = set(_known_variables(outer)), _call_instruction(outer)
-        move = prepare_move(self._plugin, *(registers(it, FRAME_REGISTERS) for it in (inner, outer)), call)
+        move = prepare_move(
+            self._plugin, registers(inner, FRAME_REGISTERS), registers(outer, FRAME_REGISTERS), call
+        )
         if move:
             self._moved.append(_MovedThread(move))
             set_registers(move.at_call)
@@ -100,7 +102,7 @@ def _call_instruction(frame: gdb.Frame) -> bytes:
 def _known_variables(innermost: gdb.Frame) -> Iterator[str]:
     """Those that have a value, in this frame and in the ones that it is inlined into."""
     for frame in frames(innermost):
-        block = frame.block() if frame.find_sal().symtab else None
+        block: gdb.Block | None = frame.block() if frame.find_sal().symtab else None
         while block and block.superblock and block.superblock.superblock:
             for symbol in block:
                 if (symbol.is_variable or symbol.is_argument) and _has_value(symbol, frame):

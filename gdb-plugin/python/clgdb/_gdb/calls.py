@@ -57,7 +57,7 @@ def _application_held(backend: Backend) -> Iterator[None]:
     """gdb runs one thread or all, so the application's threads run a stub that sleeps."""
     park = backend.symbol("clgdb_park")
     caller = gdb.selected_thread()
-    program = gdb.current_progspace().filename or ""
+    program = gdb.selected_inferior().progspace.filename or ""
     with ExitStack() as undo:
         for thread in gdb.selected_inferior().threads():
             if park and thread != caller and thread.is_stopped():

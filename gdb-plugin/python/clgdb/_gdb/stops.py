@@ -71,7 +71,7 @@ class Stops:
         gdb.events.gdb_exiting.connect(lambda _: self.release())
 
     def land(self, report: Report) -> bool:
-        """For an event handler to return: lets the thread run to the report's return address, and stop there."""
+        """An event handler: lets the thread run to the report's return address, and stop there."""
         thread = gdb.selected_thread()
 
         def arrive() -> bool:

@@ -27,6 +27,7 @@ class Trap(gdb.Breakpoint):
 
 
 def execute(command: str) -> str:
+    """Not for printers or handlers of every stop: gdb would run the breakpoint's `commands` too early."""
     return gdb.execute(command, to_string=True)
 
 
@@ -54,7 +55,8 @@ def setting(name: str, value: str) -> Iterator[None]:
     try:
         yield
     finally:
-        execute(f"set {name} {({True: 'on', False: 'off', None: 'auto'}).get(before, before)}")
+        words: dict[object, str] = {True: "on", False: "off", None: "auto"}
+        execute(f"set {name} {words.get(before, before)}")
 
 
 def frames(newest: gdb.Frame | None) -> Iterator[gdb.Frame]:

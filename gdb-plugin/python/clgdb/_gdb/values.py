@@ -81,7 +81,9 @@ def convert(declared: gdb.Type) -> Json:
         make = _types.vector if is_vector and "[" not in str(kind) else _types.array
         return make(convert(kind.target()), kind.range()[1] + 1)
     if kind.code in _STRUCTS:
-        stored = [field for field in kind.fields() if hasattr(field, "bitpos") and field.type]
-        fields = [(it.name or "", it.bitpos // 8, None if it.bitsize else convert(it.type)) for it in stored]
+        stored = [(it, it.type) for it in kind.fields() if hasattr(it, "bitpos") and it.type]
+        fields = [
+            (it.name or "", (it.bitpos or 0) // 8, None if it.bitsize else convert(of)) for it, of in stored
+        ]
         return _types.struct(str(declared), kind.sizeof, fields)
     return None

@@ -117,8 +117,9 @@ class LldbBackend(Backend):
     def execute(self, command: str) -> str:
         result = lldb.SBCommandReturnObject()
         interpreter = self.debugger.GetCommandInterpreter()
-        if self._frame:
-            interpreter.HandleCommand(command, lldb.SBExecutionContext(self._frame), result)
+        # Inside `script`, LLDB would keep the context in which that command began.
+        if self.frame.IsValid():
+            interpreter.HandleCommand(command, lldb.SBExecutionContext(self.frame), result)
         else:
             interpreter.HandleCommand(command, result)
         if not result.Succeeded():

@@ -35,7 +35,7 @@ class Caller:
                 break
 
     def _call_instruction(self, frame: lldb.SBFrame) -> bytes:
-        """The instruction that ends where the frame goes on, if the start of its line or function is known."""
+        """The one that ends where the frame goes on, if the start of its line or function is known."""
         target = self._backend.target
         inside = target.ResolveLoadAddress(frame.pc - 1)
         start = (inside.line_entry if inside.line_entry.IsValid() else inside.symbol).GetStartAddress()

@@ -29,7 +29,7 @@ class Stops:
         self._witness = witness.GetID()
 
     def land(self, report: Report) -> bool:
-        """For an event handler to return: lets the thread run to the report's return address, and stop there."""
+        """An event handler: lets the thread run to the report's return address, and stop there."""
         landing = self._backend.target.BreakpointCreateByAddress(report.return_address)
         landing.SetThreadID(self._backend.frame.thread.id)
 
