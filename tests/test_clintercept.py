@@ -64,6 +64,7 @@ def test_errors_logs_every_failing_call_to_the_log_file(start, build, tmp_path):
 def test_info_goes_to_standard_output_on_request(start, build):
     result = start(build("tests/programs/list_devices.c"), INFO="yes", LOG_FILE="stdout")
     log, _ = result.stdout.split("all: ")
+    assert result.faults == []
     assert "Portable Computing Language" in log
     assert f"  {facts(result)['all']}\n" in log
     assert "CL_DEVICE_MAX_WORK_ITEM_SIZES       4096 x 4096 x 4096" in log

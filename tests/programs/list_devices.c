@@ -16,8 +16,9 @@ int main(void)
     CHECK(clGetPlatformIDs(8, platforms, &platform_count));
     if (clGetDeviceIDs(platforms[0], CL_DEVICE_TYPE_GPU, 1, devices, NULL) == CL_SUCCESS)
         show("gpu", devices[0]);
-    cl_context context = clCreateContextFromType(NULL, CL_DEVICE_TYPE_GPU, NULL, NULL, NULL);
-    if (context) {
+    cl_int err;
+    cl_context context = clCreateContextFromType(NULL, CL_DEVICE_TYPE_GPU, NULL, NULL, &err);
+    if (err == CL_SUCCESS) {
         CHECK(clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof devices, devices, NULL));
         show("context", devices[0]);
         CHECK(clReleaseContext(context));

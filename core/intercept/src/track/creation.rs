@@ -10,7 +10,7 @@ use super::{commands, devices, kernel, lifetime, memory, program, svm};
 use crate::call::Call;
 use crate::driver::query;
 use crate::publish::Field;
-use crate::registry::{Object, State};
+use crate::registry::{Mark, Object, State};
 use crate::stages::Stage;
 
 /// A linked program is registered with its build.
@@ -40,6 +40,10 @@ fn create(call: &mut Call) {
         }
         _ => add(call, kind, handle),
     });
+    // PoCL gives a stand-in context with CL_DEVICE_NOT_FOUND, which the application need not release.
+    if call.code() != cl::CL_SUCCESS {
+        call.created.inspect(|object| object.mark(Mark::Foreign));
+    }
 }
 
 fn is_default_queue(queue: &Object) -> bool {

@@ -61,6 +61,10 @@ pub fn examine(inquiry: &mut Inquiry) {
                 );
             }
         }
+        Args::clEnqueueMigrateMemObjects { flags, .. } => {
+            let unknown = flags as u64 & !(cl::CL_MIGRATE_MEM_OBJECT_HOST | cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+            rule!(inquiry, unknown != 0, CL_INVALID_VALUE, "flags has bits {unknown:#x}, which are no flags of a migration");
+        }
         _ => {}
     }
     transfer(inquiry);
