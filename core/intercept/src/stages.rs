@@ -23,6 +23,7 @@ const STAGES: &[Stage] = &[
     checks::handles::launch::STAGE,
     checks::handles::svm::STAGE,
     checks::arguments::STAGE,
+    checks::api_error::LOCAL_MEMORY,
     checks::api_error::SVM_ALLOCATIONS,
     checks::leak::LAST_CONTEXT,
     disguise::QUERIES,

@@ -103,6 +103,7 @@ static void programs_and_launches(case_env *e)
     CHECK(clBuildProgram(program, 0, NULL, "-cl-std=CL1.2", NULL, NULL));
     clCreateKernel(program, "scales", &err); // api-error: has no kernel `scales`; did you mean `scale`?
     clCreateKernel(program, "blur", &err); // api-error: it has scale, fixed
+    clCreateKernel(program, "_source", &err); // note: has no kernel `_source`
     clLinkProgram(e->context, 0, NULL, "", 1, &program, NULL, NULL, &err); // api-error: neither a compiled object nor a library
     cl_kernel k = clCreateKernel(program, "scale", &err), fixed = clCreateKernel(program, "fixed", &err);
     clBuildProgram(program, 0, NULL, "", NULL, NULL); // api-error: program#1 still has kernel#
@@ -118,6 +119,8 @@ static void programs_and_launches(case_env *e)
     clEnqueueNDRangeKernel(q, k, 1, NULL, XYZ(100), XYZ(32), NO_EVENTS); // api-error: global size 100 is not a multiple of local size 32
     clEnqueueNDRangeKernel(q, k, 2, NULL, XYZ(128, 128), XYZ(128, 128), NO_EVENTS); // api-error: a group of 16384 work-items is over the device's
     clEnqueueNDRangeKernel(q, fixed, 1, NULL, XYZ(16), XYZ(4), NO_EVENTS); // api-error: local size 4 is not the 8 x 1 x 1
+    CHECK(clSetKernelArg(k, 2, 64 << 20, NULL));
+    clEnqueueNDRangeKernel(q, k, 1, NULL, XYZ(1), NULL, NO_EVENTS); // api-error: needs 64 MiB of local memory, but the device's
 }
 
 static void events(case_env *e)

@@ -16,7 +16,7 @@ static const char *too_new =
 static const char *beyond_the_device =
     "kernel void c(global int *v)\n"
     "{\n"
-    "    v[0] = work_group_reduce_add(1);\n" // build-error: the source needs -cl-std=CL2.0, but the device supports only
+    "    v[0] = work_group_reduce_add(1);\n" // build-error: the source compiles with -cl-std=CL2.0, but the device supports only
     "}\n";
 
 static const char *unresolved =

@@ -62,8 +62,14 @@ pub fn examine(inquiry: &mut Inquiry) {
             }
         }
         Args::clEnqueueMigrateMemObjects { flags, .. } => {
-            let unknown = flags as u64 & !(cl::CL_MIGRATE_MEM_OBJECT_HOST | cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
-            rule!(inquiry, unknown != 0, CL_INVALID_VALUE, "flags has bits {unknown:#x}, which are no flags of a migration");
+            let unknown = flags as u64
+                & !(cl::CL_MIGRATE_MEM_OBJECT_HOST | cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+            rule!(
+                inquiry,
+                unknown != 0,
+                CL_INVALID_VALUE,
+                "flags has bits {unknown:#x}, which are no flags of a migration"
+            );
         }
         _ => {}
     }

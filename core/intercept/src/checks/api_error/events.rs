@@ -14,7 +14,8 @@ use crate::track::commands::Pending;
 pub fn examine(inquiry: &mut Inquiry) {
     let call = inquiry.call;
     let waited = call.wait_list().filter_map(|event| inquiry.object(event, ObjectKind::Event));
-    let failed = waited.filter_map(failure).next();
+    let failed =
+        waited.filter_map(failure).find(|_| inquiry.gave(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
     inquiry.add(failed.map(|text| Reason::new(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, text)));
     if let Args::clEnqueueMarker { event, .. } = *call.args {
         rule!(inquiry, event.is_null(), CL_INVALID_VALUE, "event is NULL");

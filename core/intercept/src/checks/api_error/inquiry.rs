@@ -3,7 +3,6 @@
 use clgdb_api::Handle;
 use clgdb_model::finding::Related;
 use clgdb_model::object::ObjectKind;
-use opencl_sys as cl;
 
 use crate::call::Call;
 use crate::driver::query;
@@ -75,9 +74,8 @@ impl<'a> Inquiry<'a> {
     /// Drivers differ in the code that they give for a bad argument, so any broken rule can explain one.
     pub fn conclusion(mut self) -> Option<Reason> {
         let code = self.call.code();
-        let is_bad_argument = code <= cl::CL_INVALID_VALUE || code == cl::CL_SUCCESS;
         let exact = self.reasons.iter().position(|reason| reason.code == code);
-        let other = || self.reasons.iter().position(|reason| is_bad_argument && !reason.is_probing);
+        let other = || self.reasons.iter().position(|reason| !reason.is_probing);
         Some(self.reasons.swap_remove(exact.or_else(other)?))
     }
 

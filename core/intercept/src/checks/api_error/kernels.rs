@@ -1,6 +1,7 @@
 //! The rules for making kernels, setting their arguments and launching them.
 
-use clgdb_api::{Args, Handle, Ptr};
+use clgdb_api::{Args, Entry, Handle, Ptr};
+use clgdb_model::finding::Kind;
 use clgdb_model::object::ObjectKind;
 use clgdb_model::program::{AddressSpace, ParameterKind};
 use clgdb_model::text::{counted, did_you_mean, joined};
@@ -8,11 +9,13 @@ use opencl_sys as cl;
 
 use super::inquiry::{Inquiry, Reason, rule};
 use super::{common, programs};
+use crate::call::Call;
 use crate::checks::arguments;
 use crate::driver::query;
 use crate::launch::rules;
 use crate::publish::Field;
 use crate::registry::Object;
+use crate::stages::Stage;
 
 pub fn examine(inquiry: &mut Inquiry) {
     match *inquiry.call.args {
@@ -73,7 +76,11 @@ fn name(inquiry: &mut Inquiry, program: Handle, name: Ptr<u8>) {
         _ => format!("; it has {}", joined(&known, ", ")),
     };
     let is_lacking = !known.contains(&name) && inquiry.gave(cl::CL_INVALID_KERNEL_NAME);
-    rule!(inquiry, is_lacking, CL_INVALID_KERNEL_NAME, "{id} has no kernel `{name}`{hint}");
+    let added = rule!(inquiry, is_lacking, CL_INVALID_KERNEL_NAME, "{id} has no kernel `{name}`{hint}");
+    // PyOpenCL takes any attribute that a program lacks, such as `_source`, for a kernel's name.
+    if name.starts_with('_') && !hint.contains('?') {
+        added.is_probing();
+    }
 }
 
 fn argument(inquiry: &mut Inquiry, kernel: &'static Object, index: usize) {
@@ -137,6 +144,32 @@ fn launch(inquiry: &mut Inquiry) {
         )
         .related(set_here);
     }
+}
+
+/// PoCL accepts a launch that needs more local memory than there is, and then aborts.
+pub const LOCAL_MEMORY: Stage = Stage {
+    watches: |entry, wishes| {
+        matches!(entry, Entry::clEnqueueNDRangeKernel | Entry::clEnqueueTask) && wishes.checks(Kind::ApiError)
+    },
+    run: |call| {
+        if lacks_local_memory(call) == Some(true)
+            && rules::check(call).is_err_and(|broken| broken.code == cl::CL_OUT_OF_RESOURCES)
+        {
+            call.finish_with(cl::CL_OUT_OF_RESOURCES);
+        }
+    },
+};
+
+#[inline]
+fn lacks_local_memory(call: &Call) -> Option<bool> {
+    /// Some drivers count a few bytes of their own, and still run the kernel.
+    const SLACK: u64 = 1024;
+    let kernel = call.object(Handle(call.args.words()[1])).filter(|_| !call.has_doubtful_handle)?;
+    let device = call.subject()?.queue()?.device?;
+    (kernel.record.context.get() == call.subject()?.record.context.get()).then_some(())?;
+    let needed: u64 =
+        query::value(query::work_group(kernel.handle(), device.handle()), cl::CL_KERNEL_LOCAL_MEM_SIZE)?;
+    Some(needed > SLACK && needed - SLACK > device.device_state()?.local_memory_size)
 }
 
 fn native(inquiry: &mut Inquiry, function: usize, args: Ptr<u8>, size: usize) {

@@ -26,6 +26,7 @@ use crate::stages::Stage;
 use crate::track::commands::Pending;
 use crate::{debugger, registry};
 use inquiry::{Inquiry, Reason};
+pub use kernels::LOCAL_MEMORY;
 
 /// Each adds the rules that the call breaks. The first reason with the call's code counts.
 const FAMILIES: [fn(&mut Inquiry); 9] = [

@@ -20,7 +20,13 @@ pub fn examine(inquiry: &mut Inquiry) {
         return inquiry.add(is_refusal.contains(&call.code()).then_some(reason)).is_probing();
     }
     let is_for_device_queue = call.word("param_name") == Some(cl::CL_QUEUE_SIZE as usize);
-    rule!(inquiry, is_for_device_queue, CL_INVALID_COMMAND_QUEUE, "only a queue on the device has a CL_QUEUE_SIZE").is_probing();
+    rule!(
+        inquiry,
+        is_for_device_queue,
+        CL_INVALID_COMMAND_QUEUE,
+        "only a queue on the device has a CL_QUEUE_SIZE"
+    )
+    .is_probing();
     let lacks_feature = inquiry.gave(cl::CL_INVALID_OPERATION);
     rule!(inquiry, lacks_feature, CL_INVALID_OPERATION, "the driver does not offer this query").is_probing();
     if let Some(name) = call.word("param_name").filter(|_| inquiry.gave(cl::CL_INVALID_VALUE)) {

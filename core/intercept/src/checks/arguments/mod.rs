@@ -63,21 +63,23 @@ fn may_be_address(handle: Handle) -> bool {
 
 #[inline]
 fn is_plainly_right(call: &Call, given: Given) -> bool {
-    let is_own = |object: &Object| object.record.context.get() == given.kernel.record.context.get();
-    let object = || given.handle().and_then(|handle| call.object(handle)).filter(|object| is_own(object));
-    let is_number = || given.value.get().is_some() && !given.handle().is_some_and(may_be_address);
+    let is_own = |object: &&Object| object.record.context.get() == given.kernel.record.context.get();
+    let kind = || given.handle().and_then(|handle| call.object(handle)).filter(is_own).map(Object::kind);
+    let address = || given.handle().filter(|handle| may_be_address(*handle));
+    let is_readable = given.value.get().is_some();
     match given.parameter().map(|parameter| &parameter.kind) {
-        Some(ParameterKind::Value(ty)) => given.size as u64 == ty.size() && is_number(),
+        Some(ParameterKind::Value(ty)) => {
+            is_readable
+                && given.size as u64 == ty.size()
+                && address().is_none_or(|word| call.find(word).is_none())
+        }
         Some(ParameterKind::Pointer { space: AddressSpace::Local, .. }) => {
             given.value.is_null() && given.size > 0
         }
-        Some(ParameterKind::Pointer { .. }) => {
-            object().is_some_and(|object| object.kind() == ObjectKind::Buffer)
-        }
+        Some(ParameterKind::Pointer { .. }) => kind() == Some(ObjectKind::Buffer),
+        Some(ParameterKind::Sampler) => kind() == Some(ObjectKind::Sampler),
         Some(_) => false,
-        None => {
-            given.value.is_null() || is_number() || object().is_some_and(|object| object.kind().is_memory())
-        }
+        None => address().is_none() || kind().is_some_and(ObjectKind::is_memory),
     }
 }
 
@@ -141,6 +143,9 @@ fn bad_handle(call: &Call, given: Given) -> Option<(i32, Finding)> {
         return Some((code, Finding { help, ..Finding::new(Kind::InvalidHandle, message) }));
     }
     let handle = given.handle().filter(|handle| !handle.is_null())?;
+    if wanted.is_none() && call.find(handle).is_none() {
+        return None;
+    }
     let fault = match Fault::of(call, handle, wanted.unwrap_or(Wanted::Memory))? {
         // An image for a sampler is a mix-up of parameters.
         Fault::WrongKind(object, _) if is_argument_kind(object) => return None,

@@ -54,7 +54,7 @@ pub fn cause(build: &Build) -> Option<String> {
     Some(match offered.iter().any(|name| name == working) {
         true => format!("the source compiles with {OPTION}{working}, but {present}"),
         false => format!(
-            "the source needs {OPTION}{working}, but the device supports only {}",
+            "the source compiles with {OPTION}{working}, but the device supports only {}",
             joined(&offered, ", ")
         ),
     })
