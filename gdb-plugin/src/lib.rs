@@ -90,6 +90,31 @@ impl Inspector {
         self.with(py, |context| context.remove_hidden_breakpoint(number))
     }
 
+    fn set_plain_breakpoints(&self, py: Python, described: &str, describe_as_c: bool) -> PyResult<()> {
+        self.with(py, |context| {
+            context.set_plain_breakpoints(serde_json::from_str(described)?, describe_as_c)
+        })
+    }
+
+    fn doubt_plain_breakpoints(&self, py: Python) -> PyResult<()> {
+        self.with(py, |context| context.doubt_plain_breakpoints())
+    }
+
+    #[staticmethod]
+    fn line_in_kernel_string(location: &str, file: std::path::PathBuf) -> Option<u32> {
+        Context::line_in_kernel_string(location, &file)
+    }
+
+    fn on_debugger_stop(&self, py: Python, reason: &str) -> PyResult<String> {
+        self.with(py, |context| {
+            Ok(serde_json::to_string(&context.on_debugger_stop(serde_json::from_value(reason.into())?)?)?)
+        })
+    }
+
+    fn on_memory_changed(&self, py: Python, address: u64, size: u64) -> PyResult<()> {
+        self.with(py, |context| context.on_memory_changed(address, size))
+    }
+
     fn is_attached(&self, py: Python) -> PyResult<bool> {
         self.with(py, |context| context.is_attached())
     }
@@ -105,5 +130,6 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Contents>()?;
     module.add("Error", module.py().get_type::<Error>())?;
     module.add("STOP_SYMBOL", clgdb_model::shared::STOP_SYMBOL)?;
+    module.add("PROBE_SYMBOL", clgdb_model::stepping::PROBE_SYMBOL)?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))
 }

@@ -10,6 +10,7 @@ mod code;
 mod compile;
 mod compiler;
 mod config;
+pub mod debug;
 mod initialized;
 mod ir_text;
 mod kernel;

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::Kernel;
 use crate::code::Code;
 use crate::compile::{FrontEnd, Variant};
+use crate::debug::Steppable;
 
 /// Why the engine cannot run something, as one line for the user. No memory has been changed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
@@ -27,11 +28,18 @@ pub struct Program {
     front_end: Outcome<FrontEnd>,
     variables: Outcome<Option<Arc<Code>>>,
     kernels: Mutex<FxHashMap<Variant, Arc<Outcome<Arc<Kernel>>>>>,
+    steppable: Mutex<FxHashMap<Variant, Arc<Outcome<Arc<Steppable>>>>>,
 }
 
 impl Program {
     pub fn new(source: ProgramSource) -> Program {
-        Program { source, front_end: OnceLock::new(), variables: OnceLock::new(), kernels: Mutex::default() }
+        Program {
+            source,
+            front_end: OnceLock::new(),
+            variables: OnceLock::new(),
+            kernels: Mutex::default(),
+            steppable: Mutex::default(),
+        }
     }
 
     pub fn source(&self) -> &ProgramSource {
@@ -50,6 +58,28 @@ impl Program {
         let compile =
             || self.kernel_in(Code::load(self.front_end()?.compile(variant)?)?.into(), name).map(Arc::new);
         outcome.get_or_init(compile).clone()
+    }
+
+    /// The whole program with these checks, loaded for a debugger. `as_c` describes it as C.
+    pub fn steppable(&self, checks: Checks, as_c: bool) -> Result<Arc<Steppable>, Unsupported> {
+        let variant = Variant::Steppable { checks: checks.on_engine(), as_c };
+        let outcome = self.steppable.lock().entry(variant.clone()).or_default().clone();
+        let load = || {
+            Steppable::load(self.front_end()?, self.front_end()?.compile(variant)?, &self.source)
+                .map(Arc::new)
+        };
+        outcome.get_or_init(load).clone()
+    }
+
+    /// One of its libraries that a debugger has already seen, best one with no checks.
+    pub fn loaded_steppable(&self) -> Option<Arc<Steppable>> {
+        let loaded = self
+            .steppable
+            .lock()
+            .values()
+            .filter_map(|outcome| outcome.get()?.clone().ok())
+            .collect::<Vec<_>>();
+        loaded.into_iter().min_by_key(|library| library.code.manifest.checks != Checks::NONE)
     }
 
     pub(crate) fn front_end(&self) -> Result<&FrontEnd, Unsupported> {

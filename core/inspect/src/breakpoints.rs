@@ -101,6 +101,8 @@ fn describe(trigger: &Trigger) -> String {
         Trigger::Launch { glob, after: true } => format!("after a launch of {glob}"),
         Trigger::Call { glob, on: None } => format!("before {glob}"),
         Trigger::Call { glob, on: Some(object) } => format!("before {glob} on {object}"),
+        Trigger::Kernel(trigger) => format!("at {trigger}"),
+        Trigger::Watch(element) => format!("when {element} changes"),
     }
 }
 

@@ -14,6 +14,7 @@ mod contents;
 mod debugger;
 mod facts;
 mod formats;
+mod kernels;
 mod objects;
 mod places;
 mod process;

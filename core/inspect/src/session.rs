@@ -18,6 +18,7 @@ pub(crate) struct Remembered {
     pub breakpoints: Breakpoints,
     /// All but the breakpoints, which come from the list.
     pub directives: Directives,
+    pub kernels: crate::kernels::Memory,
 }
 
 #[derive(Clone, Copy)]
@@ -46,10 +47,11 @@ impl<'a> Context<'a> {
 
     /// Gives the process the present breakpoints and settings. Call it after changing either.
     pub fn send_directives(&self) -> Result<()> {
-        let directives = {
+        let mut directives = {
             let remembered = self.remembered();
             Directives { breakpoints: remembered.breakpoints.enabled(), ..remembered.directives.clone() }
         };
+        directives.source_files = crate::kernels::breaks::source_files(&directives);
         Process::find(self.debugger)?.map_or(Ok(()), |process| process.send_directives(&directives))
     }
 

@@ -10,6 +10,7 @@ use clgdb_model::text::joined;
 use serde::Serialize;
 
 use crate::breakpoints::is_hidden;
+use crate::kernels::stops::describe_change;
 use crate::{Context, Result};
 
 #[derive(Serialize)]
@@ -34,6 +35,7 @@ impl Context<'_> {
             process.blob(blob)?.ok_or(error!("a stop without a reason"))?;
         if event == Event::Attached {
             self.remembered().breakpoints.reset_hits();
+            self.forget_kernels();
             self.send_directives()?;
         }
         let (hidden_breakpoints, breakpoints): (_, Vec<_>) =
@@ -42,7 +44,7 @@ impl Context<'_> {
             self.remembered().breakpoints.get(*number).into_iter().for_each(|listed| listed.hits += 1);
         }
         let (return_address, caller) = self.find_caller(&stack)?.unzip();
-        let text = describe(&event, &breakpoints, colour);
+        let text = describe(self, &event, &breakpoints, colour);
         Ok(StopReport { event, breakpoints, hidden_breakpoints, text, caller, return_address })
     }
 
@@ -83,7 +85,7 @@ impl Context<'_> {
     }
 }
 
-fn describe(event: &Event, breakpoints: &[u32], colour: bool) -> String {
+fn describe(context: &Context, event: &Event, breakpoints: &[u32], colour: bool) -> String {
     let who = match breakpoints {
         [] => "Python hook".into(),
         numbers => {
@@ -109,6 +111,11 @@ fn describe(event: &Event, breakpoints: &[u32], colour: bool) -> String {
             )
         }
         Event::Finding(finding) => format!("{who}, {}\n{}", finding.kind, render(finding, colour)),
+        Event::Kernel(stop) => context.describe_kernel_stop(stop, &who, colour),
+        Event::LaunchEnded(ended) => format!("Launch {} of {} has ended.", ended.launch, ended.kernel),
+        Event::Changed { call, change } => {
+            format!("{who}, {}\n  {}\n", describe_change(change), harmless(&call.to_string()))
+        }
         _ => String::new(),
     };
     text.trim_end().into()

@@ -71,6 +71,7 @@ extern "C" fn defer_exit() {
 extern "C" fn exit(status: c_int, _: *mut c_void) {
     let _ = catch_unwind(|| match OWNER.get() {
         Some(owner) if *owner == std::process::id() => {
+            crate::launch::debugging::end();
             checks::mapping::at_exit(status);
             checks::leak::at_exit(status);
             fail::at_exit(config::current());

@@ -17,6 +17,7 @@ pub struct Stage {
 /// Outermost first: a stage sees the outcome that those after it gave.
 const STAGES: &[Stage] = &[
     debugger::CALL_BREAKPOINTS,
+    launch::debugging::watches::STAGE,
     debugger::launches::STAGE,
     fail::STAGE,
     checks::handles::nested::STAGE,

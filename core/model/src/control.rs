@@ -1,11 +1,15 @@
 //! The messages between a debugger and the library in the process.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{Finding, Kind};
 use crate::object::ObjectId;
+use crate::stepping::{
+    Change, KernelStop, KernelTrigger, Standpoint, SteppedLaunch, Stepping, Survey, WatchedElement,
+};
 
 /// All that the debugger asks of the process. The process tests breakpoints itself, since a
 /// debugger's breakpoint costs about 200 µs even when it decides not to stop.
@@ -18,6 +22,7 @@ pub struct Directives {
     pub breakpoints: Vec<Breakpoint>,
     /// Files, as the user named them, that have breakpoints and so may hold a kernel's source.
     pub source_files: Vec<PathBuf>,
+    pub stepping: Stepping,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +45,10 @@ pub enum Trigger {
     Launch { glob: String, after: bool },
     /// Before a call, perhaps only one that is given the object `on`.
     Call { glob: String, on: Option<ObjectId> },
+    /// On a line of a kernel.
+    Kernel(KernelTrigger),
+    /// When a work-item or a host command has changed an element.
+    Watch(WatchedElement),
 }
 
 /// Why the library calls [`STOP_SYMBOL`](crate::shared::STOP_SYMBOL).
@@ -68,6 +77,23 @@ pub enum Event {
     },
     /// A finding that no returning call carries: a deadlock, a leak at exit, a fault in a mapping.
     Finding(Finding),
+    /// A work-item is to stop. The stack holds only the address at which the user is to see it.
+    Kernel(KernelStop),
+    /// The user has stepped past the end of a kernel, and its call is about to return.
+    LaunchEnded(SteppedLaunch),
+    /// The group in focus has finished. Its private and local memory, at these addresses, goes to others.
+    GroupEnded {
+        memory: Vec<Range<u64>>,
+    },
+    /// This call's command has changed a watched element, and the call is about to return.
+    Changed {
+        call: Call,
+        change: Change,
+    },
+    /// A launch is about to be placed, and the directives have asked for this chance to renew them.
+    Launching,
+    /// One line about a breakpoint that does not work as it was typed. Not a stop for the user.
+    Notice(String),
 }
 
 /// A call's error, or that of an earlier command whose event this call found to have failed.
@@ -139,6 +165,11 @@ pub enum Action {
     },
     /// Asks the driver which commands and events have finished, and updates their records.
     Refresh,
+    /// Evaluates an expression of OpenCL C in each work-item of a group, where this one stands.
+    Survey {
+        from: Standpoint,
+        expression: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -150,6 +181,7 @@ pub enum Reply {
         address: u64,
         size: u64,
     },
+    Survey(Survey),
     /// One line for the user.
     Failed(String),
 }

@@ -15,6 +15,7 @@ pub mod program;
 pub mod report;
 pub mod settings;
 pub mod shared;
+pub mod stepping;
 pub mod text;
 pub mod text_file;
 pub mod types;

@@ -65,6 +65,8 @@ records! {
         directives,
         /// The address of a [`Mailbox`] for a [`Request`](crate::control::Request).
         request,
+        /// The address of the [`SteppingRecord`], or 0 until a launch has been stepped.
+        stepping,
     }
 
     /// The debugger writes JSON, at most [`MAILBOX_BYTES`], right after this header, and then the header.
@@ -173,6 +175,34 @@ records! {
         r13,
         r14,
         r15,
+    }
+
+    /// The launch that is being stepped. There is one at a time.
+    SteppingRecord {
+        /// A blob: [`SteppedLaunch`](crate::stepping::SteppedLaunch). 0 between launches.
+        launch,
+        /// A blob: a [`Line`](crate::stepping::Line) for each site.
+        lines,
+        /// The kernel's id of the thread that runs the launch, and its unseen groups.
+        thread,
+        /// The address of `item_count` [`ItemRecord`]s, for the group that runs on threads.
+        items,
+        item_count,
+        /// The index of the work-item that runs.
+        running,
+        /// The number of the last [`Message`](crate::stepping::Message) that the process has read.
+        handled,
+    }
+
+    ItemRecord {
+        /// The kernel's id of its thread.
+        thread,
+        /// An [`ItemState`](crate::stepping::ItemState).
+        state,
+        /// Where its line begins: an index into the launch's lines.
+        site,;
+        /// Its global id.
+        id[3]
     }
 
     FindingRecord {

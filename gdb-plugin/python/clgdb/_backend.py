@@ -29,6 +29,8 @@ class Backend(ABC):
         )
         self.services: dict[str, Callable[..., Json]] = {method.__name__: method for method in always}
         """What the commands may ask for by name."""
+        self.work_items: Callable[[], dict[int, bool]] = dict
+        """By thread id, whether each work-item of the group in focus is the one that runs."""
         self.is_calling = False
         """True during `call`, when changes to breakpoints and threads are clgdb's own doing."""
 

@@ -38,6 +38,11 @@ class Report:
     def details(self) -> Json:
         return None if isinstance(self.event, str) else self.event[self.event_name]
 
+    @property
+    def is_wanted(self) -> bool:
+        """Whether the user wants this stop, apart from what hooks say."""
+        return bool(self.breakpoints) or self.event_name == "launch-ended"
+
 
 class Plugin:
     def __init__(self, backend: Backend) -> None:
@@ -78,7 +83,7 @@ class Plugin:
         verdicts = [
             _run_hook(self, self.hooks[it], report) for it in report.hidden_breakpoints if it in self.hooks
         ]
-        return True in verdicts or (False not in verdicts and bool(report.breakpoints))
+        return True in verdicts or (False not in verdicts and report.is_wanted)
 
     def announce(self, report: Report) -> None:
         """Tells the user why the program has stopped."""

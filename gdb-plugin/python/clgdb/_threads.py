@@ -18,6 +18,5 @@ def is_applications(binaries: Sequence[str | None], program: str) -> bool:
     if not own:
         return False
     if "clgdb" in own[-1].rpartition("/")[2]:
-        # A work-item that is in the midst of its kernel, unlike one that waits for its turn.
-        return not _RUNTIME.search(known[0]) and known[0] != own[-1]
+        return False
     return not _DRIVER.search(own[-1]) and (program in own or not own[-1].startswith(_SYSTEM_FOLDERS))

@@ -22,7 +22,15 @@ enum Loaded {
 
 impl Code {
     pub fn load(compiled: Compiled) -> Result<Code, Unsupported> {
-        let image = elf::Image::load(&compiled.object, imports::find)
+        Code::load_with(compiled, imports::find)
+    }
+
+    /// `find_import` gives the address of each function that the code calls and does not define.
+    pub fn load_with(
+        compiled: Compiled,
+        find_import: fn(&str) -> Option<usize>,
+    ) -> Result<Code, Unsupported> {
+        let image = elf::Image::load(&compiled.object, find_import)
             .map_err(|error| Unsupported(format!("cannot load the compiled kernel: {error}")))?;
         Ok(Code { manifest: compiled.manifest, loaded: Loaded::Unseen(image) })
     }

@@ -2,9 +2,9 @@
 //! shows differs between versions; the text does not.
 
 mod interface;
-mod metadata;
+pub mod metadata;
 mod places;
-mod types;
+pub mod types;
 
 use std::fmt::Write;
 
@@ -96,19 +96,19 @@ fn variable_space(line: &str) -> Option<&str> {
 }
 
 /// The node that a definition carries as metadata of this kind.
-fn attachment(line: &str, kind: &str) -> Option<u32> {
+pub fn attachment(line: &str, kind: &str) -> Option<u32> {
     let (_, rest) = line.rsplit_once(&format!(" !{kind} "))?;
     reference(rest.split([' ', ',']).next()?)
 }
 
 /// The slot and the variable of a `dbg.declare`, as a call or as a record.
-fn declared(line: &str) -> Option<(&str, u32)> {
+pub fn declared(line: &str) -> Option<(&str, u32)> {
     let (_, rest) = line.split_once("#dbg_declare(").or_else(|| line.split_once("@llvm.dbg.declare("))?;
     let (slot, rest) = rest[rest.rfind('%')?..].split_once(", ")?;
     Some((slot, reference(rest.trim_start_matches("metadata ").split(',').next()?)?))
 }
 
-fn global_variable(line: &str, metadata: &Metadata) -> Option<u32> {
+pub fn global_variable(line: &str, metadata: &Metadata) -> Option<u32> {
     let expression = line.starts_with('@').then(|| attachment(line, "dbg"))??;
     reference(metadata.node(expression)?.field("var")?)
 }

@@ -44,6 +44,7 @@ functions! {
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();
     LLVMGetTargetFromTriple(triple: Text, target: *mut Handle, error: *mut Text) -> c_int;
     LLVMGetHostCPUName() -> Text;
     LLVMGetHostCPUFeatures() -> Text;

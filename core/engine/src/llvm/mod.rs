@@ -39,6 +39,7 @@ pub fn load(library: &Path, version: u32) -> Result<(), Unsupported> {
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();
     Ok(())
 }
 

@@ -14,7 +14,9 @@ impl Rewrite<'_> {
         for name in runnable.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             let kernel = self.module.function(&name).expect("the kernel was examined");
             let facts = self.facts(kernel);
-            self.manifest.loops_over_group = !facts.pauses && !self.variant.is_steppable();
+            self.manifest.loops_over_group = !facts.pauses
+                && !self.variant.is_steppable()
+                && !name.starts_with(crate::debug::EXPRESSION_PREFIX);
             self.add_entry(
                 kernel,
                 &if self.manifest.loops_over_group { prelude::ONE_ITEM.into() } else { entry_symbol(&name) },

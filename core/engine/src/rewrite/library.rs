@@ -20,7 +20,11 @@ impl Rewrite<'_> {
     /// Links in the built-in functions that the module needs. Returns the symbols that stay unknown.
     pub(super) fn link_builtins(&mut self, clang: &Clang) -> Result<Vec<String>, Unsupported> {
         let is_supplied = |name: &str| {
-            is_intrinsic(name) || name == "printf" || prelude::defines(name) || imports::is_barrier(name)
+            is_intrinsic(name)
+                || name == "printf"
+                || prelude::defines(name)
+                || imports::is_barrier(name)
+                || name.starts_with(crate::debug::EXPRESSION_PREFIX)
         };
         let declared = self.module.functions().into_iter().filter(|function| function.is_declaration());
         let missing: Vec<_> = declared.map(Value::name).filter(|name| !is_supplied(name)).collect();

@@ -18,16 +18,17 @@ mod writes;
 use clgdb_model::finding::{Checks, Kind};
 use rustc_hash::FxHashSet;
 
+pub use normalize::UNWRITTEN;
 use sites::Sites;
 
 use crate::compile::message::Message;
 use crate::compile::{KernelFacts, Manifest, Variant, entry_symbol};
 use crate::compiler::Clang;
 use crate::llvm::{Linkage, Machine, Module, Value};
-use crate::{Unsupported, ir_text};
+use crate::{Unsupported, debug, ir_text};
 
 /// Marks an instruction that is the engine's own, and is not checked.
-const TRUSTED: &str = "clgdb.trusted";
+pub const TRUSTED: &str = "clgdb.trusted";
 /// With more sites than this, guards stay calls: inlining them all would take too long.
 const MOST_INLINED_GUARDS: usize = 600;
 
@@ -116,7 +117,7 @@ impl Rewrite<'_> {
             return Err(reason.clone());
         }
         reach::remove_assembly(self.module);
-        self.add_probes();
+        self.add_probes()?;
         self.guard_divisions();
         self.inline_builtins()?;
         self.add_polls(kernels);
@@ -158,13 +159,13 @@ impl Rewrite<'_> {
             .collect()
     }
 
-    fn add_probes(&mut self) {
+    fn add_probes(&mut self) -> Result<(), Unsupported> {
         if self.variant.is_steppable() {
-            let instructions = || self.module.definitions().into_iter().flat_map(Value::instructions);
-            let before: FxHashSet<_> = instructions().collect();
-            self.manifest.probes = serde_json::Value::Null;
-            instructions().filter(|new| !before.contains(new)).for_each(|new| _ = new.marked(TRUSTED));
+            let (text, table) = debug::probes::insert(&self.module.text(), &self.manifest.variables);
+            self.module = Module::parse(&text)?;
+            self.manifest.probes = serde_json::to_value(table).expect("the table is plain data");
         }
+        Ok(())
     }
 
     fn finish(&mut self, version: u32) -> Result<(), Unsupported> {

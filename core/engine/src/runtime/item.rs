@@ -78,6 +78,10 @@ impl Item {
         CURRENT.set(self);
     }
 
+    pub fn forget_current() {
+        CURRENT.set(std::ptr::null());
+    }
+
     pub fn current_pointer() -> *const Item {
         CURRENT.get()
     }

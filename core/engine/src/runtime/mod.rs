@@ -19,5 +19,6 @@ pub use group::{Group, PASSING_BYTES, global_id};
 pub use item::{Barrier, Item, State};
 pub use object::{Identity, Object};
 pub use run::Run;
-pub use stacks::Stacks;
+pub use schedule::FloatMode;
+pub use stacks::{Stack, Stacks};
 pub use worker::{Items, Progress, Worker};

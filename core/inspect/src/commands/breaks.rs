@@ -14,22 +14,29 @@ use strum::IntoEnumIterator;
 use super::{Command, object_names, words};
 use crate::arguments::Arguments;
 use crate::breakpoints::{Listed, is_hidden};
-use crate::{Answer, Context, Result};
+use crate::{Answer, Context, Result, kernels};
 
 pub const BREAK: Command = Command {
     name: "break",
-    usage: "cl break error [CODE|CALL...] | finding [KIND...] | call GLOB [on OBJECT]",
-    summary: "Stop on an error, a finding or a call",
+    usage: "cl break error [CODE|CALL...] | finding [KIND...] | call GLOB [on OBJECT] | kernel NAME ... | FILE:LINE ...",
+    summary: "Stop on an error, a finding, a call or a line of a kernel",
     help: "\
 cl break error [CODE|CALL...]    Stop on failing calls. This is on for all of them from the start;
                                  the first one with arguments replaces that default.
 cl break finding [KIND...]       Stop on findings. This is on from the start for severity error.
 cl break call GLOB [on OBJECT]   Stop before a call, perhaps only one that is given OBJECT.
+cl break kernel NAME [WHICH]     Stop on a kernel's first line. NAME may be a glob.
+cl break FILE:LINE [WHICH]       Stop on a line of a .cl file, or inside a string in the host's source.
+
+WHICH is any of: item X[,Y[,Z]] | item all | group X[,Y[,Z]] | launch N | if EXPR (last, in OpenCL C).
+With none, it stops the first work-item to get there, which is then in focus until the launch ends.
 
 Examples:
   cl break error CL_INVALID_KERNEL_* -5 clBuildProgram
   cl break finding leak
-  cl break call clEnqueue* on buffer#2",
+  cl break call clEnqueue* on buffer#2
+  cl break kernel blur item 5,2 launch 3
+  cl break blur.cl:14 if isnan(sum)",
     run: add,
     complete: complete_break,
 };
@@ -64,6 +71,7 @@ struct Added {
     #[serde(flatten)]
     breakpoint: Listed,
     replaced_default: bool,
+    remark: Option<String>,
 }
 
 fn add(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
@@ -73,17 +81,21 @@ fn add(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
         Trigger::Finding { kinds: list(arguments).map(kind).collect::<Result<_>>()? }
     } else if arguments.keyword("call") {
         call_trigger(context, arguments)?
+    } else if let Some(trigger) = kernels::breaks::parse(context, arguments)? {
+        trigger
     } else {
         fail!("say what to stop on. Usage: {}", arguments.usage)
     };
     arguments.finish()?;
     check_trigger(&trigger)?;
+    let remark = kernels::breaks::remark(context, &trigger)?;
     let added = {
         let breakpoints = &mut context.remembered().breakpoints;
         let narrows = matches!(&trigger, Trigger::Error { globs } if !globs.is_empty());
         Added {
             replaced_default: narrows && breakpoints.remove_default_error(),
             breakpoint: breakpoints.add(trigger),
+            remark,
         }
     };
     context.send_directives()?;
@@ -151,7 +163,7 @@ impl fmt::Display for Added {
         if self.replaced_default {
             out.write_str(" It replaces cl#1, which stopped on any.")?;
         }
-        Ok(())
+        self.remark.as_ref().map_or(Ok(()), |remark| write!(out, " {remark}"))
     }
 }
 
@@ -210,13 +222,14 @@ impl fmt::Display for Changed {
 
 fn complete_break(context: &Context, typed: &[&str]) -> Vec<String> {
     match typed {
-        [] => words(&["error", "finding", "call"]),
+        [] => words(&["error", "finding", "call", "kernel"]),
         ["error", ..] => error_names().chain(function_names()).map(String::from).collect(),
         ["finding", ..] => Kind::iter().map(|kind| kind.to_string()).collect(),
         ["call"] => function_names().map(String::from).collect(),
         ["call", _] => words(&["on"]),
         ["call", _, "on"] => object_names(context, |_| true),
-        _ => Vec::new(),
+        ["call", ..] => Vec::new(),
+        _ => kernels::breaks::complete(context, typed),
     }
 }
 

@@ -20,7 +20,7 @@ use clgdb_model::text::joined;
 pub(crate) use breaks::check_trigger;
 
 use crate::arguments::Arguments;
-use crate::{Answer, Context, Result};
+use crate::{Answer, Context, Result, kernels};
 
 pub(crate) struct Command {
     pub name: &'static str,
@@ -37,6 +37,7 @@ pub(crate) struct Command {
 /// In the order of `cl help`.
 const COMMANDS: &[Command] = &[
     breaks::BREAK,
+    kernels::watch::WATCH,
     breaks::DELETE,
     breaks::ENABLE,
     breaks::DISABLE,
@@ -50,6 +51,10 @@ const COMMANDS: &[Command] = &[
     save::SAVE,
     diff::DIFF,
     write::WRITE,
+    kernels::focus::ITEM,
+    kernels::focus::ITEMS,
+    kernels::survey::PRINT,
+    kernels::focus::BACK,
     settings::SET,
     settings::SHOW,
     help::HELP,

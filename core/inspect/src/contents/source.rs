@@ -26,7 +26,7 @@ pub struct Source<'a> {
     /// Absent for memory of the program or of a kernel that is no OpenCL object.
     pub object: Option<Object<'a>>,
     /// An offset in the object, or else an address.
-    start: u64,
+    pub start: u64,
     /// Absent for a plain pointer.
     pub size: Option<u64>,
     /// The type that the program or a kernel gives its elements.

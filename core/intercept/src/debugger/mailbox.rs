@@ -32,6 +32,10 @@ impl Mailbox {
         self.header.generation.get()
     }
 
+    pub fn generation_word(&self) -> &AtomicU64 {
+        &self.header.generation
+    }
+
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, String> {
         loop {
             let generation = self.generation();

@@ -1,6 +1,6 @@
 //! Decides when to stop, and tells the debugger why.
 
-mod access;
+pub mod access;
 pub mod launches;
 pub mod mailbox;
 mod resume;
@@ -31,7 +31,12 @@ extern "C" fn clgdb_stop(blob: u64) {
 
 /// Stops this thread in the debugger, and returns when the user lets it go on.
 pub fn stop(event: Event, breakpoints: Vec<u32>, stack: Stack) {
-    let blob = Blob::new(&Stop { event, breakpoints, stack: stack.addresses().to_vec() });
+    stop_at(event, breakpoints, stack.addresses());
+}
+
+/// As [`stop`], with the return addresses of the stack, innermost first.
+pub fn stop_at(event: Event, breakpoints: Vec<u32>, stack: &[u64]) {
+    let blob = Blob::new(&Stop { event, breakpoints, stack: stack.to_vec() });
     clgdb_stop(blob.address());
 }
 

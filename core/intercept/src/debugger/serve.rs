@@ -2,7 +2,7 @@
 
 use std::panic::catch_unwind;
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clgdb_model::control::{Action, Reply, Request};
 use parking_lot::Mutex;
@@ -18,13 +18,10 @@ static LAST: Mutex<Option<(Blob, Vec<u8>)>> = Mutex::new(None);
 extern "C" fn clgdb_serve() -> u64 {
     let served = catch_unwind(|| {
         LAST.lock().take();
-        let (reply, bytes) = match mailbox::REQUEST.read().and_then(with_deadline) {
-            Ok(Some(bytes)) => {
-                (Reply::Bytes { address: bytes.as_ptr() as u64, size: bytes.len() as u64 }, bytes)
-            }
-            Ok(None) => (Reply::Done, Vec::new()),
-            Err(reason) => (Reply::Failed(reason), Vec::new()),
-        };
+        let (reply, bytes) = mailbox::REQUEST
+            .read()
+            .and_then(with_deadline)
+            .unwrap_or_else(|reason| (Reply::Failed(reason), Vec::new()));
         LAST.lock().insert((Blob::new(&reply), bytes)).0.address()
     });
     served.unwrap_or(0)
@@ -32,12 +29,13 @@ extern "C" fn clgdb_serve() -> u64 {
 
 /// The work has its own thread, since a long kernel may keep the device, and a stopped thread may
 /// hold a lock of the driver's. That thread owns the staging memory, so it may finish late.
-fn with_deadline(request: Request) -> Result<Option<Vec<u8>>, String> {
+fn with_deadline(request: Request) -> Result<(Reply, Vec<u8>), String> {
     let timeout = Duration::from_millis(request.timeout_ms);
     let is_write = matches!(request.action, Action::Write { .. });
     let (sender, receiver) = mpsc::channel();
-    let worker =
-        std::thread::Builder::new().name("clgdb".into()).spawn(move || sender.send(perform(request.action)));
+    let worker = std::thread::Builder::new()
+        .name("clgdb".into())
+        .spawn(move || sender.send(perform(request.action, timeout)));
     let worker = worker.map_err(|error| format!("cannot start a thread in the program: {error}"))?;
     let result = receiver.recv_timeout(timeout).map_err(|_| {
         let later = if is_write { "; the write will happen when it is free" } else { "" };
@@ -47,13 +45,23 @@ fn with_deadline(request: Request) -> Result<Option<Vec<u8>>, String> {
     result
 }
 
-fn perform(action: Action) -> Result<Option<Vec<u8>>, String> {
+fn perform(action: Action, timeout: Duration) -> Result<(Reply, Vec<u8>), String> {
     match action {
-        Action::Read { object, offset, size } => access::read(object, offset, size).map(Some),
-        Action::Write { object, offset, bytes } => access::write(object, offset, &bytes).map(|()| None),
+        Action::Read { object, offset, size } => access::read(object, offset, size)
+            .map(|bytes| (Reply::Bytes { address: bytes.as_ptr() as u64, size: bytes.len() as u64 }, bytes)),
+        Action::Write { object, offset, bytes } => {
+            access::write(object, offset, &bytes).map(|()| (Reply::Done, Vec::new()))
+        }
         Action::Refresh => {
             commands::refresh();
-            Ok(None)
+            Ok((Reply::Done, Vec::new()))
+        }
+        Action::Survey { from, expression } => {
+            // It must end in time to put the launch's memory back before the debugger goes on.
+            let deadline = Instant::now() + timeout / 2;
+            // SAFETY: the debugger holds the threads that are in the midst of a kernel.
+            let survey = unsafe { clgdb_engine::debug::survey(&from, &expression, deadline) }?;
+            Ok((Reply::Survey(survey), Vec::new()))
         }
     }
 }

@@ -1,26 +1,122 @@
-//! The launches that a debugger wants to look into.
+//! The launches that a debugger wants to look into, and their stops.
 
-use clgdb_engine::{Aborted, Host, Launch};
+mod choice;
+mod notices;
+pub mod watches;
 
-use super::Candidate;
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+
+use clgdb_engine::debug::{self, Steppable, SteppableKernel};
+use clgdb_engine::{Aborted, Fault, Host};
+use clgdb_model::control::{Directives, Event};
+use clgdb_model::finding::Finding;
+use clgdb_model::object::ObjectId;
+use clgdb_model::shared::SteppingRecord;
+use clgdb_model::stepping::{Id, KernelStop, SteppedLaunch};
+use parking_lot::Mutex;
+
+pub use choice::{is_active, renew_directives, steppable, wants};
+pub use notices::end;
+
+use super::host;
 use super::plan::Plan;
-use crate::config::Wishes;
+use crate::debugger::{self, mailbox};
+use crate::publish::{Blob, Field, ROOT, address_of, zeroed};
+use crate::stack::Stack;
+use crate::{config, registry, report};
 
-/// Whether any breakpoint is in a kernel.
-pub fn is_active(_wishes: &Wishes) -> bool {
-    false
-}
+static RECORD: SteppingRecord<AtomicU64> = zeroed();
 
-/// Whether a breakpoint may stop this launch.
-pub fn wants(_wishes: &Wishes, _candidate: &Candidate) -> bool {
-    false
-}
-
-/// Runs a launch on the engine.
+/// Runs a launch under the debugger's eyes.
 ///
 /// # Safety
 /// As for [`clgdb_engine::Kernel::run`].
-pub unsafe fn run(plan: &Plan, launch: &Launch, host: &dyn Host) -> Result<(), Aborted> {
-    // SAFETY: the caller vouches for the memory.
-    unsafe { plan.kernel.run(launch, host) }
+pub unsafe fn run(plan: &Plan, kernel: &SteppableKernel, host: &dyn Host) -> Result<(), Aborted> {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let stepped = kernel.describe(&plan.launch);
+    let outcome = {
+        let _alone = ONE_AT_A_TIME.lock();
+        let _published = Publication::new(&stepped, &kernel.library);
+        // SAFETY: the caller vouches for the memory.
+        unsafe { debug::run(kernel, &plan.launch, host, &Bridge { plan }) }
+    };
+    if outcome? == debug::Ending::SteppedOff {
+        // A launch that had to wait runs on a thread of the library's, where there is no line to stop on.
+        match Stack::here().addresses().first() == plan.stack.addresses().first() {
+            true => debugger::stop(Event::LaunchEnded(stepped), Vec::new(), plan.stack),
+            false => debugger::stop_at(Event::Notice(format!("{stepped} has ended")), Vec::new(), &[]),
+        }
+    }
+    Ok(())
+}
+
+/// Keeps the launch where the debugger can read it.
+struct Publication {
+    _blobs: [Blob; 2],
+}
+
+impl Publication {
+    fn new(launch: &SteppedLaunch, library: &Steppable) -> Publication {
+        let blobs = [Blob::new(launch), Blob::new(&library.lines())];
+        RECORD.lines.set(blobs[1].address());
+        RECORD.launch.set(blobs[0].address());
+        ROOT.stepping.set(address_of(&RECORD));
+        Publication { _blobs: blobs }
+    }
+}
+
+impl Drop for Publication {
+    fn drop(&mut self) {
+        RECORD.launch.set(0);
+    }
+}
+
+struct Bridge<'a> {
+    plan: &'a Plan,
+}
+
+impl debug::Debugger for Bridge<'_> {
+    fn generation(&self) -> &'static AtomicU64 {
+        mailbox::DIRECTIVES.generation_word()
+    }
+
+    fn record(&self) -> &'static SteppingRecord<AtomicU64> {
+        &RECORD
+    }
+
+    fn directives(&self) -> Option<&'static Directives> {
+        config::current().directives.as_ref()
+    }
+
+    fn chosen_item(&self) -> Option<Id> {
+        config::current().settings.work_item
+    }
+
+    fn stop(&self, stop: KernelStop, breakpoints: Vec<u32>, address: u64) {
+        debugger::stop_at(Event::Kernel(stop), breakpoints, &[address]);
+    }
+
+    fn end_group(&self, memory: Vec<Range<u64>>) {
+        debugger::stop_at(Event::GroupEnded { memory }, Vec::new(), &[]);
+    }
+
+    fn notice(&self, breakpoint: u32, text: &str) {
+        notices::give(breakpoint, text);
+    }
+
+    fn fault(&self, fault: Fault, may_stop: bool) -> Option<(Finding, Vec<u32>)> {
+        let reported = report::record(host::complete(self.plan, fault), self.plan.stack)?;
+        let config = config::current();
+        let numbers =
+            debugger::matching(config, |trigger| may_stop && debugger::breaks_on_finding(trigger, &reported));
+        if numbers.is_empty() && config.directives.is_some() {
+            report::show(&reported);
+        }
+        (!numbers.is_empty()).then_some((reported.finding, numbers))
+    }
+
+    fn root_of(&self, object: ObjectId) -> ObjectId {
+        registry::by_id(object).map_or(object, |object| object.root().0.id())
+    }
 }

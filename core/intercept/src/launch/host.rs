@@ -20,7 +20,12 @@ pub fn run(plan: &Plan) {
     let process = Process { plan, shows_progress: Cell::new(false) };
     publish_copies(plan, true);
     // SAFETY: the regions are mapped, and stay so until the gate opens.
-    let outcome = unsafe { debugging::run(plan, &plan.launch, &process) };
+    let outcome = unsafe {
+        match &plan.steppable {
+            Some(kernel) => debugging::run(plan, kernel, &process),
+            None => plan.kernel.run(&plan.launch, &process),
+        }
+    };
     publish_copies(plan, false);
     process.clear_progress();
     if let Err(Aborted(reason)) = outcome {

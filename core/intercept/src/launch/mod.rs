@@ -1,6 +1,6 @@
 //! Chooses where a launch runs, and has the engine take the device's place.
 
-mod debugging;
+pub mod debugging;
 pub mod event;
 mod host;
 mod memory;
@@ -62,6 +62,7 @@ fn launch(call: &mut Call) {
     let Some(name) = kernel.kernel().map(|kernel| kernel.name) else { return };
     let candidate =
         Candidate { queue, device, kernel, name: name.text, number: name.launches.fetch_add(1, Relaxed) + 1 };
+    debugging::renew_directives(call.config);
     let plan = if is_possible(call.config) { Plan::choose(call, &candidate) } else { Ok(None) };
     let (place, follows_contents) = match plan {
         Ok(Some(plan)) => {

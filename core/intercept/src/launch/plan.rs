@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use clgdb_api::{Args, Ptr};
+use clgdb_engine::debug::SteppableKernel;
 use clgdb_engine::{Kernel, Launch, Program, Unsupported};
 use clgdb_model::finding::{Checks, KernelContext, Kind};
 use clgdb_model::launch::{Argument, NdRange};
@@ -22,6 +23,8 @@ use crate::{config, driver};
 pub struct Plan {
     pub program: Arc<Program>,
     pub kernel: Arc<Kernel>,
+    /// Under a debugger, `kernel` in the form that it can step.
+    pub steppable: Option<SteppableKernel>,
     pub checks: Checks,
     pub context: KernelContext,
     /// The application's call.
@@ -36,7 +39,7 @@ impl Plan {
     pub fn choose(call: &Call, candidate: &Candidate) -> Result<Option<Plan>, Unsupported> {
         let settings = &call.config.settings;
         let is_selected = is_asked_for(call.config) && settings.selects(candidate.name, candidate.number);
-        let is_wanted = is_selected || debugging::wants(call.config, candidate);
+        let is_wanted = debugging::wants(candidate, is_selected) || is_selected;
         let program = candidate.kernel.keeper().and_then(Object::program);
         let Some((build, target)) = program.and_then(|program| program.build_for(candidate.device)) else {
             return if is_wanted {
@@ -54,7 +57,7 @@ impl Plan {
         // decides for all.
         let mut first = None;
         let lives_on_engine = *target.lives_on_engine.get_or_init(|| {
-            let may_be_wanted = is_asked_for(call.config) || debugging::is_active(call.config);
+            let may_be_wanted = is_asked_for(call.config) || debugging::is_active();
             may_be_wanted && first.insert(Plan::new(call, candidate, &build, target, checks)).is_ok()
         });
         match first.unwrap_or_else(|| match lives_on_engine {
@@ -104,11 +107,15 @@ impl Plan {
             arguments,
             regions: Vec::new(),
         };
-        let kernel = program.kernel(candidate.name, checks)?;
+        let steppable = debugging::steppable(&program, candidate.name, checks)?;
+        let kernel = steppable
+            .as_ref()
+            .map_or_else(|| program.kernel(candidate.name, checks), |it| Ok(it.kernel.clone()))?;
         kernel.admit(&launch, memory.bytes())?;
         Ok(Some(Plan {
             program,
             kernel,
+            steppable,
             checks,
             context: candidate.context(),
             stack: call.stack,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::value::{ByteSize, Fail, Glob, Launches, Mapping, Output, OutputFile, Shape, Value};
 use crate::finding::{Checks, Group};
+use crate::stepping::Id;
 
 /// One row of the table.
 pub struct Setting {
@@ -60,6 +61,8 @@ settings! {
     source_path "DIR": Vec<PathBuf> = Vec::new();
     /// Run the chosen launches on the host engine even with no check or breakpoint
     engine: bool = false;
+    /// In a debugger, the work-item in which kernel breakpoints stop unless they name one
+    work_item "X[,Y[,Z]]": Option<Id> = None;
     /// Write findings as JSON Lines; %p stands for the process id and %r for the MPI rank
     report "FILE": Option<OutputFile> = None;
     /// Log every call with its arguments and result

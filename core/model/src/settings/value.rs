@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use strum::{Display, EnumString, IntoEnumIterator};
 
 use crate::finding::{Checks, Group, Kind};
+use crate::stepping::{Id, id_text, parse_id};
 use crate::text::joined;
 
 /// How a setting is given as an option.
@@ -108,6 +109,16 @@ impl<T: Item> Value for Vec<T> {
 
 pub(super) fn escaped(item: &str, separator: char) -> String {
     item.replace(separator, &format!("\\{separator}"))
+}
+
+impl Item for Id {
+    fn parse(text: &str, _: &Path) -> Result<Id, String> {
+        parse_id(text)
+    }
+
+    fn text(&self) -> String {
+        id_text(*self, 1)
+    }
 }
 
 impl Item for String {

@@ -5,6 +5,7 @@ import gdb
 from .. import _plugin
 from . import commands, printers
 from .backend import GdbBackend
+from .kernels import Kernels
 from .stops import Stops
 
 
@@ -15,6 +16,7 @@ def install() -> None:
     plugin.prepare_run()
     commands.install(plugin)
     printers.install(plugin)
-    Stops(plugin)
+    plugin.event_handlers["kernel"] = Stops(plugin).land
+    Kernels(plugin)
     # gdb tells of no run before it starts, so the variables are kept ready.
     gdb.events.exited.connect(lambda _: plugin.prepare_run())

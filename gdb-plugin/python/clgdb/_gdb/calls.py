@@ -58,12 +58,14 @@ def _application_held(backend: Backend) -> Iterator[None]:
     park = backend.symbol("clgdb_park")
     caller = gdb.selected_thread()
     program = gdb.selected_inferior().progspace.filename or ""
+    work_items = backend.work_items()
     with ExitStack() as undo:
         for thread in gdb.selected_inferior().threads():
-            if park and thread != caller and thread.is_stopped():
+            runs = work_items.get(thread.ptid[1])
+            if park and thread != caller and thread.is_stopped() and runs is not False:
                 thread.switch()
                 binaries = [gdb.solib_name(frame.pc()) or program for frame in frames(gdb.newest_frame())]
-                if is_applications(binaries, program):
+                if runs or is_applications(binaries, program):
                     undo.callback(_unpark, thread, registers(gdb.newest_frame(), _PARKING_REGISTERS))
                     set_registers({"rip": park, "orig_rax": _NO_SYSTEM_CALL})
         caller.switch()

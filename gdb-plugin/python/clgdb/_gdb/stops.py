@@ -120,7 +120,7 @@ class Stops:
                 if self._hook.commands:
                     self._hook.commands = ""
                 return handler(report)
-            if not (report.breakpoints or self._plugin.has_hooks(report)):
+            if not (report.is_wanted or self._plugin.has_hooks(report)):
                 return False
             self._stop_for(report, self._hook)
             self._caller.move_to(report.return_address)

@@ -5,6 +5,7 @@ import lldb
 from .. import _plugin
 from . import commands, printers
 from .backend import LldbBackend
+from .kernels import Kernels
 from .stops import Stops
 
 
@@ -16,4 +17,5 @@ def install(debugger: lldb.SBDebugger, _: object = None) -> None:
     plugin.prepare_run()
     commands.install(plugin, backend)
     printers.install(plugin, backend)
-    Stops(plugin, backend)
+    plugin.event_handlers["kernel"] = Stops(plugin, backend).land
+    Kernels(plugin, backend)

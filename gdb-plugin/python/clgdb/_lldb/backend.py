@@ -110,7 +110,7 @@ class LldbBackend(Backend):
     def call(self, function: int, timeout_ms: int) -> int:
         self.is_calling = True
         try:
-            return calls.call(self.frame, function, timeout_ms)
+            return calls.call(self.frame, function, timeout_ms, self.work_items())
         finally:
             self.is_calling = False
 

@@ -9,7 +9,7 @@ from .._threads import is_applications
 from .support import check
 
 
-def call(frame: lldb.SBFrame, function: int, timeout_ms: int) -> int:
+def call(frame: lldb.SBFrame, function: int, timeout_ms: int, work_items: dict[int, bool]) -> int:
     options = lldb.SBExpressionOptions()
     options.SetLanguage(lldb.eLanguageTypeC_plus_plus)
     options.SetSuppressPersistentResult(True)
@@ -18,7 +18,7 @@ def call(frame: lldb.SBFrame, function: int, timeout_ms: int) -> int:
     options.SetStopOthers(False)
     options.SetTimeoutInMicroSeconds(timeout_ms * 1000)
     with ExitStack() as undo:
-        _hold_application(frame.thread, undo)
+        _hold_application(frame.thread, work_items, undo)
         # LLDB would still count the hits, and stop for a watchpoint.
         target = frame.thread.process.target
         for point in (*target.breakpoint_iter(), *target.watchpoint_iter()):
@@ -32,11 +32,13 @@ def call(frame: lldb.SBFrame, function: int, timeout_ms: int) -> int:
     return int(value.GetValueAsUnsigned())
 
 
-def _hold_application(caller: lldb.SBThread, undo: ExitStack) -> None:
+def _hold_application(caller: lldb.SBThread, work_items: dict[int, bool], undo: ExitStack) -> None:
     program = caller.process.target.GetExecutable().fullpath
     for thread in caller.process.threads:
         if thread.id == caller.id or thread.IsSuspended():
             continue
-        if is_applications([frame.module.file.fullpath for frame in thread], program):
+        if thread.id in work_items or is_applications(
+            [frame.module.file.fullpath for frame in thread], program
+        ):
             thread.Suspend()
             undo.callback(thread.Resume)

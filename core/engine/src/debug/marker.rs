@@ -1,0 +1,165 @@
+//! The machine code at the start of each line, and the two routines that rely on its layout.
+//!
+//! ```text
+//! call *clgdb_probe(%rip)   belongs to no line
+//! nop                       the line's first instruction: a debugger's breakpoint replaces it
+//! movabs $..., %r11         does nothing; its operand holds `syscall; call *%rbx`, and the site
+//! ```
+//!
+//! The probe runs before the debugger's breakpoint. So it can see that there is one, and can return
+//! past it in the work-items that are not to stop, which then cost the debugger nothing.
+
+use std::arch::naked_asm;
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+
+const BREAKPOINT: u8 = 0xcc;
+/// From the marker's second byte: `movabs`'s opcode, `syscall` and `call *%rbx`.
+const SIGNATURE: [u8; 6] = [0x49, 0xbb, 0x0f, 0x05, 0xff, 0xd3];
+const SYSCALL_OFFSET: usize = 3;
+/// A spare byte, since a debugger that steps over the hidden call puts a breakpoint there.
+const AFTER_CALL_OFFSET: usize = 7;
+const SITE_OFFSET: usize = 8;
+const LENGTH: usize = 11;
+
+/// The site of a marker that follows a call and has no probe.
+pub const NO_SITE: usize = 0xff_ffff;
+pub const PROBE_CALL: &str = "call *clgdb_probe(%rip)";
+
+/// The marker of `site`, as inline assembly.
+pub fn assembly(site: usize) -> String {
+    format!("nop; movabsq $$0x{site:06x}90d3ff050f, %r11")
+}
+
+/// The address of a marker, in a library that is never unloaded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Marker(usize);
+
+impl Marker {
+    /// # Safety
+    /// `address` and the bytes after it must be a steppable library's code.
+    pub unsafe fn at(address: usize) -> Option<Marker> {
+        let candidate = Marker(address);
+        (1..).zip(SIGNATURE).all(|(offset, byte)| candidate.byte(offset) == byte).then_some(candidate)
+    }
+
+    /// # Safety
+    /// `code` must be a steppable library's code.
+    pub unsafe fn all_in(code: Range<usize>) -> impl Iterator<Item = Marker> {
+        // SAFETY: the caller's promise, and each candidate ends inside `code`.
+        (code.start..code.end.saturating_sub(LENGTH)).filter_map(|address| unsafe { Marker::at(address) })
+    }
+
+    #[inline]
+    fn byte(self, offset: usize) -> u8 {
+        // SAFETY: code is readable. The read is volatile since the debugger writes there.
+        unsafe { ((self.0 + offset) as *const u8).read_volatile() }
+    }
+
+    pub fn address(self) -> usize {
+        self.0
+    }
+
+    #[inline]
+    pub fn site(self) -> usize {
+        u32::from_le_bytes([
+            self.byte(SITE_OFFSET),
+            self.byte(SITE_OFFSET + 1),
+            self.byte(SITE_OFFSET + 2),
+            0,
+        ]) as usize
+    }
+
+    #[inline]
+    pub fn has_breakpoint(self) -> bool {
+        self.byte(0) == BREAKPOINT
+    }
+
+    /// Whether the debugger means to stop here or at the next instruction, as it does in a step.
+    pub fn is_awaited(self) -> bool {
+        self.has_breakpoint() || self.byte(LENGTH) == BREAKPOINT
+    }
+
+    /// Whether the debugger is stepping a thread that waits here.
+    pub fn is_stepped_from(self) -> bool {
+        self.byte(AFTER_CALL_OFFSET) == BREAKPOINT
+    }
+}
+
+/// A kernel function's registers at a probe.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Pose {
+    pub marker: Marker,
+    pub frame: usize,
+    pub stack: usize,
+    /// The address of the list of the addresses of the function's variables.
+    pub variables: usize,
+}
+
+/// What compiled code calls. It goes on past the marker's first byte if `on_probe` says so.
+#[unsafe(naked)]
+pub unsafe extern "C" fn probe() {
+    naked_asm!(
+        ".cfi_startproc",
+        "push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "and rsp, -16",
+        "push rdi",
+        "lea rax, [rbp + 16]",
+        "push rax",
+        "push qword ptr [rbp]",
+        "push qword ptr [rbp + 8]",
+        "mov rdi, rsp",
+        "call {on_probe}",
+        "movzx eax, al",
+        "add [rbp + 8], rax",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        ".cfi_restore rbp",
+        "ret",
+        ".cfi_endproc",
+        on_probe = sym super::stage::on_probe,
+    )
+}
+
+/// Sleeps while `word` is 0, inside the marker of `pose` and with its registers. To a debugger the
+/// thread then stands on that line, with no frame of libc or clgdb above. `posed` becomes 1 just before.
+///
+/// # Safety
+/// The pose's frame must be alive. What lies below its stack pointer is overwritten.
+#[unsafe(naked)]
+pub unsafe extern "C" fn sleep_in_pose(word: &AtomicU32, posed: &AtomicU32, pose: &Pose) {
+    naked_asm!(
+        "push rbx",
+        "push rbp",
+        "push r12",
+        "mov r12, rsp",
+        "lea rbx, [rip + {leave_pose}]",
+        "mov r8, rsi",
+        "mov r9, [rdx]",
+        "add r9, {syscall_offset}",
+        "mov rbp, [rdx + 8]",
+        "mov rsp, [rdx + 16]",
+        "mov eax, {futex}",
+        "mov esi, {wait}",
+        "xor edx, edx",
+        "xor r10d, r10d",
+        "mov dword ptr [r8], 1",
+        "jmp r9",
+        leave_pose = sym leave_pose,
+        syscall_offset = const SYSCALL_OFFSET,
+        futex = const libc::SYS_futex,
+        wait = const libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG,
+    )
+}
+
+/// The second half of [`sleep_in_pose`], which the marker calls.
+#[unsafe(naked)]
+unsafe extern "C" fn leave_pose() {
+    naked_asm!(".cfi_startproc", "mov rsp, r12", "pop r12", "pop rbp", "pop rbx", "ret", ".cfi_endproc")
+}

@@ -1,0 +1,193 @@
+//! Which breakpoints bear on a launch, and whether one of them holds for a work-item at a line.
+
+use std::sync::Arc;
+
+use clgdb_model::control::{Directives, Trigger};
+use clgdb_model::stepping::{Id, Items, KernelTrigger, Place};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::director::At;
+use super::expression::{Expression, Purpose};
+use super::{Setting, Steppable};
+
+/// clgdb's breakpoints and the debugger's own are numbered apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    Own(u32),
+    Plain(u32),
+}
+
+struct Armed {
+    key: Key,
+    items: Items,
+    condition: Condition,
+}
+
+enum Condition {
+    None,
+    Compiled(Arc<Expression>),
+    /// Of a plain breakpoint, in terms that only the debugger knows.
+    LeftToDebugger,
+}
+
+/// What the breakpoints at a line ask for.
+#[derive(Default)]
+pub struct Verdict {
+    /// The numbers of clgdb's breakpoints that hold.
+    pub own: Vec<u32>,
+    /// The debugger's breakpoint there is to see this work-item.
+    pub expose: bool,
+}
+
+#[derive(Default)]
+pub struct Triggers {
+    by_site: FxHashMap<usize, Vec<Armed>>,
+    is_armed: Vec<bool>,
+    /// The breakpoints that have stopped in this launch.
+    spent: FxHashSet<Key>,
+    /// The plain breakpoints that the debugger has just been left to decide on.
+    offered: Vec<Key>,
+}
+
+/// The kernel breakpoints that are for launch `number`.
+pub fn for_launch(directives: &Directives, number: u64) -> impl Iterator<Item = (u32, &KernelTrigger)> {
+    directives.breakpoints.iter().filter_map(move |breakpoint| match &breakpoint.trigger {
+        Trigger::Kernel(trigger) if trigger.launch.is_none_or(|launch| launch == number) => {
+            Some((breakpoint.number, trigger))
+        }
+        _ => None,
+    })
+}
+
+impl Triggers {
+    pub fn arm(&mut self, directives: &Directives, setting: &Setting) {
+        let Setting { library, launch, kernel, .. } = *setting;
+        let unnamed = chosen_item(setting).map_or(Items::First, Items::Item);
+        self.by_site.clear();
+        for (number, trigger) in for_launch(directives, launch.number) {
+            let KernelTrigger { place, items, condition, .. } = trigger;
+            let sites = library.sites_for(kernel, place);
+            if let Some(why) = items.outside(&launch.range).filter(|_| !sites.is_empty()) {
+                let name = &library.table.functions[kernel].name;
+                setting.debugger.notice(number, &format!("in launch {} of {name} {why}", launch.number));
+            }
+            for site in first_of_each_function(library, sites, condition.as_deref()) {
+                let condition = compile(setting, site, condition.as_deref()).unwrap_or_else(|why| {
+                    setting.debugger.notice(number, &format!("stops without its condition: {why}"));
+                    Condition::None
+                });
+                self.by_site.entry(site).or_default().push(Armed {
+                    key: Key::Own(number),
+                    items: if *items == Items::First { unnamed } else { *items },
+                    condition,
+                });
+            }
+        }
+        for plain in &directives.stepping.plain_breakpoints {
+            let sites = library.sites_for(kernel, &plain.place).into_iter();
+            for site in sites.filter(|site| library.has_breakpoint(*site)) {
+                let condition =
+                    compile(setting, site, plain.condition.as_deref()).unwrap_or(Condition::LeftToDebugger);
+                let armed = Armed { key: Key::Plain(plain.number), items: unnamed, condition };
+                self.by_site.entry(site).or_default().push(armed);
+            }
+        }
+        self.is_armed = (0..library.table.sites.len()).map(|site| self.by_site.contains_key(&site)).collect();
+    }
+
+    #[inline]
+    pub fn is_armed(&self, site: usize) -> bool {
+        self.is_armed[site]
+    }
+
+    /// Whether a breakpoint names a work-item of this group, or the group itself.
+    pub fn expects(&self, is_in_group: impl Fn(Items) -> bool) -> bool {
+        self.by_site.values().flatten().any(|armed| is_in_group(armed.items))
+    }
+
+    /// What can still stop a work-item other than the one in `focus`. `First` stands for any.
+    pub fn open(&self, focus: Option<Id>) -> impl Iterator<Item = Items> {
+        let is_open = move |armed: &&Armed| match armed.items {
+            Items::First => focus.is_none() || self.may_take_focus(armed),
+            _ => true,
+        };
+        self.by_site.values().flatten().filter(is_open).map(|armed| armed.items)
+    }
+
+    /// A breakpoint with a condition searches the whole launch until it has stopped once.
+    fn may_take_focus(&self, armed: &Armed) -> bool {
+        !matches!(armed.condition, Condition::None) && !self.spent.contains(&armed.key)
+    }
+
+    pub fn decide(&mut self, at: &At, focus: Option<Id>) -> Verdict {
+        let is_focus = focus == Some(at.lane.id());
+        let here = self.by_site.get(&at.site).map_or(&[][..], Vec::as_slice);
+        let is_meant = |armed: &Armed| match armed.items {
+            Items::First => is_focus || focus.is_none() || self.may_take_focus(armed),
+            Items::All => true,
+            Items::Item(id) => id == at.lane.id(),
+            Items::Group(id) => id == at.group_id() && (is_focus || !self.spent.contains(&armed.key)),
+        };
+        let is_true = |armed: &Armed| match &armed.condition {
+            Condition::Compiled(expression) => expression.is_true(at),
+            Condition::None | Condition::LeftToDebugger => true,
+        };
+        let holding: Vec<Key> =
+            here.iter().filter(|it| is_meant(it) && is_true(it)).map(|it| it.key).collect();
+        let (own, plain): (Vec<_>, _) = holding.into_iter().partition(|key| matches!(key, Key::Own(_)));
+        // A breakpoint that the debugger has not described, such as one on an address, has no condition.
+        let is_undescribed = focus.is_none() && !here.iter().any(|armed| matches!(armed.key, Key::Plain(_)));
+        let expose = at.pose.marker.has_breakpoint() && (is_focus || is_undescribed || !plain.is_empty());
+        self.spent.extend(&own);
+        if expose {
+            self.offered = plain;
+        }
+        Verdict {
+            own: own.into_iter().map(|(Key::Own(number) | Key::Plain(number))| number).collect(),
+            expose,
+        }
+    }
+
+    /// The debugger has stopped at what it was last shown.
+    pub fn note_stop(&mut self) {
+        self.spent.extend(self.offered.drain(..));
+    }
+}
+
+/// The work-item that is in focus from the start, since a breakpoint on the kernel or a setting names it.
+pub fn named_focus(setting: &Setting) -> Option<Id> {
+    let named =
+        for_launch(setting.debugger.directives()?, setting.launch.number).filter_map(|(_, trigger)| {
+            match trigger {
+                KernelTrigger {
+                    place: place @ Place::Kernel(_),
+                    items: Items::Item(id),
+                    condition: None,
+                    ..
+                } => {
+                    let applies = !setting.library.sites_for(setting.kernel, place).is_empty();
+                    (applies && setting.launch.range.contains(*id)).then_some(*id)
+                }
+                _ => None,
+            }
+        });
+    named.min_by_key(|id| [id[2], id[1], id[0]]).or(chosen_item(setting))
+}
+
+fn chosen_item(setting: &Setting) -> Option<Id> {
+    setting.debugger.chosen_item().filter(|id| setting.launch.range.contains(*id))
+}
+
+/// A line such as a `for` begins at several sites. As in a debugger, a breakpoint takes the first,
+/// and one with a condition the first at which its variables exist.
+fn first_of_each_function(library: &Steppable, sites: Vec<usize>, condition: Option<&str>) -> Vec<usize> {
+    let table = &library.table;
+    let known = |site: &usize| condition.map_or(0, |text| Expression::variables(table, *site, text).len());
+    let by_function = sites.chunk_by(|a, b| table.sites[*a].function == table.sites[*b].function);
+    by_function.filter_map(|sites| sites.iter().copied().rev().max_by_key(known)).collect()
+}
+
+fn compile(setting: &Setting, site: usize, condition: Option<&str>) -> Result<Condition, String> {
+    let Some(text) = condition else { return Ok(Condition::None) };
+    setting.library.expression(site, text, Purpose::Condition).map(Condition::Compiled)
+}

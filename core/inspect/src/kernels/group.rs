@@ -1,0 +1,141 @@
+//! The launch that is being stepped, and its group in focus, read from the process.
+
+use std::fmt;
+
+use clgdb_model::finding::Location;
+use clgdb_model::shared::{ItemRecord, SteppingRecord};
+use clgdb_model::stepping::{Id, ItemState, Line, Standpoint, SteppedLaunch, id_text};
+use serde::Serialize;
+
+use crate::process::Process;
+use crate::{Context, Result};
+
+pub struct Group<'a> {
+    pub process: Process<'a>,
+    pub record: SteppingRecord,
+    pub launch: SteppedLaunch,
+    /// In the order of their local ids. There are none while the groups run unseen.
+    pub items: Vec<ItemRecord>,
+    /// The index of the work-item whose thread is selected.
+    pub selected: Option<usize>,
+    pub selected_thread: u64,
+}
+
+impl<'a> Group<'a> {
+    /// `None` if no launch is being stepped.
+    pub fn find(context: &Context<'a>) -> Result<Option<Group<'a>>> {
+        let Some(process) = Process::find(context.debugger)?.filter(|process| process.root.stepping != 0)
+        else {
+            return Ok(None);
+        };
+        let record: SteppingRecord = process.record(process.root.stepping)?;
+        let Some(launch) = process.blob(record.launch)? else { return Ok(None) };
+        let items: Vec<ItemRecord> = process.records(record.items, record.item_count)?;
+        let selected_thread = serde_json::from_value(context.debugger.ask("selected_thread", &[])?)?;
+        let selected = items.iter().position(|item| item.thread == selected_thread);
+        Ok(Some(Group { process, record, launch, items, selected, selected_thread }))
+    }
+
+    /// The group in focus, or why there is none.
+    pub fn shown(context: &Context<'a>) -> Result<Group<'a>> {
+        context.process()?;
+        let shown = Group::find(context)?.filter(|group| !group.items.is_empty());
+        shown.ok_or_else(|| error!("the program is not stopped in a kernel; see 'cl help break'"))
+    }
+
+    /// The selected work-item, or else the one that runs.
+    pub fn focus(&self) -> &ItemRecord {
+        &self.items[self.selected.unwrap_or(self.record.running as usize).min(self.items.len() - 1)]
+    }
+
+    pub fn standpoint(&self) -> Result<Standpoint> {
+        let address = self.selected.map(|_| self.process.debugger.ask("program_counter", &[])).transpose()?;
+        Ok(Standpoint { item: self.focus().id, address: address.and_then(|address| address.as_u64()) })
+    }
+
+    pub fn lines(&self) -> Result<Vec<Line>> {
+        Ok(self.process.blob(self.record.lines)?.unwrap_or_default())
+    }
+
+    pub fn describe(&self, item: &ItemRecord, lines: &[Line]) -> Result<WorkItem> {
+        let line =
+            lines.get(item.site as usize).ok_or_else(|| error!("the work-item is on no known line"))?;
+        Ok(WorkItem {
+            place: Identity::new(&self.launch, item.id),
+            state: ItemState::from_repr(item.state).unwrap_or(ItemState::Running),
+            thread: item.thread,
+            function: line.function.clone(),
+            location: line.location.clone(),
+        })
+    }
+
+    pub fn describe_focus(&self) -> Result<WorkItem> {
+        self.describe(self.focus(), &self.lines()?)
+    }
+}
+
+/// Which work-item of which launch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Identity {
+    pub kernel: String,
+    pub launch: u64,
+    pub dimensions: u32,
+    pub global_id: Id,
+    pub group_id: Id,
+    pub local_id: Id,
+}
+
+impl Identity {
+    pub fn new(launch: &SteppedLaunch, global_id: Id) -> Identity {
+        let range = &launch.range;
+        let from_start = |axis: usize| global_id[axis] - range.offset[axis];
+        Identity {
+            kernel: launch.kernel.clone(),
+            launch: launch.launch,
+            dimensions: range.dimensions,
+            global_id,
+            group_id: std::array::from_fn(|axis| from_start(axis) / range.local[axis]),
+            local_id: std::array::from_fn(|axis| from_start(axis) % range.local[axis]),
+        }
+    }
+
+    pub fn text(&self, id: Id) -> String {
+        id_text(id, self.dimensions)
+    }
+
+    /// Such as `group 1,0 of blur, launch 2`.
+    pub fn group(&self) -> String {
+        format!("group {} of {}, launch {}", self.text(self.group_id), self.kernel, self.launch)
+    }
+}
+
+/// Such as `work-item 70 of blur, launch 1 (group 1, local id 6)`.
+impl fmt::Display for Identity {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [global, group, local] = [self.global_id, self.group_id, self.local_id].map(|id| self.text(id));
+        write!(
+            out,
+            "work-item {global} of {}, launch {} (group {group}, local id {local})",
+            self.kernel, self.launch
+        )
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct WorkItem {
+    #[serde(flatten)]
+    pub place: Identity,
+    pub state: ItemState,
+    /// The system's id of its thread.
+    pub thread: u64,
+    pub function: String,
+    pub location: Location,
+}
+
+/// `4`, or `4 to 9`.
+pub fn span_text(first: Id, last: Id, dimensions: u32) -> String {
+    match first == last {
+        true => id_text(first, dimensions),
+        false => format!("{} to {}", id_text(first, dimensions), id_text(last, dimensions)),
+    }
+}

@@ -1,0 +1,45 @@
+//! The kernel side of the commands: breakpoints in kernels, the work-item in focus and its group.
+
+pub mod breaks;
+pub mod focus;
+mod group;
+pub mod plain;
+pub mod stops;
+pub mod survey;
+pub mod watch;
+
+use clgdb_model::stepping::{Id, Message};
+
+use crate::{Context, Result};
+
+/// What the kernel commands remember between stops.
+#[derive(Default)]
+pub struct Memory {
+    last_message: u64,
+    /// The kernel, launch and work-item that the user was last told of.
+    introduced: Option<(String, u64, Id)>,
+    /// Why the last move did not end as asked.
+    move_note: Option<String>,
+}
+
+impl Context<'_> {
+    /// The process reads the message when it goes on. It has seen those up to `handled`.
+    fn post(&self, message: Message, handled: u64) -> Result<()> {
+        {
+            let mut remembered = self.remembered();
+            remembered.kernels.last_message += 1;
+            let number = remembered.kernels.last_message;
+            let messages = &mut remembered.directives.stepping.messages;
+            messages.retain(|(number, _)| *number > handled);
+            messages.push((number, message));
+        }
+        self.send_directives()
+    }
+
+    /// Forgets what belonged to the last run of the program.
+    pub(crate) fn forget_kernels(&self) {
+        let mut remembered = self.remembered();
+        remembered.kernels = Memory::default();
+        remembered.directives.stepping.messages.clear();
+    }
+}

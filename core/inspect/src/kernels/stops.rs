@@ -1,0 +1,98 @@
+//! What the user is told at a stop in a kernel, and what the process is told about the user's doings.
+
+use clgdb_model::report::render;
+use clgdb_model::shared::MAILBOX_BYTES;
+use clgdb_model::stepping::{Cause, Change, KernelStop, Message};
+use serde::{Deserialize, Serialize};
+
+use super::group::{Group, Identity};
+use crate::places::short_location;
+use crate::values::Typed;
+use crate::{Context, Result};
+
+/// A larger change would not fit among the directives.
+const LARGEST_EDIT: u64 = 64 << 10;
+
+/// Why the debugger has stopped, as far as kernels care.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    Interrupt,
+    Watchpoint,
+    Other,
+}
+
+/// What the back end is to do about a stop.
+#[derive(Default, Serialize)]
+pub struct Reaction {
+    pub text: Option<String>,
+    /// The program is to go on: it will stop again at once, in a work-item's own thread.
+    pub resume: bool,
+}
+
+impl Context<'_> {
+    /// `who` names the breakpoints that match.
+    pub(crate) fn describe_kernel_stop(&self, stop: &KernelStop, who: &str, colour: bool) -> String {
+        let item = Identity::new(&stop.launch, stop.item);
+        let is_new = self.introduce(&item);
+        match &stop.cause {
+            Cause::Breakpoint => format!("{who}, {item}"),
+            Cause::Finding(finding) => {
+                format!("{who}, {} in {item}\n{}", finding.kind, render(finding, colour))
+            }
+            Cause::Watch { change, written } => {
+                format!("{who}, {item}\n{}, at {}", describe_change(change), short_location(written))
+            }
+            Cause::Interrupt => format!("Interrupted in {item}"),
+            Cause::Moved(note) => {
+                self.remembered().kernels.move_note = note.clone();
+                if is_new { format!("Now in {item}") } else { String::new() }
+            }
+        }
+    }
+
+    /// Tells whether the user has yet to hear of this work-item.
+    fn introduce(&self, item: &Identity) -> bool {
+        let key = Some((item.kernel.clone(), item.launch, item.global_id));
+        std::mem::replace(&mut self.remembered().kernels.introduced, key.clone()) != key
+    }
+
+    /// The back end calls this at every stop that the user sees.
+    pub fn on_debugger_stop(&self, reason: Reason) -> Result<Reaction> {
+        let Some(group) = Group::find(self)? else { return Ok(Reaction::default()) };
+        let handled = group.record.handled;
+        let is_unseen_kernel = reason == Reason::Watchpoint && group.selected_thread == group.record.thread;
+        if (reason == Reason::Interrupt || is_unseen_kernel) && !self.is_interrupting(handled) {
+            self.post(Message::Interrupt, handled)?;
+            return Ok(Reaction { text: None, resume: true });
+        }
+        let Some(selected) = group.selected else { return Ok(Reaction::default()) };
+        let item = Identity::new(&group.launch, group.items[selected].id);
+        self.post(Message::Stopped(item.global_id), handled)?;
+        Ok(Reaction { text: self.introduce(&item).then(|| format!("[In {item}]")), resume: false })
+    }
+
+    /// Whether the process has yet to answer an interrupt. A second one then stops it wherever it is.
+    fn is_interrupting(&self, handled: u64) -> bool {
+        let messages = &self.remembered().directives.stepping.messages;
+        messages.iter().any(|(number, message)| *number > handled && *message == Message::Interrupt)
+    }
+
+    /// The user has changed memory. In a kernel the change is made again whenever its group is run again.
+    pub fn on_memory_changed(&self, address: u64, size: u64) -> Result<()> {
+        let Some(group) = Group::find(self)?.filter(|group| !group.items.is_empty()) else { return Ok(()) };
+        let mailboxes = [group.process.root.directives, group.process.root.request];
+        if size > LARGEST_EDIT
+            || mailboxes.iter().any(|start| (*start..start + MAILBOX_BYTES as u64).contains(&address))
+        {
+            return Ok(());
+        }
+        let bytes = group.process.records(address, size)?;
+        self.post(Message::Edit { item: group.focus().id, address, bytes }, group.record.handled)
+    }
+}
+
+pub fn describe_change(Change { element, old, new }: &Change) -> String {
+    let [old, new] = [old, new].map(|bytes| Typed { ty: &element.ty, bytes });
+    format!("{element} changed from {old} to {new}")
+}

@@ -1,0 +1,317 @@
+//! What a debugger and the process tell each other while kernels are stepped.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::finding::{Finding, Location};
+use crate::launch::NdRange;
+use crate::object::ObjectId;
+use crate::text::{did_you_mean, joined};
+use crate::types::Type;
+
+/// Only a library of steppable kernels has this symbol.
+pub const PROBE_SYMBOL: &str = "clgdb_probe";
+
+/// A work-item's global id, or a group's id.
+pub type Id = [u64; 3];
+
+/// The id as users type it: `5,2` in a launch of two dimensions.
+pub fn id_text(id: Id, dimensions: u32) -> String {
+    let needed = id.iter().rposition(|part| *part != 0).map_or(1, |axis| axis + 1);
+    joined(&id[..needed.max(dimensions as usize)], ",")
+}
+
+/// Reads `5` or `5,2,0`, perhaps with spaces or in brackets.
+pub fn parse_id(text: &str) -> Result<Id, String> {
+    let parts = text.trim().trim_matches(['(', ')', '[', ']']).split(',');
+    let parts: Option<Vec<u64>> = parts.map(|part| part.trim().parse().ok()).collect();
+    let parts = parts.filter(|parts| parts.len() <= 3);
+    let parts =
+        parts.ok_or_else(|| format!("'{text}' is not an id of 1 to 3 numbers, such as 5 or 5,2,0"))?;
+    Ok(std::array::from_fn(|axis| parts.get(axis).copied().unwrap_or(0)))
+}
+
+/// The work-items in which a breakpoint may stop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Items {
+    /// The first one that gets there, and then the one in focus.
+    #[default]
+    First,
+    All,
+    Item(Id),
+    /// The first one of this group that gets there.
+    Group(Id),
+}
+
+impl Items {
+    /// Why these work-items are not part of `range`, if they are not.
+    pub fn outside(self, range: &NdRange) -> Option<String> {
+        let span = |first: Id, count: Id| {
+            let last = std::array::from_fn(|axis| first[axis] + count[axis] - 1);
+            format!("{} to {}", id_text(first, range.dimensions), id_text(last, range.dimensions))
+        };
+        match self {
+            Items::Item(id) if !range.contains(id) => Some(format!(
+                "there is no work-item {}: the ids go from {}",
+                id_text(id, 1),
+                span(range.offset, range.global)
+            )),
+            Items::Group(id) if (0..3).any(|axis| id[axis] >= range.groups()[axis]) => Some(format!(
+                "there is no group {}: the groups go from {}",
+                id_text(id, 1),
+                span([0; 3], range.groups())
+            )),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Place {
+    /// The first line of the kernels that match a glob.
+    Kernel(String),
+    /// The first line of a kernel or of a helper function.
+    Function(String),
+    /// The file is as the user named it: any last part of its path.
+    Line { file: PathBuf, line: u32 },
+}
+
+/// Whether the user's name for a file stands for `path`.
+pub fn names_file(name: &Path, path: &Path) -> bool {
+    let same_file =
+        || name.canonicalize().is_ok_and(|name| path.canonicalize().is_ok_and(|path| name == path));
+    path.ends_with(name) || (name.file_name() == path.file_name() && same_file())
+}
+
+pub fn glob_matches(glob: &str, kernel: &str) -> bool {
+    glob::Pattern::new(glob).is_ok_and(|pattern| pattern.matches(kernel))
+}
+
+/// Says that no kernel is called `name`, and which ones there are.
+pub fn unknown_kernel(name: &str, known: &BTreeSet<String>) -> String {
+    const MOST_LISTED: usize = 8;
+    let hint = did_you_mean(name, known.iter().map(String::as_str));
+    match known.len() {
+        1..=MOST_LISTED if hint.is_empty() => {
+            format!("no kernel is named '{name}', only {}", joined(known, ", "))
+        }
+        _ => format!("no kernel is named '{name}'{hint}"),
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Place::Kernel(glob) => write!(out, "kernel {glob}"),
+            Place::Function(name) => out.write_str(name),
+            Place::Line { file, line } => write!(out, "{}:{line}", file.display()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KernelTrigger {
+    pub place: Place,
+    pub items: Items,
+    pub launch: Option<u64>,
+    /// An expression of OpenCL C.
+    pub condition: Option<String>,
+}
+
+impl fmt::Display for KernelTrigger {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}", self.place)?;
+        match self.items {
+            Items::First => {}
+            Items::All => out.write_str(" item all")?,
+            Items::Item(id) => write!(out, " item {}", id_text(id, 1))?,
+            Items::Group(id) => write!(out, " group {}", id_text(id, 1))?,
+        }
+        self.launch.map_or(Ok(()), |launch| write!(out, " launch {launch}"))?;
+        self.condition.as_ref().map_or(Ok(()), |condition| write!(out, " if {condition}"))
+    }
+}
+
+/// One element of a memory object.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WatchedElement {
+    pub object: ObjectId,
+    pub index: u64,
+    #[serde(rename = "type")]
+    pub ty: Type,
+    /// The object that owns the storage, and where the element starts in it.
+    pub root: ObjectId,
+    pub root_offset: u64,
+}
+
+impl fmt::Display for WatchedElement {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}[{}]", self.object, self.index)
+    }
+}
+
+/// A breakpoint of the debugger's own that may be meant for a kernel.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlainBreakpoint {
+    pub number: u32,
+    pub place: Place,
+    pub condition: Option<String>,
+}
+
+/// The kernel side of the directives.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stepping {
+    pub plain_breakpoints: Vec<PlainBreakpoint>,
+    /// The debugger shows no variables of OpenCL C, so kernels are to be described as C.
+    pub describe_as_c: bool,
+    /// The debugger does not hear of changes to its breakpoints, and wants to look before the next launch.
+    pub may_be_stale: bool,
+    /// The ones that the process is not known to have seen, in order, each with a rising number.
+    pub messages: Vec<(u64, Message)>,
+}
+
+/// What happened in the debugger while the process stood still.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Message {
+    /// The user saw this work-item stop, so it is in focus.
+    Stopped(Id),
+    /// Stop in whichever work-item runs.
+    Interrupt,
+    /// The user changed memory, with this work-item selected.
+    Edit { item: Id, address: u64, bytes: Vec<u8> },
+    /// Take the work-item back by so many lines. From within a line, its start is the first.
+    Back { from: Standpoint, lines: u64 },
+    /// Stop in `to`, on the line where `from` stands.
+    Move { from: Standpoint, to: Items },
+}
+
+/// A work-item of the group in focus, as the debugger sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Standpoint {
+    pub item: Id,
+    /// Its thread's program counter, if that thread is selected.
+    pub address: Option<u64>,
+}
+
+/// A launch that is being stepped.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SteppedLaunch {
+    pub kernel: String,
+    pub launch: u64,
+    pub range: NdRange,
+    /// The names of the kernel's variables and parameters in local memory.
+    pub local_memory: Vec<String>,
+}
+
+impl fmt::Display for SteppedLaunch {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "launch {} of {}", self.launch, self.kernel)
+    }
+}
+
+/// A place where a line of a kernel begins.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Line {
+    pub function: String,
+    pub location: Location,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::FromRepr)]
+#[serde(rename_all = "kebab-case")]
+#[repr(u64)]
+pub enum ItemState {
+    #[strum(to_string = "not started")]
+    NotStarted,
+    #[strum(to_string = "running")]
+    Running,
+    /// It has let the others go first, as in a spin lock.
+    #[strum(to_string = "waiting")]
+    Waiting,
+    #[strum(to_string = "at a barrier")]
+    AtBarrier,
+    #[strum(to_string = "finished")]
+    Finished,
+}
+
+/// A stop that the process asks for, in the work-item whose thread tells of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KernelStop {
+    pub cause: Cause,
+    pub launch: SteppedLaunch,
+    pub item: Id,
+    pub line: Line,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    Breakpoint,
+    Finding(Box<Finding>),
+    /// The work-item made the change at `written`, the line before the one it stands on.
+    Watch {
+        change: Change,
+        written: Location,
+    },
+    Interrupt,
+    /// The user asked to come here. If that could not be done as asked, the text says why.
+    Moved(Option<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub element: WatchedElement,
+    pub old: Vec<u8>,
+    pub new: Vec<u8>,
+}
+
+/// One expression in each work-item of a group, in the order of their local ids.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Survey {
+    #[serde(rename = "type")]
+    pub ty: Type,
+    pub values: Vec<Sample>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sample {
+    Value(Vec<u8>),
+    /// The work-item does not come to the line this time.
+    Absent,
+    /// The expression reads outside its memory, or divides by zero.
+    Invalid,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RANGE: NdRange = NdRange { dimensions: 2, offset: [8, 0, 0], global: [16, 4, 1], local: [8, 2, 1] };
+
+    #[test]
+    fn ids_outside_the_range_are_explained() {
+        assert_eq!(Items::Item([23, 3, 0]).outside(&RANGE), None);
+        assert_eq!(
+            Items::Item([5, 0, 0]).outside(&RANGE).unwrap(),
+            "there is no work-item 5: the ids go from 8,0 to 23,3"
+        );
+        assert_eq!(
+            Items::Group([0, 0, 1]).outside(&RANGE).unwrap(),
+            "there is no group 0,0,1: the groups go from 0,0 to 1,1"
+        );
+    }
+
+    #[test]
+    fn a_file_is_named_by_whole_parts_of_its_path() {
+        let path = Path::new("/src/kernels/blur.cl");
+        assert!(names_file(Path::new("kernels/blur.cl"), path));
+        assert!(!names_file(Path::new("lur.cl"), path));
+    }
+}

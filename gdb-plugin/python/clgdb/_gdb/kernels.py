@@ -1,0 +1,163 @@
+"""Kernels in gdb: its own breakpoints, its stops and its edits, as the process must hear of them."""
+
+import json
+from contextlib import suppress
+
+import gdb
+
+from .. import _kernels
+from .._native import PROBE_SYMBOL, Error
+from .._plugin import Plugin, Report
+from . import vectors
+from .support import as_clgdb_error, execute
+
+_WATCHPOINTS = (
+    gdb.BP_WATCHPOINT,
+    gdb.BP_HARDWARE_WATCHPOINT,
+    gdb.BP_READ_WATCHPOINT,
+    gdb.BP_ACCESS_WATCHPOINT,
+)
+
+
+def holds_kernels(objfile: gdb.Objfile) -> bool:
+    return "clgdb" in (objfile.filename or "") and objfile.lookup_global_symbol(PROBE_SYMBOL) is not None
+
+
+class Kernels:
+    def __init__(self, plugin: Plugin) -> None:
+        self._plugin, self._inspector = plugin, plugin.inspector
+        self._sent = ""
+        self._is_noting_change = False
+        self._locking: str | None = None
+        self._explained: set[int] = set()
+        self._watched: dict[int, int | None] = {}
+        """The watchpoints that were set in a kernel: an address, or None for one tied to its frame."""
+        plugin.backend.services.update(selected_thread=_selected_thread, program_counter=_pc, travel=_travel)
+        # A kernel's file and functions are unknown to gdb until the kernel is first launched.
+        if gdb.parameter("breakpoint pending") is None:
+            execute("set breakpoint pending on")
+        # gdb would tell of each run of the kernels' compiler as a child that it detaches from.
+        execute("set print inferior-events off")
+        _kernels.install(plugin)
+        plugin.event_handlers["group-ended"] = self._on_group_ended
+        gdb.events.breakpoint_created.connect(self._on_watchpoint)
+        gdb.events.breakpoint_created.connect(self._on_breakpoint)
+        gdb.events.breakpoint_modified.connect(self._on_breakpoint)
+        gdb.events.breakpoint_deleted.connect(lambda deleted: self._send_breakpoints(without=deleted))
+        gdb.events.new_objfile.connect(self._on_objfile)
+        gdb.events.stop.connect(self._on_stop)
+        gdb.events.memory_changed.connect(self._on_memory_changed)
+        gdb.events.inferior_call.connect(self._on_inferior_call)
+        vectors.install(plugin.backend)
+        self._send_breakpoints()
+
+    def _on_objfile(self, event: gdb.NewObjFileEvent) -> None:
+        if holds_kernels(event.new_objfile):
+            execute("set print thread-events off")
+
+    def _on_breakpoint(self, breakpoint: gdb.Breakpoint) -> None:
+        if _is_plain(breakpoint) and not self._plugin.backend.is_calling:
+            self._keep_off_host_code(breakpoint)
+            self._send_breakpoints()
+
+    def _on_watchpoint(self, watchpoint: gdb.Breakpoint) -> None:
+        if watchpoint.type in _WATCHPOINTS and vectors.is_in_kernel():
+            _, is_location, expression = (watchpoint.expression or "").partition("-location ")
+            with suppress(gdb.error):
+                address = gdb.parse_and_eval(expression).address if is_location else None
+                self._watched[watchpoint.number] = None if address is None else int(address)
+
+    def _on_group_ended(self, report: Report) -> bool:
+        """gdb would do this when the kernel returns, but a work-item's frame stays for the user to see."""
+        for watchpoint in (it for it in gdb.breakpoints() if it.number in self._watched and it.enabled):
+            address = self._watched[watchpoint.number]
+            if address is None or _kernels.has_ended(report, address):
+                watchpoint.enabled = False
+                _kernels.say_watch_ended(self._plugin, watchpoint.number)
+        return False
+
+    def _send_breakpoints(self, without: gdb.Breakpoint | None = None) -> None:
+        plain = (it for it in gdb.breakpoints() if it is not without and _is_plain(it) and it.enabled)
+        described = json.dumps(
+            [{"number": it.number, "location": it.location, "condition": it.condition} for it in plain]
+        )
+        if described != self._sent:
+            self._sent = described
+            with suppress(Error):
+                self._inspector.set_plain_breakpoints(described, False)
+
+    def _keep_off_host_code(self, breakpoint: gdb.Breakpoint) -> None:
+        """gdb moves a breakpoint on a line inside a string to the host's next statement."""
+        for place in breakpoint.locations:
+            if not (place.enabled and place.source and place.fullname):
+                continue
+            line = self._inspector.line_in_kernel_string(breakpoint.location, place.fullname)
+            symtab = gdb.find_pc_line(place.address).symtab if line else None
+            if symtab and line != place.source[1] and not holds_kernels(symtab.objfile):
+                place.enabled = False
+                if breakpoint.number not in self._explained:
+                    self._explained.add(breakpoint.number)
+                    self._plugin.backend.say(
+                        f"clgdb: line {line} is inside a kernel's source, so breakpoint {breakpoint.number} "
+                        f"will stop in that kernel, and not on line {place.source[1]}."
+                    )
+
+    def _on_stop(self, event: gdb.StopEvent) -> None:
+        if self._plugin.backend.is_calling:
+            return
+        reason: _kernels.Reason = "other"
+        if isinstance(event, gdb.SignalEvent) and event.stop_signal == "SIGINT":
+            reason = "interrupt"
+        elif any(it.is_valid() and it.type in _WATCHPOINTS for it in getattr(event, "breakpoints", ())):
+            reason = "watchpoint"
+        if _kernels.on_stop(self._plugin, reason):
+            gdb.execute("continue")
+
+    def _on_memory_changed(self, event: gdb.MemoryChangedEvent) -> None:
+        # clgdb's own writes come here too, among them those that this makes.
+        if self._plugin.backend.is_calling or self._is_noting_change:
+            return
+        self._is_noting_change = True
+        try:
+            with suppress(Error):
+                self._inspector.on_memory_changed(event.address, event.length)
+        finally:
+            self._is_noting_change = False
+
+    def _on_inferior_call(self, event: gdb.InferiorCallPreEvent | gdb.InferiorCallPostEvent) -> None:
+        """While the user calls a function in a waiting work-item, the one in focus must not go on."""
+        if isinstance(event, gdb.InferiorCallPostEvent):
+            if self._locking:
+                execute(f"set scheduler-locking {self._locking}")
+            self._locking = None
+        elif not self._plugin.backend.is_calling and vectors.is_in_kernel():
+            self._locking = str(gdb.parameter("scheduler-locking"))
+            execute("set scheduler-locking on")
+
+
+def _is_plain(breakpoint: gdb.Breakpoint) -> bool:
+    return breakpoint.is_valid() and breakpoint.visible and breakpoint.location is not None
+
+
+def _selected_thread() -> int:
+    thread = gdb.selected_thread()
+    return thread.ptid[1] if thread else 0
+
+
+def _pc() -> int:
+    with as_clgdb_error():
+        return int(gdb.newest_frame().pc())
+
+
+def _travel(quietly: bool) -> None:
+    """Lets the process run to where clgdb has sent it. On the way it rewrites what the user watches."""
+    watchpoints = [it for it in gdb.breakpoints() if it.type in _WATCHPOINTS and it.enabled]
+    for watchpoint in watchpoints:
+        watchpoint.enabled = False
+    try:
+        with as_clgdb_error():
+            gdb.execute("continue", to_string=quietly)
+    finally:
+        for watchpoint in watchpoints:
+            if watchpoint.is_valid():
+                watchpoint.enabled = True

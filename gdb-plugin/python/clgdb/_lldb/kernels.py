@@ -1,0 +1,138 @@
+"""Kernels in LLDB: its own breakpoints and its stops, as the process must hear of them."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+
+import lldb
+
+from .. import _kernels
+from .._native import PROBE_SYMBOL, Error
+from .._plugin import Plugin, Report
+from .backend import LldbBackend
+from .support import TRAP_NAME, make_trap, published
+
+_START = "__libc_start_main"
+"""LLDB tells of no new breakpoint in time, so they are looked at here, and again before launches."""
+
+
+class Kernels:
+    def __init__(self, plugin: Plugin, backend: LldbBackend) -> None:
+        self._plugin, self._inspector, self._backend = plugin, plugin.inspector, backend
+        backend.services.update(
+            selected_thread=lambda: backend.frame.GetThread().GetThreadID(),
+            program_counter=lambda: backend.frame.GetThread().GetFrameAtIndex(0).GetPC(),
+            travel=self._travel,
+        )
+        _kernels.install(plugin)
+        plugin.event_handlers["launching"] = self._on_launching
+        plugin.event_handlers["group-ended"] = self._on_group_ended
+        target = backend.target if backend.target.IsValid() else backend.debugger.GetDummyTarget()
+        make_trap(backend, target.BreakpointCreateByName(_START), lambda _: self._on_launching(None))
+        backend.execute(f"target stop-hook add -P {published(self._stop_hook())}")
+
+    def _stop_hook(self) -> type:
+        on_stop = self._on_stop
+
+        class StopHook:
+            def __init__(self, target: object, arguments: object, _: object) -> None:
+                pass
+
+            def handle_stop(self, context: lldb.SBExecutionContext, _: object) -> bool:
+                return on_stop(context.GetThread())
+
+        return StopHook
+
+    def _on_launching(self, _: Report | None) -> bool:
+        described = []
+        for breakpoint, location in self._plain_breakpoints():
+            self._keep_off_host_code(breakpoint, location)
+            described.append(
+                {"number": breakpoint.id, "location": location, "condition": breakpoint.GetCondition()}
+            )
+        with suppress(Error):
+            self._inspector.set_plain_breakpoints(json.dumps(described), True)
+        return False
+
+    def _on_group_ended(self, report: Report) -> bool:
+        for watchpoint in self._backend.target.watchpoint_iter():
+            if watchpoint.IsEnabled() and _kernels.has_ended(report, watchpoint.GetWatchAddress()):
+                watchpoint.SetEnabled(False)
+                _kernels.say_watch_ended(self._plugin, watchpoint.GetID())
+        return False
+
+    def _plain_breakpoints(self) -> Iterator[tuple[lldb.SBBreakpoint, str]]:
+        """Each with its location in gdb's notation."""
+        for breakpoint in self._backend.target.breakpoint_iter():
+            if breakpoint.IsEnabled() and not breakpoint.MatchesName(TRAP_NAME):
+                text = lldb.SBStream()
+                breakpoint.SerializeToStructuredData().GetAsJSON(text)
+                whole = json.loads(text.GetData() or "null") or {}
+                options = whole.get("Breakpoint", {}).get("BKPTResolver", {}).get("Options", {})
+                if "LineNumber" in options:
+                    yield breakpoint, f"{options['FileName']}:{options['LineNumber']}"
+                yield from ((breakpoint, name) for name in options.get("SymbolNames", ()))
+
+    def _keep_off_host_code(self, breakpoint: lldb.SBBreakpoint, location: str) -> None:
+        """LLDB moves a breakpoint on a line inside a string to the host's next statement."""
+        for place in breakpoint.locations:
+            address = place.GetAddress()
+            entry = address.GetLineEntry()
+            if place.IsEnabled() and entry.IsValid() and not _holds_kernels(address.GetModule()):
+                line = self._inspector.line_in_kernel_string(location, entry.GetFileSpec().fullpath)
+                place.SetEnabled(line in (None, entry.GetLine()))
+
+    def _on_stop(self, thread: lldb.SBThread) -> bool:
+        """Tells whether to stay stopped."""
+        if self._backend.is_calling:
+            return True
+        with self._backend.at(thread.GetFrameAtIndex(0)), suppress(Error):
+            for breakpoint, location in self._plain_breakpoints():
+                self._keep_off_host_code(breakpoint, location)
+            if _is_at_disabled_breakpoints(thread):
+                return False
+            self._inspector.doubt_plain_breakpoints()
+            return not _kernels.on_stop(self._plugin, _reason(thread))
+        return True
+
+    def _travel(self, quietly: bool) -> None:
+        """Lets the process run to where clgdb has sent it. On the way it rewrites what the user watches."""
+        backend, debugger = self._backend, self._backend.debugger
+        watchpoints = [it for it in backend.target.watchpoint_iter() if it.IsEnabled()]
+        was_async = debugger.GetAsync()
+        debugger.SetAsync(False)
+        try:
+            for watchpoint in watchpoints:
+                watchpoint.SetEnabled(False)
+            backend.process.Continue()
+        finally:
+            debugger.SetAsync(was_async)
+            for watchpoint in watchpoints:
+                watchpoint.SetEnabled(True)
+        if not quietly:
+            backend.say(backend.execute("frame select 0").rstrip())
+
+
+def _holds_kernels(module: lldb.SBModule) -> bool:
+    return "clgdb" in (module.file.basename or "") and bool(module.FindSymbol(PROBE_SYMBOL).IsValid())
+
+
+def _is_at_disabled_breakpoints(thread: lldb.SBThread) -> bool:
+    if thread.GetStopReason() != lldb.eStopReasonBreakpoint:
+        return False
+    data = [thread.GetStopReasonDataAtIndex(index) for index in range(thread.GetStopReasonDataCount())]
+    target = thread.GetProcess().GetTarget()
+    places = [
+        target.FindBreakpointByID(id).FindLocationByID(place)
+        for id, place in zip(data[::2], data[1::2], strict=True)
+    ]
+    return bool(places) and all(place.IsValid() and not place.IsEnabled() for place in places)
+
+
+def _reason(thread: lldb.SBThread) -> _kernels.Reason:
+    if thread.GetStopReason() == lldb.eStopReasonWatchpoint:
+        return "watchpoint"
+    if thread.GetStopReason() != lldb.eStopReasonSignal:
+        return "other"
+    name = thread.GetProcess().GetUnixSignals().GetSignalAsCString(thread.GetStopReasonDataAtIndex(0))
+    return "interrupt" if name in ("SIGINT", "SIGSTOP") else "other"

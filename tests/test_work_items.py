@@ -1,0 +1,169 @@
+"""clgdb's own commands in a kernel: conditions, the focus, the group's values, going back, watches."""
+
+import os
+import re
+import signal
+import threading
+import time
+
+import pytest
+
+from support.stepping import KERNELS, LAUNCHER, at, focus, line, output, ramp, reduced
+
+
+@pytest.fixture
+def launch(debug, build):
+    return lambda *arguments, **options: debug(build(LAUNCHER), KERNELS, *arguments, **options)
+
+
+def values(session, expression):
+    return [item["value"] for item in session.json(f"cl print {expression}")["items"]]
+
+
+def test_a_condition_is_opencl_c_and_searches_the_whole_launch(launch):
+    session = launch("shade", "16,16", "4,4")
+    session("cl break kernel shade")
+    session.run()
+    session(f"cl break {at('shade-store')} if isnan(root) && in[at - 1] > SCALE * params.weights.y")
+    session.resume()
+    # The root is NaN from index 66 on, and that is the first of them in the order of the groups.
+    assert (focus(session), session.value("at")) == ((2, 4, 0), "66")
+    session.run_to_end()
+
+
+def test_a_condition_that_does_not_compile_is_explained(launch):
+    session = launch("ramp", 16, 8)
+    session(f"cl break {at('ramp-store')} if total > 3")
+    assert "stops without its condition: use of undeclared identifier 'total'" in session.run()
+    assert "undeclared identifier 'total'" in session("cl print total")
+    assert values(session, "in[id - 1]") == [None, 0, 1, 2, 3, 4, 5, 6]
+    assert output(session.run_to_end()) == ramp(16)
+
+
+def test_item_all_stops_every_work_item(launch):
+    session = launch("ramp", 600, 4)
+    session(f"cl break {at('ramp-rare')} item all")
+    session.run()
+    for item in (199, 399):
+        assert focus(session) == (item, 0, 0)
+        session.resume()
+    assert focus(session) == (599, 0, 0)
+    assert output(session.run_to_end()) == ramp(600)
+
+
+def test_the_focus_moves_to_any_work_item_at_the_same_turn(launch):
+    session = launch("reduce", 64, 16)
+    session(f"cl break {at('reduce-add')} item 17 if reach == 4")
+    session.run()
+    session("cl delete")
+    states = [(item["state"], item["location"]["line"]) for item in session.json("cl items")["items"]]
+    waiting = ("at-barrier", line("reduce-loop-barrier"))
+    assert states == [waiting, ("running", line("reduce-add")), *[waiting] * 14]
+    assert values(session, "scratch[me + reach]") == [48, 50, 52, 54, *[None] * 12]
+    for item in (50, 3):
+        assert f"work-item {item} of reduce" in session(f"cl item {item}")
+        assert (session.where().line, session.value("reach")) == (line("reduce-add"), "4")
+    assert "Work-item 15 never gets to" in session("cl item 15")
+    assert "there is no work-item 64: the ids go from 0 to 63" in session("cl item 64")
+    assert (focus(session), session.value("reach")) == ((3, 0, 0), "4")
+    assert "this is its nearest" in session("cl item 6")
+    assert session.value("reach") == "8"
+    assert output(session.run_to_end()) == reduced(64, 16)
+
+
+def test_a_group_of_two_dimensions_prints_as_a_grid(launch):
+    session = launch("shade", "8,8", "4,4")
+    session(f"cl break {at('shade-convert')} item 5,1")
+    session.run()
+    rows = [row.split() for row in session("cl print x * (y > 0)").splitlines()[-3:]]
+    assert rows == [["x=4", "x=5", "x=6", "x=7"], ["y=0", *"0000"], ["y=1", "to", "3", *"4567"]]
+    assert values(session, "tint.zw") == [[67, 0]] * 16
+    session.run_to_end()
+
+
+def test_going_back_restores_memory_and_prints_nothing_twice(launch):
+    session = launch("chatty", 8, 4)
+    session(f"cl break {at('chatty-last')} item 6")
+    text = session.run() + session.next()
+    assert (session.value("out[6]"), session.value("out[8]")) == ("16", "7")
+    text += session("cl back")
+    assert (session.where().line, session.value("out[6]")) == (line("chatty-last"), "6")
+    text += session("cl back 2")
+    assert (session.where().line, session.value("out[8]")) == (line("chatty-print"), "6")
+    assert "Went back 1 line, which is as far as it goes" in session("cl back 9")
+    session("cl delete")
+    text += session.run_to_end()
+    assert re.findall(r"hello from (\d)", text) == list("01234567")
+    assert output(text) == list(range(10, 18))
+
+
+def test_going_back_keeps_what_was_changed_by_hand_before(launch):
+    session = launch("ramp", 16, 8)
+    session(f"cl break {at('ramp-for')} item 9")
+    session.run()
+    session.assign("sum", 1000)
+    for _ in range(3):
+        session.next()
+    session.assign("sum", 5000)
+    session("cl back")
+    assert (session.where().line, session.value("sum")) == (line("ramp-for"), "1018")
+    assert values(session, "sum")[:3] == [24, 1018, 30]
+    assert output(session.run_to_end())[9] == 1054
+
+
+def test_a_watch_finds_work_items_across_launches_and_then_a_host_command(launch):
+    session = launch("chatty", 8, 4, 0, 2)
+    session.break_at(LAUNCHER, line("enqueue", LAUNCHER))
+    session.run()
+    session.delete_breakpoints()
+    assert "past the end of buffer#1" in session("cl watch out[9]")
+    session("cl watch out[5]")
+    for number, old, new, label in [
+        (1, 0, 5, "count"),
+        (1, 5, 15, "last"),
+        (2, 15, 13, "count"),
+        (2, 13, 23, "last"),
+    ]:
+        text = session.resume()
+        assert f"work-item 5 of chatty, launch {number}" in text
+        assert f"buffer#1[5] changed from {old} to {new}, at {at('chatty-' + label)}" in text
+    assert "buffer#1[5] changed from 23 to -7" in session.resume()
+    assert session.where().line == line("fill", LAUNCHER)
+    session.run_to_end()
+
+
+def test_a_finding_stops_in_the_guilty_work_item(launch):
+    session = launch("overrun", 128, 16)
+    session("cl set check all")
+    assert "out-of-bounds in work-item 70 of overrun" in session.run()
+    assert (session.where().function, session.where().line) == ("overrun", line("overrun"))
+    assert [session.value(name) for name in ("turn", "at", "out[70]")] == ["2", "100000", "1"]
+    session("cl back 2")
+    assert session.where().line == line("overrun") - 1
+    assert output(session.run_to_end()) == [3] * 128
+
+
+def test_an_interrupt_stops_in_the_work_item_that_runs(launch, debug):
+    session = launch("spin", 128, 16)
+    session("cl break kernel spin item 2")
+    session.run()
+    code = {"gdb": "gdb.selected_inferior().pid", "lldb": "lldb.debugger.GetSelectedTarget().process.id"}
+    pid = int(session.python(f"print({code[debug.name]})").split()[-1])
+
+    def interrupt_when_spinning():
+        """Only the launching thread is busy, and only a spinning kernel keeps it so for long."""
+
+        def ticks():
+            with open(f"/proc/{pid}/task/{pid}/stat") as stat:
+                return int(stat.read().rpartition(")")[2].split()[11])
+
+        start = ticks()
+        while ticks() < start + 50:
+            time.sleep(0.05)
+        os.kill(pid, signal.SIGINT)
+
+    threading.Thread(target=interrupt_when_spinning, daemon=True).start()
+    assert "Interrupted in work-item 70 of spin" in session.resume()
+    assert session.where().line == line("spin")
+    session.assign("waits", 0)
+    session.run_to_end()
