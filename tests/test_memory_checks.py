@@ -1,4 +1,4 @@
-"""The mapping modes, sharing with OpenGL, the thread options and deadlocks, in each way of asking for them."""
+"""The mapping modes, sharing with OpenGL, the thread options and deadlocks."""
 
 import signal
 import subprocess
@@ -35,7 +35,12 @@ def test_the_idioms_of_mapping_work_in_every_mode(mode, build, clgdb):
 @pytest.mark.parametrize(
     ("mode", "access", "where", "words"),
     [
-        ("guard", "buffer w 100", "write", "write at byte 400, past the end of the 400 bytes mapped from buffer#1"),
+        (
+            "guard",
+            "buffer w 100",
+            "write",
+            "write at byte 400, past the end of the 400 bytes mapped from buffer#1",
+        ),
         ("1", "image w 128", "write", "write at byte 512, past the end of the 512 bytes mapped from image#1"),
         ("guard", "buffer w -1", "unmap", "write at byte -1, before the start"),
         ("guard", "image r 5", "write", "only for reading"),
@@ -85,7 +90,9 @@ def test_a_map_that_is_open_at_exit_is_a_warning(build, clgdb):
 @pytest.fixture
 def sharing_driver(build):
     library = f'-DPOCL_LIBRARY="{POCL_ICD_FILE.read_text().strip()}"'
-    return build(PROGRAMS / "sharing_driver.c", "-shared", "-fPIC", library, libraries=(), name="libsharing.so")
+    return build(
+        PROGRAMS / "sharing_driver.c", "-shared", "-fPIC", library, libraries=(), name="libsharing.so"
+    )
 
 
 @pytest.mark.parametrize("mistake", ["kernel", "sub-buffer", "unacquired", "twice", "egl", "late", "kept"])

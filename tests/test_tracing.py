@@ -27,7 +27,9 @@ def test_each_call_is_one_line(file, build, clgdb, tmp_path):
     assert all(WHOLE_LINE.fullmatch(line) and " = " in line for line in lines), lines
     launches = [line for line in lines if "clEnqueueNDRangeKernel" in line]
     assert len(launches) == 3
-    start = f"timed.c:{marked_line(TIMED, '<-- launch')}: clEnqueueNDRangeKernel(queue=queue#1, kernel=kernel#1,"
+    start = (
+        f"timed.c:{marked_line(TIMED, '<-- launch')}: clEnqueueNDRangeKernel(queue=queue#1, kernel=kernel#1,"
+    )
     assert start in launches[0]
     assert launches[0].endswith(" = CL_SUCCESS, event#1")
 
@@ -89,7 +91,11 @@ def test_the_timeline_marks_launches_on_the_engine(build, clgdb, tmp_path):
 @pytest.mark.parametrize("is_in_file", [False, True], ids=["variable", "file"])
 @pytest.mark.parametrize(
     ("key", "words"),
-    [("TRACE", r"clFinish\(queue=queue#1\) = CL_SUCCESS"), ("PROFILE", "add +device +3"), ("PROFILE_ALL", "clBuildProgram +host +1")],
+    [
+        ("TRACE", r"clFinish\(queue=queue#1\) = CL_SUCCESS"),
+        ("PROFILE", "add +device +3"),
+        ("PROFILE_ALL", "clBuildProgram +host +1"),
+    ],
 )
 def test_clintercept_keys(key, words, is_in_file, build, clgdb, tmp_path):
     file = tmp_path / "CLInterceptConfig.txt"

@@ -141,7 +141,7 @@ fn observe(
         |words| call.encode_outcome(words),
     );
     if let Some(line) = traced {
-        trace::end(&call, line);
+        trace::end(&call, &line);
     }
     if call.news.is_some() || call.code() != CL_SUCCESS {
         // The user may look at it during the stop.

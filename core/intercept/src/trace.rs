@@ -56,11 +56,11 @@ pub fn begin(call: &Call) -> Option<Box<Line>> {
 }
 
 #[cold]
-pub fn end(call: &Call, line: Box<Line>) {
+pub fn end(call: &Call, line: &Line) {
     let event = call.event.map_or(String::new(), |event| format!(", {}", event.id()));
     let result = format!(" = {}{event}\n", call.describe().result.unwrap_or_default());
     if let Some(log) = LOG.lock().as_mut() {
-        log.end(&line, &result);
+        log.end(line, &result);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "scene.h"
 
 static cl_event gate;
+static sem_t called;
 
 static void *set_after_time_out(void *unused)
 {
@@ -20,6 +21,7 @@ static void *set_after_time_out(void *unused)
 static void CL_CALLBACK on_complete(cl_event event, cl_int status, void *unused)
 {
     set_after_time_out(NULL);
+    sem_post(&called);
 }
 
 int main(void)
@@ -33,6 +35,7 @@ int main(void)
     pthread_join(thread, NULL);
 
     cl_event filled;
+    sem_init(&called, 0, 0);
     gate = new_gate();
     WRITE(e.queue, CL_FALSE, data, AFTER(gate));
     cl_event start = new_gate();
@@ -40,6 +43,7 @@ int main(void)
     CHECK(clSetEventCallback(filled, CL_COMPLETE, on_complete, NULL));
     open_gate(start);
     CHECK(clFinish(e.queue));
+    sem_wait(&called);
     CHECK(clReleaseEvent(filled));
     close_queue(other);
     return scene_close(0);

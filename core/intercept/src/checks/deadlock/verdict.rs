@@ -116,7 +116,7 @@ fn end_program() {
 }
 
 /// Has the waiting thread itself call the debugger, so that the stop shows the user's frames. Debuggers
-/// pass SIGWINCH on without a stop.
+/// pass SIGCHLD on without a stop.
 fn stop_in(waiter: &Waiter, reported: Reported) {
     static PARCEL: Mutex<Option<(Reported, Stack)>> = Mutex::new(None);
     extern "C" fn deliver(_signal: c_int) {
@@ -128,12 +128,12 @@ fn stop_in(waiter: &Waiter, reported: Reported) {
     unsafe {
         let (mut action, mut old): (libc::sigaction, _) = (std::mem::zeroed(), std::mem::zeroed());
         (action.sa_sigaction, action.sa_flags) = (deliver as *const () as usize, libc::SA_RESTART);
-        libc::sigaction(libc::SIGWINCH, &action, &mut old);
-        libc::syscall(libc::SYS_tgkill, libc::getpid(), waiter.thread, libc::SIGWINCH);
+        libc::sigaction(libc::SIGCHLD, &action, &mut old);
+        libc::syscall(libc::SYS_tgkill, libc::getpid(), waiter.thread, libc::SIGCHLD);
         for _ in (0..100).take_while(|_| PARCEL.lock().is_some()) {
             std::thread::sleep(Duration::from_millis(20));
         }
-        libc::sigaction(libc::SIGWINCH, &old, std::ptr::null_mut());
+        libc::sigaction(libc::SIGCHLD, &old, std::ptr::null_mut());
     }
     // That thread may have the signal blocked.
     deliver(0);
