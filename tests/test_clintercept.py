@@ -37,7 +37,9 @@ def start(request, clgdb, tmp_path):
     def start(program, *arguments, env=None, options=(), **keys):
         program, env = shutil.copy(program, tmp_path), dict(env or {})
         if request.param.endswith("file"):
-            lines = "".join(f'clint_{key.lower()} = "{value}"  # a comment\r\n' for key, value in keys.items())
+            lines = "".join(
+                f'clint_{key.lower()} = "{value}"  # a comment\r\n' for key, value in keys.items()
+            )
             (tmp_path / "CLInterceptConfig.txt").write_text(lines)
         else:
             env |= {f"CLINT_{key}": value for key, value in keys.items()}
@@ -135,14 +137,20 @@ def three_devices(tmp_path):
 def test_a_forced_device_is_the_only_one_whatever_is_asked_for(start, build, three_devices, name):
     result = start(build("tests/programs/list_devices.c"), FORCE_DEVICE=name.upper(), env=three_devices)
     lines = [line.split(": ") for line in result.stdout.splitlines()]
-    assert [(label, device[: len(name)]) for label, device in lines] == [("gpu", name), ("context", name), ("all", name)]
+    assert [(label, device[: len(name)]) for label, device in lines] == [
+        ("gpu", name),
+        ("context", name),
+        ("all", name),
+    ]
 
 
 @pytest.mark.parametrize(("choice", "count"), [("cpu", 3), ("CL_DEVICE_TYPE_CPU", 3), ("0", 3), ("GPU", 0)])
 def test_a_device_is_forced_by_type_or_number(clgdb, build, choice, count):
     result = clgdb.run(build("tests/programs/list_devices.c"), options=["--force-device", choice])
     assert len(result.stdout.splitlines()) == count
-    assert (f"no device is `{choice}`, so the program sees none; there are `pthread" in result.stderr) == (count == 0)
+    assert (f"no device is `{choice}`, so the program sees none; there are `pthread" in result.stderr) == (
+        count == 0
+    )
 
 
 def test_a_config_file_is_named_by_a_variable(clgdb, build, tmp_path):

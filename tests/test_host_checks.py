@@ -17,7 +17,9 @@ def test_each_faulty_line_has_its_finding_and_no_other_line_has_one(source, buil
     result = clgdb.run(build(source), options=["--check", "host,no-leak"])
 
     lines = enumerate(source.read_text().splitlines(), 1)
-    marks = {number: mark.groups() for number, line in lines if (mark := re.search(r"\S // ([a-z-]+): (.*)", line))}
+    marks = {
+        number: mark.groups() for number, line in lines if (mark := re.search(r"\S // ([a-z-]+): (.*)", line))
+    }
     found = {}
     for finding in result.findings:
         assert finding["location"]["file"] == str(source), finding
@@ -79,7 +81,10 @@ def test_leaks_of_one_line_are_one_finding_with_each_stack(build, clgdb):
     leak = result.only("leak")
     assert (leak["count"], leak["severity"], result.status) == (6, "warning", 0)
     assert leak["message"].startswith("6 buffers (6 KiB) were created here and never released")
-    assert [stack[1]["function"] for stack in (leak["stack"], leak["related"][0]["stack"])] == ["often", "once"]
+    assert [stack[1]["function"] for stack in (leak["stack"], leak["related"][0]["stack"])] == [
+        "often",
+        "once",
+    ]
 
 
 def test_the_chosen_call_fails_and_that_is_no_error(build, clgdb):
@@ -100,9 +105,15 @@ def test_the_chosen_call_fails_and_that_is_no_error(build, clgdb):
         }
     """)
     faults = "clCreateBuffer:2=CL_MEM_OBJECT_ALLOCATION_FAILURE,clFlush,clFinish:7"
-    for result in clgdb.run(program, options=["--fail", faults]), clgdb.preloaded(program, env={"CLGDB_FAIL": faults}):
+    for result in (
+        clgdb.run(program, options=["--fail", faults]),
+        clgdb.preloaded(program, env={"CLGDB_FAIL": faults}),
+    ):
         assert (result.stdout, result.status, result.faults) == ("0 -4 0 -5 results ok\n", 0, [])
-        assert f"made call 2 of clCreateBuffer fail with CL_MEM_OBJECT_ALLOCATION_FAILURE at {program}.c:7" in result.stderr
+        assert (
+            f"made call 2 of clCreateBuffer fail with CL_MEM_OBJECT_ALLOCATION_FAILURE at {program}.c:7"
+            in result.stderr
+        )
         assert "was to fail call 7 of clFinish, but the program made only 1" in result.stderr
 
 
@@ -137,4 +148,7 @@ def test_a_python_host_s_finding_is_on_its_own_line(python, clgdb, tmp_path):
     )
     finding = clgdb.run(python, script).only("api-error")
     assert finding["location"] == {"file": str(script), "line": 3}
-    assert [(frame["function"], frame["line"]) for frame in finding["stack"]] == [("read", 3), ("<module>", 5)]
+    assert [(frame["function"], frame["line"]) for frame in finding["stack"]] == [
+        ("read", 3),
+        ("<module>", 5),
+    ]
