@@ -1,10 +1,11 @@
 //! The fields of `launch` and `attach`, checked before anything is started.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
-use clgdb_model::paths::find_command;
+use clgdb_model::paths::{Part, find_command};
 use clgdb_model::settings::{Mode, Setting, Settings};
 use clgdb_model::text::{did_you_mean, joined, reason};
 use serde::Deserialize;
@@ -43,6 +44,7 @@ pub struct Configuration {
     pid: Option<Value>,
     pub core_file: Option<PathBuf>,
     pub gdb_server: Option<String>,
+    replay: Option<PathBuf>,
     pub no_debug: bool,
     /// IDEs add fields of their own, so these are no error.
     #[serde(flatten)]
@@ -50,24 +52,40 @@ pub struct Configuration {
 }
 
 const FIELDS: &str = "program args cwd env stdin console debugger debuggerPath check workItem settings \
-                      stopOnEntry initCommands sourceMap pid coreFile gdbServer";
+                      stopOnEntry initCommands sourceMap pid coreFile gdbServer replay";
 
 impl Configuration {
     /// Paths come out absolute.
     pub fn read(arguments: &Value, is_attach: bool) -> Result<Configuration> {
         let mut it: Configuration = parse(arguments)?;
-        let folder = it.program.as_deref().filter(|path| path.is_absolute()).and_then(Path::parent);
+        let folder = it.program.as_deref().or(it.replay.as_deref()).filter(|path| path.is_absolute()).and_then(Path::parent);
         let usual = folder.filter(|folder| folder.is_dir()).unwrap_or(".".as_ref());
         it.cwd = std::path::absolute(if it.cwd.as_os_str().is_empty() { usual } else { &it.cwd })?;
         ensure!(it.cwd.is_dir(), "`cwd` is not a folder: {}", it.cwd.display());
+        it.stand_in_for_capture()?;
         let is_command = |name: &&PathBuf| !it.cwd.join(name).is_file();
         let on_path = it.program.as_ref().filter(is_command).and_then(|name| find_command(name.to_str()?));
         it.program = it.file("program", on_path.as_ref().or(it.program.as_ref()))?;
         it.stdin = it.file("stdin", it.stdin.as_ref())?;
         it.core_file = it.file("coreFile", it.core_file.as_ref())?;
         it.check_target(is_attach)?;
+        if let Some(program) = it.program.as_ref().filter(|_| it.is_launch()) {
+            ensure!(program.metadata()?.mode() & 0o111 != 0, "`program`: {} is not executable", program.display());
+        }
         it.check_texts()?;
         Ok(it)
+    }
+
+    /// As `clgdb replay --gdb` does, debugs clgdb's own program in the application's place.
+    fn stand_in_for_capture(&mut self) -> Result<()> {
+        let Some(capture) = self.file("replay", self.replay.as_ref())? else { return Ok(()) };
+        ensure!(self.program.is_none(), "give only one of `program` and `replay`");
+        self.program = Some(Part::Program.find().map_err(Error::msg)?);
+        self.args = vec!["replay-here".into(), capture.to_string_lossy().into()];
+        self.check.get_or_insert("all".into());
+        self.stop_on_entry = false;
+        self.init_commands.extend((!self.no_debug).then(|| "cl break kernel *".into()));
+        Ok(())
     }
 
     fn file(&self, field: &str, path: Option<&PathBuf>) -> Result<Option<PathBuf>> {

@@ -39,11 +39,25 @@ pub fn parse(line: &[u8]) -> Record {
     }
     match rest {
         b"^running" => Record::Running(token),
+        [b'~', b'"', text @ ..] if is_chatter(&unescape(text)) => Record::Other,
         [b'~' | b'@' | b'&', b'"', text @ ..] => Record::Text(unescape(text)),
         [b'^' | b'*' | b'=', b'a'..=b'z', ..] | b"(gdb) " => Record::Other,
         _ if line.is_empty() => Record::Other,
         _ => Record::Text(String::from_utf8_lossy(line).into_owned() + "\n"),
     }
+}
+
+/// gdb also tells its console of each stop, which the IDE shows better.
+fn is_chatter(text: &str) -> bool {
+    const STARTS: [&str; 6] =
+        ["[Switching to ", "[Thread debugging ", "Using host libthread_db", "\nProgram stopped.", "Run till exit", "0x0000"];
+    let after_number = text.trim_start_matches(|it: char| it.is_ascii_digit());
+    let announces = |noun: &str| text.starts_with(noun) || text.contains(&format!(" hit {noun}"));
+    let is_frame = !text.starts_with(['\n', '#']) && text.contains(") at ") && text.lines().count() == 1;
+    text == "\n"
+        || STARTS.iter().any(|start| text.starts_with(start))
+        || (after_number.starts_with('\t') && after_number.len() < text.len())
+        || (is_frame && (announces("Breakpoint ") || announces("Temporary breakpoint ")))
 }
 
 /// A C string, from after its opening quote.
@@ -76,6 +90,7 @@ mod tests {
         assert_eq!(parse(b"8^running\n"), Record::Running(8));
         assert_eq!(parse(br#"=clgdb {"id": 9, "result": 1}"#), Record::Answer(9, 1.into()));
         assert_eq!(parse(br#"*stopped,reason="exited""#), Record::Other);
+        assert_eq!(parse(br#"~"Breakpoint 1, main () at a.c:2\n""#), Record::Other);
         assert_eq!(parse(b"* thread #1\n"), Record::Text("* thread #1\n".into()));
     }
 }

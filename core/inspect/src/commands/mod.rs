@@ -7,6 +7,7 @@ mod find;
 mod help;
 mod info;
 mod lists;
+mod overview;
 mod program;
 pub(crate) mod queues;
 mod read;
@@ -47,6 +48,7 @@ const COMMANDS: &[Command] = &[
     program::SOURCE,
     read::READ,
     stats::STATS,
+    overview::OVERVIEW,
     find::FIND,
     save::SAVE,
     diff::DIFF,

@@ -42,8 +42,9 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     arguments.keyword("=");
     let numbers = parse_numbers(arguments.rest("VALUE")?)?;
     let all = parts(&view.element);
+    let path = &lane_by_name(path, &all).unwrap_or_else(|| path.into());
     let is_under = |part: &&Part| {
-        part.path.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        part.path.strip_prefix(path.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     };
     let chosen: Vec<_> = all.iter().filter(is_under).collect();
     let is_one_field = chosen.iter().all(|part| part.field == chosen[0].field);
@@ -71,6 +72,13 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
         after,
         notes: view.notes,
     })
+}
+
+/// `.at.y` for `.at[1]`, if `.at` is a vector.
+fn lane_by_name(path: &str, all: &[Part]) -> Option<String> {
+    let (vector, index) = path.strip_suffix(']')?.rsplit_once('[')?;
+    let is_lane = |part: &&Part| part.path.rsplit_once('.').is_some_and(|(owner, _)| owner == vector);
+    all.iter().filter(is_lane).nth(index.parse().ok()?).map(|lane| lane.path.clone())
 }
 
 /// The numbers in a value as `cl read` shows it, or as OpenCL C writes it.

@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import sys
 import threading
 from collections.abc import Callable
 
@@ -40,6 +41,8 @@ class MachineInterface:
         threading.Thread(target=self._read, args=[os.dup(0)], daemon=True).start()
         # A command that reads its input must not take the server's requests.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        # LLDB would keep back what scripts print until this one ends.
+        sys.stdout = sys.stderr = open(1, "w", buffering=1, encoding="utf-8", closefd=False)  # noqa: SIM115
         while line := self._lines.get():
             token, _, command = line.strip().partition("-")
             name, _, argument = command.partition(" ")

@@ -1,0 +1,5 @@
+// The lint rules for these tests.
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [js.configs.recommended, { languageOptions: { globals: globals.node } }];
