@@ -58,6 +58,8 @@ fn injection(library: &str, inherited: impl Fn(&str) -> Option<String>) -> Vec<(
         // Loaders call the last layer first.
         ("OPENCL_LAYERS".into(), joined(others("OPENCL_LAYERS", &[':']).into_iter().chain(ours()), ":")),
         ("ASAN_OPTIONS".into(), sanitizer),
+        // PyOpenCL keeps binaries from runs that clgdb did not see, and those have no source.
+        ("PYOPENCL_NO_CACHE".into(), inherited("PYOPENCL_NO_CACHE").unwrap_or_else(|| "1".into())),
     ]
 }
 

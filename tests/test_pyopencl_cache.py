@@ -1,0 +1,21 @@
+"""What PyOpenCL has cached in a bare run does not keep its kernels off the engine."""
+
+SCRIPT = """
+import numpy, pyopencl as cl
+context = cl.create_some_context(interactive=False)
+queue = cl.CommandQueue(context)
+buffer = cl.Buffer(context, cl.mem_flags.READ_WRITE, 4)
+program = cl.Program(context, "kernel void answer(global int *out) { *out = 42; }").build()
+program.answer(queue, (1,), None, buffer)
+result = numpy.zeros(1, numpy.int32)
+cl.enqueue_copy(queue, result, buffer)
+print(result[0])
+"""
+
+
+def test_a_kernel_from_an_earlier_bare_run_is_checked(clgdb):
+    command = ["/usr/bin/python3", "-c", SCRIPT]
+    assert clgdb.bare(*command).stdout == "42\n"
+    result = clgdb.run(*command, options=["--check", "kernel"])
+    assert (result.stdout, result.faults) == ("42\n", [])
+    assert "1 launch ran on the host engine" in result.stderr
