@@ -20,6 +20,7 @@ use crate::{Aborted, Host, Launch, Unsupported};
 
 /// Another thread pays for itself once it gets this much work.
 const NANOSECONDS_PER_THREAD: u64 = 150_000;
+const LONG_LAUNCH_NANOSECONDS: u64 = 20_000_000;
 
 /// A kernel that is ready to run. Several threads may run launches of it at once.
 pub struct Kernel {
@@ -133,13 +134,17 @@ impl Kernel {
         }
     }
 
-    fn threads(&self, launch: &Launch) -> usize {
-        let [items, groups] = [launch.range.global, launch.range.groups()]
-            .map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
-        let worthwhile = match self.nanoseconds.load(Relaxed) {
+    /// How long one thread would take, going by the last launch. Before the first, it may be for ever.
+    fn expected_nanoseconds(&self, launch: &Launch) -> u64 {
+        match self.nanoseconds.load(Relaxed) {
             0 => u64::MAX,
-            each => each.saturating_mul(items) / NANOSECONDS_PER_THREAD,
-        };
+            each => launch.range.global.into_iter().fold(each, u64::saturating_mul),
+        }
+    }
+
+    fn threads(&self, launch: &Launch) -> usize {
+        let groups = launch.range.groups().into_iter().fold(1, u64::saturating_mul);
+        let worthwhile = self.expected_nanoseconds(launch) / NANOSECONDS_PER_THREAD;
         worthwhile.min(groups).clamp(1, pool::size() as u64) as usize
     }
 
@@ -154,14 +159,18 @@ impl Kernel {
     pub unsafe fn run(&self, launch: &Launch, host: &dyn Host) -> Result<(), Aborted> {
         let (started, threads) =
             (Instant::now(), if self.needs_order.load(Relaxed) { 1 } else { self.threads(launch) });
-        // SAFETY: the caller's promise.
-        let mut run = unsafe { Run::new(self, launch, threads) }?;
-        let mut outcome = run.run_groups(0..run.group_count(), host);
+        let attempt = |threads| {
+            // SAFETY: the caller's promise.
+            let mut run = unsafe { Run::new(self, launch, threads) }?;
+            run.is_supervised = self.expected_nanoseconds(launch) > LONG_LAUNCH_NANOSECONDS;
+            let outcome = run.run_groups(0..run.group_count(), host);
+            Ok::<_, Aborted>((run, outcome))
+        };
+        let (mut run, mut outcome) = attempt(threads)?;
         if run.was_cancelled() {
             run.undo();
-            // SAFETY: as above.
-            run = unsafe { Run::new(self, launch, 1) }?;
-            outcome = run.run_groups(0..run.group_count(), host);
+            drop(run);
+            (run, outcome) = attempt(1)?;
             self.needs_order.store(run.has_findings(), Relaxed);
         }
         let items = launch.range.global.iter().product::<u64>().max(1);

@@ -174,6 +174,22 @@ fn work_items_may_wait_for_later_ones_and_for_later_groups() {
 }
 
 #[test]
+fn a_group_may_wait_for_later_ones_between_barriers() {
+    let source = "kernel void k(global int *arrived) {
+        local int seen;
+        if (get_local_id(0) == 0) atomic_inc(arrived);
+        do {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (get_local_id(0) == 0) seen = atomic_or(arrived, 0);
+            barrier(CLK_LOCAL_MEM_FENCE);
+        } while (seen < get_num_groups(0));
+    }";
+    let (program, arrived) = (program(source, ""), Buffer::of([0]));
+    call(&program, "k", &[40], &[4]).buffer(&arrived).run_clean(all_checks());
+    assert_eq!(arrived.read::<i32>(), [10]);
+}
+
+#[test]
 fn volatile_local_memory_keeps_lock_step() {
     let source = "kernel void k(global int *out) {
         volatile local int part[64];

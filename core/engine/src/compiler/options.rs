@@ -131,6 +131,11 @@ pub fn for_device(device: &Device, standard: u32) -> Vec<String> {
     arguments
 }
 
+const FEATURES_OF_2_0: &str = "__opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst \
+    __opencl_c_atomic_scope_device __opencl_c_atomic_scope_all_devices __opencl_c_device_enqueue \
+    __opencl_c_generic_address_space __opencl_c_images __opencl_c_read_write_images __opencl_c_pipes \
+    __opencl_c_program_scope_global_variables __opencl_c_work_group_collective_functions";
+
 /// The device's extensions and features. Clang insists that those which mean the same come together.
 fn abilities(device: &Device, standard: u32) -> Vec<&str> {
     const PAIRS: [[&str; 2]; 2] =
@@ -147,6 +152,8 @@ fn abilities(device: &Device, standard: u32) -> Vec<&str> {
         names.extend(paired);
         names.extend((device.image_support || names.contains(&PAIRS[1][1])).then_some("__opencl_c_images"));
     }
+    // Newer clangs ask for these even in 2.0, where they are not optional.
+    names.extend(FEATURES_OF_2_0.split_whitespace().filter(|_| standard == 200));
     names.sort_unstable();
     names.dedup();
     names

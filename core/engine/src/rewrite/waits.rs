@@ -37,7 +37,9 @@ impl Rewrite<'_> {
                     && access.is_used()
                     && (may_repeat || is_in_loop(access.block()))
                 {
-                    build.call_named(POLL, Type::void(), &[fingerprint(&build, access)]);
+                    let address = build.cast(Op::PtrToInt, pointer, Type::int(64));
+                    let seen = build.binary(Op::Add, fingerprint(&build, access), build.binary(Op::Shl, address, Value::i64(32)));
+                    build.call_named(POLL, Type::void(), &[seen]);
                 }
                 if is_plain && keeps_step && matches!(space, Some(Space::Local | Space::Generic)) {
                     build.call_named(KEEP_STEP, Type::void(), &[]);

@@ -130,13 +130,13 @@ impl Item {
     /// It has read `value` from memory that another work-item may be about to change.
     pub fn poll(&self, value: u64) {
         self.polls.set(self.polls.get().wrapping_add(1));
-        if self.polled[self.site.get() as usize % self.polled.len()].replace(value) == value {
-            self.give_way(State::Spinning);
-        } else {
+        let is_new = self.polled[self.site.get() as usize % self.polled.len()].replace(value) != value;
+        if is_new {
             self.worker().has_advanced.set(true);
-            if self.polls.get().is_multiple_of(POLLS_PER_TURN) {
-                self.give_way(State::Ready);
-            }
+        }
+        if !is_new || self.polls.get().is_multiple_of(POLLS_PER_TURN) {
+            self.worker().has_given_way.set(true);
+            self.give_way(if is_new { State::Ready } else { State::Spinning });
         }
     }
 

@@ -57,7 +57,8 @@ pub fn with_helpers<T>(helpers: usize, work: &(dyn Fn() + Sync), own: impl FnOnc
     let id = board.next_id;
     board.next_id += 1;
     board.jobs.push(Job { work, wanted: helpers, helping: 0, id });
-    while board.threads < helpers && hire(pool.clone()) {
+    let needed = board.jobs.iter().map(|job| job.wanted + job.helping).sum();
+    while board.threads < needed && hire(pool.clone()) {
         board.threads += 1;
     }
     drop(board);

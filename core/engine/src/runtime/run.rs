@@ -22,6 +22,9 @@ pub struct Run<'a> {
     pub checks: Checks,
     pub sites: &'a [Site],
     pub threads: usize,
+    /// Whether the calling thread leaves the groups to others, so that it can tell of progress even
+    /// while one of them never ends.
+    pub is_supervised: bool,
     pub places: Places<'a>,
     pub races: race::Shared,
     /// Workers add theirs when they are dropped.
@@ -54,6 +57,7 @@ impl<'a> Run<'a> {
             checks: kernel.manifest().checks,
             sites: &kernel.manifest().sites,
             threads,
+            is_supervised: false,
             places: Places::new(kernel, launch, threads > 1)?,
             races: race::Shared::new(kernel, launch, Config::read(|config| config.same_value_races))?,
             findings: Mutex::default(),

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use clgdb_model::text::counted;
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::fibers::Fibers;
 use super::{Progress, Run, State, Worker, pool};
@@ -33,6 +33,9 @@ struct Schedule<'a> {
     advances: AtomicU64,
     /// The threads that are at work, and not stalled.
     moving: AtomicUsize,
+    /// The threads that take part.
+    present: Mutex<usize>,
+    has_left: Condvar,
     failure: Mutex<Option<Aborted>>,
 }
 
@@ -56,6 +59,8 @@ impl<'a> Run<'a> {
             finished: 0.into(),
             advances: 0.into(),
             moving: 0.into(),
+            present: Mutex::new(0),
+            has_left: Condvar::new(),
             failure: Mutex::new(None),
         };
         let mut last_told = Instant::now();
@@ -65,8 +70,12 @@ impl<'a> Run<'a> {
                 host.progress(groups.start + schedule.finished.load(Relaxed), self.group_count());
             }
         };
-        pool::with_helpers(self.threads - 1, &|| schedule.take_part(&mut || {}), || {
-            schedule.take_part(&mut tell)
+        let helpers = self.threads - usize::from(!self.is_supervised);
+        pool::with_helpers(helpers, &|| schedule.take_part(&mut || {}), || {
+            if self.is_supervised {
+                schedule.supervise(&mut tell);
+            }
+            schedule.take_part(&mut tell);
         });
         match schedule.failure.into_inner() {
             None if schedule.finished.into_inner() < count && !self.is_stopping() => {
@@ -80,12 +89,26 @@ impl<'a> Run<'a> {
 impl<'a> Schedule<'a> {
     fn take_part(&self, tell: &mut dyn FnMut()) {
         let _mode = FloatMode::standard();
+        *self.present.lock() += 1;
         self.moving.fetch_add(1, Relaxed);
         if let Err(failure) = self.work(tell) {
             self.failure.lock().get_or_insert(failure);
             self.run.stop();
         }
         self.moving.fetch_sub(1, Relaxed);
+        *self.present.lock() -= 1;
+        self.has_left.notify_one();
+    }
+
+    /// Only tells of progress, until the helpers have finished or it is clear that none comes.
+    fn supervise(&self, tell: &mut dyn FnMut()) {
+        let mut present = self.present.lock();
+        let mut is_expecting = self.next.load(Relaxed) < self.end && !self.run.is_stopping();
+        while *present > 0 || is_expecting {
+            self.has_left.wait_for(&mut present, PROGRESS_TIME);
+            MutexGuard::unlocked(&mut present, &mut *tell);
+            is_expecting = false;
+        }
     }
 
     fn next_group(&self, batch: &mut Range<u64>, tell: &mut dyn FnMut()) -> Option<u64> {
@@ -172,11 +195,8 @@ impl<'a> Schedule<'a> {
     }
 
     fn deadlock(&self, worker: &Worker) -> Aborted {
-        let item = worker
-            .items()
-            .iter()
-            .find(|item| item.state.get() == State::Spinning)
-            .expect("a stalled group spins");
+        let items = worker.items();
+        let item = items.iter().find(|item| item.state.get() == State::Spinning).unwrap_or(&items[0]);
         let place = self
             .run
             .site(item.site.get())

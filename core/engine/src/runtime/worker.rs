@@ -10,8 +10,10 @@ use super::{Barrier, Group, Item, Object, Run, State};
 use crate::Aborted;
 use crate::checks::{self, barriers};
 
-/// After this many rounds in which every work-item that ran only spun, a group counts as stalled.
-const IDLE_ROUNDS: u32 = 8;
+/// A turn is a round in which a work-item that polls gave way. After so many with no change, or so many
+/// in all, the group makes room for others: it may be waiting for one that has not started.
+const IDLE_TURNS: u32 = 8;
+const MOST_TURNS: u32 = 64;
 
 /// Gives each work-item of a group a stack, and runs it there.
 pub trait Items {
@@ -26,7 +28,7 @@ pub trait Items {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
     Finished,
-    /// Its work-items wait for memory to change. Some got further first, if `advanced`.
+    /// Its work-items may be waiting for memory to change. Some got further first, if `advanced`.
     Stalled {
         advanced: bool,
     },
@@ -48,7 +50,9 @@ pub struct Worker<'a> {
     _zeros: Pages,
     /// For the collective functions.
     pub slots: RefCell<Vec<u64>>,
+    /// Whether a poll in this round saw a new value, and whether one gave way.
     pub has_advanced: Cell<bool>,
+    pub has_given_way: Cell<bool>,
     pub checks: checks::WorkerState,
 }
 
@@ -76,6 +80,7 @@ impl<'a> Worker<'a> {
             _zeros: zeros,
             slots: RefCell::default(),
             has_advanced: Cell::new(false),
+            has_given_way: Cell::new(false),
             checks: checks::WorkerState::new(run)?,
         });
         let count =
@@ -113,16 +118,13 @@ impl<'a> Worker<'a> {
 
     /// Runs the work-items in turn, each until it pauses, and lets them through their barriers.
     pub fn advance(&self, items: &mut impl Items) -> Result<Progress, Aborted> {
-        let (mut idle_rounds, mut advanced) = (0, false);
-        while idle_rounds < IDLE_ROUNDS {
-            let (mut runnable, mut waiting, mut in_sub_groups) = (false, false, false);
+        let (mut turns, mut idle_turns, mut advanced) = (0, 0, false);
+        while idle_turns < IDLE_TURNS && turns < MOST_TURNS {
+            let (mut runnable, mut waiting, mut in_sub_groups, mut moved) = (false, false, false, false);
             for item in self.items() {
                 if matches!(item.state.get(), State::Ready | State::Spinning) {
                     items.resume(item)?;
-                    self.has_advanced.set(
-                        self.has_advanced.get()
-                            || matches!(item.state.get(), State::Waiting(_) | State::Done),
-                    );
+                    moved |= matches!(item.state.get(), State::Waiting(_) | State::Done);
                 }
                 match item.state.get() {
                     State::Ready | State::Spinning => runnable = true,
@@ -140,9 +142,9 @@ impl<'a> Worker<'a> {
                 self.checks.end_group(self);
                 return Ok(Progress::Finished);
             }
-            let is_spinning = !self.has_advanced.take()
-                && self.items().iter().any(|item| item.state.get() == State::Spinning);
-            (idle_rounds, advanced) = if is_spinning { (idle_rounds + 1, advanced) } else { (0, true) };
+            let is_turn = u32::from(self.has_given_way.take());
+            turns += is_turn;
+            (idle_turns, advanced) = if self.has_advanced.take() || moved { (0, true) } else { (idle_turns + is_turn, advanced) };
         }
         self.checks.pause_group(self);
         Ok(Progress::Stalled { advanced })

@@ -1,0 +1,145 @@
+//! What the checks do beyond one small launch: counts, order, aliases, and memory from launch to launch.
+
+mod support;
+
+use clgdb_model::finding::{Checks, Kind};
+use clgdb_model::launch::{Argument, ImageLayout, ImageShape};
+use support::{Buffer, all_checks, call, program};
+
+#[test]
+fn a_bad_access_does_not_happen_and_the_launch_goes_on() {
+    let program = program("kernel void k(global int *part) { part[get_global_id(0)] = 1; }", "");
+    let whole = Buffer::of([0; 8]);
+    let outcome = call(&program, "k", &[6], &[1]).sub_buffer(&whole, 8..20).run(all_checks());
+    let finding = outcome.only(Kind::OutOfBounds);
+    assert_eq!((finding.count, finding.kernel.as_ref().unwrap().work_item), (3, Some([3, 0, 0])));
+    assert_eq!(whole.read::<i32>(), [0, 0, 1, 1, 1, 0, 0, 0]);
+}
+
+#[test]
+fn a_null_argument_is_named() {
+    let program = program("kernel void k(global int *out) { out[2] = 1; }", "");
+    let outcome = call(&program, "k", &[1], &[1]).argument(Argument::Null).run(all_checks());
+    assert_eq!(outcome.only(Kind::OutOfBounds).message, "write of 4 bytes to out[2], but the argument for out is null");
+}
+
+#[test]
+fn a_pixel_outside_its_image_is_named() {
+    let source = "kernel void k(write_only image2d_t picture) {
+        write_imagef(picture, (int2)(get_global_id(0), get_global_id(1)), (float4)(1));
+    }";
+    let (program, pixels) = (program(source, ""), Buffer::new(24));
+    let layout = ImageLayout { shape: ImageShape::Plane, channel_order: 0x10b5, channel_type: 0x10d2, pixel_size: 4, extent: [3, 2, 1], pitch: [12, 24] };
+    let outcome = call(&program, "k", &[4, 2], &[2, 1]).region(&pixels, 0..24).argument(Argument::Image { region: 0, layout }).run(all_checks());
+    assert_eq!(outcome.only(Kind::OutOfBounds).message, "write to pixel (3,0) of picture, outside buffer#1 (3 x 2 pixels)");
+    assert_eq!(pixels.read::<u8>(), [255; 24]);
+}
+
+#[test]
+fn a_race_gives_the_same_finding_and_the_same_memory_on_every_run() {
+    let source = "kernel void k(global int *sums, global int *fresh) {
+        int i = get_global_id(0);
+        fresh[i] = i;
+        sums[i < 90000 ? i : i - 90000] += 1;
+    }";
+    for _ in 0..3 {
+        let (program, sums, fresh) = (program(source, ""), Buffer::of(vec![0; 90000]), Buffer::new(400_000));
+        let outcome = call(&program, "k", &[100_000], &[100]).buffer(&sums).buffer(&fresh).run(all_checks());
+        let finding = outcome.only(Kind::DataRace);
+        assert_eq!(finding.message, "work-item 90000 reads sums[0] while work-item 0, in another group, writes it");
+        assert_eq!((finding.count, finding.related[0].label.as_str()), (20000, "work-item 0 writes it here"));
+        assert_eq!(sums.read::<i32>().iter().sum::<i32>(), 100_000);
+    }
+}
+
+#[test]
+fn arguments_that_overlap_can_race() {
+    let program = program("kernel void k(global const int *in, global int *out) { int i = get_global_id(0); out[i] = in[i] + 1; }", "");
+    let shared = Buffer::of(0..9);
+    call(&program, "k", &[8], &[4]).buffer(&shared).buffer(&shared).run_clean(all_checks());
+    call(&program, "k", &[8], &[4]).sub_buffer(&shared, 4..36).buffer(&shared).run(all_checks()).only(Kind::DataRace);
+}
+
+#[test]
+fn neighbouring_bytes_of_a_large_buffer_do_not_race() {
+    let program = program("kernel void k(global uchar *bytes) { bytes[get_global_id(0)] += 1; }", "");
+    call(&program, "k", &[270_000], &[27]).buffer(&Buffer::of(vec![0u8; 270_000])).run_clean(all_checks());
+}
+
+#[test]
+fn release_and_acquire_order_accesses_and_relaxed_atomics_do_not() {
+    let source = "kernel void k(global atomic_int *ready, global int *data) {
+        if (get_global_id(0) == 1) {
+            data[0] = 42;
+            atomic_store_explicit(ready, 1, RELEASE);
+        } else {
+            while (!atomic_load_explicit(ready, ACQUIRE));
+            data[1] = data[0];
+        }
+    }";
+    let run = |release, acquire| {
+        let options = format!("-cl-std=CL2.0 -DRELEASE=memory_order_{release} -DACQUIRE=memory_order_{acquire}");
+        call(&program(source, &options), "k", &[2], &[1]).buffer(&Buffer::of([0])).buffer(&Buffer::new(8)).run(all_checks())
+    };
+    assert_eq!(run("release", "acquire").findings, []);
+    run("relaxed", "relaxed").only(Kind::DataRace);
+}
+
+#[test]
+fn a_sub_group_barrier_orders_its_own_sub_group_alone() {
+    let source = "kernel void k(global int *out, int partner) {
+        local int tile[8];
+        tile[get_local_id(0)] = 1;
+        sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_local_id(0)] = tile[get_local_id(0) ^ partner];
+    }";
+    let (program, out) = (program(source, "-cl-std=CL2.0"), Buffer::new(32));
+    call(&program, "k", &[8], &[8]).buffer(&out).value(1).run_clean(all_checks());
+    call(&program, "k", &[8], &[8]).buffer(&out).value(4).run(all_checks()).only(Kind::DataRace);
+}
+
+#[test]
+fn unwritten_memory_is_followed_from_launch_to_launch() {
+    let source = "kernel void fill(global int *out) { out[get_global_id(0)] = 1; }
+        kernel void copy(global const int *in, global int *out) { out[get_global_id(0)] = in[get_global_id(0)]; }
+        kernel void add(global const int *in, global int *out) { out[get_global_id(0)] = in[get_global_id(0)] + 1; }";
+    let (program, [first, second, out]) = (program(source, ""), [(); 3].map(|()| Buffer::new(40)));
+    let add = |input| call(&program, "add", &[10], &[5]).buffer(input).buffer(&out).run(all_checks());
+    call(&program, "fill", &[7], &[1]).buffer(&first).run_clean(all_checks());
+    first.initialized.mark(32..36);
+    call(&program, "copy", &[10], &[2]).buffer(&first).buffer(&second).run_clean(all_checks());
+    let outcome = add(&second);
+    let finding = outcome.only(Kind::Uninitialized);
+    assert_eq!(finding.message, "the value written to out[7] is computed from in[7], uninitialised memory in buffer#1");
+    assert_eq!(finding.count, 2);
+
+    call(&program, "copy", &[1], &[1]).buffer(&first).buffer(&second).run_clean(Checks::NONE);
+    assert_eq!(add(&second).findings, []);
+    add(&first).only(Kind::Uninitialized);
+}
+
+#[test]
+fn generic_pointers_are_checked_in_every_space() {
+    let source = "void put(int *to, int at, int value) { to[at] = value; }
+    int get(const int *from, int at) { return from[at]; }
+    kernel void k(global int *out, int written, int read) {
+        local int tile[2];
+        int own[2];
+        put(own, written, 5);
+        put(tile, 0, get(own, read));
+        put(out, 0, get(tile, 0) + 1);
+    }";
+    let (program, out) = (program(source, "-cl-std=CL2.0"), Buffer::new(4));
+    let run = |written: i32, read: i32| call(&program, "k", &[1], &[1]).buffer(&out).value(written).value(read).run(all_checks());
+    assert_eq!((run(1, 1).findings, out.read::<i32>()), (vec![], vec![6]));
+    assert!(run(0, 1).only(Kind::Uninitialized).message.contains("the private array own"));
+    assert!(run(0, 2).only(Kind::OutOfBounds).message.contains("own[2]"));
+}
+
+#[test]
+fn a_check_that_is_off_says_nothing() {
+    let program = program("kernel void k(global int *out) { int unset; out[get_global_id(0)] = 1; out[0] += unset + 1; }", "");
+    for kind in [Kind::OutOfBounds, Kind::DataRace, Kind::Uninitialized] {
+        call(&program, "k", &[3], &[3]).buffer(&Buffer::of([0, 0])).run(Checks::NONE.with(kind)).only(kind);
+    }
+}
