@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use clgdb_model::finding::Kind;
 use clgdb_model::launch::Argument;
-use clgdb_model::program::{AddressSpace, KernelSignature, Parameter, ParameterKind};
+use clgdb_model::program::{AddressSpace, KernelSignature, Parameter, ParameterKind, ProgramSource};
 use clgdb_model::text::{byte_size, counted};
 
 use crate::builtins::ImageDescriptor;
@@ -29,6 +29,7 @@ pub struct Kernel {
     pub(crate) variables: Option<Arc<Code>>,
     pub(crate) signature: KernelSignature,
     pub(crate) device: String,
+    pub(crate) flushes_denormals: bool,
     pub(crate) facts: KernelFacts,
     pub(crate) entry: extern "C" fn(),
     pub(crate) accesses: AccessFacts,
@@ -50,7 +51,7 @@ impl Kernel {
         code: Arc<Code>,
         variables: Option<Arc<Code>>,
         signature: KernelSignature,
-        device: String,
+        source: &ProgramSource,
     ) -> Result<Kernel, Unsupported> {
         let missing = || Unsupported(format!("the compiled program has no kernel {}", signature.name));
         let facts = code.manifest.kernels.get(&signature.name).ok_or_else(missing)?.clone()?;
@@ -72,7 +73,8 @@ impl Kernel {
             code,
             variables,
             signature,
-            device,
+            device: source.device.name.clone(),
+            flushes_denormals: source.units.iter().any(|unit| unit.options.contains("-cl-denorms-are-zero")),
             facts,
             entry,
             accesses,

@@ -95,6 +95,6 @@ impl Program {
         let load = || Ok(Arc::new(Code::load(front_end.compile(Variant::Variables)?)?));
         let variables =
             self.variables.get_or_init(|| front_end.interface.has_program_variables.then(load).transpose());
-        Kernel::new(code, variables.clone()?, signature.clone(), self.source.device.name.clone())
+        Kernel::new(code, variables.clone()?, signature.clone(), &self.source)
     }
 }

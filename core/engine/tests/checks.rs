@@ -24,13 +24,18 @@ fn cases(source: &str) -> Vec<Case<'_>> {
         let name = lines[at].strip_prefix("KERNEL(")?.split(')').next().filter(|_| line.ends_with('{'))?;
         let in_helper = lines.iter().position(|line| line.ends_with(&format!("<-- here: {name}")));
         let marked = in_helper.or_else(|| (at..lines.len()).find(|at| lines[*at].ends_with("<-- here")));
-        Some(Case { name, words: lines[at - 1].strip_prefix("// expect: "), line: marked.map(|at| at as u32 + 1) })
+        Some(Case {
+            name,
+            words: lines[at - 1].strip_prefix("// expect: "),
+            line: marked.map(|at| at as u32 + 1),
+        })
     };
     lines.iter().enumerate().filter_map(case).collect()
 }
 
 fn findings(program: &Program, kernel: &str, checks: Checks) -> Vec<Finding> {
-    let (mut input, data, fresh, mut out) = (Buffer::of(0..64), Buffer::of([0; 64]), Buffer::new(256), Buffer::new(256));
+    let (mut input, data, fresh, mut out) =
+        (Buffer::of(0..64), Buffer::of([0; 64]), Buffer::new(256), Buffer::new(256));
     (input.access, out.access) = (Access::ReadOnly, Access::WriteOnly);
     let call = call(program, kernel, &[64], &[16]).buffer(&input).buffer(&data).buffer(&fresh).buffer(&out);
     call.argument(Argument::Local(64)).value(64).run(checks).findings
@@ -38,19 +43,24 @@ fn findings(program: &Program, kernel: &str, checks: Checks) -> Vec<Finding> {
 
 fn check_file(name: &str) {
     let source = std::fs::read_to_string(Path::new(FOLDER).join(name).with_extension("cl")).unwrap();
-    let [correct, faulty] = [0, 1].map(|faulty| program(&source, &format!("-I \"{FOLDER}\" -DFAULTY={faulty}")));
+    let [correct, faulty] =
+        [0, 1].map(|faulty| program(&source, &format!("-I \"{FOLDER}\" -DFAULTY={faulty}")));
     let kind: Option<Kind> = name.parse().ok();
     let checks = kind.map_or(all_checks(), |kind| all_checks().with(kind));
     let mut failures = Vec::new();
     assert!(!cases(&source).is_empty());
     for case in cases(&source) {
-        let brief = |finding: &Finding| (finding.kind, finding.location.as_ref().map(|at| at.line), finding.message.clone());
+        let brief = |finding: &Finding| {
+            (finding.kind, finding.location.as_ref().map(|at| at.line), finding.message.clone())
+        };
         let found: Vec<_> = findings(&correct, case.name, checks).iter().map(brief).collect();
         failures.extend((!found.is_empty()).then(|| format!("{}, correct: {found:?}", case.name)));
         if let Some(kind) = kind {
             let found: Vec<_> = findings(&faulty, case.name, checks).iter().map(brief).collect();
             let is_right = matches!(&found[..], [(own, line, message)] if (*own, *line) == (kind, case.line) && message.contains(case.words.unwrap()));
-            failures.extend((!is_right).then(|| format!("{}, faulty on line {:?}: {found:?}", case.name, case.line)));
+            failures.extend(
+                (!is_right).then(|| format!("{}, faulty on line {:?}: {found:?}", case.name, case.line)),
+            );
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
@@ -65,4 +75,14 @@ macro_rules! files {
     };
 }
 
-files!(out_of_bounds, data_race, barrier_divergence, uninitialized, access_flags, misaligned, divide_by_zero, nan, none);
+files!(
+    out_of_bounds,
+    data_race,
+    barrier_divergence,
+    uninitialized,
+    access_flags,
+    misaligned,
+    divide_by_zero,
+    nan,
+    none
+);

@@ -30,13 +30,21 @@ fn the_interface_has_names_types_and_places() {
 
     let point = &interface.types["point"];
     let Type::Struct { size: 48, fields, .. } = point else { panic!("{point:?}") };
-    let fields: Vec<_> = fields.iter().map(|field| format!("{} {} at {}", field.ty, field.name, field.offset)).collect();
+    let fields: Vec<_> =
+        fields.iter().map(|field| format!("{} {} at {}", field.ty, field.name, field.offset)).collect();
     assert_eq!(fields, ["char tag at 0", "float3 at at 16", "ushort[2][3] grid at 32"]);
 
-    let declared: Vec<_> = kernel.parameters.iter().map(|one| format!("{} {}", one.type_name, one.name)).collect();
-    assert_eq!(declared[..4], ["global const point * points", "local half * row", "constant colour * c", "uchar4 tint"]);
+    let declared: Vec<_> =
+        kernel.parameters.iter().map(|one| format!("{} {}", one.type_name, one.name)).collect();
+    assert_eq!(
+        declared[..4],
+        ["global const point * points", "local half * row", "constant colour * c", "uchar4 tint"]
+    );
     let kind = |at: usize| kernel.parameters[at].kind.clone();
-    assert_eq!(kind(0), ParameterKind::Pointer { space: AddressSpace::Global, element: point.clone(), is_const: true });
+    assert_eq!(
+        kind(0),
+        ParameterKind::Pointer { space: AddressSpace::Global, element: point.clone(), is_const: true }
+    );
     assert_eq!(kind(3), ParameterKind::Value(Type::Vector { element: Scalar::UChar, lanes: 4 }));
     assert_eq!([kind(4), kind(5)], [ParameterKind::Image(Access::WriteOnly), ParameterKind::Sampler]);
 }
@@ -44,7 +52,13 @@ fn the_interface_has_names_types_and_places() {
 #[test]
 fn findings_are_in_the_users_files_and_the_text_keeps_its_own_lines() {
     let text = "kernel void k(global int *out) {\n  /* a comment that\n goes on */ out[0] = __LINE__;\n  out[1] = 5;\n}";
-    let span = |text_line, file: &str, file_line| Span { text_line, file: file.into(), file_line, text_column: 1, column_offset: 5 };
+    let span = |text_line, file: &str, file_line| Span {
+        text_line,
+        file: file.into(),
+        file_line,
+        text_column: 1,
+        column_offset: 5,
+    };
     let map = SourceMap { spans: vec![span(1, "/src/app.c", 40), span(3, "/src/my \"piéce\".h", 7)] };
     let (program, out) = (program_of(vec![Unit { map, ..unit(text, "") }]), Buffer::new(4));
     let outcome = call(&program, "k", &[1], &[1]).buffer(&out).run(all_checks());
@@ -61,7 +75,10 @@ fn the_kernel_sees_the_device_and_not_the_host() {
         int linux = __IMAGE_SUPPORT__;
         out[0] = __OPENCL_VERSION__; out[1] = __OPENCL_C_VERSION__; out[2] = linux + SUM;
     }";
-    assert_eq!(results(&program(source, "-D SUM=\"1 + 2\" -cl-nv-maxrregcount=32 -cl-mad-enable -Werror"), 3), [300, 120, 4]);
+    assert_eq!(
+        results(&program(source, "-D SUM=\"1 + 2\" -cl-nv-maxrregcount=32 -cl-mad-enable -Werror"), 3),
+        [300, 120, 4]
+    );
     assert_eq!(results(&program(source, "-DSUM -cl-std=CL3.0"), 3), [300, 300, 2]);
 }
 
@@ -86,10 +103,21 @@ fn units_are_linked_with_their_embedded_headers() {
     let header = "inline int twice(int x) { return 2 * x; }\nint rand(void);\nextern constant int base;";
     let with_header = |text| Unit { headers: [("lib/api.h".into(), header.into())].into(), ..unit(text, "") };
     let program = program_of(vec![
-        with_header("#include \"lib/api.h\"\nstatic int own() { return 1; }\nkernel void k(global int *out) { *out = twice(rand()) + own() + base; }"),
-        with_header("#include <lib/api.h>\nconstant int base = 100;\nstatic int own() { return 5; }\nint rand(void) { return twice(own()); }"),
+        with_header(
+            "#include \"lib/api.h\"\nstatic int own() { return 1; }\nkernel void k(global int *out) { *out = twice(rand()) + own() + base; }",
+        ),
+        with_header(
+            "#include <lib/api.h>\nconstant int base = 100;\nstatic int own() { return 5; }\nint rand(void) { return twice(own()); }",
+        ),
     ]);
     assert_eq!(results(&program, 1), [121]);
+}
+
+#[test]
+fn denormals_are_kept_unless_the_options_say_otherwise() {
+    let source =
+        "kernel void k(global int *out) { *out = as_int(as_float(8 + (int)get_global_id(0)) * 0.5f); }";
+    assert_eq!(["", "-cl-denorms-are-zero"].map(|options| results(&program(source, options), 1)[0]), [4, 0]);
 }
 
 #[test]

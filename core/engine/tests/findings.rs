@@ -20,7 +20,10 @@ fn a_bad_access_does_not_happen_and_the_launch_goes_on() {
 fn a_null_argument_is_named() {
     let program = program("kernel void k(global int *out) { out[2] = 1; }", "");
     let outcome = call(&program, "k", &[1], &[1]).argument(Argument::Null).run(all_checks());
-    assert_eq!(outcome.only(Kind::OutOfBounds).message, "write of 4 bytes to out[2], but the argument for out is null");
+    assert_eq!(
+        outcome.only(Kind::OutOfBounds).message,
+        "write of 4 bytes to out[2], but the argument for out is null"
+    );
 }
 
 #[test]
@@ -29,9 +32,22 @@ fn a_pixel_outside_its_image_is_named() {
         write_imagef(picture, (int2)(get_global_id(0), get_global_id(1)), (float4)(1));
     }";
     let (program, pixels) = (program(source, ""), Buffer::new(24));
-    let layout = ImageLayout { shape: ImageShape::Plane, channel_order: 0x10b5, channel_type: 0x10d2, pixel_size: 4, extent: [3, 2, 1], pitch: [12, 24] };
-    let outcome = call(&program, "k", &[4, 2], &[2, 1]).region(&pixels, 0..24).argument(Argument::Image { region: 0, layout }).run(all_checks());
-    assert_eq!(outcome.only(Kind::OutOfBounds).message, "write to pixel (3,0) of picture, outside buffer#1 (3 x 2 pixels)");
+    let layout = ImageLayout {
+        shape: ImageShape::Plane,
+        channel_order: 0x10b5,
+        channel_type: 0x10d2,
+        pixel_size: 4,
+        extent: [3, 2, 1],
+        pitch: [12, 24],
+    };
+    let outcome = call(&program, "k", &[4, 2], &[2, 1])
+        .region(&pixels, 0..24)
+        .argument(Argument::Image { region: 0, layout })
+        .run(all_checks());
+    assert_eq!(
+        outcome.only(Kind::OutOfBounds).message,
+        "write to pixel (3,0) of picture, outside buffer#1 (3 x 2 pixels)"
+    );
     assert_eq!(pixels.read::<u8>(), [255; 24]);
 }
 
@@ -46,7 +62,10 @@ fn a_race_gives_the_same_finding_and_the_same_memory_on_every_run() {
         let (program, sums, fresh) = (program(source, ""), Buffer::of(vec![0; 90000]), Buffer::new(400_000));
         let outcome = call(&program, "k", &[100_000], &[100]).buffer(&sums).buffer(&fresh).run(all_checks());
         let finding = outcome.only(Kind::DataRace);
-        assert_eq!(finding.message, "work-item 90000 reads sums[0] while work-item 0, in another group, writes it");
+        assert_eq!(
+            finding.message,
+            "work-item 90000 reads sums[0] while work-item 0, in another group, writes it"
+        );
         assert_eq!((finding.count, finding.related[0].label.as_str()), (20000, "work-item 0 writes it here"));
         assert_eq!(sums.read::<i32>().iter().sum::<i32>(), 100_000);
     }
@@ -54,10 +73,17 @@ fn a_race_gives_the_same_finding_and_the_same_memory_on_every_run() {
 
 #[test]
 fn arguments_that_overlap_can_race() {
-    let program = program("kernel void k(global const int *in, global int *out) { int i = get_global_id(0); out[i] = in[i] + 1; }", "");
+    let program = program(
+        "kernel void k(global const int *in, global int *out) { int i = get_global_id(0); out[i] = in[i] + 1; }",
+        "",
+    );
     let shared = Buffer::of(0..9);
     call(&program, "k", &[8], &[4]).buffer(&shared).buffer(&shared).run_clean(all_checks());
-    call(&program, "k", &[8], &[4]).sub_buffer(&shared, 4..36).buffer(&shared).run(all_checks()).only(Kind::DataRace);
+    call(&program, "k", &[8], &[4])
+        .sub_buffer(&shared, 4..36)
+        .buffer(&shared)
+        .run(all_checks())
+        .only(Kind::DataRace);
 }
 
 #[test]
@@ -78,8 +104,12 @@ fn release_and_acquire_order_accesses_and_relaxed_atomics_do_not() {
         }
     }";
     let run = |release, acquire| {
-        let options = format!("-cl-std=CL2.0 -DRELEASE=memory_order_{release} -DACQUIRE=memory_order_{acquire}");
-        call(&program(source, &options), "k", &[2], &[1]).buffer(&Buffer::of([0])).buffer(&Buffer::new(8)).run(all_checks())
+        let options =
+            format!("-cl-std=CL2.0 -DRELEASE=memory_order_{release} -DACQUIRE=memory_order_{acquire}");
+        call(&program(source, &options), "k", &[2], &[1])
+            .buffer(&Buffer::of([0]))
+            .buffer(&Buffer::new(8))
+            .run(all_checks())
     };
     assert_eq!(run("release", "acquire").findings, []);
     run("relaxed", "relaxed").only(Kind::DataRace);
@@ -110,7 +140,10 @@ fn unwritten_memory_is_followed_from_launch_to_launch() {
     call(&program, "copy", &[10], &[2]).buffer(&first).buffer(&second).run_clean(all_checks());
     let outcome = add(&second);
     let finding = outcome.only(Kind::Uninitialized);
-    assert_eq!(finding.message, "the value written to out[7] is computed from in[7], uninitialised memory in buffer#1");
+    assert_eq!(
+        finding.message,
+        "the value written to out[7] is computed from in[7], uninitialised memory in buffer#1"
+    );
     assert_eq!(finding.count, 2);
 
     call(&program, "copy", &[1], &[1]).buffer(&first).buffer(&second).run_clean(Checks::NONE);
@@ -130,7 +163,9 @@ fn generic_pointers_are_checked_in_every_space() {
         put(out, 0, get(tile, 0) + 1);
     }";
     let (program, out) = (program(source, "-cl-std=CL2.0"), Buffer::new(4));
-    let run = |written: i32, read: i32| call(&program, "k", &[1], &[1]).buffer(&out).value(written).value(read).run(all_checks());
+    let run = |written: i32, read: i32| {
+        call(&program, "k", &[1], &[1]).buffer(&out).value(written).value(read).run(all_checks())
+    };
     assert_eq!((run(1, 1).findings, out.read::<i32>()), (vec![], vec![6]));
     assert!(run(0, 1).only(Kind::Uninitialized).message.contains("the private array own"));
     assert!(run(0, 2).only(Kind::OutOfBounds).message.contains("own[2]"));
@@ -138,7 +173,10 @@ fn generic_pointers_are_checked_in_every_space() {
 
 #[test]
 fn a_check_that_is_off_says_nothing() {
-    let program = program("kernel void k(global int *out) { int unset; out[get_global_id(0)] = 1; out[0] += unset + 1; }", "");
+    let program = program(
+        "kernel void k(global int *out) { int unset; out[get_global_id(0)] = 1; out[0] += unset + 1; }",
+        "",
+    );
     for kind in [Kind::OutOfBounds, Kind::DataRace, Kind::Uninitialized] {
         call(&program, "k", &[3], &[3]).buffer(&Buffer::of([0, 0])).run(Checks::NONE.with(kind)).only(kind);
     }

@@ -24,11 +24,20 @@ impl Random {
 #[derive(Clone, Copy)]
 enum Step {
     /// Takes the value of the work-item this far on, through memory in this space.
-    Exchange { space: &'static str, distance: usize },
-    Gather { stride: usize },
+    Exchange {
+        space: &'static str,
+        distance: usize,
+    },
+    Gather {
+        stride: usize,
+    },
     /// Goes through a private array of this length.
-    Spread { length: usize },
-    Divide { modulus: u32 },
+    Spread {
+        length: usize,
+    },
+    Divide {
+        modulus: u32,
+    },
 }
 
 impl Step {
@@ -47,16 +56,29 @@ impl Step {
         let slip = usize::from(is_faulty);
         match self {
             Step::Exchange { space, distance } => {
-                let (cells, wait) = (space.to_lowercase() + "_cells", format!("barrier(CLK_{space}_MEM_FENCE);"));
+                let (cells, wait) =
+                    (space.to_lowercase() + "_cells", format!("barrier(CLK_{space}_MEM_FENCE);"));
                 let between = if is_faulty { "" } else { &wait };
-                (format!("{cells}[me] = x; {between} x ^= fetch_{cells}({cells}, (me + {distance}) % SIZE); {wait}"), Kind::DataRace)
+                (
+                    format!(
+                        "{cells}[me] = x; {between} x ^= fetch_{cells}({cells}, (me + {distance}) % SIZE); {wait}"
+                    ),
+                    Kind::DataRace,
+                )
             }
-            Step::Gather { stride } => (format!("x += in[(id * {stride}) % TOTAL] + in[id + {slip}];"), Kind::OutOfBounds),
+            Step::Gather { stride } => {
+                (format!("x += in[(id * {stride}) % TOTAL] + in[id + {slip}];"), Kind::OutOfBounds)
+            }
             Step::Spread { length } => {
                 let fill = format!("for (uint i = {slip}; i < {length}; i++) own[i] = x + i;");
-                (format!("{{ uint own[{length}]; {fill} if (own[me % {length}] & 1) x++; }}"), Kind::Uninitialized)
+                (
+                    format!("{{ uint own[{length}]; {fill} if (own[me % {length}] & 1) x++; }}"),
+                    Kind::Uninitialized,
+                )
             }
-            Step::Divide { modulus } => (format!("x += x / (me % {modulus} + 1 - {slip});"), Kind::DivideByZero),
+            Step::Divide { modulus } => {
+                (format!("x += x / (me % {modulus} + 1 - {slip});"), Kind::DivideByZero)
+            }
         }
     }
 
@@ -96,18 +118,29 @@ fn planted_faults_are_found_and_nothing_else() {
         let (total, faulty) = (GROUPS * size, random.below(steps.len()));
         let (input, out) = (Buffer::of(0..total as u32), Buffer::new(4 * total));
         let run = |text: &str| {
-            let (program, shared) = (program(text, &format!("-DSIZE={size} -DTOTAL={total}")), Buffer::new(4 * total));
-            call(&program, "k", &[total as u64], &[size as u64]).buffer(&input).buffer(&shared).buffer(&out).run(all_checks()).findings
+            let (program, shared) =
+                (program(text, &format!("-DSIZE={size} -DTOTAL={total}")), Buffer::new(4 * total));
+            call(&program, "k", &[total as u64], &[size as u64])
+                .buffer(&input)
+                .buffer(&shared)
+                .buffer(&out)
+                .run(all_checks())
+                .findings
         };
 
         let text = source(&steps, None);
         assert_eq!(run(&text), [], "seed {seed}:\n{text}");
         let start = (0..total as u32).map(|id| id.wrapping_mul(2654435761)).collect();
-        assert_eq!(out.read::<u32>(), steps.iter().fold(start, |values: Vec<_>, step| step.apply(&values, size)), "seed {seed}:\n{text}");
+        assert_eq!(
+            out.read::<u32>(),
+            steps.iter().fold(start, |values: Vec<_>, step| step.apply(&values, size)),
+            "seed {seed}:\n{text}"
+        );
 
         let (text, line) = (source(&steps, Some(faulty)), (HEAD.lines().count() + faulty + 1) as u32);
         let [finding] = &run(&text)[..] else { panic!("seed {seed}: not one finding for\n{text}") };
-        let mut places = finding.location.iter().chain(finding.related.iter().flat_map(|related| &related.location));
+        let mut places =
+            finding.location.iter().chain(finding.related.iter().flat_map(|related| &related.location));
         assert_eq!(finding.kind, steps[faulty].source(true).1, "seed {seed}:\n{text}");
         assert!(places.any(|place| place.line == line), "seed {seed}: {finding:?}\n{text}");
     }

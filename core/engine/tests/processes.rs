@@ -22,11 +22,18 @@ fn compiling_survives_a_hostile_setting() {
     runs();
     let (folder, toolchain) = (tempfile::tempdir().unwrap(), Toolchain::find().unwrap());
     let script = folder.path().join("bin/clang");
-    let text = format!("#!/bin/sh\n[ \"$1\" = --version ] && exec '{}' --version\nkill -SEGV $$\n", toolchain.clang.display());
+    let text = format!(
+        "#!/bin/sh\n[ \"$1\" = --version ] && exec '{}' --version\nkill -SEGV $$\n",
+        toolchain.clang.display()
+    );
     for part in ["bin", "lib"] {
         std::fs::create_dir(folder.path().join(part)).unwrap();
     }
-    std::os::unix::fs::symlink(&toolchain.llvm, folder.path().join(format!("lib/libLLVM-{}.so", toolchain.version))).unwrap();
+    std::os::unix::fs::symlink(
+        &toolchain.llvm,
+        folder.path().join(format!("lib/libLLVM-{}.so", toolchain.version)),
+    )
+    .unwrap();
     std::fs::write(&script, text).unwrap();
     std::fs::set_permissions(&script, PermissionsExt::from_mode(0o700)).unwrap();
 
@@ -40,5 +47,8 @@ fn compiling_survives_a_hostile_setting() {
     assert!(refusal.contains("crashed") && refusal.contains("SIGSEGV"), "{refusal}");
 
     Config { clang: Some("no-such-clang".into()), ..config() }.install();
-    assert_eq!(program(SOURCE, "").interface().unwrap_err().0, "the chosen clang, no-such-clang, was not found");
+    assert_eq!(
+        program(SOURCE, "").interface().unwrap_err().0,
+        "the chosen clang, no-such-clang, was not found"
+    );
 }

@@ -9,7 +9,7 @@ use crate::compile::Space;
 use crate::llvm::{Builder, TRIPLE, Type, Value};
 use crate::runtime::{Group, Item, Object};
 
-pub const ITEM: &str = "__clgdb_item";
+pub const ITEM: &str = "clgdb.item";
 pub const ARGUMENT: &str = "clgdb.argument";
 pub const COPY_ARGUMENT: &str = "clgdb.copy_argument";
 pub const DESCRIPTOR: &str = "clgdb.descriptor";

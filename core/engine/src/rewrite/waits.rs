@@ -38,7 +38,11 @@ impl Rewrite<'_> {
                     && (may_repeat || is_in_loop(access.block()))
                 {
                     let address = build.cast(Op::PtrToInt, pointer, Type::int(64));
-                    let seen = build.binary(Op::Add, fingerprint(&build, access), build.binary(Op::Shl, address, Value::i64(32)));
+                    let seen = build.binary(
+                        Op::Add,
+                        fingerprint(&build, access),
+                        build.binary(Op::Shl, address, Value::i64(32)),
+                    );
                     build.call_named(POLL, Type::void(), &[seen]);
                 }
                 if is_plain && keeps_step && matches!(space, Some(Space::Local | Space::Generic)) {

@@ -74,6 +74,7 @@ impl Item {
     }
 
     /// Makes this the work-item that compiled code on the calling thread belongs to.
+    #[inline(always)]
     pub fn enter(&self) {
         CURRENT.set(self);
     }
@@ -114,12 +115,18 @@ impl Item {
         self.state.set(State::Done);
     }
 
+    pub fn can_run(&self) -> bool {
+        matches!(self.state.get(), State::Ready | State::Spinning)
+    }
+
+    #[inline(always)]
     pub fn give_way(&self, state: State) {
         self.state.set(state);
         let (pause, argument) = self.pause.get();
         pause(argument);
     }
 
+    #[inline(always)]
     pub fn wait(&self, fences: u32, is_sub_group: bool) {
         self.give_way(State::Waiting(Barrier { site: self.site.get(), fences, is_sub_group }));
         if let Some(divergence) = self.divergence.take() {

@@ -2,6 +2,7 @@
 
 mod access;
 mod fibers;
+mod float_mode;
 mod group;
 pub mod imports;
 mod item;
@@ -15,10 +16,10 @@ mod stacks;
 mod worker;
 
 pub use access::{Access, Target};
+pub use float_mode::FloatMode;
 pub use group::{Group, PASSING_BYTES, global_id};
 pub use item::{Barrier, Item, State};
 pub use object::{Identity, Object};
 pub use run::Run;
-pub use schedule::FloatMode;
 pub use stacks::{Stack, Stacks};
 pub use worker::{Items, Progress, Worker};

@@ -9,7 +9,7 @@ use clgdb_model::text::counted;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::fibers::Fibers;
-use super::{Progress, Run, State, Worker, pool};
+use super::{FloatMode, Progress, Run, State, Worker, pool};
 use crate::checks::words::item_name;
 use crate::{Aborted, Host};
 
@@ -88,7 +88,7 @@ impl<'a> Run<'a> {
 
 impl<'a> Schedule<'a> {
     fn take_part(&self, tell: &mut dyn FnMut()) {
-        let _mode = FloatMode::standard();
+        let _mode = FloatMode::of(self.run.kernel);
         *self.present.lock() += 1;
         self.moving.fetch_add(1, Relaxed);
         if let Err(failure) = self.work(tell) {
@@ -212,25 +212,5 @@ impl<'a> Schedule<'a> {
             "{who} has waited{} for {seconds} seconds for memory to change, and {cause}",
             place.unwrap_or_default()
         ))
-    }
-}
-
-/// The application's thread may round otherwise, flush tiny numbers to zero, or trap on NaN.
-pub struct FloatMode(u32);
-
-impl FloatMode {
-    pub fn standard() -> FloatMode {
-        const STANDARD: u32 = 0x1f80;
-        let mut saved = 0;
-        // SAFETY: this is the mode that Rust and the compiled code assume.
-        unsafe { std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut saved, in(reg) &STANDARD) };
-        FloatMode(saved)
-    }
-}
-
-impl Drop for FloatMode {
-    fn drop(&mut self) {
-        // SAFETY: the thread gets back the mode that it had.
-        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &self.0) };
     }
 }

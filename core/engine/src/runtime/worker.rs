@@ -23,6 +23,11 @@ pub trait Items {
     /// Calls `item.run()`, or returns from its pause after `item.enter()`. Returns once the item pauses
     /// again or its state is `Done`. An error abandons the group.
     fn resume(&mut self, item: &Item) -> Result<(), Aborted>;
+
+    /// Resumes each one that can run, in order.
+    fn resume_all(&mut self, items: &[Item]) -> Result<(), Aborted> {
+        items.iter().filter(|item| item.can_run()).try_for_each(|item| self.resume(item))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,19 +125,18 @@ impl<'a> Worker<'a> {
     pub fn advance(&self, items: &mut impl Items) -> Result<Progress, Aborted> {
         let (mut turns, mut idle_turns, mut advanced) = (0, 0, false);
         while idle_turns < IDLE_TURNS && turns < MOST_TURNS {
-            let (mut runnable, mut waiting, mut in_sub_groups, mut moved) = (false, false, false, false);
+            let could_run = self.items().iter().filter(|item| item.can_run()).count();
+            items.resume_all(self.items())?;
+            let (mut can_run, mut waiting, mut in_sub_groups) = (0, false, false);
             for item in self.items() {
-                if matches!(item.state.get(), State::Ready | State::Spinning) {
-                    items.resume(item)?;
-                    moved |= matches!(item.state.get(), State::Waiting(_) | State::Done);
-                }
                 match item.state.get() {
-                    State::Ready | State::Spinning => runnable = true,
+                    State::Ready | State::Spinning => can_run += 1,
                     State::Waiting(Barrier { is_sub_group: true, .. }) => in_sub_groups = true,
                     State::Waiting(_) => waiting = true,
                     State::Done => {}
                 }
             }
+            let (runnable, moved) = (can_run > 0, can_run < could_run);
             if in_sub_groups {
                 let (size, end) = (self.group.sub_group_size as usize, self.items().len());
                 (0..end).step_by(size).for_each(|first| self.release(first..end.min(first + size), true));
@@ -144,7 +148,8 @@ impl<'a> Worker<'a> {
             }
             let is_turn = u32::from(self.has_given_way.take());
             turns += is_turn;
-            (idle_turns, advanced) = if self.has_advanced.take() || moved { (0, true) } else { (idle_turns + is_turn, advanced) };
+            (idle_turns, advanced) =
+                if self.has_advanced.take() || moved { (0, true) } else { (idle_turns + is_turn, advanced) };
         }
         self.checks.pause_group(self);
         Ok(Progress::Stalled { advanced })
@@ -160,7 +165,7 @@ impl<'a> Worker<'a> {
         let Some(first) = items.iter().find_map(barrier_of) else { return };
         let mut fences = first.fences;
         if items.iter().any(|item| item.state.get() != State::Waiting(first)) {
-            if items.iter().any(|item| matches!(item.state.get(), State::Ready | State::Spinning)) {
+            if items.iter().any(Item::can_run) {
                 return;
             }
             barriers::note_divergence(self, items, first);

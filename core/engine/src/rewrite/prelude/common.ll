@@ -17,6 +17,12 @@ declare i32 @llvm.umin.i32(i32, i32)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare double @llvm.fabs.f64(double)
 
+; Only this module declares the host's function: linking would keep another declaration's attributes.
+define ptr @clgdb.item() alwaysinline {
+  %item = call ptr @__clgdb_item()
+  ret ptr %item
+}
+
 define ptr @clgdb.group_field(ptr %item, i64 %offset) alwaysinline {
   %group_field = getelementptr i8, ptr %item, i64 ${Item.group}
   %group = load ptr, ptr %group_field, !invariant.load !0, !dereferenceable !1, !align !{i64 8}

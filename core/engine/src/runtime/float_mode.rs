@@ -1,0 +1,34 @@
+//! The floating-point mode that kernels run in. The application's thread may round otherwise, flush
+//! tiny numbers to zero, or trap on NaN.
+
+use crate::Kernel;
+
+const STANDARD: u32 = 0x1f80;
+const DENORMALS_ARE_ZERO: u32 = 0x8040;
+
+/// Gives the thread its own mode back when dropped.
+pub struct FloatMode(u32);
+
+impl FloatMode {
+    pub fn standard() -> FloatMode {
+        FloatMode::enter(STANDARD)
+    }
+
+    pub fn of(kernel: &Kernel) -> FloatMode {
+        FloatMode::enter(if kernel.flushes_denormals { STANDARD | DENORMALS_ARE_ZERO } else { STANDARD })
+    }
+
+    fn enter(mode: u32) -> FloatMode {
+        let mut saved = 0;
+        // SAFETY: the mode rounds to nearest and traps on nothing, as Rust and the compiled code assume.
+        unsafe { std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut saved, in(reg) &mode) };
+        FloatMode(saved)
+    }
+}
+
+impl Drop for FloatMode {
+    fn drop(&mut self) {
+        // SAFETY: the thread gets back the mode that it had.
+        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &self.0) };
+    }
+}
