@@ -20,7 +20,7 @@ pub fn examine(inquiry: &mut Inquiry) {
     rule!(inquiry, has_data_alone, CL_INVALID_VALUE, "pfn_notify is NULL, but user_data is not");
     let lacks_platform = inquiry.gave(cl::CL_INVALID_PLATFORM) && call.word("platform") == Some(0);
     rule!(inquiry, lacks_platform, CL_INVALID_PLATFORM, "platform is NULL, and the loader has no default")
-        .is_probing();
+        .probing();
 }
 
 fn handles(inquiry: &mut Inquiry) {

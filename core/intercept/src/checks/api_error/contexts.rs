@@ -35,7 +35,7 @@ pub fn examine(inquiry: &mut Inquiry) {
                 CL_INVALID_PLATFORM,
                 "no platform is named, and the loader has no default"
             )
-            .is_probing();
+            .probing();
         }
         Args::clCreateCommandQueue { device, properties, .. } => {
             queue_flags(inquiry, device, properties as u64)
@@ -58,8 +58,8 @@ fn kind_of_device(inquiry: &mut Inquiry, bits: u64) {
     let is_unknown = bits != cl::CL_DEVICE_TYPE_ALL && (bits == 0 || bits >= 2 * cl::CL_DEVICE_TYPE_CUSTOM);
     rule!(inquiry, is_unknown, CL_INVALID_DEVICE_TYPE, "device_type is {name}, which is no type of device");
     let is_too_new = bits == cl::CL_DEVICE_TYPE_CUSTOM;
-    rule!(inquiry, is_too_new, CL_INVALID_DEVICE_TYPE, "the driver does not know {name}").is_probing();
-    rule!(inquiry, true, CL_DEVICE_NOT_FOUND, "the platform has no device of {name}").is_probing();
+    rule!(inquiry, is_too_new, CL_INVALID_DEVICE_TYPE, "the driver does not know {name}").probing();
+    rule!(inquiry, true, CL_DEVICE_NOT_FOUND, "the platform has no device of {name}").probing();
 }
 
 /// The first name that a list of properties has twice.

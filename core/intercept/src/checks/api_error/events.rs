@@ -80,7 +80,7 @@ fn profiling(inquiry: &mut Inquiry, event: &Object) {
         CL_PROFILING_INFO_NOT_AVAILABLE,
         "{id} is a user event, which has no times"
     )
-    .is_probing();
+    .probing();
     if let Some(queue) = event.keeper().filter(|keeper| keeper.kind() == ObjectKind::Queue) {
         let is_untimed = queue.record.flags.get() & cl::CL_QUEUE_PROFILING_ENABLE == 0;
         rule!(
@@ -93,5 +93,5 @@ fn profiling(inquiry: &mut Inquiry, event: &Object) {
     }
     let is_early = query::event_status(event.handle()) > cl::CL_COMPLETE;
     rule!(inquiry, is_early, CL_PROFILING_INFO_NOT_AVAILABLE, "the command of {id} has not finished")
-        .is_probing();
+        .probing();
 }

@@ -52,7 +52,7 @@ impl Added<'_> {
     }
 
     /// A correct program may make such a call to learn what there is.
-    pub fn is_probing(self) {
+    pub fn probing(self) {
         self.change(|reason| reason.is_probing = true);
     }
 }

@@ -79,7 +79,7 @@ fn name(inquiry: &mut Inquiry, program: Handle, name: Ptr<u8>) {
     let added = rule!(inquiry, is_lacking, CL_INVALID_KERNEL_NAME, "{id} has no kernel `{name}`{hint}");
     // PyOpenCL takes any attribute that a program lacks, such as `_source`, for a kernel's name.
     if name.starts_with('_') && !hint.contains('?') {
-        added.is_probing();
+        added.probing();
     }
 }
 

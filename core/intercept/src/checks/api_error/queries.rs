@@ -17,7 +17,7 @@ pub fn examine(inquiry: &mut Inquiry) {
     if entry == Entry::clGetGLContextInfoKHR {
         let reason = Reason::new(call.code(), "this platform cannot share with that OpenGL context".into());
         let is_refusal = [cl::CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR, cl::CL_INVALID_OPERATION];
-        return inquiry.add(is_refusal.contains(&call.code()).then_some(reason)).is_probing();
+        return inquiry.add(is_refusal.contains(&call.code()).then_some(reason)).probing();
     }
     let is_for_device_queue = call.word("param_name") == Some(cl::CL_QUEUE_SIZE as usize);
     rule!(
@@ -26,9 +26,9 @@ pub fn examine(inquiry: &mut Inquiry) {
         CL_INVALID_COMMAND_QUEUE,
         "only a queue on the device has a CL_QUEUE_SIZE"
     )
-    .is_probing();
+    .probing();
     let lacks_feature = inquiry.gave(cl::CL_INVALID_OPERATION);
-    rule!(inquiry, lacks_feature, CL_INVALID_OPERATION, "the driver does not offer this query").is_probing();
+    rule!(inquiry, lacks_feature, CL_INVALID_OPERATION, "the driver does not offer this query").probing();
     if let Some(name) = call.word("param_name").filter(|_| inquiry.gave(cl::CL_INVALID_VALUE)) {
         refused_query(inquiry, &constant_name(name as u32));
     }
@@ -52,7 +52,7 @@ fn refused_query(inquiry: &mut Inquiry, name: &str) {
     rule!(inquiry, is_misplaced, CL_INVALID_VALUE, "{name} is not one of this function's queries");
     // A sub-group query may also fail for its input.
     if call.position("input_value").is_none() {
-        rule!(inquiry, true, CL_INVALID_VALUE, "the driver has no answer to query {name}").is_probing();
+        rule!(inquiry, true, CL_INVALID_VALUE, "the driver has no answer to query {name}").probing();
     }
 }
 
