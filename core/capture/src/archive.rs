@@ -36,7 +36,8 @@ pub fn write(capture: &Capture, file: &Path) -> Result<(), String> {
 fn pack(capture: &Capture, file: &File) -> io::Result<()> {
     let mut archive = ZipWriter::new(BufWriter::new(file));
     let mut add = |name: &str, bytes: &[u8]| {
-        let options = SimpleFileOptions::default().compression_level(Some(1)).large_file(bytes.len() >= 1 << 31);
+        let options =
+            SimpleFileOptions::default().compression_level(Some(1)).large_file(bytes.len() >= 1 << 31);
         archive.start_file(name, options)?;
         archive.write_all(bytes)
     };
@@ -144,7 +145,9 @@ impl Reader {
         let damaged = |error| format!("{MANIFEST} in it is damaged: {error}");
         let Versioned { version } = serde_json::from_slice(&text).map_err(damaged)?;
         if version > VERSION.into() {
-            return Err(format!("it is a version {version} capture, and this clgdb reads up to version {VERSION}"));
+            return Err(format!(
+                "it is a version {version} capture, and this clgdb reads up to version {VERSION}"
+            ));
         }
         let manifest: Manifest = serde_json::from_slice(&text).map_err(damaged)?;
         manifest.check().map(|()| manifest)

@@ -62,20 +62,25 @@ pub struct Stretch {
 
 pub fn check_memory(sizes: impl IntoIterator<Item = u64>) -> Result<(), String> {
     match sizes.into_iter().fold(0, u64::saturating_add) {
-        total if total > MAX_MEMORY => {
-            Err(format!("its launch has {} of memory, and the limit is {}", byte_size(total), byte_size(MAX_MEMORY)))
-        }
+        total if total > MAX_MEMORY => Err(format!(
+            "its launch has {} of memory, and the limit is {}",
+            byte_size(total),
+            byte_size(MAX_MEMORY)
+        )),
         _ => Ok(()),
     }
 }
 
 pub fn check_range(range: &NdRange) -> Result<(), String> {
     const MAX_GROUP: u64 = 1 << 16;
-    let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1, u64::checked_mul).filter(|items| *items > 0);
+    let product =
+        |sizes: [u64; 3]| sizes.into_iter().try_fold(1, u64::checked_mul).filter(|items| *items > 0);
     let ends = (0..3).all(|axis| range.offset[axis].checked_add(range.global[axis]).is_some());
     match (product(range.global), product(range.local)) {
         (Some(_), Some(..=MAX_GROUP)) if ends && (1..=3).contains(&range.dimensions) => Ok(()),
-        _ => Err(format!("no launch can have global size {:?} and local size {:?}", range.global, range.local)),
+        _ => {
+            Err(format!("no launch can have global size {:?} and local size {:?}", range.global, range.local))
+        }
     }
 }
 
@@ -84,7 +89,9 @@ impl Manifest {
     pub(crate) fn check(&self) -> Result<(), String> {
         check_memory(self.stretches.iter().map(|stretch| stretch.size))?;
         check_range(&self.range)?;
-        let is_memory = |view: &View| matches!(view.object.kind, ObjectKind::Buffer | ObjectKind::Image | ObjectKind::Svm);
+        let is_memory = |view: &View| {
+            matches!(view.object.kind, ObjectKind::Buffer | ObjectKind::Image | ObjectKind::Svm)
+        };
         let lies_inside = |view: &View| {
             let (stretch, end) = (self.stretches.get(view.stretch), view.offset.checked_add(view.size));
             stretch.zip(end).is_some_and(|(stretch, end)| end <= stretch.size)
@@ -95,13 +102,17 @@ impl Manifest {
         let size = |region: &usize| self.regions.get(*region).map(|view| view.size);
         let fits = |argument: &Argument| match argument {
             Argument::Pointer(address) => size(&address.region).is_some_and(|size| address.offset <= size),
-            Argument::Image { region, layout } => size(region).zip(span(layout)).is_some_and(|(size, span)| span <= size),
+            Argument::Image { region, layout } => {
+                size(region).zip(span(layout)).is_some_and(|(size, span)| span <= size)
+            }
             _ => true,
         };
         match self.arguments.iter().position(|argument| !fits(argument)) {
             Some(index) => Err(format!("argument {index} points outside its memory")),
             None if self.sub_group_size == 0 => Err("its sub-groups are empty".into()),
-            None if self.include_folders.len() != self.program.units.len() => Err("its program is incomplete".into()),
+            None if self.include_folders.len() != self.program.units.len() => {
+                Err("its program is incomplete".into())
+            }
             None => Ok(()),
         }
     }

@@ -17,10 +17,13 @@ pub fn gather(program: &ProgramSource, include_folders: &[Vec<PathBuf>]) -> File
     for (unit, folders) in program.units.iter().zip(include_folders) {
         let texts = [&unit.text].into_iter().chain(unit.headers.values());
         let names = texts.flat_map(|text| included_names(text)).chain(names_in_options(&unit.options));
-        let mut wanted: Vec<PathBuf> = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name))).collect();
+        let mut wanted: Vec<PathBuf> =
+            names.flat_map(|name| folders.iter().map(move |folder| folder.join(name))).collect();
         let mut seen = Files::new();
         while let Some(file) = wanted.pop().map(|file| tidy(&file)) {
-            if let Some(bytes) = (!seen.contains_key(&file) && file.is_file()).then(|| std::fs::read(&file).ok()).flatten() {
+            if let Some(bytes) =
+                (!seen.contains_key(&file) && file.is_file()).then(|| std::fs::read(&file).ok()).flatten()
+            {
                 for name in included_names(&String::from_utf8_lossy(&bytes)) {
                     let places = file.parent().into_iter().chain(folders.iter().map(PathBuf::as_path));
                     wanted.extend(places.map(|folder| folder.join(name)));
@@ -39,7 +42,9 @@ pub fn gather(program: &ProgramSource, include_folders: &[Vec<PathBuf>]) -> File
 }
 
 fn looks_like_a_header(name: &&str) -> bool {
-    Path::new(name).extension().is_some_and(|end| ["h", "cl", "clh", "inc", "hpp", "inl"].iter().any(|known| end == *known))
+    Path::new(name)
+        .extension()
+        .is_some_and(|end| ["h", "cl", "clh", "inc", "hpp", "inl"].iter().any(|known| end == *known))
 }
 
 /// What `#include` lines name, whatever their conditions, and headers that a macro might name for one.
@@ -78,10 +83,13 @@ fn tidy(path: &Path) -> PathBuf {
 pub fn lay_out(capture: &Capture, scratch: &Path) -> Result<ProgramSource, String> {
     let mut program = capture.manifest.program.clone();
     let is_unchanged = |(path, bytes): (&PathBuf, &Vec<u8>)| {
-        let has_size = path.metadata().is_ok_and(|facts| facts.is_file() && facts.len() == bytes.len() as u64);
+        let has_size =
+            path.metadata().is_ok_and(|facts| facts.is_file() && facts.len() == bytes.len() as u64);
         has_size && std::fs::read(path).is_ok_and(|found| found == *bytes)
     };
-    if capture.files.iter().all(is_unchanged) && program.units.iter().all(|unit| unit.working_directory.is_dir()) {
+    if capture.files.iter().all(is_unchanged)
+        && program.units.iter().all(|unit| unit.working_directory.is_dir())
+    {
         return Ok(program);
     }
     let mut hash = Xxh3::new();
@@ -118,7 +126,8 @@ fn replace_file(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
 }
 
 fn move_unit(unit: &mut Unit, folders: &[PathBuf], root: &Path, moved: impl Fn(&Path) -> PathBuf) {
-    let searched_first: String = folders.iter().map(|folder| format!("-I \"{}\" ", moved(folder).display())).collect();
+    let searched_first: String =
+        folders.iter().map(|folder| format!("-I \"{}\" ", moved(folder).display())).collect();
     unit.options.insert_str(0, &searched_first);
     unit.working_directory = moved(&unit.working_directory);
     unit.text = redirect_includes(&unit.text, root);
@@ -128,7 +137,9 @@ fn move_unit(unit: &mut Unit, folders: &[PathBuf], root: &Path, moved: impl Fn(&
 /// An absolute path in an `#include` is looked for in no folder, so it must be changed.
 fn redirect_includes(text: &str, root: &Path) -> String {
     let redirect = |line: &str| match included_names(line).find(|name| name.starts_with('/')) {
-        Some(name) => line.replacen(name, &format!("{}{}", root.display(), tidy(Path::new(name)).display()), 1),
+        Some(name) => {
+            line.replacen(name, &format!("{}{}", root.display(), tidy(Path::new(name)).display()), 1)
+        }
         None => line.into(),
     };
     text.split_inclusive('\n').map(redirect).collect()

@@ -16,14 +16,16 @@ const SIM: &str = "k.cl k # a comment\r\n4 1 1\n2 1 1\n<size=16 range=1:0.5:2.5 
 const ROUNDS: usize = 4000;
 
 fn signature() -> KernelSignature {
-    let pointer = |space, scalar| ParameterKind::Pointer { space, element: Type::Scalar(scalar), is_const: false };
+    let pointer =
+        |space, scalar| ParameterKind::Pointer { space, element: Type::Scalar(scalar), is_const: false };
     let kinds = [
         pointer(AddressSpace::Global, Scalar::Float),
         pointer(AddressSpace::Global, Scalar::Char),
         ParameterKind::Value(Type::Scalar(Scalar::Int)),
         pointer(AddressSpace::Local, Scalar::Int),
     ];
-    let parameter = |(name, kind): (char, _)| Parameter { name: name.into(), type_name: "thing".into(), kind };
+    let parameter =
+        |(name, kind): (char, _)| Parameter { name: name.into(), type_name: "thing".into(), kind };
     let parameters = ('a'..).zip(kinds).map(parameter).collect();
     KernelSignature { name: "k".into(), parameters, location: None, required_group_size: None }
 }
@@ -89,7 +91,8 @@ fn a_bad_sim_file_names_its_line_and_the_cause() {
 fn a_mutated_sim_file_is_refused_or_gives_a_sound_launch() {
     let folder = folder();
     let texts = mutations(SIM.as_bytes(), "<>=:#-.019e \nx\u{e9}".as_bytes());
-    let captures: Vec<_> = texts.filter_map(|text| from_sim(&folder, &String::from_utf8_lossy(&text)).ok()).collect();
+    let captures: Vec<_> =
+        texts.filter_map(|text| from_sim(&folder, &String::from_utf8_lossy(&text)).ok()).collect();
     assert!((100..ROUNDS).contains(&captures.len()));
     captures.iter().for_each(|capture| assert_eq!(capture.manifest.check(), Ok(())));
 }
@@ -118,7 +121,10 @@ fn a_mutated_archive_is_refused_or_unchanged() {
     for bytes in mutations(&std::fs::read(&file).unwrap(), &[0, 1, 0x7f, 0xff]) {
         std::fs::write(&file, bytes).unwrap();
         if let Ok(read) = crate::read(&file) {
-            assert_eq!((read.manifest, &read.memory[0].before), (capture.manifest.clone(), &capture.memory[0].before));
+            assert_eq!(
+                (read.manifest, &read.memory[0].before),
+                (capture.manifest.clone(), &capture.memory[0].before)
+            );
         }
     }
 }
@@ -135,9 +141,15 @@ fn with_manifest(file: &Path, manifest: &[u8]) -> Result<crate::Manifest, String
 #[test]
 fn a_mutated_manifest_is_refused_or_stays_inside_its_memory() {
     let folder = folder();
-    let (text, file) = (serde_json::to_vec(&sample(&folder).manifest).unwrap(), folder.path().join("a.clcap"));
+    let (text, file) =
+        (serde_json::to_vec(&sample(&folder).manifest).unwrap(), folder.path().join("a.clcap"));
     for manifest in mutations(&text, b"0199").filter_map(|text| with_manifest(&file, &text).ok()) {
-        assert!(manifest.regions.iter().all(|view| view.offset + view.size <= manifest.stretches[view.stretch].size));
+        assert!(
+            manifest
+                .regions
+                .iter()
+                .all(|view| view.offset + view.size <= manifest.stretches[view.stretch].size)
+        );
     }
 }
 
@@ -152,7 +164,9 @@ fn includes_are_gathered_through_folders_and_macros() {
     let folder = folder();
     let at = |name: &str| folder.path().join(name);
     std::fs::create_dir(at("inc")).unwrap();
-    for (name, text) in [("inc/a.h", "# include <b.h>\r\n#define NEXT \"../c.h\""), ("inc/b.h", ""), ("c.h", ""), ("d.h", "")] {
+    for (name, text) in
+        [("inc/a.h", "# include <b.h>\r\n#define NEXT \"../c.h\""), ("inc/b.h", ""), ("c.h", ""), ("d.h", "")]
+    {
         std::fs::write(at(name), text).unwrap();
     }
     let program = from_sim(&folder, SIM).unwrap().manifest.program;
@@ -165,7 +179,9 @@ fn no_path_in_a_capture_leads_out_of_the_scratch_folder() {
     let folder = folder();
     let (mut capture, scratch) = (sample(&folder), folder.path().join("deep/scratch"));
     let outside = folder.path().join("planted");
-    capture.files.extend(["../../planted".into(), "/../../planted".into(), outside.clone()].map(|path| (path, vec![1])));
+    capture.files.extend(
+        ["../../planted".into(), "/../../planted".into(), outside.clone()].map(|path| (path, vec![1])),
+    );
     capture.manifest.include_folders = vec![vec!["../../made".into()]];
     let program = sources::lay_out(&capture, &scratch).unwrap();
     assert!(program.units[0].working_directory.starts_with(&scratch));

@@ -17,30 +17,37 @@ use crate::program::{self, CannotRun};
 /// Makes the plugin use this build, and not the checkout's newest.
 const BUILD_VARIABLE: &str = "_CLGDB_BUILD";
 
+/// How a debugger starts.
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct Start {
     /// Run this debugger command at the start, such as `--ex run`
     #[arg(long = "ex", value_name = "COMMAND")]
-    commands: Vec<OsString>,
+    pub commands: Vec<OsString>,
     /// Quit after those commands
     #[arg(long)]
     batch: bool,
     /// The debugger to use, such as cuda-gdb or lldb-19
     #[arg(long, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandName)]
     debugger: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub start: Start,
     /// The program and its arguments
     #[arg(trailing_var_arg = true, value_name = "PROGRAM", value_hint = clap::ValueHint::CommandWithArguments)]
-    command: Vec<OsString>,
+    pub command: Vec<OsString>,
     #[command(flatten)]
-    options: Options,
+    pub options: Options,
 }
 
 pub fn gdb(arguments: Arguments) -> Result<ExitCode> {
-    arguments.start(with_plugin(DebuggerKind::Gdb, arguments.debugger.as_deref())?, "-ex", "--args")
+    arguments.exec(with_plugin(DebuggerKind::Gdb, arguments.start.debugger.as_deref())?, "-ex", "--args")
 }
 
 pub fn lldb(arguments: Arguments) -> Result<ExitCode> {
-    arguments.start(with_plugin(DebuggerKind::Lldb, arguments.debugger.as_deref())?, "-o", "--")
+    arguments.exec(with_plugin(DebuggerKind::Lldb, arguments.start.debugger.as_deref())?, "-o", "--")
 }
 
 /// The command that starts the usual debugger of this kind, or the chosen one, and loads the plugin.
@@ -65,7 +72,7 @@ pub fn with_plugin(kind: DebuggerKind, chosen: Option<&Path>) -> Result<Command>
 }
 
 impl Arguments {
-    fn start(&self, mut debugger: Command, command_option: &str, program_option: &str) -> Result<ExitCode> {
+    fn exec(&self, mut debugger: Command, command_option: &str, program_option: &str) -> Result<ExitCode> {
         // Debuggers try the working folder before PATH.
         let find = |name: &OsString| {
             let here: PathBuf = Path::new(".").join(name).components().collect();
@@ -76,8 +83,8 @@ impl Arguments {
         debugger.envs(environment::settings_variables(Mode::Debugger, &settings, |name| {
             std::env::var(name).ok()
         }));
-        debugger.args(self.batch.then_some("--batch"));
-        for command in &self.commands {
+        debugger.args(self.start.batch.then_some("--batch"));
+        for command in &self.start.commands {
             debugger.arg(command_option).arg(command);
         }
         if let Some(file) = file {

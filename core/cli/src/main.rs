@@ -5,6 +5,7 @@ mod doctor;
 mod manual;
 mod options;
 mod program;
+mod replay;
 mod report;
 mod run;
 
@@ -41,6 +42,8 @@ enum Command {
         #[arg(long)]
         port: Option<u16>,
     },
+    /// Check or debug one captured launch, with no application and no driver
+    Replay(replay::Arguments),
     /// Merge report files, and show or convert them
     Report(report::Arguments),
     /// Say what is installed, what is missing or broken, and how to mend it
@@ -51,6 +54,8 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, for `man -l -`
     Man,
+    #[command(hide = true, name = replay::STAND_IN)]
+    StandIn { file: std::path::PathBuf },
     #[command(hide = true, subcommand)]
     Probe(doctor::Probe),
 }
@@ -82,6 +87,8 @@ fn serve(command: Command) -> Result<ExitCode> {
         Command::Run(arguments) => return run::run(arguments),
         Command::Gdb(arguments) => return debugger::gdb(arguments),
         Command::Lldb(arguments) => return debugger::lldb(arguments),
+        Command::Replay(arguments) => return replay::replay(arguments),
+        Command::StandIn { file } => return replay::stand_in(&file),
         Command::Doctor => return doctor::doctor(),
         Command::Dap { port } => clgdb_dap::serve(port, debugger::with_plugin)?,
         Command::Report(arguments) => report::report(arguments)?,

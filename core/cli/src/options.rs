@@ -72,6 +72,12 @@ impl TypedValueParser for Suggesting {
 }
 
 impl Options {
+    /// Gives a setting another default, for when neither an option nor a variable names it.
+    pub fn prefer(&mut self, name: &str, text: &str) {
+        let setting = Setting::named(name).ok().filter(|it| std::env::var_os(it.variable()).is_none());
+        self.0.splice(..0, setting.map(|setting| (setting, text.into())));
+    }
+
     /// The settings from every source, with the output files emptied. The error names each bad one.
     pub fn settings(&self, mode: Mode, program: Option<&Path>) -> Result<Settings> {
         let Loaded { mut settings, warnings, mut errors } = Settings::load(mode, program);

@@ -21,6 +21,7 @@ mod process;
 mod profile;
 mod publish;
 mod registry;
+mod replay;
 mod report;
 mod source;
 mod stack;

@@ -27,6 +27,15 @@ static ON_UNLOAD: extern "C" fn() = defer_exit;
 /// Readies the process and this thread for a call. `None` for a call that connecting to the loader causes.
 #[cold]
 pub fn attach() -> Option<&'static Thread> {
+    attach_with(loader::connect)
+}
+
+/// For a replay, which must work where there is no loader.
+pub fn attach_without_driver() {
+    attach_with(|| {});
+}
+
+fn attach_with(connect: fn()) -> Option<&'static Thread> {
     thread_local! {
         static CONNECTING: Cell<bool> = const { Cell::new(false) };
     }
@@ -37,7 +46,7 @@ pub fn attach() -> Option<&'static Thread> {
         std::panic::set_hook(Box::new(|panic| eprintln!("clgdb: internal error, please report it: {panic}")));
         // A constructor of the application's may call OpenCL before this library's has run.
         debugger::mailbox::publish();
-        loader::connect();
+        connect();
         ROOT.attached.set(1);
         debugger::announce();
         tally().add(Counter::Attached, 1);

@@ -45,6 +45,9 @@ const STAGES: &[Stage] = &[
     track::lifetime::RELEASES,
     track::lifetime::CALLBACKS,
     track::lifetime::REFERENCE_QUERIES,
+    checks::overrun::buffers::CREATION,
+    checks::overrun::buffers::QUERIES,
+    checks::overrun::VERDICTS,
     track::creation::ONE_OBJECT,
     track::creation::MANY_OBJECTS,
     disguise::forced::STAGE,
@@ -66,6 +69,7 @@ const STAGES: &[Stage] = &[
     track::contents::STAGE,
     launch::event::QUERIES,
     launch::STAGE,
+    checks::overrun::LAUNCHES,
 ];
 
 /// The stages that an entry point's calls pass through.

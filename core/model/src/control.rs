@@ -163,6 +163,10 @@ pub enum Action {
         offset: u64,
         bytes: Vec<u8>,
     },
+    /// Saves the launch that the debugger is in, or else the next one.
+    Capture {
+        file: PathBuf,
+    },
     /// Asks the driver which commands and events have finished, and updates their records.
     Refresh,
     /// Evaluates an expression of OpenCL C in each work-item of a group, where this one stands.
@@ -176,6 +180,8 @@ pub enum Action {
 #[serde(rename_all = "kebab-case")]
 pub enum Reply {
     Done,
+    /// It will be done when the program goes on.
+    Later,
     /// The bytes stay at this address until the next request.
     Bytes {
         address: u64,

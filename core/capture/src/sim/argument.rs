@@ -35,7 +35,10 @@ impl Header {
     fn parse(word: &str) -> Result<Header, String> {
         let inside = word.strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
         let mut header = Header::default();
-        for item in inside.ok_or(format!("expected a header such as <size=4>, but found `{word}`"))?.split_whitespace() {
+        for item in inside
+            .ok_or(format!("expected a header such as <size=4>, but found `{word}`"))?
+            .split_whitespace()
+        {
             let values = match item.split_once('=').unwrap_or((item, "")) {
                 ("fill", value) => Values::Fill(value.into()),
                 ("range", value) => Values::Range(value.into()),
@@ -51,7 +54,9 @@ impl Header {
 
     fn take(&mut self, item: &str) -> Result<(), String> {
         match item.split_once('=').unwrap_or((item, "")) {
-            ("size", size) => self.size = Some(size.parse().map_err(|_| format!("`{size}` is not a size in bytes"))?),
+            ("size", size) => {
+                self.size = Some(size.parse().map_err(|_| format!("`{size}` is not a size in bytes"))?)
+            }
             ("null", "") => self.is_null = true,
             ("hex", "") => self.is_hex = true,
             ("dump", "") => self.is_dumped = true,
@@ -70,7 +75,11 @@ impl Header {
         // An unsigned type takes a negative number as C does, and hexadecimal gives any type its bits.
         let bits = 8 * scalar.size();
         match number {
-            Number::Integer(value) if !scalar.is_float() && (value < 0 || self.is_hex) && (-(1 << bits)..1 << bits).contains(&value) => {
+            Number::Integer(value)
+                if !scalar.is_float()
+                    && (value < 0 || self.is_hex)
+                    && (-(1 << bits)..1 << bits).contains(&value) =>
+            {
                 Ok(number)
             }
             _ => number.fitted(scalar).map_err(|error| error.to_string()),
@@ -90,11 +99,14 @@ impl Header {
                 let number = self.number(word, scalar)?;
                 slots.for_each(|slot| number.write(scalar, slot));
             }
-            Values::Range(text) => slots.zip(self.range(text, scalar, count)?).for_each(|(slot, number)| number.write(scalar, slot)),
+            Values::Range(text) => slots
+                .zip(self.range(text, scalar, count)?)
+                .for_each(|(slot, number)| number.write(scalar, slot)),
             Values::Listed => {
                 for slot in slots {
                     let word = words.next().filter(|word| !word.starts_with('<'));
-                    self.number(&word.ok_or(format!("it has fewer than its {count} values"))?, scalar)?.write(scalar, slot);
+                    self.number(&word.ok_or(format!("it has fewer than its {count} values"))?, scalar)?
+                        .write(scalar, slot);
                 }
             }
         }
@@ -103,10 +115,13 @@ impl Header {
 
     /// Each step is rounded to the type, as Oclgrind's are.
     fn range(&self, text: &str, scalar: Scalar, count: u64) -> Result<impl Iterator<Item = Number>, String> {
-        let numbers: Vec<_> = text.split(':').map(|word| self.number(word, scalar)).collect::<Result<_, _>>()?;
+        let numbers: Vec<_> =
+            text.split(':').map(|word| self.number(word, scalar)).collect::<Result<_, _>>()?;
         let [start, step, end] = numbers[..] else { return Err(format!("`{text}` is not START:STEP:END")) };
         let steps = match (start, step, end) {
-            (Number::Integer(start), Number::Integer(step), Number::Integer(end)) => (end - start) as f64 / step as f64,
+            (Number::Integer(start), Number::Integer(step), Number::Integer(end)) => {
+                (end - start) as f64 / step as f64
+            }
             _ => (end.to_f64() - start.to_f64()) / step.to_f64(),
         };
         if (steps + 1.0 - count as f64).abs() > 1e-3 || steps.is_nan() {
@@ -136,23 +151,37 @@ pub fn read(words: &mut Words, parameter: &Parameter, capture: &mut Capture) -> 
         _ => return Err(format!("a .sim file cannot give a {}", parameter.type_name)),
     };
     let is_buffer = matches!(space, Some(AddressSpace::Global | AddressSpace::Constant));
-    if !is_buffer && (header.is_null || header.is_dumped || header.access.is_some() || header.values == Values::Unwritten) {
+    if !is_buffer
+        && (header.is_null
+            || header.is_dumped
+            || header.access.is_some()
+            || header.values == Values::Unwritten)
+    {
         return Err("only a buffer can have null, dump, ro, wo or noinit".into());
     }
     check_memory(capture.manifest.stretches.iter().map(|stretch| stretch.size).chain(header.size))?;
-    let scalar = || header.scalar.or(scalar_of(ty)).ok_or(format!("its header needs a type, such as int, to fill a {ty}"));
+    let scalar = || {
+        header.scalar.or(scalar_of(ty)).ok_or(format!("its header needs a type, such as int, to fill a {ty}"))
+    };
     let mut dump = None;
     let argument = match (header.size, space) {
         (None, _) if header.is_null => Argument::Null,
         (None, _) => return Err("its header lacks size=BYTES".into()),
         (Some(_), _) if header.is_null => return Err("a null buffer has no size".into()),
         (Some(size), Some(AddressSpace::Local)) => Argument::Local(size),
-        (Some(size), None) if size == ty.size() => Argument::Value(header.bytes(words, scalar()?, size)?.to_vec()),
+        (Some(size), None) if size == ty.size() => {
+            Argument::Value(header.bytes(words, scalar()?, size)?.to_vec())
+        }
         (Some(size), None) => return Err(format!("it has size={size}, but a {ty} has {} bytes", ty.size())),
         (Some(size), Some(_)) => {
             let scalar = scalar()?;
             let stretch = add_buffer(capture, &header, header.bytes(words, scalar, size)?);
-            dump = header.is_dumped.then(|| Dump { stretch, name: parameter.name.clone(), scalar, is_hex: header.is_hex });
+            dump = header.is_dumped.then(|| Dump {
+                stretch,
+                name: parameter.name.clone(),
+                scalar,
+                is_hex: header.is_hex,
+            });
             Argument::Pointer(Address { region: stretch, offset: 0 })
         }
     };
@@ -167,6 +196,12 @@ fn add_buffer(capture: &mut Capture, header: &Header, before: Bytes) -> usize {
     capture.memory.push(Contents { before, after: None, unwritten });
     let manifest = &mut capture.manifest;
     manifest.stretches.push(Stretch { size, address: None });
-    manifest.regions.push(View { object, stretch: index, offset: 0, size, access: header.access.unwrap_or(Access::ReadWrite) });
+    manifest.regions.push(View {
+        object,
+        stretch: index,
+        offset: 0,
+        size,
+        access: header.access.unwrap_or(Access::ReadWrite),
+    });
     index
 }

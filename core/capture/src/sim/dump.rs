@@ -27,7 +27,9 @@ impl Dump {
         match Number::read(self.scalar, element) {
             // A `char` is printed as an `int`, with that type's sign bits.
             Number::Integer(value) if self.is_hex && width == 2 => format!("0x{:02x}", value as i32),
-            Number::Integer(value) if self.is_hex => format!("0x{:0width$x}", value as u64 & u64::MAX >> (64 - 4 * width)),
+            Number::Integer(value) if self.is_hex => {
+                format!("0x{:0width$x}", value as u64 & u64::MAX >> (64 - 4 * width))
+            }
             Number::Integer(value) => value.to_string(),
             number if self.is_hex => format!("0x{:0>width$}", general(number.to_f64())),
             number => general(number.to_f64()),

@@ -33,7 +33,9 @@ pub struct Sim {
 
 fn read_text(file: &Path) -> Result<String, String> {
     let read = || match file.metadata()?.len() {
-        size if size > MAX_TEXT => Err(std::io::Error::other(format!("it is over the limit of {}", byte_size(MAX_TEXT)))),
+        size if size > MAX_TEXT => {
+            Err(std::io::Error::other(format!("it is over the limit of {}", byte_size(MAX_TEXT))))
+        }
         _ => std::fs::read(file),
     };
     let bytes = read().map_err(|error| format!("cannot read {}: {}", file.display(), reason(&error)))?;
@@ -47,9 +49,16 @@ impl Sim {
 
     pub(crate) fn parse(file: &Path, text: String) -> Result<Sim, String> {
         let mut words = Words::new(text);
-        let start = read_start(&mut words).and_then(|(name, kernel, range)| Ok((find_program(file, &name)?, kernel, range)));
+        let start = read_start(&mut words)
+            .and_then(|(name, kernel, range)| Ok((find_program(file, &name)?, kernel, range)));
         let (unit, kernel, range) = start.map_err(|why| words.locate(file, &why))?;
-        Ok(Sim { kernel, program: ProgramSource { units: vec![unit], device: device() }, range, file: file.into(), words })
+        Ok(Sim {
+            kernel,
+            program: ProgramSource { units: vec![unit], device: device() },
+            range,
+            file: file.into(),
+            words,
+        })
     }
 
     /// The launch, and the arguments to print after it.
@@ -72,10 +81,14 @@ impl Sim {
         let mut dumps = Vec::new();
         for parameter in &signature.parameters {
             let read = argument::read(&mut self.words, parameter, &mut capture);
-            dumps.extend(read.map_err(|why| self.words.locate(&self.file, &format!("argument {}: {why}", parameter.name)))?);
+            dumps.extend(read.map_err(|why| {
+                self.words.locate(&self.file, &format!("argument {}: {why}", parameter.name))
+            })?);
         }
         match self.words.next() {
-            Some(word) => Err(self.words.locate(&self.file, &format!("`{word}` comes after the kernel's last argument"))),
+            Some(word) => Err(self
+                .words
+                .locate(&self.file, &format!("`{word}` comes after the kernel's last argument"))),
             None => Ok((capture, dumps)),
         }
     }

@@ -28,7 +28,19 @@ pub struct Arguments {
     options: Options,
 }
 
-pub fn run(Arguments { command: words, options }: Arguments) -> Result<ExitCode> {
+pub fn run(Arguments { command, options }: Arguments) -> Result<ExitCode> {
+    supervise(command, options, Tally::summary)
+}
+
+/// A replay has one launch and no device, so only its findings are worth a summary.
+pub fn replay(command: Vec<OsString>, options: Options) -> Result<ExitCode> {
+    supervise(command, options, |tally| match tally.get(Counter::EngineLaunches) {
+        0 => String::new(),
+        _ => format!("clgdb: {}\n", tally.findings()),
+    })
+}
+
+fn supervise(words: Vec<OsString>, options: Options, summary: fn(Tally) -> String) -> Result<ExitCode> {
     let file = program::find(&words[0])?;
     let settings = options.settings(Mode::Run, Some(&file))?;
     let variables = environment::variables(Mode::Run, &settings, |name| std::env::var(name).ok());
@@ -48,7 +60,7 @@ pub fn run(Arguments { command: words, options }: Arguments) -> Result<ExitCode>
             &format!("clgdb: the program was ended by signal {signal} ({})\n", child::signal_name(signal));
     }
     if tally.get(Counter::Attached) > 0 {
-        closing += &tally.summary();
+        closing += &summary(tally);
     } else {
         closing += "clgdb: no OpenCL call was seen, so nothing was checked\n";
         // The library makes a report for each process, and was in none.

@@ -2,6 +2,7 @@
 
 mod breaks;
 mod calls;
+mod capture;
 mod diff;
 mod find;
 mod help;
@@ -57,6 +58,7 @@ const COMMANDS: &[Command] = &[
     kernels::focus::ITEMS,
     kernels::survey::PRINT,
     kernels::focus::BACK,
+    capture::CAPTURE,
     settings::SET,
     settings::SHOW,
     help::HELP,

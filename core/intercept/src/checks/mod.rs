@@ -11,6 +11,7 @@ pub mod handles;
 pub mod host_pointer;
 pub mod leak;
 pub mod mapping;
+pub mod overrun;
 pub mod threads;
 
 use clgdb_model::finding::Related;

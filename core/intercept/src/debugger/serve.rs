@@ -52,6 +52,10 @@ fn perform(action: Action, timeout: Duration) -> Result<(Reply, Vec<u8>), String
         Action::Write { object, offset, bytes } => {
             access::write(object, offset, &bytes).map(|()| (Reply::Done, Vec::new()))
         }
+        Action::Capture { file } => {
+            let is_saved = crate::launch::capture::on_request(file)?;
+            Ok((if is_saved { Reply::Done } else { Reply::Later }, Vec::new()))
+        }
         Action::Refresh => {
             commands::refresh();
             Ok((Reply::Done, Vec::new()))

@@ -1,6 +1,9 @@
-//! Makes the event of an engine launch answer as a kernel's would.
+//! A launch that became several commands: its wait list, and the one event that stands for it.
 
-use clgdb_api::{Args, Entry};
+use std::sync::Arc;
+
+use clgdb_api::{Args, Entry, Handle, Ptr, Word};
+use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
 
 use crate::call::Call;
@@ -8,9 +11,60 @@ use crate::driver::Owned;
 use crate::publish::Field;
 use crate::stages::Stage;
 
-/// The application has the event of the launch's last command. This is that of its first.
+/// The application has the event of the last command. These tell when the launch itself ran.
+#[derive(Clone)]
 pub struct StandIn {
-    pub first: Owned,
+    pub first: Arc<Owned>,
+    /// Absent if the last command's end is the launch's.
+    pub ending: Option<Arc<Owned>>,
+    pub is_on_engine: bool,
+}
+
+/// The call's wait list, or the error that the driver would give for it.
+pub fn waits(call: &Call) -> Result<Vec<Handle>, i32> {
+    if (call.word("num_events") == Some(0)) != (call.word("wait_list") == Some(0)) {
+        return Err(cl::CL_INVALID_EVENT_WAIT_LIST);
+    }
+    Ok(call.wait_list().collect())
+}
+
+/// Ends the call in success, with the event of its last command.
+pub fn finish(call: &mut Call, last: Owned, stand_in: StandIn) {
+    if let Args::clEnqueueNDRangeKernel { event, .. } | Args::clEnqueueTask { event, .. } = *call.args
+        && !event.is_null()
+    {
+        event.set(last.into_handle());
+        call.stand_in = Some(Box::new(stand_in));
+    }
+    call.finish_with(cl::CL_SUCCESS);
+}
+
+/// Has `launch` enqueue the launch with another wait list, and then `follow` enqueue what comes after
+/// it. If that fails, the launch stands alone.
+pub fn surround(
+    call: &mut Call,
+    waits: &[Handle],
+    launch: impl FnOnce(&mut Call),
+    follow: impl FnOnce(&mut Call, Handle) -> Result<Owned, i32>,
+) {
+    let Some(index) = call.position("num_events") else { return };
+    let mut event = Handle::NULL;
+    let (list, event_out) = (Ptr::from(waits).word(), &raw mut event as usize);
+    // SAFETY: the count, the list and the event follow one another, and all outlive `launch`.
+    unsafe {
+        call.with_word(index, waits.len(), |call| {
+            call.with_word(index + 1, list, |call| call.with_word(index + 2, event_out, launch));
+        });
+    }
+    if call.code() != cl::CL_SUCCESS || event.is_null() {
+        return;
+    }
+    let launched = Owned::new(ObjectKind::Event, event);
+    let same = || Owned::retain_event(event);
+    let last = follow(call, event).unwrap_or_else(|_| same());
+    let inner = call.stand_in.take().map(|inner| *inner);
+    let inner = inner.unwrap_or_else(|| StandIn { first: same().into(), ending: None, is_on_engine: false });
+    finish(call, last, StandIn { ending: inner.ending.or(Some(launched.into())), ..inner });
 }
 
 pub const QUERIES: Stage = Stage {
@@ -20,29 +74,23 @@ pub const QUERIES: Stage = Stage {
 
 fn answer(call: &mut Call) {
     let Some(event) = call.subject() else { return };
-    let Some(first) = event.stand_in().map(|stand_in| stand_in.first.handle()) else { return };
-    let beginnings =
-        [cl::CL_PROFILING_COMMAND_QUEUED, cl::CL_PROFILING_COMMAND_SUBMIT, cl::CL_PROFILING_COMMAND_START];
-    let args = *call.args;
-    match args {
-        Args::clGetEventInfo { param_name, param_value, .. }
+    let handles =
+        |stand_in: &StandIn| (stand_in.first.handle(), stand_in.ending.as_deref().map(Owned::handle));
+    let Some((first, ending)) = event.stand_in().as_deref().map(handles) else { return };
+    // The last command is asked first, since there are no times until it has finished.
+    match (call.succeeds(), *call.args) {
+        (true, Args::clGetEventInfo { param_name, param_value, .. })
             if param_name as u32 == cl::CL_EVENT_COMMAND_TYPE =>
         {
             let is_task = event.record.flags.get() == Entry::clEnqueueTask as u64;
-            if call.succeeds() {
-                param_value.cast().set(if is_task {
-                    cl::CL_COMMAND_TASK
-                } else {
-                    cl::CL_COMMAND_NDRANGE_KERNEL
-                });
-            }
+            param_value.cast().set(if is_task { cl::CL_COMMAND_TASK } else { cl::CL_COMMAND_NDRANGE_KERNEL });
         }
-        // The last command is asked first, since there are no times until it has finished.
-        Args::clGetEventProfilingInfo { param_name, .. }
-            if beginnings.contains(&(param_name as u32)) && call.succeeds() =>
-        {
-            // SAFETY: the event holds a reference to `first`.
-            unsafe { call.with_word(0, first.0, Call::call_driver) };
+        (true, Args::clGetEventProfilingInfo { param_name, .. }) => {
+            let is_beginning = param_name as u32 <= cl::CL_PROFILING_COMMAND_START;
+            if let Some(source) = if is_beginning { Some(first) } else { ending } {
+                // SAFETY: the application's event holds a reference to it.
+                unsafe { call.with_word(0, source.0, Call::call_driver) };
+            }
         }
         _ => {}
     }

@@ -6,6 +6,7 @@ use std::io::IsTerminal;
 use clgdb_engine::{Aborted, Fault, Host};
 use clgdb_model::finding::{Finding, KernelContext, Kind, Severity};
 
+use super::capture::AtHand;
 use super::debugging;
 use super::plan::Plan;
 use crate::publish::Field;
@@ -16,24 +17,29 @@ struct Process<'a> {
     shows_progress: Cell<bool>,
 }
 
-pub fn run(plan: &Plan) {
+/// Tells whether the launch ran to its end.
+pub fn run(plan: &Plan) -> bool {
     let process = Process { plan, shows_progress: Cell::new(false) };
     publish_copies(plan, true);
     // SAFETY: the regions are mapped, and stay so until the gate opens.
     let outcome = unsafe {
         match &plan.steppable {
-            Some(kernel) => debugging::run(plan, kernel, &process),
+            Some(kernel) => {
+                let _at_hand = AtHand::keep(plan);
+                debugging::run(plan, kernel, &process)
+            }
             None => plan.kernel.run(&plan.launch, &process),
         }
     };
     publish_copies(plan, false);
     process.clear_progress();
-    if let Err(Aborted(reason)) = outcome {
+    if let Err(Aborted(reason)) = &outcome {
         let message =
             format!("kernel {} was given up, so its results are incomplete: {reason}", plan.context.name);
         let finding = Finding { severity: Severity::Error, ..Finding::new(Kind::Unsupported, message) };
         process.fault(Fault { finding, objects: Vec::new() });
     }
+    outcome.is_ok()
 }
 
 /// While the engine has the memory, the device's copy is stale. An image with gaps between its rows
@@ -81,6 +87,9 @@ impl Host for Process<'_> {
     fn print(&self, text: &[u8]) {
         unsafe extern "C" {
             static stdout: *mut libc::FILE;
+        }
+        if self.plan.is_trial {
+            return;
         }
         self.clear_progress();
         // SAFETY: the text is valid, and the stream is libc's.

@@ -6,7 +6,7 @@ use clgdb_api::{Args, Handle, Ptr, Word};
 use clgdb_engine::{Region, Unsupported};
 use clgdb_model::launch::{Address, Argument};
 use clgdb_model::object::ObjectKind;
-use clgdb_model::program::{Access, KernelSignature, ParameterKind};
+use clgdb_model::program::{Access, KernelSignature, Parameter, ParameterKind};
 use clgdb_model::types::Type;
 use opencl_sys as cl;
 
@@ -20,11 +20,12 @@ use crate::track::svm;
 const ALIGNMENT: u64 = 128;
 
 /// The objects that a launch may reach, in the order of its regions.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Memory {
     needs: Vec<Need>,
 }
 
+#[derive(Clone)]
 struct Need {
     object: &'static Object,
     /// For after the call, when the application may have released it.
@@ -57,6 +58,19 @@ fn image_span(image: &Object) -> u64 {
 }
 
 impl Memory {
+    /// One region for each of these, in order.
+    pub fn of(objects: &[&'static Object]) -> Memory {
+        Memory {
+            needs: objects.iter().map(|&object| Need { object, weak: object.weak(), writes: true }).collect(),
+        }
+    }
+
+    /// The same memory, only to look at.
+    pub fn read_only(mut self) -> Memory {
+        self.needs.iter_mut().for_each(|need| need.writes = false);
+        self
+    }
+
     fn add(&mut self, object: &'static Object, may_write: bool) -> usize {
         let known = self.needs.iter().position(|need| std::ptr::eq(need.object, object));
         let index = known.unwrap_or_else(|| {
@@ -89,18 +103,19 @@ impl Memory {
     pub fn add_indirect(
         &mut self,
         declared: &[usize],
-        signature: &KernelSignature,
+        signature: Option<&KernelSignature>,
         queue: &Object,
     ) -> Result<(), Unsupported> {
         for pointer in declared.iter().filter(|pointer| **pointer != 0) {
             self.add_pointer(*pointer)
                 .ok_or(Unsupported("it uses host memory outside every SVM allocation".into()))?;
         }
-        let leads_on = signature.parameters.iter().any(|parameter| match &parameter.kind {
+        let leads_on = |parameter: &Parameter| match &parameter.kind {
             ParameterKind::Value(ty) | ParameterKind::Pointer { element: ty, .. } => holds_pointer(ty),
             _ => false,
-        });
-        if leads_on {
+        };
+        let has_shared = || self.needs.iter().any(|need| need.object.kind() == ObjectKind::Svm);
+        if signature.map_or_else(has_shared, |signature| signature.parameters.iter().any(leads_on)) {
             let in_context =
                 |allocation: &&Object| allocation.record.context.get() == queue.record.context.get();
             svm::all().into_iter().filter(in_context).for_each(|allocation| _ = self.add(allocation, true));

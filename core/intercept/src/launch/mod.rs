@@ -1,21 +1,27 @@
 //! Chooses where a launch runs, and has the engine take the device's place.
 
+pub mod capture;
+mod compare;
 pub mod debugging;
+pub mod difference;
 pub mod event;
-mod host;
-mod memory;
-mod plan;
+pub mod host;
+pub mod memory;
+mod pause;
+pub mod plan;
 pub mod rules;
-mod submit;
+mod snapshot;
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_api::Entry;
+use clgdb_capture::Place;
 use clgdb_engine::Unsupported;
 use clgdb_model::finding::{Checks, Finding, KernelContext, Kind};
+use clgdb_model::program::Access;
 use clgdb_model::report::Counter;
 
-pub use submit::any_waiting;
+pub use pause::{any_waiting, may_wait};
 
 use crate::call::Call;
 use crate::config::Wishes;
@@ -23,7 +29,8 @@ use crate::process::tally;
 use crate::publish::Field;
 use crate::registry::Object;
 use crate::stages::Stage;
-use crate::track::access;
+use crate::track::{self, access};
+use event::StandIn;
 use plan::Plan;
 
 pub const STAGE: Stage = Stage {
@@ -37,7 +44,8 @@ pub fn is_possible(wishes: &Wishes) -> bool {
 }
 
 fn is_asked_for(wishes: &Wishes) -> bool {
-    wishes.settings.engine || wishes.settings.check.on_engine() != Checks::NONE
+    let settings = &wishes.settings;
+    settings.engine || settings.compare.tolerance().is_some() || settings.check.on_engine() != Checks::NONE
 }
 
 /// A launch, before it is known where it runs.
@@ -63,37 +71,71 @@ fn launch(call: &mut Call) {
     let candidate =
         Candidate { queue, device, kernel, name: name.text, number: name.launches.fetch_add(1, Relaxed) + 1 };
     debugging::renew_directives(call.config);
-    let plan = if is_possible(call.config) { Plan::choose(call, &candidate) } else { Ok(None) };
-    let (place, follows_contents) = match plan {
-        Ok(Some(plan)) => {
-            let follows_contents = plan.checks.has(Kind::Uninitialized);
-            submit::submit(call, plan);
-            (Counter::EngineLaunches, follows_contents)
-        }
-        Ok(None) => (Counter::DeviceLaunches, false),
-        Err(reason) => {
-            if call.succeeds() {
-                call.report(unsupported(&candidate, &reason));
-            }
-            (Counter::DeviceLaunches, false)
-        }
-    };
+    match capture::file_for(call, &candidate) {
+        Some(file) => capture::around(call, &candidate, file, |call| place(call, &candidate)),
+        None => _ = place(call, &candidate),
+    }
     if !call.succeeds() {
         name.launches.fetch_sub(1, Relaxed);
-        return;
-    }
-    tally().add(place, 1);
-    if !follows_contents && crate::track::memory::any_followed() {
-        // A cast can take `const` away, so only its flags keep a buffer from being written.
-        let writable =
-            |used: &access::Use| used.object.kernel_access() != clgdb_model::program::Access::ReadOnly;
-        for used in access::uses(call).into_iter().filter(writable) {
-            used.object.mark_written(0..used.object.record.size.get());
-        }
     }
 }
 
-fn unsupported(candidate: &Candidate, reason: &Unsupported) -> Finding {
-    let message = format!("kernel {} ran on the device, unchecked: {reason}", candidate.name);
-    Finding { kernel: Some(candidate.context()), ..Finding::new(Kind::Unsupported, message) }
+/// Enqueues the launch, and tells where its results come from.
+fn place(call: &mut Call, candidate: &Candidate) -> Place {
+    let plan = if is_possible(call.config) { Plan::choose(call, candidate) } else { Ok(None) };
+    let follows_contents = matches!(&plan, Ok(Some(plan)) if plan.checks.has(Kind::Uninitialized));
+    let settings = &call.config.settings;
+    let tolerance =
+        settings.compare.tolerance().filter(|_| settings.selects(candidate.name, candidate.number));
+    let (counter, enqueued) = match (plan, tolerance) {
+        (Ok(Some(plan)), Some(tolerance)) => (Counter::ComparedLaunches, compare::run(call, plan, tolerance)),
+        (Ok(Some(plan)), None) => (Counter::EngineLaunches, run_on_engine(call, plan)),
+        (Ok(None), _) => (Counter::DeviceLaunches, Ok(())),
+        (Err(reason), _) => {
+            if call.succeeds() {
+                call.report(unsupported(&candidate.context(), &reason));
+            }
+            (Counter::DeviceLaunches, Ok(()))
+        }
+    };
+    if let Err(code) = enqueued {
+        call.finish_with(code);
+    }
+    if call.succeeds() {
+        tally().add(counter, 1);
+        if !follows_contents && track::memory::any_followed() {
+            assume_written(call);
+        }
+    }
+    if counter == Counter::EngineLaunches { Place::Engine } else { Place::Device }
+}
+
+fn run_on_engine(call: &mut Call, mut plan: Plan) -> Result<(), i32> {
+    let memory = plan.memory.clone();
+    let pause = pause::pause(call, &memory, &event::waits(call)?, move |regions| {
+        plan.launch.regions = regions;
+        host::run(&plan);
+    })?;
+    event::finish(call, pause.last, StandIn { first: pause.first.into(), ending: None, is_on_engine: true });
+    Ok(())
+}
+
+/// A cast can take `const` away, so only its flags keep a buffer from being written.
+fn assume_written(call: &Call) {
+    for used in access::uses(call).into_iter().filter(|used| used.object.kernel_access() != Access::ReadOnly)
+    {
+        used.object.mark_written(0..used.object.record.size.get());
+    }
+}
+
+fn unsupported(context: &KernelContext, reason: &Unsupported) -> Finding {
+    let message = format!("kernel {} ran on the device, unchecked: {reason}", context.name);
+    Finding { kernel: Some(context.clone()), ..Finding::new(Kind::Unsupported, message) }
+}
+
+/// For a stage after this one: the launch that the call is.
+pub fn context_of(call: &Call) -> Option<KernelContext> {
+    let (queue, device, kernel) = rules::participants(call)?;
+    let name = kernel.kernel()?.name;
+    Some(Candidate { queue, device, kernel, name: name.text, number: name.launches.load(Relaxed) }.context())
 }

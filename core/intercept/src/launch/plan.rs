@@ -32,6 +32,16 @@ pub struct Plan {
     /// It has no regions until the memory is mapped.
     pub launch: Launch,
     pub memory: Memory,
+    /// Whether the device will run it too, and print for it.
+    pub is_trial: bool,
+}
+
+/// What a plan is compiled from.
+pub struct Request {
+    pub program: Arc<Program>,
+    pub checks: Checks,
+    pub launch: Launch,
+    pub memory: Memory,
 }
 
 impl Plan {
@@ -99,7 +109,7 @@ impl Plan {
                     .map_err(|why| Unsupported(format!("argument {} {why}", parameter.name)))
             })
             .collect::<Result<_, _>>()?;
-        memory.add_indirect(&indirect, signature, candidate.queue)?;
+        memory.add_indirect(&indirect, Some(signature), candidate.queue)?;
         let launch = Launch {
             number: candidate.number,
             range,
@@ -107,21 +117,18 @@ impl Plan {
             arguments,
             regions: Vec::new(),
         };
+        Plan::compile(candidate, call.stack, Request { program, checks, launch, memory }).map(Some)
+    }
+
+    pub fn compile(candidate: &Candidate, stack: Stack, request: Request) -> Result<Plan, Unsupported> {
+        let Request { program, checks, launch, memory } = request;
         let steppable = debugging::steppable(&program, candidate.name, checks)?;
         let kernel = steppable
             .as_ref()
             .map_or_else(|| program.kernel(candidate.name, checks), |it| Ok(it.kernel.clone()))?;
         kernel.admit(&launch, memory.bytes())?;
-        Ok(Some(Plan {
-            program,
-            kernel,
-            steppable,
-            checks,
-            context: candidate.context(),
-            stack: call.stack,
-            launch,
-            memory,
-        }))
+        let context = candidate.context();
+        Ok(Plan { program, kernel, steppable, checks, context, stack, launch, memory, is_trial: false })
     }
 }
 
@@ -165,7 +172,7 @@ fn argument(
 }
 
 /// On a device without sub-groups, a group is one sub-group.
-fn sub_group_size(candidate: &Candidate, target: &Target, range: &NdRange) -> u32 {
+pub fn sub_group_size(candidate: &Candidate, target: &Target, range: &NdRange) -> u32 {
     let mut names = target.device.extensions.iter().chain(&target.device.features);
     let mut size = range.local.iter().product::<u64>();
     if names.any(|name| name.ends_with("_subgroups")) {

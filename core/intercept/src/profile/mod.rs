@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 
 use crate::call::Call;
 use crate::driver::{Owned, query};
+use crate::launch::event::StandIn;
 use crate::registry::Object;
 use crate::stack::Stack;
 use crate::stages::Stage;
@@ -55,7 +56,7 @@ struct Command {
     bytes: u64,
     enqueued: u64,
     /// For a launch on the engine, the event of the first of the commands that stand for it.
-    first: Option<Owned>,
+    stand_in: Option<StandIn>,
     is_collected: AtomicBool,
 }
 
@@ -110,9 +111,13 @@ fn follow(call: &mut Call) {
     };
     let enqueued = now();
     let Some(event) = completion::proceed_for_event(call) else { return };
-    let first = call.stand_in.as_ref().map(|stand_in| Owned::retain_event(stand_in.first.handle()));
+    let stand_in = call.stand_in.as_deref().map(StandIn::clone);
     let (name, bytes) = (kernel.unwrap_or(call.entry().name()), bytes.unwrap_or(0) as u64);
-    COMMANDS.add(call, event, Command { name, bytes, enqueued, first, is_collected: AtomicBool::new(false) });
+    COMMANDS.add(
+        call,
+        event,
+        Command { name, bytes, enqueued, stand_in, is_collected: AtomicBool::new(false) },
+    );
 }
 
 fn collect(command: &Followed<Command>) {
@@ -120,10 +125,12 @@ fn collect(command: &Followed<Command>) {
         return;
     }
     let time = |event: &Owned, name| query::value::<u64>(query::profiling(event.handle()), name);
-    let first = command.first.as_ref().unwrap_or(&command.event);
+    let stand_in = command.stand_in.as_ref();
+    let first = stand_in.map_or(&command.event, |stand_in| &stand_in.first);
+    let last = stand_in.and_then(|stand_in| stand_in.ending.as_deref()).unwrap_or(&command.event);
     let [queued, start] =
         [cl::CL_PROFILING_COMMAND_QUEUED, cl::CL_PROFILING_COMMAND_START].map(|it| time(first, it));
-    let end = time(&command.event, cl::CL_PROFILING_COMMAND_END);
+    let end = time(last, cl::CL_PROFILING_COMMAND_END);
     let device = command.queue.record().and_then(|queue| Some(queue.queue()?.device?.id()));
     let mut profile = PROFILE.lock();
     let (Some(queued), Some(start), Some(end)) = (queued, start, end) else { return profile.untimed += 1 };
@@ -132,7 +139,7 @@ fn collect(command: &Followed<Command>) {
     drop(profile);
     add(Span {
         name: command.name,
-        runner: if command.first.is_some() { Runner::Engine } else { Runner::Device },
+        runner: if stand_in.is_some_and(|it| it.is_on_engine) { Runner::Engine } else { Runner::Device },
         track: Track::Queue(command.queue.id),
         start: start.wrapping_add(offset),
         duration: end.saturating_sub(start),

@@ -70,6 +70,13 @@ impl Build {
         }
     }
 
+    /// One that has only the engine's program.
+    pub fn replayed(device: (ObjectId, Arc<Device>), program: Arc<Program>) -> Build {
+        let build = Build::new(Ok(Vec::new()), String::new(), vec![device]);
+        build.targets[0].program.get_or_init(|| program);
+        build
+    }
+
     fn program(&self, target: &Target, map: impl Fn(&Text) -> SourceMap) -> Result<Program, Unsupported> {
         let units = self.parts.as_ref().map_err(Clone::clone)?.iter().map(|part| part.unit(map(&part.text)));
         Ok(Program::new(ProgramSource { units: units.collect(), device: Device::clone(&target.device) }))

@@ -93,6 +93,29 @@ impl KernelState {
         self.arguments.iter().enumerate().filter_map(using).collect()
     }
 
+    /// Sets an argument, as `call` asks if there is one.
+    #[inline]
+    pub fn assign(
+        &mut self,
+        index: usize,
+        (state, size): (ArgumentState, usize),
+        bytes: &[u8],
+        object: Option<&'static Object>,
+        call: Option<&Call>,
+    ) {
+        self.change(index, |argument| {
+            argument.setter = call.map_or(0, |call| call.thread.id());
+            argument.bytes.clear();
+            argument.bytes.extend_from_slice(bytes);
+            (argument.state, argument.size) = (state, size);
+            (argument.object, argument.set_by) = (object.map(Object::weak), call.map(|call| call.stack));
+        });
+        if let (Some(object), Some(signature)) = (object, self.signature) {
+            object.record.parameter.set(index as u64);
+            object.record.signature.set(signature.address());
+        }
+    }
+
     /// A debugger may stop this thread anywhere, so the record counts as unset while it changes.
     #[inline]
     fn change(&mut self, index: usize, change: impl FnOnce(&mut Argument)) {
@@ -141,10 +164,24 @@ pub fn describe(call: &Call, object: &Object) {
     let program = object.keeper().and_then(Object::program);
     let interface = program.as_ref().and_then(|program| program.interface(call.config));
     let signature = interface.as_ref().and_then(|interface| interface.kernel(&name));
+    install(object, name, signature, count);
+    if let Some(mut state) = object.kernel()
+        && let Some(original) =
+            call.subject().filter(|_| call.entry() == Entry::clCloneKernel).and_then(Object::kernel)
+    {
+        for (index, argument) in original.arguments.iter().enumerate() {
+            state.change(index, |copy| *copy = Argument { setter: 0, ..argument.clone() });
+        }
+        state.indirect_pointers.clone_from(&original.indirect_pointers);
+    }
+}
+
+/// Makes `object` a kernel with `count` arguments, none of them set.
+pub fn install(object: &Object, name: String, signature: Option<&KernelSignature>, count: usize) {
     // A driver's own macros can make it see another kernel than clang does.
     let (lasting_name, signature) =
         lasting(&name, signature.filter(|signature| signature.parameters.len() == count));
-    let mut state = KernelState {
+    let state = KernelState {
         name: lasting_name,
         signature,
         arguments: vec![Argument::UNSET; count],
@@ -152,14 +189,6 @@ pub fn describe(call: &Call, object: &Object) {
         lost: Vec::new(),
         records: (0..count).map(|_| zeroed()).collect(),
     };
-    if let Some(original) =
-        call.subject().filter(|_| call.entry() == Entry::clCloneKernel).and_then(Object::kernel)
-    {
-        for (index, argument) in original.arguments.iter().enumerate() {
-            state.change(index, |copy| *copy = Argument { setter: 0, ..argument.clone() });
-        }
-        state.indirect_pointers.clone_from(&original.indirect_pointers);
-    }
     object.record.size.set(count as u64);
     object.record.signature.set(signature.map_or(0, Published::address));
     object.set_signature(signature.map(|signature| &**signature));
@@ -224,15 +253,5 @@ fn set(
     object: Option<&'static Object>,
 ) {
     interleaving::before_set(call, kernel, index, size, bytes);
-    kernel.change(index, |argument| {
-        argument.setter = call.thread.id();
-        argument.bytes.clear();
-        argument.bytes.extend_from_slice(bytes);
-        (argument.state, argument.size) = (state, size);
-        (argument.object, argument.set_by) = (object.map(Object::weak), Some(call.stack));
-    });
-    if let (Some(object), Some(signature)) = (object, kernel.signature) {
-        object.record.parameter.set(index as u64);
-        object.record.signature.set(signature.address());
-    }
+    kernel.assign(index, (state, size), bytes, object, Some(call));
 }

@@ -13,6 +13,7 @@ use clgdb_model::program::Access;
 use opencl_sys as cl;
 
 use crate::call::Call;
+use crate::checks::overrun::buffers::Disguise;
 use crate::driver::query;
 use crate::entry::lookup;
 use crate::publish::Field;
@@ -34,6 +35,7 @@ pub struct MemoryState {
     /// Only a root allocation has it, and only if the check was on when it was made.
     initialized: Option<Arc<Initialized>>,
     image: Option<Box<ImageLayout>>,
+    pub disguise: Option<Disguise>,
 }
 
 /// The usual way to make a buffer, which is frequent enough to spare it the queries.
@@ -47,14 +49,17 @@ pub fn add_buffer(call: &Call, handle: Handle) -> &'static Object {
             object.record.host_pointer.set(host_ptr.word() as u64);
         }
         if let Some(initialized) = new_contents(call, object) {
-            object.set_state(State::Memory(MemoryState { initialized: Some(initialized), image: None }));
+            object.set_state(State::Memory(MemoryState {
+                initialized: Some(initialized),
+                ..Default::default()
+            }));
         }
     })
 }
 
 #[inline]
 fn new_contents(call: &Call, object: &Object) -> Option<Arc<Initialized>> {
-    call.config.checks(Kind::Uninitialized).then_some(())?;
+    (call.config.checks(Kind::Uninitialized) || call.config.settings.capture.is_some()).then_some(())?;
     let (size, flags) = (object.record.size.get(), object.record.flags.get());
     // The application writes its own memory, and another API a shared object, without a call.
     if flags & cl::CL_MEM_USE_HOST_PTR != 0 || object.has(Mark::Shared) || object.parent().is_some() {
@@ -99,7 +104,7 @@ pub fn describe(call: &Call, object: &Object, kind: ObjectKind) {
     }
     let is_imported = call.word("properties").is_some_and(|properties| properties != 0);
     let initialized = new_contents(call, object).filter(|_| !is_imported);
-    object.set_state(State::Memory(MemoryState { initialized, image: image.map(Box::new) }));
+    object.set_state(State::Memory(MemoryState { initialized, image: image.map(Box::new), disguise: None }));
 }
 
 /// An image's pixels count as having no gaps, as in a staging copy.
@@ -137,6 +142,35 @@ impl Object {
     pub fn root(&'static self) -> (&'static Object, u64) {
         let (root, offset) = self.parent().map_or((self, 0), Object::root);
         (root, offset + self.record.offset.get())
+    }
+
+    /// Describes a buffer of which the driver would tell something else.
+    pub fn describe_disguised(
+        &self,
+        call: &Call,
+        (size, offset): (usize, usize),
+        flags: u64,
+        disguise: Disguise,
+    ) {
+        self.record.size.set(size as u64);
+        self.record.offset.set(offset as u64);
+        self.record.flags.set(flags);
+        let initialized = new_contents(call, self);
+        self.set_state(State::Memory(MemoryState { initialized, image: None, disguise: Some(disguise) }));
+    }
+
+    /// The flags of a sub-buffer that is asked for with `own`; `None` if they allow more than this buffer's.
+    pub fn flags_for_sub_buffer(&self, own: u64) -> Option<u64> {
+        [KERNEL_ACCESS, HOST_LIMITS].into_iter().try_fold(own, |flags, group| {
+            let inherited = if own & group == 0 { self.record.flags.get() & group } else { 0 };
+            self.limit_passed_by(own, group).is_none().then_some(flags | inherited)
+        })
+    }
+
+    /// This object's flag in a group, if that of an object over it would allow more.
+    pub fn limit_passed_by(&self, flags: u64, group: u64) -> Option<u64> {
+        let limit = self.record.flags.get() & group & !cl::CL_MEM_READ_WRITE;
+        (limit != 0 && ![0, limit, cl::CL_MEM_HOST_NO_ACCESS].contains(&(flags & group))).then_some(limit)
     }
 
     pub fn image_layout(&self) -> Option<ImageLayout> {

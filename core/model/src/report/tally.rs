@@ -22,6 +22,8 @@ pub enum Counter {
     Suppressed,
     DeviceLaunches,
     EngineLaunches,
+    /// Those that ran on both.
+    ComparedLaunches,
 }
 
 impl From<Severity> for Counter {
@@ -91,8 +93,8 @@ impl Tally {
         self.counters[counter as usize].load(Relaxed)
     }
 
-    /// The closing lines, each ending in a newline.
-    pub fn summary(self) -> String {
+    /// Such as `2 errors, 1 warning`.
+    pub fn findings(self) -> String {
         let nouns = [(Counter::Errors, "error"), (Counter::Warnings, "warning")];
         let found = nouns.iter().filter(|(counter, _)| self.get(*counter) > 0);
         let mut text = joined(found.map(|(counter, noun)| counted(self.get(*counter), noun)), ", ");
@@ -102,18 +104,29 @@ impl Tally {
         if let suppressed @ 1.. = self.get(Counter::Suppressed) {
             text += &format!(" ({suppressed} suppressed)");
         }
+        text
+    }
+
+    /// The closing lines, each ending in a newline.
+    pub fn summary(self) -> String {
+        let mut text = self.findings();
         let [device, engine] =
             [Counter::DeviceLaunches, Counter::EngineLaunches].map(|place| self.get(place));
+        let compared = self.get(Counter::ComparedLaunches);
         text += &match (engine, device) {
+            (0, 0) if compared > 0 => String::new(),
             (0, 0) => "; no kernel was launched".into(),
             (0, _) => format!("; {} ran on the device", counted(device, "launch")),
             _ => format!("; {} ran on the host engine and {device} on the device", counted(engine, "launch")),
         };
+        if compared > 0 {
+            text += &format!("; {} ran on both the engine and the device", counted(compared, "launch"));
+        }
         if let processes @ 2.. = self.get(Counter::Attached) {
             text += &format!(", in {}", counted(processes, "process"));
         }
         let caveat =
-            "clgdb: the engine can hide a fault of the device's; `--check host` runs every launch there\n";
+            "clgdb: the engine can hide a fault of the device's; `--compare` runs each launch on both\n";
         format!("clgdb: {text}\n{}", if engine > 0 { caveat } else { "" })
     }
 }

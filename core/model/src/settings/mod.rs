@@ -12,7 +12,7 @@ use std::path::Path;
 pub(crate) use clintercept::FILE_VARIABLE as CLINTERCEPT_FILE_VARIABLE;
 pub use load::Loaded;
 pub use table::{Setting, Settings, TABLE};
-pub use value::{ByteSize, Fail, Glob, Launches, Mapping, Output, OutputFile, Shape};
+pub use value::{ByteSize, Compare, Fail, Glob, Launches, Mapping, Output, OutputFile, Shape};
 
 use crate::finding::Kind;
 
@@ -118,7 +118,7 @@ impl Settings {
     #[inline]
     pub fn reports(&self, kind: Kind) -> bool {
         match kind {
-            Kind::Unsupported => true,
+            Kind::Unsupported | Kind::DeviceMismatch => true,
             Kind::ApiError | Kind::BuildError if self.errors => true,
             _ => self.check.has(kind),
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::value::{ByteSize, Fail, Glob, Launches, Mapping, Output, OutputFile, Shape, Value};
+use super::value::{ByteSize, Compare, Fail, Glob, Launches, Mapping, Output, OutputFile, Shape, Value};
 use crate::finding::{Checks, Group};
 use crate::stepping::Id;
 
@@ -63,6 +63,10 @@ settings! {
     engine: bool = false;
     /// In a debugger, the work-item in which kernel breakpoints stop unless they name one
     work_item "X[,Y[,Z]]": Option<Id> = None;
+    /// Run the chosen launches on both the engine and the device, and compare; floats may differ by 1e-4
+    compare "TOLERANCE": Compare = Compare::OFF;
+    /// Save the chosen launches in this folder, for `clgdb replay`
+    capture "DIR": Option<PathBuf> = None;
     /// Write findings as JSON Lines; %p stands for the process id and %r for the MPI rank
     report "FILE": Option<OutputFile> = None;
     /// Log every call with its arguments and result

@@ -286,6 +286,36 @@ impl Value for Output {
     }
 }
 
+/// Whether results are compared, and by how much of their size floats may differ.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Compare(Option<f64>);
+
+impl Compare {
+    pub const OFF: Compare = Compare(None);
+    pub const USUAL: f64 = 1e-4;
+
+    pub fn tolerance(self) -> Option<f64> {
+        self.0
+    }
+}
+
+impl Value for Compare {
+    const SHAPE: Shape = Shape::OptionalValue;
+
+    fn set(&mut self, text: &str, _: &Path) -> Result<(), String> {
+        self.0 = match (text.parse(), parse_flag(text)) {
+            (Ok(tolerance @ 0.0..1.0), _) => Some(tolerance),
+            (Ok(1.0) | Err(_), Ok(is_on)) => is_on.then_some(Compare::USUAL),
+            _ => return Err(format!("`{text}` is not on, off or a tolerance below 1, such as 1e-6")),
+        };
+        Ok(())
+    }
+
+    fn show(&self) -> String {
+        self.0.map_or("off".into(), |tolerance| format!("{tolerance:e}"))
+    }
+}
+
 /// What stands between the program and memory that it maps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
@@ -348,7 +378,7 @@ impl fmt::Display for ByteSize {
 pub(super) fn check_words() -> Vec<(&'static str, Checks)> {
     let (host, kernel) = (Checks::of_group(Group::Host), Checks::of_group(Group::Kernel));
     let all: Checks = host.kinds().chain(kernel.kinds()).collect();
-    let kinds = Kind::iter().filter(|kind| all.with(Kind::Nan).has(*kind));
+    let kinds = Kind::iter().filter(|kind| all.with(Kind::Nan).with(Kind::DeviceOverrun).has(*kind));
     let single = kinds.map(|kind| (kind.into(), Checks::NONE.with(kind)));
     [("all", all), ("host", host), ("kernel", kernel), ("none", Checks::NONE)]
         .into_iter()

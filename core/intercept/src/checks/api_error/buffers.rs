@@ -123,15 +123,14 @@ pub fn inherited_flags(inquiry: &mut Inquiry, flags: u64, parent: &Object) {
         names(storage)
     );
     for group in [KERNEL_ACCESS, HOST_ACCESS] {
-        let (own, parents) = (flags & group, parent.record.flags.get() & group & !cl::CL_MEM_READ_WRITE);
-        let is_wider = parents != 0 && ![0, parents, cl::CL_MEM_HOST_NO_ACCESS].contains(&own);
+        let (own, limit) = (flags & group, parent.limit_passed_by(flags, group));
         rule!(
             inquiry,
-            is_wider,
+            limit.is_some(),
             CL_INVALID_VALUE,
             "flags has {}, but {id} was created with {}",
             names(own),
-            names(parents)
+            names(limit.unwrap_or(0))
         );
     }
 }

@@ -8,7 +8,6 @@ use opencl_sys::CL_COMPLETE;
 use parking_lot::Mutex;
 
 use super::conflict::Conflict;
-use super::view;
 use crate::call::Call;
 use crate::checks::allowance::{self, Grant};
 use crate::driver::{self, Owned};
@@ -63,7 +62,7 @@ pub(super) fn launch(call: &mut Call, conflict: Conflict) {
     let (after, last) = launched.and_then(|launch| read(&[first.handle(), launch.handle()])).unzip();
     let last = last.unwrap_or(first);
     // Waiting lets a debugger stop at the launch.
-    if view::can_wait_now(call) {
+    if crate::launch::may_wait(call) {
         let _ = driver::wait(&[last.handle()]);
     }
     PROBES.add(call, last, Mutex::new(Some(Probe { conflict, before, after })));

@@ -32,11 +32,6 @@ pub(super) struct View {
     contents: Option<Fingerprint>,
 }
 
-/// Whether the commands enqueued so far need nothing more from this thread.
-pub(super) fn can_wait_now(call: &Call) -> bool {
-    !commands::any_unset_user_event() && !call.thread.in_callback.get() && !crate::launch::any_waiting()
-}
-
 impl View {
     /// Lets the map call proceed, and may replace its result.
     pub fn open(call: &mut Call, object: &'static Object, request: Request) -> Option<View> {
@@ -49,7 +44,7 @@ impl View {
             Mode::Auto => is_done && object.root().0.record.flags.get() & cl::CL_MEM_ALLOC_HOST_PTR == 0,
             _ => true,
         };
-        if wants_copy && !is_done && can_wait_now(call) {
+        if wants_copy && !is_done && crate::launch::may_wait(call) {
             let event = completion::proceed_for_event(call);
             is_done = event.is_some_and(|event| driver::wait(&[event.handle()]).is_ok());
         }

@@ -11,7 +11,7 @@ use crate::debugger::{self, access as device};
 use crate::registry::Object;
 use crate::stages::Stage;
 use crate::track::access::{self, Use};
-use crate::track::{commands, svm};
+use crate::track::svm;
 use crate::{driver, launch};
 
 pub const STAGE: Stage = Stage {
@@ -61,7 +61,7 @@ fn follow(call: &mut Call) {
         return;
     }
     let is_launch = matches!(call.entry(), Entry::clEnqueueNDRangeKernel | Entry::clEnqueueTask);
-    if commands::any_unset_user_event() || launch::any_waiting() || call.thread.in_callback.get() {
+    if !launch::may_wait(call) {
         let why =
             "a host command is not watched while a user event is unset, or in a callback: waiting could hang";
         return watched.iter().filter(|_| !is_launch).for_each(|(number, _)| notices::give(*number, why));

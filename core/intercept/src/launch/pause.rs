@@ -1,20 +1,17 @@
-//! Puts an engine launch in the application's queue.
+//! Makes a queue wait while the host works on some of its memory.
 //!
-//! It becomes: maps that wait for the launch's wait list, then unmaps that wait for a user event of
-//! the library's, the *gate*. The engine runs when the maps have finished, and opens the gate. The
-//! last unmap's event is the launch's.
+//! A pause is maps that wait for a wait list, then unmaps that wait for a user event of the library's,
+//! the *gate*. The work is done when the maps have finished, and then the gate opens.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use clgdb_api::{Args, Handle, Ptr};
+use clgdb_engine::Region;
 use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
 
-use super::event::StandIn;
-use super::host;
-use super::memory::Window;
-use super::plan::Plan;
+use super::memory::{Memory, Window};
 use crate::call::Call;
 use crate::driver::{self, Owned};
 use crate::registry::Object;
@@ -22,9 +19,21 @@ use crate::track::commands;
 
 static WAITING: AtomicUsize = AtomicUsize::new(0);
 
-/// Whether the engine has a launch that its call left for later.
+/// Whether some work was left for after its call, and is not done yet.
 pub fn any_waiting() -> bool {
     WAITING.load(Relaxed) > 0
+}
+
+/// Whether the library may wait here for the commands before this call: only if they need nothing
+/// more from this thread.
+pub fn may_wait(call: &Call) -> bool {
+    !commands::any_unset_user_event() && !any_waiting() && !call.thread.in_callback.get()
+}
+
+/// The events of a pause's first and last command.
+pub struct Pause {
+    pub first: Owned,
+    pub last: Owned,
 }
 
 /// Opens when it is dropped, so that not even a panic leaves the queue stuck.
@@ -35,70 +44,63 @@ struct Gate {
 
 impl Drop for Gate {
     fn drop(&mut self) {
-        let _ = driver::run(Args::clSetUserEventStatus {
-            event: self.event.handle(),
-            execution_status: self.status as usize,
-        });
+        let execution_status = self.status as usize;
+        let _ = driver::run(Args::clSetUserEventStatus { event: self.event.handle(), execution_status });
     }
 }
 
 struct Job {
-    plan: Plan,
+    work: Box<dyn FnOnce(Vec<Region>) + Send>,
+    regions: Vec<Region>,
     /// Completes when the memory is on the host.
     ready: Owned,
     gate: Gate,
 }
 
-pub fn submit(call: &mut Call, plan: Plan) {
-    let Some(queue) = call.subject() else { return };
-    // Running at once keeps the application's frames in view. That means waiting for the commands
-    // before this one, which is safe only if they need nothing more from this thread.
-    let is_deferred = commands::any_unset_user_event()
-        || any_waiting()
-        || call.thread.in_callback.get()
-        || plan.memory.has_live_sharing();
-    match enqueue(call, queue, plan) {
-        Ok(job) if is_deferred => job.defer(),
-        Ok(job) => job.run(),
-        Err(code) => return call.finish_with(code),
+/// Pauses the call's queue. The regions that `work` gets are valid until it returns.
+pub fn pause(
+    call: &Call,
+    memory: &Memory,
+    waits: &[Handle],
+    work: impl FnOnce(Vec<Region>) + Send + 'static,
+) -> Result<Pause, i32> {
+    // Working at once keeps the application's frames in view.
+    let is_deferred = !may_wait(call) || memory.has_live_sharing();
+    let queue = call.subject().ok_or(cl::CL_INVALID_COMMAND_QUEUE)?;
+    let (pause, job) = enqueue(queue, memory, waits, Box::new(work))?;
+    if is_deferred {
+        job.defer();
+    } else {
+        job.run();
     }
-    call.finish_with(cl::CL_SUCCESS);
+    Ok(pause)
 }
 
-fn enqueue(call: &mut Call, queue: &Object, mut plan: Plan) -> Result<Job, i32> {
-    let (Args::clEnqueueNDRangeKernel { num_events, wait_list, event, .. }
-    | Args::clEnqueueTask { num_events, wait_list, event, .. }) = *call.args
-    else {
-        return Err(cl::CL_INVALID_OPERATION);
-    };
-    if (num_events == 0) != wait_list.is_null() {
-        return Err(cl::CL_INVALID_EVENT_WAIT_LIST);
-    }
+fn enqueue(
+    queue: &Object,
+    memory: &Memory,
+    waits: &[Handle],
+    work: Box<dyn FnOnce(Vec<Region>) + Send>,
+) -> Result<(Pause, Job), i32> {
     let context = queue.context().ok_or(cl::CL_INVALID_CONTEXT)?.handle();
     let gate = driver::create(|errcode| Args::clCreateUserEvent { context, errcode })?;
     let gate = Gate { event: Owned::new(ObjectKind::Event, gate), status: cl::CL_COMPLETE };
     let order = queue.queue().map(|state| state.order.clone()).unwrap_or_default();
     let _together = order.lock();
-    let (queue, mut windows) = (queue.handle(), plan.memory.windows());
-    let waits: Vec<Handle> = wait_list.items(num_events).collect();
-    let (opened, outcome) = open(queue, &mut windows, &waits);
+    let (queue, mut windows) = (queue.handle(), memory.windows());
+    let (opened, outcome) = open(queue, &mut windows, waits);
     let closed = close(queue, &windows[..opened.len()], opened.last(), &gate);
     outcome?;
     let ready = match opened.last() {
         Some(last) => Owned::retain_event(last.handle()),
-        None => Window::placeholder(queue, context, &waits)?,
+        None => Window::placeholder(queue, context, waits)?,
     };
-    let done = match closed? {
-        Some(done) => done,
+    let last = match closed? {
+        Some(last) => last,
         None => Window::placeholder(queue, context, &[ready.handle(), gate.event.handle()])?,
     };
-    plan.launch.regions = plan.memory.regions(&windows);
     let first = opened.into_iter().next().unwrap_or_else(|| Owned::retain_event(ready.handle()));
-    call.stand_in = Some(Box::new(StandIn { first }));
-    if !event.is_null() {
-        event.set(done.into_handle());
-    }
-    Ok(Job { plan, ready, gate })
+    Ok((Pause { first, last }, Job { work, regions: memory.regions(&windows), ready, gate }))
 }
 
 /// Each command waits for the one before, since the queue may be out of order. After a failure, the
@@ -131,7 +133,7 @@ fn close(
 impl Job {
     fn run(mut self) {
         match driver::wait(&[self.ready.handle()]) {
-            Ok(()) => host::run(&self.plan),
+            Ok(()) => (self.work)(self.regions),
             // The unmaps wait for the maps, so they fail too, as the launch would have.
             Err(code) => self.gate.status = code.min(cl::CL_COMPLETE),
         }
@@ -154,7 +156,7 @@ impl Job {
     }
 }
 
-/// The engine must not run on a driver's thread, which other commands need.
+/// The work must not be done on a driver's thread, which other commands need.
 unsafe extern "C" fn on_ready(_event: Handle, _status: i32, job: *mut Job) {
     // SAFETY: this is called once, with the job that `defer` gave.
     let job = unsafe { Box::from_raw(job) };

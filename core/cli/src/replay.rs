@@ -1,0 +1,62 @@
+//! `clgdb replay`: runs or debugs this very program, as a stand-in for the launch's application.
+
+use std::ffi::{CString, OsString, c_char};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Error, Result};
+use clgdb_capture::sim::{self, Sim};
+use clgdb_model::paths::Part;
+
+use crate::options::Options;
+use crate::{debugger, run};
+
+/// The hidden command that the stand-in runs.
+pub const STAND_IN: &str = "replay-here";
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("in_debugger").args(["gdb", "lldb"]))]
+pub struct Arguments {
+    /// Stop on the kernel's first line in gdb
+    #[arg(long)]
+    gdb: bool,
+    /// Stop on the kernel's first line in LLDB
+    #[arg(long)]
+    lldb: bool,
+    #[command(flatten)]
+    start: debugger::Start,
+    /// A .clcap file, or one of Oclgrind's .sim files. Replaying runs its code
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    file: PathBuf,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn replay(Arguments { gdb, lldb, mut start, file, mut options }: Arguments) -> Result<ExitCode> {
+    let checked =
+        if sim::is_sim(&file) { Sim::open(&file).map(drop) } else { clgdb_capture::check(&file).map(drop) };
+    checked.map_err(Error::msg)?;
+    let program = Part::Program.find().map_err(Error::msg)?;
+    let command: Vec<OsString> = vec![program.into(), STAND_IN.into(), file.into()];
+    if !gdb && !lldb {
+        return run::replay(command, options);
+    }
+    options.prefer("check", "all");
+    if start.commands.is_empty() {
+        start.commands = vec!["cl break kernel *".into(), "run".into()];
+    }
+    let arguments = debugger::Arguments { start, command, options };
+    if gdb { debugger::gdb(arguments) } else { debugger::lldb(arguments) }
+}
+
+/// The library is preloaded in this process, and does the work.
+pub fn stand_in(file: &Path) -> Result<ExitCode> {
+    let (this, file) = (libloading::os::unix::Library::this(), CString::new(file.as_os_str().as_bytes())?);
+    // SAFETY: the library defines the function with this type, and it takes a C string.
+    let status = unsafe {
+        let replay = this.get::<unsafe extern "C" fn(*const c_char) -> i32>("clgdb_replay");
+        replay.context("clgdb's library is not in this process; use `clgdb replay`")?(file.as_ptr())
+    };
+    Ok((status as u8).into())
+}

@@ -1,0 +1,215 @@
+//! Gives the application the middle of a larger buffer, and hides that from it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use clgdb_api::{Args, Entry, Handle, Ptr, Word};
+use clgdb_model::finding::Kind;
+use clgdb_model::object::ObjectKind;
+use opencl_sys as cl;
+use parking_lot::Mutex;
+
+use crate::call::{Call, answer_query};
+use crate::driver::{self, Owned};
+use crate::publish::Field;
+use crate::registry::Object;
+use crate::stages::Stage;
+
+pub const PATTERN: u8 = 0xa5;
+/// The least size of a guard. It must also keep the device's alignment.
+const GUARD: u64 = 1024;
+/// The largest alignment that a device may ask for here.
+static PATTERNS: [u8; 1 << 16] = [PATTERN; _];
+const ALLOCATION: u64 = cl::CL_MEM_ALLOC_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
+
+pub struct Guards {
+    /// The larger buffer. The application's, which is part of it, keeps it alive.
+    pub whole: Handle,
+    pub size: usize,
+    pub inner_size: usize,
+    /// What each guard was last seen to hold, once it has been written.
+    seen: [Mutex<Option<Vec<u8>>>; 2],
+}
+
+/// What a buffer of the application's has, if the driver knows it as something else.
+pub enum Disguise {
+    Guarded(Arc<Guards>),
+    /// A sub-buffer of a guarded one. The driver has it as a sibling, so this keeps its parent alive.
+    Within(Owned),
+}
+
+impl Guards {
+    pub fn start(&self, is_after: bool) -> usize {
+        if is_after { self.size + self.inner_size } else { 0 }
+    }
+
+    /// Writes a guard before the first launch that could.
+    pub fn lay(&self, queue: Handle, is_after: bool) -> Option<Owned> {
+        let mut seen = self.seen[usize::from(is_after)].lock();
+        seen.is_none().then_some(())?;
+        let written = driver::enqueue(|event| Args::clEnqueueWriteBuffer {
+            queue,
+            buffer: self.whole,
+            blocking: 0,
+            offset: self.start(is_after),
+            size: self.size,
+            ptr: PATTERNS[..].into(),
+            num_events: 0,
+            wait_list: Ptr::NULL,
+            event,
+        });
+        written.inspect(|_| *seen = Some(vec![PATTERN; self.size])).ok()
+    }
+
+    /// From the first to the last byte that has changed since the guard was last seen.
+    pub fn changes(&self, is_after: bool, now: &[u8]) -> Option<Range<usize>> {
+        let mut seen = self.seen[usize::from(is_after)].lock();
+        let seen = seen.as_mut().filter(|seen| **seen != now)?;
+        let differs = |index: &usize| seen[*index] != now[*index];
+        let changed = (0..now.len()).find(differs)?..(0..now.len()).rfind(differs)? + 1;
+        seen.copy_from_slice(now);
+        Some(changed)
+    }
+}
+
+pub fn guards_of(buffer: &Object) -> Option<Arc<Guards>> {
+    match &buffer.memory()?.disguise {
+        Some(Disguise::Guarded(guards)) => Some(guards.clone()),
+        _ => None,
+    }
+}
+
+pub const CREATION: Stage = Stage {
+    watches: |entry, wishes| {
+        matches!(
+            entry,
+            Entry::clCreateBuffer | Entry::clCreateBufferWithProperties | Entry::clCreateSubBuffer
+        ) && (wishes.checks(Kind::DeviceOverrun) || wishes.directives.is_some())
+    },
+    run: |call| match *call.args {
+        Args::clCreateSubBuffer { .. } => create_within(call),
+        Args::clCreateBufferWithProperties { properties, .. } if !properties.is_null() => {}
+        Args::clCreateBuffer { flags, size, host_ptr, .. }
+        | Args::clCreateBufferWithProperties { flags, size, host_ptr, .. } => {
+            create_guarded(call, flags as u64, size, host_ptr);
+        }
+        _ => {}
+    },
+};
+
+fn sub_buffer(buffer: Handle, flags: u64, region: [usize; 2]) -> Result<Handle, i32> {
+    driver::create(|errcode| Args::clCreateSubBuffer {
+        buffer,
+        flags: flags as usize,
+        buffer_create_type: cl::CL_BUFFER_CREATE_TYPE_REGION as usize,
+        buffer_create_info: Ptr::from(&region).cast(),
+        errcode,
+    })
+}
+
+/// If anything fails, the application's own call goes to the driver, and gets its own answer.
+fn create_guarded(call: &mut Call, flags: u64, inner_size: usize, initial: Ptr<u8>) -> Option<()> {
+    let is_plain =
+        flags & cl::CL_MEM_USE_HOST_PTR == 0 && (flags & cl::CL_MEM_COPY_HOST_PTR == 0) == initial.is_null();
+    let context =
+        call.subject().filter(|_| is_plain && inner_size > 0 && call.config.checks(Kind::DeviceOverrun))?;
+    let devices = context.context_devices().into_iter().filter_map(Object::device);
+    let (size, most) = devices.fold((GUARD, u64::MAX), |(size, most), device| {
+        (size.max(device.base_address_alignment), most.min(device.max_allocation_size))
+    });
+    let size = Some(size as usize).filter(|size| *size <= PATTERNS.len())?;
+    let whole_size = inner_size.checked_add(2 * size).filter(|whole| *whole as u64 <= most)?;
+    let contents = initial
+        .bytes(inner_size)
+        .map_or_else(Vec::new, |bytes| [&PATTERNS[..size], bytes, &PATTERNS[..size]].concat());
+    let whole = driver::create(|errcode| Args::clCreateBuffer {
+        context: context.handle(),
+        flags: (flags & ALLOCATION | cl::CL_MEM_READ_WRITE) as usize,
+        size: whole_size,
+        host_ptr: contents[..].into(),
+        errcode,
+    });
+    let whole = Owned::new(ObjectKind::Buffer, whole.ok()?);
+    let inner = sub_buffer(whole.handle(), flags & !ALLOCATION, [size, inner_size]).ok()?;
+    let guards = Guards { whole: whole.handle(), size, inner_size, seen: Default::default() };
+    let object = call.thread.registry.add(ObjectKind::Buffer, inner, Some(context), call.stack, |object| {
+        object.describe_disguised(call, (inner_size, 0), flags, Disguise::Guarded(Arc::new(guards)));
+    });
+    call.created = Some(object);
+    call.answer(inner.word());
+    Some(())
+}
+
+/// A driver makes no sub-buffer of a sub-buffer, so it is made of the larger buffer.
+fn create_within(call: &mut Call) {
+    let Args::clCreateSubBuffer { buffer, flags, buffer_create_type, buffer_create_info, .. } = *call.args
+    else {
+        return;
+    };
+    let Some((parent, guards)) = call.subject().and_then(|parent| Some((parent, guards_of(parent)?))) else {
+        return;
+    };
+    let region = buffer_create_info.cast::<[usize; 2]>().get();
+    let fits =
+        |[origin, size]: &[usize; 2]| origin.checked_add(*size).is_some_and(|end| end <= guards.inner_size);
+    let Some([origin, size]) =
+        region.filter(fits).filter(|_| buffer_create_type as u32 == cl::CL_BUFFER_CREATE_TYPE_REGION)
+    else {
+        return call.finish_with(cl::CL_INVALID_VALUE);
+    };
+    let Some(inherited) = parent.flags_for_sub_buffer(flags as u64) else {
+        return call.finish_with(cl::CL_INVALID_VALUE);
+    };
+    match sub_buffer(guards.whole, inherited, [guards.size + origin, size]) {
+        Ok(handle) => {
+            driver::call(&Args::clRetainMemObject { memobj: buffer });
+            let disguise = Disguise::Within(Owned::new(ObjectKind::Buffer, buffer));
+            let flags = inherited | parent.record.flags.get() & ALLOCATION;
+            call.created = Some(call.thread.registry.add(
+                ObjectKind::Buffer,
+                handle,
+                Some(parent),
+                call.stack,
+                |object| {
+                    object.describe_disguised(call, (size, origin), flags, disguise);
+                },
+            ));
+            call.answer(handle.word());
+        }
+        Err(code) => call.finish_with(code),
+    }
+}
+
+pub const QUERIES: Stage = Stage {
+    watches: |entry, wishes| {
+        entry == Entry::clGetMemObjectInfo
+            && (wishes.checks(Kind::DeviceOverrun) || wishes.directives.is_some())
+    },
+    run: |call| {
+        let Args::clGetMemObjectInfo {
+            param_name, param_value_size, param_value, param_value_size_ret, ..
+        } = *call.args
+        else {
+            return;
+        };
+        let Some(buffer) = call.subject() else { return };
+        let parent = match buffer.memory().as_ref().and_then(|state| state.disguise.as_ref()) {
+            Some(Disguise::Guarded(_)) => Handle::NULL,
+            Some(Disguise::Within(parent)) => parent.handle(),
+            None => return,
+        };
+        let answer = match param_name as u32 {
+            cl::CL_MEM_FLAGS => buffer.record.flags.get(),
+            cl::CL_MEM_OFFSET => buffer.record.offset.get(),
+            cl::CL_MEM_ASSOCIATED_MEMOBJECT => parent.word() as u64,
+            cl::CL_MEM_HOST_PTR => 0,
+            _ => return,
+        };
+        call.finish_with(answer_query(
+            &answer.to_ne_bytes(),
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        ));
+    },
+};

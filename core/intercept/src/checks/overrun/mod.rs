@@ -1,0 +1,163 @@
+//! device-overrun: guard bytes around each buffer on the real device, read back after each launch.
+
+pub mod buffers;
+
+use std::sync::Arc;
+
+use clgdb_api::{Args, Entry, Handle, Ptr};
+use clgdb_model::finding::{Finding, KernelContext, Kind};
+use clgdb_model::object::ObjectId;
+use clgdb_model::text::{byte_size, counted};
+use opencl_sys as cl;
+
+use crate::call::Call;
+use crate::driver::{self, Owned};
+use crate::launch::{self, event};
+use crate::stack::Stack;
+use crate::stages::Stage;
+use crate::track::completion::{self, Followed, Ledger};
+use crate::track::{access, commands};
+use buffers::{Guards, PATTERN};
+
+/// One guard, as a launch left it.
+struct Reading {
+    guards: Arc<Guards>,
+    is_after: bool,
+    /// The driver writes it.
+    bytes: Box<[u8]>,
+    buffer: ObjectId,
+    created: Option<Stack>,
+    parameter: String,
+}
+
+struct Inspection {
+    context: KernelContext,
+    readings: Vec<Reading>,
+}
+
+static INSPECTIONS: Ledger<Inspection> = Ledger::new();
+
+/// Only a launch that goes to the device gets this far.
+pub const LAUNCHES: Stage = Stage {
+    watches: |entry, wishes| {
+        matches!(entry, Entry::clEnqueueNDRangeKernel | Entry::clEnqueueTask)
+            && wishes.checks(Kind::DeviceOverrun)
+    },
+    run: inspect_after,
+};
+
+pub const VERDICTS: Stage = Stage {
+    watches: |entry, wishes| completion::may_reveal(entry) && wishes.checks(Kind::DeviceOverrun),
+    run: |call| {
+        call.proceed();
+        sweep(call);
+    },
+};
+
+fn inspect_after(call: &mut Call) {
+    let (mut readings, Some(context), Ok(mut waits)) =
+        (readings(call), launch::context_of(call), event::waits(call))
+    else {
+        return;
+    };
+    let Some(queue) = call.subject().map(|queue| queue.handle()).filter(|_| !readings.is_empty()) else {
+        return;
+    };
+    let laid: Vec<Owned> =
+        readings.iter().filter_map(|reading| reading.guards.lay(queue, reading.is_after)).collect();
+    waits.extend(laid.iter().map(Owned::handle));
+    event::surround(call, &waits, |call| call.proceed(), |call, launched| {
+        let mut last = Owned::retain_event(launched);
+        // After a failure the readings still must outlive the reads that were enqueued.
+        let outcome = readings.iter_mut().try_for_each(|reading| {
+            last = reading.enqueue(queue, last.handle())?;
+            Ok(())
+        });
+        INSPECTIONS.add(call, Owned::retain_event(last.handle()), Inspection { context, readings });
+        outcome.map(|()| last)
+    });
+    if INSPECTIONS.is_crowded() {
+        sweep(call);
+    }
+}
+
+fn readings(call: &Call) -> Vec<Reading> {
+    let mut readings: Vec<Reading> = Vec::new();
+    for used in access::uses(call).into_iter().filter(|used| used.writes) {
+        let root = used.object.root().0;
+        let Some(guards) =
+            buffers::guards_of(root).filter(|_| readings.iter().all(|known| known.buffer != root.id()))
+        else {
+            continue;
+        };
+        let parameter = parameter_holding(call, used.object.id()).unwrap_or_default();
+        readings.extend([false, true].map(|is_after| Reading {
+            bytes: vec![PATTERN; guards.size].into(),
+            guards: guards.clone(),
+            is_after,
+            buffer: root.id(),
+            created: root.created(),
+            parameter: parameter.clone(),
+        }));
+    }
+    readings
+}
+
+fn parameter_holding(call: &Call, buffer: ObjectId) -> Option<String> {
+    let kernel = commands::launched_kernel(call)?.kernel()?;
+    let index =
+        kernel.arguments.iter().position(|argument| argument.object.is_some_and(|it| it.id == buffer))?;
+    let name = kernel.parameter(index).map_or(String::new(), |parameter| format!(" ({})", parameter.name));
+    Some(format!("its argument {index}{name}"))
+}
+
+impl Reading {
+    fn enqueue(&mut self, queue: Handle, after: Handle) -> Result<Owned, i32> {
+        driver::enqueue(|event| Args::clEnqueueReadBuffer {
+            queue,
+            buffer: self.guards.whole,
+            blocking: 0,
+            offset: self.guards.start(self.is_after),
+            size: self.bytes.len(),
+            ptr: Ptr::from(&mut self.bytes[..]),
+            num_events: 1,
+            wait_list: (&after).into(),
+            event,
+        })
+    }
+
+    fn finding(&self) -> Option<Finding> {
+        let changed = self.guards.changes(self.is_after, &self.bytes)?;
+        let (buffer, size) = (self.buffer, byte_size(self.guards.inner_size as u64));
+        let place = match self.is_after {
+            true => format!("up to {} past the end", counted(changed.end as u64, "byte")),
+            false => format!(
+                "up to {} before the start",
+                counted((self.bytes.len() - changed.start) as u64, "byte")
+            ),
+        };
+        let mut finding = Finding::new(
+            Kind::DeviceOverrun,
+            format!("the launch wrote {place} of {buffer} ({size}), {}", self.parameter),
+        );
+        finding.related.extend(self.created.map(|stack| stack.related(format!("{buffer} was created here"))));
+        finding.help =
+            Some("`--check out-of-bounds` runs the launch on the engine, and names the kernel's line".into());
+        Some(finding)
+    }
+}
+
+fn sweep(call: &mut Call) {
+    INSPECTIONS.sweep(|inspection: &Followed<Inspection>| {
+        match inspection.status() {
+            cl::CL_COMPLETE => {}
+            // Its queue was released, and the driver may still write the readings.
+            1.. => return std::mem::forget(INSPECTIONS.matching(|other| std::ptr::eq(other, inspection))),
+            _ => return,
+        }
+        for finding in inspection.readings.iter().filter_map(Reading::finding) {
+            let (kernel, name) = (Some(inspection.context.clone()), Some(inspection.entry.name().into()));
+            call.report_at(inspection.stack, Finding { kernel, call: name, ..finding });
+        }
+    });
+}

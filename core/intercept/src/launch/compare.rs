@@ -1,0 +1,74 @@
+//! `--compare`: runs a launch on the engine, takes its results back, and then lets the device run it.
+
+use std::sync::{Arc, OnceLock};
+
+use clgdb_capture::Bytes;
+use clgdb_engine::{Region, Unsupported};
+
+use super::difference::{Comparison, Results};
+use super::pause::pause;
+use super::plan::Plan;
+use super::snapshot::Layout;
+use super::{event, host, unsupported};
+use crate::call::Call;
+use crate::report;
+
+/// The launch as the engine ran it, and the memory that it left.
+type Trial = (Plan, Vec<Bytes>);
+
+pub fn run(call: &mut Call, mut plan: Plan, tolerance: f64) -> Result<(), i32> {
+    plan.is_trial = true;
+    let local_size_was_open = call.word("local_work_size") == Some(0);
+    let (memory, trial) = (plan.memory.clone(), Arc::new(OnceLock::new()));
+    let tried = trial.clone();
+    let before = pause(call, &memory, &event::waits(call)?, move |regions| {
+        try_on_engine(plan, regions).map(|outcome| tried.get_or_init(|| outcome));
+    })?;
+    let compare = move |regions: Vec<Region>| {
+        if let Some(trial) = trial.get() {
+            report_difference(trial, &regions, tolerance, local_size_was_open);
+        }
+    };
+    let follow = |call: &mut Call, launched| Ok(pause(call, &memory.read_only(), &[launched], compare)?.last);
+    event::surround(call, &[before.last.handle()], |call| call.proceed(), follow);
+    Ok(())
+}
+
+fn try_on_engine(mut plan: Plan, regions: Vec<Region>) -> Option<Trial> {
+    let layout = Layout::of(&regions);
+    plan.launch.regions = regions;
+    // SAFETY: the regions are valid during a pause.
+    let mut copy = match unsafe { layout.copy() } {
+        Ok(copy) => copy,
+        Err(reason) => {
+            report::submit(unsupported(&plan.context, &Unsupported(reason)), plan.stack);
+            return None;
+        }
+    };
+    let has_ended = host::run(&plan);
+    // SAFETY: as above. Only memory that the kernel has just written is written.
+    unsafe { layout.exchange(&mut copy) };
+    has_ended.then_some((plan, copy))
+}
+
+fn report_difference(
+    (plan, on_engine): &Trial,
+    regions: &[Region],
+    tolerance: f64,
+    local_size_was_open: bool,
+) {
+    let Ok(interface) = plan.program.interface() else { return };
+    let Some(signature) = interface.kernel(&plan.context.name) else { return };
+    let layout = Layout::of(regions);
+    let results = [
+        // SAFETY: the regions are valid during a pause.
+        Results { whose: "on the device", memory: unsafe { layout.memory() } },
+        Results { whose: "on the engine", memory: on_engine.iter().map(|bytes| &**bytes).collect() },
+    ];
+    let (arguments, views) = (&plan.launch.arguments, &layout.views);
+    if let Some(fault) =
+        (Comparison { signature, arguments, views, tolerance, local_size_was_open, results }).fault()
+    {
+        report::submit(host::complete(plan, fault), plan.stack);
+    }
+}

@@ -1,0 +1,81 @@
+"""--compare and device-overrun: the checks that look at what the real device did."""
+
+import pytest
+
+from support.programs import PROGRAMS, marked_line
+
+SOURCE = PROGRAMS / "on_device.c"
+# Only PoCL defines the macro, so it stands in for a driver that computes something else.
+DEVICE_DIFFERS = """
+#ifdef POCL_DEVICE_ADDRESS_BITS
+    out[i] *= i == 2 ? 1.001f : i == 40 ? 2.0f : 1.0f;
+#endif
+"""
+
+
+@pytest.fixture
+def launch(build, clgdb, tmp_path):
+    def run(body, items=64, *rest, options=None):
+        kernel = tmp_path / "work.cl"
+        start = "kernel void work(global float *out, global const float *in) {\n    int i = get_global_id(0);\n"
+        kernel.write_text(f"{start}{body}\n}}\n")
+        command = [build(SOURCE), kernel, items, *rest]
+        return clgdb.bare(*command) if options is None else clgdb.run(*command, options=options)
+
+    return run
+
+
+def test_equal_results_give_no_finding_and_print_once(launch):
+    body = 'out[i] = sin(in[i]) * 3.0f + 0.1f; if (i == 0) printf("hello\\n");'
+    result = launch(body, options=["--compare"])
+    assert (result.status, result.kinds) == (0, []), result.stderr
+    assert result.stdout == launch(body).stdout
+    assert "1 launch ran on both the engine and the device" in result.stderr
+
+
+def test_a_difference_is_named_and_the_program_gets_the_devices_results(launch):
+    result = launch(f"out[i] = in[i];{DEVICE_DIFFERS}", options=["--compare"])
+    finding = result.only("device-mismatch")
+    assert finding["message"] == "out[2] is 2.002 on the device and 2 on the engine; 2 of 64 elements differ"
+    assert "worst: out[40] is 80 on the device and 40 on the engine" in finding["detail"]
+    assert (result.status, result.stdout[:10]) == (66, "0 1 2.002\n")
+
+
+def test_the_tolerance_is_relative(launch):
+    result = launch(f"out[i] = in[i];{DEVICE_DIFFERS}", options=["--compare=0.01"])
+    assert "1 of 64 elements differ" in result.only("device-mismatch")["message"]
+
+
+@pytest.mark.parametrize("scenario", ["user_event", "out_of_order", "sub_buffers", "event_facts", "images"])
+@pytest.mark.parametrize("option", ["--compare", "--check=device-overrun"])
+def test_queues_behave_as_before(scenario, option, build, clgdb):
+    result = clgdb.run(build("tests/programs/engine_queues.c"), scenario, options=["--check=no-leak", option])
+    assert (result.status, result.stdout, result.kinds) == (0, "ok\n", []), result.stderr
+
+
+OVERRUN = ["--check", "host,device-overrun"]
+
+
+@pytest.mark.parametrize(
+    ("body", "items", "rest", "place"),
+    [
+        ("out[i] = 1;", 72, [], "up to 32 bytes past the end of buffer#1 (256 bytes)"),
+        ("out[i - 2] = 1;", 64, [], "up to 8 bytes before the start of buffer#1 (256 bytes)"),
+        ("out[i] = 1;", 65, ["", "parts"], "up to 4 bytes past the end of buffer#1 (512 bytes)"),
+    ],
+)
+def test_a_write_just_outside_a_buffer_is_blamed_on_its_launch(body, items, rest, place, launch):
+    result = launch(body, items, *rest, options=OVERRUN)
+    finding = result.only("device-overrun")
+    assert finding["message"] == f"the launch wrote {place}, its argument 0 (out)"
+    assert finding["location"]["line"] == marked_line(SOURCE)
+    assert (finding["kernel"]["name"], finding["kernel"]["launch"]) == ("work", 1)
+    assert "1 launch ran on the device" in result.stderr
+
+
+@pytest.mark.parametrize("rest", [[], ["", "parts"]])
+def test_guarded_buffers_look_unchanged(rest, launch):
+    result = launch("out[i] = in[i] + 5;", 64, *rest, options=OVERRUN)
+    assert (result.status, result.kinds) == (0, []), result.stderr
+    assert result.stdout == launch("out[i] = in[i] + 5;", 64, *rest).stdout
+    assert result.stdout.startswith("5 6 7\n")
