@@ -24,6 +24,24 @@ echo \n=== The debugger's own commands go on from there.\n
 try "next"
 try "print status"
 
+echo \n=== A kernel stops in any work-item, and is stepped like host code, over barriers too.\n
+try "cl break blur.cl:18 item 9,3"
+try "continue"
+try "next"
+try "print here"
+try "print get_group_id(0)"
+try "until 24"
+try "info locals"
+
+echo \n=== The rest of the work-group is in view, and the work-item can go backwards.\n
+try "cl items"
+try "cl print sum / 9"
+try "cl back 4"
+try "print sum"
+try "cl item 10,3"
+try "print sum"
+try "cl delete 3"
+
 echo \n=== Buffers have the type of the kernel's parameter.\n
 try "cl read blur.src 0..16"
 try "cl break call clReleaseMemObject"
@@ -33,5 +51,5 @@ try "cl read output 192..208"
 try "cl stats output"
 try "cl find output 192..208 > 5"
 try "cl save output shape 64x40 target/examples/blurred.png"
-try "cl delete 3"
+try "cl delete 4"
 try "continue"

@@ -23,7 +23,7 @@ def test_a_named_work_item_is_stepped_and_changed(launch):
     assert "work-item 70 of ramp, launch 1 (group 4, local id 6)" in session.run()
     place = session.where()
     assert (place.function, place.file, place.line) == ("ramp", "kernels.cl", line("ramp"))
-    assert len(re.findall(r"#\d+", session.backtrace())) == 1
+    assert len(re.findall(r"(?m)(?:^|frame )#\d+", session.backtrace())) == 1
     assert (session.value("get_global_id(0)"), session.value("get_local_size(0)")) == ("70", "16")
     assert set(re.findall(r"item (\d+)", session.threads())) == {str(item) for item in range(64, 80)}
     for label in ("ramp-load", "ramp-for"):

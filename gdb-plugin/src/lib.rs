@@ -90,10 +90,8 @@ impl Inspector {
         self.with(py, |context| context.remove_hidden_breakpoint(number))
     }
 
-    fn set_plain_breakpoints(&self, py: Python, described: &str, describe_as_c: bool) -> PyResult<()> {
-        self.with(py, |context| {
-            context.set_plain_breakpoints(serde_json::from_str(described)?, describe_as_c)
-        })
+    fn set_plain_breakpoints(&self, py: Python, described: &str, is_lldb: bool) -> PyResult<()> {
+        self.with(py, |context| context.set_plain_breakpoints(serde_json::from_str(described)?, is_lldb))
     }
 
     fn doubt_plain_breakpoints(&self, py: Python) -> PyResult<()> {

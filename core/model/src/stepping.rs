@@ -170,6 +170,8 @@ pub struct Stepping {
     pub plain_breakpoints: Vec<PlainBreakpoint>,
     /// The debugger shows no variables of OpenCL C, so kernels are to be described as C.
     pub describe_as_c: bool,
+    /// The debugger gives a step up when its thread ends.
+    pub keep_stepped_thread: bool,
     /// The debugger does not hear of changes to its breakpoints, and wants to look before the next launch.
     pub may_be_stale: bool,
     /// The ones that the process is not known to have seen, in order, each with a rising number.

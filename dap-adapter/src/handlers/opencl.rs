@@ -98,7 +98,11 @@ impl Session {
             let total = match self.debugger()?.cl::<Value>(None, &format!("info {list} 0..0")).await {
                 Ok(empty) => empty["total"].as_u64().unwrap_or(0),
                 Err(why) => {
-                    return Ok(vec![Row { name: "unknown".into(), value: why.to_string(), ..Row::default() }]);
+                    return Ok(vec![Row {
+                        name: "unknown".into(),
+                        value: why.to_string(),
+                        ..Row::default()
+                    }]);
                 }
             };
             let node = Some(Node::Elements(Sequence::List(list), 0..total));

@@ -64,7 +64,9 @@ pub unsafe fn run(
     let stage = Stage::new(setting, &edits)?;
     let mut live = Live::new(setting, &edits, &output);
     let outcome = survey::offering(&session, || session.perform(pass, &stage, &mut live));
-    stage.dismiss(live.stepped_off);
+    let keeps_thread =
+        debugger.directives().is_some_and(|directives| directives.stepping.keep_stepped_thread);
+    stage.dismiss(live.stepped_off.filter(|_| keeps_thread));
     Item::forget_current();
     outcome.map(|()| if live.stepped_off.is_some() { Ending::SteppedOff } else { Ending::Unwatched })
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Instant;
 
-use clgdb_model::stepping::{Sample, Standpoint, Survey};
+use clgdb_model::stepping::{Message, Sample, Standpoint, Survey};
 use clgdb_model::types::Type;
 
 use super::Setting;
@@ -41,6 +41,7 @@ pub unsafe fn survey(from: &Standpoint, expression: &str, deadline: Instant) -> 
     };
     let (session, shown) = shown.ok_or("the program is not stopped in a kernel")?;
     let position = Position::of(from, shown).ok_or("that work-item is not in the group in focus")?;
+    note_fresh_edits(session, shown);
     // SAFETY: the memory is the launch's.
     let present = unsafe { Snapshot::take(session.checkpoints.borrow().memory()) };
     let present = present.ok_or("the program has no memory left for a copy of the launch's buffers")?;
@@ -49,6 +50,17 @@ pub unsafe fn survey(from: &Standpoint, expression: &str, deadline: Instant) -> 
     // SAFETY: as above, and nothing else runs.
     unsafe { present.restore() };
     outcome.map_err(|Aborted(why)| why)
+}
+
+/// The launch hears of the changes made at this stop only when it goes on. To make one twice does no harm.
+fn note_fresh_edits(session: &Session, shown: &Stage) {
+    let debugger = session.setting.debugger;
+    let messages = debugger.directives().into_iter().flat_map(|directives| &directives.stepping.messages);
+    for (_, message) in messages.filter(|(number, _)| *number > debugger.record().handled.load(Acquire)) {
+        if let Message::Edit { item, address, bytes } = message {
+            session.edits.add(shown, *item, *address as usize, bytes);
+        }
+    }
 }
 
 struct Surveyor<'s, 'a> {

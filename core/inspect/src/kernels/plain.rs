@@ -18,15 +18,16 @@ pub struct Described {
 }
 
 impl Context<'_> {
-    /// `describe_as_c` is for a debugger that shows no variables of OpenCL C.
-    pub fn set_plain_breakpoints(&self, described: Vec<Described>, describe_as_c: bool) -> Result<()> {
+    /// `is_lldb` chooses the ways in which the process must differ for the two debuggers.
+    pub fn set_plain_breakpoints(&self, described: Vec<Described>, is_lldb: bool) -> Result<()> {
         let plain = described.into_iter().filter_map(|Described { number, location, condition }| {
             Some(PlainBreakpoint { number, place: parse_location(&location)?, condition })
         });
         {
             let stepping = &mut self.remembered().directives.stepping;
             stepping.plain_breakpoints = plain.collect();
-            (stepping.describe_as_c, stepping.may_be_stale) = (describe_as_c, false);
+            (stepping.describe_as_c, stepping.keep_stepped_thread) = (is_lldb, !is_lldb);
+            stepping.may_be_stale = false;
         }
         self.send_directives()
     }

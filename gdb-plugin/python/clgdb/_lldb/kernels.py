@@ -10,10 +10,12 @@ from .. import _kernels
 from .._native import PROBE_SYMBOL, Error
 from .._plugin import Plugin, Report
 from .backend import LldbBackend
-from .support import TRAP_NAME, make_trap, published
+from .edits import Edits
+from .support import TRAP_NAME, make_trap, published, quoted
 
 _START = "__libc_start_main"
 """LLDB tells of no new breakpoint in time, so they are looked at here, and again before launches."""
+_BYTE_VECTORS = "^u?char(2|3|4|8|16)$"
 
 
 class Kernels:
@@ -24,11 +26,15 @@ class Kernels:
             program_counter=lambda: backend.frame.GetThread().GetFrameAtIndex(0).GetPC(),
             travel=self._travel,
         )
+        self._edits = Edits(plugin, backend)
         _kernels.install(plugin)
         plugin.event_handlers["launching"] = self._on_launching
         plugin.event_handlers["group-ended"] = self._on_group_ended
         target = backend.target if backend.target.IsValid() else backend.debugger.GetDummyTarget()
-        make_trap(backend, target.BreakpointCreateByName(_START), lambda _: self._on_launching(None))
+        make_trap(backend, target.BreakpointCreateByName(_START), self._on_start)
+        backend.execute(
+            f"type summary add --category clgdb -F {published(_lanes)} -x {quoted(_BYTE_VECTORS)}"
+        )
         backend.execute(f"target stop-hook add -P {published(self._stop_hook())}")
 
     def _stop_hook(self) -> type:
@@ -42,6 +48,12 @@ class Kernels:
                 return on_stop(context.GetThread())
 
         return StopHook
+
+    def _on_start(self, frame: lldb.SBFrame) -> bool:
+        # LLDB would tell of each run of the kernels' compiler.
+        signals = frame.GetThread().GetProcess().GetUnixSignals()
+        signals.SetShouldNotify(signals.GetSignalNumberFromName("SIGCHLD"), False)
+        return self._on_launching(None)
 
     def _on_launching(self, _: Report | None) -> bool:
         described = []
@@ -92,6 +104,7 @@ class Kernels:
             if _is_at_disabled_breakpoints(thread):
                 return False
             self._inspector.doubt_plain_breakpoints()
+            self._edits.follow(thread)
             return not _kernels.on_stop(self._plugin, _reason(thread))
         return True
 
@@ -113,6 +126,13 @@ class Kernels:
             backend.say(backend.execute("frame select 0").rstrip())
 
 
+def _lanes(value: lldb.SBValue, _: object) -> str:
+    """A `uchar4` as numbers, like every other vector."""
+    name, data = value.GetType().GetUnqualifiedType().GetName(), value.GetData()
+    lanes = data.uint8s if name.startswith("u") else data.sint8s
+    return "(" + ", ".join(map(str, lanes[: int(name.lstrip("uchar") or len(lanes))])) + ")"
+
+
 def _holds_kernels(module: lldb.SBModule) -> bool:
     return "clgdb" in (module.file.basename or "") and bool(module.FindSymbol(PROBE_SYMBOL).IsValid())
 
@@ -126,7 +146,10 @@ def _is_at_disabled_breakpoints(thread: lldb.SBThread) -> bool:
         target.FindBreakpointByID(id).FindLocationByID(place)
         for id, place in zip(data[::2], data[1::2], strict=True)
     ]
-    return bool(places) and all(place.IsValid() and not place.IsEnabled() for place in places)
+    is_off = (
+        it.IsValid() and not it.IsEnabled() and not it.GetBreakpoint().MatchesName(TRAP_NAME) for it in places
+    )
+    return bool(places) and all(is_off)
 
 
 def _reason(thread: lldb.SBThread) -> _kernels.Reason:

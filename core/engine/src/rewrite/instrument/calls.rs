@@ -58,7 +58,10 @@ impl Pass<'_, '_> {
     }
 
     pub(super) fn send_result(&mut self, exit: Value) {
-        self.send(&self.module.before(exit), &exit.operands(), None);
+        // Steppable code leaves a copy of a vector in registers for gdb, which nothing may follow.
+        let last = exit.block().instructions().into_iter().nth_back(1);
+        let copy = last.filter(|last| last.calls_assembly() && !last.arguments().is_empty());
+        self.send(&self.module.before(copy.unwrap_or(exit)), &exit.operands(), None);
     }
 
     /// The offset of each value's descriptor (`true`) and shadow (`false`), as far as they fit.
