@@ -60,7 +60,8 @@ def test_an_exception_in_a_hook_is_shown_and_stops_the_program(debug, build):
 def test_a_hook_that_carries_on_does_not_spoil_next(debug, build):
     session = debug(build(ERRORS))
     session.python(
-        "import clgdb\nclgdb.on_call('clSetKernelArg')(lambda call: print('hook:', clgdb.buffers()[0].read('int').shape))"
+        "import clgdb\nclgdb.on_call('clSetKernelArg')("
+        "lambda call: print('hook:', clgdb.buffers()[0].read('int').shape))"
     )
     session.break_at(ERRORS, line_of(ERRORS, "good call"))
     session.run()

@@ -107,6 +107,6 @@ def set_convenience(frame: lldb.SBFrame, name: str, value: int | str | None) -> 
         declaration = f"char ${name}[{_LONGEST_TEXT}]"
         text = (value or "").encode()[: _LONGEST_TEXT - 1].ljust(_LONGEST_TEXT, b"\0")
         assignment = "".join(f"${name}[{index}] = {byte};" for index, byte in enumerate(text))
-    if frame.EvaluateExpression(assignment, options).GetError().GetError() == lldb.eExpressionParseError:
-        frame.EvaluateExpression(declaration, options)
-        frame.EvaluateExpression(assignment, options)
+    # The declaration fails harmlessly from the second time on.
+    frame.EvaluateExpression(declaration, options)
+    frame.EvaluateExpression(assignment, options)
