@@ -1,6 +1,5 @@
 # A tour of clgdb on blur.c. scripts/demo builds that program and runs this script.
 set print thread-events off
-set print inferior-events off
 file target/examples/blur
 
 # Shows a command as if it had been typed, and runs it.

@@ -1,8 +1,6 @@
 //! A back end that is written in Python, as a [`Debugger`].
 
 use std::cell::{OnceCell, RefCell};
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 
 use clgdb_inspect::{Debugger, Error, Result};
 use pyo3::prelude::*;
@@ -17,20 +15,26 @@ pub struct Backend<'a, 'py> {
     object: &'a Bound<'py, PyAny>,
     /// The first exception that was not a `clgdb.Error`.
     exception: RefCell<Option<PyErr>>,
-    memory: OnceCell<Option<File>>,
+    local_pid: OnceCell<Option<libc::pid_t>>,
 }
 
 impl<'a, 'py> Backend<'a, 'py> {
     pub fn new(object: &'a Bound<'py, PyAny>) -> Self {
-        Backend { object, exception: RefCell::default(), memory: OnceCell::new() }
+        Backend { object, exception: RefCell::default(), local_pid: OnceCell::new() }
     }
 
     pub fn into_exception(self) -> Option<PyErr> {
         self.exception.into_inner()
     }
 
-    fn open_memory(&self) -> Option<File> {
-        File::open(format!("/proc/{}/mem", self.ask("local_pid", &[]).ok()?.as_u64()?)).ok()
+    /// Tells whether the kernel could do it.
+    fn read_directly(&self, address: u64, into: &mut [u8]) -> bool {
+        let find_pid = || serde_json::from_value(self.ask("local_pid", &[]).ok()?).ok();
+        let Some(pid) = *self.local_pid.get_or_init(find_pid) else { return false };
+        let ours = libc::iovec { iov_base: into.as_mut_ptr().cast(), iov_len: into.len() };
+        let theirs = libc::iovec { iov_base: address as *mut _, iov_len: into.len() };
+        // SAFETY: in this process it writes only `into`.
+        unsafe { libc::process_vm_readv(pid, &ours, 1, &theirs, 1, 0) == into.len() as isize }
     }
 
     fn attempt<T>(&self, work: impl FnOnce() -> PyResult<T>) -> Result<T> {
@@ -47,8 +51,7 @@ impl<'a, 'py> Backend<'a, 'py> {
 
 impl Debugger for Backend<'_, '_> {
     fn read(&self, address: u64, into: &mut [u8]) -> Result<()> {
-        let memory = (into.len() >= DIRECT_READ).then(|| self.memory.get_or_init(|| self.open_memory()));
-        if memory.and_then(Option::as_ref).is_some_and(|memory| memory.read_exact_at(into, address).is_ok()) {
+        if into.len() >= DIRECT_READ && self.read_directly(address, into) {
             return Ok(());
         }
         for (at, piece) in (address..).step_by(READ_PIECE).zip(into.chunks_mut(READ_PIECE)) {

@@ -44,7 +44,7 @@ impl Context<'_> {
             self.remembered().breakpoints.get(*number).into_iter().for_each(|listed| listed.hits += 1);
         }
         let (return_address, caller) = self.find_caller(&stack)?.unzip();
-        let text = describe(self, &event, &breakpoints, colour);
+        let text = describe(self, &event, &breakpoints, caller.as_ref(), colour);
         Ok(StopReport { event, breakpoints, hidden_breakpoints, text, caller, return_address })
     }
 
@@ -85,7 +85,13 @@ impl Context<'_> {
     }
 }
 
-fn describe(context: &Context, event: &Event, breakpoints: &[u32], colour: bool) -> String {
+/// The finding without what the debugger is about to show anyway: the caller's line, and its stack.
+fn brief(finding: &Finding, caller: Option<&Frame>) -> Finding {
+    let is_here = finding.location.is_some() && finding.location == caller.and_then(Frame::location);
+    if is_here { Finding { location: None, stack: Vec::new(), ..finding.clone() } } else { finding.clone() }
+}
+
+fn describe(context: &Context, event: &Event, breakpoints: &[u32], caller: Option<&Frame>, colour: bool) -> String {
     let who = match breakpoints {
         [] => "Python hook".into(),
         numbers => {
@@ -93,7 +99,7 @@ fn describe(context: &Context, event: &Event, breakpoints: &[u32], colour: bool)
         }
     };
     let in_full =
-        |findings: &[Finding]| findings.iter().map(|finding| render(finding, colour)).collect::<String>();
+        |findings: &[Finding]| findings.iter().map(|finding| render(&brief(finding, caller), colour)).collect::<String>();
     let text = match event {
         Event::BeforeCall(call) => {
             format!("{who}, before {}\n  {}\n", call.function, harmless(&call.to_string()))

@@ -15,10 +15,22 @@ pub fn read(id: ObjectId, offset: u64, size: u64) -> Result<Vec<u8>, String> {
     bytes
         .try_reserve_exact(size as usize)
         .map_err(|_| format!("the program has no memory left for a copy of {id}"))?;
+    prefer_huge_pages(&mut bytes);
     bytes.resize(size as usize, 0);
     let copied = transfer(object, queue.handle(), offset, Transfer::Read(&mut bytes));
     copied.map_err(|code| format!("the driver cannot read {id}: {}", error_name(code)))?;
     Ok(bytes)
+}
+
+/// Faulting in small pages would take longer than a large copy itself.
+fn prefer_huge_pages(bytes: &mut Vec<u8>) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = bytes.as_ptr().align_offset(HUGE_PAGE);
+    if let Some(aligned) = bytes.spare_capacity_mut().get_mut(skipped..).filter(|rest| rest.len() >= HUGE_PAGE) {
+        let length = aligned.len() / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the range is the vector's own, and this advice changes no contents.
+        unsafe { libc::madvise(aligned.as_mut_ptr().cast(), length, libc::MADV_HUGEPAGE) };
+    }
 }
 
 pub fn write(id: ObjectId, offset: u64, bytes: &[u8]) -> Result<(), String> {
