@@ -16,7 +16,9 @@ def steady(output):
     """The output without what differs from one run or machine to the next."""
     output = NOISE.sub("", output.replace(f"{ROOT}/", "")).expandtabs()
     output = re.sub(r'^Thread \d+ ".*" hit ', "", output, flags=re.MULTILINE)
-    return re.sub(r"process \d+", "process ...", re.sub(r"0x[0-9a-f]+", "0x...", output)).replace("-nan", "nan")
+    return re.sub(r"process \d+", "process ...", re.sub(r"0x[0-9a-f]+", "0x...", output)).replace(
+        "-nan", "nan"
+    )
 
 
 @pytest.mark.parametrize("debug", ["gdb"], indirect=True)

@@ -91,15 +91,22 @@ fn brief(finding: &Finding, caller: Option<&Frame>) -> Finding {
     if is_here { Finding { location: None, stack: Vec::new(), ..finding.clone() } } else { finding.clone() }
 }
 
-fn describe(context: &Context, event: &Event, breakpoints: &[u32], caller: Option<&Frame>, colour: bool) -> String {
+fn describe(
+    context: &Context,
+    event: &Event,
+    breakpoints: &[u32],
+    caller: Option<&Frame>,
+    colour: bool,
+) -> String {
     let who = match breakpoints {
         [] => "Python hook".into(),
         numbers => {
             format!("Breakpoint {}", joined(numbers.iter().map(|number| format!("cl#{number}")), " and "))
         }
     };
-    let in_full =
-        |findings: &[Finding]| findings.iter().map(|finding| render(&brief(finding, caller), colour)).collect::<String>();
+    let in_full = |findings: &[Finding]| {
+        findings.iter().map(|finding| render(&brief(finding, caller), colour)).collect::<String>()
+    };
     let text = match event {
         Event::BeforeCall(call) => {
             format!("{who}, before {}\n  {}\n", call.function, harmless(&call.to_string()))

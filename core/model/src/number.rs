@@ -128,6 +128,8 @@ impl fmt::Display for Number {
                 let mut same = rounded.filter(|short: &f64| f16::from_f64(*short) == value);
                 format!("{:?}", same.next().unwrap_or(value.to_f64()))
             }
+            // Written out, its zeros would pass for exact digits.
+            Number::Float(value) if value.abs() > 16_777_216.0 => format!("{value:e}"),
             Number::Float(value) => format!("{value:?}"),
             Number::Double(value) => format!("{value:?}"),
         };

@@ -56,7 +56,8 @@ struct Cell {
 }
 
 impl Cell {
-    const EMPTY: Cell = Cell { min: f64::INFINITY, max: f64::NEG_INFINITY, sum: 0.0, finite: 0, nonfinite: 0 };
+    const EMPTY: Cell =
+        Cell { min: f64::INFINITY, max: f64::NEG_INFINITY, sum: 0.0, finite: 0, nonfinite: 0 };
 
     fn add(&mut self, elements: &[u8], stride: usize, part: &Part) {
         let numbers = elements.chunks_exact(stride).map(|element| &element[part.offset..]);
@@ -109,7 +110,9 @@ impl Layout {
 fn parse_grid(word: &str) -> Result<[u64; 2]> {
     let sides = word.split_once(['x', 'X']).and_then(|(x, y)| Some([parse_count(x)?, parse_count(y)?]));
     let fits = |[x, y]: &[u64; 2]| (1..=MOST_CELLS).contains(&x.saturating_mul(*y));
-    sides.filter(fits).ok_or_else(|| error!("'{word}' is not a grid of 1 to {MOST_CELLS} cells, such as 64x16"))
+    sides
+        .filter(fits)
+        .ok_or_else(|| error!("'{word}' is not a grid of 1 to {MOST_CELLS} cells, such as 64x16"))
 }
 
 fn take_layout(context: &Context, arguments: &mut Arguments, view: &View) -> Result<(Layout, Vec<Part>)> {
@@ -146,7 +149,8 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
             (index, piece) = (index + count as u64, &piece[count * stride..]);
         }
     })?;
-    let each = |figure: fn(&Cell) -> f64| cells.iter().map(|it| (it.finite > 0).then(|| figure(it))).collect();
+    let each =
+        |figure: fn(&Cell) -> f64| cells.iter().map(|it| (it.finite > 0).then(|| figure(it))).collect();
     Answer::of(Overview {
         type_name: view.element.to_string(),
         object: view.source.name,
@@ -189,7 +193,9 @@ mod tests {
 
     #[test]
     fn every_element_has_a_cell_within_the_grid_asked_for() {
-        for (length, row_length) in (1..200).flat_map(|length| [None, Some(1), Some(7), Some(500)].map(|row| (length, row))) {
+        for (length, row_length) in
+            (1..200).flat_map(|length| [None, Some(1), Some(7), Some(500)].map(|row| (length, row)))
+        {
             let layout = Layout::new(length, row_length, [4, 3]);
             let [width, height] = layout.grid;
             assert!(width <= 4 && height <= 3, "{layout:?}");

@@ -44,7 +44,9 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let all = parts(&view.element);
     let path = &lane_by_name(path, &all).unwrap_or_else(|| path.into());
     let is_under = |part: &&Part| {
-        part.path.strip_prefix(path.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        part.path
+            .strip_prefix(path.as_str())
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     };
     let chosen: Vec<_> = all.iter().filter(is_under).collect();
     let is_one_field = chosen.iter().all(|part| part.field == chosen[0].field);

@@ -26,7 +26,9 @@ pub fn read(id: ObjectId, offset: u64, size: u64) -> Result<Vec<u8>, String> {
 fn prefer_huge_pages(bytes: &mut Vec<u8>) {
     const HUGE_PAGE: usize = 2 << 20;
     let skipped = bytes.as_ptr().align_offset(HUGE_PAGE);
-    if let Some(aligned) = bytes.spare_capacity_mut().get_mut(skipped..).filter(|rest| rest.len() >= HUGE_PAGE) {
+    if let Some(aligned) =
+        bytes.spare_capacity_mut().get_mut(skipped..).filter(|rest| rest.len() >= HUGE_PAGE)
+    {
         let length = aligned.len() / HUGE_PAGE * HUGE_PAGE;
         // SAFETY: the range is the vector's own, and this advice changes no contents.
         unsafe { libc::madvise(aligned.as_mut_ptr().cast(), length, libc::MADV_HUGEPAGE) };
