@@ -40,7 +40,7 @@ pub fn stop_at(event: Event, breakpoints: Vec<u32>, stack: &[u64]) {
     clgdb_stop(blob.address());
 }
 
-/// Gives a debugger the chance to write its directives before the first call.
+/// Gives a debugger the chance to write its directives, as before the first call.
 pub fn announce() {
     stop(Event::Attached, Vec::new(), Stack::empty());
 }
@@ -95,6 +95,10 @@ pub fn breaks_on_finding(trigger: &Trigger, reported: &Reported) -> bool {
 /// Explains a call that failed, and stops for that or for the findings that the call brought.
 #[cold]
 pub fn after_call(call: &mut Call) {
+    if config::current().directives.is_none() {
+        // LLDB tells its plugin nothing when it attaches to a running process.
+        announce();
+    }
     let failed = call.code() != CL_SUCCESS;
     let is_probing = failed && checks::api_error::explain(call);
     let News { findings, failed_command, .. } = std::mem::take(call.news());
