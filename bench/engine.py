@@ -41,7 +41,9 @@ class Bench:
         environment = {**os.environ, "CLGDB_CACHE_DIR": str(self.folder / "cache")}
         command = [*launcher, str(self.folder / program), *arguments]
         start = time.perf_counter()
-        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
+        with subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        ) as child:
             assert child.stdout
             output = child.stdout.read().decode()
             _, status, usage = os.wait4(child.pid, 0)
@@ -62,7 +64,8 @@ def compare(names: tuple[str, str], first: dict[str, float], second: dict[str, f
     ratios = {name: first[name] / second[name] for name in first}
     for name, ratio in ratios.items():
         print(f"{name:16}{first[name] * 1e3:9.1f} ms{second[name] * 1e3:9.1f} ms{ratio:8.1f}x")
-    print(f"{'geometric mean of the kernels':40}{geometric_mean(ratios[name] for name in first if name != WHOLE):8.1f}x")
+    mean = geometric_mean(ratios[name] for name in first if name != WHOLE)
+    print(f"{'geometric mean of the kernels':40}{mean:8.1f}x")
 
 
 def speed(bench: Bench) -> None:
@@ -88,16 +91,24 @@ def memory(bench: Bench) -> None:
     for launcher in ([], bench.clgdb()):
         bench.once(launcher, "kernels", "1", "saxpy")
     for scale in (5, 50, 512):
-        bare, checked = (bench.once(launcher, "kernels", str(scale), "saxpy") for launcher in ([], bench.clgdb()))
+        bare, checked = (
+            bench.once(launcher, "kernels", str(scale), "saxpy") for launcher in ([], bench.clgdb())
+        )
         size = scale * SAXPY_BYTES
         each = (checked.peak_bytes - bare.peak_bytes) / size
-        print(f"{size >> 20:5} MiB of buffers{checked.seconds['saxpy']:8.3f} s{each:6.1f} bytes for each byte")
+        print(
+            f"{size >> 20:5} MiB of buffers{checked.seconds['saxpy']:8.3f} s{each:6.1f} bytes for each byte"
+        )
 
 
 def launches(bench: Bench) -> None:
     """Building and first launching a kernel of 200 lines; and a small launch with its wait"""
     print(f"{'':16}{'first':>12}{'cached':>12}{'small':>12}")
-    launchers = {"driver": [], "no checks": bench.clgdb("--engine", "--check", "none"), "all checks": bench.clgdb()}
+    launchers = {
+        "driver": [],
+        "no checks": bench.clgdb("--engine", "--check", "none"),
+        "all checks": bench.clgdb(),
+    }
     for name, launcher in launchers.items():
         warm, cold = bench.best(launcher, "launches"), []
         for _ in range(bench.runs):
@@ -107,8 +118,12 @@ def launches(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts: dict[str, Callable[[Bench], None]] = {part.__name__: part for part in (speed, checks, bounds, memory, launches)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parts: dict[str, Callable[[Bench], None]] = {
+        part.__name__: part for part in (speed, checks, bounds, memory, launches)
+    }
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--build", type=Path, default=ROOT / "target" / "release")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("parts", nargs="*", metavar="PART")
@@ -118,7 +133,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for program in ("kernels", "launches"):
             source = ROOT / "bench" / f"{program}.c"
-            subprocess.run(["cc", "-O2", "-g", source, "-o", Path(folder, program), "-lOpenCL", "-lm"], check=True)
+            subprocess.run(
+                ["cc", "-O2", "-g", source, "-o", Path(folder, program), "-lOpenCL", "-lm"], check=True
+            )
         for name in options.parts or parts:
             print(f"\n{parts[name].__doc__}", flush=True)
             parts[name](Bench(Path(folder), options.build.resolve(), options.runs))

@@ -30,11 +30,17 @@ def complaint(folder: Path, file: Path, kernel: str, faulty: bool) -> str:
     options = ["--data-races", "--uninitialized", "--build-options", f"-w -I. -DFAULTY={int(faulty)}"]
     try:
         done = subprocess.run(
-            ["oclgrind-kernel", *options, "case.sim"], cwd=folder, capture_output=True, text=True, timeout=20, check=False
+            ["oclgrind-kernel", *options, "case.sim"],
+            cwd=folder,
+            capture_output=True,
+            text=True,
+            timeout=20,
+            check=False,
         )
     except subprocess.TimeoutExpired:
         return "(hangs)"
-    return "(crashes)" if done.returncode else done.stderr.strip().partition("\n")[0]
+    lines = [line for line in done.stderr.splitlines() if line and not line.endswith(" generated.")]
+    return "(crashes)" if done.returncode else "".join(lines[:1])
 
 
 def main() -> None:
@@ -52,7 +58,12 @@ def main() -> None:
                     if (report := complaint(folder, file, kernel, faulty=True))[:1] in ("", "("):
                         counts["of them not reported"] += 1
                         print(f"missed       {file.stem}/{kernel} {report}", flush=True)
-    for label in ("planted faults", "of them not reported", "correct kernels", "of them with a report or a crash"):
+    for label in (
+        "planted faults",
+        "of them not reported",
+        "correct kernels",
+        "of them with a report or a crash",
+    ):
         print(f"{counts[label]:4} {label}")
 
 

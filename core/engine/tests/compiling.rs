@@ -114,6 +114,12 @@ fn units_are_linked_with_their_embedded_headers() {
 }
 
 #[test]
+fn a_quoted_macro_is_a_string_where_nothing_else_compiles() {
+    let source = "kernel void k(global int *out) { *out = sizeof(NAME); }";
+    assert_eq!(results(&program(source, "-DNAME=\"two words\""), 1), [10]);
+}
+
+#[test]
 fn denormals_are_kept_unless_the_options_say_otherwise() {
     let source =
         "kernel void k(global int *out) { *out = as_int(as_float(8 + (int)get_global_id(0)) * 0.5f); }";

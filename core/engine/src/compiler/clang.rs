@@ -81,9 +81,11 @@ impl Clang {
         let folders: Vec<_> =
             headers.iter().map(|headers| headers.folder.clone()).chain(options.folders(unit)).collect();
         let mut first_failure = None;
-        let standards = options.standards(device);
-        let attempts = [&[][..], &WHOLE_HEADER].map(|header| standards.iter().map(move |at| (header, *at)));
-        for (header, standard) in attempts.into_iter().flatten() {
+        let (standards, readings) = (options.standards(device), options.readings());
+        let dialects = || readings.iter().flat_map(|passed| standards.iter().map(move |at| (passed, *at)));
+        let attempts =
+            [&[][..], &WHOLE_HEADER].map(|header| dialects().map(move |dialect| (header, dialect)));
+        for (header, (passed, standard)) in attempts.into_iter().flatten() {
             if !header.is_empty() && !first_failure.as_ref().is_some_and(names_vendor_function) {
                 break;
             }
@@ -92,7 +94,7 @@ impl Clang {
                 .args(header)
                 .args(FOR_UNITS.split_whitespace())
                 .args(options::for_device(device, standard))
-                .args(&options.passed);
+                .args(passed);
             command.args(folders.iter().flat_map(|folder| [Path::new("-I"), folder]));
             command.args((self.toolchain.version < 16).then_some(ALLOW_ZEROS));
             // Clang looks here first for a file that standard input includes.

@@ -10,7 +10,7 @@ use crate::Unsupported;
 /// results that the engine need not give.
 #[derive(Debug, Default, PartialEq)]
 pub struct Options {
-    pub passed: Vec<String>,
+    passed: Vec<String>,
     include_folders: Vec<PathBuf>,
     /// As `__OPENCL_C_VERSION__` gives it.
     standard: Option<u32>,
@@ -26,7 +26,7 @@ impl Options {
             };
             match word.as_str() {
                 _ if word.starts_with("-D") => {
-                    options.passed.extend(value("-D").map(|text| format!("-D{}", without_quotes(&text))))
+                    options.passed.extend(value("-D").map(|text| format!("-D{text}")))
                 }
                 _ if word.starts_with("-U") => {
                     options.passed.extend(value("-U").map(|name| format!("-U{name}")))
@@ -44,6 +44,20 @@ impl Options {
             }
         }
         Ok(options)
+    }
+
+    /// The arguments to try. Drivers differ on whether quotes around a macro's value only group it or
+    /// make a string; mostly just one reading compiles. Escaped quotes always make a string.
+    pub fn readings(&self) -> Vec<Vec<String>> {
+        let read = |quote| {
+            let word = |word: &String| {
+                word.split("\\\"").map(|part| part.replace('"', quote)).collect::<Vec<_>>().join("\"")
+            };
+            self.passed.iter().map(word).collect()
+        };
+        let mut readings = vec![read(""), read("\"")];
+        readings.dedup();
+        readings
     }
 
     /// Where include files are looked for, in order.
@@ -109,11 +123,6 @@ fn split(text: &str) -> Vec<String> {
     words
 }
 
-/// Quotes around a macro's value only group it; escaped ones make a string.
-fn without_quotes(definition: &str) -> String {
-    definition.split("\\\"").map(|part| part.replace('"', "")).collect::<Vec<_>>().join("\"")
-}
-
 /// Makes the kernel see the real device, and not the host.
 pub fn for_device(device: &Device, standard: u32) -> Vec<String> {
     const HOST_MACROS: &str = "__x86_64__ __x86_64 __amd64__ __amd64 __MMX__ __SSE__ __SSE2__ __SSE_MATH__ \
@@ -167,8 +176,11 @@ mod tests {
     fn options_are_read_as_drivers_read_them() {
         let text = r#" -D A=1 -DB="x + y" -D C=\"s\" "-DD=a b" -DE='c' -I "my dir" -Iup\ there -cl-nv-verbose -O3 -cl-std=CL2.0"#;
         let passed = ["-DA=1", "-DB=x + y", "-DC=\"s\"", "-DD=a b", "-DE='c'"].map(String::from).to_vec();
-        let include_folders = vec!["my dir".into(), "up there".into()];
-        assert_eq!(Options::parse(text), Ok(Options { passed, include_folders, standard: Some(200) }));
+        let options = Options::parse(text).unwrap();
+        assert_eq!(options.readings()[0], passed);
+        assert_eq!(options.readings()[1][1], "-DB=\"x + y\"");
+        assert_eq!(options.include_folders, ["my dir", "up there"].map(PathBuf::from));
+        assert_eq!(options.standard, Some(200));
     }
 
     #[test]

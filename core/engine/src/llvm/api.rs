@@ -132,7 +132,6 @@ functions! {
     LLVMIsAConstantInt(value: Value) -> Value;
     LLVMIsAConstantExpr(value: Value) -> Value;
     LLVMIsAInlineAsm(value: Value) -> Value;
-    LLVMIsConstant(value: Value) -> c_int;
     LLVMIsNull(value: Value) -> c_int;
     LLVMGetConstOpcode(value: Value) -> c_uint;
     LLVMConstIntGetSExtValue(value: Value) -> i64;

@@ -112,10 +112,6 @@ impl Value {
         LLVMIsAGlobalVariable(self).present().is_some()
     }
 
-    pub fn is_constant(self) -> bool {
-        LLVMIsConstant(self) != 0
-    }
-
     pub fn is_zero(self) -> bool {
         LLVMIsNull(self) != 0
     }
@@ -212,10 +208,6 @@ impl Value {
             LLVMSetMetadata(self, metadata_kind(kind), node);
         }
         self
-    }
-
-    pub fn copy_metadata(self, kind: &str, from: Value) {
-        LLVMSetMetadata(self, metadata_kind(kind), LLVMGetMetadata(from, metadata_kind(kind)));
     }
 
     fn called(self) -> Option<Value> {
