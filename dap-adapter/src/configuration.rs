@@ -58,7 +58,12 @@ impl Configuration {
     /// Paths come out absolute.
     pub fn read(arguments: &Value, is_attach: bool) -> Result<Configuration> {
         let mut it: Configuration = parse(arguments)?;
-        let folder = it.program.as_deref().or(it.replay.as_deref()).filter(|path| path.is_absolute()).and_then(Path::parent);
+        let folder = it
+            .program
+            .as_deref()
+            .or(it.replay.as_deref())
+            .filter(|path| path.is_absolute())
+            .and_then(Path::parent);
         let usual = folder.filter(|folder| folder.is_dir()).unwrap_or(".".as_ref());
         it.cwd = std::path::absolute(if it.cwd.as_os_str().is_empty() { usual } else { &it.cwd })?;
         ensure!(it.cwd.is_dir(), "`cwd` is not a folder: {}", it.cwd.display());
@@ -70,7 +75,11 @@ impl Configuration {
         it.core_file = it.file("coreFile", it.core_file.as_ref())?;
         it.check_target(is_attach)?;
         if let Some(program) = it.program.as_ref().filter(|_| it.is_launch()) {
-            ensure!(program.metadata()?.mode() & 0o111 != 0, "`program`: {} is not executable", program.display());
+            ensure!(
+                program.metadata()?.mode() & 0o111 != 0,
+                "`program`: {} is not executable",
+                program.display()
+            );
         }
         it.check_texts()?;
         Ok(it)

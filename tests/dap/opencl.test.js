@@ -1,7 +1,10 @@
 // OpenCL as the host sees it: errors, findings, objects and buffers.
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
 import { testOnBoth } from "./support/ide.js";
-import { Source } from "./support/programs.js";
+import { CLGDB, FOLDER, Source, eventually } from "./support/programs.js";
 
 new Source("reverse.cl");
 const host = new Source("opencl.c");
@@ -21,6 +24,25 @@ testOnBoth("an error stops on the user's line, with its reason", async (ide) => 
   const next = await ide.go("next");
   assert.deepEqual([next.reason, next.line, await ide.value("status")], ["step", host.line("after error"), "-49"]);
   assert.equal(await ide.finish(), 0);
+});
+
+testOnBoth("a process under clgdb run stops on errors after an attach", async (ide) => {
+  const run = spawn(CLGDB, ["run", "--check", "host", "--", program, "error", "wait"], { cwd: FOLDER });
+  const exit = once(run, "exit");
+  try {
+    let said = "";
+    run.stderr.on("data", (data) => (said += data));
+    await eventually(() => said.includes("waiting"), () => said);
+    const pid = Number(fs.readFileSync(`/proc/${run.pid}/task/${run.pid}/children`, "utf8"));
+    await ide.open({ pid }, "attach");
+    run.stdin.end();
+    assert.deepEqual([(await ide.run()).text, ide.frame.line], ["CL_INVALID_ARG_INDEX", host.line("error")]);
+    assert.deepEqual(ide.bodies("clgdb/finding").map((finding) => finding.kind), ["api-error"]);
+    await ide.ask("disconnect");
+    assert.deepEqual(await exit, [66, null]);
+  } finally {
+    run.kill();
+  }
 });
 
 testOnBoth("a filter takes a condition, and a leak is told of before the end", async (ide) => {

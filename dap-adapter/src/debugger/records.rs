@@ -49,12 +49,12 @@ pub fn parse(line: &[u8]) -> Record {
 
 /// gdb also tells its console of each stop, which the IDE shows better.
 fn is_chatter(text: &str) -> bool {
-    const STARTS: [&str; 6] =
-        ["[Switching to ", "[Thread debugging ", "Using host libthread_db", "\nProgram stopped.", "Run till exit", "0x0000"];
+    const STARTS: [&str; 5] =
+        ["[Switching to ", "[Thread debugging ", "Using host libthread_db", "Run till exit", "0x0000"];
     let after_number = text.trim_start_matches(|it: char| it.is_ascii_digit());
     let announces = |noun: &str| text.starts_with(noun) || text.contains(&format!(" hit {noun}"));
     let is_frame = !text.starts_with(['\n', '#']) && text.contains(") at ") && text.lines().count() == 1;
-    text == "\n"
+    ["\n", "\nProgram", " stopped.\n"].contains(&text)
         || STARTS.iter().any(|start| text.starts_with(start))
         || (after_number.starts_with('\t') && after_number.len() < text.len())
         || (is_frame && (announces("Breakpoint ") || announces("Temporary breakpoint ")))

@@ -66,7 +66,21 @@ impl Session {
             ("stepIn", true) => "exec-step-instruction",
             _ => "exec-finish",
         };
+        let place = self.bring_into_focus(place).await?;
         self.resume(command, Some(place), Purpose::Step).await.map(|()| Value::Null)
+    }
+
+    /// A work-item that waits for its turn cannot be stepped until it is the one that runs.
+    async fn bring_into_focus(&mut self, place: Place) -> Result<Place> {
+        if place.thread == self.stop()?.place.thread {
+            return Ok(place);
+        }
+        let items = self.work_items().await.iter();
+        let mut waiting = items.filter(|item| item["state"] != "running");
+        let Some(item) = waiting.find(|item| item["thread"] == place.thread) else { return Ok(place) };
+        let line = format!("item {}", item["global_id"]);
+        let arrival: Value = self.debugger()?.cl(Some(place), &line).await?;
+        Ok(Place { thread: arrival["thread"].as_u64().unwrap_or(place.thread), level: 0 })
     }
 
     pub(super) async fn go_back(&mut self, request: &str, arguments: Go) -> Result<Value> {

@@ -173,7 +173,7 @@ impl Session {
     }
 }
 
-/// Such as `work-item 5,2 (at a barrier)`.
+/// Such as `work-item 5,2 (at barrier)`.
 pub fn work_item_name(item: &Value) -> String {
     let axes = item["dimensions"].as_u64().unwrap_or(3) as usize;
     let id = joined(items(&item["global_id"]).take(axes), ",");

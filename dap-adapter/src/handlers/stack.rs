@@ -23,6 +23,7 @@ struct Thread {
 
 #[derive(Deserialize)]
 struct Frame {
+    level: u64,
     function: Option<String>,
     file: Option<PathBuf>,
     line: u64,
@@ -66,7 +67,7 @@ impl Session {
     }
 
     /// The rows of `cl items`. Outside a kernel there are none.
-    async fn work_items(&mut self) -> &[Value] {
+    pub(super) async fn work_items(&mut self) -> &[Value] {
         let (Some(target), State::Stopped(stop)) = (&self.target, &mut self.state) else { return &[] };
         if stop.group.is_none() {
             stop.group = Some(target.debugger.cl(None, "items").await.unwrap_or_default());
@@ -83,22 +84,21 @@ impl Session {
         let skipped = u64::from(arguments.start_frame.unwrap_or(0));
         let count = arguments.levels.filter(|levels| *levels > 0).unwrap_or(MOST_FRAMES).min(MOST_FRAMES);
         // One more than is asked for tells whether the stack goes on.
-        let page = json!({"start": top.level + skipped, "count": count + 1});
+        let page = json!({"top": top.level, "start": skipped, "count": count + 1});
         let frames: Vec<Frame> = self.debugger()?.call("frames", Some(top), page).await?;
         let total = (frames.len() as u64 <= count).then_some(skipped + frames.len() as u64);
         let is_work_item = self.is_work_item(top.thread).await;
-        let levels = (top.level + skipped..).zip(frames).take(count as usize);
-        let shown = levels.filter(|(_, frame)| !is_work_item || frame.file.is_some());
-        let frames: Value =
-            shown.map(|(level, frame)| self.describe_frame(Place { level, ..top }, frame)).collect();
+        let shown =
+            frames.into_iter().take(count as usize).filter(|frame| !is_work_item || frame.file.is_some());
+        let frames: Value = shown.map(|frame| self.describe_frame(top.thread, frame)).collect();
         Ok(json!({"stackFrames": frames, "totalFrames": total.filter(|_| !is_work_item)}))
     }
 
-    fn describe_frame(&mut self, place: Place, frame: Frame) -> Value {
-        let Frame { function, file, line, address, module } = frame;
+    fn describe_frame(&mut self, thread: u64, frame: Frame) -> Value {
+        let Frame { level, function, file, line, address, module } = frame;
         let name = function.unwrap_or_else(|| format!("{address:#x}"));
         let mut described = json!({
-            "id": self.tree.frames.add(place), "name": name, "line": 0, "column": 0,
+            "id": self.tree.frames.add(Place { thread, level }), "name": name, "line": 0, "column": 0,
             "instructionPointerReference": format!("{address:#x}"),
         });
         let file_name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -118,12 +118,12 @@ impl Session {
 
     /// The outermost frame of this function in the thread, or else `place` itself.
     pub(super) async fn frame_of_function(&self, place: Place, function: &str) -> Result<Place> {
-        let all = json!({"start": 0, "count": MOST_FRAMES});
+        let all = json!({"top": 0, "start": 0, "count": MOST_FRAMES});
         let frames: Vec<Frame> = self.debugger()?.call("frames", Some(place), all).await?;
-        let is_wanted = |frame: &Frame| {
+        let is_wanted = |frame: &&Frame| {
             frame.file.is_some() && frame.function.as_deref().is_some_and(|it| it.ends_with(function))
         };
-        Ok(frames.iter().rposition(is_wanted).map_or(place, |level| Place { level: level as u64, ..place }))
+        Ok(frames.iter().rfind(is_wanted).map_or(place, |frame| Place { level: frame.level, ..place }))
     }
 
     /// The frame that a request names, or else that of the stop.

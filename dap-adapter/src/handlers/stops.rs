@@ -68,13 +68,12 @@ impl Report {
         })
     }
 
-    fn reason(&self) -> &'static str {
+    fn reason(&self) -> Option<&'static str> {
         match self.event.pointer("/kernel/cause") {
-            Some(cause) if cause == "interrupt" => "pause",
-            Some(cause) if cause.get("moved").is_some() => "step",
-            Some(cause) if cause.get("watch").is_some() => "data breakpoint",
-            _ if self.event.get("watch").is_some() => "data breakpoint",
-            _ => "breakpoint",
+            Some(cause) if cause == "interrupt" => Some("pause"),
+            Some(cause) if cause.get("moved").is_some() => Some("step"),
+            Some(cause) if cause.get("watch").is_some() => Some("data breakpoint"),
+            _ => (!self.breakpoints.is_empty()).then_some("breakpoint"),
         }
     }
 }
@@ -209,7 +208,7 @@ impl Status {
     }
 
     fn reason(&self, purpose: Purpose) -> &'static str {
-        self.report.as_ref().map(Report::reason).unwrap_or(match purpose {
+        self.report.as_ref().and_then(Report::reason).unwrap_or(match purpose {
             Purpose::Entry => "entry",
             _ if self.interrupted => "pause",
             _ if self.at_breakpoint => "breakpoint",

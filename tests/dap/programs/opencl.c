@@ -1,6 +1,7 @@
-// Runs reverse.cl and a kernel in a string. Its argument names a fault to make.
+// Runs reverse.cl and a kernel in a string. Its argument names a fault to make; with a second, it waits for input.
 #include "case.h"
 #include <string.h>
+#include <sys/prctl.h>
 
 static const char *IN_STRING =
     "typedef struct { int tag; float2 at; } mote;\n"
@@ -25,6 +26,11 @@ int main(int argc, char **argv)
     cl_mem in = case_buffer(&e, CL_MEM_READ_ONLY, sizeof numbers, numbers);
     cl_mem out = case_buffer(&e, CL_MEM_READ_WRITE, sizeof numbers, numbers);
     cl_mem dots = case_buffer(&e, CL_MEM_READ_WRITE, 32 * 16, NULL);
+    if (argc > 2) {
+        prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+        fprintf(stderr, "waiting\n");
+        getchar();
+    }
     if (!strcmp(fault, "error")) {
         cl_int status = clSetKernelArg(e.kernel, 9, sizeof in, &in); // error
         printf("status %d\n", status); // after error

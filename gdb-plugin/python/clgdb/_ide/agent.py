@@ -10,7 +10,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from typing import TypeVar
 
 from .._backend import Json
@@ -128,8 +128,14 @@ class Agent(ABC):
         return self.plugin.inspector.complete(line)
 
     @operation
-    def frames(self, start: int, count: int) -> list[Json]:
-        return list(islice(self.walk_frames(start), count))
+    def frames(self, top: int, start: int, count: int) -> list[Json]:
+        """A page of the frames from the level `top` on. Of clgdb's own, only the entry points are among them."""
+        numbered = (frame | {"level": level} for level, frame in enumerate(self.walk_frames(top), top))
+        runs = groupby(
+            numbered, lambda frame: os.path.basename(frame["module"] or "").startswith("libclgdb_")
+        )
+        shown = (frame for is_own, run in runs for frame in (list(run)[-1:] if is_own else run))
+        return list(islice(shown, start, start + count))
 
     @operation
     def scope(self, name: str) -> list[Json]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from .._backend import Json
 from .._native import Error
 
-PENDING = "No code is loaded for this yet. A kernel's code comes when its program is built."
+PENDING = "No code is loaded for this yet. A kernel's code comes when it is launched."
 
 _HIT_TESTS: dict[str, Callable[[int, int], bool]] = {
     "": operator.eq,

@@ -47,6 +47,12 @@ class GdbAgent(Agent):
         gdb.events.stop.connect(self._on_stop)
         gdb.events.exited.connect(self._on_stop)
         gdb.events.cont.connect(self._on_resume)
+        gdb.events.breakpoint_modified.connect(self._on_modified)
+
+    def _on_modified(self, native: gdb.Breakpoint) -> None:
+        for it in self.breakpoints.values():
+            if isinstance(it, GdbBreakpoint) and it.native is native:
+                it.on_modified()
 
     def _on_resume(self, _: object) -> None:
         self._is_running, self._history_count = True, gdb.history_count()

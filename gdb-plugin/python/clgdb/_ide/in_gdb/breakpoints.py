@@ -32,8 +32,20 @@ class GdbBreakpoint(Breakpoint):
         )
         self._bad_condition: str | None = None
         self._unusable: set[int] = set()
+        self._awaits_code = False
         if self.condition and not self.is_scripted:
-            self._set_condition()
+            # gdb 13 disables a pending breakpoint that is given a condition.
+            self._awaits_code = self.native.pending
+            if not self._awaits_code:
+                self._set_condition()
+
+    def on_modified(self) -> None:
+        if self._awaits_code and not self.native.pending:
+            self._awaits_code = False
+            try:
+                self.native.condition = self.condition
+            except gdb.error as error:
+                self._say(f"The breakpoint stops without its condition `{self.condition}`: {error}")
 
     def _set_condition(self) -> None:
         try:

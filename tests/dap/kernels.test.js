@@ -1,0 +1,120 @@
+// Stepping through kernels, with work-items as threads.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { testOn, testOnBoth } from "./support/ide.js";
+import { FOLDER, Source } from "./support/programs.js";
+
+const kernel = new Source("reverse.cl");
+const host = new Source("opencl.c");
+const program = host.build("-lOpenCL");
+
+async function threadNames(ide) {
+  return new Map((await ide.ask("threads")).threads.map((thread) => [thread.name, thread.id]));
+}
+
+testOnBoth("a kernel is stepped over a barrier, backwards, and in another work-item", async (ide) => {
+  await ide.open({ program, workItem: [13] });
+  const [placed] = await ide.breakAt(kernel, "store");
+  let stop = await ide.run();
+  assert.deepEqual([stop.reason, stop.hitBreakpointIds], ["breakpoint", [placed.id]]);
+  assert.deepEqual([stop.source.path, stop.line], [kernel.path, kernel.line("store")]);
+  assert.equal(ide.bodies("breakpoint").at(-1).breakpoint.verified, true);
+  assert.deepEqual((await ide.frames()).map((frame) => frame.name), ["reverse"]);
+  const ids = await ide.values(await ide.scope("Work-item"));
+  assert.deepEqual([ids.global_id, ids.local_id, ids.group_id], ["(13, 0, 0)", "(5, 0, 0)", "(1, 0, 0)"]);
+
+  const threads = await threadNames(ide);
+  assert.equal(threads.get("work-item 13"), ide.threadId);
+  assert.ok(threads.has("work-item 15 (not started)"));
+  const [waiting] = await ide.frames(threads.get("work-item 9 (at barrier)"));
+  assert.deepEqual([waiting.line, (await ide.locals(waiting)).value.value], [kernel.line("barrier"), "9"]);
+
+  const locals = await ide.locals();
+  assert.deepEqual([locals.value.value, locals.in.indexedVariables], ["13", 32]);
+  assert.deepEqual(await ide.values(locals.in, { start: 31, count: 1 }), { "[31]": "31" });
+  await ide.go("next");
+  stop = await ide.go("next");
+  assert.deepEqual([stop.reason, stop.line, await ide.value("id")], ["step", kernel.line("after"), "5"]);
+  assert.equal((await ide.go("stepIn")).line, kernel.line("helper"));
+  const { tile } = await ide.children(await ide.scope("Local memory"));
+  assert.equal((await ide.values(tile))["[7]"], "15");
+  await ide.go("stepOut");
+  await ide.go("next");
+  assert.equal(await ide.value("value"), "20");
+
+  stop = await ide.go("stepBack");
+  assert.deepEqual([stop.reason, stop.line, await ide.value("value")], ["step", kernel.line("after"), "13"]);
+  const moved = await ide.ask("clgdb/workItem", { id: [30, 0, 0] });
+  stop = await ide.stopped();
+  assert.deepEqual([moved.global_id, stop.line, await ide.value("value")], [[30, 0, 0], kernel.line("after"), "30"]);
+  const across = await ide.ask("clgdb/command", { command: "print id * 2" });
+  assert.deepEqual(across.items.map((item) => item.value), [0, 2, 4, 6, 8, 10, 12, 14]);
+  await assert.rejects(ide.ask("clgdb/workItem", { id: [32] }), /no work-item 32/);
+  await ide.type("cl item 3");
+  await ide.stopped();
+  assert.equal(await ide.value("value"), "3");
+  assert.equal((await ide.go("reverseContinue")).line, kernel.line("first"));
+
+  await ide.breakAt(kernel);
+  const others = await threadNames(ide);
+  const [, main] = [...others].find(([name]) => name.startsWith("opencl"));
+  assert.ok((await ide.frames(main)).slice(0, 4).some((frame) => frame.name === "main"));
+  stop = await ide.go("next", { threadId: others.get("work-item 1 (at barrier)") });
+  assert.deepEqual([stop.line, await ide.value("id")], [kernel.line("after"), "1"]);
+  assert.equal(await ide.finish(), 0);
+  assert.match(ide.output("stdout"), /out\[0\] = 14, out\[13\] = 20\n/);
+});
+
+testOnBoth("conditions, changed variables, log points, and a kernel in a string", async (ide) => {
+  await ide.open({ program });
+  await ide.breakAt(kernel, { at: "result", condition: "value == 20" });
+  await ide.breakAt(host, { at: "literal", condition: "i == 21" }, "done");
+  await ide.run();
+  const scope = await ide.scope("Locals");
+  assert.equal((await ide.children(scope)).id.value, "5");
+  assert.equal(await ide.set(scope, "value", "-1"), "-1");
+  const stop = await ide.go("continue");
+  assert.deepEqual([stop.name, stop.line, await ide.value("i")], ["mark", host.line("literal"), "21"]);
+  assert.equal((await ide.go("continue")).line, host.line("done"));
+  assert.match(ide.output("stdout"), /out\[13\] = -1\n/);
+
+  await ide.breakAt(host);
+  await ide.breakAt(kernel, { at: "store", logMessage: "storing {value}" }, { at: "result", hitCondition: "11" });
+  await ide.ask("restart");
+  await ide.stopped();
+  assert.deepEqual((await ide.ask("clgdb/workItem")).global_id, [10, 0, 0]);
+  await ide.breakAt(kernel, { at: "store", logMessage: "storing {value}" });
+  assert.equal(await ide.finish(), 0);
+  // From the stop on, breakpoints see only the work-item in focus.
+  assert.deepEqual(ide.output().match(/(?<=^storing )\d+/gm).map(Number), [...Array(16).keys()]);
+});
+
+testOnBoth("launches, watched elements and kernel findings stop", async (ide) => {
+  await ide.open({ program, args: ["overrun"], check: "all" });
+  await ide.ask("setExceptionBreakpoints", { filters: ["cl-findings", "cl-launches"] });
+  let stop = await ide.run();
+  assert.deepEqual([stop.reason, stop.line], ["breakpoint", kernel.line("first")]);
+  await ide.ask("setExceptionBreakpoints", { filters: ["cl-findings"] });
+
+  const { out } = await ide.locals();
+  await ide.children(out);
+  const { dataId } = await ide.ask("dataBreakpointInfo", { variablesReference: out.variablesReference, name: "[17]" });
+  await ide.ask("setDataBreakpoints", { breakpoints: [{ dataId }] });
+  assert.equal((await ide.go("continue")).reason, "data breakpoint");
+  assert.deepEqual((await ide.ask("clgdb/workItem")).global_id, [17, 0, 0]);
+
+  stop = await ide.go("continue");
+  assert.deepEqual([stop.reason, stop.text, stop.line], ["exception", "out-of-bounds", host.line("literal")]);
+  assert.equal(await ide.value("i"), "32");
+  assert.match((await ide.ask("exceptionInfo", { threadId: ide.threadId })).description, /dots\[32\]/);
+});
+
+testOn(["gdb"], "replay debugs a saved launch", async (ide) => {
+  const replay = path.join(FOLDER, "reverse.sim");
+  const values = "<size=32 range=0:1:7>\n<size=32 fill=0>\n<size=4> 3\n";
+  fs.writeFileSync(replay, `reverse.cl\nreverse\n8 1 1\n8 1 1\n${values}`);
+  await ide.open({ replay });
+  assert.deepEqual([(await ide.run()).line, await ide.value("factor")], [kernel.line("first"), "3"]);
+  assert.equal(await ide.finish(), 0);
+});
