@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import fs from "node:fs";
 import { testOnBoth } from "./support/ide.js";
 import { CLGDB, FOLDER, Source, eventually } from "./support/programs.js";
 
@@ -33,7 +32,7 @@ testOnBoth("a process under clgdb run stops on errors after an attach", async (i
     let said = "";
     run.stderr.on("data", (data) => (said += data));
     await eventually(() => said.includes("waiting"), () => said);
-    const pid = Number(fs.readFileSync(`/proc/${run.pid}/task/${run.pid}/children`, "utf8"));
+    const pid = Number(said.match(/process (\d+) is waiting/)[1]);
     await ide.open({ pid }, "attach");
     run.stdin.end();
     assert.deepEqual([(await ide.run()).text, ide.frame.line], ["CL_INVALID_ARG_INDEX", host.line("error")]);
@@ -89,6 +88,6 @@ testOnBoth("objects have a scope, and a cl_mem opens to typed elements", async (
   assert.deepEqual([map.min, map.max, map.mean], [[0, 4, 16, 20], [11, 15, 27, 31], [5.5, 9.5, 21.5, 25.5]]);
   const lane = await ide.ask("clgdb/overview", { object: "dots", lane: 2, width: 4, height: 1 });
   assert.deepEqual([lane.max, lane.nonfinite], [[0.5, 0.5, 0.5, 0.5], [1, 0, 0, 0]]);
-  assert.match(await ide.type("cl overview dots in 4x1"), /\n {2}!\.=@\n/);
+  assert.match(await ide.type("cl overview dots in 4x1"), /\n {2}!-\*@\n/);
   assert.equal(await ide.finish(), 0);
 });

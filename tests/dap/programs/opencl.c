@@ -2,6 +2,7 @@
 #include "case.h"
 #include <string.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 static const char *IN_STRING =
     "typedef struct { int tag; float2 at; } mote;\n"
@@ -28,7 +29,7 @@ int main(int argc, char **argv)
     cl_mem dots = case_buffer(&e, CL_MEM_READ_WRITE, 32 * 16, NULL);
     if (argc > 2) {
         prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-        fprintf(stderr, "waiting\n");
+        fprintf(stderr, "process %d is waiting\n", getpid());
         getchar();
     }
     if (!strcmp(fault, "error")) {

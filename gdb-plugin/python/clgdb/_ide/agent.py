@@ -82,6 +82,7 @@ class Agent(ABC):
     @operation
     def nothing(self) -> None:
         """For a request that only selects a frame, or waits for the debugger."""
+        return
 
     @operation
     def launch(
@@ -129,7 +130,7 @@ class Agent(ABC):
 
     @operation
     def frames(self, top: int, start: int, count: int) -> list[Json]:
-        """A page of the frames from the level `top` on. Of clgdb's own, only the entry points are among them."""
+        """A page of the frames from the level `top` on. Of clgdb's own, it has only the entry points."""
         numbered = (frame | {"level": level} for level, frame in enumerate(self.walk_frames(top), top))
         runs = groupby(
             numbered, lambda frame: os.path.basename(frame["module"] or "").startswith("libclgdb_")

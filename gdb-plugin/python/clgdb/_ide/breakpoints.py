@@ -33,7 +33,7 @@ class Breakpoint(ABC):
 
     @property
     def is_scripted(self) -> bool:
-        """Whether `should_stop` decides. If not, the debugger tests the condition itself, which is quicker."""
+        """Whether `should_stop` decides. If not, the debugger tests the condition, more quickly."""
         return bool(self._message or self._hit_test)
 
     def should_stop(self) -> bool:

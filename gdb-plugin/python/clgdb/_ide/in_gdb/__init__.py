@@ -63,9 +63,9 @@ class GdbAgent(Agent):
         self._events = [event] if self._is_running else [*self._events, event]
         self._stops, self._is_running, self._returned = self._stops + 1, False, None
         # The only value that a run adds to the history is that of `finish`.
-        if type(event) is gdb.StopEvent or isinstance(event, gdb.BreakpointEvent):
-            if gdb.history_count() > self._history_count and not variables.is_vector(gdb.history(0).type):
-                self._returned = gdb.newest_frame(), gdb.history(0)
+        has_value = isinstance(event, gdb.StopEvent) and gdb.history_count() > self._history_count
+        if has_value and not variables.is_vector(gdb.history(0).type):
+            self._returned = gdb.newest_frame(), gdb.history(0)
         tell(moved=True)
 
     def load(self, program: str | None, source_map: dict[str, str]) -> None:

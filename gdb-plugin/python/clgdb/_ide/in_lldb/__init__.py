@@ -8,8 +8,7 @@ import lldb
 from ... import _plugin
 from ..._backend import Json
 from ..._lldb.backend import LldbBackend
-from ..._lldb.stops import TRAP_NAME
-from ..._lldb.support import check, quoted
+from ..._lldb.support import TRAP_NAME, check, quoted
 from ..._native import Error
 from ..agent import Agent, Start
 from ..breakpoints import Breakpoint
@@ -57,6 +56,8 @@ class LldbAgent(Agent):
         else:
             target.Attach(lldb.SBAttachInfo(pid), error)
         check(error)
+        if not core:
+            self.plugin.inspector.send_directives()
 
     def break_in_main(self) -> bool:
         target = self.backend.target

@@ -47,7 +47,7 @@ class LldbVariable(Variable):
     def _members(self, child: lldb.SBValue) -> list[Variable]:
         name, is_pointer = child.GetName(), self._value.GetType().IsPointerType()
         if not name or (name == child.GetTypeName() and child.GetType().IsAggregateType()):
-            # The members of a base class or of a nameless union are reached as if they were the outer value's.
+            # The members of a base class or of a nameless union count as the outer value's.
             return [member for inner in child for member in self._members(inner)]
         if name.startswith("*"):
             return [LldbVariable(f"*{self.name}", self.expression and f"*({self.expression})", child)]
