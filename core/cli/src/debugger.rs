@@ -113,6 +113,10 @@ pub fn lldb_command(lldb: &Path) -> Command {
         Err(_) => (package.display().to_string(), "settings append target.unset-env-vars PYTHONPATH".into()),
     };
     command.env("PYTHONPATH", path).arg("-O").arg(undo);
+    // Its Python would take the library of the first `python3` on PATH, such as pyenv's or conda's.
+    if std::env::var_os("PYTHONHOME").is_none() {
+        command.env("PYTHONHOME", "/usr").args(["-O", "settings append target.unset-env-vars PYTHONHOME"]);
+    }
     command
 }
 

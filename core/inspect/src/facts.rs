@@ -22,6 +22,8 @@ pub struct Facts {
     pub handle: u64,
     /// Absent for what OpenCL does not count.
     pub references: Option<u64>,
+    /// For a context, this key holds its detail instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<ObjectId>,
     pub parent: Option<ObjectId>,
     /// The user's frame in `created`.
