@@ -16,5 +16,6 @@ KERNEL(word_among_bytes) {
 // expect: at byte 1 of the private array bytes, which is not a multiple of 2
 KERNEL(in_private_memory) {
     uchar bytes[4] = {ID};
-    out[ID] = *(ushort *)(bytes + EITHER(1, 2)); // <-- here
+    ushort *pair = (ushort *)(bytes + EITHER(1, 2));
+    out[ID] = *pair; // <-- here
 }
