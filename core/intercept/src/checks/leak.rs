@@ -41,7 +41,7 @@ pub fn at_exit(status: i32) {
     if config::current().checks(Kind::Leak) {
         let severity = if status != 0 && report::has_errors() { Severity::Note } else { Severity::Warning };
         for (finding, stack) in findings("never released") {
-            report::record_and_show(Finding { severity, ..finding }, stack);
+            report::submit(Finding { severity, ..finding }, stack);
         }
     }
 }
