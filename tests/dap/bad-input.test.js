@@ -42,7 +42,9 @@ testOn(["gdb"], "a wrong field is named, and the session goes on", async (ide) =
 });
 
 testOnBoth("a file that cannot be run", async (ide) => {
-  await assert.rejects(ide.open({ program: host.path }), /cannot load the program/);
+  const script = path.join(FOLDER, "script.py");
+  fs.writeFileSync(script, "#!/usr/bin/env python3\n", { mode: 0o700 });
+  await assert.rejects(ide.open({ program: script }), /cannot load the program; for a script/);
   const locked = path.join(FOLDER, "not executable");
   fs.copyFileSync(program, locked);
   fs.chmodSync(locked, 0o600);
