@@ -13,6 +13,13 @@ from .support import as_clgdb_error, execute, has_machine_interface, quietly
 class GdbBackend(Backend):
     name = "gdb"
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._symbols: dict[tuple[int, str], int] = {}
+        """By process and name. A look-up takes gdb milliseconds, and every command makes some."""
+        gdb.events.new_objfile.connect(lambda _: self._symbols.clear())
+        gdb.events.clear_objfiles.connect(lambda _: self._symbols.clear())
+
     def state(self) -> State:
         inferior = gdb.selected_inferior()
         if not inferior.pid or not inferior.connection:
@@ -31,10 +38,13 @@ class GdbBackend(Backend):
             gdb.selected_inferior().write_memory(address, data)
 
     def symbol(self, name: str) -> int | None:
-        try:
-            return int(gdb.parse_and_eval(f"&{name}"))
-        except gdb.error:
-            return None
+        key = gdb.selected_inferior().pid, name
+        if key not in self._symbols:
+            try:
+                self._symbols[key] = int(gdb.parse_and_eval(f"&{name}"))
+            except gdb.error:
+                return None
+        return self._symbols[key]
 
     def evaluate(self, expression: str) -> Json:
         with as_clgdb_error():
