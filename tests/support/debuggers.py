@@ -52,7 +52,7 @@ class Debugger:
         self.process.stdin.write(f"{command}\n{self.end_command}\n".encode())
         self.process.stdin.flush()
         output, deadline = b"", time.monotonic() + timeout
-        while f"{END}\n".encode() not in output[-200:]:
+        while not re.search(f"{END}.*\n".encode(), output[-4096:]):
             ready = select.select([self.process.stdout], [], [], max(deadline - time.monotonic(), 0))[0]
             more = os.read(self.process.stdout.fileno(), 1 << 20) if ready else b""
             assert more, f"{self.name} did not finish `{command}`:\n{output.decode(errors='replace')}"
@@ -141,6 +141,16 @@ class Gdb(Debugger):
         self.greeting = self("")
 
     def tidy(self, text):
+        return text
+
+    def resume(self):
+        """On a busy machine the program may exit while gdb 13 is still resuming its other threads."""
+        text = self("continue")
+        deadline = time.monotonic() + 10
+        while (
+            "registers: No such process" in text and "[Inferior" not in text and time.monotonic() < deadline
+        ):
+            text += self("shell sleep 0.1")
         return text
 
     def break_at(self, file, line):
