@@ -163,11 +163,11 @@ mix
 2 1 1
 <size=32 dump> 0.1 2 -3.5 1e10
     123456789 0.00001234567 100000 -0.0 # the rest
-<size=2 dump> 127 -5
+<size=2 ro dump> 127 -5
 <size=16 dump hex noinit wo>
 <size=24 dump range=0.5:0.25:1>
 <size=8 uint dump hex fill=ff>
-<size=8 ro range=3:-1:0>
+<size=8 range=3:-1:0>
 <null>
 <size=8>
 <size=16 fill=1.5>

@@ -17,6 +17,11 @@ pub fn variables(
 ) -> Result<Vec<(String, String)>, String> {
     let library = loadable(&Part::Library.find()?, settings)?;
     let mut variables = injection(&library, &inherited);
+    if mode == Mode::Debugger || settings.uses_engine() || settings.capture.is_some() {
+        // PyOpenCL keeps binaries from runs that clgdb did not see, and those have no source.
+        const NO_CACHE: &str = "PYOPENCL_NO_CACHE";
+        variables.push((NO_CACHE.into(), inherited(NO_CACHE).unwrap_or_else(|| "1".into())));
+    }
     variables.push((Mode::VARIABLE.into(), mode.to_string()));
     variables.push((crate::report::START_VARIABLE.into(), crate::report::start_time().to_string()));
     let config_file = inherited(CLINTERCEPT_FILE_VARIABLE).and_then(|file| std::path::absolute(file).ok());
@@ -58,8 +63,6 @@ fn injection(library: &str, inherited: impl Fn(&str) -> Option<String>) -> Vec<(
         // Loaders call the last layer first.
         ("OPENCL_LAYERS".into(), joined(others("OPENCL_LAYERS", &[':']).into_iter().chain(ours()), ":")),
         ("ASAN_OPTIONS".into(), sanitizer),
-        // PyOpenCL keeps binaries from runs that clgdb did not see, and those have no source.
-        ("PYOPENCL_NO_CACHE".into(), inherited("PYOPENCL_NO_CACHE").unwrap_or_else(|| "1".into())),
     ]
 }
 

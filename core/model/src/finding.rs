@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
@@ -110,8 +111,10 @@ impl Checks {
     }
 
     /// The checks among these that need the launch to run on the engine.
+    #[inline]
     pub fn on_engine(self) -> Checks {
-        self.kinds().filter(|kind| kind.group() == Group::Kernel || *kind == Kind::Nan).collect()
+        static ON_ENGINE: LazyLock<Checks> = LazyLock::new(|| Checks::of_group(Group::Kernel).with(Kind::Nan));
+        Checks(self.0 & ON_ENGINE.0)
     }
 }
 

@@ -17,7 +17,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use clgdb_api::Entry;
 use clgdb_capture::Place;
 use clgdb_engine::Unsupported;
-use clgdb_model::finding::{Checks, Finding, KernelContext, Kind};
+use clgdb_model::finding::{Finding, KernelContext, Kind};
 use clgdb_model::program::Access;
 use clgdb_model::report::Counter;
 
@@ -40,12 +40,7 @@ pub const STAGE: Stage = Stage {
 
 /// Whether any launch might run on the engine.
 pub fn is_possible(wishes: &Wishes) -> bool {
-    wishes.directives.is_some() || is_asked_for(wishes)
-}
-
-fn is_asked_for(wishes: &Wishes) -> bool {
-    let settings = &wishes.settings;
-    settings.engine || settings.compare.tolerance().is_some() || settings.check.on_engine() != Checks::NONE
+    wishes.directives.is_some() || wishes.settings.uses_engine()
 }
 
 /// A launch, before it is known where it runs.

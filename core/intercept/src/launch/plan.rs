@@ -12,7 +12,7 @@ use clgdb_model::shared::ArgumentState;
 use opencl_sys as cl;
 
 use super::memory::Memory;
-use super::{Candidate, debugging, is_asked_for, rules};
+use super::{Candidate, debugging, rules};
 use crate::call::Call;
 use crate::registry::Object;
 use crate::stack::Stack;
@@ -48,7 +48,7 @@ impl Plan {
     /// `None` for a launch that belongs on the device.
     pub fn choose(call: &Call, candidate: &Candidate) -> Result<Option<Plan>, Unsupported> {
         let settings = &call.config.settings;
-        let is_selected = is_asked_for(call.config) && settings.selects(candidate.name, candidate.number);
+        let is_selected = settings.uses_engine() && settings.selects(candidate.name, candidate.number);
         let is_wanted = debugging::wants(candidate, is_selected) || is_selected;
         let program = candidate.kernel.keeper().and_then(Object::program);
         let Some((build, target)) = program.and_then(|program| program.build_for(candidate.device)) else {
@@ -67,7 +67,7 @@ impl Plan {
         // decides for all.
         let mut first = None;
         let lives_on_engine = *target.lives_on_engine.get_or_init(|| {
-            let may_be_wanted = is_asked_for(call.config) || debugging::is_active();
+            let may_be_wanted = settings.uses_engine() || debugging::is_active();
             may_be_wanted && first.insert(Plan::new(call, candidate, &build, target, checks)).is_ok()
         });
         match first.unwrap_or_else(|| match lives_on_engine {

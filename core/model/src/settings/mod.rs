@@ -14,7 +14,7 @@ pub use load::Loaded;
 pub use table::{Setting, Settings, TABLE};
 pub use value::{ByteSize, Compare, Fail, Glob, Launches, Mapping, Output, OutputFile, Shape};
 
-use crate::finding::Kind;
+use crate::finding::{Checks, Kind};
 
 /// How the library got into the program. It decides the default of `check`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -112,6 +112,12 @@ impl Settings {
     pub fn selects(&self, kernel_name: &str, launch_number: u64) -> bool {
         (self.kernel.is_empty() || self.kernel.iter().any(|glob| glob.matches(kernel_name)))
             && (self.launch.is_empty() || self.launch.iter().any(|range| range.contains(&launch_number)))
+    }
+
+    /// Whether the chosen launches run on the engine.
+    #[inline]
+    pub fn uses_engine(&self) -> bool {
+        self.engine || self.compare.tolerance().is_some() || self.check.on_engine() != Checks::NONE
     }
 
     /// Whether findings of this kind are wanted: `check`, and what other settings imply.
