@@ -55,7 +55,7 @@ pub fn around(
             launch(call);
             return call.succeeds().then(|| complain(&context, stack, &why)).unwrap_or_default();
         }
-        _ => return drop(launch(call)),
+        _ => return _ = launch(call),
     };
     let draft = Arc::new(Draft { file, context, stack, capture: Mutex::new(None) });
     let first = draft.clone();

@@ -1,0 +1,69 @@
+"""Builds the Debian package. Usage: deb.py FOLDER"""
+
+import gzip
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import layout
+
+HOME = "usr/lib/clgdb"
+LINKS = {
+    "usr/bin/clgdb": "../lib/clgdb/clgdb",
+    "usr/lib/python3/dist-packages/clgdb": "../../clgdb/python/clgdb",
+}
+GENERATED = {
+    "usr/share/man/man1/clgdb.1.gz": ["man"],
+    "usr/share/bash-completion/completions/clgdb": ["completions", "bash"],
+    "usr/share/zsh/vendor-completions/_clgdb": ["completions", "zsh"],
+    "usr/share/fish/vendor_completions.d/clgdb.fish": ["completions", "fish"],
+}
+CONTROL = """\
+Package: clgdb
+Version: {version}
+Architecture: amd64
+Section: devel
+Priority: optional
+Maintainer: The clgdb contributors
+Depends: libc6 (>= {libc}), libgcc-s1, gdb (>= 13), clang (>= 1:14) | clang-15 | clang-16 | clang-19
+Recommends: ocl-icd-libopencl1
+Suggests: lldb, python3 (>= 3.11)
+Description: debugger and checker for OpenCL programs
+ Stops on OpenCL errors, shows buffers, steps work-items, and finds memory
+ faults and data races, on any vendor's driver and with no rebuild.
+"""
+
+
+def output(*command: str | Path) -> bytes:
+    return subprocess.run(command, check=True, capture_output=True).stdout
+
+
+def fill(tree: Path) -> None:
+    def place(name: str) -> Path:
+        (tree / name).parent.mkdir(parents=True, exist_ok=True)
+        return tree / name
+
+    for file, name in layout.build().items():
+        shutil.copy(file, place(f"{HOME}/{name}"))
+    for name, target in LINKS.items():
+        place(name).symlink_to(target)
+    for name, arguments in GENERATED.items():
+        text = output(tree / HOME / "clgdb", *arguments)
+        place(name).write_bytes(gzip.compress(text, mtime=0) if name.endswith(".gz") else text)
+    shutil.copytree(layout.ROOT / "docs", place("usr/share/doc/clgdb"))
+    shutil.copy(layout.ROOT / "LICENSE-MIT", place("usr/share/doc/clgdb/copyright"))
+    libc = output("getconf", "GNU_LIBC_VERSION").split()[1].decode()
+    place("DEBIAN/control").write_text(CONTROL.format(version=layout.version(), libc=libc))
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        fill(Path(folder))
+        subprocess.run(["chmod", "-R", "u=rwX,go=rX", folder], check=True)
+        subprocess.run(["dpkg-deb", "--root-owner-group", "-Zgzip", "--build", folder, sys.argv[1]], check=True)
+
+
+if __name__ == "__main__":
+    main()
