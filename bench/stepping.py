@@ -69,7 +69,8 @@ class Bench:
     def each(self, group: int, before: list[str], commands: list[str]) -> float:
         """The median seconds that `commands` take together, in the last group of a reduction."""
         body = "; ".join(f"gdb.execute({command!r}, to_string=True)" for command in commands)
-        timed = f"python import time; start = time.perf_counter(); {body}; print('took', time.perf_counter() - start)"
+        clock = "__import__('time').perf_counter()"
+        timed = f"python start = {clock}; {body}; print('took', {clock} - start)"
         stop = [f"cl break kernel reduce item {ITEMS - group}", "run", *before]
         _, text = self.gdb(["reduce", str(ITEMS), str(group)], stop + [timed] * STEPS, "took")
         return statistics.median(float(seconds) for seconds in re.findall(r"^took (\S+)", text, re.MULTILINE))

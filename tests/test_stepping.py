@@ -144,7 +144,8 @@ def test_a_watchpoint_on_a_private_variable(launch, debug):
 @only_gdb
 def test_until_and_a_plain_condition(launch):
     session = launch("ramp", 100_000, 8)
-    session(f"break {at('ramp-add')} if id == 99999")
+    session(f"break {at('ramp-add')}")
+    session("condition 1 get_global_id(0) == 99999")
     session.run()
     session("delete")
     session(f"until {line('ramp-store')}")

@@ -51,7 +51,7 @@ pub unsafe fn run(
     host: &dyn Host,
     debugger: &dyn Debugger,
 ) -> Result<Ending, Aborted> {
-    let _mode = FloatMode::standard();
+    let _mode = FloatMode::of(&kernel.kernel);
     let setting =
         Setting { steppable: kernel, library: &kernel.library, kernel: kernel.function, launch, debugger };
     // SAFETY: it has no arguments, and cannot fail.

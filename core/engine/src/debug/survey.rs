@@ -45,7 +45,7 @@ pub unsafe fn survey(from: &Standpoint, expression: &str, deadline: Instant) -> 
     // SAFETY: the memory is the launch's.
     let present = unsafe { Snapshot::take(session.checkpoints.borrow().memory()) };
     let present = present.ok_or("the program has no memory left for a copy of the launch's buffers")?;
-    let _mode = FloatMode::standard();
+    let _mode = FloatMode::of(&session.setting.steppable.kernel);
     let outcome = Surveyor { session, deadline }.ask(position, shown.lanes().len(), expression);
     // SAFETY: as above, and nothing else runs.
     unsafe { present.restore() };

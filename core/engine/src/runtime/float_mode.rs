@@ -10,10 +10,6 @@ const DENORMALS_ARE_ZERO: u32 = 0x8040;
 pub struct FloatMode(u32);
 
 impl FloatMode {
-    pub fn standard() -> FloatMode {
-        FloatMode::enter(STANDARD)
-    }
-
     pub fn of(kernel: &Kernel) -> FloatMode {
         FloatMode::enter(if kernel.flushes_denormals { STANDARD | DENORMALS_ARE_ZERO } else { STANDARD })
     }

@@ -30,6 +30,8 @@ class Kernels:
         self._is_noting_change = False
         self._locking: str | None = None
         self._explained: set[int] = set()
+        self._enabled: dict[int, bool] = {}
+        """As the user left them. gdb silently disables a pending breakpoint whose condition was edited."""
         self._watched: dict[int, int | None] = {}
         """The watchpoints that were set in a kernel: an address, or None for one tied to its frame."""
         plugin.backend.services.update(selected_thread=_selected_thread, program_counter=_pc, travel=_travel)
@@ -54,9 +56,13 @@ class Kernels:
     def _on_objfile(self, event: gdb.NewObjFileEvent) -> None:
         if holds_kernels(event.new_objfile):
             execute("set print thread-events off")
+            for breakpoint in gdb.breakpoints():
+                if self._enabled.get(breakpoint.number) and not breakpoint.enabled:
+                    breakpoint.enabled = True
 
     def _on_breakpoint(self, breakpoint: gdb.Breakpoint) -> None:
         if _is_plain(breakpoint) and not self._plugin.backend.is_calling:
+            self._enabled[breakpoint.number] = breakpoint.enabled
             self._keep_off_host_code(breakpoint)
             self._send_breakpoints()
 
@@ -77,7 +83,8 @@ class Kernels:
         return False
 
     def _send_breakpoints(self, without: gdb.Breakpoint | None = None) -> None:
-        plain = (it for it in gdb.breakpoints() if it is not without and _is_plain(it) and it.enabled)
+        listed = (it for it in gdb.breakpoints() if it is not without and _is_plain(it))
+        plain = (it for it in listed if self._enabled.get(it.number, it.enabled))
         described = json.dumps(
             [{"number": it.number, "location": it.location, "condition": it.condition} for it in plain]
         )
