@@ -44,6 +44,8 @@ enum Command {
     },
     /// Check or debug one captured launch, with no application and no driver
     Replay(replay::Arguments),
+    /// Serve an editor by the Language Server Protocol, on standard input and output
+    Lsp,
     /// Merge report files, and show or convert them
     Report(report::Arguments),
     /// Say what is installed, what is missing or broken, and how to mend it
@@ -91,6 +93,7 @@ fn serve(command: Command) -> Result<ExitCode> {
         Command::StandIn { file } => return replay::stand_in(&file),
         Command::Doctor => return doctor::doctor(),
         Command::Dap { port } => clgdb_dap::serve(port, debugger::with_plugin)?,
+        Command::Lsp => clgdb_lsp::serve()?,
         Command::Report(arguments) => report::report(arguments)?,
         Command::Path { part } => print_path(part)?,
         Command::Completions { shell } => manual::completions(shell)?,

@@ -21,9 +21,9 @@ mod rewrite;
 mod runtime;
 
 pub use compile::toolchain::Toolchain;
-pub use compiler::include_folders;
 #[doc(hidden)]
 pub use compiler::serve_compile_request;
+pub use compiler::{diagnose, include_folders};
 pub use config::Config;
 pub use initialized::Initialized;
 pub use kernel::Kernel;

@@ -14,6 +14,7 @@ mod entry;
 mod fail;
 mod history;
 mod info;
+mod last_run;
 mod launch;
 mod modules;
 mod peek;

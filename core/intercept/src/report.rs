@@ -85,6 +85,7 @@ pub fn record(mut finding: Finding, stack: Stack) -> Option<Reported> {
     let reported = count(finding, is_suppressed)?;
     if reported.is_first {
         store(&reported.finding);
+        crate::last_run::add_finding(&reported.finding);
     }
     if config.directives.is_none() {
         show(&reported);

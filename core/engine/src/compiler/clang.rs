@@ -24,9 +24,9 @@ const FOR_UNITS: &str = "-O0 -Xclang -disable-llvm-passes -gdwarf-4 -fno-elimina
 const ALLOW_ZEROS: &str = "-enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang";
 
 /// Clang's quick way to declare built-in functions leaves out the vendors' own.
-const WHOLE_HEADER: [&str; 3] = ["-cl-no-stdinc", "-include", "opencl-c.h"];
+pub(super) const WHOLE_HEADER: [&str; 3] = ["-cl-no-stdinc", "-include", "opencl-c.h"];
 
-fn names_vendor_function(failure: &Unsupported) -> bool {
+pub(super) fn names_vendor_function(failure: &Unsupported) -> bool {
     ["'amd_", "'intel_", "'arm_"].iter().any(|prefix| failure.0.contains(prefix))
 }
 
@@ -111,7 +111,7 @@ impl Clang {
         Err(with_users_place(first_failure.expect("there is always a standard to try"), unit))
     }
 
-    fn write_headers(&self, unit: &Unit) -> Result<Option<Headers>, Unsupported> {
+    pub(super) fn write_headers(&self, unit: &Unit) -> Result<Option<Headers>, Unsupported> {
         let stays_inside = |name: &str| {
             Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
         };
@@ -138,8 +138,8 @@ impl Clang {
     }
 }
 
-struct Headers {
-    folder: PathBuf,
+pub(super) struct Headers {
+    pub folder: PathBuf,
     _temporary: Option<tempfile::TempDir>,
 }
 

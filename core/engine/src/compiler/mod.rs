@@ -1,6 +1,7 @@
 //! The compiler process: reads one request from standard input, and writes one reply.
 
 mod clang;
+mod diagnostics;
 mod options;
 
 use std::io::{IsTerminal, Read, Write};
@@ -10,6 +11,7 @@ use clgdb_model::program::{ProgramInterface, ProgramSource};
 use serde::Serialize;
 
 pub use clang::Clang;
+pub use diagnostics::diagnose;
 pub use options::include_folders;
 
 use crate::compile::message::{self, Message};

@@ -94,6 +94,7 @@ fn build(call: &mut Call) {
     {
         call.created = Some(program).filter(|_| call.entry() == Entry::clLinkProgram);
         job.publish(program);
+        crate::last_run::add_build(&job.build);
         if job.callback.0 != 0 && call.code() == cl::CL_SUCCESS {
             job.report_if_both_done(program);
         }

@@ -1,0 +1,169 @@
+//! What each program built and found in its last run, kept in the cache folder for editors.
+//!
+//! A run is one file of JSON Lines, to which all of its processes append.
+
+use std::ffi::OsString;
+use std::fs::{self, OpenOptions};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+use crate::finding::Finding;
+use crate::paths;
+use crate::program::{Device, SourceMap};
+use crate::report::{START_VARIABLE, expand};
+
+/// The folder's name carries the format's version.
+const FOLDER: &str = "runs-1";
+const MOST_RUNS: usize = 64;
+/// Builds may fill a record this far, and findings twice as far.
+pub const ROOM_FOR_BUILDS: u64 = 1 << 19;
+/// What these run is told by their arguments.
+const INTERPRETERS: [&str; 6] = ["python", "java", "julia", "node", "ruby", "dotnet"];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Entry {
+    Command(CommandLine),
+    Build(Build),
+    Finding(Found),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommandLine {
+    pub program: PathBuf,
+    pub args: Vec<String>,
+    pub cwd: PathBuf,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Build {
+    /// As the application gave them. A very long text is cut short.
+    pub strings: Vec<String>,
+    /// Empty unless the run had another reason to look for the files.
+    pub map: SourceMap,
+    pub options: String,
+    pub headers: std::collections::BTreeMap<String, String>,
+    pub working_directory: PathBuf,
+    pub device: Device,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Found {
+    pub finding: Finding,
+    /// The text of its line, by which an editor finds that line again.
+    pub line: String,
+}
+
+pub fn folder(cache_dir: Option<&Path>) -> Result<PathBuf, String> {
+    paths::private_folder(&paths::cache_folder(cache_dir)?.join(FOLDER))
+}
+
+/// When the run in `file` began, in nanoseconds since 1970.
+pub fn start_of(file: &Path) -> Option<u128> {
+    file.file_stem()?.to_str()?.split_once('-')?.1.parse().ok()
+}
+
+/// Leaves out a line that is still being written.
+pub fn read(file: &Path) -> Vec<Entry> {
+    let bytes = fs::read(file).unwrap_or_default();
+    bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
+}
+
+/// The record of this process's run. A record that cannot be written is no error.
+pub struct Record(PathBuf);
+
+impl Record {
+    /// Takes the place of the same program's earlier record.
+    pub fn begin(cache_dir: Option<&Path>) -> Option<Record> {
+        let (folder, command) = (folder(cache_dir).ok()?, CommandLine::of_this_process()?);
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_nanos();
+        let start = std::env::var(START_VARIABLE).ok().and_then(|start| start.parse().ok()).unwrap_or(now);
+        let prefix = format!("{:016x}-", command.identity());
+        make_room(&folder, &prefix, start);
+        let record = Record(folder.join(format!("{prefix}{start}.jsonl")));
+        record.add(&Entry::Command(command));
+        Some(record)
+    }
+
+    pub fn size(&self) -> u64 {
+        self.0.metadata().map_or(0, |facts| facts.len())
+    }
+
+    pub fn add(&self, entry: &Entry) {
+        let room = if matches!(entry, Entry::Build(_)) { ROOM_FOR_BUILDS } else { 2 * ROOM_FOR_BUILDS };
+        if let Ok(line) = serde_json::to_string(entry).map(|line| line + "\n")
+            && self.size() + line.len() as u64 <= room
+            && let Ok(mut file) = OpenOptions::new().append(true).create(true).mode(0o600).open(&self.0)
+        {
+            _ = file.write_all(line.as_bytes());
+        }
+    }
+}
+
+fn make_room(folder: &Path, prefix: &str, start: u128) {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut others = Vec::new();
+    for file in files {
+        match start_of(&file.path()) {
+            Some(other) if other == start => {}
+            _ if file.file_name().to_string_lossy().starts_with(prefix) => _ = fs::remove_file(file.path()),
+            other => others.push((other, file.path())),
+        }
+    }
+    others.sort_unstable();
+    others.iter().rev().skip(MOST_RUNS - 1).for_each(|(_, file)| _ = fs::remove_file(file));
+}
+
+impl CommandLine {
+    fn of_this_process() -> Option<CommandLine> {
+        let text = |word: OsString| word.to_string_lossy().into_owned();
+        let mut words = std::env::args_os();
+        let (binary, cwd) = (std::env::current_exe().ok()?, std::env::current_dir().ok()?);
+        // A virtual environment's Python is a link, and must be started as such.
+        let called = words.next().map(text).map(|name| paths::find_command(&name).unwrap_or(cwd.join(name)));
+        let called = called.filter(|called| called.canonicalize().is_ok_and(|real| real == binary));
+        let program = called.unwrap_or(binary).components().collect();
+        Some(CommandLine { program, args: words.map(text).collect(), cwd })
+    }
+
+    /// The same for every run of one program, or of one script, on one MPI rank.
+    fn identity(&self) -> u64 {
+        let name = self.program.file_name().unwrap_or_default().to_string_lossy();
+        let is_interpreter = INTERPRETERS.iter().any(|known| name.starts_with(known));
+        let script = is_interpreter.then(|| (&self.cwd, self.args.iter().find(|arg| !arg.starts_with('-'))));
+        let mut hasher = DefaultHasher::new();
+        (&self.program, script, expand("%r")).hash(&mut hasher);
+        hasher.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::finding::Kind;
+
+    #[test]
+    fn a_record_stays_within_its_room() {
+        let cache = tempfile::tempdir().unwrap();
+        let record = Record::begin(Some(cache.path())).unwrap();
+        let found = Found { finding: Finding::new(Kind::Leak, "m".repeat(100_000)), line: String::new() };
+        (0..20).for_each(|_| record.add(&Entry::Finding(found.clone())));
+        assert_eq!(read(&record.0).len(), 1 + 10);
+    }
+
+    #[test]
+    fn the_same_programs_record_and_the_oldest_ones_make_room() {
+        let folder = tempfile::tempdir().unwrap();
+        (0..100).for_each(|run| fs::write(folder.path().join(format!("{run:x}-{run}.jsonl")), "").unwrap());
+        make_room(folder.path(), "63-", 1000);
+        let mut kept: Vec<_> =
+            folder.path().read_dir().unwrap().filter_map(|file| start_of(&file.unwrap().path())).collect();
+        kept.sort_unstable();
+        assert_eq!(kept, (36..99).collect::<Vec<_>>());
+    }
+}

@@ -1,0 +1,161 @@
+"""`clgdb lsp`, as an editor sees it."""
+
+import pytest
+
+from support.editor import Editor
+from support.programs import ROOT, marked_line
+
+HOST = "tests/programs/builds_file.c"
+ERROR, WARNING, INFORMATION = 1, 2, 3
+
+FILL = """\
+kernel void fill(global int *out)
+{
+    out[get_global_id(0) + SHIFT] = 1;
+}
+"""
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def start(clgdb, tmp_path):
+    started = []
+
+    def start(folder=tmp_path, env=None):
+        started.append(Editor(clgdb.program, folder, env))
+        return started[-1]
+
+    yield start
+    for editor in started:
+        editor.close()
+
+
+@pytest.fixture
+def file(tmp_path):
+    file = tmp_path / "my kérnels.cl"
+    file.write_text(FILL)
+    return file
+
+
+def span(thing):
+    start, end = thing["range"]["start"], thing["range"]["end"]
+    return start["line"], start["character"], end["character"]
+
+
+def test_errors_come_and_go_as_one_types(start, file):
+    editor = start()
+    editor.type(
+        file, "\ufeffkernel void a(global int *p)\r\n{\r\n  /* é😀 */ p[0] = nope;\r\n  p[1] == 2;\r\n}\r\n"
+    )
+    error, warning = editor.diagnostics(file)
+    assert (error["severity"], span(error)) == (ERROR, (2, 19, 23))
+    assert "undeclared identifier 'nope'" in error["message"]
+    assert (warning["severity"], warning["code"]) == (WARNING, "-Wunused-comparison")
+    editor.type(file, "kernel void a(global double *p) { p[0] = work_group_reduce_add(p[1]); }")
+    assert editor.diagnostics(file) == []
+
+
+def test_an_error_in_a_header_stands_at_its_include(start, file):
+    (file.parent / "bad.h").write_text("\nint broken(void) { return nope; }\n")
+    editor = start()
+    editor.type(file, '\n\n#include "bad.h"\n')
+    [error] = editor.diagnostics(file)
+    assert span(error) == (2, 0, 16)
+    assert span(error["relatedInformation"][0]["location"])[0] == 1
+
+
+@pytest.mark.parametrize("check", ["host", "all"])
+def test_the_last_builds_options_and_earlier_text_count(start, file, clgdb, build, check):
+    (file.parent / "inc").mkdir()
+    (file.parent / "inc/one.h").write_text("#define ONE 1\n")
+    text = '#include "one.h"\n' + FILL.replace("= 1", "= (whole)ONE")
+    file.write_text(text)
+    editor = start()
+    editor.type(file)
+    [doubt] = editor.diagnostics(file)
+    assert doubt["severity"] == WARNING and "Run it once under clgdb" in doubt["message"]
+
+    words = [file, "-D SHIFT=0 -I inc", "typedef int whole;\n"]
+    assert clgdb.run(build(HOST), *words, options=["--check", check]).status == 0
+    editor.diagnostics(file, until=lambda found: found == [])
+
+    later = start()
+    later.type(file, "// A new line.\n" + text.replace("SHIFT", "OTHER"))
+    [error] = later.diagnostics(file)
+    assert (error["severity"], span(error)) == (ERROR, (4, 27, 32))
+    [lens] = later.about(file, "codeLens")
+    last_run = {"program": str(build(HOST)), "args": [str(word) for word in words], "cwd": str(file.parent)}
+    assert lens["command"]["arguments"][0]["lastRun"] == last_run
+
+
+def test_a_finding_follows_its_line_until_a_run_is_clean(start, file, clgdb, build):
+    editor = start()
+    editor.type(file)
+    clgdb.run(build(HOST), file, "-D SHIFT=1").only("out-of-bounds")
+    [found] = editor.diagnostics(file, until=lambda found: [it["source"] for it in found] == ["clgdb"])
+    assert (found["code"], found["severity"], span(found)[0]) == ("out-of-bounds", ERROR, 2)
+    assert "out[8]" in found["message"] and "work-item 7" in found["message"]
+
+    editor.type(file, "\n\n" + FILL)
+    assert [span(found)[0] for found in editor.diagnostics(file)] == [4]
+    editor.type(file, FILL.replace(" + SHIFT", ""))
+    assert editor.diagnostics(file) == []
+    editor.type(file, FILL)
+    assert len(editor.diagnostics(file)) == 1
+    assert clgdb.run(build(HOST), file, "-D SHIFT=0").kinds == []
+    editor.diagnostics(file, until=lambda found: found == [])
+
+
+def test_findings_in_host_files_are_shown_and_kept_private(start, file, clgdb, build, tmp_path):
+    file.write_text(FILL.replace("fill", "other"))
+    clgdb.run(build(HOST), file, "-D SHIFT=0", options=["--check", "api-error"])
+    [found] = start(ROOT).diagnostics(ROOT / HOST)
+    assert (found["code"], span(found)[0] + 1) == ("api-error", marked_line(ROOT / HOST))
+    [record] = (tmp_path / "cache/clgdb/runs-1").iterdir()
+    assert record.stat().st_mode & 0o077 == 0
+
+
+def test_kernels_are_symbols_with_lenses_even_in_mid_edit(start, file):
+    text = (
+        "// kernel void no() {}\n#define MAKE(name) kernel void name(int n) {}\nMAKE(made)\n"
+        "__kernel __attribute__((reqd_work_group_size(1, 1, 1)))\nvoid plain(global const float *in)\n{\n}\n"
+    )
+    editor = start()
+    editor.type(file, text)
+    made, plain = editor.about(file, "documentSymbol")
+    assert (made["name"], span(made)[0]) == ("made", 2)
+    assert (plain["name"], plain["detail"]) == ("plain", "(global const float *in)")
+    assert (plain["range"]["start"]["line"], plain["range"]["end"]["line"]) == (3, 6)
+    editor.type(file, text + "int unfinished(")
+    [lens] = editor.about(file, "codeLens")
+    assert (lens["command"]["title"], lens["command"]["arguments"][0]["kernel"]) == (
+        "Debug this kernel",
+        "plain",
+    )
+
+
+def test_hover_on_built_ins_and_structs(start, file):
+    editor = start()
+    editor.type(
+        file,
+        "typedef struct { char tag; float3 at; int n; } Body;\n"
+        "kernel void k(global Body *b, int step) {\nb->at = clamp(b->at, 0.f, 1.f);\nstep++; }",
+    )
+    layout = editor.hover(file, 1, 22)
+    assert "48 bytes" in layout and "| 1 | 15 | *padding* |\n| 16 | 16 | `float3 at` |" in layout
+    clamp = editor.hover(file, 2, 9)
+    assert "floatn clamp(floatn, floatn, floatn)" in clamp and "minval" in clamp
+    assert editor.hover(file, 3, 1) is None
+    assert editor.hover(file, 99, 99) is None
+
+
+def test_a_clang_that_does_not_work_is_named(start, file):
+    editor = start(env={"CLGDB_CLANG": "/bin/true"})
+    editor.type(file)
+    [note] = editor.diagnostics(file)
+    assert note["severity"] == INFORMATION and "/bin/true" in note["message"]
+    assert [symbol["name"] for symbol in editor.about(file, "documentSymbol")] == ["fill"]

@@ -1,0 +1,111 @@
+//! Clang's messages as the protocol's diagnostics.
+
+use tower_lsp_server::ls_types::{
+    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location, NumberOrString, Position, Range,
+    Uri,
+};
+
+use crate::text::range_at;
+
+const OWN_TEXT: &str = "<stdin>";
+const UNSEEN: &str =
+    "The program's -D and -I options may supply this. Run it once under clgdb to make them known.";
+
+/// One line of clang's: `FILE:LINE:COLUMN: LEVEL: TEXT`.
+struct Message<'a> {
+    file: &'a str,
+    line: u32,
+    column: u32,
+    level: &'a str,
+    text: &'a str,
+}
+
+impl<'a> Message<'a> {
+    fn parse(said: &'a str) -> Option<Message<'a>> {
+        let find = |level: &'static str| Some((said.find(&format!(": {level}: "))?, level));
+        let (at, level) = ["fatal error", "error", "warning", "note"].into_iter().filter_map(find).min()?;
+        let mut place = said[..at].rsplitn(3, ':');
+        let (column, line) = (place.next()?.parse().ok()?, place.next()?.parse().ok()?);
+        Some(Message { file: place.next()?, line, column, level, text: &said[at + level.len() + 4..] })
+    }
+
+    fn location(&self, uri: &Uri, text: &str) -> Option<Location> {
+        if self.file == OWN_TEXT {
+            return Some(Location::new(uri.clone(), range_at(text, self.line, Some(self.column))));
+        }
+        let start = Position::new(self.line.saturating_sub(1), self.column.saturating_sub(1));
+        let uri = Uri::from_file_path(self.file).filter(|_| self.file.starts_with('/'))?;
+        Some(Location::new(uri, Range::new(start, start)))
+    }
+
+    fn related(&self, uri: &Uri, text: &str) -> Option<DiagnosticRelatedInformation> {
+        Some(DiagnosticRelatedInformation { location: self.location(uri, text)?, message: self.text.into() })
+    }
+
+    /// Whether a missing `-D` or `-I` is a likely cause.
+    fn may_need_options(&self) -> bool {
+        let is_macro = |name: &str| !name.contains(char::is_lowercase);
+        let is_unknown = ["undeclared", "unknown type name"].iter().any(|words| self.text.contains(words));
+        self.text.ends_with("file not found")
+            || is_unknown && self.text.split('\'').nth(1).is_some_and(is_macro)
+    }
+
+    fn diagnostic(&self, range: Range, is_guess: bool) -> Diagnostic {
+        let flagged = self.text.strip_suffix(']').and_then(|text| text.rsplit_once(" [-W"));
+        let (words, flag) = flagged.map_or((self.text, None), |(words, flag)| (words, Some(flag)));
+        let is_doubtful = is_guess && self.may_need_options();
+        let is_error = self.level != "warning" && !is_doubtful;
+        let place =
+            if self.file == OWN_TEXT { String::new() } else { format!("{}:{}: ", self.file, self.line) };
+        Diagnostic {
+            range,
+            severity: Some(if is_error { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING }),
+            code: flag.map(|flag| NumberOrString::String(format!("-W{flag}"))),
+            source: Some("clang".into()),
+            message: if is_doubtful {
+                format!("{place}{words}\n{UNSEEN}")
+            } else {
+                format!("{place}{words}")
+            },
+            ..Diagnostic::default()
+        }
+    }
+}
+
+/// An error in an included file stands at its `#include`. `is_guess` says that the options are unknown.
+pub fn diagnostics(said: &str, uri: &Uri, text: &str, is_guess: bool) -> Vec<Diagnostic> {
+    let (mut found, mut include_line, mut takes_notes) = (Vec::<Diagnostic>::new(), 1, false);
+    for line in said.lines() {
+        if let Some(number) = line.strip_prefix("In file included from <stdin>:") {
+            include_line = number.trim_end_matches(':').parse().unwrap_or(1);
+        }
+        let Some(message) = Message::parse(line) else { continue };
+        let is_own = message.file == OWN_TEXT;
+        match message.level {
+            "note" => {}
+            "warning" if !is_own => takes_notes = false,
+            _ => {
+                let range = match is_own {
+                    true => range_at(text, message.line, Some(message.column)),
+                    false => range_at(text, include_line, None),
+                };
+                found.push(message.diagnostic(range, is_guess));
+                takes_notes = true;
+            }
+        }
+        if let Some(last) = found.last_mut().filter(|_| takes_notes && (!is_own || message.level == "note")) {
+            last.related_information.get_or_insert_default().extend(message.related(uri, text));
+        }
+    }
+    found
+}
+
+/// Says at the top of the file why it has no diagnostics.
+pub fn unavailable(why: &str) -> Diagnostic {
+    Diagnostic {
+        severity: Some(DiagnosticSeverity::INFORMATION),
+        source: Some("clang".into()),
+        message: format!("clgdb cannot check this file: {why}"),
+        ..Diagnostic::default()
+    }
+}

@@ -1,0 +1,91 @@
+//! The records of the user's last runs, read again when they change.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clgdb_model::last_run::{self, Build, CommandLine, Entry, Found};
+
+#[derive(Default)]
+pub struct Run {
+    pub start: u128,
+    pub command: Option<CommandLine>,
+    pub builds: Vec<Build>,
+    pub findings: Vec<Found>,
+    /// Of the record, which only grows.
+    size: u64,
+}
+
+/// By the file of each one's record.
+#[derive(Clone, Default)]
+pub struct Runs(BTreeMap<PathBuf, Arc<Run>>);
+
+/// One spelling for each file.
+pub fn real_path(file: &Path) -> PathBuf {
+    file.canonicalize().unwrap_or_else(|_| file.into())
+}
+
+impl Run {
+    fn read(file: &Path, size: u64) -> Run {
+        let mut run = Run { start: last_run::start_of(file).unwrap_or(0), size, ..Run::default() };
+        for entry in last_run::read(file) {
+            match entry {
+                Entry::Command(command) => _ = run.command.get_or_insert(command),
+                Entry::Build(mut build) => {
+                    build.map.spans.iter_mut().for_each(|span| span.file = real_path(&span.file));
+                    run.builds.push(build);
+                }
+                Entry::Finding(mut found) => {
+                    found.finding.location.iter_mut().for_each(|at| at.file = real_path(&at.file));
+                    run.findings.push(found);
+                }
+            }
+        }
+        run
+    }
+
+    fn findings_in(&self, file: &Path) -> impl Iterator<Item = &Found> {
+        self.findings.iter().filter(move |it| it.finding.location.as_ref().is_some_and(|at| at.file == file))
+    }
+
+    fn has_built(&self, file: &Path) -> bool {
+        self.builds.iter().flat_map(|build| &build.map.spans).any(|span| span.file == file)
+    }
+}
+
+impl Runs {
+    /// The runs in `folder` now, if they differ from these.
+    pub fn updated(&self, folder: &Path) -> Option<Runs> {
+        let sized = |file: std::fs::DirEntry| Some((file.path(), file.metadata().ok()?.len()));
+        let sizes: BTreeMap<_, _> =
+            folder.read_dir().into_iter().flatten().flatten().filter_map(sized).collect();
+        if sizes.iter().eq(self.0.iter().map(|(file, run)| (file, &run.size))) {
+            return None;
+        }
+        let current = |(file, size): (PathBuf, u64)| {
+            let kept = self.0.get(&file).filter(|run| run.size == size).cloned();
+            let run = kept.unwrap_or_else(|| Arc::new(Run::read(&file, size)));
+            (file, run)
+        };
+        Some(Runs(sizes.into_iter().map(current).collect()))
+    }
+
+    pub fn newest_first(&self) -> Vec<&Run> {
+        let mut runs: Vec<&Run> = self.0.values().map(Arc::as_ref).collect();
+        runs.sort_by_key(|run| std::cmp::Reverse(run.start));
+        runs
+    }
+
+    pub fn files_with_findings(&self) -> impl Iterator<Item = &Path> {
+        let findings = self.0.values().flat_map(|run| &run.findings);
+        findings.filter_map(|found| Some(&*found.finding.location.as_ref()?.file))
+    }
+
+    /// Those of the newest run that had to do with the file, in all of its programs.
+    pub fn findings_in<'a>(&'a self, file: &'a Path) -> Vec<&'a Found> {
+        let runs = self.newest_first();
+        let concerns = |run: &&&Run| run.has_built(file) || run.findings_in(file).next().is_some();
+        let newest = runs.iter().find(concerns).map(|run| run.start);
+        runs.iter().filter(|run| Some(run.start) == newest).flat_map(|run| run.findings_in(file)).collect()
+    }
+}

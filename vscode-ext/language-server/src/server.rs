@@ -1,0 +1,142 @@
+//! The protocol's requests and notifications.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use clgdb_engine::Config;
+use clgdb_model::last_run;
+use clgdb_model::settings::{Mode, Settings};
+use tower_lsp_server::jsonrpc::Result;
+use tower_lsp_server::ls_types::*;
+use tower_lsp_server::{Client, LanguageServer};
+
+use crate::document::Document;
+use crate::workspace::Workspace;
+use crate::{hover, kernels};
+
+pub struct Backend {
+    workspace: Arc<Workspace>,
+    start: OnceLock<Start>,
+}
+
+/// What `initialize` leaves for `initialized`.
+struct Start {
+    records: std::result::Result<PathBuf, String>,
+    errors: Vec<String>,
+    can_refresh_lenses: bool,
+}
+
+impl Backend {
+    pub fn new(client: Client) -> Backend {
+        Backend { workspace: Arc::new(Workspace::new(client)), start: OnceLock::new() }
+    }
+
+    /// Answers on another thread, since the answer may need clang.
+    async fn about<T: Send + 'static>(
+        &self,
+        file: &TextDocumentIdentifier,
+        answer: impl FnOnce(&Document) -> T + Send + 'static,
+    ) -> Option<T> {
+        let document = self.workspace.document(&file.uri)?;
+        tokio::task::spawn_blocking(move || answer(&document)).await.ok()
+    }
+}
+
+fn folders(parameters: &InitializeParams) -> Vec<PathBuf> {
+    let listed = parameters.workspace_folders.iter().flatten().map(|folder| &folder.uri);
+    #[expect(deprecated, reason = "some editors send nothing else")]
+    let all = listed.chain(&parameters.root_uri);
+    all.filter_map(|uri| Some(uri.to_file_path()?.into_owned())).collect()
+}
+
+fn capabilities() -> ServerCapabilities {
+    let sync = TextDocumentSyncOptions {
+        open_close: Some(true),
+        change: Some(TextDocumentSyncKind::FULL),
+        save: Some(TextDocumentSyncSaveOptions::Supported(true)),
+        ..TextDocumentSyncOptions::default()
+    };
+    ServerCapabilities {
+        text_document_sync: Some(sync.into()),
+        hover_provider: Some(true.into()),
+        document_symbol_provider: Some(OneOf::Left(true)),
+        code_lens_provider: Some(CodeLensOptions { resolve_provider: None }),
+        ..ServerCapabilities::default()
+    }
+}
+
+impl LanguageServer for Backend {
+    async fn initialize(&self, parameters: InitializeParams) -> Result<InitializeResult> {
+        let folders = folders(&parameters);
+        // The project's `clgdb.toml` may choose the cache folder and the clang.
+        _ = folders.first().map(std::env::set_current_dir);
+        let loaded = Settings::load(Mode::Debugger, None);
+        // Each keystroke makes a new text, and these would crowd the kernels out of the cache.
+        Config { cache_folder: None, ..Config::from_settings(&loaded.settings) }.install();
+        let records = last_run::folder(loaded.settings.cache_dir.as_deref());
+        self.workspace.start(folders, records.as_deref().ok());
+        let lenses = parameters.capabilities.workspace.and_then(|it| it.code_lens?.refresh_support);
+        _ = self.start.set(Start {
+            records,
+            errors: loaded.errors,
+            can_refresh_lenses: lenses == Some(true),
+        });
+        let server = ServerInfo { name: "clgdb".into(), version: Some(env!("CARGO_PKG_VERSION").into()) };
+        Ok(InitializeResult { capabilities: capabilities(), server_info: Some(server), ..Default::default() })
+    }
+
+    async fn initialized(&self, _: InitializedParams) {
+        let Some(Start { records, errors, can_refresh_lenses }) = self.start.get() else { return };
+        if let Ok(records) = records {
+            tokio::spawn(self.workspace.clone().watch(records.clone(), *can_refresh_lenses));
+        }
+        for error in errors.iter().chain(records.as_ref().err()) {
+            self.workspace.client.show_message(MessageType::WARNING, format!("clgdb: {error}")).await;
+        }
+    }
+
+    async fn shutdown(&self) -> Result<()> {
+        Ok(())
+    }
+
+    async fn did_open(&self, DidOpenTextDocumentParams { text_document: it }: DidOpenTextDocumentParams) {
+        self.workspace.set_text(it.uri, it.version, &it.text);
+    }
+
+    async fn did_change(&self, parameters: DidChangeTextDocumentParams) {
+        let DidChangeTextDocumentParams { text_document: it, content_changes } = parameters;
+        if let Some(whole) = content_changes.last() {
+            self.workspace.set_text(it.uri, it.version, &whole.text);
+        }
+    }
+
+    async fn did_save(&self, _: DidSaveTextDocumentParams) {
+        self.workspace.check_again();
+    }
+
+    async fn did_change_watched_files(&self, _: DidChangeWatchedFilesParams) {
+        self.workspace.check_again();
+    }
+
+    async fn did_close(&self, parameters: DidCloseTextDocumentParams) {
+        self.workspace.close(parameters.text_document.uri).await;
+    }
+
+    async fn hover(&self, parameters: HoverParams) -> Result<Option<Hover>> {
+        let TextDocumentPositionParams { text_document, position } = parameters.text_document_position_params;
+        let text = self.about(&text_document, move |document| hover::at(document, position)).await.flatten();
+        let markup = |value| HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value });
+        Ok(text.map(|text| Hover { contents: markup(text), range: None }))
+    }
+
+    async fn document_symbol(
+        &self,
+        parameters: DocumentSymbolParams,
+    ) -> Result<Option<DocumentSymbolResponse>> {
+        Ok(self.about(&parameters.text_document, kernels::symbols).await.map(DocumentSymbolResponse::Nested))
+    }
+
+    async fn code_lens(&self, parameters: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
+        Ok(self.about(&parameters.text_document, kernels::lenses).await)
+    }
+}
