@@ -1,0 +1,129 @@
+// The programs that clgdb is debugging: whether each is stopped, and asking it questions.
+import * as vscode from "vscode";
+
+import type { Focus } from "../common/data";
+import type { DebuggeeState } from "../common/messages";
+
+interface Message {
+  type: string;
+  event?: string;
+  command?: string;
+  success?: boolean;
+  arguments?: { context?: string };
+}
+
+const RESUMING = ["continue", "next", "stepIn", "stepOut", "stepBack", "reverseContinue", "restart"];
+/** The editor's own requests at a stop go first, and a quick run of steps reads nothing. */
+const SETTLING_MS = 120;
+
+export class Debuggee {
+  state: DebuggeeState = { phase: "running", stop: 0 };
+  /** The work-item in focus, while the program is stopped in a kernel. */
+  focus?: Focus;
+  private frameId?: number;
+  private isConsoleBusy = false;
+  private settling?: NodeJS.Timeout;
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+
+  constructor(private readonly session: vscode.DebugSession) {}
+
+  async request<Body>(name: string, given: object = {}): Promise<Body> {
+    return (await this.session.customRequest(`clgdb/${name}`, { ...given, frameId: this.frameId })) as Body;
+  }
+
+  /** The data of a `cl` command. */
+  cl<Data>(command: string): Promise<Data> {
+    return this.request("command", { command });
+  }
+
+  onRequest({ command = "", arguments: given }: Message): void {
+    if (command === "evaluate" && given?.context === "repl") this.isConsoleBusy = true;
+    // Its stop may come before its response.
+    if (RESUMING.includes(command)) this.enter("running");
+  }
+
+  onAnswer({ type, event, command = "", success }: Message): void {
+    if (event === "stopped") this.enter("stopped", this.state.stop + 1);
+    else if (event === "continued") this.enter("running");
+    else if (RESUMING.includes(command) && type === "response" && !success) this.enter("stopped");
+    else if (event === "invalidated" || command === "setVariable" || command === "setExpression") this.settle();
+    else if (command === "evaluate" && this.isConsoleBusy) {
+      this.isConsoleBusy = false;
+      this.settle();
+    }
+  }
+
+  selectFrame(frameId: number | undefined): void {
+    this.frameId = frameId;
+    this.settle();
+  }
+
+  enter(phase: DebuggeeState["phase"], stop = this.state.stop): void {
+    this.state = { phase, stop };
+    this.frameId = undefined;
+    this.settle();
+  }
+
+  private settle(): void {
+    clearTimeout(this.settling);
+    this.settling = setTimeout(() => void this.announce(), SETTLING_MS);
+  }
+
+  private async announce(): Promise<void> {
+    const { state } = this;
+    const focus = state.phase === "stopped" ? await this.request<Focus>("workItem").catch(() => undefined) : undefined;
+    if (state !== this.state) return;
+    this.focus = focus;
+    this.changed.fire();
+  }
+}
+
+export class Debuggees {
+  private readonly all = new Map<string, Debuggee>();
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  private readonly listeners = vscode.Disposable.from(
+    vscode.debug.registerDebugAdapterTrackerFactory("clgdb", { createDebugAdapterTracker: (it) => this.track(it) }),
+    vscode.debug.onDidChangeActiveDebugSession(() => this.announce()),
+    vscode.debug.onDidChangeActiveStackItem((item) => {
+      if (item instanceof vscode.DebugStackFrame) this.all.get(item.session.id)?.selectFrame(item.frameId);
+    }),
+    vscode.debug.onDidTerminateDebugSession(({ id }) => {
+      this.all.get(id)?.enter("ended");
+      this.all.delete(id);
+    }),
+  );
+
+  get active(): Debuggee | undefined {
+    return this.all.get(vscode.debug.activeDebugSession?.id ?? "");
+  }
+
+  stopped(): Debuggee {
+    if (this.active?.state.phase !== "stopped") throw new Error("this needs a program that is stopped in the debugger");
+    return this.active;
+  }
+
+  private track(session: vscode.DebugSession): vscode.DebugAdapterTracker {
+    const debuggee = new Debuggee(session);
+    this.all.set(session.id, debuggee);
+    debuggee.onDidChange(() => this.announce());
+    return {
+      onWillReceiveMessage: (message: Message) => debuggee.onRequest(message),
+      onDidSendMessage: (message: Message) => debuggee.onAnswer(message),
+    };
+  }
+
+  private announce(): void {
+    const { active } = this;
+    const facts = { isDebugging: !!active, isStopped: active?.state.phase === "stopped", isInKernel: !!active?.focus };
+    for (const [name, value] of Object.entries(facts)) {
+      void vscode.commands.executeCommand("setContext", `clgdb.${name}`, value);
+    }
+    this.changed.fire();
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
+  }
+}

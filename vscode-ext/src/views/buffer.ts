@@ -1,0 +1,169 @@
+// The buffer viewer: its controls, and reading what is in view.
+import type { Value } from "../common/data";
+import { type BufferQuestions, reason } from "../common/messages";
+import { Pages, type Run } from "../common/pages";
+import { MOST_SUMMED, partAround } from "../common/shading";
+import { isNonfinite, isRounded, joinHalves, lanes, parseIndex, show } from "../common/values";
+import { Charts, type Wish } from "./charts";
+import { type Cell, Grid } from "./grid";
+import { ask, banner, debuggee, element, key, labelled, oneAtATime, setStale, start } from "./page";
+
+const host = ask<BufferQuestions>();
+const TYPES = "float float2 float4 double half int uint int2 int4 long ulong short ushort char uchar uchar4".split(" ");
+const MOST_LANES = 64;
+const IMAGE = "image";
+
+const title = element("h1");
+const typeBox = element("input", { size: 9, spellcheck: false, title: "Any type of OpenCL C, or a struct's name" });
+const rowBox = element("input", { type: "number", min: "1", placeholder: "none", title: "Elements in a row" });
+const laneBox = element("select");
+const laneLabel = labelled("Map", laneBox);
+const goBox = element("input", { size: 9, placeholder: "index or x,y" });
+const nanButton = element("button", {}, "Next NaN");
+const wholeBox = element("input", { type: "checkbox" });
+const wholeLabel = element("label", { hidden: true }, wholeBox, "Chart the whole buffer");
+const notes = element("div", { className: "notes", role: "status" });
+const charts = new Charts(goTo);
+const grid = new Grid("Elements", { cell, describe, rowLabel, columnLabel, moved: () => fill() });
+
+let subject: Awaited<ReturnType<typeof host.subject>> | undefined;
+let shown = { type: "", typeName: "", total: 0, paths: [""], notes: [] as string[] };
+let pages = new Pages();
+let isOutdated = true;
+
+function chosenRowLength(): number | undefined {
+  const length = rowBox.valueAsNumber;
+  return Number.isSafeInteger(length) && length > 0 ? Math.min(length, shown.total) : undefined;
+}
+
+function rowLabel(row: number): string {
+  return chosenRowLength() ? `y=${row}` : String(row * grid.rowLength);
+}
+
+function columnLabel(column: number): string {
+  return chosenRowLength() ? `x=${column}` : `+${column}`;
+}
+
+function cell(index: number): Cell {
+  const value = pages.value(index);
+  if (value === undefined) return { text: "…" };
+  const marks = [isNonfinite(value) ? "nonfinite" : "", pages.changedFrom(index) === undefined ? "" : "changed"];
+  return { text: show(value, shown.typeName), className: marks.join(" ") };
+}
+
+function describe(index: number): string {
+  const earlier = pages.changedFrom(index);
+  return `[${index}] = ${cell(index).text}${earlier === undefined ? "" : `, was ${show(earlier, shown.typeName)}`}`;
+}
+
+function goTo(index: number): void {
+  grid.select(index);
+  grid.focus();
+}
+
+function offerLanes(paths: string[], asImage: boolean): void {
+  const option = (value: string, text: string) => element("option", { value }, text);
+  const canBeImage = paths[2] === ".z";
+  const options = paths.map((path, lane) => option(String(lane), path));
+  laneBox.replaceChildren(...options, ...(canBeImage ? [option(IMAGE, "as an image")] : []));
+  laneBox.value = canBeImage && asImage ? IMAGE : "0";
+  laneLabel.hidden = paths.length < 2;
+}
+
+async function readShape(): Promise<void> {
+  if (!subject) {
+    subject = await host.subject();
+    rowBox.value = String(subject.rowLength ?? "");
+  }
+  const type = typeBox.value.trim();
+  const first = await host.elements({ type, start: 0, count: 1 });
+  const paths = lanes(first.values[0] ?? 0).slice(0, MOST_LANES).map(([path]) => path);
+  if (first.type !== shown.typeName || type !== shown.type) {
+    pages = new Pages();
+    offerLanes(paths, subject.isImage || first.type === "uchar4");
+  }
+  shown = { type, typeName: first.type, total: first.count ?? 0, paths, notes: first.notes };
+  pages.renew(debuggee.stop);
+  if (type === "") typeBox.placeholder = first.type;
+  title.replaceChildren(subject.title, element("small", {}, `${shown.total} × ${first.type}`));
+  wholeLabel.hidden = shown.total <= MOST_SUMMED;
+  grid.setShape(shown.total, chosenRowLength() ?? Math.min(shown.total, [8, 4, 2, 2][paths.length - 1] ?? 1));
+}
+
+async function read(run: Run): Promise<Value[]> {
+  const { values, type } = await host.elements({ type: shown.type, ...run });
+  if (!/^u?long$/.test(type) || !values.some((value) => isRounded(value, type))) return values;
+  const halves = await host.elements({ type: "uint2", ...run });
+  const exact = (value: Value, at: number) => joinHalves(halves.values[at] ?? value, type === "long");
+  return values.map((value, at) => (isRounded(value, type) ? exact(value, at) : value));
+}
+
+function wishedCharts(): Wish {
+  const { type, typeName, total, paths } = shown;
+  const around = partAround(grid.inView()[0] ?? 0, total, grid.rowLength);
+  const slice = { type, ...(wholeBox.checked ? { start: 0, count: total } : around) };
+  const chosen = laneBox.value === IMAGE ? [0, 1, 2] : [Number(laneBox.value)];
+  return { slice, typeName, rowLength: chosenRowLength(), lanes: chosen, path: paths[chosen[0] ?? 0] ?? "" };
+}
+
+const fill = oneAtATime(async () => {
+  const isRenewal = isOutdated;
+  isOutdated = false;
+  if (isRenewal) {
+    await readShape().catch((why: unknown) => {
+      isOutdated = true;
+      throw why;
+    });
+  }
+  const missing = pages.missing([grid.selected, ...grid.inView()], shown.total);
+  await Promise.all(missing.map(async (run) => pages.add(run.start, await read(run))));
+  grid.draw();
+  if (pages.missing(grid.inView(), shown.total).length > 0) fill();
+  setStale("");
+  const wish = wishedCharts();
+  if (isRenewal || !charts.isShowing(wish)) {
+    await charts.show(wish);
+    const { start: from, count } = wish.slice;
+    const part = count < shown.total ? [`the charts show elements ${from} to ${from + count - 1}`] : [];
+    notes.textContent = [...shown.notes, ...part].map((note) => `Note: ${note}. `).join("");
+  }
+  charts.map.mark(grid.selected);
+});
+
+function refresh(): void {
+  isOutdated = true;
+  fill();
+}
+
+/** Goes on from the start once past the end. */
+async function goToNextNan(): Promise<void> {
+  const from = (first: number) => host.firstNan({ type: shown.type, start: first, count: shown.total - first });
+  const found = (grid.selected + 1 < shown.total ? await from(grid.selected + 1) : null) ?? (await from(0));
+  if (found === null) notes.textContent = "There is no NaN.";
+  else grid.select(found);
+}
+
+function onGoBoxKey(event: KeyboardEvent): void {
+  if (event.key !== "Enter") return;
+  const index = parseIndex(goBox.value, grid.rowLength);
+  if (index !== undefined && index < shown.total) goTo(index);
+  else notes.textContent = `Give an index below ${shown.total}, or x,y with x below ${grid.rowLength}.`;
+}
+
+typeBox.onchange = rowBox.onchange = refresh;
+laneBox.onchange = wholeBox.onchange = fill;
+goBox.onkeydown = onGoBoxKey;
+nanButton.onclick = () => goToNextNan().catch((why) => (notes.textContent = reason(why)));
+typeBox.setAttribute("list", "types");
+const typeList = element("datalist", { id: "types" }, ...TYPES.map((value) => element("option", { value })));
+const controls = [labelled("Type", typeBox), labelled("Row", rowBox), laneLabel, labelled("Go to", goBox), nanButton];
+const changedKey = key("changed", "changed", "Since the last stop at which this view showed it");
+document.body.append(
+  element("header", {}, title, changedKey, key("nonfinite", "NaN or infinity")),
+  element("div", { className: "controls" }, ...controls, wholeLabel, typeList),
+  charts.section,
+  notes,
+  ...grid.parts,
+  banner,
+);
+start(refresh);

@@ -1,0 +1,78 @@
+// The logic behind the views: values, pages, scrolling and shading.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { Axis } from "../src/common/axis";
+import type { Overview } from "../src/common/data";
+import { PAGE, Pages } from "../src/common/pages";
+import { cellOf, changedCells, elementAt, fraction, heat, MOST_SUMMED, partAround, RAMP, usefulEnds } from "../src/common/shading";
+import { isNonfinite, joinHalves, lanes, parseId, parseIndex, show } from "../src/common/values";
+
+test("vectors and structs read as in C, and a NaN is found in any lane", () => {
+  const body = { mass: 1.5, at: [0, "nan"] };
+  assert.equal(show(body, "Body"), "{mass = 1.5, at = (0, nan)}");
+  assert.deepEqual(lanes(body).map(([path]) => path), [".mass", ".at[0]", ".at[1]"]);
+  assert.deepEqual([body, [1, 2], "-inf", "18446744073709551615"].map(isNonfinite), [true, false, true, false]);
+});
+
+test("a 64-bit integer is exact, or says that it is not", () => {
+  assert.equal(joinHalves([0xffffffff, 0xffffffff], false), "18446744073709551615");
+  assert.equal(joinHalves([1, 0x80000000], true), "-9223372036854775807");
+  assert.match(show([2 ** 60, 1], "long2"), /^\(≈1\.1529\d+e\+18, 1\)$/);
+  assert.equal(show(1e17, "double"), "1e+17");
+});
+
+test("ids and indices are read as people type them", () => {
+  assert.deepEqual(["5", " (5, 2) ", "[1 2 3]"].map(parseId), [[5, 0, 0], [5, 2, 0], [1, 2, 3]]);
+  for (const bad of ["", "-1", "1,2,3,4", "1.5", "5,"]) assert.equal(parseId(bad), undefined);
+  assert.deepEqual(["70", "3,2", "64,0"].map((text) => parseIndex(text, 64)), [70, 131, undefined]);
+});
+
+test("only missing pages are read, and neighbours in one read", () => {
+  const pages = new Pages();
+  pages.add(0, Array<number>(PAGE).fill(0));
+  const runs = pages.missing([1, PAGE, 2 * PAGE + 1, 9 * PAGE], 9 * PAGE + 5);
+  assert.deepEqual(runs, [{ start: PAGE, count: 2 * PAGE }, { start: 9 * PAGE, count: 5 }]);
+});
+
+test("changes count from the stop before, however often this one is read", () => {
+  const pages = new Pages();
+  for (const [stop, values] of [[1, [1, "nan", 3]], [2, [1, "nan", 4]], [2, [1, "nan", 5]]] as const) {
+    pages.renew(stop);
+    pages.add(0, [...values]);
+  }
+  pages.add(PAGE, [7]);
+  assert.deepEqual([0, 1, 2, PAGE].map((index) => pages.changedFrom(index)), [undefined, undefined, 3, undefined]);
+});
+
+test("the scroll bar reaches the last of 256 Mi rows", () => {
+  const rows = new Axis();
+  rows.fit(2 ** 28, 20.7);
+  rows.fraction = 1;
+  assert.equal(rows.indices().at(-1), 2 ** 28 - 1);
+  assert.ok(rows.travel(22) < 2 ** 24);
+  rows.reveal(5);
+  rows.reveal(25);
+  assert.equal(rows.first, 6);
+});
+
+test("a map's cells and elements agree, and its shades span any range", () => {
+  const figures = { min: [0, 0], max: [1, 1], mean: [0.5, 0.5], nonfinite: [0, 0] };
+  const map: Overview = { width: 25, height: 9, block: [4, 3], row_length: 100, ...figures };
+  assert.deepEqual(cellOf(map, elementAt(map, 7, 5) + 203), [7, 5]);
+  assert.deepEqual(changedCells(map, { ...map, nonfinite: [0, 1] }), [false, true]);
+  assert.deepEqual([heat(0), heat(1)], [RAMP[0], RAMP.at(-1)]);
+  assert.deepEqual([fraction(0, -1.7e308, 1.7e308), fraction(3, 3, 3)], [0.5, 0]);
+});
+
+test("a wild value is left out of the scale, unless the others are all alike", () => {
+  const ramp = Array.from({ length: 100 }, (_, index) => index);
+  assert.deepEqual(usefulEnds([...ramp, null, 8e34]), [0, 99]);
+  assert.deepEqual(usefulEnds([...ramp.fill(0), 8e34]), [0, 8e34]);
+});
+
+test("of a large buffer, whole rows around the view are summed up", () => {
+  assert.deepEqual(partAround(900, 1000, 7), { start: 0, count: 1000 });
+  const { start, count } = partAround(50_000_000, 2 ** 26, 1000);
+  assert.ok(start % 1000 === 0 && start <= 50_000_000 && 50_000_000 < start + count && count <= MOST_SUMMED);
+});
