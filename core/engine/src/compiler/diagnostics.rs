@@ -14,26 +14,27 @@ const FLAGS: &str = "-x cl -fsyntax-only -fgnu89-inline -nostdlibinc -ferror-lim
 
 /// Clang's errors, warnings and notes, a line each. It calls the unit's own text `<stdin>`.
 ///
-/// Of the language versions that a driver may choose, the one with the fewest errors counts.
+/// Of the ways in which a driver may read the options, the one with the fewest errors counts.
 pub fn diagnose(unit: &Unit, device: &Device) -> Result<String, Unsupported> {
     let clang = Clang { toolchain: Toolchain::find()?, cache: Cache::configured() };
     let options = Options::parse(&unit.options)?;
     let headers = clang.write_headers(unit)?;
     let folders: Vec<_> = headers.iter().map(|it| it.folder.clone()).chain(options.folders(unit)).collect();
-    let ask = |standard: u32, header: &[&str]| {
+    let ask = |(passed, standard): (&Vec<String>, u32), header: &[&str]| {
         let mut command = toolchain::command(&clang.toolchain.clang);
         command.args(["-target", llvm::TRIPLE]).args(FLAGS.split_whitespace()).args(header);
-        command.args(options::for_device(device, standard)).args(&options.passed);
+        command.args(options::for_device(device, standard)).args(passed);
         folders.iter().for_each(|folder| _ = command.arg("-I").arg(folder));
         command.current_dir(folders.iter().find(|folder| folder.is_dir()).map_or("/".as_ref(), |at| &**at));
         toolchain::run(command.arg("-"), unit.text.as_bytes()).map(|output| output.errors)
     };
     let errors_in = |said: &String| said.matches(" error: ").count();
     let mut answers = Vec::new();
-    for standard in options.standards(device) {
-        let mut said = ask(standard, &[])?;
+    let (standards, readings) = (options.standards(device), options.readings());
+    for dialect in readings.iter().flat_map(|passed| standards.iter().map(move |at| (passed, *at))) {
+        let mut said = ask(dialect, &[])?;
         if names_vendor_function(&Unsupported(said.clone())) {
-            said = ask(standard, &WHOLE_HEADER)?;
+            said = ask(dialect, &WHOLE_HEADER)?;
         }
         if errors_in(&said) == 0 {
             return Ok(said);
