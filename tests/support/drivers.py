@@ -16,4 +16,5 @@ def only_driver(folder, driver):
     vendors = Path(folder) / f"vendors-{Path(driver).name}"
     vendors.mkdir(exist_ok=True)
     (vendors / "driver.icd").write_text(f"{library}\n")
-    return {"OCL_ICD_VENDORS": str(vendors)}
+    # The CUDA toolkit's loader needs the slash.
+    return {"OCL_ICD_VENDORS": f"{vendors}/"}
