@@ -62,7 +62,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         fill(Path(folder))
         subprocess.run(["chmod", "-R", "u=rwX,go=rX", folder], check=True)
-        subprocess.run(["dpkg-deb", "--root-owner-group", "-Zgzip", "--build", folder, sys.argv[1]], check=True)
+        subprocess.run(
+            ["dpkg-deb", "--root-owner-group", "-Zgzip", "--build", folder, sys.argv[1]], check=True
+        )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,9 @@ from support.running import Clgdb
 
 def pytest_addoption(parser):
     parser.addoption("--profile", choices=["debug", "release"], default="release", help="the build to test")
-    parser.addoption("--driver", default="pocl", help="the path of an ICD library to test on, instead of PoCL")
+    parser.addoption(
+        "--driver", default="pocl", help="the path of an ICD library to test on, instead of PoCL"
+    )
 
 
 @pytest.fixture(scope="session")
@@ -42,7 +44,9 @@ def clean_environment(request, session_folder, tmp_path_factory):
         patch.setenv("XDG_CACHE_HOME", str(session_folder / "cache"))
         # PoCL takes about a second to compile a kernel, so its cache lasts from one session to the next.
         patch.setenv("POCL_CACHE_DIR", os.environ.get("POCL_CACHE_DIR", str(ROOT / "target" / "pocl-cache")))
-        for name, value in only_driver(tmp_path_factory.getbasetemp(), request.config.getoption("--driver")).items():
+        for name, value in only_driver(
+            tmp_path_factory.getbasetemp(), request.config.getoption("--driver")
+        ).items():
             patch.setenv(name, value)
         yield
 

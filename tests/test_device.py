@@ -17,7 +17,9 @@ DEVICE_DIFFERS = """
 def launch(build, clgdb, tmp_path):
     def run(body, items=64, *rest, options=None):
         kernel = tmp_path / "work.cl"
-        start = "kernel void work(global float *out, global const float *in) {\n    int i = get_global_id(0);\n"
+        start = (
+            "kernel void work(global float *out, global const float *in) {\n    int i = get_global_id(0);\n"
+        )
         kernel.write_text(f"{start}{body}\n}}\n")
         command = [build(SOURCE), kernel, items, *rest]
         return clgdb.bare(*command) if options is None else clgdb.run(*command, options=options)

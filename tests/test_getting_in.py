@@ -117,7 +117,8 @@ def test_an_extension_function_from_the_address_look_up(build, clgdb):
             case_env e = case_open();
             cl_platform_id platform;
             clGetPlatformIDs(1, &platform, NULL);
-            cl_int (*retain)(cl_device_id) = clGetExtensionFunctionAddressForPlatform(platform, "clRetainDeviceEXT");
+            cl_int (*retain)(cl_device_id) =
+                clGetExtensionFunctionAddressForPlatform(platform, "clRetainDeviceEXT");
             printf("%d\\n", retain((cl_device_id)e.context));
             return case_close(&e, 0);
         }

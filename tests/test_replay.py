@@ -45,7 +45,9 @@ def capture(clgdb, *command, options=("--check", "none"), **how):
 
 def test_a_capture_needs_no_clang_and_replays_once_the_sources_are_gone(application, clgdb, replay):
     folder, command = application
-    result, [file] = capture(clgdb, *command, cwd=folder, options=["--check", "none", "--clang", "/bin/false"])
+    result, [file] = capture(
+        clgdb, *command, cwd=folder, options=["--check", "none", "--clang", "/bin/false"]
+    )
     assert (result.kinds, result.stdout[:6]) == ([], "1 4 7\n")
     assert file.stat().st_mode & 0o077 == 0
     shutil.rmtree(folder)
@@ -55,7 +57,8 @@ def test_a_capture_needs_no_clang_and_replays_once_the_sources_are_gone(applicat
 
 
 @pytest.mark.parametrize(
-    "scenario", ["user_event", "sub_buffers", "null_argument", "shared_virtual_memory", "images", "compile_and_link"]
+    "scenario",
+    ["user_event", "sub_buffers", "null_argument", "shared_virtual_memory", "images", "compile_and_link"],
 )
 def test_every_kind_of_argument_is_captured(scenario, build, clgdb, replay):
     result, files = capture(clgdb, build(PROGRAMS / "engine_queues.c"), scenario)
@@ -86,7 +89,9 @@ def rewritten(file, name, change):
 
 def test_results_that_differ_are_reported(replay, tmp_path):
     result = replay(rewritten(tmp_path / "other.clcap", "memory/0.after", lambda data: bytes(4) + data[4:]))
-    assert result.only("device-mismatch")["message"].startswith("out[0] is 0 in the capture and 1 in the replay")
+    assert result.only("device-mismatch")["message"].startswith(
+        "out[0] is 0 in the capture and 1 in the replay"
+    )
     assert result.status == 66
 
 

@@ -73,7 +73,7 @@ impl<T: Copy> Ptr<T> {
         Ptr(self.0, PhantomData)
     }
 
-    pub fn add(self, elements: usize) -> Ptr<T> {
+    pub fn nth(self, elements: usize) -> Ptr<T> {
         if self.is_null() { self } else { Ptr(self.0 + elements * size_of::<T>(), PhantomData) }
     }
 
@@ -96,7 +96,7 @@ impl<T: Copy> Ptr<T> {
 
     /// The first `count` elements; none through a null pointer.
     pub fn items(self, count: usize) -> impl Iterator<Item = T> {
-        (0..count).map_while(move |index| self.add(index).get())
+        (0..count).map_while(move |index| self.nth(index).get())
     }
 }
 
@@ -104,8 +104,8 @@ impl Ptr<usize> {
     /// The names and values of a list of properties, which ends with 0.
     pub fn properties(self) -> impl Iterator<Item = (usize, usize)> {
         (0..).step_by(2).map_while(move |index| {
-            let name = self.add(index).get().filter(|name| *name != 0)?;
-            Some((name, self.add(index + 1).get()?))
+            let name = self.nth(index).get().filter(|name| *name != 0)?;
+            Some((name, self.nth(index + 1).get()?))
         })
     }
 }

@@ -394,7 +394,7 @@ pub fn answer_query(answer: &[u8], size: usize, value: Ptr<u8>, size_out: Ptr<us
     if !value.is_null() && size < answer.len() {
         return CL_INVALID_VALUE;
     }
-    answer.iter().enumerate().for_each(|(index, byte)| value.add(index).set(*byte));
+    answer.iter().enumerate().for_each(|(index, byte)| value.nth(index).set(*byte));
     size_out.set(answer.len());
     CL_SUCCESS
 }

@@ -11,7 +11,6 @@ use clgdb_model::report::Suppressions;
 use clgdb_model::settings::Settings;
 use parking_lot::Mutex;
 
-use crate::call::Call;
 use crate::debugger::mailbox::DIRECTIVES;
 use crate::publish::{Field, Published, ROOT};
 use crate::track::build;
@@ -34,7 +33,7 @@ impl Wishes {
 pub struct Config {
     wishes: Wishes,
     pub suppressions: Suppressions,
-    pub stages: [Box<[fn(&mut Call)]>; Entry::COUNT],
+    pub stages: [stages::Route; Entry::COUNT],
     generation: u64,
 }
 

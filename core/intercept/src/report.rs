@@ -102,10 +102,10 @@ fn count(mut finding: Finding, is_suppressed: bool) -> Option<Reported> {
     let mut findings = FINDINGS.lock();
     let place = Place::of(&finding);
     if is_suppressed {
-        if !findings.contains_key(&place) {
+        findings.entry(place).or_insert_with(|| {
             tally().add(Counter::Suppressed, 1);
-            findings.insert(place, None);
-        }
+            None
+        });
         return None;
     }
     if let Some(Some(known)) = findings.get(&place) {

@@ -73,6 +73,8 @@ const STAGES: &[Stage] = &[
 ];
 
 /// The stages that an entry point's calls pass through.
-pub fn watching(entry: Entry, wishes: &Wishes) -> Box<[fn(&mut Call)]> {
+pub type Route = Box<[fn(&mut Call)]>;
+
+pub fn watching(entry: Entry, wishes: &Wishes) -> Route {
     STAGES.iter().filter(|stage| (stage.watches)(entry, wishes)).map(|stage| stage.run).collect()
 }

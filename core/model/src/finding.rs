@@ -113,7 +113,8 @@ impl Checks {
     /// The checks among these that need the launch to run on the engine.
     #[inline]
     pub fn on_engine(self) -> Checks {
-        static ON_ENGINE: LazyLock<Checks> = LazyLock::new(|| Checks::of_group(Group::Kernel).with(Kind::Nan));
+        static ON_ENGINE: LazyLock<Checks> =
+            LazyLock::new(|| Checks::of_group(Group::Kernel).with(Kind::Nan));
         Checks(self.0 & ON_ENGINE.0)
     }
 }

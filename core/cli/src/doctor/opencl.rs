@@ -137,7 +137,12 @@ fn alone(library: &str) -> Result<String, String> {
     let folder = tempfile::tempdir().map_err(|error| reason(&error))?;
     std::fs::write(folder.path().join("only.icd"), format!("{library}\n")).map_err(|error| reason(&error))?;
     // The CUDA toolkit's loader joins the folder and a file's name with nothing between them.
-    output(Probe::Devices.command().env("OCL_ICD_VENDORS", folder.path().join("")).env_remove("OCL_ICD_FILENAMES"))
+    output(
+        Probe::Devices
+            .command()
+            .env("OCL_ICD_VENDORS", folder.path().join(""))
+            .env_remove("OCL_ICD_FILENAMES"),
+    )
 }
 
 fn attachment(settings: &Settings) -> Diagnosis {

@@ -56,8 +56,8 @@ impl Code {
     pub fn symbol(&self, name: &str) -> Option<usize> {
         match &self.loaded {
             Loaded::Unseen(image) => image.symbol(name),
-            // SAFETY: only the address is taken.
             Loaded::Library(library) => {
+                // SAFETY: only the address is taken.
                 unsafe { library.get::<*const u8>(name) }.ok().map(|found| *found as usize)
             }
         }

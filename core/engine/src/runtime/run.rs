@@ -16,6 +16,8 @@ use crate::{Aborted, Config, Fault, Host, Kernel, Launch};
 /// Output is kept until the launch ends, to put it in order. Devices keep far less.
 const MOST_OUTPUT: usize = 64 << 20;
 
+type FaultHook<'a> = Box<dyn Fn(&Fault) + Sync + 'a>;
+
 pub struct Run<'a> {
     pub kernel: &'a Kernel,
     pub launch: &'a Launch,
@@ -30,7 +32,7 @@ pub struct Run<'a> {
     /// Workers add theirs when they are dropped.
     pub findings: Mutex<Findings>,
     /// Called on the guilty work-item's stack, before the damage, the first time that a worker finds a fault.
-    pub on_fault: Option<Box<dyn Fn(&Fault) + Sync + 'a>>,
+    pub on_fault: Option<FaultHook<'a>>,
     /// While set, there are no findings and no output.
     pub is_muted: AtomicBool,
     is_stopping: AtomicBool,

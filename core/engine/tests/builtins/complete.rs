@@ -65,10 +65,10 @@ fn is_supported(symbol: &str) -> bool {
     let is_image = symbol.contains("ocl_image");
     // A mipmap's level is a number after the coordinate.
     let has_level = is_image && definitions(&[symbol]).unknown.len() == 1 && is_mipmapped(symbol);
-    !OF_THE_RUNTIME.split_whitespace().any(|part| name.contains(part))
-        && !UNSUPPORTED.split_whitespace().any(|part| symbol.contains(part))
-        && !(is_image && name.contains("block_"))
-        && !has_level
+    !(OF_THE_RUNTIME.split_whitespace().any(|part| name.contains(part))
+        || UNSUPPORTED.split_whitespace().any(|part| symbol.contains(part))
+        || (is_image && name.contains("block_"))
+        || has_level)
 }
 
 /// Whether an image function has more numbers than a coordinate, and a colour if it writes.

@@ -129,7 +129,7 @@ fn list(visible: &[Handle], if_empty: i32, room: usize, out: Ptr<Handle>, count:
     if if out.is_null() { count.is_null() } else { room == 0 } {
         return cl::CL_INVALID_VALUE;
     }
-    visible.iter().take(room).enumerate().for_each(|(index, handle)| out.add(index).set(*handle));
+    visible.iter().take(room).enumerate().for_each(|(index, handle)| out.nth(index).set(*handle));
     count.set(visible.len() as u32);
     if visible.is_empty() { if_empty } else { cl::CL_SUCCESS }
 }

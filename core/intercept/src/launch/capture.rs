@@ -53,9 +53,15 @@ pub fn around(
         (Ok(Some((manifest, memory))), Ok(waits)) => (manifest, memory.read_only(), waits),
         (Err(Unsupported(why)), _) => {
             launch(call);
-            return call.succeeds().then(|| complain(&context, stack, &why)).unwrap_or_default();
+            if call.succeeds() {
+                complain(&context, stack, &why);
+            }
+            return;
         }
-        _ => return _ = launch(call),
+        _ => {
+            launch(call);
+            return;
+        }
     };
     let draft = Arc::new(Draft { file, context, stack, capture: Mutex::new(None) });
     let first = draft.clone();

@@ -81,6 +81,11 @@ fn check_arguments(kernel: &Object, limits: &Device) -> Result<(), Broken> {
         let (noun, verb) = if unset.len() == 1 { ("argument", "is") } else { ("arguments", "are") };
         format!("{noun} {} of kernel {} {verb} not set", joined(&unset, ", "), **state.name.text)
     })?;
+    // With one device, the driver had its say when it made the sub-buffer, and NVIDIA's takes any offset.
+    if kernel.context().is_none_or(|context| context.context_state().is_none_or(|devices| devices.len() == 1))
+    {
+        return Ok(());
+    }
     for (index, object) in
         state.arguments.iter().enumerate().filter_map(|(index, set)| Some((index, set.object?.alive()?)))
     {

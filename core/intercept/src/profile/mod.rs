@@ -111,7 +111,7 @@ fn follow(call: &mut Call) {
     };
     let enqueued = now();
     let Some(event) = completion::proceed_for_event(call) else { return };
-    let stand_in = call.stand_in.as_deref().map(StandIn::clone);
+    let stand_in = call.stand_in.as_deref().cloned();
     let (name, bytes) = (kernel.unwrap_or(call.entry().name()), bytes.unwrap_or(0) as u64);
     COMMANDS.add(
         call,

@@ -135,12 +135,12 @@ fn enqueue(call: &mut Call) {
     }
     let mut own = Handle::NULL;
     let is_own = event_out.is_null() && call.entry() != Entry::clEnqueueMarker;
-    // SAFETY: `own` outlives the call.
-    if !(if is_own {
-        unsafe { call.with_word(index, &raw mut own as usize, succeeds) }
-    } else {
-        succeeds(call)
-    }) {
+    let succeeded = match is_own {
+        // SAFETY: `own` outlives the call.
+        true => unsafe { call.with_word(index, &raw mut own as usize, succeeds) },
+        false => succeeds(call),
+    };
+    if !succeeded {
         return;
     }
     let event = match add_event(call, queue, event_out) {

@@ -96,7 +96,7 @@ pub fn source_strings(count: usize, strings: Ptr<usize>, lengths: Ptr<usize>) ->
         // SAFETY: the driver has just read these strings.
         let string = unsafe { Ptr::<u8>::at(address) };
         let bytes = lengths
-            .add(index)
+            .nth(index)
             .get()
             .filter(|length| *length > 0)
             .map_or_else(|| string.c_string(), |length| string.bytes(length));

@@ -96,7 +96,7 @@ class Kernels:
     def _keep_off_host_code(self, breakpoint: gdb.Breakpoint) -> None:
         """gdb moves a breakpoint on a line inside a string to the host's next statement."""
         for place in breakpoint.locations:
-            if not (place.enabled and place.source and place.fullname):
+            if not (breakpoint.location and place.enabled and place.source and place.fullname):
                 continue
             line = self._inspector.line_in_kernel_string(breakpoint.location, place.fullname)
             symtab = gdb.find_pc_line(place.address).symtab if line else None
@@ -127,11 +127,11 @@ class Kernels:
         self._is_noting_change = True
         try:
             with suppress(Error):
-                self._inspector.on_memory_changed(event.address, event.length)
+                self._inspector.on_memory_changed(int(event.address), event.length)
         finally:
             self._is_noting_change = False
 
-    def _on_inferior_call(self, event: gdb.InferiorCallPreEvent | gdb.InferiorCallPostEvent) -> None:
+    def _on_inferior_call(self, event: object) -> None:
         """While the user calls a function in a waiting work-item, the one in focus must not go on."""
         if isinstance(event, gdb.InferiorCallPostEvent):
             if self._locking:

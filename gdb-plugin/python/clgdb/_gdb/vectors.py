@@ -25,7 +25,8 @@ class _Bytes:
 
     def to_string(self) -> str:
         first, last = self._value.type.strip_typedefs().range()
-        form = {"x": "#x", "o": "#o", "t": "b"}.get(gdb.print_options().get("format", ""), "d")
+        options = gdb.print_options()  # type: ignore[attr-defined]
+        form = {"x": "#x", "o": "#o", "t": "b"}.get(options.get("format", ""), "d")
         return "{" + ", ".join(format(int(self._value[lane]), form) for lane in range(first, last + 1)) + "}"
 
 
@@ -40,15 +41,15 @@ class _Printer:
 
 def is_in_kernel() -> bool:
     with suppress(gdb.error):
-        return str(gdb.selected_frame().language()) == "opencl"
+        return str(gdb.selected_frame().language()) == "opencl"  # type: ignore[no-untyped-call]
     return False
 
 
 def _parameters(address: int) -> Iterator[gdb.Type]:
-    block = gdb.current_progspace().block_for_pc(address)
+    block = gdb.block_for_pc(address)
     while block and not block.function:
         block = block.superblock
-    if block and block.function:
+    if block and block.function and block.function.type:
         yield from (field.type for field in block.function.type.fields() if field.type)
 
 
@@ -57,14 +58,15 @@ class _Warnings:
         self._backend = backend
         self._last_command = ""
 
-    def on_call(self, event: gdb.InferiorCallPreEvent | gdb.InferiorCallPostEvent) -> None:
-        is_due = isinstance(event, gdb.InferiorCallPreEvent) and is_in_kernel()
-        if is_due and any(map(_is_vector, _parameters(int(event.address)))):
+    def on_call(self, event: object) -> None:
+        if not isinstance(event, gdb.InferiorCallPreEvent) or not is_in_kernel():
+            return
+        if any(map(_is_vector, _parameters(int(event.address)))):
             self._backend.say(
                 "clgdb: gdb passes vectors to a function wrongly. `cl print` makes the call correctly."
             )
 
-    def on_prompt(self) -> None:
+    def on_prompt(self, *_: object) -> None:
         """gdb tells of no expression that it reads, so this looks at its history."""
         if not is_in_kernel():
             return

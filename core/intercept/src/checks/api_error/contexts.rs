@@ -150,7 +150,7 @@ fn partition(inquiry: &mut Inquiry, device: &Object, properties: Ptr<usize>) {
     let (name, scheme_name) = (device_name(device), constant_name(scheme as u32));
     let offered = query::list::<usize>(query::device(device.handle()), cl::CL_DEVICE_PARTITION_PROPERTIES);
     rule!(inquiry, !offered.contains(&scheme), CL_INVALID_VALUE, "{name} cannot be divided by {scheme_name}");
-    let counts = properties.add(1).items(usize::MAX).take_while(|count| *count != 0);
+    let counts = properties.nth(1).items(usize::MAX).take_while(|count| *count != 0);
     let asked = match scheme as isize {
         cl::CL_DEVICE_PARTITION_EQUALLY => counts.take(1).sum(),
         cl::CL_DEVICE_PARTITION_BY_COUNTS => counts.fold(0, usize::saturating_add),

@@ -66,16 +66,21 @@ fn inspect_after(call: &mut Call) {
     let laid: Vec<Owned> =
         readings.iter().filter_map(|reading| reading.guards.lay(queue, reading.is_after)).collect();
     waits.extend(laid.iter().map(Owned::handle));
-    event::surround(call, &waits, |call| call.proceed(), |call, launched| {
-        let mut last = Owned::retain_event(launched);
-        // After a failure the readings still must outlive the reads that were enqueued.
-        let outcome = readings.iter_mut().try_for_each(|reading| {
-            last = reading.enqueue(queue, last.handle())?;
-            Ok(())
-        });
-        INSPECTIONS.add(call, Owned::retain_event(last.handle()), Inspection { context, readings });
-        outcome.map(|()| last)
-    });
+    event::surround(
+        call,
+        &waits,
+        |call| call.proceed(),
+        |call, launched| {
+            let mut last = Owned::retain_event(launched);
+            // After a failure the readings still must outlive the reads that were enqueued.
+            let outcome = readings.iter_mut().try_for_each(|reading| {
+                last = reading.enqueue(queue, last.handle())?;
+                Ok(())
+            });
+            INSPECTIONS.add(call, Owned::retain_event(last.handle()), Inspection { context, readings });
+            outcome.map(|()| last)
+        },
+    );
     if INSPECTIONS.is_crowded() {
         sweep(call);
     }
