@@ -20,6 +20,7 @@ test("a 64-bit integer is exact, or says that it is not", () => {
   assert.equal(joinHalves([1, 0x80000000], true), "-9223372036854775807");
   assert.match(show([2 ** 60, 1], "long2"), /^\(≈1\.1529\d+e\+18, 1\)$/);
   assert.equal(show(1e17, "double"), "1e+17");
+  assert.equal(show(4.1749000000000004e-41, "float"), "4.1749e-41");
 });
 
 test("ids and indices are read as people type them", () => {

@@ -38,9 +38,9 @@ async function kernel(code) {
   await code.command("clgdb: Go to Work-Item");
   await code.sees(".quick-input-list", "in focus");
   await code.picture("picker");
-  await code.choose("27,27");
-  await code.sees(".statusbar-item", "Work-item 27,27");
-  await code.sees(".debug-variables .monaco-list-row", /here.*27, 27/);
+  await code.choose("59,37");
+  await code.sees(".statusbar-item", "Work-item 59,37");
+  await code.sees(".debug-variables .monaco-list-row", /here.*59, 37/);
 }
 
 async function group(code) {
@@ -50,7 +50,7 @@ async function group(code) {
   await code.command("clgdb: View Across the Work-Group");
   await code.choose("sum", "");
   const view = await code.view("sum");
-  await code.sees(".readout", "Work-item 27,27: 36", view);
+  await code.sees(".readout", "Work-item 59,37: 54", view);
   await code.picture("group");
   await code.command("View: Close Editor");
 }
@@ -59,12 +59,12 @@ async function buffer(code) {
   await code.command("clgdb: View Buffer");
   await code.choose("buffer#2");
   const view = await code.view("blur.dst");
-  await view.getByLabel("Go to").fill("27,27");
+  await view.getByLabel("Go to").fill("59,37");
   await code.page.keyboard.press("Enter");
-  await code.sees(".readout", /\[1755\] = [-\d]/, view);
+  await code.sees(".readout", /\[2427\] = [-\d]/, view);
   await code.sees(".bin", "", view);
   await code.command("Debug: Step Over");
-  await code.sees(".readout", "[1755] = 4, was", view);
+  await code.sees(".readout", "[2427] = 6, was", view);
   await code.picture("buffer");
   await code.command("Debug: Stop");
   await code.sees(".banner", "ended", view);

@@ -15,6 +15,7 @@ const SETTINGS = {
   "debug.toolBarLocation": "commandCenter",
   "debug.internalConsoleOptions": "neverOpen",
   "extensions.ignoreRecommendations": true,
+  "editor.fontSize": 13,
   "files.autoSave": "off",
   "git.enabled": false,
 };

@@ -41,7 +41,10 @@ export function show(value: Value, type: string): string {
     return `{${fields.join(", ")}}`;
   }
   if (isRounded(value, type)) return `≈${Number(value).toExponential(14)}`;
-  return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER ? value.toExponential() : String(value);
+  if (typeof value !== "number") return String(value);
+  // Nine digits tell every float apart, so any more are noise from its way here as a double.
+  const figure = /^(float|half)\d*$/.test(type) ? Number(value.toPrecision(9)) : value;
+  return Math.abs(figure) > Number.MAX_SAFE_INTEGER ? figure.toExponential() : String(figure);
 }
 
 /** For a label, where six digits are enough. */

@@ -57,7 +57,7 @@ function describe(index: number): string {
 }
 
 function goTo(index: number): void {
-  grid.select(index);
+  grid.jumpTo(index);
   grid.focus();
 }
 
@@ -140,7 +140,7 @@ async function goToNextNan(): Promise<void> {
   const from = (first: number) => host.firstNan({ type: shown.type, start: first, count: shown.total - first });
   const found = (grid.selected + 1 < shown.total ? await from(grid.selected + 1) : null) ?? (await from(0));
   if (found === null) notes.textContent = "There is no NaN.";
-  else grid.select(found);
+  else grid.jumpTo(found);
 }
 
 function onGoBoxKey(event: KeyboardEvent): void {

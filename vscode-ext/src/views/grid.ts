@@ -68,6 +68,13 @@ export class Grid {
     this.update();
   }
 
+  /** Selects a cell that may be far away, and shows its neighbours on every side. */
+  jumpTo(index: number): void {
+    this.rows.moveTo(Math.floor(index / this.rowLength) - this.rows.shown / 2);
+    this.columns.moveTo((index % this.rowLength) - this.columns.shown / 2);
+    this.select(index);
+  }
+
   private revealSelected(): void {
     this.rows.reveal(Math.floor(this.selected / this.rowLength));
     this.columns.reveal(this.selected % this.rowLength);
