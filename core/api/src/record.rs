@@ -35,7 +35,7 @@ fn width(role: Role) -> usize {
 /// Where `entry` is a constant, this becomes straight code for the first parameters.
 #[inline(always)]
 pub fn encode(entry: Entry, args: &Args, out: &mut Words, name: impl FnMut(Role, Handle) -> u64) {
-    const UNROLLED: usize = 5;
+    const UNROLLED: usize = 9;
     out[0] = 0;
     let mut encoder = Encoder { out, at: 1, count: 0, previous: 0, name };
     let (parameters, words) = (entry.parameters(), args.words());
@@ -46,7 +46,7 @@ pub fn encode(entry: Entry, args: &Args, out: &mut Words, name: impl FnMut(Role,
             }
         )*};
     }
-    put!(0, 1, 2, 3, 4);
+    put!(0, 1, 2, 3, 4, 5, 6, 7, 8);
     for index in UNROLLED..parameters.len() {
         put!(index);
     }

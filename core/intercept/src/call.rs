@@ -68,7 +68,11 @@ pub struct HandleUse {
 
 /// The frequent entry points each get a copy of [`intercept`] that is compiled for them alone.
 pub const fn variant(entry: Entry) -> usize {
-    if history::is_frequent(entry) { entry as usize } else { usize::MAX }
+    if history::is_frequent(entry) || matches!(entry, Entry::clEnqueueNDRangeKernel) {
+        entry as usize
+    } else {
+        usize::MAX
+    }
 }
 
 /// Every wrapper ends here. A fault in clgdb must not take the call from the application.
@@ -302,7 +306,7 @@ impl Call<'_> {
 
     /// The index of the parameter with this name.
     pub fn position(&self, parameter: &str) -> Option<usize> {
-        self.entry().parameters().iter().position(|(name, _)| *name == parameter)
+        self.entry().parameters().iter().rposition(|(name, _)| *name == parameter)
     }
 
     /// The argument for a parameter that many entry points have, such as `blocking`.

@@ -9,7 +9,7 @@ use clgdb_api::record::Words;
 use clgdb_model::shared::{CALLS_PER_THREAD, CallRecord, CallRing, CallState};
 
 use crate::publish::{Field, ROOT, prepend};
-use crate::registry::Apart;
+use crate::registry::{Apart, prefetch};
 use crate::stack::Stack;
 
 type Records = [CallRecord; CALLS_PER_THREAD];
@@ -68,7 +68,9 @@ impl History {
         encode: impl FnOnce(&mut Words),
     ) -> u64 {
         let number = self.header.count.get();
-        let record = &mut self.records.borrow_mut()[number as usize % CALLS_PER_THREAD];
+        let mut records = self.records.borrow_mut();
+        prefetch(&records[(number as usize + 2) % CALLS_PER_THREAD]);
+        let record = &mut records[number as usize % CALLS_PER_THREAD];
         set_state(record, CallState::Empty);
         record.time =
             if is_frequent(entry) && !is_watched { CLOCK.0.get() } else { CLOCK.0.fetch_add(2, Relaxed) + 1 };

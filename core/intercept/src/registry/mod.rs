@@ -28,7 +28,9 @@ use crate::stack::Stack;
 #[repr(align(128))]
 pub struct Apart<T>(pub T);
 
-type Shard = Mutex<FxHashMap<usize, &'static Object>>;
+/// For a few instructions that threads seldom contend for. Unlocking it takes no atomic exchange.
+type BriefLock<T> = spin::mutex::SpinMutex<T, spin::Yield>;
+type Shard = BriefLock<FxHashMap<usize, &'static Object>>;
 
 const SHARD_BITS: u32 = 8;
 const RECENT_BITS: u32 = 8;
@@ -38,7 +40,7 @@ const REMEMBERED: usize = 256;
 const BATCH: usize = 64;
 
 static SHARDS: [Apart<Shard>; 1 << SHARD_BITS] =
-    [const { Apart(Mutex::new(FxHashMap::with_hasher(FxBuildHasher))) }; 1 << SHARD_BITS];
+    [const { Apart(BriefLock::new(FxHashMap::with_hasher(FxBuildHasher))) }; 1 << SHARD_BITS];
 static LAST_NUMBERS: [Apart<AtomicU64>; ObjectKind::COUNT] =
     [const { Apart(AtomicU64::new(0)) }; ObjectKind::COUNT];
 static SLAB: Mutex<Slab> = Mutex::new(Slab { chunks: Vec::new(), free: Vec::new() });
@@ -61,6 +63,16 @@ impl Slab {
             self.free.extend(slots.iter().rev());
         }
         self.free.split_off(self.free.len().saturating_sub(BATCH))
+    }
+}
+
+/// Fetches what the next call will write, which has not been touched for long.
+#[inline(always)]
+pub fn prefetch<T>(value: &T) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    for offset in (0..size_of::<T>().min(256)).step_by(64) {
+        // SAFETY: a prefetch has no effect on the program's state.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset)) };
     }
 }
 
@@ -184,6 +196,9 @@ impl LocalRegistry {
             && let Some(oldest) = dead.pop_front()
         {
             self.forget(oldest);
+            if let Some(next) = dead.front() {
+                prefetch::<Object>(next);
+            }
         }
     }
 

@@ -234,6 +234,11 @@ impl Object {
     /// Tells whether that was the last pin.
     #[inline]
     pub(super) fn unpin(&self) -> bool {
+        // Nothing else can reach an object whose only pin is the caller's.
+        if self.pins.0.get() == 1 {
+            self.pins.0.set(0);
+            return true;
+        }
         self.pins.0.fetch_sub(1, AcqRel) == 1
     }
 

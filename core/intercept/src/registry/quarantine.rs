@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use clgdb_api::Handle;
 use parking_lot::Mutex;
 
+use super::BriefLock;
 use crate::driver::Owned;
 
 const MAX_OBJECTS: usize = 32;
@@ -13,7 +14,7 @@ const MAX_OBJECTS: usize = 32;
 pub const MAX_BYTES: u64 = 32 << 20;
 
 /// One thread's. Another takes its lock only to empty it.
-pub struct Quarantine(Mutex<Held>);
+pub struct Quarantine(BriefLock<Held>);
 
 #[derive(Default)]
 struct Held {
@@ -25,7 +26,7 @@ static ALL: Mutex<Vec<&'static Quarantine>> = Mutex::new(Vec::new());
 
 impl Quarantine {
     pub(super) fn leak() -> &'static Quarantine {
-        let quarantine = Box::leak(Box::new(Quarantine(Mutex::default())));
+        let quarantine = Box::leak(Box::new(Quarantine(BriefLock::default())));
         ALL.lock().push(quarantine);
         quarantine
     }

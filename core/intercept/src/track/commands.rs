@@ -229,29 +229,25 @@ fn add_command(
     command
 }
 
-/// Takes out the commands that have finished, with their status.
-fn take_finished(queue: &Object) -> Vec<(Pending, i32)> {
-    let Some(mut state) = queue.queue() else { return Vec::new() };
+/// Takes out the next command that has finished, with its status. The first `passed` have not.
+fn take_finished(queue: &Object, passed: &mut usize) -> Option<(Pending, i32)> {
+    let mut state = queue.queue()?;
     let is_in_order = queue.record.flags.get() & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
-    let mut finished = Vec::new();
-    for _ in 0..state.pending.len() {
-        let Some(pending) = state.pending.pop_front() else { break };
+    while let Some(pending) = state.pending.get(*passed) {
         match pending.status() {
-            status @ ..=cl::CL_COMPLETE => finished.push((pending, status)),
-            _ if is_in_order => {
-                state.pending.push_front(pending);
-                break;
-            }
-            _ => state.pending.push_back(pending),
+            status @ ..=cl::CL_COMPLETE => return Some((state.pending.remove(*passed)?, status)),
+            _ if is_in_order => break,
+            _ => *passed += 1,
         }
     }
     state.poll_at = FIRST_POLL.max(2 * state.pending.len());
-    finished
+    None
 }
 
 /// Forgets a queue's finished commands, and reports those that failed.
 pub fn retire(call: &mut Call, queue: &Object) {
-    for (pending, status) in take_finished(queue) {
+    let mut passed = 0;
+    while let Some((pending, status)) = take_finished(queue, &mut passed) {
         pending.set_status(status);
         if status < 0 {
             api_error::explain_failed_command(call, &pending, status);

@@ -45,7 +45,14 @@ pub fn add_reference(object: &Object) {
 fn release(call: &mut Call) {
     let Some(object) = counted(call) else { return };
     let references = &object.record.references;
-    match references.fetch_update(AcqRel, Relaxed, |count| count.checked_sub(1)) {
+    let held = if references.get() == 1 && !object.has_dependents() {
+        // No other thread may have it, so this needs no atomic exchange.
+        references.set(0);
+        Ok(1)
+    } else {
+        references.fetch_update(AcqRel, Relaxed, |count| count.checked_sub(1))
+    };
+    match held {
         Ok(1) if object.has(Mark::Foreign) => references.set(1),
         Ok(1) => release_last(call, object),
         Ok(_) => {}
