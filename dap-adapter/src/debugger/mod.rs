@@ -105,7 +105,12 @@ impl Debugger {
     /// Gives one of MI's run commands, and waits only until it is under way.
     pub async fn run(&self, command: &'static str, place: Option<Place>) -> Result<()> {
         self.call::<()>("nothing", place, json!({})).await?;
-        self.wait(&mut self.send_line(true, |_| command.into())).await.map(drop)
+        self.wait(&mut self.send_line(true, |_| command.into())).await?;
+        if self.kind == DebuggerKind::Gdb && self.program.get().is_none() && command == "exec-continue" {
+            // A remote program is paused through gdb, which loses a signal while the plugin is at work.
+            sleep(PATIENCE).await;
+        }
+        Ok(())
     }
 
     /// Waits for an answer for as long as the user does.

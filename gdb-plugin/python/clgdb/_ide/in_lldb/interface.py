@@ -36,6 +36,9 @@ class MachineInterface:
         self._agent, self._backend = agent, backend
         self._lines: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._process = lldb.SBProcess()
+        self._served = threading.Event()
+        """Set when the request at hand has been served."""
+        self._served.set()
 
     def serve(self) -> None:
         threading.Thread(target=self._read, args=[os.dup(0)], daemon=True).start()
@@ -47,10 +50,12 @@ class MachineInterface:
             token, _, command = line.strip().partition("-")
             name, _, argument = command.partition(" ")
             before = self._progress()
+            self._served = threading.Event()
             if name == "clgdb":
                 self._agent.serve(argument)
             else:
                 self._run(token, name)
+            self._served.set()
             if self._progress() != before:
                 tell(moved=True)
 
@@ -63,11 +68,17 @@ class MachineInterface:
         with open(descriptor, encoding="ascii") as requests:
             for line in requests:
                 if line.strip() == "-exec-interrupt":
-                    self._process.SendAsyncInterrupt()
+                    threading.Thread(target=self._interrupt, args=[self._served], daemon=True).start()
                 else:
                     self._lines.put(line)
         self._lines.put("")
         if self._process.IsValid():
+            self._process.SendAsyncInterrupt()
+
+    def _interrupt(self, served: threading.Event) -> None:
+        """LLDB drops an interrupt that comes just before the program moves, so it is repeated."""
+        self._process.SendAsyncInterrupt()
+        while not served.wait(1):
             self._process.SendAsyncInterrupt()
 
     def _run(self, token: str, name: str) -> None:
