@@ -117,6 +117,7 @@ impl Rewrite<'_> {
             return Err(reason.clone());
         }
         reach::remove_assembly(self.module);
+        instrument::mark_member_arrays(self.module);
         self.add_probes()?;
         self.guard_divisions();
         self.inline_builtins()?;

@@ -84,6 +84,12 @@ KERNEL(array_inside_a_struct) {
     bags[0].items[ID % EITHER(4, 3)] = 1; // <-- here
 }
 
+// expect: (3 elements)
+KERNEL(array_first_in_a_struct) {
+    struct { int items[3]; int count; } stack;
+    stack.items[ID % EITHER(4, 3)] = 1; // <-- here
+}
+
 // expect: write of 4 bytes to tile[0][8], past the end of tile[0] (8 elements)
 KERNEL(row_of_a_matrix) {
     local int tile[4][8];

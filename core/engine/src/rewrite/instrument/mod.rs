@@ -9,6 +9,8 @@ mod provenance;
 mod shadow;
 mod slots;
 
+pub use provenance::mark_member_arrays;
+
 use clgdb_model::finding::Kind;
 use rustc_hash::FxHashMap;
 

@@ -5,7 +5,7 @@ use clgdb_model::finding::Kind;
 
 use super::Pass;
 use crate::compile::{Action, MemoryAccess};
-use crate::llvm::{Builder, Op, Shape, Type, Value};
+use crate::llvm::{Builder, Module, Op, Shape, Type, Value};
 use crate::rewrite::normalize::base_of;
 use crate::rewrite::prelude;
 use crate::rewrite::variables::object_words;
@@ -95,10 +95,26 @@ impl Pass<'_, '_> {
     }
 }
 
+/// On the subscript of an array that is a struct's member.
+const MEMBER: &str = "clgdb.member";
+
+fn is_step(gep: Value) -> bool {
+    gep.op() == Op::Gep && gep.operands().len() == 3 && gep.operand(1).is_zero()
+}
+
+/// This must come before inlining, which folds away the step to a struct's first member.
+pub fn mark_member_arrays(module: Module) {
+    let is_member = |outer: Value| is_step(outer) && outer.indexed_type().shape() == Shape::Struct;
+    for step in module.definitions().into_iter().flat_map(Value::instructions) {
+        if is_step(step) && is_member(step.operand(0)) {
+            step.marked(MEMBER);
+        }
+    }
+}
+
 /// The `getelementptr`s on the way to `pointer` that index an array inside a struct or another array,
 /// innermost first, with the arrays' lengths. Clang makes one for each subscript and each member.
 fn inner_array_steps(mut pointer: Value) -> Vec<(Value, u64)> {
-    let is_step = |gep: Value| gep.op() == Op::Gep && gep.operands().len() == 3 && gep.operand(1).is_zero();
     let mut steps = Vec::new();
     while pointer.op() == Op::SpaceCast {
         pointer = pointer.operand(0);
@@ -110,8 +126,7 @@ fn inner_array_steps(mut pointer: Value) -> Vec<(Value, u64)> {
         let is_first_row =
             is_step(outer) && outer.operand(2).is_zero() && outer.indexed_type().shape() != Shape::Struct;
         if let Shape::Array { length: length @ 2.., .. } = pointer.indexed_type().shape()
-            && outer.op() == Op::Gep
-            && !is_first_row
+            && (pointer.has_mark(MEMBER) || (outer.op() == Op::Gep && !is_first_row))
             && !pointer.operand(2).as_integer().is_some_and(|index| (0..length.into()).contains(&index))
         {
             steps.push((pointer, length.into()));
