@@ -119,6 +119,11 @@ def test_findings_in_host_files_are_shown_and_kept_private(start, file, clgdb, b
     assert record.stat().st_mode & 0o077 == 0
 
 
+def test_a_run_leaves_no_record_when_told_not_to(file, clgdb, build, tmp_path):
+    clgdb.run(build(HOST), file, "-D SHIFT=1", options=["--record-run=off"]).only("out-of-bounds")
+    assert not (tmp_path / "cache/clgdb/runs-1").exists()
+
+
 def test_kernels_are_symbols_with_lenses_even_in_mid_edit(start, file):
     text = (
         "// kernel void no() {}\n#define MAKE(name) kernel void name(int n) {}\nMAKE(made)\n"

@@ -117,4 +117,6 @@ settings! {
     cache_dir "DIR": Option<PathBuf> = None;
     /// The most that compiled kernels may take up in that folder
     cache_size "SIZE": ByteSize = ByteSize(512 << 20);
+    /// Keep the run's command line, builds and findings in that folder, for the language server
+    record_run: bool = true;
 }
