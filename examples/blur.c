@@ -21,7 +21,7 @@ int main(void)
     setup cl = open_setup(__FILE__ "l"); // blur.cl, beside this file
     cl_kernel kernel = clCreateKernel(cl.program, "blur", NULL);
     cl_mem input = clCreateBuffer(cl.context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, sizeof picture, picture, NULL);
-    cl_mem output = clCreateBuffer(cl.context, CL_MEM_WRITE_ONLY, sizeof blurred, NULL, NULL);
+    cl_mem output = clCreateBuffer(cl.context, CL_MEM_WRITE_ONLY | CL_MEM_COPY_HOST_PTR, sizeof blurred, blurred, NULL);
     clSetKernelArg(kernel, 0, sizeof input, &input);
     clSetKernelArg(kernel, 1, sizeof output, &output);
 
