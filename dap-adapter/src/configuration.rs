@@ -57,7 +57,7 @@ const FIELDS: &str = "program args cwd env stdin console debugger debuggerPath c
 impl Configuration {
     /// Paths come out absolute.
     pub fn read(arguments: &Value, is_attach: bool) -> Result<Configuration> {
-        let mut it: Configuration = parse(arguments)?;
+        let mut it: Configuration = parse(&with_whole_numbers(arguments))?;
         let folder = it
             .program
             .as_deref()
@@ -182,6 +182,18 @@ impl Configuration {
             variable(name, value).map_err(|why| Error::msg(format!("`{field}`: {why}")))
         };
         listed.chain(fields).map(checked).collect()
+    }
+}
+
+/// A client that holds a configuration in Java's maps, as Eclipse does, sends 5 as `5.0`.
+fn with_whole_numbers(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(with_whole_numbers).collect(),
+        Value::Object(fields) => fields.iter().map(|(name, it)| (name, with_whole_numbers(it))).collect(),
+        _ => match value.as_f64().filter(|number| value.is_f64() && *number as i64 as f64 == *number) {
+            Some(whole) => (whole as i64).into(),
+            None => value.clone(),
+        },
     }
 }
 

@@ -124,7 +124,7 @@ fn checked(result: libc::c_int) -> io::Result<libc::c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
-fn make_pipe(path: &Path) -> io::Result<File> {
+pub fn make_pipe(path: &Path) -> io::Result<File> {
     let name = CString::new(path.as_os_str().as_bytes())?;
     // SAFETY: the name is a C string that outlives the call.
     checked(unsafe { libc::mkfifo(name.as_ptr(), 0o600) })?;

@@ -80,7 +80,11 @@ test("the launch file for LSP4E starts a session", async () => {
   const value = (before) => file.match(new RegExp(`${before} value=(["'])(.*)\\1/>`))[2];
   const ide = new Ide(JSON.parse(value('PARAM"')), [path.join(BUILD, value('CMD"')), value("listEntry")]);
   try {
-    assert.equal((await ide.runTo({ program }, host, "before")).line, host.line("before"));
+    // Gson, with which LSP4E reads the parameters, makes every number a double.
+    const write = ide.server.stdin.write.bind(ide.server.stdin);
+    ide.server.stdin.write = (text) => write(text.replace("[1300]", "[13.0]"));
+    await ide.runTo({ program, workItem: [1300] }, kernel, "store");
+    assert.equal(await ide.value("value"), "13");
   } finally {
     await ide.close();
   }

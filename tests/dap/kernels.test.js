@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { testOn, testOnBoth } from "./support/ide.js";
+import { testOnBoth } from "./support/ide.js";
 import { FOLDER, Source } from "./support/programs.js";
 
 const kernel = new Source("reverse.cl");
@@ -20,7 +20,8 @@ testOnBoth("a kernel is stepped over a barrier, backwards, and in another work-i
   assert.deepEqual([stop.reason, stop.hitBreakpointIds], ["breakpoint", [placed.id]]);
   assert.deepEqual([stop.source.path, stop.line], [kernel.path, kernel.line("store")]);
   assert.equal(ide.bodies("breakpoint").at(-1).breakpoint.verified, true);
-  assert.deepEqual((await ide.frames()).map((frame) => frame.name), ["reverse"]);
+  const stack = await ide.ask("stackTrace", { threadId: ide.threadId, levels: 1 });
+  assert.deepEqual([stack.stackFrames[0].name, stack.totalFrames], ["reverse", 1]);
   const ids = await ide.values(await ide.scope("Work-item"));
   assert.deepEqual([ids.global_id, ids.local_id, ids.group_id], ["(13, 0, 0)", "(5, 0, 0)", "(1, 0, 0)"]);
 
@@ -31,7 +32,7 @@ testOnBoth("a kernel is stepped over a barrier, backwards, and in another work-i
   assert.deepEqual([waiting.line, (await ide.locals(waiting)).value.value], [kernel.line("barrier"), "9"]);
 
   const locals = await ide.locals();
-  assert.deepEqual([locals.value.value, locals.in.indexedVariables], ["13", 32]);
+  assert.deepEqual([locals.value.value, locals.in.value, locals.in.indexedVariables], ["13", "buffer#1 (32 x float)", 32]);
   assert.deepEqual(await ide.values(locals.in, { start: 31, count: 1 }), { "[31]": "31" });
   await ide.go("next");
   stop = await ide.go("next");
@@ -110,7 +111,7 @@ testOnBoth("launches, watched elements and kernel findings stop", async (ide) =>
   assert.match((await ide.ask("exceptionInfo", { threadId: ide.threadId })).description, /dots\[32\]/);
 });
 
-testOn(["gdb"], "replay debugs a saved launch", async (ide) => {
+testOnBoth("replay debugs a saved launch", async (ide) => {
   const replay = path.join(FOLDER, "reverse.sim");
   const values = "<size=32 range=0:1:7>\n<size=32 fill=0>\n<size=4> 3\n";
   fs.writeFileSync(replay, `reverse.cl\nreverse\n8 1 1\n8 1 1\n${values}`);

@@ -84,8 +84,11 @@ testOnBoth("objects have a scope, and a cl_mem opens to typed elements", async (
   assert.equal((await ide.ask("clgdb/command", { command: "info buffers" })).total, 3);
   const page = await ide.ask("clgdb/elements", { object: "in", type: "float2", start: 1, count: 1 });
   assert.deepEqual([page.count, page.values], [16, [[2, 3]]]);
+  await ide.type("cl write in[0] -0.0");
+  const exact = async (type) => (await ide.ask("clgdb/elements", { object: "in", type, count: 1 })).values[0];
+  assert.deepEqual([await exact("float2"), await exact("ulong")], [["-0", 1], String(0x3f800000_80000000n)]);
   const map = await ide.ask("clgdb/overview", { object: "in", rowLength: 8, width: 2, height: 2 });
-  assert.deepEqual([map.min, map.max, map.mean], [[0, 4, 16, 20], [11, 15, 27, 31], [5.5, 9.5, 21.5, 25.5]]);
+  assert.deepEqual([map.min, map.max, map.mean], [[-0, 4, 16, 20], [11, 15, 27, 31], [5.5, 9.5, 21.5, 25.5]]);
   const lane = await ide.ask("clgdb/overview", { object: "dots", lane: 2, width: 4, height: 1 });
   assert.deepEqual([lane.max, lane.nonfinite], [[0.5, 0.5, 0.5, 0.5], [1, 0, 0, 0]]);
   assert.match(await ide.type("cl overview dots in 4x1"), /\n {2}!-\*@\n/);

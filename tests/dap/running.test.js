@@ -69,8 +69,8 @@ testOnBoth("a data breakpoint stops at a write", async (ide) => {
   assert.equal(await ide.finish(), 7);
 });
 
-testOnBoth("a running program can be paused, and takes new breakpoints", async (ide) => {
-  await ide.open({ program, args: ["spin"] });
+testOnBoth("a running program can be paused though it blocks signals, and takes new breakpoints", async (ide) => {
+  await ide.open({ program, args: ["deaf"] });
   await ide.ask("configurationDone");
   await ide.printed("spinning");
   const { threads } = await ide.ask("threads");
@@ -97,7 +97,7 @@ testOnBoth("the debugger's own commands move the program too", async (ide) => {
   assert.equal((await ide.go("pause")).reason, "pause");
   await endless;
 
-  const call = ide.value("spin()").then(() => assert.fail("it returned"), () => {});
+  const call = assert.rejects(ide.value("spin()"), /it was interrupted/);
   await ide.ask("pause", { threadId: ide.threadId });
   await call;
 });

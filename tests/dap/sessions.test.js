@@ -121,8 +121,10 @@ testOnBoth("gdbServer debugs a program that a server holds", async (ide, kind) =
     await ide.breakAt(host, "spin");
     assert.equal((await ide.run()).line, host.line("spin"));
     await ide.breakAt(host);
-    await ide.ask("continue", { threadId: ide.threadId });
-    assert.equal((await ide.go("pause")).reason, "pause");
+    for (let turn = 0; turn < 10; turn++) {
+      await ide.ask("continue", { threadId: ide.threadId });
+      assert.equal((await ide.go("pause")).reason, "pause");
+    }
     await ide.ask("disconnect", { terminateDebuggee: true });
     await eventually(() => server.exitCode !== null, "the server's end");
   } finally {

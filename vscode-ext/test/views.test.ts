@@ -6,7 +6,7 @@ import { Axis } from "../src/common/axis";
 import type { Overview } from "../src/common/data";
 import { PAGE, Pages } from "../src/common/pages";
 import { cellOf, changedCells, elementAt, fraction, heat, MOST_SUMMED, partAround, RAMP, usefulEnds } from "../src/common/shading";
-import { isNonfinite, joinHalves, lanes, parseId, parseIndex, show } from "../src/common/values";
+import { isNonfinite, lanes, parseId, parseIndex, show } from "../src/common/values";
 
 test("vectors and structs read as in C, and a NaN is found in any lane", () => {
   const body = { mass: 1.5, at: [0, "nan"] };
@@ -15,10 +15,8 @@ test("vectors and structs read as in C, and a NaN is found in any lane", () => {
   assert.deepEqual([body, [1, 2], "-inf", "18446744073709551615"].map(isNonfinite), [true, false, true, false]);
 });
 
-test("a 64-bit integer is exact, or says that it is not", () => {
-  assert.equal(joinHalves([0xffffffff, 0xffffffff], false), "18446744073709551615");
-  assert.equal(joinHalves([1, 0x80000000], true), "-9223372036854775807");
-  assert.match(show([2 ** 60, 1], "long2"), /^\(≈1\.1529\d+e\+18, 1\)$/);
+test("a number has the digits of its type, and no more", () => {
+  assert.equal(show(["-9223372036854775807", 1], "long2"), "(-9223372036854775807, 1)");
   assert.equal(show(1e17, "double"), "1e+17");
   assert.equal(show(4.1749000000000004e-41, "float"), "4.1749e-41");
 });

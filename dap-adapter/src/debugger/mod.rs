@@ -7,6 +7,9 @@ mod process;
 mod records;
 
 use std::cell::Cell;
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -21,9 +24,11 @@ use tokio::time::{sleep, timeout};
 
 use crate::client::Client;
 use crate::requests::Urgency;
+use crate::streams::make_pipe;
 
 /// How long the user waits, after asking to pause or to end, before a busy debugger is interrupted.
 const PATIENCE: Duration = Duration::from_millis(500);
+const LONGEST_START: Duration = Duration::from_secs(30);
 /// How long a debugger has for each part of ending, before it is killed.
 pub const GRACE: Duration = Duration::from_secs(3);
 
@@ -40,6 +45,8 @@ pub struct Debugger {
     pub kind: DebuggerKind,
     process: Process,
     tokens: Cell<u64>,
+    /// A thread of the agent's reads it, since a busy debugger does not read its input.
+    interrupts: File,
     urgency: watch::Receiver<Urgency>,
     /// The program's process, if it is on this machine.
     pub program: Cell<Option<i32>>,
@@ -49,13 +56,16 @@ impl Debugger {
     pub async fn start(
         kind: DebuggerKind,
         command: Command,
+        folder: &Path,
         client: &Client,
         urgency: watch::Receiver<Urgency>,
     ) -> Result<Debugger> {
-        let process = process::spawn(kind, command, client)?;
-        let debugger = Debugger { kind, process, tokens: Cell::new(0), urgency, program: Cell::new(None) };
-        let greeting =
-            timeout(Duration::from_secs(30), debugger.call::<()>("nothing", None, json!({}))).await;
+        let pipe = folder.join("interrupts");
+        let (interrupts, process) = (make_pipe(&pipe)?, process::spawn(kind, command, client)?);
+        let (tokens, program) = Default::default();
+        let debugger = Debugger { kind, process, tokens, interrupts, urgency, program };
+        let greeting = debugger.call::<()>("hear_interrupts", None, json!({"pipe": pipe}));
+        let greeting = timeout(LONGEST_START, greeting).await;
         greeting.unwrap_or_else(|_| Err(anyhow!("it does not answer"))).map_err(|why| {
             anyhow!(
                 "{} did not load clgdb ({why}); see the debug console, or run `clgdb doctor`",
@@ -105,12 +115,7 @@ impl Debugger {
     /// Gives one of MI's run commands, and waits only until it is under way.
     pub async fn run(&self, command: &'static str, place: Option<Place>) -> Result<()> {
         self.call::<()>("nothing", place, json!({})).await?;
-        self.wait(&mut self.send_line(true, |_| command.into())).await?;
-        if self.kind == DebuggerKind::Gdb && self.program.get().is_none() && command == "exec-continue" {
-            // A remote program is paused through gdb, which loses a signal while the plugin is at work.
-            sleep(PATIENCE).await;
-        }
-        Ok(())
+        self.wait(&mut self.send_line(true, |_| command.into())).await.map(drop)
     }
 
     /// Waits for an answer for as long as the user does.
@@ -144,19 +149,16 @@ impl Debugger {
         anyhow!(self.process.shared.exchange().ending.clone().unwrap_or_default())
     }
 
-    /// Stops the running program. gdb would pass a signal on, but not while the plugin is at work in it.
+    /// Stops the running program. gdb would send SIGINT, which a program may block or take for Ctrl-C.
     pub fn interrupt_program(&self) {
         match (self.kind, self.program.get()) {
-            (DebuggerKind::Gdb, Some(program)) => signal(program, libc::SIGINT),
+            (DebuggerKind::Gdb, Some(program)) => signal(program, libc::SIGSTOP),
             _ => self.interrupt_work(),
         }
     }
 
     fn interrupt_work(&self) {
-        match self.kind {
-            DebuggerKind::Gdb if !self.has_ended() => signal(self.process.id, libc::SIGINT),
-            _ => _ = self.process.input.send("-exec-interrupt\n".into()),
-        }
+        _ = (&self.interrupts).write(b"!");
     }
 
     /// Also kills what the debugger started for itself.

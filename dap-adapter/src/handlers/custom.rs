@@ -57,13 +57,38 @@ pub struct WorkItem {
     frame_id: Option<usize>,
 }
 
+/// Turns the numbers that would not survive JavaScript into text, as a NaN is already.
+fn keep_exact(value: &mut Value) {
+    const MOST_EXACT: u128 = (1 << 53) - 1;
+    match value {
+        Value::Array(parts) => parts.iter_mut().for_each(keep_exact),
+        Value::Object(fields) => fields.values_mut().for_each(keep_exact),
+        Value::Number(number) => match number.as_i128() {
+            Some(whole) if whole.unsigned_abs() > MOST_EXACT => *value = whole.to_string().into(),
+            None if number.as_f64().is_some_and(|it| it == 0.0 && it.is_sign_negative()) => {
+                *value = "-0".into();
+            }
+            _ => {}
+        },
+        _ => {}
+    }
+}
+
+/// For the elements of `cl read`, and the work-items' values of `cl print`.
+fn with_exact_values(mut data: Value) -> Value {
+    ["values", "items"].into_iter().for_each(|field| data.get_mut(field).into_iter().for_each(keep_exact));
+    data
+}
+
 impl Session {
     pub(super) async fn command(&mut self, Command { command, frame_id }: Command) -> Result<Value> {
-        self.debugger()?.cl(self.place_of(frame_id)?, command.strip_prefix("cl ").unwrap_or(&command)).await
+        let line = command.strip_prefix("cl ").unwrap_or(&command);
+        self.debugger()?.cl(self.place_of(frame_id)?, line).await.map(with_exact_values)
     }
 
     pub(super) async fn elements(&mut self, elements: Elements) -> Result<Value> {
-        self.debugger()?.cl(self.place_of(elements.frame_id)?, &format!("read {}", elements.words())).await
+        self.command(Command { command: format!("read {}", elements.words()), frame_id: elements.frame_id })
+            .await
     }
 
     pub(super) async fn overview(&mut self, arguments: Overview) -> Result<Value> {

@@ -11,6 +11,7 @@ use tokio::time::timeout;
 
 use super::breakpoints::exception_filters;
 use super::execution::Purpose;
+use super::stops::Status;
 use crate::configuration::{Configuration, Console};
 use crate::debugger::{Debugger, GRACE, signal};
 use crate::findings::Findings;
@@ -131,8 +132,8 @@ impl Session {
         std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
         let mut findings = Findings::default();
         let command = self.debugger_command(&configuration, folder.path(), &mut findings)?;
-        let debugger =
-            Debugger::start(configuration.debugger, command, &self.client, self.urgency.subscribe()).await?;
+        let (kind, urgency) = (configuration.debugger, self.urgency.subscribe());
+        let debugger = Debugger::start(kind, command, folder.path(), &self.client, urgency).await?;
         self.load(&debugger, &configuration).await?;
         let (streams, stops, threads) = (None, None, Vec::new());
         self.target = Some(Target {
@@ -258,15 +259,20 @@ impl Session {
             || debugger.program.get().filter(|_| kill && is_ours).map(|id| signal(-id, libc::SIGKILL));
         if let State::Running(mut run) = std::mem::replace(&mut self.state, State::Ended) {
             debugger.interrupt_program();
-            // The program may have blocked the signal.
-            if timeout(GRACE / 3, &mut run.status).await.is_err() {
-                kill_group();
+            match timeout(GRACE / 3, &mut run.status).await {
+                Ok(Ok(Ok(status))) if Status::is_interrupt(&status) => {}
+                Ok(_) => target.has_stray_interrupt = true,
+                Err(_) => _ = kill_group(),
             }
             run.release(&self.client);
         }
         _ = timeout(GRACE, debugger.send("end", None, json!({"kill": kill}))).await;
         // Its children are in its group, whose number cannot be taken while one of them lives.
         kill_group();
+        // An interrupt that is still on its way would leave a program that goes on stopped.
+        if let Some(program) = debugger.program.get().filter(|_| !kill && target.has_stray_interrupt) {
+            signal(program, libc::SIGCONT);
+        }
         target.streams.iter().for_each(Streams::drain);
         target.findings.send_new_lines(&self.client);
         target.debugger.close().await;

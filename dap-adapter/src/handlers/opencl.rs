@@ -14,27 +14,39 @@ use crate::session::Session;
 const LISTS: [&str; 8] =
     ["buffers", "images", "kernels", "programs", "events", "samplers", "contexts", "devices"];
 
+pub struct Memory {
+    /// Such as `buffer#1 (32 x float)`.
+    pub title: String,
+    pub node: Node,
+}
+
 impl Session {
     /// A memory object opens to its elements, and any other to its facts.
     pub(super) async fn object_node(&self, object: &str) -> Node {
-        self.memory_node(None, object).await.unwrap_or_else(|| Node::Object(object.into()))
+        self.memory(None, object).await.map_or_else(|| Node::Object(object.into()), |memory| memory.node)
     }
 
-    async fn memory_node(&self, place: Option<Place>, object: &str) -> Option<Node> {
+    async fn memory(&self, place: Option<Place>, object: &str) -> Option<Memory> {
         let empty: Value = self.debugger().ok()?.cl(place, &format!("read {object} 0..0")).await.ok()?;
-        Some(Node::Elements(Sequence::Memory(object.into()), 0..empty["count"].as_u64()?))
+        let count = empty["count"].as_u64()?;
+        let extent = format!("{count} x {}", text(&empty["type"]));
+        let title = match text(&empty["object"]) {
+            name if name == object => extent,
+            name => format!("{name} ({extent})"),
+        };
+        Some(Memory { title, node: Node::Elements(Sequence::Memory(object.into()), 0..count) })
     }
 
     /// A kernel's pointer opens to the elements up to its buffer's end.
-    pub(super) async fn kernel_pointer_node(
+    pub(super) async fn kernel_memory(
         &mut self,
         place: Option<Place>,
         variable: &Variable,
-    ) -> Option<Node> {
+    ) -> Option<Memory> {
         let expression = variable.expression.as_ref().filter(|_| variable.points_to.is_some())?;
         let place = Some(place?).filter(|_| variable.points_to != Some(0));
         self.is_work_item(place?.thread).await.then_some(())?;
-        self.memory_node(place, &format!("({expression})")).await
+        self.memory(place, &format!("({expression})")).await
     }
 
     pub(super) async fn element_rows(
@@ -133,9 +145,13 @@ impl Session {
 
     pub(super) async fn fact_rows(&self, object: &str) -> Result<Vec<Row>> {
         let facts: Value = self.debugger()?.cl(None, &format!("info {object}")).await?;
-        let contents = self.memory_node(None, object).await;
-        let elements =
-            contents.map(|node| Row { name: "elements".into(), node: Some(node), ..Row::default() });
+        let contents = self.memory(None, object).await;
+        let elements = contents.map(|Memory { title, node }| Row {
+            name: "elements".into(),
+            value: title,
+            node: Some(node),
+            ..Row::default()
+        });
         let is_said = |name: &str| ["id", "kind", "summary"].contains(&name);
         let rows =
             parts(&facts).into_iter().filter(|(name, _)| !is_said(name)).map(|(name, fact)| {

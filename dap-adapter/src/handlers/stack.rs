@@ -83,15 +83,14 @@ impl Session {
         let top = self.stop()?.top_of(arguments.thread_id);
         let skipped = u64::from(arguments.start_frame.unwrap_or(0));
         let count = arguments.levels.filter(|levels| *levels > 0).unwrap_or(MOST_FRAMES).min(MOST_FRAMES);
+        let in_kernel = self.is_work_item(top.thread).await;
         // One more than is asked for tells whether the stack goes on.
-        let page = json!({"top": top.level, "start": skipped, "count": count + 1});
+        let page = json!({"top": top.level, "start": skipped, "count": count + 1, "with_source": in_kernel});
         let frames: Vec<Frame> = self.debugger()?.call("frames", Some(top), page).await?;
         let total = (frames.len() as u64 <= count).then_some(skipped + frames.len() as u64);
-        let is_work_item = self.is_work_item(top.thread).await;
-        let shown =
-            frames.into_iter().take(count as usize).filter(|frame| !is_work_item || frame.file.is_some());
+        let shown = frames.into_iter().take(count as usize);
         let frames: Value = shown.map(|frame| self.describe_frame(top.thread, frame)).collect();
-        Ok(json!({"stackFrames": frames, "totalFrames": total.filter(|_| !is_work_item)}))
+        Ok(json!({"stackFrames": frames, "totalFrames": total}))
     }
 
     fn describe_frame(&mut self, thread: u64, frame: Frame) -> Value {
@@ -118,11 +117,9 @@ impl Session {
 
     /// The outermost frame of this function in the thread, or else `place` itself.
     pub(super) async fn frame_of_function(&self, place: Place, function: &str) -> Result<Place> {
-        let all = json!({"top": 0, "start": 0, "count": MOST_FRAMES});
+        let all = json!({"top": 0, "start": 0, "count": MOST_FRAMES, "with_source": true});
         let frames: Vec<Frame> = self.debugger()?.call("frames", Some(place), all).await?;
-        let is_wanted = |frame: &&Frame| {
-            frame.file.is_some() && frame.function.as_deref().is_some_and(|it| it.ends_with(function))
-        };
+        let is_wanted = |frame: &&Frame| frame.function.as_deref().is_some_and(|it| it.ends_with(function));
         Ok(frames.iter().rfind(is_wanted).map_or(place, |frame| Place { level: frame.level, ..place }))
     }
 

@@ -237,10 +237,14 @@ impl Session {
         Ok(rows)
     }
 
-    pub(super) async fn native_row(&mut self, place: Option<Place>, variable: Variable) -> Row {
+    pub(super) async fn native_row(&mut self, place: Option<Place>, mut variable: Variable) -> Row {
         let of_opencl = match &variable.object {
             Some(object) => Some(self.object_node(object).await),
-            None => self.kernel_pointer_node(place, &variable).await,
+            None => self.kernel_memory(place, &variable).await.map(|memory| {
+                // The address is that of the engine's copy, and tells the user nothing.
+                variable.value = memory.title;
+                memory.node
+            }),
         };
         let node = of_opencl.or(match variable.length {
             Some(0) => None,

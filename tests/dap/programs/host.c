@@ -1,4 +1,5 @@
 // A program without OpenCL, which does what its first argument says.
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,7 +61,9 @@ int main(int argc, char **argv)
         echo(argv + 2);
     if (!strcmp(job, "fork") && fork() == 0)
         pause();
-    if (!strcmp(job, "spin") || !strcmp(job, "fork"))
+    if (!strcmp(job, "deaf"))
+        sigprocmask(SIG_BLOCK, memset(&(sigset_t){}, ~0, sizeof(sigset_t)), NULL);
+    if (!strcmp(job, "spin") || !strcmp(job, "fork") || !strcmp(job, "deaf"))
         spin();
     if (!strcmp(job, "crash"))
         *(volatile int *)0 = 1; // crash

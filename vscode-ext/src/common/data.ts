@@ -1,6 +1,6 @@
 // The data of the `cl` commands, as `clgdb dap` hands it on.
 
-/** A NaN or an infinity comes as text. */
+/** A NaN, an infinity, a negative zero or an integer beyond 2^53 comes as text. */
 export type Value = number | string | boolean | null | Value[] | { [field: string]: Value };
 export type Id = [number, number, number];
 

@@ -19,19 +19,6 @@ export function isNonfinite(value: Value): boolean {
   return lanes(value).some(([, lane]) => typeof lane === "string" && NONFINITE.includes(lane));
 }
 
-/** Whether JavaScript may have rounded a 64-bit integer. */
-export function isRounded(value: Value, type: string): boolean {
-  const isLarge = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) <= 2 ** 64;
-  return isLarge && !/^(float|double)\d*$/.test(type);
-}
-
-/** A 64-bit integer, exactly, from its two halves. */
-export function joinHalves(halves: Value, isSigned: boolean): string {
-  const [low = 0n, high = 0n] = lanes(halves).map(([, half]) => BigInt(Number(half)));
-  const bits = (high << 32n) | low;
-  return String(isSigned ? BigInt.asIntN(64, bits) : bits);
-}
-
 export function show(value: Value, type: string): string {
   if (Array.isArray(value)) {
     return `(${value.map((part) => show(part, type)).join(", ")})`;
@@ -40,7 +27,6 @@ export function show(value: Value, type: string): string {
     const fields = Object.entries(value).map(([field, part]) => `${field} = ${show(part, type)}`);
     return `{${fields.join(", ")}}`;
   }
-  if (isRounded(value, type)) return `≈${Number(value).toExponential(14)}`;
   if (typeof value !== "number") return String(value);
   // Nine digits tell every float apart, so any more are noise from its way here as a double.
   const figure = /^(float|half)\d*$/.test(type) ? Number(value.toPrecision(9)) : value;

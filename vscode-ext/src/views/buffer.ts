@@ -1,9 +1,8 @@
 // The buffer viewer: its controls, and reading what is in view.
-import type { Value } from "../common/data";
 import { type BufferQuestions, reason } from "../common/messages";
-import { Pages, type Run } from "../common/pages";
+import { Pages } from "../common/pages";
 import { MOST_SUMMED, partAround } from "../common/shading";
-import { isNonfinite, isRounded, joinHalves, lanes, parseIndex, show } from "../common/values";
+import { isNonfinite, lanes, parseIndex, show } from "../common/values";
 import { Charts, type Wish } from "./charts";
 import { type Cell, Grid } from "./grid";
 import { ask, banner, debuggee, element, key, labelled, oneAtATime, setStale, start } from "./page";
@@ -90,14 +89,6 @@ async function readShape(): Promise<void> {
   grid.setShape(shown.total, chosenRowLength() ?? Math.min(shown.total, [8, 4, 2, 2][paths.length - 1] ?? 1));
 }
 
-async function read(run: Run): Promise<Value[]> {
-  const { values, type } = await host.elements({ type: shown.type, ...run });
-  if (!/^u?long$/.test(type) || !values.some((value) => isRounded(value, type))) return values;
-  const halves = await host.elements({ type: "uint2", ...run });
-  const exact = (value: Value, at: number) => joinHalves(halves.values[at] ?? value, type === "long");
-  return values.map((value, at) => (isRounded(value, type) ? exact(value, at) : value));
-}
-
 function wishedCharts(): Wish {
   const { type, typeName, total, paths } = shown;
   const around = partAround(grid.inView()[0] ?? 0, total, grid.rowLength);
@@ -116,7 +107,7 @@ const fill = oneAtATime(async () => {
     });
   }
   const missing = pages.missing([grid.selected, ...grid.inView()], shown.total);
-  await Promise.all(missing.map(async (run) => pages.add(run.start, await read(run))));
+  await Promise.all(missing.map(async (run) => pages.add(run.start, (await host.elements({ type: shown.type, ...run })).values)));
   grid.draw();
   if (pages.missing(grid.inView(), shown.total).length > 0) fill();
   setStale("");

@@ -113,7 +113,7 @@ class Kernels:
         if self._plugin.backend.is_calling:
             return
         reason: _kernels.Reason = "other"
-        if isinstance(event, gdb.SignalEvent) and event.stop_signal == "SIGINT":
+        if isinstance(event, gdb.SignalEvent) and event.stop_signal in ("SIGINT", "SIGSTOP"):
             reason = "interrupt"
         elif any(it.is_valid() and it.type in _WATCHPOINTS for it in getattr(event, "breakpoints", ())):
             reason = "watchpoint"

@@ -7,8 +7,11 @@ ever parsed as MI. Each answer and notice is a line `=clgdb JSON`.
 import base64
 import json
 import os
+import signal
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import TypeVar
@@ -22,6 +25,7 @@ from .variables import Variable, Variables
 Operation = TypeVar("Operation", bound=Callable[..., Json])
 _OPERATIONS: set[str] = set()
 _PAGE_BYTES = 4096
+_INTERRUPTED = "it was interrupted"
 
 
 def operation(method: Operation) -> Operation:
@@ -63,6 +67,18 @@ class Agent(ABC):
         self.breakpoints: dict[int, Breakpoint] = {}
         self._told: Report | None = None
         self._variables = Variables(plugin.inspector)
+        self.served = threading.Event()
+        """Set when the request at hand has been served. Each request has a new one."""
+        self.served.set()
+        self._interrupted: threading.Event | None = None
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        self.served = threading.Event()
+        try:
+            yield
+        finally:
+            self.served.set()
 
     def serve(self, encoded: str) -> None:
         request = json.loads(bytes.fromhex(encoded))
@@ -73,9 +89,9 @@ class Agent(ABC):
                 self.select(place["thread"], place["level"])
             tell(id=request["id"], result=getattr(self, request["operation"])(**request["arguments"]))
         except self.failures as error:
-            tell(id=request["id"], error=str(error))
+            tell(id=request["id"], error=_INTERRUPTED if self._interrupted is self.served else str(error))
         except KeyboardInterrupt:
-            tell(id=request["id"], error="it was interrupted")
+            tell(id=request["id"], error=_INTERRUPTED)
         except BaseException as error:  # Even a panic must be answered, or the IDE would wait for ever.
             tell(id=request["id"], error=f"a fault in clgdb's plugin: {error!r}")
 
@@ -83,6 +99,23 @@ class Agent(ABC):
     def nothing(self) -> None:
         """For a request that only selects a frame, or waits for the debugger."""
         return
+
+    @operation
+    def hear_interrupts(self, pipe: str) -> None:
+        """The server writes a byte to `pipe` to interrupt the program or the request at hand."""
+        descriptor = os.open(pipe, os.O_RDONLY)
+
+        def hear() -> None:
+            while os.read(descriptor, 64):
+                self._interrupted = self.served
+                self.interrupt(self._interrupted)
+            # The server has gone, and the debugger must get to the end of its input.
+            self.interrupt(self.served)
+
+        # gdb hangs if another thread than its main one takes a SIGCHLD.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        threading.Thread(target=hear, daemon=True).start()
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     @operation
     def launch(
@@ -129,14 +162,14 @@ class Agent(ABC):
         return self.plugin.inspector.complete(line)
 
     @operation
-    def frames(self, top: int, start: int, count: int) -> list[Json]:
+    def frames(self, top: int, start: int, count: int, with_source: bool) -> list[Json]:
         """A page of the frames from the level `top` on. Of clgdb's own, it has only the entry points."""
         numbered = (frame | {"level": level} for level, frame in enumerate(self.walk_frames(top), top))
         runs = groupby(
             numbered, lambda frame: os.path.basename(frame["module"] or "").startswith("libclgdb_")
         )
         shown = (frame for is_own, run in runs for frame in (list(run)[-1:] if is_own else run))
-        return list(islice(shown, start, start + count))
+        return list(islice((it for it in shown if it["file"] or not with_source), start, start + count))
 
     @operation
     def scope(self, name: str) -> list[Json]:
@@ -220,6 +253,10 @@ class Agent(ABC):
     @abstractmethod
     def complete(self, command: str) -> list[str]:
         """The words that could stand for the last one of a debugger's command."""
+
+    @abstractmethod
+    def interrupt(self, served: threading.Event) -> None:
+        """Stops the program, or else the request that will set `served`. This is not the main thread."""
 
     @abstractmethod
     def start(self, start: Start) -> int: ...

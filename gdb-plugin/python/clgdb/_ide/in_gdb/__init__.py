@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import signal
+import threading
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -31,6 +32,7 @@ _SETTINGS = (
     "print object on",
     "unwindonsignal on",
 )
+_SECONDS_BEFORE_SIGNAL = 1
 
 
 class GdbAgent(Agent):
@@ -67,6 +69,21 @@ class GdbAgent(Agent):
         if has_value and not variables.is_vector(gdb.history(0).type):
             self._returned = gdb.newest_frame(), gdb.history(0)
         tell(moved=True)
+
+    def interrupt(self, served: threading.Event) -> None:
+        """A SIGINT would be lost in whichever of Python's handlers it met, so gdb's event loop does this."""
+        is_heard = threading.Event()
+
+        def stop_program() -> None:
+            is_heard.set()
+            thread = gdb.selected_thread()
+            if not (served.is_set() and thread and thread.is_stopped()):
+                gdb.execute("interrupt")
+
+        gdb.post_event(stop_program)
+        # That loop waits while gdb itself is at work.
+        while not is_heard.wait(_SECONDS_BEFORE_SIGNAL) and not served.is_set():
+            os.kill(os.getpid(), signal.SIGINT)
 
     def load(self, program: str | None, source_map: dict[str, str]) -> None:
         for built_in, found_in in source_map.items():
@@ -145,7 +162,7 @@ class GdbAgent(Agent):
             "hit": ours,
             "at_breakpoint": any(not it.is_valid() or it.visible for it in hit),
             "signal": name if name and name.startswith("SIG") else None,
-            "interrupted": name == "SIGINT",
+            "interrupted": name in ("SIGINT", "SIGSTOP"),
         }
 
     def _signal_of_core(self) -> str | None:
@@ -213,11 +230,13 @@ class _Command(gdb.MICommand):
         self._agent = agent
 
     def invoke(self, arguments: list[str]) -> None:
-        self._agent.serve(arguments[0])
+        with self._agent.serving():
+            self._agent.serve(arguments[0])
 
 
 def install() -> None:
     assert _plugin.current
     for text in _SETTINGS:
         execute(f"set {text}")
+    execute("handle SIGSTOP nopass")
     _Command(GdbAgent(_plugin.current))

@@ -1,6 +1,7 @@
 """The agent in LLDB."""
 
 import signal
+import threading
 from collections.abc import Iterator
 
 import lldb
@@ -22,6 +23,14 @@ _NO_REASON = (lldb.eStopReasonNone, lldb.eStopReasonInvalid)
 
 class LldbAgent(Agent):
     backend: LldbBackend
+    process = lldb.SBProcess()
+    """As it was before the request at hand. Asking LLDB for it would wait until that has been served."""
+
+    def interrupt(self, served: threading.Event) -> None:
+        """LLDB drops an interrupt that comes just before the program moves, so it is repeated."""
+        while not served.is_set():
+            self.process.SendAsyncInterrupt()
+            served.wait(1)
 
     def load(self, program: str | None, source_map: dict[str, str]) -> None:
         for built_in, found_in in source_map.items():
@@ -178,4 +187,4 @@ def serve() -> None:
     agent = LldbAgent(_plugin.current)
     agent.backend.debugger.SetAsync(False)
     agent.backend.execute("settings set auto-confirm true")
-    MachineInterface(agent, agent.backend).serve()
+    MachineInterface(agent).serve()

@@ -2,15 +2,16 @@
 
 import json
 import os
-import queue
 import sys
-import threading
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import lldb
 
-from ..._lldb.backend import LldbBackend
-from ..agent import Agent, tell, write_line
+from ..agent import tell, write_line
+
+if TYPE_CHECKING:
+    from . import LldbAgent
 
 
 def _resume(thread: lldb.SBThread, error: lldb.SBError) -> None:
@@ -32,60 +33,39 @@ _RUNS: dict[str, Callable[[lldb.SBThread, lldb.SBError], object]] = {
 
 
 class MachineInterface:
-    def __init__(self, agent: Agent, backend: LldbBackend) -> None:
-        self._agent, self._backend = agent, backend
-        self._lines: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._process = lldb.SBProcess()
-        self._served = threading.Event()
-        """Set when the request at hand has been served."""
-        self._served.set()
+    def __init__(self, agent: "LldbAgent") -> None:
+        self._agent, self._backend = agent, agent.backend
 
     def serve(self) -> None:
-        threading.Thread(target=self._read, args=[os.dup(0)], daemon=True).start()
-        # A command that reads its input must not take the server's requests.
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        # LLDB would keep back what scripts print until this one ends.
-        sys.stdout = sys.stderr = open(1, "w", buffering=1, encoding="utf-8", closefd=False)  # noqa: SIM115
-        while line := self._lines.get():
-            token, _, command = line.strip().partition("-")
-            name, _, argument = command.partition(" ")
-            before = self._progress()
-            self._served = threading.Event()
+        with open(os.dup(0), encoding="ascii") as requests:
+            # A command that reads its input must not take the server's requests.
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            # LLDB would keep back what scripts print until this one ends.
+            sys.stdout = sys.stderr = open(1, "w", buffering=1, encoding="utf-8", closefd=False)  # noqa: SIM115
+            for line in requests:
+                self._answer(line)
+
+    def _answer(self, line: str) -> None:
+        token, _, command = line.strip().partition("-")
+        name, _, argument = command.partition(" ")
+        before = self._progress()
+        with self._agent.serving():
             if name == "clgdb":
                 self._agent.serve(argument)
             else:
                 self._run(token, name)
-            self._served.set()
-            if self._progress() != before:
-                tell(moved=True)
+        if self._progress() != before:
+            tell(moved=True)
 
     def _progress(self) -> object:
-        process = self._process = self._backend.process
+        process = self._agent.process = self._backend.process
         return process.GetUniqueID(), process.GetStopID(), process.GetState()
-
-    def _read(self, descriptor: int) -> None:
-        """On a thread of its own, since the main one waits while the program runs."""
-        with open(descriptor, encoding="ascii") as requests:
-            for line in requests:
-                if line.strip() == "-exec-interrupt":
-                    threading.Thread(target=self._interrupt, args=[self._served], daemon=True).start()
-                else:
-                    self._lines.put(line)
-        self._lines.put("")
-        if self._process.IsValid():
-            self._process.SendAsyncInterrupt()
-
-    def _interrupt(self, served: threading.Event) -> None:
-        """LLDB drops an interrupt that comes just before the program moves, so it is repeated."""
-        self._process.SendAsyncInterrupt()
-        while not served.wait(1):
-            self._process.SendAsyncInterrupt()
 
     def _run(self, token: str, name: str) -> None:
         error = lldb.SBError()
         if self._backend.state() == "live":
             write_line(f"{token}^running")
-            _RUNS[name](self._process.GetSelectedThread(), error)
+            _RUNS[name](self._agent.process.GetSelectedThread(), error)
         else:
             error.SetErrorString("The program is not being run.")
         if error.Fail():
