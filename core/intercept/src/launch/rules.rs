@@ -62,6 +62,7 @@ pub fn check(call: &Call) -> Result<Option<NdRange>, Broken> {
     };
     let range = rules.range(call)?;
     rules.check_local_memory()?;
+    range.iter().try_for_each(|range| rules.check_kernel_limit(range, call))?;
     Ok(range)
 }
 
@@ -99,6 +100,10 @@ fn check_arguments(kernel: &Object, limits: &Device) -> Result<(), Broken> {
         })?;
     }
     Ok(())
+}
+
+fn items_in_group(range: &NdRange) -> u64 {
+    range.local.iter().fold(1, |items, size| items.saturating_mul(*size))
 }
 
 struct Rules<'a> {
@@ -191,15 +196,11 @@ impl Rules<'_> {
                 joined(required.unwrap_or_default(), " x ")
             )
         })?;
-        let (items, limit) =
-            (range.local.iter().fold(1u64, |items, size| items.saturating_mul(*size)), self.group_limit());
-        require(items <= limit, CODE, || match self.limits.max_work_group_size {
-            most if items > most => format!(
+        let (items, most) = (items_in_group(range), self.limits.max_work_group_size);
+        require(items <= most, CODE, || {
+            format!(
                 "a group of {items} work-items is over the device's CL_DEVICE_MAX_WORK_GROUP_SIZE of {most}"
-            ),
-            _ => format!(
-                "a group of {items} work-items is over this kernel's CL_KERNEL_WORK_GROUP_SIZE of {limit}"
-            ),
+            )
         })?;
         for axis in 0..3 {
             let (global, local, most) =
@@ -223,6 +224,18 @@ impl Rules<'_> {
             })?;
         }
         Ok(())
+    }
+
+    /// NVIDIA's driver states 256, takes larger groups, and has another code for those that lack registers.
+    fn check_kernel_limit(&self, range: &NdRange, call: &Call) -> Result<(), Broken> {
+        let is_advice = self.limits.platform == "NVIDIA CUDA";
+        let code = if is_advice { cl::CL_OUT_OF_RESOURCES } else { cl::CL_INVALID_WORK_GROUP_SIZE };
+        let (items, limit) = (items_in_group(range), self.group_limit());
+        require(items <= limit || (is_advice && call.code() != code), code, || {
+            format!(
+                "a group of {items} work-items is over this kernel's CL_KERNEL_WORK_GROUP_SIZE of {limit}"
+            )
+        })
     }
 
     fn check_local_memory(&self) -> Result<(), Broken> {
