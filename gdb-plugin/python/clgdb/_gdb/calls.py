@@ -13,14 +13,16 @@ from .._native import Error
 from .._threads import is_applications
 from .support import execute, frames, registers, same_selection, set_registers
 
-_SETTINGS = ("language c", "unwindonsignal on", "scheduler-locking off", "print thread-events off")
+_SETTINGS = ("language c", "unwindonsignal on", "print thread-events off")
 _RESULT = "_clgdb_result"
 _PARKING_REGISTERS = ("rip", "orig_rax", "rax", "rcx", "r11")
 _NO_SYSTEM_CALL = -1
 
 
 def call(backend: Backend, function: int, timeout_ms: int) -> int:
-    command = "".join(f"with {setting} -- " for setting in _SETTINGS)
+    # cuda-gdb refuses any change to this setting.
+    unlocking = ["scheduler-locking off"] if gdb.parameter("scheduler-locking") in ("on", "step") else []
+    command = "".join(f"with {setting} -- " for setting in (*_SETTINGS, *unlocking))
     command += f"set ${_RESULT} = ((unsigned long (*)(void)) {function:#x})()"
     with (
         same_selection(),
