@@ -73,11 +73,9 @@ impl<Name: FnMut(Role, Handle) -> u64> Encoder<'_, Name> {
             Role::Object(_) | Role::OptionalObject(_) => field[0] = name(Handle(word)),
             Role::Count => self.count = word,
             Role::Dimensions => self.count = if word <= 3 { word } else { 0 },
-            Role::Objects(_) => {
-                encode_list(pointer, self.count, field, &mut |item| name(Handle(item)) as usize)
-            }
-            Role::WorkSizes => encode_list(pointer, self.count, field, &mut |size| size),
-            Role::Triple => encode_list(pointer, 3, field, &mut |size| size),
+            Role::Objects(_) => encode_list(pointer, self.count, field, |item| name(Handle(item))),
+            Role::WorkSizes => encode_list(pointer, self.count, field, |size| size as u64),
+            Role::Triple => encode_list(pointer, 3, field, |size| size as u64),
             Role::ArgumentValue => encode_value(pointer, self.previous, field, name),
             Role::Text | Role::ImageFormat | Role::ImageDescription => encode_rare(role, pointer, field),
             _ => {}
@@ -86,10 +84,12 @@ impl<Name: FnMut(Role, Handle) -> u64> Encoder<'_, Name> {
     }
 }
 
-fn encode_list(list: Ptr<u8>, count: usize, field: &mut [u64], encode: &mut dyn FnMut(usize) -> usize) {
+#[inline(always)]
+fn encode_list(list: Ptr<u8>, count: usize, field: &mut [u64], mut encode: impl FnMut(usize) -> u64) {
     field[0] = if list.is_null() { NULL } else { 0 };
-    for (position, item) in list.cast().items(count).map(encode).enumerate() {
-        field.get_mut(position).into_iter().for_each(|slot| *slot = item as u64);
+    for position in 0..count {
+        let Some(item) = list.cast().nth(position).get().map(&mut encode) else { break };
+        field.get_mut(position).into_iter().for_each(|slot| *slot = item);
     }
 }
 
@@ -129,7 +129,7 @@ fn encode_rare(role: Role, pointer: Ptr<u8>, field: &mut [u64]) {
 }
 
 /// Adds what the call gave back: its result (a packed id, for a new object) and its event.
-#[inline]
+#[inline(always)]
 pub fn encode_outcome(entry: Entry, out: &mut Words, result: u64, event: Option<ObjectId>) {
     out[0] = result;
     if let Some(event) = event {

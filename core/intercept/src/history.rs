@@ -69,7 +69,8 @@ impl History {
     ) -> u64 {
         let number = self.header.count.get();
         let mut records = self.records.borrow_mut();
-        prefetch(&records[(number as usize + 2) % CALLS_PER_THREAD]);
+        // The frequent calls fill only the start of a record.
+        prefetch::<2, _>(&records[(number as usize + 4) % CALLS_PER_THREAD]);
         let record = &mut records[number as usize % CALLS_PER_THREAD];
         set_state(record, CallState::Empty);
         record.time =

@@ -4,7 +4,7 @@ use clgdb_api::Entry;
 
 use crate::call::Call;
 use crate::config::Wishes;
-use crate::{checks, debugger, disguise, entry, fail, launch, profile, track};
+use crate::{checks, debugger, disguise, entry, fail, history, launch, profile, track};
 
 /// One feature's part in a call. It may look at the arguments, end the call, or let it
 /// [proceed](Call::proceed) and then look at the outcome.
@@ -73,8 +73,26 @@ const STAGES: &[Stage] = &[
 ];
 
 /// The stages that an entry point's calls pass through.
-pub type Route = Box<[fn(&mut Call)]>;
+pub struct Route {
+    pub stages: Box<[fn(&mut Call)]>,
+    /// Whether [`run_plain`] does the same.
+    pub is_plain: bool,
+}
 
 pub fn watching(entry: Entry, wishes: &Wishes) -> Route {
-    STAGES.iter().filter(|stage| (stage.watches)(entry, wishes)).map(|stage| stage.run).collect()
+    let watching = STAGES.iter().filter(|stage| (stage.watches)(entry, wishes));
+    let stages: Box<[_]> = watching.map(|stage| stage.run).collect();
+    Route { is_plain: stages.len() == 1 && history::is_frequent(entry), stages }
+}
+
+/// The one stage that a frequent entry point always has, without the cost of an indirect call.
+#[inline(always)]
+pub fn run_plain(entry: Entry, call: &mut Call) {
+    match entry {
+        Entry::clCreateBuffer => track::creation::create(call),
+        Entry::clRetainMemObject => track::lifetime::retain(call),
+        Entry::clReleaseMemObject | Entry::clReleaseEvent => track::lifetime::release(call),
+        Entry::clSetKernelArg => (track::kernel::ARGUMENTS.run)(call),
+        _ => {}
+    }
 }

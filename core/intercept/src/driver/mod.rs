@@ -13,8 +13,14 @@ use crate::entry::loader;
 use crate::registry;
 
 /// Gives the function's raw result. An entry point that nothing implements fails.
-#[inline]
+#[inline(never)]
 pub fn call(args: &Args) -> usize {
+    call_inline(args)
+}
+
+/// [`call`] for a hot path, where the compiler knows the entry point.
+#[inline(always)]
+pub fn call_inline(args: &Args) -> usize {
     loader::forward(args).unwrap_or_else(|| call_unlisted(args))
 }
 
@@ -44,6 +50,7 @@ fn extension_of_platform(args: &Args) -> Option<usize> {
 }
 
 /// What an entry point returns when it fails with `code`.
+#[inline]
 pub fn failed_result(entry: Entry, code: i32) -> usize {
     if entry.returns() == Returns::Code { code as usize } else { 0 }
 }
@@ -112,7 +119,7 @@ impl Owned {
     }
 
     pub fn retain_event(event: Handle) -> Owned {
-        call(&Args::clRetainEvent { event });
+        call_inline(&Args::clRetainEvent { event });
         Owned::new(ObjectKind::Event, event)
     }
 
@@ -130,16 +137,16 @@ impl Drop for Owned {
     #[inline]
     fn drop(&mut self) {
         let handle = self.handle;
-        call(&match self.kind {
-            _ if handle.word() == 0 => return,
-            ObjectKind::Event => Args::clReleaseEvent { event: handle },
-            ObjectKind::Queue => Args::clReleaseCommandQueue { queue: handle },
-            ObjectKind::Kernel => Args::clReleaseKernel { kernel: handle },
-            ObjectKind::Program => Args::clReleaseProgram { program: handle },
-            ObjectKind::Sampler => Args::clReleaseSampler { sampler: handle },
-            ObjectKind::Context => Args::clReleaseContext { context: handle },
-            kind if kind.is_memory() => Args::clReleaseMemObject { memobj: handle },
-            _ => return,
-        });
+        match self.kind {
+            _ if handle.word() == 0 => 0,
+            ObjectKind::Event => call_inline(&Args::clReleaseEvent { event: handle }),
+            kind if kind.is_memory() => call_inline(&Args::clReleaseMemObject { memobj: handle }),
+            ObjectKind::Queue => call(&Args::clReleaseCommandQueue { queue: handle }),
+            ObjectKind::Kernel => call(&Args::clReleaseKernel { kernel: handle }),
+            ObjectKind::Program => call(&Args::clReleaseProgram { program: handle }),
+            ObjectKind::Sampler => call(&Args::clReleaseSampler { sampler: handle }),
+            ObjectKind::Context => call(&Args::clReleaseContext { context: handle }),
+            _ => 0,
+        };
     }
 }

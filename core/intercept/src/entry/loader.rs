@@ -14,11 +14,11 @@ static NEXT: [AtomicUsize; Entry::COUNT] = [const { AtomicUsize::new(0) }; Entry
 static SETTLED: AtomicBool = AtomicBool::new(false);
 
 /// Calls the next implementation of an entry point; `None` if there is none.
-#[inline]
+#[inline(always)]
 pub fn forward(args: &Args) -> Option<usize> {
     let target = NEXT[args.entry() as usize].load(Relaxed);
     // SAFETY: `NEXT` holds each entry point's own function.
-    (target != 0).then(|| unsafe { wrappers::invoke(target, args) })
+    if target == 0 { None } else { Some(unsafe { wrappers::invoke(target, args) }) }
 }
 
 /// Calls a function that a driver gave for this entry point.

@@ -7,7 +7,6 @@ mod object;
 pub mod quarantine;
 
 use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use clgdb_api::Handle;
@@ -66,11 +65,11 @@ impl Slab {
     }
 }
 
-/// Fetches what the next call will write, which has not been touched for long.
+/// Fetches the first cache lines of what a coming call will write, which has not been touched for long.
 #[inline(always)]
-pub fn prefetch<T>(value: &T) {
+pub fn prefetch<const LINES: usize, T>(value: &T) {
     use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-    for offset in (0..size_of::<T>().min(256)).step_by(64) {
+    for offset in (0..LINES).map(|line| 64 * line) {
         // SAFETY: a prefetch has no effect on the program's state.
         unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset)) };
     }
@@ -106,7 +105,9 @@ pub fn by_id(id: ObjectId) -> Option<&'static Object> {
 pub struct LocalRegistry {
     recent: [Cell<Option<&'static Object>>; 1 << RECENT_BITS],
     free: RefCell<Vec<&'static Object>>,
-    dead: RefCell<VecDeque<&'static Object>>,
+    /// A ring, and the place of its oldest.
+    dead: [Cell<Option<&'static Object>>; REMEMBERED],
+    oldest_dead: Cell<usize>,
     pub quarantine: &'static Quarantine,
 }
 
@@ -115,7 +116,8 @@ impl LocalRegistry {
         LocalRegistry {
             recent: [const { Cell::new(None) }; 1 << RECENT_BITS],
             free: RefCell::default(),
-            dead: RefCell::default(),
+            dead: [const { Cell::new(None) }; REMEMBERED],
+            oldest_dead: Cell::new(0),
             quarantine: Quarantine::leak(),
         }
     }
@@ -130,14 +132,14 @@ impl LocalRegistry {
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn find_anew(&self, handle: Handle) -> Option<&'static Object> {
         find(handle).inspect(|object| self.recent[spread(handle.0, RECENT_BITS)].set(Some(object)))
     }
 
     /// Registers an object to which the application holds one reference. `keeper` is the object that
     /// it keeps alive, and `describe` fills in the record before anyone can see it.
-    #[inline]
+    #[inline(always)]
     pub fn add(
         &self,
         kind: ObjectKind,
@@ -163,60 +165,87 @@ impl LocalRegistry {
         object
     }
 
-    #[inline]
+    #[inline(always)]
     fn free_slot(&self) -> &'static Object {
-        let mut free = self.free.borrow_mut();
-        loop {
-            match free.pop() {
-                Some(object) => return object,
-                None => *free = SLAB.lock().take_batch(),
-            }
-        }
+        let own = self.free.borrow_mut().pop();
+        own.unwrap_or_else(|| self.slot_from_pool())
+    }
+
+    #[cold]
+    fn slot_from_pool(&self) -> &'static Object {
+        self.free.replace(SLAB.lock().take_batch());
+        self.free_slot()
     }
 
     /// Takes away one reason for an object to live. With the last it dies, and so may its keeper.
-    #[inline]
+    #[inline(always)]
     pub fn unpin(&self, object: &'static Object) {
-        let mut next = Some(object);
-        while let Some(object) = next.filter(|object| object.unpin()) {
-            next = object.keeper();
-            if let Some(State::Context(devices)) = object.die() {
-                devices.into_iter().for_each(|device| self.unpin(device));
-            }
-            self.remember(object);
+        if object.unpin() {
+            self.bury(object);
         }
     }
 
-    #[inline]
+    #[inline(always)]
+    fn bury(&self, object: &'static Object) {
+        let keeper = object.keeper();
+        if let Some(state) = object.die() {
+            self.discard(state);
+        }
+        self.remember(object);
+        if let Some(keeper) = keeper.filter(|keeper| keeper.unpin()) {
+            self.bury_keeper(keeper);
+        }
+    }
+
+    #[cold]
+    fn bury_keeper(&self, keeper: &'static Object) {
+        self.bury(keeper);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn discard(&self, state: State) {
+        if let State::Context(devices) = state {
+            devices.into_iter().for_each(|device| self.unpin(device));
+        }
+    }
+
+    #[inline(always)]
     fn remember(&self, object: &'static Object) {
-        let mut dead = self.dead.borrow_mut();
-        dead.push_back(object);
-        if dead.len() > REMEMBERED
+        let place = self.oldest_dead.replace((self.oldest_dead.get() + 1) % REMEMBERED) % REMEMBERED;
+        if let Some(oldest) = self.dead[place].replace(Some(object))
             && !config::current().settings.zombies
-            && let Some(oldest) = dead.pop_front()
         {
             self.forget(oldest);
-            if let Some(next) = dead.front() {
-                prefetch::<Object>(next);
-            }
+            self.dead[(place + 2) % REMEMBERED].get().into_iter().for_each(prefetch::<4, Object>);
         }
     }
 
     /// Frees a slot at once.
-    #[inline]
+    #[inline(always)]
     pub fn forget(&self, object: &'static Object) {
-        let key = object.key.load(Relaxed);
-        if key != 0 {
-            let mut shard = shard(key).lock();
-            if shard.get(&key).is_some_and(|current| std::ptr::eq(*current, object)) {
-                shard.remove(&key);
-            }
+        if object.key.load(Relaxed) != 0 {
+            unlist(object);
         }
         object.clear();
         let mut free = self.free.borrow_mut();
         free.push(object);
         if free.len() > 32 * BATCH {
-            SLAB.lock().free.extend(free.drain(..BATCH));
+            give_to_pool(&mut free);
         }
     }
+}
+
+#[inline(never)]
+fn unlist(object: &Object) {
+    let key = object.key.load(Relaxed);
+    let mut shard = shard(key).lock();
+    if shard.get(&key).is_some_and(|current| std::ptr::eq(*current, object)) {
+        shard.remove(&key);
+    }
+}
+
+#[cold]
+fn give_to_pool(free: &mut Vec<&'static Object>) {
+    SLAB.lock().free.extend(free.drain(..BATCH));
 }

@@ -197,7 +197,12 @@ impl Object {
 
     #[inline]
     pub fn has(&self, mark: Mark) -> bool {
-        self.marks.load(Relaxed) & 1 << mark as u32 != 0
+        self.has_any(&[mark])
+    }
+
+    #[inline(always)]
+    pub fn has_any(&self, marks: &[Mark]) -> bool {
+        self.marks.load(Relaxed) & marks.iter().fold(0, |bits, mark| bits | 1 << *mark as u32) != 0
     }
 
     pub fn mark(&self, mark: Mark) {
@@ -284,10 +289,14 @@ impl Object {
 
     /// Gives up what only a live object needs. Its state may own a driver's objects, so the caller
     /// drops it, outside the lock.
-    #[inline]
+    #[inline(always)]
     pub(super) fn die(&self) -> Option<State> {
         self.keeper.store(std::ptr::null_mut(), Relaxed);
-        self.has(Mark::HasPrivate).then_some(())?;
+        if self.has(Mark::HasPrivate) { self.take_state() } else { None }
+    }
+
+    #[inline(never)]
+    fn take_state(&self) -> Option<State> {
         let mut private = self.private.lock();
         self.record.arguments.set(0);
         if self.kind() == ObjectKind::Program {
@@ -297,7 +306,13 @@ impl Object {
         private.state.take()
     }
 
-    #[inline]
+    #[inline(never)]
+    fn drop_private(&self) {
+        let private = std::mem::take(&mut *self.private.lock());
+        drop(private);
+    }
+
+    #[inline(always)]
     pub(super) fn clear(&self) {
         const WORDS: usize = size_of::<ObjectRecord>() / size_of::<u64>();
         // SAFETY: a record is made only of words, and its first is the id.
@@ -305,8 +320,7 @@ impl Object {
         words.iter().for_each(|word| word.set(0));
         self.key.store(0, Relaxed);
         if self.has(Mark::HasPrivate) {
-            let private = std::mem::take(&mut *self.private.lock());
-            drop(private);
+            self.drop_private();
         }
         self.set_signature(None);
         self.marks.store(0, Relaxed);

@@ -1,8 +1,6 @@
 //! Keeps released objects from the driver for a while. A driver soon gives a freed address to a new
 //! object, and a stale handle would then pass for that one.
 
-use std::collections::VecDeque;
-
 use clgdb_api::Handle;
 use parking_lot::Mutex;
 
@@ -18,8 +16,23 @@ pub struct Quarantine(BriefLock<Held>);
 
 #[derive(Default)]
 struct Held {
-    objects: VecDeque<(Owned, u64)>,
+    /// A ring, in which the next object takes the place of the oldest.
+    objects: [Option<(Owned, u64)>; MAX_OBJECTS],
+    next: usize,
     bytes: u64,
+}
+
+impl Held {
+    fn iter(&self) -> impl Iterator<Item = &Owned> {
+        self.objects.iter().flatten().map(|(object, _)| object)
+    }
+
+    #[inline(always)]
+    fn take(&mut self, place: usize) -> Option<Owned> {
+        let (object, bytes) = self.objects[place % MAX_OBJECTS].take()?;
+        self.bytes -= bytes;
+        Some(object)
+    }
 }
 
 static ALL: Mutex<Vec<&'static Quarantine>> = Mutex::new(Vec::new());
@@ -32,34 +45,43 @@ impl Quarantine {
     }
 
     /// Takes an object's last reference, and releases the oldest ones in its place.
-    #[inline]
+    #[inline(always)]
     pub fn hold(&self, object: Owned, bytes: u64) {
         let mut held = self.0.lock();
-        held.objects.push_back((object, bytes));
-        held.bytes += bytes;
-        while held.objects.len() > MAX_OBJECTS || held.bytes > MAX_BYTES {
-            let Some((oldest, bytes)) = held.objects.pop_front() else { return };
-            held.bytes -= bytes;
-            let is_last = held.bytes <= MAX_BYTES;
-            drop(held);
-            drop(oldest);
-            if is_last {
-                return;
-            }
-            held = self.0.lock();
+        let place = held.next % MAX_OBJECTS;
+        let oldest = held.take(place);
+        held.objects[place] = Some((object, bytes));
+        (held.next, held.bytes) = (place + 1, held.bytes + bytes);
+        let is_heavy = held.bytes > MAX_BYTES;
+        drop(held);
+        drop(oldest);
+        if is_heavy {
+            self.lighten();
         }
+    }
+
+    #[cold]
+    fn lighten(&self) {
+        let mut held = self.0.lock();
+        let mut oldest = Vec::new();
+        for place in held.next..held.next + MAX_OBJECTS {
+            if held.bytes > MAX_BYTES {
+                oldest.extend(held.take(place));
+            }
+        }
+        drop(held);
     }
 }
 
 /// Whether a released object is being kept back, so that no other can have its handle.
 pub fn holds(handle: Handle) -> bool {
     let all = ALL.lock().clone();
-    all.iter().any(|quarantine| quarantine.0.lock().objects.iter().any(|(held, _)| held.handle() == handle))
+    all.iter().any(|quarantine| quarantine.0.lock().iter().any(|held| held.handle() == handle))
 }
 
 /// Releases all that every thread holds, before the application could notice it. Tells whether there was any.
 pub fn empty() -> bool {
     let all = ALL.lock().clone();
     let held: Vec<Held> = all.iter().map(|quarantine| std::mem::take(&mut *quarantine.0.lock())).collect();
-    held.iter().any(|held| !held.objects.is_empty())
+    held.iter().flat_map(Held::iter).next().is_some()
 }

@@ -45,7 +45,7 @@ impl Default for Sites {
 }
 
 impl StackCache {
-    /// `anchor` is the address of a word in a frame of this library's, the same at every call from one stack.
+    /// `anchor` is the address of a word in the wrapper's frame, the same at every call from one stack.
     #[inline(always)]
     pub fn capture(&self, entry: Entry, anchor: usize) -> Stack {
         let mut sites = self.0.borrow_mut();
@@ -77,7 +77,7 @@ fn is_current(walk: &Walk) -> bool {
 }
 
 impl Sites {
-    #[inline(never)]
+    #[cold]
     fn search(&mut self, anchor: usize, site: usize) -> Option<Stack> {
         let known = self.known.get(&(anchor, site))?.iter().rfind(|known| is_current(&known.walk))?;
         self.recent[spread(anchor ^ site, RECENT_BITS)] = Some(known.clone());

@@ -118,8 +118,8 @@ fn enqueue(call: &mut Call) {
     // SAFETY: the parameter's name says what the word is.
     let event_out = unsafe { Ptr::<Handle>::at(call.args.words()[index]) };
     // The application may let the new event replace one in the wait list.
-    let waits_for: SmallVec<_> =
-        call.wait_list().filter_map(|event| call.find(event)).map(Object::weak).collect();
+    let mut waits_for = SmallVec::new();
+    call.wait_list().filter_map(|event| call.find(event)).for_each(|event| waits_for.push(event.weak()));
     if call.word("blocking").is_some_and(|blocking| blocking != 0) {
         let command = add_command(call, queue, &uses, waits_for, None);
         let status = if succeeds(call) { cl::CL_COMPLETE } else { call.code() };
@@ -235,6 +235,7 @@ fn take_finished(queue: &Object, passed: &mut usize) -> Option<(Pending, i32)> {
     let is_in_order = queue.record.flags.get() & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
     while let Some(pending) = state.pending.get(*passed) {
         match pending.status() {
+            status @ ..=cl::CL_COMPLETE if *passed == 0 => return Some((state.pending.pop_front()?, status)),
             status @ ..=cl::CL_COMPLETE => return Some((state.pending.remove(*passed)?, status)),
             _ if is_in_order => break,
             _ => *passed += 1,

@@ -19,8 +19,10 @@ pub const ONE_OBJECT: Stage = Stage {
     run: create,
 };
 
-fn create(call: &mut Call) {
-    let Returns::New(kind) = call.entry().returns() else { return };
+#[inline(always)]
+pub fn create(call: &mut Call) {
+    let entry = call.entry();
+    let Returns::New(kind) = entry.returns() else { return };
     call.proceed();
     if call.result() == 0 {
         retry_with_more_memory(call);
@@ -30,7 +32,7 @@ fn create(call: &mut Call) {
         return;
     }
     call.created = Some(match kind {
-        ObjectKind::Buffer if call.entry() == Entry::clCreateBuffer => memory::add_buffer(call, handle),
+        ObjectKind::Buffer if entry == Entry::clCreateBuffer => memory::add_buffer(call, handle),
         // A device has one default queue, which each request for it retains.
         ObjectKind::Queue
             if let Some(queue) = call.object(handle).filter(|queue| is_default_queue(queue)) =>

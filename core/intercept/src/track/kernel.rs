@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 
 use clgdb_api::{Args, Entry, Handle, Ptr, Word};
-use clgdb_model::object::{Detail, ObjectKind};
+use clgdb_model::object::{Detail, ObjectId, ObjectKind};
 use clgdb_model::program::{Access, AddressSpace, KernelSignature, Parameter, ParameterKind};
 use clgdb_model::shared::{ArgumentRecord, ArgumentState};
 use opencl_sys as cl;
@@ -35,6 +35,8 @@ pub struct KernelState {
     /// From `clSetKernelExecInfo`.
     pub indirect_pointers: Vec<usize>,
     pub lost: Vec<Lost>,
+    /// The device that was last found to have enough for it, with these arguments.
+    pub fits_local_memory_of: Option<ObjectId>,
     records: Box<[ArgumentRecord<AtomicU64>]>,
 }
 
@@ -94,7 +96,7 @@ impl KernelState {
     }
 
     /// Sets an argument, as `call` asks if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn assign(
         &mut self,
         index: usize,
@@ -103,10 +105,12 @@ impl KernelState {
         object: Option<&'static Object>,
         call: Option<&Call>,
     ) {
+        if state == ArgumentState::NoValue {
+            self.fits_local_memory_of = None;
+        }
         self.change(index, |argument| {
             argument.setter = call.map_or(0, |call| call.thread.id());
-            argument.bytes.clear();
-            argument.bytes.extend_from_slice(bytes);
+            overwrite(&mut argument.bytes, bytes);
             (argument.state, argument.size) = (state, size);
             (argument.object, argument.set_by) = (object.map(Object::weak), call.map(|call| call.stack));
         });
@@ -117,7 +121,7 @@ impl KernelState {
     }
 
     /// A debugger may stop this thread anywhere, so the record counts as unset while it changes.
-    #[inline]
+    #[inline(always)]
     fn change(&mut self, index: usize, change: impl FnOnce(&mut Argument)) {
         let (Some(argument), Some(record)) = (self.arguments.get_mut(index), self.records.get(index)) else {
             return;
@@ -132,6 +136,16 @@ impl KernelState {
             _ => argument.bytes.as_ptr() as u64,
         });
         record.state.set(argument.state as u64);
+    }
+}
+
+/// The usual sizes are copied without a call.
+#[inline(always)]
+fn overwrite(old: &mut Vec<u8>, new: &[u8]) {
+    match (old.len(), new.len()) {
+        (4, 4) => old[..4].copy_from_slice(&new[..4]),
+        (8, 8) => old[..8].copy_from_slice(&new[..8]),
+        _ => new.clone_into(old),
     }
 }
 
@@ -187,6 +201,7 @@ pub fn install(object: &Object, name: String, signature: Option<&KernelSignature
         arguments: vec![Argument::UNSET; count],
         indirect_pointers: Vec::new(),
         lost: Vec::new(),
+        fits_local_memory_of: None,
         records: (0..count).map(|_| zeroed()).collect(),
     };
     object.record.size.set(count as u64);

@@ -25,7 +25,8 @@ fn counted(call: &Call) -> Option<&'static Object> {
     call.subject().filter(|object| !call.has_doubtful_handle && !object.has(Mark::Permanent))
 }
 
-fn retain(call: &mut Call) {
+#[inline(always)]
+pub fn retain(call: &mut Call) {
     if let Some(object) = counted(call)
         && call.succeeds()
     {
@@ -42,7 +43,8 @@ pub fn add_reference(object: &Object) {
     }
 }
 
-fn release(call: &mut Call) {
+#[inline(always)]
+pub fn release(call: &mut Call) {
     let Some(object) = counted(call) else { return };
     let references = &object.record.references;
     let held = if references.get() == 1 && !object.has_dependents() {
@@ -60,23 +62,16 @@ fn release(call: &mut Call) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn release_last(call: &mut Call, object: &'static Object) {
     let kind = object.kind();
     let is_owner = matches!(kind, ObjectKind::Context | ObjectKind::Queue);
-    if is_owner || object.has(Mark::HasDestructorCallback) {
-        commands::abandon(call, object);
-        settle(call);
-    }
-    if object.has(Mark::Mapped) {
-        checks::mapping::on_last_release(call, object);
-    }
-    if object.has(Mark::Shared) {
-        checks::acquire::on_last_release(call, object);
+    if is_owner || object.has_any(&[Mark::HasDestructorCallback, Mark::Mapped, Mark::Shared]) {
+        wind_up(call, object, is_owner);
     }
     let is_guarded = !is_owner && call.config.checks(Kind::UseAfterRelease) && may_outlive(object);
     let handle = object.handle();
-    let weight = if is_guarded { quarantine_weight(object) } else { None };
+    let weight = if is_guarded { quarantine_weight(object, kind) } else { None };
     object.record.released.set(call.stack.address());
     if let Some(bytes) = weight {
         call.thread.registry.quarantine.hold(Owned::new(kind, handle), bytes);
@@ -90,6 +85,20 @@ fn release_last(call: &mut Call, object: &'static Object) {
     call.thread.registry.unpin(object);
 }
 
+#[cold]
+fn wind_up(call: &mut Call, object: &'static Object, is_owner: bool) {
+    if is_owner || object.has(Mark::HasDestructorCallback) {
+        commands::abandon(call, object);
+        settle(call);
+    }
+    if object.has(Mark::Mapped) {
+        checks::mapping::on_last_release(call, object);
+    }
+    if object.has(Mark::Shared) {
+        checks::acquire::on_last_release(call, object);
+    }
+}
+
 /// Keeping an object back also keeps its queue and context, which must go when the application says so.
 #[inline]
 fn may_outlive(object: &Object) -> bool {
@@ -99,16 +108,16 @@ fn may_outlive(object: &Object) -> bool {
 
 /// The memory that an object takes, if keeping it back cannot be noticed.
 #[inline]
-fn quarantine_weight(object: &Object) -> Option<u64> {
+fn quarantine_weight(object: &Object, kind: ObjectKind) -> Option<u64> {
     const LARGEST: u64 = quarantine::MAX_BYTES / 8;
     let record = &object.record;
-    match object.kind() {
-        _ if object.has(Mark::HasDestructorCallback) => None,
+    match kind {
+        _ if object.has_any(&[Mark::HasDestructorCallback, Mark::Shared]) => None,
         ObjectKind::Event | ObjectKind::Sampler => Some(0),
         ObjectKind::Program => Some(LARGEST),
         ObjectKind::Kernel => Some(LARGEST / 4),
         ObjectKind::Buffer | ObjectKind::Image if record.parent.get() | record.host_pointer.get() == 0 => {
-            Some(record.size.get()).filter(|size| *size <= LARGEST && !object.has(Mark::Shared))
+            Some(record.size.get()).filter(|size| *size <= LARGEST)
         }
         _ => None,
     }

@@ -39,7 +39,7 @@ pub struct MemoryState {
 }
 
 /// The usual way to make a buffer, which is frequent enough to spare it the queries.
-#[inline]
+#[inline(always)]
 pub fn add_buffer(call: &Call, handle: Handle) -> &'static Object {
     call.thread.registry.add(ObjectKind::Buffer, handle, call.subject(), call.stack, |object| {
         let Args::clCreateBuffer { flags, size, host_ptr, .. } = *call.args else { return };
@@ -57,9 +57,13 @@ pub fn add_buffer(call: &Call, handle: Handle) -> &'static Object {
     })
 }
 
-#[inline]
+#[inline(always)]
 fn new_contents(call: &Call, object: &Object) -> Option<Arc<Initialized>> {
-    (call.config.checks(Kind::Uninitialized) || call.config.settings.capture.is_some()).then_some(())?;
+    let is_wanted = call.config.checks(Kind::Uninitialized) || call.config.settings.capture.is_some();
+    if is_wanted { follow_contents(object) } else { None }
+}
+
+fn follow_contents(object: &Object) -> Option<Arc<Initialized>> {
     let (size, flags) = (object.record.size.get(), object.record.flags.get());
     // The application writes its own memory, and another API a shared object, without a call.
     if flags & cl::CL_MEM_USE_HOST_PTR != 0 || object.has(Mark::Shared) || object.parent().is_some() {

@@ -260,8 +260,9 @@ pub enum Output {
 }
 
 impl Output {
+    #[inline]
     pub fn is_on(&self) -> bool {
-        *self != Output::Off
+        !matches!(self, Output::Off)
     }
 
     pub fn file(&self) -> Option<&OutputFile> {

@@ -166,10 +166,13 @@ fn lacks_local_memory(call: &Call) -> Option<bool> {
     const SLACK: u64 = 1024;
     let kernel = call.object(Handle(call.args.words()[1])).filter(|_| !call.has_doubtful_handle)?;
     let device = call.subject()?.queue()?.device?;
+    (kernel.kernel()?.fits_local_memory_of != Some(device.id())).then_some(())?;
     (kernel.record.context.get() == call.subject()?.record.context.get()).then_some(())?;
     let needed: u64 =
         query::value(query::work_group(kernel.handle(), device.handle()), cl::CL_KERNEL_LOCAL_MEM_SIZE)?;
-    Some(needed > SLACK && needed - SLACK > device.device_state()?.local_memory_size)
+    let lacks = needed.saturating_sub(SLACK) > device.device_state()?.local_memory_size;
+    kernel.kernel()?.fits_local_memory_of = (!lacks).then(|| device.id());
+    Some(lacks)
 }
 
 fn native(inquiry: &mut Inquiry, function: usize, args: Ptr<u8>, size: usize) {

@@ -1,22 +1,26 @@
-//! One OpenCL call of the application's, on its way through the stages to the driver and back.
+//! One OpenCL call of the application's, as the stages see it.
+
+mod passage;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use clgdb_api::record::{self, Words};
 use clgdb_api::roles::{Role, Wanted};
-use clgdb_api::{Args, Entry, Handle, Ptr, Returns};
+use clgdb_api::{Args, Entry, Handle, Ptr};
 use clgdb_model::control::{self, Failure};
 use clgdb_model::finding::Finding;
 use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
 
-use crate::config::{self, Config};
+pub use passage::{intercept, variant};
+
+use crate::config::Config;
+use crate::driver;
 use crate::launch::event::StandIn;
 use crate::publish::Field;
 use crate::registry::Object;
 use crate::report::{self, Reported};
 use crate::stack::{Stack, python};
 use crate::thread::Thread;
-use crate::{checks, debugger, driver, history, process, trace};
 
 pub struct Call<'a> {
     /// A stage may change them for the stages after it, and must then put them back.
@@ -33,14 +37,18 @@ pub struct Call<'a> {
     /// What that event must tell, if the call is a launch that the engine has taken.
     pub stand_in: Option<Box<StandIn>>,
     subject: Option<&'static Object>,
-    stages: &'static [fn(&mut Call)],
-    outcome: &'a mut Option<Outcome>,
+    stages: std::slice::Iter<'static, fn(&mut Call)>,
+    /// Calls the driver, with code that may be compiled for this entry point alone.
+    driver: fn(&mut Args) -> Outcome,
+    /// Success and no result, until it is over.
+    outcome: Outcome,
+    is_over: bool,
     /// Its place in the thread's history.
     number: u64,
     news: Option<Box<News>>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Outcome {
     result: usize,
     code: i32,
@@ -66,129 +74,6 @@ pub struct HandleUse {
     pub handle: Handle,
 }
 
-/// The frequent entry points each get a copy of [`intercept`] that is compiled for them alone.
-pub const fn variant(entry: Entry) -> usize {
-    if history::is_frequent(entry) || matches!(entry, Entry::clEnqueueNDRangeKernel) {
-        entry as usize
-    } else {
-        usize::MAX
-    }
-}
-
-/// Every wrapper ends here. A fault in clgdb must not take the call from the application.
-#[inline(never)]
-pub fn intercept<const VARIANT: usize>(args: &mut Args) -> usize {
-    let entry = || Entry::from_repr(VARIANT);
-    let mut outcome = None;
-    let anchor = &raw const outcome as usize;
-    let _ = catch_unwind(AssertUnwindSafe(|| {
-        if let Some(thread) = Thread::existing().or_else(process::attach) {
-            observe(entry().unwrap_or(args.entry()), args, thread, anchor, &mut outcome);
-        }
-    }));
-    let Some(Outcome { result, code }) = outcome else { return driver::call(args) };
-    if entry().is_none_or(|entry| driver::status_index(entry).is_some()) {
-        driver::status_pointer(args).set(code);
-    }
-    result
-}
-
-#[inline(always)]
-fn observe(
-    entry: Entry,
-    args: &mut Args,
-    thread: &'static Thread,
-    anchor: usize,
-    outcome: &mut Option<Outcome>,
-) {
-    let config = config::current();
-    let stack = thread.stacks.capture(entry, anchor);
-    let mut seen = Seen::default();
-    let number = thread.history.begin(
-        entry,
-        stack,
-        config.directives.is_some(),
-        #[inline(always)]
-        |words| {
-            seen = encode(entry, args, thread, words);
-        },
-    );
-    let Seen { subject, has_doubtful_handle } = seen;
-    let stages = &config.stages[entry as usize];
-    let (created, event, stand_in, news) = (None, None, None, None);
-    let mut call = Call {
-        args,
-        stack,
-        thread,
-        config,
-        has_doubtful_handle,
-        created,
-        event,
-        stand_in,
-        subject,
-        stages,
-        outcome,
-        number,
-        news,
-    };
-    let traced = if config.settings.trace.is_on() { trace::begin(&call) } else { None };
-    if has_doubtful_handle {
-        checks::handles::examine(&mut call);
-        // It may have been registered just now.
-        call.subject = call.args.words().first().and_then(|word| call.object(Handle(*word)));
-    }
-    call.proceed();
-    thread.history.end(
-        number,
-        call.code(),
-        #[inline(always)]
-        |words| call.encode_outcome(words),
-    );
-    if let Some(line) = traced {
-        trace::end(&call, &line);
-    }
-    if call.news.is_some() || call.code() != CL_SUCCESS {
-        // The user may look at it during the stop.
-        driver::status_pointer(call.args).set(call.code());
-        debugger::after_call(&mut call);
-    } else if call.stand_in.is_none() {
-        // It owns nothing, and dropping it is not free.
-        std::mem::forget(call);
-    }
-}
-
-/// What recording a call learns on the way, since it looks each handle up.
-#[derive(Default)]
-struct Seen {
-    subject: Option<&'static Object>,
-    has_doubtful_handle: bool,
-}
-
-#[inline(always)]
-fn encode(entry: Entry, args: &Args, thread: &Thread, words: &mut Words) -> Seen {
-    let mut seen = Seen::default();
-    let mut is_first = matches!(entry.parameters(), [(_, Role::Object(_) | Role::OptionalObject(_)), ..]);
-    record::encode(
-        entry,
-        args,
-        words,
-        #[inline(always)]
-        |role, handle| {
-            let object = thread.registry.find(handle);
-            if let Role::Object(wanted) | Role::OptionalObject(wanted) | Role::Objects(wanted) = role {
-                let alive = object.filter(|object| object.is_alive());
-                seen.has_doubtful_handle |=
-                    !alive.is_some_and(|object| wanted.accepts(object.kind())) && !handle.is_null();
-                if std::mem::take(&mut is_first) {
-                    seen.subject = alive;
-                }
-            }
-            object.map_or(handle.0 as u64, |object| object.record.id.get())
-        },
-    );
-    seen
-}
-
 impl Call<'_> {
     #[inline]
     pub fn entry(&self) -> Entry {
@@ -199,34 +84,24 @@ impl Call<'_> {
     /// nothing to do afterwards need not call it.
     #[inline]
     pub fn proceed(&mut self) {
-        while self.outcome.is_none() {
-            match self.stages.split_first() {
-                Some((stage, rest)) => {
-                    self.stages = rest;
-                    stage(self);
-                }
+        while !self.is_over {
+            match self.stages.next() {
+                Some(stage) => stage(self),
                 None => self.call_driver(),
             }
         }
     }
 
     /// Calls the driver, also for a second time.
+    #[inline]
     pub fn call_driver(&mut self) {
-        let entry = self.entry();
-        let mut code = CL_SUCCESS;
-        let result = match entry.returns() {
-            Returns::Code => {
-                let result = driver::call(self.args);
-                code = result as i32;
-                result
-            }
-            // SAFETY: `code` outlives the driver's call.
-            _ if let Some(index) = driver::status_index(entry) => unsafe {
-                self.with_word(index, &raw mut code as usize, |call| driver::call(call.args))
-            },
-            _ => driver::call(self.args),
-        };
-        *self.outcome = Some(Outcome { result, code });
+        let outcome = (self.driver)(self.args);
+        self.end(outcome);
+    }
+
+    #[inline]
+    fn end(&mut self, outcome: Outcome) {
+        (self.outcome, self.is_over) = (outcome, true);
     }
 
     /// Runs `body` with one argument replaced.
@@ -259,24 +134,25 @@ impl Call<'_> {
     }
 
     /// Ends the call with an error code, or with `CL_SUCCESS` where that is its result.
+    #[inline]
     pub fn finish_with(&mut self, code: i32) {
-        *self.outcome = Some(Outcome { result: driver::failed_result(self.entry(), code), code });
+        self.end(Outcome { result: driver::failed_result(self.entry(), code), code });
     }
 
     /// Ends the call in success, with this handle or address.
     pub fn answer(&mut self, result: usize) {
-        *self.outcome = Some(Outcome { result, code: CL_SUCCESS });
+        self.end(Outcome { result, code: CL_SUCCESS });
     }
 
     #[inline]
     pub fn code(&self) -> i32 {
-        self.outcome.map_or(CL_SUCCESS, |outcome| outcome.code)
+        self.outcome.code
     }
 
     /// The handle or address that the call returns.
     #[inline]
     pub fn result(&self) -> usize {
-        self.outcome.map_or(0, |outcome| outcome.result)
+        self.outcome.result
     }
 
     /// Proceeds, and tells whether the call succeeded.
@@ -305,11 +181,13 @@ impl Call<'_> {
     }
 
     /// The index of the parameter with this name.
+    #[inline]
     pub fn position(&self, parameter: &str) -> Option<usize> {
         self.entry().parameters().iter().rposition(|(name, _)| *name == parameter)
     }
 
     /// The argument for a parameter that many entry points have, such as `blocking`.
+    #[inline]
     pub fn word(&self, parameter: &str) -> Option<usize> {
         Some(self.args.words()[self.position(parameter)?])
     }
@@ -348,11 +226,11 @@ impl Call<'_> {
     pub fn describe(&self) -> control::Call {
         let mut words = self.thread.history.words(self.number).unwrap_or_else(|| {
             let mut words = Words::default();
-            encode(self.entry(), self.args, self.thread, &mut words);
+            passage::encode(self.entry(), self.args, self.thread, &mut words);
             words
         });
-        self.encode_outcome(&mut words);
-        record::decode(self.entry(), &words, self.outcome.map(|outcome| outcome.code))
+        self.encode_outcome(self.entry(), &mut words);
+        record::decode(self.entry(), &words, self.is_over.then_some(self.code()))
     }
 
     /// Reports a fault of this call's. Unless the finding has a location, it gets the call's.
@@ -387,9 +265,9 @@ impl Call<'_> {
     }
 
     #[inline(always)]
-    fn encode_outcome(&self, words: &mut Words) {
+    fn encode_outcome(&self, entry: Entry, words: &mut Words) {
         let result = self.created.map_or(self.result() as u64, |object| object.record.id.get());
-        record::encode_outcome(self.entry(), words, result, self.event.map(Object::id));
+        record::encode_outcome(entry, words, result, self.event.map(Object::id));
     }
 }
 
