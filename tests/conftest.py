@@ -18,6 +18,16 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs_pocl: left out under --driver, since other drivers differ")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--driver") != "pocl":
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("needs_pocl")])
+        items[:] = [item for item in items if not item.get_closest_marker("needs_pocl")]
+
+
 @pytest.fixture(scope="session")
 def binaries(request):
     """The folder that holds the build under test."""

@@ -2,6 +2,7 @@
 
 A case says `// expect: KIND` or `// expect: none`, and marks each faulty line with `<-- here`. It may add
 `// options: ...` for `clgdb run`, and any number of `// message: TEXT`, which the terminal must show.
+`// needs PoCL: WHY` leaves it out on other drivers.
 """
 
 import re
@@ -16,7 +17,13 @@ def directives(case, name):
     return re.findall(rf"^// {name}: *(.*?) *$", case.read_text(), re.MULTILINE)
 
 
-@pytest.mark.parametrize("case", sorted([*CASES.rglob("*.c"), *CASES.rglob("*.cpp")]), ids=lambda c: c.stem)
+def parameter(case):
+    return pytest.param(
+        case, id=case.stem, marks=[pytest.mark.needs_pocl for _ in directives(case, "needs PoCL")]
+    )
+
+
+@pytest.mark.parametrize("case", map(parameter, sorted([*CASES.rglob("*.c"), *CASES.rglob("*.cpp")])))
 def test_case(case, build, clgdb):
     [kind] = directives(case, "expect")
     result = clgdb.run(build(case), options=shlex.split(" ".join(directives(case, "options"))))

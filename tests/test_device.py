@@ -5,12 +5,13 @@ import pytest
 from support.programs import PROGRAMS, marked_line
 
 SOURCE = PROGRAMS / "on_device.c"
-# Only PoCL defines the macro, so it stands in for a driver that computes something else.
+# Only drivers define these macros, so this stands in for one that computes something else.
 DEVICE_DIFFERS = """
-#ifdef POCL_DEVICE_ADDRESS_BITS
+#if defined POCL_DEVICE_ADDRESS_BITS || defined __NV_CL_C_VERSION || defined __SPIR__
     out[i] *= i == 2 ? 1.001f : i == 40 ? 2.0f : 1.0f;
 #endif
 """
+OUT_OF_ORDER = pytest.param("out_of_order", marks=pytest.mark.needs_pocl)
 
 
 @pytest.fixture
@@ -48,7 +49,7 @@ def test_the_tolerance_is_relative(launch):
     assert "1 of 64 elements differ" in result.only("device-mismatch")["message"]
 
 
-@pytest.mark.parametrize("scenario", ["user_event", "out_of_order", "sub_buffers", "event_facts", "images"])
+@pytest.mark.parametrize("scenario", ["user_event", OUT_OF_ORDER, "sub_buffers", "event_facts", "images"])
 @pytest.mark.parametrize("option", ["--compare", "--check=device-overrun"])
 def test_queues_behave_as_before(scenario, option, build, clgdb):
     result = clgdb.run(build("tests/programs/engine_queues.c"), scenario, options=["--check=no-leak", option])

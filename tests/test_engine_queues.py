@@ -5,12 +5,15 @@ import pytest
 ENGINE = ["--engine", "--check", "none"]
 SCENARIOS = [
     "user_event",
-    "out_of_order",
+    # NVIDIA's queues keep their order.
+    pytest.param("out_of_order", marks=pytest.mark.needs_pocl),
     "two_queues",
-    "callback",
+    # Intel's runtime refuses a released event in its callback.
+    pytest.param("callback", marks=pytest.mark.needs_pocl),
     "event_facts",
     "aliased_arguments",
     "sub_buffers",
+    "released_owners",
     "host_pointer",
     "closed_to_host",
     "null_argument",

@@ -12,6 +12,7 @@ from support.programs import CASES, PROGRAMS
 FAULTS = sorted((PROGRAMS / "faults").glob("*.c"))
 
 
+@pytest.mark.needs_pocl  # Drivers differ in the faults that they refuse.
 @pytest.mark.parametrize("source", FAULTS, ids=lambda source: source.stem)
 def test_each_faulty_line_has_its_finding_and_no_other_line_has_one(source, build, clgdb):
     result = clgdb.run(build(source), options=["--check", "host,no-leak"])

@@ -6,10 +6,12 @@ import pytest
 @pytest.mark.parametrize(
     ("scenario", "shown"),
     [
-        ("destructors", "parent destroyed\nreleased\n"),
+        ("destructors", "parent destroyed\n"),
+        pytest.param("parent_released_first", "1\nparent destroyed\nreleased", marks=pytest.mark.needs_pocl),
         ("reference_counts", "event "),
         ("rebuild", "built again: 0\n"),
-        ("handles_from_queries", ""),
+        # Intel's runtime refuses a released program that a kernel keeps.
+        pytest.param("handles_from_queries", "", marks=pytest.mark.needs_pocl),
         ("many_threads", "4950 " * 32),
         ("forking", "child 7, system 3\n"),
         ("release_at_exit", ""),

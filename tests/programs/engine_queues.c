@@ -17,7 +17,9 @@ static const char *source =
     "kernel void is_null(global int *out, global int *maybe) { out[get_global_id(0)] = maybe == 0; }\n"
     "kernel void greet(int number) { printf(\"kernel %d\\n\", number); }\n"
     "typedef struct { global int *values; } holder;\n"
-    "kernel void indirect(global holder *h) { h->values[get_global_id(0)] += 3; }\n"
+    "kernel void indirect(global holder *h) { h->values[get_global_id(0)] += 3; }\n";
+
+static const char *image_source =
     "kernel void mirror(read_only image2d_t in, write_only image2d_t out, sampler_t s) {\n"
     "    int2 at = (int2)(get_global_id(0), get_global_id(1));\n"
     "    write_imagei(out, at, read_imagei(in, s, (int2)(get_image_width(in) - 1 - at.x, at.y)));\n"
@@ -175,6 +177,15 @@ static void sub_buffers(void)
     EXPECT(element(whole, 130) == 6 && element(whole, 200) == 201);
 }
 
+static void released_owners(void)
+{
+    cl_mem whole = counting(0), wide = part_of(whole, 128, 128), narrow = part_of(whole, 128, 64);
+    cl_kernel overlapping = with_buffers("through", wide, narrow);
+    CHECK(clReleaseMemObject(whole) | clReleaseProgram(e.program) | clReleaseContext(e.context));
+    CHECK(clEnqueueNDRangeKernel(e.queue, overlapping, 1, NULL, &(size_t){64}, NULL, 0, NULL, NULL));
+    EXPECT(element(wide, 2) == 6 && element(wide, 100) == 228);
+}
+
 static void host_pointer(void)
 {
     static _Alignas(128) int storage[2 * N + 1];
@@ -275,6 +286,9 @@ static void images(void)
     cl_mem in = clCreateImage(e.context, CL_MEM_COPY_HOST_PTR | CL_MEM_READ_ONLY, &format, &shape, pixels, &err);
     cl_mem out = clCreateImage(e.context, CL_MEM_WRITE_ONLY, &format, &shape, NULL, &err);
     cl_sampler sampler = clCreateSampler(e.context, CL_FALSE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST, &err);
+    // PoCL 7 has no image functions under -cl-std=CL1.2.
+    e.program = clCreateProgramWithSource(e.context, 1, &image_source, NULL, &err);
+    CHECK(clBuildProgram(e.program, 0, NULL, "", NULL, NULL));
     cl_kernel kernel = with_buffers("mirror", in, out);
     CHECK(clSetKernelArg(kernel, 2, sizeof sampler, &sampler));
     CHECK(clEnqueueNDRangeKernel(e.queue, kernel, 2, NULL, region, NULL, 0, NULL, NULL));
@@ -348,6 +362,7 @@ static const struct {
     SCENARIO(null_argument), SCENARIO(task_without_memory),   SCENARIO(threads_on_one_queue),
     SCENARIO(refusals),      SCENARIO(shared_virtual_memory), SCENARIO(images),
     SCENARIO(save_binary),   SCENARIO(load_binary),           SCENARIO(compile_and_link),
+    SCENARIO(released_owners),
 };
 
 int main(int argc, char **argv)

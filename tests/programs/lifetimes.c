@@ -39,6 +39,19 @@ static void destructors(void)
     puts("released");
 }
 
+static void parent_released_first(void)
+{
+    cl_uint count = 0;
+    cl_mem parent = case_buffer(&e, 0, 4096, NULL);
+    cl_mem part = clCreateSubBuffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){0, 1024}, NULL);
+    CHECK(clSetMemObjectDestructorCallback(parent, say_destroyed, "parent"));
+    CHECK(clReleaseMemObject(parent));
+    CHECK(clGetMemObjectInfo(parent, CL_MEM_REFERENCE_COUNT, sizeof count, &count, NULL));
+    printf("references %u\n", count);
+    CHECK(clReleaseMemObject(part));
+    puts("released");
+}
+
 static void reference_counts(void)
 {
     cl_uint count;
@@ -164,6 +177,7 @@ static const struct {
 } scenarios[] = {
     SCENARIO(destructors),  SCENARIO(reference_counts), SCENARIO(rebuild),         SCENARIO(handles_from_queries),
     SCENARIO(many_threads), SCENARIO(forking),          SCENARIO(release_at_exit), SCENARIO(flat_memory),
+    SCENARIO(parent_released_first),
 };
 
 int main(int argc, char **argv)

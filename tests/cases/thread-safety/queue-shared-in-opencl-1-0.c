@@ -35,7 +35,8 @@ int main(void)
     cl_command_queue other = new_queue(0);
     WRITE(e.queue, CL_FALSE, data, AFTER(gate));
     pthread_t thread = start_thread(finish);
-    while (!waiter || !sleeps(waiter))
+    // Some drivers spin instead.
+    for (int waited = 0; !waiter || (!sleeps(waiter) && waited < 5000); waited++)
         usleep(1000);
     CHECK(clRetainCommandQueue(e.queue));
     CHECK(clFlush(CORRECT ? other : e.queue)); /* <-- here */

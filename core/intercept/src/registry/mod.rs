@@ -20,6 +20,7 @@ pub use object::{Mark, Object, ObjectRef, State};
 use quarantine::Quarantine;
 
 use crate::config;
+use crate::driver::Owned;
 use crate::publish::{Field, ROOT, address_of, prepend, zeroed};
 use crate::stack::Stack;
 
@@ -188,9 +189,10 @@ impl LocalRegistry {
     #[inline(always)]
     fn bury(&self, object: &'static Object) {
         let keeper = object.keeper();
-        if let Some(state) = object.die() {
-            self.discard(state);
+        if object.has_any(&[Mark::HasPrivate, Mark::Kept]) {
+            self.let_go(object);
         }
+        object.forget_keeper();
         self.remember(object);
         if let Some(keeper) = keeper.filter(|keeper| keeper.unpin()) {
             self.bury_keeper(keeper);
@@ -204,9 +206,12 @@ impl LocalRegistry {
 
     #[cold]
     #[inline(never)]
-    fn discard(&self, state: State) {
-        if let State::Context(devices) = state {
+    fn let_go(&self, object: &Object) {
+        if let Some(State::Context(devices)) = object.take_state() {
             devices.into_iter().for_each(|device| self.unpin(device));
+        }
+        if object.unmark(Mark::Kept) {
+            drop(Owned::new(object.kind(), object.handle()));
         }
     }
 

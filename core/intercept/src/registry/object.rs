@@ -74,6 +74,8 @@ pub enum Mark {
     Mapped,
     /// A queue that has profiling only because clgdb wants it.
     SecretlyProfiled,
+    /// The library has taken over the application's last reference, until the object dies.
+    Kept,
 }
 
 /// Names an object without keeping it alive.
@@ -287,16 +289,14 @@ impl Object {
         }
     }
 
-    /// Gives up what only a live object needs. Its state may own a driver's objects, so the caller
-    /// drops it, outside the lock.
-    #[inline(always)]
-    pub(super) fn die(&self) -> Option<State> {
+    #[inline]
+    pub(super) fn forget_keeper(&self) {
         self.keeper.store(std::ptr::null_mut(), Relaxed);
-        if self.has(Mark::HasPrivate) { self.take_state() } else { None }
     }
 
-    #[inline(never)]
-    fn take_state(&self) -> Option<State> {
+    /// Gives up what only a live object needs. Its state may own a driver's objects, so the caller
+    /// drops it, outside the lock.
+    pub(super) fn take_state(&self) -> Option<State> {
         let mut private = self.private.lock();
         self.record.arguments.set(0);
         if self.kind() == ObjectKind::Program {

@@ -76,6 +76,9 @@ fn release_last(call: &mut Call, object: &'static Object) {
     if let Some(bytes) = weight {
         call.thread.registry.quarantine.hold(Owned::new(kind, handle), bytes);
         call.finish_with(cl::CL_SUCCESS);
+    } else if is_still_needed(object, kind) {
+        object.mark(Mark::Kept);
+        call.finish_with(cl::CL_SUCCESS);
     } else {
         call.proceed();
         if is_guarded && kind.is_memory() {
@@ -97,6 +100,15 @@ fn wind_up(call: &mut Call, object: &'static Object, is_owner: bool) {
     if object.has(Mark::Shared) {
         checks::acquire::on_last_release(call, object);
     }
+}
+
+/// A launch on the engine uses its sub-buffers' parent and its context, and Intel's runtime refuses a
+/// handle after its last release even while other objects keep it alive.
+fn is_still_needed(object: &Object, kind: ObjectKind) -> bool {
+    // An object from an unknown extension would keep a context for ever.
+    let is_needed = kind == ObjectKind::Buffer
+        || (kind == ObjectKind::Context && !object.has(Mark::HasDestructorCallback));
+    is_needed && object.has_dependents() && !object.has(Mark::Kept)
 }
 
 /// Keeping an object back also keeps its queue and context, which must go when the application says so.
@@ -155,9 +167,11 @@ pub const REFERENCE_QUERIES: Stage = Stage {
         ];
         if call.word("param_name").is_some_and(|name| COUNTS.contains(&(name as u32))) {
             settle(call);
-            if let Args::clGetEventInfo { param_value, .. } = *call.args
+            if let Args::clGetEventInfo { param_value, .. }
+            | Args::clGetMemObjectInfo { param_value, .. }
+            | Args::clGetContextInfo { param_value, .. } = *call.args
                 && call.succeeds()
-                && call.subject().is_some_and(commands::holds_event)
+                && call.subject().is_some_and(|it| it.has(Mark::Kept) || commands::holds_event(it))
                 && let Some(count) = param_value.cast::<u32>().get()
             {
                 param_value.cast().set(count.saturating_sub(1));
@@ -169,7 +183,13 @@ pub const REFERENCE_QUERIES: Stage = Stage {
 pub const CALLBACKS: Stage = Stage {
     watches: |entry, _| {
         use Entry::*;
-        [clSetEventCallback, clSetMemObjectDestructorCallback, clSetProgramReleaseCallback].contains(&entry)
+        [
+            clSetEventCallback,
+            clSetMemObjectDestructorCallback,
+            clSetProgramReleaseCallback,
+            clSetContextDestructorCallback,
+        ]
+        .contains(&entry)
     },
     run: |call| match (call.subject(), *call.args) {
         (Some(event), Args::clSetEventCallback { pfn_notify, user_data, .. }) if pfn_notify != 0 => {
