@@ -129,6 +129,22 @@ fn a_sub_group_barrier_orders_its_own_sub_group_alone() {
 }
 
 #[test]
+fn a_reduction_needs_its_whole_sub_group() {
+    let source = "kernel void k(global int *out) {
+        if (get_sub_group_local_id() < 3)
+            out[get_local_id(0)] = sub_group_reduce_add(1);
+    }";
+    let (program, out) = (program(source, "-cl-std=CL2.0"), Buffer::new(16));
+    let outcome = call(&program, "k", &[4], &[4]).buffer(&out).run(all_checks());
+    assert!(
+        outcome
+            .only(Kind::BarrierDivergence)
+            .message
+            .starts_with("only 3 of the 4 work-items of a sub-group")
+    );
+}
+
+#[test]
 fn unwritten_memory_is_followed_from_launch_to_launch() {
     let source = "kernel void fill(global int *out) { out[get_global_id(0)] = 1; }
         kernel void copy(global const int *in, global int *out) { out[get_global_id(0)] = in[get_global_id(0)]; }

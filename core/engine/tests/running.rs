@@ -131,6 +131,27 @@ fn collective_functions_span_their_teams() {
 }
 
 #[test]
+fn part_of_a_sub_group_may_shuffle() {
+    let source = "kernel void k(global int *out) {
+        int own = get_sub_group_local_id(), v = own + 1;
+        for (int round = 0; round < 2; round++) {
+            v = sub_group_shuffle(v, 3 - own);
+            if (own < 2)
+                v = 10 * sub_group_shuffle_xor(v, 1);
+        }
+        for (int round = 0; round < own / 2 * 3; round++)
+            v = sub_group_shuffle_xor(v, 1) + 1;
+        v += 100 * sub_group_shuffle(v, 3);
+        out[own] = v + 10000 * sub_group_reduce_add(1);
+    }";
+    with_and_without_checks(|checks| {
+        let (program, out) = (program(source, "-cl-std=CL2.0"), Buffer::new(16));
+        call(&program, "k", &[4], &[4]).buffer(&out).run_clean(checks);
+        assert_eq!(out.read::<i32>(), [20, 10, 33, 43].map(|v| v + 4300 + 40000));
+    });
+}
+
+#[test]
 fn work_items_may_write_lanes_of_one_vector() {
     let source = "kernel void k(global int4 *out, global int3 *odd) {
         switch (get_global_id(0)) {

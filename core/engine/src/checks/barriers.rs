@@ -23,10 +23,7 @@ pub fn note_divergence(worker: &Worker, members: &[Item], barrier: Barrier) {
         |item: &Item| if let State::Waiting(own) = item.state.get() { Some(own.site) } else { None };
     let (here, elsewhere): (Vec<_>, Vec<_>) =
         members.iter().partition(|item| site_of(item) == Some(barrier.site));
-    // Extensions let part of a sub-group call its collective functions.
-    let is_excused = barrier.is_sub_group && barrier.fences == 0;
     if let (Some(first), Some(other)) = (here.first(), elsewhere.first())
-        && !is_excused
         && worker.run.checks.has(Kind::BarrierDivergence)
     {
         first.divergence.set(Some(Divergence {

@@ -139,8 +139,12 @@ extern "C" fn sub_group_barrier(fences: u32) {
     Item::current().wait(fences, true);
 }
 
-extern "C" fn sync(scope: u32) {
-    Item::current().wait(0, scope != 0);
+/// `collective.cl` gives the meanings.
+extern "C" fn sync(meeting: u32) {
+    match meeting {
+        0 | 1 => Item::current().wait(0, meeting == 1),
+        _ => Item::current().shuffle(meeting.checked_sub(3)),
+    }
 }
 
 extern "C" fn slot_get(slot: u32) -> u64 {

@@ -19,6 +19,8 @@ pub struct Barrier {
     /// `CLK_LOCAL_MEM_FENCE` and its kin.
     pub fences: u32,
     pub is_sub_group: bool,
+    /// Part of a sub-group may pass it.
+    pub is_shuffle: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +50,8 @@ pub struct Item {
     pub pause: Cell<Pause>,
     /// What it must report when it goes on from its barrier.
     pub divergence: Cell<Option<Divergence>>,
+    /// In a shuffle, the member of its sub-group that it has yet to read from.
+    pub(super) partner: Cell<Option<u32>>,
     pub(super) worker: *const Worker<'static>,
     stack: Cell<(u64, u64)>,
     polls: Cell<u32>,
@@ -66,6 +70,7 @@ impl Item {
             state: Cell::new(State::Done),
             pause: Cell::new((|_| {}, 0)),
             divergence: Cell::new(None),
+            partner: Cell::new(None),
             worker,
             stack: Cell::default(),
             polls: Cell::new(0),
@@ -128,10 +133,26 @@ impl Item {
 
     #[inline(always)]
     pub fn wait(&self, fences: u32, is_sub_group: bool) {
-        self.give_way(State::Waiting(Barrier { site: self.site.get(), fences, is_sub_group }));
+        self.give_way(State::Waiting(Barrier {
+            site: self.site.get(),
+            fences,
+            is_sub_group,
+            is_shuffle: false,
+        }));
         if let Some(divergence) = self.divergence.take() {
             barriers::report_divergence(self, divergence);
         }
+    }
+
+    /// Waits to read from `partner`, or with none until all have read.
+    pub fn shuffle(&self, partner: Option<u32>) {
+        self.partner.set(partner);
+        self.give_way(State::Waiting(Barrier {
+            site: self.site.get(),
+            fences: 0,
+            is_sub_group: true,
+            is_shuffle: true,
+        }));
     }
 
     /// It has read `value` from memory that another work-item may be about to change.

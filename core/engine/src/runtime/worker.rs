@@ -168,6 +168,10 @@ impl<'a> Worker<'a> {
             if items.iter().any(Item::can_run) {
                 return;
             }
+            if let Some(shuffle) = next_shuffle(items) {
+                let here = items.iter().filter(|item| item.state.get() == shuffle);
+                return here.for_each(|item| item.state.set(State::Ready));
+            }
             barriers::note_divergence(self, items, first);
             fences = items.iter().filter_map(barrier_of).fold(0, |all, barrier| all | barrier.fences);
         }
@@ -189,6 +193,23 @@ impl<'a> Worker<'a> {
             }
         }
     }
+}
+
+/// Of the shuffles at which parts of a sub-group wait, the one to go on with: one that has begun, else
+/// the first whose work-items have all their partners there. The rest wait for these to catch up.
+fn next_shuffle(sub_group: &[Item]) -> Option<State> {
+    let lacks_partner = |item: &Item| {
+        let partner = item.partner.get().and_then(|partner| sub_group.get(partner as usize));
+        partner.is_some_and(|partner| ![item.state.get(), State::Done].contains(&partner.state.get()))
+    };
+    let rank = |item: &Item| {
+        let state @ State::Waiting(Barrier { is_shuffle: true, site, .. }) = item.state.get() else {
+            return None;
+        };
+        let is_incomplete = sub_group.iter().filter(|other| other.state.get() == state).any(lacks_partner);
+        Some(((item.partner.get().is_some(), is_incomplete, site), state))
+    };
+    sub_group.iter().filter_map(rank).min_by_key(|(rank, _)| *rank).map(|(_, state)| state)
 }
 
 impl Drop for Worker<'_> {

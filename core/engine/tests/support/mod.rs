@@ -37,7 +37,7 @@ pub fn device() -> Device {
         c_version: 300,
         image_support: true,
         extensions: words(
-            "cl_khr_fp64 cl_khr_subgroups cl_khr_int64_base_atomics cl_khr_byte_addressable_store cl_vendor_magic \
+            "cl_khr_fp64 cl_khr_subgroups cl_khr_subgroup_shuffle cl_khr_int64_base_atomics cl_khr_byte_addressable_store cl_vendor_magic \
              cl_khr_global_int32_base_atomics cl_khr_local_int32_base_atomics",
         ),
         features: words(

@@ -21,10 +21,14 @@ typedef struct { uint own, first, count; } Team;
 #define ARGUMENT(item) (2 * (item))
 #define RESULT(item) (2 * (item) + 1)
 
-static Team offer(uint scope, ulong bits) {
+// Beside the scopes, `__clgdb_sync` takes the two halves of a shuffle, which part of a sub-group may make.
+#define SHUFFLE_END 2
+#define SHUFFLE_FROM(member) (3 + ((uint)(member) & 0xffff))
+
+static Team offer(uint scope, uint meeting, ulong bits) {
     uint own = get_local_linear_id();
     __clgdb_slot_set(ARGUMENT(own), bits);
-    __clgdb_sync(scope);
+    __clgdb_sync(meeting);
     if (scope == SUB_GROUP)
         return (Team){own, own - get_sub_group_local_id(), get_sub_group_size()};
     return (Team){own, 0, get_local_size(0) * get_local_size(1) * get_local_size(2)};
@@ -32,9 +36,9 @@ static Team offer(uint scope, ulong bits) {
 
 // The value of the team's work-item `member`. With no such work-item it is undefined: here, the caller's own.
 static $T exchange_$T(uint scope, $T value, ulong member) {
-    Team team = offer(scope, bits_$T(value));
+    Team team = offer(scope, scope == SUB_GROUP ? SHUFFLE_FROM(member) : scope, bits_$T(value));
     ulong taken = __clgdb_slot_get(ARGUMENT(pick_uint(member < team.count, team.first + member, team.own)));
-    __clgdb_sync(scope);
+    __clgdb_sync(scope == SUB_GROUP ? SHUFFLE_END : scope);
     return from_bits_$T(taken);
 }
 
@@ -44,7 +48,7 @@ static $T exchange_$T(uint scope, $T value, ulong member) {
 
 // The team's first work-item combines the values in order, and leaves each one its result.
 static $T fold_$T(uint scope, int form, int operation, $T value) {
-    Team team = offer(scope, bits_$T(value));
+    Team team = offer(scope, scope, bits_$T(value));
     if (team.own == team.first) {
         $T total = operation == MIN ? ($T)$MAX : operation == MAX ? ($T)$MIN : ($T)0;
         for (uint item = team.first; item < team.first + team.count; item++) {
