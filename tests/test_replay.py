@@ -175,7 +175,7 @@ mix
 <size=8 range=3:-1:0>
 <null>
 <size=8>
-<size=16 fill=1.5>
+<size=16 fill=1.5> 7
 """
 
 
@@ -186,5 +186,6 @@ def test_a_sim_file_dumps_what_oclgrind_dumps(ending, clgdb, replay, tmp_path):
     (tmp_path / "mix.sim").write_text(SIM, newline=ending)
     result = replay("mix.sim")
     assert (result.status, result.kinds) == (0, []), result.stderr
+    assert "mix.sim:15: `7` comes after the kernel's last argument, and is ignored" in result.stderr
     assert "  i[2] = 0xffffffff\n" in result.stdout
     assert result.stdout == clgdb.bare("oclgrind-kernel", "plain.sim").stdout

@@ -1,13 +1,6 @@
 // A driver with OpenGL and EGL sharing: PoCL, with stand-ins put into its dispatch table. A shared object
-// is a plain one, and acquiring or releasing it is a marker. POCL_LIBRARY names PoCL's library.
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl_icd.h>
-#include <dlfcn.h>
-#include <stdint.h>
-#include <string.h>
-#include <sys/mman.h>
-
-static cl_icd_dispatch *table;
+// is a plain one, and acquiring or releasing it is a marker.
+#include "pocl_stand_in.h"
 
 static cl_mem from_buffer(cl_context context, cl_mem_flags flags, cl_GLuint name, cl_int *err)
 {
@@ -34,30 +27,11 @@ static cl_int hand_over(cl_command_queue queue, cl_uint count, const cl_mem *obj
     return table->clEnqueueMarkerWithWaitList(queue, waits, wait_list, event);
 }
 
-static void *in_pocl(const char *name)
+static void alter(void)
 {
-    void *library = dlopen(POCL_LIBRARY, RTLD_NOW);
-    void *(*look_up)(const char *) = dlsym(library, "clGetExtensionFunctionAddress");
-    return look_up(name);
-}
-
-static cl_int get_platforms(cl_uint room, cl_platform_id *platforms, cl_uint *count)
-{
-    clIcdGetPlatformIDsKHR_fn get = in_pocl("clIcdGetPlatformIDsKHR");
-    cl_platform_id platform;
-    get(1, &platform, NULL);
-    table = *(cl_icd_dispatch **)platform;
-    uintptr_t page = (uintptr_t)table & ~4095ul;
-    mprotect((void *)page, (uintptr_t)(table + 1) - page, PROT_READ | PROT_WRITE);
     table->clCreateFromGLBuffer = from_buffer;
     table->clCreateFromGLTexture = from_texture;
     table->clCreateFromEGLImageKHR = from_egl;
     table->clEnqueueAcquireGLObjects = table->clEnqueueReleaseGLObjects = hand_over;
     table->clEnqueueAcquireEGLObjectsKHR = table->clEnqueueReleaseEGLObjectsKHR = hand_over;
-    return get(room, platforms, count);
-}
-
-void *clGetExtensionFunctionAddress(const char *name)
-{
-    return strcmp(name, "clIcdGetPlatformIDsKHR") == 0 ? get_platforms : in_pocl(name);
 }

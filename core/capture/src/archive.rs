@@ -1,7 +1,7 @@
 //! The `.clcap` file: a ZIP archive of JSON, source files and raw memory. docs/capture.md describes it.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -27,13 +27,41 @@ pub fn write(capture: &Capture, file: &Path) -> Result<(), String> {
     let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let store = || {
         let draft = tempfile::Builder::new().prefix(".clgdb-").suffix(".part").tempfile_in(folder)?;
-        pack(capture, draft.as_file())?;
+        let mut out = Discreet { file: draft.as_file(), outcome: Ok(()) };
+        let packed = pack(capture, &mut out);
+        out.outcome.and(packed)?;
         draft.persist(file).map(drop).map_err(|failure| failure.error)
     };
     store().map_err(|error| format!("cannot write {}: {}", file.display(), reason(&error)))
 }
 
-fn pack(capture: &Capture, file: &File) -> io::Result<()> {
+/// Keeps a failed write to itself. The ZIP library would print that on the application's standard error.
+struct Discreet<'a> {
+    file: &'a File,
+    outcome: io::Result<()>,
+}
+
+impl Write for Discreet<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let end = self.file.stream_position()? + bytes.len() as u64;
+        if self.outcome.is_ok() {
+            self.outcome = self.file.write_all(bytes);
+        }
+        self.seek(SeekFrom::Start(end)).map(|_| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Seek for Discreet<'_> {
+    fn seek(&mut self, place: SeekFrom) -> io::Result<u64> {
+        self.file.seek(place)
+    }
+}
+
+fn pack(capture: &Capture, file: impl Write + Seek) -> io::Result<()> {
     let mut archive = ZipWriter::new(BufWriter::new(file));
     let mut add = |name: &str, bytes: &[u8]| {
         let options =

@@ -79,8 +79,11 @@ fn tidy(path: &Path) -> PathBuf {
 }
 
 /// The program, ready to compile here. It uses the original files if all are unchanged, and else
-/// copies in a folder under `scratch`, which is the same for the same files.
-pub fn lay_out(capture: &Capture, scratch: &Path) -> Result<ProgramSource, String> {
+/// copies in a folder under the one that `scratch` makes, which is the same for the same files.
+pub fn lay_out(
+    capture: &Capture,
+    scratch: impl FnOnce() -> Result<PathBuf, String>,
+) -> Result<ProgramSource, String> {
     let mut program = capture.manifest.program.clone();
     let is_unchanged = |(path, bytes): (&PathBuf, &Vec<u8>)| {
         let has_size =
@@ -94,7 +97,7 @@ pub fn lay_out(capture: &Capture, scratch: &Path) -> Result<ProgramSource, Strin
     }
     let mut hash = Xxh3::new();
     std::hash::Hash::hash(&capture.files, &mut hash);
-    let root = scratch.join(format!("{:016x}", hash.digest()));
+    let root = scratch()?.join(format!("{:016x}", hash.digest()));
     let moved = |path: &Path| root.join(tidy(path).strip_prefix("/").unwrap_or(Path::new("")));
     let failed = |path: &Path, error| format!("cannot write {}: {}", path.display(), reason(&error));
     for (path, bytes) in &capture.files {

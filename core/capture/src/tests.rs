@@ -80,7 +80,6 @@ fn a_bad_sim_file_names_its_line_and_the_cause() {
         ("hex> 1f", "> 3000000000", "x.sim:6: argument c: 3000000000 does not fit the type int"),
         ("size=8", "size=99999999999", "the limit is 8 GiB"),
         ("2 1 1", "2 0 1", "x.sim:3: no launch can have global size [4, 1, 1] and local size [2, 0, 1]"),
-        ("<size=64>", "<size=64> 5", "x.sim:7: `5` comes after the kernel's last argument"),
     ] {
         let error = from_sim(&folder, &SIM.replace(from, to)).unwrap_err();
         assert!(error.ends_with(message), "{error}");
@@ -183,7 +182,7 @@ fn no_path_in_a_capture_leads_out_of_the_scratch_folder() {
         ["../../planted".into(), "/../../planted".into(), outside.clone()].map(|path| (path, vec![1])),
     );
     capture.manifest.include_folders = vec![vec!["../../made".into()]];
-    let program = sources::lay_out(&capture, &scratch).unwrap();
+    let program = sources::lay_out(&capture, || Ok(scratch.clone())).unwrap();
     assert!(program.units[0].working_directory.starts_with(&scratch));
     assert!(!outside.exists());
     assert_eq!(std::fs::read_dir(folder.path().join("deep")).unwrap().count(), 1);

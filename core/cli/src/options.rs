@@ -112,6 +112,6 @@ pub fn unusable(settings: &Settings) -> Vec<String> {
         .chain(clang.map(|clang| format!("clang: {} is not a program", clang.display())))
         .chain(clgdb_api::faults::resolve(&settings.fail).err().map(|error| format!("fail: {error}")))
         .chain(Suppressions::load(&settings.suppress).err())
-        .chain(settings.cache_dir.as_deref().and_then(|folder| paths::private_folder(folder).err()))
+        .chain(settings.cache_dir.as_deref().and_then(|folder| paths::cache_folder(Some(folder)).err()))
         .collect()
 }

@@ -1,6 +1,8 @@
 //! The engine's settings, for the whole process.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Duration;
 
 use clgdb_model::paths;
 use clgdb_model::settings::Settings;
@@ -16,6 +18,8 @@ pub struct Config {
     pub cache_folder: Option<PathBuf>,
     /// In bytes.
     pub cache_limit: u64,
+    /// How long the compiler may take for one request.
+    pub compile_timeout: Option<Duration>,
     /// The most threads that run one launch. 0 means one for each core.
     pub threads: usize,
     /// Whether two work-items race even when they write the same value.
@@ -28,6 +32,7 @@ impl Config {
         compiler: None,
         cache_folder: None,
         cache_limit: 256 << 20,
+        compile_timeout: None,
         threads: 0,
         same_value_races: false,
     };
@@ -41,6 +46,8 @@ impl Config {
                 .ok()
                 .map(|folder| folder.join("kernels")),
             cache_limit: settings.cache_size.0,
+            compile_timeout: (settings.compile_timeout > 0)
+                .then(|| Duration::from_secs(settings.compile_timeout as u64)),
             threads: settings.threads,
             same_value_races: settings.same_value_races,
         }
@@ -63,3 +70,13 @@ impl Default for Config {
 }
 
 static CURRENT: RwLock<Config> = RwLock::new(Config::DEFAULT);
+static LISTENER: OnceLock<fn(&str)> = OnceLock::new();
+
+/// `listener` gets a line about each trouble that stops nothing, such as a cache that cannot be written.
+pub fn send_complaints_to(listener: fn(&str)) {
+    LISTENER.get_or_init(|| listener);
+}
+
+pub(crate) fn complain(line: &str) {
+    LISTENER.get().inspect(|listener| listener(line));
+}

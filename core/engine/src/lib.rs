@@ -24,7 +24,7 @@ pub use compile::toolchain::Toolchain;
 #[doc(hidden)]
 pub use compiler::serve_compile_request;
 pub use compiler::{diagnose, include_folders};
-pub use config::Config;
+pub use config::{Config, send_complaints_to};
 pub use initialized::Initialized;
 pub use kernel::Kernel;
 pub use launch::{Aborted, Fault, Host, Launch, Region};

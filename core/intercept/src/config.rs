@@ -1,18 +1,20 @@
 //! What the user wants now: the settings, and the debugger's directives on top of them.
 
 use std::ops::Deref;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Once, OnceLock};
 
 use clgdb_api::Entry;
 use clgdb_model::control::Directives;
 use clgdb_model::finding::Kind;
+use clgdb_model::paths;
 use clgdb_model::report::Suppressions;
 use clgdb_model::settings::Settings;
 use parking_lot::Mutex;
 
 use crate::debugger::mailbox::DIRECTIVES;
-use crate::publish::{Field, Published, ROOT};
+use crate::driver::trouble;
+use crate::publish::{Blob, Field, ROOT};
 use crate::track::build;
 use crate::{report, stages};
 
@@ -34,6 +36,8 @@ pub struct Config {
     wishes: Wishes,
     pub suppressions: Suppressions,
     pub stages: [stages::Route; Entry::COUNT],
+    /// The settings, as a debugger reads them.
+    listing: Blob,
     generation: u64,
 }
 
@@ -46,6 +50,7 @@ impl Deref for Config {
 }
 
 static CURRENT: AtomicPtr<Config> = AtomicPtr::new(std::ptr::null_mut());
+static RENEWING: Mutex<()> = Mutex::new(());
 
 #[inline]
 pub fn current() -> &'static Config {
@@ -56,10 +61,15 @@ pub fn current() -> &'static Config {
     }
 }
 
+/// Has the next call choose its stages anew.
+pub fn outdate() {
+    let _not_renewing = RENEWING.lock();
+    CURRENT.store(std::ptr::null_mut(), Ordering::Release);
+}
+
 #[cold]
 fn renew() -> &'static Config {
     static STARTING: OnceLock<Settings> = OnceLock::new();
-    static RENEWING: Mutex<()> = Mutex::new(());
     let mut complaints = Vec::new();
     let guard = RENEWING.lock();
     let starting = STARTING.get_or_init(|| {
@@ -68,7 +78,7 @@ fn renew() -> &'static Config {
         settings
     });
     let config: &'static Config = Box::leak(Box::new(Config::new(starting.clone(), &mut complaints)));
-    ROOT.settings.set(Published::leak(config.settings.listing()).address());
+    ROOT.settings.set(config.listing.address());
     CURRENT.store(std::ptr::from_ref(config).cast_mut(), Ordering::Release);
     drop(guard);
     complaints.iter().for_each(|complaint| report::warn(complaint));
@@ -85,14 +95,21 @@ impl Config {
         for (name, value) in directives.iter().flat_map(|directives| &directives.settings) {
             complaints.extend(settings.set(name, value).err());
         }
+        settings.check = settings.check.kinds().filter(|kind| !trouble::rules_out(*kind)).collect();
         let suppressions = Suppressions::load(&settings.suppress).map_err(|error| complaints.push(error));
         let wishes = Wishes { settings, directives };
         if build::needs_interface(&wishes) {
             clgdb_engine::Config::from_settings(&wishes.settings).install();
+            static FIRST_USE: Once = Once::new();
+            FIRST_USE.call_once(|| {
+                clgdb_engine::send_complaints_to(report::warn);
+                complaints.extend(paths::cache_trouble(wishes.settings.cache_dir.as_deref()));
+            });
         }
         Config {
             stages: std::array::from_fn(|index| stages::watching(Entry::ALL[index], &wishes)),
             suppressions: suppressions.unwrap_or_default(),
+            listing: Blob::new(&wishes.settings.listing()),
             wishes,
             generation,
         }

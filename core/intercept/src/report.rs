@@ -1,6 +1,5 @@
 //! Where findings go: counted by place, stored at once, and shown.
 
-use std::io::Write;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -11,6 +10,7 @@ use clgdb_model::shared::FindingRecord;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use crate::driver::trouble;
 use crate::process::tally;
 use crate::publish::{Field, Published, ROOT, prepend, zeroed};
 use crate::stack::Stack;
@@ -75,6 +75,9 @@ pub fn record_and_show(finding: Finding, stack: Stack) {
 /// Counts and stores a fault of the call at `stack`; `None` if it is suppressed. With a debugger
 /// there, the caller must pass the result on to it, or else [`show`] it.
 pub fn record(mut finding: Finding, stack: Stack) -> Option<Reported> {
+    if trouble::casts_doubt_on(finding.kind) {
+        return None;
+    }
     if finding.stack.is_empty() {
         finding.stack = stack.frames();
     }
@@ -162,14 +165,10 @@ pub fn log(text: &str) {
     write_to(config::current().settings.log_file.as_ref(), text);
 }
 
-/// Writes to an output in one piece, or to standard error if it cannot be opened.
+/// Writes to an output in one piece, or else to standard error.
 pub fn write_to(file: Option<&OutputFile>, text: &str) {
     trace::make_room();
-    let _ = match file.map(report::open) {
-        Some(Ok(mut file)) => file.write_all(text.as_bytes()),
-        Some(Err(error)) => write!(std::io::stderr(), "clgdb: {error}\n{text}"),
-        None => std::io::stderr().write_all(text.as_bytes()),
-    };
+    report::tell(file, text);
 }
 
 /// One line about clgdb itself.

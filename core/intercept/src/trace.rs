@@ -28,6 +28,8 @@ struct Log {
     lines: u64,
     /// The file's length after the last line, if that line is unfinished.
     open_end: Option<u64>,
+    /// After a write has failed no more are made, since a gap would mislead.
+    has_ended: bool,
 }
 
 static LOG: Mutex<Option<Log>> = Mutex::new(None);
@@ -96,11 +98,18 @@ impl Log {
         };
         let is_rewritable = is_named && file.metadata().is_ok_and(|facts| facts.is_file());
         let (target, process) = (target.clone(), std::process::id());
-        Some(Log { target, process, file, is_rewritable, lines: 0, open_end: None })
+        Some(Log { target, process, file, is_rewritable, lines: 0, open_end: None, has_ended: false })
     }
 
     fn write(&mut self, text: &str) {
-        let _ = self.file.write_all(text.as_bytes());
+        if !self.has_ended
+            && let Err(error) = self.file.write_all(text.as_bytes())
+            && error.kind() != std::io::ErrorKind::WouldBlock
+        {
+            self.has_ended = true;
+            let why = report::cannot_write(&self.target, &error);
+            report::tell(None, &format!("clgdb: {why}; the trace ends here\n"));
+        }
     }
 
     /// Runs `action`, with the file's length, while no other process writes to it.

@@ -83,6 +83,10 @@ fn link(library: &Path, folder: &Path) -> Result<PathBuf, String> {
     library.hash(&mut hasher);
     let folder = paths::private_folder(&folder.join(format!("links/{:016x}", hasher.finish())))?;
     let link = folder.join(Part::Library.file_name());
+    if link.symlink_metadata().is_ok_and(|facts| !facts.is_symlink()) {
+        // As a copy of the cache may have it.
+        _ = std::fs::remove_file(&link);
+    }
     match std::os::unix::fs::symlink(library, &link) {
         Err(error) if link.read_link().ok().as_deref() != Some(library) => {
             Err(format!("cannot make the link {}: {}", link.display(), reason(&error)))

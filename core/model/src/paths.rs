@@ -79,18 +79,37 @@ fn may(path: &Path, access: libc::c_int) -> bool {
 
 /// The cache folder, made if need be. `chosen` is the `cache_dir` setting. Only its owner can change it.
 pub fn cache_folder(chosen: Option<&Path>) -> Result<PathBuf, String> {
-    if let Some(folder) = chosen {
-        return private_folder(folder);
+    match preferred_cache(chosen).filter(|folder| !is_read_only(folder)).map(|folder| private_folder(&folder))
+    {
+        Some(outcome) if outcome.is_ok() || chosen.is_some() => outcome,
+        // A cluster's nodes and containers often have no home that can be written.
+        _ => temporary_folder(&std::env::temp_dir()),
     }
+}
+
+/// One line for the user, if the cache cannot be where it belongs.
+pub fn cache_trouble(chosen: Option<&Path>) -> Option<String> {
+    match cache_folder(chosen) {
+        Ok(used) => preferred_cache(chosen).filter(|folder| is_read_only(folder)).map(|folder| {
+            format!("the cache {} is read-only, so {} is used", folder.display(), used.display())
+        }),
+        Err(why) => Some(format!("{why}; compiled kernels are not kept")),
+    }
+}
+
+fn preferred_cache(chosen: Option<&Path>) -> Option<PathBuf> {
     let base = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|base| base.is_absolute());
-    let base = base.or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    // A cluster's nodes and containers often have no home that can be written.
-    base.and_then(|base| private_folder(&base.join("clgdb")).ok())
-        .map_or_else(|| temporary_folder(&std::env::temp_dir()), Ok)
+    chosen
+        .map(Into::into)
+        .or_else(|| Some(base.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("clgdb")))
+}
+
+fn is_read_only(folder: &Path) -> bool {
+    folder.is_dir() && !may(folder, libc::W_OK)
 }
 
 /// The user's own folder in a shared one such as `/tmp`.
-pub(crate) fn temporary_folder(shared: &Path) -> Result<PathBuf, String> {
+pub fn temporary_folder(shared: &Path) -> Result<PathBuf, String> {
     let folder = shared.join(format!("clgdb-{}", user_id()));
     if folder.is_symlink() {
         return Err(format!("cannot use the folder {}: it is a link", folder.display()));

@@ -61,8 +61,11 @@ impl Sim {
         })
     }
 
-    /// The launch, and the arguments to print after it.
-    pub fn launch(mut self, signature: &KernelSignature) -> Result<(Capture, Vec<Dump>), String> {
+    /// The launch, the arguments to print after it, and perhaps a warning.
+    pub fn launch(
+        mut self,
+        signature: &KernelSignature,
+    ) -> Result<(Capture, Vec<Dump>, Option<String>), String> {
         let manifest = Manifest {
             version: VERSION,
             kernel: self.kernel,
@@ -85,12 +88,10 @@ impl Sim {
                 self.words.locate(&self.file, &format!("argument {}: {why}", parameter.name))
             })?);
         }
-        match self.words.next() {
-            Some(word) => Err(self
-                .words
-                .locate(&self.file, &format!("`{word}` comes after the kernel's last argument"))),
-            None => Ok((capture, dumps)),
-        }
+        // Oclgrind ignores the rest of the last argument's line.
+        let unread = |word| format!("`{word}` comes after the kernel's last argument, and is ignored");
+        let warning = self.words.next().map(|word| self.words.locate(&self.file, &unread(word)));
+        Ok((capture, dumps, warning))
     }
 }
 

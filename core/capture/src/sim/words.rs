@@ -21,7 +21,7 @@ impl Words {
             self.at = self.text.len() - rest.len();
             let length = match rest.chars().next()? {
                 '#' => {
-                    self.at += rest.find('\n').unwrap_or(rest.len());
+                    self.at += rest.find(['\n', '\r']).unwrap_or(rest.len());
                     continue;
                 }
                 '<' => rest.find(['>', '\n']).map(|end| end + 1),

@@ -96,7 +96,9 @@ fn parts() -> Vec<Diagnosis> {
 
 fn settings(loaded: &Loaded) -> Vec<Diagnosis> {
     let errors = loaded.errors.iter().cloned().chain(crate::options::unusable(&loaded.settings));
-    let cache = match paths::cache_folder(loaded.settings.cache_dir.as_deref()) {
+    let chosen = loaded.settings.cache_dir.as_deref();
+    let cache = match paths::cache_folder(chosen) {
+        Ok(_) if let Some(trouble) = paths::cache_trouble(chosen) => Diagnosis::warning("cache", trouble),
         Ok(folder) => Diagnosis::ok("cache", folder.display().to_string()),
         Err(error) => Diagnosis::problem("cache", error).mend("set CLGDB_CACHE_DIR to a folder of your own"),
     };

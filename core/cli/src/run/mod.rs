@@ -4,13 +4,14 @@ mod child;
 mod unattached;
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Error, Result};
 use clgdb_model::report::{self, Counter, Tally};
-use clgdb_model::settings::{Mode, OutputFile, Settings};
+use clgdb_model::settings::{Mode, Settings};
 use clgdb_model::{environment, paths};
 use tempfile::NamedTempFile;
 
@@ -66,7 +67,8 @@ fn supervise(words: Vec<OsString>, options: Options, summary: fn(Tally) -> Strin
         // The library makes a report for each process, and was in none.
         _ = settings.report.as_ref().map(report::open);
     }
-    tell(&settings, &closing);
+    // The closing lines go where the findings went.
+    report::tell(settings.log_file.as_ref(), &report::harmless(&closing));
 
     Ok(match (status.code(), status.signal()) {
         (Some(0), _) if tally.get(Counter::Errors) > 0 => settings.error_exitcode.into(),
@@ -75,19 +77,15 @@ fn supervise(words: Vec<OsString>, options: Options, summary: fn(Tally) -> Strin
     })
 }
 
-fn new_tally(settings: &Settings) -> Result<(NamedTempFile, Tally)> {
-    let file = NamedTempFile::with_prefix("clgdb-tally-").or_else(|error| {
-        let cache = paths::cache_folder(settings.cache_dir.as_deref()).map_err(|_| error)?;
-        NamedTempFile::with_prefix_in("tally-", cache)
-    })?;
-    let tally = Tally::create(file.as_file())?;
-    Ok((file, tally))
-}
-
-/// The closing lines go where the findings went.
-fn tell(settings: &Settings, lines: &str) {
-    let log = settings.log_file.as_ref().and_then(|file| report::open(file).ok());
-    if let Some(mut log) = log.or_else(|| report::open(&OutputFile::Stderr).ok()) {
-        _ = log.write_all(report::harmless(lines).as_bytes());
-    }
+/// A full disk must not keep the program from running, so there are several places to try.
+fn new_tally(settings: &Settings) -> io::Result<(NamedTempFile, Tally)> {
+    let make = |folder: &Path| {
+        let file = NamedTempFile::with_prefix_in("clgdb-tally-", folder)?;
+        Tally::create(file.as_file()).map(|tally| (file, tally))
+    };
+    make(&std::env::temp_dir()).or_else(|error| {
+        let others =
+            paths::cache_folder(settings.cache_dir.as_deref()).into_iter().chain(["/dev/shm".into()]);
+        others.filter_map(|folder| make(&folder).ok()).next().ok_or(error)
+    })
 }

@@ -1,20 +1,23 @@
 //! Keeps the compiler's results on disk, for all of the user's processes.
 //!
-//! Entries appear whole, by renaming, and carry a checksum. A cache that fails only costs time.
+//! Entries appear whole, by renaming, and carry a checksum. A cache that fails only costs time, and
+//! the user is told once.
 
 use std::fs::{self, DirBuilder, File};
 use std::hash::Hash;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 use std::time::SystemTime;
 
+use clgdb_model::text::reason;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::message::{self, Message};
-use crate::Config;
+use crate::config::{Config, complain};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Key(u64, u64);
@@ -48,22 +51,34 @@ impl Cache {
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<Message<T>> {
-        let mut file = File::open(self.path(key)?).ok()?;
+        static DAMAGE: Once = Once::new();
+        let path = self.path(key)?;
+        let mut file = File::open(&path).ok()?;
         // An entry is code that will run, so it must be the user's own.
         // SAFETY: `geteuid` has no preconditions.
         file.metadata().ok().filter(|facts| facts.uid() == unsafe { libc::geteuid() })?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
         _ = file.set_modified(SystemTime::now());
-        message::decode(&bytes)
+        let entry = message::decode(&bytes);
+        if entry.is_none() {
+            DAMAGE.call_once(|| {
+                complain(&format!("{} in the cache is damaged, and is made again", path.display()))
+            });
+        }
+        entry
     }
 
     pub fn put<T: Serialize>(&self, key: Key, entry: &Message<T>) {
+        static FAILURE: Once = Once::new();
         if let (Some(path), Ok(bytes)) = (self.path(key), message::encode(&entry.head, &entry.payload))
             && let Some(room) = (self.limit / SHELVES).checked_sub(bytes.len() as u64)
         {
             make_room(&path, room);
-            _ = write_whole(&path, &bytes);
+            if let (Err(error), Some(folder)) = (write_whole(&path, &bytes), &self.folder) {
+                let why = format!("cannot write to {}: {}", folder.display(), reason(&error));
+                FAILURE.call_once(|| complain(&format!("{why}; compiled kernels are not kept")));
+            }
         }
     }
 

@@ -5,13 +5,26 @@ use std::io::{self, Read, Seek, Write};
 use std::os::fd::FromRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
 
+use clgdb_model::text::reason;
 use serde::de::DeserializeOwned;
 
 use super::Request;
 use super::message::{self, Message};
-use crate::Unsupported;
+use crate::{Config, Unsupported};
+
+pub const CRASHED: &str = "crashed";
+const TIMED_OUT: &str = "did not finish within";
+
+impl Unsupported {
+    /// Whether the compiler itself broke down. Otherwise it is missing, or has refused the program.
+    pub fn is_breakdown(&self) -> bool {
+        let (subject, _) = self.0.split_once(": ").unwrap_or((&self.0, ""));
+        subject.contains(CRASHED) || subject.contains(TIMED_OUT)
+    }
+}
 
 pub struct Output {
     /// Absent if the application ignores `SIGCHLD`, or has reaped the child itself.
@@ -48,22 +61,44 @@ fn contents(mut file: File) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Fails with `TimedOut` after ending the child's process group. The pauses add at most 2% to the time.
+fn wait(mut child: Child, limit: Option<Duration>) -> io::Result<Option<ExitStatus>> {
+    // Whoever reaps the child, each of these waits lasts until it has ended.
+    let Some(limit) = limit else { return Ok(child.wait().ok()) };
+    let start = Instant::now();
+    loop {
+        match child.try_wait() {
+            Ok(None) if start.elapsed() > limit => break,
+            Ok(None) => std::thread::sleep(
+                (start.elapsed() / 50).clamp(Duration::from_micros(250), Duration::from_millis(50)),
+            ),
+            ended => return Ok(ended.ok().flatten()),
+        }
+    }
+    // SAFETY: it takes only numbers, and the child leads this group.
+    unsafe { libc::killpg(child.id() as libc::pid_t, libc::SIGKILL) };
+    _ = child.wait();
+    Err(io::ErrorKind::TimedOut.into())
+}
+
 pub fn run(command: &mut Command, input: &[u8]) -> Result<Output, Unsupported> {
     let program = command.get_program().display().to_string();
+    let limit = Config::read(|config| config.compile_timeout);
     let mut attempt = || -> io::Result<Output> {
         let (mut source, out, errors) = (memory_file()?, memory_file()?, memory_file()?);
         source.write_all(input)?;
         source.rewind()?;
-        // Whoever reaps the child, this wait lasts until it has ended.
-        let status =
-            command.stdin(source).stdout(out.try_clone()?).stderr(errors.try_clone()?).spawn()?.wait().ok();
+        let child = command.stdin(source).stdout(out.try_clone()?).stderr(errors.try_clone()?).spawn()?;
         Ok(Output {
-            status,
+            status: wait(child, limit)?,
             out: contents(out)?,
             errors: String::from_utf8_lossy(&contents(errors)?).into_owned(),
         })
     };
-    attempt().map_err(|error| Unsupported(format!("cannot run {program}: {error}")))
+    attempt().map_err(|error| match limit.filter(|_| error.kind() == io::ErrorKind::TimedOut) {
+        Some(limit) => Unsupported(format!("the compiler {TIMED_OUT} {limit:?} (--compile-timeout)")),
+        None => Unsupported(format!("cannot run {program}: {}", reason(&error))),
+    })
 }
 
 pub fn ask<T: DeserializeOwned>(request: &Request, payload: &[u8]) -> Result<Message<T>, Unsupported> {
@@ -74,7 +109,7 @@ pub fn ask<T: DeserializeOwned>(request: &Request, payload: &[u8]) -> Result<Mes
         let status = output.status.map(|status| format!(" ({status})")).unwrap_or_default();
         let words: Vec<_> = output.errors.split_whitespace().take(40).collect();
         return Err(Unsupported(
-            format!("the engine's compiler crashed{status} {}", words.join(" ")).trim_end().into(),
+            format!("the engine's compiler {CRASHED}{status} {}", words.join(" ")).trim_end().into(),
         ));
     };
     Ok(Message { head: head?, payload })

@@ -1,5 +1,6 @@
 //! Finds clang, the LLVM library that it uses, and the engine's own compiler program.
 
+use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::{Cache, Key};
 use super::message::Message;
-pub use super::process::{command, run};
+pub use super::process::{CRASHED, command, run};
 use crate::{Config, Unsupported};
 
 const OLDEST_CLANG: u32 = 14;
@@ -36,6 +37,13 @@ impl Toolchain {
         let mut found = FOUND.lock();
         found.take_if(|(earlier, _)| *earlier != choice);
         found.get_or_insert_with(|| (choice.clone(), search(choice.0, choice.1))).1.clone()
+    }
+
+    /// In the compiler process: LLVM's name for the application's CPU, if that is not the real one.
+    /// Valgrind shows a program fewer features, and stops at an instruction that needs more.
+    pub(crate) fn emulated_cpu(&self) -> Option<&'static CStr> {
+        let has_avx2 = self.cpu[3] & 1 << 5 != 0;
+        (self.cpu != cpu_identity()).then_some(if has_avx2 { c"x86-64-v3" } else { c"x86-64" })
     }
 }
 
@@ -86,7 +94,11 @@ fn examine(clang: &Path) -> Result<(u32, PathBuf), Unsupported> {
         return Ok(known.head);
     }
     let refusal = |reason: &str| Unsupported(format!("{} {reason}", clang.display()));
-    let banner = String::from_utf8_lossy(&run(command(clang).arg("--version"), &[])?.out).into_owned();
+    let answer = run(command(clang).arg("--version"), &[])?;
+    if let Some(status) = answer.status.filter(|status| status.code().is_none()) {
+        return Err(refusal(&format!("{CRASHED} ({status})")));
+    }
+    let banner = String::from_utf8_lossy(&answer.out);
     let version =
         banner.split_once("clang version ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
     let version: u32 = version.ok_or_else(|| refusal("does not answer as a clang does"))?;

@@ -1,5 +1,6 @@
 //! Runs clang's front end, on a unit of the user's or on the source of built-in functions.
 
+use std::os::unix::process::CommandExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
@@ -9,7 +10,7 @@ use super::options::{self, Options};
 use crate::compile::Include;
 use crate::compile::cache::{Cache, Key, write_whole};
 use crate::compile::message::Message;
-use crate::compile::toolchain::{self, Toolchain};
+use crate::compile::toolchain::{self, CRASHED, Toolchain};
 use crate::{Unsupported, builtins, ir_text, llvm};
 
 /// Gives IR with address spaces, in which overflow and endless loops are defined.
@@ -38,6 +39,8 @@ pub struct Clang {
 impl Clang {
     fn command(&self) -> Command {
         let mut command = toolchain::command(&self.toolchain.clang);
+        // A time-out ends the compiler process's group, so clang must stay in it.
+        command.process_group(std::process::id() as i32);
         command.args(["-target", llvm::TRIPLE]).args(COMMON.split_whitespace());
         command
     }
@@ -54,8 +57,8 @@ impl Clang {
             (Some(status), Some(error)) if status.code() == Some(1) => {
                 format!("clang {version} cannot compile it: {error}")
             }
-            (Some(status), _) => format!("clang {version} crashed ({status})"),
-            (None, _) => format!("clang {version} crashed"),
+            (Some(status), _) => format!("clang {version} {CRASHED} ({status})"),
+            (None, _) => format!("clang {version} {CRASHED}"),
         }))
     }
 

@@ -2,8 +2,10 @@
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use clgdb_model::paths::private_folder;
 use clgdb_model::program::ProgramSource;
 use clgdb_model::stepping::{Line, PROBE_SYMBOL, Place};
 use parking_lot::Mutex;
@@ -15,7 +17,8 @@ use super::queries;
 use super::table::Table;
 use crate::Unsupported;
 use crate::code::Code;
-use crate::compile::cache::{Cache, Key, write_whole};
+use crate::compile::cache::{Cache, Key};
+use crate::compile::message::Message;
 use crate::compile::{Compiled, FrontEnd, toolchain};
 
 const COMPANION: &str = include_str!("library.c");
@@ -136,27 +139,41 @@ fn failed(why: impl std::fmt::Display) -> Unsupported {
 }
 
 /// Gives the library's path. The file must last, since the debugger reads it whenever it likes.
-fn link(front_end: &FrontEnd, object: &[u8]) -> Result<std::path::PathBuf, Unsupported> {
-    let folder = match Cache::configured().folder_for(Key::of((object, COMPANION))) {
-        Some(folder) => folder,
-        None => tempfile::Builder::new().prefix("clgdb-").tempdir().map_err(failed)?.keep(),
-    };
-    let library = folder.join("clgdb-kernels.so");
-    if library.exists() {
-        return Ok(library);
+fn link(front_end: &FrontEnd, object: &[u8]) -> Result<PathBuf, Unsupported> {
+    const NAME: &str = "clgdb-kernels.so";
+    let (cache, key) = (Cache::configured(), Key::of((object, COMPANION)));
+    let checksum = |library: &Path| std::fs::read(library).ok().map(Key::of);
+    if let Some(library) = cache.folder_for(key).map(|folder| folder.join(NAME)) {
+        // Loading a damaged library would crash the application.
+        if cache.get::<Key>(key).is_some_and(|kept| Some(kept.head) == checksum(&library)) {
+            return Ok(library);
+        }
+        if link_as(&library, front_end, object).is_ok() {
+            cache.put(key, &Message { head: checksum(&library), payload: Vec::new() });
+            return Ok(library);
+        }
     }
-    let scratch = tempfile::tempdir().map_err(failed)?;
+    let folder = tempfile::Builder::new().prefix("clgdb-").tempdir().map_err(failed)?;
+    link_as(&folder.path().join(NAME), front_end, object)?;
+    Ok(folder.keep().join(NAME))
+}
+
+/// All the work is done beside `library`, which appears whole.
+fn link_as(library: &Path, front_end: &FrontEnd, object: &[u8]) -> Result<(), Unsupported> {
+    let folder = private_folder(library.parent().unwrap_or(library)).map_err(failed)?;
+    let scratch = tempfile::tempdir_in(folder).map_err(failed)?;
     let (input, linked) = (scratch.path().join("kernels.o"), scratch.path().join("kernels.so"));
     std::fs::write(&input, object).map_err(failed)?;
     let mut command = toolchain::command(front_end.clang());
     command
+        .env("TMPDIR", scratch.path())
         .args(["-shared", "-nostdlib", "-fPIC", "-gdwarf-4", "-Wl,-Bsymbolic", "-o"])
         .args([&linked, &input]);
     let outcome = toolchain::run(command.args(["-x", "c", "-"]), COMPANION.as_bytes())?;
-    let bytes = std::fs::read(&linked)
-        .map_err(|_| failed(outcome.errors.lines().next().unwrap_or("the linker failed")))?;
-    write_whole(&library, &bytes).map_err(failed)?;
-    Ok(library)
+    if outcome.status.is_some_and(|status| !status.success()) || !linked.exists() {
+        return Err(failed(outcome.errors.lines().next().unwrap_or("the linker failed")));
+    }
+    std::fs::rename(linked, library).map_err(failed)
 }
 
 /// The loaded segment that holds `address`.

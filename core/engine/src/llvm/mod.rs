@@ -66,18 +66,21 @@ fn failure(text: Text) -> Unsupported {
     Unsupported(format!("LLVM refused the engine's code: {}", lines.join(" ")))
 }
 
-/// A code generator for this very CPU.
+/// A code generator for this very CPU, or for one that is emulated on it.
 #[derive(Clone, Copy)]
 pub struct Machine(Handle);
 
 impl Machine {
-    pub fn host(optimise: bool) -> Result<Machine, Unsupported> {
+    pub fn host(emulated: Option<&CStr>, optimise: bool) -> Result<Machine, Unsupported> {
         const POSITION_INDEPENDENT: i32 = 2;
         let (triple, mut target, mut error) = (c_string(TRIPLE), null_mut(), null());
         if LLVMGetTargetFromTriple(triple.as_ptr(), &mut target, &mut error) != 0 {
             return Err(failure(error));
         }
-        let (cpu, features) = (LLVMGetHostCPUName(), LLVMGetHostCPUFeatures());
+        let (cpu, features) = match emulated {
+            Some(name) => (name.as_ptr(), c"".as_ptr()),
+            None => (LLVMGetHostCPUName(), LLVMGetHostCPUFeatures()),
+        };
         let level = if optimise { 2 } else { 0 };
         Ok(Machine(LLVMCreateTargetMachine(
             target,

@@ -53,7 +53,7 @@ pub fn generate(
 ) -> Result<Message<Manifest>, Unsupported> {
     let mut rewrite = Rewrite {
         module: linked(units, variant)?,
-        machine: Machine::host(!variant.is_steppable())?,
+        machine: Machine::host(clang.toolchain.emulated_cpu(), !variant.is_steppable())?,
         variant,
         checks: variant.checks(),
         manifest: Manifest { checks: variant.checks(), ..Manifest::default() },

@@ -9,6 +9,7 @@ use std::ops::Range;
 use parking_lot::Mutex;
 
 use super::pages::{PAGE, Pages};
+use super::valgrind::{self, KnownStack};
 use crate::Aborted;
 
 /// For the runtime's own functions, and the application's signal handlers.
@@ -24,6 +25,7 @@ static SPARES: Mutex<Vec<(Pages, usize)>> = Mutex::new(Vec::new());
 pub struct Stacks {
     memory: Option<Pages>,
     stride: usize,
+    known_to_valgrind: Vec<KnownStack>,
 }
 
 /// One of the stacks. It must not outlive them.
@@ -43,7 +45,12 @@ impl Stacks {
                 Some(at) => spares.swap_remove(at).0,
                 None => Pages::mapped(size + PAGE)?.expect_dense(false),
             };
-        Ok(Stacks { memory: Some(memory), stride })
+        let mut stacks = Stacks { memory: Some(memory), stride, known_to_valgrind: Vec::new() };
+        if valgrind::is_present() {
+            stacks.known_to_valgrind =
+                (0..count).map(|index| KnownStack::new(stacks.get(index).range)).collect();
+        }
+        Ok(stacks)
     }
 
     pub fn get(&self, index: usize) -> Stack {
@@ -55,6 +62,7 @@ impl Stacks {
 
 impl Drop for Stacks {
     fn drop(&mut self) {
+        self.known_to_valgrind.clear();
         let mut spares = SPARES.lock();
         if self.stride <= LARGEST_SPARE + STAGGER && spares.len() < MOST_SPARES {
             spares.extend(self.memory.take().map(|memory| (memory, self.stride)));

@@ -2,12 +2,14 @@
 
 mod device;
 pub mod query;
+pub mod trouble;
 
 use clgdb_api::{Args, Entry, Handle, Ptr, Returns, Word, roles::Role};
 use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
 
 pub use device::describe_device;
+pub use trouble::insist;
 
 use crate::entry::loader;
 use crate::registry;
@@ -68,19 +70,33 @@ pub fn status_pointer(args: &Args) -> Ptr<i32> {
     status_index(args.entry()).map_or(Ptr::NULL, |index| unsafe { Ptr::at(args.words()[index]) })
 }
 
-/// Makes a call that returns an error code.
-pub fn run(args: Args) -> Result<(), i32> {
-    match call(&args) as i32 {
-        cl::CL_SUCCESS => Ok(()),
-        code => Err(code),
+#[inline(always)]
+fn outcome(args: &Args, code: i32) -> Result<(), i32> {
+    if code != cl::CL_SUCCESS {
+        trouble::note(args.entry(), code);
+        return Err(code);
     }
+    Ok(())
+}
+
+/// Makes a call that returns an error code.
+#[inline]
+pub fn run(args: Args) -> Result<(), i32> {
+    outcome(&args, call(&args) as i32)
+}
+
+/// [`run`], under [`insist`].
+#[inline(never)]
+pub fn run_insisting(args: Args) -> Result<(), i32> {
+    insist(|| run(args))
 }
 
 /// Makes a call that has `errcode_ret`, which `args` is given to fill in.
 pub fn create(args: impl FnOnce(Ptr<i32>) -> Args) -> Result<Handle, i32> {
     let mut code = cl::CL_SUCCESS;
-    let result = call(&args((&mut code).into()));
-    if code == cl::CL_SUCCESS { Ok(Handle(result)) } else { Err(code) }
+    let args = args((&mut code).into());
+    let result = call(&args);
+    outcome(&args, code).map(|()| Handle(result))
 }
 
 /// Enqueues a command, and keeps the event that `args` is given to fill in.
@@ -91,7 +107,12 @@ pub fn enqueue(args: impl FnOnce(Ptr<Handle>) -> Args) -> Result<Owned, i32> {
 }
 
 pub fn wait(events: &[Handle]) -> Result<(), i32> {
-    run(Args::clWaitForEvents { num_events: events.len(), wait_list: events.into() })
+    run_insisting(Args::clWaitForEvents { num_events: events.len(), wait_list: events.into() })
+}
+
+/// Ends a user event of the library's own.
+pub fn set_status(event: Handle, status: i32) {
+    _ = run_insisting(Args::clSetUserEventStatus { event, execution_status: status as usize });
 }
 
 pub fn create_buffer(context: Handle, size: u64) -> Result<Owned, i32> {
@@ -118,9 +139,11 @@ impl Owned {
         Owned { kind, handle }
     }
 
+    /// The handle is null if the driver gives no reference, since releasing would take another's.
     pub fn retain_event(event: Handle) -> Owned {
-        call_inline(&Args::clRetainEvent { event });
-        Owned::new(ObjectKind::Event, event)
+        let retained = count_reference(Args::clRetainEvent { event });
+        let retained = retained.inspect_err(|code| trouble::give_up(Entry::clRetainEvent, *code));
+        Owned::new(ObjectKind::Event, retained.map_or(Handle::NULL, |()| event))
     }
 
     pub fn handle(&self) -> Handle {
@@ -137,16 +160,22 @@ impl Drop for Owned {
     #[inline]
     fn drop(&mut self) {
         let handle = self.handle;
-        match self.kind {
-            _ if handle.word() == 0 => 0,
-            ObjectKind::Event => call_inline(&Args::clReleaseEvent { event: handle }),
-            kind if kind.is_memory() => call_inline(&Args::clReleaseMemObject { memobj: handle }),
-            ObjectKind::Queue => call(&Args::clReleaseCommandQueue { queue: handle }),
-            ObjectKind::Kernel => call(&Args::clReleaseKernel { kernel: handle }),
-            ObjectKind::Program => call(&Args::clReleaseProgram { program: handle }),
-            ObjectKind::Sampler => call(&Args::clReleaseSampler { sampler: handle }),
-            ObjectKind::Context => call(&Args::clReleaseContext { context: handle }),
-            _ => 0,
+        _ = match self.kind {
+            _ if handle.word() == 0 => Ok(()),
+            ObjectKind::Event => count_reference(Args::clReleaseEvent { event: handle }),
+            kind if kind.is_memory() => count_reference(Args::clReleaseMemObject { memobj: handle }),
+            ObjectKind::Queue => run_insisting(Args::clReleaseCommandQueue { queue: handle }),
+            ObjectKind::Kernel => run_insisting(Args::clReleaseKernel { kernel: handle }),
+            ObjectKind::Program => run_insisting(Args::clReleaseProgram { program: handle }),
+            ObjectKind::Sampler => run_insisting(Args::clReleaseSampler { sampler: handle }),
+            ObjectKind::Context => run_insisting(Args::clReleaseContext { context: handle }),
+            _ => Ok(()),
         };
     }
+}
+
+/// [`run_insisting`] for the retains and releases of a hot path.
+#[inline(always)]
+fn count_reference(args: Args) -> Result<(), i32> {
+    outcome(&args, call_inline(&args) as i32).or_else(|_| run_insisting(args))
 }

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use clgdb_api::{Args, Handle, Ptr};
 
-use super::run;
+use super::{run, trouble};
 
 /// One object's `clGet*Info` call, lacking only the name, the size, the value and the size returned.
 pub trait Query: Fn(usize, usize, Ptr<u8>, Ptr<usize>) -> Args {}
@@ -73,9 +73,12 @@ pub fn until_null(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).into_owned()
 }
 
-/// An event's execution status. One that cannot be asked counts as complete.
+/// An event's execution status. One that cannot be asked counts as complete, unless the driver is in trouble:
+/// then the command may still use its memory.
 pub fn event_status(handle: Handle) -> i32 {
-    value(event(handle), opencl_sys::CL_EVENT_COMMAND_EXECUTION_STATUS).unwrap_or(opencl_sys::CL_COMPLETE)
+    use opencl_sys::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_RUNNING};
+    value(event(handle), CL_EVENT_COMMAND_EXECUTION_STATUS)
+        .unwrap_or_else(|| if trouble::records_have_gaps() { CL_RUNNING } else { CL_COMPLETE })
 }
 
 pub fn platforms() -> Vec<Handle> {

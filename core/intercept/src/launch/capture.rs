@@ -19,6 +19,7 @@ use super::plan::{self, Plan};
 use super::snapshot::Layout;
 use super::{Candidate, event, rules};
 use crate::call::Call;
+use crate::driver::trouble;
 use crate::registry::Object;
 use crate::report;
 use crate::stack::Stack;
@@ -49,14 +50,16 @@ pub fn around(
     launch: impl FnOnce(&mut Call) -> Place,
 ) {
     let (context, stack) = (candidate.context(), call.stack);
+    let complain_if_launched = |call: &mut Call, Unsupported(why)| {
+        if call.succeeds() {
+            complain(&candidate.context(), stack, &why);
+        }
+    };
     let (manifest, memory, waits) = match (describe(call, candidate), event::waits(call)) {
         (Ok(Some((manifest, memory))), Ok(waits)) => (manifest, memory.read_only(), waits),
-        (Err(Unsupported(why)), _) => {
+        (Err(why), _) => {
             launch(call);
-            if call.succeeds() {
-                complain(&context, stack, &why);
-            }
-            return;
+            return complain_if_launched(call, why);
         }
         _ => {
             launch(call);
@@ -67,7 +70,10 @@ pub fn around(
     let first = draft.clone();
     let before = match pause(call, &memory, &waits, move |regions| first.begin(manifest, &regions)) {
         Ok(before) => before,
-        Err(code) => return call.finish_with(code),
+        Err(failure) => {
+            let why = failure.go_without(call, |call| _ = launch(call));
+            return complain_if_launched(call, why);
+        }
     };
     let place = std::cell::Cell::new(Place::Device);
     event::surround(
@@ -75,8 +81,9 @@ pub fn around(
         &[before.last.handle()],
         |call| place.set(launch(call)),
         |call, launched| {
-            let place = place.get();
-            Ok(pause(call, &memory, &[launched], move |regions| draft.end(place, &regions))?.last)
+            let (place, last) = (place.get(), draft.clone());
+            let after = pause(call, &memory, &[launched], move |regions| last.end(place, &regions));
+            Some(after.map_err(|failure| draft.lacks_results(&failure.reason.0)).ok()?.last)
         },
     );
 }
@@ -104,8 +111,12 @@ impl Draft {
             clgdb_capture::write(&capture, &self.file)
         });
         if let Err(why) = saved {
-            complain(&self.context, self.stack, &format!("its results are missing: {why}"));
+            self.lacks_results(&why);
         }
+    }
+
+    fn lacks_results(&self, why: &str) {
+        complain(&self.context, self.stack, &format!("its results are missing: {why}"));
     }
 }
 
@@ -128,6 +139,7 @@ fn complain(context: &KernelContext, stack: Stack, why: &str) {
 
 /// `None` for a launch that the driver will refuse, or that has no work-items.
 fn describe(call: &Call, candidate: &Candidate) -> Result<Option<(Manifest, Memory)>, Unsupported> {
+    trouble::require_whole_records()?;
     let Ok(Some(range)) = rules::check(call) else { return Ok(None) };
     let built = candidate
         .kernel

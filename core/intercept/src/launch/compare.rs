@@ -6,7 +6,7 @@ use clgdb_capture::Bytes;
 use clgdb_engine::{Region, Unsupported};
 
 use super::difference::{Comparison, Results};
-use super::pause::pause;
+use super::pause::{NoPause, pause};
 use super::plan::Plan;
 use super::snapshot::Layout;
 use super::{event, host, unsupported};
@@ -16,20 +16,25 @@ use crate::report;
 /// The launch as the engine ran it, and the memory that it left.
 type Trial = (Plan, Vec<Bytes>);
 
-pub fn run(call: &mut Call, mut plan: Plan, tolerance: f64) -> Result<(), i32> {
+/// After an error the call has gone to the device alone, or has failed.
+pub fn run(call: &mut Call, mut plan: Plan, tolerance: f64) -> Result<(), Unsupported> {
     plan.is_trial = true;
     let local_size_was_open = call.word("local_work_size") == Some(0);
     let (memory, trial) = (plan.memory.clone(), Arc::new(OnceLock::new()));
-    let tried = trial.clone();
-    let before = pause(call, &memory, &event::waits(call)?, move |regions| {
-        try_on_engine(plan, regions).map(|outcome| tried.get_or_init(|| outcome));
-    })?;
+    let (tried, context) = (trial.clone(), plan.context.clone());
+    let work = move |regions| _ = try_on_engine(plan, regions).map(|outcome| tried.get_or_init(|| outcome));
+    let before =
+        event::waits(call).map_err(NoPause::from).and_then(|waits| pause(call, &memory, &waits, work));
+    let before = before.map_err(|failure| failure.go_without(call, |call| call.proceed()))?;
     let compare = move |regions: Vec<Region>| {
         if let Some(trial) = trial.get() {
             report_difference(trial, &regions, tolerance, local_size_was_open);
         }
     };
-    let follow = |call: &mut Call, launched| Ok(pause(call, &memory.read_only(), &[launched], compare)?.last);
+    let follow = |call: &mut Call, launched| {
+        let after = pause(call, &memory.read_only(), &[launched], compare);
+        Some(after.map_err(|failure| call.report(unsupported(&context, &failure.reason))).ok()?.last)
+    };
     event::surround(call, &[before.last.handle()], |call| call.proceed(), follow);
     Ok(())
 }

@@ -39,29 +39,32 @@ pub fn finish(call: &mut Call, last: Owned, stand_in: StandIn) {
     call.finish_with(cl::CL_SUCCESS);
 }
 
+/// Runs `launch` with another wait list in the call.
+pub fn with_waits(call: &mut Call, waits: &[Handle], launch: impl FnOnce(&mut Call)) {
+    let Some(index) = call.position("num_events") else { return };
+    let list = Ptr::from(waits).word();
+    // SAFETY: the list follows its count, and outlives `launch`.
+    unsafe { call.with_word(index, waits.len(), |call| call.with_word(index + 1, list, launch)) };
+}
+
 /// Has `launch` enqueue the launch with another wait list, and then `follow` enqueue what comes after
 /// it. If that fails, the launch stands alone.
 pub fn surround(
     call: &mut Call,
     waits: &[Handle],
     launch: impl FnOnce(&mut Call),
-    follow: impl FnOnce(&mut Call, Handle) -> Result<Owned, i32>,
+    follow: impl FnOnce(&mut Call, Handle) -> Option<Owned>,
 ) {
-    let Some(index) = call.position("num_events") else { return };
+    let Some(index) = call.position("event") else { return };
     let mut event = Handle::NULL;
-    let (list, event_out) = (Ptr::from(waits).word(), &raw mut event as usize);
-    // SAFETY: the count, the list and the event follow one another, and all outlive `launch`.
-    unsafe {
-        call.with_word(index, waits.len(), |call| {
-            call.with_word(index + 1, list, |call| call.with_word(index + 2, event_out, launch));
-        });
-    }
+    // SAFETY: `event` outlives `launch`.
+    unsafe { call.with_word(index, &raw mut event as usize, |call| with_waits(call, waits, launch)) };
     if call.code() != cl::CL_SUCCESS || event.is_null() {
         return;
     }
     let launched = Owned::new(ObjectKind::Event, event);
     let same = || Owned::retain_event(event);
-    let last = follow(call, event).unwrap_or_else(|_| same());
+    let last = follow(call, event).unwrap_or_else(same);
     let inner = call.stand_in.take().map(|inner| *inner);
     let inner = inner.unwrap_or_else(|| StandIn { first: same().into(), ending: None, is_on_engine: false });
     finish(call, last, StandIn { ending: inner.ending.or(Some(launched.into())), ..inner });

@@ -301,25 +301,16 @@ impl Window {
     pub fn close(&self, queue: Handle, after: &[Handle]) -> Result<Owned, i32> {
         let (mapped_ptr, num_events, wait_list) = (self.address, after.len(), after.into());
         if self.root.kind() == ObjectKind::Svm {
-            return driver::enqueue(|event| Args::clEnqueueSVMUnmap {
-                queue,
-                svm_ptr: mapped_ptr,
-                num_events,
-                wait_list,
-                event,
-            });
+            let unmap =
+                |event| Args::clEnqueueSVMUnmap { queue, svm_ptr: mapped_ptr, num_events, wait_list, event };
+            return driver::insist(|| driver::enqueue(unmap));
         }
         let memobj = self.staging.as_ref().map_or(self.through.handle(), Staging::handle);
-        let unmapped = driver::enqueue(|event| Args::clEnqueueUnmapMemObject {
-            queue,
-            memobj,
-            mapped_ptr,
-            num_events,
-            wait_list,
-            event,
-        })?;
+        let unmap =
+            |event| Args::clEnqueueUnmapMemObject { queue, memobj, mapped_ptr, num_events, wait_list, event };
+        let unmapped = driver::insist(|| driver::enqueue(unmap))?;
         match self.staging.as_ref().filter(|_| self.writes) {
-            Some(staging) => staging.store(queue, &[unmapped.handle()]),
+            Some(staging) => driver::insist(|| staging.store(queue, &[unmapped.handle()])),
             None => Ok(unmapped),
         }
     }

@@ -31,6 +31,7 @@ use crate::registry::Object;
 use crate::stages::Stage;
 use crate::track::{self, access};
 use event::StandIn;
+use pause::{NoPause, Pause};
 use plan::Plan;
 
 pub const STAGE: Stage = Stage {
@@ -82,37 +83,46 @@ fn place(call: &mut Call, candidate: &Candidate) -> Place {
     let settings = &call.config.settings;
     let tolerance =
         settings.compare.tolerance().filter(|_| settings.selects(candidate.name, candidate.number));
-    let (counter, enqueued) = match (plan, tolerance) {
-        (Ok(Some(plan)), Some(tolerance)) => (Counter::ComparedLaunches, compare::run(call, plan, tolerance)),
-        (Ok(Some(plan)), None) => (Counter::EngineLaunches, run_on_engine(call, plan)),
-        (Ok(None), _) => (Counter::DeviceLaunches, Ok(())),
-        (Err(reason), _) => {
-            if call.succeeds() {
-                call.report(unsupported(&candidate.context(), &reason));
-            }
-            (Counter::DeviceLaunches, Ok(()))
+    let placed = match (plan, tolerance) {
+        (Ok(Some(plan)), Some(tolerance)) => {
+            compare::run(call, plan, tolerance).map(|()| Counter::ComparedLaunches)
         }
+        (Ok(Some(plan)), None) => run_on_engine(call, plan).map(|()| Counter::EngineLaunches),
+        (other, _) => other.map(|_| Counter::DeviceLaunches),
     };
-    if let Err(code) = enqueued {
-        call.finish_with(code);
-    }
+    let counter = *placed.as_ref().unwrap_or(&Counter::DeviceLaunches);
     if call.succeeds() {
         tally().add(counter, 1);
-        if !follows_contents && track::memory::any_followed() {
+        if let Err(reason) = &placed {
+            call.report(unsupported(&candidate.context(), reason));
+        }
+        if (!follows_contents || placed.is_err()) && track::memory::any_followed() {
             assume_written(call);
         }
     }
     if counter == Counter::EngineLaunches { Place::Engine } else { Place::Device }
 }
 
-fn run_on_engine(call: &mut Call, mut plan: Plan) -> Result<(), i32> {
-    let memory = plan.memory.clone();
-    let pause = pause::pause(call, &memory, &event::waits(call)?, move |regions| {
+/// After an error the call has gone to the device, or has failed.
+fn run_on_engine(call: &mut Call, mut plan: Plan) -> Result<(), Unsupported> {
+    let has_variables = plan.program.interface()?.has_program_variables;
+    let (memory, waits) = (plan.memory.clone(), event::waits(call));
+    let work = move |regions| {
         plan.launch.regions = regions;
         host::run(&plan);
-    })?;
-    event::finish(call, pause.last, StandIn { first: pause.first.into(), ending: None, is_on_engine: true });
-    Ok(())
+    };
+    match waits.map_err(NoPause::from).and_then(|waits| pause::pause(call, &memory, &waits, work)) {
+        Ok(Pause { first, last }) => {
+            event::finish(call, last, StandIn { first: first.into(), ending: None, is_on_engine: true });
+            Ok(())
+        }
+        // The device has another copy of the variables, and would give wrong results.
+        Err(failure) if has_variables => {
+            call.finish_with(failure.code);
+            Err(failure.reason)
+        }
+        Err(failure) => Err(failure.go_without(call, |call| call.proceed())),
+    }
 }
 
 /// A cast can take `const` away, so only its flags keep a buffer from being written.

@@ -5,15 +5,18 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc;
 
+use clgdb_api::names::error_name;
 use clgdb_api::{Args, Handle, Ptr};
-use clgdb_engine::Region;
+use clgdb_engine::{Region, Unsupported};
 use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
 
+use super::event;
 use super::memory::{Memory, Window};
 use crate::call::Call;
-use crate::driver::{self, Owned};
+use crate::driver::{self, Owned, trouble};
 use crate::registry::Object;
 use crate::track::commands;
 
@@ -36,6 +39,35 @@ pub struct Pause {
     pub last: Owned,
 }
 
+/// A pause that the driver would not make.
+pub struct NoPause {
+    pub code: i32,
+    pub reason: Unsupported,
+    /// The last of the commands that give back what was mapped.
+    undoing: Option<Owned>,
+    /// Whether some memory stays mapped, so that no launch may use it.
+    is_stuck: bool,
+}
+
+impl From<i32> for NoPause {
+    fn from(code: i32) -> NoPause {
+        let reason = format!("the driver could not bring its memory to the host ({})", error_name(code));
+        NoPause { code, reason: Unsupported(reason), undoing: None, is_stuck: false }
+    }
+}
+
+impl NoPause {
+    /// Has `launch` enqueue the call's launch without the pause, and tells why there was none.
+    pub fn go_without(self, call: &mut Call, launch: impl FnOnce(&mut Call)) -> Unsupported {
+        match &self.undoing {
+            _ if self.is_stuck => call.finish_with(self.code),
+            Some(undoing) => event::with_waits(call, &[undoing.handle()], launch),
+            None => launch(call),
+        }
+        self.reason
+    }
+}
+
 /// Opens when it is dropped, so that not even a panic leaves the queue stuck.
 struct Gate {
     event: Owned,
@@ -44,8 +76,7 @@ struct Gate {
 
 impl Drop for Gate {
     fn drop(&mut self) {
-        let execution_status = self.status as usize;
-        let _ = driver::run(Args::clSetUserEventStatus { event: self.event.handle(), execution_status });
+        driver::set_status(self.event.handle(), self.status);
     }
 }
 
@@ -63,7 +94,7 @@ pub fn pause(
     memory: &Memory,
     waits: &[Handle],
     work: impl FnOnce(Vec<Region>) + Send + 'static,
-) -> Result<Pause, i32> {
+) -> Result<Pause, NoPause> {
     // Working at once keeps the application's frames in view.
     let is_deferred = !may_wait(call) || memory.has_live_sharing();
     let queue = call.subject().ok_or(cl::CL_INVALID_COMMAND_QUEUE)?;
@@ -81,21 +112,27 @@ fn enqueue(
     memory: &Memory,
     waits: &[Handle],
     work: Box<dyn FnOnce(Vec<Region>) + Send>,
-) -> Result<(Pause, Job), i32> {
+) -> Result<(Pause, Job), NoPause> {
+    let mut windows = memory.windows();
+    trouble::require_whole_records()
+        .map_err(|reason| NoPause { reason, ..cl::CL_OUT_OF_RESOURCES.into() })?;
     let context = queue.context().ok_or(cl::CL_INVALID_CONTEXT)?.handle();
     let gate = driver::create(|errcode| Args::clCreateUserEvent { context, errcode })?;
     let gate = Gate { event: Owned::new(ObjectKind::Event, gate), status: cl::CL_COMPLETE };
     let order = queue.queue().map(|state| state.order.clone()).unwrap_or_default();
     let _together = order.lock();
-    let (queue, mut windows) = (queue.handle(), memory.windows());
+    let queue = queue.handle();
     let (opened, outcome) = open(queue, &mut windows, waits);
-    let closed = close(queue, &windows[..opened.len()], opened.last(), &gate);
-    outcome?;
+    let closed = close(queue, &windows[..opened.len()], opened.last(), &gate)
+        .map_err(|code| NoPause { is_stuck: true, ..code.into() })?;
+    if let Err(code) = outcome {
+        return Err(NoPause { undoing: closed, ..code.into() });
+    }
     let ready = match opened.last() {
         Some(last) => Owned::retain_event(last.handle()),
         None => Window::placeholder(queue, context, waits)?,
     };
-    let last = match closed? {
+    let last = match closed {
         Some(last) => last,
         None => Window::placeholder(queue, context, &[ready.handle(), gate.event.handle()])?,
     };
@@ -161,9 +198,15 @@ unsafe extern "C" fn on_ready(_event: Handle, _status: i32, job: *mut Job) {
     // SAFETY: this is called once, with the job that `defer` gave.
     let job = unsafe { Box::from_raw(job) };
     let _ = catch_unwind(AssertUnwindSafe(|| {
-        std::thread::Builder::new().name("clgdb launch".into()).spawn(move || {
+        let finish = |job: Box<Job>| {
             job.run();
             WAITING.fetch_sub(1, Relaxed);
-        })
+        };
+        let (sender, receiver) = mpsc::channel();
+        _ = std::thread::Builder::new()
+            .name("clgdb launch".into())
+            .spawn(move || receiver.recv().map(finish));
+        // With no thread to be had, holding the driver up is better than leaving the work undone.
+        _ = sender.send(job).map_err(|unsent| finish(unsent.0));
     }));
 }

@@ -89,6 +89,7 @@ impl Plan {
         target: &Target,
         checks: Checks,
     ) -> Result<Option<Plan>, Unsupported> {
+        driver::trouble::require_whole_records()?;
         let broken =
             |broken: rules::Broken| Unsupported(format!("the driver accepted it although {}", broken.reason));
         let Some(range) = rules::check(call).map_err(broken)? else { return Ok(None) };

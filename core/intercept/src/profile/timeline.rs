@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use clgdb_model::finding::Location;
 use clgdb_model::report;
 use clgdb_model::settings::OutputFile;
-use clgdb_model::text::{joined, reason};
+use clgdb_model::text::joined;
 use serde_json::{Value, json};
 
 use super::{Runner, Span, Track, now};
@@ -76,7 +76,7 @@ impl Timeline {
 
     pub fn flush(&mut self, file: &OutputFile) {
         let (events, opened) = (std::mem::take(&mut self.events), report::open(file));
-        let cannot_write = |error| format!("cannot write {file}: {}", reason(&error));
+        let cannot_write = |error| report::cannot_write(file, &error);
         let written = opened.and_then(|opened| append(&opened, &events).map_err(cannot_write));
         if let Err(error) = written
             && !std::mem::replace(&mut self.has_failed, true)
@@ -97,5 +97,9 @@ fn append(mut file: &File, events: &[Value]) -> io::Result<()> {
         false => (0, OPENING),
     };
     file.set_len(kept)?;
-    file.write_all(format!("{start}{}{CLOSING}", joined(events, ",\n")).as_bytes())
+    file.write_all(format!("{start}{}{CLOSING}", joined(events, ",\n")).as_bytes()).inspect_err(|_| {
+        // On a full disk the earlier events still make a whole file.
+        let ending = if kept == 0 { [OPENING, CLOSING].concat() } else { CLOSING.into() };
+        _ = file.set_len(kept).and_then(|()| file.write_all(ending.as_bytes()));
+    })
 }

@@ -1,7 +1,7 @@
 //! A launch from a file, made ready to run here.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clgdb_capture::sim::{self, Dump, Sim};
@@ -11,7 +11,7 @@ use clgdb_model::launch::Argument;
 use clgdb_model::paths;
 use clgdb_model::program::{AddressSpace, KernelSignature, ParameterKind, ProgramSource};
 
-use crate::config;
+use crate::{config, report};
 
 pub struct Scene {
     /// The launch runs on its `before` memory.
@@ -44,12 +44,17 @@ impl Scene {
         if sim::is_sim(file) {
             let sim = Sim::open(file)?;
             let (program, signature) = compile(file, sim.program.clone(), &sim.kernel)?;
-            let (capture, dumps) = sim.launch(&signature)?;
+            let (capture, dumps, warning) = sim.launch(&signature)?;
+            warning.inspect(|line| report::warn(line));
             return Ok(Scene { capture, program, signature, dumps, is_sim: true });
         }
         let mut capture = clgdb_capture::read(file)?;
-        let cache = paths::cache_folder(config::current().settings.cache_dir.as_deref())?;
-        let source = sources::lay_out(&capture, &paths::private_folder(&cache.join("replays"))?)?;
+        let lay_out = |folder: Result<PathBuf, String>| {
+            sources::lay_out(&capture, || paths::private_folder(&folder?.join("replays")))
+        };
+        let source = lay_out(paths::cache_folder(config::current().settings.cache_dir.as_deref()))
+            .or_else(|why| lay_out(paths::temporary_folder(&std::env::temp_dir())).map_err(|_| why))
+            .map_err(|why| format!("cannot replay {}: {why}", file.display()))?;
         let (program, signature) = compile(file, source, &capture.manifest.kernel)?;
         relocate_shared_memory(&mut capture);
         Ok(Scene { capture, program, signature, dumps: Vec::new(), is_sim: false })

@@ -10,7 +10,7 @@ mod terminal;
 mod tests;
 
 pub use merge::{Report, merge};
-pub use output::{Appender, expand, open, prepare};
+pub use output::{Appender, cannot_write, expand, open, prepare, tell};
 pub(crate) use output::{START_VARIABLE, start_time};
 pub use sarif::sarif;
 pub use suppress::Suppressions;

@@ -97,7 +97,17 @@ fn empty_if_older(file: &File, start: i64) -> io::Result<()> {
     lock.map_or(Ok(()), |()| file.unlock())
 }
 
-fn cannot_write(file: &OutputFile, error: &io::Error) -> String {
+/// Writes to an output in one piece. Without one, or if that fails, the text goes to standard error.
+pub fn tell(file: Option<&OutputFile>, text: &str) {
+    let write = |file| open(file)?.write_all(text.as_bytes()).map_err(|error| cannot_write(file, &error));
+    _ = match file.map(write) {
+        Some(Ok(())) => Ok(()),
+        Some(Err(error)) => io::stderr().write_all(format!("clgdb: {error}\n{text}").as_bytes()),
+        None => io::stderr().write_all(text.as_bytes()),
+    };
+}
+
+pub fn cannot_write(file: &OutputFile, error: &io::Error) -> String {
     format!("cannot write {file}: {}", reason(error))
 }
 
@@ -117,6 +127,13 @@ impl Appender {
     pub fn append(&self, finding: &Finding) -> Result<(), String> {
         let mut line = serde_json::to_vec(finding).map_err(|error| cannot_write(&self.0, &error.into()))?;
         line.push(b'\n');
-        open_to_append(&self.0)?.write_all(&line).map_err(|error| cannot_write(&self.0, &error))
+        let mut file = open_to_append(&self.0)?;
+        // A full disk must not leave half a line, which the next would join. Closing gives the lock up.
+        let is_locked = matches!(self.0, OutputFile::Pattern(_)) && file.lock().is_ok();
+        let length = file.metadata().ok().filter(|_| is_locked).map(|facts| facts.len());
+        file.write_all(&line).map_err(|error| {
+            _ = length.map(|length| file.set_len(length));
+            cannot_write(&self.0, &error)
+        })
     }
 }

@@ -113,6 +113,8 @@ settings! {
     threads "N": usize = 0;
     /// The clang that compiles kernels for the engine, instead of the one that clgdb finds
     clang "PROGRAM": Option<PathBuf> = None;
+    /// How long the engine may take to compile one kernel, before the device gets it; 0 means no limit
+    compile_timeout "SECONDS": usize = 120;
     /// The folder for compiled kernels and copies of their sources, instead of ~/.cache/clgdb
     cache_dir "DIR": Option<PathBuf> = None;
     /// The most that compiled kernels may take up in that folder

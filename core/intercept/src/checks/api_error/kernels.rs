@@ -11,7 +11,7 @@ use super::inquiry::{Inquiry, Reason, rule};
 use super::{common, programs};
 use crate::call::Call;
 use crate::checks::arguments;
-use crate::driver::query;
+use crate::driver::{query, trouble};
 use crate::launch::rules;
 use crate::publish::Field;
 use crate::registry::Object;
@@ -154,6 +154,7 @@ pub const LOCAL_MEMORY: Stage = Stage {
     run: |call| {
         if lacks_local_memory(call) == Some(true)
             && rules::check(call).is_err_and(|broken| broken.code == cl::CL_OUT_OF_RESOURCES)
+            && !trouble::records_have_gaps()
         {
             call.finish_with(cl::CL_OUT_OF_RESOURCES);
         }

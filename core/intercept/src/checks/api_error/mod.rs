@@ -22,6 +22,7 @@ use opencl_sys as cl;
 
 use super::build_error;
 use crate::call::Call;
+use crate::driver::trouble;
 use crate::stages::Stage;
 use crate::track::commands::Pending;
 use crate::{debugger, registry};
@@ -68,7 +69,7 @@ pub fn explain(call: &mut Call) -> bool {
 }
 
 fn finding(failure: String, code: i32, reason: Option<Reason>) -> Finding {
-    match reason {
+    match reason.filter(|_| !trouble::records_have_gaps()) {
         Some(Reason { text, help, mut related, .. }) => {
             related.extend(creations(&text));
             Finding { help, related, ..Finding::new(Kind::ApiError, format!("{failure}: {text}")) }

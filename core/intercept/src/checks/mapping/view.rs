@@ -85,13 +85,16 @@ impl View {
         let Some(shadow) = self.shadow.clone() else { return call.succeeds() };
         shadow.damage().into_iter().for_each(|finding| call.report(finding));
         let may_be_in_use = shadow.is_lent() || host_pointer::is_blind() || commands::any_unset_user_event();
-        let gate = may_be_in_use.then(|| close_in_turn(call, &shadow)).flatten();
-        if gate.is_none() {
+        let closing = may_be_in_use.then(|| Closing::prepare(call, &shadow)).flatten();
+        if closing.is_none() {
             shadow.store();
         }
-        let succeeded = proceed_with(call, self.real.span().start, gate.as_ref().map(Owned::handle));
-        if succeeded && gate.is_none() {
-            shadow.close(call.stack);
+        let succeeded =
+            proceed_with(call, self.real.span().start, closing.as_ref().map(|(it, _)| it.gate.handle()));
+        match closing {
+            _ if !succeeded => {}
+            Some((closing, turn)) => closing.in_turn(turn),
+            None => shadow.close(call.stack),
         }
         succeeded
     }
@@ -138,41 +141,52 @@ fn proceed_with(call: &mut Call, pointer: usize, gate: Option<Handle>) -> bool {
     succeeded
 }
 
+/// Earlier commands may still use the copy, so it is stored when the unmap's turn comes.
 struct Closing {
     shadow: Arc<Shadow>,
     unmap: crate::stack::Stack,
+    /// Tells the unmap that the copy is stored.
     gate: Owned,
 }
 
-/// Earlier commands may still use the copy, so it is stored when the unmap's turn comes. Gives the event
-/// that tells of that.
-fn close_in_turn(call: &Call, shadow: &Arc<Shadow>) -> Option<Owned> {
-    let Args::clEnqueueUnmapMemObject { queue, num_events, wait_list, .. } = *call.args else { return None };
-    let context = call.subject()?.context()?.handle();
-    let marker = |event| Args::clEnqueueMarkerWithWaitList { queue, num_events, wait_list, event };
-    let turn = driver::enqueue(marker).ok()?;
-    let gate = driver::create(|errcode| Args::clCreateUserEvent { context, errcode }).ok()?;
-    let closing = Closing { shadow: shadow.clone(), unmap: call.stack, gate: Owned::retain_event(gate) };
-    let gate = Owned::new(ObjectKind::Event, gate);
-    let registered = driver::run(Args::clSetEventCallback {
-        event: turn.handle(),
-        command_exec_callback_type: cl::CL_COMPLETE as usize,
-        pfn_notify: on_turn as *const () as usize,
-        // SAFETY: it is only handed to the callback.
-        user_data: unsafe { Ptr::at(Box::into_raw(Box::new(closing)) as usize) },
-    });
-    registered.ok().map(|()| gate)
+impl Closing {
+    /// Also gives the event of that turn.
+    fn prepare(call: &Call, shadow: &Arc<Shadow>) -> Option<(Closing, Owned)> {
+        let Args::clEnqueueUnmapMemObject { queue, num_events, wait_list, .. } = *call.args else {
+            return None;
+        };
+        let context = call.subject()?.context()?.handle();
+        let marker = |event| Args::clEnqueueMarkerWithWaitList { queue, num_events, wait_list, event };
+        let turn = driver::insist(|| driver::enqueue(marker)).ok()?;
+        let gate = driver::insist(|| driver::create(|errcode| Args::clCreateUserEvent { context, errcode }));
+        let gate = Owned::new(ObjectKind::Event, gate.ok()?);
+        Some((Closing { shadow: shadow.clone(), unmap: call.stack, gate }, turn))
+    }
+
+    fn in_turn(self, turn: Owned) {
+        let closing = Box::into_raw(Box::new(self));
+        let register = Args::clSetEventCallback {
+            event: turn.handle(),
+            command_exec_callback_type: cl::CL_COMPLETE as usize,
+            pfn_notify: on_turn as *const () as usize,
+            // SAFETY: it is only handed to the callback.
+            user_data: unsafe { Ptr::at(closing as usize) },
+        };
+        if driver::run_insisting(register).is_err() {
+            // SAFETY: the driver has not taken it.
+            unsafe { on_turn(turn.handle(), cl::CL_COMPLETE, closing) };
+        }
+    }
 }
 
 unsafe extern "C" fn on_turn(_event: Handle, status: i32, closing: *mut Closing) {
-    // SAFETY: this is called once, with what `close_in_turn` gave.
+    // SAFETY: this is called once, with what `in_turn` gave.
     let closing = unsafe { Box::from_raw(closing) };
     let _ = catch_unwind(AssertUnwindSafe(|| {
         closing.shadow.store();
         closing.shadow.close(closing.unmap);
     }));
-    let execution_status = status.min(cl::CL_COMPLETE) as usize;
-    let _ = driver::run(Args::clSetUserEventStatus { event: closing.gate.handle(), execution_status });
+    driver::set_status(closing.gate.handle(), status.min(cl::CL_COMPLETE));
 }
 
 /// Transfers from and to mapped memory. A driver's thread may not survive a fault, so they are checked first.

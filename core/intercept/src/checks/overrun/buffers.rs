@@ -162,7 +162,10 @@ fn create_within(call: &mut Call) {
     };
     match sub_buffer(guards.whole, inherited, [guards.size + origin, size]) {
         Ok(handle) => {
-            driver::call(&Args::clRetainMemObject { memobj: buffer });
+            if let Err(code) = driver::run_insisting(Args::clRetainMemObject { memobj: buffer }) {
+                drop(Owned::new(ObjectKind::Buffer, handle));
+                return call.finish_with(code);
+            }
             let disguise = Disguise::Within(Owned::new(ObjectKind::Buffer, buffer));
             let flags = inherited | parent.record.flags.get() & ALLOCATION;
             call.created = Some(call.thread.registry.add(

@@ -72,13 +72,11 @@ fn inspect_after(call: &mut Call) {
         |call| call.proceed(),
         |call, launched| {
             let mut last = Owned::retain_event(launched);
-            // After a failure the readings still must outlive the reads that were enqueued.
-            let outcome = readings.iter_mut().try_for_each(|reading| {
-                last = reading.enqueue(queue, last.handle())?;
-                Ok(())
-            });
+            // A guard that the driver will not read is left out. The other readings must outlive their reads.
+            readings
+                .retain_mut(|reading| reading.enqueue(queue, last.handle()).map(|read| last = read).is_ok());
             INSPECTIONS.add(call, Owned::retain_event(last.handle()), Inspection { context, readings });
-            outcome.map(|()| last)
+            Some(last)
         },
     );
     if INSPECTIONS.is_crowded() {
