@@ -1,7 +1,5 @@
 """The `cl` commands that need no running program: help, breakpoints, settings and their bad input."""
 
-import pytest
-
 
 def test_help_lists_the_commands_and_explains_one(debug):
     session = debug("/bin/true")
@@ -42,11 +40,13 @@ def test_bad_input_gets_one_line(debug):
         assert cause in line
 
 
-@pytest.mark.parametrize("debug", ["gdb"], indirect=True)
 def test_completion_knows_commands_errors_and_settings(debug):
     session = debug("/bin/true")
-    assert session("complete cl sta") == "cl stats\n"
-    assert (
-        session("complete cl break error CL_INVALID_WORK_G") == "cl break error CL_INVALID_WORK_GROUP_SIZE\n"
-    )
-    assert session("complete cl set source-p") == "cl set source-path\n"
+    complete = "complete cl" if debug.name == "gdb" else "cl complete"
+    for typed, word in {
+        "sta": "stats",
+        "break error CL_INVALID_WORK_G": "CL_INVALID_WORK_GROUP_SIZE",
+        "set source-p": "source-path",
+    }.items():
+        (offered,) = session(f"{complete} {typed}").splitlines()
+        assert offered.split()[-1] == word

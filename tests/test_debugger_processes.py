@@ -6,12 +6,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import pytest
 
 from support.debuggers import PLUGIN, Place, line_of
 from support.programs import PROGRAMS
+from support.stepping import TILES, line
 
 PROCESSES = PROGRAMS / "debugger" / "processes.c"
 BAD_LAUNCH = PROGRAMS / "debugger" / "bad_launch.py"
@@ -53,9 +55,9 @@ def waiting(build, clgdb):
     """Starts the program, with the words given before it, and gives its process id."""
     started, handles = [], []
 
-    def start(*launcher):
+    def start(*launcher, source=PROCESSES):
         started.append(
-            subprocess.Popen([*launcher, build(PROCESSES), "wait"], stdout=subprocess.PIPE, text=True)
+            subprocess.Popen([*launcher, build(source), "wait"], stdout=subprocess.PIPE, text=True)
         )
         pid = int(started[-1].stdout.readline())
         handles.append(os.pidfd_open(pid))
@@ -80,6 +82,36 @@ def test_attaching_to_clgdb_run_and_leaving_it_at_an_error(debug, clgdb, waiting
     assert_sees_the_failure(session)
     session("detach")
     assert process.stdout.readline() == "results ok\n"
+
+
+def test_next_goes_on_from_an_error_after_attaching(debug, clgdb, waiting):
+    session = debug()
+    session.attach(waiting(clgdb.program, "run", "--check=host", "--")[1])
+    session.assign("go", 1)
+    session.resume()
+    session.next()
+    assert session.innermost().line == line_of(PROCESSES, "after")
+
+
+def test_a_plain_kernel_breakpoint_works_right_after_attaching(debug, clgdb, waiting):
+    process, pid = waiting(clgdb.program, "run", "--check=host", "--", source=TILES)
+    session = debug()
+    session.attach(pid)
+    session.break_at(TILES, line("flip", TILES))
+    session.assign("go", 1)
+    assert "work-item 0,0 of flip" in session.resume()
+    session("detach")
+    assert process.stdout.readline() == "results ok\n"
+
+
+def test_a_started_program_may_be_left_at_an_error_in_the_bindings(debug, build, tmp_path):
+    session, printed = debug(build(PROGRAMS / "debugger" / "vector_add.cpp")), tmp_path / "printed"
+    assert "CL_INVALID_KERNEL_ARGS" in session.run_into(printed)
+    session("detach")
+    deadline = time.monotonic() + 60
+    while not printed.read_text() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert "0 wrong" in printed.read_text()
 
 
 def test_attaching_to_a_plain_process_says_what_is_missing(debug, waiting):
@@ -112,7 +144,9 @@ def test_over_gdbserver(debug, build, clgdb):
     program = build(PROCESSES)
     session = debug(program)
     session("set sysroot /")
-    session(f"target remote | gdbserver --wrapper env LD_PRELOAD={clgdb.library} -- - {program}")
+    # conda-forge's gdb cannot read another version's description of the registers.
+    server = os.environ.get("TEST_GDB", "gdb") + "server"
+    session(f"target remote | {server} --wrapper env LD_PRELOAD={clgdb.library} -- - {program}")
     session.resume()
     assert session.innermost() == FAILING
     assert_sees_the_failure(session)
@@ -128,7 +162,8 @@ def test_an_ide_is_told_the_users_line(build, clgdb, binaries):
         env={**os.environ, "_CLGDB_BUILD": str(binaries)},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        text=True,
+        encoding="utf-8",
+        errors="replace",
     ) as gdb:
 
         def until(command, start):

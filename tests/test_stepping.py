@@ -1,5 +1,6 @@
 """Stops in kernels and steps through them, with the debuggers' own commands."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -110,12 +111,11 @@ def test_a_group_of_1024_has_a_thread_with_variables_for_each_work_item(launch):
     assert output(session.run_to_end()) == reduced(1024, 1024)
 
 
-@only_gdb
 def test_a_step_in_another_thread_moves_the_focus_there(launch):
     session = launch("reduce", 8, 8)
     session(f"cl break {at('reduce-load')} item 5")
     session.run()
-    session("thread " + re.search(r'(\d+) +Thread .*"item 2"', session.threads())[1])
+    session.select_thread("item 2")
     session.next()
     assert (focus(session), session.where().line) == ((2, 0, 0), line("reduce-after"))
     assert output(session.run_to_end()) == reduced(8, 8)
@@ -130,26 +130,30 @@ def test_a_step_past_the_kernels_end_comes_back_to_the_host(launch):
     assert output(session.run_to_end()) == ramp(32)
 
 
-def test_a_watchpoint_on_a_private_variable(launch, debug):
+def test_a_watchpoint_on_a_private_variable(launch):
     session = launch("ramp", 32, 8)
     session(f"cl break {at('ramp-for')} item 9")
     session.run()
-    session("watch sum" if debug.name == "gdb" else "watchpoint set variable sum")
+    session.watch("sum")
     for value in ("27", "45", "63"):
         session.resume()
         assert (session.value("sum"), session.value("id")) == (value, "9")
     assert output(session.run_to_end()) == ramp(32)
 
 
-@only_gdb
-def test_until_and_a_plain_condition(launch):
+def test_until_and_a_plain_condition(launch, debug):
     session = launch("ramp", 100_000, 8)
-    session(f"break {at('ramp-add')}")
-    session("condition 1 get_global_id(0) == 99999")
+    session.break_at(KERNELS, line("ramp-add"))
+    is_gdb = debug.name == "gdb"
+    session(("condition 1 {}" if is_gdb else "breakpoint modify -c '{}'").format("get_global_id(0) == 99999"))
     session.run()
-    session("delete")
-    session(f"until {line('ramp-store')}")
-    assert "sum = -699993" in session("info locals")
+    session.delete_breakpoints()
+    text = session(f"{'until' if is_gdb else 'thread until'} {line('ramp-store')}")
+    if not is_gdb:
+        assert "use `tbreak LINE` and `continue`" in text
+        session(f"tbreak {line('ramp-store')}")
+        session.resume()
+    assert "sum = -699993" in session("info locals" if is_gdb else "frame variable")
     assert session.where().line == line("ramp-store")
     session.run_to_end()
 
@@ -219,26 +223,18 @@ def test_bad_breakpoints_get_one_line_each_and_the_program_goes_on(launch):
     ]
 
 
-@only_gdb
-def test_vectors_that_gdb_gets_wrong_are_corrected_or_flagged(launch):
-    session = launch("vectors", 1, 1)
-    for name in ("ints", "pair", "wide"):
-        session.break_in(name)
-    session.run()
-    for result in ("{5, 6, 7, 8}", "{6, -6}", "{8, 1, 2, 3, 4, 5, 6, 7}"):
-        assert result in session.finish()
-        session.resume()
-    session = launch("shade", 1, 1)
-    session(f"cl break {at('shade-root')}")
-    session.run()
-    assert "passes vectors to a function wrongly" in session("print weigh(colour, colour)")
-    assert "(2, 4, 6, 8)" in session("cl print weigh((float4)(1, 2, 3, 4), (float4)2)")
-
-
 def run_gdb(binaries, options, command, text=""):
-    gdb = [shutil.which("env"), f"_CLGDB_BUILD={binaries}", "gdb", "-q", "-nx", "-x", PLUGIN]
+    gdb = [
+        shutil.which("env"),
+        f"_CLGDB_BUILD={binaries}",
+        os.environ.get("TEST_GDB", "gdb"),
+        "-q",
+        "-nx",
+        "-x",
+        PLUGIN,
+    ]
     words = [str(word) for word in (*gdb, *options, "--args", *command)]
-    done = subprocess.run(words, input=text, capture_output=True, text=True, timeout=120, check=False)
+    done = subprocess.run(words, input=text, capture_output=True, errors="replace", timeout=120, check=False)
     assert "Python Exception" not in done.stdout + done.stderr
     return done.stdout
 

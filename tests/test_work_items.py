@@ -8,16 +8,12 @@ import time
 
 import pytest
 
-from support.stepping import KERNELS, LAUNCHER, at, focus, line, output, ramp, reduced
+from support.stepping import KERNELS, LAUNCHER, at, focus, line, output, ramp, reduced, values
 
 
 @pytest.fixture
 def launch(debug, build):
     return lambda *arguments, **options: debug(build(LAUNCHER), KERNELS, *arguments, **options)
-
-
-def values(session, expression):
-    return [item["value"] for item in session.json(f"cl print {expression}")["items"]]
 
 
 def test_a_condition_is_opencl_c_and_searches_the_whole_launch(launch):
@@ -109,6 +105,50 @@ def test_going_back_keeps_what_was_changed_by_hand_before(launch):
     assert (session.where().line, session.value("sum")) == (line("ramp-for"), "1018")
     assert values(session, "sum")[:3] == [24, 1018, 30]
     assert output(session.run_to_end())[9] == 1054
+
+
+def test_changes_to_local_and_global_memory_are_kept_too(launch):
+    session = launch("reduce", 16, 8)
+    session(f"cl break {at('reduce-after')} item 0")
+    session.run()
+    session.assign("scratch[7]", 1000)
+    session("cl write out[15] 40")
+    assert values(session, "scratch[7] + out[15]") == [1040] * 8
+    session.next()
+    session.assign("out[15]", 50)
+    session.next()
+    session("cl item 1")
+    assert session.value("scratch[7] + out[15]") == "1050"
+    session("cl delete")
+    assert output(session.run_to_end())[0] == reduced(16, 8)[0] + 993
+
+
+def test_a_change_in_the_middle_of_a_line_is_kept(launch):
+    session = launch("ramp", 16, 8)
+    session(f"cl break {at('ramp-for')} item 9")
+    session.run()
+    session.watch("sum")
+    session.resume()
+    session("delete" if session.name == "gdb" else "watchpoint delete")
+    session.assign("sum", 1000)
+    session(f"cl break {at('ramp-store')}")
+    session.resume()
+    session("cl back")
+    assert (session.where().line, session.value("sum")) == (line("ramp-if"), "1036")
+
+
+def test_the_groups_before_a_chosen_work_item_run_optimised(launch):
+    count = 1 << 16
+    session = launch("count", count, 4)
+    session("cl set threads 2")
+    session(f"cl set work_item {count - 2}")
+    session.break_at(KERNELS, line("count-store"))
+    session.run()
+    assert (focus(session), session.value("sum")) == ((count - 2, 0, 0), str(count - 2 + sum(range(20000))))
+    assert "clgdb-engine" in session.threads()
+    results = session.json("cl stats out")
+    assert (results["zeros"], results["max"]) == (3, count - 3 + sum(range(20000)))
+    assert output(session.run_to_end()) == [item + sum(range(20000)) for item in range(1024)]
 
 
 def test_a_watch_finds_work_items_across_launches_and_then_a_host_command(launch):

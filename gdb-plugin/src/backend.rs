@@ -8,8 +8,6 @@ use pyo3::types::PyBytes;
 
 /// Python makes a copy of what it reads, so large reads go in pieces that stay in the cache.
 const READ_PIECE: usize = 1 << 20;
-/// From this size on, reads go straight to the kernel where they can. LLDB's own are 20 times slower.
-const DIRECT_READ: usize = 1 << 16;
 
 pub struct Backend<'a, 'py> {
     object: &'a Bound<'py, PyAny>,
@@ -27,7 +25,7 @@ impl<'a, 'py> Backend<'a, 'py> {
         self.exception.into_inner()
     }
 
-    /// Tells whether the kernel could do it.
+    /// LLDB's own reads are 20 times slower. Tells whether the kernel could do it.
     fn read_directly(&self, address: u64, into: &mut [u8]) -> bool {
         let find_pid = || serde_json::from_value(self.ask("local_pid", &[]).ok()?).ok();
         let Some(pid) = *self.local_pid.get_or_init(find_pid) else { return false };
@@ -51,7 +49,7 @@ impl<'a, 'py> Backend<'a, 'py> {
 
 impl Debugger for Backend<'_, '_> {
     fn read(&self, address: u64, into: &mut [u8]) -> Result<()> {
-        if into.len() >= DIRECT_READ && self.read_directly(address, into) {
+        if self.read_directly(address, into) {
             return Ok(());
         }
         for (at, piece) in (address..).step_by(READ_PIECE).zip(into.chunks_mut(READ_PIECE)) {

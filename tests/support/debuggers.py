@@ -172,6 +172,17 @@ class Gdb(Debugger):
     def threads(self):
         return self("info threads")
 
+    def select_thread(self, name):
+        return self("thread " + re.search(f'(\\d+) +Thread .*"{name}"', self.threads())[1])
+
+    def watch(self, variable):
+        return self(f"watch {variable}")
+
+    def run_into(self, file):
+        """Runs the program, with its output in a file."""
+        arguments = re.search(r'is "(.*)"\.', self("show args"))[1]
+        return self(f"run {arguments} > {file}")
+
     def attach(self, pid):
         return self(f"attach {pid}")
 
@@ -219,6 +230,15 @@ class Lldb(Debugger):
 
     def threads(self):
         return self("thread list")
+
+    def select_thread(self, name):
+        return self("thread select " + re.search(f"thread #(\\d+):.*name = '{name}'", self.threads())[1])
+
+    def watch(self, variable):
+        return self(f"watchpoint set variable {variable}")
+
+    def run_into(self, file):
+        return self(f"process launch -o {file}")
 
     def attach(self, pid):
         return self(f"process attach -p {pid}")

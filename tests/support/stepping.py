@@ -8,6 +8,7 @@ FOLDER = PROGRAMS / "stepping"
 KERNELS = FOLDER / "kernels.cl"
 LAUNCHER = FOLDER / "launch.c"
 EMBEDDED = FOLDER / "embedded.c"
+TILES = FOLDER / "tiles.c"
 
 
 def line(label, source=KERNELS):
@@ -36,6 +37,11 @@ def reduced(count, group):
     """What the kernel `reduce` gives."""
     starts = (item - item % group for item in range(count))
     return [sum(range(start + 1, start + group)) for start in starts]
+
+
+def values(session, expression):
+    """What `cl print` gives for each work-item of the group."""
+    return [item["value"] for item in session.json(f"cl print {expression}")["items"]]
 
 
 def focus(session):

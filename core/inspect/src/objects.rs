@@ -64,12 +64,24 @@ impl<'a> Process<'a> {
         Ok(matches.max_by_key(|object| !object.is_released()))
     }
 
-    /// The live SVM allocation that holds this address.
-    pub fn svm_at(&'a self, address: u64) -> Result<Option<Object<'a>>> {
-        Ok(self.of_kind(ObjectKind::Svm)?.find(|svm| {
-            !svm.is_released()
-                && address.checked_sub(svm.record.handle).is_some_and(|at| at < svm.record.size)
-        }))
+    /// The live SVM allocation, or the object that a kernel is using, with this address; and the offset in it.
+    pub fn holder_of(&'a self, address: u64) -> Result<Option<(Object<'a>, u64)>> {
+        let offset_in = |object: &Object| {
+            let is_svm = object.id.kind == ObjectKind::Svm;
+            let base = if is_svm { object.record.handle } else { object.record.engine_copy };
+            let is_there = base != 0 && !(is_svm && object.is_released());
+            address.checked_sub(base).filter(|offset| is_there && *offset < object.record.size)
+        };
+        let holders = self.all()?.filter_map(|object| Some((object, offset_in(&object)?)));
+        Ok(holders.min_by_key(|(object, offset)| (*offset, object.record.size)))
+    }
+
+    /// In a kernel, an image points to a description that starts with the address of its pixels.
+    fn kernels_image(&'a self, text: &str, value: &Value) -> Result<Object<'a>> {
+        let holder = self.holder_of(self.record(value.word.unwrap_or(0))?)?;
+        let found =
+            holder.ok_or_else(|| error!("clgdb cannot tell which image '{text}' is; say KERNEL.{text}"));
+        Ok(found?.0)
     }
 
     /// Tries a name of clgdb's, then an expression, then `KERNEL.ARG`.
@@ -82,6 +94,9 @@ impl<'a> Process<'a> {
             None => self.debugger.evaluate(text).map_err(|why| error!("'{text}' names no object: {why}")),
         };
         match evaluated {
+            Ok(value) if value.type_name.starts_with("opencl_image") => {
+                self.kernels_image(text, &value).map(Named::Object)
+            }
             Ok(value) => Ok(match self.by_handle(value.word.unwrap_or(0))? {
                 Some(object) if object.id.kind != ObjectKind::Svm => Named::Object(object),
                 _ => Named::Value(value),
@@ -96,7 +111,7 @@ impl<'a> Process<'a> {
             Named::Object(object) => Ok(object),
             Named::Argument(kernel, index) => kernel.argument_object(index, text),
             Named::Value(value) => {
-                self.svm_at(value.word.unwrap_or(0))?.ok_or_else(|| no_object(text, &value))
+                Ok(self.holder_of(value.word.unwrap_or(0))?.ok_or_else(|| no_object(text, &value))?.0)
             }
         });
         found.or_else(|why| self.kernels_named(text)?.pop().ok_or(why))
@@ -209,9 +224,11 @@ impl<'a> Object<'a> {
         let (state, value) = argument.map_or((None, 0), |it| (ArgumentState::from_repr(it.state), it.value));
         match (state, ObjectId::unpack(value)) {
             (Some(ArgumentState::Object), Some(id)) => self.process.by_id(id),
-            (Some(ArgumentState::SvmPointer), _) => {
-                self.process.svm_at(value)?.ok_or_else(|| error!("{text} points to no SVM allocation"))
-            }
+            (Some(ArgumentState::SvmPointer), _) => Ok(self
+                .process
+                .holder_of(value)?
+                .ok_or_else(|| error!("{text} points to no SVM allocation"))?
+                .0),
             (Some(ArgumentState::Unset) | None, _) => fail!("{text} has not been set yet"),
             (Some(ArgumentState::NoValue), _) => {
                 fail!("{text} is local memory or NULL, so it has no contents here")

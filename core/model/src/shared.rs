@@ -20,7 +20,7 @@ pub const STOP_SYMBOL: &str = "clgdb_stop";
 pub const SERVE_SYMBOL: &str = "clgdb_serve";
 
 /// Changes whenever a reader of one build could misread the library of another.
-pub const LAYOUT_VERSION: u64 = 1;
+pub const LAYOUT_VERSION: u64 = 2;
 pub const OBJECTS_PER_CHUNK: usize = 1024;
 pub const CALLS_PER_THREAD: usize = 256;
 pub const CALL_WORDS: usize = 27;
@@ -188,6 +188,10 @@ records! {
         /// The address of `item_count` [`ItemRecord`]s, for the group that runs on threads.
         items,
         item_count,
+        /// The address of `memory_count` starts and ends: that group's local memory, and then the global
+        /// memory that it may write.
+        memory,
+        memory_count,
         /// The index of the work-item that runs.
         running,
         /// The number of the last [`Message`](crate::stepping::Message) that the process has read.
@@ -200,7 +204,10 @@ records! {
         /// An [`ItemState`](crate::stepping::ItemState).
         state,
         /// Where its line begins: an index into the launch's lines.
-        site,;
+        site,
+        /// The start and the end of its variables' memory, as they were when its line began.
+        frames_start,
+        frames_end,;
         /// Its global id.
         id[3]
     }

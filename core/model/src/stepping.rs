@@ -186,12 +186,26 @@ pub enum Message {
     Stopped(Id),
     /// Stop in whichever work-item runs.
     Interrupt,
-    /// The user changed memory, with this work-item selected.
-    Edit { item: Id, address: u64, bytes: Vec<u8> },
+    Edit(Edit),
     /// Take the work-item back by so many lines. From within a line, its start is the first.
-    Back { from: Standpoint, lines: u64 },
+    Back {
+        from: Standpoint,
+        lines: u64,
+    },
     /// Stop in `to`, on the line where `from` stands.
-    Move { from: Standpoint, to: Items },
+    Move {
+        from: Standpoint,
+        to: Items,
+    },
+}
+
+/// The user changed memory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    /// The work-item whose turn it was.
+    pub running: Standpoint,
+    pub address: u64,
+    pub bytes: Vec<u8>,
 }
 
 /// A work-item of the group in focus, as the debugger sees it.

@@ -1,12 +1,22 @@
 """What both debuggers do alike about kernels."""
 
 import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal
 
 from ._native import Error
 from ._plugin import Plugin, Report
 
 Reason = Literal["interrupt", "watchpoint", "other"]
+
+VECTOR_LITERAL = re.compile(
+    r"\(\s*(?:u?(?:char|short|int|long)|half|float|double)(?:2|3|4|8|16)\s*\)\s*\((?:[^()]|\([^()]*\))*,"
+)
+"""Both debuggers take its commas for C's comma operator."""
+WIDEST_IN_REGISTERS = 16
+"""A helper takes a larger struct by its address, and a debugger would put it on the stack."""
 
 
 def install(plugin: Plugin) -> None:
@@ -34,6 +44,30 @@ def on_stop(plugin: Plugin, reason: Reason) -> bool:
     if reaction["text"]:
         plugin.backend.say(reaction["text"])
     return bool(reaction["resume"])
+
+
+class Edits:
+    """Tells the process of the user's changes to memory."""
+
+    def __init__(self, plugin: Plugin) -> None:
+        self._plugin, self._inspector = plugin, plugin.inspector
+        self._is_busy = False
+        plugin.backend.services["find_edits"] = lambda: None
+
+    def on_memory_changed(self, address: int, size: int) -> None:
+        self.follow(lambda: self._inspector.on_memory_changed(address, size))
+
+    def follow(self, work: Callable[[], str | None]) -> None:
+        """`work` may give a warning. clgdb's own writes come here too, among them those that it makes."""
+        if self._is_busy or self._plugin.backend.is_calling:
+            return
+        self._is_busy = True
+        try:
+            with suppress(Error):
+                if warning := work():
+                    self._plugin.backend.say(f"clgdb: {warning}")
+        finally:
+            self._is_busy = False
 
 
 def has_ended(report: Report, address: int) -> bool:

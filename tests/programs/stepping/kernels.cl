@@ -88,3 +88,13 @@ kernel void vectors(global int *out, global const int *in)
     int id = get_global_id(0);
     out[id] = ints(5).w + pair(6).y + wide(8).s7;
 }
+
+// Optimised, its loop is a formula.
+kernel void count(global int *out, global const int *in)
+{
+    int id = get_global_id(0);
+    int sum = id;
+    for (int i = 0; i < 20000; i++)
+        sum += i;
+    out[id] = sum;                                      // @count-store
+}

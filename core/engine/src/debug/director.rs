@@ -1,6 +1,7 @@
 //! What a stage asks at each probe, and the answers.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use clgdb_model::stepping::{Cause, Id};
 
@@ -11,6 +12,12 @@ use super::table::SiteKind;
 use crate::Fault;
 
 pub trait Director {
+    /// A group is about to begin. Until the debugger writes, or one of them stops, the director needs to hear
+    /// only of these sites and of those with a breakpoint. With `None` it hears of all.
+    fn interest(&mut self) -> Option<Arc<[bool]>> {
+        None
+    }
+
     /// A work-item has come to a probe, which is not counted yet. False gives the group up.
     fn before_step(&mut self, _stage: &Stage) -> bool {
         true

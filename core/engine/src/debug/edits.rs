@@ -3,10 +3,12 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use clgdb_model::stepping::Id;
+use clgdb_model::stepping::{self, Id};
 
 use super::lane::Lane;
 use super::stage::Stage;
+use super::travel::Position;
+use crate::runtime::Run;
 
 /// A group that runs again may have its private and local memory elsewhere.
 #[derive(Clone, Copy)]
@@ -21,19 +23,28 @@ enum Target {
     Global(usize),
 }
 
+/// The global memory that a launch may write.
+pub fn written_memory<'a>(run: &'a Run) -> impl Iterator<Item = Range<usize>> + 'a {
+    run.places.all.iter().filter(|place| place.may_be_written).filter_map(|place| place.addresses())
+}
+
+/// All that a group may write beyond its stacks. Its local memory comes first.
+pub fn shared_memory<'a>(stage: &'a Stage) -> impl Iterator<Item = Range<usize>> + 'a {
+    let local = &stage.worker().local_memory;
+    std::iter::once(local.address()..local.address() + local.size()).chain(written_memory(stage.worker().run))
+}
+
 impl Target {
     /// `None` for memory that no kernel writes, where a change lasts by itself.
     fn at(bytes: Range<usize>, stage: &Stage) -> Option<Target> {
         let holds = |whole: Range<usize>| whole.start <= bytes.start && bytes.end <= whole.end;
-        let (worker, local) = (stage.worker(), stage.worker().local_memory.address());
-        let mut written = worker.run.places.all.iter().filter(|place| place.may_be_written);
         if let Some(lane) = stage.lanes().iter().position(|lane| holds(lane.stack())) {
-            Some(Target::Private { lane, depth: stage.lanes()[lane].stack().end - bytes.start })
-        } else if holds(local..local + worker.local_memory.size()) {
-            Some(Target::Local(bytes.start - local))
-        } else {
-            written.any(|place| place.addresses().is_some_and(holds)).then_some(Target::Global(bytes.start))
+            return Some(Target::Private { lane, depth: stage.lanes()[lane].stack().end - bytes.start });
         }
+        Some(match shared_memory(stage).position(holds)? {
+            0 => Target::Local(bytes.start - stage.worker().local_memory.address()),
+            _ => Target::Global(bytes.start),
+        })
     }
 
     fn address(self, stage: &Stage) -> usize {
@@ -56,12 +67,24 @@ struct Edit {
 pub struct Edits(RefCell<Vec<Edit>>);
 
 impl Edits {
-    pub fn add(&self, stage: &Stage, item: Id, address: usize, bytes: &[u8]) {
-        if let (Some(lane), Some(target)) =
-            (stage.lane_of(item), Target::at(address..address + bytes.len(), stage))
-        {
-            self.0.borrow_mut().push(Edit { item, step: lane.steps().max(1), target, bytes: bytes.into() });
-        }
+    /// A change belongs to the step of the work-item that runs, unless it is to another's own variable.
+    pub fn add(&self, stage: &Stage, stepping::Edit { running, address, bytes }: &stepping::Edit) {
+        let start = *address as usize;
+        let Some(target) = Target::at(start..start + bytes.len(), stage) else { return };
+        let (item, step, bytes) = match (target, Position::of(running, stage)) {
+            (Target::Private { lane, .. }, _) if stage.lanes()[lane].id() != running.item => {
+                (stage.lanes()[lane].id(), stage.lanes()[lane].steps().max(1), bytes.clone())
+            }
+            // Only the start of a line can be found again, so this is for the next one, with its value there.
+            (_, Some(Position { item, is_mid_line: true, .. })) => {
+                // SAFETY: the target is inside the group's memory, and no work-item runs now.
+                let present = unsafe { std::slice::from_raw_parts(start as *const u8, bytes.len()) };
+                (item, stage.lane_of(item).map_or(0, Lane::steps) + 1, present.into())
+            }
+            (_, Some(Position { item, step, .. })) => (item, step, bytes.clone()),
+            (_, None) => return,
+        };
+        self.0.borrow_mut().push(Edit { item, step, target, bytes });
     }
 
     /// The user has gone back to before the later ones.

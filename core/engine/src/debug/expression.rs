@@ -10,6 +10,7 @@ use std::ptr::null;
 use clgdb_model::program::ProgramSource;
 use clgdb_model::stepping::Sample;
 use clgdb_model::types::{Scalar, Type};
+use rustc_hash::FxHashSet;
 use strum::IntoEnumIterator;
 
 use super::director::At;
@@ -59,18 +60,21 @@ fn result_types() -> impl Iterator<Item = Type> {
 }
 
 impl Expression {
-    /// The variables at `site` that the text may mean, by index. An inner one hides an outer.
-    pub fn variables<'t>(table: &'t Table, site: usize, text: &str) -> Vec<(usize, &'t Variable)> {
-        let site = &table.sites[site];
+    /// The variables at `site`, by index. An inner one hides an outer.
+    pub fn in_scope(table: &Table, site: usize) -> impl Iterator<Item = (usize, &Variable)> {
+        let (site, mut seen) = (&table.sites[site], FxHashSet::default());
         let all =
             site.variables.iter().map(|index| (*index, &table.functions[site.function].variables[*index]));
-        let mut words: Vec<&str> = text.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
-        let mut take = |name: &str| words.extract_if(.., |word| *word == name).count() > 0;
-        all.rev().filter(|(_, variable)| take(&variable.name)).collect()
+        all.rev().filter(move |(_, variable)| seen.insert(&variable.name))
     }
 
-    /// The kernel that evaluates `text` at `site`.
-    pub fn source(table: &Table, site: usize, text: &str, purpose: Purpose) -> String {
+    /// Those of them that the text names.
+    pub fn variables<'t>(table: &'t Table, site: usize, text: &str) -> Vec<(usize, &'t Variable)> {
+        Expression::in_scope(table, site).filter(|(_, variable)| names(text, &variable.name)).collect()
+    }
+
+    /// The kernel that evaluates `text` with these variables.
+    pub fn source(variables: &[(usize, &Variable)], text: &str, purpose: Purpose) -> Result<String, String> {
         let mut source = format!(
             "\n\nulong {EXPRESSION_PREFIX}address(uint);\n\
              void {EXPRESSION_PREFIX}read(uint, __private void *);\n\
@@ -100,12 +104,17 @@ impl Expression {
             );
         }
         _ = writeln!(source, "__kernel void {KERNEL}(void) {{");
-        for (index, Variable { name, type_name, is_array, .. }) in Expression::variables(table, site, text) {
+        for (index, Variable { name, type_name, is_array, .. }) in variables {
+            let ty = type_name.as_ref().ok_or_else(|| {
+                format!("'{name}' cannot be used: it is an image, a sampler, or of a type that its function declares")
+            })?;
+            let array = format!("clgdb_array_{name}");
             _ = match is_array {
-                true => {
-                    writeln!(source, "{type_name} {name} = ({type_name}){EXPRESSION_PREFIX}address({index});")
-                }
-                false => writeln!(source, "{type_name} {name}; {EXPRESSION_PREFIX}read({index}, &{name});"),
+                true => writeln!(
+                    source,
+                    "{ty} {array} = ({ty}){EXPRESSION_PREFIX}address({index});\n#define {name} (*{array})"
+                ),
+                false => writeln!(source, "{ty} {name}; {EXPRESSION_PREFIX}read({index}, &{name});"),
             };
         }
         let value = if purpose == Purpose::Condition {
@@ -113,7 +122,7 @@ impl Expression {
         } else {
             format!("(\n{text}\n)")
         };
-        source + &format!("{EXPRESSION_PREFIX}show({value});\n}}\n")
+        Ok(source + &format!("{EXPRESSION_PREFIX}show({value});\n}}\n"))
     }
 
     /// `unit` is the one whose macros and functions the expression sees.
@@ -150,10 +159,23 @@ impl Expression {
     }
 }
 
+/// Whether `name` is a word of the text, and not only a member's name.
+fn names(text: &str, name: &str) -> bool {
+    let is_part = |character: char| character.is_alphanumeric() || character == '_';
+    text.match_indices(name).any(|(at, _)| {
+        let (before, after) = (&text[..at], &text[at + name.len()..]);
+        let is_member = before.trim_end().ends_with('.') || before.trim_end().ends_with("->");
+        !(before.ends_with(is_part) || after.starts_with(is_part) || is_member)
+    })
+}
+
 /// clang's complaint, without the place in a text that the user has never seen.
 fn explained(failure: &str) -> String {
     match failure.split_once("error: ").map_or(failure, |(_, complaint)| complaint) {
-        complaint if complaint.contains(EXPRESSION_PREFIX) => "its value is no number and no vector".into(),
+        complaint if complaint.contains(EXPRESSION_PREFIX) => {
+            "its value is no number and no vector; name a member or an element, or cast a pointer to ulong"
+                .into()
+        }
         complaint => complaint.into(),
     }
 }

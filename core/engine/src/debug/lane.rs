@@ -51,6 +51,8 @@ pub struct Lane {
     pose: Cell<Pose>,
     /// The frame of its kernel, or 0 before the first probe.
     outermost_frame: Cell<usize>,
+    /// All the kernel's variables are below this address, even the parameters that its caller has pushed.
+    highest: Cell<usize>,
     /// While it is paused, nothing below this address is in use.
     lowest: Cell<usize>,
     pub paused_for: Cell<Pause>,
@@ -72,6 +74,7 @@ impl Lane {
             barriers: Cell::new(0),
             pose: Cell::default(),
             outermost_frame: Cell::new(0),
+            highest: Cell::new(0),
             lowest: Cell::new(0),
             paused_for: Cell::new(Pause::ForOthers),
         }
@@ -96,6 +99,7 @@ impl Lane {
             // SAFETY: the caller's promise.
             let lane = unsafe { &*lane };
             lane.yielder.set(yielder);
+            lane.highest.set(stack_pointer());
             lane.item().run();
         };
         // SAFETY: the lane is not running, so nothing else uses its coroutine.
@@ -161,11 +165,14 @@ impl Lane {
         };
         self.record().state.store(state as u64, Relaxed);
         self.record().site.store(self.pose().map_or(0, |pose| pose.marker.site() as u64), Relaxed);
+        let frames = self.pose().map_or(0..0, |pose| pose.stack..self.highest.get());
+        self.record().frames_start.store(frames.start as u64, Relaxed);
+        self.record().frames_end.store(frames.end as u64, Relaxed);
     }
 
     #[inline]
     pub fn arrive(&self, pose: &Pose) {
-        self.pose.set(*pose);
+        self.pose.set(pose.copied());
         if self.outermost_frame.get() == 0 {
             self.outermost_frame.set(pose.frame);
         }
@@ -222,6 +229,14 @@ impl Lane {
     pub fn note_stepped(&self) {
         _ = self.stepped.compare_exchange(NO_LANE, self.index, Relaxed, Relaxed);
     }
+}
+
+#[inline(always)]
+fn stack_pointer() -> usize {
+    let address;
+    // SAFETY: it only reads a register.
+    unsafe { std::arch::asm!("mov {}, rsp", out(reg) address, options(nomem, nostack, preserves_flags)) };
+    address
 }
 
 fn abandon(coroutine: &mut Option<Coroutine<(), Pause, (), Stack>>) {

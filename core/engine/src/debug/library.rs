@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::expression::{Expression, Purpose};
 use super::marker::{self, Marker};
 use super::queries;
-use super::table::Table;
+use super::table::{Table, Variable};
 use crate::Unsupported;
 use crate::code::Code;
 use crate::compile::cache::{Cache, Key};
@@ -124,7 +124,23 @@ impl Steppable {
         text: &str,
         purpose: Purpose,
     ) -> Result<Arc<Expression>, String> {
-        let source = Expression::source(&self.table, site, text, purpose);
+        let mut variables = Expression::variables(&self.table, site, text);
+        loop {
+            let outcome = self.compile(site, Expression::source(&variables, text, purpose)?);
+            // A macro may use variables that the text does not name.
+            let is_missed = |(index, variable): &(usize, &Variable)| {
+                let complaint = format!("undeclared identifier '{}'", variable.name);
+                outcome.as_ref().is_err_and(|why| why.contains(&complaint))
+                    && variables.iter().all(|(known, _)| known != index)
+            };
+            match Expression::in_scope(&self.table, site).find(is_missed) {
+                Some(missed) => variables.push(missed),
+                None => return outcome,
+            }
+        }
+    }
+
+    fn compile(&self, site: usize, source: String) -> Result<Arc<Expression>, String> {
         let file = &self.table.sites[site].location.file;
         let unit =
             self.source.units.iter().position(|unit| unit.map.spans.iter().any(|span| span.file == *file));

@@ -1,5 +1,6 @@
 //! Directs a launch as the user sees it: decides at each line whether the work-item stops there.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -123,14 +124,19 @@ impl<'a> Live<'a> {
                 self.triggers.note_stop();
                 stage.forget_stepped();
             }
-            (Message::Edit { item, address, bytes }, Some(stage)) => {
-                self.edits.add(stage, *item, *address as usize, bytes);
+            (Message::Edit(edit), Some(stage)) => {
+                self.edits.add(stage, edit);
                 self.watches.look_again();
             }
             (Message::Back { .. } | Message::Move { .. }, Some(stage)) => {
                 self.order = Order::new(message, stage)
             }
         }
+    }
+
+    /// Whether any line may bring a stop.
+    fn is_alert(&self) -> bool {
+        self.is_interrupted || self.heading.is_some() || self.watches.any()
     }
 
     fn is_replaying(&self) -> bool {
@@ -192,6 +198,11 @@ impl<'a> Live<'a> {
 }
 
 impl Director for Live<'_> {
+    fn interest(&mut self) -> Option<Arc<[bool]>> {
+        self.listen(None);
+        (!self.is_alert()).then(|| self.triggers.is_armed.clone())
+    }
+
     #[inline]
     fn before_step(&mut self, stage: &Stage) -> bool {
         self.listen(Some(stage));
@@ -200,9 +211,8 @@ impl Director for Live<'_> {
 
     #[inline]
     fn at_probe(&mut self, at: &At) -> Cue {
-        let is_alert =
-            self.is_interrupted || self.heading.is_some() || self.watches.any() || at.stage.is_shown();
-        match is_alert || self.triggers.is_armed(at.site) || at.pose.marker.has_breakpoint() {
+        let is_alert = self.is_alert() || at.stage.is_shown();
+        match is_alert || self.triggers.is_armed[at.site] || at.pose.marker.has_breakpoint() {
             true => self.consider(at),
             false => Cue::Pass,
         }

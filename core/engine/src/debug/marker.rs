@@ -63,12 +63,8 @@ impl Marker {
 
     #[inline]
     pub fn site(self) -> usize {
-        u32::from_le_bytes([
-            self.byte(SITE_OFFSET),
-            self.byte(SITE_OFFSET + 1),
-            self.byte(SITE_OFFSET + 2),
-            0,
-        ]) as usize
+        // SAFETY: these are the marker's last four bytes. The debugger writes only the first, which is dropped.
+        unsafe { ((self.0 + SITE_OFFSET - 1) as *const u32).read_unaligned() as usize >> 8 }
     }
 
     #[inline]
@@ -96,6 +92,18 @@ pub struct Pose {
     pub stack: usize,
     /// The address of the list of the addresses of the function's variables.
     pub variables: usize,
+}
+
+impl Pose {
+    /// Word by word, as [`probe`] has just pushed them: a wider load would wait for those stores.
+    #[inline]
+    pub fn copied(&self) -> Pose {
+        // SAFETY: it reads through a reference.
+        let read = |word: &usize| unsafe { std::ptr::read_volatile(word) };
+        let [marker, frame, stack, variables] =
+            [&self.marker.0, &self.frame, &self.stack, &self.variables].map(read);
+        Pose { marker: Marker(marker), frame, stack, variables }
+    }
 }
 
 /// What compiled code calls. It goes on past the marker's first byte if `on_probe` says so.

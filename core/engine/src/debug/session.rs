@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clgdb_model::finding::Checks;
@@ -82,13 +83,7 @@ impl<'a> Pass<'a> {
     }
 
     fn written_memory(&self) -> Vec<Range<usize>> {
-        self.run
-            .places
-            .all
-            .iter()
-            .filter(|place| place.may_be_written)
-            .filter_map(|place| place.addresses())
-            .collect()
+        super::edits::written_memory(&self.run).collect()
     }
 
     /// Runs the next group. If it waits for later ones, they all run meanwhile, with no stops.
@@ -197,14 +192,15 @@ impl<'a> Session<'a> {
         let each = spent.checked_div(counted).unwrap_or_default().as_secs_f64();
         let is_slow =
             spent > SLICE && each * until.saturating_sub(first) as f64 > WORTH_COMPILING.as_secs_f64();
-        let is_free = pass.run.checks == Checks::NONE && !kernel.accesses.has_atomics;
         if !is_slow
-            || !is_free
+            || pass.run.checks != Checks::NONE
             || self.edits.any(|item| (first..until).contains(&self.setting.group_of(item)))
         {
             return Ok(false);
         }
-        let Ok(optimised) = program.kernel(&kernel.signature.name, Checks::NONE) else { return Ok(false) };
+        // What the steppable kernel knows of atomics is about the whole program.
+        let optimised = program.kernel(&kernel.signature.name, Checks::NONE).ok();
+        let Some(optimised) = optimised.filter(|it| !it.accesses.has_atomics) else { return Ok(false) };
         // SAFETY: as in `Pass::new`.
         let run = unsafe { Run::new(&optimised, self.setting.launch, pool::size()) }?;
         let generation = || self.setting.debugger.generation().load(std::sync::atomic::Ordering::Relaxed);
@@ -266,6 +262,10 @@ impl<'a> Session<'a> {
 struct Replay<'s, 'a>(&'s Session<'a>);
 
 impl Director for Replay<'_, '_> {
+    fn interest(&mut self) -> Option<Arc<[bool]>> {
+        Some(Arc::default())
+    }
+
     fn at_probe(&mut self, _: &At) -> Cue {
         Cue::Pass
     }

@@ -13,7 +13,7 @@ use clgdb_model::stepping::{Id, KernelStop, id_text};
 use super::Setting;
 use super::crew::{Crew, thread_name};
 use super::director::{At, Cue, Director, Halt};
-use super::edits::Edits;
+use super::edits::{self, Edits};
 use super::lane::{Lane, NO_LANE, Pause};
 use super::marker::{Marker, Pose};
 use super::survey::SHOWN;
@@ -48,6 +48,12 @@ pub struct Stage<'a> {
     is_priming: Cell<bool>,
     is_abandoned: Cell<bool>,
     has_edits: Cell<bool>,
+    /// The director's interest, which holds for as long as the directives have `known_generation`.
+    interest: RefCell<Option<Arc<[bool]>>>,
+    generation: &'static AtomicU64,
+    known_generation: Cell<u64>,
+    /// For the debugger: the shown group's local memory, and the global memory that it may write.
+    shared_memory: RefCell<Vec<[u64; 2]>>,
 }
 
 /// How a group's run has ended.
@@ -78,6 +84,10 @@ impl<'a> Stage<'a> {
             is_priming: Cell::new(false),
             is_abandoned: Cell::new(false),
             has_edits: Cell::new(false),
+            interest: RefCell::default(),
+            generation: setting.debugger.generation(),
+            known_generation: Cell::new(0),
+            shared_memory: RefCell::default(),
         })
     }
 
@@ -96,6 +106,8 @@ impl<'a> Stage<'a> {
         };
         self.director.set(Some(director));
         self.has_edits.set(self.edits.any(|item| self.setting.group_of(item) == group));
+        self.known_generation.set(self.generation.load(Relaxed));
+        self.interest.replace(self.direct(|director| director.interest()).filter(|_| !self.has_edits.get()));
         let mut progress = worker.run_group(group, &mut &*self);
         while let Ok(Progress::Stalled { advanced }) = progress {
             progress = on_stall(advanced).and_then(|()| worker.advance(&mut &*self));
@@ -157,6 +169,7 @@ impl<'a> Stage<'a> {
     /// Moves the group onto threads. The lanes that have not started go to their first line.
     fn show(&self) -> Result<(), Aborted> {
         let (running, record) = (self.running.get(), self.setting.debugger.record());
+        self.interest.take();
         self.is_priming.set(true);
         for (index, lane) in self.lanes().iter().enumerate() {
             if lane.pose().is_none() && lane.item().state.get() != State::Done {
@@ -178,6 +191,10 @@ impl<'a> Stage<'a> {
         self.is_shown.set(true);
         self.forget_stepped();
         SHOWN.store(std::ptr::from_ref(self).cast_mut().cast(), Release);
+        let mut memory = self.shared_memory.borrow_mut();
+        *memory = edits::shared_memory(self).map(|bytes| [bytes.start as u64, bytes.end as u64]).collect();
+        record.memory.store(memory.as_ptr() as u64, Relaxed);
+        record.memory_count.store(memory.len() as u64, Relaxed);
         record.items.store(self.records.as_ptr() as u64, Relaxed);
         record.item_count.store(self.lanes().len() as u64, Release);
         Ok(())
@@ -191,8 +208,23 @@ impl<'a> Stage<'a> {
         }
     }
 
+    /// Only counts the step, if nobody wants to hear of it. Tells whether it did.
+    #[inline(always)]
+    fn coast(&self, lane: &Lane, pose: &Pose) -> bool {
+        let site = pose.marker.site();
+        let is_quiet = self.interest.borrow().as_ref().is_some_and(|wanted| wanted.get(site) != Some(&true))
+            && self.generation.load(Relaxed) == self.known_generation.get()
+            && self.setting.library.table.sites[site].kind != SiteKind::Leave
+            && !pose.marker.has_breakpoint();
+        if is_quiet {
+            lane.arrive(pose);
+            lane.count_step();
+        }
+        is_quiet
+    }
+
     /// Tells whether the debugger's breakpoint on the marker, if any, is to be hit.
-    #[inline]
+    #[inline(never)]
     fn probe(&self, pose: &Pose) -> bool {
         let index = self.running.get();
         let lane = &self.lanes[index];
@@ -339,7 +371,11 @@ fn current<'a>() -> Option<(&'a Stage<'a>, &'a Lane)> {
 
 /// Tells whether the code is to go on past the marker's first byte.
 pub extern "C" fn on_probe(pose: &Pose) -> bool {
-    let is_exposed = current().is_some_and(|(stage, _)| stage.probe(pose));
+    let is_exposed = match current() {
+        Some((stage, lane)) if stage.coast(lane, pose) => return false,
+        Some((stage, _)) => stage.probe(pose),
+        None => false,
+    };
     !is_exposed && pose.marker.has_breakpoint()
 }
 

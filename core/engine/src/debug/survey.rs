@@ -1,5 +1,6 @@
 //! `cl print`: runs the group in focus again, beside the one that the user sees, and asks each work-item.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Instant;
@@ -57,8 +58,8 @@ fn note_fresh_edits(session: &Session, shown: &Stage) {
     let debugger = session.setting.debugger;
     let messages = debugger.directives().into_iter().flat_map(|directives| &directives.stepping.messages);
     for (_, message) in messages.filter(|(number, _)| *number > debugger.record().handled.load(Acquire)) {
-        if let Message::Edit { item, address, bytes } = message {
-            session.edits.add(shown, *item, *address as usize, bytes);
+        if let Message::Edit(edit) = message {
+            session.edits.add(shown, edit);
         }
     }
 }
@@ -120,6 +121,11 @@ struct Timed<'a> {
 }
 
 impl Director for Timed<'_> {
+    /// The groups on the way have come to their end before.
+    fn interest(&mut self) -> Option<Arc<[bool]>> {
+        self.director.is_none().then(Arc::default)
+    }
+
     fn at_probe(&mut self, at: &At) -> Cue {
         self.probes = self.probes.wrapping_add(1);
         match &mut self.director {

@@ -25,9 +25,9 @@ pub struct Function {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Variable {
     pub name: String,
-    /// A type of OpenCL C that is valid at the end of the program. An array has that of a pointer to
-    /// its first element.
-    pub type_name: String,
+    /// A type of OpenCL C that is valid at the end of the program, if there is one. An array has that of
+    /// a pointer to it.
+    pub type_name: Option<String>,
     pub is_array: bool,
     /// For a variable in local or global memory: its index among a worker's objects.
     pub object: Option<usize>,

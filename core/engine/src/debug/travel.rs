@@ -15,7 +15,7 @@ use crate::Aborted;
 pub struct Position {
     pub item: Id,
     pub step: u64,
-    is_mid_line: bool,
+    pub is_mid_line: bool,
 }
 
 impl Position {

@@ -42,7 +42,8 @@ pub struct Verdict {
 #[derive(Default)]
 pub struct Triggers {
     by_site: FxHashMap<usize, Vec<Armed>>,
-    is_armed: Vec<bool>,
+    /// By site.
+    pub is_armed: Arc<[bool]>,
     /// The breakpoints that have stopped in this launch.
     spent: FxHashSet<Key>,
     /// The plain breakpoints that the debugger has just been left to decide on.
@@ -93,11 +94,6 @@ impl Triggers {
             }
         }
         self.is_armed = (0..library.table.sites.len()).map(|site| self.by_site.contains_key(&site)).collect();
-    }
-
-    #[inline]
-    pub fn is_armed(&self, site: usize) -> bool {
-        self.is_armed[site]
     }
 
     /// Whether a breakpoint names a work-item of this group, or the group itself.

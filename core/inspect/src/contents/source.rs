@@ -73,17 +73,7 @@ impl<'a> Source<'a> {
         if matches!(&declared, Some(Type::Pointer { name }) if name.contains("cl_mem")) {
             fail!("'{text}' is a list of handles; name one, as in {text}[0]");
         }
-        let offset_in = |object: &Object| {
-            let base = if object.id.kind == ObjectKind::Svm {
-                object.record.handle
-            } else {
-                object.record.engine_copy
-            };
-            let is_there = base != 0 && (object.id.kind != ObjectKind::Svm || !object.is_released());
-            address.checked_sub(base).filter(|offset| is_there && *offset < object.record.size)
-        };
-        let holders = process.all()?.filter_map(|object| Some((object, offset_in(&object)?)));
-        match holders.min_by_key(|(object, offset)| (*offset, object.record.size)) {
+        match process.holder_of(address)? {
             Some((object, offset)) if value.size.is_none() => Source::of(object, offset, declared),
             _ => {
                 let (name, size) = (text.into(), value.size);

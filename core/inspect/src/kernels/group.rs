@@ -36,10 +36,14 @@ impl<'a> Group<'a> {
         Ok(Some(Group { process, record, launch, items, selected, selected_thread }))
     }
 
+    pub fn on_threads(context: &Context<'a>) -> Result<Option<Group<'a>>> {
+        Ok(Group::find(context)?.filter(|group| !group.items.is_empty()))
+    }
+
     /// The group in focus, or why there is none.
     pub fn shown(context: &Context<'a>) -> Result<Group<'a>> {
         context.process()?;
-        let shown = Group::find(context)?.filter(|group| !group.items.is_empty());
+        let shown = Group::on_threads(context)?;
         shown.ok_or_else(|| error!("the program is not stopped in a kernel; see 'cl help break'"))
     }
 
@@ -51,6 +55,16 @@ impl<'a> Group<'a> {
     pub fn standpoint(&self) -> Result<Standpoint> {
         let address = self.selected.map(|_| self.process.debugger.ask("program_counter", &[])).transpose()?;
         Ok(Standpoint { item: self.focus().id, address: address.and_then(|address| address.as_u64()) })
+    }
+
+    /// Of the work-item whose turn it is, even if another is selected.
+    pub fn running(&self) -> Result<Standpoint> {
+        match self.items.get(self.record.running as usize) {
+            Some(item) if item.thread != self.selected_thread => {
+                Ok(Standpoint { item: item.id, address: None })
+            }
+            _ => self.standpoint(),
+        }
     }
 
     pub fn lines(&self) -> Result<Vec<Line>> {

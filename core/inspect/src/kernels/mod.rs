@@ -1,6 +1,7 @@
 //! The kernel side of the commands: breakpoints in kernels, the work-item in focus and its group.
 
 pub mod breaks;
+mod edits;
 pub mod focus;
 mod group;
 pub mod plain;
@@ -8,7 +9,7 @@ pub mod stops;
 pub mod survey;
 pub mod watch;
 
-use clgdb_model::stepping::{Id, Message};
+use clgdb_model::stepping::{Id, Message, SteppedLaunch};
 
 use crate::{Context, Result};
 
@@ -20,6 +21,9 @@ pub struct Memory {
     introduced: Option<(String, u64, Id)>,
     /// Why the last move did not end as asked.
     move_note: Option<String>,
+    copy: Option<edits::Copy>,
+    /// The last launch of which the user has heard that its memory cannot all be copied.
+    too_large: Option<SteppedLaunch>,
 }
 
 impl Context<'_> {

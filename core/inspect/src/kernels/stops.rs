@@ -1,7 +1,6 @@
 //! What the user is told at a stop in a kernel, and what the process is told about the user's doings.
 
 use clgdb_model::report::render;
-use clgdb_model::shared::MAILBOX_BYTES;
 use clgdb_model::stepping::{Cause, Change, KernelStop, Message};
 use serde::{Deserialize, Serialize};
 
@@ -9,9 +8,6 @@ use super::group::{Group, Identity};
 use crate::places::short_location;
 use crate::values::Typed;
 use crate::{Context, Result};
-
-/// A larger change would not fit among the directives.
-const LARGEST_EDIT: u64 = 64 << 10;
 
 /// Why the debugger has stopped, as far as kernels care.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -76,19 +72,6 @@ impl Context<'_> {
     fn is_interrupting(&self, handled: u64) -> bool {
         let messages = &self.remembered().directives.stepping.messages;
         messages.iter().any(|(number, message)| *number > handled && *message == Message::Interrupt)
-    }
-
-    /// The user has changed memory. In a kernel the change is made again whenever its group is run again.
-    pub fn on_memory_changed(&self, address: u64, size: u64) -> Result<()> {
-        let Some(group) = Group::find(self)?.filter(|group| !group.items.is_empty()) else { return Ok(()) };
-        let mailboxes = [group.process.root.directives, group.process.root.request];
-        if size > LARGEST_EDIT
-            || mailboxes.iter().any(|start| (*start..start + MAILBOX_BYTES as u64).contains(&address))
-        {
-            return Ok(());
-        }
-        let bytes = group.process.records(address, size)?;
-        self.post(Message::Edit { item: group.focus().id, address, bytes }, group.record.handled)
     }
 }
 

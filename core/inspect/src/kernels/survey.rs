@@ -27,7 +27,7 @@ pub const PRINT: Command = Command {
     help: "\
 EXPR is OpenCL C, with the program's macros, its functions and the built-ins. Each work-item gives the
 value that EXPR has when it comes to the line in focus, and in a loop to the same turn. - marks one
-that does not come there, and ? one in which EXPR reads out of bounds. Nothing in the launch changes.
+that does not come there, and ? one in which EXPR reads out of bounds or writes. Nothing in the launch changes.
 
 Examples:
   cl print sum
@@ -63,6 +63,7 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let expression = arguments.rest("EXPR")?.to_string();
     let group = Group::shown(context)?;
     let focus = group.describe_focus()?;
+    context.debugger.ask("find_edits", &[])?;
     let action = Action::Survey { from: group.standpoint()?, expression: expression.clone() };
     let Reply::Survey(Survey { ty, values }) = group.process.request(action, TIMEOUT_MS)? else {
         fail!("the program gave no values")
@@ -132,9 +133,10 @@ impl fmt::Display for Printed {
         let grid = (differs && self.size[0] > 1 && self.size[1] > 1).then(|| self.grid());
         let fits = |grid: &String| grid.lines().all(|line| line.len() <= WIDEST_GRID);
         out.write_str(&grid.filter(fits).unwrap_or_else(|| self.list()))?;
-        for (mark, meaning) in
-            [("-", "does not come to this line now"), ("?", "out of bounds, or a division by zero")]
-        {
+        for (mark, meaning) in [
+            ("-", "does not come to this line now"),
+            ("?", "reads out of bounds, divides by zero, or writes"),
+        ] {
             if self.items.iter().any(|cell| cell.text == mark) {
                 writeln!(out, "{mark} {meaning}")?;
             }

@@ -10,7 +10,7 @@ use clgdb_api::{Args, Entry, Handle, Returns};
 use opencl_sys::CL_SUCCESS;
 
 use super::{Call, Outcome};
-use crate::config::{self, Config};
+use crate::config::Config;
 use crate::publish::Field;
 use crate::registry::Object;
 use crate::stack::Stack;
@@ -83,7 +83,7 @@ struct Arrival {
 /// Takes the stack and records the call; `None` if the call is to go unseen.
 #[inline(always)]
 fn arrive<const VARIANT: usize>(args: &Args, anchor: usize) -> Option<Arrival> {
-    let (thread, config) = (Thread::existing().or_else(process::attach)?, config::current());
+    let (thread, config) = (Thread::existing().or_else(process::attach)?, debugger::presence::config());
     let stack = thread.stacks.capture(entry_of::<VARIANT>(args), anchor);
     let mut seen = Seen::default();
     let number = thread.history.begin(

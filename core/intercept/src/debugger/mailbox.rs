@@ -32,6 +32,11 @@ impl Mailbox {
         self.header.generation.get()
     }
 
+    /// Makes it as if no debugger had written.
+    pub fn withdraw(&self) {
+        self.header.generation.set(0);
+    }
+
     pub fn generation_word(&self) -> &AtomicU64 {
         &self.header.generation
     }

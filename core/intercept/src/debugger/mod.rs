@@ -3,6 +3,7 @@
 pub mod access;
 pub mod launches;
 pub mod mailbox;
+pub mod presence;
 mod resume;
 mod serve;
 
@@ -23,10 +24,9 @@ use crate::{checks, track};
 
 /// The debugger keeps a breakpoint here.
 #[unsafe(no_mangle)]
-#[inline(never)]
+#[unsafe(naked)]
 extern "C" fn clgdb_stop(blob: u64) {
-    // SAFETY: it does nothing, but keeps the call and its argument from being optimised away.
-    unsafe { std::arch::asm!("nop", in("rdi") blob, options(nostack)) };
+    std::arch::naked_asm!(".cfi_startproc", "nop", "ret", ".cfi_endproc")
 }
 
 /// Stops this thread in the debugger, and returns when the user lets it go on.
@@ -95,10 +95,6 @@ pub fn breaks_on_finding(trigger: &Trigger, reported: &Reported) -> bool {
 /// Explains a call that failed, and stops for that or for the findings that the call brought.
 #[cold]
 pub fn after_call(call: &mut Call) {
-    if config::current().directives.is_none() {
-        // LLDB tells its plugin nothing when it attaches to a running process.
-        announce();
-    }
     let failed = call.code() != CL_SUCCESS;
     let is_probing = failed && checks::api_error::explain(call);
     let News { findings, failed_command, .. } = std::mem::take(call.news());

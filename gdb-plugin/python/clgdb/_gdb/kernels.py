@@ -27,7 +27,6 @@ class Kernels:
     def __init__(self, plugin: Plugin) -> None:
         self._plugin, self._inspector = plugin, plugin.inspector
         self._sent = ""
-        self._is_noting_change = False
         self._locking: str | None = None
         self._explained: set[int] = set()
         self._enabled: dict[int, bool] = {}
@@ -48,7 +47,8 @@ class Kernels:
         gdb.events.breakpoint_deleted.connect(lambda deleted: self._send_breakpoints(without=deleted))
         gdb.events.new_objfile.connect(self._on_objfile)
         gdb.events.stop.connect(self._on_stop)
-        gdb.events.memory_changed.connect(self._on_memory_changed)
+        edits = _kernels.Edits(plugin)
+        gdb.events.memory_changed.connect(lambda it: edits.on_memory_changed(int(it.address), it.length))
         gdb.events.inferior_call.connect(self._on_inferior_call)
         vectors.install(plugin.backend)
         self._send_breakpoints()
@@ -56,6 +56,8 @@ class Kernels:
     def _on_objfile(self, event: gdb.NewObjFileEvent) -> None:
         if holds_kernels(event.new_objfile):
             execute("set print thread-events off")
+            # Debug information marks no function of OpenCL C as prototyped, though all are.
+            execute("set coerce-float-to-double off")
             for breakpoint in gdb.breakpoints():
                 if self._enabled.get(breakpoint.number) and not breakpoint.enabled:
                     breakpoint.enabled = True
@@ -119,17 +121,6 @@ class Kernels:
             reason = "watchpoint"
         if _kernels.on_stop(self._plugin, reason):
             gdb.execute("continue")
-
-    def _on_memory_changed(self, event: gdb.MemoryChangedEvent) -> None:
-        # clgdb's own writes come here too, among them those that this makes.
-        if self._plugin.backend.is_calling or self._is_noting_change:
-            return
-        self._is_noting_change = True
-        try:
-            with suppress(Error):
-                self._inspector.on_memory_changed(int(event.address), event.length)
-        finally:
-            self._is_noting_change = False
 
     def _on_inferior_call(self, event: object) -> None:
         """While the user calls a function in a waiting work-item, the one in focus must not go on."""

@@ -1,20 +1,25 @@
 """Corrects or flags the values of OpenCL C's vectors that gdb gets wrong."""
 
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 
 import gdb
 
 from .._backend import Backend
+from .._kernels import VECTOR_LITERAL, WIDEST_IN_REGISTERS
 from .support import execute
-
-_LITERAL = re.compile(r"\(\s*(?:u?(?:char|short|int|long)|half|float|double)(?:2|3|4|8|16)\s*\)\s*\([^()]*,")
 
 
 def _is_vector(kind: gdb.Type) -> bool:
     kind = kind.strip_typedefs()
     return kind.code == gdb.TYPE_CODE_ARRAY and "vector_size" in str(kind)
+
+
+def _is_passed_wrongly(kind: gdb.Type) -> bool:
+    kind = kind.strip_typedefs()
+    if kind.code not in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
+        return _is_vector(kind)
+    members = (field.type for field in kind.fields() if field.type)
+    return kind.sizeof > WIDEST_IN_REGISTERS or any(map(_is_passed_wrongly, members))
 
 
 class _Bytes:
@@ -45,12 +50,14 @@ def is_in_kernel() -> bool:
     return False
 
 
-def _parameters(address: int) -> Iterator[gdb.Type]:
+def _is_called_wrongly(address: int) -> bool:
     block = gdb.block_for_pc(address)
     while block and not block.function:
         block = block.superblock
-    if block and block.function and block.function.type:
-        yield from (field.type for field in block.function.type.fields() if field.type)
+    if not (block and block.function and (kind := block.function.type)):
+        return False
+    is_wide = _is_vector(kind.target()) and kind.target().sizeof > WIDEST_IN_REGISTERS
+    return is_wide or any(_is_passed_wrongly(field.type) for field in kind.fields() if field.type)
 
 
 class _Warnings:
@@ -61,9 +68,10 @@ class _Warnings:
     def on_call(self, event: object) -> None:
         if not isinstance(event, gdb.InferiorCallPreEvent) or not is_in_kernel():
             return
-        if any(map(_is_vector, _parameters(int(event.address)))):
+        if _is_called_wrongly(int(event.address)):
             self._backend.say(
-                "clgdb: gdb passes vectors to a function wrongly. `cl print` makes the call correctly."
+                "clgdb: gdb passes this function's vectors or structs wrongly. "
+                "`cl print` makes the call correctly."
             )
 
     def on_prompt(self, *_: object) -> None:
@@ -71,7 +79,7 @@ class _Warnings:
         if not is_in_kernel():
             return
         command = execute("show commands").rstrip().rpartition("\n")[2]
-        if command != self._last_command and _LITERAL.search(command) and command.split()[1] != "cl":
+        if command != self._last_command and VECTOR_LITERAL.search(command) and command.split()[1] != "cl":
             self._backend.say(
                 "clgdb: gdb takes (float4)(a, b, c, d) for four times d. `cl print` reads it correctly; "
                 "to set a vector, use {a, b, c, d}."

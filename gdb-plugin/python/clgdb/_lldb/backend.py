@@ -1,7 +1,7 @@
 """The back end over LLDB's Python interface."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import lldb
@@ -9,6 +9,7 @@ import lldb
 from .._backend import Backend, Json, Resumption, State
 from .._native import Error
 from . import calls, values
+from .moments import Moments
 from .support import check, last_line, quoted
 
 
@@ -18,6 +19,9 @@ class LldbBackend(Backend):
     def __init__(self, debugger: lldb.SBDebugger) -> None:
         super().__init__()
         self.debugger = lldb.SBDebugger.FindDebuggerWithID(debugger.GetID())
+        self.moments = Moments(self.debugger)
+        self.memory_changed: Callable[[int, int], None] = lambda address, size: None
+        self.after_stop: Callable[[], None] = lambda: None
         self._frame: lldb.SBFrame | None = None
 
     @contextmanager
@@ -61,6 +65,7 @@ class LldbBackend(Backend):
         error = lldb.SBError()
         self.process.WriteMemory(address, data, error)
         check(error)
+        self.memory_changed(address, len(data))
 
     def symbol(self, name: str) -> int | None:
         target = self.target

@@ -1,11 +1,27 @@
 """The `cl` command."""
 
+from collections.abc import Callable
+
 import lldb
 
 from .._native import Error
 from .._plugin import Plugin
 from .backend import LldbBackend
 from .support import published, quoted
+
+_NO_COMPLETION = "LLDB's Tab completes only a command's name. 'cl complete WORDS' lists what may come next."
+
+
+def _complete(plugin: Plugin) -> Callable[..., None]:
+    def complete(debugger: object, line: str, result: lldb.SBCommandReturnObject, _: object) -> None:
+        """List the words that may finish or follow these: cl complete break error CL_INVALID_W"""
+        words = plugin.inspector.complete(line)
+        # LLDB has dropped a last space.
+        if line.split()[-1:] == words:
+            words = plugin.inspector.complete(f"{line} ")
+        result.AppendMessage("\n".join(words) or "clgdb has no words to offer here.")
+
+    return complete
 
 
 def _command(plugin: Plugin, name: str, summary: str) -> type:
@@ -17,6 +33,8 @@ def _command(plugin: Plugin, name: str, summary: str) -> type:
             try:
                 if text := plugin.inspector.execute(f"{name} {line}"):
                     result.AppendMessage(text)
+                if name == "help" and not line.strip():
+                    result.AppendMessage(_NO_COMPLETION)
             except Error as error:
                 result.SetError(f"clgdb: {error}")
 
@@ -33,3 +51,4 @@ def install(plugin: Plugin, backend: LldbBackend) -> None:
     backend.execute(f"command container add -h {quoted('Debug OpenCL. cl help tells more.')} cl")
     for name, summary in plugin.inspector.command_summaries():
         backend.execute(f"command script add -c {published(_command(plugin, name, summary))} cl {name}")
+    backend.execute(f"command script add -f {published(_complete(plugin))} cl complete")

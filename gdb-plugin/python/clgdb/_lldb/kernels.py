@@ -7,15 +7,15 @@ from contextlib import suppress
 import lldb
 
 from .. import _kernels
-from .._native import PROBE_SYMBOL, Error
+from .._native import Error
 from .._plugin import Plugin, Report
+from . import vectors
 from .backend import LldbBackend
-from .edits import Edits
-from .support import TRAP_NAME, make_trap, published, quoted
+from .edits import ComparedEdits
+from .moments import STEPS, Moment
+from .support import TRAP_NAME, holds_kernels, published
 
-_START = "__libc_start_main"
-"""LLDB tells of no new breakpoint in time, so they are looked at here, and again before launches."""
-_BYTE_VECTORS = "^u?char(2|3|4|8|16)$"
+_RUN_MODE = "target.process.run-all-threads"
 
 
 class Kernels:
@@ -26,15 +26,14 @@ class Kernels:
             program_counter=lambda: backend.frame.GetThread().GetFrameAtIndex(0).GetPC(),
             travel=self._travel,
         )
-        self._edits = Edits(plugin, backend)
+        self._edits = ComparedEdits(plugin, backend)
         _kernels.install(plugin)
+        self._users_run_mode: str | None = None
+        backend.moments.connect(self._before)
+        plugin.event_handlers["attached"] = self._on_start
         plugin.event_handlers["launching"] = self._on_launching
         plugin.event_handlers["group-ended"] = self._on_group_ended
-        target = backend.target if backend.target.IsValid() else backend.debugger.GetDummyTarget()
-        make_trap(backend, target.BreakpointCreateByName(_START), self._on_start)
-        backend.execute(
-            f"type summary add --category clgdb -F {published(_lanes)} -x {quoted(_BYTE_VECTORS)}"
-        )
+        vectors.install(backend)
         backend.execute(f"target stop-hook add -P {published(self._stop_hook())}")
 
     def _stop_hook(self) -> type:
@@ -49,19 +48,37 @@ class Kernels:
 
         return StopHook
 
-    def _on_start(self, frame: lldb.SBFrame) -> bool:
+    def _before(self, moment: Moment) -> None:
+        """LLDB steps one thread alone, but a work-item that waits gets its turn only from the others."""
+        with suppress(Error):
+            self._inspector.doubt_plain_breakpoints()
+        debugger = self._backend.debugger
+        is_in_kernel = moment in STEPS and bool(self._backend.work_items())
+        if is_in_kernel and moment == "until" and not self._backend.frame.get_parent_frame().IsValid():
+            self._backend.say(
+                "clgdb: `until` needs a caller, and a kernel has none; use `tbreak LINE` and `continue`."
+            )
+        if is_in_kernel and not self._users_run_mode:
+            found = debugger.GetInternalVariableValue(_RUN_MODE, debugger.GetInstanceName())
+            self._users_run_mode = found.GetStringAtIndex(0)
+            self._backend.execute(f"settings set {_RUN_MODE} true")
+        elif self._users_run_mode and not is_in_kernel:
+            self._backend.execute(f"settings set {_RUN_MODE} {self._users_run_mode}")
+            self._users_run_mode = None
+
+    def _on_start(self, _: Report) -> bool:
         # LLDB would tell of each run of the kernels' compiler.
-        signals = frame.GetThread().GetProcess().GetUnixSignals()
+        signals = self._backend.process.GetUnixSignals()
         signals.SetShouldNotify(signals.GetSignalNumberFromName("SIGCHLD"), False)
         return self._on_launching(None)
 
     def _on_launching(self, _: Report | None) -> bool:
+        """LLDB tells of no new breakpoint in time, so they are looked at in the first launch after a stop."""
         described = []
         for breakpoint, location in self._plain_breakpoints():
             self._keep_off_host_code(breakpoint, location)
-            described.append(
-                {"number": breakpoint.id, "location": location, "condition": breakpoint.GetCondition()}
-            )
+            condition = breakpoint.GetCondition() or None
+            described.append({"number": breakpoint.id, "location": location, "condition": condition})
         with suppress(Error):
             self._inspector.set_plain_breakpoints(json.dumps(described), True)
         return False
@@ -90,7 +107,7 @@ class Kernels:
         for place in breakpoint.locations:
             address = place.GetAddress()
             entry = address.GetLineEntry()
-            if place.IsEnabled() and entry.IsValid() and not _holds_kernels(address.GetModule()):
+            if place.IsEnabled() and entry.IsValid() and not holds_kernels(address.GetModule()):
                 line = self._inspector.line_in_kernel_string(location, entry.GetFileSpec().fullpath)
                 place.SetEnabled(line in (None, entry.GetLine()))
 
@@ -98,14 +115,16 @@ class Kernels:
         """Tells whether to stay stopped."""
         if self._backend.is_calling:
             return True
+        self._backend.after_stop()
         with self._backend.at(thread.GetFrameAtIndex(0)), suppress(Error):
             for breakpoint, location in self._plain_breakpoints():
                 self._keep_off_host_code(breakpoint, location)
             if _is_at_disabled_breakpoints(thread):
                 return False
             self._inspector.doubt_plain_breakpoints()
-            self._edits.follow(thread)
-            return not _kernels.on_stop(self._plugin, _reason(thread))
+            if _kernels.on_stop(self._plugin, _reason(thread)):
+                return False
+            self._edits.copy(thread)
         return True
 
     def _travel(self, quietly: bool) -> None:
@@ -124,17 +143,6 @@ class Kernels:
                 watchpoint.SetEnabled(True)
         if not quietly:
             backend.say(backend.execute("frame select 0").rstrip())
-
-
-def _lanes(value: lldb.SBValue, _: object) -> str:
-    """A `uchar4` as numbers, like every other vector."""
-    name, data = value.GetType().GetUnqualifiedType().GetName(), value.GetData()
-    lanes = data.uint8s if name.startswith("u") else data.sint8s
-    return "(" + ", ".join(map(str, lanes[: int(name.lstrip("uchar") or len(lanes))])) + ")"
-
-
-def _holds_kernels(module: lldb.SBModule) -> bool:
-    return "clgdb" in (module.file.basename or "") and bool(module.FindSymbol(PROBE_SYMBOL).IsValid())
 
 
 def _is_at_disabled_breakpoints(thread: lldb.SBThread) -> bool:

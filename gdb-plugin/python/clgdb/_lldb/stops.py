@@ -15,6 +15,8 @@ class Stops:
     def __init__(self, plugin: Plugin, backend: LldbBackend) -> None:
         self._plugin, self._backend = plugin, backend
         self._caller = Caller(plugin, backend)
+        self._landings: dict[tuple[int, int | None], lldb.SBBreakpoint] = {}
+        self._landing: tuple[lldb.SBBreakpoint, Report] | None = None
         # Until there is a target, breakpoints go to the dummy one, from which later ones copy them.
         target = backend.target if backend.target.IsValid() else backend.debugger.GetDummyTarget()
         name = lldb.SBBreakpointName(target, TRAP_NAME)
@@ -30,18 +32,24 @@ class Stops:
 
     def land(self, report: Report) -> bool:
         """An event handler: lets the thread run to the report's return address, and stop there."""
-        landing = self._backend.target.BreakpointCreateByAddress(report.return_address)
-        landing.SetThreadID(self._backend.frame.thread.id)
-
-        def arrive(_: lldb.SBFrame) -> bool:
-            landing.SetEnabled(False)
-            stops = not self._plugin.has_hooks(report) or self._plugin.decide(report)
-            if stops:
-                self._plugin.announce(report)
-            return stops
-
-        make_trap(self._backend, landing, arrive)
+        key = self._backend.process.GetUniqueID(), report.return_address
+        # Each new breakpoint would take one of the user's numbers.
+        if key not in self._landings:
+            self._landings[key] = self._backend.target.BreakpointCreateByAddress(report.return_address)
+            make_trap(self._backend, self._landings[key], self._on_landing)
+        self._landing = self._landings[key], report
+        self._landings[key].SetThreadID(self._backend.frame.thread.id)
+        self._landings[key].SetEnabled(True)
         return False
+
+    def _on_landing(self, _: lldb.SBFrame) -> bool:
+        assert self._landing
+        trap, report = self._landing
+        trap.SetEnabled(False)
+        stops = not self._plugin.has_hooks(report) or self._plugin.decide(report)
+        if stops:
+            self._plugin.announce(report)
+        return stops
 
     def _on_witness(self, _: lldb.SBFrame) -> bool:
         self._backend.target.FindBreakpointByID(self._witness).SetEnabled(False)
@@ -56,7 +64,7 @@ class Stops:
             if not self._plugin.decide(report):
                 return False
             self._plugin.announce(report)
-            self._caller.move_to(frame.thread, report)
+            self._caller.show(frame.thread, report)
         except Error as error:
             self._backend.say(f"clgdb: {error}")
         return True

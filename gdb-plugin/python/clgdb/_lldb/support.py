@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import lldb
 
-from .._native import Error
+from .._native import PROBE_SYMBOL, Error
 
 if TYPE_CHECKING:
     from .backend import LldbBackend
@@ -37,6 +37,10 @@ def make_trap(
 
     trap.AddName(TRAP_NAME)
     trap.SetScriptCallbackFunction(published(callback))
+
+
+def holds_kernels(module: lldb.SBModule) -> bool:
+    return "clgdb" in (module.file.basename or "") and bool(module.FindSymbol(PROBE_SYMBOL).IsValid())
 
 
 def check(error: lldb.SBError) -> None:

@@ -104,6 +104,10 @@ impl Writer<'_> {
         if is_outermost {
             // A backtrace then ends at the kernel.
             self.assembly(".cfi_undefined rip", "", "", None);
+            // LLDB goes by the frame pointers. The address is not needed, since the last probe never returns.
+            if self.body.instructions().all(|it| !it.is_return() || it.place.is_some()) {
+                self.assembly("movq $$0, 8(%rbp)", "", "", None);
+            }
         }
     }
 

@@ -92,12 +92,9 @@ impl<'a> Scopes<'a> {
     fn variable(&self, id: u32, operand: String, space: Space, target: Space) -> Option<Declared> {
         let node = self.metadata.node(id)?;
         let ty = types::read(self.metadata, node.field("type"));
-        let spelled = self.spell(self.metadata.follow(node.field("type")), target)?;
+        let spelled = self.spell(self.metadata.follow(node.field("type")), target);
         let is_array = matches!(ty, Type::Array { .. });
-        let type_name = match is_array {
-            true => format!("{} __typeof__((*({spelled} *)0)[0]) *", qualifier(space)),
-            false => spelled,
-        };
+        let type_name = spelled.map(|it| if is_array { format!("{} {it} *", qualifier(space)) } else { it });
         let variable =
             Variable { name: node.text("name")?, type_name, is_array, object: None, size: ty.size() };
         let scope = reference(node.field("scope")?)?;
