@@ -26,6 +26,7 @@ def test_cl_commands_know_local_arrays_macros_and_images(in_tiles):
 def test_calls_and_literals_are_right_or_flagged(in_tiles, debug):
     assert in_tiles.value("halve(5.0)") == "2.5"
     assert re.findall(r"\d", in_tiles.value("triple")) == ["1", "2", "3"]
+    assert in_tiles.python("import clgdb; print(clgdb.evaluate('triple.zx'))") == "(3.0, 1.0)\n"
     assert "vectors or structs wrongly" in in_tiles("print second(wide)")
     assert values(in_tiles, "second(wide) + ((float2)(1, 5)).x") == [3] * 8
     if debug.name == "gdb":
@@ -33,7 +34,7 @@ def test_calls_and_literals_are_right_or_flagged(in_tiles, debug):
         in_tiles("set interactive-mode on")
     assert "for four times d" in in_tiles("print (float2)(halve(2), 5)")
     assert "for four times d" not in in_tiles("print (float2)(halve(2))")
-    in_tiles.step()
+    assert "(1, 1, 0)" in in_tiles.python("print(clgdb.session().step().work_item)")
     assert len(re.findall(r"(?m)(?:^|frame )#\d+", in_tiles.backtrace())) == 2
 
 

@@ -109,17 +109,20 @@ class Stop:
     error: Failure | None = None
     findings: list[Finding] = field(default_factory=list)
     work_item: tuple[int, int, int] | None = None
-    """At a stop of clgdb's in a kernel."""
+    """The one in focus, at a stop in a kernel."""
 
 
 def stop_of(ending: Json) -> Stop:
     if "exit_code" in ending:
         return Stop("exited", exit_code=ending["exit_code"])
     place, report = location_of(ending["frame"]), ending["report"]
+    item = tuple(ending["item"]) if "item" in ending else None
     if not report:
-        return Stop("signal" if "signal" in ending else "debugger", place, signal=ending.get("signal"))
+        signal = ending.get("signal")
+        return Stop("signal" if signal else "debugger", place, signal=signal, work_item=item)
     event, error, findings = report["event"], failure_of(report), findings_of(report)
-    item = tuple(event["kernel"]["item"]) if "kernel" in event else None
     if error or findings:
         return Stop("error" if error else "finding", place, error=error, findings=findings, work_item=item)
-    return Stop("kernel" if item else "launch" if "launch" in event else "call", place, work_item=item)
+    return Stop(
+        "kernel" if "kernel" in event else "launch" if "launch" in event else "call", place, work_item=item
+    )

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Protocol
 
@@ -55,6 +56,8 @@ class LocalLink:
         if "exit_code" in ending:
             return ending
         report = self._plugin.last_stop
+        with suppress(Error):
+            ending["item"] = self.query("item")["global_id"]
         return {**ending, "frame": self._backend.selected_frame(), "report": report and asdict(report)}
 
     def add_hook(self, trigger: Json, hook: Hook) -> int:

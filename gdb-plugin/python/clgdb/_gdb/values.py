@@ -10,6 +10,12 @@ _REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 _STRUCTS = (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION)
 
 
+def is_vector(kind: gdb.Type) -> bool:
+    """To gdb it is an array, whose name is `float2` or has `vector_size` in place of brackets."""
+    kind = kind.strip_typedefs()
+    return kind.code == gdb.TYPE_CODE_ARRAY and "[" not in str(kind)
+
+
 def describe(value: gdb.Value) -> Json:
     if value.type.strip_typedefs().code in _REFERENCES:
         value = value.referenced_value()
@@ -49,7 +55,7 @@ def to_python(value: gdb.Value) -> object:
         return float(value)
     if kind.code == gdb.TYPE_CODE_ARRAY:
         elements = [to_python(value[index]) for index in range(kind.range()[1] + 1)]
-        return tuple(elements) if "vector" in (convert(kind) or ()) else elements
+        return tuple(elements) if is_vector(kind) else elements
     if kind.code in _STRUCTS:
         return {field.name: to_python(value[field]) for field in kind.fields() if hasattr(field, "bitpos")}
     return str(value)
@@ -77,8 +83,7 @@ def convert(declared: gdb.Type) -> Json:
     if kind.code == gdb.TYPE_CODE_PTR:
         return {"pointer": {"name": str(declared)}}
     if kind.code == gdb.TYPE_CODE_ARRAY:
-        is_vector = "vector_size" in str(kind) and kind.target().strip_typedefs().code != gdb.TYPE_CODE_ARRAY
-        make = _types.vector if is_vector and "[" not in str(kind) else _types.array
+        make = _types.vector if is_vector(kind) else _types.array
         return make(convert(kind.target()), kind.range()[1] + 1)
     if kind.code in _STRUCTS:
         stored = [(it, it.type) for it in kind.fields() if hasattr(it, "bitpos") and it.type]

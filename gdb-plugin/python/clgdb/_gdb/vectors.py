@@ -7,17 +7,13 @@ import gdb
 from .._backend import Backend
 from .._kernels import VECTOR_LITERAL, WIDEST_IN_REGISTERS
 from .support import execute
-
-
-def _is_vector(kind: gdb.Type) -> bool:
-    kind = kind.strip_typedefs()
-    return kind.code == gdb.TYPE_CODE_ARRAY and "vector_size" in str(kind)
+from .values import is_vector
 
 
 def _is_passed_wrongly(kind: gdb.Type) -> bool:
     kind = kind.strip_typedefs()
     if kind.code not in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
-        return _is_vector(kind)
+        return is_vector(kind)
     members = (field.type for field in kind.fields() if field.type)
     return kind.sizeof > WIDEST_IN_REGISTERS or any(map(_is_passed_wrongly, members))
 
@@ -40,7 +36,7 @@ class _Printer:
     enabled = True
 
     def __call__(self, value: gdb.Value) -> _Bytes | None:
-        is_bytes = _is_vector(value.type) and value.type.strip_typedefs().target().sizeof == 1
+        is_bytes = is_vector(value.type) and value.type.strip_typedefs().target().sizeof == 1
         return _Bytes(value) if is_bytes and is_in_kernel() else None
 
 
@@ -56,7 +52,7 @@ def _is_called_wrongly(address: int) -> bool:
         block = block.superblock
     if not (block and block.function and (kind := block.function.type)):
         return False
-    is_wide = _is_vector(kind.target()) and kind.target().sizeof > WIDEST_IN_REGISTERS
+    is_wide = is_vector(kind.target()) and kind.target().sizeof > WIDEST_IN_REGISTERS
     return is_wide or any(_is_passed_wrongly(field.type) for field in kind.fields() if field.type)
 
 
