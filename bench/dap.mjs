@@ -38,6 +38,10 @@ async function timePages(ide) {
   await repeat(ide, "a page of 4,096 elements, clgdb/elements", 21, (turn) =>
     ide.ask("clgdb/elements", { object: "data", start: turn * 3_000_000, count: 4096 }),
   );
+  await repeat(ide, "50 x 40 elements of a matrix 8,192 wide", 21, (turn) => {
+    const rows = { start: turn * 300 * 8192, count: 50 * 8192, rowLength: 8192 };
+    return ide.ask("clgdb/elements", { object: "data", ...rows, columns: [4000, 4040] });
+  });
   // Unoptimised, this takes many seconds.
   if (process.env.TEST_PROFILE === "debug") return;
   await repeat(ide, "all of it in 256 x 256, clgdb/overview", 3, () =>

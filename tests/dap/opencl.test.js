@@ -84,6 +84,10 @@ testOnBoth("objects have a scope, and a cl_mem opens to typed elements", async (
   assert.equal((await ide.ask("clgdb/command", { command: "info buffers" })).total, 3);
   const page = await ide.ask("clgdb/elements", { object: "in", type: "float2", start: 1, count: 1 });
   assert.deepEqual([page.count, page.values], [16, [[2, 3]]]);
+  const window = await ide.ask("clgdb/elements", { object: "in", start: 10, rowLength: 10, columns: [1, 3] });
+  assert.deepEqual(window.values, [11, 12, 21, 22, 31]);
+  assert.match(await ide.type("cl read in row 10 columns 8.."), /\[8\] +8 +9\n *\[18\] +18 +19\n *\[28\] +28 +29$/);
+  await assert.rejects(ide.type("cl read in row 10 columns 8..11"), /a row of 10 has no columns 8..11/);
   await ide.type("cl write in[0] -0.0");
   const exact = async (type) => (await ide.ask("clgdb/elements", { object: "in", type, count: 1 })).values[0];
   assert.deepEqual([await exact("float2"), await exact("ulong")], [["-0", 1], String(0x3f800000_80000000n)]);

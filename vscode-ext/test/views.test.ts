@@ -1,10 +1,10 @@
-// The logic behind the views: values, pages, scrolling and shading.
+// The logic behind the views: values, reads, scrolling and shading.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { Axis } from "../src/common/axis";
 import type { Overview } from "../src/common/data";
-import { PAGE, Pages } from "../src/common/pages";
+import { Seen } from "../src/common/seen";
 import { cellOf, changedCells, elementAt, fraction, heat, MOST_SUMMED, partAround, RAMP, usefulEnds } from "../src/common/shading";
 import { isNonfinite, lanes, parseId, parseIndex, show } from "../src/common/values";
 
@@ -17,6 +17,7 @@ test("vectors and structs read as in C, and a NaN is found in any lane", () => {
 
 test("a number has the digits of its type, and no more", () => {
   assert.equal(show(["-9223372036854775807", 1], "long2"), "(-9223372036854775807, 1)");
+  assert.equal(show([1 / 3, 123456.5, 123456], "float3", true), "(0.3333, 1.235e+5, 123456)");
   assert.equal(show(1e17, "double"), "1e+17");
   assert.equal(show(4.1749000000000004e-41, "float"), "4.1749e-41");
 });
@@ -27,21 +28,24 @@ test("ids and indices are read as people type them", () => {
   assert.deepEqual(["70", "3,2", "64,0"].map((text) => parseIndex(text, 64)), [70, 131, undefined]);
 });
 
-test("only missing pages are read, and neighbours in one read", () => {
-  const pages = new Pages();
-  pages.add(0, Array<number>(PAGE).fill(0));
-  const runs = pages.missing([1, PAGE, 2 * PAGE + 1, 9 * PAGE], 9 * PAGE + 5);
-  assert.deepEqual(runs, [{ start: PAGE, count: 2 * PAGE }, { start: 9 * PAGE, count: 5 }]);
+test("one read gives what is in view of a matrix, and little more", () => {
+  const [seen, rowLength, total] = [new Seen(), 8192, 2 ** 26 - 5];
+  const inView = [100 * rowLength + 4000, 117 * rowLength + 4007];
+  const window = seen.missing(inView, rowLength, total);
+  assert.deepEqual(window, { start: 84 * rowLength, count: 50 * rowLength, rowLength, columns: [3984, 4024] });
+  seen.add(window, Array.from({ length: 50 * 40 }, (_, at) => at));
+  assert.deepEqual([seen.missing(inView, rowLength, total), seen.value(85 * rowLength + 3985)], [undefined, 41]);
+  const last = seen.missing([total - 1], rowLength, total);
+  assert.deepEqual([last && last.start + last.count, last?.columns[1]], [total, rowLength]);
 });
 
 test("changes count from the stop before, however often this one is read", () => {
-  const pages = new Pages();
-  for (const [stop, values] of [[1, [1, "nan", 3]], [2, [1, "nan", 4]], [2, [1, "nan", 5]]] as const) {
-    pages.renew(stop);
-    pages.add(0, [...values]);
+  const seen = new Seen();
+  for (const [stop, values] of [[1, [1, "nan", 3]], [2, [1, "nan", 4]], [2, [1, "nan", 5, 7]]] as const) {
+    seen.renew(stop);
+    seen.add({ start: 0, count: 4, rowLength: 2, columns: [0, 2] }, [...values]);
   }
-  pages.add(PAGE, [7]);
-  assert.deepEqual([0, 1, 2, PAGE].map((index) => pages.changedFrom(index)), [undefined, undefined, 3, undefined]);
+  assert.deepEqual([0, 1, 2, 3].map((index) => seen.changedFrom(index)), [undefined, undefined, 3, undefined]);
 });
 
 test("the scroll bar reaches the last of 256 Mi rows", () => {

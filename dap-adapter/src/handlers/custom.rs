@@ -22,6 +22,8 @@ pub struct Elements {
     type_name: Option<String>,
     start: Option<u64>,
     count: Option<u64>,
+    row_length: Option<u64>,
+    columns: Option<[u64; 2]>,
     frame_id: Option<usize>,
 }
 
@@ -44,7 +46,6 @@ impl Elements {
 pub struct Overview {
     #[serde(flatten)]
     elements: Elements,
-    row_length: Option<u64>,
     lane: Option<u64>,
     width: u64,
     height: u64,
@@ -87,14 +88,16 @@ impl Session {
     }
 
     pub(super) async fn elements(&mut self, elements: Elements) -> Result<Value> {
-        self.command(Command { command: format!("read {}", elements.words()), frame_id: elements.frame_id })
-            .await
+        let mut command = format!("read {}", elements.words());
+        command.extend(elements.row_length.map(|length| format!(" row {length}")));
+        command.extend(elements.columns.map(|[from, to]| format!(" columns {from}..{to}")));
+        self.command(Command { command, frame_id: elements.frame_id }).await
     }
 
     pub(super) async fn overview(&mut self, arguments: Overview) -> Result<Value> {
-        let Overview { elements, row_length, lane, width, height } = arguments;
+        let Overview { elements, lane, width, height } = arguments;
         let mut line = format!("overview {} in {width}x{height}", elements.words());
-        line.extend(row_length.map(|length| format!(" row {length}")));
+        line.extend(elements.row_length.map(|length| format!(" row {length}")));
         line.extend(lane.map(|lane| format!(" lane {lane}")));
         self.debugger()?.cl(self.place_of(elements.frame_id)?, &line).await
     }

@@ -1,5 +1,6 @@
 // What a view and the extension say to each other.
 import type { Elements, Id, Overview, Printed, Stats } from "./data";
+import type { Window } from "./seen";
 
 export interface Slice {
   /** Empty for the object's own. */
@@ -10,7 +11,7 @@ export interface Slice {
 
 export interface BufferQuestions {
   subject(): { title: string; rowLength?: number; isImage: boolean };
-  elements(slice: Slice): Elements;
+  elements(slice: Slice & Partial<Window>): Elements;
   overview(slice: Slice, layout: { width: number; height: number; rowLength?: number; lane?: number }): Overview;
   stats(slice: Slice): Stats;
   firstNan(slice: Slice): number | null;

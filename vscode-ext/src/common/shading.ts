@@ -1,6 +1,6 @@
 // The colours of a map, and which elements its cells stand for.
 import type { Overview } from "./data";
-import type { Run } from "./pages";
+import type { Run } from "./seen";
 
 export type Colour = [red: number, green: number, blue: number];
 

@@ -19,23 +19,34 @@ export function isNonfinite(value: Value): boolean {
   return lanes(value).some(([, lane]) => typeof lane === "string" && NONFINITE.includes(lane));
 }
 
-export function show(value: Value, type: string): string {
+export function show(value: Value, type: string, isBrief = false): string {
   if (Array.isArray(value)) {
-    return `(${value.map((part) => show(part, type)).join(", ")})`;
+    return `(${value.map((part) => show(part, type, isBrief)).join(", ")})`;
   }
   if (typeof value === "object" && value !== null) {
-    const fields = Object.entries(value).map(([field, part]) => `${field} = ${show(part, type)}`);
+    const fields = Object.entries(value).map(([field, part]) => `${field} = ${show(part, type, isBrief)}`);
     return `{${fields.join(", ")}}`;
   }
   if (typeof value !== "number") return String(value);
+  if (isBrief) return brief(value, 4);
   // Nine digits tell every float apart, so any more are noise from its way here as a double.
   const figure = /^(float|half)\d*$/.test(type) ? Number(value.toPrecision(9)) : value;
   return Math.abs(figure) > Number.MAX_SAFE_INTEGER ? figure.toExponential() : String(figure);
 }
 
-/** For a label, where six digits are enough. */
-export function brief(figure: number): string {
-  return String(Number.isSafeInteger(figure) ? figure : Number(figure.toPrecision(6)));
+/** The characters that elements like this one usually need. A struct has a row to itself. */
+export function usualLength(value: Value, type: string): number {
+  if (typeof value === "object" && !Array.isArray(value)) return Infinity;
+  const ofLane = Object.entries({ char: 4, short: 6, long: 20, double: 20 }).find(([name]) => type.includes(name));
+  return Array.isArray(value) ? lanes(value).length * ((ofLane?.[1] ?? 6) + 2) : (ofLane?.[1] ?? 11);
+}
+
+/** For a label, where a few digits are enough. */
+export function brief(figure: number, digits = 6): string {
+  if (Number.isSafeInteger(figure)) return String(figure);
+  const rounded = Number(figure.toPrecision(digits));
+  // Zeros in place of the digits that were dropped would pass for exact.
+  return Math.abs(rounded) < 10 ** digits ? String(rounded) : rounded.toExponential();
 }
 
 export function idText(id: Id, { dimensions }: Pick<Identity, "dimensions">): string {

@@ -1,8 +1,8 @@
 // The buffer viewer: its controls, and reading what is in view.
 import { type BufferQuestions, reason } from "../common/messages";
-import { Pages } from "../common/pages";
+import { Seen } from "../common/seen";
 import { MOST_SUMMED, partAround } from "../common/shading";
-import { isNonfinite, lanes, parseIndex, show } from "../common/values";
+import { isNonfinite, lanes, parseIndex, show, usualLength } from "../common/values";
 import { Charts, type Wish } from "./charts";
 import { type Cell, Grid } from "./grid";
 import { ask, banner, debuggee, element, key, labelled, oneAtATime, setStale, start } from "./page";
@@ -11,6 +11,8 @@ const host = ask<BufferQuestions>();
 const TYPES = "float float2 float4 double half int uint int2 int4 long ulong short ushort char uchar uchar4".split(" ");
 const MOST_LANES = 64;
 const IMAGE = "image";
+/** The charts wait until the scrolling pauses, since the table would wait for them. */
+const CHARTS_DELAY_MS = 200;
 
 const title = element("h1");
 const typeBox = element("input", { size: 9, spellcheck: false, title: "Any type of OpenCL C, or a struct's name" });
@@ -27,8 +29,9 @@ const grid = new Grid("Elements", { cell, describe, rowLabel, columnLabel, moved
 
 let subject: Awaited<ReturnType<typeof host.subject>> | undefined;
 let shown = { type: "", typeName: "", total: 0, paths: [""], notes: [] as string[] };
-let pages = new Pages();
-let isOutdated = true;
+let seen = new Seen();
+let [isOutdated, areChartsOutdated] = [true, true];
+let chartsTimer: number | undefined;
 
 function chosenRowLength(): number | undefined {
   const length = rowBox.valueAsNumber;
@@ -40,19 +43,22 @@ function rowLabel(row: number): string {
 }
 
 function columnLabel(column: number): string {
-  return chosenRowLength() ? `x=${column}` : `+${column}`;
+  if (chosenRowLength()) return `x=${column}`;
+  return grid.rowLength > 1 ? `+${column}` : "";
 }
 
 function cell(index: number): Cell {
-  const value = pages.value(index);
+  const value = seen.value(index);
   if (value === undefined) return { text: "…" };
-  const marks = [isNonfinite(value) ? "nonfinite" : "", pages.changedFrom(index) === undefined ? "" : "changed"];
-  return { text: show(value, shown.typeName), className: marks.join(" ") };
+  const isStruct = typeof value === "object" && !Array.isArray(value);
+  const marks = [isStruct ? "struct" : "", isNonfinite(value) ? "nonfinite" : "", seen.changedFrom(index) === undefined ? "" : "changed"];
+  // The line under the table has all the digits.
+  return { text: show(value, shown.typeName, typeof value === "object"), className: marks.join(" ") };
 }
 
 function describe(index: number): string {
-  const earlier = pages.changedFrom(index);
-  return `[${index}] = ${cell(index).text}${earlier === undefined ? "" : `, was ${show(earlier, shown.typeName)}`}`;
+  const [value, earlier] = [seen.value(index) ?? "…", seen.changedFrom(index)];
+  return `[${index}] = ${show(value, shown.typeName)}${earlier === undefined ? "" : `, was ${show(earlier, shown.typeName)}`}`;
 }
 
 function goTo(index: number): void {
@@ -78,15 +84,15 @@ async function readShape(): Promise<void> {
   const first = await host.elements({ type, start: 0, count: 1 });
   const paths = lanes(first.values[0] ?? 0).slice(0, MOST_LANES).map(([path]) => path);
   if (first.type !== shown.typeName || type !== shown.type) {
-    pages = new Pages();
+    seen = new Seen();
     offerLanes(paths, subject.isImage || first.type === "uchar4");
   }
   shown = { type, typeName: first.type, total: first.count ?? 0, paths, notes: first.notes };
-  pages.renew(debuggee.stop);
+  seen.renew(debuggee.stop);
   if (type === "") typeBox.placeholder = first.type;
   title.replaceChildren(subject.title, element("small", {}, `${shown.total} × ${first.type}`));
   wholeLabel.hidden = shown.total <= MOST_SUMMED;
-  grid.setShape(shown.total, chosenRowLength() ?? Math.min(shown.total, [8, 4, 2, 2][paths.length - 1] ?? 1));
+  grid.setShape(shown.total, chosenRowLength() ?? Math.min(shown.total, grid.columnsOf(usualLength(first.values[0] ?? 0, first.type))));
 }
 
 function wishedCharts(): Wish {
@@ -106,18 +112,27 @@ const fill = oneAtATime(async () => {
       throw why;
     });
   }
-  const missing = pages.missing([grid.selected, ...grid.inView()], shown.total);
-  await Promise.all(missing.map(async (run) => pages.add(run.start, (await host.elements({ type: shown.type, ...run })).values)));
-  grid.draw();
-  if (pages.missing(grid.inView(), shown.total).length > 0) fill();
-  setStale("");
-  const wish = wishedCharts();
-  if (isRenewal || !charts.isShowing(wish)) {
-    await charts.show(wish);
-    const { start: from, count } = wish.slice;
-    const part = count < shown.total ? [`the charts show elements ${from} to ${from + count - 1}`] : [];
-    notes.textContent = [...shown.notes, ...part].map((note) => `Note: ${note}. `).join("");
+  for (const indices of [grid.inView(), [grid.selected]]) {
+    const window = seen.missing(indices, grid.rowLength, shown.total);
+    if (window) seen.add(window, (await host.elements({ type: shown.type, ...window })).values);
   }
+  grid.draw();
+  if (seen.missing(grid.inView(), grid.rowLength, shown.total)) fill();
+  setStale("");
+  charts.map.mark(grid.selected);
+  areChartsOutdated ||= isRenewal;
+  clearTimeout(chartsTimer);
+  chartsTimer = setTimeout(fillCharts, isRenewal ? 0 : CHARTS_DELAY_MS);
+});
+
+const fillCharts = oneAtATime(async () => {
+  const wish = wishedCharts();
+  if (!areChartsOutdated && charts.isShowing(wish)) return;
+  areChartsOutdated = false;
+  await charts.show(wish);
+  const { start: from, count } = wish.slice;
+  const part = count < shown.total ? [`the charts show elements ${from} to ${from + count - 1}`] : [];
+  notes.textContent = [...shown.notes, ...part].map((note) => `Note: ${note}. `).join("");
   charts.map.mark(grid.selected);
 });
 
@@ -142,7 +157,7 @@ function onGoBoxKey(event: KeyboardEvent): void {
 }
 
 typeBox.onchange = rowBox.onchange = refresh;
-laneBox.onchange = wholeBox.onchange = fill;
+laneBox.onchange = wholeBox.onchange = fillCharts;
 goBox.onkeydown = onGoBoxKey;
 nanButton.onclick = () => goToNextNan().catch((why) => (notes.textContent = reason(why)));
 typeBox.setAttribute("list", "types");

@@ -54,5 +54,5 @@ function histogramOf(stats: Stats, path: string): HTMLElement[] {
   if (stats.histogram) return histogram(stats as Summary, path === "" ? "" : "all lanes");
   const wanted = path.replace(/\[\d+\]/g, "");
   const field = stats.fields.find((summary) => summary.field === wanted) ?? stats.fields[0];
-  return field ? histogram(field, field.field) : [];
+  return field ? histogram(field, wanted === path ? field.field : `all of ${field.field}`) : [];
 }

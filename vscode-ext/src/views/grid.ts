@@ -20,7 +20,8 @@ export interface Source {
 
 const ROW_HEIGHT = 22;
 const PADDING = 14;
-const WIDEST_TEXT = 60;
+const WIDEST_TEXT = 200;
+const LONGEST_LABEL = 8;
 
 export class Grid {
   selected = 0;
@@ -34,6 +35,7 @@ export class Grid {
   private readonly readout = element("div", { className: "readout", role: "status" });
   readonly parts = [this.scroller, this.readout];
   private cellWidth = 1;
+  private characterWidth = 8;
   private scrolled = { left: 0, top: 0 };
 
   constructor(label: string, private readonly source: Source) {
@@ -42,6 +44,10 @@ export class Grid {
     this.scroller.onkeydown = (event) => this.onKey(event);
     this.scroller.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
     this.scroller.ondblclick = () => source.activate?.(this.selected);
+    // The keys are the table's until the user goes to another control.
+    const takeFocus = () => document.hasFocus() && document.activeElement === document.body && this.focus();
+    window.addEventListener("focus", takeFocus);
+    queueMicrotask(takeFocus);
     new ResizeObserver(() => this.update()).observe(this.scroller);
   }
 
@@ -51,6 +57,16 @@ export class Grid {
       this.draw();
       this.select(this.selected);
     }
+  }
+
+  /** How many cells of this many characters fit across the view, as a power of two. */
+  columnsOf(characters: number): number {
+    const room = this.scroller.clientWidth - this.widthOf(LONGEST_LABEL);
+    return 2 ** Math.max(0, Math.floor(Math.log2(Math.max(0, room) / this.widthOf(characters))));
+  }
+
+  private widthOf(characters: number): number {
+    return Math.ceil(characters * this.characterWidth) + PADDING;
   }
 
   inView(): number[] {
@@ -111,18 +127,18 @@ export class Grid {
   private layOut(): number {
     const pen = element("canvas").getContext("2d");
     if (pen) pen.font = getComputedStyle(this.scroller).font;
-    const widthOf = (characters: number) => Math.ceil(characters * (pen?.measureText("0").width ?? 8)) + PADDING;
+    this.characterWidth = pen?.measureText("0").width ?? this.characterWidth;
     const rowCount = Math.ceil(this.count / this.rowLength);
-    const labelWidth = widthOf(this.source.rowLabel(Math.max(0, rowCount - 1)).length);
+    const labelWidth = this.widthOf(this.source.rowLabel(Math.max(0, rowCount - 1)).length);
     const room = this.scroller.clientWidth - labelWidth;
     this.rows.fit(rowCount, this.scroller.clientHeight / ROW_HEIGHT - 1);
     // Takes columns for as long as all fit at the width of the widest, and those on the left at a row's end.
     let shown = 0;
     for (this.cellWidth = 1; shown < this.rowLength; shown++) {
       const next = this.columns.first + shown < this.rowLength ? this.columns.first + shown : this.rowLength - 1 - shown;
-      const width = Math.max(this.cellWidth, widthOf(this.longestIn(next)));
+      const width = Math.max(this.cellWidth, this.widthOf(this.longestIn(next)));
       if (shown > 0 && (shown + 1) * width > room) break;
-      this.cellWidth = width;
+      this.cellWidth = Math.min(width, Math.max(1, room));
     }
     this.columns.fit(this.rowLength, shown);
     return labelWidth;

@@ -50,7 +50,7 @@ function cell(index: number): Cell {
 function describe(index: number): string {
   const item = printed?.items[index];
   if (!printed || !item) return "";
-  const lack = item.reached ? "reads out of bounds, or divides by zero" : "does not come to this line now";
+  const lack = item.reached ? "reads out of bounds, divides by zero, or writes" : "does not come to this line now";
   const text = item.value === null ? lack : cell(index).text;
   return `Work-item ${idText(item.global_id, printed.focus)}: ${text}${isInFocus(index) ? "" : " (Enter goes there)"}`;
 }
