@@ -151,7 +151,7 @@ def test_hover_on_built_ins_and_structs(start, file):
         "kernel void k(global Body *b, int step) {\nb->at = clamp(b->at, 0.f, 1.f);\nstep++; }",
     )
     layout = editor.hover(file, 1, 22)
-    assert "48 bytes" in layout and "| 1 | 15 | *padding* |\n| 16 | 16 | `float3 at` |" in layout
+    assert "48 bytes" in layout and "     1    15  // padding\n    16    16  float3 at\n" in layout
     clamp = editor.hover(file, 2, 9)
     assert "floatn clamp(floatn, floatn, floatn)" in clamp and "minval" in clamp
     assert editor.hover(file, 3, 1) is None

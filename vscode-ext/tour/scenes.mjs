@@ -1,5 +1,9 @@
 // What a user does on the tour, in order, and what each step must show.
+/* global document, performance, KeyboardEvent, requestAnimationFrame, setTimeout -- in the page */
+import assert from "node:assert/strict";
+import { once } from "node:events";
 import * as fs from "node:fs";
+import process from "node:process";
 
 const lineOf = (file, text) => fs.readFileSync(`examples/${file}`, "utf8").split("\n").findIndex((it) => it.includes(text)) + 1;
 
@@ -68,11 +72,34 @@ async function buffer(code) {
   await code.picture("buffer");
   await code.command("Debug: Stop");
   await code.sees(".banner", "ended", view);
-  await code.command("View: Close All Editors");
 }
 
-async function largeBuffer(code, { configure }) {
-  configure({ "workbench.colorTheme": "Default Light Modern" }, "large");
+async function blur(code, { configure }) {
+  await configure({ program: "blur" });
+  for (const part of [error, kernel, group, buffer]) await part(code);
+}
+
+/** In the page itself: from a key that jumps to unread elements, until they are drawn. */
+async function timeJumps(view) {
+  const times = await view.evaluate(async () => {
+    const [box, grid] = ["[placeholder^=index]", ".grid"].map((it) => document.querySelector(it));
+    const taken = [];
+    for (let turn = 1; turn <= 21; turn++) {
+      box.value = turn * 3_000_017;
+      const start = performance.now();
+      box.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
+      do await new Promise(requestAnimationFrame);
+      while (grid.textContent.includes("…"));
+      taken.push(Math.round(performance.now() - start));
+      await new Promise((resolve) => setTimeout(resolve, 500));
+    }
+    return taken.sort((a, b) => a - b);
+  });
+  process.stdout.write(`a jump in 256 MiB: median ${times[10]} ms, at most ${times[20]} ms\n`);
+}
+
+async function large(code, { configure }) {
+  await configure({ program: "large" }, { "workbench.colorTheme": "Default Light Modern" });
   await code.open("large.c", 1);
   await code.command("Debug: Start Debugging");
   await code.sees(".exception-widget");
@@ -83,6 +110,7 @@ async function largeBuffer(code, { configure }) {
   await view.getByLabel("Row").fill("8192");
   await code.page.keyboard.press("Tab");
   await code.sees("h1", "67108864 × float", view);
+  await timeJumps(view);
   await view.getByRole("button", { name: "Next NaN" }).click();
   await code.sees(".readout", "[50000000] = nan", view);
   await view.getByLabel("Chart the whole buffer").check();
@@ -97,22 +125,87 @@ async function largeBuffer(code, { configure }) {
   await code.choose("image#1");
   await code.sees(".map figcaption", "is black", await code.view("image#1"));
   await code.picture("image");
-  await code.command("Debug: Stop");
-  await code.command("View: Close All Editors");
+}
+
+/** A buffer of structs, in high contrast, and without the mouse. */
+async function keyboard(code, { configure }) {
+  await configure({ program: "particles", workItem: [999] }, { "workbench.colorTheme": "Default High Contrast" });
+  await code.open("particles.cl", 12);
+  await code.press("F9", "F5");
+  await code.sees(".statusbar-item", "Work-item 999");
+  await code.press("F1");
+  await code.choose(">clgdb: View Buffer", "View Buffer");
+  await code.choose("buffer#1");
+  const view = await code.view("drift.all");
+  await code.sees(".readout", "[0] = {at = (nan, -0), mass = 0, tag = 18446744073709551615}", view);
+  await code.press("ArrowDown");
+  await code.sees(".readout", "[1] = {at = (2, -0), mass = 1, tag = 18446744073709551614}", view);
+  await code.press("Shift+Tab", "Enter");
+  await code.sees(".readout", "[280] = {at = (nan", view);
+  await code.press("Shift+Tab", "Shift+Tab", "ArrowDown", "ArrowDown");
+  await code.sees(".histogram", "mass", view);
+  await code.press("Tab", "Tab", "Tab", "Control+End");
+  await code.sees(".readout", "[999] = {at = (39, -0)", view);
+  await code.press("F10");
+  await code.sees(".readout", /\[999\] = \{at = \(46.8, .*, was \{at = \(39, /, view);
+  await code.picture("keyboard");
+}
+
+/** What a run in a terminal leaves for the editor: its findings, and a launch to replay. */
+async function replay(code, { configure, run, folder }) {
+  assert.deepEqual(await once(run("--capture", "saved", "--", "./particles"), "exit"), [66, null]);
+  await configure({ replay: `saved/${fs.readdirSync(`${folder}/saved`)[0]}` });
+  await code.open("particles.cl", 8);
+  await code.sees(".squiggly-error");
+  await (await code.sees(".view-line span span", /^\s*particle\s*;?\s*$/)).hover();
+  await code.sees(".monaco-hover", /24 bytes.*padding/s);
+  await code.picture("last-run");
+  await code.press("F5");
+  await code.sees(".statusbar-item", "Work-item 0");
+  await code.command("Debug: Continue");
+  await code.sees(".exception-widget", "out-of-bounds");
+  await code.sees(".statusbar-item", "Work-item 1000");
+  await code.picture("replay");
+}
+
+async function attach(code, { configure, run, folder }) {
+  const running = run("--", "./particles", "go");
+  try {
+    await once(running.stdout, "data");
+    await configure({ request: "attach" });
+    await code.command("Debug: Start Debugging");
+    await code.choose("particles go");
+    await code.sees(".debug-call-stack .thread", /particles.*Running/i);
+    fs.writeFileSync(`${folder}/go`, "");
+    await code.sees(".exception-widget", "out-of-bounds");
+  } finally {
+    running.kill();
+  }
 }
 
 async function lens(code, { configure }) {
-  configure({}, "softmax");
+  await configure({ program: "softmax" });
   await code.open("softmax.cl", 1);
   await (await code.sees(".codelens-decoration a", "Debug this kernel")).click();
   await code.sees(".debug-call-stack .stack-frame", "sharpen");
-  await code.command("Debug: Stop");
+}
+
+/** F5 in a C file, with no launch.json. */
+async function unconfigured(code, { configure }) {
+  await configure(null);
+  await code.open("blur.c", 1);
+  await code.press("F5");
+  await code.sees(".quick-input-list", "Another program");
+  await code.picture("unconfigured");
+  await code.choose("blur");
+  await code.sees(".exception-widget", "CL_INVALID_WORK_GROUP_SIZE");
 }
 
 async function missing(code, { configure }) {
-  configure({ "clgdb.path": "no-such-clgdb" }, "blur");
+  await configure({ program: "blur" }, { "clgdb.path": "no-such-clgdb" });
+  await code.open("blur.cl", 1);
   await code.sees(".notification-list-item", "cargo build --release");
   await code.picture("missing");
 }
 
-export const SCENES = [editing, error, kernel, group, buffer, largeBuffer, lens, missing];
+export const SCENES = { editing, blur, large, keyboard, replay, attach, lens, unconfigured, missing };

@@ -1,5 +1,5 @@
 // Sets up a project with the examples, and plays the scenes in it. scripts/vscode-tour runs this.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import * as fs from "node:fs";
 import * as os from "node:os";
 import process from "node:process";
@@ -7,29 +7,44 @@ import process from "node:process";
 import { SCENES } from "./scenes.mjs";
 import { Workbench } from "./workbench.mjs";
 
-const [codeServer, browser, clgdb] = process.argv.slice(2);
+const [codeServer, browser, clgdb, ...words] = process.argv.slice(2);
+const kind = words.includes("lldb") ? "lldb" : "gdb";
+const named = words.filter((word) => word !== kind);
+const unknown = named.find((name) => !Object.hasOwn(SCENES, name));
+if (unknown) throw new Error(`there is no scene ${unknown}, only ${Object.keys(SCENES).join(", ")}`);
 const scratch = fs.mkdtempSync(`${os.tmpdir()}/clgdb-`);
-const [folder, pictures] = [`${scratch}/examples`, "target/vscode-tour"];
+const [folder, pictures] = [`${scratch}/examples`, `target/vscode-tour/${kind}`];
 
 fs.cpSync("examples", folder, { recursive: true });
-fs.copyFileSync("vscode-ext/tour/large.c", `${folder}/large.c`);
-for (const name of ["blur", "softmax", "large"]) {
+fs.cpSync("vscode-ext/tour/programs", folder, { recursive: true });
+for (const name of ["blur", "softmax", "large", "particles"]) {
   execFileSync("cc", ["-g", `${folder}/${name}.c`, "-o", `${folder}/${name}`, "-lOpenCL"]);
 }
 fs.mkdirSync(`${folder}/.vscode`);
 fs.mkdirSync(pictures, { recursive: true });
 
-function configure(settings, program) {
-  const configuration = { name: program, type: "clgdb", request: "launch", program: `\${workspaceFolder}/${program}` };
-  fs.writeFileSync(`${folder}/.vscode/launch.json`, JSON.stringify({ configurations: [configuration] }));
+/** Writes a launch.json with these fields, or removes it. */
+async function configure(fields, settings = {}) {
+  const name = fields ? (fields.program ?? fields.request ?? "replay") : undefined;
+  const configuration = { name, type: "clgdb", request: "launch", debugger: kind, ...fields };
+  fs.rmSync(`${folder}/.vscode/launch.json`, { force: true });
+  if (fields) fs.writeFileSync(`${folder}/.vscode/launch.json`, JSON.stringify({ configurations: [configuration] }));
   fs.writeFileSync(`${folder}/.vscode/settings.json`, JSON.stringify({ "clgdb.path": clgdb, ...settings }));
+  if (!code.page) return;
+  await code.command("View: Show Run and Debug");
+  await (name ? code.sees(".start-debug-action-item", name) : code.sees(".welcome-view", "launch.json"));
 }
 
 const code = new Workbench(scratch, pictures);
+/** As from a terminal of the user's. */
+const run = (...words) => spawn(clgdb, ["run", ...words], { cwd: folder, env: code.env, stdio: ["ignore", "pipe", "ignore"] });
 try {
-  configure({}, "blur");
+  await configure({ program: "blur" });
   await code.start({ codeServer, browser, extension: "target/clgdb.vsix", folder });
-  for (const scene of SCENES) await scene(code, { configure });
+  for (const name of named.length > 0 ? named : Object.keys(SCENES)) {
+    await SCENES[name](code, { configure, run, folder });
+    await code.tidy();
+  }
 } catch (why) {
   if (code.page) await code.picture("failure");
   throw why;

@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import process from "node:process";
 import { chromium } from "playwright-core";
 
-const PATIENCE_MS = 180_000;
+const PATIENCE_MS = 40_000;
 const SETTINGS = {
   "workbench.startupEditor": "none",
   "workbench.colorTheme": "Default Dark Modern",
@@ -30,7 +30,7 @@ export class Workbench {
     const { scratch } = this;
     fs.mkdirSync(`${scratch}/data/User`, { recursive: true });
     fs.writeFileSync(`${scratch}/data/User/settings.json`, JSON.stringify(SETTINGS));
-    const env = { ...process.env, EXTENSIONS_GALLERY: "{}", XDG_CONFIG_HOME: scratch, XDG_CACHE_HOME: scratch };
+    const env = (this.env = { ...process.env, EXTENSIONS_GALLERY: "{}", XDG_CONFIG_HOME: scratch, XDG_CACHE_HOME: scratch });
     const folders = ["--user-data-dir", `${scratch}/data`, "--extensions-dir", `${scratch}/extensions`];
     execFileSync(codeServer, [...folders, "--install-extension", extension], { env });
     const options = ["--bind-addr", "127.0.0.1:0", "--auth", "none", ...QUIET.map((it) => `--disable-${it}`)];
@@ -39,7 +39,7 @@ export class Workbench {
       this.server.stdout.on("data", (said) => String(said).match(/http:\/\/127[\d.:]+/)?.forEach(resolve));
       this.server.on("exit", () => reject(new Error("code-server ended")));
     });
-    this.browser = await chromium.launch({ executablePath: browser, timeout: PATIENCE_MS });
+    this.browser = await chromium.launch({ executablePath: browser, ignoreDefaultArgs: ["--hide-scrollbars"], timeout: PATIENCE_MS });
     this.page = await this.browser.newPage({ viewport: { width: 1440, height: 810 } });
     this.page.setDefaultTimeout(PATIENCE_MS);
     await this.page.route((url) => url.protocol.startsWith("http") && !this.isLocal(url), (route) => route.abort());
@@ -86,6 +86,17 @@ export class Workbench {
       }
     }
     throw new Error(`no view has the heading ${heading}`);
+  }
+
+  async press(...keys) {
+    for (const key of keys) await this.page.keyboard.press(key);
+  }
+
+  /** Ends the debug session, if there is one, and leaves no editor and no breakpoint. */
+  async tidy() {
+    await this.press("Escape", "Shift+F5");
+    await this.page.locator(".statusbar.debugging").waitFor({ state: "hidden" });
+    for (const title of ["Remove All Breakpoints", "View: Close All Editors"]) await this.command(title);
   }
 
   async picture(name) {

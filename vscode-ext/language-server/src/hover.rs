@@ -43,16 +43,14 @@ fn named_type<'a>(interface: &'a ProgramInterface, word: &Word) -> Option<&'a Ty
 
 fn layout(ty: &Type) -> Option<String> {
     let Type::Struct { name, size, fields } = ty else { return None };
-    let mut rows =
-        format!("`{name}`: {}\n\n| Offset | Size | Field |\n|--:|--:|:--|\n", counted(*size, "byte"));
-    let mut end = 0;
-    let padding =
-        |from: u64, to: u64| (to > from).then(|| format!("| {from} | {} | *padding* |\n", to - from));
+    let row = |offset: u64, size: u64, text: &str| format!("{offset:>6}  {size:>4}  {text}\n");
+    let padding = |from: u64, to: u64| (to > from).then(|| row(from, to - from, "// padding"));
+    let (mut rows, mut end) = (String::new(), 0);
     for Field { name, offset, ty } in fields {
         rows.extend(padding(end, *offset));
-        rows += &format!("| {offset} | {} | `{ty} {name}` |\n", ty.size());
+        rows += &row(*offset, ty.size(), &format!("{ty} {name}"));
         end = end.max(offset + ty.size());
     }
     rows.extend(padding(end, *size));
-    Some(rows)
+    Some(format!("`{name}` has {}\n```opencl\noffset  size\n{rows}```", counted(*size, "byte")))
 }

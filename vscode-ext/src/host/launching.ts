@@ -1,6 +1,8 @@
 // The debug type, and starting a session from a kernel's lens.
+import * as path from "node:path";
 import * as vscode from "vscode";
 
+import { processesUnderClgdb, programsAmong } from "./candidates";
 import { installedProgram, tellItIsMissing } from "./installation";
 
 type Configuration = vscode.DebugConfiguration;
@@ -13,10 +15,35 @@ interface Lens {
 }
 
 const BARE: Configuration = { type: "clgdb", request: "launch", name: "Debug OpenCL" };
+const MOST_FILES = 20_000;
 
+/** Offers the workspace's programs, first the one named like the open file, and then the last one built. */
 async function askForProgram(folder?: vscode.WorkspaceFolder): Promise<Configuration | undefined> {
-  const [file] = (await vscode.window.showOpenDialog({ title: "The program to debug", defaultUri: folder?.uri })) ?? [];
-  return file && { ...BARE, program: file.fsPath };
+  const title = "The program to debug";
+  const files = await vscode.workspace.findFiles("**/*", "**/{.*,node_modules,CMakeFiles}/**", MOST_FILES);
+  const programs = await programsAmong(files.map((file) => file.fsPath));
+  const stem = path.parse(vscode.window.activeTextEditor?.document.fileName ?? "").name;
+  programs.sort((one, other) => Number(path.basename(other) === stem) - Number(path.basename(one) === stem));
+  const choices = programs.map((program) => ({ label: vscode.workspace.asRelativePath(program), program }));
+  const other = { label: "Another program...", alwaysShow: true, program: undefined };
+  const chosen = choices.length > 0 ? await vscode.window.showQuickPick([...choices, other], { title }) : other;
+  const browse = async () => (await vscode.window.showOpenDialog({ title, defaultUri: folder?.uri }))?.[0]?.fsPath;
+  const program = chosen && (chosen.program ?? (await browse()));
+  return program ? { ...BARE, program } : undefined;
+}
+
+async function askForProcess(given: Configuration): Promise<Configuration | undefined> {
+  const choices = (await processesUnderClgdb()).map(({ pid, command }) => ({ label: command, description: `${pid}`, pid }));
+  if (choices.length === 0) throw new Error('No process is running under "clgdb run". For any other, give its "pid".');
+  const chosen = await vscode.window.showQuickPick(choices, { title: "The process to attach to", matchOnDescription: true });
+  return chosen && { ...given, pid: chosen.pid };
+}
+
+async function completed(given: Configuration, folder?: vscode.WorkspaceFolder): Promise<Configuration | undefined> {
+  // Without a launch.json, F5 gives an empty configuration.
+  if (!given.request) return askForProgram(folder).then((chosen) => chosen && { ...given, ...chosen });
+  const lacksTarget = given.request === "attach" && ["pid", "coreFile", "gdbServer"].every((field) => !(field in given));
+  return lacksTarget ? askForProcess(given) : given;
 }
 
 async function resolve(folder: vscode.WorkspaceFolder | undefined, given: Configuration) {
@@ -24,8 +51,7 @@ async function resolve(folder: vscode.WorkspaceFolder | undefined, given: Config
     void tellItIsMissing();
     return undefined;
   }
-  // Without a launch.json, F5 gives an empty configuration.
-  const configuration = given.request ? given : await askForProgram(folder);
+  const configuration = await completed(given, folder);
   return configuration && { cwd: folder?.uri.fsPath, ...configuration };
 }
 
@@ -40,11 +66,13 @@ export function registerDebugType(): vscode.Disposable[] {
 async function configurationFor({ lastRun }: Lens, folder?: vscode.WorkspaceFolder) {
   const all = vscode.workspace.getConfiguration("launch", folder).get<Configuration[]>("configurations", []);
   const ours = all.filter(({ type, request }) => type === "clgdb" && request === "launch");
-  if (ours.length > 1) {
-    const choices = ours.map((configuration) => ({ label: configuration.name, configuration }));
-    return (await vscode.window.showQuickPick(choices, { title: "Which program runs this kernel?" }))?.configuration;
-  }
-  return ours[0] ?? (lastRun ? { ...BARE, ...lastRun } : askForProgram(folder));
+  const nameOf = (program: unknown) => path.basename(String(program));
+  const known = ours.filter(({ program }) => lastRun && nameOf(program) === nameOf(lastRun.program));
+  const again = lastRun ? [{ ...BARE, ...lastRun, name: `${nameOf(lastRun.program)}, as it last ran` }] : [];
+  const likely: Configuration[] = known.length > 0 ? known : [...again, ...ours];
+  if (likely.length < 2) return likely[0] ?? askForProgram(folder);
+  const choices = likely.map((configuration) => ({ label: configuration.name, configuration }));
+  return (await vscode.window.showQuickPick(choices, { title: "Which program runs this kernel?" }))?.configuration;
 }
 
 export async function debugKernel(lens: Lens): Promise<void> {
