@@ -91,6 +91,40 @@ testOnBoth("conditions, changed variables, log points, and a kernel in a string"
   assert.deepEqual(ide.output().match(/(?<=^storing )\d+/gm).map(Number), [...Array(16).keys()]);
 });
 
+const typed = new Source("typed.cl");
+
+testOnBoth("a kernel's expressions are OpenCL C, and its local memory has a length", async (ide) => {
+  const replay = path.join(FOLDER, "typed.sim");
+  fs.writeFileSync(replay, "typed.cl\ntyped\n2 1 1\n2 1 1\n<size=32 float range=0:1:7>\n<size=12>\n<size=8>\n");
+  await ide.runTo({ replay, workItem: [1] }, typed, "end");
+  await ide.go("continue");
+  for (const [expression, value] of [
+    ["own->zw * 2", "(12, 14)"],
+    ["TWICE(pair.y)", "4"],
+    ["dot(*own, (float4)(1, 0, 0, 10))", "74"],
+  ]) {
+    assert.equal(await ide.value(expression), value);
+  }
+  await assert.rejects(ide.value("pair = (int2)(7, 8)"), /one lane at a time/);
+  const scope = await ide.scope("Locals");
+  const { tile, other } = await ide.children(scope);
+  assert.deepEqual([tile.value, other.value, (await ide.values(tile))["[1]"]], ["3 x int", "2 x int", "5"]);
+  assert.match(await ide.set(scope, "pair", "(int2)(7, -8)"), /^.7, -8.$/);
+  await assert.rejects(ide.set(scope, "pair", "(1, 2, 3)"), /a list of 2 numbers/);
+});
+
+testOnBoth("a launch under way on the engine takes a new breakpoint, and can be paused", async (ide) => {
+  const replay = path.join(FOLDER, "endless.sim");
+  fs.writeFileSync(replay, "typed.cl\nendless\n1000000000000 1 1\n1 1 1\n");
+  await ide.open({ replay, check: "none", initCommands: ["cl set work_item 999999999999"] });
+  await ide.ask("configurationDone");
+  await ide.printed("under way");
+  await ide.breakAt(typed, "end");
+  const stop = await ide.go("pause", { threadId: 0 });
+  assert.deepEqual([stop.reason, stop.name], ["pause", "endless"]);
+  assert.equal(ide.output().match(/Interrupted/g).length, 1);
+});
+
 testOnBoth("launches, watched elements and kernel findings stop", async (ide) => {
   await ide.open({ program, args: ["overrun"], check: "all" });
   await ide.ask("setExceptionBreakpoints", { filters: ["cl-findings", "cl-launches"] });

@@ -84,6 +84,7 @@ testOnBoth("a running program can be paused though it blocks signals, and takes 
   await ide.breakAt(host);
   await ide.type("spinning = 0");
   assert.equal(await ide.finish(), 7);
+  assert.doesNotMatch(ide.output("console"), /SIGSTOP|host\.c/);
 });
 
 testOnBoth("the debugger's own commands move the program too", async (ide) => {

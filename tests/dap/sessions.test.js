@@ -64,6 +64,13 @@ testOnBoth("sourceMap finds sources that have moved", async (ide) => {
   assert.deepEqual([stop.source.path, stop.line], [host.path, host.line("loop")]);
 });
 
+testOnBoth("a folder that is reached through a link keeps its name, across an exec", async (ide) => {
+  const cwd = path.join(FOLDER, `link for ${ide.fields.debugger}`);
+  fs.symlinkSync(".", cwd);
+  const linked = Object.assign(Object.create(host), { path: path.join(cwd, "host.c") });
+  assert.equal((await ide.runTo({ program, cwd, args: ["exec"] }, linked, "loop")).source.path, linked.path);
+});
+
 testOnBoth("noDebug runs past breakpoints", async (ide) => {
   await ide.open({ program, noDebug: true });
   await ide.breakAt(host, "loop");

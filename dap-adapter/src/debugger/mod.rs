@@ -9,7 +9,7 @@ mod records;
 use std::cell::Cell;
 use std::fs::File;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -42,11 +42,12 @@ pub struct Place {
 pub type Answer = oneshot::Receiver<Result<Value>>;
 
 pub struct Debugger {
-    pub kind: DebuggerKind,
     process: Process,
     tokens: Cell<u64>,
     /// A thread of the agent's reads it, since a busy debugger does not read its input.
     interrupts: File,
+    /// While this file exists, the plugin leaves an interrupted kernel as it is, with no work-item in focus.
+    unseen_mark: PathBuf,
     urgency: watch::Receiver<Urgency>,
     /// The program's process, if it is on this machine.
     pub program: Cell<Option<i32>>,
@@ -60,11 +61,12 @@ impl Debugger {
         client: &Client,
         urgency: watch::Receiver<Urgency>,
     ) -> Result<Debugger> {
-        let pipe = folder.join("interrupts");
+        let (pipe, unseen_mark) = (folder.join("interrupts"), folder.join("unseen"));
         let (interrupts, process) = (make_pipe(&pipe)?, process::spawn(kind, command, client)?);
         let (tokens, program) = Default::default();
-        let debugger = Debugger { kind, process, tokens, interrupts, urgency, program };
-        let greeting = debugger.call::<()>("hear_interrupts", None, json!({"pipe": pipe}));
+        let files = json!({"pipe": pipe, "unseen_mark": unseen_mark});
+        let debugger = Debugger { process, tokens, interrupts, unseen_mark, urgency, program };
+        let greeting = debugger.call::<()>("hear_interrupts", None, files);
         let greeting = timeout(LONGEST_START, greeting).await;
         greeting.unwrap_or_else(|_| Err(anyhow!("it does not answer"))).map_err(|why| {
             anyhow!(
@@ -149,12 +151,21 @@ impl Debugger {
         anyhow!(self.process.shared.exchange().ending.clone().unwrap_or_default())
     }
 
-    /// Stops the running program. gdb would send SIGINT, which a program may block or take for Ctrl-C.
+    /// Stops the running program. Unlike the debugger's own interrupt, this signal is never blocked or lost.
     pub fn interrupt_program(&self) {
-        match (self.kind, self.program.get()) {
-            (DebuggerKind::Gdb, Some(program)) => signal(program, libc::SIGSTOP),
-            _ => self.interrupt_work(),
+        match self.program.get() {
+            Some(program) => signal(program, libc::SIGSTOP),
+            None => self.interrupt_work(),
         }
+    }
+
+    /// Says whether the interrupts that follow are the server's own business.
+    pub fn hide_interrupts(&self, hide: bool) {
+        _ = if hide {
+            std::fs::write(&self.unseen_mark, "")
+        } else {
+            std::fs::remove_file(&self.unseen_mark)
+        };
     }
 
     fn interrupt_work(&self) {

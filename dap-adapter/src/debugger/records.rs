@@ -21,12 +21,14 @@ struct Message {
     #[serde(default)]
     result: Value,
     error: Option<String>,
+    text: Option<String>,
 }
 
 pub fn parse(line: &[u8]) -> Record {
     let line = line.strip_suffix(b"\n").unwrap_or(line);
     if let Some(Ok(message)) = line.strip_prefix(b"=clgdb ").map(serde_json::from_slice) {
         return match message {
+            Message { text: Some(text), .. } => Record::Text(text),
             Message { id: None, .. } => Record::Moved,
             Message { id: Some(id), error: Some(error), .. } => Record::Failed(id, error),
             Message { id: Some(id), result, .. } => Record::Answer(id, result),
@@ -39,25 +41,40 @@ pub fn parse(line: &[u8]) -> Record {
     }
     match rest {
         b"^running" => Record::Running(token),
-        [b'~', b'"', text @ ..] if is_chatter(&unescape(text)) => Record::Other,
-        [b'~' | b'@' | b'&', b'"', text @ ..] => Record::Text(unescape(text)),
+        [b'~' | b'@' | b'&', b'"', text @ ..] => unless_chatter(unescape(text)),
         [b'^' | b'*' | b'=', b'a'..=b'z', ..] | b"(gdb) " => Record::Other,
         _ if line.is_empty() => Record::Other,
-        _ => Record::Text(String::from_utf8_lossy(line).into_owned() + "\n"),
+        _ => unless_chatter(String::from_utf8_lossy(line).into_owned() + "\n"),
     }
 }
 
-/// gdb also tells its console of each stop, which the IDE shows better.
+/// The debuggers also tell their consoles of stops and of breakpoints, which the IDE shows better.
 fn is_chatter(text: &str) -> bool {
-    const STARTS: [&str; 5] =
-        ["[Switching to ", "[Thread debugging ", "Using host libthread_db", "Run till exit", "0x0000"];
+    const STARTS: [&str; 8] = [
+        "[Switching to ",
+        "[Thread debugging ",
+        "[Inferior ",
+        "Using host libthread_db",
+        "Run till exit",
+        "0x0000",
+        "\nThread ",
+        "warning: location number not found",
+    ];
+    const AFTER_NUMBER: [&str; 3] = ["\t", " location added to ", " locations added to "];
     let after_number = text.trim_start_matches(|it: char| it.is_ascii_digit());
-    let announces = |noun: &str| text.starts_with(noun) || text.contains(&format!(" hit {noun}"));
-    let is_frame = !text.starts_with(['\n', '#']) && text.contains(") at ") && text.lines().count() == 1;
+    let is_frame = text.lines().count() == 1
+        && !text.starts_with(['#', ' '])
+        && !text.starts_with("clgdb: ")
+        && [") at ", ") from ", " ()\n"].iter().any(|place| text.contains(place));
     ["\n", "\nProgram", " stopped.\n"].contains(&text)
+        || is_frame
+        || text.contains(" received signal SIG")
         || STARTS.iter().any(|start| text.starts_with(start))
-        || (after_number.starts_with('\t') && after_number.len() < text.len())
-        || (is_frame && (announces("Breakpoint ") || announces("Temporary breakpoint ")))
+        || (after_number.len() < text.len() && AFTER_NUMBER.iter().any(|it| after_number.starts_with(it)))
+}
+
+fn unless_chatter(text: String) -> Record {
+    if is_chatter(&text) { Record::Other } else { Record::Text(text) }
 }
 
 /// A C string, from after its opening quote.

@@ -235,8 +235,11 @@ impl Session {
     }
 
     pub(super) async fn set_function_breakpoints(&mut self, arguments: List<Function>) -> Result<Value> {
-        let wishes = arguments.breakpoints.iter().map(|it| it.conditions.at(json!({"name": it.name.trim()})));
-        self.replace(Group::Functions, wishes.collect()).await
+        let wish = |it: &Function| match it.name.trim() {
+            "" => Wish::Refused("the function's name is missing".into()),
+            name => it.conditions.at(json!({"name": name})),
+        };
+        self.replace(Group::Functions, arguments.breakpoints.iter().map(wish).collect()).await
     }
 
     pub(super) async fn set_exception_breakpoints(&mut self, arguments: Filters) -> Result<Value> {

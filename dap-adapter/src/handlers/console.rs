@@ -1,4 +1,4 @@
-//! Expressions, and the debug console: `cl` commands, the debugger's commands, and the program's input.
+//! The debug console: expressions, `cl` commands, the debugger's commands, and the program's input.
 
 use std::time::Duration;
 
@@ -77,12 +77,6 @@ impl Session {
             Some(streams) => streams.type_line(text).map(|()| Value::Null),
             None => bail!("the program is running; pause it first"),
         }
-    }
-
-    async fn expression(&mut self, text: &str, place: Option<Place>, may_call: bool) -> Result<Value> {
-        let variable = self.evaluated(text, place, may_call).await?;
-        let row = self.native_row(place, variable).await;
-        Ok(self.tree.describe(place, &row, "result"))
     }
 
     async fn console_line(&mut self, request: &Request, text: &str, place: Option<Place>) -> Result<Value> {

@@ -121,6 +121,7 @@ impl Session {
     pub(super) fn pause(&mut self) -> Result<Value> {
         if let (Some(target), State::Running(run)) = (&self.target, &mut self.state) {
             run.purpose = Purpose::Pause;
+            target.debugger.hide_interrupts(false);
             target.debugger.interrupt_program();
         }
         Ok(Value::Null)
@@ -134,11 +135,13 @@ impl Session {
         let (Some(target), State::Running(run)) = (&mut self.target, &mut self.state) else {
             return work(self).await;
         };
+        target.debugger.hide_interrupts(matches!(run.purpose, Purpose::Continue | Purpose::Entry));
         target.debugger.interrupt_program();
         let status = tokio::time::timeout(GRACE * 3, target.debugger.wait(&mut run.status)).await;
         let status = status.map_err(|_| anyhow!("the program does not stop when it is interrupted"))?;
         let was_interrupted = status.as_ref().is_ok_and(Status::is_interrupt);
         target.has_stray_interrupt = !was_interrupted;
+        target.debugger.hide_interrupts(!was_interrupted);
         let State::Running(mut run) = std::mem::replace(&mut self.state, State::NotStarted) else {
             unreachable!()
         };

@@ -258,6 +258,7 @@ impl Session {
         let kill_group =
             || debugger.program.get().filter(|_| kill && is_ours).map(|id| signal(-id, libc::SIGKILL));
         if let State::Running(mut run) = std::mem::replace(&mut self.state, State::Ended) {
+            debugger.hide_interrupts(true);
             debugger.interrupt_program();
             match timeout(GRACE / 3, &mut run.status).await {
                 Ok(Ok(Ok(status))) if Status::is_interrupt(&status) => {}

@@ -4,6 +4,7 @@ mod breakpoints;
 mod console;
 mod custom;
 mod execution;
+mod expressions;
 mod lifecycle;
 mod memory;
 mod opencl;

@@ -209,7 +209,7 @@ fn parts(data: &Value) -> Vec<(String, &Value)> {
     fields.chain(elements).filter(|(_, part)| !part.is_null()).collect()
 }
 
-fn data_row(name: String, data: &Value, lvalue: Option<Lvalue>) -> Row {
+pub fn data_row(name: String, data: &Value, lvalue: Option<Lvalue>) -> Row {
     let node = (!parts(data).is_empty()).then(|| Node::Data(data.clone(), lvalue.clone()));
     Row { name, value: text(data), node, lvalue, ..Row::default() }
 }

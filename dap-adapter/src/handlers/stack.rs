@@ -85,7 +85,7 @@ impl Session {
         let count = arguments.levels.filter(|levels| *levels > 0).unwrap_or(MOST_FRAMES).min(MOST_FRAMES);
         let in_kernel = self.is_work_item(top.thread).await;
         // One more than is asked for tells whether the stack goes on.
-        let page = json!({"top": top.level, "start": skipped, "count": count + 1, "with_source": in_kernel});
+        let page = json!({"top": top.level, "start": skipped, "count": count + 1, "in_kernel": in_kernel});
         let frames: Vec<Frame> = self.debugger()?.call("frames", Some(top), page).await?;
         let total = (frames.len() as u64 <= count).then_some(skipped + frames.len() as u64);
         let shown = frames.into_iter().take(count as usize);
@@ -95,13 +95,13 @@ impl Session {
 
     fn describe_frame(&mut self, thread: u64, frame: Frame) -> Value {
         let Frame { level, function, file, line, address, module } = frame;
-        let name = function.unwrap_or_else(|| format!("{address:#x}"));
+        let name = function.filter(|name| !name.is_empty()).unwrap_or_else(|| format!("{address:#x}"));
         let mut described = json!({
             "id": self.tree.frames.add(Place { thread, level }), "name": name, "line": 0, "column": 0,
             "instructionPointerReference": format!("{address:#x}"),
         });
         let file_name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        if let Some(file) = file.filter(|_| line > 0) {
+        if let Some(file) = file.filter(|_| line > 0).map(|file| self.as_the_ide_spells(file)) {
             let hint = (!file.is_file()).then_some("deemphasize");
             described["source"] = json!({"name": file_name(&file), "path": file, "presentationHint": hint});
             described["line"] = (line - self.abilities.line_shift()).into();
@@ -115,9 +115,19 @@ impl Session {
         described
     }
 
-    /// The outermost frame of this function in the thread, or else `place` itself.
+    /// An editor whose folder is reached through a link would open the file a second time.
+    fn as_the_ide_spells(&self, file: PathBuf) -> PathBuf {
+        let through_link = || {
+            let cwd = &self.target.as_ref()?.configuration.cwd;
+            let real = cwd.canonicalize().ok().filter(|_| !cwd.iter().any(|part| part == ".."))?;
+            Some(cwd.join(file.strip_prefix(real).ok()?))
+        };
+        through_link().unwrap_or(file)
+    }
+
+    /// The outermost frame of this function in a work-item, or else `place` itself.
     pub(super) async fn frame_of_function(&self, place: Place, function: &str) -> Result<Place> {
-        let all = json!({"top": 0, "start": 0, "count": MOST_FRAMES, "with_source": true});
+        let all = json!({"top": 0, "start": 0, "count": MOST_FRAMES, "in_kernel": true});
         let frames: Vec<Frame> = self.debugger()?.call("frames", Some(place), all).await?;
         let is_wanted = |frame: &&Frame| frame.function.as_deref().is_some_and(|it| it.ends_with(function));
         Ok(frames.iter().rfind(is_wanted).map_or(place, |frame| Place { level: frame.level, ..place }))

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use clgdb_model::text::joined;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -61,10 +62,17 @@ impl Report {
             .find(|path| self.event.pointer(path).is_some());
         let of_finding = |field: &str| text_at(&format!("{}/{field}", finding?));
         let failure = text_at("/after-call/error/function").map(|function| format!("{function} failed"));
+        let description = of_finding("message").map(String::from).or(failure)?;
+        let is_said = |line: &&str| {
+            line.starts_with("Breakpoint") || (line.starts_with("clgdb: ") && line.contains(&description))
+        };
+        // In a kernel, the report starts with the line on which the IDE shows it.
+        let is_excerpt = |line: &&str| self.event["kernel"].is_object() && !line.starts_with("  in ");
+        let lines = self.text.lines().skip_while(is_excerpt).filter(|line| !is_said(line));
         Some(Exception {
             id: text_at("/after-call/error/name").or_else(|| of_finding("kind"))?.into(),
-            description: of_finding("message").map(String::from).or(failure)?,
-            details: Some(self.text.clone()),
+            details: Some(joined(lines, "\n")),
+            description,
         })
     }
 
@@ -125,6 +133,7 @@ impl Session {
         let is_stray = status.interrupted && target.has_stray_interrupt;
         if let (true, Some((command, place))) = (is_stray && run.purpose != Purpose::Pause, run.command) {
             target.has_stray_interrupt = false;
+            target.debugger.hide_interrupts(false);
             return self.resume(command, place, run.purpose).await;
         }
         target.has_stray_interrupt =
@@ -141,10 +150,10 @@ impl Session {
         drop(target.debugger.send("forget", None, json!({})));
         let Some(mut place) = status.place else {
             self.close_target(None).await;
-            status
-                .exit_code
-                .into_iter()
-                .for_each(|code| self.client.event("exited", json!({"exitCode": code})));
+            if let Some(code) = status.exit_code {
+                self.client.say(format!("the program has ended with status {code}"));
+                self.client.event("exited", json!({"exitCode": code}));
+            }
             self.client.event("terminated", Value::Null);
             return Ok(());
         };
@@ -162,7 +171,7 @@ impl Session {
         };
         let mut event = json!({"reason": reason, "threadId": place.thread, "allThreadsStopped": true});
         if let Some(Exception { id, .. }) = &exception {
-            (event["description"], event["text"]) = (format!("Paused on {id}").into(), id.as_str().into());
+            event["text"] = id.as_str().into();
         } else if !hit.is_empty() {
             event["hitBreakpointIds"] = hit.into();
         }

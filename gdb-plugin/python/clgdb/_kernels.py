@@ -37,6 +37,8 @@ def install(plugin: Plugin) -> None:
 def on_stop(plugin: Plugin, reason: Reason) -> bool:
     """Tells the process of a stop that the user sees. If this gives True, the program must go on:
     it will stop again at once, in a work-item's own thread."""
+    if reason == "interrupt" and plugin.is_interrupt_unseen():
+        return False
     try:
         reaction = json.loads(plugin.inspector.on_debugger_stop(reason))
     except Error:

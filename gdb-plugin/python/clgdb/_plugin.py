@@ -53,6 +53,8 @@ class Plugin:
         self.hooks: dict[int, Callable[[Report], bool | None]] = {}
         """Python's hooks, by the numbers of their hidden breakpoints."""
         self.is_in_hook = False
+        self.is_interrupt_unseen: Callable[[], bool] = lambda: False
+        """Whether an IDE has interrupted the program for a moment, and not the user."""
         self.last_stop: Report | None = None
         self._has_warned = False
         backend.services["settings_changed"] = self.prepare_run

@@ -57,6 +57,8 @@ int main(int argc, char **argv)
     const char *job = argc > 1 ? argv[1] : "count"; // main
     if (!strcmp(job, "count"))
         count();
+    if (!strcmp(job, "exec"))
+        execl(argv[0], argv[0], NULL);
     if (!strcmp(job, "echo"))
         echo(argv + 2);
     if (!strcmp(job, "fork") && fork() == 0)

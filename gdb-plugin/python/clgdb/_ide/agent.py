@@ -20,7 +20,8 @@ from .._backend import Json
 from .._native import Error
 from .._plugin import Plugin, Report
 from .breakpoints import Breakpoint
-from .variables import Variable, Variables
+from .output import tell
+from .variables import Variable, Variables, assign
 
 Operation = TypeVar("Operation", bound=Callable[..., Json])
 _OPERATIONS: set[str] = set()
@@ -33,16 +34,10 @@ def operation(method: Operation) -> Operation:
     return method
 
 
-def write_line(line: str) -> None:
-    # What a shell command printed may lack its newline.
-    data = f"\n{line}\n".encode()
-    while data:
-        data = data[os.write(1, data) :]
-
-
-def tell(**message: Json) -> None:
-    # A name that is not UTF-8 has surrogates, which JSON readers refuse.
-    write_line("=clgdb " + json.dumps(message, ensure_ascii=False).encode(errors="replace").decode())
+def _is_kernels(frame: Json) -> bool:
+    """Whether it is in a kernel's source, and not in the engine or the C library around that."""
+    module = os.path.basename(frame["module"] or "")
+    return bool(frame["file"]) and "clgdb" in module and not module.startswith("libclgdb_")
 
 
 @dataclass
@@ -101,8 +96,10 @@ class Agent(ABC):
         return
 
     @operation
-    def hear_interrupts(self, pipe: str) -> None:
-        """The server writes a byte to `pipe` to interrupt the program or the request at hand."""
+    def hear_interrupts(self, pipe: str, unseen_mark: str) -> None:
+        """The server writes a byte to `pipe` to interrupt the program or the request at hand.
+        While the file `unseen_mark` exists, it interrupts only to change breakpoints or the like."""
+        self.plugin.is_interrupt_unseen = lambda: os.path.exists(unseen_mark)
         descriptor = os.open(pipe, os.O_RDONLY)
 
         def hear() -> None:
@@ -162,14 +159,14 @@ class Agent(ABC):
         return self.plugin.inspector.complete(line)
 
     @operation
-    def frames(self, top: int, start: int, count: int, with_source: bool) -> list[Json]:
+    def frames(self, top: int, start: int, count: int, in_kernel: bool) -> list[Json]:
         """A page of the frames from the level `top` on. Of clgdb's own, it has only the entry points."""
         numbered = (frame | {"level": level} for level, frame in enumerate(self.walk_frames(top), top))
         runs = groupby(
             numbered, lambda frame: os.path.basename(frame["module"] or "").startswith("libclgdb_")
         )
         shown = (frame for is_own, run in runs for frame in (list(run)[-1:] if is_own else run))
-        return list(islice((it for it in shown if it["file"] or not with_source), start, start + count))
+        return list(islice(filter(_is_kernels, shown) if in_kernel else shown, start, start + count))
 
     @operation
     def scope(self, name: str) -> list[Json]:
@@ -186,7 +183,7 @@ class Agent(ABC):
 
     @operation
     def assign(self, reference: int, value: str) -> Json:
-        return self._variables.describe(self._variables.get(reference).assign(value))
+        return self._variables.describe(assign(self._variables.get(reference), value))
 
     @operation
     def read_memory(self, address: int, count: int) -> Json:

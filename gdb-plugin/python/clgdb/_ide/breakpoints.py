@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from .._backend import Json
 from .._native import Error
+from .output import say
 
 PENDING = "No code is loaded for this yet. A kernel's code comes when it is launched."
 
@@ -25,11 +26,11 @@ _HIT_TESTS: dict[str, Callable[[int, int], bool]] = {
 class Breakpoint(ABC):
     """Made from the protocol's own fields, with `path`, `name` or `address` for the place."""
 
-    def __init__(self, wish: Json, say: Callable[[str], None]) -> None:
+    def __init__(self, wish: Json) -> None:
         self.condition: str = " ".join((wish.get("condition") or "").splitlines()).strip()
         self._message: str = wish.get("logMessage") or ""
         self._hit_test = _parse_hit_condition((wish.get("hitCondition") or "").strip())
-        self._hits, self._say = 0, say
+        self._hits = 0
 
     @property
     def is_scripted(self) -> bool:
@@ -41,13 +42,13 @@ class Breakpoint(ABC):
             if self.condition and not self.is_true(self.condition):
                 return False
         except Error as error:
-            self._say(f"The condition `{self.condition}` failed: {error}")
+            say(f"The condition `{self.condition}` failed: {error}")
             return True
         self._hits += 1
         if self._hit_test and not self._hit_test(self._hits):
             return False
         if self._message:
-            self._say(re.sub(r"\{([^{}]+)\}", lambda found: self._interpolated(found[1]), self._message))
+            say(re.sub(r"\{([^{}]+)\}", lambda found: self._interpolated(found[1]), self._message))
         return not self._message
 
     def _interpolated(self, expression: str) -> str:

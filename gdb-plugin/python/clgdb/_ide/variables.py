@@ -1,5 +1,6 @@
 """A value of the program as a node of a tree, and the references by which the server names such nodes."""
 
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
 
@@ -12,6 +13,7 @@ RETURNED = "(returned)"
 
 SUMMARY_ELEMENTS = 16
 """How many elements or members a one-line summary shows."""
+_LONGEST_TEXT = 500
 
 
 class Variable(ABC):
@@ -29,6 +31,9 @@ class Variable(ABC):
     def assign(self, text: str) -> "Variable":
         """Gives the variable as it is afterwards."""
 
+    def read_again(self) -> "Variable":
+        return self
+
     def member(self, name: str, through_pointer: bool = False) -> str | None:
         return self._followed_by(("->" if through_pointer else ".") + name)
 
@@ -40,6 +45,20 @@ class Variable(ABC):
             return None
         is_path = all(it.isalnum() or it in "_$.[]" for it in self.expression.replace("->", "."))
         return (self.expression if is_path else f"({self.expression})") + suffix
+
+
+def assign(variable: Variable, text: str) -> Variable:
+    """Takes a list for a vector or an array, as in `(int2)(1, 2)`. A debugger would see only the last number."""
+    listed = re.fullmatch(r"\s*(?:\(\s*\w+\s*\))?\s*[({](.*,.*)[)}]\s*", text)
+    length = variable.facts().get("length")
+    if not listed or not length:
+        return variable.assign(text)
+    numbers = [number.strip() for number in listed[1].split(",")]
+    if len(numbers) != length or not all(re.fullmatch(r"[-+]?\.?\d[\w.+-]*", it) for it in numbers):
+        raise Error(f"give a list of {length} numbers, or change one element at a time")
+    for element, number in zip(variable.children(0, length), numbers, strict=True):
+        element.assign(number)
+    return variable.read_again()
 
 
 def mark_hidden(variables: list[Variable]) -> list[Variable]:
@@ -70,6 +89,8 @@ class Variables:
         facts = variable.facts()
         if title := _handles.describe(self._inspector, facts.pop("handle", None) or 0):
             facts.update(value=title, object=title.partition(" ")[0])
+        if len(facts["value"]) > _LONGEST_TEXT:
+            facts["value"] = facts["value"][:_LONGEST_TEXT] + "..."
         return {
             "name": variable.name,
             "expression": variable.expression,

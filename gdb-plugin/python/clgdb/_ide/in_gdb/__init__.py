@@ -15,8 +15,9 @@ from ... import _plugin
 from ..._backend import Json
 from ..._gdb.support import execute, frames, setting
 from ..._native import Error
-from ..agent import Agent, Start, tell
+from ..agent import Agent, Start
 from ..breakpoints import Breakpoint
+from ..output import tell
 from ..variables import RETURNED, Variable
 from . import variables
 from .breakpoints import GdbBreakpoint
@@ -212,7 +213,7 @@ class GdbAgent(Agent):
         return [line[command.rfind(" ") + 1 :] for line in lines if "*** List may be truncated" not in line]
 
     def make_breakpoint(self, wish: Json) -> Breakpoint:
-        return GdbBreakpoint(wish, self.backend.say)
+        return GdbBreakpoint(wish)
 
 
 def _id_of(thread: gdb.InferiorThread) -> int:

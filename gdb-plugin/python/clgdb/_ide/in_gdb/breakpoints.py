@@ -8,6 +8,7 @@ import gdb
 from ..._backend import Json
 from ..._gdb.support import as_clgdb_error, execute, quietly
 from ..breakpoints import PENDING, Breakpoint
+from ..output import say
 from .variables import text_of
 
 _WATCH_CLASSES = {"read": gdb.WP_READ, "readWrite": gdb.WP_ACCESS}
@@ -24,8 +25,8 @@ class _Scripted(gdb.Breakpoint):
 
 
 class GdbBreakpoint(Breakpoint):
-    def __init__(self, wish: Json, say: Callable[[str], None]) -> None:
-        super().__init__(wish, say)
+    def __init__(self, wish: Json) -> None:
+        super().__init__(wish)
         place = _place(wish)
         self.native: gdb.Breakpoint = quietly(
             lambda: _Scripted(self.should_stop, **place) if self.is_scripted else gdb.Breakpoint(**place)
@@ -45,7 +46,7 @@ class GdbBreakpoint(Breakpoint):
             try:
                 self.native.condition = self.condition
             except gdb.error as error:
-                self._say(f"The breakpoint stops without its condition `{self.condition}`: {error}")
+                say(f"The breakpoint stops without its condition `{self.condition}`: {error}")
 
     def _set_condition(self) -> None:
         try:

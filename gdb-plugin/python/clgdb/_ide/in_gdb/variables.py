@@ -73,6 +73,10 @@ class GdbVariable(Variable):
                 # Its members are reached as if they were the outer value's.
                 yield from self._members(value[field], through_pointer)
 
+    def read_again(self) -> Variable:
+        self._found = _read_again(self._value)
+        return self
+
     def assign(self, text: str) -> Variable:
         value = self._value
         if value.address is not None and not isinstance(self, _BitField):

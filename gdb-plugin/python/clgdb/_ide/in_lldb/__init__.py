@@ -123,9 +123,9 @@ class LldbAgent(Agent):
         thread = self.backend.process.GetSelectedThread()
         while (frame := thread.GetFrameAtIndex(start)).IsValid():
             start += 1
-            place = frame.GetLineEntry()
+            place, name = frame.GetLineEntry(), frame.GetDisplayFunctionName() or frame.GetFunctionName() or ""
             yield {
-                "function": frame.GetDisplayFunctionName(),
+                "function": None if name.startswith("___lldb_unnamed") else name,
                 "file": place.GetFileSpec().fullpath if place.IsValid() else None,
                 "line": place.GetLine() if place.IsValid() else 0,
                 "address": frame.GetPC(),
@@ -186,5 +186,6 @@ def serve() -> None:
     assert _plugin.current
     agent = LldbAgent(_plugin.current)
     agent.backend.debugger.SetAsync(False)
-    agent.backend.execute("settings set auto-confirm true")
+    for setting in ("auto-confirm true", "target.process.stop-on-exec false"):
+        agent.backend.execute(f"settings set {setting}")
     MachineInterface(agent).serve()

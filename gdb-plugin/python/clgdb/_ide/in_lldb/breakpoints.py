@@ -1,5 +1,7 @@
 """An IDE's breakpoints as LLDB's."""
 
+import os
+
 import lldb
 
 from ..._backend import Json
@@ -13,7 +15,7 @@ class _InLldb(Breakpoint):
     number: int
 
     def __init__(self, wish: Json, backend: LldbBackend) -> None:
-        super().__init__(wish, backend.say)
+        super().__init__(wish)
         self._backend = backend
 
     def is_true(self, expression: str) -> bool:
@@ -34,7 +36,8 @@ class LineOrFunction(_InLldb):
     def __init__(self, wish: Json, backend: LldbBackend) -> None:
         super().__init__(wish, backend)
         if "path" in wish:
-            self._native = backend.target.BreakpointCreateByLocation(wish["path"], wish["line"])
+            path = _as_compiled(backend.target, wish["path"], wish["line"])
+            self._native = backend.target.BreakpointCreateByLocation(path, wish["line"])
         else:
             self._native = backend.target.BreakpointCreateByName(wish["name"])
         self.number = self._native.GetID()
@@ -51,6 +54,14 @@ class LineOrFunction(_InLldb):
 
     def remove(self) -> None:
         self._backend.target.BreakpointDelete(self.number)
+
+
+def _as_compiled(target: lldb.SBTarget, path: str, line: int) -> str:
+    """LLDB compares paths as text, though the IDE or the compiler may have gone through a link."""
+    trial = target.BreakpointCreateByLocation(os.path.basename(path), line)
+    files = [location.GetAddress().GetLineEntry().GetFileSpec().fullpath or "" for location in trial]
+    target.BreakpointDelete(trial.GetID())
+    return next((file for file in files if os.path.realpath(file) == os.path.realpath(path)), path)
 
 
 class Watch(_InLldb):

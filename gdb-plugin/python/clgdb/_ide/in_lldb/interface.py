@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import lldb
 
-from ..agent import tell, write_line
+from ..output import tell, write_line
 
 if TYPE_CHECKING:
     from . import LldbAgent
