@@ -28,8 +28,14 @@ pub fn written_memory<'a>(run: &'a Run) -> impl Iterator<Item = Range<usize>> + 
     run.places.all.iter().filter(|place| place.may_be_written).filter_map(|place| place.addresses())
 }
 
+/// The same as [`shared_memory`], but with each local array by itself, so that the debugger knows its length.
+pub fn shared_places<'a>(stage: &'a Stage) -> impl Iterator<Item = Range<usize>> + 'a {
+    let (run, base) = (stage.worker().run, stage.worker().local_memory.address());
+    run.places.all.iter().filter_map(move |place| place.local_addresses(base)).chain(written_memory(run))
+}
+
 /// All that a group may write beyond its stacks. Its local memory comes first.
-pub fn shared_memory<'a>(stage: &'a Stage) -> impl Iterator<Item = Range<usize>> + 'a {
+fn shared_memory<'a>(stage: &'a Stage) -> impl Iterator<Item = Range<usize>> + 'a {
     let local = &stage.worker().local_memory;
     std::iter::once(local.address()..local.address() + local.size()).chain(written_memory(stage.worker().run))
 }

@@ -70,6 +70,12 @@ impl Place<'_> {
             _ => None,
         }
     }
+
+    /// Its addresses, if it is in the local memory that starts at `base`.
+    pub fn local_addresses(&self, base: usize) -> Option<Range<usize>> {
+        let Storage::Local(offset) = self.storage else { return None };
+        Some(base + offset..base + offset + self.size as usize)
+    }
 }
 
 impl<'a> Places<'a> {

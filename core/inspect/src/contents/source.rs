@@ -76,7 +76,8 @@ impl<'a> Source<'a> {
         match process.holder_of(address)? {
             Some((object, offset)) if value.size.is_none() => Source::of(object, offset, declared),
             _ => {
-                let (name, size) = (text.into(), value.size);
+                let (name, size) =
+                    (text.into(), value.size.or(crate::kernels::room_after(process, address)?));
                 Ok(Source { process, name, object: None, start: address, size, declared, image: None })
             }
         }

@@ -9,9 +9,22 @@ pub mod stops;
 pub mod survey;
 pub mod watch;
 
+use clgdb_model::shared::SteppingRecord;
 use clgdb_model::stepping::{Id, Message, SteppedLaunch};
 
+use crate::process::Process;
 use crate::{Context, Result};
+
+/// The bytes from `address` to the end of the local array or argument that holds it, if one does.
+pub(crate) fn room_after(process: &Process, address: u64) -> Result<Option<u64>> {
+    if process.root.stepping == 0 {
+        return Ok(None);
+    }
+    let record: SteppingRecord = process.record(process.root.stepping)?;
+    let count = if record.item_count == 0 { 0 } else { record.memory_count };
+    let places: Vec<[u64; 2]> = process.records(record.memory, count)?;
+    Ok(places.iter().find(|[start, end]| (*start..*end).contains(&address)).map(|[_, end]| end - address))
+}
 
 /// What the kernel commands remember between stops.
 #[derive(Default)]

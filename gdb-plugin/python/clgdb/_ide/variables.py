@@ -48,7 +48,7 @@ class Variable(ABC):
 
 
 def assign(variable: Variable, text: str) -> Variable:
-    """Takes a list for a vector or an array, as in `(int2)(1, 2)`. A debugger would see only the last number."""
+    """Takes a list for a vector or an array, as in `(int2)(1, 2)`, of which a debugger sees only the 2."""
     listed = re.fullmatch(r"\s*(?:\(\s*\w+\s*\))?\s*[({](.*,.*)[)}]\s*", text)
     length = variable.facts().get("length")
     if not listed or not length:

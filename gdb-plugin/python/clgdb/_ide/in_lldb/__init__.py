@@ -123,7 +123,10 @@ class LldbAgent(Agent):
         thread = self.backend.process.GetSelectedThread()
         while (frame := thread.GetFrameAtIndex(start)).IsValid():
             start += 1
-            place, name = frame.GetLineEntry(), frame.GetDisplayFunctionName() or frame.GetFunctionName() or ""
+            place, name = (
+                frame.GetLineEntry(),
+                frame.GetDisplayFunctionName() or frame.GetFunctionName() or "",
+            )
             yield {
                 "function": None if name.startswith("___lldb_unnamed") else name,
                 "file": place.GetFileSpec().fullpath if place.IsValid() else None,
