@@ -2,24 +2,27 @@
 //! from it has its source, also in a later run.
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::SystemTime;
 
 use clgdb_api::{Args, Entry, Handle, Ptr};
 use clgdb_model::paths;
+use clgdb_model::text::reason;
 use opencl_sys as cl;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::build::Part;
 use super::text::Text;
 use crate::call::Call;
 use crate::driver::query;
+use crate::report;
 use crate::stages::Stage;
 
-/// The folder's name carries the format's version.
-const FOLDER: &str = "binaries-1";
+/// The folder's name carries the format's version. A file is a checksum, and then JSON.
+const FOLDER: &str = "binaries-2";
 
 #[derive(Serialize, Deserialize)]
 struct StoredPart {
@@ -52,9 +55,12 @@ fn remember_all(call: &Call, program: Handle, binaries: Ptr<usize>) {
         if let Some(binary) = unsafe { Ptr::at(address) }.bytes(*size).filter(|binary| !binary.is_empty())
             && let Some((build, _)) = call.object(*device).and_then(|device| state.build_for(device))
             && let Ok(parts) = &build.parts
+            && let Some(file) = file_for(call, binary)
+            && let Err(error) = remember(call, &file, parts)
         {
-            // If this fails, a launch from the binary will say that it has no source.
-            let _ = remember(call, binary, parts);
+            static FAILURE: Once = Once::new();
+            let message = format!("cannot keep a binary's source in {}: {}", file.display(), reason(&error));
+            FAILURE.call_once(|| report::warn(&message));
         }
     }
 }
@@ -62,10 +68,10 @@ fn remember_all(call: &Call, program: Handle, binaries: Ptr<usize>) {
 fn file_for(call: &Call, binary: &[u8]) -> Option<PathBuf> {
     let cache = paths::cache_folder(call.config.settings.cache_dir.as_deref()).ok()?;
     let folder = paths::private_folder(&cache.join(FOLDER)).ok()?;
-    Some(folder.join(format!("{:032x}.json", xxhash_rust::xxh3::xxh3_128(binary))))
+    Some(folder.join(format!("{:032x}", xxh3_128(binary))))
 }
 
-fn remember(call: &Call, binary: &[u8], parts: &[Part]) -> Option<()> {
+fn remember(call: &Call, file: &Path, parts: &[Part]) -> io::Result<()> {
     let stored = |part: &Part| StoredPart {
         strings: part
             .text
@@ -84,12 +90,26 @@ fn remember(call: &Call, binary: &[u8], parts: &[Part]) -> Option<()> {
         headers: part.headers.clone(),
         working_directory: part.working_directory.clone(),
     };
-    let file = file_for(call, binary)?;
-    let folder = file.parent()?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder).ok()?;
-    draft.write_all(&serde_json::to_vec(&parts.iter().map(stored).collect::<Vec<_>>()).ok()?).ok()?;
-    draft.persist(&file).ok()?;
-    trim(folder, call.config.settings.cache_size.0)
+    let (folder, json) =
+        (file.parent().unwrap_or(file), serde_json::to_vec(&parts.iter().map(stored).collect::<Vec<_>>())?);
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.as_file_mut().write_all(&[&xxh3_64(&json).to_le_bytes(), &json[..]].concat())?;
+    draft.persist(file)?;
+    trim(folder, call.config.settings.cache_size.0);
+    Ok(())
+}
+
+/// A source that has changed on disk would make the engine compute something else.
+fn read_stored(path: &Path) -> Option<Vec<StoredPart>> {
+    let (mut file, mut bytes) = (std::fs::File::open(path).ok()?, Vec::new());
+    _ = file.set_modified(SystemTime::now());
+    file.read_to_end(&mut bytes).ok()?;
+    let json = bytes.split_first_chunk().filter(|(sum, json)| u64::from_le_bytes(**sum) == xxh3_64(json));
+    let stored = json.and_then(|(_, json)| serde_json::from_slice(json).ok());
+    if stored.is_none() {
+        report::warn(&format!("{} in the cache is damaged, so a binary's source is lost", path.display()));
+    }
+    stored
 }
 
 /// Removes the least recently used files until the rest fit `limit`.
@@ -115,9 +135,7 @@ pub fn recall(call: &Call) -> Option<Vec<Part>> {
     let Args::clCreateProgramWithBinary { lengths, binaries, .. } = *call.args else { return None };
     // SAFETY: the driver has just read this binary.
     let binary = unsafe { Ptr::at(binaries.get()?) }.bytes(lengths.get()?)?;
-    let file = std::fs::File::open(file_for(call, binary)?).ok()?;
-    let _ = file.set_modified(SystemTime::now());
-    let stored: Vec<StoredPart> = serde_json::from_reader(std::io::BufReader::new(file)).ok()?;
+    let stored = read_stored(&file_for(call, binary)?)?;
     let part = |part: StoredPart| Part {
         text: Arc::new(Text::new(
             part.strings.into_iter().map(String::into_bytes).collect(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
 use clgdb_engine::{Program, Unsupported};
 use clgdb_model::finding::{Kind, Location};
@@ -11,7 +11,7 @@ use clgdb_model::program::{Device, KernelSignature, ProgramInterface, ProgramSou
 
 use super::text::Text;
 use crate::config::Wishes;
-use crate::launch;
+use crate::{launch, report};
 
 /// The file name of a text that has not been looked for.
 const UNLOCATED: &str = "/clgdb/unlocated.cl";
@@ -102,7 +102,11 @@ impl Build {
             if launch::is_possible(wishes) {
                 self.on_engine(target).ok()?.interface().ok()
             } else {
-                self.program(target, |_| SourceMap::whole_file(UNLOCATED)).ok()?.interface().ok()
+                self.program(target, |_| SourceMap::whole_file(UNLOCATED))
+                    .ok()?
+                    .interface()
+                    .inspect_err(tell_of_breakdown)
+                    .ok()
             }
         };
         self.interface.get_or_init(read).clone()
@@ -120,6 +124,14 @@ impl Build {
             Ok([only]) => only.text.map().locate(location.line, location.column),
             _ => None,
         }
+    }
+}
+
+/// With no launch on the engine, nothing else would.
+fn tell_of_breakdown(why: &Unsupported) {
+    static TOLD: Once = Once::new();
+    if why.is_breakdown() {
+        TOLD.call_once(|| report::warn(&format!("kernel arguments are checked without their types: {why}")));
     }
 }
 

@@ -323,6 +323,10 @@ fn set_user_event(call: &mut Call, status: i32) {
         return;
     };
     event.record.status.set(i64::from(status) as u64);
-    call.proceed();
-    UNSET_USER_EVENTS.fetch_sub(1, Relaxed);
+    if call.succeeds() {
+        UNSET_USER_EVENTS.fetch_sub(1, Relaxed);
+    } else {
+        event.record.status.set(cl::CL_SUBMITTED as u64);
+        event.mark(Mark::UnsetUserEvent);
+    }
 }

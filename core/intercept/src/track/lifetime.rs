@@ -57,7 +57,8 @@ pub fn release(call: &mut Call) {
     match held {
         Ok(1) if object.has(Mark::Foreign) => references.set(1),
         Ok(1) => release_last(call, object),
-        Ok(_) => {}
+        Ok(_) if call.succeeds() => {}
+        Ok(_) => add_reference(object),
         Err(_) => checks::handles::refuse_release(call, object),
     }
 }
@@ -79,11 +80,12 @@ fn release_last(call: &mut Call, object: &'static Object) {
     } else if is_still_needed(object, kind) {
         object.mark(Mark::Kept);
         call.finish_with(cl::CL_SUCCESS);
-    } else {
-        call.proceed();
-        if is_guarded && kind.is_memory() {
-            occupy(call, handle, object.context());
-        }
+    } else if !call.succeeds() {
+        // The application still has it.
+        object.record.references.set(1);
+        return object.record.released.set(0);
+    } else if is_guarded && kind.is_memory() {
+        occupy(call, handle, object.context());
     }
     call.thread.registry.unpin(object);
 }
