@@ -27,12 +27,19 @@ Architecture: amd64
 Section: devel
 Priority: optional
 Maintainer: The clgdb contributors
-Depends: libc6 (>= {libc}), libgcc-s1, gdb (>= 13), clang (>= 1:14) | clang-15 | clang-16 | clang-19
-Recommends: ocl-icd-libopencl1
+Installed-Size: {size}
+Depends: libc6 (>= {libc}), libgcc-s1, gdb (>= 13), clang (>= 1:14) | {clangs}
+Recommends: ocl-icd-libopencl1 | libopencl1
 Suggests: lldb, python3 (>= 3.11)
 Description: debugger and checker for OpenCL programs
  Stops on OpenCL errors, shows buffers, steps work-items, and finds memory
  faults and data races, on any vendor's driver and with no rebuild.
+"""
+BEFORE_REMOVAL = f"""\
+#!/bin/sh
+# A debugger that root runs leaves compiled Python files, of which dpkg does not know.
+set -e
+find /{HOME} -name __pycache__ -prune -exec rm -r {{}} +
 """
 
 
@@ -55,7 +62,13 @@ def fill(tree: Path) -> None:
     shutil.copytree(layout.ROOT / "docs", place("usr/share/doc/clgdb"))
     shutil.copy(layout.ROOT / "LICENSE-MIT", place("usr/share/doc/clgdb/copyright"))
     libc = output("getconf", "GNU_LIBC_VERSION").split()[1].decode()
-    place("DEBIAN/control").write_text(CONTROL.format(version=layout.version(), libc=libc))
+    clangs = " | ".join(f"clang-{version}" for version in range(21, 13, -1))
+    size = output("du", "--summarize", "--apparent-size", "-k", tree).split()[0].decode()
+    place("DEBIAN/control").write_text(
+        CONTROL.format(version=layout.version(), libc=libc, clangs=clangs, size=size)
+    )
+    place("DEBIAN/prerm").write_text(BEFORE_REMOVAL)
+    place("DEBIAN/prerm").chmod(0o755)
 
 
 def main() -> None:
