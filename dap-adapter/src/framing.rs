@@ -71,4 +71,15 @@ mod tests {
             assert!(error.contains(cause), "{error}");
         }
     }
+
+    #[tokio::test]
+    async fn a_mutated_stream_is_refused_or_gives_pieces_of_itself() {
+        let sample = frame("{\"é\": 1}") + "Content-Type: a\r\n" + &frame("{}");
+        for bytes in clgdb_fuzz::mutations(sample.as_bytes(), 3000) {
+            let input = &mut &bytes[..];
+            while let Ok(Some(message)) = read(input).await {
+                assert!(bytes[..bytes.len() - input.len()].ends_with(&message));
+            }
+        }
+    }
 }

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
+use clgdb_fuzz::{mutations, text_mutations};
 use clgdb_model::launch::Argument;
 use clgdb_model::program::{AddressSpace, KernelSignature, Parameter, ParameterKind};
 use clgdb_model::types::{Scalar, Type};
@@ -40,28 +41,6 @@ fn from_sim(folder: &TempDir, text: &str) -> Result<Capture, String> {
     Ok(Sim::parse(&folder.path().join("x.sim"), text.into())?.launch(&signature())?.0)
 }
 
-/// Changes a few bytes, or moves a piece, by a seeded generator.
-fn mutations(original: &[u8], alphabet: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    let mut state = 0x2545_f491_4f6c_dd1d_u64;
-    let mut below = move |limit: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as usize % limit
-    };
-    (0..ROUNDS).map(move |_| {
-        let mut bytes = original.to_vec();
-        for _ in 0..=below(3) {
-            let (at, byte) = (below(bytes.len()), alphabet[below(alphabet.len())]);
-            match below(4) {
-                0 => bytes[at] = byte,
-                1 => bytes.insert(at, byte),
-                2 => drop(bytes.drain(at..bytes.len().min(at + below(6)))),
-                _ => bytes[at..].rotate_left(below(2)),
-            }
-        }
-        bytes
-    })
-}
-
 #[test]
 fn a_sim_file_gives_its_values() {
     let capture = from_sim(&folder(), SIM).unwrap();
@@ -89,11 +68,10 @@ fn a_bad_sim_file_names_its_line_and_the_cause() {
 #[test]
 fn a_mutated_sim_file_is_refused_or_gives_a_sound_launch() {
     let folder = folder();
-    let texts = mutations(SIM.as_bytes(), "<>=:#-.019e \nx\u{e9}".as_bytes());
-    let captures: Vec<_> =
-        texts.filter_map(|text| from_sim(&folder, &String::from_utf8_lossy(&text)).ok()).collect();
-    assert!((100..ROUNDS).contains(&captures.len()));
-    captures.iter().for_each(|capture| assert_eq!(capture.manifest.check(), Ok(())));
+    // A size may be as large as the limit, and filling that takes long.
+    let texts = text_mutations(SIM, ROUNDS).filter(|text| !text.contains("99999"));
+    let captures = texts.filter_map(|text| from_sim(&folder, &text).ok());
+    assert!(captures.inspect(|capture| assert_eq!(capture.manifest.check(), Ok(()))).count() > 100);
 }
 
 fn sample(folder: &TempDir) -> Capture {
@@ -117,7 +95,7 @@ fn a_mutated_archive_is_refused_or_unchanged() {
     let folder = folder();
     let (capture, file) = (sample(&folder), folder.path().join("a.clcap"));
     crate::write(&capture, &file).unwrap();
-    for bytes in mutations(&std::fs::read(&file).unwrap(), &[0, 1, 0x7f, 0xff]) {
+    for bytes in mutations(&std::fs::read(&file).unwrap(), ROUNDS) {
         std::fs::write(&file, bytes).unwrap();
         if let Ok(read) = crate::read(&file) {
             assert_eq!(
@@ -142,7 +120,7 @@ fn a_mutated_manifest_is_refused_or_stays_inside_its_memory() {
     let folder = folder();
     let (text, file) =
         (serde_json::to_vec(&sample(&folder).manifest).unwrap(), folder.path().join("a.clcap"));
-    for manifest in mutations(&text, b"0199").filter_map(|text| with_manifest(&file, &text).ok()) {
+    for manifest in mutations(&text, ROUNDS).filter_map(|text| with_manifest(&file, &text).ok()) {
         assert!(
             manifest
                 .regions
@@ -186,4 +164,17 @@ fn no_path_in_a_capture_leads_out_of_the_scratch_folder() {
     assert!(program.units[0].working_directory.starts_with(&scratch));
     assert!(!outside.exists());
     assert_eq!(std::fs::read_dir(folder.path().join("deep")).unwrap().count(), 1);
+}
+
+#[test]
+fn mutated_includes_are_laid_out_in_the_scratch_folder_alone() {
+    let folder = folder();
+    let (mut capture, scratch) = (sample(&folder), folder.path().join("scratch"));
+    for text in text_mutations("#include \"/a/../é.h\"\r\n # define B </b.h>\n#include <../../c.h>", 300) {
+        capture.files = [(format!("/gone/{}/x", text.replace('\0', "")).into(), text.clone().into())].into();
+        capture.manifest.program.units[0].text = text;
+        _ = sources::gather(&capture.manifest.program, &[vec![folder.path().into()]]);
+        _ = sources::lay_out(&capture, || Ok(scratch.clone()));
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 2);
 }

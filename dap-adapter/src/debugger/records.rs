@@ -110,4 +110,15 @@ mod tests {
         assert_eq!(parse(br#"~"Breakpoint 1, main () at a.c:2\n""#), Record::Other);
         assert_eq!(parse(b"* thread #1\n"), Record::Text("* thread #1\n".into()));
     }
+
+    #[test]
+    fn a_mutated_line_answers_no_request_that_it_does_not_name() {
+        let samples: [&[u8]; 3] =
+            [br#"~"caf\303\251 \"a\\b\"\n""#, br#"7^error,msg="No.""#, br#"=clgdb {"id": 9, "result": [1]}"#];
+        for line in samples.into_iter().flat_map(|sample| clgdb_fuzz::mutations(sample, 2000)) {
+            if let Record::Answer(id @ 1.., _) | Record::Failed(id @ 1.., _) = parse(&line) {
+                assert!(String::from_utf8_lossy(&line).contains(&id.to_string()));
+            }
+        }
+    }
 }

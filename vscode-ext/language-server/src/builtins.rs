@@ -112,4 +112,15 @@ mod tests {
         assert_eq!(all["add"].declarations, ["int add(int)", "intn add(intn)"]);
         assert_eq!((&*all["add"].description, &*all["other"].description), ("Adds.", ""));
     }
+
+    #[test]
+    fn a_mutated_header_gives_only_declarations_of_each_name() {
+        let sample = "\n/**\n * Adds.\n */\nint2 __ovld __cnfn hadd(int2 x, int2 y);\n#if A\nhalf4 __ovld vload4(size_t,\n const half *);\n";
+        assert_eq!(parse(sample).len(), 2);
+        for builtin in
+            clgdb_fuzz::text_mutations(sample, 3000).flat_map(|header| parse(&header).into_values())
+        {
+            assert!(builtin.declarations.iter().all(|declaration| declaration.contains('(')));
+        }
+    }
 }

@@ -109,3 +109,19 @@ pub fn unavailable(why: &str) -> Diagnostic {
         ..Diagnostic::default()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mutated_message_is_left_out_or_has_a_place_in_the_text() {
+        let text = "é a;\n\tb";
+        for said in clgdb_fuzz::text_mutations("<stdin>:1:4: error: use of undeclared identifier 'A'", 5000) {
+            if let Some(message) = Message::parse(&said) {
+                assert!(range_at(text, message.line, Some(message.column)).end.character <= 4, "{said}");
+                assert!(said.ends_with(message.text));
+            }
+        }
+    }
+}

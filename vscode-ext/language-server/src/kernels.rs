@@ -109,3 +109,17 @@ pub fn lenses(document: &Document) -> Vec<CodeLens> {
     };
     kernels(document).into_iter().map(lens).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mutated_source_has_only_kernels_that_it_names() {
+        let sample = "#define A \\\n 1\n/* é */ __kernel __attribute__((x(1))) void f(int a) { '}'; \"{\"; } // c\nkernel void g();";
+        assert_eq!(written_kernels(sample)[0].name, "f");
+        for text in clgdb_fuzz::text_mutations(sample, 5000) {
+            assert!(written_kernels(&text).iter().all(|kernel| text.contains(&kernel.name)));
+        }
+    }
+}

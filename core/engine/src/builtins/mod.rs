@@ -51,3 +51,25 @@ pub fn definitions(undefined_symbols: &[&str]) -> Definitions {
 pub fn source_name(symbol: &str) -> &str {
     signature::split_name(symbol).map_or(symbol, |(name, _)| name)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mutated_symbol_is_refused_or_holds_its_name() {
+        for symbol in clgdb_fuzz::text_mutations("_Z6remquoDv4_fS_PU3AS1VDv4_i14ocl_image2d_roS0_", 5000) {
+            assert!(signature::Signature::parse(&symbol).is_none_or(|read| symbol.contains(read.name)));
+        }
+    }
+
+    #[test]
+    fn a_mutated_format_is_refused_or_keeps_its_first_words() {
+        let arguments: [&[u8]; 5] = [&[1; 4], &[2; 8], &[3; 16], &[4; 8], &[5; 2]];
+        for format in clgdb_fuzz::mutations(b"at %-+5d %.3f %#v4hlx %8s %v2hhu 100%%", 5000) {
+            let start = format.split(|letter| *letter == b'%').next().unwrap();
+            let printed = printf::format(&format, &arguments, &|_| Some(b"text".into()));
+            assert!(printed.is_none_or(|text| text.starts_with(start)));
+        }
+    }
+}

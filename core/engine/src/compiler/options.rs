@@ -32,9 +32,10 @@ impl Options {
                     options.passed.extend(value("-U").map(|name| format!("-U{name}")))
                 }
                 _ if word.starts_with("-I") => options.include_folders.extend(value("-I").map(PathBuf::from)),
-                "-include" => options
-                    .passed
-                    .extend(value("-include").into_iter().flat_map(|file| ["-include".into(), file])),
+                // As a word of its own, `@NAME` would make clang read more options from a file.
+                "-include" => {
+                    options.passed.extend(value("-include").map(|file| format!("--include={file}")))
+                }
                 "-cl-single-precision-constant" => options.passed.push(word),
                 "-cl-fast-relaxed-math" => options.passed.push("-D__FAST_RELAXED_MATH__=1".into()),
                 _ => {
@@ -186,5 +187,17 @@ mod tests {
     #[test]
     fn cpp_is_refused_by_name() {
         assert!(Options::parse("-cl-std=CLC++").unwrap_err().0.contains("CLC++"));
+    }
+
+    #[test]
+    fn mutated_options_give_clang_only_the_flags_that_are_followed() {
+        let sample =
+            r#"-D A=1 -DB="x + y" -D C=\"s\" -U D -I "my dir" -include a.h -Xclang -load -cl-std=CL2.0"#;
+        for options in clgdb_fuzz::text_mutations(sample, 5000).filter_map(|text| Options::parse(&text).ok())
+        {
+            for word in options.readings().concat() {
+                assert!(["-D", "-U", "--include="].iter().any(|flag| word.starts_with(flag)), "{word}");
+            }
+        }
     }
 }

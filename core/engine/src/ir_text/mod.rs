@@ -121,3 +121,30 @@ fn annotate(line: &mut String, variable: u32, places: &Places) {
     let json = serde_json::to_string(&declaration).expect("a declaration is plain data");
     _ = write!(line, ", !{DECLARATION} !{{!{}}}", quoted(json.as_bytes()));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mutated_text_keeps_its_lines() {
+        let (sample, map) = (include_str!("sample.ll"), SourceMap::whole_file("/src/k.cl"));
+        let read = |text: &str| {
+            let mut interface = ProgramInterface::default();
+            let prepared = with_indirect_variables(&prepare(text, &map, &mut interface));
+            assert!(prepared.lines().count().abs_diff(text.lines().count()) <= 1, "{text}");
+            (interface.kernels.len(), crate::debug::probes::insert(text, &[]).1.sites.len())
+        };
+        assert!(matches!(read(sample), (1, 1..)));
+        // Only clang numbers the nodes, and it makes no type that contains itself.
+        let numbers = |text: &str| -> Vec<u32> {
+            text.split('!')
+                .filter_map(|rest| rest.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok())
+                .collect()
+        };
+        let original = numbers(sample);
+        let texts =
+            clgdb_fuzz::text_mutations(sample, 1000).filter(|text| original.starts_with(&numbers(text)));
+        assert!(texts.inspect(|text| _ = read(text)).count() > 100);
+    }
+}

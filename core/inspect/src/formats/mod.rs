@@ -97,3 +97,27 @@ fn pack(numbers: impl ExactSizeIterator<Item = Number>, element: &Type) -> Resul
     }
     Ok(bytes)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mutated_file_is_refused_or_gives_whole_elements() {
+        let element = Type::Vector { element: Scalar::Float, lanes: 3 };
+        let bytes = [1.0f32, -2.5, 3e9, 0.0].map(f32::to_ne_bytes).concat().repeat(4);
+        let ours = Contents { element, shape: vec![2, 2], notes: Vec::new(), bytes };
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for format in [Format::Npy, Format::Csv, Format::Png] {
+            let load = |bytes: &[u8]| {
+                std::fs::write(&file, bytes).unwrap();
+                format.load_beside(ours.clone(), None, file.path())
+            };
+            let sample = format.encode(&mut ours.clone(), None).unwrap();
+            assert!(load(&sample).is_ok_and(|(ours, theirs)| ours.bytes == theirs.bytes));
+            for (_, theirs) in clgdb_fuzz::mutations(&sample, 1000).filter_map(|bytes| load(&bytes).ok()) {
+                assert!((theirs.bytes.len() as u64).is_multiple_of(theirs.element.size()));
+            }
+        }
+    }
+}

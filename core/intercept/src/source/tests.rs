@@ -274,3 +274,31 @@ fn headers_and_quoted_code_stay_as_they_are() {
     assert_eq!(first_error(log, &shifted_map()).unwrap().0.to_string(), "/inc/h.h:3:16");
     assert_eq!(first_error("Invalid build option: -x\n", &shifted_map()), None);
 }
+
+#[test]
+fn a_mutated_host_file_gives_literals_within_their_text() {
+    let samples = [
+        (
+            literals::Syntax::C,
+            r##"/* " */ char *a = "k\x41\101\u00e9 %d\n" R"x(")x" '"'; S(void f() { g(1); }) r#"a"# `${b}`"##,
+        ),
+        (literals::Syntax::Python, "# '\na = f'{x:3} {{' r\"\\\"\" \"\"\"k\\\n%(n)s\"\"\" % b'\\N{DASH}'"),
+    ];
+    for (syntax, sample) in samples {
+        for source in clgdb_fuzz::mutations(sample.as_bytes(), 5000) {
+            let mut text = Squeezed::default();
+            let passages = literals::extract(&source, syntax, &mut text);
+            assert!(passages.iter().all(|passage| passage.start <= passage.end && passage.end <= text.len()));
+        }
+    }
+}
+
+#[test]
+fn a_mutated_build_log_keeps_its_lines() {
+    let sample = "error: /c/tempfile_a.cl:4:7 <Spelling=/c/tempfile_a.cl:2:16>: é\n    4 | a\n\
+                  \"/tmp/OCL123T1.cl\", line 4: error: no\n          more\n<kernel>:4:7: fatal error: b\n";
+    for log in clgdb_fuzz::text_mutations(sample, 5000) {
+        assert_eq!(rewrite_log(&log, &shifted_map()).lines().count(), log.lines().count());
+        assert!(first_error(&log, &shifted_map()).is_none() || log.contains("error:"), "{log}");
+    }
+}

@@ -47,8 +47,9 @@ fn traceback(dump: usize) -> Option<String> {
             std::mem::transmute::<usize, extern "C" fn(c_int, *mut c_void)>(dump),
         )
     };
-    let (thread, mut file) =
-        (Some(this_thread()).filter(|thread| !thread.is_null())?, tempfile::tempfile().ok()?);
+    let thread = Some(this_thread()).filter(|thread| !thread.is_null())?;
+    // In memory, since the temporary folder's disk may be full.
+    let mut file = tempfile::tempfile_in("/dev/shm").or_else(|_| tempfile::tempfile()).ok()?;
     dump(file.as_raw_fd(), thread);
     let mut text = String::new();
     file.rewind().and_then(|()| file.read_to_string(&mut text)).ok()?;
@@ -73,4 +74,17 @@ fn unescaped(text: &str) -> String {
     let mut pieces = text.split('\\');
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(first, |done, piece| done + &letter(piece).unwrap_or_else(|| format!("\\{piece}")))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_mutated_line_is_left_out_or_gives_its_number() {
+        for text in
+            clgdb_fuzz::text_mutations(r#"  File "/caf\xe9/\u4e2d\U0001f600.py", line 12 in <module>"#, 3000)
+        {
+            let line = super::parse(&text).and_then(|frame| frame.line);
+            assert!(line.is_none_or(|line| text.contains(&line.to_string())));
+        }
+    }
 }
