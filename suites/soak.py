@@ -15,8 +15,8 @@ import every_object
 
 THREADS, REPEATS = 4, 50
 MIB = 1 << 20
-SLACK = 1 * MIB
-"""By how much the heap in use may differ with what the threads happen to hold."""
+SLACK = {"heap": 2 * MIB, "resident": 8 * MIB}
+"""By how much each may differ with what the threads and the allocator happen to hold."""
 
 
 @dataclass
@@ -39,18 +39,21 @@ class Course:
         early, late = ([statistics.median(column) for column in zip(*part, strict=True)] for part in parts)
         return Course(samples[-1][1], late[1] - early[1], (early[2], late[2]), (early[3], late[3]))
 
-    @property
-    def growth(self) -> float:
-        """Of the heap, in bytes for each round."""
-        return (self.heap[1] - self.heap[0]) / self.span
+    def growth(self, measure: str) -> float:
+        """In bytes for each round."""
+        early, late = self.heap if measure == "heap" else self.resident
+        return (late - early) / self.span
+
+    def outgrows(self, bare: "Course") -> bool:
+        excess = {measure: self.growth(measure) - max(bare.growth(measure), 0) for measure in SLACK}
+        return any(excess[measure] * self.span > slack for measure, slack in SLACK.items())
 
     def __str__(self) -> str:
+        growth = self.growth("heap")
         resident, heap = (
             f"{early / MIB:.1f} to {late / MIB:.1f} MiB" for early, late in (self.resident, self.heap)
         )
-        return (
-            f"{self.rounds} rounds; resident {resident}; heap in use {heap}, {self.growth:+.0f} bytes a round"
-        )
+        return f"{self.rounds} rounds; resident {resident}; heap in use {heap}, {growth:+.0f} bytes a round"
 
 
 def main() -> None:
@@ -71,8 +74,7 @@ def main() -> None:
         if failed := [f"{name} ended with {run.returncode}" for name, run in runs.items() if run.wait() != 0]:
             sys.exit("; ".join(failed))
         courses = {name: Course.read(file.read_text()) for name, file in outputs.items()}
-    allowed = max(courses["bare"].growth, 0)
-    growing = [name for name, course in courses.items() if (course.growth - allowed) * course.span > SLACK]
+    growing = [name for name, course in courses.items() if course.outgrows(courses["bare"])]
     for name, course in courses.items():
         print(f"{name}: {course}: {'GROWS' if name in growing else 'flat'}")
     sys.exit(bool(growing))

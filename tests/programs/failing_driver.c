@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 // X(NAME, the place of errcode_ret or else -1)
 #define FUNCTIONS(X) \
@@ -40,6 +41,8 @@ static unsigned long caller(void)
     return hash;
 }
 
+static atomic_int is_lost;
+
 static int fails(const char *name)
 {
     static atomic_long calls;
@@ -49,7 +52,9 @@ static int fails(const char *name)
         fprintf(stderr, "driver: call %ld is %s from %lx\n", number, name, caller());
     if (number == chosen)
         fprintf(stderr, "driver: %s fails\n", name);
-    return number == chosen || (number > chosen && strchr(wish, '+'));
+    if (number == chosen && strchr(wish, '+'))
+        is_lost = 1;
+    return number == chosen || is_lost;
 }
 
 // Every parameter of OpenCL is passed as one word, and no function here has more than ten.
@@ -67,10 +72,22 @@ static int fails(const char *name)
     }
 FUNCTIONS(STAND_IN)
 
+// The loss of the device also ends a wait that is under way.
+static cl_int wait_unless_lost(cl_uint count, const cl_event *events)
+{
+    __typeof__(table->clGetEventInfo) ask = (void *)real_clGetEventInfo;
+    cl_int status = CL_COMPLETE;
+    for (cl_uint i = 0; i < count && status == CL_COMPLETE; i++)
+        while (!ask(events[i], CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL) && status > 0 && !is_lost)
+            usleep(200);
+    return status == CL_COMPLETE && !is_lost ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
+}
+
 static void alter(void)
 {
 #define REPLACE(name, status) \
     real_##name = (void *)table->name; \
     table->name = (void *)failing_##name;
     FUNCTIONS(REPLACE)
+    real_clWaitForEvents = (void *)wait_unless_lost;
 }
