@@ -1,8 +1,9 @@
 """The back end over LLDB's Python interface."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import lldb
 
@@ -23,6 +24,7 @@ class LldbBackend(Backend):
         self.memory_changed: Callable[[int, int], None] = lambda address, size: None
         self.after_stop: Callable[[], None] = lambda: None
         self._frame: lldb.SBFrame | None = None
+        self._direct_pid: int | None = None
 
     @contextmanager
     def at(self, frame: lldb.SBFrame) -> Iterator[None]:
@@ -61,7 +63,21 @@ class LldbBackend(Backend):
     def pid(self) -> int:
         return int(self.process.GetProcessID())
 
+    @contextmanager
+    def writing_directly(self) -> Iterator[None]:
+        """Before each write LLDB reads the process's whole map, which a group's threads make long.
+        This goes around LLDB and its cache, so it is only for clgdb's own memory."""
+        self._direct_pid = self.local_pid()
+        try:
+            yield
+        finally:
+            self._direct_pid = None
+
     def write(self, address: int, data: bytes) -> None:
+        if self._direct_pid:
+            with suppress(OSError), open(f"/proc/{self._direct_pid}/mem", "r+b", buffering=0) as memory:
+                if os.pwrite(memory.fileno(), data, address) == len(data):
+                    return
         error = lldb.SBError()
         self.process.WriteMemory(address, data, error)
         check(error)
@@ -81,7 +97,7 @@ class LldbBackend(Backend):
     def _value(self, expression: str) -> lldb.SBValue:
         frame = self.frame
         # A plain path needs no compiler, which makes it quick, and lets it work in a core file.
-        value = frame.GetValueForVariablePath(expression)
+        value = frame.GetValueForVariablePath(re.sub(r"^\(([\w.]+)\)$", r"\1", expression))
         if not value.IsValid() or value.GetError().Fail():
             options = lldb.SBExpressionOptions()
             options.SetSuppressPersistentResult(True)

@@ -122,8 +122,9 @@ class Kernels:
             if _is_at_disabled_breakpoints(thread):
                 return False
             self._inspector.doubt_plain_breakpoints()
-            if _kernels.on_stop(self._plugin, _reason(thread)):
-                return False
+            with self._backend.writing_directly():
+                if _kernels.on_stop(self._plugin, _reason(thread)):
+                    return False
             self._edits.copy(thread)
         return True
 
