@@ -19,14 +19,14 @@ int main(void)
     cl_sampler sampler = clCreateSampler(e.context, CL_FALSE, CL_ADDRESS_NONE, CL_FILTER_NEAREST, &err);
 
     GIVES(CL_INVALID_ARG_SIZE, clSetKernelArg(k, 0, sizeof numbers, numbers)); // arg-mismatch: argument 0 (out) of kernel every is global int *, but arg_size is 64
-    clSetKernelArg(k, 0, 256, NULL); // arg-mismatch: is for a pointer to local memory
+    GIVES(CL_INVALID_ARG_SIZE, clSetKernelArg(k, 0, 256, NULL)); // arg-mismatch: is for a pointer to local memory
     GIVES(CL_INVALID_MEM_OBJECT, clSetKernelArg(k, 0, sizeof image, &image)); // arg-mismatch: it is given image#1
     clSetKernelArg(k, 0, sizeof foreign, &foreign); // arg-mismatch: buffer#2 belongs to context#2, and the kernel to context#1
     CHECK(clSetKernelArg(k, 0, sizeof buffer, &buffer));
 
     clSetKernelArg(k, 1, sizeof(double), &(double){1}); // arg-mismatch: real (4 bytes), but arg_size is 8
     clSetKernelArg(k, 1, sizeof buffer, &buffer); // arg-mismatch: it is given buffer#1
-    clSetKernelArg(k, 1, 4, NULL); // arg-mismatch: arg_value is NULL
+    GIVES(CL_INVALID_ARG_VALUE, clSetKernelArg(k, 1, 256, NULL)); // arg-mismatch: arg_value is NULL
     GIVES(CL_INVALID_ARG_VALUE, clSetKernelArg(k, 1, 4, (void *)42)); // arg-mismatch: arg_value is the number 42
     CHECK(clSetKernelArg(k, 1, sizeof(float), &(float){1}));
 

@@ -85,7 +85,7 @@ fn value(given: Given, ty: &Type, object: Option<&Object>) -> Option<Mismatch> {
         return Some(Mismatch::about(object, format!("it is given {}", object.id())));
     }
     if given.value.is_null() {
-        return Some(Mismatch::new("arg_value is NULL"));
+        return Some(Mismatch::new("arg_value is NULL").refused(cl::CL_INVALID_ARG_VALUE));
     }
     if given.size as u64 == ty.size() {
         return None;
@@ -114,12 +114,13 @@ fn handle(given: Given, wanted: ObjectKind, object: Option<&Object>) -> Option<M
         (8, _) => {}
         (size, is_null) => {
             let mismatch = Mismatch::new(format!("arg_size is {size}, and not the 8 bytes of a handle"));
-            return Some(match is_null {
+            let mismatch = match is_null {
                 true => mismatch.help("a size with NULL is for a pointer to local memory"),
                 false => mismatch
-                    .help(&format!("pass the address of the {wanted}'s handle, and the size of the handle"))
-                    .refused(cl::CL_INVALID_ARG_SIZE),
-            });
+                    .help(&format!("pass the address of the {wanted}'s handle, and the size of the handle")),
+            };
+            // NVIDIA's driver would copy that many bytes into the room for a handle.
+            return Some(mismatch.refused(cl::CL_INVALID_ARG_SIZE));
         }
     }
     let code = if wanted == ObjectKind::Sampler { cl::CL_INVALID_SAMPLER } else { cl::CL_INVALID_MEM_OBJECT };

@@ -23,8 +23,8 @@ static PATTERNS: [u8; 1 << 16] = [PATTERN; _];
 const ALLOCATION: u64 = cl::CL_MEM_ALLOC_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
 
 pub struct Guards {
-    /// The larger buffer. The application's, which is part of it, keeps it alive.
-    pub whole: Handle,
+    /// The larger buffer, of which the application's is a part.
+    pub whole: Owned,
     pub size: usize,
     pub inner_size: usize,
     /// What each guard was last seen to hold, once it has been written.
@@ -49,7 +49,7 @@ impl Guards {
         seen.is_none().then_some(())?;
         let written = driver::enqueue(|event| Args::clEnqueueWriteBuffer {
             queue,
-            buffer: self.whole,
+            buffer: self.whole.handle(),
             blocking: 0,
             offset: self.start(is_after),
             size: self.size,
@@ -131,7 +131,7 @@ fn create_guarded(call: &mut Call, flags: u64, inner_size: usize, initial: Ptr<u
     });
     let whole = Owned::new(ObjectKind::Buffer, whole.ok()?);
     let inner = sub_buffer(whole.handle(), flags & !ALLOCATION, [size, inner_size]).ok()?;
-    let guards = Guards { whole: whole.handle(), size, inner_size, seen: Default::default() };
+    let guards = Guards { whole, size, inner_size, seen: Default::default() };
     let object = call.thread.registry.add(ObjectKind::Buffer, inner, Some(context), call.stack, |object| {
         object.describe_disguised(call, (inner_size, 0), flags, Disguise::Guarded(Arc::new(guards)));
     });
@@ -160,7 +160,7 @@ fn create_within(call: &mut Call) {
     let Some(inherited) = parent.flags_for_sub_buffer(flags as u64) else {
         return call.finish_with(cl::CL_INVALID_VALUE);
     };
-    match sub_buffer(guards.whole, inherited, [guards.size + origin, size]) {
+    match sub_buffer(guards.whole.handle(), inherited, [guards.size + origin, size]) {
         Ok(handle) => {
             if let Err(code) = driver::run_insisting(Args::clRetainMemObject { memobj: buffer }) {
                 drop(Owned::new(ObjectKind::Buffer, handle));

@@ -118,7 +118,7 @@ impl Reading {
     fn enqueue(&mut self, queue: Handle, after: Handle) -> Result<Owned, i32> {
         driver::enqueue(|event| Args::clEnqueueReadBuffer {
             queue,
-            buffer: self.guards.whole,
+            buffer: self.guards.whole.handle(),
             blocking: 0,
             offset: self.guards.start(self.is_after),
             size: self.bytes.len(),
