@@ -129,8 +129,20 @@ class Kernels:
                 execute(f"set scheduler-locking {self._locking}")
             self._locking = None
         elif not self._plugin.backend.is_calling and vectors.is_in_kernel():
-            self._locking = str(gdb.parameter("scheduler-locking"))
+            self._lock_scheduler()
+
+    def _lock_scheduler(self) -> None:
+        before = str(gdb.parameter("scheduler-locking"))
+        try:
             execute("set scheduler-locking on")
+            self._locking = before
+        except gdb.error:
+            # cuda-gdb has no locking.
+            if not self._plugin.backend.work_items().get(_selected_thread()):
+                self._plugin.backend.say(
+                    "clgdb: this gdb lets the work-item in focus go on during a call in another. "
+                    "`cl print` makes the call without that."
+                )
 
 
 def _is_plain(breakpoint: gdb.Breakpoint) -> bool:
