@@ -23,7 +23,7 @@ def parameter(case):
     )
 
 
-@pytest.mark.parametrize("case", map(parameter, sorted([*CASES.rglob("*.c"), *CASES.rglob("*.cpp")])))
+@pytest.mark.parametrize("case", [*map(parameter, sorted([*CASES.rglob("*.c"), *CASES.rglob("*.cpp")]))])
 def test_case(case, build, clgdb):
     [kind] = directives(case, "expect")
     result = clgdb.run(build(case), options=shlex.split(" ".join(directives(case, "options"))))

@@ -154,6 +154,7 @@ def test_a_failed_build_shows_a_log_of_a_megabyte(debug, build):
     assert "number 15" in session("cl log e->program")
 
 
+@pytest.mark.needs_pocl  # NVIDIA's driver lets this wait succeed.
 def test_a_failed_event_stops_the_wait(debug, build):
     session = debug(build(FAULTS), "event")
     assert "clWaitForEvents" in session.run()

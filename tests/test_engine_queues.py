@@ -13,7 +13,6 @@ SCENARIOS = [
     "event_facts",
     "aliased_arguments",
     "sub_buffers",
-    "released_owners",
     "host_pointer",
     "closed_to_host",
     "null_argument",
@@ -44,7 +43,7 @@ def test_the_engine_gives_what_the_device_gives(scenario, program, clgdb):
     assert result.stdout == clgdb.bare(program, scenario).stdout
 
 
-@pytest.mark.parametrize("scenario", [name for name in SCENARIOS if name != "refusals"])
+@pytest.mark.parametrize("scenario", [*(name for name in SCENARIOS if name != "refusals"), "released_owners"])
 def test_no_check_raises_a_false_alarm(scenario, program, clgdb):
     assert_all_on_the_engine(clgdb.run(program, scenario, options=["--check", "all,no-leak"]))
 

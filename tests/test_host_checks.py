@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from support.programs import CASES, PROGRAMS
+from support.drivers import altered_pocl
+from support.programs import CASES, PROGRAMS, marked_line
 
 FAULTS = sorted((PROGRAMS / "faults").glob("*.c"))
 
@@ -31,6 +32,14 @@ def test_each_faulty_line_has_its_finding_and_no_other_line_has_one(source, buil
         found[line] = (kind, expected if expected in text else finding["message"])
     assert result.stdout.endswith("done\n"), result.stderr[-2000:]
     assert found == marks
+
+
+def test_a_build_that_fails_after_its_call_has_returned_is_reported(build, clgdb):
+    source, driver = PROGRAMS / "late_build.c", altered_pocl(build, "late_build_driver")
+    assert clgdb.run(build(source), driver=driver).kinds == []
+    finding = clgdb.run(build(source), "faulty", driver=driver).only("build-error")
+    assert "undeclared identifier 'one'" in finding["message"]
+    assert finding["location"]["line"] == marked_line(source)
 
 
 BUILDS_A_FILE = """

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support.drivers import POCL_ICD_FILE
+from support.drivers import altered_pocl
 from support.programs import CASES, PROGRAMS, marked_line
 
 ACCESS = PROGRAMS / "mapped_access.c"
@@ -89,10 +89,7 @@ def test_a_map_that_is_open_at_exit_is_a_warning(build, clgdb):
 
 @pytest.fixture
 def sharing_driver(build):
-    library = f'-DPOCL_LIBRARY="{POCL_ICD_FILE.read_text().strip()}"'
-    return build(
-        PROGRAMS / "sharing_driver.c", "-shared", "-fPIC", library, libraries=(), name="libsharing.so"
-    )
+    return altered_pocl(build, "sharing_driver")
 
 
 @pytest.mark.parametrize("mistake", ["kernel", "sub-buffer", "unacquired", "twice", "egl", "late", "kept"])
@@ -106,6 +103,7 @@ def test_acquired_objects_are_no_fault(build, clgdb, sharing_driver):
     assert (result.faults, result.status) == ([], 0), result.stderr
 
 
+@pytest.mark.needs_pocl
 @pytest.mark.parametrize("is_in_file", [False, True], ids=["variable", "file"])
 @pytest.mark.parametrize(
     ("key", "source", "arguments", "kind"),

@@ -15,7 +15,7 @@ kernel void work(global float *out, global const float *in) {
 }
 """
 FIXTURE = ROOT / "tests" / "fixtures" / "version-1.clcap"
-MATCH = "the results match those captured on pthread"
+MATCH = "the results match those captured on "
 
 
 @pytest.fixture

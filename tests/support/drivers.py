@@ -18,3 +18,9 @@ def only_driver(folder, driver):
     (vendors / "driver.icd").write_text(f"{library}\n")
     # The CUDA toolkit's loader needs the slash.
     return {"OCL_ICD_VENDORS": f"{vendors}/"}
+
+
+def altered_pocl(build, name):
+    """The driver that `tests/programs/NAME.c` makes of PoCL."""
+    library = f'-DPOCL_LIBRARY="{POCL_ICD_FILE.read_text().strip()}"'
+    return build(f"tests/programs/{name}.c", "-shared", "-fPIC", library, libraries=(), name=f"lib{name}.so")
