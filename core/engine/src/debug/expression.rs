@@ -41,8 +41,10 @@ struct Evaluation<'a> {
     expression: &'a Expression,
     at: &'a At<'a>,
     is_invalid: Cell<bool>,
-    /// The index of its type among [`result_types`], and its bytes.
-    result: Cell<(usize, [u8; LARGEST_RESULT])>,
+    /// An index into [`result_types`].
+    result_type: Cell<usize>,
+    /// Room for [`LARGEST_RESULT`] bytes.
+    result: *mut u8,
     /// Where a refused access goes instead.
     spare: Cell<Vec<u128>>,
 }
@@ -78,9 +80,10 @@ impl Expression {
         let mut source = format!(
             "\n\nulong {EXPRESSION_PREFIX}address(uint);\n\
              void {EXPRESSION_PREFIX}read(uint, __private void *);\n\
-             void {EXPRESSION_PREFIX}result(uint, __private void *);\n"
+             void {EXPRESSION_PREFIX}result(uint, __private void *, uint);\n"
         );
-        for (index, ty) in result_types().enumerate() {
+        let is_needed = |ty: &Type| purpose == Purpose::Value || *ty == Type::Scalar(Scalar::Char);
+        for (index, ty) in result_types().enumerate().filter(|(_, ty)| is_needed(ty)) {
             let element = if let Type::Vector { element, .. } | Type::Scalar(element) = ty {
                 Some(element)
             } else {
@@ -100,7 +103,7 @@ impl Expression {
             );
             _ = writeln!(
                 source,
-                "#if {condition}\n{pragma}{head} {{ {EXPRESSION_PREFIX}result({index}, &clgdb_value); }}\n#endif"
+                "#if {condition}\n{pragma}{head} {{ {EXPRESSION_PREFIX}result({index}, &clgdb_value, sizeof clgdb_value); }}\n#endif"
             );
         }
         _ = writeln!(source, "__kernel void {KERNEL}(void) {{");
@@ -138,22 +141,26 @@ impl Expression {
         Ok(Expression { entry: unsafe { std::mem::transmute::<usize, extern "C" fn()>(entry) }, code })
     }
 
-    /// `None` if the expression does something that it must not.
-    fn evaluate(&self, at: &At) -> Option<(usize, [u8; LARGEST_RESULT])> {
-        let (is_invalid, result) = (Cell::new(false), Cell::new((0, [0; LARGEST_RESULT])));
-        let evaluation = Evaluation { expression: self, at, is_invalid, result, spare: Cell::default() };
+    /// Gives the index of the result's type, or `None` if the expression does something that it must not.
+    #[inline]
+    fn evaluate(&self, at: &At, result: &mut [u8; LARGEST_RESULT]) -> Option<usize> {
+        let (is_invalid, result_type, spare) = Default::default();
+        let result = result.as_mut_ptr();
+        let evaluation = Evaluation { expression: self, at, is_invalid, result_type, result, spare };
         CURRENT.set((&raw const evaluation).cast());
         (self.entry)();
-        (!evaluation.is_invalid.get()).then(|| evaluation.result.get())
+        (!evaluation.is_invalid.get()).then(|| evaluation.result_type.get())
     }
 
     pub fn is_true(&self, at: &At) -> bool {
-        self.evaluate(at).is_some_and(|(_, bytes)| bytes[0] != 0)
+        let mut bytes = [0; LARGEST_RESULT];
+        self.evaluate(at, &mut bytes).is_some() && bytes[0] != 0
     }
 
     pub fn sample(&self, at: &At) -> (Option<Type>, Sample) {
-        match self.evaluate(at).and_then(|(index, bytes)| Some((result_types().nth(index)?, bytes))) {
-            Some((ty, bytes)) => (Some(ty.clone()), Sample::Value(bytes[..ty.size() as usize].into())),
+        let mut bytes = [0; LARGEST_RESULT];
+        match self.evaluate(at, &mut bytes).and_then(|index| result_types().nth(index)) {
+            Some(ty) => (Some(ty.clone()), Sample::Value(bytes[..ty.size() as usize].into())),
             None => (None, Sample::Invalid),
         }
     }
@@ -208,12 +215,11 @@ unsafe extern "C" fn read(index: u32, to: *mut u8) {
     unsafe { to.copy_from(from.start as *const u8, from.len()) };
 }
 
-unsafe extern "C" fn result(index: u32, from: *const u8) {
-    let mut bytes = [0; LARGEST_RESULT];
-    let size = result_types().nth(index as usize).map_or(0, |ty| ty.size() as usize);
-    // SAFETY: `from` is a value of the type with this index.
-    unsafe { bytes.as_mut_ptr().copy_from(from, size) };
-    current().result.set((index as usize, bytes));
+unsafe extern "C" fn result(index: u32, from: *const u8, size: u32) {
+    let evaluation = current();
+    evaluation.result_type.set(index as usize);
+    // SAFETY: `from` is a value of one of the result types, and the result has room for each of them.
+    unsafe { evaluation.result.copy_from(from, size as usize) };
 }
 
 /// The address to use, and that of a shadow, which an expression does not have.

@@ -152,7 +152,6 @@ impl<'a> Live<'a> {
         Cue::Stop(halt.into())
     }
 
-    #[cold]
     fn consider(&mut self, at: &At) -> Cue {
         let is_replay = self.is_replaying();
         if !is_replay {

@@ -100,9 +100,8 @@ impl Pose {
     pub fn copied(&self) -> Pose {
         // SAFETY: it reads through a reference.
         let read = |word: &usize| unsafe { std::ptr::read_volatile(word) };
-        let [marker, frame, stack, variables] =
-            [&self.marker.0, &self.frame, &self.stack, &self.variables].map(read);
-        Pose { marker: Marker(marker), frame, stack, variables }
+        let marker = Marker(read(&self.marker.0));
+        Pose { marker, frame: read(&self.frame), stack: read(&self.stack), variables: read(&self.variables) }
     }
 }
 

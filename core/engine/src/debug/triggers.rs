@@ -128,20 +128,25 @@ impl Triggers {
             Condition::Compiled(expression) => expression.is_true(at),
             Condition::None | Condition::LeftToDebugger => true,
         };
-        let holding: Vec<Key> =
-            here.iter().filter(|it| is_meant(it) && is_true(it)).map(|it| it.key).collect();
-        let (own, plain): (Vec<_>, _) = holding.into_iter().partition(|key| matches!(key, Key::Own(_)));
+        let (mut own, mut plain) = (Vec::new(), Vec::new());
+        for armed in here {
+            match armed.key {
+                _ if !(is_meant(armed) && is_true(armed)) => {}
+                Key::Own(number) => own.push(number),
+                Key::Plain(_) => plain.push(armed.key),
+            }
+        }
         // A breakpoint that the debugger has not described, such as one on an address, has no condition.
-        let is_undescribed = focus.is_none() && !here.iter().any(|armed| matches!(armed.key, Key::Plain(_)));
-        let expose = at.pose.marker.has_breakpoint() && (is_focus || is_undescribed || !plain.is_empty());
-        self.spent.extend(&own);
+        let is_undescribed =
+            || focus.is_none() && !here.iter().any(|armed| matches!(armed.key, Key::Plain(_)));
+        let expose = at.pose.marker.has_breakpoint() && (is_focus || !plain.is_empty() || is_undescribed());
+        for number in &own {
+            self.spent.insert(Key::Own(*number));
+        }
         if expose {
             self.offered = plain;
         }
-        Verdict {
-            own: own.into_iter().map(|(Key::Own(number) | Key::Plain(number))| number).collect(),
-            expose,
-        }
+        Verdict { own, expose }
     }
 
     /// The debugger has stopped at what it was last shown.
