@@ -28,7 +28,11 @@ class Trap(gdb.Breakpoint):
 
 def execute(command: str) -> str:
     """Not for printers or handlers of every stop: gdb would run the breakpoint's `commands` too early."""
-    return gdb.execute(command, to_string=True)
+    try:
+        return gdb.execute(command, to_string=True)
+    except UnicodeDecodeError as error:
+        # The command has run. Under MI, gdb escapes only some bytes of a character, as of its warning sign.
+        return error.object.decode(errors="replace")
 
 
 def quietly(work: Callable[[], T]) -> T:
