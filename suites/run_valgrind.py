@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs a program that uses every kind of object under clgdb and Valgrind's memcheck.
 
-An error is clgdb's unless the program has one like it without clgdb, as the dynamic linker and drivers do.
+An error is clgdb's unless the program has one like it without clgdb, as drivers do, or it is the dynamic linker's.
 """
 
 import subprocess
@@ -38,7 +38,8 @@ def errors_under(wrapper: list[str], program: Path) -> set[tuple[str, ...]]:
     )
     if (run.returncode, run.stdout) != (0, "ok\n") or "[unsupported]" in run.stderr:
         sys.exit(f"the program ends with {run.returncode}:\n{run.stdout}{run.stderr}")
-    return set(map(describe, ElementTree.parse(log).iter("error")))
+    errors = map(describe, ElementTree.parse(log).iter("error"))
+    return {error for error in errors if not any(" in ld-linux" in frame for frame in error[1:3])}
 
 
 def main() -> None:

@@ -29,3 +29,4 @@ pub use initialized::Initialized;
 pub use kernel::Kernel;
 pub use launch::{Aborted, Fault, Host, Launch, Region};
 pub use program::{Program, Unsupported};
+pub use runtime::valgrind::declare_defined;

@@ -13,7 +13,7 @@ pub mod pool;
 mod run;
 mod schedule;
 mod stacks;
-mod valgrind;
+pub mod valgrind;
 mod worker;
 
 pub use access::{Access, Target};

@@ -26,13 +26,18 @@ pub fn is_present() -> bool {
     request(RUNNING_ON_VALGRIND, 0, 0) != 0
 }
 
+/// For memory that is read whole, whether or not the application has written all of it.
+pub fn declare_defined(bytes: Range<usize>) {
+    request(MAKE_MEM_DEFINED, bytes.start, bytes.len());
+}
+
 /// Valgrind knows the stack for as long as this lasts.
 pub struct KnownStack(usize);
 
 impl KnownStack {
     /// What an earlier use of the memory left counts as plain memory again.
     pub fn new(stack: Range<usize>) -> KnownStack {
-        request(MAKE_MEM_DEFINED, stack.start, stack.len());
+        declare_defined(stack.clone());
         KnownStack(request(STACK_REGISTER, stack.start, stack.end - 1))
     }
 }
