@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Runs a program that uses every kind of object under clgdb and Valgrind's memcheck.
 
-An error is clgdb's unless the program has one like it without clgdb, as drivers do, or it is the dynamic linker's.
+An error is clgdb's unless the program has one like it without clgdb, as drivers do, or it lies in
+the dynamic linker.
 """
 
 import subprocess

@@ -63,9 +63,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="clgdb-suite-") as folder:
         program = every_object.build_program(Path(folder))
         command = [str(program), str(THREADS), f"{how.seconds}s", str(REPEATS)]
-        wrappers = {"bare": []} | {
-            mode: [how.clgdb, "run", *every_object.MODES[mode], "--"] for mode in how.modes
-        }
+        wrappers: dict[str, list[str]] = {"bare": []}
+        wrappers |= {mode: [how.clgdb, "run", *every_object.MODES[mode], "--"] for mode in how.modes}
         outputs = {name: Path(folder) / name for name in wrappers}
         runs = {
             name: subprocess.Popen([*wrapper, *command], cwd=folder, stdout=outputs[name].open("w"))
