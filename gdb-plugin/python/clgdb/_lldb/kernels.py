@@ -13,7 +13,7 @@ from . import vectors
 from .backend import LldbBackend
 from .edits import ComparedEdits
 from .moments import STEPS, Moment
-from .support import TRAP_NAME, holds_kernels, published
+from .support import FIRST_INTERNAL_ID, TRAP_NAME, holds_kernels, published
 
 _RUN_MODE = "target.process.run-all-threads"
 
@@ -154,6 +154,7 @@ def _is_at_disabled_breakpoints(thread: lldb.SBThread) -> bool:
     places = [
         target.FindBreakpointByID(id).FindLocationByID(place)
         for id, place in zip(data[::2], data[1::2], strict=True)
+        if id < FIRST_INTERNAL_ID
     ]
     is_off = (
         it.IsValid() and not it.IsEnabled() and not it.GetBreakpoint().MatchesName(TRAP_NAME) for it in places

@@ -22,6 +22,9 @@ def published(thing: object) -> str:
     return f"clgdb._lldb.support.{name}"
 
 
+FIRST_INTERNAL_ID = 2**31
+"""LLDB's own breakpoints have negative ids, which a stop's data gives as unsigned."""
+
 TRAP_NAME = "clgdb"
 """LLDB's Python cannot hide a breakpoint. Those with this name are at least not listed or deleted."""
 

@@ -9,7 +9,7 @@ import lldb
 from ... import _plugin
 from ..._backend import Json
 from ..._lldb.backend import LldbBackend
-from ..._lldb.support import TRAP_NAME, check, quoted
+from ..._lldb.support import FIRST_INTERNAL_ID, TRAP_NAME, check, quoted
 from ..._native import Error
 from ..agent import Agent, Start
 from ..breakpoints import Breakpoint
@@ -102,7 +102,9 @@ class LldbAgent(Agent):
         reason = thread.GetStopReason()
         data = [thread.GetStopReasonDataAtIndex(at) for at in range(thread.GetStopReasonDataCount())]
         kind = {lldb.eStopReasonBreakpoint: LineOrFunction, lldb.eStopReasonWatchpoint: Watch}.get(reason)
-        hit = data[::2] if kind else []
+        hit = [it for it in data[::2] if it < FIRST_INTERNAL_ID] if kind else []
+        # Only an interrupt that meets one of LLDB's own breakpoints leaves the program there.
+        is_at_internal = bool(kind and data and not hit)
         number = data[0] if reason == lldb.eStopReasonSignal and data else 0
         return {
             "stops": stops,
@@ -116,7 +118,7 @@ class LldbAgent(Agent):
                 not process.target.FindBreakpointByID(it).MatchesName(TRAP_NAME) for it in hit
             ),
             "signal": process.GetUnixSignals().GetSignalAsCString(number) if number else None,
-            "interrupted": number in (signal.SIGSTOP, signal.SIGINT),
+            "interrupted": is_at_internal or number in (signal.SIGSTOP, signal.SIGINT),
         }
 
     def walk_frames(self, start: int) -> Iterator[Json]:
