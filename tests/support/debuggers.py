@@ -207,6 +207,8 @@ class Lldb(Debugger):
         super().__init__([lldb, "-x", "--no-use-colors", *program], env, cwd)
         self("script lldb.debugger.SetAsync(False)")
         self("settings set auto-confirm true")
+        # On a busy machine lldb-server can take longer than the default, and the connection is then lost.
+        self("settings set plugin.process.gdb-remote.packet-timeout 60")
         self.greeting = self(f'command script import "{plugin}"')
 
     def tidy(self, text):
