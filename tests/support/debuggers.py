@@ -17,6 +17,10 @@ PLUGIN = ROOT / "gdb-plugin" / "clgdb.py"
 END = "<<end of output>>"
 
 
+class LostServer(Exception):
+    """LLDB has lost lldb-server, as it rarely does on a busy machine. Only this makes a test run again."""
+
+
 @dataclass
 class Place:
     function: str
@@ -59,6 +63,8 @@ class Debugger:
             output += more
         text = self.tidy(output.decode(errors="replace").replace("\r\n", "\n").replace(f"{END}\n", ""))
         self.transcript += f"({self.name}) {command}\n{text}"
+        if "(0xffffffff) lost connection" in text:
+            raise LostServer(text)
         assert self.allows_tracebacks or ("Traceback" not in text and "Python Exception" not in text), text
         return text
 
