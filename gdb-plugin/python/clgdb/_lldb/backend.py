@@ -10,6 +10,7 @@ import lldb
 from .._backend import Backend, Json, Resumption, State
 from .._native import Error
 from . import calls, values
+from .causes import Causes
 from .moments import Moments
 from .support import check, last_line, quoted
 
@@ -21,6 +22,7 @@ class LldbBackend(Backend):
         super().__init__()
         self.debugger = lldb.SBDebugger.FindDebuggerWithID(debugger.GetID())
         self.moments = Moments(self.debugger)
+        self.causes = Causes()
         self.memory_changed: Callable[[int, int], None] = lambda address, size: None
         self.after_stop: Callable[[], None] = lambda: None
         self._frame: lldb.SBFrame | None = None

@@ -115,6 +115,8 @@ class Kernels:
         """Tells whether to stay stopped."""
         if self._backend.is_calling:
             return True
+        if not self._backend.causes.consider(thread):
+            return False
         self._backend.after_stop()
         with self._backend.at(thread.GetFrameAtIndex(0)), suppress(Error):
             for breakpoint, location in self._plain_breakpoints():

@@ -35,8 +35,12 @@ def make_trap(
     """Makes `trap` a breakpoint of clgdb's own. `on_hit` tells whether to stop."""
 
     def callback(frame: lldb.SBFrame, location: object, _: object) -> bool:
+        thread, address = frame.thread, frame.pc
         with backend.at(frame):
-            return on_hit(frame)
+            stops = on_hit(frame)
+        if not stops:
+            backend.causes.note_passing(thread, address)
+        return stops
 
     trap.AddName(TRAP_NAME)
     trap.SetScriptCallbackFunction(published(callback))
