@@ -6,14 +6,11 @@ Each figure is the least elapsed time of nine runs, taken in turn with the bare 
 """
 
 import subprocess
-import sys
 import tempfile
 import time
-from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-CLGDB = sys.argv[1] if len(sys.argv) > 1 else str(HERE.parent / "target/release/clgdb")
-CHECKED = [CLGDB, "run", "--check", "host", "--"]
+from api_calls import CHECKED, HERE
+
 RUNS = 9
 WORKLOADS = [
     "kernels 400",

@@ -2,7 +2,7 @@
 
 import lldb
 
-_NO_REASON = (lldb.eStopReasonNone, lldb.eStopReasonInvalid)
+NO_REASON = (lldb.eStopReasonNone, lldb.eStopReasonInvalid)
 
 
 class Causes:
@@ -27,7 +27,7 @@ class Causes:
         return True
 
     def _is_cause(self, thread: lldb.SBThread) -> bool:
-        if thread.id in self._passing or thread.GetStopReason() in _NO_REASON:
+        if thread.id in self._passing or thread.GetStopReason() in NO_REASON:
             return False
         # LLDB stops a thread that has met another's breakpoint, if that is gone by now.
         is_gone = thread.GetStopReason() == lldb.eStopReasonBreakpoint and not thread.GetStopReasonDataCount()

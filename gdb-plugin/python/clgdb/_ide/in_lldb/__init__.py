@@ -9,6 +9,7 @@ import lldb
 from ... import _plugin
 from ..._backend import Json
 from ..._lldb.backend import LldbBackend
+from ..._lldb.causes import NO_REASON
 from ..._lldb.support import FIRST_INTERNAL_ID, TRAP_NAME, check, quoted
 from ..._native import Error
 from ..agent import Agent, Start
@@ -17,8 +18,6 @@ from ..variables import RETURNED, Variable, mark_hidden
 from .breakpoints import LineOrFunction, Watch
 from .interface import MachineInterface
 from .variables import LldbVariable, evaluate
-
-_NO_REASON = (lldb.eStopReasonNone, lldb.eStopReasonInvalid)
 
 
 class LldbAgent(Agent):
@@ -97,8 +96,8 @@ class LldbAgent(Agent):
             has_exited = process.GetState() == lldb.eStateExited
             return {"stops": stops | 1, "exit_code": process.GetExitStatus() if has_exited else None}
         thread = process.GetSelectedThread()
-        if thread.GetStopReason() in _NO_REASON:
-            thread = next((it for it in process if it.GetStopReason() not in _NO_REASON), thread)
+        if thread.GetStopReason() in NO_REASON:
+            thread = next((it for it in process if it.GetStopReason() not in NO_REASON), thread)
         reason = thread.GetStopReason()
         data = [thread.GetStopReasonDataAtIndex(at) for at in range(thread.GetStopReasonDataCount())]
         kind = {lldb.eStopReasonBreakpoint: LineOrFunction, lldb.eStopReasonWatchpoint: Watch}.get(reason)
