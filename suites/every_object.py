@@ -1,12 +1,15 @@
 """What the suites that run `tests/programs/every_object.c` share."""
 
 import argparse
-import subprocess
+import sys
 from pathlib import Path
 
 from comparison import ROOT
 
-PROGRAMS = ROOT / "tests" / "programs"
+sys.path.append(str(ROOT / "tests"))
+from support.drivers import altered_pocl, only_driver
+from support.programs import PROGRAMS, Builder
+
 MODES = {
     "host": ["--check", "host"],
     "engine": ["--check", "all"],
@@ -17,14 +20,13 @@ MODES = {
 """The options of `clgdb run` that each use the driver in another way."""
 
 
-def build(folder: Path, name: str, *flags: str) -> Path:
-    command = ["cc", "-g", "-pthread", str(PROGRAMS / f"{name}.c"), *flags, "-o", str(folder / name)]
-    subprocess.run(command, check=True)
-    return folder / name
-
-
 def build_program(folder: Path) -> Path:
-    return build(folder, "every_object", "-lOpenCL")
+    return Builder(folder)(PROGRAMS / "every_object.c")
+
+
+def build_failing_driver(folder: Path) -> dict[str, str]:
+    """The variables that leave a program that driver alone."""
+    return only_driver(folder, altered_pocl(Builder(folder), "failing_driver"))
 
 
 def new_parser(description: str | None, modes: list[str]) -> argparse.ArgumentParser:

@@ -34,14 +34,12 @@ class Run:
 
 class Bench:
     def __init__(self, clgdb: Path, folder: Path) -> None:
-        pocl = Path("/etc/OpenCL/vendors/pocl.icd").read_text().strip()
-        driver = every_object.build(folder, "failing_driver", "-shared", "-fPIC", f'-DPOCL_LIBRARY="{pocl}"')
-        (folder / "failing.icd").write_text(f"{driver}\n")
+        self.driver = every_object.build_failing_driver(folder)
         self.clgdb, self.folder, self.program = clgdb, folder, every_object.build_program(folder)
 
     def run(self, mode: str, failure: str) -> Run:
         command = [str(self.clgdb), "run", *every_object.MODES[mode], "--report=r", "--error-exitcode=0"]
-        env = os.environ | {"OCL_ICD_VENDORS": f"{self.folder}/", "FAIL_CALL": failure}
+        env = os.environ | self.driver | {"FAIL_CALL": failure}
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
             with subprocess.Popen(
                 [*command, self.program],
