@@ -44,6 +44,11 @@ def test_a_difference_is_named_and_the_program_gets_the_devices_results(launch):
     assert (result.status, result.stdout[:10]) == (66, "0 1 2.002\n")
 
 
+def test_the_worst_beside_zeros_is_the_farthest(launch):
+    result = launch(f"out[i] = 0;{DEVICE_DIFFERS.replace('*=', '=')}", options=["--compare"])
+    assert "worst: out[40] is 2 on the device and 0 on the engine" in result.only("device-mismatch")["detail"]
+
+
 def test_the_tolerance_is_relative(launch):
     result = launch(f"out[i] = in[i];{DEVICE_DIFFERS}", options=["--compare=0.01"])
     assert "1 of 64 elements differ" in result.only("device-mismatch")["message"]
@@ -82,3 +87,31 @@ def test_guarded_buffers_look_unchanged(rest, launch):
     assert (result.status, result.kinds) == (0, []), result.stderr
     assert result.stdout == launch("out[i] = in[i] + 5;", 64, *rest).stdout
     assert result.stdout.startswith("5 6 7\n")
+
+
+@pytest.mark.needs_pocl  # Intel's runtime takes a rectangle that leaves its buffer.
+def test_copies_stay_inside_guarded_buffers(build, clgdb):
+    result = clgdb.run(build("tests/programs/engine_queues.c"), "copies", options=["--check=device-overrun"])
+    assert (result.status, result.stdout, result.kinds) == (0, "ok\n", []), result.stderr
+
+
+@pytest.mark.needs_pocl
+def test_guards_take_the_blame_for_an_image_that_the_driver_refuses(build, clgdb):
+    result = clgdb.run(build("tests/programs/engine_queues.c"), "image_of_buffer", options=OVERRUN)
+    assert "device-overrun has made buffer#1 a sub-buffer" in result.only("api-error")["message"]
+
+
+TWO_OVERRUNS = """import pyopencl as cl
+queue = cl.CommandQueue(context := cl.create_some_context(interactive=False))
+fill = cl.Program(context, "kernel void fill(global int *v) { v[get_global_id(0)] = 1; }").build().fill
+fill(queue, (5,), None, cl.Buffer(context, 0, 16))
+fill(queue, (6,), None, cl.Buffer(context, 0, 16))
+queue.finish()
+"""
+
+
+@pytest.mark.needs_pocl
+def test_an_overrun_from_python_has_its_line(clgdb, tmp_path):
+    (tmp_path / "two.py").write_text(TWO_OVERRUNS)
+    result = clgdb.run("/usr/bin/python3", "two.py", options=["--check=device-overrun"])
+    assert [finding["location"]["line"] for finding in result.findings] == [4, 5], result.stderr

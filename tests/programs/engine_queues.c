@@ -296,6 +296,29 @@ static void images(void)
     EXPECT(pixels[0][0][0] == 3 && pixels[1][2][0] == 4);
 }
 
+static void copies(void)
+{
+    cl_image_format format = {CL_RGBA, CL_SIGNED_INT32};
+    cl_image_desc shape = {.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 3, .image_height = 2};
+    cl_mem from = counting(0), to = counting(0), image = clCreateImage(e.context, 0, &format, &shape, NULL, &err);
+    size_t zero[3] = {0}, pixels[] = {3, 2, 1}, origin[] = {4, 1, 0}, last_row[] = {0, 15, 0}, rows[] = {8, 2, 1};
+    CHECK(clEnqueueCopyBufferRect(e.queue, from, to, origin, zero, rows, 64, 0, 32, 0, 0, NULL, NULL));
+    EXPECT(element(to, 0) == 17 && element(to, 2) == 2 && element(to, 9) == 34);
+    CHECK(clEnqueueCopyBufferToImage(e.queue, from, image, 16, zero, pixels, 0, NULL, NULL));
+    CHECK(clEnqueueCopyImageToBuffer(e.queue, image, to, zero, pixels, 928, 0, NULL, NULL));
+    EXPECT(element(to, 231) == 231 && element(to, 232) == 4 && element(to, 255) == 27);
+    EXPECT(clEnqueueCopyBufferRect(e.queue, from, to, last_row, zero, rows, 64, 0, 32, 0, 0, NULL, NULL) == CL_INVALID_VALUE);
+    EXPECT(clEnqueueCopyImageToBuffer(e.queue, image, to, zero, pixels, 944, 0, NULL, NULL) == CL_INVALID_VALUE);
+    EXPECT(!clCreateBuffer(e.context, CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, 4, NULL, &err) && err == CL_INVALID_VALUE);
+}
+
+static void image_of_buffer(void)
+{
+    cl_image_format format = {CL_RGBA, CL_SIGNED_INT32};
+    cl_image_desc line = {.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER, .image_width = 4, .buffer = counting(0)};
+    EXPECT(clCreateImage(e.context, 0, &format, &line, NULL, &err));
+}
+
 static cl_program from_text(const char *text)
 {
     return clCreateProgramWithSource(e.context, 1, &text, NULL, &err);
@@ -362,7 +385,7 @@ static const struct {
     SCENARIO(null_argument), SCENARIO(task_without_memory),   SCENARIO(threads_on_one_queue),
     SCENARIO(refusals),      SCENARIO(shared_virtual_memory), SCENARIO(images),
     SCENARIO(save_binary),   SCENARIO(load_binary),           SCENARIO(compile_and_link),
-    SCENARIO(released_owners),
+    SCENARIO(released_owners), SCENARIO(copies),              SCENARIO(image_of_buffer),
 };
 
 int main(int argc, char **argv)

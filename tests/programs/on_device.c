@@ -36,8 +36,10 @@ int main(int argc, char **argv)
     CHECK(clGetMemObjectInfo(out, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof parent, &parent, NULL));
     CHECK(clGetMemObjectInfo(in, CL_MEM_FLAGS, sizeof flags, &flags, NULL));
     float *mapped = clEnqueueMapBuffer(e.queue, in, CL_TRUE, CL_MAP_READ, 4, 4, 0, NULL, NULL, NULL);
-    printf("size %zu, offset %zu, parent %d, flags %lu, mapped %g\n", size, offset, parent ? 1 + (parent == whole) : 0,
-           (unsigned long)flags, *mapped);
+    cl_uint maps;
+    CHECK(clGetMemObjectInfo(in, CL_MEM_MAP_COUNT, sizeof maps, &maps, NULL));
+    printf("size %zu, offset %zu, parent %d, flags %lu, mapped %g, maps %u\n", size, offset,
+           parent ? 1 + (parent == whole) : 0, (unsigned long)flags, *mapped, maps);
     CHECK(clEnqueueUnmapMemObject(e.queue, in, mapped, 0, NULL, NULL));
     CHECK(clReleaseMemObject(in) | clReleaseMemObject(whole) | (out == whole ? 0 : clReleaseMemObject(out)));
     return case_close(&e, 0);

@@ -70,6 +70,7 @@ const STAGES: &[Stage] = &[
     launch::event::QUERIES,
     launch::STAGE,
     checks::overrun::LAUNCHES,
+    checks::overrun::copies::STAGE,
 ];
 
 /// The stages that an entry point's calls pass through.

@@ -35,6 +35,11 @@ struct Pair {
     error: f64,
 }
 
+/// How bad a difference is. Beside a zero every relative error is 1, so the distance settles a tie.
+fn rank(error: f64, [one, other]: [Number; 2]) -> (f64, f64) {
+    (error, (one.to_f64() - other.to_f64()).abs())
+}
+
 #[derive(Default)]
 struct Tally {
     differing: u64,
@@ -57,7 +62,7 @@ impl Tally {
             if self.first.is_none() {
                 self.first = pair();
             }
-            if self.worst.as_ref().is_none_or(|worst| error > worst.error) {
+            if self.worst.as_ref().is_none_or(|worst| rank(error, values) > rank(worst.error, worst.values)) {
                 self.worst = pair();
             }
         }

@@ -19,18 +19,36 @@ const BINDINGS: [&str; 5] = ["/pyopencl/", "/pytools/", "/nanobind/", "/pybind11
 
 /// The frames of the call that this thread is in, with Python's in place of the interpreter's own.
 pub fn frames(stack: Stack) -> Option<Vec<Frame>> {
-    let dump = symbol(c"PyUnstable_DumpTraceback").or(symbol(c"_Py_DumpTraceback"))?;
-    let interpreter = modules::containing(dump)?.addresses;
-    let entered = stack.addresses().iter().position(|address| interpreter.contains(&(*address as usize)))?;
-    let traceback = traceback(dump)?;
-    let scripted: Vec<Frame> = traceback.lines().filter_map(parse).collect();
-    let is_users = |frame: &Frame| {
-        let file = frame.file.as_ref().map(|file| file.to_string_lossy());
-        file.is_some_and(|file| !file.starts_with('<') && !BINDINGS.iter().any(|part| file.contains(part)))
-    };
-    let native = symbols::frames(&stack.addresses()[..entered]);
-    let frames: Vec<_> = native.into_iter().chain(scripted).filter(is_users).collect();
-    (!frames.is_empty()).then_some(frames)
+    Traceback::take(stack)?.frames()
+}
+
+/// Where a call came from, for a finding that may come after it has returned.
+pub struct Traceback {
+    /// The frames inside the interpreter's.
+    native: Vec<u64>,
+    text: String,
+}
+
+impl Traceback {
+    pub fn take(stack: Stack) -> Option<Traceback> {
+        let dump = symbol(c"PyUnstable_DumpTraceback").or(symbol(c"_Py_DumpTraceback"))?;
+        let (interpreter, addresses) = (modules::containing(dump)?.addresses, stack.addresses());
+        let entered = addresses.iter().position(|address| interpreter.contains(&(*address as usize)))?;
+        Some(Traceback { native: addresses[..entered].into(), text: traceback(dump)? })
+    }
+
+    pub fn frames(&self) -> Option<Vec<Frame>> {
+        let is_users = |frame: &Frame| {
+            let file = frame.file.as_ref().map(|file| file.to_string_lossy());
+            file.is_some_and(|file| {
+                !file.starts_with('<') && !BINDINGS.iter().any(|part| file.contains(part))
+            })
+        };
+        let scripted = self.text.lines().filter_map(parse);
+        let frames: Vec<_> =
+            symbols::frames(&self.native).into_iter().chain(scripted).filter(is_users).collect();
+        (!frames.is_empty()).then_some(frames)
+    }
 }
 
 fn symbol(name: &CStr) -> Option<usize> {

@@ -22,6 +22,11 @@ use crate::registry::{Mark, Object, State};
 const KERNEL_ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_READ_ONLY | cl::CL_MEM_WRITE_ONLY;
 const HOST_LIMITS: u64 = cl::CL_MEM_HOST_NO_ACCESS | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_WRITE_ONLY;
 
+/// Whether two of these flags exclude each other.
+pub fn flags_conflict(flags: u64) -> bool {
+    [KERNEL_ACCESS, HOST_LIMITS].iter().any(|group| (flags & group).count_ones() > 1)
+}
+
 static ANY_FOLLOWED: AtomicBool = AtomicBool::new(false);
 
 /// Whether any memory object's written bytes are followed.

@@ -9,6 +9,7 @@ use opencl_sys as cl;
 
 use super::inquiry::{Inquiry, rule};
 use super::{buffers, contexts};
+use crate::checks::overrun::buffers::guards_of;
 use crate::driver;
 use crate::publish::Field;
 
@@ -128,6 +129,15 @@ fn create(inquiry: &mut Inquiry, image: &Description) {
             "the image needs {needed} bytes, but {} has {length}",
             buffer.id()
         );
+        let is_guarded = guards_of(buffer).is_some() && inquiry.gave(cl::CL_INVALID_MEM_OBJECT);
+        rule!(
+            inquiry,
+            is_guarded,
+            CL_INVALID_MEM_OBJECT,
+            "device-overrun has made {} a sub-buffer, and this driver makes no image of one",
+            buffer.id()
+        )
+        .help("the call is not at fault; run this program without device-overrun");
     }
 }
 

@@ -10,10 +10,11 @@ use opencl_sys as cl;
 use parking_lot::Mutex;
 
 use crate::call::{Call, answer_query};
-use crate::driver::{self, Owned};
+use crate::driver::{self, Owned, query};
 use crate::publish::Field;
 use crate::registry::Object;
 use crate::stages::Stage;
+use crate::track::memory::flags_conflict;
 
 pub const PATTERN: u8 = 0xa5;
 /// The least size of a guard. It must also keep the device's alignment.
@@ -109,8 +110,9 @@ fn sub_buffer(buffer: Handle, flags: u64, region: [usize; 2]) -> Result<Handle, 
 
 /// If anything fails, the application's own call goes to the driver, and gets its own answer.
 fn create_guarded(call: &mut Call, flags: u64, inner_size: usize, initial: Ptr<u8>) -> Option<()> {
-    let is_plain =
-        flags & cl::CL_MEM_USE_HOST_PTR == 0 && (flags & cl::CL_MEM_COPY_HOST_PTR == 0) == initial.is_null();
+    let is_plain = flags & cl::CL_MEM_USE_HOST_PTR == 0
+        && (flags & cl::CL_MEM_COPY_HOST_PTR == 0) == initial.is_null()
+        && !flags_conflict(flags);
     let context =
         call.subject().filter(|_| is_plain && inner_size > 0 && call.config.checks(Kind::DeviceOverrun))?;
     let devices = context.context_devices().into_iter().filter_map(Object::device);
@@ -183,6 +185,12 @@ fn create_within(call: &mut Call) {
     }
 }
 
+/// Some drivers count a sub-buffer's maps as its parent's.
+fn map_count(buffer: &Object) -> Option<u32> {
+    let count = |handle| query::value::<u32>(query::memory(handle), cl::CL_MEM_MAP_COUNT);
+    count(guards_of(buffer)?.whole.handle()).max(count(buffer.handle()))
+}
+
 pub const QUERIES: Stage = Stage {
     watches: |entry, wishes| {
         entry == Entry::clGetMemObjectInfo
@@ -201,18 +209,15 @@ pub const QUERIES: Stage = Stage {
             Some(Disguise::Within(parent)) => parent.handle(),
             None => return,
         };
+        let word = |word: u64| word.to_ne_bytes().to_vec();
         let answer = match param_name as u32 {
-            cl::CL_MEM_FLAGS => buffer.record.flags.get(),
-            cl::CL_MEM_OFFSET => buffer.record.offset.get(),
-            cl::CL_MEM_ASSOCIATED_MEMOBJECT => parent.word() as u64,
-            cl::CL_MEM_HOST_PTR => 0,
+            cl::CL_MEM_FLAGS => word(buffer.record.flags.get()),
+            cl::CL_MEM_OFFSET => word(buffer.record.offset.get()),
+            cl::CL_MEM_ASSOCIATED_MEMOBJECT => word(parent.word() as u64),
+            cl::CL_MEM_HOST_PTR => word(0),
+            cl::CL_MEM_MAP_COUNT if let Some(count) = map_count(buffer) => count.to_ne_bytes().into(),
             _ => return,
         };
-        call.finish_with(answer_query(
-            &answer.to_ne_bytes(),
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        ));
+        call.finish_with(answer_query(&answer, param_value_size, param_value, param_value_size_ret));
     },
 };

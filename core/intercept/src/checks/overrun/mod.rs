@@ -1,6 +1,7 @@
 //! device-overrun: guard bytes around each buffer on the real device, read back after each launch.
 
 pub mod buffers;
+pub mod copies;
 
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use crate::call::Call;
 use crate::driver::{self, Owned};
 use crate::launch::{self, event};
 use crate::stack::Stack;
+use crate::stack::python::Traceback;
 use crate::stages::Stage;
 use crate::track::completion::{self, Followed, Ledger};
 use crate::track::{access, commands};
@@ -33,6 +35,7 @@ struct Reading {
 struct Inspection {
     context: KernelContext,
     readings: Vec<Reading>,
+    python: Option<Traceback>,
 }
 
 static INSPECTIONS: Ledger<Inspection> = Ledger::new();
@@ -75,7 +78,8 @@ fn inspect_after(call: &mut Call) {
             // A guard that the driver will not read is left out. The other readings must outlive their reads.
             readings
                 .retain_mut(|reading| reading.enqueue(queue, last.handle()).map(|read| last = read).is_ok());
-            INSPECTIONS.add(call, Owned::retain_event(last.handle()), Inspection { context, readings });
+            let inspection = Inspection { context, readings, python: Traceback::take(call.stack) };
+            INSPECTIONS.add(call, Owned::retain_event(last.handle()), inspection);
             Some(last)
         },
     );
@@ -160,7 +164,8 @@ fn sweep(call: &mut Call) {
         }
         for finding in inspection.readings.iter().filter_map(Reading::finding) {
             let (kernel, name) = (Some(inspection.context.clone()), Some(inspection.entry.name().into()));
-            call.report_at(inspection.stack, Finding { kernel, call: name, ..finding });
+            let stack = inspection.python.as_ref().and_then(Traceback::frames).unwrap_or_default();
+            call.report_at(inspection.stack, Finding { kernel, call: name, stack, ..finding });
         }
     });
 }
