@@ -56,6 +56,35 @@ def test_a_capture_needs_no_clang_and_replays_once_the_sources_are_gone(applicat
     assert MATCH in result.stderr
 
 
+@pytest.mark.needs_pocl  # Drivers differ in the options that they take.
+@pytest.mark.parametrize(
+    ("line", "options"),
+    [
+        ('/* why */ #include "real/scale.h"', "-I."),
+        ('#include "empty/../real/scale.h"', "-I."),
+        ('#include "outer.h"', "-I link"),
+        ("#define S(x) #x\n#define NAMED(x) S(x.h)\n#include NAMED(scale)", "-I real"),
+        ("#define S(x) #x\n#define TEXT(x) S(x)\n#include TEXT(FOLDER/scale.h)", "-D FOLDER={}/real"),
+    ],
+    ids=["after a comment", "by a detour", "through a link", "by a macro", "in a macro's folder"],
+)
+def test_an_include_is_captured(line, options, build, clgdb, replay, tmp_path):
+    folder = tmp_path / "app"
+    for name in ["empty", "real/inner"]:
+        (folder / name).mkdir(parents=True)
+    (folder / "link").symlink_to("real/inner")
+    (folder / "real/inner/outer.h").write_text('#include "../scale.h"\n')
+    (folder / "real/scale.h").write_text("#define SCALE 3\n#define OFFSET 1\n")
+    (folder / "real/private.h").write_text("")
+    (folder / "work.cl").write_text(KERNEL.replace('#include "scale.h"', line))
+    command = [build(PROGRAMS / "on_device.c"), "work.cl", 64, options.format(folder)]
+    result, [file] = capture(clgdb, *command, cwd=folder)
+    assert result.stdout.startswith("1 4 7\n"), result.stderr
+    assert b"private.h" not in zipfile.ZipFile(file).read("files.json")
+    shutil.rmtree(folder)
+    assert MATCH in replay(file).stderr
+
+
 @pytest.mark.parametrize(
     "scenario",
     ["user_event", "sub_buffers", "null_argument", "shared_virtual_memory", "images", "compile_and_link"],

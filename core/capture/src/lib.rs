@@ -3,6 +3,7 @@
 //! Every error is one line for the user.
 
 mod archive;
+mod includes;
 mod manifest;
 mod memory;
 pub mod sim;

@@ -1,37 +1,19 @@
 //! The files that a program needs on another machine: gathered without a compiler, and laid out again.
 
-use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use clgdb_model::program::{ProgramSource, Unit};
 use clgdb_model::text::reason;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::Capture;
-
-type Files = BTreeMap<PathBuf, Vec<u8>>;
+use crate::includes::{self, Files, OPTION_SEPARATORS, included_name, tidy, without_detours};
 
 /// The files that hold the program's text, and all that it may include.
 pub fn gather(program: &ProgramSource, include_folders: &[Vec<PathBuf>]) -> Files {
     let mut files = Files::new();
     for (unit, folders) in program.units.iter().zip(include_folders) {
-        let texts = [&unit.text].into_iter().chain(unit.headers.values());
-        let names = texts.flat_map(|text| included_names(text)).chain(names_in_options(&unit.options));
-        let mut wanted: Vec<PathBuf> =
-            names.flat_map(|name| folders.iter().map(move |folder| folder.join(name))).collect();
-        let mut seen = Files::new();
-        while let Some(file) = wanted.pop().map(|file| tidy(&file)) {
-            if let Some(bytes) =
-                (!seen.contains_key(&file) && file.is_file()).then(|| std::fs::read(&file).ok()).flatten()
-            {
-                for name in included_names(&String::from_utf8_lossy(&bytes)) {
-                    let places = file.parent().into_iter().chain(folders.iter().map(PathBuf::as_path));
-                    wanted.extend(places.map(|folder| folder.join(name)));
-                }
-                seen.insert(file, bytes);
-            }
-        }
-        files.append(&mut seen);
+        files.append(&mut includes::gather(unit, folders));
         for span in &unit.map.spans {
             if !files.contains_key(&tidy(&span.file)) {
                 files.extend(std::fs::read(&span.file).ok().map(|bytes| (tidy(&span.file), bytes)));
@@ -39,43 +21,6 @@ pub fn gather(program: &ProgramSource, include_folders: &[Vec<PathBuf>]) -> File
         }
     }
     files
-}
-
-fn looks_like_a_header(name: &&str) -> bool {
-    Path::new(name)
-        .extension()
-        .is_some_and(|end| ["h", "cl", "clh", "inc", "hpp", "inl"].iter().any(|known| end == *known))
-}
-
-/// What `#include` lines name, whatever their conditions, and headers that a macro might name for one.
-fn included_names(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter_map(|line| {
-        let directive = line.trim_start_matches(['\u{feff}', ' ', '\t']).strip_prefix('#')?.trim_start();
-        let name = directive.split(['"', '<', '>']).nth(1);
-        match directive {
-            _ if directive.starts_with("include") => name,
-            _ if directive.starts_with("define") => name.filter(looks_like_a_header),
-            _ => None,
-        }
-    })
-}
-
-/// The files of `-include FILE` and `-DHEADER="FILE"`.
-fn names_in_options(options: &str) -> impl Iterator<Item = &str> {
-    options.split([' ', '=', '"', '\\', '<', '>']).filter(looks_like_a_header)
-}
-
-/// The path from the root, without `.` and `..`. It cannot climb above the root.
-fn tidy(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::from("/");
-    for part in path.components() {
-        match part {
-            Component::Normal(name) => tidy.push(name),
-            Component::ParentDir => _ = tidy.pop(),
-            _ => {}
-        }
-    }
-    tidy
 }
 
 /// The program, ready to compile here. It uses the original files if all are unchanged, and else
@@ -111,6 +56,7 @@ pub fn lay_out(
         for folder in folders.iter().chain([&unit.working_directory]).map(|folder| moved(folder)) {
             std::fs::create_dir_all(&folder).map_err(|error| failed(&folder, error))?;
         }
+        unit.options = redirect_options(&unit.options, &capture.files, &root);
         move_unit(unit, folders, &root, moved);
     }
     Ok(program)
@@ -133,17 +79,41 @@ fn move_unit(unit: &mut Unit, folders: &[PathBuf], root: &Path, moved: impl Fn(&
         folders.iter().map(|folder| format!("-I \"{}\" ", moved(folder).display())).collect();
     unit.options.insert_str(0, &searched_first);
     unit.working_directory = moved(&unit.working_directory);
-    unit.text = redirect_includes(&unit.text, root);
+    for text in [&mut unit.text].into_iter().chain(unit.headers.values_mut()) {
+        *text = redirect_includes(text, root);
+    }
     unit.map.spans.iter_mut().for_each(|span| span.file = moved(&span.file));
 }
 
-/// An absolute path in an `#include` is looked for in no folder, so it must be changed.
+/// An absolute path in an `#include` is looked for in no folder, and the `a` of `a/../b.h` may not be there.
 fn redirect_includes(text: &str, root: &Path) -> String {
-    let redirect = |line: &str| match included_names(line).find(|name| name.starts_with('/')) {
-        Some(name) => {
-            line.replacen(name, &format!("{}{}", root.display(), tidy(Path::new(name)).display()), 1)
+    let redirect = |line: &str| match included_name(line) {
+        Some(name) if name.starts_with('/') => line.replacen(name, &under(root, name), 1),
+        Some(name) if name.contains("/../") => {
+            line.replacen(name, &without_detours(Path::new(name)).to_string_lossy(), 1)
         }
-        None => line.into(),
+        _ => line.into(),
     };
-    text.split_inclusive('\n').map(redirect).collect()
+    text.split_inclusive(['\n', '\r']).map(redirect).collect()
+}
+
+/// The same for `-include /FILE`, and for a macro whose value is one of the files or its folder.
+fn redirect_options(options: &str, files: &Files, root: &Path) -> String {
+    let mut redirected = String::new();
+    for piece in options.split_inclusive(OPTION_SEPARATORS) {
+        let word = piece.trim_end_matches(OPTION_SEPARATORS);
+        let before = redirected.trim_end_matches([' ', '"', '\\', '<']);
+        let is_value = word.starts_with('/') && (before.ends_with('=') || before.ends_with("-include"));
+        let path = tidy(Path::new(word));
+        match is_value && files.keys().any(|file| *file == path || file.parent() == Some(&path)) {
+            true => redirected += &piece.replacen(word, &under(root, word), 1),
+            false => redirected += piece,
+        }
+    }
+    redirected
+}
+
+fn under(root: &Path, absolute: &str) -> String {
+    let slash = if absolute.ends_with('/') { "/" } else { "" };
+    format!("{}{}{slash}", root.display(), tidy(Path::new(absolute)).display())
 }
