@@ -174,8 +174,10 @@ impl Configuration {
         let listed = self.settings.iter().map(|(name, value)| ("settings", &**name, value));
         let variable = |name: &str, value: &Value| {
             let setting = Setting::named(name)?;
-            let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            let text = setting.join(&values.iter().map(text_of).collect::<Vec<_>>());
+            let text = match value {
+                Value::Array(items) => setting.join_array(&items.iter().map(text_of).collect::<Vec<_>>())?,
+                _ => setting.join(&[text_of(value)]),
+            };
             Settings::defaults(Mode::Debugger).set(name, &text).map(|()| (setting.variable(), text))
         };
         let checked = |(field, name, value)| {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use toml::{Spanned, Value};
 
 use super::clintercept::{self, Keys};
-use super::{Mode, Setting, Settings, Shape};
+use super::{Mode, Setting, Settings};
 use crate::text_file;
 
 const FILE_NAME: &str = "clgdb.toml";
@@ -118,17 +118,18 @@ impl Loaded {
             };
         }
         let setting = Setting::named(key)?;
-        let items = match (value, setting.shape) {
-            (Value::Array(items), Shape::List(_)) => items.as_slice(),
-            _ => std::slice::from_ref(value),
-        };
         let text = |item: &Value| match item {
             Value::String(text) => Ok(text.clone()),
-            Value::Integer(_) | Value::Boolean(_) => Ok(item.to_string()),
+            Value::Integer(_) | Value::Float(_) | Value::Boolean(_) => Ok(item.to_string()),
             _ => Err(format!("`{key}` cannot be of type {}", item.type_str())),
         };
-        let texts = items.iter().map(text).collect::<Result<Vec<_>, _>>()?;
-        self.settings.set_from(key, &setting.join(&texts), folder).map_err(|error| format!("{key}: {error}"))
+        let text = match value {
+            Value::Array(items) => {
+                setting.join_array(&items.iter().map(text).collect::<Result<Vec<_>, _>>()?)?
+            }
+            _ => setting.join(&[text(value)?]),
+        };
+        self.settings.set_from(key, &text, folder).map_err(|error| format!("{key}: {error}"))
     }
 
     fn read_variables(&mut self, variables: &BTreeMap<String, String>, folder: &Path) {

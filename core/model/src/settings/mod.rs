@@ -63,12 +63,21 @@ impl Setting {
         }
     }
 
-    /// The one text for the values of a repeated option or of an array. Each path stays whole.
+    /// The one text for the values of a repeated option. Each path stays whole.
     pub fn join(&self, values: &[String]) -> String {
         match self.shape {
             Shape::List(':') => crate::text::joined(values.iter().map(|path| value::escaped(path, ':')), ":"),
             Shape::List(separator) => values.join(&separator.to_string()),
             _ => values.last().cloned().unwrap_or_default(),
+        }
+    }
+
+    /// The one text for an array in a file, which only a list or a work-item's id can be.
+    pub fn join_array(&self, values: &[String]) -> Result<String, String> {
+        match (self.name, self.shape) {
+            ("work_item", _) => Ok(values.join(",")),
+            (_, Shape::List(_)) => Ok(self.join(values)),
+            (name, _) => Err(format!("`{name}` cannot be of type array")),
         }
     }
 }

@@ -76,6 +76,16 @@ fn clintercepts_file_is_read_as_people_write_it() {
 }
 
 #[test]
+fn a_tolerance_and_an_id_need_no_quotes() {
+    let loaded = load(Mode::Debugger, &[("clgdb.toml", "compare = 1e-6\nwork_item = [5, 2]")], &[]);
+    assert_eq!(loaded.errors, [""; 0]);
+    assert_eq!(
+        (loaded.settings.compare.tolerance(), loaded.settings.work_item),
+        (Some(1e-6), Some([5, 2, 0]))
+    );
+}
+
+#[test]
 fn each_fault_is_named_with_its_place() {
     let file = "version = 2\nlaunch = '3-2'\nchek = 'all'\nthreads = [1]\nengine = true";
     let loaded = load(Mode::Run, &[("clgdb.toml", file)], &[("CLGDB_ABORT", "maybe"), ("CLINT_LEAKS", "x")]);
