@@ -1,6 +1,7 @@
 """Builds the Debian package. Usage: deb.py FOLDER"""
 
 import gzip
+import hashlib
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,11 @@ GENERATED = {
     "usr/share/zsh/vendor-completions/_clgdb": ["completions", "zsh"],
     "usr/share/fish/vendor_completions.d/clgdb.fish": ["completions", "fish"],
 }
+MANUAL = "usr/share/doc/clgdb"
+OVERRIDES = """\
+# The symbols name clgdb's own frames in a backtrace. There is no debug information.
+clgdb: unstripped-binary-or-object
+"""
 CONTROL = """\
 Package: clgdb
 Version: {version}
@@ -30,7 +36,7 @@ Maintainer: The clgdb contributors
 Installed-Size: {size}
 Depends: libc6 (>= {libc}), libgcc-s1, gdb (>= 13), clang (>= 1:14) | {clangs}
 Recommends: ocl-icd-libopencl1 | libopencl1
-Suggests: lldb, python3 (>= 3.11)
+Suggests: pocl-opencl-icd | opencl-icd, lldb (>= 1:15) | lldb-15, python3 (>= 3.11)
 Description: debugger and checker for OpenCL programs
  Stops on OpenCL errors, shows buffers, steps work-items, and finds memory
  faults and data races, on any vendor's driver and with no rebuild.
@@ -59,11 +65,17 @@ def fill(tree: Path) -> None:
     for name, arguments in GENERATED.items():
         text = output(tree / HOME / "clgdb", *arguments)
         place(name).write_bytes(gzip.compress(text, mtime=0) if name.endswith(".gz") else text)
-    shutil.copytree(layout.ROOT / "docs", place("usr/share/doc/clgdb"))
-    shutil.copy(layout.ROOT / "LICENSE-MIT", place("usr/share/doc/clgdb/copyright"))
+    for name in ["docs", "examples"]:
+        shutil.copytree(layout.ROOT / name, place(f"{MANUAL}/{name}"), ignore=lambda *_: ["__pycache__"])
+    shutil.copy(layout.ROOT / "README.md", place(f"{MANUAL}/README.md"))
+    shutil.copy(layout.ROOT / "LICENSE-MIT", place(f"{MANUAL}/copyright"))
+    place("usr/share/lintian/overrides/clgdb").write_text(OVERRIDES)
     libc = output("getconf", "GNU_LIBC_VERSION").split()[1].decode()
     clangs = " | ".join(f"clang-{version}" for version in range(21, 13, -1))
     size = output("du", "--summarize", "--apparent-size", "-k", tree).split()[0].decode()
+    files = sorted(file for file in tree.rglob("*") if file.is_file() and not file.is_symlink())
+    sums = [f"{hashlib.md5(file.read_bytes()).hexdigest()}  {file.relative_to(tree)}\n" for file in files]
+    place("DEBIAN/md5sums").write_text("".join(sums))
     place("DEBIAN/control").write_text(
         CONTROL.format(version=layout.version(), libc=libc, clangs=clangs, size=size)
     )

@@ -48,3 +48,4 @@ def test_the_debian_package(build, clgdb, tmp_path):
     subprocess.run(["dpkg-deb", "--extract", package, home], check=True)
     assert_does_the_main_job(home / "usr/bin/clgdb", home, build(CASE), clgdb)
     assert (home / "usr/share/man/man1/clgdb.1.gz").stat().st_size > 500
+    assert (home / "usr/share/doc/clgdb/examples/softmax.cl").exists()
