@@ -50,10 +50,32 @@ def test_a_capture_needs_no_clang_and_replays_once_the_sources_are_gone(applicat
     )
     assert (result.kinds, result.stdout[:6]) == ([], "1 4 7\n")
     assert file.stat().st_mode & 0o077 == 0
+    assert "1 launch ran on the device; 1 capture saved" in result.stderr
     shutil.rmtree(folder)
     result = replay(file)
     assert (result.status, result.kinds) == (0, []), result.stderr
     assert MATCH in result.stderr
+
+
+@pytest.mark.parametrize(("choice", "count"), [("--kernel=wrok", 0), ("--launch=2", 0), ("--kernel=w*", 1)])
+def test_a_choice_of_no_launch_is_pointed_out(choice, count, application, clgdb):
+    folder, command = application
+    result, files = capture(clgdb, *command, cwd=folder, options=["--check=none", choice])
+    assert (len(files), "no launch matched" in result.stderr) == (count, count == 0)
+
+
+@pytest.mark.parametrize(
+    ("words", "why"),
+    [
+        (["run", "--capture", FIXTURE, "--", "true"], f"cannot save captures in {FIXTURE}: File exists"),
+        (["run", "--compare", "1e-3", "--", "true"], "`1e-3` was taken for the program"),
+        (["replay", "--ex", "run", FIXTURE], "<--gdb|--lldb>"),
+    ],
+    ids=["folder", "value", "debugger"],
+)
+def test_a_mistaken_option_is_refused_at_the_start(words, why, clgdb):
+    result = clgdb(*words)
+    assert (result.status, why in result.stderr) == (2, True), result.stderr
 
 
 @pytest.mark.needs_pocl  # Drivers differ in the options that they take.

@@ -78,7 +78,7 @@ impl Arguments {
             let here: PathBuf = Path::new(".").join(name).components().collect();
             program::find(if here.is_file() { here.as_ref() } else { name })
         };
-        let file = self.command.first().map(find).transpose()?;
+        let file = self.command.first().map(find).transpose().map_err(|error| error.among(&self.command))?;
         let settings = self.options.settings(Mode::Debugger, file.as_deref())?;
         debugger.envs(environment::settings_variables(Mode::Debugger, &settings, |name| {
             std::env::var(name).ok()

@@ -3,12 +3,13 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 use clgdb_model::paths;
 use clgdb_model::report::{self, Suppressions};
 use clgdb_model::settings::{Loaded, Mode, Setting, Settings, Shape, TABLE};
+use clgdb_model::text::reason;
 
 /// The settings that the command line gives, each with its text.
 pub struct Options(Vec<(&'static Setting, String)>);
@@ -100,6 +101,12 @@ impl Options {
             settings.profile.file(),
         ];
         report::prepare(&outputs.into_iter().flatten().collect::<Vec<_>>()).map_err(anyhow::Error::msg)?;
+        if let Some(folder) = &settings.capture {
+            let trial = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+            trial.map_err(|error| {
+                anyhow!("cannot save captures in {}: {}", folder.display(), reason(&error))
+            })?;
+        }
         Ok(settings)
     }
 }

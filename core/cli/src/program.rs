@@ -1,6 +1,6 @@
 //! Finds the user's program as a shell would, and says why it cannot run.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
@@ -16,6 +16,17 @@ pub struct CannotRun {
 impl CannotRun {
     pub fn new(program: &Path, error: io::Error) -> CannotRun {
         CannotRun { program: program.into(), error }
+    }
+
+    /// A `--` after the program's name shows that the name was meant for an option.
+    pub fn among(self, words: &[OsString]) -> anyhow::Error {
+        match words {
+            [value, dashes, ..] if dashes == "--" => anyhow::anyhow!(
+                "`{}` was taken for the program; an optional value needs `=`, as in --trace=FILE",
+                value.display()
+            ),
+            _ => self.into(),
+        }
     }
 
     /// The status that a shell gives.

@@ -17,6 +17,8 @@ pub const STAND_IN: &str = "replay-here";
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("in_debugger").args(["gdb", "lldb"]))]
+#[command(group = clap::ArgGroup::new("for_debugger")
+    .args(["commands", "batch", "debugger"]).multiple(true).requires("in_debugger"))]
 pub struct Arguments {
     /// Stop on the kernel's first line in gdb
     #[arg(long)]

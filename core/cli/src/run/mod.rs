@@ -18,6 +18,9 @@ use tempfile::NamedTempFile;
 use crate::options::Options;
 use crate::program::{self, CannotRun};
 
+const NONE_CHOSEN: &str =
+    "clgdb: warning: no launch matched --kernel and --launch, so none was checked, compared or captured\n";
+
 #[derive(clap::Args)]
 #[command(override_usage = "clgdb run [OPTIONS] -- PROGRAM [ARG]...")]
 pub struct Arguments {
@@ -30,19 +33,26 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { command, options }: Arguments) -> Result<ExitCode> {
-    supervise(command, options, Tally::summary)
+    supervise(command, options, |tally, settings| match tally.get(Counter::ChosenLaunches) {
+        0 if settings.narrows_launches() => format!("{NONE_CHOSEN}{}", tally.summary()),
+        _ => tally.summary(),
+    })
 }
 
 /// A replay has one launch and no device, so only its findings are worth a summary.
 pub fn replay(command: Vec<OsString>, options: Options) -> Result<ExitCode> {
-    supervise(command, options, |tally| match tally.get(Counter::EngineLaunches) {
+    supervise(command, options, |tally, _| match tally.get(Counter::EngineLaunches) {
         0 => String::new(),
         _ => format!("clgdb: {}\n", tally.findings()),
     })
 }
 
-fn supervise(words: Vec<OsString>, options: Options, summary: fn(Tally) -> String) -> Result<ExitCode> {
-    let file = program::find(&words[0])?;
+fn supervise(
+    words: Vec<OsString>,
+    options: Options,
+    summary: fn(Tally, &Settings) -> String,
+) -> Result<ExitCode> {
+    let file = program::find(&words[0]).map_err(|error| error.among(&words))?;
     let settings = options.settings(Mode::Run, Some(&file))?;
     let variables = environment::variables(Mode::Run, &settings, |name| std::env::var(name).ok());
     let (tally_file, tally) = new_tally(&settings).context("cannot make a temporary file")?;
@@ -61,7 +71,7 @@ fn supervise(words: Vec<OsString>, options: Options, summary: fn(Tally) -> Strin
             &format!("clgdb: the program was ended by signal {signal} ({})\n", child::signal_name(signal));
     }
     if tally.get(Counter::Attached) > 0 {
-        closing += &summary(tally);
+        closing += &summary(tally, &settings);
     } else {
         closing += "clgdb: no OpenCL call was seen, so nothing was checked\n";
         // The library makes a report for each process, and was in none.

@@ -9,6 +9,7 @@ use clgdb_model::finding::{Finding, KernelContext, Kind};
 use clgdb_model::launch::{Argument, NdRange};
 use clgdb_model::object::ObjectKind;
 use clgdb_model::program::Access;
+use clgdb_model::report::Counter;
 use clgdb_model::shared::ArgumentState;
 use clgdb_model::text::{byte_size, reason};
 use parking_lot::Mutex;
@@ -20,6 +21,7 @@ use super::snapshot::Layout;
 use super::{Candidate, event, rules};
 use crate::call::Call;
 use crate::driver::trouble;
+use crate::process::tally;
 use crate::registry::Object;
 use crate::report;
 use crate::stack::Stack;
@@ -128,7 +130,9 @@ fn save(mut capture: Capture, file: &Path) -> Result<Capture, String> {
     if capture.files.is_empty() {
         capture.files = sources::gather(&capture.manifest.program, &capture.manifest.include_folders);
     }
-    clgdb_capture::write(&capture, file).map(|()| capture)
+    clgdb_capture::write(&capture, file)?;
+    tally().add(Counter::CapturedLaunches, 1);
+    Ok(capture)
 }
 
 fn complain(context: &KernelContext, stack: Stack, why: &str) {

@@ -67,6 +67,10 @@ fn launch(call: &mut Call) {
     let candidate =
         Candidate { queue, device, kernel, name: name.text, number: name.launches.fetch_add(1, Relaxed) + 1 };
     debugging::renew_directives(call.config);
+    let settings = &call.config.settings;
+    if settings.narrows_launches() && settings.selects(candidate.name, candidate.number) {
+        tally().add(Counter::ChosenLaunches, 1);
+    }
     match capture::file_for(call, &candidate) {
         Some(file) => capture::around(call, &candidate, file, |call| place(call, &candidate)),
         None => _ = place(call, &candidate),

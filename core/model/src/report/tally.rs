@@ -24,6 +24,9 @@ pub enum Counter {
     EngineLaunches,
     /// Those that ran on both.
     ComparedLaunches,
+    CapturedLaunches,
+    /// Those that `kernel` and `launch` chose, if either is set.
+    ChosenLaunches,
 }
 
 impl From<Severity> for Counter {
@@ -121,6 +124,9 @@ impl Tally {
         };
         if compared > 0 {
             text += &format!("; {} ran on both the engine and the device", counted(compared, "launch"));
+        }
+        if let captured @ 1.. = self.get(Counter::CapturedLaunches) {
+            text += &format!("; {} saved", counted(captured, "capture"));
         }
         if let processes @ 2.. = self.get(Counter::Attached) {
             text += &format!(", in {}", counted(processes, "process"));

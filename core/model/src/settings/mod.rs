@@ -123,6 +123,11 @@ impl Settings {
             && (self.launch.is_empty() || self.launch.iter().any(|range| range.contains(&launch_number)))
     }
 
+    /// Whether `kernel` or `launch` may leave a launch out.
+    pub fn narrows_launches(&self) -> bool {
+        !self.kernel.is_empty() || !self.launch.is_empty()
+    }
+
     /// Whether the chosen launches run on the engine.
     #[inline]
     pub fn uses_engine(&self) -> bool {
