@@ -93,6 +93,48 @@ fn neighbouring_bytes_of_a_large_buffer_do_not_race() {
 }
 
 #[test]
+fn a_race_on_one_small_element_of_a_large_buffer_names_its_writer() {
+    let source = "kernel void k(global TYPE *values, global int *out, int target) {
+        int i = get_global_id(0);
+        for (int turn = 0; turn < 2; turn++)
+            values[i] += 1;
+        if (i == 299999)
+            out[0] = values[target];
+    }";
+    for ty in ["uchar", "short"] {
+        let program = program(source, &format!("-DTYPE={ty}"));
+        let (values, out) = (Buffer::of(vec![0i16; 300_000]), Buffer::new(4));
+        for target in 1000..1004 {
+            let call = call(&program, "k", &[300_000], &[100]).buffer(&values).buffer(&out).value(target);
+            assert_eq!(
+                call.run(all_checks()).only(Kind::DataRace).message,
+                format!(
+                    "work-item 299999 reads values[{target}] while work-item {target}, in another group, writes it"
+                )
+            );
+        }
+    }
+}
+
+#[test]
+fn bytes_of_a_large_buffer_are_read_back_by_their_writers_and_after_a_barrier() {
+    let source = "kernel void k(global uchar *bytes, global uchar *out, int fences) {
+        int i = get_global_id(0);
+        bytes[i] = i;
+        barrier(fences);
+        out[i] = bytes[i] + (fences == CLK_GLOBAL_MEM_FENCE ? bytes[i ^ 1] : 0);
+    }";
+    let (program, [bytes, out]) = (program(source, ""), [(); 2].map(|()| Buffer::new(270_000)));
+    for fences in [1, 2] {
+        call(&program, "k", &[270_000], &[18])
+            .buffer(&bytes)
+            .buffer(&out)
+            .value(fences)
+            .run_clean(all_checks());
+    }
+}
+
+#[test]
 fn release_and_acquire_order_accesses_and_relaxed_atomics_do_not() {
     let source = "kernel void k(global atomic_int *ready, global int *data) {
         if (get_global_id(0) == 1) {

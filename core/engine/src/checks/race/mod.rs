@@ -6,6 +6,7 @@
 mod order;
 mod record;
 mod report;
+mod rows;
 mod shadow;
 
 use std::sync::atomic::AtomicU64;
@@ -17,7 +18,7 @@ use record::*;
 use shadow::Cells;
 pub use shadow::Span;
 
-use crate::compile::{Action, Operation};
+use crate::compile::{Action, MemoryAccess, Operation};
 use crate::runtime::places::{Place, Storage};
 use crate::runtime::{Access, Object};
 
@@ -121,7 +122,13 @@ impl Visit<'_> {
 
     #[inline(always)]
     fn is_own_write(&self, old: u64, record: u64) -> bool {
-        old & CLASS == WRITES && (old ^ record) >> self.layout.item_shift == 0 && record & BYTES & !old == 0
+        self.is_own_alone(old, record) && record & BYTES & !old == 0
+    }
+
+    /// Whether `old` is a plain write by this work-item and no other, since its last barrier.
+    #[inline(always)]
+    fn is_own_alone(&self, old: u64, record: u64) -> bool {
+        old & (CLASS | SHARED) == WRITES && (old ^ record) >> self.layout.item_shift == 0
     }
 
     fn holds_plain_write(&self, old: u64, record: u64) -> bool {
@@ -141,9 +148,13 @@ impl Visit<'_> {
     #[inline(always)]
     fn replace(&self, slot: &AtomicU64, record: u64) -> u64 {
         let old = if self.cells.is_shared { slot.swap(record, SeqCst) } else { slot.load(Relaxed) };
-        let is_own = old & CLASS == WRITES && (old ^ record) >> self.layout.item_shift == 0;
-        if !self.cells.is_shared || (is_own && old & BYTES & !record != 0) {
-            slot.store(if is_own { record | old & BYTES } else { record }, Relaxed);
+        let new = match () {
+            () if old & BYTES & !record == 0 => record,
+            () if self.is_own_alone(old, record) => record | old & BYTES,
+            () => rows::extended(self.layout, old, record, self.access.facts.size as u32).unwrap_or(record),
+        };
+        if !self.cells.is_shared || new != record {
+            slot.store(new, Relaxed);
         }
         old
     }
@@ -199,6 +210,10 @@ impl Visit<'_> {
         if !self.may_conflict(old, record) {
             return None;
         }
+        if rows::is_row(old) {
+            let mut writes = rows::writes(self.layout, old, self.facts(old)?.size as u32);
+            return writes.find_map(|write| self.conflict(write, record, cell, at));
+        }
         let (item, state) = (self.access.item, &self.access.worker.checks.races);
         let stands_for_others = self.is_same_owner(old, record)
             || self.layout.time(old) < self.fenced && (old ^ record) & self.layout.group_mask == 0;
@@ -210,31 +225,36 @@ impl Visit<'_> {
         let is_excused = state.is_otherwise_ordered(item, other, self.is_local)
             || (other == old && stands_for_others && state.has_acquired(item))
             || self.is_exchange_loop(old, record)
-            || (old & CLASS == WRITES && record & CLASS == WRITES && self.writes_same_value(record, at));
+            || (old & CLASS == WRITES && record & CLASS == WRITES && self.writes_same_value(old, record, at));
         (!is_excused).then_some(other)
+    }
+
+    fn facts(&self, record: u64) -> Option<MemoryAccess> {
+        match self.access.worker.run.site(self.layout.site(record)).action {
+            Action::Access(facts) => Some(facts),
+            _ => None,
+        }
     }
 
     /// The usual atomic addition of floats reads its first guess plainly, and the exchange verifies it.
     fn is_exchange_loop(&self, old: u64, record: u64) -> bool {
-        let facts = |record| match self.access.worker.run.site(self.layout.site(record)).action {
-            Action::Access(facts) => Some(facts),
-            _ => None,
-        };
         let is_pair = |read, write| {
-            facts(read).is_some_and(|read| read.feeds_exchange)
-                && facts(write).is_some_and(|write| write.operation == Operation::CompareExchange)
+            self.facts(read).is_some_and(|read| read.feeds_exchange)
+                && self.facts(write).is_some_and(|write| write.operation == Operation::CompareExchange)
         };
         is_pair(old, record) || is_pair(record, old)
     }
 
-    fn writes_same_value(&self, record: u64, at: usize) -> bool {
-        let (access, size) = (self.access, (record & BYTES).count_ones() as usize);
+    /// Whether the bytes that both have written stay as they are.
+    fn writes_same_value(&self, old: u64, record: u64, at: usize) -> bool {
+        let access = self.access;
         if access.value.is_null() || access.worker.run.races.reports_same_value {
             return false;
         }
+        let common = (old & record & BYTES) >> record.trailing_zeros();
         // SAFETY: these bytes are within both the access and its value.
-        (at..at + size).all(|at| unsafe {
-            access.value.add(at).read() == (access.address as *const u8).add(at).read_volatile()
+        (0..4).filter(|byte| common >> byte & 1 != 0).all(|byte| unsafe {
+            access.value.add(at + byte).read() == (access.address as *const u8).add(at + byte).read_volatile()
         })
     }
 }

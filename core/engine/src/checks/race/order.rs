@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use clgdb_model::finding::Kind;
 
 use super::record::{Layout, MANY_RELEASES, RELEASES_SHIFT};
-use super::shadow::Cells;
+use super::shadow::{Cells, MOST_EXACT_BYTES};
 use crate::runtime::pages::Pages;
 use crate::runtime::{Access, Item, Run, Worker};
 use crate::{Aborted, Kernel, Launch};
@@ -71,12 +71,9 @@ pub struct GroupState {
 
 impl GroupState {
     pub fn new(run: &Run) -> Result<GroupState, Aborted> {
+        let bytes = if run.checks.has(Kind::DataRace) { run.places.local_bytes } else { 0 };
         Ok(GroupState {
-            local_cells: Cells::new(
-                if run.checks.has(Kind::DataRace) { run.places.local_bytes } else { 0 },
-                run.kernel,
-                false,
-            )?,
+            local_cells: Cells::new(bytes, bytes <= MOST_EXACT_BYTES, run.kernel, false)?,
             stamp: Cell::new(0),
             time: Cell::new(0),
             fenced: Default::default(),

@@ -7,7 +7,7 @@ pub const BYTES: u64 = 0xf;
 pub const WRITES: u64 = 1 << 4;
 pub const ATOMIC: u64 = 1 << 5;
 pub const CLASS: u64 = WRITES | ATOMIC;
-/// Another work-item made the same kind of access, and the two were not ordered.
+/// Another work-item made the same kind of access, and the two were not ordered. For a plain write, see `rows`.
 pub const SHARED: u64 = 1 << 6;
 /// That work-item was of another group.
 pub const SHARED_ACROSS_GROUPS: u64 = 1 << 7;

@@ -10,8 +10,8 @@ use crate::runtime::pages::{PAGE, Pages};
 use crate::runtime::places::{Place, Storage};
 use crate::{Aborted, Initialized, Kernel, Launch};
 
-/// Memory up to this size gets the exact form of shadow.
-const MOST_EXACT_BYTES: usize = 256 << 10;
+/// This much of a launch's global memory, and of a group's local memory, gets the exact form of shadow.
+pub const MOST_EXACT_BYTES: usize = 256 << 10;
 
 /// A cell for every four bytes, with the last plain write and one other access. In the exact form a cell
 /// also keeps a second reader, and covers a single byte if the kernel has accesses that small.
@@ -25,8 +25,7 @@ pub struct Cells {
 }
 
 impl Cells {
-    pub fn new(bytes: usize, kernel: &Kernel, is_shared: bool) -> Result<Cells, Aborted> {
-        let is_exact = bytes <= MOST_EXACT_BYTES;
+    pub fn new(bytes: usize, is_exact: bool, kernel: &Kernel, is_shared: bool) -> Result<Cells, Aborted> {
         let (shift, words) =
             (if is_exact && kernel.accesses.splits_words { 0 } else { 2 }, if is_exact { 3 } else { 2 });
         Ok(Cells { memory: Pages::zeroed(bytes.div_ceil(1 << shift) * words * 8)?, shift, words, is_shared })
@@ -79,15 +78,20 @@ impl<'a> Span<'a> {
             all.end = all.end.max(addresses.end);
             members.push(place);
         }
-        groups
-            .into_iter()
-            .map(|(addresses, members)| Span::new(addresses, &members, kernel, launch, is_parallel))
-            .collect()
+        let written = groups.iter().filter(|(_, members)| may_be_written(members));
+        let sizes: Vec<_> = written.map(|(addresses, _)| addresses.len()).collect();
+        // The smallest come first. Equal ones fare alike, since their order depends on their addresses.
+        let is_exact = |size| sizes.iter().filter(|other| **other <= size).sum::<usize>() <= MOST_EXACT_BYTES;
+        let span = |(addresses, members): (Range<usize>, Vec<_>)| {
+            Span::new(addresses.clone(), &members, is_exact(addresses.len()), kernel, launch, is_parallel)
+        };
+        groups.into_iter().map(span).collect()
     }
 
     fn new(
         addresses: Range<usize>,
         members: &[&Place<'a>],
+        is_exact: bool,
         kernel: &Kernel,
         launch: &Launch,
         is_parallel: bool,
@@ -95,8 +99,8 @@ impl<'a> Span<'a> {
         const BYTES_PER_ITEM_IF_DENSE: u64 = 64;
         let (size, items) = (addresses.len(), launch.range.global.iter().product::<u64>());
         let is_dense = items.saturating_mul(BYTES_PER_ITEM_IF_DENSE) >= size as u64;
-        let cells = (items > 1 && members.iter().any(|place| place.may_be_written))
-            .then(|| Cells::new(size, kernel, is_parallel));
+        let cells =
+            (items > 1 && may_be_written(members)).then(|| Cells::new(size, is_exact, kernel, is_parallel));
         let cells =
             cells.transpose()?.map(|cells| Cells { memory: cells.memory.expect_dense(is_dense), ..cells });
         let initialized = members.iter().find_map(|place| match place.storage {
@@ -160,6 +164,10 @@ impl<'a> Span<'a> {
             undo.gaps.lock().drain(..).for_each(|gap| bytes.unmark(gap));
         }
     }
+}
+
+fn may_be_written(places: &[&Place]) -> bool {
+    places.iter().any(|place| place.may_be_written)
 }
 
 fn copy(from: usize, to: usize, size: usize) {
