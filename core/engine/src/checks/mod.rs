@@ -5,11 +5,12 @@ pub mod barriers;
 pub mod bounds;
 pub mod findings;
 pub mod flags;
+pub mod kept_pointers;
 pub mod race;
 pub mod uninitialized;
 pub mod words;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use crate::Aborted;
 use crate::runtime::{Run, Worker};
@@ -20,6 +21,7 @@ pub struct WorkerState {
     pub races: race::GroupState,
     unwritten: uninitialized::GroupState,
     copies: RefCell<barriers::Copies>,
+    has_kept_stray_pointer: Cell<bool>,
 }
 
 impl WorkerState {
@@ -29,6 +31,7 @@ impl WorkerState {
             races: race::GroupState::new(run)?,
             unwritten: uninitialized::GroupState::new(run)?,
             copies: RefCell::default(),
+            has_kept_stray_pointer: Cell::new(false),
         })
     }
 
@@ -36,6 +39,7 @@ impl WorkerState {
         self.races.begin_group(worker);
         self.unwritten.begin_group(worker);
         self.copies.take();
+        self.has_kept_stray_pointer.set(false);
     }
 
     /// Other groups may run before this one goes on.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::access::{space_of, string_at};
 use super::{Access, Item, Object, State, Target};
 use crate::builtins;
-use crate::checks::{arithmetic, barriers, bounds, uninitialized};
+use crate::checks::{arithmetic, barriers, bounds, kept_pointers, uninitialized};
 
 pub fn is_barrier(symbol: &str) -> bool {
     barrier_named(symbol).is_some()
@@ -58,6 +58,8 @@ fn own() -> Vec<(&'static str, *const ())> {
         ("__clgdb_access", access as _),
         ("__clgdb_access_variable", access_variable as _),
         ("__clgdb_bad_index", bad_index as _),
+        ("__clgdb_store_pointer", store_pointer as _),
+        ("__clgdb_load_pointer", load_pointer as _),
         ("__clgdb_use_unwritten", use_unwritten as _),
         ("__clgdb_divide_by_zero", divide_by_zero as _),
         ("__clgdb_not_finite", not_finite as _),
@@ -105,6 +107,14 @@ extern "C" fn access_variable(item: &Item, base: u64, address: u64, site: u32, v
 extern "C" fn bad_index(item: &Item, object: &Object, array: u64, index: i64, site: u32) -> &'static Object {
     bounds::report_index(&Access::new(item, site, array), object, index);
     &Object::REFUSED
+}
+
+extern "C" fn store_pointer(item: &Item, object: &Object, address: u64) {
+    kept_pointers::note_store(item.worker(), object, address);
+}
+
+extern "C" fn load_pointer(item: &Item, address: u64) -> &Object {
+    kept_pointers::object_of_loaded(item.worker(), address)
 }
 
 extern "C" fn use_unwritten(shadow: u64, site: u32) {

@@ -57,6 +57,19 @@ KERNEL(pointer_kept_in_a_struct_or_an_integer) {
     out[ID] = last_of(&v) + *(global int *)((ulong)in + 4 * ID);
 }
 
+KERNEL(kept_pointer_that_has_strayed_into_another_buffer) {
+    long distance = ((long)data - (long)in) / 4;
+    view v = {in + distance, 0};
+    out[ID] = v.values[ID - distance];
+}
+
+KERNEL(kept_pointer_to_the_end_of_an_array) {
+    local int first[32], second[32];
+    first[31 - ME] = second[ME] = ME;
+    struct { local int *end, *start; } ends = {first + 32, second};
+    out[ID] = ends.end[-1 - ME] + ends.start[ME];
+}
+
 KERNEL(matrix_filled_through_its_first_row) {
     local int tile[4][4];
     tile[0][ME] = ID;

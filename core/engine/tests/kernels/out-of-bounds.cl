@@ -30,6 +30,19 @@ KERNEL(inside_another_buffer) {
     out[ID] = in[EITHER(distance, distance & 63)]; // <-- here
 }
 
+// expect: of buffer#1 (64 x int)
+KERNEL(inside_another_buffer_through_a_struct) {
+    struct { global int *values; long distance; } view = {in + 1, ((long)data - (long)in) / 4}, copy = view;
+    out[ID] = copy.values[EITHER(copy.distance, copy.distance & 31)]; // <-- here
+}
+
+// expect: of buffer#2 (64 x int)
+KERNEL(inside_another_buffer_through_an_array) {
+    global int *both[2] = {in, data};
+    long distance = ((long)in - (long)data) / 4;
+    out[ID] = both[ID % 2][ID % 2 * EITHER(distance, distance & 63)]; // <-- here
+}
+
 // expect: read of 4 bytes from in[64], past the end
 KERNEL(in_a_helper) {
     out[ID] = at(in + 1, ID - EITHER(0, 1));

@@ -63,9 +63,7 @@ impl Pass<'_, '_> {
 
     pub(super) fn visit_load(&mut self, load: Value) {
         let build = self.module.after(load);
-        if let Some(twin) = self.slots.descriptor_twins.get(&load.operand(0)) {
-            self.provenances.insert(load, Provenance::Described(build.load(Type::pointer(), *twin)));
-        }
+        self.load_provenance(&build, load);
         if let Some(shadow) = self.guard_simple(load, Operation::Read, load.ty(), Content::Unknown).shadow {
             self.shadows.insert(load, build.load(shadow::type_for(load.ty()), shadow));
         }
@@ -73,9 +71,7 @@ impl Pass<'_, '_> {
 
     pub(super) fn visit_store(&mut self, store: Value) {
         let (value, build) = (store.operand(0), self.module.before(store));
-        if let Some(twin) = self.slots.descriptor_twins.get(&store.operand(1)).copied() {
-            build.store(self.descriptor_of(value), twin);
-        }
+        self.store_provenance(&build, value, store.operand(1));
         if let Some(shadow) =
             self.guard_simple(store, Operation::Write, value.ty(), Content::Value(value)).shadow
         {

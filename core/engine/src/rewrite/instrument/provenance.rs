@@ -4,7 +4,7 @@
 use clgdb_model::finding::Kind;
 
 use super::Pass;
-use crate::compile::{Action, MemoryAccess};
+use crate::compile::{Action, MemoryAccess, Space};
 use crate::llvm::{Builder, Module, Op, Shape, Type, Value};
 use crate::rewrite::normalize::base_of;
 use crate::rewrite::prelude;
@@ -20,7 +20,7 @@ pub enum Provenance {
 }
 
 impl Pass<'_, '_> {
-    /// For a pointer that came from an integer or from memory. The runtime looks its address up.
+    /// For a pointer that came from an integer. The runtime looks up the address of each access.
     pub(super) fn unknown_object(&self) -> Value {
         self.constants[&Type::pointer().zero()]
     }
@@ -68,6 +68,36 @@ impl Pass<'_, '_> {
             _ => return,
         };
         self.provenances.insert(instruction, provenance);
+    }
+
+    /// Whether the runtime is told of such a value when it is kept anywhere but in a variable of its own.
+    fn is_followed_through_memory(&self, value: Value) -> bool {
+        self.rewrite.checks.has(Kind::OutOfBounds)
+            && value.ty().space().is_some_and(|space| space != Space::Private as u32)
+    }
+
+    pub(super) fn store_provenance(&mut self, build: &Builder, value: Value, place: Value) {
+        if let Some(twin) = self.slots.descriptor_twins.get(&place).copied() {
+            build.store(self.descriptor_of(value), twin);
+        } else if self.is_followed_through_memory(value) {
+            let (object, address) =
+                (self.descriptor_of(value), build.cast(Op::PtrToInt, value, Type::int(64)));
+            build.call_named("__clgdb_store_pointer", Type::void(), &[self.item, object, address]);
+        }
+    }
+
+    pub(super) fn load_provenance(&mut self, build: &Builder, load: Value) {
+        // The host or another group may have put a stray pointer in global memory.
+        let is_shared = load.operand(0).ty().space() == Some(Space::Global as u32);
+        let object = match self.slots.descriptor_twins.get(&load.operand(0)) {
+            Some(twin) => build.load(Type::pointer(), *twin),
+            None if self.is_followed_through_memory(load) && !is_shared => {
+                let address = build.cast(Op::PtrToInt, load, Type::int(64));
+                build.call_named("__clgdb_load_pointer", Type::pointer(), &[self.item, address])
+            }
+            None => return,
+        };
+        self.provenances.insert(load, Provenance::Described(object));
     }
 
     /// The provenance to check an access against, once the indices of inner arrays have been checked.
