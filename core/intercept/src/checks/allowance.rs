@@ -1,4 +1,4 @@
-//! Keeps the checks that read or copy the program's memory to about 1% of its running time.
+//! Keeps the checks that read or copy the program's memory to about 0.2% of its running time.
 //!
 //! Work is counted in bytes. A process starts with enough for any small program, and earns more as time passes.
 
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::stack::Stack;
 
 const MOST_SAVED: f64 = (32 << 20) as f64;
-const EARNED_EACH_SECOND: f64 = (16 << 20) as f64;
+const EARNED_EACH_SECOND: f64 = (4 << 20) as f64;
 /// A busy place must not use up what a rare one needs, so each may always have this many small checks.
 const FIRST_VISITS: u32 = 4;
 /// What a system call counts for.
@@ -31,9 +31,8 @@ struct Account {
     visits: FxHashMap<Stack, u32>,
 }
 
-/// Asks to spend `cost` for the call at `place`.
-pub fn ask(place: Stack, cost: usize) -> Grant {
-    const LITTLE: f64 = (32 * SYSTEM_CALL) as f64;
+/// Asks to spend `whole`, or else `little`, for the call at `place`.
+pub fn ask(place: Stack, whole: usize, little: usize) -> Grant {
     static ACCOUNT: LazyLock<Mutex<Account>> = LazyLock::new(|| {
         Mutex::new(Account { saved: MOST_SAVED, counted_until: Instant::now(), visits: FxHashMap::default() })
     });
@@ -44,9 +43,9 @@ pub fn ask(place: Stack, cost: usize) -> Grant {
     let visits = account.visits.entry(place).or_default();
     *visits = visits.saturating_add(1);
     let is_early = *visits <= FIRST_VISITS;
-    let (grant, spent) = match cost as f64 {
-        cost if cost <= account.saved => (Grant::Whole, cost),
-        _ if LITTLE <= account.saved => (Grant::Little, LITTLE),
+    let (grant, spent) = match [whole as f64, little as f64] {
+        [whole, _] if whole <= account.saved => (Grant::Whole, whole),
+        [_, little] if little <= account.saved => (Grant::Little, little),
         _ if is_early => (Grant::Little, 0.0),
         _ => (Grant::Nothing, 0.0),
     };

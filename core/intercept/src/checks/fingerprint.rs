@@ -1,12 +1,11 @@
-//! Tells whether some of the program's memory has changed. The kernel does the reading, so memory that
-//! is gone gives an error instead of a crash.
+//! Tells whether some of the program's memory has changed or is gone.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::allowance::{self, Grant, SYSTEM_CALL};
+use crate::peek;
 use crate::stack::Stack;
 use crate::track::rectangle::Rectangle;
 
@@ -29,9 +28,11 @@ pub enum Fate {
 /// The parts of `bytes` that the call at `place` can afford to watch: all, a sample, or none.
 pub fn affordable(bytes: Rectangle, place: Stack) -> Option<Vec<Range<usize>>> {
     let bytes = bytes.joined();
-    let cost = bytes.size().saturating_add(bytes.row_count().saturating_add(2).saturating_mul(SYSTEM_CALL));
+    let cost = |size: usize, pieces: usize| {
+        size.saturating_add(pieces.saturating_mul(SYSTEM_CALL / 4)).saturating_add(4 * SYSTEM_CALL)
+    };
     let is_tiny = bytes.row_count() == 1 && bytes.size() <= SAMPLES * SAMPLE_SIZE;
-    match allowance::ask(place, cost) {
+    match allowance::ask(place, cost(bytes.size(), bytes.row_count()), cost(SAMPLES * SAMPLE_SIZE, SAMPLES)) {
         _ if bytes.size() == 0 => None,
         Grant::Nothing => None,
         Grant::Little if !is_tiny => Some(sample(bytes)),
@@ -66,36 +67,37 @@ impl Fingerprint {
     }
 }
 
+/// Small pieces share a system call.
 fn hash(pieces: &[Range<usize>]) -> Option<u64> {
-    let mut room = Box::new_uninit_slice(pieces.iter().map(Range::len).max()?.min(CHUNK));
-    let chunks = |piece: &Range<usize>| {
+    let longest = pieces.iter().map(Range::len).max()?.clamp(1, CHUNK);
+    let split = |piece: &Range<usize>| {
         let end = piece.end;
-        piece.clone().step_by(CHUNK).map(move |start| (start, CHUNK.min(end - start)))
+        piece.clone().step_by(CHUNK).map(move |start| start..end.min(start.saturating_add(CHUNK)))
     };
-    pieces
-        .iter()
-        .flat_map(chunks)
-        .try_fold(0, |hash, (start, size)| Some(xxh3_64_with_seed(read(start, &mut room[..size])?, hash)))
+    let chunks: Vec<_> = pieces.iter().flat_map(split).collect();
+    let together = (CHUNK / longest).min(peek::MOST_PIECES);
+    let mut room = Box::new_uninit_slice(longest * together.min(chunks.len()));
+    (chunks.chunks(together))
+        .try_fold(0, |hash, some| Some(xxh3_64_with_seed(peek::bytes(some, &mut room)?, hash)))
 }
 
-pub fn word_at(address: usize) -> Option<usize> {
-    let mut room = [MaybeUninit::uninit(); size_of::<usize>()];
-    read(address, &mut room)?.try_into().ok().map(usize::from_ne_bytes)
-}
+#[cfg(test)]
+mod tests {
+    use super::{Fate, Fingerprint};
 
-pub fn is_readable(address: usize) -> bool {
-    read(address, &mut [MaybeUninit::uninit()]).is_some()
-}
-
-fn read(address: usize, room: &mut [MaybeUninit<u8>]) -> Option<&[u8]> {
-    let local = libc::iovec { iov_base: room.as_mut_ptr().cast(), iov_len: room.len() };
-    let remote = libc::iovec { iov_base: address as *mut _, iov_len: room.len() };
-    // A sanitizer would check the address if this went through libc's own wrapper.
-    // SAFETY: only `room` is written.
-    let count = unsafe {
-        libc::syscall(libc::SYS_process_vm_readv, libc::getpid(), &local, 1usize, &remote, 1usize, 0usize)
-    };
-    // SAFETY: the kernel has filled it.
-    (count == room.len() as i64)
-        .then(|| unsafe { std::slice::from_raw_parts(room.as_ptr().cast(), room.len()) })
+    #[test]
+    fn a_change_counts_in_every_piece_and_not_between_them() {
+        for (size, count) in [(1, 3000), (1000, 200), (100_000, 2)] {
+            let mut memory = vec![0u8; (size + 1) * count];
+            let start = memory.as_mut_ptr() as usize;
+            let pieces = (0..count).map(|row| start + row * (size + 1)).map(|at| at..at + size);
+            let fingerprint = Fingerprint::of(pieces.collect()).unwrap();
+            let end = memory.len();
+            for (at, fate) in [(size, Fate::Same), (0, Fate::Changed), (end - 2, Fate::Changed)] {
+                std::hint::black_box(&mut memory)[at] = 1;
+                assert!(fingerprint.fate() == fate, "byte {at} of pieces of {size}");
+                std::hint::black_box(&mut memory)[at] = 0;
+            }
+        }
+    }
 }

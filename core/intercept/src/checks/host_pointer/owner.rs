@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::checks::fingerprint::{is_readable, word_at};
+use crate::peek;
 
 /// What shows that some memory is still the program's.
 pub struct Owner {
@@ -42,15 +42,15 @@ impl Owner {
 }
 
 fn is_mapped(span: &Range<usize>) -> bool {
-    is_readable(span.start) && is_readable(span.end - 1)
+    peek::is_readable(span.start) && peek::is_readable(span.end - 1)
 }
 
 /// The size word before `start`, if it passes `test` and the next block's says that this one is in use.
 fn heap_header(start: usize, test: impl Fn(&usize) -> bool) -> Option<usize> {
     const OWN_MAPPING: usize = 2;
-    let header = Some(word_at(start - WORD)? & !PREVIOUS_IN_USE).filter(test)?;
+    let header = Some(peek::word(start - WORD)? & !PREVIOUS_IN_USE).filter(test)?;
     let size = Some(header & !FLAGS).filter(|size| size.is_multiple_of(16) && header & OWN_MAPPING == 0)?;
-    (word_at(start - WORD + size)? & PREVIOUS_IN_USE != 0).then_some(header)
+    (peek::word(start - WORD + size)? & PREVIOUS_IN_USE != 0).then_some(header)
 }
 
 /// A coroutine runs elsewhere, and there addresses say nothing about which functions have returned.

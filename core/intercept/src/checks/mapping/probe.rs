@@ -37,7 +37,8 @@ pub const STAGE: Stage = Stage {
 pub(super) fn launch(call: &mut Call, conflict: Conflict) {
     let mapped = conflict.request.object.alive().filter(|object| object.kind() == ObjectKind::Buffer);
     let (Some(queue), Some(mapped), span) = (call.subject(), mapped, conflict.mapped.span()) else { return };
-    let size = match allowance::ask(call.stack, 2 * span.len() + 256 * allowance::SYSTEM_CALL) {
+    let cost = |size| 2 * size + 256 * allowance::SYSTEM_CALL;
+    let size = match allowance::ask(call.stack, cost(span.len()), cost(LITTLE)) {
         Grant::Whole => span.len(),
         Grant::Little => span.len().min(LITTLE),
         Grant::Nothing => return,

@@ -117,8 +117,9 @@ fn extent(call: &Call) -> Option<(Rectangle, usize)> {
 fn is_harmless_to_copy(call: &Call, size: usize) -> bool {
     const LARGEST: usize = 4 << 20;
     const LITTLE: usize = 16 << 10;
+    let cost = |size| 32 * SYSTEM_CALL + 4 * size;
     size <= LARGEST
-        && match allowance::ask(call.stack, 32 * SYSTEM_CALL + 4 * size) {
+        && match allowance::ask(call.stack, cost(size), cost(LITTLE)) {
             Grant::Whole => true,
             Grant::Little => size <= LITTLE,
             Grant::Nothing => false,
