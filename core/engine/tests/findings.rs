@@ -72,6 +72,21 @@ fn a_race_gives_the_same_finding_and_the_same_memory_on_every_run() {
 }
 
 #[test]
+fn a_race_across_a_barrier_with_the_wrong_fence_shows_that_barrier() {
+    let source = "kernel void k(global int *values) {
+        int other = values[get_local_id(0) ^ 1];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        values[get_local_id(0)] = other;
+    }";
+    let outcome = call(&program(source, ""), "k", &[2], &[2]).buffer(&Buffer::of([1, 2])).run(all_checks());
+    let barrier = &outcome.only(Kind::DataRace).related[1];
+    assert_eq!(
+        (barrier.label.as_str(), barrier.location.as_ref().unwrap().line),
+        ("this is the last barrier between them", 3)
+    );
+}
+
+#[test]
 fn arguments_that_overlap_can_race() {
     let program = program(
         "kernel void k(global const int *in, global int *out) { int i = get_global_id(0); out[i] = in[i] + 1; }",

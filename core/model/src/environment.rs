@@ -18,9 +18,10 @@ pub fn variables(
     let library = loadable(&Part::Library.find()?, settings)?;
     let mut variables = injection(&library, &inherited);
     if mode == Mode::Debugger || settings.uses_engine() || settings.capture.is_some() {
-        // PyOpenCL keeps binaries from runs that clgdb did not see, and those have no source.
-        const NO_CACHE: &str = "PYOPENCL_NO_CACHE";
-        variables.push((NO_CACHE.into(), inherited(NO_CACHE).unwrap_or_else(|| "1".into())));
+        // These libraries keep binaries from runs that clgdb did not see, and those have no source.
+        for (name, no_cache) in [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0")] {
+            variables.push((name.into(), inherited(name).unwrap_or_else(|| no_cache.into())));
+        }
     }
     variables.push((Mode::VARIABLE.into(), mode.to_string()));
     variables.push((crate::report::START_VARIABLE.into(), crate::report::start_time().to_string()));

@@ -176,7 +176,7 @@ impl<'a> Worker<'a> {
             fences = items.iter().filter_map(barrier_of).fold(0, |all, barrier| all | barrier.fences);
         }
         items.iter().filter(|item| barrier_of(item).is_some()).for_each(|item| item.state.set(State::Ready));
-        self.checks.races.pass_barrier(self, fences, is_sub_group.then_some(members.start));
+        self.checks.races.pass_barrier(self, first.site, fences, is_sub_group.then_some(members.start));
     }
 
     /// Points the debugger's view of each local and program-scope variable at this worker's.

@@ -61,6 +61,8 @@ pub struct GroupState {
     /// The group and the time, as in a record.
     stamp: Cell<u64>,
     time: Cell<u64>,
+    /// Its site.
+    pub last_barrier: Cell<u32>,
     /// For global and for local memory, the time of the last barrier that fenced it.
     fenced: [Cell<u64>; 2],
     sub_groups_fenced: RefCell<Vec<[u64; 2]>>,
@@ -76,6 +78,7 @@ impl GroupState {
             local_cells: Cells::new(bytes, bytes <= MOST_EXACT_BYTES, run.kernel, false)?,
             stamp: Cell::new(0),
             time: Cell::new(0),
+            last_barrier: Cell::new(0),
             fenced: Default::default(),
             sub_groups_fenced: RefCell::default(),
             items: RefCell::default(),
@@ -98,7 +101,8 @@ impl GroupState {
     }
 
     /// `sub_group` is the index of its first work-item.
-    pub fn pass_barrier(&self, worker: &Worker, fences: u32, sub_group: Option<usize>) {
+    pub fn pass_barrier(&self, worker: &Worker, site: u32, fences: u32, sub_group: Option<usize>) {
+        self.last_barrier.set(site);
         let last = worker.run.races.layout.last_time();
         self.set_time(worker, last.min(self.time.get() + 1));
         if self.time.get() == last {

@@ -7,7 +7,7 @@ use crate::Fault;
 use crate::checks::findings::{Bug, report};
 use crate::checks::words::{Subject, item_name};
 use crate::runtime::places::{Place, Storage};
-use crate::runtime::{Access, Object, Run, global_id};
+use crate::runtime::{Access, Object, Run, Worker, global_id};
 
 /// `own` is the record of `access`, which conflicts with `other` from its byte `at` on.
 #[cold]
@@ -43,7 +43,7 @@ pub fn race(access: &Access, object: &Object, place: &Place, own: u64, other: u6
                 format!("{rival} {} it here", verb(second)),
                 run.site(layout.site(second)).location.clone(),
             );
-        subject.named_in(fault).help(advice(run, own, other, is_local))
+        advised(subject.named_in(fault), access.worker, own, other, is_local)
     });
 }
 
@@ -60,16 +60,17 @@ fn verb(record: u64) -> &'static str {
     }
 }
 
-fn advice(run: &Run, own: u64, other: u64, is_local: bool) -> String {
+fn advised(fault: Fault, worker: &Worker, own: u64, other: u64, is_local: bool) -> Fault {
     let (layout, fence) =
-        (&run.races.layout, if is_local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" });
+        (&worker.run.races.layout, if is_local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" });
     if layout.group(own) != layout.group(other) {
-        "no barrier orders two groups: use atomic operations, another buffer, or a second launch".into()
+        fault.help("no barrier orders two groups: use atomic operations, another buffer, or a second launch")
     } else if layout.time(own) != layout.time(other) {
-        format!(
+        let barrier = worker.run.site(worker.checks.races.last_barrier.get()).location.clone();
+        fault.related("this is the last barrier between them".into(), barrier).help(format!(
             "the barrier between the two accesses does not order this memory: it needs {fence}, for the whole group"
-        )
+        ))
     } else {
-        format!("put barrier({fence}) between the two accesses, or make both atomic")
+        fault.help(format!("put barrier({fence}) between the two accesses, or make both atomic"))
     }
 }

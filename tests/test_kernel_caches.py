@@ -1,4 +1,4 @@
-"""What PyOpenCL has cached in a bare run does not keep its kernels off the engine."""
+"""What a library has cached in a bare run does not keep its kernels off the engine."""
 
 SCRIPT = """
 import numpy, pyopencl as cl
@@ -19,3 +19,9 @@ def test_a_kernel_from_an_earlier_bare_run_is_checked(clgdb):
     result = clgdb.run(*command, options=["--check", "kernel"])
     assert (result.stdout, result.faults) == ("42\n", [])
     assert "1 launch ran on the host engine" in result.stderr
+
+
+def test_opencvs_cache_is_off_only_where_source_may_be_needed(clgdb):
+    command = ["sh", "-c", "echo ${OPENCV_OPENCL_CACHE_ENABLE-unset}"]
+    assert clgdb.run(*command).stdout == "0\n"
+    assert clgdb.run(*command, options=["--check", "host"]).stdout == "unset\n"
