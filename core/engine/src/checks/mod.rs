@@ -10,7 +10,7 @@ pub mod race;
 pub mod uninitialized;
 pub mod words;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use crate::Aborted;
 use crate::runtime::{Run, Worker};
@@ -21,7 +21,7 @@ pub struct WorkerState {
     pub races: race::GroupState,
     unwritten: uninitialized::GroupState,
     copies: RefCell<barriers::Copies>,
-    has_kept_stray_pointer: Cell<bool>,
+    pub kept_pointers: RefCell<kept_pointers::KeptPointers>,
 }
 
 impl WorkerState {
@@ -31,7 +31,7 @@ impl WorkerState {
             races: race::GroupState::new(run)?,
             unwritten: uninitialized::GroupState::new(run)?,
             copies: RefCell::default(),
-            has_kept_stray_pointer: Cell::new(false),
+            kept_pointers: RefCell::default(),
         })
     }
 
@@ -39,7 +39,7 @@ impl WorkerState {
         self.races.begin_group(worker);
         self.unwritten.begin_group(worker);
         self.copies.take();
-        self.has_kept_stray_pointer.set(false);
+        self.kept_pointers.borrow_mut().clear();
     }
 
     /// Other groups may run before this one goes on.

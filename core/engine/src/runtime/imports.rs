@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::access::{space_of, string_at};
 use super::{Access, Item, Object, State, Target};
 use crate::builtins;
-use crate::checks::{arithmetic, barriers, bounds, kept_pointers, uninitialized};
+use crate::checks::{arithmetic, barriers, bounds, uninitialized};
 
 pub fn is_barrier(symbol: &str) -> bool {
     barrier_named(symbol).is_some()
@@ -110,11 +110,11 @@ extern "C" fn bad_index(item: &Item, object: &Object, array: u64, index: i64, si
 }
 
 extern "C" fn store_pointer(item: &Item, object: &Object, address: u64) {
-    kept_pointers::note_store(item.worker(), object, address);
+    item.worker().checks.kept_pointers.borrow_mut().note_store(object, address);
 }
 
-extern "C" fn load_pointer(item: &Item, address: u64) -> &Object {
-    kept_pointers::object_of_loaded(item.worker(), address)
+extern "C" fn load_pointer(item: &Item, address: u64) -> *const Object {
+    item.worker().checks.kept_pointers.borrow().object_of_loaded(item.worker(), address)
 }
 
 extern "C" fn use_unwritten(shadow: u64, site: u32) {

@@ -70,6 +70,38 @@ KERNEL(kept_pointer_to_the_end_of_an_array) {
     out[ID] = ends.end[-1 - ME] + ends.start[ME];
 }
 
+typedef struct { int *begin, *end; } range;
+
+int last_by_end(int seed) {
+    int first[4] = {seed, 1, 2, 3}, second[4] = {4, 5, 6, seed};
+    range both[2] = {{first, first + 4}, {second, second + 4}};
+    return both[0].end[-1] + both[1].end[-1] + both[0].begin[3] + both[1].begin[3];
+}
+
+int through_small(int seed) {
+    int small[2] = {seed, 1};
+    range kept = {small, 0};
+    return kept.begin[1];
+}
+
+int through_large(int seed) {
+    int large[64] = {seed};
+    int sum = 0;
+    for (int start = 0; start < 64; start++) {
+        range kept = {(int *)((ulong)large + 4 * start), 0};
+        sum += kept.begin[63 - start] + kept.begin[-start];
+    }
+    return sum;
+}
+
+KERNEL(kept_pointers_to_the_ends_of_private_arrays) {
+    out[ID] = last_by_end(ID);
+}
+
+KERNEL(kept_pointer_to_where_another_variable_was) {
+    out[ID] = through_small(ID) + through_large(ID);
+}
+
 KERNEL(matrix_filled_through_its_first_row) {
     local int tile[4][4];
     tile[0][ME] = ID;

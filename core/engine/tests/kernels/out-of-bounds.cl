@@ -43,6 +43,14 @@ KERNEL(inside_another_buffer_through_an_array) {
     out[ID] = both[ID % 2][ID % 2 * EITHER(distance, distance & 63)]; // <-- here
 }
 
+// expect: write of 4 bytes to own[4], past the end
+KERNEL(private_array_through_a_struct) {
+    int own[4], beside[4] = {0};
+    struct { int *values, *others; } view = {own, beside};
+    view.values[ME % EITHER(5, 4)] = 1; // <-- here
+    out[ID] = view.others[ME % 4];
+}
+
 // expect: read of 4 bytes from in[64], past the end
 KERNEL(in_a_helper) {
     out[ID] = at(in + 1, ID - EITHER(0, 1));

@@ -72,8 +72,7 @@ impl Pass<'_, '_> {
 
     /// Whether the runtime is told of such a value when it is kept anywhere but in a variable of its own.
     fn is_followed_through_memory(&self, value: Value) -> bool {
-        self.rewrite.checks.has(Kind::OutOfBounds)
-            && value.ty().space().is_some_and(|space| space != Space::Private as u32)
+        self.rewrite.checks.has(Kind::OutOfBounds) && value.ty().space().is_some()
     }
 
     pub(super) fn store_provenance(&mut self, build: &Builder, value: Value, place: Value) {
