@@ -3,6 +3,12 @@
 
 typedef struct { int count; int items[3]; } bag;
 
+typedef struct { global int *values; long distance; } view;
+
+view view_of(global int *values, long distance) {
+    return (view){values, distance};
+}
+
 int at(global const int *values, int index) {
     return values[index]; // <-- here: in_a_helper
 }
@@ -32,7 +38,7 @@ KERNEL(inside_another_buffer) {
 
 // expect: of buffer#1 (64 x int)
 KERNEL(inside_another_buffer_through_a_struct) {
-    struct { global int *values; long distance; } view = {in + 1, ((long)data - (long)in) / 4}, copy = view;
+    view made = view_of(in + 1, ((long)data - (long)in) / 4), copy = made;
     out[ID] = copy.values[EITHER(copy.distance, copy.distance & 31)]; // <-- here
 }
 
@@ -46,9 +52,9 @@ KERNEL(inside_another_buffer_through_an_array) {
 // expect: write of 4 bytes to own[4], past the end
 KERNEL(private_array_through_a_struct) {
     int own[4], beside[4] = {0};
-    struct { int *values, *others; } view = {own, beside};
-    view.values[ME % EITHER(5, 4)] = 1; // <-- here
-    out[ID] = view.others[ME % 4];
+    struct { int *values, *others; } both = {own, beside};
+    both.values[ME % EITHER(5, 4)] = 1; // <-- here
+    out[ID] = both.others[ME % 4];
 }
 
 // expect: read of 4 bytes from in[64], past the end

@@ -61,6 +61,10 @@ impl Pass<'_, '_> {
         let provenance = match instruction.op() {
             _ if instruction.ty().space().is_none() => return,
             Op::Freeze => self.provenance(instruction.operand(0)),
+            // A small struct is returned in registers.
+            Op::ExtractValue if self.is_followed_through_memory(instruction) => {
+                Provenance::Described(self.look_up(&self.module.after(instruction), instruction))
+            }
             Op::Select => {
                 let [yes, no] = [1, 2].map(|place| self.descriptor_of(instruction.operand(place)));
                 Provenance::Described(self.module.before(instruction).select(instruction.operand(0), yes, no))
@@ -90,13 +94,15 @@ impl Pass<'_, '_> {
         let is_shared = load.operand(0).ty().space() == Some(Space::Global as u32);
         let object = match self.slots.descriptor_twins.get(&load.operand(0)) {
             Some(twin) => build.load(Type::pointer(), *twin),
-            None if self.is_followed_through_memory(load) && !is_shared => {
-                let address = build.cast(Op::PtrToInt, load, Type::int(64));
-                build.call_named("__clgdb_load_pointer", Type::pointer(), &[self.item, address])
-            }
+            None if self.is_followed_through_memory(load) && !is_shared => self.look_up(build, load),
             None => return,
         };
         self.provenances.insert(load, Provenance::Described(object));
+    }
+
+    fn look_up(&self, build: &Builder, pointer: Value) -> Value {
+        let address = build.cast(Op::PtrToInt, pointer, Type::int(64));
+        build.call_named("__clgdb_load_pointer", Type::pointer(), &[self.item, address])
     }
 
     /// The provenance to check an access against, once the indices of inner arrays have been checked.
