@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures the engine beside PoCL, and the kernel checks beside Oclgrind.
 
-Usage: bench/engine.py [--build target/release] [--runs 3] [speed] [checks] [bounds] [memory] [launches]
+Usage: bench/engine.py [--build target/release] [--runs 3] [speed] [checks] [bounds] [memory] [shadow] [launches]
 """
 
 import argparse
@@ -101,6 +101,19 @@ def memory(bench: Bench) -> None:
         )
 
 
+def shadow(bench: Bench) -> None:
+    """A kernel that writes every byte, with every check: the peak memory beyond a bare run's"""
+    for kibibytes in (1, 256, 1 << 10, 10 << 10, 100 << 10, 1 << 20):
+        # The first run fills the caches.
+        bare, checked = (
+            [bench.once(launcher, "shadow", str(size)) for size in (min(kibibytes, 1024), kibibytes)][1]
+            for launcher in ([], bench.clgdb())
+        )
+        extra = checked.peak_bytes - bare.peak_bytes
+        each = extra / (kibibytes << 10)
+        print(f"{kibibytes:8} KiB of buffers{extra / 2**20:8.1f} MiB{each:8.1f} bytes for each byte")
+
+
 def launches(bench: Bench) -> None:
     """Building and first launching a kernel of 200 lines; and a small launch with its wait"""
     print(f"{'':16}{'first':>12}{'cached':>12}{'small':>12}")
@@ -119,7 +132,7 @@ def launches(bench: Bench) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[Bench], None]] = {
-        part.__name__: part for part in (speed, checks, bounds, memory, launches)
+        part.__name__: part for part in (speed, checks, bounds, memory, shadow, launches)
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -131,7 +144,7 @@ def main() -> None:
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
     with tempfile.TemporaryDirectory() as folder:
-        for program in ("kernels", "launches"):
+        for program in ("kernels", "launches", "shadow"):
             source = ROOT / "bench" / f"{program}.c"
             subprocess.run(
                 ["cc", "-O2", "-g", source, "-o", Path(folder, program), "-lOpenCL", "-lm"], check=True
