@@ -41,7 +41,7 @@ def seconds(command: list[str]) -> float:
 
 
 def measure(name: str, clgdb: Path, pairs: int) -> str:
-    bare = shlex.split(WORKLOADS[name])
+    bare = shlex.split(WORKLOADS.get(name, name))
     checked = [str(clgdb), "run", "--check", "host", "--", *bare]
     if not shutil.which(bare[0]):
         raise SystemExit(f"{bare[0]} is not installed")
@@ -63,10 +63,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clgdb", type=Path, default=HERE.parent / "target/release/clgdb")
     parser.add_argument("--pairs", type=int, default=40)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(WORKLOADS))
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(WORKLOADS)}, or a command")
     options = parser.parse_args()
-    if unknown := set(options.names) - set(WORKLOADS):
-        parser.error(f"there is no workload {unknown.pop()}")
     if options.pairs < 6:
         parser.error("an interval needs at least 6 pairs")
     with tempfile.TemporaryDirectory() as folder:
