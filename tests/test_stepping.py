@@ -183,11 +183,12 @@ def test_only_the_chosen_launch_stops_and_a_second_run_does_the_same(launch):
         assert output(session.run_to_end()) == ramp(32)
 
 
-def test_a_file_with_crlf_in_a_folder_with_a_space_and_an_accent(debug, build, tmp_path):
+@pytest.mark.parametrize("locale", ["C.UTF-8", "C"])
+def test_a_file_with_crlf_in_a_folder_with_a_space_and_an_accent(locale, debug, build, tmp_path):
     source = tmp_path / "mes études" / "noyau é.cl"
     source.parent.mkdir()
     source.write_bytes(KERNELS.read_bytes().replace(b"\n", b"\r\n"))
-    session = debug(build(LAUNCHER), source, "ramp", 8, 8)
+    session = debug(build(LAUNCHER), source, "ramp", 8, 8, env={"LC_ALL": locale})
     session(f'cl break "{source.name}":{line("ramp-store")} item 3')
     session.run()
     assert (session.where().file, session.value("sum")) == (source.name, "21")

@@ -99,8 +99,11 @@ impl Inspector {
     }
 
     #[staticmethod]
-    fn line_in_kernel_string(location: &str, file: std::path::PathBuf) -> Option<u32> {
-        Context::line_in_kernel_string(location, &file)
+    fn line_in_kernel_string(location: &str, file: &Bound<PyAny>) -> PyResult<Option<u32>> {
+        // With no locale, a debugger's Python makes a path only of ASCII.
+        let file: std::path::PathBuf =
+            file.extract().or_else(|_| file.extract::<String>().map(Into::into))?;
+        Ok(Context::line_in_kernel_string(location, &file))
     }
 
     fn on_debugger_stop(&self, py: Python, reason: &str) -> PyResult<String> {

@@ -18,7 +18,8 @@ export class Ide extends DebugClient {
   constructor(fields = {}, command = [CLGDB, "dap"]) {
     super();
     this.fields = fields;
-    const env = { ...process.env, TEST_MARK: this.mark, _CLGDB_BUILD: BUILD };
+    // No locale is the hardest case for the accents in the programs' paths.
+    const env = { ...process.env, LC_ALL: "C", TEST_MARK: this.mark, _CLGDB_BUILD: BUILD };
     this.server = spawn(command[0], command.slice(1), { env });
     this.server.stderr.on("data", (data) => (this.errors += data));
     this.server.stdin.on("error", () => {});

@@ -1,5 +1,8 @@
 """clgdb in gdb."""
 
+import locale
+from contextlib import suppress
+
 import gdb
 
 from .. import _plugin
@@ -9,9 +12,18 @@ from .kernels import Kernels
 from .stops import Stops
 
 
+def _allow_accents() -> None:
+    """With no locale, as in many containers, gdb refuses to give Python a path that has an accent."""
+    if gdb.host_charset() == "ANSI_X3.4-1968":
+        gdb.execute("set charset UTF-8")
+        with suppress(locale.Error):
+            locale.setlocale(locale.LC_CTYPE, "C.UTF-8")
+
+
 def install() -> None:
     if _plugin.current:
         return
+    _allow_accents()
     plugin = _plugin.current = _plugin.Plugin(GdbBackend())
     plugin.prepare_run()
     commands.install(plugin)

@@ -61,7 +61,11 @@ def _as_compiled(target: lldb.SBTarget, path: str, line: int) -> str:
     trial = target.BreakpointCreateByLocation(os.path.basename(path), line)
     files = [location.GetAddress().GetLineEntry().GetFileSpec().fullpath or "" for location in trial]
     target.BreakpointDelete(trial.GetID())
-    return next((file for file in files if os.path.realpath(file) == os.path.realpath(path)), path)
+    # As bytes, since with no locale LLDB's Python takes only ASCII in a path.
+    real = os.path.realpath(path.encode())
+    return next(
+        (file for file in files if os.path.realpath(file.encode(errors="surrogateescape")) == real), path
+    )
 
 
 class Watch(_InLldb):
