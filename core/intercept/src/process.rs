@@ -89,6 +89,7 @@ extern "C" fn exit(status: c_int, _: *mut c_void) {
         Some(_) => {}
         None => warn_if_bypassed(),
     });
+    debugger::presence::await_resumption();
 }
 
 /// Writes what is left to say about this process.

@@ -1,5 +1,7 @@
 //! Notices a debugger that comes or goes with no word, as LLDB does, by its breakpoint on the stop function.
 
+use std::time::{Duration, Instant};
+
 use super::mailbox::DIRECTIVES;
 use crate::config::{self, Config};
 
@@ -32,4 +34,22 @@ fn look_again() -> &'static Config {
 fn has_no_tracer() -> bool {
     let status = std::fs::read("/proc/self/status").unwrap_or_default();
     status.split(|byte| *byte == b'\n').any(|line| line == b"TracerPid:\t0")
+}
+
+/// For the end of the process. A debugger resumes the threads one by one, and if the first ends the process
+/// meanwhile, LLDB loses its connection and gdb complains.
+pub fn await_resumption() {
+    /// The user may hold a thread on purpose.
+    const PATIENCE: Duration = Duration::from_secs(2);
+    let start = Instant::now();
+    while is_listening() && is_any_thread_held() && start.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+fn is_any_thread_held() -> bool {
+    let threads = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+    let mut facts = threads.filter_map(|thread| std::fs::read(thread.path().join("stat")).ok());
+    // The state follows the name, which is in parentheses.
+    facts.any(|facts| facts.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" t")))
 }
