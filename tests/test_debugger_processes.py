@@ -16,6 +16,9 @@ from support.programs import PROGRAMS
 from support.stepping import TILES, line
 
 PROCESSES = PROGRAMS / "debugger" / "processes.c"
+FORKING = PROGRAMS / "debugger" / "forking.c"
+SPAWNING = PROGRAMS / "debugger" / "spawning.c"
+CROWD = PROGRAMS / "debugger" / "crowd.c"
 BAD_LAUNCH = PROGRAMS / "debugger" / "bad_launch.py"
 FAILING = Place("main", "processes.c", line_of(PROCESSES, "fails"))
 
@@ -48,6 +51,32 @@ def test_a_program_may_fork_or_exec(debug, build, how):
     assert session.where() == FAILING
     assert session.json("cl read buffer as int")["values"] == [1, 2, 3, 4]
     assert "results ok" in session.run_to_end()
+
+
+@pytest.mark.parametrize("how", ["early", "late"])
+def test_a_child_is_followed_and_the_compilers_that_it_starts_are_not(debug, build, tmp_path, how):
+    session = debug(build(FORKING), how, env={"CLGDB_CACHE_DIR": tmp_path / "empty"})
+    session.follow_children()
+    session("cl break kernel twice item 3")
+    assert "work-item 3 of twice" in session.run()
+    assert session.json("cl read x")["values"] == [0, 2, 4, 0]
+    assert "CL_INVALID_VALUE" in session.resume()
+    assert session.innermost() == Place("main", "forking.c", line_of(FORKING, "fails"))
+    assert "results ok" in session.run_to_end()
+
+
+def test_no_stop_is_lost_while_another_thread_starts_children(debug, build):
+    session = debug(build(SPAWNING))
+    session.python("import clgdb; seen = []; clgdb.on_error()(lambda error: seen.append(1) or False)")
+    assert "results ok" in session.run()
+    assert session.python("print(len(seen))") == "40\n"
+
+
+def test_a_program_may_end_before_the_debugger_has_resumed_all_its_threads(debug, build):
+    session = debug(build(CROWD))
+    session.break_at(CROWD, line_of(CROWD, "ends"))
+    session.run()
+    assert "No such process" not in session.run_to_end()
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ def test_calls_and_literals_are_right_or_flagged(in_tiles, debug):
     assert "for four times d" in in_tiles("print (float2)(halve(2), 5)")
     assert "for four times d" not in in_tiles("print (float2)(halve(2))")
     assert "(1, 1, 0)" in in_tiles.python("print(clgdb.session().step().work_item)")
-    assert len(re.findall(r"(?m)(?:^|frame )#\d+", in_tiles.backtrace())) == 2
+    assert in_tiles.functions()[1:] == ["flip", "clgdb_launch"]
 
 
 def test_returned_vectors_are_corrected(debug, build):

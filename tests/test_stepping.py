@@ -24,7 +24,7 @@ def test_a_named_work_item_is_stepped_and_changed(launch):
     assert "work-item 70 of ramp, launch 1 (group 4, local id 6)" in session.run()
     place = session.where()
     assert (place.function, place.file, place.line) == ("ramp", "kernels.cl", line("ramp"))
-    assert len(re.findall(r"(?m)(?:^|frame )#\d+", session.backtrace())) == 1
+    assert session.functions() == ["ramp", "clgdb_launch"]
     assert (session.value("get_global_id(0)"), session.value("get_local_size(0)")) == ("70", "16")
     assert set(re.findall(r"item (\d+)", session.threads())) == {str(item) for item in range(64, 80)}
     for label in ("ramp-load", "ramp-for"):
@@ -68,7 +68,7 @@ def test_a_helper_is_entered_and_left_in_three_dimensions_with_an_offset(launch,
     assert re.findall(r"\d+", session.value("tint")) == ["65", "66", "67", "0"]
     session.step()
     assert (session.where().function, session.where().line) == ("weigh", line("weigh"))
-    assert re.findall(r"\b(weigh|shade)\b", session.backtrace()) == ["weigh", "shade"]
+    assert session.functions() == ["weigh", "shade", "clgdb_launch"]
     assert re.search(r"65, 132, 201, 0", session.finish())
     session.next()
     session.step()
@@ -130,6 +130,45 @@ def test_a_step_past_the_kernels_end_comes_back_to_the_host(launch):
     assert output(session.run_to_end()) == ramp(32)
 
 
+def test_finish_and_an_until_that_is_never_met_come_back_to_the_host(launch):
+    session = launch("ramp", 100_000, 8, 0, 3)
+    session("cl break kernel ramp item 9")
+    session.run()
+    for number, leave in enumerate([session.finish, lambda: session.until(line("ramp-rare"))], 1):
+        assert f"Launch {number} of ramp has ended" in leave()
+        assert (session.where().function, session.where().line) == ("main", line("enqueue", LAUNCHER))
+        assert f"work-item 9 of ramp, launch {number + 1}" in session.resume()
+    assert output(session.run_to_end()) == ramp(1024)
+
+
+def test_until_passes_barriers_and_the_variables_include_local_memory(launch):
+    session = launch("reduce", 64, 16)
+    session("cl break kernel reduce item 21")
+    session.run()
+    session.until(line("reduce-store"))
+    assert (focus(session), session.where().line) == ((21, 0, 0), line("reduce-store"))
+    listed = dict(re.findall(r"(?m)^(?:\(.*?\) )?(\w+) = (.*)", session.variables()))
+    assert set(listed) == {"out", "in", "scratch", "first", "me", "reach"}
+    assert re.findall(r"\d+", listed["first"])[-1] == "16"
+    assert output(session.run_to_end()) == reduced(64, 16)
+
+
+def test_until_does_not_wait_for_other_work_items_on_a_line_of_many_pieces(launch):
+    session = launch("pieces", 1 << 20, 8)
+    session("cl break kernel pieces item 1")
+    session.run()
+    assert "Launch 1 of pieces has ended" in session.until(line("pieces-others"))
+
+
+def test_a_step_of_the_host_that_meets_a_kernels_breakpoint_ends_in_that_work_item(launch):
+    session = launch("ramp", 16, 8)
+    session.break_at(LAUNCHER, line("enqueue", LAUNCHER))
+    session("cl break kernel ramp item 3")
+    session.run()
+    assert session.python("import clgdb; print(clgdb.session().next().work_item)").endswith("(3, 0, 0)\n")
+    assert (session.where().function, session.value("get_global_id(0)")) == ("ramp", "3")
+
+
 def test_a_watchpoint_on_a_private_variable(launch):
     session = launch("ramp", 32, 8)
     session(f"cl break {at('ramp-for')} item 9")
@@ -148,12 +187,8 @@ def test_until_and_a_plain_condition(launch, debug):
     session(("condition 1 {}" if is_gdb else "breakpoint modify -c '{}'").format("get_global_id(0) == 99999"))
     session.run()
     session.delete_breakpoints()
-    text = session(f"{'until' if is_gdb else 'thread until'} {line('ramp-store')}")
-    if not is_gdb:
-        assert "use `tbreak LINE` and `continue`" in text
-        session(f"tbreak {line('ramp-store')}")
-        session.resume()
-    assert "sum = -699993" in session("info locals" if is_gdb else "frame variable")
+    session.until(line("ramp-store"))
+    assert "sum = -699993" in session.variables()
     assert session.where().line == line("ramp-store")
     session.run_to_end()
 

@@ -25,10 +25,13 @@ impl<'a, 'py> Backend<'a, 'py> {
         self.exception.into_inner()
     }
 
+    fn local_pid(&self) -> Option<libc::pid_t> {
+        *self.local_pid.get_or_init(|| serde_json::from_value(self.ask("local_pid", &[]).ok()?).ok())
+    }
+
     /// LLDB's own reads are 20 times slower. Tells whether the kernel could do it.
     fn read_directly(&self, address: u64, into: &mut [u8]) -> bool {
-        let find_pid = || serde_json::from_value(self.ask("local_pid", &[]).ok()?).ok();
-        let Some(pid) = *self.local_pid.get_or_init(find_pid) else { return false };
+        let Some(pid) = self.local_pid() else { return false };
         let ours = libc::iovec { iov_base: into.as_mut_ptr().cast(), iov_len: into.len() };
         let theirs = libc::iovec { iov_base: address as *mut _, iov_len: into.len() };
         // SAFETY: in this process it writes only `into`.
@@ -66,6 +69,16 @@ impl Debugger for Backend<'_, '_> {
 
     fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
         self.attempt(|| self.object.call_method1("write", (address, bytes)).map(drop))
+    }
+
+    /// Before each write LLDB reads the process's whole map, which a group's threads make long.
+    fn write_unseen(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        let ours = libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() };
+        let theirs = libc::iovec { iov_base: address as *mut _, iov_len: bytes.len() };
+        // SAFETY: in this process it only reads `bytes`.
+        let written =
+            self.local_pid().map(|pid| unsafe { libc::process_vm_writev(pid, &ours, 1, &theirs, 1, 0) });
+        if written == Some(bytes.len() as isize) { Ok(()) } else { self.write(address, bytes) }
     }
 
     fn ask(&self, service: &str, arguments: &[serde_json::Value]) -> Result<serde_json::Value> {

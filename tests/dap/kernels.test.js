@@ -63,6 +63,9 @@ testOnBoth("a kernel is stepped over a barrier, backwards, and in another work-i
   assert.ok((await ide.frames(main)).slice(0, 4).some((frame) => frame.name === "main"));
   stop = await ide.go("next", { threadId: others.get("work-item 1 (at barrier)") });
   assert.deepEqual([stop.line, await ide.value("id")], [kernel.line("after"), "1"]);
+  assert.ok("tile" in (await ide.locals()));
+  stop = await ide.go("stepOut");
+  assert.deepEqual([stop.reason, stop.source.path], ["step", host.path]);
   assert.equal(await ide.finish(), 0);
   assert.match(ide.output("stdout"), /out\[0\] = 14, out\[13\] = 20\n/);
 });

@@ -84,8 +84,11 @@ testOnBoth("an attached process goes on after the session", async (ide) => {
     await once(child.stdout, "data");
     await ide.open({ pid: String(child.pid) }, "attach");
     assert.match(ide.output(), /only host debugging works.*clgdb run/);
+    await ide.ask("configurationDone");
+    // Each change interrupts the program, the first ones while it loads its libraries.
+    for (let turn = 0; turn < 6; turn++) await ide.breakAt(host, ...(turn % 2 ? [] : ["loop"]));
     await ide.breakAt(host, "spin");
-    assert.equal((await ide.run()).line, host.line("spin"));
+    assert.equal((await ide.stopped()).line, host.line("spin"));
     await ide.type("spinning = 0");
     const exit = once(child, "exit");
     await ide.ask("disconnect");

@@ -17,10 +17,6 @@ PLUGIN = ROOT / "gdb-plugin" / "clgdb.py"
 END = "<<end of output>>"
 
 
-class LostServer(Exception):
-    """LLDB has lost lldb-server, as it rarely does on a busy machine. Only this makes a test run again."""
-
-
 @dataclass
 class Place:
     function: str
@@ -63,8 +59,6 @@ class Debugger:
             output += more
         text = self.tidy(output.decode(errors="replace").replace("\r\n", "\n").replace(f"{END}\n", ""))
         self.transcript += f"({self.name}) {command}\n{text}"
-        if "(0xffffffff) lost connection" in text:
-            raise LostServer(text)
         assert self.allows_tracebacks or ("Traceback" not in text and "Python Exception" not in text), text
         return text
 
@@ -98,6 +92,10 @@ class Debugger:
 
     def backtrace(self):
         return self("bt")
+
+    def functions(self):
+        """Those of the backtrace, innermost first."""
+        return re.findall(r"(?m)(?:^|frame )#\d+:? +(?:0x\w+ (?:in |\S+`))?(\w+)", self.backtrace())
 
     def where(self):
         """The selected frame."""
@@ -149,16 +147,6 @@ class Gdb(Debugger):
     def tidy(self, text):
         return text
 
-    def resume(self):
-        """On a busy machine the program may exit while gdb 13 is still resuming its other threads."""
-        text = self("continue")
-        deadline = time.monotonic() + 10
-        while (
-            "registers: No such process" in text and "[Inferior" not in text and time.monotonic() < deadline
-        ):
-            text += self("shell sleep 0.1")
-        return text
-
     def break_at(self, file, line):
         return self(f"break -source '{Path(file).name}' -line {line}")
 
@@ -174,6 +162,15 @@ class Gdb(Debugger):
 
     def assign(self, variable, value):
         return self(f"set var {variable} = {value}")
+
+    def variables(self):
+        return self("info args") + self("info locals")
+
+    def until(self, line):
+        return self(f"until {line}")
+
+    def follow_children(self):
+        return self("set follow-fork-mode child")
 
     def threads(self):
         return self("info threads")
@@ -213,8 +210,6 @@ class Lldb(Debugger):
         super().__init__([lldb, "-x", "--no-use-colors", *program], env, cwd)
         self("script lldb.debugger.SetAsync(False)")
         self("settings set auto-confirm true")
-        # On a busy machine lldb-server can take longer than the default, and the connection is then lost.
-        self("settings set plugin.process.gdb-remote.packet-timeout 60")
         self.greeting = self(f'command script import "{plugin}"')
 
     def tidy(self, text):
@@ -235,6 +230,16 @@ class Lldb(Debugger):
 
     def assign(self, variable, value):
         return self(f"expression -- {variable} = {value}")
+
+    def variables(self):
+        return self("frame variable")
+
+    def until(self, line):
+        return self(f"thread until {line}")
+
+    def follow_children(self):
+        self("settings set target.process.stop-on-exec false")
+        return self("settings set target.process.follow-fork-mode child")
 
     def threads(self):
         return self("thread list")

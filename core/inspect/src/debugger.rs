@@ -35,6 +35,11 @@ pub trait Debugger {
 
     fn write(&self, address: u64, bytes: &[u8]) -> Result<()>;
 
+    /// For clgdb's own memory, of which the debugger need not hear.
+    fn write_unseen(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        self.write(address, bytes)
+    }
+
     /// Asks the back end for a service by name. The methods below are the ones that it always has.
     fn ask(&self, service: &str, arguments: &[serde_json::Value]) -> Result<serde_json::Value>;
 
@@ -50,6 +55,11 @@ pub trait Debugger {
     /// Evaluates in the selected frame.
     fn evaluate(&self, expression: &str) -> Result<Value> {
         Ok(serde_json::from_value(self.ask("evaluate", &[expression.into()])?)?)
+    }
+
+    /// The names of the selected frame's variables.
+    fn variable_names(&self) -> Result<Vec<String>> {
+        Ok(serde_json::from_value(self.ask("variable_names", &[])?)?)
     }
 
     /// The layout of one of the program's types.

@@ -172,8 +172,9 @@ impl<'a> Process<'a> {
             fail!("this is more than the {MAILBOX_BYTES} bytes that clgdb can send to the program at once");
         }
         let generation = self.record::<Mailbox>(mailbox)?.generation + 1;
-        self.debugger.write(mailbox + size_of::<Mailbox>() as u64, &json)?;
-        self.debugger.write(mailbox, bytemuck::bytes_of(&Mailbox { length: json.len() as u64, generation }))
+        self.debugger.write_unseen(mailbox + size_of::<Mailbox>() as u64, &json)?;
+        self.debugger
+            .write_unseen(mailbox, bytemuck::bytes_of(&Mailbox { length: json.len() as u64, generation }))
     }
 
     /// Has the process do something. It gives up after `timeout_ms`.

@@ -7,6 +7,7 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal
 
 Json = Any
@@ -26,6 +27,7 @@ class Backend(ABC):
             self.find_type,
             self.frames_at,
             self.call,
+            self.variable_names,
         )
         self.services: dict[str, Callable[..., Json]] = {method.__name__: method for method in always}
         """What the commands may ask for by name."""
@@ -48,7 +50,14 @@ class Backend(ABC):
     def was_attached(self) -> bool:
         """Whether the process was not started by its debugger, which will probably leave it running."""
         pid = self.local_pid()
-        return pid is not None and _status(pid, "PPid") != _status(pid, "TracerPid")
+        if pid is None:
+            return False
+        tracer = _status(pid, "TracerPid")
+        # The debugger may have followed a child.
+        with suppress(OSError):
+            while pid not in (0, tracer):
+                pid = _status(pid, "PPid")
+        return pid != tracer
 
     @abstractmethod
     def state(self) -> State: ...
@@ -83,8 +92,19 @@ class Backend(ABC):
         """Calls a function of no arguments, with breakpoints off and the application's threads held."""
 
     @abstractmethod
+    def variable_names(self) -> list[str]:
+        """Those of the selected frame."""
+
+    @abstractmethod
     def execute(self, command: str) -> str:
         """Runs one of the debugger's own commands, and gives its output."""
+
+    @abstractmethod
+    def setting(self, name: str) -> str:
+        """One of the debugger's own settings, as the user would type it."""
+
+    @abstractmethod
+    def change_setting(self, name: str, value: str) -> None: ...
 
     @abstractmethod
     def resume(self, how: Resumption) -> Json:

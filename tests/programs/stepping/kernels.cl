@@ -98,3 +98,10 @@ kernel void count(global int *out, global const int *in)
         sum += i;
     out[id] = sum;                                      // @count-store
 }
+
+kernel void pieces(global int *out, global const int *in)
+{
+    int id = get_global_id(0);
+    if (id != 1)
+        out[id] = id > 2 && in[id] < 900 ? pair(id).y : in[id] / (id + 1); // @pieces-others
+}

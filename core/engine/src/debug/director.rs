@@ -78,6 +78,13 @@ impl At<'_> {
         self.stage.setting.library.table.sites[self.site].location.line
     }
 
+    /// At a kernel's end: whether the debugger waits for the work-item to go further.
+    pub fn is_stepped_off(&self) -> bool {
+        let is_outermost = self.pose.frame >= self.lane.outermost_frame();
+        // SAFETY: the function is at its probe.
+        self.pose.marker.is_awaited() || (is_outermost && unsafe { self.pose.is_return_awaited() })
+    }
+
     pub fn group_id(&self) -> Id {
         let [x, y, z, _] = self.stage.worker().group.id.get();
         [x, y, z]

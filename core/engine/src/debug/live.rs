@@ -158,7 +158,7 @@ impl<'a> Live<'a> {
             self.look_at_watches(at);
         }
         if at.kind == SiteKind::Leave {
-            if !is_replay && self.focus == Some(at.lane.id()) && at.pose.marker.is_awaited() {
+            if !is_replay && self.focus == Some(at.lane.id()) && at.is_stepped_off() {
                 self.stepped_off = Some(at.index);
             }
             return Cue::Pass;

@@ -95,6 +95,15 @@ pub struct Pose {
 }
 
 impl Pose {
+    /// Whether the debugger means to stop where the function returns to, as it does in a `finish`.
+    ///
+    /// # Safety
+    /// The pose's frame must be alive.
+    pub unsafe fn is_return_awaited(&self) -> bool {
+        // SAFETY: steppable functions keep frame pointers, so the return address is the next word.
+        unsafe { (*(self.frame as *const *const u8).add(1)).read_volatile() == BREAKPOINT }
+    }
+
     /// Word by word, as [`probe`] has just pushed them: a wider load would wait for those stores.
     #[inline]
     pub fn copied(&self) -> Pose {

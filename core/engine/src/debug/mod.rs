@@ -19,6 +19,7 @@ pub(crate) mod probes;
 mod queries;
 mod session;
 mod stage;
+pub(crate) mod statics;
 mod survey;
 mod table;
 mod trail;

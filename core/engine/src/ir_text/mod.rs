@@ -90,7 +90,7 @@ fn is_shared_variable(line: &str) -> bool {
 }
 
 /// The address space of the global that `line` defines.
-fn variable_space(line: &str) -> Option<&str> {
+pub fn variable_space(line: &str) -> Option<&str> {
     let (head, _) = line.split_once(" global ").into_iter().chain(line.split_once(" constant ")).min()?;
     head.split_once("addrspace(")?.1.split_once(')').map(|(space, _)| space)
 }

@@ -181,6 +181,11 @@ impl Rewrite<'_> {
             self.module.strip_debug_information();
             self.module.run("always-inline,default<O2>", self.machine)?;
         }
+        if let Variant::Steppable { as_c: true, .. } = self.variant
+            && let Some(text) = debug::statics::as_variables(&self.module.text())
+        {
+            self.module = Module::parse(&text)?;
+        }
         for (name, facts) in &mut self.manifest.kernels {
             if let (Ok(facts), Some(entry)) = (facts, self.module.function(&entry_symbol(name))) {
                 reach::measure_stack(entry, facts);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clgdb_model::control::{Action, Reply};
 use serde::Serialize;
 
-use super::Command;
+use super::{ANY_FILE, Command, words};
 use crate::arguments::{Arguments, parse_path};
 use crate::{Answer, Context, Result};
 
@@ -23,7 +23,7 @@ its results, when the program gets there.
 Example:
   cl capture blur.clcap",
     run,
-    complete: |_, _| Vec::new(),
+    complete: |_, _| words(&[ANY_FILE]),
 };
 
 #[derive(Serialize)]

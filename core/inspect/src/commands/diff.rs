@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Command;
 use super::read::write_notes;
+use super::{ANY_FILE, Command, words};
 use crate::arguments::{Arguments, parse_path};
 use crate::contents::{Contents, View, complete_view, parts};
 use crate::formats::Format;
@@ -26,7 +26,10 @@ Examples:
   cl diff out expected.npy
   cl diff out within 1e-5 (reference.data())",
     run,
-    complete: complete_view,
+    complete: |context, typed| match typed {
+        [] | [.., "as"] => complete_view(context, typed),
+        _ => [words(&["as", "within", ANY_FILE]), complete_view(context, &[])].concat(),
+    },
 };
 
 /// How many differences the text and the data list. All are counted.

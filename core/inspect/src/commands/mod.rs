@@ -3,6 +3,7 @@
 mod breaks;
 mod calls;
 mod capture;
+mod completion;
 mod diff;
 mod find;
 mod help;
@@ -20,6 +21,7 @@ mod write;
 use clgdb_model::text::joined;
 
 pub(crate) use breaks::check_trigger;
+pub(crate) use completion::*;
 
 use crate::arguments::Arguments;
 use crate::{Answer, Context, Result, kernels};
@@ -90,45 +92,8 @@ impl Context<'_> {
         (command.run)(self, &mut arguments)
     }
 
-    /// The words that could stand for the last, unfinished one of `line`.
-    pub fn complete(&self, line: &str) -> Vec<String> {
-        let mut words: Vec<&str> = line.split_whitespace().collect();
-        let start = if line.ends_with(char::is_whitespace) { "" } else { words.pop().unwrap_or("") };
-        let mut candidates = match words.split_first() {
-            None => command_names(self, &[]),
-            Some(_) if start.starts_with("--") => vec!["--json".into()],
-            Some((name, typed)) => find(name).map_or(Vec::new(), |command| (command.complete)(self, typed)),
-        };
-        candidates.retain(|candidate| candidate.starts_with(start));
-        candidates
-    }
-
     /// Each command's name and summary, for a debugger that keeps its own list.
     pub fn command_summaries() -> Vec<(&'static str, &'static str)> {
         COMMANDS.iter().map(|command| (command.name, command.summary)).collect()
     }
-}
-
-fn command_names(_: &Context, typed: &[&str]) -> Vec<String> {
-    COMMANDS.iter().filter(|_| typed.is_empty()).map(|command| command.name.into()).collect()
-}
-
-pub(crate) fn complete_nothing(_: &Context, _: &[&str]) -> Vec<String> {
-    Vec::new()
-}
-
-pub(crate) fn words(words: &[&str]) -> Vec<String> {
-    words.iter().map(|word| word.to_string()).collect()
-}
-
-/// The names of the live objects that `wanted` accepts.
-pub(crate) fn object_names(
-    context: &Context,
-    wanted: fn(clgdb_model::object::ObjectKind) -> bool,
-) -> Vec<String> {
-    const MOST: usize = 1000;
-    let Ok(process) = context.process() else { return Vec::new() };
-    let objects = process.all().into_iter().flatten();
-    let live = objects.filter(|object| wanted(object.id.kind) && !object.is_released());
-    live.take(MOST).map(|object| object.id.to_string()).collect()
 }

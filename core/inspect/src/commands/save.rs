@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use clgdb_model::text::{joined, reason};
 use serde::Serialize;
 
-use super::Command;
 use super::read::write_notes;
+use super::{ANY_FILE, Command, words};
 use crate::arguments::{Arguments, parse_path};
 use crate::contents::{View, complete_view};
 use crate::formats::Format;
@@ -24,7 +24,10 @@ Examples:
   cl save out out.npy
   cl save blur.dst shape 640x480 blurred.png",
     run,
-    complete: complete_view,
+    complete: |context, typed| match typed {
+        [] | [.., "as"] => complete_view(context, typed),
+        _ => words(&["as", "shape", ANY_FILE]),
+    },
 };
 
 #[derive(Serialize)]

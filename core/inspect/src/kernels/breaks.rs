@@ -10,7 +10,7 @@ use glob::Pattern;
 
 use super::group::Group;
 use crate::arguments::{Arguments, parse_count, unquoted};
-use crate::commands::words;
+use crate::commands::{variable_names, words};
 use crate::process::Process;
 use crate::{Context, Result};
 
@@ -103,7 +103,7 @@ pub fn complete(context: &Context, typed: &[&str]) -> Vec<String> {
         ["kernel"] => kernel_names(context).unwrap_or_default().into_iter().collect(),
         [.., "item"] => words(&["first", "all"]),
         [.., "group" | "launch"] => Vec::new(),
-        _ if typed.contains(&"if") => Vec::new(),
+        _ if typed.contains(&"if") => variable_names(context),
         _ => words(&["item", "group", "launch", "if"]),
     }
 }

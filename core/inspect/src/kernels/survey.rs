@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::group::{Group, Identity, span_text};
 use crate::arguments::Arguments;
-use crate::commands::{Command, complete_nothing};
+use crate::commands::{Command, variable_names};
 use crate::places::short_location;
 use crate::table::Table;
 use crate::values::Typed;
@@ -33,7 +33,7 @@ Examples:
   cl print sum
   cl print isnan(tile[get_local_id(0)])",
     run,
-    complete: complete_nothing,
+    complete: |context, _| variable_names(context),
 };
 
 #[derive(Serialize)]

@@ -6,7 +6,7 @@ from contextlib import suppress
 import gdb
 
 from .. import _plugin
-from . import commands, printers
+from . import commands, forks, printers
 from .backend import GdbBackend
 from .kernels import Kernels
 from .stops import Stops
@@ -30,5 +30,6 @@ def install() -> None:
     printers.install(plugin)
     plugin.event_handlers["kernel"] = Stops(plugin).land
     Kernels(plugin)
+    forks.install(plugin.backend)
     # gdb tells of no run before it starts, so the variables are kept ready.
     gdb.events.exited.connect(lambda _: plugin.prepare_run())

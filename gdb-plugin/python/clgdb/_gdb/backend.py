@@ -7,7 +7,7 @@ import gdb
 
 from .._backend import Backend, Json, Resumption, State
 from . import calls, values
-from .support import as_clgdb_error, execute, has_machine_interface, quietly
+from .support import as_clgdb_error, blocks, execute, has_machine_interface, quietly, setting_text
 
 
 class GdbBackend(Backend):
@@ -82,9 +82,20 @@ class GdbBackend(Backend):
         finally:
             self.is_calling = False
 
+    def variable_names(self) -> list[str]:
+        with as_clgdb_error():
+            symbols = (symbol for block in blocks(gdb.selected_frame()) for symbol in block)
+            return [it.name for it in symbols if it.is_variable or it.is_argument]
+
     def execute(self, command: str) -> str:
         with as_clgdb_error():
             return execute(command)
+
+    def setting(self, name: str) -> str:
+        return setting_text(name)
+
+    def change_setting(self, name: str, value: str) -> None:
+        self.execute(f"set {name} {value}")
 
     def resume(self, how: Resumption) -> Json:
         ending: Json = {}

@@ -122,6 +122,8 @@ class Stops:
                 return handler(report)
             if not (report.is_wanted or self._plugin.has_hooks(report)):
                 return False
+            if report.event_name == "launch-ended" and _is_only_watching():
+                return False
             self._stop_for(report, self._hook)
             self._caller.move_to(report.return_address)
         except Error as error:
@@ -189,3 +191,8 @@ def _step_target() -> int | None:
         r"^0 +(?:step resume|until|finish) .*?(0x[0-9a-f]+)", execute("maint info breakpoints"), re.M
     )
     return int(found[1], 16) if found else None
+
+
+def _is_only_watching() -> bool:
+    """To the library, the breakpoint that ends a watchpoint's scope looks like that of a `finish`."""
+    return "watchpoint scope" in execute("maint info breakpoints") and _step_target() is None

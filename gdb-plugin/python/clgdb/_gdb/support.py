@@ -51,16 +51,21 @@ def as_clgdb_error() -> Iterator[None]:
         raise Error(str(error).partition("\n")[0]) from None
 
 
+def setting_text(name: str) -> str:
+    value = gdb.parameter(name)
+    words: dict[object, str] = {True: "on", False: "off", None: "auto"}
+    return str(words.get(value, value))
+
+
 @contextmanager
 def setting(name: str, value: str) -> Iterator[None]:
     """Changes one of gdb's settings for a while."""
-    before = gdb.parameter(name)
+    before = setting_text(name)
     execute(f"set {name} {value}")
     try:
         yield
     finally:
-        words: dict[object, str] = {True: "on", False: "off", None: "auto"}
-        execute(f"set {name} {words.get(before, before)}")
+        execute(f"set {name} {before}")
 
 
 def frames(newest: gdb.Frame | None) -> Iterator[gdb.Frame]:
@@ -72,6 +77,19 @@ def frames(newest: gdb.Frame | None) -> Iterator[gdb.Frame]:
             frame = frame.older()
         except gdb.error:
             return
+
+
+def blocks(frame: gdb.Frame) -> list[gdb.Block]:
+    """From the function's inwards."""
+    try:
+        block: gdb.Block | None = frame.block()
+    except RuntimeError:
+        return []
+    found: list[gdb.Block] = []
+    while block and not block.is_static:
+        found.insert(0, block)
+        block = None if block.function else block.superblock
+    return found
 
 
 def registers(frame: gdb.Frame, names: Iterable[str]) -> dict[str, int]:

@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import lldb
 
 from .._backend import Backend, Json, Resumption, State
 from .._native import Error
 from . import calls, values
-from .causes import Causes
+from .causes import NO_REASON, Causes
 from .moments import Moments
 from .support import check, last_line, quoted
 
@@ -26,7 +26,8 @@ class LldbBackend(Backend):
         self.memory_changed: Callable[[int, int], None] = lambda address, size: None
         self.after_stop: Callable[[], None] = lambda: None
         self._frame: lldb.SBFrame | None = None
-        self._direct_pid: int | None = None
+        self._conveniences: dict[str, tuple[int, int | str | None]] = {}
+        """The process for which each was last set, and its value. Setting one takes many writes."""
 
     @contextmanager
     def at(self, frame: lldb.SBFrame) -> Iterator[None]:
@@ -65,21 +66,7 @@ class LldbBackend(Backend):
     def pid(self) -> int:
         return int(self.process.GetProcessID())
 
-    @contextmanager
-    def writing_directly(self) -> Iterator[None]:
-        """Before each write LLDB reads the process's whole map, which a group's threads make long.
-        This goes around LLDB and its cache, so it is only for clgdb's own memory."""
-        self._direct_pid = self.local_pid()
-        try:
-            yield
-        finally:
-            self._direct_pid = None
-
     def write(self, address: int, data: bytes) -> None:
-        if self._direct_pid:
-            with suppress(OSError), open(f"/proc/{self._direct_pid}/mem", "r+b", buffering=0) as memory:
-                if os.pwrite(memory.fileno(), data, address) == len(data):
-                    return
         error = lldb.SBError()
         self.process.WriteMemory(address, data, error)
         check(error)
@@ -145,9 +132,17 @@ class LldbBackend(Backend):
             interpreter.HandleCommand(command, lldb.SBExecutionContext(self.frame), result)
         else:
             interpreter.HandleCommand(command, result)
-        if not result.Succeeded():
+        # A command whose work a substitute has done has no outcome.
+        if not result.Succeeded() and result.GetStatus() != lldb.eReturnStatusStarted:
             raise Error(last_line(result.GetError() or f"'{command}' failed"))
         return str(result.GetOutput() or "")
+
+    def setting(self, name: str) -> str:
+        found = self.debugger.GetInternalVariableValue(name, self.debugger.GetInstanceName())
+        return str(found.GetStringAtIndex(0))
+
+    def change_setting(self, name: str, value: str) -> None:
+        self.execute(f"settings set {name} {value}")
 
     def resume(self, how: Resumption) -> Json:
         was_async = self.debugger.GetAsync()
@@ -158,6 +153,9 @@ class LldbBackend(Backend):
             self.debugger.SetAsync(was_async)
         if self.state() == "no-process":
             return {"exit_code": self.process.GetExitStatus()}
+        # After a step LLDB selects the thread that made it, even if another has stopped the program.
+        if self.process.GetSelectedThread().GetStopReason() in NO_REASON:
+            self.process.SetSelectedThreadByID(self.causes.last)
         thread = self.process.GetSelectedThread()
         if thread.GetStopReason() != lldb.eStopReasonSignal:
             return {}
@@ -198,7 +196,12 @@ class LldbBackend(Backend):
         self.execute(f"settings append target.env-vars {quoted(f'{name}={value}')}")
 
     def set_convenience(self, name: str, value: int | str | None) -> None:
-        values.set_convenience(self.frame, name, value)
+        if self._conveniences.get(name) != (self.process.GetUniqueID(), value):
+            self._conveniences[name] = self.process.GetUniqueID(), value
+            values.set_convenience(self.frame, name, value)
+
+    def variable_names(self) -> list[str]:
+        return [it.name for it in self.frame.GetVariables(True, True, False, True) if it.name]
 
 
 def _bare(function: str | None) -> str | None:

@@ -9,7 +9,7 @@ from .._caller import FRAME_REGISTERS, Move, Registers, prepare_move, warn_of_lo
 from .._native import Error
 from .._plugin import Plugin, Report
 from .backend import LldbBackend
-from .moments import STEPS, Moment
+from .moments import Moment
 from .support import make_trap
 
 
@@ -48,7 +48,7 @@ class Caller:
     def _before(self, moment: Moment) -> None:
         put_off, self._put_off = self._put_off, None
         process = self._backend.process
-        if moment in STEPS and put_off and put_off[0] == process.GetSelectedThread().id:
+        if moment == "step" and put_off and put_off[0] == process.GetSelectedThread().id:
             self._move(process.GetSelectedThread(), put_off[1])
         elif moment == "detach":
             for thread in process.threads:

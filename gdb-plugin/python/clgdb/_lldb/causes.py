@@ -8,6 +8,8 @@ NO_REASON = (lldb.eStopReasonNone, lldb.eStopReasonInvalid)
 class Causes:
     def __init__(self) -> None:
         self._stop = (0, 0)
+        self.last = 0
+        """The id of a thread that caused the last stop."""
         self._passing: dict[int, int] = {}
         """The threads that were to go on at that stop, and where each met its breakpoint."""
 

@@ -8,8 +8,7 @@ from .._native import Error
 from .._plugin import Plugin
 from .backend import LldbBackend
 from .support import published, quoted
-
-_NO_COMPLETION = "LLDB's Tab completes only a command's name. 'cl complete WORDS' lists what may come next."
+from .tab import Tab
 
 
 def _complete(plugin: Plugin) -> Callable[..., None]:
@@ -33,8 +32,6 @@ def _command(plugin: Plugin, name: str, summary: str) -> type:
             try:
                 if text := plugin.inspector.execute(f"{name} {line}"):
                     result.AppendMessage(text)
-                if name == "help" and not line.strip():
-                    result.AppendMessage(_NO_COMPLETION)
             except Error as error:
                 result.SetError(f"clgdb: {error}")
 
@@ -52,3 +49,5 @@ def install(plugin: Plugin, backend: LldbBackend) -> None:
     for name, summary in plugin.inspector.command_summaries():
         backend.execute(f"command script add -c {published(_command(plugin, name, summary))} cl {name}")
     backend.execute(f"command script add -f {published(_complete(plugin))} cl complete")
+    # LLDB has only the addresses of its callbacks.
+    published(Tab(plugin.inspector.complete, backend.say))

@@ -9,10 +9,11 @@ import lldb
 from .. import _kernels
 from .._native import Error
 from .._plugin import Plugin, Report
-from . import vectors
+from . import until, vectors
 from .backend import LldbBackend
 from .edits import ComparedEdits
-from .moments import STEPS, Moment
+from .forks import LldbForks
+from .moments import Moment
 from .support import FIRST_INTERNAL_ID, TRAP_NAME, holds_kernels, published
 
 _RUN_MODE = "target.process.run-all-threads"
@@ -27,12 +28,14 @@ class Kernels:
             travel=self._travel,
         )
         self._edits = ComparedEdits(plugin, backend)
+        self._forks = LldbForks(backend)
         _kernels.install(plugin)
         self._users_run_mode: str | None = None
         backend.moments.connect(self._before)
         plugin.event_handlers["attached"] = self._on_start
         plugin.event_handlers["launching"] = self._on_launching
         plugin.event_handlers["group-ended"] = self._on_group_ended
+        until.install(backend)
         vectors.install(backend)
         backend.execute(f"target stop-hook add -P {published(self._stop_hook())}")
 
@@ -52,24 +55,19 @@ class Kernels:
         """LLDB steps one thread alone, but a work-item that waits gets its turn only from the others."""
         with suppress(Error):
             self._inspector.doubt_plain_breakpoints()
-        debugger = self._backend.debugger
-        is_in_kernel = moment in STEPS and bool(self._backend.work_items())
-        if is_in_kernel and moment == "until" and not self._backend.frame.get_parent_frame().IsValid():
-            self._backend.say(
-                "clgdb: `until` needs a caller, and a kernel has none; use `tbreak LINE` and `continue`."
-            )
+        is_in_kernel = moment == "step" and bool(self._backend.work_items())
         if is_in_kernel and not self._users_run_mode:
-            found = debugger.GetInternalVariableValue(_RUN_MODE, debugger.GetInstanceName())
-            self._users_run_mode = found.GetStringAtIndex(0)
-            self._backend.execute(f"settings set {_RUN_MODE} true")
+            self._users_run_mode = self._backend.setting(_RUN_MODE)
+            self._backend.change_setting(_RUN_MODE, "true")
         elif self._users_run_mode and not is_in_kernel:
-            self._backend.execute(f"settings set {_RUN_MODE} {self._users_run_mode}")
+            self._backend.change_setting(_RUN_MODE, self._users_run_mode)
             self._users_run_mode = None
 
     def _on_start(self, _: Report) -> bool:
         # LLDB would tell of each run of the kernels' compiler.
         signals = self._backend.process.GetUnixSignals()
         signals.SetShouldNotify(signals.GetSignalNumberFromName("SIGCHLD"), False)
+        self._forks.watch()
         return self._on_launching(None)
 
     def _on_launching(self, _: Report | None) -> bool:
@@ -117,16 +115,17 @@ class Kernels:
             return True
         if not self._backend.causes.consider(thread):
             return False
+        self._backend.causes.last = thread.id
         self._backend.after_stop()
+        self._forks.restore()
         with self._backend.at(thread.GetFrameAtIndex(0)), suppress(Error):
             for breakpoint, location in self._plain_breakpoints():
                 self._keep_off_host_code(breakpoint, location)
             if _is_at_disabled_breakpoints(thread):
                 return False
             self._inspector.doubt_plain_breakpoints()
-            with self._backend.writing_directly():
-                if _kernels.on_stop(self._plugin, _reason(thread)):
-                    return False
+            if _kernels.on_stop(self._plugin, _reason(thread)):
+                return False
             self._edits.copy(thread)
         return True
 

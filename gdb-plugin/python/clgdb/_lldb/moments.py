@@ -5,30 +5,29 @@ LLDB's own events come only afterwards.
 
 import ctypes
 import functools
+import itertools
 import os
-import re
 import sys
 import traceback
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Literal
 
 import lldb
 
-Moment = Literal["step", "until", "resume", "detach"]
-STEPS = ("step", "until")
-"""These start from the innermost frame."""
+from .library import liblldb
+
+Moment = Literal["step", "finish", "resume", "detach"]
+"""A step starts from the innermost frame."""
 
 _COMMANDS: dict[Moment, list[str]] = {
-    "step": [f"thread {how}" for how in ("step-in", "step-over", "step-inst", "step-inst-over")],
-    "until": ["thread until"],
-    "resume": ["process continue", "thread continue", "thread step-out"],
+    "step": [f"thread {how}" for how in ("step-in", "step-over", "step-inst", "step-inst-over", "until")],
+    "finish": ["thread step-out"],
+    "resume": ["process continue", "thread continue"],
     "detach": ["process detach"],
 }
 _METHODS: list[tuple[Moment, type, list[str]]] = [
-    ("step", lldb.SBThread, ["StepInto", "StepOver", "StepInstruction"]),
-    ("until", lldb.SBThread, ["StepOverUntil"]),
-    ("resume", lldb.SBThread, ["StepOut", "StepOutOfFrame", "RunToAddress"]),
+    ("step", lldb.SBThread, ["StepInto", "StepOver", "StepInstruction", "StepOverUntil"]),
+    ("finish", lldb.SBThread, ["StepOut", "StepOutOfFrame", "RunToAddress"]),
     ("resume", lldb.SBProcess, ["Continue"]),
     ("detach", lldb.SBProcess, ["Detach"]),
 ]
@@ -41,8 +40,10 @@ _Override = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, ctypes.POINTER(ctyp
 class Moments:
     def __init__(self, debugger: lldb.SBDebugger) -> None:
         self._listeners: list[Callable[[Moment], None]] = []
+        self.substitutes: dict[str, Callable[[list[str]], bool]] = {}
+        """By command. Each is given the arguments, and tells whether it has done the command's work."""
         self._interpreter = debugger.GetCommandInterpreter()
-        self._set_override = _lldb_library()[_SET_OVERRIDE]
+        self._set_override = liblldb()[_SET_OVERRIDE]
         self._set_override.argtypes = [ctypes.c_void_p, ctypes.c_char_p, _Override, ctypes.c_void_p]
         self._overrides: list[object] = []
         """LLDB has only their addresses."""
@@ -60,16 +61,20 @@ class Moments:
         self._before_commands(["expression", "dwim-print"], listener)
 
     def _before_commands(self, commands: list[str], listener: Callable[[str], None]) -> None:
-        def override(_: object, words: Sequence[bytes]) -> bool:
+        def override(command: str, _: object, words: Sequence[bytes]) -> bool:
             """False lets LLDB go on with the command, as it must even after an exception."""
             try:
+                if substitute := self.substitutes.get(command):
+                    given = itertools.takewhile(lambda word: word is not None, words)
+                    if substitute([os.fsdecode(word) for word in given][len(command.split()) :]):
+                        return True
                 listener(os.fsdecode(words[0]))
             except Exception:
                 traceback.print_exc(file=sys.__stderr__)
             return False
 
-        self._overrides.append(_Override(override))
         for command in commands:
+            self._overrides.append(_Override(functools.partial(override, command)))
             self._set_override(int(self._interpreter.this), command.encode(), self._overrides[-1], None)
 
     def _tell(self, moment: Moment, _: str = "") -> None:
@@ -85,8 +90,3 @@ class Moments:
             return method(*arguments)
 
         setattr(owner, name, wrapper)
-
-
-def _lldb_library() -> ctypes.CDLL:
-    loaded = os.fsdecode(Path("/proc/self/maps").read_bytes())
-    return ctypes.CDLL(re.findall(r"/.*/liblldb[^/\n]*\.so[.\w]*", loaded)[0])

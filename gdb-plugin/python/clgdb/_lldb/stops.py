@@ -6,6 +6,7 @@ from .._native import STOP_SYMBOL, Error
 from .._plugin import WITNESS_FUNCTIONS, Plugin, Report
 from .backend import LldbBackend
 from .caller import Caller
+from .moments import Moment
 from .support import TRAP_NAME, make_trap
 
 __all__ = ["Stops", "make_trap"]
@@ -17,6 +18,9 @@ class Stops:
         self._caller = Caller(plugin, backend)
         self._landings: dict[tuple[int, int | None], lldb.SBBreakpoint] = {}
         self._landing: tuple[lldb.SBBreakpoint, Report] | None = None
+        self._held: list[lldb.SBThread] = []
+        self._is_continuing = False
+        backend.moments.connect(self._before)
         # Until there is a target, breakpoints go to the dummy one, from which later ones copy them.
         target = backend.target if backend.target.IsValid() else backend.debugger.GetDummyTarget()
         name = lldb.SBBreakpointName(target, TRAP_NAME)
@@ -30,6 +34,9 @@ class Stops:
         make_trap(backend, witness, self._on_witness)
         self._witness = witness.GetID()
 
+    def _before(self, moment: Moment) -> None:
+        self._is_continuing = moment == "resume"
+
     def land(self, report: Report) -> bool:
         """An event handler: lets the thread run to the report's return address, and stop there."""
         key = self._backend.process.GetUniqueID(), report.return_address
@@ -40,12 +47,22 @@ class Stops:
         self._landing = self._landings[key], report
         self._landings[key].SetThreadID(self._backend.frame.thread.id)
         self._landings[key].SetEnabled(True)
+        self._hold_waiting_work_items()
         return False
+
+    def _hold_waiting_work_items(self) -> None:
+        """They sleep anyway, and at a stop LLDB spends its time on the threads that have run."""
+        waiting = {thread for thread, runs in self._backend.work_items().items() if not runs}
+        self._held = [it for it in self._backend.process if it.id in waiting and not it.IsSuspended()]
+        for thread in self._held:
+            thread.Suspend()
 
     def _on_landing(self, _: lldb.SBFrame) -> bool:
         assert self._landing
         trap, report = self._landing
         trap.SetEnabled(False)
+        while self._held:
+            self._held.pop().Resume()
         stops = not self._plugin.has_hooks(report) or self._plugin.decide(report)
         if stops:
             self._plugin.announce(report)
@@ -61,6 +78,9 @@ class Stops:
             report = self._plugin.report(frame.FindRegister("rdi").GetValueAsUnsigned())
             if handler := self._plugin.event_handlers.get(report.event_name):
                 return handler(report)
+            # To the library, the breakpoint that ends a watchpoint's scope looks like that of a `finish`.
+            if report.event_name == "launch-ended" and self._is_continuing:
+                return False
             if not self._plugin.decide(report):
                 return False
             self._plugin.announce(report)

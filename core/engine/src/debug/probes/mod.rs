@@ -102,12 +102,12 @@ impl Writer<'_> {
             self.assembly(&format!("movq $1, {}($0)", index * 8), "r,r,~{memory}", &operands, None);
         }
         if is_outermost {
-            // A backtrace then ends at the kernel.
-            self.assembly(".cfi_undefined rip", "", "", None);
-            // LLDB goes by the frame pointers. The address is not needed, since the last probe never returns.
-            if self.body.instructions().all(|it| !it.is_return() || it.place.is_some()) {
-                self.assembly("movq $$0, 8(%rbp)", "", "", None);
-            }
+            // The last probe never returns, so `clgdb_launch` in library.c can stand in for the engine's frames.
+            let code = match self.body.instructions().all(|it| !it.is_return() || it.place.is_some()) {
+                true => "leaq clgdb_launch+1(%rip), %r11; movq %r11, 8(%rbp); movq $$0, (%rbp)",
+                false => ".cfi_undefined rip",
+            };
+            self.assembly(code, "~{r11}", "", None);
         }
     }
 

@@ -9,6 +9,7 @@ import gdb
 
 from ... import _handles
 from ..._backend import Json
+from ..._gdb.support import blocks
 from ..._gdb.values import wrapped_handle
 from ..._native import Error
 from ..variables import SUMMARY_ELEMENTS, Variable, mark_hidden
@@ -170,28 +171,15 @@ def _read(frame: gdb.Frame, symbol: gdb.Symbol) -> Variable:
         return GdbVariable(symbol.name, symbol.name, error)
 
 
-def _blocks(frame: gdb.Frame) -> list[gdb.Block]:
-    """From the function's inwards."""
-    try:
-        block: gdb.Block | None = frame.block()
-    except RuntimeError:
-        return []
-    blocks: list[gdb.Block] = []
-    while block and not block.is_static:
-        blocks.insert(0, block)
-        block = None if block.function else block.superblock
-    return blocks
-
-
 def in_function(frame: gdb.Frame) -> list[Variable]:
-    symbols = (symbol for block in _blocks(frame) for symbol in block)
+    symbols = (symbol for block in blocks(frame) for symbol in block)
     wanted = (it for it in symbols if (it.is_argument or it.is_variable) and not it.name.startswith("__"))
     return mark_hidden([_read(frame, symbol) for symbol in wanted])
 
 
 def in_file(frame: gdb.Frame) -> list[Variable]:
-    blocks = (block for it in _blocks(frame)[:1] for block in (it.global_block, it.static_block) if block)
-    symbols = (symbol for block in blocks for symbol in block if symbol.is_variable)
+    outer = (block for it in blocks(frame)[:1] for block in (it.global_block, it.static_block) if block)
+    symbols = (symbol for block in outer for symbol in block if symbol.is_variable)
     return [_read(frame, symbol) for symbol in sorted(symbols, key=lambda symbol: symbol.name)]
 
 

@@ -102,8 +102,8 @@ class LldbAgent(Agent):
         data = [thread.GetStopReasonDataAtIndex(at) for at in range(thread.GetStopReasonDataCount())]
         kind = {lldb.eStopReasonBreakpoint: LineOrFunction, lldb.eStopReasonWatchpoint: Watch}.get(reason)
         hit = [it for it in data[::2] if it < FIRST_INTERNAL_ID] if kind else []
-        # Only an interrupt that meets one of LLDB's own breakpoints leaves the program there.
-        is_at_internal = bool(kind and data and not hit)
+        # Only an interrupt that meets one of LLDB's own breakpoints, or its step off one, stops there.
+        is_at_internal = bool(kind and data and not hit) or reason == lldb.eStopReasonTrace
         number = data[0] if reason == lldb.eStopReasonSignal and data else 0
         return {
             "stops": stops,
