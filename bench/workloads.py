@@ -2,7 +2,7 @@
 """Measures what the host checks cost whole programs, from their start to their exit.
 
 Each program runs bare and checked in pairs, in changing order. The figure is the median of the pairs'
-ratios, with its 95% confidence interval. Needs Debian's ffmpeg, clpeak, clfft-client and clblast-tests.
+ratios, with its 95% confidence interval. Needs Debian's ffmpeg, clfft-client and clblast-tests.
 """
 
 import argparse
@@ -19,9 +19,8 @@ from statistics import median
 HERE = Path(__file__).resolve().parent
 WORKLOADS = {
     "ffmpeg": "ffmpeg -nostdin -init_hw_device opencl=device -filter_hw_device device -f lavfi"
-    " -i testsrc2=size=640x360:duration=1 -vf format=yuv420p,hwupload,unsharp_opencl,hwdownload,format=yuv420p"
+    " -i testsrc2=size=640x360:duration=4 -vf format=yuv420p,hwupload,unsharp_opencl,hwdownload,format=yuv420p"
     " -f null -",
-    "clpeak": "clpeak --global-bandwidth",
     "clfft": "clFFT-client -x 512 -y 512 -b 4 -p 100",
     "clblast": "clblast_test_xgemv",
     "kernels": "kernels 400",

@@ -170,9 +170,10 @@ def test_a_program_that_cannot_run(clgdb, name, status, message):
     assert message in result.stderr
 
 
-def test_a_child_with_a_cleared_environment_is_named(clgdb):
+@pytest.mark.parametrize("script", ['env -i "$@"; true', 'sleep 0.1; exec env -i "$@"'])
+def test_a_program_with_a_cleared_environment_is_named(clgdb, script):
     load = "import ctypes, time; ctypes.CDLL('libOpenCL.so.1'); time.sleep(1.2)"
-    result = clgdb("run", "sh", "-c", 'env -i "$@"; true', "sh", sys.executable, "-c", load)
+    result = clgdb("run", "sh", "-c", script, "sh", sys.executable, "-c", load)
     assert f"{Path(sys.executable).resolve()} loaded OpenCL, but clgdb was not attached" in result.stderr
 
 

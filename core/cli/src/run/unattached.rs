@@ -16,12 +16,15 @@ const MAX_PROCESSES: usize = 64;
 pub struct Watch {
     /// Programs that had an OpenCL loader in memory and not the library.
     missed: BTreeSet<PathBuf>,
+    /// The auxiliary vectors of those that had it. Each `exec` makes a new one.
+    attached: BTreeSet<Vec<u8>>,
     program: PathBuf,
 }
 
 impl Watch {
     pub fn new(program: &Path) -> Watch {
-        Watch { missed: BTreeSet::new(), program: program.canonicalize().unwrap_or_else(|_| program.into()) }
+        let program = program.canonicalize().unwrap_or_else(|_| program.into());
+        Watch { missed: BTreeSet::new(), attached: BTreeSet::new(), program }
     }
 
     /// Samples a process and its descendants; one that lives only for a moment may go unseen.
@@ -29,11 +32,28 @@ impl Watch {
         let mut waiting = vec![PathBuf::from(format!("/proc/{root}"))];
         for _ in 0..MAX_PROCESSES {
             let Some(process) = waiting.pop() else { break };
-            if is_unattached(&process) {
+            if self.is_unattached(&process) {
                 self.missed.extend(process.join("exe").read_link());
             }
             waiting.extend(children(&process));
         }
+    }
+
+    /// Reading a large program's mappings holds it up, so one that has the library is not read again.
+    fn is_unattached(&mut self, process: &Path) -> bool {
+        let start = fs::read(process.join("auxv")).unwrap_or_default();
+        if self.attached.contains(&start) {
+            return false;
+        }
+        let mut lacks_library = || {
+            let maps = fs::read(process.join("maps")).unwrap_or_default();
+            let maps = String::from_utf8_lossy(&maps);
+            let has_library = maps.contains(Part::Library.file_name());
+            self.attached.extend(has_library.then(|| start.clone()));
+            maps.contains("/libOpenCL") && !has_library
+        };
+        // The list is read in pieces, so it can have gaps while the process changes its mappings.
+        lacks_library() && lacks_library()
     }
 
     /// A line for each program that went unchecked.
@@ -51,15 +71,6 @@ impl Watch {
             .map(|cause| format!("clgdb: warning: cannot attach to {}: {cause}\n", self.program.display()));
         missed.chain(barred).collect()
     }
-}
-
-fn is_unattached(process: &Path) -> bool {
-    let lacks_library = || {
-        let maps = String::from_utf8_lossy(&fs::read(process.join("maps")).unwrap_or_default()).into_owned();
-        maps.contains("/libOpenCL") && !maps.contains(Part::Library.file_name())
-    };
-    // The list is read in pieces, so it can have gaps while the process changes its mappings.
-    lacks_library() && lacks_library()
 }
 
 fn children(process: &Path) -> Vec<PathBuf> {
