@@ -137,6 +137,7 @@ def test_finish_and_an_until_that_is_never_met_come_back_to_the_host(launch):
     for number, leave in enumerate([session.finish, lambda: session.until(line("ramp-rare"))], 1):
         assert f"Launch {number} of ramp has ended" in leave()
         assert (session.where().function, session.where().line) == ("main", line("enqueue", LAUNCHER))
+        assert session.json("cl info out")["last_writer"]["kernel"] == "ramp"
         assert f"work-item 9 of ramp, launch {number + 1}" in session.resume()
     assert output(session.run_to_end()) == ramp(1024)
 

@@ -9,6 +9,7 @@ use clgdb_api::roles::{Role, Wanted};
 use clgdb_api::{Args, Entry, Handle, Ptr};
 use clgdb_model::control::{self, Failure};
 use clgdb_model::finding::Finding;
+use clgdb_model::stepping::SteppedLaunch;
 use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
 
 pub use passage::{intercept, variant};
@@ -62,6 +63,8 @@ pub struct News {
     pub failed_command: Option<Failure>,
     /// The code for which a check has given the reason, even if its finding is suppressed.
     pub explained: Option<i32>,
+    /// The call's launch, if the user has stepped past its end.
+    pub stepped_off: Option<SteppedLaunch>,
 }
 
 /// One handle among a call's arguments.

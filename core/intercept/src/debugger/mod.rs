@@ -92,12 +92,12 @@ pub fn breaks_on_finding(trigger: &Trigger, reported: &Reported) -> bool {
     }
 }
 
-/// Explains a call that failed, and stops for that or for the findings that the call brought.
+/// Explains a call that failed, and stops for that, for the findings that the call brought, or to end a step.
 #[cold]
 pub fn after_call(call: &mut Call) {
     let failed = call.code() != CL_SUCCESS;
     let is_probing = failed && checks::api_error::explain(call);
-    let News { findings, failed_command, .. } = std::mem::take(call.news());
+    let News { findings, failed_command, stepped_off, .. } = std::mem::take(call.news());
     let config = config::current();
     if config.directives.is_none() {
         return;
@@ -110,7 +110,10 @@ pub fn after_call(call: &mut Call) {
             || findings.iter().any(|reported| breaks_on_finding(trigger, reported))
     });
     if numbers.is_empty() {
-        return findings.iter().for_each(report::show);
+        findings.iter().for_each(report::show);
+        return stepped_off
+            .into_iter()
+            .for_each(|launch| stop(Event::LaunchEnded(launch), Vec::new(), call.stack));
     }
     let findings = findings.into_iter().map(|reported| reported.finding).collect();
     stop(Event::AfterCall { call: call.describe(), error, findings }, numbers, call.stack);

@@ -4,6 +4,7 @@ mod choice;
 mod notices;
 pub mod watches;
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
@@ -28,6 +29,11 @@ use crate::{config, registry, report};
 
 static RECORD: SteppingRecord<AtomicU64> = zeroed();
 
+thread_local! {
+    /// The launch past whose end the user has stepped. Its call stops when it is over, and all is recorded.
+    pub static STEPPED_OFF: Cell<Option<SteppedLaunch>> = const { Cell::new(None) };
+}
+
 /// Runs a launch under the debugger's eyes.
 ///
 /// # Safety
@@ -44,7 +50,7 @@ pub unsafe fn run(plan: &Plan, kernel: &SteppableKernel, host: &dyn Host) -> Res
     if outcome? == debug::Ending::SteppedOff {
         // A launch that had to wait runs on a thread of the library's, where there is no line to stop on.
         match Stack::here().addresses().first() == plan.stack.addresses().first() {
-            true => debugger::stop(Event::LaunchEnded(stepped), Vec::new(), plan.stack),
+            true => STEPPED_OFF.set(Some(stepped)),
             false => debugger::stop_at(Event::Notice(format!("{stepped} has ended")), Vec::new(), &[]),
         }
     }
