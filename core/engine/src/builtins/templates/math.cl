@@ -17,16 +17,22 @@ $T mad(Real a, Real b, Real c) {
 }
 
 lanes $T cos|exp|exp2|log|log2|sin(Real x) { return clgdb_host_$name$f(x); }
-lanes $T pow(Real x, Real y) { return clgdb_host_pow$f(x, y); }
+
+// These results hold for any NaN, but the C library keeps a signalling one.
+lanes $T pow(Real x, Real y) { return pick_$T((x == 1) | (y == 0), 1, clgdb_host_pow$f(x, y)); }
+lanes $T pown(Real x, int n) { return pick_$T(n == 0, 1, clgdb_host_pow(x, n)); }
+lanes $T hypot(Real x, Real y) {
+    int is_infinite = (__builtin_fabs$f(x) == INFINITY) | (__builtin_fabs$f(y) == INFINITY);
+    return pick_$T(is_infinite, INFINITY, clgdb_host_hypot(x, y));
+}
 
 lanes $T acos|acosh|acospi|asin|asinh|asinpi|atan|atanh|atanpi|cbrt|cosh|cospi|erf|erfc|exp10|expm1|lgamma
         |log10|log1p|logb|sinh|sinpi|tan|tanh|tanpi|tgamma(Real x) {
     return clgdb_host_$name(x);
 }
 
-lanes $T atan2|atan2pi|fmod|hypot|powr|remainder(Real x, Real y) { return clgdb_host_$name(x, y); }
+lanes $T atan2|atan2pi|fmod|powr|remainder(Real x, Real y) { return clgdb_host_$name(x, y); }
 lanes $T ldexp|rootn(Real x, int n) { return clgdb_host_$name(x, n); }
-lanes $T pown(Real x, int n) { return clgdb_host_pow(x, n); }
 lanes int ilogb(Real x) { return clgdb_host_ilogb(x); }
 
 lanes $T maxmag(Real x, Real y) {
