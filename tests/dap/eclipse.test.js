@@ -33,13 +33,15 @@ for (const gdbAsync of [true, false]) {
       await ide.ask("initialize", { adapterID: "gdb", pathFormat: "path", linesStartAt1: true });
       await ide.ask("launch", { ...ide.fields, program, arguments: "error", cwd: folder, initCommands, gdbAsync });
       await ide.event("initialized");
-      await ide.breakAt(host, "literal", "done");
+      await ide.breakAt(host, "done");
 
       let stop = await ide.run();
       assert.deepEqual([stop.name, stop.line], ["main", host.line("error")]);
       assert.match(ide.output(), /clSetKernelArg failed with CL_INVALID_ARG_INDEX/);
       assert.match((await locals(ide)).out, /^buffer#2 \(128 bytes/);
       assert.deepEqual([(await ide.go("next")).line, (await locals(ide)).status], [host.line("after error"), "-49"]);
+      // gdb 18 takes a line inside a string only as a pending breakpoint.
+      await ide.type(`>break ${host.path}:${host.line("literal")}`);
 
       stop = await ide.go("continue");
       assert.deepEqual([stop.source.path, stop.line], [kernel.path, kernel.line("store")]);

@@ -58,8 +58,11 @@ testOnBoth("expressions, hovers, completions and memory", async (ide) => {
 const containers = new Source("containers.cpp");
 const cppProgram = containers.build();
 
-testOnBoth("C++ containers, base classes and hidden names", async (ide) => {
-  await ide.runTo({ program: cppProgram }, containers, "end");
+testOnBoth("C++ containers, base classes and hidden names", async (ide, kind) => {
+  // A gdb from elsewhere does not look where the system keeps libstdc++'s printers.
+  const lists = kind === "gdb" ? ["scripts-directory", "safe-path"] : [];
+  const initCommands = lists.map((list) => `add-auto-load-${list} /usr/share/gdb/auto-load`);
+  await ide.runTo({ program: cppProgram, initCommands }, containers, "end");
   const locals = await ide.locals();
   assert.equal(locals.numbers.indexedVariables, 100_000);
   assert.deepEqual(await ide.values(locals.numbers, { start: 99_999, count: 1 }), { "[99999]": "9" });

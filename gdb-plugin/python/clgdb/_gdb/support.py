@@ -1,5 +1,6 @@
 """Small helpers over gdb's Python interface."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ import gdb
 from .._native import Error
 
 T = TypeVar("T")
+_MI_RECORD = re.compile(r'[~&]"((?:[^"\\\n]|\\.)*)"\n|^=[a-z-]+,.*\n', re.MULTILINE)
+"""Under MI, gdb 18 captures a command's output in these."""
 _quiet_work: list[Callable[[], None]] = []
 
 
@@ -29,16 +32,26 @@ class Trap(gdb.Breakpoint):
 def execute(command: str) -> str:
     """Not for printers or handlers of every stop: gdb would run the breakpoint's `commands` too early."""
     try:
-        return gdb.execute(command, to_string=True)
+        text = gdb.execute(command, to_string=True)
     except UnicodeDecodeError as error:
         # The command has run. Under MI, gdb escapes only some bytes of a character, as of its warning sign.
-        return error.object.decode(errors="replace")
+        text = error.object.decode(errors="replace")
+    return _MI_RECORD.sub(_text_of_record, text) if has_machine_interface() else text
+
+
+def _text_of_record(record: re.Match[str]) -> str:
+    return (record[1] or "").encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")
 
 
 def quietly(work: Callable[[], T]) -> T:
     """Does `work` without the messages that gdb would print, which only a command can capture."""
     results: list[T] = []
-    _quiet_work.append(lambda: results.append(work()))
+
+    def work_and_flush() -> None:
+        results.append(work())
+        gdb.flush()
+
+    _quiet_work.append(work_and_flush)
     execute(f"python __import__('sys').modules['{__name__}']._quiet_work.pop()()")
     return results[0]
 
