@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Measures the engine beside PoCL, and the kernel checks beside Oclgrind.
 
-Usage: bench/engine.py [--build target/release] [--runs 3] [speed] [checks] [bounds] [memory] [shadow] [launches]
+Usage: bench/engine.py [--build target/release] [--runs 3] [PART...]
+The parts are speed, checks, bounds, memory, shadow and launches.
 """
 
 import argparse

@@ -19,8 +19,8 @@ from statistics import median
 HERE = Path(__file__).resolve().parent
 WORKLOADS = {
     "ffmpeg": "ffmpeg -nostdin -init_hw_device opencl=device -filter_hw_device device -f lavfi"
-    " -i testsrc2=size=640x360:duration=4 -vf format=yuv420p,hwupload,unsharp_opencl,hwdownload,format=yuv420p"
-    " -f null -",
+    " -i testsrc2=size=640x360:duration=4 -vf format=yuv420p,hwupload,unsharp_opencl,"
+    "hwdownload,format=yuv420p -f null -",
     "clfft": "clFFT-client -x 512 -y 512 -b 4 -p 100",
     "clblast": "clblast_test_xgemv",
     "kernels": "kernels 400",
