@@ -10,6 +10,7 @@ use super::capture::AtHand;
 use super::debugging;
 use super::plan::Plan;
 use crate::publish::Field;
+use crate::stack::python;
 use crate::{registry, report};
 
 struct Process<'a> {
@@ -56,6 +57,7 @@ fn publish_copies(plan: &Plan, is_held: bool) {
 pub fn complete(plan: &Plan, Fault { mut finding, objects }: Fault) -> Finding {
     let work_item = finding.kernel.and_then(|kernel| kernel.work_item);
     finding.kernel = Some(KernelContext { work_item, ..plan.context.clone() });
+    finding.stack = python::frames(plan.stack).unwrap_or_default();
     for id in objects {
         let object =
             plan.memory.objects().find(|object| object.id == id).and_then(registry::ObjectRef::record);

@@ -57,8 +57,10 @@ impl ProgramState {
             Unsupported(String::from(match self.origin {
                 ProgramOrigin::Il => "its program was made from SPIR-V, which has no source to compile",
                 ProgramOrigin::BuiltIn => "it is built into the device",
-                _ => "its program was made from a binary that clgdb did not see being built; if the application \
- caches its kernels, empty that cache",
+                _ => {
+                    "its program was made from a binary that clgdb did not see being built; if the \
+                     application caches its kernels, empty that cache"
+                }
             }))
         })
     }

@@ -1,4 +1,4 @@
-"""What a library has cached in a bare run does not keep its kernels off the engine."""
+"""Kernels that reach the engine through a library, whatever that has cached in a bare run."""
 
 SCRIPT = """
 import numpy, pyopencl as cl
@@ -25,3 +25,9 @@ def test_opencvs_cache_is_off_only_where_source_may_be_needed(clgdb):
     command = ["sh", "-c", "echo ${OPENCV_OPENCL_CACHE_ENABLE-unset}"]
     assert clgdb.run(*command).stdout == "0\n"
     assert clgdb.run(*command, options=["--check", "host"]).stdout == "unset\n"
+
+
+def test_a_kernel_finding_has_pythons_stack(clgdb, tmp_path):
+    (tmp_path / "answer.py").write_text(SCRIPT.replace("*out = 42", "out[1] = 42"))
+    frame = clgdb.run("/usr/bin/python3", "answer.py").only("out-of-bounds")["stack"][0]
+    assert (frame["file"], frame["line"]) == (str(tmp_path / "answer.py"), 7)
