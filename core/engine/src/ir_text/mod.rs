@@ -133,7 +133,7 @@ mod tests {
             let mut interface = ProgramInterface::default();
             let prepared = with_indirect_variables(&prepare(text, &map, &mut interface));
             assert!(prepared.lines().count().abs_diff(text.lines().count()) <= 1, "{text}");
-            (interface.kernels.len(), crate::debug::probes::insert(text, &[]).1.sites.len())
+            (interface.kernels.len(), crate::debug::probes::insert(text, &[], false).1.sites.len())
         };
         assert!(matches!(read(sample), (1, 1..)));
         // Only clang numbers the nodes, and it makes no type that contains itself.

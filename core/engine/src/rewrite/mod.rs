@@ -162,7 +162,9 @@ impl Rewrite<'_> {
 
     fn add_probes(&mut self) -> Result<(), Unsupported> {
         if self.variant.is_steppable() {
-            let (text, table) = debug::probes::insert(&self.module.text(), &self.manifest.variables);
+            let for_lldb = matches!(self.variant, Variant::Steppable { as_c: true, .. });
+            let (text, table) =
+                debug::probes::insert(&self.module.text(), &self.manifest.variables, for_lldb);
             self.module = Module::parse(&text)?;
             self.manifest.probes = serde_json::to_value(table).expect("the table is plain data");
         }

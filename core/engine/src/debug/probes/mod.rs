@@ -26,7 +26,7 @@ const CLOBBERS: &str = "~{rax},~{rcx},~{rdx},~{rsi},~{r8},~{r9},~{r10},~{r11},~{
 const VARIABLES: &str = "%clgdb.variables";
 
 /// Gives the module with probes in each function that has debug information, and their table.
-pub fn insert(text: &str, shared: &[compile::Variable]) -> (String, Table) {
+pub fn insert(text: &str, shared: &[compile::Variable], for_lldb: bool) -> (String, Table) {
     let metadata = Metadata::parse(text);
     let scopes = Scopes::new(&metadata, text, shared);
     let (bodies, other_text) = body::split(text, &scopes);
@@ -38,7 +38,9 @@ pub fn insert(text: &str, shared: &[compile::Variable]) -> (String, Table) {
         result += before;
         let is_called = bodies.iter().flat_map(Body::callees).any(|callee| callee == body.symbol);
         let declared = scopes.statics_of(body.subprogram);
+        let is_outermost = body.is_kernel && !is_called;
         let writer = Writer {
+            hides_caller: is_outermost && for_lldb,
             body,
             scopes: &scopes,
             indices: &indices,
@@ -46,7 +48,7 @@ pub fn insert(text: &str, shared: &[compile::Variable]) -> (String, Table) {
             declared,
             out: &mut result,
         };
-        writer.function(body.is_kernel && !is_called);
+        writer.function(is_outermost);
     }
     result.extend(other_text.last().map(String::as_str));
     (result, table)
@@ -54,6 +56,8 @@ pub fn insert(text: &str, shared: &[compile::Variable]) -> (String, Table) {
 
 /// Writes one function again.
 struct Writer<'a> {
+    /// At each stop LLDB would read the return address of every waiting work-item.
+    hides_caller: bool,
     body: &'a Body<'a>,
     scopes: &'a Scopes<'a>,
     indices: &'a FxHashMap<&'a str, usize>,
@@ -144,7 +148,7 @@ impl Writer<'_> {
     fn after_call(&mut self, call: &Instruction, callee: &str, node: u32, location: &Location) -> bool {
         // A debugger that steps over a barrier waits here, where the other work-items must pass unseen.
         if call.is_void_call() && !callee.starts_with("llvm.") {
-            self.assembly(&marker::assembly(NO_SITE), "~{r11},~{memory}", "", Some(node));
+            self.assembly(&marker::assembly(NO_SITE, self.hides_caller), "~{r11},~{memory}", "", Some(node));
         }
         let has_probes = self.indices.contains_key(callee);
         if has_probes {
@@ -198,7 +202,12 @@ impl Writer<'_> {
         let location = Location { column: None, ..location.clone() };
         self.table.sites.push(Site { kind, function, location, variables });
         self.assembly(PROBE_CALL, &format!("{{rdi}},{CLOBBERS}"), &format!("ptr {VARIABLES}"), None);
-        self.assembly(&marker::assembly(site), &format!("~{{rdi}},{CLOBBERS}"), "", Some(node));
+        self.assembly(
+            &marker::assembly(site, self.hides_caller),
+            &format!("~{{rdi}},{CLOBBERS}"),
+            "",
+            Some(node),
+        );
     }
 
     fn assembly(&mut self, code: &str, constraints: &str, operands: &str, node: Option<u32>) {
