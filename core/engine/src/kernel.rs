@@ -14,7 +14,7 @@ use clgdb_model::text::{byte_size, counted};
 use crate::builtins::ImageDescriptor;
 use crate::checks::race;
 use crate::code::Code;
-use crate::compile::{Action, KernelFacts, Manifest, entry_symbol, variable_symbol};
+use crate::compile::{KernelFacts, Manifest, Site, entry_symbol, variable_symbol};
 use crate::runtime::{Run, pages, pool};
 use crate::{Aborted, Host, Launch, Unsupported};
 
@@ -58,12 +58,7 @@ impl Kernel {
         let address = code.symbol(&entry_symbol(&signature.name)).ok_or_else(missing)?;
         // SAFETY: the compiler gives every entry this signature.
         let entry = unsafe { std::mem::transmute::<usize, extern "C" fn()>(address) };
-        let each = || {
-            code.manifest
-                .sites
-                .iter()
-                .filter_map(|site| if let Action::Access(access) = site.action { Some(access) } else { None })
-        };
+        let each = || code.manifest.sites.iter().filter_map(Site::access);
         let accesses = AccessFacts {
             largest: each().map(|access| access.size as usize).max().unwrap_or(0),
             has_atomics: each().any(|access| access.is_atomic),

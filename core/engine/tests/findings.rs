@@ -86,6 +86,42 @@ fn a_race_across_a_barrier_with_the_wrong_fence_shows_that_barrier() {
     );
 }
 
+/// The line of each race in a kernel of 16 work-items with `body`, which starts on line 1.
+fn lines_of_races(body: &str) -> Vec<u32> {
+    let source = format!(
+        "kernel void k(global int *values) {{ local int a[16], b[16]; int me = get_local_id(0), x = 0; {body} }}"
+    );
+    let race = Checks::NONE.with(Kind::DataRace);
+    let outcome = call(&program(&source, ""), "k", &[16], &[16]).buffer(&Buffer::of([0; 16])).run(race);
+    outcome.findings.iter().map(|finding| finding.location.as_ref().unwrap().line).collect()
+}
+
+#[test]
+fn races_that_need_two_mends_are_two_findings() {
+    let two_barriers = "a[me] = me;\n x += a[me ^ 1];\n b[me] = me;\n x += b[me ^ 1];";
+    assert_eq!(lines_of_races(two_barriers), [2, 4]);
+    let a_barrier_and_an_atomic = "a[me] = me;\n b[0] = me;\n x += a[me ^ 1];";
+    assert_eq!(lines_of_races(a_barrier_and_an_atomic), [3, 2]);
+    let two_fences = "a[me] = me;\n values[me] = me;\n x += a[me ^ 1];\n x += values[me ^ 1];";
+    assert_eq!(lines_of_races(two_fences), [3, 4]);
+}
+
+#[test]
+fn races_that_one_barrier_mends_are_one_finding_that_shows_their_lines() {
+    let each =
+        |statement: &str| (0..6).map(|row| statement.replace('#', &row.to_string())).collect::<String>();
+    let source = format!(
+        "kernel void k(global int *out) {{ local int tile[6][64]; int me = get_local_id(0), x = 0;\n{}{}}}",
+        each("tile[#][me] = me;\n"),
+        each("x += tile[#][me ^ 1];\n")
+    );
+    let outcome = call(&program(&source, ""), "k", &[6400], &[64]).buffer(&Buffer::new(4)).run(all_checks());
+    let finding = outcome.only(Kind::DataRace);
+    let others = finding.related.iter().filter(|related| related.label.starts_with("for the same reason"));
+    assert_eq!(finding.count, 6 * 6400);
+    assert_eq!(others.map(|other| other.location.as_ref().unwrap().line).collect::<Vec<_>>(), [9, 10, 11]);
+}
+
 #[test]
 fn arguments_that_overlap_can_race() {
     let program = program(

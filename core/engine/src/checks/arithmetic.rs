@@ -27,7 +27,7 @@ pub fn check_not_finite(item: &Item, site: u32, result: f64, operands: [f64; 3])
     if operands.iter().any(|operand| operand.is_nan() || (operand.is_infinite() && result.is_infinite())) {
         return;
     }
-    report(item, Bug { kind: Kind::Nan, line: 0, origin: 0 }, || {
+    report(item, Bug::anywhere(Kind::Nan, 0), || {
         let show =
             |value: &f64| if *is_double { format!("{value:?}") } else { format!("{:?}", *value as f32) };
         let shown: Vec<_> = operands.iter().map(show).collect();

@@ -42,7 +42,7 @@ fn group_name(worker: &Worker) -> String {
 }
 
 /// One work-item that strays makes every later barrier diverge too, so a launch has one such finding.
-const DIVERGENCE: Bug = Bug { kind: Kind::BarrierDivergence, line: 0, origin: 1 };
+const DIVERGENCE: Bug = Bug::anywhere(Kind::BarrierDivergence, 1);
 
 pub fn report_divergence(item: &Item, divergence: Divergence) {
     let worker = item.worker();

@@ -6,8 +6,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use clgdb_model::finding::{Finding, KernelContext, Kind, Location, Related};
 use rustc_hash::FxHashMap;
 
+use super::race::Gap;
 use crate::Fault;
 use crate::runtime::{Item, Run, Worker};
+
+/// A finding shows this many other lines that have the same cause.
+const MOST_OTHER_LINES: usize = 3;
 
 /// What makes two faults the same bug.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -17,11 +21,23 @@ pub struct Bug {
     pub line: u32,
     /// The origin of the memory or the value, or 0 where that does not matter.
     pub origin: u8,
+    /// For a race that a barrier can mend.
+    pub gap: Option<Gap>,
 }
 
 impl Bug {
+    pub const fn anywhere(kind: Kind, origin: u8) -> Bug {
+        Bug { kind, line: 0, origin, gap: None }
+    }
+
     pub fn on_line(kind: Kind, run: &Run, site: u32) -> Bug {
-        Bug { kind, line: run.site(site).line_key, origin: 0 }
+        Bug { line: run.site(site).line_key, ..Bug::anywhere(kind, 0) }
+    }
+
+    /// Races with one write are one bug, and so are those that one barrier mends.
+    fn repeats(&self, earlier: &Bug) -> bool {
+        Bug { gap: earlier.gap, ..*self } == *earlier
+            || self.gap.zip(earlier.gap).is_some_and(|(own, other)| own.overlaps(&other))
     }
 }
 
@@ -66,11 +82,33 @@ impl Findings {
         };
         let is_own_bug =
             |bug: &Bug| bug.kind != Kind::Uninitialized || !bugs.iter().any(|cause| explains(cause, bug));
-        let mut found: Vec<_> =
-            self.found.into_iter().filter(|(bug, _)| is_own_bug(bug)).map(|(_, found)| found).collect();
-        found.sort_by_key(|found| found.order);
-        found.into_iter().map(|found| found.fault)
+        let mut found: Vec<_> = self.found.into_iter().filter(|(bug, _)| is_own_bug(bug)).collect();
+        found.sort_by_key(|(_, found)| found.order);
+        let mut causes: Vec<Vec<(Bug, Fault)>> = Vec::new();
+        for (bug, Found { fault, .. }) in found {
+            match causes.iter_mut().find(|faults| faults.iter().any(|(earlier, _)| bug.repeats(earlier))) {
+                Some(faults) => faults.push((bug, fault)),
+                None => causes.push(vec![(bug, fault)]),
+            }
+        }
+        causes.into_iter().filter_map(|faults| combined(faults.into_iter().map(|(_, fault)| fault)))
     }
+}
+
+/// The first fault, which counts the others and shows where some of them are.
+fn combined(mut faults: impl Iterator<Item = Fault>) -> Option<Fault> {
+    let mut first = faults.next()?;
+    let most = first.finding.related.len() + MOST_OTHER_LINES;
+    for Fault { finding: repeat, .. } in faults {
+        let Finding { count, location, related, .. } = &mut first.finding;
+        *count += repeat.count;
+        let mut shown = location.iter().chain(related.iter().flat_map(|related| &related.location));
+        let is_new = |at: &Location| shown.all(|old| (&old.file, old.line) != (&at.file, at.line));
+        if related.len() < most && repeat.location.as_ref().is_some_and(is_new) {
+            first = first.related(format!("for the same reason, {}", repeat.message), repeat.location);
+        }
+    }
+    Some(first)
 }
 
 /// Counts a fault, which is put into words only the first time. Returns it then.
@@ -79,20 +117,18 @@ pub fn count(worker: &Worker, bug: Bug, describe: impl FnOnce() -> Fault) -> Opt
         return None;
     }
     let mut findings = worker.checks.findings.borrow_mut();
-    let order = (worker.group_index.get(), findings.found.len());
-    match findings.found.entry(bug) {
-        Entry::Occupied(mut known) => {
-            known.get_mut().fault.finding.count += 1;
-            None
-        }
-        Entry::Vacant(place) => {
-            // What an atomic operation returns depends on which group came first.
-            if worker.run.kernel.accesses.has_atomics {
-                worker.run.cancel_if_unordered();
-            }
-            Some(place.insert(Found { order, fault: describe() }).fault.clone())
-        }
+    if let Some(known) = findings.found.get_mut(&bug) {
+        known.fault.finding.count += 1;
+        return None;
     }
+    // What an atomic operation returns depends on which group came first.
+    if worker.run.kernel.accesses.has_atomics {
+        worker.run.cancel_if_unordered();
+    }
+    let (order, fault) = ((worker.group_index.get(), findings.found.len()), describe());
+    let first = (!findings.found.keys().any(|earlier| bug.repeats(earlier))).then(|| fault.clone());
+    findings.found.insert(bug, Found { order, fault });
+    first
 }
 
 /// Counts a fault that `item` is about to commit, and lets a debugger stop there.

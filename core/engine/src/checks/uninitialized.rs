@@ -271,7 +271,7 @@ pub fn report_use(item: &Item, site: u32, tags: &[u8]) {
 /// All uses of one origin are one bug.
 fn report_origin(item: &Item, site: u32, origin: u8, was_computed: bool, opening: impl FnOnce() -> String) {
     let (worker, run) = (item.worker(), item.worker().run);
-    report(item, Bug { kind: Kind::Uninitialized, line: 0, origin }, || {
+    report(item, Bug::anywhere(Kind::Uninitialized, origin), || {
         let subject = subject_of(run, origin);
         let source = match (&subject, worker.checks.unwritten.last_read.get()) {
             (Some((subject, Some(place))), (read, at, offset, size)) if (read, at) == (origin, *place) => {

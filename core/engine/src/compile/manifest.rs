@@ -97,12 +97,18 @@ pub struct Variable {
 }
 
 /// A place in the code that calls the runtime.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Site {
     pub location: Option<Location>,
-    /// The same for all sites on one line of one file.
+    /// The rank of its line among those that have sites, by file and then by number.
     pub line_key: u32,
     pub action: Action,
+}
+
+impl Site {
+    pub fn access(&self) -> Option<MemoryAccess> {
+        if let Action::Access(access) = self.action { Some(access) } else { None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

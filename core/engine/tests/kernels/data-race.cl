@@ -116,3 +116,40 @@ KERNEL(written_after_the_unlock) {
     data[1] += 1; // <-- here
     EITHER(, atomic_xchg(data, 0));
 }
+
+// expect: work-item 0 reads scratch[1] while work-item 1 writes it
+KERNEL(two_tiles_without_their_barrier) {
+    local int second[16];
+    scratch[ME] = ID;
+    second[ME] = -ID;
+    EITHER(, LOCAL_BARRIER);
+    int sum = scratch[ME ^ 1]; // <-- here
+    sum += second[ME ^ 2];
+    out[ID] = sum;
+}
+
+// expect: work-item 1 reads scratch[0] while work-item 0 writes it
+KERNEL(two_tiles_overwritten_while_still_read) {
+    local int second[16];
+    int sum = 0;
+    for (int round = 0; round < 3; round++) {
+        scratch[ME] = ID + round;
+        second[ME] = ID - round;
+        LOCAL_BARRIER;
+        sum += scratch[max(ME - 1, 0)]; // <-- here
+        sum += second[max(ME - 2, 0)];
+        EITHER(, LOCAL_BARRIER);
+    }
+    out[ID] = sum;
+}
+
+// expect: work-item 1 reads data[0] while work-item 0 writes it
+KERNEL(unrolled_in_place_with_a_local_fence) {
+    int low = data[GROUP * 16 + (ME ^ 1) % 8]; // <-- here
+    int high = data[GROUP * 16 + 8 + (ME ^ 1) % 8];
+    EITHER(LOCAL_BARRIER, GLOBAL_BARRIER);
+    if (ME < 8) {
+        data[GROUP * 16 + ME] = low + high;
+        data[GROUP * 16 + 8 + ME] = low - high;
+    }
+}

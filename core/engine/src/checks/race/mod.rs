@@ -3,6 +3,7 @@
 //! Every access to memory that the kernel may write is compared with the records in that memory's cells,
 //! and then recorded. A cell holds few records, so a race can be missed; none is made up.
 
+mod gap;
 mod order;
 mod record;
 mod report;
@@ -12,13 +13,14 @@ mod shadow;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+pub use gap::Gap;
 pub use order::{GroupState, Shared};
 pub use record::Layout;
 use record::*;
 use shadow::Cells;
 pub use shadow::Span;
 
-use crate::compile::{Action, MemoryAccess, Operation};
+use crate::compile::{MemoryAccess, Operation};
 use crate::runtime::places::{Place, Storage};
 use crate::runtime::{Access, Object};
 
@@ -230,10 +232,7 @@ impl Visit<'_> {
     }
 
     fn facts(&self, record: u64) -> Option<MemoryAccess> {
-        match self.access.worker.run.site(self.layout.site(record)).action {
-            Action::Access(facts) => Some(facts),
-            _ => None,
-        }
+        self.access.worker.run.site(self.layout.site(record)).access()
     }
 
     /// The usual atomic addition of floats reads its first guess plainly, and the exchange verifies it.

@@ -61,10 +61,12 @@ pub struct GroupState {
     /// The group and the time, as in a record.
     stamp: Cell<u64>,
     time: Cell<u64>,
-    /// Its site.
+    /// The site of the last barrier that any of its work-items passed.
     pub last_barrier: Cell<u32>,
     /// For global and for local memory, the time of the last barrier that fenced it.
     fenced: [Cell<u64>; 2],
+    /// The sites of those two barriers.
+    pub fenced_at: [Cell<Option<u32>>; 2],
     sub_groups_fenced: RefCell<Vec<[u64; 2]>>,
     /// Empty until a work-item fences or acquires.
     items: RefCell<Vec<ItemState>>,
@@ -80,6 +82,7 @@ impl GroupState {
             time: Cell::new(0),
             last_barrier: Cell::new(0),
             fenced: Default::default(),
+            fenced_at: Default::default(),
             sub_groups_fenced: RefCell::default(),
             items: RefCell::default(),
             has_acquired: Cell::new(false),
@@ -89,6 +92,7 @@ impl GroupState {
     pub fn begin_group(&self, worker: &Worker) {
         self.set_time(worker, 0);
         self.fenced.iter().for_each(|time| time.set(0));
+        self.fenced_at.iter().for_each(|site| site.set(None));
         self.sub_groups_fenced.borrow_mut().clear();
         self.items.borrow_mut().clear();
         self.has_acquired.set(false);
@@ -114,6 +118,7 @@ impl GroupState {
         {
             let Some(first) = sub_group else {
                 self.fenced[usize::from(is_local)].set(self.time.get());
+                self.fenced_at[usize::from(is_local)].set(Some(site));
                 continue;
             };
             let (mut times, size) =

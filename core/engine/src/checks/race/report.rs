@@ -2,6 +2,7 @@
 
 use clgdb_model::finding::Kind;
 
+use super::Gap;
 use super::record::{ATOMIC, CLASS, WRITES};
 use crate::Fault;
 use crate::checks::findings::{Bug, report};
@@ -17,11 +18,11 @@ pub fn race(access: &Access, object: &Object, place: &Place, own: u64, other: u6
     if !is_local {
         run.cancel_if_unordered();
     }
-    // One missing barrier is one bug, however many reads it leaves unordered with its write.
     let line = |record: u64| run.site(layout.site(record)).line_key;
     let write_line =
         [own, other].into_iter().filter(|record| record & WRITES != 0).map(line).min().unwrap_or(0);
-    report(access.item, Bug { kind: Kind::DataRace, line: write_line, origin: place.origin }, || {
+    let gap = Gap::between(access.worker, own, other, is_local);
+    report(access.item, Bug { kind: Kind::DataRace, line: write_line, origin: place.origin, gap }, || {
         let subject = Subject::of(run, object.identity());
         let part = subject.part((access.address - object.base) as i64 + at as i64, access.facts.size);
         // The user looks first at the access that gets a wrong value. A debugger stands at the later one.
