@@ -14,7 +14,7 @@ use clgdb_model::text::{byte_size, counted};
 use crate::builtins::ImageDescriptor;
 use crate::checks::race;
 use crate::code::Code;
-use crate::compile::{KernelFacts, Manifest, Site, entry_symbol, variable_symbol};
+use crate::compile::{KernelFacts, Manifest, Site, Uses, entry_symbol, variable_symbol};
 use crate::runtime::{Run, pages, pool};
 use crate::{Aborted, Host, Launch, Unsupported};
 
@@ -84,7 +84,11 @@ impl Kernel {
 
     /// Whether the kernel may write through this parameter.
     pub fn may_write(&self, parameter: usize) -> bool {
-        self.facts.writes.get(parameter).copied().unwrap_or(true)
+        self.uses(parameter).is_none_or(|uses| uses.writes)
+    }
+
+    pub(crate) fn uses(&self, parameter: usize) -> Option<Uses> {
+        *self.facts.uses.get(parameter)?
     }
 
     /// Where the program-scope variable with this index in the manifest is.

@@ -6,19 +6,10 @@ mod support;
 use std::fmt::Write;
 
 use clgdb_model::finding::Kind;
-use support::{Buffer, all_checks, call, program};
+use support::{Buffer, Random, all_checks, call, program};
 
 const SEEDS: std::ops::Range<u64> = 0..8;
 const GROUPS: usize = 3;
-
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, limit: usize) -> usize {
-        self.0 += 1 << 32;
-        xxhash_rust::xxh3::xxh3_64(&self.0.to_le_bytes()) as usize % limit
-    }
-}
 
 /// Each step changes every work-item's `x`, in a way that leans on one check.
 #[derive(Clone, Copy)]

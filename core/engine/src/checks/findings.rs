@@ -39,6 +39,16 @@ impl Bug {
         Bug { gap: earlier.gap, ..*self } == *earlier
             || self.gap.zip(earlier.gap).is_some_and(|(own, other)| own.overlaps(&other))
     }
+
+    /// A read that comes too early, because of a race or a barrier that diverged, finds its memory unwritten.
+    /// And accesses that race leave records in patterns that those of a correct kernel would not.
+    fn explains(&self, effect: &Bug) -> bool {
+        match (self.kind, effect.kind) {
+            (Kind::BarrierDivergence, Kind::Uninitialized) | (Kind::DataRace, Kind::Unsupported) => true,
+            (Kind::DataRace, Kind::Uninitialized) => self.origin == effect.origin,
+            _ => false,
+        }
+    }
 }
 
 struct Found {
@@ -72,16 +82,10 @@ impl Findings {
         }
     }
 
-    /// In the order in which they happened. A read that comes too early, because of a race or a barrier
-    /// that diverged, finds its memory unwritten; that is the same bug, and is left out.
+    /// In the order in which they happened.
     pub fn into_faults(self) -> impl Iterator<Item = Fault> {
         let bugs: Vec<_> = self.found.keys().copied().collect();
-        let explains = |cause: &Bug, bug: &Bug| {
-            cause.kind == Kind::BarrierDivergence
-                || (cause.kind == Kind::DataRace && cause.origin == bug.origin)
-        };
-        let is_own_bug =
-            |bug: &Bug| bug.kind != Kind::Uninitialized || !bugs.iter().any(|cause| explains(cause, bug));
+        let is_own_bug = |bug: &Bug| !bugs.iter().any(|cause| cause.explains(bug));
         let mut found: Vec<_> = self.found.into_iter().filter(|(bug, _)| is_own_bug(bug)).collect();
         found.sort_by_key(|(_, found)| found.order);
         let mut causes: Vec<Vec<(Bug, Fault)>> = Vec::new();
@@ -113,7 +117,8 @@ fn combined(mut faults: impl Iterator<Item = Fault>) -> Option<Fault> {
 
 /// Counts a fault, which is put into words only the first time. Returns it then.
 pub fn count(worker: &Worker, bug: Bug, describe: impl FnOnce() -> Fault) -> Option<Fault> {
-    if !worker.run.checks.has(bug.kind) || worker.run.is_muted.load(Relaxed) {
+    let is_wanted = worker.run.checks.has(bug.kind) || bug.kind == Kind::Unsupported;
+    if !is_wanted || worker.run.is_muted.load(Relaxed) {
         return None;
     }
     let mut findings = worker.checks.findings.borrow_mut();

@@ -60,10 +60,18 @@ pub struct KernelFacts {
     pub stack: u64,
     /// How much of that its variables take.
     pub private_bytes: u64,
-    /// For each parameter, whether the kernel may write through it.
-    pub writes: Vec<bool>,
+    /// For each parameter, unless the compiler lost sight of it.
+    pub uses: Vec<Option<Uses>>,
     /// The local variables that it reaches, as indices of the manifest's variables.
     pub local_variables: Vec<usize>,
+}
+
+/// What a kernel may do through a pointer.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Uses {
+    pub writes: bool,
+    /// Whether it may access only a part of four aligned bytes.
+    pub splits_words: bool,
 }
 
 /// A variable as the source declares it.

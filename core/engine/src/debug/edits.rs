@@ -25,7 +25,7 @@ enum Target {
 
 /// The global memory that a launch may write.
 pub fn written_memory<'a>(run: &'a Run) -> impl Iterator<Item = Range<usize>> + 'a {
-    run.places.all.iter().filter(|place| place.may_be_written).filter_map(|place| place.addresses())
+    run.places.all.iter().filter(|place| place.uses.writes).filter_map(|place| place.addresses())
 }
 
 /// The same as [`shared_memory`], but with each local array by itself, so that the debugger knows its length.

@@ -2,9 +2,9 @@
 
 use clgdb_model::finding::Checks;
 
-use super::{Rewrite, TRUSTED, prelude, reach, waits, writes};
+use super::{Rewrite, TRUSTED, prelude, reach, uses, waits};
 use crate::Unsupported;
-use crate::compile::{KernelFacts, Space, Variant, entry_symbol};
+use crate::compile::{KernelFacts, Space, Uses, Variant, entry_symbol};
 use crate::llvm::{Linkage, Op, Type, Value};
 use crate::runtime::imports;
 
@@ -57,12 +57,13 @@ impl Rewrite<'_> {
         local_variables.sort_unstable();
         local_variables.dedup();
         local_variables.iter().for_each(|index| _ = self.origin(*index));
-        let is_written = |parameter: Value| {
-            parameter.ty().space().is_some_and(|space| space != 0) && writes::may_write_through(parameter)
+        let uses = |parameter: Value| match parameter.ty().space() {
+            None | Some(0) => Some(Uses::default()),
+            Some(_) => uses::through(parameter),
         };
         KernelFacts {
             pauses: reach::functions(kernel).iter().any(|function| pauses(&function.name())),
-            writes: kernel.parameters().into_iter().map(is_written).collect(),
+            uses: kernel.parameters().into_iter().map(uses).collect(),
             local_variables,
             ..KernelFacts::default()
         }

@@ -11,9 +11,9 @@ mod normalize;
 mod prelude;
 mod reach;
 mod sites;
+mod uses;
 mod variables;
 mod waits;
-mod writes;
 
 use clgdb_model::finding::{Checks, Kind};
 use rustc_hash::FxHashSet;

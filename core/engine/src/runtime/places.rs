@@ -10,7 +10,7 @@ use super::Object;
 use crate::builtins::{ImageDescriptor, sampler_bits};
 use crate::checks::race::Span;
 use crate::checks::uninitialized::{UNNAMED_ORIGIN, parameter_origin};
-use crate::compile::Space;
+use crate::compile::{Space, Uses};
 use crate::{Aborted, Initialized, Kernel, Launch, Region};
 
 /// That of the widest vector.
@@ -42,7 +42,7 @@ pub struct Place<'a> {
     pub name: Name,
     /// What marks its unwritten bytes.
     pub origin: u8,
-    pub may_be_written: bool,
+    pub uses: Uses,
     /// Present if the check is on and some of its bytes are unwritten.
     pub unwritten: Option<&'a Initialized>,
     /// For global memory under the race check, an index into the spans.
@@ -97,7 +97,7 @@ impl<'a> Places<'a> {
                 _ if kernel.facts.local_variables.contains(&index) => places.local(variable.size),
                 _ => Storage::Nothing,
             };
-            places.add(storage, variable.size, Name::Variable(index), variable.origin, true);
+            places.add(storage, variable.size, Name::Variable(index), variable.origin, unknown_uses(kernel));
         }
         for (index, argument) in launch.arguments.iter().enumerate() {
             let (storage, size, word) = places.argument(argument, launch)?;
@@ -107,7 +107,7 @@ impl<'a> Places<'a> {
                 size,
                 Name::Parameter(index),
                 parameter_origin(index),
-                is_written(kernel, index),
+                uses(kernel, index, argument),
             );
         }
         for region in &launch.regions {
@@ -116,11 +116,17 @@ impl<'a> Places<'a> {
                 .iter()
                 .any(|place| matches!(place.storage, Storage::Region(named) if std::ptr::eq(named, region)))
             {
-                places.add(Storage::Region(region), region.size, Name::None, UNNAMED_ORIGIN, true);
+                places.add(
+                    Storage::Region(region),
+                    region.size,
+                    Name::None,
+                    UNNAMED_ORIGIN,
+                    unknown_uses(kernel),
+                );
             }
         }
         if places.checks.has(Kind::DataRace) {
-            places.spans = Span::cover(&mut places.all, kernel, launch, is_parallel)?;
+            places.spans = Span::cover(&mut places.all, launch, is_parallel)?;
         }
         Ok(places)
     }
@@ -158,7 +164,7 @@ impl<'a> Places<'a> {
         })
     }
 
-    fn add(&mut self, storage: Storage<'a>, size: u64, name: Name, origin: u8, may_be_written: bool) {
+    fn add(&mut self, storage: Storage<'a>, size: u64, name: Name, origin: u8, uses: Uses) {
         let unwritten = match storage {
             Storage::Region(region) if self.checks.has(Kind::Uninitialized) => region
                 .initialized
@@ -167,7 +173,7 @@ impl<'a> Places<'a> {
             _ => None,
         };
         let size = if matches!(storage, Storage::Nothing) { 0 } else { size };
-        self.all.push(Place { storage, size, name, origin, may_be_written, unwritten, span: None });
+        self.all.push(Place { storage, size, name, origin, uses, unwritten, span: None });
     }
 
     /// The places as compiled code sees them, for a worker whose local memory is at `local_memory`.
@@ -193,7 +199,7 @@ impl<'a> Places<'a> {
 
     /// After a launch that did not note what it wrote.
     pub fn mark_all_written(&self) {
-        for place in self.all.iter().filter(|place| place.may_be_written) {
+        for place in self.all.iter().filter(|place| place.uses.writes) {
             if let Storage::Region(Region { initialized: Some(bytes), root_offset, size, .. }) = place.storage
             {
                 bytes.mark(*root_offset..root_offset + size);
@@ -202,8 +208,12 @@ impl<'a> Places<'a> {
     }
 }
 
+fn unknown_uses(kernel: &Kernel) -> Uses {
+    Uses { writes: true, splits_words: kernel.accesses.splits_words }
+}
+
 /// Where the compiler lost sight of a pointer, its declaration is believed.
-fn is_written(kernel: &Kernel, parameter: usize) -> bool {
+fn uses(kernel: &Kernel, parameter: usize, argument: &Argument) -> Uses {
     let kind = kernel.signature.parameters.get(parameter).map(|parameter| &parameter.kind);
     let is_read_only = matches!(
         kind,
@@ -213,5 +223,11 @@ fn is_written(kernel: &Kernel, parameter: usize) -> bool {
                 | ParameterKind::Image(Access::ReadOnly)
         )
     );
-    kernel.may_write(parameter) && !is_read_only
+    let seen = kernel.uses(parameter).unwrap_or_else(|| unknown_uses(kernel));
+    let splits_words = match argument {
+        // The code has an access for each size of pixel.
+        Argument::Image { layout, .. } => layout.pixel_size % 4 != 0,
+        _ => seen.splits_words,
+    };
+    Uses { writes: seen.writes && !is_read_only, splits_words }
 }

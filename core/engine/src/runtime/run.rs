@@ -102,7 +102,7 @@ impl<'a> Run<'a> {
 
     /// Takes back all that a cancelled run has written.
     pub fn undo(&self) {
-        self.places.spans.iter().for_each(|span| span.undo());
+        self.places.spans.iter().flat_map(|span| &span.undo).for_each(|undo| undo.restore());
     }
 
     pub fn has_findings(&self) -> bool {

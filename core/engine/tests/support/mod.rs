@@ -67,6 +67,16 @@ pub fn program(text: &str, options: &str) -> Program {
     program_of(vec![unit(text, options)])
 }
 
+/// Numbers that depend on the seed alone.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn below(&mut self, limit: usize) -> usize {
+        self.0 += 1 << 32;
+        xxhash_rust::xxh3::xxh3_64(&self.0.to_le_bytes()) as usize % limit
+    }
+}
+
 /// Memory that lasts from one launch to the next.
 pub struct Buffer {
     words: RefCell<Vec<u128>>,

@@ -4,12 +4,15 @@
 //! its work-item has released since comes before anything by a work-item that has acquired.
 
 use std::cell::{Cell, RefCell};
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use clgdb_model::finding::Kind;
+use rustc_hash::FxHashMap;
 
+use super::packed::Shapes;
 use super::record::{Layout, MANY_RELEASES, RELEASES_SHIFT};
-use super::shadow::{Cells, MOST_EXACT_BYTES};
+use super::shadow::Cells;
 use crate::runtime::pages::Pages;
 use crate::runtime::{Access, Item, Run, Worker};
 use crate::{Aborted, Kernel, Launch};
@@ -18,11 +21,14 @@ const LOCAL_FENCE: u32 = 1;
 /// That for images counts too.
 const GLOBAL_FENCES: u32 = 2 | 4;
 const ADDRESS_BUCKETS: usize = 8191;
+/// They take 68 KiB.
+const MOST_SECONDS: usize = 3584;
 
 /// For the whole launch.
 pub struct Shared {
     pub layout: Layout,
     pub reports_same_value: bool,
+    pub shapes: OnceLock<Shapes>,
     releases: Option<Releases>,
 }
 
@@ -45,7 +51,12 @@ impl Shared {
             Ok(Releases { by_item, by_group, by_address: Pages::zeroed(ADDRESS_BUCKETS)? })
         };
         let is_needed = kernel.accesses.has_atomics && kernel.manifest().checks.has(Kind::DataRace);
-        Ok(Shared { layout, reports_same_value, releases: is_needed.then(releases).transpose()? })
+        Ok(Shared {
+            layout,
+            reports_same_value,
+            shapes: OnceLock::new(),
+            releases: is_needed.then(releases).transpose()?,
+        })
     }
 }
 
@@ -58,6 +69,8 @@ struct ItemState {
 pub struct GroupState {
     /// It is never cleared: another group's records mean nothing in it.
     pub local_cells: Cells,
+    /// By address, the second readers that the cells of global memory have no room for, since its last fence.
+    seconds: RefCell<FxHashMap<u64, u64>>,
     /// The group and the time, as in a record.
     stamp: Cell<u64>,
     time: Cell<u64>,
@@ -77,7 +90,8 @@ impl GroupState {
     pub fn new(run: &Run) -> Result<GroupState, Aborted> {
         let bytes = if run.checks.has(Kind::DataRace) { run.places.local_bytes } else { 0 };
         Ok(GroupState {
-            local_cells: Cells::new(bytes, bytes <= MOST_EXACT_BYTES, run.kernel, false)?,
+            local_cells: Cells::local(bytes, run.kernel.accesses.splits_words)?,
+            seconds: RefCell::default(),
             stamp: Cell::new(0),
             time: Cell::new(0),
             last_barrier: Cell::new(0),
@@ -95,6 +109,7 @@ impl GroupState {
         self.fenced_at.iter().for_each(|site| site.set(None));
         self.sub_groups_fenced.borrow_mut().clear();
         self.items.borrow_mut().clear();
+        self.seconds.borrow_mut().clear();
         self.has_acquired.set(false);
     }
 
@@ -119,6 +134,9 @@ impl GroupState {
             let Some(first) = sub_group else {
                 self.fenced[usize::from(is_local)].set(self.time.get());
                 self.fenced_at[usize::from(is_local)].set(Some(site));
+                if !is_local {
+                    self.seconds.borrow_mut().clear();
+                }
                 continue;
             };
             let (mut times, size) =
@@ -144,6 +162,18 @@ impl GroupState {
     #[inline(always)]
     pub fn fenced(&self, is_local: bool) -> u64 {
         self.fenced[usize::from(is_local)].get()
+    }
+
+    #[inline(never)]
+    pub fn keep_second(&self, address: u64, record: u64) {
+        let mut seconds = self.seconds.borrow_mut();
+        if seconds.len() < MOST_SECONDS {
+            seconds.insert(address, record);
+        }
+    }
+
+    pub fn second(&self, address: u64) -> Option<u64> {
+        self.seconds.borrow().get(&address).copied()
     }
 
     fn change_item(&self, item: &Item, change: impl FnOnce(&mut ItemState)) {

@@ -7,7 +7,7 @@ pub const BYTES: u64 = 0xf;
 pub const WRITES: u64 = 1 << 4;
 pub const ATOMIC: u64 = 1 << 5;
 pub const CLASS: u64 = WRITES | ATOMIC;
-/// Another work-item made the same kind of access, and the two were not ordered. For a plain write, see `rows`.
+/// Another work-item made the same kind of access, and the two were not ordered.
 pub const SHARED: u64 = 1 << 6;
 /// That work-item was of another group.
 pub const SHARED_ACROSS_GROUPS: u64 = 1 << 7;
@@ -73,5 +73,9 @@ impl Layout {
 
     pub fn time(&self, record: u64) -> u64 {
         record >> self.time_shift
+    }
+
+    pub fn at_time(&self, record: u64, time: u64) -> u64 {
+        record & ((1 << self.time_shift) - 1) | time << self.time_shift
     }
 }

@@ -5,7 +5,7 @@ use clgdb_model::finding::Kind;
 use super::Gap;
 use super::record::{ATOMIC, CLASS, WRITES};
 use crate::Fault;
-use crate::checks::findings::{Bug, report};
+use crate::checks::findings::{Bug, count, report};
 use crate::checks::words::{Subject, item_name};
 use crate::runtime::places::{Place, Storage};
 use crate::runtime::{Access, Object, Run, Worker, global_id};
@@ -45,6 +45,18 @@ pub fn race(access: &Access, object: &Object, place: &Place, own: u64, other: u6
                 run.site(layout.site(second)).location.clone(),
             );
         advised(subject.named_in(fault), access.worker, own, other, is_local)
+    });
+}
+
+/// An access could not be recorded.
+#[cold]
+pub fn no_room(access: &Access) {
+    // Which accesses found room depends on the order of the groups.
+    access.worker.run.cancel_if_unordered();
+    count(access.worker, Bug::anywhere(Kind::Unsupported, 0), || {
+        let message = "the race check may miss a race with this access: the launch uses single bytes in more patterns than it can keep";
+        Fault::of(access.item, Kind::Unsupported, access.site, message.into())
+            .help("a launch with fewer work-items, or fewer rounds of barriers, has fewer patterns")
     });
 }
 

@@ -7,7 +7,7 @@ use super::Pass;
 use crate::checks::uninitialized::as_unwritten;
 use crate::llvm::{Builder, Op, Shape, Type, Value};
 use crate::rewrite::normalize::UNWRITTEN;
-use crate::rewrite::{TRUSTED, prelude, writes};
+use crate::rewrite::{TRUSTED, prelude, uses};
 
 #[derive(Default)]
 pub struct Slots {
@@ -23,7 +23,7 @@ impl Pass<'_, '_> {
         let (ty, build) = (slot.allocated_type(), self.module.after(slot));
         let is_declared =
             slot.users().iter().any(|user| user.has_mark(UNWRITTEN) && user.block() == slot.block());
-        if writes::is_pointer_variable(slot) {
+        if uses::is_pointer_variable(slot) {
             let twin = build.alloca(Type::pointer());
             build.store(self.unknown_object(), twin);
             self.slots.descriptor_twins.insert(slot, twin);

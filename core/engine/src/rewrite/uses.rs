@@ -1,9 +1,10 @@
-//! Finds the parameters that a kernel only reads through. Their memory needs no watching for races.
+//! Finds what a kernel does through each parameter, which tells how its memory must be watched for races.
 
 use rustc_hash::FxHashSet;
 
 use super::TRUSTED;
 use super::normalize::UNWRITTEN;
+use crate::compile::Uses;
 use crate::llvm::{Op, Value};
 
 /// Whether `slot` is a variable that holds one pointer, and whose address goes nowhere.
@@ -19,22 +20,46 @@ pub fn is_pointer_variable(slot: Value) -> bool {
         && slot.users().into_iter().all(is_plain)
 }
 
-pub fn may_write_through(parameter: Value) -> bool {
+/// Gives nothing if the pointer goes where it cannot be followed.
+pub fn through(parameter: Value) -> Option<Uses> {
     let (mut pending, mut seen) = (vec![parameter], FxHashSet::from_iter([parameter]));
+    let mut uses = Uses::default();
     while let Some(pointer) = pending.pop() {
         for user in pointer.users() {
-            let Some(copies) = copies_made(user, pointer) else { return true };
-            pending.extend(copies.into_iter().filter(|copy| seen.insert(*copy)));
+            match access(user, pointer) {
+                Some(access) => {
+                    uses.writes |= access.writes;
+                    uses.splits_words |= access.splits_words;
+                }
+                None => {
+                    pending.extend(copies_made(user, pointer)?.into_iter().filter(|copy| seen.insert(*copy)))
+                }
+            }
         }
     }
-    false
+    Some(uses)
 }
 
-/// The pointers that `user` derives from `pointer`. Gives nothing if it writes, or loses sight of it.
+/// What `user` does to the memory at `pointer`, if that is all that it does with it.
+fn access(user: Value, pointer: Value) -> Option<Uses> {
+    let is_small = |value: Value| !value.ty().stored_size().is_multiple_of(4) || user.alignment() < 4;
+    let (writes, splits_words) = match user.op() {
+        Op::Load => (false, is_small(user)),
+        Op::Store if user.operand(0) != pointer => (true, is_small(user.operand(0))),
+        Op::AtomicUpdate | Op::CompareExchange if !user.operands()[1..].contains(&pointer) => (true, false),
+        Op::Call if user.callee_name().starts_with("llvm.mem") => {
+            (user.operand(0) == pointer, user.operand(2).as_integer().is_none_or(|size| size % 4 != 0))
+        }
+        _ => return None,
+    };
+    Some(Uses { writes, splits_words })
+}
+
+/// The pointers that `user` derives from `pointer`. Gives nothing if it loses sight of it.
 fn copies_made(user: Value, pointer: Value) -> Option<Vec<Value>> {
     match user.op() {
         Op::Gep | Op::BitCast | Op::SpaceCast | Op::Phi | Op::Select | Op::Freeze => Some(vec![user]),
-        Op::Load | Op::ICmp => Some(Vec::new()),
+        Op::ICmp => Some(Vec::new()),
         Op::Store if is_pointer_variable(user.operand(1)) => {
             Some(user.operand(1).users().into_iter().filter(|load| load.op() == Op::Load).collect())
         }
@@ -53,7 +78,7 @@ fn copies_made(user: Value, pointer: Value) -> Option<Vec<Value>> {
                 )
             }
             callee if callee.name() == "__clgdb_image_data" => Some(vec![user]),
-            callee => (!callee.name().starts_with("llvm.mem") || user.operand(0) != pointer).then(Vec::new),
+            _ => Some(Vec::new()),
         },
         _ => None,
     }
