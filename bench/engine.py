@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 ROOT = Path(__file__).resolve().parents[1]
 WHOLE = "whole process"
@@ -103,16 +103,22 @@ def memory(bench: Bench) -> None:
 
 
 def shadow(bench: Bench) -> None:
-    """A kernel that writes every byte, with every check: the peak memory beyond a bare run's"""
-    for kibibytes in (1, 256, 1 << 10, 10 << 10, 100 << 10, 1 << 20):
-        # The first run fills the caches.
+    """The worst case with every check: the peak memory beyond a bare run's, and beyond that for 1 KiB"""
+
+    def extra(kibibytes: int) -> float:
+        runs = 5 * bench.runs if kibibytes <= 1 << 10 else 1
         bare, checked = (
-            [bench.once(launcher, "shadow", str(size)) for size in (min(kibibytes, 1024), kibibytes)][1]
+            median(bench.once(launcher, "shadow", str(kibibytes)).peak_bytes for _ in range(runs))
             for launcher in ([], bench.clgdb())
         )
-        extra = checked.peak_bytes - bare.peak_bytes
-        each = extra / (kibibytes << 10)
-        print(f"{kibibytes:8} KiB of buffers{extra / 2**20:8.1f} MiB{each:8.1f} bytes for each byte")
+        return checked - bare
+
+    fixed = extra(1)
+    print(f"{1:8} KiB of buffers{fixed / 2**20:8.1f} MiB")
+    for kibibytes in (256, 1 << 10, 10 << 10, 100 << 10, 1 << 20):
+        whole = extra(kibibytes)
+        each = (whole - fixed) / (kibibytes << 10)
+        print(f"{kibibytes:8} KiB of buffers{whole / 2**20:8.1f} MiB{each:8.1f} bytes for each further byte")
 
 
 def launches(bench: Bench) -> None:

@@ -1,6 +1,9 @@
-// shadow KIB: the most that the checks need. A kernel writes each byte of four unwritten buffers, of KIB KiB in all.
+// shadow KIB: the most that the checks need. Four buffers, of KIB KiB in all, hold data that is no zeros, and an
+// unwritten byte on each page. A kernel writes all their bytes, one at a time.
 #define CL_TARGET_OPENCL_VERSION 120
 #include "../tests/cases/case.h"
+
+#include <string.h>
 
 int main(int argc, char **argv)
 {
@@ -14,9 +17,16 @@ int main(int argc, char **argv)
                "    a[i] = b[i] = c[i] = d[i] = i;"
                "}",
                "fill");
+    char ones[4096];
+    memset(ones, 1, sizeof ones);
     cl_mem buffers[4];
     for (int i = 0; i < 4; i++) {
         buffers[i] = case_buffer(&e, CL_MEM_READ_WRITE, bytes, NULL);
+        // In pieces, so that the host's own peak of memory hides nothing.
+        for (size_t at = 0; at < bytes; at += sizeof ones) {
+            size_t size = bytes - at < sizeof ones ? bytes - at : sizeof ones;
+            CHECK(clEnqueueWriteBuffer(e.queue, buffers[i], CL_TRUE, at, size - 1, ones, 0, NULL, NULL));
+        }
         CHECK(clSetKernelArg(e.kernel, i, sizeof(cl_mem), &buffers[i]));
     }
     CHECK(clEnqueueNDRangeKernel(e.queue, e.kernel, 1, NULL, &bytes, &group, 0, NULL, NULL));

@@ -63,7 +63,7 @@ impl Initialized {
         }
     }
 
-    pub(crate) fn unmark(&self, bytes: Range<u64>) {
+    fn unmark(&self, bytes: Range<u64>) {
         let Some(bits) = self.bits().filter(|_| !bytes.is_empty()) else { return };
         if self.is_whole.load(Relaxed) {
             bits.iter().for_each(|word| word.store(u64::MAX, Relaxed));
@@ -99,16 +99,21 @@ impl Initialized {
 
     /// The runs of unwritten bytes among these.
     pub fn unwritten(&self, bytes: Range<u64>) -> Vec<Range<u64>> {
-        let gap_from = |from| {
+        self.gaps(bytes).collect()
+    }
+
+    fn gaps(&self, bytes: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        let gap_from = move |from| {
             self.find(from..bytes.end, false)
                 .map(|start| start..self.find(start..bytes.end, true).unwrap_or(bytes.end))
         };
-        std::iter::successors(gap_from(bytes.start), |last| gap_from(last.end)).collect()
+        std::iter::successors(gap_from(bytes.start), move |last| gap_from(last.end))
     }
 
-    /// The host has copied `size` bytes. A `source` of `None` is all written; it may also be `self`.
+    /// The host has copied `size` bytes. A `source` of `None` is all written. It may be `self`, if the
+    /// two ranges do not overlap.
     pub fn copy(&self, offset: u64, source: Option<&Initialized>, source_offset: u64, size: u64) {
-        let gaps = source.map(|source| source.unwritten(source_offset..source_offset.saturating_add(size)));
+        let gaps = source.map(|source| source.gaps(source_offset..source_offset.saturating_add(size)));
         self.mark(offset..offset.saturating_add(size));
         for gap in gaps.into_iter().flatten() {
             self.unmark(gap.start - source_offset + offset..gap.end - source_offset + offset);

@@ -2,6 +2,7 @@
 
 mod support;
 
+use clgdb_engine::Initialized;
 use clgdb_model::finding::{Checks, Kind};
 use clgdb_model::launch::{Argument, ImageLayout, ImageShape};
 use support::{Buffer, all_checks, call, program};
@@ -69,6 +70,30 @@ fn a_race_gives_the_same_finding_and_the_same_memory_on_every_run() {
         assert_eq!((finding.count, finding.related[0].label.as_str()), (20000, "work-item 0 writes it here"));
         assert_eq!(sums.read::<i32>().iter().sum::<i32>(), 100_000);
     }
+}
+
+#[test]
+fn groups_that_run_again_after_a_race_find_their_memory_as_it_was() {
+    let source = "typedef struct { uchar written, unwritten; } Pair;
+    kernel void k(global Pair *pairs, global Pair *copies, global int *last) {
+        int i = get_global_id(0);
+        copies[i] = pairs[i];
+        pairs[i].written++;
+        pairs[i].unwritten = 7;
+        if (i >= 19990)
+            *last = i;
+    }";
+    let before = || (0..20_000).map(|i| [(i / 5000) as u8, 0]);
+    let (mut pairs, copies, last) = (Buffer::of(before()), Buffer::new(40_000), Buffer::new(4));
+    pairs.initialized = Initialized::none(40_000).into();
+    (0..20_000).for_each(|i| pairs.initialized.mark(2 * i..2 * i + 1));
+    let program = program(source, "");
+    let call = call(&program, "k", &[20_000], &[10]).buffer(&pairs).buffer(&copies).buffer(&last);
+    call.run(all_checks()).only(Kind::DataRace);
+    assert!(copies.read::<[u8; 2]>().into_iter().eq(before()));
+    assert!(
+        copies.initialized.unwritten(0..40_000).into_iter().eq((0..20_000).map(|i| 2 * i + 1..2 * i + 2))
+    );
 }
 
 #[test]

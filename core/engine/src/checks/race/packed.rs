@@ -49,6 +49,7 @@ impl Shapes {
     }
 
     /// Gives nothing if there is no room for another shape.
+    #[inline(always)]
     fn pack(&self, layout: &Layout, records: Records) -> Option<u32> {
         let first = if records[0] == 0 { records[1] } else { records[0] };
         let kept = ((first >> layout.item_shift) as u32) << SHAPE_BITS;
@@ -75,7 +76,7 @@ impl Shapes {
 
 /// One access on its way through packed cells.
 struct Pass<'a> {
-    visit: Visit<'a>,
+    visit: &'a Visit<'a>,
     shapes: &'a Shapes,
     record: u64,
     /// The last cell that held nothing of note, before and after. A vector's bytes mostly fare alike.
@@ -87,20 +88,20 @@ struct Pass<'a> {
 #[inline(never)]
 pub fn visit(visit: &Visit, cells: &Cells, offset: usize, record: u64) -> Option<(u64, usize)> {
     let shapes = visit.access.worker.run.races.shapes.get_or_init(Shapes::default);
-    let (visit, end) = (Visit { is_shared: false, ..*visit }, offset + visit.access.facts.size as usize);
-    let mut pass = Pass { visit, shapes, record: record | 1, last: None, conflict: None };
+    let (end, record) = (offset + visit.access.facts.size as usize, record | 1);
+    let alone = if record & WRITES != 0 { [record, 0] } else { [0, record] };
+    // Most cells are empty.
+    let last = shapes.pack(visit.layout, alone).map(|cell| (0, cell));
+    let mut pass = Pass { visit, shapes, record, last, conflict: None };
     // Two cells change at once, which halves the locked instructions.
     for index in offset / 2..end.div_ceil(2) {
-        let pair = &cells.memory.words()[index];
+        let (pair, byte) = (&cells.memory.words()[index], 2 * index);
         let mut old = pair.load(SeqCst);
         loop {
-            let mut halves: [u32; 2] = bytemuck::cast(old);
-            for (half, byte) in halves.iter_mut().zip(2 * index..) {
-                if (offset..end).contains(&byte) {
-                    *half = pass.cell(*half, byte - offset);
-                }
-            }
-            match bytemuck::cast(halves) {
+            let [low, high] = [old as u32, (old >> 32) as u32];
+            let low = if byte >= offset { pass.cell(low, byte - offset) } else { low };
+            let high = if byte + 1 < end { pass.cell(high, byte + 1 - offset) } else { high };
+            match u64::from(high) << 32 | u64::from(low) {
                 new if new == old => break,
                 new if !cells.is_shared => break pair.store(new, Relaxed),
                 new => match pair.compare_exchange(old, new, SeqCst, SeqCst) {
@@ -123,22 +124,28 @@ impl Pass<'_> {
         }
     }
 
+    #[inline(never)]
     fn unpacked_cell(&mut self, old: u32, at: usize) -> u32 {
-        let (visit, record) = (&self.visit, self.record);
+        let (visit, record) = (Visit { is_shared: false, ..*self.visit }, self.record);
         let before = self.shapes.unpack(visit.layout, old);
         let slots = before.map(AtomicU64::new);
-        self.conflict = self.conflict.or(visit.cell(&slots, record, at).map(|other| (other, at)));
+        if let Some(other) = visit.cell(&slots, record, at) {
+            self.conflict.get_or_insert((other, at));
+        }
         let after = slots.map(AtomicU64::into_inner);
         let new = if after == before { old } else { self.packed(self.simplified(after)).unwrap_or(old) };
         // Whether it is a race may depend on the byte's value, and a second reader is kept for each byte.
         let is_of_note = |(old, new): (u64, u64)| visit.may_conflict(old, record) || new & !old & SHARED != 0;
-        self.last = (!before.into_iter().zip(after).any(is_of_note)).then_some((old, new));
+        if at + 1 < visit.access.facts.size as usize && !before.into_iter().zip(after).any(is_of_note) {
+            self.last = Some((old, new));
+        }
         new
     }
 
     /// Forgets what can no longer matter, or else each round of a loop with barriers would add a shape.
+    #[inline(always)]
     fn simplified(&self, [write, other]: Records) -> Records {
-        let (visit, layout, record) = (&self.visit, self.visit.layout, self.record);
+        let (visit, layout, record) = (self.visit, self.visit.layout, self.record);
         let is_own_earlier = visit.is_same_owner(other, record)
             && other & SHARED == 0
             && layout.time(other) < layout.time(record);
@@ -154,6 +161,7 @@ impl Pass<'_> {
         }
     }
 
+    #[inline(always)]
     fn packed(&self, records: Records) -> Option<u32> {
         let layout = self.visit.layout;
         self.shapes.pack(layout, records).or_else(|| {

@@ -4,8 +4,6 @@ use std::io;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use parking_lot::Mutex;
-
 use crate::Initialized;
 use crate::runtime::pages::{PAGE, Pages};
 
@@ -19,7 +17,8 @@ pub struct Undo<'a> {
     states: Pages,
     /// What tells the written bytes, and the offset there of the memory's start.
     initialized: Option<(&'a Initialized, u64)>,
-    gaps: Mutex<Vec<Range<u64>>>,
+    /// What that told of the saved pages.
+    was_written: Initialized,
 }
 
 impl<'a> Undo<'a> {
@@ -33,7 +32,7 @@ impl<'a> Undo<'a> {
             copies: Pages::zeroed(addresses.len())?.expect_dense(is_dense),
             states: Pages::zeroed(addresses.len().div_ceil(PAGE))?,
             initialized,
-            gaps: Mutex::default(),
+            was_written: Initialized::none(addresses.len() as u64),
         })
     }
 
@@ -55,9 +54,16 @@ impl<'a> Undo<'a> {
     fn save(&self, page: usize) {
         let (state, part) = (&self.states.bytes()[page], self.page(page));
         if state.compare_exchange(0, SAVING, Acquire, Relaxed).is_ok() {
-            copy(self.start + part.start, self.copies.address() + part.start, part.len());
+            let [page, copy] = self.page_and_copy(&part);
+            // SAFETY: no work-item writes the page until it is saved, and only this thread has the copy.
+            let (page, copy) = unsafe { (&*page, &mut *copy) };
+            // A copy is zeros, and takes no memory, until it is written.
+            if *page != [0; PAGE][..part.len()] {
+                copy.copy_from_slice(page);
+            }
             if let Some((bytes, start)) = self.initialized {
-                self.gaps.lock().extend(bytes.unwritten(start + part.start as u64..start + part.end as u64));
+                let offset = part.start as u64;
+                self.was_written.copy(offset, Some(bytes), start + offset, part.len() as u64);
             }
             state.store(SAVED, Release);
         }
@@ -71,15 +77,18 @@ impl<'a> Undo<'a> {
             self.states.bytes().iter().enumerate().filter(|(_, state)| state.load(Acquire) == SAVED)
         {
             let part = self.page(page);
-            copy(self.copies.address() + part.start, self.start + part.start, part.len());
-        }
-        if let Some((bytes, _)) = self.initialized {
-            self.gaps.lock().drain(..).for_each(|gap| bytes.unmark(gap));
+            let [page, copy] = self.page_and_copy(&part);
+            // SAFETY: no work-item runs any more.
+            unsafe { (*page).copy_from_slice(&*copy) };
+            if let Some((bytes, start)) = self.initialized {
+                let offset = part.start as u64;
+                bytes.copy(start + offset, Some(&self.was_written), offset, part.len() as u64);
+            }
         }
     }
-}
 
-fn copy(from: usize, to: usize, size: usize) {
-    // SAFETY: one is a page of the launch's memory, which no work-item writes meanwhile; the other is its copy.
-    unsafe { std::ptr::copy_nonoverlapping(from as *const u8, to as *mut u8, size) };
+    fn page_and_copy(&self, part: &Range<usize>) -> [*mut [u8]; 2] {
+        [self.start, self.copies.address()]
+            .map(|start| std::ptr::slice_from_raw_parts_mut((start + part.start) as *mut u8, part.len()))
+    }
 }
