@@ -306,6 +306,28 @@ fn generic_pointers_are_checked_in_every_space() {
 }
 
 #[test]
+fn faults_that_do_not_follow_from_each_other_are_all_found() {
+    let source = "kernel void k(global int *in, global int *out) {
+        int i = get_global_id(0), unset, stray = in[i + 4];
+        out[i + 4] = stray;
+        out[0] = stray + i;
+        in[i] = stray / in[i];
+        in[i] = stray + unset;
+        float inverse = 1.0f / stray;
+    }";
+    let (program, [input, out]) = (program(source, ""), [(); 2].map(|()| Buffer::of([0; 4])));
+    let outcome =
+        call(&program, "k", &[4], &[2]).buffer(&input).buffer(&out).run(all_checks().with(Kind::Nan));
+    let found =
+        outcome.findings.iter().map(|finding| (finding.kind, finding.location.as_ref().unwrap().line));
+    use Kind::*;
+    assert_eq!(
+        found.collect::<Vec<_>>(),
+        [(OutOfBounds, 2), (OutOfBounds, 3), (DivideByZero, 5), (Uninitialized, 6), (DataRace, 4)]
+    );
+}
+
+#[test]
 fn a_check_that_is_off_says_nothing() {
     let program = program(
         "kernel void k(global int *out) { int unset; out[get_global_id(0)] = 1; out[0] += unset + 1; }",

@@ -3,6 +3,7 @@
 use clgdb_model::finding::Kind;
 
 use super::findings::{Bug, count, report};
+use super::race::Gap;
 use super::words::{coordinates, item_name};
 use crate::Fault;
 use crate::runtime::{Barrier, Item, State, Worker};
@@ -46,7 +47,7 @@ const DIVERGENCE: Bug = Bug::anywhere(Kind::BarrierDivergence, 1);
 
 pub fn report_divergence(item: &Item, divergence: Divergence) {
     let worker = item.worker();
-    report(item, DIVERGENCE, || {
+    report(item, Bug { gap: Some(Gap::at_barrier(worker.run, item.site.get())), ..DIVERGENCE }, || {
         let Divergence { arrived, members, other_site, .. } = divergence;
         let other = item_name(worker.run, worker.items()[divergence.other as usize].global_id());
         let team =

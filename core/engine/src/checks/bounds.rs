@@ -6,6 +6,7 @@ use clgdb_model::text::{counted, joined};
 use clgdb_model::types::Type;
 
 use super::findings::{Bug, report};
+use super::uninitialized;
 use super::words::{Subject, access_of};
 use crate::Fault;
 use crate::compile::Action;
@@ -17,6 +18,9 @@ const NEAR_NULL: u64 = 1 << 24;
 const NEAR_OBJECT: u64 = 4096;
 
 fn report_access(access: &Access, kind: Kind, describe: impl FnOnce(&dyn Fn(String) -> Fault) -> Fault) {
+    if uninitialized::has_tagged_address(access) {
+        return;
+    }
     let fault = |rest: String| {
         Fault::of(access.item, kind, access.site, format!("{} {rest}", access_of(access.facts)))
     };

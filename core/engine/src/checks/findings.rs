@@ -21,7 +21,7 @@ pub struct Bug {
     pub line: u32,
     /// The origin of the memory or the value, or 0 where that does not matter.
     pub origin: u8,
-    /// For a race that a barrier can mend.
+    /// For a race that a barrier can mend, and for a barrier that diverges.
     pub gap: Option<Gap>,
 }
 
@@ -41,11 +41,14 @@ impl Bug {
     }
 
     /// A read that comes too early, because of a race or a barrier that diverged, finds its memory unwritten.
-    /// And accesses that race leave records in patterns that those of a correct kernel would not.
+    /// Work-items that skip a barrier race across it. And races leave more patterns than the cells can keep.
     fn explains(&self, effect: &Bug) -> bool {
         match (self.kind, effect.kind) {
             (Kind::BarrierDivergence, Kind::Uninitialized) | (Kind::DataRace, Kind::Unsupported) => true,
             (Kind::DataRace, Kind::Uninitialized) => self.origin == effect.origin,
+            (Kind::BarrierDivergence, Kind::DataRace) => {
+                effect.gap.zip(self.gap).is_some_and(|(race, barrier)| race.surrounds(&barrier))
+            }
             _ => false,
         }
     }

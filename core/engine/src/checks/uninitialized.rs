@@ -7,8 +7,12 @@
 //! A copy is never a finding. A branch, an address or a `printf` is, and so is a computed value that
 //! reaches global memory. Correct kernels often compute with unwritten local memory and ignore the
 //! result, so such a store is only blamed once its value matters.
+//!
+//! Tags also keep one bug from giving several findings. A division by a tagged value is no finding of
+//! its own, and neither is what goes wrong at a tagged address.
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 
 use clgdb_model::finding::Kind;
 
@@ -23,14 +27,18 @@ use crate::{Aborted, Fault, Initialized};
 pub const ORIGIN_BITS: u8 = 0x7f;
 /// For the origins that there are no more numbers for.
 pub const UNNAMED_ORIGIN: u8 = ORIGIN_BITS;
-const PARAMETER_ORIGINS: usize = 32;
+/// The tag of the zeros that a read out of bounds gives. That has its finding, so their uses have none.
+/// Where tags meet, the greater stays.
+const MADE_UP: u8 = 1;
+const PARAMETER_ORIGINS: Range<usize> = 2..34;
 
 pub fn parameter_origin(index: usize) -> u8 {
-    if index < PARAMETER_ORIGINS { index as u8 + 1 } else { UNNAMED_ORIGIN }
+    let origin = PARAMETER_ORIGINS.start + index;
+    if PARAMETER_ORIGINS.contains(&origin) { origin as u8 } else { UNNAMED_ORIGIN }
 }
 
 pub fn variable_origin(count: usize) -> u8 {
-    (PARAMETER_ORIGINS + 1 + count).min(UNNAMED_ORIGIN.into()) as u8
+    (PARAMETER_ORIGINS.end + count).min(UNNAMED_ORIGIN.into()) as u8
 }
 
 /// The tag of a byte that has only been copied from its origin.
@@ -89,6 +97,31 @@ impl GroupState {
 fn tags_at<'a>(address: usize, size: u64) -> &'a mut [u8] {
     // SAFETY: callers name a part of their worker's tags, which only the running work-item touches.
     unsafe { std::slice::from_raw_parts_mut(address as *mut u8, size as usize) }
+}
+
+/// The address of the tags that a refused read gives.
+pub fn made_up(access: &Access) -> u64 {
+    let (worker, checks) = (access.worker, access.worker.run.checks);
+    if !checks.has(Kind::Uninitialized) || !checks.has(Kind::OutOfBounds) {
+        return worker.group.zeros as u64;
+    }
+    let tags = tags_at(worker.checks.unwritten.fetched.address(), access.facts.size);
+    tags.fill(MADE_UP);
+    tags.as_ptr() as u64
+}
+
+/// Whether the access's address has been found to depend on a tagged value.
+#[inline(always)]
+pub fn has_tagged_address(access: &Access) -> bool {
+    #[cold]
+    fn is_this_one(access: &Access, index: u64, site: u32) -> bool {
+        let (item, run) = (access.item, access.worker.run);
+        if index != item.index.get() {
+            item.tagged_address.set(None);
+        }
+        index == item.index.get() && run.site(site).location == run.site(access.site).location
+    }
+    access.item.tagged_address.get().is_some_and(|(index, site)| is_this_one(access, index, site))
 }
 
 /// The tags of the value that is being written, unless it is all clean.
@@ -260,6 +293,9 @@ pub fn report_use(item: &Item, site: u32, tags: &[u8]) {
     else {
         return;
     };
+    if *purpose == Use::Address {
+        item.tagged_address.set(Some((item.index.get(), site)));
+    }
     let opening = match purpose {
         Use::Branch => "this condition depends on",
         Use::Address => "this address depends on",
@@ -271,6 +307,9 @@ pub fn report_use(item: &Item, site: u32, tags: &[u8]) {
 /// All uses of one origin are one bug.
 fn report_origin(item: &Item, site: u32, origin: u8, was_computed: bool, opening: impl FnOnce() -> String) {
     let (worker, run) = (item.worker(), item.worker().run);
+    if origin == MADE_UP {
+        return;
+    }
     report(item, Bug::anywhere(Kind::Uninitialized, origin), || {
         let subject = subject_of(run, origin);
         let source = match (&subject, worker.checks.unwritten.last_read.get()) {

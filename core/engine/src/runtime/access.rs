@@ -94,7 +94,7 @@ impl<'a> Access<'a> {
         let shadow = if self.facts.operation == Operation::Write {
             address as u64
         } else {
-            self.worker.group.zeros as u64
+            uninitialized::made_up(self)
         };
         Target { address: address as u64, shadow }
     }

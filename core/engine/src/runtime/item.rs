@@ -50,6 +50,8 @@ pub struct Item {
     pub pause: Cell<Pause>,
     /// What it must report when it goes on from its barrier.
     pub divergence: Cell<Option<Divergence>>,
+    /// Its `index` and the site, when it last made an address from a value that is not to be trusted.
+    pub tagged_address: Cell<Option<(u64, u32)>>,
     /// In a shuffle, the member of its sub-group that it has yet to read from.
     pub(super) partner: Cell<Option<u32>>,
     pub(super) worker: *const Worker<'static>,
@@ -70,6 +72,7 @@ impl Item {
             state: Cell::new(State::Done),
             pause: Cell::new((|_| {}, 0)),
             divergence: Cell::new(None),
+            tagged_address: Cell::new(None),
             partner: Cell::new(None),
             worker,
             stack: Cell::default(),
@@ -173,6 +176,7 @@ impl Item {
         self.index.set(index as u64);
         self.state.set(State::Ready);
         self.divergence.set(None);
+        self.tagged_address.set(None);
         self.polls.set(0);
         self.polled.iter().for_each(|seen| seen.set(u64::MAX));
     }

@@ -56,3 +56,11 @@ KERNEL(copy_never_awaited) {
     event_t copied = async_work_group_copy(out + 16 * GROUP, scratch, 16, 0); // <-- here
     EITHER(, wait_group_events(1, &copied));
 }
+
+// expect: only 8 of the 16 work-items of group 0 reach this barrier
+KERNEL(skipped_and_so_a_race) {
+    scratch[ME] = ID;
+    if (EITHER(ME < 8, true))
+        LOCAL_BARRIER; // <-- here
+    out[ID] = scratch[15 - ME];
+}

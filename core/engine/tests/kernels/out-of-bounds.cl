@@ -161,3 +161,18 @@ KERNEL(wild_pointer) {
 KERNEL(result_never_used) {
     int unused = in[ID + EITHER(1, 0)]; // <-- here
 }
+
+// expect: read of 4 bytes from in[64]
+KERNEL(divisor_read_past_the_end) {
+    int divisor = in[max(1, ID + EITHER(1, 0))]; // <-- here
+    out[ID] = n / divisor;
+}
+
+// expect: read of 4 bytes from in[64]
+KERNEL(index_read_past_the_end) {
+    scratch[ME] = in[EITHER(ID + 1, ID)] - EITHER(1, 0); // <-- here
+    LOCAL_BARRIER;
+    data[scratch[ME ^ 1]] = ID;
+    if (scratch[ME] > 0)
+        out[ID] = 1;
+}

@@ -118,3 +118,14 @@ KERNEL(as_a_divisor) {
     int divisor EITHER(, = 1);
     out[ID] = n / divisor; // <-- here
 }
+
+// expect: this address depends on fresh[0]
+KERNEL(scatter_by_unwritten_indices) {
+    data[EITHER(fresh, in)[ID]] = ID; // <-- here
+}
+
+// expect: this address depends on the private variable count
+KERNEL(last_of_an_unwritten_count) {
+    int count EITHER(, = n);
+    out[ID] = in[count - 1]; // <-- here
+}

@@ -1,6 +1,6 @@
 //! Tells which races one barrier would mend. They are one bug, on however many lines and arrays.
 
-use crate::runtime::Worker;
+use crate::runtime::{Run, Worker};
 
 /// The part of the source where a barrier is missing, or lacks a fence, between two accesses of one group.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -32,6 +32,16 @@ impl Gap {
             first,
             last,
         })
+    }
+
+    /// The line of a barrier that not all work-items reach.
+    pub fn at_barrier(run: &Run, site: u32) -> Gap {
+        let line = run.site(site).line_key;
+        Gap { is_local: false, after: None, first: line, last: line }
+    }
+
+    pub fn surrounds(&self, other: &Gap) -> bool {
+        self.first <= other.first && other.last <= self.last
     }
 
     pub fn overlaps(&self, other: &Gap) -> bool {

@@ -20,6 +20,7 @@ use shadow::Form;
 pub use shadow::Span;
 use visit::Visit;
 
+use super::uninitialized;
 use crate::runtime::places::{Place, Storage};
 use crate::runtime::{Access, Object};
 
@@ -54,6 +55,7 @@ pub fn check(access: &Access, object: &Object, place: &Place) {
         fenced: state.fenced(is_local),
     };
     let conflict = match (cells.form, size, offset % 4) {
+        _ if uninitialized::has_tagged_address(access) => None,
         (Form::Words, 4, 0) => visit.cell(cells.get(offset / 4), record | BYTES, 0).map(|other| (other, 0)),
         (Form::PackedBytes, ..) => packed::visit(&visit, cells, offset, record),
         _ => visit.cells(cells, offset, record),

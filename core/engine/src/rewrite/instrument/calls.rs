@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::provenance::Provenance;
 use super::{Pass, shadow};
 use crate::compile::{Action, Use};
-use crate::llvm::{Builder, Op, Predicate, Type, Value};
+use crate::llvm::{Builder, Predicate, Type, Value};
 use crate::rewrite::prelude;
 use crate::runtime::{Item, PASSING_BYTES, imports};
 
@@ -23,7 +23,7 @@ impl Pass<'_, '_> {
                 self.call_checked(call, callee)
             }
             "printf" => self.call_printf(call),
-            prelude::DIVIDE => self.ignore_unwritten_divisor(&build, call),
+            prelude::DIVIDE | prelude::WATCH_FLOAT => self.ignore_if_unwritten(&build, call),
             "__clgdb_image_data" => _ = self.provenances.insert(call, self.provenance(call.operand(0))),
             "__clgdb_image_word" => {}
             _ if name.starts_with("__clgdb_") || imports::is_barrier(&name) => {
@@ -38,11 +38,12 @@ impl Pass<'_, '_> {
         }
     }
 
-    /// An unwritten divisor is zero only because the engine made it so.
-    fn ignore_unwritten_divisor(&self, build: &Builder, check: Value) {
-        if let Some(shadow) = self.shadows.get(&check.operand(0)) {
+    /// An unwritten operand is zero only by chance, or because the engine made it so.
+    fn ignore_if_unwritten(&self, build: &Builder, check: Value) {
+        let watched = check.operand(0);
+        if let Some(shadow) = self.shadows.get(&watched) {
             let is_written = build.compare(Predicate::Equal, *shadow, shadow.ty().zero());
-            check.set_operand(0, build.binary(Op::And, check.operand(0), is_written));
+            check.set_operand(0, build.select(is_written, watched, watched.ty().zero()));
         }
     }
 
