@@ -184,6 +184,25 @@ fn a_race_on_a_byte_is_found_after_many_rounds_of_barriers() {
 }
 
 #[test]
+fn a_rival_that_there_was_no_room_for_is_not_made_up() {
+    let source = "kernel void k(global int *values, int target) {
+        int sum = 0;
+        for (int at = 0; at < 5000; at++)
+            sum += values[at];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (get_local_id(0) == 0)
+            values[target] = sum;
+    }";
+    let (program, values) = (program(source, ""), Buffer::of([0; 5000]));
+    let message = |target: i32| {
+        let outcome = call(&program, "k", &[2], &[2]).buffer(&values).value(target).run(all_checks());
+        outcome.only(Kind::DataRace).message.clone()
+    };
+    assert_eq!(message(9), "work-item 1 reads values[9] while work-item 0 writes it");
+    assert_eq!(message(4999), "work-item 0 writes values[4999] while another work-item reads it");
+}
+
+#[test]
 fn too_many_patterns_of_bytes_are_owned_up_to_and_writes_are_still_kept() {
     let source = "kernel void k(global uchar *bytes, global int *out, int stray) {
         uint i = get_global_id(0), me = get_local_id(0);

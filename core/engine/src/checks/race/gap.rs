@@ -26,12 +26,7 @@ impl Gap {
             (first, last) = (first.min(barrier), last.max(barrier + 1));
         }
         let after = state.fenced_at[usize::from(is_local)].get();
-        (layout.group(own) == layout.group(other) && first < last).then_some(Gap {
-            is_local,
-            after,
-            first,
-            last,
-        })
+        (!layout.is_across_groups(own, other) && first < last).then_some(Gap { is_local, after, first, last })
     }
 
     /// The line of a barrier that not all work-items reach.

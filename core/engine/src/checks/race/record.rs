@@ -66,6 +66,14 @@ impl Layout {
         (record & self.group_mask) >> self.group_shift
     }
 
+    /// Whether `other` was made in another group than `own`. See `Visit::conflict` for one with the same owner.
+    pub fn is_across_groups(&self, own: u64, other: u64) -> bool {
+        match (own ^ other) & self.owner_mask {
+            0 => other & SHARED_ACROSS_GROUPS != 0,
+            differing => differing & self.group_mask != 0,
+        }
+    }
+
     /// A number for the work-item, unique in the launch.
     pub fn owner(&self, record: u64) -> usize {
         ((record & self.owner_mask) >> self.item_shift) as usize

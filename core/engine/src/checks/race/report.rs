@@ -35,15 +35,15 @@ pub fn race(access: &Access, object: &Object, place: &Place, own: u64, other: u6
         };
         let who = |record| item_name(run, work_item(run, record));
         let rival = if is_named { who(second) } else { "another work-item".into() };
-        let is_across_groups = layout.group(own) != layout.group(other);
-        let between = if is_across_groups { ", in another group," } else { "" };
+        let between = if layout.is_across_groups(own, other) { ", in another group," } else { "" };
         let message =
             format!("{} {} {part} while {rival}{between} {} it", who(first), verb(first), verb(second));
+        let label = match is_named {
+            true => format!("{rival} {} it here", verb(second)),
+            false => format!("the first of several work-items {} it here", verb(second)),
+        };
         let fault = Fault::at(run, Kind::DataRace, layout.site(first), work_item(run, first), message)
-            .related(
-                format!("{rival} {} it here", verb(second)),
-                run.site(layout.site(second)).location.clone(),
-            );
+            .related(label, run.site(layout.site(second)).location.clone());
         advised(subject.named_in(fault), access.worker, own, other, is_local)
     });
 }
@@ -76,7 +76,7 @@ fn verb(record: u64) -> &'static str {
 fn advised(fault: Fault, worker: &Worker, own: u64, other: u64, is_local: bool) -> Fault {
     let (layout, fence) =
         (&worker.run.races.layout, if is_local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" });
-    if layout.group(own) != layout.group(other) {
+    if layout.is_across_groups(own, other) {
         fault.help("no barrier orders two groups: use atomic operations, another buffer, or a second launch")
     } else if layout.time(own) != layout.time(other) {
         let barrier = worker.run.site(worker.checks.races.last_barrier.get()).location.clone();

@@ -160,7 +160,7 @@ impl Visit<'_> {
 
     fn second(&self, cell: &[AtomicU64], record: u64, at: usize) -> Option<u64> {
         match cell.get(2) {
-            Some(second) => Some(second.load(Relaxed)).filter(|second| *second != 0),
+            Some(second) => Some(second.load(Relaxed)),
             None => self.access.worker.checks.races.second(self.cell_address(record, at)),
         }
     }
@@ -169,8 +169,8 @@ impl Visit<'_> {
         self.access.address + at as u64 - u64::from(record.trailing_zeros())
     }
 
-    /// The record to report, if `old` is a race after all. It is `old` itself, with the work-item's own
-    /// number, when the cell had no room for the other work-item.
+    /// The record to report, if `old` is a race after all. When the rival is one of the others that `old`
+    /// stands for, and there was no room for it, the record has the work-item's own number.
     #[cold]
     fn conflict(&self, old: u64, record: u64, cell: &[AtomicU64], at: usize) -> Option<u64> {
         if !self.may_conflict(old, record) {
@@ -179,10 +179,14 @@ impl Visit<'_> {
         let (item, state) = (self.access.item, &self.access.worker.checks.races);
         let stands_for_others = self.is_same_owner(old, record)
             || self.layout.time(old) < self.fenced && (old ^ record) & self.layout.group_mask == 0;
-        let second = self.second(cell, record, at).filter(|second| (second ^ old) & CLASS == 0);
-        let other = second.filter(|_| stands_for_others).unwrap_or(old);
+        let is_rival = |second: &u64| (second ^ old) & CLASS == 0 && self.may_conflict(*second, record);
+        let other = match stands_for_others.then(|| self.second(cell, record, at).filter(is_rival)) {
+            None => old,
+            Some(Some(second)) => second,
+            Some(None) if state.has_acquired(item) => return None,
+            Some(None) => old & !self.layout.owner_mask | record & self.layout.owner_mask,
+        };
         let is_excused = state.is_otherwise_ordered(item, other, self.is_local)
-            || (other == old && stands_for_others && state.has_acquired(item))
             || self.is_exchange_loop(old, record)
             || (old & CLASS == WRITES && record & CLASS == WRITES && self.writes_same_value(old, record, at));
         (!is_excused).then_some(other)
