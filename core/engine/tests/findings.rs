@@ -247,6 +247,27 @@ fn a_sub_group_barrier_orders_its_own_sub_group_alone() {
 }
 
 #[test]
+fn a_barrier_that_is_reached_through_two_calls_shows_where_the_ways_part() {
+    let source = "void wait(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+    void inner(void) { wait(); }
+    void outer(int limit) {
+        if (get_local_id(0) < limit)
+            inner();
+        else
+            inner();
+    }
+    kernel void k(int limit) { wait(); outer(limit); wait(); }";
+    let program = program(source, "");
+    call(&program, "k", &[8], &[4]).value(4).run_clean(all_checks());
+    let outcome = call(&program, "k", &[8], &[4]).value(3).run(all_checks());
+    let related = outcome.only(Kind::BarrierDivergence).related.iter();
+    assert_eq!(
+        related.map(|call| (call.label.as_str(), call.location.as_ref().unwrap().line)).collect::<Vec<_>>(),
+        [("work-item 3 makes this call", 7), ("work-item 0 makes this call", 5)]
+    );
+}
+
+#[test]
 fn a_reduction_needs_its_whole_sub_group() {
     let source = "kernel void k(global int *out) {
         if (get_sub_group_local_id() < 3)

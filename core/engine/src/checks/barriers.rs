@@ -13,17 +13,17 @@ pub struct Divergence {
     arrived: u32,
     members: u32,
     is_sub_group: bool,
-    /// The first work-item that did otherwise, and the site of the barrier where it waits, if any.
+    /// The first work-item that did otherwise, and the barrier where it waits, if any.
     other: u32,
-    other_site: Option<u32>,
+    other_barrier: Option<Barrier>,
 }
 
 /// None of `members` can go on, and not all wait at `barrier`. The first that does will report it.
 pub fn note_divergence(worker: &Worker, members: &[Item], barrier: Barrier) {
-    let site_of =
-        |item: &Item| if let State::Waiting(own) = item.state.get() { Some(own.site) } else { None };
+    let barrier_of = |item: &Item| if let State::Waiting(own) = item.state.get() { Some(own) } else { None };
+    let is_same = |own: Barrier| (own.site, own.calls) == (barrier.site, barrier.calls);
     let (here, elsewhere): (Vec<_>, Vec<_>) =
-        members.iter().partition(|item| site_of(item) == Some(barrier.site));
+        members.iter().partition(|item| barrier_of(item).is_some_and(is_same));
     if let (Some(first), Some(other)) = (here.first(), elsewhere.first())
         && worker.run.checks.has(Kind::BarrierDivergence)
     {
@@ -32,7 +32,7 @@ pub fn note_divergence(worker: &Worker, members: &[Item], barrier: Barrier) {
             members: members.len() as u32,
             is_sub_group: barrier.is_sub_group,
             other: other.index.get() as u32,
-            other_site: site_of(other),
+            other_barrier: barrier_of(other),
         }));
     }
 }
@@ -48,16 +48,29 @@ const DIVERGENCE: Bug = Bug::anywhere(Kind::BarrierDivergence, 1);
 pub fn report_divergence(item: &Item, divergence: Divergence) {
     let worker = item.worker();
     report(item, Bug { gap: Some(Gap::at_barrier(worker.run, item.site.get())), ..DIVERGENCE }, || {
-        let Divergence { arrived, members, other_site, .. } = divergence;
+        let Divergence { arrived, members, other_barrier, .. } = divergence;
         let other = item_name(worker.run, worker.items()[divergence.other as usize].global_id());
         let team =
             format!("{}{}", if divergence.is_sub_group { "a sub-group of " } else { "" }, group_name(worker));
-        let fate = if other_site.is_some() { "waits at another one" } else { "has left the kernel" };
+        let (site, calls) = (item.site.get(), item.calls.get());
+        let location = |site: Option<u32>| worker.run.site(site?).location.clone();
+        let (fate, own_call, label, other_site) = match other_barrier {
+            None => ("has left the kernel", calls.sites().next(), "", None),
+            Some(barrier) if barrier.site != site => {
+                ("waits at another one", calls.sites().next(), "waits here", Some(barrier.site))
+            }
+            Some(barrier) => {
+                let (own, other) =
+                    calls.sites().zip(barrier.calls.sites()).find(|(own, other)| own != other).unzip();
+                ("comes to it through another call", own, "makes this call", other)
+            }
+        };
         let message = format!(
             "only {arrived} of the {members} work-items of {team} reach this barrier; {other} {fate}"
         );
-        Fault::of(item, Kind::BarrierDivergence, item.site.get(), message)
-            .related(format!("{other} waits here"), other_site.and_then(|site| worker.run.site(site).location.clone()))
+        Fault::of(item, Kind::BarrierDivergence, site, message)
+            .related(format!("{other} {label}"), location(other_site))
+            .related(format!("{} makes this call", item_name(worker.run, item.global_id())), location(own_call))
             .help("all work-items must reach the same barriers, equally often: keep barriers out of conditions that differ between them, and do not return before one")
     });
 }

@@ -48,9 +48,8 @@ impl Rewrite<'_> {
     }
 
     fn facts(&mut self, kernel: Value) -> KernelFacts {
-        let pauses = |name: &str| {
-            imports::is_barrier(name) || [waits::POLL, waits::KEEP_STEP, "__clgdb_sync"].contains(&name)
-        };
+        let pauses =
+            |name: &str| imports::is_meeting(name) || [waits::POLL, waits::KEEP_STEP].contains(&name);
         let mut local_variables: Vec<_> =
             reach::instructions(kernel).filter_map(prelude::object_index).collect();
         local_variables.retain(|index| self.manifest.variables[*index].space == Space::Local);

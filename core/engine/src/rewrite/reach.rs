@@ -23,6 +23,16 @@ pub fn functions(start: Value) -> Vec<Value> {
     found
 }
 
+/// The functions that call one of `ends`, at any depth.
+pub fn callers(mut ends: Vec<Value>) -> FxHashSet<Value> {
+    let mut found = FxHashSet::default();
+    while let Some(function) = ends.pop() {
+        let calls = function.users().into_iter().filter(|user| user.is_instruction());
+        ends.extend(calls.map(Value::function).filter(|caller| found.insert(*caller)));
+    }
+    found
+}
+
 pub fn instructions(start: Value) -> impl Iterator<Item = Value> {
     functions(start).into_iter().flat_map(Value::instructions)
 }

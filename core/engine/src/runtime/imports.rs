@@ -13,6 +13,11 @@ pub fn is_barrier(symbol: &str) -> bool {
     barrier_named(symbol).is_some()
 }
 
+/// Whether it is a barrier, or where the work-items of a collective function meet.
+pub fn is_meeting(symbol: &str) -> bool {
+    is_barrier(symbol) || symbol == "__clgdb_sync"
+}
+
 /// All overloads start with the fences.
 fn barrier_named(symbol: &str) -> Option<*const ()> {
     match symbol.starts_with("_Z").then(|| builtins::source_name(symbol))? {

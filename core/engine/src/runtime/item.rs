@@ -13,9 +13,25 @@ thread_local! {
 /// A work-item that polls lets the others run this often, even when it sees changes.
 const POLLS_PER_TURN: u32 = 64;
 
+/// The three innermost calls on the way to a barrier. Each is its site plus 1, with the innermost lowest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct CallPath(u64);
+
+impl CallPath {
+    pub const SITE_BITS: u32 = 21;
+
+    /// The outermost first.
+    pub fn sites(self) -> impl Iterator<Item = u32> {
+        let field = move |depth: u32| (self.0 >> (depth * Self::SITE_BITS)) as u32 % (1 << Self::SITE_BITS);
+        (0..u64::BITS / Self::SITE_BITS).rev().filter_map(move |depth| field(depth).checked_sub(1))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Barrier {
     pub site: u32,
+    pub calls: CallPath,
     /// `CLK_LOCAL_MEM_FENCE` and its kin.
     pub fences: u32,
     pub is_sub_group: bool,
@@ -35,7 +51,7 @@ pub enum State {
 /// How a work-item gives control back to whatever resumed it: a function, and its argument.
 pub type Pause = (fn(usize), usize);
 
-/// Compiled code reads the fields up to `site`. Where no work-item waits, one `Item` stands for each in turn.
+/// Compiled code uses the fields up to `site`. Where no work-item waits, one `Item` stands for each in turn.
 #[repr(C, align(128))]
 pub struct Item {
     pub local_id: Cell<[u64; 4]>,
@@ -44,6 +60,7 @@ pub struct Item {
     pub group: *const Group,
     /// From a byte of its stack to that byte's shadow.
     pub shadow_distance: Cell<u64>,
+    pub calls: Cell<CallPath>,
     /// Of its latest call of the runtime that takes no site as an argument.
     pub site: Cell<u32>,
     pub state: Cell<State>,
@@ -68,6 +85,7 @@ impl Item {
             index: Cell::new(0),
             group,
             shadow_distance: Cell::new(0),
+            calls: Cell::default(),
             site: Cell::new(0),
             state: Cell::new(State::Done),
             pause: Cell::new((|_| {}, 0)),
@@ -138,6 +156,7 @@ impl Item {
     pub fn wait(&self, fences: u32, is_sub_group: bool) {
         self.give_way(State::Waiting(Barrier {
             site: self.site.get(),
+            calls: self.calls.get(),
             fences,
             is_sub_group,
             is_shuffle: false,
@@ -152,6 +171,7 @@ impl Item {
         self.partner.set(partner);
         self.give_way(State::Waiting(Barrier {
             site: self.site.get(),
+            calls: CallPath::default(),
             fences: 0,
             is_sub_group: true,
             is_shuffle: true,
@@ -175,6 +195,7 @@ impl Item {
         self.local_id.set([local_id[0], local_id[1], local_id[2], 0]);
         self.index.set(index as u64);
         self.state.set(State::Ready);
+        self.calls.take();
         self.divergence.set(None);
         self.tagged_address.set(None);
         self.polls.set(0);

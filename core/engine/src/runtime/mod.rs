@@ -19,7 +19,7 @@ mod worker;
 pub use access::{Access, Target};
 pub use float_mode::FloatMode;
 pub use group::{Group, PASSING_BYTES, global_id};
-pub use item::{Barrier, Item, State};
+pub use item::{Barrier, CallPath, Item, State};
 pub use object::{Identity, Object};
 pub use run::Run;
 pub use stacks::{Stack, Stacks};

@@ -1,6 +1,13 @@
 // Barriers and asynchronous copies that not all work-items reach alike.
 #include "case.h"
 
+int shared_by_the_first(local int *scratch, int value) {
+    if (ME == 0)
+        *scratch = value;
+    LOCAL_BARRIER; // <-- here: one_barrier_through_two_calls
+    return *scratch;
+}
+
 // expect: only 12 of the 16 work-items of group 3 reach this barrier; work-item 60 has left the kernel
 KERNEL(early_return) {
     if (ID >= EITHER(60, 48))
@@ -14,6 +21,14 @@ KERNEL(two_barriers) {
         LOCAL_BARRIER; // <-- here
     else
         LOCAL_BARRIER;
+}
+
+// expect: only 12 of the 16 work-items of group 3 reach this barrier; work-item 60 comes to it through another call
+KERNEL(one_barrier_through_two_calls) {
+    if (ID < EITHER(60, 48))
+        out[ID] = shared_by_the_first(scratch, in[ID]);
+    else
+        shared_by_the_first(scratch, 0);
 }
 
 // expect: only 15 of the 16 work-items of group 0 reach this barrier; work-item 0 has left the kernel

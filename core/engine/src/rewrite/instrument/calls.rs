@@ -6,9 +6,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::provenance::Provenance;
 use super::{Pass, shadow};
 use crate::compile::{Action, Use};
-use crate::llvm::{Builder, Predicate, Type, Value};
+use crate::llvm::{Builder, Op, Predicate, Type, Value};
 use crate::rewrite::prelude;
-use crate::runtime::{Item, PASSING_BYTES, imports};
+use crate::runtime::{CallPath, Item, PASSING_BYTES, imports};
 
 /// The area starts with a word that names the callee. When a debugger makes the call, it does not.
 const FIRST_PLACE: u64 = 8;
@@ -52,6 +52,19 @@ impl Pass<'_, '_> {
         if call.is_used() {
             self.receive(&self.module.after(call), &[call], None);
         }
+        if self.with_barriers.contains(&callee) {
+            self.add_to_call_path(call);
+        }
+    }
+
+    fn add_to_call_path(&mut self, call: Value) {
+        let (build, word) = (self.module.before(call), Type::int(64));
+        let field = build.offset(self.item, std::mem::offset_of!(Item, calls) as u64);
+        let (outer, site) = (build.load(word, field), self.rewrite.sites.at(call, Action::Call));
+        let own = build.binary(Op::Add, build.resize(site, word), Value::i64(1));
+        let shifted = build.binary(Op::Shl, outer, Value::i64(CallPath::SITE_BITS.into()));
+        build.store(build.binary(Op::Or, shifted, own), field);
+        self.module.after(call).store(outer, field);
     }
 
     pub(super) fn receive_parameters(&mut self) {

@@ -12,18 +12,22 @@ mod slots;
 pub use provenance::mark_member_arrays;
 
 use clgdb_model::finding::Kind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use provenance::Provenance;
 
 use super::normalize::UNWRITTEN;
-use super::{Rewrite, TRUSTED, prelude, waits};
+use super::{Rewrite, TRUSTED, prelude, reach, waits};
 use crate::compile::Use;
 use crate::llvm::{Builder, Module, Op, Shape, Type, Value};
+use crate::runtime::imports;
 
 impl Rewrite<'_> {
     pub(super) fn instrument(&mut self) {
         let constants = self.describe_constants();
+        let mut meetings = self.module.functions();
+        meetings.retain(|it| self.checks.has(Kind::BarrierDivergence) && imports::is_meeting(&it.name()));
+        let with_barriers = reach::callers(meetings);
         for function in self.checked_functions() {
             // They would end a variable's life while its descriptor still stands.
             let markers = function
@@ -40,6 +44,7 @@ impl Rewrite<'_> {
                 has_compare_exchange: waits::has_compare_exchange(function),
                 rewrite: self,
                 constants: &constants,
+                with_barriers: &with_barriers,
                 function,
                 slots: slots::Slots::default(),
                 provenances: FxHashMap::default(),
@@ -58,6 +63,8 @@ struct Pass<'a, 'v> {
     module: Module,
     /// The descriptor of each constant. That of the null pointer stands for any unknown object.
     constants: &'a FxHashMap<Value, Value>,
+    /// The functions whose calls the check for divergence must know of.
+    with_barriers: &'a FxHashSet<Value>,
     function: Value,
     /// The runtime's `Item`.
     item: Value,
