@@ -194,6 +194,35 @@ def test_a_finding_stops_in_the_guilty_work_item(launch):
     assert output(session.run_to_end()) == [3] * 128
 
 
+def test_one_missing_barrier_stops_once(launch):
+    session = launch("two_tiles", 32, 16)
+    session("cl set check all")
+    assert "data-race in work-item 1 of two_tiles" in session.run()
+    assert session.where().line == line("two-tiles-left")
+    session("cl back")
+    rest = session.run_to_end()
+    assert "happened 64 times in all" in rest and "error:" not in rest
+
+
+def test_unwritten_local_memory_that_no_race_explains_stops_and_leaves_no_trace(launch):
+    session = launch("half_a_tile", 32, 16)
+    session("cl set check all")
+    assert "uninitialized in work-item 24 of half_a_tile" in session.run()
+    assert session.where().line == line("half-a-tile")
+    assert [session.value(f"out[{item}]") for item in (23, 24, 31)] == ["8", "1", "1"]
+    assert output(session.run_to_end()) == [1 + item % 16 for item in range(24)] + [1] * 8
+
+
+def test_a_barrier_reached_through_two_calls_stops_in_the_helper(launch):
+    session = launch("two_calls", 32, 16)
+    session("cl set check all")
+    assert "barrier-divergence in work-item 16 of two_calls" in session.run()
+    assert (session.where().line, session.value("value")) == (line("two-calls-barrier"), "16")
+    session("finish")
+    assert (session.where().line, focus(session)) == (line("two-calls-first"), (16, 0, 0))
+    assert output(session.run_to_end()) == [*range(20), *[0] * 12]
+
+
 def test_an_interrupt_stops_in_the_work_item_that_runs(launch, debug):
     session = launch("spin", 128, 16)
     session("cl break kernel spin item 2")

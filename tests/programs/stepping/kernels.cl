@@ -105,3 +105,40 @@ kernel void pieces(global int *out, global const int *in)
     if (id != 1)
         out[id] = id > 2 && in[id] < 900 ? pair(id).y : in[id] / (id + 1); // @pieces-others
 }
+
+kernel void two_tiles(global int *out, global const int *in)
+{
+    local int left[16], right[16];
+    int me = get_local_id(0);
+    left[me] = me;                                      // @two-tiles-left
+    right[me] = -me;
+    int sum = left[me ^ 1];
+    sum += right[me ^ 1];
+    out[get_global_id(0)] = sum;
+}
+
+kernel void half_a_tile(global int *out, global const int *in)
+{
+    local int tile[16];
+    int me = get_local_id(0), id = get_global_id(0);
+    out[id] += 1;
+    if (id < 24)
+        tile[me] = me;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[id] += tile[me];                                // @half-a-tile
+}
+
+int after_a_barrier(int value)
+{
+    barrier(CLK_LOCAL_MEM_FENCE);                       // @two-calls-barrier
+    return value;
+}
+
+kernel void two_calls(global int *out, global const int *in)
+{
+    int id = get_global_id(0);
+    if (id < 20)
+        out[id] = after_a_barrier(id);                  // @two-calls-first
+    else
+        out[id] = after_a_barrier(0);
+}

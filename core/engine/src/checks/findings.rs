@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_model::finding::{Finding, KernelContext, Kind, Location, Related};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::race::Gap;
 use crate::Fault;
@@ -42,15 +42,29 @@ impl Bug {
 
     /// A read that comes too early, because of a race or a barrier that diverged, finds its memory unwritten.
     /// Work-items that skip a barrier race across it. And races leave more patterns than the cells can keep.
-    fn explains(&self, effect: &Bug) -> bool {
+    fn explains(&self, effect: &Bug, run: &Run) -> bool {
         match (self.kind, effect.kind) {
-            (Kind::BarrierDivergence, Kind::Uninitialized) | (Kind::DataRace, Kind::Unsupported) => true,
+            (Kind::DataRace, Kind::Unsupported) => true,
+            (Kind::BarrierDivergence, Kind::Uninitialized) => effect.is_in_shared_memory(run),
             (Kind::DataRace, Kind::Uninitialized) => self.origin == effect.origin,
             (Kind::BarrierDivergence, Kind::DataRace) => {
                 effect.gap.zip(self.gap).is_some_and(|(race, barrier)| race.surrounds(&barrier))
             }
             _ => false,
         }
+    }
+
+    /// Whether any fault can explain it, among those that stop a debugger.
+    pub fn may_follow_from_another(&self, run: &Run) -> bool {
+        match self.kind {
+            Kind::Uninitialized => self.is_in_shared_memory(run),
+            Kind::DataRace => self.gap.is_some() && run.kernel.facts.pauses,
+            _ => false,
+        }
+    }
+
+    fn is_in_shared_memory(&self, run: &Run) -> bool {
+        run.places.all.iter().any(|place| place.origin == self.origin)
     }
 }
 
@@ -85,11 +99,15 @@ impl Findings {
         }
     }
 
+    /// Whether `effect` only follows from one of these.
+    pub fn explain(&self, effect: &Bug, run: &Run) -> bool {
+        self.found.keys().any(|cause| cause.explains(effect, run))
+    }
+
     /// In the order in which they happened.
-    pub fn into_faults(self) -> impl Iterator<Item = Fault> {
-        let bugs: Vec<_> = self.found.keys().copied().collect();
-        let is_own_bug = |bug: &Bug| !bugs.iter().any(|cause| cause.explains(bug));
-        let mut found: Vec<_> = self.found.into_iter().filter(|(bug, _)| is_own_bug(bug)).collect();
+    pub fn into_faults(self, run: &Run) -> impl Iterator<Item = Fault> {
+        let effects: FxHashSet<_> = self.found.keys().copied().filter(|bug| self.explain(bug, run)).collect();
+        let mut found: Vec<_> = self.found.into_iter().filter(|(bug, _)| !effects.contains(bug)).collect();
         found.sort_by_key(|(_, found)| found.order);
         let mut causes: Vec<Vec<(Bug, Fault)>> = Vec::new();
         for (bug, Found { fault, .. }) in found {
@@ -143,7 +161,7 @@ pub fn count(worker: &Worker, bug: Bug, describe: impl FnOnce() -> Fault) -> Opt
 #[cold]
 pub fn report(item: &Item, bug: Bug, describe: impl FnOnce() -> Fault) {
     if let (Some(fault), Some(hook)) = (count(item.worker(), bug, describe), &item.worker().run.on_fault) {
-        hook(&fault);
+        hook(&fault, bug);
     }
 }
 

@@ -10,6 +10,8 @@ use super::marker::Pose;
 use super::stage::Stage;
 use super::table::SiteKind;
 use crate::Fault;
+use crate::checks::findings::Bug;
+use crate::runtime::Worker;
 
 pub trait Director {
     /// A group is about to begin. Until the debugger writes, or one of them stops, the director needs to hear
@@ -24,6 +26,11 @@ pub trait Director {
     }
 
     fn at_probe(&mut self, at: &At) -> Cue;
+
+    /// Whether a fault is to be passed over, since it only follows from another.
+    fn excuses(&self, _bug: Bug, _worker: &Worker) -> bool {
+        false
+    }
 
     /// `item` is the guilty work-item, if it could be stopped.
     fn at_fault(&mut self, _fault: &Fault, _item: Option<Id>) -> Option<Halt> {

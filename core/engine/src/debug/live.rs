@@ -9,14 +9,15 @@ use clgdb_model::stepping::{Cause, Id, Items, Message};
 
 use super::Setting;
 use super::director::{At, Cue, Director, Halt};
-use super::edits::Edits;
-use super::output::Output;
+use super::session::Session;
 use super::stage::Stage;
 use super::table::SiteKind;
 use super::travel::Order;
 use super::triggers::{self, Triggers};
 use super::watches::Watches;
 use crate::Fault;
+use crate::checks::findings::Bug;
+use crate::runtime::Worker;
 
 /// A stop that is due when a work-item has made so many steps.
 pub struct Heading {
@@ -29,8 +30,7 @@ pub struct Heading {
 
 pub struct Live<'a> {
     setting: Setting<'a>,
-    edits: &'a Edits,
-    output: &'a Output<'a>,
+    session: &'a Session<'a>,
     generation: &'static AtomicU64,
     /// Of the directives that have been read.
     known_generation: u64,
@@ -47,11 +47,11 @@ pub struct Live<'a> {
 }
 
 impl<'a> Live<'a> {
-    pub fn new(setting: Setting<'a>, edits: &'a Edits, output: &'a Output<'a>) -> Live<'a> {
+    pub fn new(session: &'a Session<'a>) -> Live<'a> {
+        let setting = session.setting;
         let mut live = Live {
             setting,
-            edits,
-            output,
+            session,
             generation: setting.debugger.generation(),
             known_generation: 0,
             has_stopped: false,
@@ -125,7 +125,7 @@ impl<'a> Live<'a> {
                 stage.forget_stepped();
             }
             (Message::Edit(edit), Some(stage)) => {
-                self.edits.add(stage, edit);
+                self.session.edits.add(stage, edit);
                 self.watches.look_again();
             }
             (Message::Back { .. } | Message::Move { .. }, Some(stage)) => {
@@ -217,17 +217,21 @@ impl Director for Live<'_> {
         }
     }
 
+    fn excuses(&self, bug: Bug, worker: &Worker) -> bool {
+        self.session.has_other_cause(bug, worker)
+    }
+
     fn at_fault(&mut self, fault: &Fault, item: Option<Id>) -> Option<Halt> {
         let is_replay = self.is_replaying();
         let (finding, breakpoints) =
-            self.setting.debugger.fault(self.output.news(fault)?, item.is_some() && !is_replay)?;
+            self.setting.debugger.fault(self.session.output.news(fault)?, item.is_some() && !is_replay)?;
         (self.focus, self.stepped_off) = (item, None);
         Some(Halt { cause: Cause::Finding(finding.into()), breakpoints })
     }
 
     fn before_stop(&mut self, stage: &Stage) {
         self.has_stopped = true;
-        stage.worker().run.flush_output(self.output);
+        stage.worker().run.flush_output(self.session.output);
     }
 
     fn after_shown_group(&mut self, stage: &Stage) {

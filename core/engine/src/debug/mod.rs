@@ -5,6 +5,8 @@
 //! launch as the user sees it, and those in [`trail`] for groups that are run again. A group in which a
 //! work-item stops moves onto a [`crew`] of threads.
 
+mod aside;
+mod causes;
 mod checkpoints;
 mod crew;
 mod director;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use clgdb_model::finding::Checks;
 use clgdb_model::stepping::{Id, Items};
 
+use super::causes::Causes;
 use super::checkpoints::Checkpoints;
 use super::director::{At, Cue, Director, Halt};
 use super::edits::Edits;
@@ -15,6 +16,7 @@ use super::live::Live;
 use super::output::Output;
 use super::stage::{self, Outcome, Stage};
 use super::{Debugger, Ending, Setting, SteppableKernel, survey};
+use crate::checks::findings::{Bug, Findings};
 use crate::runtime::{FloatMode, Item, Run, Worker, pool};
 use crate::{Aborted, Fault, Host, Launch};
 
@@ -29,7 +31,8 @@ pub struct Session<'a> {
     pub setting: Setting<'a>,
     pub edits: &'a Edits,
     pub checkpoints: RefCell<Checkpoints>,
-    output: &'a Output<'a>,
+    pub causes: Causes,
+    pub output: &'a Output<'a>,
 }
 
 /// One pass over the launch's groups, from a checkpoint on. The checks start afresh with each.
@@ -61,9 +64,9 @@ pub unsafe fn run(
     let pass = Pass::new(setting, 0)?;
     // SAFETY: the caller vouches for the memory.
     let checkpoints = unsafe { Checkpoints::new(pass.written_memory()) }.into();
-    let session = Session { setting, edits: &edits, checkpoints, output: &output };
+    let session = Session { setting, edits: &edits, checkpoints, causes: Causes::default(), output: &output };
     let stage = Stage::new(setting, &edits)?;
-    let mut live = Live::new(setting, &edits, &output);
+    let mut live = Live::new(&session);
     let outcome = survey::offering(&session, || session.perform(pass, &stage, &mut live));
     let keeps_thread =
         debugger.directives().is_some_and(|directives| directives.stepping.keep_stepped_thread);
@@ -111,6 +114,10 @@ impl<'a> Pass<'a> {
 
     pub fn next_group(&self) -> u64 {
         self.groups.start
+    }
+
+    pub fn take_findings(&self) -> Findings {
+        self.worker.checks.findings.take()
     }
 
     fn finish(self, host: &dyn Host) {
@@ -268,6 +275,10 @@ impl Director for Replay<'_, '_> {
 
     fn at_probe(&mut self, _: &At) -> Cue {
         Cue::Pass
+    }
+
+    fn excuses(&self, bug: Bug, worker: &Worker) -> bool {
+        self.0.has_other_cause(bug, worker)
     }
 
     fn at_fault(&mut self, fault: &Fault, _: Option<Id>) -> Option<Halt> {

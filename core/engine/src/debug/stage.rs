@@ -18,6 +18,7 @@ use super::lane::{Lane, NO_LANE, Pause};
 use super::marker::{Marker, Pose};
 use super::survey::SHOWN;
 use super::table::SiteKind;
+use crate::checks::findings::Bug;
 use crate::runtime::{Item, Items, Progress, Stacks, State, Worker};
 use crate::{Aborted, Fault};
 
@@ -369,6 +370,16 @@ fn current<'a>() -> Option<(&'a Stage<'a>, &'a Lane)> {
     Some((stage, &stage.lanes[stage.running.get()]))
 }
 
+/// Lets `work` run another stage's lanes, even from within a lane.
+pub fn nested<T>(work: impl FnOnce() -> T) -> T {
+    let (outer, outcome) = (current(), work());
+    if let Some((stage, lane)) = outer {
+        CURRENT.set(std::ptr::from_ref(stage).cast());
+        lane.item().enter();
+    }
+    outcome
+}
+
 /// Tells whether the code is to go on past the marker's first byte.
 pub extern "C" fn on_probe(pose: &Pose) -> bool {
     let is_exposed = match current() {
@@ -392,8 +403,11 @@ pub fn on_pause(_: usize) {
 }
 
 /// The running work-item is about to commit a fault. It stops where the check returns to the kernel.
-pub fn on_fault(fault: &Fault) {
+pub fn on_fault(fault: &Fault, bug: Bug) {
     let Some((stage, lane)) = current() else { return };
+    if stage.direct(|director| director.excuses(bug, stage.worker())) {
+        return;
+    }
     let pose = lane.pose().filter(|_| !stage.is_priming.get());
     let halt = stage.direct(|director| director.at_fault(fault, pose.map(|_| lane.id())));
     if let Some((halt, pose)) = halt.zip(pose) {

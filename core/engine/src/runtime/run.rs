@@ -8,7 +8,7 @@ use clgdb_model::text::byte_size;
 use parking_lot::Mutex;
 
 use super::places::Places;
-use crate::checks::findings::Findings;
+use crate::checks::findings::{Bug, Findings};
 use crate::checks::race;
 use crate::compile::Site;
 use crate::{Aborted, Config, Fault, Host, Kernel, Launch};
@@ -16,7 +16,7 @@ use crate::{Aborted, Config, Fault, Host, Kernel, Launch};
 /// Output is kept until the launch ends, to put it in order. Devices keep far less.
 const MOST_OUTPUT: usize = 64 << 20;
 
-type FaultHook<'a> = Box<dyn Fn(&Fault) + Sync + 'a>;
+type FaultHook<'a> = Box<dyn Fn(&Fault, Bug) + Sync + 'a>;
 
 pub struct Run<'a> {
     pub kernel: &'a Kernel,
@@ -147,6 +147,6 @@ impl<'a> Run<'a> {
         if !self.checks.has(Kind::Uninitialized) {
             self.places.mark_all_written();
         }
-        std::mem::take(&mut *self.findings.lock()).into_faults().for_each(|fault| host.fault(fault));
+        std::mem::take(&mut *self.findings.lock()).into_faults(self).for_each(|fault| host.fault(fault));
     }
 }
