@@ -4,12 +4,11 @@
 //! its first record's work-item, group and time, and the number of a *shape*: both records, less those bits.
 //! A launch has few shapes, and keeps each once.
 
-use std::hash::BuildHasher;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use rustc_hash::FxBuildHasher;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::record::{CLASS, Layout, SHARED, WRITES};
 use super::report;
@@ -54,7 +53,7 @@ impl Shapes {
         let first = if records[0] == 0 { records[1] } else { records[0] };
         let kept = ((first >> layout.item_shift) as u32) << SHAPE_BITS;
         let shape = moved(records, (u64::from(kept >> SHAPE_BITS) << layout.item_shift).wrapping_neg());
-        let start = FxBuildHasher.hash_one((shape[0], shape[1])) as usize % SHAPES;
+        let start = xxh3_64(bytemuck::bytes_of(&shape)) as usize % SHAPES;
         for number in (start..start + MOST_PROBES).map(|number| number % SHAPES) {
             let place = &self.table[number];
             if *place.get().or_else(|| self.add(place, shape))? == shape {
