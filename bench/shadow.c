@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { BALLAST = 16 << 20 };
+
 int main(int argc, char **argv)
 {
     if (argc != 2)
@@ -29,8 +31,13 @@ int main(int argc, char **argv)
         }
         CHECK(clSetKernelArg(e.kernel, i, sizeof(cl_mem), &buffers[i]));
     }
+    // The first launch loads the kernel. With the ballast, the process has its peak in the second, however small.
+    CHECK(clEnqueueNDRangeKernel(e.queue, e.kernel, 1, NULL, &group, &group, 0, NULL, NULL));
+    CHECK(clFinish(e.queue));
+    char *volatile ballast = memset(malloc(BALLAST), 1, BALLAST);
     CHECK(clEnqueueNDRangeKernel(e.queue, e.kernel, 1, NULL, &bytes, &group, 0, NULL, NULL));
     CHECK(clFinish(e.queue));
+    free(ballast);
     for (int i = 0; i < 4; i++)
         CHECK(clReleaseMemObject(buffers[i]));
     return case_close(&e, 0);
