@@ -5,6 +5,7 @@
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
+use clgdb_model::object::ObjectKind;
 use rustc_hash::FxHashMap;
 
 use super::aside::{self, Aside};
@@ -28,7 +29,10 @@ impl Session<'_> {
             aside::with(self, Instant::now() + PATIENCE, look_ahead)
                 .is_ok_and(|all| all.explain(&bug, worker.run))
         };
-        bug.may_follow_from_another(worker.run)
+        // The host may be writing to shared virtual memory meanwhile, so that must not be put back.
+        let shares_memory = worker.run.launch.regions.iter().any(|it| it.object.kind == ObjectKind::Svm);
+        !shares_memory
+            && bug.may_follow_from_another(worker.run)
             && *self.causes.0.borrow_mut().entry(bug).or_insert_with(find_out)
     }
 }
