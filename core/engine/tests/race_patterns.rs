@@ -25,6 +25,7 @@ const SOURCE: &str = "kernel void k(global const int2 *plan, global const int *f
                 case 2: MEMORY[at] = slot + 1; break;
                 case 3: sum += vload4(0, MEMORY + at).x; break;
                 case 4: vstore4((VECTOR)(slot + 1), 0, MEMORY + at); break;
+                case 5: atomic_or((volatile SPACE int *)(MEMORY + at), 0); break;
             }
         }
         barrier(fences[phase]);
@@ -37,12 +38,15 @@ struct Access {
     phase: usize,
     turn: usize,
     writes: bool,
+    is_atomic: bool,
     first: usize,
     count: usize,
 }
 
 struct Plan {
     is_local: bool,
+    /// How many elements an atomic operation covers.
+    per_word: usize,
     /// Whether the barrier after each phase fences the memory.
     is_fenced: [bool; PHASES],
     accesses: Vec<Access>,
@@ -55,19 +59,22 @@ impl Plan {
             false => self.is_local,
         };
         let overlaps = a.first < b.first + b.count && b.first < a.first + a.count;
-        a.item != b.item && (a.writes || b.writes) && overlaps && !is_ordered
+        a.item != b.item && (a.writes || b.writes) && !(a.is_atomic && b.is_atomic) && overlaps && !is_ordered
     }
 
     /// Adds an access that races with another, or one that does not, if it finds one.
     fn add(&mut self, random: &mut Random, must_race: bool) -> bool {
         let candidate = |_| {
-            let count = if random.below(5) == 0 { 4 } else { 1 };
+            let is_atomic = random.below(4) == 0;
+            let count = if is_atomic { self.per_word } else { [1, 1, 1, 4][random.below(4)] };
+            let first = random.below(ELEMENTS + 1 - count);
             Access {
                 item: random.below(ITEMS),
                 phase: random.below(PHASES),
                 turn: random.below(TURNS),
-                writes: random.below(2) == 0,
-                first: random.below(ELEMENTS + 1 - count),
+                writes: is_atomic || random.below(2) == 0,
+                is_atomic,
+                first: if is_atomic { first - first % count } else { first },
                 count,
             }
         };
@@ -82,8 +89,8 @@ impl Plan {
     fn findings(&self, program: &Program) -> Vec<Finding> {
         let mut plan = [[0, 0]; ITEMS * PHASES * TURNS];
         for access in &self.accesses {
-            plan[access.slot()] =
-                [1 + i32::from(access.writes) + access.count as i32 / 2, access.first as i32];
+            let plain = 1 + i32::from(access.writes) + access.count as i32 / 2;
+            plan[access.slot()] = [if access.is_atomic { 5 } else { plain }, access.first as i32];
         }
         let fences = self.is_fenced.map(|is_fenced| if is_fenced == self.is_local { 1 } else { 2 });
         let buffers = [Buffer::of(plan), Buffer::of(fences), Buffer::of([0; ELEMENTS])];
@@ -95,7 +102,11 @@ impl Plan {
 
     /// Whether `message` names two work-items that do race on the element that it names, and how.
     fn bears_out(&self, message: &str) -> bool {
-        let does = |access: &Access| if access.writes { "writes" } else { "reads" };
+        let does = |access: &Access| match access.writes {
+            _ if access.is_atomic => "atomically updates",
+            true => "writes",
+            false => "reads",
+        };
         let pairs = self.accesses.iter().flat_map(|a| self.accesses.iter().map(move |b| (a, b)));
         pairs.filter(|(a, b)| self.races(a, b)).any(|(a, b)| {
             let mut both = a.first.max(b.first)..(a.first + a.count).min(b.first + b.count);
@@ -113,13 +124,15 @@ impl Access {
     }
 }
 
-fn compare_with_model(ty: &str, memory: &str) {
+fn compare_with_model((ty, per_word): (&str, usize), space: &str) {
+    let memory = if space == "local" { "tile" } else { "buffer" };
     let sizes = format!("-DELEMENTS={ELEMENTS} -DPHASES={PHASES} -DTURNS={TURNS}");
-    let program = program(SOURCE, &format!("{sizes} -DTYPE={ty} -DVECTOR={ty}4 -DMEMORY={memory}"));
+    let program =
+        program(SOURCE, &format!("{sizes} -DTYPE={ty} -DVECTOR={ty}4 -DSPACE={space} -DMEMORY={memory}"));
     for seed in SEEDS {
         let mut random = Random(seed);
         let is_fenced = [(); PHASES].map(|()| random.below(3) > 0);
-        let mut plan = Plan { is_local: memory == "tile", is_fenced, accesses: Vec::new() };
+        let mut plan = Plan { is_local: space == "local", per_word, is_fenced, accesses: Vec::new() };
         (0..5 + random.below(60)).for_each(|_| _ = plan.add(&mut random, false));
         assert_eq!(plan.findings(&program), [], "seed {seed}");
         if plan.add(&mut random, true) {
@@ -133,12 +146,12 @@ fn compare_with_model(ty: &str, memory: &str) {
 
 #[test]
 fn races_in_a_buffer_are_the_models() {
-    ["uchar", "short", "int"].into_iter().for_each(|ty| compare_with_model(ty, "buffer"));
+    [("uchar", 4), ("short", 2), ("int", 1)].into_iter().for_each(|ty| compare_with_model(ty, "global"));
 }
 
 #[test]
 fn races_in_local_memory_are_the_models() {
-    ["uchar", "int"].into_iter().for_each(|ty| compare_with_model(ty, "tile"));
+    [("uchar", 4), ("int", 1)].into_iter().for_each(|ty| compare_with_model(ty, "local"));
 }
 
 #[test]
