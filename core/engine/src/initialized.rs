@@ -110,8 +110,8 @@ impl Initialized {
         std::iter::successors(gap_from(bytes.start), move |last| gap_from(last.end))
     }
 
-    /// The host has copied `size` bytes. A `source` of `None` is all written. It may be `self`, if the
-    /// two ranges do not overlap.
+    /// Makes `size` bytes as written as those of `source`, where `None` is all written. It may be `self`,
+    /// if the two ranges do not overlap.
     pub fn copy(&self, offset: u64, source: Option<&Initialized>, source_offset: u64, size: u64) {
         let gaps = source.map(|source| source.gaps(source_offset..source_offset.saturating_add(size)));
         self.mark(offset..offset.saturating_add(size));

@@ -82,11 +82,7 @@ impl Kernel {
         &self.code.manifest
     }
 
-    /// Whether the kernel may write through this parameter.
-    pub fn may_write(&self, parameter: usize) -> bool {
-        self.uses(parameter).is_none_or(|uses| uses.writes)
-    }
-
+    /// What the kernel may do through this parameter, unless the compiler lost sight of it.
     pub(crate) fn uses(&self, parameter: usize) -> Option<Uses> {
         *self.facts.uses.get(parameter)?
     }

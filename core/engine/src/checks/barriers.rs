@@ -6,7 +6,7 @@ use super::findings::{Bug, count, report};
 use super::race::Gap;
 use super::words::{coordinates, item_name};
 use crate::Fault;
-use crate::runtime::{Barrier, Item, State, Worker};
+use crate::runtime::{Barrier, Item, Worker};
 
 #[derive(Clone, Copy)]
 pub struct Divergence {
@@ -20,10 +20,9 @@ pub struct Divergence {
 
 /// None of `members` can go on, and not all wait at `barrier`. The first that does will report it.
 pub fn note_divergence(worker: &Worker, members: &[Item], barrier: Barrier) {
-    let barrier_of = |item: &Item| if let State::Waiting(own) = item.state.get() { Some(own) } else { None };
     let is_same = |own: Barrier| (own.site, own.calls) == (barrier.site, barrier.calls);
     let (here, elsewhere): (Vec<_>, Vec<_>) =
-        members.iter().partition(|item| barrier_of(item).is_some_and(is_same));
+        members.iter().partition(|item| item.barrier().is_some_and(is_same));
     if let (Some(first), Some(other)) = (here.first(), elsewhere.first())
         && worker.run.checks.has(Kind::BarrierDivergence)
     {
@@ -32,7 +31,7 @@ pub fn note_divergence(worker: &Worker, members: &[Item], barrier: Barrier) {
             members: members.len() as u32,
             is_sub_group: barrier.is_sub_group,
             other: other.index.get() as u32,
-            other_barrier: barrier_of(other),
+            other_barrier: other.barrier(),
         }));
     }
 }

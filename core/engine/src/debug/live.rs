@@ -7,7 +7,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use clgdb_model::control::Directives;
 use clgdb_model::stepping::{Cause, Id, Items, Message};
 
-use super::Setting;
 use super::director::{At, Cue, Director, Halt};
 use super::session::Session;
 use super::stage::Stage;
@@ -29,7 +28,6 @@ pub struct Heading {
 }
 
 pub struct Live<'a> {
-    setting: Setting<'a>,
     session: &'a Session<'a>,
     generation: &'static AtomicU64,
     /// Of the directives that have been read.
@@ -50,7 +48,6 @@ impl<'a> Live<'a> {
     pub fn new(session: &'a Session<'a>) -> Live<'a> {
         let setting = session.setting;
         let mut live = Live {
-            setting,
             session,
             generation: setting.debugger.generation(),
             known_generation: 0,
@@ -83,8 +80,8 @@ impl<'a> Live<'a> {
 
     /// The work-items in which a later group may stop, or `None` if it may be any.
     pub fn remaining_stops(&self) -> Option<Vec<Items>> {
-        let is_searching =
-            self.focus.is_none() && self.setting.library.has_breakpoint_for(self.setting.kernel);
+        let is_searching = self.focus.is_none()
+            && self.session.setting.library.has_breakpoint_for(self.session.setting.kernel);
         let heading = self.heading.iter().map(|heading| Items::Item(heading.item));
         let open: Vec<_> = self.triggers.open(self.focus).chain(heading).collect();
         let is_any = open.iter().any(|items| matches!(items, Items::First | Items::All));
@@ -103,15 +100,15 @@ impl<'a> Live<'a> {
     fn read_directives(&mut self, stage: Option<&Stage>) {
         self.known_generation = self.generation.load(Relaxed);
         let none = Directives::default();
-        let directives = self.setting.debugger.directives().unwrap_or(&none);
-        let handled = &self.setting.debugger.record().handled;
+        let directives = self.session.setting.debugger.directives().unwrap_or(&none);
+        let handled = &self.session.setting.debugger.record().handled;
         for (number, message) in &directives.stepping.messages {
             if handled.fetch_max(*number, Relaxed) < *number {
                 self.receive(message, stage);
             }
         }
-        self.triggers.arm(directives, &self.setting);
-        self.watches.arm(directives, &self.setting);
+        self.triggers.arm(directives, &self.session.setting);
+        self.watches.arm(directives, &self.session.setting);
     }
 
     /// Between groups there is no stage, and only an interrupt has a meaning.
@@ -188,7 +185,7 @@ impl<'a> Live<'a> {
     /// The work-item that ran last has made any change. It stops at its next line.
     fn look_at_watches(&mut self, at: &At) {
         if self.heading.is_none()
-            && let Some((item, halt)) = self.watches.changed(&self.setting.library.table)
+            && let Some((item, halt)) = self.watches.changed(&self.session.setting.library.table)
         {
             self.heading = Some(Heading { item, step: 0, halt, is_replay: false });
         }
@@ -223,8 +220,11 @@ impl Director for Live<'_> {
 
     fn at_fault(&mut self, fault: &Fault, item: Option<Id>) -> Option<Halt> {
         let is_replay = self.is_replaying();
-        let (finding, breakpoints) =
-            self.setting.debugger.fault(self.session.output.news(fault)?, item.is_some() && !is_replay)?;
+        let (finding, breakpoints) = self
+            .session
+            .setting
+            .debugger
+            .fault(self.session.output.news(fault)?, item.is_some() && !is_replay)?;
         (self.focus, self.stepped_off) = (item, None);
         Some(Halt { cause: Cause::Finding(finding.into()), breakpoints })
     }
@@ -239,7 +239,10 @@ impl Director for Live<'_> {
         let private = lanes[0].stack().start..lanes[lanes.len() - 1].stack().end;
         let memory = [private, local.address()..local.address() + local.size()];
         if self.focus.is_some() {
-            self.setting.debugger.end_group(memory.map(|bytes| bytes.start as u64..bytes.end as u64).into());
+            self.session
+                .setting
+                .debugger
+                .end_group(memory.map(|bytes| bytes.start as u64..bytes.end as u64).into());
         }
     }
 

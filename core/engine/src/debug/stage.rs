@@ -372,7 +372,8 @@ fn current<'a>() -> Option<(&'a Stage<'a>, &'a Lane)> {
 
 /// Lets `work` run another stage's lanes, even from within a lane.
 pub fn nested<T>(work: impl FnOnce() -> T) -> T {
-    let (outer, outcome) = (current(), work());
+    let outer = current();
+    let outcome = work();
     if let Some((stage, lane)) = outer {
         CURRENT.set(std::ptr::from_ref(stage).cast());
         lane.item().enter();

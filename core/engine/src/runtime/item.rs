@@ -141,6 +141,11 @@ impl Item {
         self.state.set(State::Done);
     }
 
+    /// The one at which it waits, if any.
+    pub fn barrier(&self) -> Option<Barrier> {
+        if let State::Waiting(barrier) = self.state.get() { Some(barrier) } else { None }
+    }
+
     pub fn can_run(&self) -> bool {
         matches!(self.state.get(), State::Ready | State::Spinning)
     }

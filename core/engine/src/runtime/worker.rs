@@ -158,10 +158,7 @@ impl<'a> Worker<'a> {
     /// Lets these work-items past their barrier, once none of them can do anything else.
     fn release(&self, members: Range<usize>, is_sub_group: bool) {
         let items = &self.items()[members.clone()];
-        let barrier_of = |item: &Item| match item.state.get() {
-            State::Waiting(barrier) if barrier.is_sub_group == is_sub_group => Some(barrier),
-            _ => None,
-        };
+        let barrier_of = |item: &Item| item.barrier().filter(|barrier| barrier.is_sub_group == is_sub_group);
         let Some(first) = items.iter().find_map(barrier_of) else { return };
         let mut fences = first.fences;
         if items.iter().any(|item| item.state.get() != State::Waiting(first)) {

@@ -60,10 +60,15 @@ impl Visit<'_> {
     /// Whether nothing can race with `old` through this work-item any more.
     #[inline(always)]
     pub fn is_settled(&self, old: u64, record: u64) -> bool {
-        match (old ^ record) & self.layout.group_mask {
-            0 => self.layout.time(old) < self.fenced && old & SHARED_ACROSS_GROUPS == 0,
-            _ => self.is_local,
+        match self.is_same_group(old, record) {
+            true => self.layout.time(old) < self.fenced && old & SHARED_ACROSS_GROUPS == 0,
+            false => self.is_local,
         }
+    }
+
+    #[inline(always)]
+    fn is_same_group(&self, one: u64, other: u64) -> bool {
+        (one ^ other) & self.layout.group_mask == 0
     }
 
     #[inline(always)]
@@ -125,7 +130,7 @@ impl Visit<'_> {
                     }
                 }
                 () if old & BYTES & !record != 0 => old,
-                () if (old ^ record) & self.layout.group_mask == 0 => old | SHARED,
+                () if self.is_same_group(old, record) => old | SHARED,
                 () => old | SHARED | SHARED_ACROSS_GROUPS,
             };
             if new & !old & SHARED != 0 {
@@ -151,7 +156,7 @@ impl Visit<'_> {
         let worker = self.access.worker;
         match cell.get(2) {
             Some(second) => second.store(record, Relaxed),
-            None if worker.run.kernel.facts.pauses && (first ^ record) & self.layout.group_mask == 0 => {
+            None if worker.run.kernel.facts.pauses && self.is_same_group(first, record) => {
                 worker.checks.races.keep_second(self.cell_address(record, at), record);
             }
             None => {}
@@ -178,7 +183,7 @@ impl Visit<'_> {
         }
         let (item, state) = (self.access.item, &self.access.worker.checks.races);
         let stands_for_others = self.is_same_owner(old, record)
-            || self.layout.time(old) < self.fenced && (old ^ record) & self.layout.group_mask == 0;
+            || self.layout.time(old) < self.fenced && self.is_same_group(old, record);
         let is_rival = |second: &u64| (second ^ old) & CLASS == 0 && self.may_conflict(*second, record);
         let other = match stands_for_others.then(|| self.second(cell, record, at).filter(is_rival)) {
             None => old,
