@@ -17,6 +17,7 @@ const ELEMENTS: usize = 24;
 const SOURCE: &str = "kernel void k(global const int2 *plan, global const int *fences, global TYPE *buffer) {
     local TYPE tile[ELEMENTS];
     int id = get_global_id(0), sum = 0;
+    for (volatile int step = 0; step < DELAY; step++);
     for (int phase = 0; phase < PHASES; phase++) {
         for (int turn = 0; turn < TURNS; turn++) {
             int slot = (id * PHASES + phase) * TURNS + turn, at = plan[slot].y;
@@ -25,7 +26,9 @@ const SOURCE: &str = "kernel void k(global const int2 *plan, global const int *f
                 case 2: MEMORY[at] = slot + 1; break;
                 case 3: sum += vload4(0, MEMORY + at).x; break;
                 case 4: vstore4((VECTOR)(slot + 1), 0, MEMORY + at); break;
+#if ATOMICS
                 case 5: atomic_or((volatile SPACE int *)(MEMORY + at), 0); break;
+#endif
             }
         }
         barrier(fences[phase]);
@@ -43,8 +46,23 @@ struct Access {
     count: usize,
 }
 
-struct Plan {
+/// What decides the form of the cells.
+#[derive(Clone, Copy)]
+struct Setting {
     is_local: bool,
+    has_atomics: bool,
+    /// Whether a launch takes long enough to get several threads.
+    is_parallel: bool,
+    /// With a large one, the launch may write nearly all of its memory.
+    buffer_words: usize,
+}
+
+const PLAIN: Setting =
+    Setting { is_local: false, has_atomics: true, is_parallel: false, buffer_words: ELEMENTS };
+const TYPES: [(&str, usize); 3] = [("uchar", 4), ("short", 2), ("int", 1)];
+
+struct Plan {
+    setting: Setting,
     /// How many elements an atomic operation covers.
     per_word: usize,
     /// Whether the barrier after each phase fences the memory.
@@ -56,7 +74,7 @@ impl Plan {
     fn races(&self, a: &Access, b: &Access) -> bool {
         let is_ordered = match a.item / GROUP == b.item / GROUP {
             true => self.is_fenced[a.phase.min(b.phase)..a.phase.max(b.phase)].contains(&true),
-            false => self.is_local,
+            false => self.setting.is_local,
         };
         let overlaps = a.first < b.first + b.count && b.first < a.first + a.count;
         a.item != b.item && (a.writes || b.writes) && !(a.is_atomic && b.is_atomic) && overlaps && !is_ordered
@@ -65,7 +83,7 @@ impl Plan {
     /// Adds an access that races with another, or one that does not, if it finds one.
     fn add(&mut self, random: &mut Random, must_race: bool) -> bool {
         let candidate = |_| {
-            let is_atomic = random.below(4) == 0;
+            let is_atomic = random.below(4) == 0 && self.setting.has_atomics;
             let count = if is_atomic { self.per_word } else { [1, 1, 1, 4][random.below(4)] };
             let first = random.below(ELEMENTS + 1 - count);
             Access {
@@ -92,8 +110,8 @@ impl Plan {
             let plain = 1 + i32::from(access.writes) + access.count as i32 / 2;
             plan[access.slot()] = [if access.is_atomic { 5 } else { plain }, access.first as i32];
         }
-        let fences = self.is_fenced.map(|is_fenced| if is_fenced == self.is_local { 1 } else { 2 });
-        let buffers = [Buffer::of(plan), Buffer::of(fences), Buffer::of([0; ELEMENTS])];
+        let fences = self.is_fenced.map(|is_fenced| if is_fenced == self.setting.is_local { 1 } else { 2 });
+        let buffers = [Buffer::of(plan), Buffer::of(fences), Buffer::of(vec![0; self.setting.buffer_words])];
         let call = buffers
             .iter()
             .fold(call(program, "k", &[ITEMS as u64], &[GROUP as u64]), |call, it| call.buffer(it));
@@ -124,15 +142,22 @@ impl Access {
     }
 }
 
-fn compare_with_model((ty, per_word): (&str, usize), space: &str) {
-    let memory = if space == "local" { "tile" } else { "buffer" };
+fn compare_with_model((ty, per_word): (&str, usize), setting: Setting) {
+    let (space, memory) = if setting.is_local { ("local", "tile") } else { ("global", "buffer") };
     let sizes = format!("-DELEMENTS={ELEMENTS} -DPHASES={PHASES} -DTURNS={TURNS}");
-    let program =
-        program(SOURCE, &format!("{sizes} -DTYPE={ty} -DVECTOR={ty}4 -DSPACE={space} -DMEMORY={memory}"));
+    let parts = format!(
+        "-DATOMICS={} -DDELAY={}",
+        u8::from(setting.has_atomics),
+        40_000 * u32::from(setting.is_parallel)
+    );
+    let program = program(
+        SOURCE,
+        &format!("{sizes} {parts} -DTYPE={ty} -DVECTOR={ty}4 -DSPACE={space} -DMEMORY={memory}"),
+    );
     for seed in SEEDS {
         let mut random = Random(seed);
         let is_fenced = [(); PHASES].map(|()| random.below(3) > 0);
-        let mut plan = Plan { is_local: space == "local", per_word, is_fenced, accesses: Vec::new() };
+        let mut plan = Plan { setting, per_word, is_fenced, accesses: Vec::new() };
         (0..5 + random.below(60)).for_each(|_| _ = plan.add(&mut random, false));
         assert_eq!(plan.findings(&program), [], "seed {seed}");
         if plan.add(&mut random, true) {
@@ -146,12 +171,27 @@ fn compare_with_model((ty, per_word): (&str, usize), space: &str) {
 
 #[test]
 fn races_in_a_buffer_are_the_models() {
-    [("uchar", 4), ("short", 2), ("int", 1)].into_iter().for_each(|ty| compare_with_model(ty, "global"));
+    TYPES.into_iter().for_each(|ty| compare_with_model(ty, PLAIN));
+}
+
+#[test]
+fn races_in_a_buffer_are_the_models_on_several_threads() {
+    TYPES.into_iter().for_each(|ty| compare_with_model(ty, Setting { is_parallel: true, ..PLAIN }));
+}
+
+#[test]
+fn races_in_compact_cells_are_the_models() {
+    for has_atomics in [false, true] {
+        let setting = Setting { has_atomics, is_parallel: true, buffer_words: 4096, ..PLAIN };
+        TYPES.into_iter().for_each(|ty| compare_with_model(ty, setting));
+    }
 }
 
 #[test]
 fn races_in_local_memory_are_the_models() {
-    [("uchar", 4), ("int", 1)].into_iter().for_each(|ty| compare_with_model(ty, "local"));
+    [("uchar", 4), ("int", 1)]
+        .into_iter()
+        .for_each(|ty| compare_with_model(ty, Setting { is_local: true, ..PLAIN }));
 }
 
 #[test]
@@ -217,17 +257,19 @@ fn a_rival_that_there_was_no_room_for_is_not_made_up() {
 
 #[test]
 fn too_many_patterns_of_bytes_are_owned_up_to_and_writes_are_still_kept() {
-    let source = "kernel void k(global uchar *bytes, global int *out, int stray) {
+    let source = "kernel void k(global const int *in, global uchar *bytes, global int *out, int stray) {
         uint i = get_global_id(0), me = get_local_id(0);
-        bytes[i] = i;
+        bytes[i] = in[i];
         barrier(CLK_GLOBAL_MEM_FENCE);
         out[i] = bytes[i - me + (i * 2654435761u >> 20)];
         if (i == 65535)
             out[i] = bytes[stray];
     }";
     let (program, bytes, out) = (program(source, ""), Buffer::new(1 << 16), Buffer::new(4 << 16));
+    let input = Buffer::of(0..1 << 16);
     let run = |stray: i32| {
-        call(&program, "k", &[1 << 16], &[4096]).buffer(&bytes).buffer(&out).value(stray).run(all_checks())
+        let call = call(&program, "k", &[1 << 16], &[4096]).buffer(&input);
+        call.buffer(&bytes).buffer(&out).value(stray).run(all_checks())
     };
     let outcome = run(65535);
     let finding = outcome.only(Kind::Unsupported);

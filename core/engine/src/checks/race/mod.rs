@@ -3,12 +3,14 @@
 //! Every access to memory that the kernel may write is compared with the records in that memory's cells,
 //! and then recorded. A cell holds few records, so a race can be missed; none is made up.
 
+mod compact;
 mod gap;
 mod order;
 mod packed;
 mod record;
 mod report;
 mod shadow;
+mod shapes;
 mod undo;
 mod visit;
 
@@ -24,8 +26,8 @@ use super::uninitialized;
 use crate::runtime::places::{Place, Storage};
 use crate::runtime::{Access, Object};
 
-/// The cells take four bytes for each byte, and the copy for undoing takes one.
-pub const BYTES_PER_BYTE: u64 = 5;
+/// The most that a launch takes for each byte of its memory, with a GPU driver's copy of that on the host.
+pub const BYTES_PER_BYTE: u64 = 6;
 
 #[inline(always)]
 pub fn check(access: &Access, object: &Object, place: &Place) {
@@ -58,6 +60,7 @@ pub fn check(access: &Access, object: &Object, place: &Place) {
         _ if uninitialized::has_tagged_address(access) => None,
         (Form::Words, 4, 0) => visit.cell(cells.get(offset / 4), record | BYTES, 0).map(|other| (other, 0)),
         (Form::PackedBytes, ..) => packed::visit(&visit, cells, offset, record),
+        (Form::CompactWords | Form::CompactBytes, ..) => compact::visit(&visit, cells, offset, record),
         _ => visit.cells(cells, offset, record),
     };
     if let Some((other, at)) = conflict {

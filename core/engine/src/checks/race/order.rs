@@ -3,16 +3,17 @@
 //! Barriers are exact. Order through atomic operations, as in a lock, is taken generously: an access that
 //! its work-item has released since comes before anything by a work-item that has acquired.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use clgdb_model::finding::Kind;
 use rustc_hash::FxHashMap;
 
-use super::packed::Shapes;
-use super::record::{Layout, MANY_RELEASES, RELEASES_SHIFT};
+use super::compact::{Steps, Tables};
+use super::record::{Layout, MANY_RELEASES, RELEASES_SHIFT, Records};
 use super::shadow::Cells;
+use super::shapes::Shapes;
 use crate::runtime::pages::Pages;
 use crate::runtime::{Access, Item, Run, Worker};
 use crate::{Aborted, Kernel, Launch};
@@ -28,7 +29,8 @@ const MOST_SECONDS: usize = 3584;
 pub struct Shared {
     pub layout: Layout,
     pub reports_same_value: bool,
-    pub shapes: OnceLock<Shapes>,
+    pub packed: OnceLock<Shapes<Records>>,
+    pub compact: Tables,
     releases: Option<Releases>,
 }
 
@@ -54,7 +56,8 @@ impl Shared {
         Ok(Shared {
             layout,
             reports_same_value,
-            shapes: OnceLock::new(),
+            packed: OnceLock::new(),
+            compact: Tables::default(),
             releases: is_needed.then(releases).transpose()?,
         })
     }
@@ -69,6 +72,7 @@ struct ItemState {
 pub struct GroupState {
     /// It is never cleared: another group's records mean nothing in it.
     pub local_cells: Cells,
+    pub steps: OnceCell<Box<Steps>>,
     /// By address, the second readers that the cells of global memory have no room for, since its last fence.
     seconds: RefCell<FxHashMap<u64, u64>>,
     /// The group and the time, as in a record.
@@ -91,6 +95,7 @@ impl GroupState {
         let bytes = if run.checks.has(Kind::DataRace) { run.places.local_bytes } else { 0 };
         Ok(GroupState {
             local_cells: Cells::local(bytes, run.kernel.accesses.splits_words)?,
+            steps: OnceCell::new(),
             seconds: RefCell::default(),
             stamp: Cell::new(0),
             time: Cell::new(0),

@@ -15,6 +15,11 @@ pub const SHARED_ACROSS_GROUPS: u64 = 1 << 7;
 pub const RELEASES_SHIFT: u32 = 8;
 pub const MANY_RELEASES: u8 = 3;
 pub const SITE_SHIFT: u32 = 10;
+/// A compact cell has its shape's number below its stamp.
+pub const LEAST_ITEM_SHIFT: u32 = 14;
+
+/// What a cell of a buffer holds: the last write and one other access, or 0 for none.
+pub type Records = [u64; 2];
 
 /// Above the site come the work-item, its group, and the time: the barriers that the group had passed.
 /// Each takes as many bits as the launch needs, and the time gets the rest.
@@ -26,6 +31,8 @@ pub struct Layout {
     pub group_mask: u64,
     /// The work-item and its group.
     pub owner_mask: u64,
+    /// The top bit of the work-item and of the group.
+    top_bits: u64,
 }
 
 impl Layout {
@@ -34,7 +41,7 @@ impl Layout {
         let bits = |sizes: [u64; 3]| {
             Some(sizes.into_iter().try_fold(1, u64::checked_mul)?.checked_next_power_of_two()?.ilog2())
         };
-        let item_shift = SITE_SHIFT + sites.next_power_of_two().ilog2();
+        let item_shift = LEAST_ITEM_SHIFT.max(SITE_SHIFT + sites.next_power_of_two().ilog2());
         let group_shift = item_shift + bits(range.local)?;
         let time_shift =
             Some(group_shift + bits(range.groups())?).filter(|shift| shift + LEAST_TIME_BITS <= u64::BITS)?;
@@ -45,6 +52,7 @@ impl Layout {
             time_shift,
             group_mask: up_to_time(group_shift),
             owner_mask: up_to_time(item_shift),
+            top_bits: (1 << (group_shift - 1) | 1 << (time_shift - 1)) & up_to_time(item_shift),
         })
     }
 
@@ -83,7 +91,54 @@ impl Layout {
         record >> self.time_shift
     }
 
+    /// The work-item, the group and the time.
+    #[inline(always)]
+    pub fn stamp(&self, record: u64) -> u64 {
+        record & (u64::MAX << self.item_shift)
+    }
+
+    /// Takes `stamp` from the record's. Each part wraps on its own, so that the result still tells whether
+    /// the groups are the same. An absent record stays so.
+    #[inline(always)]
+    pub fn relative(&self, record: u64, stamp: u64) -> u64 {
+        let tops = self.top_bits;
+        if record == 0 { 0 } else { (record | tops).wrapping_sub(stamp & !tops) ^ (record ^ !stamp) & tops }
+    }
+
+    /// The inverse of `relative`.
+    #[inline(always)]
+    pub fn absolute(&self, record: u64, stamp: u64) -> u64 {
+        let tops = self.top_bits;
+        if record == 0 { 0 } else { (record & !tops).wrapping_add(stamp & !tops) ^ (record ^ stamp) & tops }
+    }
+
     pub fn at_time(&self, record: u64, time: u64) -> u64 {
         record & ((1 << self.time_shift) - 1) | time << self.time_shift
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use xxhash_rust::xxh3::xxh3_64;
+
+    use super::*;
+
+    #[test]
+    fn a_relative_record_comes_back_and_tells_whether_its_owner_is_the_same() {
+        for (global, local) in [(1, 1), (8, 1), (8, 8), (6, 2), (1000, 100)] {
+            let range =
+                NdRange { dimensions: 1, offset: [0; 3], global: [global, 1, 1], local: [local, 1, 1] };
+            let layout = Layout::new(&range, 100).unwrap();
+            for seed in 0..2000u64 {
+                let [record, other] = [seed, !seed].map(|it| xxh3_64(&it.to_le_bytes()) | 1);
+                let stamp = layout.stamp(other);
+                let relative = layout.relative(record, stamp);
+                assert_eq!(layout.absolute(relative, stamp), record);
+                assert_eq!(relative ^ layout.stamp(relative), record ^ layout.stamp(record));
+                for mask in [layout.group_mask, layout.owner_mask] {
+                    assert_eq!(relative & mask == 0, (record ^ stamp) & mask == 0);
+                }
+            }
+        }
     }
 }

@@ -9,6 +9,10 @@ use crate::runtime::pages::Pages;
 use crate::runtime::places::{Place, Storage};
 use crate::{Aborted, Launch};
 
+/// A written byte takes 4 bytes of full cells, 1 for undoing, 1/4 for its written-bits and 1 in a GPU driver's
+/// copy. So a parallel run that may write more of its memory than this needs compact cells to stay within 6.
+const MOST_EIGHTHS_IN_FULL_CELLS: usize = 7;
+
 /// What a cell covers.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -16,13 +20,24 @@ pub enum Form {
     Bytes,
     /// One byte, in the four bytes that a buffer can spare for it. See `packed`.
     PackedBytes,
+    /// These two hold the same as `Words` and `PackedBytes`, in half the room. See `compact`.
+    CompactWords,
+    CompactBytes,
 }
 
 impl Form {
     /// A cell covers `1 << shift` bytes.
     pub fn shift(self) -> u32 {
-        if self == Form::Words { 2 } else { 0 }
+        if matches!(self, Form::Bytes | Form::PackedBytes) { 0 } else { 2 }
     }
+}
+
+/// How a run keeps track of the buffers that it may write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    OneThread,
+    Parallel,
+    ParallelAndCompact,
 }
 
 /// A cell holds the last plain write and one other access. In local memory it also holds a second reader.
@@ -41,13 +56,18 @@ impl Cells {
         Ok(Cells { memory, form, slots, is_shared: false })
     }
 
-    fn global(bytes: usize, splits_words: bool, is_shared: bool, is_dense: bool) -> io::Result<Cells> {
-        let (form, slots) = (if splits_words { Form::PackedBytes } else { Form::Words }, 2);
+    fn global(bytes: usize, splits_words: bool, mode: Mode, is_dense: bool) -> io::Result<Cells> {
+        let (form, slots) = match (mode, splits_words) {
+            (Mode::ParallelAndCompact, true) => (Form::CompactBytes, 1),
+            (Mode::ParallelAndCompact, false) => (Form::CompactWords, 1),
+            (_, true) => (Form::PackedBytes, 2),
+            (_, false) => (Form::Words, 2),
+        };
         let memory = Pages::zeroed(bytes.div_ceil(4) * slots * size_of::<u64>())?.expect_dense(is_dense);
-        Ok(Cells { memory, form, slots, is_shared })
+        Ok(Cells { memory, form, slots, is_shared: mode != Mode::OneThread })
     }
 
-    /// For the forms that are not packed.
+    /// For the forms that are neither packed nor compact.
     #[inline(always)]
     pub fn get(&self, index: usize) -> &[AtomicU64] {
         &self.memory.words()[index * self.slots..][..self.slots]
@@ -83,24 +103,29 @@ impl<'a> Span<'a> {
             all.end = all.end.max(addresses.end);
             members.push(place);
         }
-        groups
-            .into_iter()
-            .map(|(addresses, members)| Span::new(addresses, &members, launch, is_parallel))
-            .collect()
+        let all: usize = groups.iter().map(|(addresses, _)| addresses.len()).sum();
+        let written: usize =
+            groups.iter().filter(|(_, members)| may_write(members)).map(|(it, _)| it.len()).sum();
+        let mode = match is_parallel {
+            false => Mode::OneThread,
+            true if 8 * written <= MOST_EIGHTHS_IN_FULL_CELLS * all => Mode::Parallel,
+            true => Mode::ParallelAndCompact,
+        };
+        groups.into_iter().map(|(addresses, members)| Span::new(addresses, &members, launch, mode)).collect()
     }
 
     fn new(
         addresses: Range<usize>,
         members: &[&Place<'a>],
         launch: &Launch,
-        is_parallel: bool,
+        mode: Mode,
     ) -> Result<Span<'a>, Aborted> {
         const BYTES_PER_ITEM_IF_DENSE: u64 = 64;
         let (size, items) = (addresses.len(), launch.range.global.iter().product::<u64>());
         let is_dense = items.saturating_mul(BYTES_PER_ITEM_IF_DENSE) >= size as u64;
         let splits_words = members.iter().any(|place| place.uses.splits_words);
-        let cells = (items > 1 && members.iter().any(|place| place.uses.writes))
-            .then(|| Cells::global(size, splits_words, is_parallel, is_dense));
+        let cells =
+            (items > 1 && may_write(members)).then(|| Cells::global(size, splits_words, mode, is_dense));
         let initialized = members.iter().find_map(|place| match place.storage {
             Storage::Region(region) => Some((
                 place.unwritten?,
@@ -108,11 +133,15 @@ impl<'a> Span<'a> {
             )),
             _ => None,
         });
-        let undo = is_parallel.then(|| Undo::new(&addresses, initialized, is_dense));
+        let undo = (mode != Mode::OneThread).then(|| Undo::new(&addresses, initialized, is_dense));
         Ok(Span { addresses, cells: cells.transpose()?, undo: undo.transpose()? })
     }
 
     pub fn is_watched(&self) -> bool {
         self.cells.is_some()
     }
+}
+
+fn may_write(members: &[&Place]) -> bool {
+    members.iter().any(|place| place.uses.writes)
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::record::*;
-use super::shadow::Cells;
+use super::shadow::{Cells, Form};
 use crate::compile::{MemoryAccess, Operation};
 use crate::runtime::Access;
 
@@ -19,19 +19,47 @@ pub struct Visit<'a> {
     pub fenced: u64,
 }
 
+/// The first record that an access conflicts with, and how far into the access that is.
+pub type Conflict = Option<(u64, usize)>;
+
+/// What an access did to a copy of a cell.
+pub struct Step {
+    pub records: Records,
+    pub conflict: Option<u64>,
+    /// Whether a like access must go through its own cell too: whether it is a race may depend on the
+    /// value there, and a second reader is kept for each address.
+    pub is_of_note: bool,
+}
+
 impl Visit<'_> {
-    /// The first record that the access conflicts with, and how far into the access that is.
-    #[inline(never)]
-    pub fn cells(&self, cells: &Cells, offset: usize, record: u64) -> Option<(u64, usize)> {
-        let (shift, end, mut first) = (cells.form.shift(), offset + self.access.facts.size as usize, None);
-        for index in offset >> shift..=(end - 1) >> shift {
+    /// For each cell that the access reaches: its index, the bytes there, and `at`.
+    #[inline(always)]
+    pub fn parts(&self, offset: usize, form: Form) -> impl Iterator<Item = (usize, u64, usize)> {
+        let (shift, end) = (form.shift(), offset + self.access.facts.size as usize);
+        (offset >> shift..((end - 1) >> shift) + 1).map(move |index| {
             let start = index << shift;
             let (low, high) = (offset.max(start) - start, end.min(start + (1 << shift)) - start);
-            let at = start + low - offset;
-            let other = self.cell(cells.get(index), record | ((1 << high) - (1 << low)), at);
-            first = first.or(other.map(|other| (other, at)));
+            (index, (1 << high) - (1 << low), start + low - offset)
+        })
+    }
+
+    #[inline(never)]
+    pub fn cells(&self, cells: &Cells, offset: usize, record: u64) -> Conflict {
+        let mut first = None;
+        for (index, bytes, at) in self.parts(offset, cells.form) {
+            first = first.or(self.cell(cells.get(index), record | bytes, at).map(|other| (other, at)));
         }
         first
+    }
+
+    /// For the forms that keep their records in less room.
+    #[inline(always)]
+    pub fn unshared(&self, before: Records, record: u64, at: usize) -> Step {
+        let slots = before.map(AtomicU64::new);
+        let conflict = Visit { is_shared: false, ..*self }.cell(&slots, record, at);
+        let records = slots.map(AtomicU64::into_inner);
+        let is_of_note = |(old, new): (u64, u64)| self.may_conflict(old, record) || new & !old & SHARED != 0;
+        Step { records, conflict, is_of_note: before.into_iter().zip(records).any(is_of_note) }
     }
 
     /// Records the access first and looks afterwards, so that of two threads at least one sees the other.
@@ -64,6 +92,12 @@ impl Visit<'_> {
             true => self.layout.time(old) < self.fenced && old & SHARED_ACROSS_GROUPS == 0,
             false => self.is_local,
         }
+    }
+
+    /// The settled record `old`, at the latest time that leaves it so.
+    #[inline(always)]
+    pub fn just_before_fence(&self, old: u64, record: u64) -> u64 {
+        self.layout.at_time(old, self.fenced.min(self.layout.time(record)) - 1)
     }
 
     #[inline(always)]
