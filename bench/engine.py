@@ -103,22 +103,22 @@ def memory(bench: Bench) -> None:
 
 
 def shadow(bench: Bench) -> None:
-    """The worst case with every check: the peak memory beyond a bare run's, and beyond that for 1 KiB"""
+    """The worst cases with every check: the peak memory beyond a bare run's, for each byte beyond 1 KiB"""
 
-    def extra(kibibytes: int) -> float:
+    def extra(kibibytes: int, kernel: str) -> float:
         runs = 5 * bench.runs if kibibytes <= 1 << 10 else 1
         bare, checked = (
-            median(bench.once(launcher, "shadow", str(kibibytes)).peak_bytes for _ in range(runs))
+            median(bench.once(launcher, "shadow", str(kibibytes), kernel).peak_bytes for _ in range(runs))
             for launcher in ([], bench.clgdb())
         )
         return checked - bare
 
-    fixed = extra(1)
-    print(f"{1:8} KiB of buffers{fixed / 2**20:8.1f} MiB")
+    fixed = {kernel: extra(1, kernel) for kernel in ("most", "every", "scatter")}
+    print(f"{'':23}", *(f"{kernel:>10}" for kernel in fixed))
+    print(f"{1:8} KiB of buffers", *(f"{whole / 2**20:6.1f} MiB" for whole in fixed.values()))
     for kibibytes in (256, 1 << 10, 10 << 10, 100 << 10, 1 << 20):
-        whole = extra(kibibytes)
-        each = (whole - fixed) / (kibibytes << 10)
-        print(f"{kibibytes:8} KiB of buffers{whole / 2**20:8.1f} MiB{each:8.1f} bytes for each further byte")
+        each = ((extra(kibibytes, kernel) - least) / (kibibytes << 10) for kernel, least in fixed.items())
+        print(f"{kibibytes:8} KiB of buffers", *(f"{figure:10.2f}" for figure in each), flush=True)
 
 
 def launches(bench: Bench) -> None:
