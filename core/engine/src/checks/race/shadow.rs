@@ -10,8 +10,8 @@ use crate::runtime::places::{Place, Storage};
 use crate::{Aborted, Launch};
 
 /// A written byte takes 4 bytes of full cells, 1 for undoing, 1/4 for its written-bits and 1 in a GPU driver's
-/// copy. So a parallel run that may write more of its memory than this needs compact cells to stay within 6.
-const MOST_EIGHTHS_IN_FULL_CELLS: usize = 7;
+/// copy. So a parallel run that may write more of its memory than this gets compact cells, to stay well within 6.
+const MOST_QUARTERS_IN_FULL_CELLS: usize = 3;
 
 /// What a cell covers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -108,7 +108,7 @@ impl<'a> Span<'a> {
             groups.iter().filter(|(_, members)| may_write(members)).map(|(it, _)| it.len()).sum();
         let mode = match is_parallel {
             false => Mode::OneThread,
-            true if 8 * written <= MOST_EIGHTHS_IN_FULL_CELLS * all => Mode::Parallel,
+            true if 4 * written <= MOST_QUARTERS_IN_FULL_CELLS * all => Mode::Parallel,
             true => Mode::ParallelAndCompact,
         };
         groups.into_iter().map(|(addresses, members)| Span::new(addresses, &members, launch, mode)).collect()
