@@ -358,3 +358,20 @@ fn a_check_that_is_off_says_nothing() {
         call(&program, "k", &[3], &[3]).buffer(&Buffer::of([0, 0])).run(Checks::NONE.with(kind)).only(kind);
     }
 }
+
+#[test]
+fn a_kernel_may_find_the_aligned_places_in_the_hosts_own_memory() {
+    let source = "kernel void k(global int *values, int further) {
+        while ((size_t)values % 16)
+            values++;
+        *(global int4 *)(values + further) = 1;
+    }";
+    let (program, whole) = (program(source, ""), Buffer::of([0; 16]));
+    let run = |further: i32| {
+        let mut call = call(&program, "k", &[1], &[1]).sub_buffer(&whole, 4..64).value(further);
+        call.launch.regions[0].root_offset = 0;
+        call.run(all_checks())
+    };
+    assert_eq!(run(0).findings, []);
+    assert!(run(2).only(Kind::Misaligned).message.contains("at byte 20 of buffer#1"));
+}

@@ -108,10 +108,12 @@ pub fn report_pixel(item: &Item, image: u64, coordinates: [i32; 3], is_write: bo
 }
 
 /// An object's start counts as aligned for any type, as on a device; a sub-buffer's is `origin` bytes on.
+/// The host's own memory may start anywhere, and a kernel may find the aligned places in it by their addresses.
 #[inline(always)]
 pub fn check_alignment(access: &Access, object: &Object, origin: u64) {
-    let offset = access.address.wrapping_sub(object.base);
-    if offset.wrapping_add(origin) & (access.facts.alignment - 1) != 0
+    let (offset, mask) = (access.address.wrapping_sub(object.base), access.facts.alignment - 1);
+    if offset.wrapping_add(origin) & mask != 0
+        && access.address & mask != 0
         && object.identity() != Identity::Unknown
     {
         report_misaligned(access, object, offset);

@@ -7,6 +7,7 @@ use crate::Unsupported;
 use crate::compile::{KernelFacts, Space, Uses, Variant, entry_symbol};
 use crate::llvm::{Linkage, Op, Type, Value};
 use crate::runtime::imports;
+use crate::runtime::pages::WIDEST_ALIGNMENT;
 
 impl Rewrite<'_> {
     pub(super) fn add_entries(&mut self) -> Result<(), Unsupported> {
@@ -78,7 +79,7 @@ impl Rewrite<'_> {
                 None => build.load(parameter.ty(), bytes()).marked(TRUSTED).marked("invariant.load"),
                 Some(0) => {
                     let size = copied_size(parameter);
-                    let copy = build.alloca(Type::int(8).array(size as u32)).aligned(128);
+                    let copy = build.alloca(Type::int(8).array(size as u32)).aligned(WIDEST_ALIGNMENT as u32);
                     build.call_named(
                         prelude::COPY_ARGUMENT,
                         Type::void(),

@@ -7,17 +7,19 @@ use super::normalize::UNWRITTEN;
 use crate::compile::Uses;
 use crate::llvm::{Op, Value};
 
-/// Whether `slot` is a variable that holds one pointer, and whose address goes nowhere.
 pub fn is_pointer_variable(slot: Value) -> bool {
+    slot.op() == Op::Alloca && slot.allocated_type().space().is_some() && is_plain_variable(slot)
+}
+
+/// Whether `slot` is a variable that is only read and written whole, and whose address goes nowhere.
+pub fn is_plain_variable(slot: Value) -> bool {
     let is_plain = |user: Value| match user.op() {
         _ if user.has_mark(TRUSTED) || user.has_mark(UNWRITTEN) => true,
         Op::Load => user.ty() == slot.allocated_type(),
         Op::Store => user.operand(0) != slot && user.operand(0).ty() == slot.allocated_type(),
         _ => user.callee_name().starts_with("llvm.lifetime"),
     };
-    slot.op() == Op::Alloca
-        && slot.allocated_type().space().is_some()
-        && slot.users().into_iter().all(is_plain)
+    slot.op() == Op::Alloca && slot.users().into_iter().all(is_plain)
 }
 
 /// Gives nothing if the pointer goes where it cannot be followed.

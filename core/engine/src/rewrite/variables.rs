@@ -11,6 +11,7 @@ use crate::compile::{CONSTANTS, Space, Variable, variable_symbol};
 use crate::llvm::api::{LLVMBuildICmp, LLVMGetICmpPredicate, LLVMSetGlobalConstant};
 use crate::llvm::{Builder, Op, Type, Value};
 use crate::runtime::Object;
+use crate::runtime::pages::WIDEST_ALIGNMENT;
 use crate::{Unsupported, ir_text};
 
 /// Hands out the marks for unwritten bytes, and keeps one entry for the copies that inlining makes.
@@ -93,6 +94,7 @@ impl Rewrite<'_> {
         let mut words = Vec::new();
         for constant in &constants {
             let object = Object::constant(self.variable(*constant), constant.content_type().size());
+            align_for_any_type(*constant, object.size);
             words.extend(object_words(&object, *constant));
         }
         self.manifest.constants = constants.len();
@@ -116,6 +118,7 @@ impl Rewrite<'_> {
         for global in self.globals_in(Space::Global) {
             let index = self.variable(global);
             LLVMSetGlobalConstant(global, 0);
+            align_for_any_type(global, global.content_type().size());
             self.module.add_global(&variable_symbol(index), global);
         }
         self.manifest.shared_variables = self.manifest.variables.len();
@@ -124,6 +127,12 @@ impl Rewrite<'_> {
         self.describe_constants();
         Ok(())
     }
+}
+
+/// So that a kernel that looks at an address in the variable sees the alignment that the check goes by.
+pub fn align_for_any_type(holder: Value, size: u64) {
+    let widest_that_fits = 1 << size.clamp(1, WIDEST_ALIGNMENT as u64).ilog2();
+    holder.aligned(holder.alignment().max(widest_that_fits));
 }
 
 /// The words of an `Object` whose base is only known to the code.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 pub const PAGE: usize = 4096;
 /// That of the widest vector.
-const ALIGNMENT: usize = 128;
+pub const WIDEST_ALIGNMENT: usize = 128;
 /// Below this, clearing memory from the heap is cheaper than mapping it.
 const LEAST_MAPPED: usize = 64 << 10;
 
@@ -40,7 +40,7 @@ impl Pages {
     }
 
     fn layout(size: usize) -> Layout {
-        Layout::from_size_align(size.max(1), ALIGNMENT).expect("heap sizes are small")
+        Layout::from_size_align(size.max(1), WIDEST_ALIGNMENT).expect("heap sizes are small")
     }
 
     /// Tells whether most of the memory will be touched, so that large pages would pay.

@@ -7,14 +7,12 @@ use clgdb_model::launch::Argument;
 use clgdb_model::program::{Access, AddressSpace, ParameterKind};
 
 use super::Object;
+use super::pages::WIDEST_ALIGNMENT;
 use crate::builtins::{ImageDescriptor, sampler_bits};
 use crate::checks::race::Span;
 use crate::checks::uninitialized::{UNNAMED_ORIGIN, parameter_origin};
 use crate::compile::{Space, Uses};
 use crate::{Aborted, Initialized, Kernel, Launch, Region};
-
-/// That of the widest vector.
-const LOCAL_ALIGNMENT: usize = 128;
 
 #[derive(Clone, Copy)]
 pub enum Storage<'a> {
@@ -132,7 +130,7 @@ impl<'a> Places<'a> {
     }
 
     fn local(&mut self, size: u64) -> Storage<'a> {
-        let offset = self.local_bytes.next_multiple_of(LOCAL_ALIGNMENT);
+        let offset = self.local_bytes.next_multiple_of(WIDEST_ALIGNMENT);
         self.local_bytes = offset + size as usize;
         Storage::Local(offset)
     }

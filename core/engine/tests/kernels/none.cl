@@ -57,6 +57,41 @@ KERNEL(pointer_kept_in_a_struct_or_an_integer) {
     out[ID] = last_of(&v) + *(global int *)((ulong)in + 4 * ID);
 }
 
+ulong distance_between(global int *from, global int *to) {
+    return (ulong)to - (ulong)from;
+}
+
+KERNEL(integer_that_leads_to_another_buffer) {
+    ulong here = (ulong)data - (ulong)in, kept[] = {here};
+    global int *first = (global int *)((ulong)in + here), *second = (global int *)((ulong)in + kept[0]);
+    out[ID] = first[ID] + second[ID] + *(global int *)((ulong)in + distance_between(in, data));
+}
+
+KERNEL(integer_that_holds_one_address_after_another) {
+    ulong earlier = 0, latest = 0;
+    for (int turn = 0; turn < 4; turn++) {
+        earlier = latest;
+        latest = (ulong)(turn % 2 ? in : data);
+        if (earlier)
+            out[ID] = ((global int *)earlier)[ID] + ((global int *)latest)[ID];
+    }
+}
+
+constant char letters[129] = "abc", more_letters[129] = "def";
+
+KERNEL(private_memory_aligned_by_its_address) {
+    char bytes[129] = {0}, more[129] = {0}, *at = ME % 2 ? bytes : more;
+    int16 sum = *(int16 *)(((size_t)at + 63) & ~63);
+    while ((size_t)at % 64)
+        at++;
+    out[ID] = sum.s0 + (*(int16 *)at).s0;
+}
+
+KERNEL(constant_memory_aligned_by_its_address) {
+    constant char *text = ME % 2 ? letters : more_letters;
+    out[ID] = (*(constant int16 *)(text + (-(size_t)text & 63))).s0;
+}
+
 KERNEL(kept_pointer_that_has_strayed_into_another_buffer) {
     long distance = ((long)data - (long)in) / 4;
     view v = {in + distance, 0};

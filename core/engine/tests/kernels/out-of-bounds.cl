@@ -49,6 +49,29 @@ KERNEL(inside_another_buffer_through_an_array) {
     out[ID] = both[ID % 2][ID % 2 * EITHER(distance, distance & 63)]; // <-- here
 }
 
+// expect: of buffer#1 (64 x int)
+KERNEL(inside_another_buffer_through_an_integer) {
+    uintptr_t address = (uintptr_t)(in + 1);
+    address = (address + 15) & ~15;
+    long distance = ((long)data - (long)in) / 4;
+    out[ID] = ((global int *)address)[EITHER(distance, distance & 31)]; // <-- here
+}
+
+// expect: write of 4 bytes to first[32], past the end of the local array first
+KERNEL(offset_added_to_an_address) {
+    local int first[32], second[32];
+    second[ME] = 0;
+    size_t offset = 4 * (get_local_id(0) + EITHER(17, 16));
+    *(local int *)(offset + (size_t)first) = second[ME]; // <-- here
+}
+
+// expect: write of 4 bytes to own[4], past the end
+KERNEL(private_array_through_an_integer) {
+    int own[4] = {0};
+    *(int *)((size_t)own + ME % EITHER(5, 4) * sizeof(int)) = 1; // <-- here
+    out[ID] = own[0];
+}
+
 // expect: write of 4 bytes to own[4], past the end
 KERNEL(private_array_through_a_struct) {
     int own[4], beside[4] = {0};
@@ -154,7 +177,8 @@ KERNEL(null_pointer) {
 
 // expect: a wild pointer
 KERNEL(wild_pointer) {
-    *(global int *)((ulong)(data + ID) + EITHER(1ul << 46, 0)) = 1; // <-- here
+    ulong addresses[] = {(ulong)(data + ID), 1ul << 46};
+    *(global int *)addresses[EITHER(1, 0)] = 1; // <-- here
 }
 
 // expect: in[64]

@@ -4,6 +4,7 @@
 //! uninitialised values on, each value also travels with a shadow of the same shape.
 
 mod access;
+mod addresses;
 mod calls;
 mod provenance;
 mod shadow;
@@ -47,6 +48,7 @@ impl Rewrite<'_> {
                 with_barriers: &with_barriers,
                 function,
                 slots: slots::Slots::default(),
+                address_carriers: addresses::carriers(&code),
                 provenances: FxHashMap::default(),
                 descriptors: FxHashMap::default(),
                 shadows: FxHashMap::default(),
@@ -71,6 +73,8 @@ struct Pass<'a, 'v> {
     follows_values: bool,
     has_compare_exchange: bool,
     slots: slots::Slots,
+    /// The integers that travel with a provenance too.
+    address_carriers: FxHashSet<Value>,
     provenances: FxHashMap<Value, Provenance>,
     /// Of the private variables that need one.
     descriptors: FxHashMap<Value, Value>,

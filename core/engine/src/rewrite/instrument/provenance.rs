@@ -4,6 +4,7 @@
 use clgdb_model::finding::Kind;
 
 use super::Pass;
+use super::addresses::is_arithmetic;
 use crate::compile::{Action, MemoryAccess, Space};
 use crate::llvm::{Builder, Module, Op, Shape, Type, Value};
 use crate::rewrite::normalize::base_of;
@@ -20,7 +21,7 @@ pub enum Provenance {
 }
 
 impl Pass<'_, '_> {
-    /// For a pointer that came from an integer. The runtime looks up the address of each access.
+    /// For a pointer whose provenance was lost. The runtime looks up the address of each access.
     pub(super) fn unknown_object(&self) -> Value {
         self.constants[&Type::pointer().zero()]
     }
@@ -58,7 +59,12 @@ impl Pass<'_, '_> {
     }
 
     pub(super) fn derive_provenance(&mut self, instruction: Value) {
+        let carries = |value: &Value| self.address_carriers.contains(value);
         let provenance = match instruction.op() {
+            Op::PtrToInt | Op::IntToPtr if carries(&instruction) => self.provenance(instruction.operand(0)),
+            op if is_arithmetic(op) && carries(&instruction) => {
+                self.provenance(instruction.operand(u32::from(!carries(&instruction.operand(0)))))
+            }
             _ if instruction.ty().space().is_none() => return,
             Op::Freeze => self.provenance(instruction.operand(0)),
             // A small struct is returned in registers.

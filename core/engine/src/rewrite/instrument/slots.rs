@@ -1,12 +1,14 @@
 //! Private variables. One whose every access is known to be in bounds needs no guard, and its shadow is
 //! a twin variable; the optimiser keeps both in registers. The others' shadows lie beside the stack.
 
+use clgdb_model::finding::Kind;
 use rustc_hash::FxHashMap;
 
 use super::Pass;
 use crate::checks::uninitialized::as_unwritten;
 use crate::llvm::{Builder, Op, Shape, Type, Value};
 use crate::rewrite::normalize::UNWRITTEN;
+use crate::rewrite::variables::align_for_any_type;
 use crate::rewrite::{TRUSTED, prelude, uses};
 
 #[derive(Default)]
@@ -14,7 +16,7 @@ pub struct Slots {
     /// The pointers into such safe variables: the variable, and the offset in it.
     safe: FxHashMap<Value, (Value, u64)>,
     shadow_twins: FxHashMap<Value, Value>,
-    /// For a variable that holds one pointer, the variable that holds its descriptor.
+    /// For a variable that holds one pointer or address, the variable that holds its descriptor.
     pub descriptor_twins: FxHashMap<Value, Value>,
 }
 
@@ -23,7 +25,7 @@ impl Pass<'_, '_> {
         let (ty, build) = (slot.allocated_type(), self.module.after(slot));
         let is_declared =
             slot.users().iter().any(|user| user.has_mark(UNWRITTEN) && user.block() == slot.block());
-        if uses::is_pointer_variable(slot) {
+        if uses::is_pointer_variable(slot) || self.address_carriers.contains(&slot) {
             let twin = build.alloca(Type::pointer());
             build.store(self.unknown_object(), twin);
             self.slots.descriptor_twins.insert(slot, twin);
@@ -34,6 +36,8 @@ impl Pass<'_, '_> {
             if self.follows_values {
                 self.slots.shadow_twins.insert(slot, build.alloca(super::shadow::type_for(ty)));
             }
+        } else if self.rewrite.checks.has(Kind::Misaligned) {
+            align_for_any_type(slot, ty.size());
         }
         if self.follows_values && !is_declared {
             self.fill_shadow(&build, slot, 0);
