@@ -29,6 +29,12 @@ fn report_access(access: &Access, kind: Kind, describe: impl FnOnce(&dyn Fn(Stri
 
 pub fn report_outside(access: &Access, object: &Object) {
     report_access(access, Kind::OutOfBounds, |fault| {
+        if object.identity() == Identity::Unknown && access.item.stack().contains(&access.address) {
+            return fault(
+                "private memory, outside every variable that the pointer can have come from".into(),
+            )
+            .help("the index may be out of range, or the variable's function may have returned");
+        }
         let distance = |object: &&Object| {
             object.base.abs_diff(access.address).min((object.base + object.size).abs_diff(access.address))
         };

@@ -1,7 +1,6 @@
 //! Gathers repeats of one fault into one finding, the same whichever thread saw it first.
 
 use std::collections::hash_map::Entry;
-use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_model::finding::{Finding, KernelContext, Kind, Location, Related};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -138,8 +137,7 @@ fn combined(mut faults: impl Iterator<Item = Fault>) -> Option<Fault> {
 
 /// Counts a fault, which is put into words only the first time. Returns it then.
 pub fn count(worker: &Worker, bug: Bug, describe: impl FnOnce() -> Fault) -> Option<Fault> {
-    let is_wanted = worker.run.checks.has(bug.kind) || bug.kind == Kind::Unsupported;
-    if !is_wanted || worker.run.is_muted.load(Relaxed) {
+    if !worker.run.checks.has(bug.kind) && bug.kind != Kind::Unsupported {
         return None;
     }
     let mut findings = worker.checks.findings.borrow_mut();

@@ -1,19 +1,25 @@
-//! Finds again the object of a pointer that was kept in a struct or an array.
+//! Finds again the object of a pointer that was kept in a struct, an array or an integer.
 //!
-//! Its address tells, unless the group has kept a pointer that may have left its object, as `values - 1` has.
+//! Its address tells, unless the group has kept that same address for an object that it lies outside, as
+//! with `values - 1`. Even then, the only places on the stack that it can rightly reach are known.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 
-use crate::runtime::{Identity, Object, Worker};
+use rustc_hash::FxHashSet;
 
-const MOST_VARIABLES: usize = 16;
+use crate::runtime::{Identity, Item, Object, Worker};
+
+/// With this many, every address counts as one.
+const MOST_STRAYS: usize = 4096;
 
 /// For one group.
 #[derive(Default)]
 pub struct KeptPointers {
-    has_stray: bool,
-    /// The latest private variables that were pointed to: the address of each one's descriptor, and a copy.
-    variables: VecDeque<(usize, Object)>,
+    strays: FxHashSet<u64>,
+    /// The live private variables that were pointed to, by their start: each one's size and descriptor.
+    variables: BTreeMap<u64, (u64, usize)>,
+    /// Whether a pointer may lead to another one.
+    lacks_variables: bool,
 }
 
 fn reaches(object: &Object, address: u64) -> bool {
@@ -22,36 +28,50 @@ fn reaches(object: &Object, address: u64) -> bool {
 
 impl KeptPointers {
     pub fn clear(&mut self) {
-        self.has_stray = false;
+        self.strays.clear();
         self.variables.clear();
+        self.lacks_variables = false;
     }
 
     pub fn note_store(&mut self, object: &Object, address: u64) {
-        match object.identity() {
-            Identity::Private(_) if object.holds(address, 1) => {
-                // A variable has ended if this one has its place.
-                self.variables.retain(|(_, old)| !object.holds(old.base, 1) && !old.holds(object.base, 1));
-                self.variables.truncate(MOST_VARIABLES - 1);
-                self.variables.push_front((std::ptr::from_ref(object) as usize, *object));
+        let is_within = match object.identity() {
+            Identity::Private(_) => {
+                self.variables.insert(object.base, (object.size, std::ptr::from_ref(object) as usize));
+                // The end of a variable may be the start of the next.
+                object.holds(address, 1)
             }
-            // The end of a variable may be the start of the next.
-            Identity::Private(_) => self.has_stray = true,
-            _ => self.has_stray |= address != 0 && !reaches(object, address),
+            _ => address == 0 || reaches(object, address),
+        };
+        if !is_within && self.strays.len() < MOST_STRAYS {
+            self.strays.insert(address);
         }
     }
 
+    /// The pointer has come without its provenance, and not by way of memory or an integer.
+    pub fn note_untraced(&mut self, item: &Item, address: u64) {
+        self.lacks_variables |= item.stack().contains(&address);
+    }
+
+    pub fn end_variable(&mut self, start: u64) {
+        self.variables.remove(&start);
+    }
+
+    fn variable(&self, address: u64, size: u64) -> Option<*const Object> {
+        let (start, (length, descriptor)) = self.variables.range(..=address).next_back()?;
+        (size <= length.saturating_sub(address - start)).then_some(*descriptor as *const Object)
+    }
+
+    /// Whether a pointer of unknown provenance can rightly lead to these bytes of the stack.
+    pub fn may_reach(&self, address: u64, size: u64) -> bool {
+        self.lacks_variables || self.variable(address, size).is_some()
+    }
+
     pub fn object_of_loaded(&self, worker: &Worker, address: u64) -> *const Object {
-        let variable = || {
-            let (at, copy) = self.variables.iter().find(|(_, variable)| variable.holds(address, 1))?;
-            // SAFETY: it is on a stack of this group's. If its function has returned, it may have changed.
-            let now = unsafe { (*at as *const Object).read() };
-            (bytemuck::bytes_of(&now) == bytemuck::bytes_of(copy)).then_some(*at as *const Object)
-        };
         let mut places = worker.objects.iter().filter(|object| reaches(object, address));
         match (places.next(), places.next()) {
-            _ if self.has_stray => &Object::UNKNOWN,
+            _ if self.strays.len() == MOST_STRAYS || self.strays.contains(&address) => &Object::UNKNOWN,
             (Some(place), None) => place,
-            (None, _) => variable().unwrap_or(&Object::UNKNOWN),
+            (None, _) => self.variable(address, 1).unwrap_or(&Object::UNKNOWN),
             // Two that overlap or meet.
             _ => &Object::UNKNOWN,
         }

@@ -79,7 +79,9 @@ impl<'a> Subject<'a> {
 
     pub fn variable(variable: &'a Variable) -> Subject<'a> {
         let Some(declaration) = &variable.declaration else {
-            return Subject::unnamed(format!("a {} value", variable.space), variable.size);
+            let result =
+                variable.result_of.as_ref().map(|function| format!("the missing return value of {function}"));
+            return Subject::unnamed(result.unwrap_or(format!("a {} value", variable.space)), variable.size);
         };
         let (element, noun) = match &declaration.ty {
             Type::Array { element, .. } => (&**element, "array"),

@@ -98,6 +98,8 @@ pub enum Space {
 pub struct Variable {
     /// Absent for a literal or a temporary.
     pub declaration: Option<Declaration>,
+    /// The function whose result it holds, if that may end without a `return`.
+    pub result_of: Option<String>,
     pub space: Space,
     pub size: u64,
     /// What marks its unwritten bytes, or 0 if it has none. See [`crate::checks::uninitialized`].

@@ -1,7 +1,7 @@
 //! Makes an access to some lanes of a vector touch those lanes alone.
 //!
 //! Clang loads the whole vector for `p->x`, and loads and stores it for `p->x = 1`. The other lanes may
-//! be unwritten, or another work-item's.
+//! be unwritten, or another work-item's. It does the same for `v[i]`, whose index must be checked.
 
 use crate::llvm::api::LLVMSetVolatile;
 use crate::llvm::{Builder, Module, Op, Type, Value};
@@ -9,16 +9,60 @@ use crate::llvm::{Builder, Module, Op, Type, Value};
 pub fn narrow_accesses(module: Module, function: Value) {
     let is_shared_vector =
         |value: Value, pointer: Value| value.ty().lanes().is_some() && pointer.ty().space() != Some(0);
-    for store in function.instructions().into_iter().filter(|store| store.op() == Op::Store) {
-        if is_shared_vector(store.operand(0), store.operand(1)) {
+    let all = |op: Op| function.instructions().into_iter().filter(|it| it.op() == op).collect::<Vec<_>>();
+    for store in all(Op::Store) {
+        if !subscript_store(module, store) && is_shared_vector(store.operand(0), store.operand(1)) {
             narrow_store(module, store);
         }
     }
-    for load in function.instructions().into_iter().filter(|load| load.op() == Op::Load) {
-        if is_shared_vector(load, load.operand(0)) {
+    for load in all(Op::Load) {
+        if !subscript_load(module, load) && is_shared_vector(load, load.operand(0)) {
             narrow_load(module, load);
         }
     }
+}
+
+/// Tells whether it was one, and has been replaced.
+fn subscript_store(module: Module, store: Value) -> bool {
+    let (vector, pointer) = (store.operand(0), store.operand(1));
+    let is_subscript = vector.op() == Op::InsertElement
+        && is_load_of(vector.operand(0), pointer)
+        && !names_a_lane(vector.operand(2), vector);
+    if is_subscript {
+        let (build, lane) = (module.before(store), vector.ty().lane());
+        inherit(
+            build.store(vector.operand(1), build.gep(lane, pointer, &[vector.operand(2)])),
+            store,
+            lane.size(),
+        );
+        store.erase();
+        erase_if_unused(vector);
+    }
+    is_subscript
+}
+
+/// Tells whether it was one, and has been replaced.
+fn subscript_load(module: Module, load: Value) -> bool {
+    let [part] = load.users()[..] else { return false };
+    let is_subscript =
+        part.op() == Op::ExtractElement && part.operand(0) == load && !names_a_lane(part.operand(1), load);
+    if is_subscript {
+        let build = module.before(part);
+        let lane = build.load(part.ty(), build.gep(part.ty(), load.operand(0), &[part.operand(1)]));
+        inherit(lane, load, part.ty().size());
+        part.replace_uses_with(lane);
+        part.erase();
+        load.erase();
+    }
+    is_subscript
+}
+
+fn names_a_lane(index: Value, vector: Value) -> bool {
+    index.as_integer().zip(vector.ty().lanes()).is_some_and(|(at, width)| (0..width.into()).contains(&at))
+}
+
+fn is_load_of(value: Value, pointer: Value) -> bool {
+    value.op() == Op::Load && value.operand(0) == pointer
 }
 
 /// The value and the lane that a lane of `vector` is a copy of, unless it is undefined.
@@ -48,33 +92,21 @@ fn inherit(part: Value, whole: Value, offset: u64) {
 
 fn narrow_store(module: Module, store: Value) {
     let (vector, pointer) = (store.operand(0), store.operand(1));
-    let is_old_value = |value: Value| value.op() == Op::Load && value.operand(0) == pointer;
     let (lane_type, width) = (vector.ty().lane(), vector.ty().lanes().unwrap_or(0));
     let is_kept =
-        |lane: &u32| source(vector, *lane).is_some_and(|(from, at)| is_old_value(from) && at == *lane);
-    let build = module.before(store);
-    if vector.op() == Op::InsertElement
-        && is_old_value(vector.operand(0))
-        && vector.operand(2).as_integer().is_none()
-    {
-        inherit(
-            build.store(vector.operand(1), build.gep(lane_type, pointer, &[vector.operand(2)])),
-            store,
-            lane_type.size(),
-        );
-    } else if (0..width).any(|lane| is_kept(&lane)) {
-        let changed: Vec<_> =
-            (0..width).filter(|lane| !is_kept(lane) && source(vector, *lane).is_some()).collect();
-        for (first, length) in runs(&changed) {
-            let offset = u64::from(first) * lane_type.size();
-            inherit(
-                build.store(gathered(&build, vector, first, length), build.offset(pointer, offset)),
-                store,
-                offset,
-            );
-        }
-    } else {
+        |lane: &u32| source(vector, *lane).is_some_and(|(from, at)| is_load_of(from, pointer) && at == *lane);
+    if !(0..width).any(|lane| is_kept(&lane)) {
         return;
+    }
+    let changed: Vec<_> =
+        (0..width).filter(|lane| !is_kept(lane) && source(vector, *lane).is_some()).collect();
+    for (first, length) in runs(&changed) {
+        let (build, offset) = (module.before(store), u64::from(first) * lane_type.size());
+        inherit(
+            build.store(gathered(&build, vector, first, length), build.offset(pointer, offset)),
+            store,
+            offset,
+        );
     }
     store.erase();
     erase_if_unused(vector);

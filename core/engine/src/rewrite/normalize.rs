@@ -2,10 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::llvm::{Module, Op, Value};
+use crate::llvm::{Block, Builder, Module, Op, Value};
 
 /// Marks the `memset` that stands for a declaration without an initial value.
 pub const UNWRITTEN: &str = "clgdb.unwritten";
+/// Marks the variable for the result of a function that may end without a `return`.
+pub const RESULT: &str = "clgdb.result";
 /// Unwritten variables start as zeros, so that runs repeat. More than this would cost too much.
 const MOST_ZEROED_BYTES: u64 = 4096;
 
@@ -16,6 +18,7 @@ pub fn function(module: Module, function: Value) {
     }
     copy_parameters_explicitly(module, function);
     mark_declarations(module, function);
+    mark_missing_result(module, function);
 }
 
 /// What a pointer is computed from.
@@ -59,12 +62,36 @@ fn mark_declarations(module: Module, function: Value) {
             _ => continue,
         };
         if variable.op() == Op::Alloca && seen.insert(variable) && !is_assigned_next(variable, fill) {
-            module
-                .before(fill)
-                .fill(variable, 0, variable.allocated_type().size().min(MOST_ZEROED_BYTES))
-                .marked(UNWRITTEN);
+            declare_unwritten(&module.before(fill), variable);
         }
         fill.erase();
+    }
+}
+
+fn declare_unwritten(build: &Builder, variable: Value) {
+    build.fill(variable, 0, variable.allocated_type().size().min(MOST_ZEROED_BYTES)).marked(UNWRITTEN);
+}
+
+/// Clang keeps the result in a variable of its own, which it leaves alone until a `return`.
+fn mark_missing_result(module: Module, function: Value) {
+    let exit = function.blocks().into_iter().map(Block::terminator).find(|last| last.op() == Op::Return);
+    let Some(load) = exit.and_then(|exit| exit.operands().pop()).filter(|it| it.op() == Op::Load) else {
+        return;
+    };
+    let variable = load.operand(0);
+    if variable.op() != Op::Alloca {
+        return;
+    }
+    let mut seen: FxHashSet<_> =
+        variable.users().into_iter().filter(|user| *user != load).map(Value::block).collect();
+    let mut pending = vec![function.entry_block()];
+    while let Some(block) = pending.pop() {
+        if !seen.insert(block) {
+            continue;
+        } else if block == load.block() {
+            return declare_unwritten(&module.after(variable), variable.marked(RESULT));
+        }
+        pending.extend(block.successors());
     }
 }
 

@@ -5,7 +5,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::normalize::RESULT;
 use super::{Rewrite, prelude};
+use crate::builtins::source_name;
 use crate::checks::uninitialized::variable_origin;
 use crate::compile::{CONSTANTS, Space, Variable, variable_symbol};
 use crate::llvm::api::{LLVMBuildICmp, LLVMGetICmpPredicate, LLVMSetGlobalConstant};
@@ -40,6 +42,7 @@ impl Rewrite<'_> {
             declaration: note.and_then(|note| serde_json::from_str(&note).ok()),
             space: space_of(holder).unwrap_or(Space::Private),
             size: if is_private { holder.allocated_type() } else { holder.content_type() }.size(),
+            result_of: holder.has_mark(RESULT).then(|| source_name(&holder.function().name()).into()),
             origin: 0,
         });
         variables.len() - 1

@@ -57,9 +57,11 @@ impl<'a> Access<'a> {
             Identity::Refused => return self.refused(),
             _ if object.holds(self.address, self.facts.size) => Some(*object),
             // Without the check, an index may stray into other memory of the launch, as on a device.
-            _ if identity == Identity::Unknown || !reports => {
-                find_object(self.item, self.address, self.facts.size)
-            }
+            _ if !reports => find_object(self.item, self.address, self.facts.size),
+            Identity::Unknown => find_object(self.item, self.address, self.facts.size).filter(|found| {
+                found.identity() != Identity::Unknown
+                    || self.worker.checks.kept_pointers.borrow().may_reach(self.address, self.facts.size)
+            }),
             _ => None,
         };
         let Some(found) = found else {

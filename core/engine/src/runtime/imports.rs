@@ -64,6 +64,8 @@ fn own() -> Vec<(&'static str, *const ())> {
         ("__clgdb_access_variable", access_variable as _),
         ("__clgdb_bad_index", bad_index as _),
         ("__clgdb_store_pointer", store_pointer as _),
+        ("__clgdb_untraced_pointer", untraced_pointer as _),
+        ("__clgdb_end_variable", end_variable as _),
         ("__clgdb_load_pointer", load_pointer as _),
         ("__clgdb_use_unwritten", use_unwritten as _),
         ("__clgdb_divide_by_zero", divide_by_zero as _),
@@ -116,6 +118,14 @@ extern "C" fn bad_index(item: &Item, object: &Object, array: u64, index: i64, si
 
 extern "C" fn store_pointer(item: &Item, object: &Object, address: u64) {
     item.worker().checks.kept_pointers.borrow_mut().note_store(object, address);
+}
+
+extern "C" fn untraced_pointer(item: &Item, address: u64) {
+    item.worker().checks.kept_pointers.borrow_mut().note_untraced(item, address);
+}
+
+extern "C" fn end_variable(item: &Item, start: u64) {
+    item.worker().checks.kept_pointers.borrow_mut().end_variable(start);
 }
 
 extern "C" fn load_pointer(item: &Item, address: u64) -> *const Object {

@@ -33,8 +33,6 @@ pub struct Run<'a> {
     pub findings: Mutex<Findings>,
     /// Called on the guilty work-item's stack, before the damage, the first time that a worker finds a fault.
     pub on_fault: Option<FaultHook<'a>>,
-    /// While set, there are no findings and no output.
-    pub is_muted: AtomicBool,
     is_stopping: AtomicBool,
     was_cancelled: AtomicBool,
     output: Mutex<Output>,
@@ -64,7 +62,6 @@ impl<'a> Run<'a> {
             races: race::Shared::new(kernel, launch, Config::read(|config| config.same_value_races))?,
             findings: Mutex::default(),
             on_fault: None,
-            is_muted: false.into(),
             is_stopping: false.into(),
             was_cancelled: false.into(),
             output: Mutex::default(),
@@ -111,9 +108,6 @@ impl<'a> Run<'a> {
 
     /// Returns whether there was room for it.
     pub fn print(&self, group: u64, text: Vec<u8>) -> bool {
-        if self.is_muted.load(Relaxed) {
-            return true;
-        }
         let mut output = self.output.lock();
         output.bytes += text.len();
         let fits = output.bytes <= MOST_OUTPUT;

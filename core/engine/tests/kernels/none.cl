@@ -92,6 +92,61 @@ KERNEL(constant_memory_aligned_by_its_address) {
     out[ID] = (*(constant int16 *)(text + (-(size_t)text & 63))).s0;
 }
 
+KERNEL(own_lane_of_a_vector_by_its_subscript) {
+    global int4 *four = (global int4 *)fresh + ID / 4;
+    (*four)[ID % 4] = ID;
+    out[ID] = 2 * (*four)[ID % 4];
+}
+
+#define TWICE(x) x##a, x##b
+#define FOUR_TIMES(x) TWICE(x##a), TWICE(x##b)
+#define MANY(x) FOUR_TIMES(x##a), FOUR_TIMES(x##b), FOUR_TIMES(x##c), FOUR_TIMES(x##d)
+#define SIXTEEN(x) x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x
+
+int after_many(MANY(long16 first_), MANY(int2 second_), MANY(int2 third_), int *kept) {
+    return kept[1];
+}
+
+KERNEL(private_array_after_more_arguments_than_can_be_followed) {
+    int own[2] = {ID, 1};
+    out[ID] = after_many(SIXTEEN(0), SIXTEEN(0), SIXTEEN(0), own);
+}
+
+KERNEL(private_arrays_kept_across_a_barrier) {
+    int a[2] = {1}, b[2] = {2};
+    struct { int *first, *end; } both = {a, b + 2};
+    LOCAL_BARRIER;
+    out[ID] = both.first[1] + both.end[-2];
+}
+
+typedef struct node { struct node *next; int value; } node;
+
+int sum_from_here(node *rest) {
+    node own = {rest, 1};
+    int sum = 0;
+    for (node *at = &own; at; at = at->next)
+        sum += at->value;
+    return sum;
+}
+
+int sum_twice(node *rest) {
+    node own = {rest, 2};
+    return sum_from_here(&own) + sum_from_here(&own) + own.next->value;
+}
+
+KERNEL(list_through_the_variables_of_several_calls) {
+    node last = {0, 5};
+    out[ID] = sum_twice(&last) + sum_twice(&last);
+}
+
+KERNEL(private_address_through_a_union) {
+    int own[4] = {1};
+    union { int *pointer; ulong address; } both = {.address = (ulong)own + 4};
+    int first = *both.pointer;
+    both.address += 8;
+    out[ID] = first + *both.pointer;
+}
+
 KERNEL(kept_pointer_that_has_strayed_into_another_buffer) {
     long distance = ((long)data - (long)in) / 4;
     view v = {in + distance, 0};

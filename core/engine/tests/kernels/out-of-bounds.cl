@@ -80,6 +80,75 @@ KERNEL(private_array_through_a_struct) {
     out[ID] = both.others[ME % 4];
 }
 
+// expect: write of 4 bytes to own[4], past the end
+KERNEL(private_array_through_a_range) {
+    int own[4];
+    struct { int *begin, *end; } range = {own, own + 4};
+    for (int i = 0; i < EITHER(40, range.end - range.begin); i++)
+        range.begin[i] = 1; // <-- here
+    out[ID] = range.end[-1];
+}
+
+// expect: write of 4 bytes to private memory, outside every variable
+KERNEL(private_array_through_its_kept_end) {
+    int own[4];
+    struct { int *end; } range = {own + 4};
+    for (int i = 1; i <= EITHER(100, 4); i++)
+        range.end[-i] = 1; // <-- here
+    out[ID] = own[0];
+}
+
+// expect: write of 4 bytes to private memory, outside every variable
+KERNEL(private_array_through_a_kept_integer) {
+    int own[4];
+    ulong addresses[] = {(ulong)own};
+    for (int i = 0; i < EITHER(100, 4); i++)
+        ((int *)addresses[n - 64])[i] = 1; // <-- here
+    out[ID] = own[0];
+}
+
+int *own_or(int *other) {
+    int own[8] = {1};
+    return EITHER(own, other + own[1]);
+}
+
+__attribute__((noinline)) void lend(int **pointer, int *other) {
+    int own[8] = {1};
+    *pointer = EITHER(own, other + own[1]);
+}
+
+// expect: read of 4 bytes from private memory, outside every variable
+KERNEL(returned_pointer_to_a_variable_that_has_ended) {
+    int lasting[8] = {0};
+    out[ID] = own_or(lasting)[1]; // <-- here
+}
+
+// expect: write of 4 bytes to private memory, outside every variable
+KERNEL(kept_pointer_to_a_variable_that_has_ended) {
+    int lasting[8], *pointer;
+    lend(&pointer, lasting);
+    pointer[ID % 8] = -1; // <-- here
+}
+
+// expect: of buffer#1 (64 x int)
+KERNEL(inside_another_buffer_beside_a_stray_pointer) {
+    view from_one = {data - 1, 0}, made = {in, ((long)data - (long)in) / 4};
+    out[ID] = from_one.values[1] + made.values[EITHER(made.distance, 0)]; // <-- here
+}
+
+// expect: read of 4 bytes from byte 16 of four, past the end of the private variable four (int4)
+KERNEL(subscript_of_a_vector) {
+    int4 four = 1;
+    out[ID] = four[ID % EITHER(5, 4)]; // <-- here
+}
+
+// expect: write of 4 bytes to byte 16 of four, past the end
+KERNEL(subscript_of_a_vector_written) {
+    int4 four = 1;
+    four[ID % EITHER(5, 4)] = 2; // <-- here
+    out[ID] = four.x;
+}
+
 // expect: read of 4 bytes from in[64], past the end
 KERNEL(in_a_helper) {
     out[ID] = at(in + 1, ID - EITHER(0, 1));

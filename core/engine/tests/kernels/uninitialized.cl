@@ -129,3 +129,15 @@ KERNEL(last_of_an_unwritten_count) {
     int count EITHER(, = n);
     out[ID] = in[count - 1]; // <-- here
 }
+
+int sign_of(int value) {
+    if (value > 0)
+        return 1;
+    if (EITHER(value < 0, true))
+        return -1;
+}
+
+// expect: the missing return value of sign_of
+KERNEL(function_that_ends_without_a_return) {
+    out[ID] = 2 * sign_of(ID); // <-- here
+}

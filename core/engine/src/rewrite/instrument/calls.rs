@@ -34,7 +34,10 @@ impl Pass<'_, '_> {
                 let descriptor = build.call_named(prelude::DESCRIPTOR, Type::pointer(), &[call.operand(0)]);
                 self.provenances.insert(call, Provenance::Described(descriptor));
             }
-            _ => self.derive_shadow(call),
+            _ => {
+                self.lose_provenance(&self.module.after(call), call, None);
+                self.derive_shadow(call);
+            }
         }
     }
 
@@ -71,11 +74,13 @@ impl Pass<'_, '_> {
         self.receive(&self.module.after(self.item), &self.function.parameters(), Some(self.function));
     }
 
-    pub(super) fn send_result(&mut self, exit: Value) {
+    pub(super) fn leave(&mut self, exit: Value) {
         // Steppable code leaves a copy of a vector in registers for gdb, which nothing may follow.
         let last = exit.block().instructions().into_iter().nth_back(1);
         let copy = last.filter(|last| last.calls_assembly() && !last.arguments().is_empty());
-        self.send(&self.module.before(copy.unwrap_or(exit)), &exit.operands(), None);
+        let (build, result) = (self.module.before(copy.unwrap_or(exit)), exit.operands());
+        self.send(&build, &result, None);
+        self.end_variables(&build);
     }
 
     /// The offset of each value's descriptor (`true`) and shadow (`false`), as far as they fit.
@@ -112,7 +117,11 @@ impl Pass<'_, '_> {
             build.store(token, area);
         }
         for (value, is_descriptor, offset) in places {
-            let companion = if is_descriptor { self.descriptor_of(value) } else { self.shadow(value) };
+            let companion = match (is_descriptor, callee) {
+                (true, Some(_)) => self.descriptor_of(value),
+                (true, None) => self.descriptor_of_result(build, value),
+                (false, _) => self.shadow(value),
+            };
             build.store(companion, build.offset(area, offset));
         }
     }
@@ -137,6 +146,12 @@ impl Pass<'_, '_> {
             match is_descriptor {
                 true => _ = self.provenances.insert(value, Provenance::Described(companion)),
                 false => _ = self.shadows.insert(value, companion),
+            }
+        }
+        for value in values {
+            match self.provenances.contains_key(value) {
+                true if is_ours.is_none() => {}
+                has_place => self.lose_provenance(build, *value, is_ours.filter(|_| has_place)),
             }
         }
     }

@@ -95,14 +95,15 @@ impl Pass<'_, '_> {
             self.visit(*instruction);
         }
         phis.iter().for_each(|phi| self.close_phi(*phi));
+        // Only now is it known which variables have descriptors.
+        code.iter().filter(|exit| exit.op() == Op::Return).for_each(|exit| self.leave(*exit));
     }
 
     fn visit(&mut self, instruction: Value) {
         match instruction.op() {
-            Op::Alloca | Op::Phi => {}
+            Op::Alloca | Op::Phi | Op::Return => {}
             Op::Call if instruction.has_mark(UNWRITTEN) => self.declare_unwritten(instruction),
             Op::Call => self.visit_call(instruction),
-            Op::Return => self.send_result(instruction),
             Op::Load => self.visit_load(instruction),
             Op::Store => self.visit_store(instruction),
             Op::AtomicUpdate | Op::CompareExchange => self.visit_atomic(instruction),

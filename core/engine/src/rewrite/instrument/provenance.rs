@@ -6,7 +6,7 @@ use clgdb_model::finding::Kind;
 use super::Pass;
 use super::addresses::is_arithmetic;
 use crate::compile::{Action, MemoryAccess, Space};
-use crate::llvm::{Builder, Module, Op, Shape, Type, Value};
+use crate::llvm::{Builder, Module, Op, Predicate, Shape, Type, Value};
 use crate::rewrite::normalize::base_of;
 use crate::rewrite::prelude;
 use crate::rewrite::variables::object_words;
@@ -46,6 +46,24 @@ impl Pass<'_, '_> {
         }
     }
 
+    /// The descriptors of the function's own variables end with it.
+    pub(super) fn descriptor_of_result(&mut self, build: &Builder, pointer: Value) -> Value {
+        let descriptor = self.descriptor_of(pointer);
+        let own = self.slots.guarded.iter().filter_map(|(slot, _)| self.descriptors.get(slot));
+        own.fold(descriptor, |lasting, own| {
+            build.select(build.compare(Predicate::Equal, descriptor, *own), self.unknown_object(), lasting)
+        })
+    }
+
+    pub(super) fn end_variables(&self, build: &Builder) {
+        for (slot, may_be_kept) in &self.slots.guarded {
+            if *may_be_kept && self.may_be_private(*slot) && self.descriptors.contains_key(slot) {
+                let start = build.cast(Op::PtrToInt, *slot, Type::int(64));
+                build.call_named("__clgdb_end_variable", Type::void(), &[self.item, start]);
+            }
+        }
+    }
+
     fn describe(&mut self, slot: Value) -> Value {
         let object =
             Object::private(self.rewrite.variable(slot), slot.allocated_type().size(), self.follows_values);
@@ -59,6 +77,9 @@ impl Pass<'_, '_> {
     }
 
     pub(super) fn derive_provenance(&mut self, instruction: Value) {
+        if instruction.op() == Op::PtrToInt && self.may_be_private(instruction.operand(0)) {
+            self.keep(&self.module.before(instruction), instruction.operand(0));
+        }
         let carries = |value: &Value| self.address_carriers.contains(value);
         let provenance = match instruction.op() {
             Op::PtrToInt | Op::IntToPtr if carries(&instruction) => self.provenance(instruction.operand(0)),
@@ -89,9 +110,27 @@ impl Pass<'_, '_> {
         if let Some(twin) = self.slots.descriptor_twins.get(&place).copied() {
             build.store(self.descriptor_of(value), twin);
         } else if self.is_followed_through_memory(value) {
-            let (object, address) =
-                (self.descriptor_of(value), build.cast(Op::PtrToInt, value, Type::int(64)));
-            build.call_named("__clgdb_store_pointer", Type::void(), &[self.item, object, address]);
+            self.keep(build, value);
+        }
+    }
+
+    fn keep(&mut self, build: &Builder, pointer: Value) {
+        let (object, address) =
+            (self.descriptor_of(pointer), build.cast(Op::PtrToInt, pointer, Type::int(64)));
+        build.call_named("__clgdb_store_pointer", Type::void(), &[self.item, object, address]);
+    }
+
+    fn may_be_private(&self, value: Value) -> bool {
+        let space = value.ty().space().and_then(Space::from_repr);
+        self.is_followed_through_memory(value) && matches!(space, Some(Space::Private | Space::Generic))
+    }
+
+    /// Tells the runtime that `value` has come without its provenance, unless `is_traced` holds.
+    pub(super) fn lose_provenance(&self, build: &Builder, value: Value, is_traced: Option<Value>) {
+        if self.may_be_private(value) {
+            let address = build.cast(Op::PtrToInt, value, Type::int(64));
+            let address = is_traced.map_or(address, |it| build.select(it, Value::i64(0), address));
+            build.call_named("__clgdb_untraced_pointer", Type::void(), &[self.item, address]);
         }
     }
 

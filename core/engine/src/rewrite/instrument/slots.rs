@@ -18,6 +18,8 @@ pub struct Slots {
     shadow_twins: FxHashMap<Value, Value>,
     /// For a variable that holds one pointer or address, the variable that holds its descriptor.
     pub descriptor_twins: FxHashMap<Value, Value>,
+    /// The other variables, each with whether a pointer to it may be kept in memory or in an integer.
+    pub guarded: Vec<(Value, bool)>,
 }
 
 impl Pass<'_, '_> {
@@ -36,8 +38,11 @@ impl Pass<'_, '_> {
             if self.follows_values {
                 self.slots.shadow_twins.insert(slot, build.alloca(super::shadow::type_for(ty)));
             }
-        } else if self.rewrite.checks.has(Kind::Misaligned) {
-            align_for_any_type(slot, ty.size());
+        } else {
+            self.slots.guarded.push((slot, uses::through(slot).is_none()));
+            if self.rewrite.checks.has(Kind::Misaligned) {
+                align_for_any_type(slot, ty.size());
+            }
         }
         if self.follows_values && !is_declared {
             self.fill_shadow(&build, slot, 0);

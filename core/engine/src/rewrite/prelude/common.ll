@@ -9,6 +9,8 @@ declare { ptr, ptr } @__clgdb_access(ptr, ptr, i64, i32, ptr, ptr) nounwind
 declare { ptr, ptr } @__clgdb_access_variable(ptr, ptr, i64, i32, i32) nounwind
 declare ptr @__clgdb_bad_index(ptr, ptr, i64, i64, i32) nounwind cold
 declare void @__clgdb_store_pointer(ptr, ptr, i64) nounwind
+declare void @__clgdb_untraced_pointer(ptr, i64) nounwind
+declare void @__clgdb_end_variable(ptr, i64) nounwind
 declare ptr @__clgdb_load_pointer(ptr, i64) nounwind
 declare void @__clgdb_use_unwritten(i64, i32) nounwind cold
 declare void @__clgdb_divide_by_zero(i32) nounwind cold
