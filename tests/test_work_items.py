@@ -213,6 +213,25 @@ def test_unwritten_local_memory_that_no_race_explains_stops_and_leaves_no_trace(
     assert output(session.run_to_end()) == [1 + item % 16 for item in range(24)] + [1] * 8
 
 
+def test_a_launch_with_shared_virtual_memory_is_not_run_ahead(launch):
+    session = launch("early_read", 32, 16)
+    session("cl set check all")
+    assert "uninitialized in work-item 0 of early_read" in session.run()
+    assert session.where().line == line("early-read")
+    assert "data-race in work-item 1 of early_read" in session.resume()
+    assert session.where().line == line("early-read-write")
+    session.run_to_end()
+
+
+def test_a_call_from_the_debugger_reaches_any_private_array(launch):
+    session = launch("private_pairs", 16, 16)
+    session("cl set check all")
+    session(f"cl break {at('private-pairs')} item 3")
+    session.run()
+    assert session.value("second_of(other)") == "8"
+    assert "error:" not in session.run_to_end()
+
+
 def test_a_barrier_reached_through_two_calls_stops_in_the_helper(launch):
     session = launch("two_calls", 32, 16)
     session("cl set check all")

@@ -142,3 +142,22 @@ kernel void two_calls(global int *out, global const int *in)
     else
         out[id] = after_a_barrier(0);
 }
+
+int second_of(const int *values)
+{
+    return values[1];
+}
+
+kernel void private_pairs(global int *out, global const int *in)
+{
+    int id = get_global_id(0), pair[2] = {id, 7}, other[2] = {id, 8};
+    out[id] = second_of(pair) + other[id % 2];          // @private-pairs
+}
+
+kernel void early_read(global int *out, global const int *in, global int *shared)
+{
+    local int tile[16];
+    int me = get_local_id(0);
+    tile[me] = me;                                      // @early-read-write
+    out[get_global_id(0)] = 2 * tile[me ^ 1];           // @early-read
+}

@@ -1,5 +1,7 @@
 // Usage: launch FILE KERNEL GLOBAL LOCAL [OFFSET [LAUNCHES]], with sizes such as 16,8.
 // Runs one kernel of FILE on in[i] = i, and prints the start of its output.
+#define CL_TARGET_OPENCL_VERSION 200
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "case.h"
 #include <string.h>
 
@@ -45,6 +47,9 @@ int main(int argc, char **argv)
     CHECK(clSetKernelArg(env.kernel, 0, sizeof out, &out));
     CHECK(clSetKernelArg(env.kernel, 1, sizeof in, &in));
     set_extra_arguments(env.kernel, argv[2], local[0]);
+    void *shared = strcmp(argv[2], "early_read") ? NULL : clSVMAlloc(env.context, CL_MEM_READ_WRITE, bytes, 0);
+    if (shared)
+        CHECK(clSetKernelArgSVMPointer(env.kernel, 2, shared));
     for (int left = argc > 6 ? atoi(argv[6]) : 1; left > 0; left--) {
         cl_int status = clEnqueueNDRangeKernel(env.queue, env.kernel, dimensions, offset, global, local, 0, NULL, NULL); // @enqueue
         CHECK(status);
@@ -58,6 +63,8 @@ int main(int argc, char **argv)
     CHECK(clEnqueueFillBuffer(env.queue, out, &mark, sizeof mark, 0, 8 * sizeof mark, 0, NULL, NULL)); // @fill
     CHECK(clReleaseMemObject(in));
     CHECK(clReleaseMemObject(out));
+    if (shared)
+        clSVMFree(env.context, shared);
     free(values);
     return case_close(&env, 0);
 }
