@@ -15,7 +15,7 @@ use crate::builtins::ImageDescriptor;
 use crate::checks::race;
 use crate::code::Code;
 use crate::compile::{KernelFacts, Manifest, Site, Uses, entry_symbol, variable_symbol};
-use crate::runtime::{Run, pages, pool};
+use crate::runtime::{Object, Run, pages, pool};
 use crate::{Aborted, Host, Launch, Unsupported};
 
 /// Another thread pays for itself once it gets this much work.
@@ -85,6 +85,10 @@ impl Kernel {
     /// What the kernel may do through this parameter, unless the compiler lost sight of it.
     pub(crate) fn uses(&self, parameter: usize) -> Option<Uses> {
         *self.facts.uses.get(parameter)?
+    }
+
+    pub(crate) fn constants(&self) -> impl Iterator<Item = &Object> {
+        [&self.code].into_iter().chain(&self.variables).flat_map(|code| code.constants())
     }
 
     /// Where the program-scope variable with this index in the manifest is.

@@ -42,6 +42,7 @@ pub fn report_outside(access: &Access, object: &Object) {
             .worker
             .objects
             .iter()
+            .chain(access.worker.run.kernel.constants())
             .filter(|object| object.size > 0 && distance(object) < NEAR_OBJECT)
             .min_by_key(distance);
         let Some(object) = Some(object).filter(|object| object.identity() != Identity::Unknown).or(nearest)

@@ -29,15 +29,23 @@ pub fn prepare(text: &str, map: &SourceMap, interface: &mut ProgramInterface) ->
     let mut lines: Vec<String> = Vec::new();
     // Where the function at hand defines each of its slots. It is annotated when its variable is seen.
     let mut slots = FxHashMap::default();
+    let mut header = "";
     for line in text.lines() {
         let mut edited = if line.starts_with('!') { places.relocate(line) } else { line.to_owned() };
         if line.starts_with("define ") {
             slots.clear();
+            header = line;
         } else if let Some((slot, _)) = line.split_once(" = alloca ") {
             slots.insert(slot.trim_start(), lines.len());
         } else if let Some((slot, variable)) = declared(line) {
             if let Some(at) = slots.remove(slot) {
                 annotate(&mut lines[at], variable, &places);
+            } else if header.contains(" byval(") {
+                // A parameter can carry no metadata, so a stand-in does.
+                let mut stand_in =
+                    format!("  %clgdb.line.{} = getelementptr i8, ptr {slot}, i64 0", lines.len());
+                annotate(&mut stand_in, variable, &places);
+                edited.insert_str(0, &stand_in);
             }
         } else if let Some(variable) = global_variable(line, &metadata) {
             annotate(&mut edited, variable, &places);

@@ -168,6 +168,10 @@ impl Value {
         Some(copied(LLVMGetMDString(node.operand(0), &mut size), size as usize))
     }
 
+    pub fn copy_note(self, kind: &str, from: Value) {
+        LLVMSetMetadata(self, metadata_kind(kind), LLVMGetMetadata(from, metadata_kind(kind)));
+    }
+
     /// The place in the source of an instruction or a function.
     pub fn location(self) -> Option<Location> {
         let line = Some(LLVMGetDebugLocLine(self)).filter(|line| *line != 0)?;

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::ir_text::DECLARATION;
 use crate::llvm::{Block, Builder, Module, Op, Value};
 
 /// Marks the `memset` that stands for a declaration without an initial value.
@@ -38,6 +39,10 @@ fn copy_parameters_explicitly(module: Module, function: Value) {
         let copy = start.alloca(ty).aligned(16);
         parameter.replace_uses_with(copy);
         start.copy(copy, parameter, ty.size());
+        for stand_in in copy.users().into_iter().filter(|user| user.has_mark(DECLARATION)) {
+            copy.copy_note(DECLARATION, stand_in);
+            stand_in.erase();
+        }
         function.remove_parameter_attribute(index, "byval");
         for call in function.users().into_iter().filter(|user| user.callee() == Some(function)) {
             call.remove_argument_attribute(index, "byval");

@@ -138,8 +138,13 @@ pub fn find_object(item: &Item, address: u64, size: u64) -> Option<Object> {
         }
         _ => false,
     };
-    let constants = || [&kernel.code].into_iter().chain(&kernel.variables).flat_map(|code| code.constants());
-    worker.objects.iter().filter(holds).min_by_key(is_restricted).or_else(|| constants().find(holds)).copied()
+    worker
+        .objects
+        .iter()
+        .filter(holds)
+        .min_by_key(is_restricted)
+        .or_else(|| kernel.constants().find(holds))
+        .copied()
 }
 
 pub fn space_of(item: &Item, address: u64) -> Space {

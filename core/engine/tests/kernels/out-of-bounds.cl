@@ -18,7 +18,7 @@ void clear(int *values, int count) {
         values[i] = 0; // <-- here: private_through_a_pointer
 }
 
-constant int primes[4] = {2, 3, 5, 7};
+constant int primes[4] = {2, 3, 5, 7}, odd[3] = {1, 3, 5};
 
 // expect: write of 4 bytes to out[64], past the end of buffer#4 (64 x int)
 KERNEL(one_too_far) {
@@ -105,6 +105,24 @@ KERNEL(private_array_through_a_kept_integer) {
     for (int i = 0; i < EITHER(100, 4); i++)
         ((int *)addresses[n - 64])[i] = 1; // <-- here
     out[ID] = own[0];
+}
+
+typedef struct { int count; int items[7]; } sack;
+
+int item_of(sack given, int index) {
+    return given.items[index]; // <-- here: array_inside_a_parameter
+}
+
+// expect: read of 4 bytes from given.items[7], past the end of given.items (7 elements)
+KERNEL(array_inside_a_parameter) {
+    sack own = {0};
+    out[ID] = item_of(own, ID % EITHER(8, 7));
+}
+
+// expect: read of 4 bytes from odd[3], past the end of the constant array odd
+KERNEL(constant_table_through_a_struct) {
+    struct { constant int *values; int count; } table = {odd, n};
+    out[ID] = table.values[ID % EITHER(4, 3)]; // <-- here
 }
 
 int *own_or(int *other) {
