@@ -39,7 +39,7 @@ const SCATTER: &str = "a[i * (2 * i + 1) % get_global_size(0)] += 1;";
 #[test]
 fn usual_patterns_keep_their_threads_and_a_stray_write_is_found() {
     let walk = "uint next = i;
-        for (int round = 0; round < 12; round++, WAIT)
+        for (int round = 0; round < 32; round++, WAIT)
             next = next * 1664525 + 1013904223 + a[i - me + (next >> 26)];
         a[i] = next | 8;";
     let patterns = [
@@ -68,6 +68,25 @@ fn usual_patterns_keep_their_threads_and_a_stray_write_is_found() {
         let (outcome, _) = run(5);
         let message = &outcome.only(Kind::DataRace).message;
         assert!(message.contains(" a[5] while ") && message.contains("work-item 262143"), "{message}");
+    }
+}
+
+#[test]
+fn an_access_like_many_harmless_ones_is_still_a_race() {
+    let other_value = "a[i / 2] = i == get_global_size(0) - 1 ? 2 : 1;";
+    let other_fence = "a[i] = i;
+        barrier(get_group_id(0) == get_num_groups(0) - 1 ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);
+        int seen = a[i ^ 1];";
+    for (body, words) in [
+        (other_value, "work-item 262143 writes a[131071] while work-item 262142 writes it"),
+        (other_fence, "work-item 262080 reads a[262081] while work-item 262081 writes it"),
+    ] {
+        for ty in ["uchar", "int"] {
+            let (program, values, seats) =
+                (program(&source(ty, body), ""), Buffer::of(vec![3; ITEMS]), seats());
+            let call = call(&program, "k", &[ITEMS as u64], &[GROUP as u64]).buffer(&values).buffer(&seats);
+            assert_eq!(call.value(-1).run(all_checks()).only(Kind::DataRace).message, words);
+        }
     }
 }
 

@@ -98,18 +98,16 @@ KERNEL(own_lane_of_a_vector_by_its_subscript) {
     out[ID] = 2 * (*four)[ID % 4];
 }
 
-#define TWICE(x) x##a, x##b
-#define FOUR_TIMES(x) TWICE(x##a), TWICE(x##b)
-#define MANY(x) FOUR_TIMES(x##a), FOUR_TIMES(x##b), FOUR_TIMES(x##c), FOUR_TIMES(x##d)
-#define SIXTEEN(x) x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x
+#define SIXTEEN(...) FOUR(FOUR(__VA_ARGS__))
+#define FOUR(...) __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
 
-int after_many(MANY(long16 first_), MANY(int2 second_), MANY(int2 third_), int *kept) {
+int after_many(SIXTEEN(SIXTEEN(long)), int *kept) {
     return kept[1];
 }
 
 KERNEL(private_array_after_more_arguments_than_can_be_followed) {
     int own[2] = {ID, 1};
-    out[ID] = after_many(SIXTEEN(0), SIXTEEN(0), SIXTEEN(0), own);
+    out[ID] = after_many(SIXTEEN(SIXTEEN(0)), own);
 }
 
 KERNEL(private_arrays_kept_across_a_barrier) {
