@@ -38,7 +38,8 @@ const SCATTER: &str = "a[i * (2 * i + 1) % get_global_size(0)] += 1;";
 
 #[test]
 fn usual_patterns_keep_their_threads_and_a_stray_write_is_found() {
-    let walk = "uint next = i;
+    let walk = "uint next = a[i] = i;
+        WAIT;
         for (int round = 0; round < 32; round++, WAIT)
             next = next * 1664525 + 1013904223 + a[i - me + (next >> 26)];
         a[i] = next | 8;";
