@@ -116,7 +116,8 @@ def shadow(bench: Bench) -> None:
     fixed = {kernel: extra(1, kernel) for kernel in ("most", "every", "scatter")}
     print(f"{'':23}", *(f"{kernel:>10}" for kernel in fixed))
     print(f"{1:8} KiB of buffers", *(f"{whole / 2**20:6.1f} MiB" for whole in fixed.values()))
-    for kibibytes in (256, 1 << 10, 10 << 10, 100 << 10, 1 << 20):
+    # With 8,256 KiB each buffer is just over 1 MiB, the size that NVIDIA's driver packs worst.
+    for kibibytes in (256, 1 << 10, 8256, 10 << 10, 100 << 10, 1 << 20):
         each = ((extra(kibibytes, kernel) - least) / (kibibytes << 10) for kernel, least in fixed.items())
         print(f"{kibibytes:8} KiB of buffers", *(f"{figure:10.2f}" for figure in each), flush=True)
 

@@ -1,6 +1,10 @@
 """An application cannot tell a launch on the engine from one on the device."""
 
+import re
+
 import pytest
+
+from support.drivers import altered_pocl
 
 ENGINE = ["--engine", "--check", "none"]
 SCENARIOS = [
@@ -51,6 +55,53 @@ def test_no_check_raises_a_false_alarm(scenario, program, clgdb):
 @pytest.mark.parametrize("scenario", ["aliased_arguments", "sub_buffers", "closed_to_host", "images"])
 def test_the_engine_works_over_another_driver(scenario, program, clgdb):
     assert_all_on_the_engine(clgdb.run(program, scenario, options=ENGINE, driver="oclgrind"))
+
+
+@pytest.fixture
+def discrete_driver(request, build):
+    """A stand-in for a GPU's driver, unless `--driver` names a real one."""
+    return altered_pocl(build, "discrete_driver") if request.config.getoption("--driver") == "pocl" else None
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "user_event",
+        pytest.param("out_of_order", marks=pytest.mark.needs_pocl),
+        "two_queues",
+        "event_facts",
+        "aliased_arguments",
+        "closed_to_host",
+        "threads_on_one_queue",
+        "many_launches",
+    ],
+)
+def test_a_copy_in_clgdb_s_own_pages_changes_nothing(scenario, program, clgdb, discrete_driver):
+    options = ["--check", "all,no-leak"]
+    assert_all_on_the_engine(clgdb.run(program, scenario, "1028", options=options, driver=discrete_driver))
+
+
+@pytest.mark.needs_pocl
+@pytest.mark.parametrize("scenario", ["aliased_arguments", "closed_to_host"])
+@pytest.mark.parametrize(
+    ("kibibytes", "packs_well"),
+    [(1, True), (516, False), (1024, True), (1028, False), (1900, True), (2052, True)],
+)
+def test_the_driver_copies_only_what_it_packs_well(
+    scenario, kibibytes, packs_well, program, clgdb, discrete_driver
+):
+    result = clgdb.run(program, scenario, str(kibibytes), options=ENGINE, driver=discrete_driver)
+    assert_all_on_the_engine(result)
+    way = "through a copy" if packs_well else "in place"
+    assert re.findall(r"driver: maps (.*)", result.stderr) == [f"{kibibytes << 10} bytes {way}"]
+
+
+@pytest.mark.needs_pocl
+def test_pages_that_could_never_be_freed_are_not_used(program, clgdb, discrete_driver, monkeypatch):
+    monkeypatch.setenv("NO_DESTRUCTORS", "1")
+    result = clgdb.run(program, "closed_to_host", "1028", options=ENGINE, driver=discrete_driver)
+    assert (result.status, result.stdout) == (0, "ok\n")
+    assert "CL_OUT_OF_HOST_MEMORY" in result.only("unsupported")["message"]
 
 
 def test_a_binary_from_an_earlier_run_has_its_source(program, clgdb, tmp_path):

@@ -1,11 +1,12 @@
 // Ways to launch a kernel that an application must not be able to tell from the device's.
-// `engine_queues NAME` runs one, which checks its own results and prints "ok".
+// `engine_queues NAME [KIB]` runs one, which checks its own results and prints "ok". KIB is its buffers' size.
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "case.h"
 #include <pthread.h>
 #include <semaphore.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define EXPECT(condition) case_check(!(condition), #condition, __FILE__, __LINE__)
 
@@ -28,13 +29,16 @@ static const char *image_source =
 static case_env e;
 static cl_int err;
 static const size_t all = N;
+static size_t buffer_size = N * sizeof(int);
 
 static cl_mem counting(cl_mem_flags flags)
 {
-    int v[N];
-    for (int i = 0; i < N; i++)
+    int *v = malloc(buffer_size);
+    for (size_t i = 0; i < buffer_size / sizeof *v; i++)
         v[i] = i;
-    return case_buffer(&e, flags, sizeof v, v);
+    cl_mem buffer = case_buffer(&e, flags, buffer_size, v);
+    free(v);
+    return buffer;
 }
 
 static cl_kernel with_buffers(const char *name, cl_mem first, cl_mem second)
@@ -247,6 +251,26 @@ static void threads_on_one_queue(void)
     EXPECT(element(v, 7) == (8 << 20) - 1);
 }
 
+static long peak_kibibytes(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+}
+
+static void many_launches(void)
+{
+    cl_mem v = counting(0);
+    long at_first = 0;
+    for (int turn = 0; turn < 300; turn++) {
+        CHECK(clReleaseEvent(step_on(e.queue, v, -7, NULL)));
+        at_first = turn == 2 ? peak_kibibytes() : at_first;
+    }
+    size_t last = buffer_size / sizeof(int) - 1;
+    EXPECT(element(v, 7) == 7 && element(v, last) == last);
+    EXPECT(peak_kibibytes() - at_first < 32 << 10);
+}
+
 static void refusals(void)
 {
     size_t seven = 7, huge[] = {1 << 13, 1 << 13};
@@ -386,14 +410,17 @@ static const struct {
     SCENARIO(refusals),      SCENARIO(shared_virtual_memory), SCENARIO(images),
     SCENARIO(save_binary),   SCENARIO(load_binary),           SCENARIO(compile_and_link),
     SCENARIO(released_owners), SCENARIO(copies),              SCENARIO(image_of_buffer),
+    SCENARIO(many_launches),
 };
 
 int main(int argc, char **argv)
 {
     e = case_open();
     case_build(&e, source, "step_on");
+    if (argc == 3)
+        buffer_size = atol(argv[2]) << 10;
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
-        if (argc == 2 && strcmp(argv[1], scenarios[i].name) == 0) {
+        if (argc >= 2 && strcmp(argv[1], scenarios[i].name) == 0) {
             scenarios[i].run();
             CHECK(clFinish(e.queue));
             puts("ok");

@@ -116,15 +116,15 @@ pub fn set_status(event: Handle, status: i32) {
 }
 
 pub fn create_buffer(context: Handle, size: u64) -> Result<Owned, i32> {
-    let flags = cl::CL_MEM_READ_WRITE as usize;
-    create(|errcode| Args::clCreateBuffer {
-        context,
-        flags,
-        size: size as usize,
-        host_ptr: Ptr::NULL,
-        errcode,
-    })
-    .map(|buffer| Owned::new(ObjectKind::Buffer, buffer))
+    create_buffer_on(context, size, Ptr::NULL)
+}
+
+/// With `CL_MEM_USE_HOST_PTR`, unless the pointer is null.
+pub fn create_buffer_on(context: Handle, size: u64, host_ptr: Ptr<u8>) -> Result<Owned, i32> {
+    let flags =
+        (cl::CL_MEM_READ_WRITE | if host_ptr.is_null() { 0 } else { cl::CL_MEM_USE_HOST_PTR }) as usize;
+    create(|errcode| Args::clCreateBuffer { context, flags, size: size as usize, host_ptr, errcode })
+        .map(|buffer| Owned::new(ObjectKind::Buffer, buffer))
 }
 
 /// One reference of the library's own to a driver's object.

@@ -11,6 +11,7 @@ mod pause;
 pub mod plan;
 pub mod rules;
 mod snapshot;
+mod window;
 
 use std::sync::atomic::Ordering::Relaxed;
 

@@ -14,7 +14,8 @@ use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
 
 use super::event;
-use super::memory::{Memory, Window};
+use super::memory::Memory;
+use super::window::Window;
 use crate::call::Call;
 use crate::driver::{self, Owned, trouble};
 use crate::registry::Object;

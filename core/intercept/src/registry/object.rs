@@ -76,6 +76,8 @@ pub enum Mark {
     SecretlyProfiled,
     /// The library has taken over the application's last reference, until the object dies.
     Kept,
+    /// A device that does not share the host's memory.
+    SeparateMemory,
 }
 
 /// Names an object without keeping it alive.

@@ -46,7 +46,11 @@ pub fn device(call: &Call, handle: Handle) -> &'static Object {
 
 pub fn add_device(call: &Call, handle: Handle, parent: Option<&'static Object>) -> &'static Object {
     let description = disguise::device(&call.config.settings, driver::describe_device(handle));
+    let is_unified = query::value(query::device(handle), cl::CL_DEVICE_HOST_UNIFIED_MEMORY);
     call.thread.registry.add(ObjectKind::Device, handle, parent, call.stack, |object| {
+        if is_unified == Some(cl::CL_FALSE) {
+            object.mark(Mark::SeparateMemory);
+        }
         object.publish(&Detail::Device(description.clone()));
         object.set_state(State::Device(Arc::new(description)));
     })

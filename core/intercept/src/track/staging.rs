@@ -1,13 +1,46 @@
-//! How the host reaches memory that it may not map: through a copy in a plain buffer.
+//! How the host reaches memory that it may not map, or had better not: through a copy in a plain buffer.
 
 use std::ops::Range;
 
-use clgdb_api::{Args, Handle};
+use clgdb_api::{Args, Handle, Ptr};
+use memmap2::MmapMut;
 use opencl_sys as cl;
 
 use crate::driver::{self, Owned};
 use crate::publish::Field;
-use crate::registry::Object;
+use crate::registry::{Mark, Object};
+
+/// NVIDIA's driver packs its host copies of smaller buffers into blocks of this size, and leaves the rest of each unused.
+const DRIVER_BLOCK: u64 = 2 << 20;
+
+/// Whether a copy takes less of the host's memory than mapping this many bytes of a buffer would.
+pub fn saves_memory(buffer: &Object, size: u64) -> bool {
+    let is_on_host = buffer.record.flags.get() & (cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_ALLOC_HOST_PTR) != 0;
+    !is_on_host && buffer.context().is_some_and(|context| packs_badly(context, size))
+}
+
+/// Elsewhere the driver's copy is better, since it is kept for the next launch.
+fn packs_badly(context: &Object, size: u64) -> bool {
+    (1..DRIVER_BLOCK).contains(&size)
+        && DRIVER_BLOCK % size > DRIVER_BLOCK / 8
+        && context.context_devices().iter().all(|device| device.has(Mark::SeparateMemory))
+}
+
+/// A buffer whose host copy is in pages of the library's own, which go when the driver destroys it.
+fn create_on_own_pages(context: Handle, size: u64) -> Result<Owned, i32> {
+    extern "C" fn free(_buffer: Handle, pages: Box<MmapMut>) {
+        drop(pages);
+    }
+    let mut pages = Box::new(MmapMut::map_anon(size as usize).map_err(|_| cl::CL_OUT_OF_HOST_MEMORY)?);
+    // SAFETY: the pages outlive the buffer, which is dropped first if the callback cannot be set.
+    let (host_ptr, user_data) =
+        unsafe { (Ptr::at(pages.as_mut_ptr() as usize), Ptr::at(&raw mut *pages as usize)) };
+    let buffer = driver::create_buffer_on(context, size, host_ptr)?;
+    let (memobj, pfn_notify) = (buffer.handle(), free as *const () as usize);
+    driver::run(Args::clSetMemObjectDestructorCallback { memobj, pfn_notify, user_data })?;
+    _ = Box::into_raw(pages);
+    Ok(buffer)
+}
 
 /// A plain buffer with a copy of an image, or of part of a buffer.
 pub struct Staging {
@@ -24,7 +57,9 @@ impl Staging {
         let extent = object.image_layout().map(|layout| layout.extent.map(|length| length as usize));
         let bytes = if extent.is_some() { 0..object.record.size.get() } else { bytes };
         let context = object.context().ok_or(cl::CL_INVALID_CONTEXT)?;
-        let buffer = driver::create_buffer(context.handle(), bytes.end - bytes.start)?;
+        let size = bytes.end - bytes.start;
+        let create = if packs_badly(context, size) { create_on_own_pages } else { driver::create_buffer };
+        let buffer = create(context.handle(), size)?;
         Ok(Staging {
             buffer,
             original: object.handle(),
