@@ -70,7 +70,10 @@ impl<'a> Access<'a> {
         };
         match found.identity() {
             Identity::Place(index) => self.in_place(index, &found),
-            Identity::Constant(_) if self.writes() => self.refused(),
+            Identity::Constant(_) if self.writes() => {
+                flags::report_written_constant(self, &found);
+                self.refused()
+            }
             Identity::Constant(_) => {
                 bounds::check_alignment(self, &found, 0);
                 Target { address: self.address, shadow: self.worker.group.zeros as u64 }
