@@ -19,6 +19,8 @@ pub struct Launch {
     pub arguments: Vec<Argument>,
     /// All the memory that the kernel may reach, whether or not an argument names it.
     pub regions: Vec<Region>,
+    /// Whether pointers in memory may also lead to any of the host's own memory, as with system SVM.
+    pub reaches_host_memory: bool,
 }
 
 /// The contents of one buffer, sub-buffer, image or SVM allocation. Regions whose objects share
@@ -35,6 +37,9 @@ pub struct Region {
     pub initialized: Option<Arc<Initialized>>,
     /// Where the region starts in the root allocation.
     pub root_offset: u64,
+    /// Whether the host or another launch may use it meanwhile, as with fine-grained SVM. Such memory is
+    /// never copied or put back, and a kernel may wait for it to change for as long as it likes.
+    pub is_shared: bool,
 }
 
 /// A kernel's fault, with its count over the launch. The host adds its own stack.

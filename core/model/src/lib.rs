@@ -5,6 +5,7 @@
 pub mod control;
 pub mod environment;
 pub mod finding;
+pub mod inject;
 pub mod last_run;
 pub mod launch;
 pub mod number;

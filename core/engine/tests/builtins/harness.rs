@@ -108,6 +108,7 @@ impl Test {
             access: Access::ReadWrite,
             initialized: None,
             root_offset: 0,
+            is_shared: false,
         };
         self.memory.iter_mut().enumerate().map(region).collect()
     }
@@ -119,7 +120,14 @@ impl Test {
         let unit = Unit { text, options, map: SourceMap::whole_file("/test.cl"), ..Unit::default() };
         let program = Program::new(ProgramSource { units: vec![unit], device: device() });
         let (range, arguments) = (self.range, self.arguments);
-        let launch = Launch { number: 1, range, sub_group_size: SUB_GROUP_SIZE, arguments, regions };
+        let launch = Launch {
+            number: 1,
+            range,
+            sub_group_size: SUB_GROUP_SIZE,
+            arguments,
+            regions,
+            reaches_host_memory: false,
+        };
         let host = Listener::default();
         // SAFETY: the regions are `self.memory`, which lives on.
         unsafe { program.kernel("test", self.checks).unwrap().run(&launch, &host) }.unwrap();

@@ -135,7 +135,14 @@ pub fn call<'a>(program: &'a Program, kernel: &'a str, global: &[u64], local: &[
     Call {
         program,
         kernel,
-        launch: Launch { number: 1, range, sub_group_size: 4, arguments: Vec::new(), regions: Vec::new() },
+        launch: Launch {
+            number: 1,
+            range,
+            sub_group_size: 4,
+            arguments: Vec::new(),
+            regions: Vec::new(),
+            reaches_host_memory: false,
+        },
     }
 }
 
@@ -158,6 +165,7 @@ impl<'a> Call<'a> {
             access: buffer.access,
             initialized: Some(buffer.initialized.clone()),
             root_offset: bytes.start as u64,
+            is_shared: false,
         });
         self
     }

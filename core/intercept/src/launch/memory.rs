@@ -20,6 +20,7 @@ use crate::track::svm;
 #[derive(Clone, Default)]
 pub struct Memory {
     needs: Vec<Need>,
+    reaches_host_memory: bool,
 }
 
 #[derive(Clone)]
@@ -59,6 +60,7 @@ impl Memory {
     pub fn of(objects: &[&'static Object]) -> Memory {
         Memory {
             needs: objects.iter().map(|&object| Need { object, weak: object.weak(), writes: true }).collect(),
+            reaches_host_memory: false,
         }
     }
 
@@ -129,6 +131,11 @@ impl Memory {
         self.needs.iter().any(|need| need.object.record.flags.get() & cl::CL_MEM_SVM_ATOMICS != 0)
     }
 
+    /// Whether pointers in memory may lead to any of the host's own memory, as with system SVM.
+    pub fn reaches_host_memory(&self) -> bool {
+        self.reaches_host_memory
+    }
+
     pub fn objects(&self) -> impl Iterator<Item = ObjectRef> {
         self.needs.iter().map(|need| need.weak)
     }
@@ -171,6 +178,7 @@ impl Memory {
                 access: object.kernel_access(),
                 initialized: object.initialized(),
                 root_offset: bytes.start,
+                is_shared: window.root.is_shared_with_host(),
             }
         };
         members.into_iter().map(region).collect()

@@ -117,6 +117,7 @@ impl Plan {
             sub_group_size: sub_group_size(candidate, target, &range),
             arguments,
             regions: Vec::new(),
+            reaches_host_memory: memory.reaches_host_memory(),
         };
         Plan::compile(candidate, call.stack, Request { program, checks, launch, memory }).map(Some)
     }

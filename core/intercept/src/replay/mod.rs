@@ -47,6 +47,7 @@ fn replay(file: &Path) -> Result<(), String> {
         number: manifest.launch,
         range: manifest.range,
         sub_group_size: manifest.sub_group_size,
+        reaches_host_memory: false,
         arguments: manifest.arguments.clone(),
         regions,
     };

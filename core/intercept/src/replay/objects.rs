@@ -97,7 +97,15 @@ fn regions(scene: &mut Scene) -> Vec<Region> {
         .collect();
     let region = |&View { object, stretch, offset, size, access }: &View| {
         let (start, initialized) = stretches[stretch].clone();
-        Region { object, address: start + offset as usize, size, access, initialized, root_offset: offset }
+        Region {
+            object,
+            address: start + offset as usize,
+            size,
+            access,
+            initialized,
+            root_offset: offset,
+            is_shared: false,
+        }
     };
     scene.capture.manifest.regions.iter().map(region).collect()
 }

@@ -199,6 +199,11 @@ impl Object {
         self.kind() == ObjectKind::Buffer && self.record.flags.get() & HOST_LIMITS == 0
     }
 
+    /// Whether the host may use it, with no map, while a kernel does.
+    pub fn is_shared_with_host(&self) -> bool {
+        self.kind() == ObjectKind::Svm && self.record.flags.get() & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
+    }
+
     /// Which bytes of the root have been written, if that is followed.
     pub fn initialized(&'static self) -> Option<Arc<Initialized>> {
         self.root().0.memory()?.initialized.clone().filter(|_| !lookup::has_foreign_functions())
