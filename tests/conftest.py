@@ -10,22 +10,11 @@ from support.drivers import only_driver
 from support.programs import ROOT, Builder
 from support.running import Clgdb
 
+pytest_plugins = ["support.selection"]
+
 
 def pytest_addoption(parser):
     parser.addoption("--profile", choices=["debug", "release"], default="release", help="the build to test")
-    parser.addoption(
-        "--driver", default="pocl", help="the path of an ICD library to test on, instead of PoCL"
-    )
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "needs_pocl: left out under --driver, since other drivers differ")
-
-
-def pytest_collection_modifyitems(config, items):
-    if config.getoption("--driver") != "pocl":
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("needs_pocl")])
-        items[:] = [item for item in items if not item.get_closest_marker("needs_pocl")]
 
 
 @pytest.fixture(scope="session")
