@@ -116,6 +116,19 @@ impl Build {
         self.interface.get().cloned().flatten()
     }
 
+    /// Whether a launch's global size need not be a multiple of its local size, on a device that has such groups.
+    pub fn allows_uneven_groups(&self) -> bool {
+        let allows = |options: &str| {
+            let is_new =
+                ["-cl-std=CL2", "-cl-std=CL3", "-cl-std=CLC++"].iter().any(|option| options.contains(option));
+            is_new && !options.contains("-cl-uniform-work-group-size")
+        };
+        match &self.parts {
+            Ok(parts) => parts.iter().all(|part| allows(&part.options)),
+            Err(_) => allows(&self.options),
+        }
+    }
+
     /// The line of the user's file on which a kernel is declared.
     pub fn kernel_location(&self, signature: &KernelSignature) -> Option<Location> {
         let location = signature.location.clone()?;
