@@ -128,7 +128,7 @@ impl Memory {
 
     /// Whether the host and the kernel may talk through memory while the kernel runs.
     pub fn has_live_sharing(&self) -> bool {
-        self.needs.iter().any(|need| need.object.record.flags.get() & cl::CL_MEM_SVM_ATOMICS != 0)
+        self.needs.iter().any(|need| need.object.is_shared_with_host())
     }
 
     /// Whether pointers in memory may lead to any of the host's own memory, as with system SVM.
@@ -178,7 +178,7 @@ impl Memory {
                 access: object.kernel_access(),
                 initialized: object.initialized(),
                 root_offset: bytes.start,
-                is_shared: window.root.is_shared_with_host(),
+                is_shared: window.root.needs_no_map(),
             }
         };
         members.into_iter().map(region).collect()

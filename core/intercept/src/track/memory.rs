@@ -204,6 +204,11 @@ impl Object {
         self.kind() == ObjectKind::Svm && self.record.flags.get() & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
     }
 
+    /// Whether it is an allocation that the engine may use at its handle's address, with no command.
+    pub fn needs_no_map(&self) -> bool {
+        self.is_shared_with_host()
+    }
+
     /// Which bytes of the root have been written, if that is followed.
     pub fn initialized(&'static self) -> Option<Arc<Initialized>> {
         self.root().0.memory()?.initialized.clone().filter(|_| !lookup::has_foreign_functions())
