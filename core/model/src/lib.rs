@@ -10,6 +10,7 @@ pub mod last_run;
 pub mod launch;
 pub mod number;
 pub mod object;
+pub mod os_text;
 pub mod parts;
 pub mod paths;
 pub mod pixel;
