@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
 use clgdb_model::finding::Kind;
+use clgdb_model::inject::panic_at;
 use clgdb_model::launch::Argument;
 use clgdb_model::program::{AddressSpace, KernelSignature, Parameter, ParameterKind, ProgramSource};
 use clgdb_model::text::{byte_size, counted};
@@ -15,12 +16,16 @@ use crate::builtins::ImageDescriptor;
 use crate::checks::race;
 use crate::code::Code;
 use crate::compile::{KernelFacts, Manifest, Site, Uses, entry_symbol, variable_symbol};
-use crate::runtime::{Object, Run, pages, pool};
-use crate::{Aborted, Host, Launch, Unsupported};
+use crate::runtime::pages::{self, Pages};
+use crate::runtime::panics::contained;
+use crate::runtime::{FirstFaultHook, Object, Reporter, Run, Strategy, pool};
+use crate::{Aborted, Fault, Host, Launch, Unsupported};
 
 /// Another thread pays for itself once it gets this much work.
 const NANOSECONDS_PER_THREAD: u64 = 150_000;
 const LONG_LAUNCH_NANOSECONDS: u64 = 20_000_000;
+/// A page for each of a few arrays.
+const LIKELY_SHADOW_PER_ITEM: u64 = 16 << 10;
 
 /// A kernel that is ready to run. Several threads may run launches of it at once.
 pub struct Kernel {
@@ -87,6 +92,16 @@ impl Kernel {
         *self.facts.uses.get(parameter)?
     }
 
+    /// Whether the kernel may write through this parameter.
+    pub fn may_write(&self, parameter: usize) -> bool {
+        let is_const = matches!(
+            self.signature.parameters[parameter].kind,
+            ParameterKind::Pointer { is_const: true, .. }
+                | ParameterKind::Pointer { space: AddressSpace::Constant, .. }
+        );
+        self.uses(parameter).map_or(!is_const, |uses| uses.writes)
+    }
+
     pub(crate) fn constants(&self) -> impl Iterator<Item = &Object> {
         [&self.code].into_iter().chain(&self.variables).flat_map(|code| code.constants())
     }
@@ -119,11 +134,10 @@ impl Kernel {
         let stacks = if self.facts.pauses { launch.range.local.iter().product() } else { 1 };
         let private =
             (2 * self.facts.private_bytes).saturating_mul(stacks).saturating_mul(self.threads(launch) as u64);
-        let shadow = if self.manifest().checks.has(Kind::DataRace) {
-            region_bytes.saturating_mul(race::BYTES_PER_BYTE)
-        } else {
-            0
-        };
+        let shadow = self.shadow_bytes(region_bytes);
+        // See `Strategy::Frugal`.
+        let is_rationed = is_sparse(launch, shadow) && Pages::mapped(shadow as usize).is_ok();
+        let shadow = if is_rationed { 0 } else { shadow };
         let purpose = if shadow > private { "the data-race check" } else { "its private variables" };
         let needed = private.saturating_add(shadow);
         match pages::fits(needed) {
@@ -133,6 +147,15 @@ impl Kernel {
                 byte_size(needed)
             ))),
         }
+    }
+
+    /// What the race check takes if the launch touches all its memory.
+    fn shadow_bytes(&self, region_bytes: u64) -> u64 {
+        region_bytes.saturating_mul(race::BYTES_PER_BYTE) * u64::from(self.checks_races())
+    }
+
+    fn checks_races(&self) -> bool {
+        self.manifest().checks.has(Kind::DataRace)
     }
 
     /// How long one thread would take, going by the last launch. Before the first, it may be for ever.
@@ -149,37 +172,79 @@ impl Kernel {
         worthwhile.min(groups).clamp(1, pool::size() as u64) as usize
     }
 
-    /// Runs the launch to its end, on the memory of its regions.
+    fn strategy(&self, launch: &Launch) -> Strategy {
+        let shadow = self.shadow_bytes(launch.regions.iter().map(|region| region.size).sum());
+        // Another launch may be using the program's variables, through atomic operations.
+        let is_shared = launch.shares_memory() || (self.variables.is_some() && self.accesses.has_atomics);
+        match () {
+            () if is_sparse(launch, shadow) && !pages::fits(shadow) => Strategy::Frugal,
+            // The race check can use several threads only if it may undo their work.
+            () if self.needs_order.load(Relaxed) || (is_shared && self.checks_races()) => {
+                Strategy::Threads(1)
+            }
+            () => Strategy::Threads(self.threads(launch)),
+        }
+    }
+
+    /// Runs the launch to its end, on the memory of its regions. It never panics.
     ///
     /// Groups run on all cores. If a finding might depend on their order, their writes are undone and
-    /// they run again one after another, so that the findings are the same on every run.
+    /// they run again one after another, so that the findings are the same on every run. A launch that
+    /// shares memory runs once.
     ///
     /// # Safety
     /// Each region's memory must be valid for the whole call, and writable unless the kernel leaves it
     /// alone: as on a device, a write to a read-only buffer takes effect. `admit` must have agreed.
     pub unsafe fn run(&self, launch: &Launch, host: &dyn Host) -> Result<(), Aborted> {
-        let (started, threads) =
-            (Instant::now(), if self.needs_order.load(Relaxed) { 1 } else { self.threads(launch) });
-        let attempt = |threads| {
+        let reporter = Reporter::new(host);
+        pool::with_helper_on_call(&|| reporter.watch(), |start_watching| {
+            let on_first_fault = |run: &Run, group, bug, fault: &Fault| {
+                reporter.note(run, group, bug, fault);
+                start_watching();
+            };
             // SAFETY: the caller's promise.
-            let mut run = unsafe { Run::new(self, launch, threads) }?;
+            let outcome = contained(|| unsafe { self.run_to_end(launch, &reporter, &on_first_fault) });
+            reporter.stop_watching();
+            outcome
+        })
+    }
+
+    /// # Safety
+    /// As for [`Kernel::run`].
+    unsafe fn run_to_end(
+        &self,
+        launch: &Launch,
+        reporter: &Reporter,
+        on_first_fault: FirstFaultHook,
+    ) -> Result<(), Aborted> {
+        panic_at("engine-start");
+        let attempt = |strategy| {
+            // SAFETY: the caller's promise.
+            let mut run = unsafe { Run::new(self, launch, strategy) }?;
             run.is_supervised = self.expected_nanoseconds(launch) > LONG_LAUNCH_NANOSECONDS;
-            let outcome = run.run_groups(0..run.group_count(), host);
+            run.on_first_fault = Some(on_first_fault);
+            let outcome = run.run_groups(0..run.group_count(), reporter);
             Ok::<_, Aborted>((run, outcome))
         };
-        let (mut run, mut outcome) = attempt(threads)?;
-        if run.was_cancelled() {
+        let (strategy, started) = (self.strategy(launch), Instant::now());
+        let (mut run, mut outcome) = attempt(strategy)?;
+        let threads = run.threads as u64;
+        if run.was_cancelled() && outcome.is_ok() {
             run.undo();
             drop(run);
-            (run, outcome) = attempt(1)?;
+            (run, outcome) = attempt(Strategy::Threads(1))?;
             self.needs_order.store(run.has_findings(), Relaxed);
         }
         let items = launch.range.global.iter().product::<u64>().max(1);
-        self.nanoseconds
-            .store((started.elapsed().as_nanos() as u64 * threads as u64).div_ceil(items), Relaxed);
-        run.finish(host);
+        self.nanoseconds.store((started.elapsed().as_nanos() as u64 * threads).div_ceil(items), Relaxed);
+        reporter.finish(run.finish(reporter));
         outcome
     }
+}
+
+/// Whether the launch has so few work-items that it is likely to touch little of this much shadow memory.
+fn is_sparse(launch: &Launch, shadow_bytes: u64) -> bool {
+    shadow_bytes / LIKELY_SHADOW_PER_ITEM > launch.range.global.iter().product()
 }
 
 fn admit_argument(parameter: &Parameter, argument: &Argument) -> Result<(), Unsupported> {

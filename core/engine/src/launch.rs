@@ -23,6 +23,13 @@ pub struct Launch {
     pub reaches_host_memory: bool,
 }
 
+impl Launch {
+    /// Whether the host or another launch may use some of its memory meanwhile. It then runs exactly once.
+    pub fn shares_memory(&self) -> bool {
+        self.reaches_host_memory || self.regions.iter().any(|region| region.is_shared)
+    }
+}
+
 /// The contents of one buffer, sub-buffer, image or SVM allocation. Regions whose objects share
 /// storage overlap at the same addresses, and have the same `initialized`.
 #[derive(Clone)]
@@ -42,7 +49,7 @@ pub struct Region {
     pub is_shared: bool,
 }
 
-/// A kernel's fault, with its count over the launch. The host adds its own stack.
+/// A kernel's fault. The host adds its own stack.
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub finding: Finding,
@@ -50,8 +57,9 @@ pub struct Fault {
     pub objects: Vec<ObjectId>,
 }
 
-/// The engine's way out. It is called on the thread that called `run`.
+/// The engine's way out. It is called on any of the launch's threads, one call at a time.
 pub trait Host {
+    /// During a long launch a fault comes once when it is made, and again at the end with the rest of its count.
     fn fault(&self, fault: Fault);
     /// Output of the kernel's `printf`.
     fn print(&self, text: &[u8]);

@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use clgdb_model::finding::{Finding, KernelContext, Kind, Location, Related};
+use clgdb_model::inject::panic_at;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::race::Gap;
@@ -34,14 +35,14 @@ impl Bug {
     }
 
     /// Races with one write are one bug, and so are those that one barrier mends.
-    fn repeats(&self, earlier: &Bug) -> bool {
+    pub fn repeats(&self, earlier: &Bug) -> bool {
         Bug { gap: earlier.gap, ..*self } == *earlier
             || self.gap.zip(earlier.gap).is_some_and(|(own, other)| own.overlaps(&other))
     }
 
     /// A read that comes too early, because of a race or a barrier that diverged, finds its memory unwritten.
     /// Work-items that skip a barrier race across it. And races leave more patterns than the cells can keep.
-    fn explains(&self, effect: &Bug, run: &Run) -> bool {
+    pub fn explains(&self, effect: &Bug, run: &Run) -> bool {
         match (self.kind, effect.kind) {
             (Kind::DataRace, Kind::Unsupported) => true,
             (Kind::BarrierDivergence, Kind::Uninitialized) => effect.is_in_shared_memory(run),
@@ -71,6 +72,12 @@ struct Found {
     /// The group, and how many faults its worker had found before.
     order: (u64, usize),
     fault: Fault,
+}
+
+/// All the faults that one mistake has caused, as one.
+pub struct Cause {
+    pub bugs: Vec<Bug>,
+    pub fault: Fault,
 }
 
 #[derive(Default)]
@@ -104,7 +111,7 @@ impl Findings {
     }
 
     /// In the order in which they happened.
-    pub fn into_faults(self, run: &Run) -> impl Iterator<Item = Fault> {
+    pub fn into_causes(self, run: &Run) -> impl Iterator<Item = Cause> + use<> {
         let effects: FxHashSet<_> = self.found.keys().copied().filter(|bug| self.explain(bug, run)).collect();
         let mut found: Vec<_> = self.found.into_iter().filter(|(bug, _)| !effects.contains(bug)).collect();
         found.sort_by_key(|(_, found)| found.order);
@@ -115,7 +122,10 @@ impl Findings {
                 None => causes.push(vec![(bug, fault)]),
             }
         }
-        causes.into_iter().filter_map(|faults| combined(faults.into_iter().map(|(_, fault)| fault)))
+        causes.into_iter().filter_map(|faults| {
+            let (bugs, faults): (_, Vec<_>) = faults.into_iter().unzip();
+            Some(Cause { bugs, fault: combined(faults.into_iter())? })
+        })
     }
 }
 
@@ -150,6 +160,10 @@ pub fn count(worker: &Worker, bug: Bug, describe: impl FnOnce() -> Fault) -> Opt
         worker.run.cancel_if_unordered();
     }
     let (order, fault) = ((worker.group_index.get(), findings.found.len()), describe());
+    panic_at("engine-check");
+    if let Some(hook) = worker.run.on_first_fault {
+        hook(worker.run, order.0, bug, &fault);
+    }
     let first = (!findings.found.keys().any(|earlier| bug.repeats(earlier))).then(|| fault.clone());
     findings.found.insert(bug, Found { order, fault });
     first

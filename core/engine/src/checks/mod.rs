@@ -7,6 +7,7 @@ pub mod findings;
 pub mod flags;
 pub mod kept_pointers;
 pub mod race;
+pub mod runaway;
 pub mod uninitialized;
 pub mod words;
 

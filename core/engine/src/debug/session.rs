@@ -17,14 +17,13 @@ use super::output::Output;
 use super::stage::{self, Outcome, Stage};
 use super::{Debugger, Ending, Setting, SteppableKernel, survey};
 use crate::checks::findings::{Bug, Findings};
-use crate::runtime::{FloatMode, Item, Run, Worker, pool};
+use crate::runtime::{FloatMode, Item, Run, Strategy, Worker, pool};
 use crate::{Aborted, Fault, Host, Launch};
 
 /// Groups with no stop in them go to the optimised kernel if they would take longer than this.
 const WORTH_COMPILING: Duration = Duration::from_millis(400);
 /// The optimised kernel runs for about this long before the debugger is listened to again.
 const SLICE: Duration = Duration::from_millis(50);
-const DEADLOCK_TIME: Duration = Duration::from_secs(5);
 const PROGRESS_TIME: Duration = Duration::from_secs(1);
 
 pub struct Session<'a> {
@@ -78,7 +77,8 @@ pub unsafe fn run(
 impl<'a> Pass<'a> {
     pub fn new(setting: Setting<'a>, first_group: u64) -> Result<Pass<'a>, Aborted> {
         // SAFETY: the caller of `run` vouches for the memory, and a setting lasts no longer than that call.
-        let mut run = Box::new(unsafe { Run::new(&setting.steppable.kernel, setting.launch, 1) }?);
+        let mut run =
+            Box::new(unsafe { Run::new(&setting.steppable.kernel, setting.launch, Strategy::Threads(1)) }?);
         run.on_fault = Some(Box::new(stage::on_fault));
         // SAFETY: the run stays in its box, and is dropped after the worker.
         let worker = Worker::new(unsafe { &*std::ptr::from_ref(&*run) })?;
@@ -100,12 +100,11 @@ impl<'a> Pass<'a> {
         stage.run_group(&self.worker, group, director, |advanced| {
             if !self.groups.is_empty() {
                 self.run.run_groups(std::mem::take(&mut self.groups), host)?;
-            } else if !advanced && !stage.is_shown() && since.elapsed() > DEADLOCK_TIME {
-                return Err(Aborted(
-                    "its work-items wait for memory to change, and no other can change it".into(),
-                ));
             } else if !advanced {
-                return Ok(());
+                let reason = "its work-items wait for memory to change, and no other can change it";
+                // The user may change it.
+                let may_wait = self.run.idle(since) || stage.is_shown();
+                return if may_wait { Ok(()) } else { Err(Aborted(reason.into())) };
             }
             since = Instant::now();
             Ok(())
@@ -123,7 +122,7 @@ impl<'a> Pass<'a> {
     fn finish(self, host: &dyn Host) {
         let Pass { worker, run, .. } = self;
         drop(worker);
-        run.finish(host);
+        run.finish(host).for_each(|cause| host.fault(cause.fault));
     }
 }
 
@@ -209,7 +208,7 @@ impl<'a> Session<'a> {
         let optimised = program.kernel(&kernel.signature.name, Checks::NONE).ok();
         let Some(optimised) = optimised.filter(|it| !it.accesses.has_atomics) else { return Ok(false) };
         // SAFETY: as in `Pass::new`.
-        let run = unsafe { Run::new(&optimised, self.setting.launch, pool::size()) }?;
+        let run = unsafe { Run::new(&optimised, self.setting.launch, Strategy::Threads(pool::size())) }?;
         let generation = || self.setting.debugger.generation().load(std::sync::atomic::Ordering::Relaxed);
         let (known, began, mut count) = (generation(), Instant::now(), run.threads as u64);
         while pass.next_group() < until && generation() == known && began.elapsed() < PROGRESS_TIME {

@@ -4,7 +4,9 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use super::{Group, Worker};
+use crate::Aborted;
 use crate::checks::barriers::{self, Divergence};
+use crate::checks::runaway::Runaway;
 
 thread_local! {
     static CURRENT: Cell<*const Item> = const { Cell::new(std::ptr::null()) };
@@ -69,6 +71,7 @@ pub struct Item {
     pub divergence: Cell<Option<Divergence>>,
     /// Its `index` and the site, when it last made an address from a value that is not to be trusted.
     pub tagged_address: Cell<Option<(u64, u32)>>,
+    pub runaway: Runaway,
     /// In a shuffle, the member of its sub-group that it has yet to read from.
     pub(super) partner: Cell<Option<u32>>,
     pub(super) worker: *const Worker<'static>,
@@ -91,6 +94,7 @@ impl Item {
             pause: Cell::new((|_| {}, 0)),
             divergence: Cell::new(None),
             tagged_address: Cell::new(None),
+            runaway: Runaway::default(),
             partner: Cell::new(None),
             worker,
             stack: Cell::default(),
@@ -157,6 +161,15 @@ impl Item {
         pause(argument);
     }
 
+    /// Ends its group where it stands, and fails the launch. Nothing on its stack is dropped.
+    #[cold]
+    pub fn give_up(&self, reason: Aborted) -> ! {
+        self.worker().run.fail(reason);
+        self.worker().items().iter().for_each(|item| item.state.set(State::Done));
+        self.give_way(State::Done);
+        unreachable!("a work-item that is done is never resumed")
+    }
+
     #[inline(always)]
     pub fn wait(&self, fences: u32, is_sub_group: bool) {
         self.give_way(State::Waiting(Barrier {
@@ -203,6 +216,7 @@ impl Item {
         self.calls.take();
         self.divergence.set(None);
         self.tagged_address.set(None);
+        self.runaway.restart();
         self.polls.set(0);
         self.polled.iter().for_each(|seen| seen.set(u64::MAX));
     }

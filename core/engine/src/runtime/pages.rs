@@ -2,7 +2,7 @@
 
 use std::alloc::{self, Layout};
 use std::io;
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 
 pub const PAGE: usize = 4096;
 /// That of the widest vector.
@@ -61,6 +61,15 @@ impl Pages {
         } {
             0 => Ok(()),
             _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    /// Makes all of it zeros again, and gives back the memory that it has taken.
+    pub fn discard(&self) {
+        match self.is_mapped {
+            // SAFETY: the mapping is our own, and is shared only as atomics.
+            true => _ = unsafe { libc::madvise(self.start as *mut _, self.size, libc::MADV_DONTNEED) },
+            false => self.bytes().iter().for_each(|byte| byte.store(0, Ordering::Relaxed)),
         }
     }
 

@@ -6,13 +6,16 @@ use clgdb_model::finding::{Checks, Kind};
 use clgdb_model::launch::Argument;
 use clgdb_model::program::{Access, AddressSpace, ParameterKind};
 
-use super::Object;
 use super::pages::WIDEST_ALIGNMENT;
+use super::{Object, Strategy};
 use crate::builtins::{ImageDescriptor, sampler_bits};
 use crate::checks::race::Span;
 use crate::checks::uninitialized::{UNNAMED_ORIGIN, parameter_origin};
 use crate::compile::{Space, Uses};
 use crate::{Aborted, Initialized, Kernel, Launch, Region};
+
+/// A launch with few work-items tests each access, if that spares it a search of more bytes than this for each.
+const MOST_SEARCHED_PER_ITEM: u64 = 64 << 10;
 
 #[derive(Clone, Copy)]
 pub enum Storage<'a> {
@@ -41,7 +44,7 @@ pub struct Place<'a> {
     /// What marks its unwritten bytes.
     pub origin: u8,
     pub uses: Uses,
-    /// Present if the check is on and some of its bytes are unwritten.
+    /// Present if the check is on and some of its bytes may be unwritten.
     pub unwritten: Option<&'a Initialized>,
     /// For global memory under the race check, an index into the spans.
     pub span: Option<usize>,
@@ -55,6 +58,8 @@ pub struct Places<'a> {
     pub local_bytes: usize,
     pub spans: Vec<Span<'a>>,
     checks: Checks,
+    /// The launch's work-items.
+    items: u64,
     /// The arguments point to these, so the vector must not grow.
     images: Vec<ImageDescriptor>,
 }
@@ -77,7 +82,7 @@ impl Place<'_> {
 }
 
 impl<'a> Places<'a> {
-    pub fn new(kernel: &Kernel, launch: &'a Launch, is_parallel: bool) -> Result<Places<'a>, Aborted> {
+    pub fn new(kernel: &Kernel, launch: &'a Launch, strategy: Strategy) -> Result<Places<'a>, Aborted> {
         let (manifest, count) = (kernel.manifest(), launch.arguments.len());
         let mut places = Places {
             all: Vec::new(),
@@ -85,6 +90,7 @@ impl<'a> Places<'a> {
             local_bytes: 0,
             spans: Vec::new(),
             checks: manifest.checks,
+            items: launch.range.global.iter().product(),
             images: Vec::with_capacity(count),
         };
         for (index, variable) in manifest.variables.iter().enumerate().take(manifest.shared_variables) {
@@ -124,7 +130,7 @@ impl<'a> Places<'a> {
             }
         }
         if places.checks.has(Kind::DataRace) {
-            places.spans = Span::cover(&mut places.all, launch, is_parallel)?;
+            places.spans = Span::cover(&mut places.all, launch, strategy)?;
         }
         Ok(places)
     }
@@ -164,10 +170,11 @@ impl<'a> Places<'a> {
 
     fn add(&mut self, storage: Storage<'a>, size: u64, name: Name, origin: u8, uses: Uses) {
         let unwritten = match storage {
-            Storage::Region(region) if self.checks.has(Kind::Uninitialized) => region
-                .initialized
-                .as_deref()
-                .filter(|bytes| !bytes.covers(region.root_offset..region.root_offset + size)),
+            Storage::Region(region) if self.checks.has(Kind::Uninitialized) => {
+                // Only a search from the allocation's start is remembered from one launch to the next.
+                let start = if size / MOST_SEARCHED_PER_ITEM > self.items { 0 } else { region.root_offset };
+                region.initialized.as_deref().filter(|bytes| !bytes.covers(start..region.root_offset + size))
+            }
             _ => None,
         };
         let size = if matches!(storage, Storage::Nothing) { 0 } else { size };

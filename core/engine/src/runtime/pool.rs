@@ -47,32 +47,42 @@ fn pool() -> Arc<Pool> {
 
 /// Runs `own` here, and meanwhile `work` on up to `helpers` other threads. Returns when all have returned.
 pub fn with_helpers<T>(helpers: usize, work: &(dyn Fn() + Sync), own: impl FnOnce() -> T) -> T {
-    if helpers == 0 {
-        return own();
-    }
-    let pool = pool();
-    // SAFETY: `Posted` waits, also when unwinding, until no helper has `work` any more.
-    let work = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(work) };
-    let mut board = pool.board.lock();
-    let id = board.next_id;
-    board.next_id += 1;
-    board.jobs.push(Job { work, wanted: helpers, helping: 0, id });
-    let needed = board.jobs.iter().map(|job| job.wanted + job.helping).sum();
-    while board.threads < needed && hire(pool.clone()) {
-        board.threads += 1;
-    }
-    drop(board);
-    (0..helpers).for_each(|_| _ = pool.has_work.notify_one());
-    let _posted = Posted { pool: &pool, id };
+    let _posted = (helpers > 0).then(|| Posted::new(helpers, work));
     own()
 }
 
-struct Posted<'a> {
-    pool: &'a Pool,
+/// The same with one helper, which comes only if `own` calls the function that it is given.
+pub fn with_helper_on_call<T>(work: &(dyn Fn() + Sync), own: impl FnOnce(&(dyn Fn() + Sync)) -> T) -> T {
+    let posted = OnceLock::new();
+    own(&|| _ = posted.get_or_init(|| Posted::new(1, work)))
+}
+
+/// A job on the board. It must be dropped before its work is.
+struct Posted {
+    pool: Arc<Pool>,
     id: u64,
 }
 
-impl Drop for Posted<'_> {
+impl Posted {
+    fn new(helpers: usize, work: &(dyn Fn() + Sync)) -> Posted {
+        let pool = pool();
+        // SAFETY: `drop` waits, also when unwinding, until no helper has `work` any more.
+        let work = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(work) };
+        let mut board = pool.board.lock();
+        let id = board.next_id;
+        board.next_id += 1;
+        board.jobs.push(Job { work, wanted: helpers, helping: 0, id });
+        let needed = board.jobs.iter().map(|job| job.wanted + job.helping).sum();
+        while board.threads < needed && hire(pool.clone()) {
+            board.threads += 1;
+        }
+        drop(board);
+        (0..helpers).for_each(|_| _ = pool.has_work.notify_one());
+        Posted { pool, id }
+    }
+}
+
+impl Drop for Posted {
     fn drop(&mut self) {
         let mut board = self.pool.board.lock();
         while let Some(job) = board.jobs.iter_mut().find(|job| job.id == self.id && job.helping > 0) {

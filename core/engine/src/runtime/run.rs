@@ -1,5 +1,6 @@
 //! What all the groups of one launch share.
 
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -8,7 +9,7 @@ use clgdb_model::text::byte_size;
 use parking_lot::Mutex;
 
 use super::places::Places;
-use crate::checks::findings::{Bug, Findings};
+use crate::checks::findings::{Bug, Cause, Findings};
 use crate::checks::race;
 use crate::compile::Site;
 use crate::{Aborted, Config, Fault, Host, Kernel, Launch};
@@ -17,6 +18,17 @@ use crate::{Aborted, Config, Fault, Host, Kernel, Launch};
 const MOST_OUTPUT: usize = 64 << 20;
 
 type FaultHook<'a> = Box<dyn Fn(&Fault, Bug) + Sync + 'a>;
+
+pub type FirstFaultHook<'a> = &'a (dyn Fn(&Run, u64, Bug, &Fault) + Sync);
+
+/// How a run uses the machine.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Strategy {
+    /// With more than one, a finding may cancel the run; see [`Kernel::run`].
+    Threads(usize),
+    /// One thread, which keeps the race check within the memory that is free.
+    Frugal,
+}
 
 pub struct Run<'a> {
     pub kernel: &'a Kernel,
@@ -33,6 +45,9 @@ pub struct Run<'a> {
     pub findings: Mutex<Findings>,
     /// Called on the guilty work-item's stack, before the damage, the first time that a worker finds a fault.
     pub on_fault: Option<FaultHook<'a>>,
+    /// Called with the group, the first time that a worker finds a fault, even one that no work-item commits.
+    pub on_first_fault: Option<FirstFaultHook<'a>>,
+    failure: OnceLock<Aborted>,
     is_stopping: AtomicBool,
     was_cancelled: AtomicBool,
     output: Mutex<Output>,
@@ -46,11 +61,14 @@ struct Output {
 }
 
 impl<'a> Run<'a> {
-    /// With more than one thread, a finding may cancel the run; see [`Kernel::run`].
-    ///
     /// # Safety
     /// As for [`Kernel::run`], for as long as the run lasts.
-    pub unsafe fn new(kernel: &'a Kernel, launch: &'a Launch, threads: usize) -> Result<Run<'a>, Aborted> {
+    pub unsafe fn new(
+        kernel: &'a Kernel,
+        launch: &'a Launch,
+        strategy: Strategy,
+    ) -> Result<Run<'a>, Aborted> {
+        let threads = if let Strategy::Threads(threads) = strategy { threads } else { 1 };
         Ok(Run {
             kernel,
             launch,
@@ -58,10 +76,12 @@ impl<'a> Run<'a> {
             sites: &kernel.manifest().sites,
             threads,
             is_supervised: false,
-            places: Places::new(kernel, launch, threads > 1)?,
+            places: Places::new(kernel, launch, strategy)?,
             races: race::Shared::new(kernel, launch, Config::read(|config| config.same_value_races))?,
             findings: Mutex::default(),
             on_fault: None,
+            on_first_fault: None,
+            failure: OnceLock::new(),
             is_stopping: false.into(),
             was_cancelled: false.into(),
             output: Mutex::default(),
@@ -76,8 +96,29 @@ impl<'a> Run<'a> {
         &self.sites[number as usize]
     }
 
+    /// Such as ` at blur.cl:12`, or nothing if the site has no line.
+    pub fn site_text(&self, number: u32) -> String {
+        let location = self.site(number).location.as_ref();
+        location.map_or(String::new(), |at| format!(" at {}:{}", at.file.display(), at.line))
+    }
+
+    /// Gives the run up. The first reason counts.
+    pub fn fail(&self, reason: Aborted) {
+        _ = self.failure.set(reason);
+        self.stop();
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
+    }
+
+    #[inline]
+    pub fn outcome(&self) -> Result<(), Aborted> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
     /// No more groups start.
-    pub fn stop(&self) {
+    fn stop(&self) {
         self.is_stopping.store(true, Relaxed);
     }
 
@@ -135,12 +176,12 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Hands over the output and the findings. All workers must have been dropped.
-    pub fn finish(&self, host: &dyn Host) {
+    /// Hands over the output, and gives the findings. All workers must have been dropped.
+    pub fn finish(&self, host: &dyn Host) -> impl Iterator<Item = Cause> {
         self.flush_output(host);
         if !self.checks.has(Kind::Uninitialized) {
             self.places.mark_all_written();
         }
-        std::mem::take(&mut *self.findings.lock()).into_faults(self).for_each(|fault| host.fault(fault));
+        std::mem::take(&mut *self.findings.lock()).into_causes(self)
     }
 }

@@ -9,6 +9,7 @@ use clgdb_model::text::counted;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::fibers::Fibers;
+use super::panics::contained;
 use super::{FloatMode, Progress, Run, State, Worker, pool};
 use crate::checks::words::item_name;
 use crate::{Aborted, Host};
@@ -20,6 +21,9 @@ const MOST_ITEMS_IN_FLIGHT: u64 = 16384;
 /// A lock that another thread holds is soon free, so wait this many rounds before starting another group.
 const PATIENT_ROUNDS: u32 = 50;
 const DEADLOCK_TIME: Duration = Duration::from_secs(5);
+/// A wait that has lasted longer than this sleeps between its looks at memory.
+const EAGER_TIME: Duration = Duration::from_millis(2);
+const LONGEST_NAP: Duration = Duration::from_millis(10);
 const PROGRESS_TIME: Duration = Duration::from_secs(1);
 
 struct Schedule<'a> {
@@ -36,7 +40,6 @@ struct Schedule<'a> {
     /// The threads that take part.
     present: Mutex<usize>,
     has_left: Condvar,
-    failure: Mutex<Option<Aborted>>,
 }
 
 /// A group in flight.
@@ -61,7 +64,6 @@ impl<'a> Run<'a> {
             moving: 0.into(),
             present: Mutex::new(0),
             has_left: Condvar::new(),
-            failure: Mutex::new(None),
         };
         let mut last_told = Instant::now();
         let mut tell = || {
@@ -77,12 +79,18 @@ impl<'a> Run<'a> {
             }
             schedule.take_part(&mut tell);
         });
-        match schedule.failure.into_inner() {
-            None if schedule.finished.into_inner() < count && !self.is_stopping() => {
-                Err(Aborted("one of the engine's threads failed".into()))
-            }
-            failure => failure.map_or(Ok(()), Err),
+        self.outcome()
+    }
+
+    /// Lets others have the core, when all work-items here have waited for memory to change `since` then.
+    /// Tells whether to go on waiting. The host may take any time to change the memory that it shares.
+    pub fn idle(&self, since: Instant) -> bool {
+        let waited = since.elapsed();
+        match waited < EAGER_TIME {
+            true => std::thread::yield_now(),
+            false => std::thread::sleep((waited / 16).min(LONGEST_NAP)),
         }
+        waited < DEADLOCK_TIME || self.launch.shares_memory()
     }
 }
 
@@ -91,9 +99,8 @@ impl<'a> Schedule<'a> {
         let _mode = FloatMode::of(self.run.kernel);
         *self.present.lock() += 1;
         self.moving.fetch_add(1, Relaxed);
-        if let Err(failure) = self.work(tell) {
-            self.failure.lock().get_or_insert(failure);
-            self.run.stop();
+        if let Err(failure) = contained(|| self.work(tell)) {
+            self.run.fail(failure);
         }
         self.moving.fetch_sub(1, Relaxed);
         *self.present.lock() -= 1;
@@ -176,13 +183,11 @@ impl<'a> Schedule<'a> {
             if self.run.is_stopping() || (can_start && round >= patience) {
                 break;
             }
-            if !has_advanced {
-                std::thread::yield_now();
-            }
             self.advances.fetch_add(has_advanced.into(), Relaxed);
             if self.moving.load(Relaxed) > 0 || seen != self.signs_of_life() {
                 (since, seen) = (Instant::now(), self.signs_of_life());
-            } else if since.elapsed() > DEADLOCK_TIME {
+            }
+            if !has_advanced && !self.run.idle(since) {
                 return Err(self.deadlock(&stalled[0].worker));
             }
             tell();
@@ -197,12 +202,6 @@ impl<'a> Schedule<'a> {
     fn deadlock(&self, worker: &Worker) -> Aborted {
         let items = worker.items();
         let item = items.iter().find(|item| item.state.get() == State::Spinning).unwrap_or(&items[0]);
-        let place = self
-            .run
-            .site(item.site.get())
-            .location
-            .as_ref()
-            .map(|at| format!(" at {}:{}", at.file.display(), at.line));
         let (who, seconds) = (item_name(self.run, item.global_id()), DEADLOCK_TIME.as_secs());
         let cause = match self.end.saturating_sub(self.next.load(Relaxed)) {
             0 => "no other work-item can change it".into(),
@@ -210,7 +209,7 @@ impl<'a> Schedule<'a> {
         };
         Aborted(format!(
             "{who} has waited{} for {seconds} seconds for memory to change, and {cause}",
-            place.unwrap_or_default()
+            self.run.site_text(item.site.get())
         ))
     }
 }

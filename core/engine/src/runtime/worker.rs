@@ -3,6 +3,8 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 
+use clgdb_model::inject::panic_at;
+
 use super::group::ids;
 use super::pages::Pages;
 use super::places::Storage;
@@ -63,6 +65,7 @@ pub struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub fn new(run: &'a Run<'a>) -> Result<Box<Worker<'a>>, Aborted> {
+        panic_at("engine-worker");
         let (local_memory, zeros) =
             (Pages::zeroed(run.places.local_bytes)?, Pages::zeroed(run.kernel.accesses.largest)?);
         let objects = run.places.objects(local_memory.address());
@@ -127,6 +130,7 @@ impl<'a> Worker<'a> {
         while idle_turns < IDLE_TURNS && turns < MOST_TURNS {
             let could_run = self.items().iter().filter(|item| item.can_run()).count();
             items.resume_all(self.items())?;
+            self.run.outcome()?;
             let (mut can_run, mut waiting, mut in_sub_groups) = (0, false, false);
             for item in self.items() {
                 match item.state.get() {

@@ -221,7 +221,11 @@ struct Collector(RefCell<Outcome>);
 
 impl Host for Collector {
     fn fault(&self, fault: Fault) {
-        self.0.borrow_mut().findings.push(fault.finding);
+        let (findings, new) = (&mut self.0.borrow_mut().findings, fault.finding);
+        match findings.iter_mut().find(|old| Finding { count: old.count, ..new.clone() } == **old) {
+            Some(old) => old.count += new.count,
+            None => findings.push(new),
+        }
     }
 
     fn print(&self, text: &[u8]) {

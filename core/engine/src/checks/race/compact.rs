@@ -20,6 +20,8 @@ use super::visit::{Conflict, Visit};
 use crate::runtime::Run;
 
 const BYTES_FOR_A_SHAPE: usize = 512;
+/// The table is filled for each launch, so a small one must not get the table that its buffers would justify.
+const SHAPES_FOR_AN_ITEM: usize = 16;
 const LEAST_NUMBER_BITS: u32 = 10;
 const REMEMBERED_STEPS: usize = 512;
 
@@ -154,7 +156,12 @@ impl Pass<'_> {
 
 fn number_bits(run: &Run) -> u32 {
     let bytes: usize = run.places.spans.iter().map(|span| span.addresses.len()).sum();
-    (bytes / BYTES_FOR_A_SHAPE).max(1).ilog2().clamp(LEAST_NUMBER_BITS, LEAST_ITEM_SHIFT)
+    let items: u64 = run.launch.range.global.iter().product();
+    (bytes / BYTES_FOR_A_SHAPE)
+        .min((items as usize).saturating_mul(SHAPES_FOR_AN_ITEM))
+        .max(1)
+        .ilog2()
+        .clamp(LEAST_NUMBER_BITS, LEAST_ITEM_SHIFT)
 }
 
 fn unpack<const FULL: usize>(

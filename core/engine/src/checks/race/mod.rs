@@ -7,6 +7,7 @@ mod compact;
 mod gap;
 mod order;
 mod packed;
+mod ration;
 mod record;
 mod report;
 mod shadow;
@@ -41,6 +42,9 @@ pub fn check(access: &Access, object: &Object, place: &Place) {
             let offset = access.address as usize - span.addresses.start;
             if let Some(undo) = span.undo.as_ref().filter(|_| access.writes()) {
                 undo.before_write(offset, size);
+            }
+            if let (Some(ration), Some(cells)) = (&span.ration, &span.cells) {
+                ration.before_access(access, cells, offset);
             }
             (span.cells.as_ref(), offset, false)
         }

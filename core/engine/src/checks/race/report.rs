@@ -60,6 +60,15 @@ pub fn no_room(access: &Access) {
     });
 }
 
+/// The records so far have been dropped.
+#[cold]
+pub fn no_memory(access: &Access) {
+    count(access.worker, Bug::anywhere(Kind::Unsupported, 1), || {
+        let message = "the race check may miss a race with this access: the launch touches more memory than it has room to follow";
+        Fault::of(access.item, Kind::Unsupported, access.site, message.into())
+    });
+}
+
 fn work_item(run: &Run, record: u64) -> [u64; 3] {
     global_id(&run.launch.range, run.races.layout.group(record), run.races.layout.item(record))
 }

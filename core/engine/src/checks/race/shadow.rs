@@ -4,12 +4,14 @@ use std::io;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
+use super::ration::Ration;
 use super::undo::Undo;
+use crate::runtime::Strategy;
 use crate::runtime::pages::Pages;
 use crate::runtime::places::{Place, Storage};
 use crate::{Aborted, Launch};
 
-/// A written byte takes 4 bytes of full cells, 1 for undoing, 1/4 for its written-bits and 1 in a GPU driver's
+/// A written byte takes 4 bytes of full cells, 5/4 for undoing, 1/4 for its written-bits and 1 in a GPU driver's
 /// copy. So a parallel run that may write more of its memory than this gets compact cells, to stay well within 6.
 const MOST_QUARTERS_IN_FULL_CELLS: usize = 3;
 
@@ -35,9 +37,16 @@ impl Form {
 /// How a run keeps track of the buffers that it may write.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
+    Frugal,
     OneThread,
     Parallel,
     ParallelAndCompact,
+}
+
+impl Mode {
+    fn is_parallel(self) -> bool {
+        matches!(self, Mode::Parallel | Mode::ParallelAndCompact)
+    }
 }
 
 /// A cell holds the last plain write and one other access. In local memory it also holds a second reader.
@@ -64,7 +73,7 @@ impl Cells {
             (_, false) => (Form::Words, 2),
         };
         let memory = Pages::zeroed(bytes.div_ceil(4) * slots * size_of::<u64>())?.expect_dense(is_dense);
-        Ok(Cells { memory, form, slots, is_shared: mode != Mode::OneThread })
+        Ok(Cells { memory, form, slots, is_shared: mode.is_parallel() })
     }
 
     /// For the forms that are neither packed nor compact.
@@ -81,6 +90,8 @@ pub struct Span<'a> {
     pub cells: Option<Cells>,
     /// Present in a parallel run.
     pub undo: Option<Undo<'a>>,
+    /// Present in a frugal run.
+    pub ration: Option<Ration>,
 }
 
 impl<'a> Span<'a> {
@@ -88,7 +99,7 @@ impl<'a> Span<'a> {
     pub fn cover(
         places: &mut [Place<'a>],
         launch: &Launch,
-        is_parallel: bool,
+        strategy: Strategy,
     ) -> Result<Vec<Span<'a>>, Aborted> {
         let mut sorted: Vec<_> =
             places.iter_mut().filter_map(|place| Some((place.addresses()?, place))).collect();
@@ -106,10 +117,11 @@ impl<'a> Span<'a> {
         let all: usize = groups.iter().map(|(addresses, _)| addresses.len()).sum();
         let written: usize =
             groups.iter().filter(|(_, members)| may_write(members)).map(|(it, _)| it.len()).sum();
-        let mode = match is_parallel {
-            false => Mode::OneThread,
-            true if 4 * written <= MOST_QUARTERS_IN_FULL_CELLS * all => Mode::Parallel,
-            true => Mode::ParallelAndCompact,
+        let mode = match strategy {
+            Strategy::Frugal => Mode::Frugal,
+            Strategy::Threads(1) => Mode::OneThread,
+            _ if 4 * written <= MOST_QUARTERS_IN_FULL_CELLS * all => Mode::Parallel,
+            _ => Mode::ParallelAndCompact,
         };
         groups.into_iter().map(|(addresses, members)| Span::new(addresses, &members, launch, mode)).collect()
     }
@@ -133,8 +145,14 @@ impl<'a> Span<'a> {
             )),
             _ => None,
         });
-        let undo = (mode != Mode::OneThread).then(|| Undo::new(&addresses, initialized, is_dense));
-        Ok(Span { addresses, cells: cells.transpose()?, undo: undo.transpose()? })
+        let undo = mode.is_parallel().then(|| Undo::new(&addresses, initialized, is_dense));
+        let ration = (mode == Mode::Frugal).then(|| Ration::new(size));
+        Ok(Span {
+            addresses,
+            cells: cells.transpose()?,
+            undo: undo.transpose()?,
+            ration: ration.transpose()?,
+        })
     }
 
     pub fn is_watched(&self) -> bool {

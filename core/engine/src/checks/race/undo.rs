@@ -9,12 +9,17 @@ use crate::runtime::pages::{PAGE, Pages};
 
 const SAVING: u8 = 1;
 const SAVED: u8 = 2;
+const WORD: usize = 4;
+const WHOLE_WORD: u8 = (1 << WORD) - 1;
 
-/// Each page of some memory as it was before the run's first write to it.
+/// Each page of some memory as it was before the run's first write to it, and which of its bytes the run
+/// has written. Only those are put back: a command in another queue may be writing the others.
 pub struct Undo<'a> {
     start: usize,
     copies: Pages,
     states: Pages,
+    /// A byte for each word, with a bit for each of its bytes. A whole word then needs no locked instruction.
+    changed: Pages,
     /// What tells the written bytes, and the offset there of the memory's start.
     initialized: Option<(&'a Initialized, u64)>,
     /// What that told of the saved pages.
@@ -31,6 +36,7 @@ impl<'a> Undo<'a> {
             start: addresses.start,
             copies: Pages::zeroed(addresses.len())?.expect_dense(is_dense),
             states: Pages::zeroed(addresses.len().div_ceil(PAGE))?,
+            changed: Pages::zeroed(addresses.len().div_ceil(WORD))?.expect_dense(is_dense),
             initialized,
             was_written: Initialized::none(addresses.len() as u64),
         })
@@ -44,6 +50,27 @@ impl<'a> Undo<'a> {
                 self.save(page);
             }
         }
+        let (changed, end) = (self.changed.bytes(), offset + size);
+        if (offset | size).is_multiple_of(WORD) {
+            return changed[offset / WORD..end / WORD]
+                .iter()
+                .for_each(|word| word.store(WHOLE_WORD, Relaxed));
+        }
+        for start in (offset / WORD * WORD..end).step_by(WORD) {
+            let bytes = (1 << (end - start).min(WORD)) - (1 << offset.saturating_sub(start));
+            changed[start / WORD].fetch_or(bytes, Relaxed);
+        }
+    }
+
+    /// The runs of bytes in `part` that have been written.
+    fn changes(&self, part: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let (changed, end) = (self.changed.bytes(), part.end);
+        let is_changed = move |at: &usize| changed[at / WORD].load(Relaxed) >> (at % WORD) & 1 != 0;
+        let run_from = move |from| {
+            let start = (from..end).find(is_changed)?;
+            Some(start..(start..end).find(|at| !is_changed(at)).unwrap_or(end))
+        };
+        std::iter::successors(run_from(part.start), move |last| run_from(last.end))
     }
 
     fn page(&self, page: usize) -> Range<usize> {
@@ -73,10 +100,8 @@ impl<'a> Undo<'a> {
     }
 
     pub fn restore(&self) {
-        for (page, _) in
-            self.states.bytes().iter().enumerate().filter(|(_, state)| state.load(Acquire) == SAVED)
-        {
-            let part = self.page(page);
+        let saved = self.states.bytes().iter().enumerate().filter(|(_, state)| state.load(Acquire) == SAVED);
+        for part in saved.flat_map(|(page, _)| self.changes(self.page(page))) {
             let [page, copy] = self.page_and_copy(&part);
             // SAFETY: no work-item runs any more.
             unsafe { (*page).copy_from_slice(&*copy) };
