@@ -14,12 +14,13 @@ pub struct Stage {
     pub run: fn(&mut Call),
 }
 
+/// These come first, and see only the application's own calls, not the replayed commands of a command buffer.
+const OUTER_STAGES: &[Stage] = &[debugger::CALL_BREAKPOINTS, fail::STAGE];
+
 /// Outermost first: a stage sees the outcome that those after it gave.
 const STAGES: &[Stage] = &[
-    debugger::CALL_BREAKPOINTS,
     launch::debugging::watches::STAGE,
     debugger::launches::STAGE,
-    fail::STAGE,
     checks::handles::nested::STAGE,
     checks::handles::launch::STAGE,
     checks::handles::svm::STAGE,
@@ -78,12 +79,21 @@ pub struct Route {
     pub stages: Box<[fn(&mut Call)]>,
     /// Whether [`run_plain`] does the same.
     pub is_plain: bool,
+    outer_stages: usize,
+}
+
+impl Route {
+    /// The stages for a command that is replayed from a command buffer.
+    pub fn for_replay(&self) -> &[fn(&mut Call)] {
+        &self.stages[self.outer_stages..]
+    }
 }
 
 pub fn watching(entry: Entry, wishes: &Wishes) -> Route {
-    let watching = STAGES.iter().filter(|stage| (stage.watches)(entry, wishes));
-    let stages: Box<[_]> = watching.map(|stage| stage.run).collect();
-    Route { is_plain: stages.len() == 1 && history::is_frequent(entry), stages }
+    let among = |stages: &'static [Stage]| stages.iter().filter(|stage| (stage.watches)(entry, wishes));
+    let stages: Box<[_]> = among(OUTER_STAGES).chain(among(STAGES)).map(|stage| stage.run).collect();
+    let is_plain = stages.len() == 1 && history::is_frequent(entry);
+    Route { stages, is_plain, outer_stages: among(OUTER_STAGES).count() }
 }
 
 /// The one stage that a frequent entry point always has, without the cost of an indirect call.
