@@ -1,13 +1,12 @@
 //! Look-ups of functions by name, which would otherwise lead around the wrappers.
 
-use std::ffi::{CStr, c_char, c_void};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clgdb_api::{Args, Entry};
 
+pub use super::dlsym::{real_symbol, symbol_in};
 use super::{loader, wrappers};
 use crate::call::Call;
-use crate::modules::{self, Module};
 use crate::stages::Stage;
 
 static FOREIGN_FUNCTIONS: AtomicBool = AtomicBool::new(false);
@@ -48,70 +47,4 @@ fn wrap_extension(call: &mut Call) {
         Err(_) if name.starts_with("clGet") => {}
         Err(_) => FOREIGN_FUNCTIONS.store(true, Relaxed),
     }
-}
-
-type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> usize;
-
-/// This runs before any constructor when a sanitizer starts, so it calls nothing but `dlvsym`.
-fn real_dlsym() -> Dlsym {
-    static ADDRESS: AtomicUsize = AtomicUsize::new(0);
-    if ADDRESS.load(Relaxed) == 0 {
-        // SAFETY: both names are C strings.
-        let found = unsafe { libc::dlvsym(libc::RTLD_NEXT, c"dlsym".as_ptr(), c"GLIBC_2.2.5".as_ptr()) };
-        ADDRESS.store(found as usize, Relaxed);
-    }
-    // SAFETY: every glibc for x86-64 has this version of `dlsym`.
-    unsafe { std::mem::transmute::<usize, Dlsym>(ADDRESS.load(Relaxed)) }
-}
-
-/// A symbol's address, or 0.
-pub fn real_symbol(scope: *mut c_void, name: &CStr) -> usize {
-    // SAFETY: the scope is a pseudo-handle or comes from `dlopen`. The result passes through
-    // `black_box` because a tail call would change what `RTLD_NEXT` means.
-    std::hint::black_box(unsafe { real_dlsym()(scope, name.as_ptr()) })
-}
-
-/// A symbol that a loaded library, or one that it needs, defines.
-pub fn symbol_in(module: &Module, name: &CStr) -> Option<usize> {
-    Some(real_symbol(module.pin()?, name)).filter(|address| *address != 0)
-}
-
-/// `RTLD_NEXT` and `RTLD_DEFAULT` depend on who calls, so this jumps on with the caller's return address.
-#[unsafe(naked)]
-#[unsafe(no_mangle)]
-unsafe extern "C" fn dlsym(scope: *mut c_void, name: *const c_char) -> usize {
-    std::arch::naked_asm!(
-        ".cfi_startproc",
-        "mov rdx, [rsp]",
-        "push rdi; push rsi; push rdx",
-        ".cfi_adjust_cfa_offset 24",
-        "call {choose}",
-        "pop rdx; pop rsi; pop rdi",
-        ".cfi_adjust_cfa_offset -24",
-        "jmp rax",
-        ".cfi_endproc",
-        choose = sym choose_dlsym,
-    )
-}
-
-unsafe extern "C" fn choose_dlsym(scope: *mut c_void, name: *const c_char, caller: usize) -> Dlsym {
-    let is_library = scope != libc::RTLD_NEXT && scope != libc::RTLD_DEFAULT;
-    // SAFETY: the name is a C string, and no byte is read past a null.
-    let is_opencl = !name.is_null() && unsafe { *name as u8 == b'c' && *name.add(1) as u8 == b'l' };
-    // A loader looks into drivers and layers, and must get what it asks for.
-    if is_library && is_opencl && !is_in_loader(caller) { wrapping_dlsym } else { real_dlsym() }
-}
-
-unsafe extern "C" fn wrapping_dlsym(scope: *mut c_void, name: *const c_char) -> usize {
-    // SAFETY: the name is a C string.
-    let name = unsafe { CStr::from_ptr(name) };
-    let target = real_symbol(scope, name);
-    match name.to_str().ok().and_then(|name| name.parse().ok()) {
-        Some(entry) if is_in_loader(target) => wrappers::address(entry),
-        _ => target,
-    }
-}
-
-fn is_in_loader(address: usize) -> bool {
-    modules::containing(address).as_ref().is_some_and(Module::is_loader)
 }

@@ -7,6 +7,7 @@
 //! | uses `dlopen` and `dlsym` | the preloaded `dlsym` |
 //! | defeats preloading, but its loader has layers | the layer's dispatch table |
 
+pub mod dlsym;
 mod layer;
 pub mod loader;
 pub mod lookup;
