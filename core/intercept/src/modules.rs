@@ -1,10 +1,14 @@
 //! The program and the shared libraries that are loaded in this process.
 
+mod loaded;
+
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+
+use loaded::Loaded;
 
 #[derive(Clone, Debug)]
 pub struct Module {
@@ -13,15 +17,27 @@ pub struct Module {
     /// What is added to an address in the file to give one in the process.
     pub bias: usize,
     pub addresses: Range<usize>,
+    /// Whether it is an OpenCL driver's main library.
+    pub is_driver: bool,
 }
 
 impl Module {
-    /// Wheels rename the loader that they carry, as in `libOpenCL-1a2b3c.so.1.0.0`.
-    pub fn is_loader(&self) -> bool {
-        self.path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"libOpenCL"))
+    fn of(loaded: &Loaded) -> Module {
+        let (path, bias) = (path_of(loaded).into(), loaded.bias);
+        Module { path, bias, addresses: loaded.addresses(), is_driver: is_driver(loaded) }
     }
 
-    /// A library's handle for `dlsym`. It then stays loaded for good.
+    pub fn is_loader(&self) -> bool {
+        is_loader(&self.path)
+    }
+
+    /// Whether it is a driver, or the compiler that drivers load. Their signal handlers only clean up.
+    pub fn serves_driver(&self) -> bool {
+        self.is_driver || ["libLLVM", "libopencl-clang"].iter().any(|start| is_named(&self.path, start))
+    }
+
+    /// A library's handle for `dlsym`. It then stays loaded for good. Not for use during exit, when
+    /// it would run the library's constructors again.
     pub fn pin(&self) -> Option<*mut c_void> {
         let path = CString::new(self.path.as_os_str().as_bytes()).ok().filter(|path| !path.is_empty())?;
         open(&path, libc::RTLD_NOLOAD)
@@ -42,36 +58,53 @@ pub fn open(name: &CStr, flags: c_int) -> Option<*mut c_void> {
     (!library.is_null()).then_some(library)
 }
 
+fn path_of<'a>(loaded: &Loaded<'a>) -> &'a Path {
+    OsStr::from_bytes(loaded.name.to_bytes()).as_ref()
+}
+
+/// Whether the file's name begins with `start`.
+pub fn is_named(file: &Path, start: &str) -> bool {
+    file.file_name().is_some_and(|name| name.as_bytes().starts_with(start.as_bytes()))
+}
+
+/// Wheels rename the loader that they carry, as in `libOpenCL-1a2b3c.so.1.0.0`.
+fn is_loader(file: &Path) -> bool {
+    is_named(file, "libOpenCL")
+}
+
+fn is_driver(loaded: &Loaded) -> bool {
+    let entries = [c"clIcdGetPlatformIDsKHR", c"clGetExtensionFunctionAddress"];
+    let is_program = loaded.name.is_empty();
+    // Layers, this library among them, may export the same names.
+    !is_program
+        && !is_loader(path_of(loaded))
+        && entries.into_iter().any(|name| loaded.defines(name))
+        && !loaded.defines(c"clInitLayer")
+}
+
 pub fn all() -> Vec<Module> {
-    unsafe extern "C" fn collect(info: *mut libc::dl_phdr_info, _size: usize, modules: *mut c_void) -> c_int {
-        // SAFETY: `dl_iterate_phdr` passes a module's description, and the vector given below.
-        let (modules, name, bias, headers) = unsafe {
-            let headers = std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
-            (
-                &mut *modules.cast::<Vec<Module>>(),
-                CStr::from_ptr((*info).dlpi_name),
-                (*info).dlpi_addr,
-                headers,
-            )
-        };
-        let loaded = || headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
-        let start = loaded().map(|header| header.p_vaddr).min().unwrap_or(0);
-        let end = loaded().map(|header| header.p_vaddr + header.p_memsz).max().unwrap_or(0);
-        modules.push(Module {
-            path: OsStr::from_bytes(name.to_bytes()).into(),
-            bias: bias as usize,
-            addresses: bias.wrapping_add(start) as usize..bias.wrapping_add(end) as usize,
-        });
-        0
-    }
     let mut modules = Vec::new();
-    // SAFETY: the callback matches its data.
-    unsafe { libc::dl_iterate_phdr(Some(collect), (&raw mut modules).cast()) };
+    loaded::each(|loaded| modules.push(Module::of(loaded)));
     modules
 }
 
+/// This allocates nothing if there is none.
+fn find(test: impl Fn(&Loaded) -> bool) -> Option<Module> {
+    let mut found = None;
+    loaded::each(|loaded| {
+        if found.is_none() && test(loaded) {
+            found = Some(Module::of(loaded));
+        }
+    });
+    found
+}
+
 pub fn containing(address: usize) -> Option<Module> {
-    all().into_iter().find(|module| module.addresses.contains(&address))
+    find(|loaded| loaded.addresses().contains(&address))
+}
+
+pub fn first_driver() -> Option<Module> {
+    find(is_driver)
 }
 
 /// This library.

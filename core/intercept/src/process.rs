@@ -7,11 +7,10 @@ use std::sync::OnceLock;
 
 use clgdb_model::report::{Counter, Tally};
 
-use crate::entry::{loader, lookup};
-use crate::modules::{self, Module};
+use crate::entry::loader;
 use crate::publish::{Field, ROOT};
 use crate::thread::Thread;
-use crate::{checks, config, debugger, fail, info, profile, report};
+use crate::{checks, config, debugger, fail, info, modules, profile, report};
 
 /// The process that made the first OpenCL call. A forked child has its state, but not its objects.
 static OWNER: OnceLock<u32> = OnceLock::new();
@@ -46,6 +45,7 @@ fn attach_with(connect: fn()) -> Option<&'static Thread> {
         std::panic::set_hook(Box::new(|panic| eprintln!("clgdb: internal error, please report it: {panic}")));
         // A constructor of the application's may call OpenCL before this library's has run.
         debugger::mailbox::publish();
+        checks::deadlock::remember_signal_handlers();
         connect();
         ROOT.attached.set(1);
         debugger::announce();
@@ -98,21 +98,13 @@ pub fn conclude() {
     report::end();
 }
 
+/// This runs in every process that never called OpenCL, such as a shell or a compiler, and must not disturb it.
 fn warn_if_bypassed() {
-    if let Some(driver) = modules::all().iter().find(|module| is_driver(module)) {
+    if let Some(driver) = modules::first_driver() {
         report::warn(&format!(
             "the program loaded the OpenCL driver {}, but clgdb was not attached and saw none of its calls; \
              `clgdb doctor` may tell why",
             driver.path.display()
         ));
     }
-}
-
-fn is_driver(module: &Module) -> bool {
-    let is_own = modules::own().is_some_and(|own| own.bias == module.bias);
-    let defines =
-        |name| lookup::symbol_in(module, name).is_some_and(|found| module.addresses.contains(&found));
-    !is_own
-        && !module.is_loader()
-        && [c"clIcdGetPlatformIDsKHR", c"clGetExtensionFunctionAddress"].into_iter().any(defines)
 }

@@ -20,6 +20,16 @@ fn real_dlsym() -> Dlsym {
     unsafe { std::mem::transmute::<usize, Dlsym>(ADDRESS.load(Relaxed)) }
 }
 
+/// The `dlsym` that the program would call without this library: glibc's, or that of a library preloaded later.
+fn next_dlsym() -> Dlsym {
+    static ADDRESS: AtomicUsize = AtomicUsize::new(0);
+    if ADDRESS.load(Relaxed) == 0 {
+        ADDRESS.store(real_symbol(libc::RTLD_NEXT, c"dlsym"), Relaxed);
+    }
+    // SAFETY: glibc comes later and defines it, if no other library does.
+    unsafe { std::mem::transmute::<usize, Dlsym>(ADDRESS.load(Relaxed)) }
+}
+
 /// A symbol's address, or 0.
 pub fn real_symbol(scope: *mut c_void, name: &CStr) -> usize {
     // SAFETY: the scope is a pseudo-handle or comes from `dlopen`. The result passes through
@@ -52,10 +62,14 @@ unsafe extern "C" fn dlsym(scope: *mut c_void, name: *const c_char) -> usize {
 
 unsafe extern "C" fn choose_dlsym(scope: *mut c_void, name: *const c_char, caller: usize) -> Dlsym {
     let is_library = scope != libc::RTLD_NEXT && scope != libc::RTLD_DEFAULT;
+    // Not `close` or `clock_gettime`: an allocator may ask for those while it starts, and `is_in_loader` allocates.
     // SAFETY: the name is a C string, and no byte is read past a null.
-    let is_opencl = !name.is_null() && unsafe { *name as u8 == b'c' && *name.add(1) as u8 == b'l' };
+    let is_opencl = !name.is_null()
+        && unsafe {
+            *name as u8 == b'c' && *name.add(1) as u8 == b'l' && (*name.add(2) as u8).is_ascii_uppercase()
+        };
     // A loader looks into drivers and layers, and must get what it asks for.
-    if is_library && is_opencl && !is_in_loader(caller) { wrapping_dlsym } else { real_dlsym() }
+    if is_library && is_opencl && !is_in_loader(caller) { wrapping_dlsym } else { next_dlsym() }
 }
 
 unsafe extern "C" fn wrapping_dlsym(scope: *mut c_void, name: *const c_char) -> usize {

@@ -3,6 +3,8 @@
 //! A wait only signs in. While there are waits and unset user events, a watchdog thread looks now and
 //! then whether anything in the process can still move.
 
+mod drivers;
+mod signals;
 mod tasks;
 mod verdict;
 mod watchdog;
@@ -14,7 +16,8 @@ use clgdb_api::Entry;
 use clgdb_model::finding::Kind;
 use parking_lot::Mutex;
 
-pub use tasks::DRIVER_THREADS;
+pub use drivers::DRIVER_THREADS;
+pub use signals::remember_signal_handlers;
 
 use crate::call::Call;
 use crate::stack::Stack;

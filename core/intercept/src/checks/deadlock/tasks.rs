@@ -1,12 +1,6 @@
-//! What the kernel says about each thread of this process, and which of them are a driver's.
+//! What the kernel says about each thread of this process.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-use clgdb_model::finding::Kind;
-use parking_lot::Mutex;
-
-use crate::stages::Stage;
+use std::collections::BTreeMap;
 
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Task {
@@ -28,14 +22,14 @@ pub(super) enum Sleep {
 
 pub(super) fn all() -> BTreeMap<u32, Task> {
     let entries = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
-    let ids: Vec<u32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok());
     // SAFETY: it has no preconditions.
     let own = unsafe { libc::gettid() } as u32;
     let unknown = || Task { name: String::new(), sleep: Sleep::Awake, switches: 0 };
-    ids.iter().filter(|id| **id != own).map(|id| (*id, read(*id, &ids).unwrap_or_else(unknown))).collect()
+    ids.filter(|id| *id != own).map(|id| (id, read(id).unwrap_or_else(unknown))).collect()
 }
 
-fn read(id: u32, all: &[u32]) -> Option<Task> {
+fn read(id: u32) -> Option<Task> {
     let text = |file| {
         let bytes = std::fs::read(format!("/proc/self/task/{id}/{file}")).ok()?;
         Some(String::from_utf8_lossy(&bytes).into_owned())
@@ -45,7 +39,7 @@ fn read(id: u32, all: &[u32]) -> Option<Task> {
     let count = |name| field(name)?.parse::<u64>().ok();
     let sleep = match field("State:")?.chars().next()? {
         'Z' => Sleep::Endless,
-        'S' => text("syscall").and_then(|call| sleep_in(&call, all)).unwrap_or(Sleep::Awake),
+        'S' => text("syscall").and_then(|call| sleep_in(&call)).unwrap_or(Sleep::Awake),
         _ => Sleep::Awake,
     };
     let switches = count("voluntary_ctxt_switches:")? + count("nonvoluntary_ctxt_switches:")?;
@@ -53,47 +47,25 @@ fn read(id: u32, all: &[u32]) -> Option<Task> {
 }
 
 /// `call` is a system call's number and its arguments.
-fn sleep_in(call: &str, threads: &[u32]) -> Option<Sleep> {
+fn sleep_in(call: &str) -> Option<Sleep> {
     let mut words = call.split_whitespace();
     let number: i64 = words.next()?.parse().ok()?;
     let mut argument = || u64::from_str_radix(words.next()?.strip_prefix("0x")?, 16).ok();
-    let (_address, operation, value, timeout) = (argument()?, argument()?, argument()?, argument()?);
-    // Another process could wake a futex that is not private, but a join's holds the id of a thread here.
-    let is_private = operation as i32 & libc::FUTEX_PRIVATE_FLAG != 0 || threads.contains(&(value as u32));
+    let (address, operation, _value, timeout) = (argument()?, argument()?, argument()?, argument()?);
+    // A join's futex lacks the flag, but no other process can reach it.
+    let is_private = || operation as i32 & libc::FUTEX_PRIVATE_FLAG != 0 || is_in_private_memory(address);
     Some(match number {
-        libc::SYS_futex if timeout == 0 && is_private => Sleep::Endless,
+        libc::SYS_futex if timeout == 0 && is_private() => Sleep::Endless,
         libc::SYS_nanosleep | libc::SYS_clock_nanosleep => Sleep::Awake,
         _ => Sleep::Waiting,
     })
 }
 
-static DRIVERS_OWN: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
-
-/// NVIDIA's driver starts its threads before any call can be seen, and names them.
-pub(super) fn is_drivers(id: u32, task: &Task) -> bool {
-    task.name.starts_with("cuda") || DRIVERS_OWN.lock().contains(&id)
+fn is_in_private_memory(address: u64) -> bool {
+    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
+    let is_private_around = |line: &str| {
+        let mut fields = line.split(['-', ' ']).map(|field| u64::from_str_radix(field, 16).ok());
+        Some((fields.next()??..fields.next()??).contains(&address) && line.split(' ').nth(1)?.ends_with('p'))
+    };
+    String::from_utf8_lossy(&maps).lines().any(|line| is_private_around(line) == Some(true))
 }
-
-/// A thread that appears during one of these calls, while all the program's others sleep, is a driver's.
-pub const DRIVER_THREADS: Stage = Stage {
-    watches: |entry, wishes| {
-        let starts = ["clGetPlatformIDs", "clGetDeviceIDs", "clCreateContext", "clCreateCommandQueue"];
-        wishes.checks(Kind::Deadlock) && starts.iter().any(|start| entry.name().starts_with(start))
-    },
-    run: |call| {
-        const MOST_LOOKS: usize = 16;
-        static LOOKS: AtomicUsize = AtomicUsize::new(0);
-        if LOOKS.fetch_add(1, Relaxed) >= MOST_LOOKS {
-            return;
-        }
-        let before = all();
-        call.proceed();
-        let after = all();
-        let has_slept = |(id, task): (&u32, &Task)| {
-            is_drivers(*id, task) || (task.sleep != Sleep::Awake && after.get(id) == Some(task))
-        };
-        if before.iter().all(has_slept) {
-            DRIVERS_OWN.lock().extend(after.keys().filter(|id| !before.contains_key(id)));
-        }
-    },
-};

@@ -10,8 +10,8 @@ use clgdb_model::object::ObjectId;
 use clgdb_model::text::{counted, joined};
 use parking_lot::Mutex;
 
-use super::Waiter;
-use super::tasks::{self, Task};
+use super::tasks::Task;
+use super::{Waiter, drivers, signals};
 use crate::report::{self, Reported};
 use crate::stack::Stack;
 use crate::track::order::Graph;
@@ -56,7 +56,9 @@ pub(super) fn deadlock(graph: &Graph, held: &[&Waiter], sleepers: &BTreeMap<u32,
     let Some(((first, own), others)) = chains.split_first() else { return };
     let mut lines: Vec<String> = chains.iter().flat_map(|(_, chain)| chain.lines.clone()).collect();
     let is_other = |(id, task): &(&u32, &Task)| {
-        !tasks::is_drivers(**id, task) && held.iter().all(|waiter| waiter.thread != **id)
+        !drivers::has_thread(**id, task)
+            && !task.name.starts_with("clgdb")
+            && held.iter().all(|waiter| waiter.thread != **id)
     };
     if let count @ 1.. = sleepers.iter().filter(is_other).count() {
         lines.push(format!(
@@ -83,12 +85,16 @@ pub(super) fn deadlock(graph: &Graph, held: &[&Waiter], sleepers: &BTreeMap<u32,
 }
 
 /// No finding: for all that clgdb knows, the program is right.
-pub(super) fn long_wait(graph: &Graph, waiter: &Waiter, movers: &BTreeMap<u32, Task>) {
+pub(super) fn long_wait(graph: &Graph, waiter: &Waiter, movers: &BTreeMap<u32, Task>, signals: &[c_int]) {
     const MOST_NAMED: usize = 4;
     let Some(chain) = chain(graph, waiter) else { return };
     let named = movers.iter().take(MOST_NAMED).map(|(id, task)| format!("{id} ({})", task.name));
     let hope = match movers.len() {
-        0 => "commands are still running".into(),
+        0 if signals.is_empty() => "commands are still running".into(),
+        0 => format!(
+            "this is a deadlock unless the program's handler of {} ends it",
+            joined(signals.iter().take(MOST_NAMED).map(|signal| signals::name(*signal)), " or ")
+        ),
         count => {
             format!("{} might still set it, such as {}", counted(count as u64, "thread"), joined(named, ", "))
         }

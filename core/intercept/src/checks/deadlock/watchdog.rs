@@ -5,11 +5,12 @@ use std::panic::catch_unwind;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use clgdb_api::Entry;
 use clgdb_model::object::ObjectKind;
 use opencl_sys::CL_COMPLETE;
 
 use super::tasks::{self, Sleep, Task};
-use super::{RUNNING_CALLBACKS, WAITS, Waiter, verdict};
+use super::{RUNNING_CALLBACKS, WAITS, Waiter, drivers, signals, verdict};
 use crate::driver::query;
 use crate::publish::Field;
 use crate::registry::{self, Object};
@@ -56,7 +57,8 @@ fn watch() {
             waiters.iter().filter(|it| graph.prerequisites(&it.wait).holdup().lasts()).collect();
         let Some(first) = held.first().filter(|first| reported != Some(first.serial)) else { continue };
         let (sleepers, movers) = sort_threads(&held);
-        let is_still = movers.is_empty() && !may_commands_move();
+        let signals = signals::that_could_wake(held.iter().any(|it| it.thread == std::process::id()));
+        let is_still = movers.is_empty() && signals.is_empty() && !may_commands_move();
         let present =
             is_still.then(|| Standstill { waits: held.iter().map(|it| it.serial).collect(), sleepers });
         if let Some(standstill) = present.as_ref().filter(|_| present == previous) {
@@ -64,7 +66,7 @@ fn watch() {
             verdict::deadlock(&graph, &held, &standstill.sleepers);
         } else if !is_still && first.since.elapsed() > PATIENCE && explained != Some(first.serial) {
             explained = Some(first.serial);
-            verdict::long_wait(&graph, first, &movers);
+            verdict::long_wait(&graph, first, &movers, &signals);
         }
         previous = present;
     }
@@ -82,8 +84,15 @@ fn sort_threads(held: &[&Waiter]) -> (BTreeMap<u32, Task>, BTreeMap<u32, Task>) 
     // Without /proc, or with another namespace's, nothing is known.
     let missing: Vec<_> = held.iter().filter(|waiter| !threads.contains_key(&waiter.thread)).collect();
     if RUNNING_CALLBACKS.load(Relaxed) == 0 {
-        let is_idle = |id, task: &Task| tasks::is_drivers(id, task) && task.sleep != Sleep::Awake;
-        threads.retain(|id, task| held.iter().all(|waiter| waiter.thread != *id) && !is_idle(*id, task));
+        // Some drivers spin while they wait. But a release need not wait at all, and may just be slow.
+        let is_stuck = |waiter: &Waiter, task: &Task| {
+            task.sleep == Sleep::Endless
+                || !matches!(waiter.entry, Entry::clReleaseCommandQueue | Entry::clReleaseContext)
+        };
+        threads.retain(|id, task| match held.iter().find(|waiter| waiter.thread == *id) {
+            Some(waiter) => !is_stuck(waiter, task),
+            None => !drivers::has_idle_thread(*id, task),
+        });
     }
     let unknown = Task { name: String::new(), sleep: Sleep::Awake, switches: 0 };
     threads.extend(missing.into_iter().map(|waiter| (waiter.thread, unknown.clone())));
