@@ -25,6 +25,7 @@ impl Owner {
         // Freeing a smaller block leaves the words around it as they are.
         let may_be_block = span.len() > 1024 && span.start.is_multiple_of(16);
         let heap_header = may_be_block.then(|| heap_header(span.start, fits)).flatten();
+        let heap_header = heap_header.filter(|header| is_followed_by_block(span.start, *header));
         is_mapped(&span).then_some(Owner { span, heap_header, stack_end })
     }
 
@@ -51,6 +52,15 @@ fn heap_header(start: usize, test: impl Fn(&usize) -> bool) -> Option<usize> {
     let header = Some(peek::word(start - WORD)? & !PREVIOUS_IN_USE).filter(test)?;
     let size = Some(header & !FLAGS).filter(|size| size.is_multiple_of(16) && header & OWN_MAPPING == 0)?;
     (peek::word(start - WORD + size)? & PREVIOUS_IN_USE != 0).then_some(header)
+}
+
+/// A program's own data, such as a length in front of a message, can look like one size word, but hardly like two.
+fn is_followed_by_block(start: usize, header: usize) -> bool {
+    let next = start + (header & !FLAGS);
+    peek::word(next - WORD).map(|header| header & !FLAGS).is_some_and(|size| {
+        let last_byte = (next - 2 * WORD - 1).checked_add(size);
+        size >= 4 * WORD && size.is_multiple_of(16) && last_byte.is_some_and(peek::is_readable)
+    })
 }
 
 /// A coroutine runs elsewhere, and there addresses say nothing about which functions have returned.
