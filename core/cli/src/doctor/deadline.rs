@@ -12,10 +12,14 @@ const DEADLINE: Duration = Duration::from_secs(10);
 
 /// The command's standard output, or a phrase that says how it failed.
 pub fn output(command: &mut Command) -> Result<String, String> {
-    attempt(command).unwrap_or_else(|error| Err(reason(&error)))
+    output_within(command, DEADLINE)
 }
 
-fn attempt(command: &mut Command) -> io::Result<Result<String, String>> {
+pub fn output_within(command: &mut Command, deadline: Duration) -> Result<String, String> {
+    attempt(command, deadline).unwrap_or_else(|error| Err(reason(&error)))
+}
+
+fn attempt(command: &mut Command, deadline: Duration) -> io::Result<Result<String, String>> {
     // Files, since a full pipe would block the command.
     let (out, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(Stdio::null()).stdout(out.try_clone()?).stderr(errors.try_clone()?);
@@ -30,16 +34,17 @@ fn attempt(command: &mut Command) -> io::Result<Result<String, String>> {
     let status = loop {
         match child.try_wait()? {
             Some(status) => break status,
-            None if start.elapsed() < DEADLINE => std::thread::sleep(Duration::from_millis(10)),
+            None if start.elapsed() < deadline => std::thread::sleep(Duration::from_millis(10)),
             None => {
                 // No wait follows: a process that is stuck in a driver may never die.
                 child.kill()?;
-                return Ok(Err(format!("it hangs (no answer in {} s)", DEADLINE.as_secs())));
+                return Ok(Err(format!("it hangs (no answer in {} s)", deadline.as_secs())));
             }
         }
     };
     let errors = text(errors)?;
-    Ok(match (status.code(), errors.lines().rfind(|line| !line.trim().is_empty())) {
+    let last_words = errors.lines().rfind(|line| !line.trim().is_empty());
+    Ok(match (status.code(), last_words) {
         (Some(0), _) => Ok(text(out)?),
         (Some(_), Some(last_words)) => Err(last_words.trim_start_matches("clgdb: error: ").into()),
         (Some(_), None) => Err(format!("it fails ({status})")),

@@ -1,9 +1,11 @@
 //! `clgdb doctor`: tries each thing that clgdb needs, and says how to mend what fails.
 
+mod attached;
 mod deadline;
 mod opencl;
 mod probe;
 mod tools;
+mod trial;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -1,14 +1,13 @@
-//! Examines the OpenCL loader, each driver on its own, and whether the library gets in.
+//! Examines the OpenCL loader, and each driver on its own.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use clgdb_model::environment;
-use clgdb_model::report::{Counter, Tally};
-use clgdb_model::settings::{Mode, Settings};
-use clgdb_model::text::reason;
+use clgdb_model::settings::Settings;
+use clgdb_model::text::{joined, reason};
 
 use super::deadline::output;
-use super::{Diagnosis, Health, Probe};
+use super::{Diagnosis, Health, Probe, attached};
 
 const INSTALL_DRIVER: &str =
     "install your device's OpenCL driver, or PoCL for the CPU (Debian: pocl-opencl-icd)";
@@ -21,12 +20,13 @@ pub fn examine(settings: &Settings) -> Vec<Diagnosis> {
     // Together, so that several drivers that hang cost one deadline.
     let entries = vendor_entries();
     std::thread::scope(|scope| {
-        let threads: Vec<_> = entries.iter().map(|entry| scope.spawn(move || driver(entry))).collect();
-        found.extend(threads.into_iter().filter_map(|thread| thread.join().ok()));
+        let threads: Vec<_> =
+            entries.iter().map(|entry| scope.spawn(move || driver(entry, settings))).collect();
+        found.extend(threads.into_iter().filter_map(|thread| thread.join().ok()).flatten());
     });
-    if found.iter().all(|diagnosis| diagnosis.health != Health::Problem) {
+    if found.iter().all(|diagnosis| diagnosis.subject != "driver" || diagnosis.health != Health::Problem) {
         found.push(match output(&mut Probe::Devices.command()) {
-            Ok(_) => attachment(settings),
+            Ok(_) => attached::attachment(settings),
             Err(failure) => {
                 Diagnosis::problem("driver", format!("the loader finds no working driver: {failure}"))
                     .mend(INSTALL_DRIVER)
@@ -83,7 +83,7 @@ fn icd_files(folder: &Path) -> Vec<Entry> {
     files.into_iter().map(Entry::File).collect()
 }
 
-fn driver(entry: &Entry) -> Diagnosis {
+fn driver(entry: &Entry, settings: &Settings) -> Vec<Diagnosis> {
     let (origin, library) = match entry {
         Entry::Variable(name, library) => (name.to_string(), Ok(library.clone())),
         Entry::File(file) => (file.display().to_string(), named_library(file)),
@@ -91,28 +91,30 @@ fn driver(entry: &Entry) -> Diagnosis {
     let library = match library {
         Ok(library) => library,
         Err(fault) => {
-            return Diagnosis::problem("driver", format!("{origin} {fault}"))
-                .mend("it must hold just the driver's library, on one line");
+            let mend = "it must hold just the driver's library, on one line";
+            return vec![Diagnosis::problem("driver", format!("{origin} {fault}")).mend(mend)];
         }
     };
-    let devices =
-        output(&mut Probe::Icd { library: library.clone().into() }.command()).and_then(|_| alone(&library));
-    match devices {
-        Ok(devices) => Diagnosis::ok("driver", format!("{origin}: {}", devices.trim().replace('\n', "; "))),
-        // As when a machine lacks one vendor's hardware.
-        Err(failure) if failure.starts_with("it offers no") && real_icd(&library).is_none() => {
-            Diagnosis::warning("driver", format!("{origin} names {library}, but {failure}"))
+    match launches(&library, settings) {
+        Ok((devices, launches)) => {
+            [Diagnosis::ok("driver", format!("{origin}: {devices}"))].into_iter().chain(launches).collect()
         }
-        Err(failure) => {
-            let failure = failure.strip_prefix(&format!("{library}: ")).unwrap_or(&failure);
-            Diagnosis::problem("driver", format!("{origin} names {library}: {failure}")).mend(match real_icd(
-                &library,
-            ) {
-                Some(real) => format!("name {real} there instead"),
-                None => "name the driver's ICD library there by its full path, or remove that entry".into(),
-            })
-        }
+        Err(failure) => vec![unusable(&origin, &library, &failure)],
     }
+}
+
+fn unusable(origin: &str, library: &str, failure: &str) -> Diagnosis {
+    // As when a machine lacks one vendor's hardware.
+    if failure.starts_with("it offers no") && real_icd(library).is_none() {
+        return Diagnosis::warning("driver", format!("{origin} names {library}, but {failure}"));
+    }
+    let failure = failure.strip_prefix(&format!("{library}: ")).unwrap_or(failure);
+    Diagnosis::problem("driver", format!("{origin} names {library}: {failure}")).mend(
+        match real_icd(library) {
+            Some(real) => format!("name {real} there instead"),
+            None => "name the driver's ICD library there by its full path, or remove that entry".into(),
+        },
+    )
 }
 
 fn named_library(file: &Path) -> Result<String, String> {
@@ -132,34 +134,31 @@ fn real_icd(library: &str) -> Option<String> {
     Some(format!("{}-icd.so", library.strip_suffix(".so")?)).filter(|other| Path::new(other).is_file())
 }
 
-/// The devices that the loader offers with only this driver.
-fn alone(library: &str) -> Result<String, String> {
-    let folder = tempfile::tempdir().map_err(|error| reason(&error))?;
-    std::fs::write(folder.path().join("only.icd"), format!("{library}\n")).map_err(|error| reason(&error))?;
-    // The CUDA toolkit's loader joins the folder and a file's name with nothing between them.
-    output(
-        Probe::Devices
-            .command()
-            .env("OCL_ICD_VENDORS", folder.path().join(""))
-            .env_remove("OCL_ICD_FILENAMES"),
-    )
+/// A folder of vendors in which the loader finds only one driver.
+struct Alone(tempfile::TempDir);
+
+impl Alone {
+    fn new(library: &str) -> Result<Alone, String> {
+        let folder = tempfile::tempdir().map_err(|error| reason(&error))?;
+        std::fs::write(folder.path().join("only.icd"), format!("{library}\n"))
+            .map_err(|error| reason(&error))?;
+        Ok(Alone(folder))
+    }
+
+    fn command(&self, probe: Probe) -> Command {
+        let mut command = probe.command();
+        // The CUDA toolkit's loader joins the folder and a file's name with nothing between them.
+        command.env("OCL_ICD_VENDORS", self.0.path().join("")).env_remove("OCL_ICD_FILENAMES");
+        command
+    }
 }
 
-fn attachment(settings: &Settings) -> Diagnosis {
-    let attempt = || {
-        let file = tempfile::NamedTempFile::new().map_err(|error| reason(&error))?;
-        let tally = Tally::create(file.as_file()).map_err(|error| reason(&error))?;
-        // The user's own settings would have the trial write to their reports.
-        let mut plain = Settings { cache_dir: settings.cache_dir.clone(), ..Settings::default() };
-        plain.given.extend(&settings.given);
-        let variables = environment::variables(Mode::Run, &plain, |name| std::env::var(name).ok())?;
-        output(Probe::Devices.command().envs(variables).env(Tally::VARIABLE, file.path()))?;
-        (tally.get(Counter::Attached) > 0).then_some(()).ok_or(String::from("it saw no call"))
-    };
-    match attempt() {
-        Ok(()) => Diagnosis::ok("attach", "the library sees a trial program's calls"),
-        Err(failure) => {
-            Diagnosis::problem("attach", format!("the library fails in a trial program: {failure}"))
-        }
-    }
+/// The names of a driver's devices, and how a checked launch goes on each.
+fn launches(library: &str, settings: &Settings) -> Result<(String, Vec<Diagnosis>), String> {
+    output(&mut Probe::Icd { library: library.into() }.command())?;
+    let alone = Alone::new(library)?;
+    let devices = output(&mut alone.command(Probe::Devices))?;
+    let launch =
+        |(device, name)| attached::launch(name, || alone.command(Probe::Launch { device }), settings);
+    Ok((joined(devices.lines(), "; "), devices.lines().enumerate().map(launch).collect()))
 }

@@ -34,6 +34,8 @@ pub enum Probe {
     Icd { library: OsString },
     /// Prints each device that the loader offers.
     Devices,
+    /// Runs two kernels on the device at this place in that list.
+    Launch { device: usize },
     /// Compiles a kernel for the engine, and prints the clang that did it.
     Compile,
 }
@@ -47,6 +49,7 @@ impl Probe {
             Probe::Loader => command.arg("loader"),
             Probe::Icd { library } => command.args(["icd", "--"]).arg(library),
             Probe::Devices => command.arg("devices"),
+            Probe::Launch { device } => command.arg("launch").arg(device.to_string()),
             Probe::Compile => command.arg("compile"),
         };
         command
@@ -56,7 +59,8 @@ impl Probe {
         let lines = match self {
             Probe::Loader => vec![loader_file()?],
             Probe::Icd { library } => check_icd(library).map(|()| Vec::new())?,
-            Probe::Devices => devices()?,
+            Probe::Devices => devices(open(LOADER)?)?.into_iter().map(|(_, about)| about).collect(),
+            Probe::Launch { device } => launch(*device).map(|()| Vec::new())?,
             Probe::Compile => vec![compile()?],
         };
         Ok(lines.iter().try_for_each(|line| writeln!(io::stdout(), "{line}"))?)
@@ -111,8 +115,15 @@ fn check_icd(name: &OsStr) -> Result<()> {
     Ok(())
 }
 
-fn devices() -> Result<Vec<String>> {
+fn launch(index: usize) -> Result<()> {
     let loader = open(LOADER)?;
+    let (device, _) = devices(loader)?.into_iter().nth(index).context("the device has gone")?;
+    // SAFETY: the device is this loader's.
+    unsafe { super::trial::launch_both(loader, device) }
+}
+
+/// Each device, with a line about it.
+fn devices(loader: &Library) -> Result<Vec<(Handle, String)>> {
     let mut lines = Vec::new();
     // SAFETY: the specification gives these functions these types, and each list has the room that is stated.
     unsafe {
@@ -127,9 +138,9 @@ fn devices() -> Result<Vec<String>> {
             let about = format!("{}, {version}", info(platform_info, platform, PLATFORM_NAME));
             let devices =
                 handles(|room, list, count| get_devices(platform, DEVICE_TYPE_ALL, room, list, count));
-            let names =
-                devices.unwrap_or_default().into_iter().map(|device| info(device_info, device, DEVICE_NAME));
-            lines.extend(names.map(|name| format!("{name} ({about})")));
+            let described =
+                |device| (device, format!("{} ({about})", info(device_info, device, DEVICE_NAME)));
+            lines.extend(devices.unwrap_or_default().into_iter().map(described));
         }
     }
     ensure!(!lines.is_empty(), "it offers no device");
