@@ -43,11 +43,13 @@ pub struct Arguments {
 }
 
 pub fn gdb(arguments: Arguments) -> Result<ExitCode> {
-    arguments.exec(with_plugin(DebuggerKind::Gdb, arguments.start.debugger.as_deref())?, "-ex", "--args")
+    let debugger = with_plugin(DebuggerKind::Gdb, arguments.start.debugger.as_deref())?;
+    arguments.exec(debugger, "-ex", "--args")
 }
 
 pub fn lldb(arguments: Arguments) -> Result<ExitCode> {
-    arguments.exec(with_plugin(DebuggerKind::Lldb, arguments.start.debugger.as_deref())?, "-o", "--")
+    let debugger = with_plugin(DebuggerKind::Lldb, arguments.start.debugger.as_deref())?;
+    arguments.exec(debugger, "-o", "--")
 }
 
 /// The command that starts the usual debugger of this kind, or the chosen one, and loads the plugin.
@@ -72,14 +74,15 @@ pub fn with_plugin(kind: DebuggerKind, chosen: Option<&Path>) -> Result<Command>
 }
 
 impl Arguments {
-    fn exec(&self, mut debugger: Command, command_option: &str, program_option: &str) -> Result<ExitCode> {
+    fn exec(self, mut debugger: Command, command_option: &str, program_option: &str) -> Result<ExitCode> {
         // Debuggers try the working folder before PATH.
         let find = |name: &OsString| {
             let here: PathBuf = Path::new(".").join(name).components().collect();
             program::find(if here.is_file() { here.as_ref() } else { name })
         };
         let file = self.command.first().map(find).transpose().map_err(|error| error.among(&self.command))?;
-        let settings = self.options.settings(Mode::Debugger, file.as_deref())?;
+        let options = self.options.with_arguments(self.command.get(1..).unwrap_or_default());
+        let settings = options.settings(Mode::Debugger, file.as_deref())?;
         debugger.envs(environment::settings_variables(Mode::Debugger, &settings, |name| {
             std::env::var(name).ok()
         }));

@@ -1,18 +1,22 @@
 //! An option for each row of the table of settings, and the checks made before a program starts.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
-use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
+use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
-use clgdb_model::paths;
 use clgdb_model::report::{self, Suppressions};
 use clgdb_model::settings::{Loaded, Mode, Setting, Settings, Shape, TABLE};
 use clgdb_model::text::reason;
+use clgdb_model::{os_text, paths};
 
-/// The settings that the command line gives, each with its text.
-pub struct Options(Vec<(&'static Setting, String)>);
+/// The settings that the command line gives.
+pub struct Options {
+    /// Each with its text.
+    given: Vec<(&'static Setting, String)>,
+    program_arguments: Vec<OsString>,
+}
 
 impl clap::Args for Options {
     fn augment_args(command: Command) -> Command {
@@ -30,7 +34,7 @@ impl clap::FromArgMatches for Options {
             let values: Vec<String> = matches.get_many(setting.name)?.cloned().collect();
             Some((setting, setting.join(&values)))
         };
-        Ok(Options(TABLE.iter().filter_map(given).collect()))
+        Ok(Options { given: TABLE.iter().filter_map(given).collect(), program_arguments: Vec::new() })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -41,34 +45,31 @@ impl clap::FromArgMatches for Options {
 fn option(setting: &'static Setting) -> Arg {
     let option = Arg::new(setting.name).long(setting.option()).help(setting.help).help_heading("Settings");
     let option = option.action(ArgAction::Append).value_name(setting.value_name).hide_possible_values(true);
+    let option = option.value_parser(AnyText(setting));
     let bare = |option: Arg| option.num_args(0..=1).require_equals(true).default_missing_value("on");
     match (setting.shape, setting.value_name) {
         (Shape::Flag, _) => bare(option).value_name("off"),
         (Shape::OptionalValue, _) => bare(option).value_hint(ValueHint::FilePath),
         (_, "FILE" | "PROGRAM") => option.value_hint(ValueHint::FilePath),
         (_, "DIR") => option.value_hint(ValueHint::DirPath),
-        _ => option.value_parser(Suggesting(setting)),
+        _ => option,
     }
 }
 
-/// Takes any text, and offers a setting's words to the shell's completion.
+/// Takes any text, even a file's name that is not UTF-8, and offers a setting's words to the shell's completion.
 #[derive(Clone)]
-struct Suggesting(&'static Setting);
+struct AnyText(&'static Setting);
 
-impl TypedValueParser for Suggesting {
+impl TypedValueParser for AnyText {
     type Value = String;
 
-    fn parse_ref(
-        &self,
-        command: &Command,
-        option: Option<&Arg>,
-        text: &OsStr,
-    ) -> Result<String, clap::Error> {
-        StringValueParser::new().parse_ref(command, option, text)
+    fn parse_ref(&self, _: &Command, _: Option<&Arg>, text: &OsStr) -> Result<String, clap::Error> {
+        Ok(os_text::encode(text))
     }
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        Some(Box::new(self.0.words().into_iter().map(PossibleValue::new)))
+        let is_word = !self.0.words().is_empty() && matches!(self.0.shape, Shape::Single | Shape::List(_));
+        is_word.then(|| Box::new(self.0.words().into_iter().map(PossibleValue::new)) as _)
     }
 }
 
@@ -76,37 +77,41 @@ impl Options {
     /// Gives a setting another default, for when neither an option nor a variable names it.
     pub fn prefer(&mut self, name: &str, text: &str) {
         let setting = Setting::named(name).ok().filter(|it| std::env::var_os(it.variable()).is_none());
-        self.0.splice(..0, setting.map(|setting| (setting, text.into())));
+        self.given.splice(..0, setting.map(|setting| (setting, text.into())));
+    }
+
+    /// Tells it the program's arguments, whose files no output may overwrite.
+    pub fn with_arguments(self, arguments: &[OsString]) -> Options {
+        Options { program_arguments: arguments.into(), ..self }
     }
 
     /// The settings from every source, with the output files emptied. The error names each bad one.
     pub fn settings(&self, mode: Mode, program: Option<&Path>) -> Result<Settings> {
-        let Loaded { mut settings, warnings, mut errors } = Settings::load(mode, program);
+        let (mut variables, folder) = (Settings::variables(), std::env::current_dir().unwrap_or_default());
+        let config = self.given.iter().filter(|(setting, _)| setting.name == "config");
+        variables.extend(config.map(|(setting, file)| (setting.variable(), file.clone())));
+        let Loaded { mut settings, warnings, mut errors } =
+            Settings::load_from(mode, program, &variables, &folder);
         for warning in warnings {
             crate::say(&format!("warning: {warning}"));
         }
-        for (setting, text) in &self.0 {
+        for (setting, text) in &self.given {
             if let Err(error) = settings.set(setting.name, text) {
                 errors.push(format!("--{}: {error}", setting.option()));
             }
         }
         errors.extend(unusable(&settings));
+        errors.extend(settings.clashes(program, &self.program_arguments, &folder));
         if !errors.is_empty() {
             bail!(errors.join("\n"));
         }
-        let outputs = [
-            settings.report.as_ref(),
-            settings.log_file.as_ref(),
-            settings.trace.file(),
-            settings.profile.file(),
-        ];
-        report::prepare(&outputs.into_iter().flatten().collect::<Vec<_>>()).map_err(anyhow::Error::msg)?;
         if let Some(folder) = &settings.capture {
             let trial = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
             trial.map_err(|error| {
                 anyhow!("cannot save captures in {}: {}", folder.display(), reason(&error))
             })?;
         }
+        report::prepare(&settings.outputs()).map_err(anyhow::Error::msg)?;
         Ok(settings)
     }
 }

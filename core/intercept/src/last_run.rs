@@ -15,7 +15,7 @@ const LONGEST_TEXT: usize = ROOM_FOR_BUILDS as usize / 2;
 fn record() -> Option<&'static Record> {
     static RECORD: OnceLock<Option<Record>> = OnceLock::new();
     let settings = &config::current().settings;
-    settings.record_run.then(|| RECORD.get_or_init(|| Record::begin(settings.cache_dir.as_deref())))?.as_ref()
+    settings.record_run.then(|| RECORD.get_or_init(|| Record::begin(settings)))?.as_ref()
 }
 
 /// This never looks for a text's files. Where they are not known, the editor goes by the contents.

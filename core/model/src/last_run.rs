@@ -13,9 +13,10 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Finding;
-use crate::paths;
 use crate::program::{Device, SourceMap};
 use crate::report::{START_VARIABLE, expand};
+use crate::settings::Settings;
+use crate::{os_text, paths};
 
 /// The folder's name carries the format's version.
 const FOLDER: &str = "runs-1";
@@ -35,8 +36,11 @@ pub enum Entry {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CommandLine {
+    #[serde(with = "os_text")]
     pub program: PathBuf,
-    pub args: Vec<String>,
+    /// `None` if there were some, and they were not kept. Arguments may hold secrets.
+    pub args: Option<Vec<String>>,
+    #[serde(with = "os_text")]
     pub cwd: PathBuf,
 }
 
@@ -48,6 +52,7 @@ pub struct Build {
     pub map: SourceMap,
     pub options: String,
     pub headers: std::collections::BTreeMap<String, String>,
+    #[serde(with = "os_text")]
     pub working_directory: PathBuf,
     pub device: Device,
 }
@@ -79,13 +84,15 @@ pub struct Record(PathBuf);
 
 impl Record {
     /// Takes the place of the same program's earlier record.
-    pub fn begin(cache_dir: Option<&Path>) -> Option<Record> {
-        let (folder, command) = (folder(cache_dir).ok()?, CommandLine::of_this_process()?);
+    pub fn begin(settings: &Settings) -> Option<Record> {
+        let (folder, mut command) =
+            (folder(settings.cache_dir.as_deref()).ok()?, CommandLine::of_this_process()?);
         let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_nanos();
         let start = std::env::var(START_VARIABLE).ok().and_then(|start| start.parse().ok()).unwrap_or(now);
         let prefix = format!("{:016x}-", command.identity());
         make_room(&folder, &prefix, start);
         let record = Record(folder.join(format!("{prefix}{start}.jsonl")));
+        command.args.take_if(|args| !args.is_empty() && !settings.record_arguments);
         record.add(&Entry::Command(command));
         Some(record)
     }
@@ -128,14 +135,15 @@ impl CommandLine {
         let called = words.next().map(text).map(|name| paths::find_command(&name).unwrap_or(cwd.join(name)));
         let called = called.filter(|called| called.canonicalize().is_ok_and(|real| real == binary));
         let program = called.unwrap_or(binary).components().collect();
-        Some(CommandLine { program, args: words.map(text).collect(), cwd })
+        Some(CommandLine { program, args: Some(words.map(text).collect()), cwd })
     }
 
     /// The same for every run of one program, or of one script, on one MPI rank.
     fn identity(&self) -> u64 {
         let name = self.program.file_name().unwrap_or_default().to_string_lossy();
         let is_interpreter = INTERPRETERS.iter().any(|known| name.starts_with(known));
-        let script = is_interpreter.then(|| (&self.cwd, self.args.iter().find(|arg| !arg.starts_with('-'))));
+        let script =
+            is_interpreter.then(|| (&self.cwd, self.args.iter().flatten().find(|arg| !arg.starts_with('-'))));
         let mut hasher = DefaultHasher::new();
         (&self.program, script, expand("%r")).hash(&mut hasher);
         hasher.finish()
@@ -150,7 +158,8 @@ mod tests {
     #[test]
     fn a_record_stays_within_its_room() {
         let cache = tempfile::tempdir().unwrap();
-        let record = Record::begin(Some(cache.path())).unwrap();
+        let record =
+            Record::begin(&Settings { cache_dir: Some(cache.path().into()), ..Settings::default() }).unwrap();
         let found = Found { finding: Finding::new(Kind::Leak, "m".repeat(100_000)), line: String::new() };
         (0..20).for_each(|_| record.add(&Entry::Finding(found.clone())));
         assert_eq!(read(&record.0).len(), 1 + 10);

@@ -1,6 +1,5 @@
 //! The start and the end of a session and of its program.
 
-use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -159,14 +158,20 @@ impl Session {
         let Configuration { program, cwd, env, debugger, debugger_path, .. } = configuration;
         let mut command = (self.find_debugger)(*debugger, debugger_path.as_deref())?;
         let chosen = configuration.settings_variables()?;
-        let as_text =
-            |(name, text): (OsString, OsString)| name.into_string().ok().zip(text.into_string().ok());
-        let mut variables: Vec<_> = std::env::vars_os().filter_map(as_text).collect();
+        let mut variables = Settings::variables();
         variables.extend(chosen.iter().map(|(name, text)| (name.into(), text.into())));
         variables.extend(env.iter().filter_map(|(name, text)| Some((name.into(), text.as_ref()?.into()))));
-        let loaded =
-            Settings::load_from(Mode::Debugger, program.as_deref(), &variables.into_iter().collect(), cwd);
+        let loaded = Settings::load_from(Mode::Debugger, program.as_deref(), &variables, cwd);
         ensure!(loaded.errors.is_empty(), loaded.errors.join("\n"));
+        if configuration.is_launch() {
+            let arguments = configuration.args.iter().map(Path::new).chain(configuration.stdin.as_deref());
+            let clashes = loaded.settings.clashes(program.as_deref(), &arguments.collect::<Vec<_>>(), cwd);
+            ensure!(clashes.is_empty(), clashes.join("\n"));
+        }
+        // The editor has the arguments already, and its lens starts the program with them again.
+        if !loaded.settings.given.contains("record_arguments") {
+            command.env(Setting::named("record_arguments").map_err(anyhow::Error::msg)?.variable(), "on");
+        }
         if loaded.settings.report.is_none() && configuration.is_launch() {
             let variable = Setting::named("report").map_err(anyhow::Error::msg)?.variable();
             command.env(variable, findings.file.insert(folder.join("findings.jsonl")));

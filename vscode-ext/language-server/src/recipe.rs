@@ -77,6 +77,7 @@ fn unit_of(build: &Build, text: String) -> Unit {
         options: build.options.clone(),
         headers: build.headers.clone(),
         working_directory: build.working_directory.clone(),
+        ..Unit::default()
     }
 }
 

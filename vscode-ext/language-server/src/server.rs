@@ -68,8 +68,7 @@ fn capabilities() -> ServerCapabilities {
 impl LanguageServer for Backend {
     async fn initialize(&self, parameters: InitializeParams) -> Result<InitializeResult> {
         let folders = folders(&parameters);
-        // The project's `clgdb.toml` may choose the cache folder and the clang.
-        _ = folders.first().map(std::env::set_current_dir);
+        // Only the cache folder and the clang matter here, and a project's own files may choose neither.
         let loaded = Settings::load(Mode::Debugger, None);
         // Each keystroke makes a new text, and these would crowd the kernels out of the cache.
         Config { cache_folder: None, ..Config::from_settings(&loaded.settings) }.install();

@@ -2,6 +2,7 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
 
+import { words } from "../common/words";
 import { processesUnderClgdb, programsAmong } from "./candidates";
 import { installedProgram, tellItIsMissing } from "./installation";
 
@@ -11,7 +12,8 @@ type Configuration = vscode.DebugConfiguration;
 interface Lens {
   kernel: string;
   uri: string;
-  lastRun: { program: string; args: string[]; cwd: string } | null;
+  /** Its `args` are null if the run had some, and did not keep them. */
+  lastRun: { program: string; args: string[] | null; cwd: string } | null;
 }
 
 const BARE: Configuration = { type: "clgdb", request: "launch", name: "Debug OpenCL" };
@@ -68,16 +70,25 @@ async function configurationFor({ lastRun }: Lens, folder?: vscode.WorkspaceFold
   const ours = all.filter(({ type, request }) => type === "clgdb" && request === "launch");
   const nameOf = (program: unknown) => path.basename(String(program));
   const known = ours.filter(({ program }) => lastRun && nameOf(program) === nameOf(lastRun.program));
-  const again = lastRun ? [{ ...BARE, ...lastRun, name: `${nameOf(lastRun.program)}, as it last ran` }] : [];
+  const again = lastRun ? [{ ...BARE, ...lastRun, name: `${nameOf(lastRun.program)}, which ran last` }] : [];
   const likely: Configuration[] = known.length > 0 ? known : [...again, ...ours];
   if (likely.length < 2) return likely[0] ?? askForProgram(folder);
   const choices = likely.map((configuration) => ({ label: configuration.name, configuration }));
   return (await vscode.window.showQuickPick(choices, { title: "Which program runs this kernel?" }))?.configuration;
 }
 
+async function askForArguments(configuration: Configuration): Promise<Configuration | undefined> {
+  const line = await vscode.window.showInputBox({
+    title: `The arguments of ${path.basename(String(configuration.program))}`,
+    prompt: "A run in a terminal keeps its arguments only with --record-arguments.",
+  });
+  return line === undefined ? undefined : { ...configuration, args: words(line) };
+}
+
 export async function debugKernel(lens: Lens): Promise<void> {
   const folder = vscode.workspace.getWorkspaceFolder(vscode.Uri.parse(lens.uri)) ?? vscode.workspace.workspaceFolders?.[0];
-  const configuration = await configurationFor(lens, folder);
+  const chosen = await configurationFor(lens, folder);
+  const configuration = chosen?.args === null ? await askForArguments(chosen) : chosen;
   if (!configuration) return;
   const initCommands = [...((configuration.initCommands ?? []) as string[]), `cl break kernel ${lens.kernel}`];
   await vscode.debug.startDebugging(folder, { ...configuration, initCommands });

@@ -7,14 +7,13 @@ use std::fs::File;
 use std::io::{self, Write};
 
 use clgdb_model::finding::Location;
-use clgdb_model::report;
+use clgdb_model::report::{self, Content, TIMELINE_OPENING as OPENING};
 use clgdb_model::settings::OutputFile;
 use clgdb_model::text::joined;
 use serde_json::{Value, json};
 
 use super::{Runner, Span, Track, now};
 
-const OPENING: &str = "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n";
 const CLOSING: &str = "\n]}\n";
 /// Events are written when they are this many, or this many nanoseconds after the last write.
 const BATCH: (usize, u64) = (1024, 100_000_000);
@@ -75,7 +74,7 @@ impl Timeline {
     }
 
     pub fn flush(&mut self, file: &OutputFile) {
-        let (events, opened) = (std::mem::take(&mut self.events), report::open(file));
+        let (events, opened) = (std::mem::take(&mut self.events), report::open_for(Content::Profile, file));
         let cannot_write = |error| report::cannot_write(file, &error);
         let written = opened.and_then(|opened| append(&opened, &events).map_err(cannot_write));
         if let Err(error) = written

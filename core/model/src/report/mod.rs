@@ -1,5 +1,6 @@
 //! What becomes of a finding: shown, stored, suppressed, counted, merged.
 
+mod content;
 mod merge;
 mod output;
 mod sarif;
@@ -9,8 +10,9 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 
+pub use content::{Content, TIMELINE_OPENING};
 pub use merge::{Report, merge};
-pub use output::{Appender, cannot_write, expand, open, prepare, tell};
+pub use output::{Appender, cannot_write, expand, open, open_for, prepare, tell};
 pub(crate) use output::{START_VARIABLE, start_time};
 pub use sarif::sarif;
 pub use suppress::Suppressions;

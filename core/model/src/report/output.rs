@@ -4,10 +4,12 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::Content;
 use crate::finding::Finding;
-use crate::settings::OutputFile;
+use crate::os_text;
+use crate::settings::{NamedOutput, OutputFile};
 use crate::text::reason;
 
 /// When the run began. An output file that is older is left over from another run.
@@ -37,44 +39,56 @@ pub fn expand(pattern: &str) -> PathBuf {
     let rank = RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse::<u64>().ok());
     let (process, rank) = (std::process::id().to_string(), rank.unwrap_or(0).to_string());
     let pieces = pattern.split("%%").map(|piece| piece.replace("%p", &process).replace("%r", &rank));
-    crate::text::joined(pieces, "%").into()
+    os_text::decode(&crate::text::joined(pieces, "%"))
 }
 
-/// Opens an output to append to, and empties what an earlier run left in it.
+/// Opens an output to append to, and empties what an earlier run left in it. Any other old file is refused.
 ///
 /// One `write_all` stays whole among those of other processes.
 pub fn open(file: &OutputFile) -> Result<File, String> {
     let opened = open_to_append(file)?;
     let start = std::env::var(START_VARIABLE).ok().and_then(|time| time.parse().ok());
-    if let (OutputFile::Pattern(_), Some(start)) = (file, start) {
+    if let (OutputFile::Pattern(pattern), Some(start)) = (file, start)
+        && is_older(&opened, start).map_err(|error| cannot_write(file, &error))?
+    {
+        Content::check_any(&expand(pattern))?;
         empty_if_older(&opened, start).map_err(|error| cannot_write(file, &error))?;
     }
     Ok(opened)
 }
 
-/// For a launcher: checks that the program will be able to write all of `files`, and only then empties them.
-pub fn prepare(files: &[&OutputFile]) -> Result<(), String> {
-    let mut kept = Vec::new();
-    for file in files {
-        let OutputFile::Pattern(pattern) = file else { continue };
-        let path = expand(pattern);
+/// Like [`open`], for a format that must have the file to itself.
+pub fn open_for(content: Content, file: &OutputFile) -> Result<File, String> {
+    if let OutputFile::Pattern(pattern) = file {
+        content.check(&expand(pattern))?;
+    }
+    open(file)
+}
+
+/// For a launcher: checks that all of `outputs` can be written and hold nothing else, and only then empties them.
+pub fn prepare(outputs: &[NamedOutput]) -> Result<(), String> {
+    let files = outputs.iter().map(|output| (output, OutputFile::Pattern(output.pattern.into())));
+    // A pipe's reader would take the first close for the end.
+    let is_pipe = |pattern| expand(pattern).metadata().is_ok_and(|facts| facts.file_type().is_fifo());
+    let files: Vec<_> = files.filter(|(output, _)| !is_pipe(output.pattern)).collect();
+    for (output, file) in &files {
+        let path = expand(output.pattern);
         let existed = path.symlink_metadata().is_ok();
-        // A pipe's reader would take this first close for the end.
-        if path.metadata().is_ok_and(|facts| facts.file_type().is_fifo()) {
-            continue;
-        }
-        let opened = open_to_append(file)?;
-        let is_for_each_process = path != Path::new(&pattern.replace("%%", "%"));
-        if existed || !is_for_each_process {
-            kept.push((file, opened));
-        } else {
+        open_to_append(file)?;
+        if !existed {
             std::fs::remove_file(&path).map_err(|error| cannot_write(file, &error))?;
         }
     }
-    let empty = |(file, opened): &(&&OutputFile, File)| {
-        empty_if_older(opened, i64::MAX).map_err(|error| cannot_write(file, &error))
-    };
-    kept.iter().try_for_each(empty)
+    for (NamedOutput { setting, content, pattern }, _) in &files {
+        content.check(&expand(pattern)).map_err(|error| format!("{setting}: {error}"))?;
+    }
+    for (NamedOutput { pattern, .. }, file) in &files {
+        let is_for_each_process = expand(pattern) != os_text::decode(&pattern.replace("%%", "%"));
+        if !is_for_each_process || expand(pattern).exists() {
+            empty_if_older(&open_to_append(file)?, i64::MAX).map_err(|error| cannot_write(file, &error))?;
+        }
+    }
+    Ok(())
 }
 
 fn open_to_append(file: &OutputFile) -> Result<File, String> {
@@ -86,11 +100,16 @@ fn open_to_append(file: &OutputFile) -> Result<File, String> {
     opened.map_err(|error| cannot_write(file, &error))
 }
 
+/// Whether the file holds something from before `start`.
+fn is_older(file: &File, start: i64) -> io::Result<bool> {
+    let facts = file.metadata()?;
+    Ok(facts.is_file() && facts.len() > 0 && facts.mtime() * 1_000_000_000 + facts.mtime_nsec() < start)
+}
+
 fn empty_if_older(file: &File, start: i64) -> io::Result<()> {
     // Without the lock, two processes could both find it old, and the second wipe the first's lines.
     let lock = file.lock();
-    let facts = file.metadata()?;
-    if facts.is_file() && facts.len() > 0 && facts.mtime() * 1_000_000_000 + facts.mtime_nsec() < start {
+    if is_older(file, start)? {
         file.set_len(0)?;
     }
     // Some network file systems have no locks.
@@ -120,7 +139,7 @@ pub struct Appender(OutputFile);
 impl Appender {
     /// Makes the file, so that it exists even with no findings.
     pub fn create(file: &OutputFile) -> Result<Appender, String> {
-        open(file).map(|_| Appender(file.clone()))
+        open_for(Content::Report, file).map(|_| Appender(file.clone()))
     }
 
     /// When this returns, the line survives a crash or a kill.

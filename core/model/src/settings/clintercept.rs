@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::load::Found;
 use super::value::parse_flag;
 use super::{Loaded, TABLE};
 use crate::finding::Checks;
@@ -39,26 +40,30 @@ pub(super) struct Keys {
 struct Given {
     value: String,
     origin: String,
+    found: Option<Found>,
 }
 
 impl Keys {
-    pub fn add(&mut self, key: &str, value: &str, origin: String) {
+    pub fn add(&mut self, key: &str, value: &str, origin: String, found: Option<&Found>) {
         let upper = key.trim().to_ascii_uppercase();
         let name = upper.strip_prefix("CLINT_").unwrap_or(&upper);
         let is_setting = TABLE.iter().any(|setting| setting.clintercept == Some(name));
         if is_setting || CHECKS.iter().any(|(known, _)| *known == name) {
-            self.values.insert(name.into(), Given { value: unquoted(value.trim()).into(), origin });
+            self.values.insert(
+                name.into(),
+                Given { value: unquoted(value.trim()).into(), origin, found: found.cloned() },
+            );
         } else if FILE_VARIABLE.strip_prefix("CLINT_") != Some(name) {
             self.warnings.push(format!("{origin}: CLIntercept has no key `{}`; it is ignored", key.trim()));
         }
     }
 
-    pub fn add_file(&mut self, file: &Path, text: &str) {
+    pub fn add_file(&mut self, file: &Path, text: &str, found: Option<&Found>) {
         for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
             let line = without_comment(line).trim();
             if !line.is_empty() {
                 let (key, value) = line.split_once('=').unwrap_or((line, "1"));
-                self.add(key, value, format!("{}:{}", file.display(), index + 1));
+                self.add(key, value, format!("{}:{}", file.display(), index + 1), found);
             }
         }
     }
@@ -90,20 +95,19 @@ impl Given {
     }
 
     fn apply(&self, key: &str, loaded: &mut Loaded, folder: &Path) -> Result<(), String> {
-        let settings = &mut loaded.settings;
         // A key that is off asks for nothing, so that a file full of zeros leaves clgdb's defaults alone.
         if !self.is_on() && key != "FORCE_DEVICE" {
             return Ok(());
         }
         match TABLE.iter().find(|setting| setting.clintercept == Some(key)) {
             Some(setting) if key == "DISABLE_EXTENSION" => {
-                settings.set_from(setting.name, &self.value.replace(' ', ","), folder)?;
+                loaded.set(setting, &self.value.replace(' ', ","), folder, self.found.as_ref())?;
             }
-            Some(setting) => settings.set_from(setting.name, &self.value, folder)?,
+            Some(setting) => loaded.set(setting, &self.value, folder, self.found.as_ref())?,
             None => parse_flag(&self.value).map(|_| ())?,
         }
         let kinds = CHECKS.iter().filter(|(known, _)| *known == key).flat_map(|(_, kinds)| *kinds);
-        settings.check = kinds.copied().fold(settings.check, Checks::with);
+        loaded.settings.check = kinds.copied().fold(loaded.settings.check, Checks::with);
         Ok(())
     }
 }

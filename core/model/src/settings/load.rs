@@ -6,17 +6,18 @@ use std::path::{Path, PathBuf};
 use toml::{Spanned, Value};
 
 use super::clintercept::{self, Keys};
-use super::{Mode, Setting, Settings};
-use crate::text_file;
+use super::{Mode, Setting, Settings, trust};
+use crate::{os_text, text_file};
 
 const FILE_NAME: &str = "clgdb.toml";
+const CONFIG_VARIABLE: &str = "CLGDB_CONFIG";
 const FILE_VERSION: i64 = 1;
 
 /// The settings that could be read, and one line for the user about each that could not.
 #[derive(Clone, Debug)]
 pub struct Loaded {
     pub settings: Settings,
-    /// Unknown variables and CLIntercept keys.
+    /// Unknown variables and CLIntercept keys, and what a file that was only found may not set.
     pub warnings: Vec<String>,
     /// Bad files, keys and values. A launcher refuses to start the program.
     pub errors: Vec<String>,
@@ -34,9 +35,17 @@ impl Settings {
 
     /// Reads `CLInterceptConfig.txt`, `CLINT_*`, `clgdb.toml` and `CLGDB_*`; a later one wins.
     pub fn load(mode: Mode, program: Option<&Path>) -> Loaded {
-        let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-        let variables = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
-        Settings::load_from(mode, program, &variables, &std::env::current_dir().unwrap_or_default())
+        Settings::load_from(
+            mode,
+            program,
+            &Settings::variables(),
+            &std::env::current_dir().unwrap_or_default(),
+        )
+    }
+
+    /// This process's variables, as [`Settings::load_from`] takes them.
+    pub fn variables() -> BTreeMap<String, String> {
+        std::env::vars_os().map(|(name, value)| (os_text::encode(name), os_text::encode(value))).collect()
     }
 
     /// The settings of the process that the library is in, and the lines that it must show.
@@ -64,15 +73,57 @@ impl Settings {
             mode == Mode::ByHand,
         );
         let places = [Some(folder.join(FILE_NAME)), program.map(|program| program.with_file_name(FILE_NAME))];
-        if let Some(file) = places.into_iter().flatten().find(|file| file.exists()) {
-            loaded.read_toml(&file);
+        // A faulty value is named below, with those of the other variables.
+        _ = variables.get(CONFIG_VARIABLE).map(|file| loaded.settings.set_from("config", file, folder));
+        if let Some(named) = loaded.settings.config.clone() {
+            loaded.read_toml(&named, None);
+        } else if let Some(found) = places.into_iter().flatten().find(|file| file.is_file()) {
+            loaded.read_toml(&found, Some(&Found::new(&found, "--config")));
         }
         loaded.read_variables(variables, folder);
         loaded
     }
 }
 
+/// A settings file that the user has not named.
+#[derive(Clone)]
+pub(super) struct Found {
+    file: PathBuf,
+    /// The option or variable that would name it.
+    way_to_name: &'static str,
+}
+
+impl Found {
+    fn new(file: &Path, way_to_name: &'static str) -> Found {
+        Found { file: file.into(), way_to_name }
+    }
+}
+
 impl Loaded {
+    /// Sets one value. If it comes from a file that was only `found`, and is not safe, a warning takes its place.
+    pub(super) fn set(
+        &mut self,
+        setting: &Setting,
+        text: &str,
+        folder: &Path,
+        found: Option<&Found>,
+    ) -> Result<(), String> {
+        let mut changed = self.settings.clone();
+        changed.set_from(setting.name, text, folder)?;
+        if let Some(Found { file, way_to_name }) = found
+            && let Some(deed) = trust::objection(setting, &changed, file.parent().unwrap_or(file))
+        {
+            self.warnings.push(format!(
+                "{}: `{}` is ignored, since a file that clgdb only finds may not {deed}; if you trust the file, name it with {way_to_name}",
+                file.display(),
+                setting.name
+            ));
+        } else {
+            self.settings = changed;
+        }
+        Ok(())
+    }
+
     fn clintercept_keys(
         &mut self,
         program: Option<&Path>,
@@ -81,21 +132,23 @@ impl Loaded {
     ) -> Keys {
         let mut keys = Keys::default();
         let named = variables.get(clintercept::FILE_VARIABLE).filter(|name| !name.is_empty());
-        let file: Option<PathBuf> =
-            named.map(|name| folder.join(name)).or_else(|| clintercept::file_beside(program?));
+        let file: Option<PathBuf> = named
+            .map(|name| folder.join(os_text::decode(name)))
+            .or_else(|| clintercept::file_beside(program?));
         if let Some(file) = file {
+            let found = named.is_none().then(|| Found::new(&file, clintercept::FILE_VARIABLE));
             match text_file::read(&file) {
-                Ok(text) => keys.add_file(&file, &text),
+                Ok(text) => keys.add_file(&file, &text, found.as_ref()),
                 Err(error) => self.errors.push(error),
             }
         }
         for (name, value) in variables.iter().filter(|(name, _)| name.starts_with("CLINT_")) {
-            keys.add(name, value, name.clone());
+            keys.add(name, value, name.clone(), None);
         }
         keys
     }
 
-    fn read_toml(&mut self, file: &Path) {
+    fn read_toml(&mut self, file: &Path, found: Option<&Found>) {
         let (text, table) = match text_file::read_toml::<BTreeMap<Spanned<String>, Value>>(file) {
             Ok(read) => read,
             Err(error) => return self.errors.push(error),
@@ -103,14 +156,20 @@ impl Loaded {
         let mut entries: Vec<_> = table.iter().collect();
         entries.sort_by_key(|(key, _)| key.span().start);
         for (key, value) in entries {
-            if let Err(error) = self.set_toml(key.get_ref(), value, file.parent().unwrap_or(file)) {
+            if let Err(error) = self.set_toml(key.get_ref(), value, file.parent().unwrap_or(file), found) {
                 let line = text_file::line_at(&text, key.span().start);
                 self.errors.push(format!("{}:{line}: {error}", file.display()));
             }
         }
     }
 
-    fn set_toml(&mut self, key: &str, value: &Value, folder: &Path) -> Result<(), String> {
+    fn set_toml(
+        &mut self,
+        key: &str,
+        value: &Value,
+        folder: &Path,
+        found: Option<&Found>,
+    ) -> Result<(), String> {
         if key.eq_ignore_ascii_case("version") {
             return match value.as_integer() {
                 Some(FILE_VERSION) => Ok(()),
@@ -118,6 +177,9 @@ impl Loaded {
             };
         }
         let setting = Setting::named(key)?;
+        if setting.name == "config" {
+            return Err("one settings file cannot name another".into());
+        }
         let text = |item: &Value| match item {
             Value::String(text) => Ok(text.clone()),
             Value::Integer(_) | Value::Float(_) | Value::Boolean(_) => Ok(item.to_string()),
@@ -129,7 +191,7 @@ impl Loaded {
             }
             _ => setting.join(&[text(value)?]),
         };
-        self.settings.set_from(key, &text, folder).map_err(|error| format!("{key}: {error}"))
+        self.set(setting, &text, folder, found).map_err(|error| format!("{key}: {error}"))
     }
 
     fn read_variables(&mut self, variables: &BTreeMap<String, String>, folder: &Path) {

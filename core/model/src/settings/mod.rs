@@ -2,15 +2,18 @@
 
 mod clintercept;
 mod load;
+mod outputs;
 mod table;
 #[cfg(test)]
 mod tests;
+mod trust;
 mod value;
 
 use std::path::Path;
 
 pub(crate) use clintercept::FILE_VARIABLE as CLINTERCEPT_FILE_VARIABLE;
 pub use load::Loaded;
+pub use outputs::NamedOutput;
 pub use table::{Setting, Settings, TABLE};
 pub use value::{ByteSize, Compare, Fail, Glob, Launches, Mapping, Output, OutputFile, Shape};
 
@@ -94,8 +97,8 @@ impl Settings {
         // A bare name is a command, as in a shell.
         let is_command = setting.name == "clang" && !value.is_empty() && !value.contains('/');
         let find = || crate::paths::find_command(value).ok_or_else(|| format!("`{value}` is not on PATH"));
-        let command = is_command.then(find).transpose()?;
-        let value = command.as_deref().and_then(Path::to_str).unwrap_or(value);
+        let command = is_command.then(find).transpose()?.map(crate::os_text::encode);
+        let value = command.as_deref().unwrap_or(value);
         (setting.parse)(self, value, folder)?;
         self.given.insert(setting.name);
         if self.profile_all && !self.profile.is_on() {

@@ -117,8 +117,12 @@ settings! {
     compile_timeout "SECONDS": usize = 120;
     /// The folder for compiled kernels and copies of their sources, instead of ~/.cache/clgdb
     cache_dir "DIR": Option<PathBuf> = None;
-    /// The most that compiled kernels may take up in that folder
+    /// The most that compiled kernels and copies of sources may take up in that folder
     cache_size "SIZE": ByteSize = ByteSize(512 << 20);
-    /// Keep the run's command line, builds and findings in that folder, for the language server
+    /// Keep the run's builds and findings in that folder, for the language server
     record_run: bool = true;
+    /// Keep the program's arguments too, so that an editor can start it again
+    record_arguments: bool = false;
+    /// Read this settings file, and trust it, instead of the clgdb.toml that clgdb finds
+    config "FILE": Option<PathBuf> = None;
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use strum::{Display, EnumString, IntoEnumIterator};
 
 use crate::finding::{Checks, Group, Kind};
+use crate::os_text;
 use crate::stepping::{Id, id_text, parse_id};
 use crate::text::joined;
 
@@ -135,12 +136,13 @@ impl Item for PathBuf {
     const SEPARATOR: char = ':';
 
     fn parse(text: &str, folder: &Path) -> Result<PathBuf, String> {
-        let in_home = text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        Ok(in_home.unwrap_or_else(|| folder.join(text)).components().collect())
+        let in_home =
+            text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(os_text::decode(rest))));
+        Ok(in_home.unwrap_or_else(|| folder.join(os_text::decode(text))).components().collect())
     }
 
     fn text(&self) -> String {
-        self.display().to_string()
+        os_text::encode(self)
     }
 }
 
@@ -213,7 +215,7 @@ impl Item for Fail {
 pub enum OutputFile {
     Stdout,
     Stderr,
-    /// An absolute path, in which `%p`, `%r` and `%%` are yet to be replaced.
+    /// An absolute path, encoded by [`os_text`], in which `%p`, `%r` and `%%` are yet to be replaced.
     Pattern(String),
 }
 
@@ -225,11 +227,7 @@ impl OutputFile {
 
 impl fmt::Display for OutputFile {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            OutputFile::Stdout => "stdout",
-            OutputFile::Stderr => "stderr",
-            OutputFile::Pattern(path) => path,
-        })
+        write!(out, "{}", os_text::decode(&self.text()).display())
     }
 }
 
@@ -239,14 +237,18 @@ impl Item for OutputFile {
             "1" | "-" | "stdout" | "/dev/stdout" => OutputFile::Stdout,
             "2" | "stderr" | "/dev/stderr" => OutputFile::Stderr,
             _ => {
-                let folder = folder.to_string_lossy().replace('%', "%%");
+                let folder = os_text::encode(folder).replace('%', "%%");
                 OutputFile::Pattern(PathBuf::parse(text, folder.as_ref())?.text())
             }
         })
     }
 
     fn text(&self) -> String {
-        self.to_string()
+        match self {
+            OutputFile::Stdout => "stdout".into(),
+            OutputFile::Stderr => "stderr".into(),
+            OutputFile::Pattern(path) => path.clone(),
+        }
     }
 }
 

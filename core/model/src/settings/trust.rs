@@ -1,0 +1,43 @@
+//! What a settings file may do when clgdb has only come across it. It may be a stranger's, as in a checkout.
+
+use std::path::{Path, PathBuf};
+
+use super::outputs::real_path;
+use super::{Setting, Settings};
+use crate::report::expand;
+
+/// Why a file that was found in `folder` may not give `setting` the value that it has in `settings`.
+pub(super) fn objection(setting: &Setting, settings: &Settings, folder: &Path) -> Option<&'static str> {
+    let stays_inside = match setting.name {
+        "clang" if settings.clang.is_some() => return Some("name a program to run"),
+        "cache_dir" if settings.cache_dir.is_some() => {
+            return Some("choose the cache, whose kernels are run");
+        }
+        "record_arguments" if settings.record_arguments => return Some("have your arguments stored"),
+        "capture" => settings.capture.iter().all(|captures| is_inside(captures, folder)),
+        name => (settings.outputs().iter().filter(|output| output.setting == name)).all(|output| {
+            files_for(output.pattern).is_some_and(|files| files.iter().all(|it| is_inside(it, folder)))
+        }),
+    };
+    (!stays_inside).then_some("write outside its own folder")
+}
+
+fn is_inside(file: &Path, folder: &Path) -> bool {
+    real_path(file).zip(real_path(folder)).is_some_and(|(file, folder)| file.starts_with(folder))
+}
+
+/// This process's file, and those already there that another process's name could lead to, since any may be a
+/// link. `None` if the folder itself differs among processes.
+fn files_for(pattern: &str) -> Option<Vec<PathBuf>> {
+    let varies = |part: &str| part.split("%%").any(|piece| piece.contains("%p") || piece.contains("%r"));
+    let ((folder, name), own) = (pattern.rsplit_once('/')?, expand(pattern));
+    if !varies(pattern) {
+        return Some(vec![own]);
+    }
+    let without_digits =
+        |name: &std::ffi::OsStr| name.to_string_lossy().replace(|it: char| it.is_ascii_digit(), "");
+    let wanted = without_digits(expand(name).as_os_str());
+    let entries = own.parent().filter(|_| !varies(folder))?.read_dir().into_iter().flatten().flatten();
+    let alike = entries.filter(|entry| without_digits(&entry.file_name()) == wanted);
+    Some(alike.map(|entry| entry.path()).chain([own]).collect())
+}
