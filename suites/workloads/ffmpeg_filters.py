@@ -1,0 +1,22 @@
+"""Puts two small frames through each of ffmpeg's OpenCL filters below, and prints the bytes."""
+
+import subprocess
+
+FRAMES = "testsrc2=size=64x48:rate=2:duration=1,format=yuv420p"
+FILTERS = [
+    "avgblur_opencl=3",
+    "boxblur_opencl=2:1",
+    "convolution_opencl=0m='0 -1 0 -1 5 -1 0 -1 0'",
+    "dilation_opencl",
+    "erosion_opencl",
+    "pad_opencl=96:64:8:8",
+    "sobel_opencl",
+    "transpose_opencl",
+    "unsharp_opencl",
+]
+
+for each in FILTERS:
+    graph = f"{FRAMES},hwupload,{each},hwdownload,format=yuv420p"
+    command = ["ffmpeg", "-v", "error", "-init_hw_device", "opencl=device", "-filter_hw_device", "device"]
+    command += ["-filter_complex", graph, "-f", "rawvideo", "-"]
+    print(each.partition("=")[0], *subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)

@@ -1,0 +1,1 @@
+"""Seeded generators of correct OpenCL programs, which must behave under clgdb as they do bare."""
