@@ -375,3 +375,24 @@ fn a_kernel_may_find_the_aligned_places_in_the_hosts_own_memory() {
     assert_eq!(run(0).findings, []);
     assert!(run(2).only(Kind::Misaligned).message.contains("at byte 20 of buffer#1"));
 }
+
+#[test]
+fn with_system_svm_a_stored_pointer_may_lead_to_any_memory_of_the_host() {
+    let source = "typedef struct { global int *from, *to; } link;
+    kernel void k(global link *stored) { link own = *stored; *own.to = *stored->from + 1; }";
+    let program = program(source, "-cl-std=CL2.0");
+    let run = |from: usize, to: usize, reaches_host_memory| {
+        let stored = Buffer::of([from, to]);
+        let mut call = call(&program, "k", &[1], &[1]).buffer(&stored);
+        call.launch.reaches_host_memory = reaches_host_memory;
+        call.run(all_checks())
+    };
+    static READ_ONLY: i32 = 41;
+    let (constant, host) = (&raw const READ_ONLY as usize, Buffer::of([0]));
+    assert_eq!((run(constant, host.address(), true).findings, host.read::<i32>()), (vec![], vec![42]));
+    assert!(run(host.address(), constant, true).only(Kind::OutOfBounds).message.starts_with("write"));
+    for unmapped in [0, 1 << 62, usize::MAX - 3] {
+        assert!(run(unmapped, host.address(), true).only(Kind::OutOfBounds).message.starts_with("read"));
+    }
+    run(constant, host.address(), false).only(Kind::OutOfBounds);
+}

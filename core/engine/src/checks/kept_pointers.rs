@@ -3,11 +3,14 @@
 //! Its address tells, unless the group has kept that same address for an object that it lies outside, as
 //! with `values - 1`. Even then, the only places on the stack that it can rightly reach are known.
 
+mod host_memory;
+
 use std::collections::BTreeMap;
 
+use host_memory::HostMemory;
 use rustc_hash::FxHashSet;
 
-use crate::runtime::{Identity, Item, Object, Worker};
+use crate::runtime::{Identity, Item, Object};
 
 /// With this many, every address counts as one.
 const MOST_STRAYS: usize = 4096;
@@ -20,6 +23,8 @@ pub struct KeptPointers {
     variables: BTreeMap<u64, (u64, usize)>,
     /// Whether a pointer may lead to another one.
     lacks_variables: bool,
+    /// Where else a pointer may lead, with system SVM. This outlasts the group.
+    pub host_memory: HostMemory,
 }
 
 fn reaches(object: &Object, address: u64) -> bool {
@@ -66,8 +71,14 @@ impl KeptPointers {
         self.lacks_variables || self.variable(address, size).is_some()
     }
 
-    pub fn object_of_loaded(&self, worker: &Worker, address: u64) -> *const Object {
-        let mut places = worker.objects.iter().filter(|object| reaches(object, address));
+    pub fn object_of_loaded(&self, item: &Item, address: u64) -> *const Object {
+        let (worker, is_private) = (item.worker(), item.stack().contains(&address));
+        // The host's own memory may begin where an object ends, and a stretch of it may span the stack.
+        let is_candidate = |object: &&Object| match worker.run.launch.reaches_host_memory {
+            true => object.holds(address, 1) && !is_private,
+            false => reaches(object, address),
+        };
+        let mut places = worker.objects.iter().filter(is_candidate);
         match (places.next(), places.next()) {
             _ if self.strays.len() == MOST_STRAYS || self.strays.contains(&address) => &Object::UNKNOWN,
             (Some(place), None) => place,

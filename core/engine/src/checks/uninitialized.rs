@@ -110,6 +110,14 @@ pub fn made_up(access: &Access) -> u64 {
     tags.as_ptr() as u64
 }
 
+/// The address of the tags for an access to the host's own memory, which counts as written.
+pub fn check_unfollowed(access: &Access) -> u64 {
+    match access.facts.operation {
+        Operation::Write => access.worker.sink.address() as u64,
+        _ => access.worker.group.zeros as u64,
+    }
+}
+
 /// Whether the access's address has been found to depend on a tagged value.
 #[inline(always)]
 pub fn has_tagged_address(access: &Access) -> bool {

@@ -39,6 +39,8 @@ pub struct Manifest {
     pub kernels: BTreeMap<String, Result<KernelFacts, Unsupported>>,
     /// Whether the entry runs a whole group, and not just the current work-item.
     pub loops_over_group: bool,
+    /// Whether values travel with shadows: for `uninitialized`, or for the quotients of `divide-by-zero`.
+    pub follows_values: bool,
     pub sites: Vec<Site>,
     /// The first `shared_variables` are in global or local memory, and have the same index among a
     /// worker's objects. The kernel's parameters follow them there.

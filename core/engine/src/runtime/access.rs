@@ -65,6 +65,9 @@ impl<'a> Access<'a> {
             _ => None,
         };
         let Some(found) = found else {
+            if (identity == Identity::Unknown || !reports) && self.is_in_host_memory() {
+                return Target { address: self.address, shadow: uninitialized::check_unfollowed(self) };
+            }
             bounds::report_outside(self, object);
             return self.refused();
         };
@@ -86,6 +89,14 @@ impl<'a> Access<'a> {
                 }
             }
         }
+    }
+
+    /// Whether system SVM allows the access, although it lies in no region.
+    fn is_in_host_memory(&self) -> bool {
+        let kept = self.worker.checks.kept_pointers.borrow();
+        self.worker.run.launch.reaches_host_memory
+            && !self.item.stack().contains(&self.address)
+            && kept.host_memory.allows(self.address, self.facts.size, self.writes())
     }
 
     /// A read gives zeros, and a write is lost.
@@ -135,17 +146,19 @@ pub fn find_object(item: &Item, address: u64, size: u64) -> Option<Object> {
     let kernel = worker.run.kernel;
     let holds = |object: &&Object| object.holds(address, size);
     // Where buffers overlap, the one with the fewest restrictions cannot cause a false alarm.
+    // A stretch of the host's memory may span the engine's own local memory, which comes before it.
     let is_restricted = |object: &&Object| match object.identity() {
         Identity::Place(index) => {
             matches!(worker.run.places.all[index].storage, Storage::Region(region) if flags::restricts(region))
         }
         _ => false,
     };
+    let is_local = |object: &Object| space_of(item, object.base) == Space::Local;
     worker
         .objects
         .iter()
         .filter(holds)
-        .min_by_key(is_restricted)
+        .min_by_key(|object| (!is_local(object), is_restricted(object)))
         .or_else(|| kernel.constants().find(holds))
         .copied()
 }

@@ -129,7 +129,7 @@ extern "C" fn end_variable(item: &Item, start: u64) {
 }
 
 extern "C" fn load_pointer(item: &Item, address: u64) -> *const Object {
-    item.worker().checks.kept_pointers.borrow().object_of_loaded(item.worker(), address)
+    item.worker().checks.kept_pointers.borrow().object_of_loaded(item, address)
 }
 
 extern "C" fn use_unwritten(shadow: u64, site: u32) {

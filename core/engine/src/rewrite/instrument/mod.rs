@@ -25,6 +25,7 @@ use crate::runtime::imports;
 
 impl Rewrite<'_> {
     pub(super) fn instrument(&mut self) {
+        self.manifest.follows_values |= self.checks.has(Kind::Uninitialized);
         let constants = self.describe_constants();
         let mut meetings = self.module.functions();
         meetings.retain(|it| self.checks.has(Kind::BarrierDivergence) && imports::is_meeting(&it.name()));
@@ -41,7 +42,7 @@ impl Rewrite<'_> {
             let mut pass = Pass {
                 module: self.module,
                 item: self.module.at_start(function).call_named(prelude::ITEM, Type::pointer(), &[]),
-                follows_values: self.checks.has(Kind::Uninitialized),
+                follows_values: self.manifest.follows_values,
                 has_compare_exchange: waits::has_compare_exchange(function),
                 rewrite: self,
                 constants: &constants,
