@@ -17,6 +17,7 @@ use std::ops::Range;
 use clgdb_model::finding::Kind;
 
 use super::findings::{Bug, report};
+use super::runaway;
 use super::words::Subject;
 use crate::compile::{Action, Operation, Use};
 use crate::runtime::pages::Pages;
@@ -103,6 +104,7 @@ fn tags_at<'a>(address: usize, size: u64) -> &'a mut [u8] {
 pub fn made_up(access: &Access) -> u64 {
     let (worker, checks) = (access.worker, access.worker.run.checks);
     if !checks.has(Kind::Uninitialized) || !checks.has(Kind::OutOfBounds) {
+        runaway::note_decision(access.item, access.site);
         return worker.group.zeros as u64;
     }
     let tags = tags_at(worker.checks.unwritten.fetched.address(), access.facts.size);
@@ -303,6 +305,9 @@ pub fn report_use(item: &Item, site: u32, tags: &[u8]) {
     };
     if *purpose == Use::Address {
         item.tagged_address.set(Some((item.index.get(), site)));
+    }
+    if *purpose == Use::Branch && *tag == MADE_UP {
+        runaway::note_decision(item, site);
     }
     let opening = match purpose {
         Use::Branch => "this condition depends on",

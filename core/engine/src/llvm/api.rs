@@ -195,6 +195,7 @@ functions! {
     LLVMPositionBuilderAtEnd(builder: Handle, block: Block);
     LLVMSetCurrentDebugLocation2(builder: Handle, location: Handle);
     LLVMBuildRetVoid(builder: Handle) -> Value;
+    LLVMBuildRet(builder: Handle, value: Value) -> Value;
     LLVMBuildAlloca(builder: Handle, ty: Type, name: Text) -> Value;
     LLVMBuildLoad2(builder: Handle, ty: Type, pointer: Value, name: Text) -> Value;
     LLVMBuildStore(builder: Handle, value: Value, pointer: Value) -> Value;

@@ -62,6 +62,10 @@ impl Builder {
         LLVMBuildRetVoid(self.raw)
     }
 
+    pub fn return_value(&self, value: Value) -> Value {
+        LLVMBuildRet(self.raw, value)
+    }
+
     pub fn alloca(&self, ty: Type) -> Value {
         LLVMBuildAlloca(self.raw, ty, UNNAMED)
     }

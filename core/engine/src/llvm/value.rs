@@ -25,7 +25,7 @@ pub struct Block(Handle);
 pub enum Op {
     /// Not an instruction, or none of these.
     Other = 0,
-    Return = 1, Switch = 3,
+    Return = 1, Switch = 3, Unreachable = 7,
     Add = 8, FAdd, Sub, FSub, Mul, FMul, UDiv, SDiv, FDiv, URem, SRem, FRem, Shl, LShr, AShr, And, Or, Xor,
     Alloca, Load, Store, Gep,
     Trunc, ZExt, SExt, FpToUi, FpToSi, UiToFp, SiToFp, FpTrunc, FpExt, PtrToInt, IntToPtr, BitCast,

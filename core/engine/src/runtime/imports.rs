@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use super::access::{space_of, string_at};
+use super::panics::shielded;
 use super::{Access, Item, Object, State, Target};
 use crate::builtins;
 use crate::checks::{arithmetic, barriers, bounds, uninitialized};
@@ -96,108 +97,140 @@ extern "C" fn access(
     value: *const u8,
     value_shadow: *const u8,
 ) -> Target {
-    Access { value, value_shadow, ..Access::new(item, site, address) }.check(object)
+    shielded(|| Access { value, value_shadow, ..Access::new(item, site, address) }.check(object))
 }
 
 extern "C" fn access_variable(item: &Item, base: u64, address: u64, site: u32, variable: u32) -> Target {
-    let size = item.worker().run.kernel.manifest().variables[variable as usize].size;
-    access(
-        item,
-        &Object::private(variable as usize, size, true).at(base),
-        address,
-        site,
-        std::ptr::null(),
-        std::ptr::null(),
-    )
+    shielded(|| {
+        let size = item.worker().run.kernel.manifest().variables[variable as usize].size;
+        access(
+            item,
+            &Object::private(variable as usize, size, true).at(base),
+            address,
+            site,
+            std::ptr::null(),
+            std::ptr::null(),
+        )
+    })
 }
 
 extern "C" fn bad_index(item: &Item, object: &Object, array: u64, index: i64, site: u32) -> &'static Object {
-    bounds::report_index(&Access::new(item, site, array), object, index);
-    &Object::REFUSED
+    shielded(|| {
+        bounds::report_index(&Access::new(item, site, array), object, index);
+        &Object::REFUSED
+    })
 }
 
 extern "C" fn store_pointer(item: &Item, object: &Object, address: u64) {
-    item.worker().checks.kept_pointers.borrow_mut().note_store(object, address);
+    shielded(|| {
+        item.worker().checks.kept_pointers.borrow_mut().note_store(object, address);
+    })
 }
 
 extern "C" fn untraced_pointer(item: &Item, address: u64) {
-    item.worker().checks.kept_pointers.borrow_mut().note_untraced(item, address);
+    shielded(|| {
+        item.worker().checks.kept_pointers.borrow_mut().note_untraced(item, address);
+    })
 }
 
 extern "C" fn end_variable(item: &Item, start: u64) {
-    item.worker().checks.kept_pointers.borrow_mut().end_variable(start);
+    shielded(|| {
+        item.worker().checks.kept_pointers.borrow_mut().end_variable(start);
+    })
 }
 
 extern "C" fn load_pointer(item: &Item, address: u64) -> *const Object {
-    item.worker().checks.kept_pointers.borrow().object_of_loaded(item, address)
+    shielded(|| item.worker().checks.kept_pointers.borrow().object_of_loaded(item, address))
 }
 
 extern "C" fn use_unwritten(shadow: u64, site: u32) {
-    uninitialized::report_use(Item::current(), site, &shadow.to_le_bytes());
+    shielded(|| {
+        uninitialized::report_use(Item::current(), site, &shadow.to_le_bytes());
+    })
 }
 
 extern "C" fn divide_by_zero(site: u32) {
-    arithmetic::report_division(Item::current(), site);
+    shielded(|| {
+        arithmetic::report_division(Item::current(), site);
+    })
 }
 
 extern "C" fn not_finite(result: f64, a: f64, b: f64, c: f64, site: u32) {
-    arithmetic::check_not_finite(Item::current(), site, result, [a, b, c]);
+    shielded(|| {
+        arithmetic::check_not_finite(Item::current(), site, result, [a, b, c]);
+    })
 }
 
 extern "C" fn fence() {
-    Item::current().worker().checks.races.note_fence(Item::current());
+    shielded(|| {
+        Item::current().worker().checks.races.note_fence(Item::current());
+    })
 }
 
 extern "C" fn poll(value: u64) {
-    Item::current().poll(value);
+    shielded(|| {
+        Item::current().poll(value);
+    })
 }
 
 extern "C" fn keep_step() {
-    Item::current().give_way(State::Ready);
+    shielded(|| {
+        Item::current().give_way(State::Ready);
+    })
 }
 
 extern "C" fn barrier(fences: u32) {
-    Item::current().wait(fences, false);
+    shielded(|| {
+        Item::current().wait(fences, false);
+    })
 }
 
 extern "C" fn sub_group_barrier(fences: u32) {
-    Item::current().wait(fences, true);
+    shielded(|| {
+        Item::current().wait(fences, true);
+    })
 }
 
 /// `collective.cl` gives the meanings.
 extern "C" fn sync(meeting: u32) {
-    match meeting {
+    shielded(|| match meeting {
         0 | 1 => Item::current().wait(0, meeting == 1),
         _ => Item::current().shuffle(meeting.checked_sub(3)),
-    }
+    })
 }
 
 extern "C" fn slot_get(slot: u32) -> u64 {
-    Item::current().worker().slots.borrow().get(slot as usize).copied().unwrap_or(0)
+    shielded(|| Item::current().worker().slots.borrow().get(slot as usize).copied().unwrap_or(0))
 }
 
 extern "C" fn slot_set(slot: u32, value: u64) {
-    let mut slots = Item::current().worker().slots.borrow_mut();
-    if slots.len() <= slot as usize {
-        slots.resize(slot as usize + 1, 0);
-    }
-    slots[slot as usize] = value;
+    shielded(|| {
+        let mut slots = Item::current().worker().slots.borrow_mut();
+        if slots.len() <= slot as usize {
+            slots.resize(slot as usize + 1, 0);
+        }
+        slots[slot as usize] = value;
+    })
 }
 
 extern "C" fn async_copy(to: u64, from: u64, count: u64, stride: u64, event: u64) -> u64 {
-    barriers::start_copy(Item::current(), [to, from, count, stride, event])
+    shielded(|| barriers::start_copy(Item::current(), [to, from, count, stride, event]))
 }
 
 extern "C" fn async_wait(event: u64) {
-    barriers::wait_for_copies(Item::current(), event);
+    shielded(|| {
+        barriers::wait_for_copies(Item::current(), event);
+    })
 }
 
 extern "C" fn address_space(address: u64) -> u32 {
-    space_of(Item::current(), address) as u32
+    shielded(|| space_of(Item::current(), address) as u32)
 }
 
 extern "C" fn image_out_of_range(image: u64, x: i32, y: i32, z: i32, is_write: i32) {
-    bounds::report_pixel(Item::current(), image, [x, y, z], is_write != 0);
+    shielded(|| {
+        bounds::report_pixel(Item::current(), image, [x, y, z], is_write != 0);
+    })
 }
 
 #[repr(C)]
@@ -207,20 +240,22 @@ struct PrintArgument {
 }
 
 extern "C" fn printf(format: u64, arguments: *const PrintArgument, count: usize) -> i32 {
-    let item = Item::current();
-    // SAFETY: compiled code has just filled the list, and all that it points to.
-    let arguments: Vec<_> = unsafe {
-        std::slice::from_raw_parts(arguments, count)
-            .iter()
-            .map(|one| std::slice::from_raw_parts(one.bytes, one.size))
-            .collect()
-    };
-    let read_string = |address: usize| string_at(item, address as u64);
-    let text = read_string(format as usize)
-        .and_then(|format| builtins::printf::format(&format, &arguments, &read_string));
-    if text.is_some_and(|text| item.worker().run.print(item.worker().group_index.get(), text)) {
-        0
-    } else {
-        -1
-    }
+    shielded(|| {
+        let item = Item::current();
+        // SAFETY: compiled code has just filled the list, and all that it points to.
+        let arguments: Vec<_> = unsafe {
+            std::slice::from_raw_parts(arguments, count)
+                .iter()
+                .map(|one| std::slice::from_raw_parts(one.bytes, one.size))
+                .collect()
+        };
+        let read_string = |address: usize| string_at(item, address as u64);
+        let text = read_string(format as usize)
+            .and_then(|format| builtins::printf::format(&format, &arguments, &read_string));
+        if text.is_some_and(|text| item.worker().run.print(item.worker().group_index.get(), text)) {
+            0
+        } else {
+            -1
+        }
+    })
 }
