@@ -29,4 +29,5 @@ pub use initialized::Initialized;
 pub use kernel::Kernel;
 pub use launch::{Aborted, Fault, Host, Launch, Region};
 pub use program::{Program, Unsupported};
+pub use runtime::pool::leave_signals_to_the_application;
 pub use runtime::valgrind::declare_defined;

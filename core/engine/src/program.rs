@@ -51,6 +51,11 @@ impl Program {
         Ok(self.front_end()?.interface.clone())
     }
 
+    /// Whether any of its code could tell one local size from another.
+    pub fn sees_groups(&self) -> Result<bool, Unsupported> {
+        Ok(self.front_end()?.sees_groups)
+    }
+
     /// The kernel `name`, compiled with these checks.
     pub fn kernel(&self, name: &str, checks: Checks) -> Result<Arc<Kernel>, Unsupported> {
         let variant = Variant::Unseen { kernel: name.to_owned(), checks: checks.on_engine() };

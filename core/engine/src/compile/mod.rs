@@ -39,6 +39,7 @@ pub enum Job {
 pub struct Parsed {
     pub interface: ProgramInterface,
     pub includes: Vec<Include>,
+    pub sees_groups: bool,
 }
 
 /// A file that clang read, or looked for in vain.
@@ -61,6 +62,7 @@ pub const UNIT_SEPARATOR: &str = "\0";
 pub struct FrontEnd {
     toolchain: Toolchain,
     pub interface: std::sync::Arc<ProgramInterface>,
+    pub sees_groups: bool,
     units: Vec<u8>,
 }
 
@@ -78,7 +80,12 @@ impl FrontEnd {
         };
         let Message { head, payload } =
             perform(&toolchain, Job::Parse(source.clone().into()), &[], is_current)?;
-        Ok(FrontEnd { toolchain, interface: head.interface.into(), units: payload })
+        Ok(FrontEnd {
+            toolchain,
+            interface: head.interface.into(),
+            sees_groups: head.sees_groups,
+            units: payload,
+        })
     }
 
     pub fn compile(&self, variant: Variant) -> Result<Compiled, Unsupported> {

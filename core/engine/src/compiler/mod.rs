@@ -49,7 +49,11 @@ fn parse(clang: &Clang, source: &ProgramSource) -> Result<Message<Parsed>, Unsup
         let text = clang.compile_unit(unit, &source.device, &mut includes)?;
         units.push(ir_text::prepare(&text, &unit.map, &mut interface));
     }
-    Ok(Message { head: Parsed { interface, includes }, payload: units.join(UNIT_SEPARATOR).into_bytes() })
+    let sees_groups = units.iter().any(|unit| ir_text::sees_groups(unit));
+    Ok(Message {
+        head: Parsed { interface, includes, sees_groups },
+        payload: units.join(UNIT_SEPARATOR).into_bytes(),
+    })
 }
 
 fn reply<T: Serialize>(outcome: Result<Message<T>, Unsupported>) -> ExitCode {

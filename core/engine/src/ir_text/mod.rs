@@ -80,6 +80,13 @@ pub fn plain(text: &str) -> String {
     result
 }
 
+/// Whether a unit has local memory, or calls a function whose result or effect depends on the groups.
+pub fn sees_groups(text: &str) -> bool {
+    const IN_NAMES: [&str; 4] = ["get_local_", "get_enqueued_", "group", "barrier"];
+    let mut declarations = text.lines().filter(|line| line.starts_with("declare "));
+    text.contains("addrspace(3)") || declarations.any(|line| IN_NAMES.iter().any(|part| line.contains(part)))
+}
+
 /// Makes the debug information of each local and program-scope variable describe a pointer to it.
 pub fn with_indirect_variables(text: &str) -> String {
     let is_shared = |line: &&str| line.starts_with('@') && is_shared_variable(line);

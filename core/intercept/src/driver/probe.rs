@@ -1,0 +1,140 @@
+//! Runs a small kernel of the library's own, to learn what a driver tells only to a kernel.
+//!
+//! A probe has its own context and queue, so the application sees none of its objects or messages.
+
+use std::time::Duration;
+
+use clgdb_api::names::error_name;
+use clgdb_api::{Args, Handle, Ptr};
+use clgdb_model::object::ObjectKind;
+use opencl_sys as cl;
+
+use super::{Owned, create, create_buffer, enqueue, query, run};
+
+/// A kernel of the application's may fill the device until the application goes on, so a wait must end.
+/// Pauses are counted, and not the clock's time, which also passes while a debugger holds the process.
+const MOST_PAUSES: u32 = 10_000;
+const PAUSE: Duration = Duration::from_millis(1);
+
+pub enum Failure {
+    Code(i32),
+    DeviceIsBusy,
+}
+
+impl From<i32> for Failure {
+    fn from(code: i32) -> Failure {
+        Failure::Code(code)
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Failure::Code(code) => write!(out, "{}", error_name(*code)),
+            Failure::DeviceIsBusy => write!(out, "the device stayed busy for {:?}", PAUSE * MOST_PAUSES),
+        }
+    }
+}
+
+/// A built program with a kernel `probe`, whose one parameter is a buffer.
+pub struct Probe {
+    // These are released in this order.
+    program: Owned,
+    queue: Owned,
+    context: Owned,
+}
+
+impl Probe {
+    pub fn build(device: Handle, source: &str, options: &[u8]) -> Result<Probe, Failure> {
+        let platform: Handle = query::value(query::device(device), cl::CL_DEVICE_PLATFORM).unwrap_or_default();
+        let (properties, devices) = ([cl::CL_CONTEXT_PLATFORM as usize, platform.0, 0], [device]);
+        let context = create(|errcode| Args::clCreateContext {
+            properties: properties[..].into(),
+            num_devices: 1,
+            devices: devices[..].into(),
+            pfn_notify: 0,
+            user_data: Ptr::NULL,
+            errcode,
+        })?;
+        let owned_context = Owned::new(ObjectKind::Context, context);
+        let queue = create(|errcode| Args::clCreateCommandQueue { context, device, properties: 0, errcode })?;
+        let queue = Owned::new(ObjectKind::Queue, queue);
+        let (start, length) = (source.as_ptr() as usize, source.len());
+        let program = create(|errcode| Args::clCreateProgramWithSource {
+            context,
+            count: 1,
+            strings: (&start).into(),
+            lengths: (&length).into(),
+            errcode,
+        })?;
+        let probe = Probe { program: Owned::new(ObjectKind::Program, program), queue, context: owned_context };
+        run(Args::clBuildProgram {
+            program,
+            num_devices: 1,
+            devices: devices[..].into(),
+            options: [options, b"\0"].concat()[..].into(),
+            pfn_notify: 0,
+            user_data: Ptr::NULL,
+        })?;
+        Ok(probe)
+    }
+
+    /// Gives the `size` bytes of the kernel's buffer. Without `local`, the driver chooses the groups.
+    pub fn run(&self, global: &[usize], local: Option<&[usize]>, size: usize) -> Result<Vec<u8>, Failure> {
+        let (program, queue) = (self.program.handle(), self.queue.handle());
+        let kernel_name = b"probe\0"[..].into();
+        let kernel = create(|errcode| Args::clCreateKernel { program, kernel_name, errcode })?;
+        let _kernel = Owned::new(ObjectKind::Kernel, kernel);
+        let owned_buffer = create_buffer(self.context.handle(), size as u64)?;
+        let buffer = owned_buffer.handle();
+        let (arg_size, arg_value) = (size_of::<Handle>(), Ptr::from(&buffer).cast());
+        run(Args::clSetKernelArg { kernel, arg_index: 0, arg_size, arg_value })?;
+        let launch = enqueue(|event| Args::clEnqueueNDRangeKernel {
+            queue,
+            kernel,
+            work_dim: global.len(),
+            global_work_offset: Ptr::NULL,
+            global_work_size: global.into(),
+            local_work_size: local.map_or(Ptr::NULL, Ptr::from),
+            num_events: 0,
+            wait_list: Ptr::NULL,
+            event,
+        })?;
+        let mut bytes = vec![0; size];
+        let read = enqueue(|event| Args::clEnqueueReadBuffer {
+            queue,
+            buffer,
+            blocking: 0,
+            offset: 0,
+            size,
+            ptr: (&mut bytes[..]).into(),
+            num_events: 0,
+            wait_list: Ptr::NULL,
+            event,
+        })?;
+        let finish = || {
+            run(Args::clFlush { queue })?;
+            [&launch, &read].into_iter().try_for_each(wait)
+        };
+        match finish() {
+            Ok(()) => Ok(bytes),
+            Err(failure) => {
+                // The read may still happen, and some drivers wait for a queue when it is released.
+                std::mem::forget(bytes);
+                _ = run(Args::clRetainCommandQueue { queue });
+                Err(failure)
+            }
+        }
+    }
+}
+
+fn wait(event: &Owned) -> Result<(), Failure> {
+    for _ in 0..MOST_PAUSES {
+        match query::event_status(event.handle()) {
+            cl::CL_COMPLETE => return Ok(()),
+            code if code < 0 => return Err(code.into()),
+            _ => std::thread::sleep(PAUSE),
+        }
+    }
+    Err(Failure::DeviceIsBusy)
+}
