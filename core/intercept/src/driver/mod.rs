@@ -1,6 +1,7 @@
 //! Calls into the real driver: the application's, and the library's own, which no stage sees.
 
 mod device;
+pub mod probe;
 pub mod query;
 pub mod trouble;
 
