@@ -20,6 +20,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 import comparison
+
 from support.drivers import DRIVER_NAMES, driver_library
 from support.programs import ROOT
 from support.running import Clgdb, Finding, Result

@@ -62,7 +62,13 @@ def main() -> None:
         sys.exit(f"{PYTHON} or {clgdb} is missing; run `scripts/setup --tests` and build clgdb")
     commands: dict[str, list[str | Path]] = {
         "cases": [PYTHON, "-m", "pytest", "-q", ROOT / "tests/test_cases.py", f"--profile={how.profile}"],
-        "generators": [PYTHON, ROOT / "suites/generated.py", f"--seeds={how.seeds}", f"--clgdb={clgdb}"],
+        "generators": [
+            PYTHON,
+            ROOT / "suites/generated.py",
+            f"--seeds={how.seeds}",
+            f"--clgdb={clgdb}",
+            "--second-driver=pocl",
+        ],
     }
     failed = [
         f"the {name} on {driver}"
