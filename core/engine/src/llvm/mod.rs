@@ -6,13 +6,15 @@ mod types;
 mod value;
 
 use std::cell::Cell;
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, OsStr};
 use std::iter::successors;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
 use api::*;
 pub use builder::{Builder, Predicate};
+use clgdb_model::os_text;
 pub use types::{Shape, Type};
 pub use value::{Block, Linkage, Op, Value};
 
@@ -53,7 +55,7 @@ fn copied(start: *const u8, size: usize) -> String {
         return String::new();
     }
     // SAFETY: LLVM gave this pointer with this size.
-    String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start, size) }).into_owned()
+    os_text::encode(OsStr::from_bytes(unsafe { std::slice::from_raw_parts(start, size) }))
 }
 
 fn message(text: Text) -> String {

@@ -1,9 +1,9 @@
 //! LLVM's values (functions, instructions, constants) and basic blocks.
 
 use std::iter::successors;
-use std::path::Path;
 
 use clgdb_model::finding::Location;
+use clgdb_model::os_text;
 use rustc_hash::FxHashSet;
 use strum::FromRepr;
 
@@ -179,7 +179,7 @@ impl Value {
         let name = copied(LLVMGetDebugLocFilename(self, &mut name_size), name_size as usize);
         let folder = copied(LLVMGetDebugLocDirectory(self, &mut folder_size), folder_size as usize);
         let column = self.is_instruction().then(|| LLVMGetDebugLocColumn(self)).filter(|column| *column != 0);
-        Some(Location { file: Path::new(&folder).join(name), line, column })
+        Some(Location { file: os_text::decode(&folder).join(os_text::decode(&name)), line, column })
     }
 }
 
