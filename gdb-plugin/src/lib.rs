@@ -112,16 +112,20 @@ impl Inspector {
         })
     }
 
-    fn on_memory_changed(&self, py: Python, address: u64, size: u64) -> PyResult<Option<String>> {
+    fn on_memory_changed(&self, py: Python, address: u64, size: u64) -> PyResult<()> {
         self.with(py, |context| context.on_memory_changed(address, size))
     }
 
-    fn copy_memory(&self, py: Python, stack_pointer: u64) -> PyResult<Option<String>> {
-        self.with(py, |context| context.copy_memory(stack_pointer))
+    fn copy_memory(&self, py: Python, is_likely: bool) -> PyResult<()> {
+        self.with(py, |context| context.copy_memory(is_likely))
     }
 
-    fn compare_memory(&self, py: Python, stays: bool) -> PyResult<Option<String>> {
+    fn compare_memory(&self, py: Python, stays: bool) -> PyResult<()> {
         self.with(py, |context| context.compare_memory(stays))
+    }
+
+    fn compare_registers(&self, py: Python, stays: bool) -> PyResult<()> {
+        self.with(py, |context| context.compare_registers(stays))
     }
 
     fn is_attached(&self, py: Python) -> PyResult<bool> {

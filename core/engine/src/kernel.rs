@@ -42,6 +42,8 @@ pub struct Kernel {
     nanoseconds: AtomicU64,
     /// Whether a launch had a finding that depends on the order of groups. Later ones keep one order.
     needs_order: AtomicBool,
+    /// Whether a launch has followed a pointer into the host's own memory.
+    pub(crate) has_reached_host: AtomicBool,
 }
 
 /// What the kernel's accesses have in common.
@@ -74,12 +76,13 @@ impl Kernel {
             variables,
             signature,
             device: source.device.name.clone(),
-            flushes_denormals: source.units.iter().any(|unit| unit.options.contains("-cl-denorms-are-zero")),
+            flushes_denormals: source.units.iter().all(|unit| unit.options.contains("-cl-denorms-are-zero")),
             facts,
             entry,
             accesses,
             nanoseconds: 0.into(),
             needs_order: false.into(),
+            has_reached_host: false.into(),
         })
     }
 
@@ -114,6 +117,27 @@ impl Kernel {
         Some(start..start + code.manifest.variables[index].size as usize)
     }
 
+    /// The address that the launch gives this parameter, if it points into the host's own memory.
+    pub(crate) fn host_pointer(&self, launch: &Launch, parameter: usize) -> Option<u64> {
+        use AddressSpace::{Constant, Global};
+        match (&self.signature.parameters.get(parameter)?.kind, launch.arguments.get(parameter)?) {
+            (ParameterKind::Pointer { space: Global | Constant, .. }, Argument::Value(bytes))
+                if launch.reaches_host_memory =>
+            {
+                Some(u64::from_ne_bytes(bytes[..].try_into().ok()?))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the host or another launch may use some of the launch's memory meanwhile. Some devices let every
+    /// kernel reach the host's own memory, so that counts only once the kernel is known to do it.
+    pub(crate) fn shares_memory(&self, launch: &Launch) -> bool {
+        launch.regions.iter().any(|region| region.is_shared)
+            || (launch.reaches_host_memory && self.has_reached_host.load(Relaxed))
+            || (0..launch.arguments.len()).any(|index| self.host_pointer(launch, index).is_some())
+    }
+
     /// Whether `launch` can run. `region_bytes` is the size of all its regions together, since this
     /// is asked before their memory is at hand.
     pub fn admit(&self, launch: &Launch, region_bytes: u64) -> Result<(), Unsupported> {
@@ -125,15 +149,14 @@ impl Kernel {
                 counted(wanted, "parameter")
             )));
         }
-        parameters
-            .iter()
-            .zip(&launch.arguments)
-            .try_for_each(|(parameter, argument)| admit_argument(parameter, argument))?;
+        (0..parameters.len())
+            .filter(|index| self.host_pointer(launch, *index).is_none())
+            .try_for_each(|index| admit_argument(&parameters[index], &launch.arguments[index]))?;
         race::Layout::new(&launch.range, self.manifest().sites.len())
             .ok_or_else(|| Unsupported("it has more work-items than the engine can number".into()))?;
         let stacks = if self.facts.pauses { launch.range.local.iter().product() } else { 1 };
         let private =
-            (2 * self.facts.private_bytes).saturating_mul(stacks).saturating_mul(self.threads(launch) as u64);
+            (3 * self.facts.private_bytes).saturating_mul(stacks).saturating_mul(self.threads(launch) as u64);
         let shadow = self.shadow_bytes(region_bytes);
         // See `Strategy::Frugal`.
         let is_rationed = is_sparse(launch, shadow) && Pages::mapped(shadow as usize).is_ok();
@@ -175,7 +198,7 @@ impl Kernel {
     fn strategy(&self, launch: &Launch) -> Strategy {
         let shadow = self.shadow_bytes(launch.regions.iter().map(|region| region.size).sum());
         // Another launch may be using the program's variables, through atomic operations.
-        let is_shared = launch.shares_memory() || (self.variables.is_some() && self.accesses.has_atomics);
+        let is_shared = self.shares_memory(launch) || (self.variables.is_some() && self.accesses.has_atomics);
         match () {
             () if is_sparse(launch, shadow) && !pages::fits(shadow) => Strategy::Frugal,
             // The race check can use several threads only if it may undo their work.
@@ -229,7 +252,7 @@ impl Kernel {
         let (strategy, started) = (self.strategy(launch), Instant::now());
         let (mut run, mut outcome) = attempt(strategy)?;
         let threads = run.threads as u64;
-        if run.was_cancelled() && outcome.is_ok() {
+        if run.was_cancelled() && (outcome.is_ok() || self.shares_memory(launch)) {
             run.undo();
             drop(run);
             (run, outcome) = attempt(Strategy::Threads(1))?;

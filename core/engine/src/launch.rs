@@ -1,5 +1,6 @@
 //! What goes into a launch, and what comes out.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use clgdb_model::finding::Finding;
@@ -23,13 +24,6 @@ pub struct Launch {
     pub reaches_host_memory: bool,
 }
 
-impl Launch {
-    /// Whether the host or another launch may use some of its memory meanwhile. It then runs exactly once.
-    pub fn shares_memory(&self) -> bool {
-        self.reaches_host_memory || self.regions.iter().any(|region| region.is_shared)
-    }
-}
-
 /// The contents of one buffer, sub-buffer, image or SVM allocation. Regions whose objects share
 /// storage overlap at the same addresses, and have the same `initialized`.
 #[derive(Clone)]
@@ -47,6 +41,12 @@ pub struct Region {
     /// Whether the host or another launch may use it meanwhile, as with fine-grained SVM. Such memory is
     /// never copied or put back, and a kernel may wait for it to change for as long as it likes.
     pub is_shared: bool,
+}
+
+impl Region {
+    pub(crate) fn holds(&self, addresses: &Range<usize>) -> bool {
+        self.address <= addresses.start && addresses.end <= self.address + self.size as usize
+    }
 }
 
 /// A kernel's fault. The host adds its own stack.

@@ -165,6 +165,7 @@ pub enum Action {
     },
     /// Saves the launch that the debugger is in, or else the next one.
     Capture {
+        #[serde(with = "crate::os_text")]
         file: PathBuf,
     },
     /// Asks the driver which commands and events have finished, and updates their records.
@@ -187,6 +188,9 @@ pub enum Reply {
         address: u64,
         size: u64,
     },
+    /// The debugger is to write these parts of the bytes, each at an address. So it can pass a page's
+    /// protection, and hears of a change to a launch's memory.
+    Written(Vec<(u64, Range<usize>)>),
     Survey(Survey),
     /// One line for the user.
     Failed(String),

@@ -20,7 +20,7 @@ pub const STOP_SYMBOL: &str = "clgdb_stop";
 pub const SERVE_SYMBOL: &str = "clgdb_serve";
 
 /// Changes whenever a reader of one build could misread the library of another.
-pub const LAYOUT_VERSION: u64 = 2;
+pub const LAYOUT_VERSION: u64 = 3;
 pub const OBJECTS_PER_CHUNK: usize = 1024;
 pub const CALLS_PER_THREAD: usize = 256;
 pub const CALL_WORDS: usize = 27;
@@ -188,8 +188,8 @@ records! {
         /// The address of `item_count` [`ItemRecord`]s, for the group that runs on threads.
         items,
         item_count,
-        /// The address of `memory_count` starts and ends: that group's local memory, and then the global
-        /// memory that it may write.
+        /// The address of `memory_count` starts and ends: that group's local memory, and then the launch's
+        /// global memory.
         memory,
         memory_count,
         /// The index of the work-item that runs.
@@ -205,6 +205,8 @@ records! {
         state,
         /// Where its line begins: an index into the launch's lines.
         site,
+        /// The address of that line's first instruction.
+        marker,
         /// The start and the end of its variables' memory, as they were when its line began.
         frames_start,
         frames_end,;

@@ -78,7 +78,11 @@ pub enum Place {
     /// The first line of a kernel or of a helper function.
     Function(String),
     /// The file is as the user named it: any last part of its path.
-    Line { file: PathBuf, line: u32 },
+    Line {
+        #[serde(with = "crate::os_text")]
+        file: PathBuf,
+        line: u32,
+    },
 }
 
 /// Whether the user's name for a file stands for `path`.
@@ -187,6 +191,11 @@ pub enum Message {
     /// Stop in whichever work-item runs.
     Interrupt,
     Edit(Edit),
+    /// The work-item stood at the start of a line, and the user has made it go on with these registers.
+    Jump {
+        item: Id,
+        registers: Registers,
+    },
     /// Take the work-item back by so many lines. From within a line, its start is the first.
     Back {
         from: Standpoint,
@@ -208,6 +217,19 @@ pub struct Edit {
     pub bytes: Vec<u8>,
 }
 
+/// All that `jump` and `return` set: where the code goes on, and a function's result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Registers {
+    pub rip: u64,
+    pub rsp: u64,
+    pub rbp: u64,
+    pub rax: u64,
+    pub rdx: u64,
+    pub xmm0: [u64; 2],
+    pub xmm1: [u64; 2],
+}
+
 /// A work-item of the group in focus, as the debugger sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Standpoint {
@@ -224,6 +246,8 @@ pub struct SteppedLaunch {
     pub range: NdRange,
     /// The names of the kernel's variables and parameters in local memory.
     pub local_memory: Vec<String>,
+    /// Whether the host may use its memory meanwhile. No group can then run a second time.
+    pub shares_memory: bool,
 }
 
 impl fmt::Display for SteppedLaunch {

@@ -49,25 +49,36 @@ def on_stop(plugin: Plugin, reason: Reason) -> bool:
 
 
 class Edits:
-    """Tells the process of the user's changes to memory."""
+    """Tells the process of the user's changes to memory and registers, for when the group runs again."""
 
     def __init__(self, plugin: Plugin) -> None:
         self._plugin, self._inspector = plugin, plugin.inspector
         self._is_busy = False
-        plugin.backend.services["find_edits"] = lambda: None
+        plugin.backend.services["find_edits"] = lambda: self.compare(stays=True)
 
     def on_memory_changed(self, address: int, size: int) -> None:
-        self.follow(lambda: self._inspector.on_memory_changed(address, size))
+        self._follow(lambda: self._inspector.on_memory_changed(address, size))
 
-    def follow(self, work: Callable[[], str | None]) -> None:
-        """`work` may give a warning. clgdb's own writes come here too, among them those that it makes."""
+    def copy_memory(self, is_likely: bool) -> None:
+        """Large buffers are copied only if a change `is_likely`."""
+        self._follow(lambda: self._inspector.copy_memory(is_likely))
+
+    def compare_memory(self, stays: bool) -> None:
+        self._follow(lambda: self._inspector.compare_memory(stays))
+
+    def compare(self, stays: bool) -> None:
+        """Call this before the program goes on, or else if it `stays` stopped."""
+        self.compare_memory(stays)
+        self._follow(lambda: self._inspector.compare_registers(stays))
+
+    def _follow(self, work: Callable[[], None]) -> None:
+        """clgdb's own writes come here too, among them those that `work` makes."""
         if self._is_busy or self._plugin.backend.is_calling:
             return
         self._is_busy = True
         try:
             with suppress(Error):
-                if warning := work():
-                    self._plugin.backend.say(f"clgdb: {warning}")
+                work()
         finally:
             self._is_busy = False
 

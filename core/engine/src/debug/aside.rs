@@ -10,6 +10,7 @@ use super::session::{Pass, Session};
 use super::stage::{self, Outcome, Stage};
 use crate::checks::findings::Findings;
 use crate::runtime::FloatMode;
+use crate::runtime::panics::contained;
 use crate::{Aborted, Fault, Host, Launch, Region};
 
 pub struct Aside<'s> {
@@ -24,6 +25,7 @@ pub fn with<T>(
     deadline: Instant,
     work: impl FnOnce(&Aside) -> Result<T, Aborted>,
 ) -> Result<T, Aborted> {
+    session.setting.require_own_memory()?;
     // SAFETY: the memory is the launch's.
     let present = unsafe { Snapshot::take(session.checkpoints.borrow().memory()) };
     let present =
@@ -34,7 +36,7 @@ pub fn with<T>(
         launch.regions.iter().map(|region| Region { initialized: None, ..region.clone() }).collect();
     let launch = Launch { regions, arguments: launch.arguments.clone(), ..*launch };
     let stage = Stage::new(Setting { launch: &launch, ..session.setting }, session.edits)?;
-    let outcome = stage::nested(|| work(&Aside { session, stage: &stage, deadline }));
+    let outcome = stage::nested(|| contained(|| work(&Aside { session, stage: &stage, deadline })));
     // SAFETY: as above, and nothing else runs.
     unsafe { present.restore() };
     outcome
@@ -44,7 +46,7 @@ impl Aside<'_> {
     /// Gives the faults of `group`, and of some groups before it.
     pub fn run(&self, group: u64, director: &mut dyn Director) -> Result<Findings, Aborted> {
         let stage = self.stage;
-        let mut pass = Pass::new(stage.setting, self.session.restore(group)?.0)?;
+        let mut pass = Pass::new(stage.setting, self.session.restore(group)?.0)?.tentative();
         let mut timed = Timed { director: None, deadline: self.deadline, probes: 0 };
         while pass.next_group() < group && pass.run_next(stage, &mut timed, &Nowhere)? == Outcome::Finished {}
         if pass.next_group() == group {

@@ -29,9 +29,9 @@ impl Session<'_> {
             aside::with(self, Instant::now() + PATIENCE, look_ahead)
                 .is_ok_and(|all| all.explain(&bug, worker.run))
         };
-        // The host may be writing to shared virtual memory meanwhile, so that must not be put back.
-        let shares_memory = worker.run.launch.regions.iter().any(|it| it.object.kind == ObjectKind::Svm);
-        !shares_memory
+        // A launch may be given SVM that it never uses, and that the host has mapped meanwhile.
+        let has_svm = worker.run.launch.regions.iter().any(|it| it.object.kind == ObjectKind::Svm);
+        !has_svm
             && bug.may_follow_from_another(worker.run)
             && *self.causes.0.borrow_mut().entry(bug).or_insert_with(find_out)
     }

@@ -66,7 +66,7 @@ pub struct Checkpoints {
 
 impl Checkpoints {
     /// # Safety
-    /// `memory`, all that the kernel may write, must be valid for as long as this lives.
+    /// `memory` must be valid for as long as this lives.
     pub unsafe fn new(memory: Vec<Range<usize>>) -> Checkpoints {
         let mut checkpoints =
             Checkpoints { memory: merged(memory), first: None, latest: None, due: Instant::now() };

@@ -7,11 +7,14 @@ use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::thread::JoinHandle;
 use std::{io, ptr};
 
+use clgdb_model::inject::panic_at;
 use parking_lot::Mutex;
 
 use super::lane::Lane;
 use super::marker::sleep_in_pose;
+use crate::Aborted;
 use crate::runtime::Item;
+use crate::runtime::panics::caught;
 use crate::runtime::pool::leave_signals_to_the_application;
 
 /// A work-item has a stack of its own. This one is for the waiting, and for the debugger's calls.
@@ -35,6 +38,8 @@ struct Seat {
     posed: AtomicU32,
     lane: AtomicUsize,
     name: Mutex<String>,
+    /// Why an order was not carried out.
+    failure: Mutex<Option<Aborted>>,
 }
 
 struct Member {
@@ -54,28 +59,33 @@ impl Crew {
     ///
     /// # Safety
     /// Until [`Crew::rest`], the lanes must stay where they are, and run only through [`Crew::run`].
-    pub unsafe fn show(&mut self, lanes: &[Lane], names: impl Iterator<Item = String>) -> io::Result<()> {
+    pub unsafe fn show(
+        &mut self,
+        lanes: &[Lane],
+        names: impl Iterator<Item = String>,
+    ) -> Result<(), Aborted> {
         *LINGERING.lock() = None;
         self.members.truncate(lanes.len());
         while self.members.len() < lanes.len() {
-            self.members.push(Member::hire(self.outstanding.clone())?);
+            self.members.push(Member::hire(self.outstanding.clone()).map_err(|error| {
+                Aborted(format!("cannot start a thread for each work-item of the group: {error}"))
+            })?);
         }
         for ((member, lane), name) in self.members.iter().zip(lanes).zip(names) {
             member.seat.lane.store(ptr::from_ref(lane) as usize, Relaxed);
             *member.seat.name.lock() = name;
         }
-        self.order(&self.members, POSE);
-        Ok(())
+        self.order(&self.members, POSE).inspect_err(|_| self.rest())
     }
 
     /// Has the lane's thread run it until it pauses.
-    pub fn run(&self, lane: usize) {
-        self.order(&self.members[lane..=lane], RUN);
+    pub fn run(&self, lane: usize) -> Result<(), Aborted> {
+        self.order(&self.members[lane..=lane], RUN)
     }
 
     /// Takes the threads off their lanes.
     pub fn rest(&self) {
-        self.order(&self.members, REST);
+        _ = self.order(&self.members, REST);
     }
 
     /// Waits until all threads but `running` sleep in their poses, so that the debugger finds them there.
@@ -96,12 +106,13 @@ impl Crew {
         self.members.clear();
     }
 
-    fn order(&self, members: &[Member], order: u32) {
+    fn order(&self, members: &[Member], order: u32) -> Result<(), Aborted> {
         self.outstanding.store(members.len() as u32, Relaxed);
         members.iter().for_each(|member| member.tell(order));
         while let left @ 1.. = self.outstanding.load(Acquire) {
             sleep_while(&self.outstanding, left);
         }
+        members.iter().find_map(|member| member.seat.failure.lock().take()).map_or(Ok(()), Err)
     }
 }
 
@@ -130,27 +141,37 @@ fn serve(seat: &Seat, outstanding: &AtomicU32) {
     leave_signals_to_the_application();
     let mut lane: Option<&Lane> = None;
     loop {
-        match seat.order.swap(WAIT, Acquire) {
-            WAIT => {
-                wait(seat, lane);
-                continue;
-            }
-            RUN => lane.into_iter().for_each(Lane::resume),
-            POSE => {
-                // SAFETY: the promise of `Crew::show`.
-                lane = unsafe { (seat.lane.load(Relaxed) as *const Lane).as_ref() };
-                lane.into_iter().for_each(Lane::adopt);
-                rename(&seat.name.lock());
-            }
-            REST => {
-                lane = None;
-                Item::forget_current();
-                rename(IDLE_NAME);
-            }
-            _ => return,
+        let order = seat.order.swap(WAIT, Acquire);
+        if order == QUIT {
+            return;
         }
-        if outstanding.fetch_sub(1, Release) == 1 {
+        if let Err(reason) = caught(|| carry_out(order, seat, &mut lane)) {
+            // The thread must still answer each order, or the launch would hang.
+            (lane, *seat.failure.lock()) = (None, Some(reason));
+        }
+        if order != WAIT && outstanding.fetch_sub(1, Release) == 1 {
             wake(outstanding);
+        }
+    }
+}
+
+fn carry_out(order: u32, seat: &Seat, lane: &mut Option<&Lane>) {
+    match order {
+        WAIT => wait(seat, *lane),
+        RUN => {
+            panic_at("engine-work-item-thread");
+            lane.expect("a thread that runs has a lane").resume();
+        }
+        POSE => {
+            // SAFETY: the promise of `Crew::show`.
+            *lane = unsafe { (seat.lane.load(Relaxed) as *const Lane).as_ref() };
+            lane.iter().for_each(|lane| lane.adopt());
+            rename(&seat.name.lock());
+        }
+        _ => {
+            *lane = None;
+            Item::forget_current();
+            rename(IDLE_NAME);
         }
     }
 }

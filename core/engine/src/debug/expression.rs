@@ -17,6 +17,7 @@ use super::director::At;
 use super::table::{Table, Variable};
 use crate::code::Code;
 use crate::compile::{Action, FrontEnd, Operation, Variant, entry_symbol};
+use crate::runtime::panics::shielded;
 use crate::runtime::{Item, imports};
 use crate::{Unsupported, debug::EXPRESSION_PREFIX};
 use clgdb_model::finding::Checks;
@@ -206,11 +207,11 @@ fn current<'a>() -> &'a Evaluation<'a> {
 }
 
 extern "C" fn address(index: u32) -> usize {
-    current().at.variable(index as usize).start
+    shielded(|| current().at.variable(index as usize).start)
 }
 
 unsafe extern "C" fn read(index: u32, to: *mut u8) {
-    let from = current().at.variable(index as usize);
+    let from = shielded(|| current().at.variable(index as usize));
     // SAFETY: the variable is alive, and `to` is one of the same type.
     unsafe { to.copy_from(from.start as *const u8, from.len()) };
 }
@@ -228,6 +229,10 @@ struct Target(usize, usize);
 
 /// The slow path of every guard, which all pointers from the work-item take.
 extern "C" fn access(_: *const Item, _: usize, address: usize, site: u32) -> Target {
+    shielded(|| target(address, site))
+}
+
+fn target(address: usize, site: u32) -> Target {
     let evaluation = current();
     let Action::Access(access) = evaluation.expression.code.manifest.sites[site as usize].action else {
         unreachable!("a guard's site is an access")

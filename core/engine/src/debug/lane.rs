@@ -165,6 +165,7 @@ impl Lane {
         };
         self.record().state.store(state as u64, Relaxed);
         self.record().site.store(self.pose().map_or(0, |pose| pose.marker.site() as u64), Relaxed);
+        self.record().marker.store(self.pose().map_or(0, |pose| pose.marker.address() as u64), Relaxed);
         let frames = self.pose().map_or(0..0, |pose| pose.stack..self.highest.get());
         self.record().frames_start.store(frames.start as u64, Relaxed);
         self.record().frames_end.store(frames.end as u64, Relaxed);

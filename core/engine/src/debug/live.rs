@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_model::control::Directives;
+use clgdb_model::inject::panic_at;
 use clgdb_model::stepping::{Cause, Id, Items, Message};
 
 use super::director::{At, Cue, Director, Halt};
@@ -14,9 +15,9 @@ use super::table::SiteKind;
 use super::travel::Order;
 use super::triggers::{self, Triggers};
 use super::watches::Watches;
-use crate::Fault;
 use crate::checks::findings::Bug;
 use crate::runtime::Worker;
+use crate::{Aborted, Fault};
 
 /// A stop that is due when a work-item has made so many steps.
 pub struct Heading {
@@ -121,12 +122,18 @@ impl<'a> Live<'a> {
                 self.triggers.note_stop();
                 stage.forget_stepped();
             }
-            (Message::Edit(edit), Some(stage)) => {
-                self.session.edits.add(stage, edit);
+            (Message::Edit(_) | Message::Jump { .. }, Some(stage)) => {
+                self.session.edits.add(stage, message);
                 self.watches.look_again();
             }
-            (Message::Back { .. } | Message::Move { .. }, Some(stage)) => {
-                self.order = Order::new(message, stage)
+            (Message::Back { from, .. } | Message::Move { from, .. }, Some(stage)) => {
+                match self.session.setting.require_own_memory() {
+                    Ok(()) => self.order = Order::new(message, stage),
+                    Err(Aborted(why)) => {
+                        let halt = Halt::of(Cause::Moved(Some(format!("Went on instead: {why}."))));
+                        self.heading = Some(Heading { item: from.item, step: 0, halt, is_replay: false });
+                    }
+                }
             }
         }
     }
@@ -150,6 +157,7 @@ impl<'a> Live<'a> {
     }
 
     fn consider(&mut self, at: &At) -> Cue {
+        panic_at("engine-probe");
         let is_replay = self.is_replaying();
         if !is_replay {
             self.look_at_watches(at);

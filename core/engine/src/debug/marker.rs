@@ -10,8 +10,12 @@
 //! past it in the work-items that are not to stop, which then cost the debugger nothing.
 
 use std::arch::naked_asm;
+use std::cell::Cell;
+use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
+
+use clgdb_model::stepping::Registers;
 
 const BREAKPOINT: u8 = 0xcc;
 /// From the marker's second byte: `movabs`'s opcode, `syscall` and `call *%rbx`.
@@ -118,7 +122,24 @@ impl Pose {
     }
 }
 
-/// What compiled code calls. It goes on past the marker's first byte if `on_probe` says so.
+/// Where the code goes on after a probe: so many bytes into the marker, or else with the registers at this address.
+#[repr(transparent)]
+pub struct Next(usize);
+
+impl Next {
+    pub const MARKER: Next = Next(0);
+
+    #[inline]
+    pub fn past_breakpoint(pose: &Pose) -> Next {
+        Next(pose.marker.has_breakpoint().into())
+    }
+
+    pub fn with(registers: &Cell<Registers>) -> Next {
+        Next(registers.as_ptr() as usize)
+    }
+}
+
+/// What compiled code calls. It goes on where `on_probe` says.
 #[unsafe(naked)]
 pub unsafe extern "C" fn probe() {
     naked_asm!(
@@ -136,7 +157,17 @@ pub unsafe extern "C" fn probe() {
         "push qword ptr [rbp + 8]",
         "mov rdi, rsp",
         "call {on_probe}",
-        "movzx eax, al",
+        "cmp rax, 1",
+        "jbe 2f",
+        "mov r11, rax",
+        "movups xmm0, [r11 + {xmm0}]",
+        "movups xmm1, [r11 + {xmm1}]",
+        "mov rax, [r11 + {rax}]",
+        "mov rdx, [r11 + {rdx}]",
+        "mov rbp, [r11 + {rbp}]",
+        "mov rsp, [r11 + {rsp}]",
+        "jmp [r11 + {rip}]",
+        "2:",
         "add [rbp + 8], rax",
         "leave",
         ".cfi_def_cfa rsp, 8",
@@ -144,6 +175,13 @@ pub unsafe extern "C" fn probe() {
         "ret",
         ".cfi_endproc",
         on_probe = sym super::stage::on_probe,
+        rip = const offset_of!(Registers, rip),
+        rsp = const offset_of!(Registers, rsp),
+        rbp = const offset_of!(Registers, rbp),
+        rax = const offset_of!(Registers, rax),
+        rdx = const offset_of!(Registers, rdx),
+        xmm0 = const offset_of!(Registers, xmm0),
+        xmm1 = const offset_of!(Registers, xmm1),
     )
 }
 

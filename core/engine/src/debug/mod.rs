@@ -44,7 +44,7 @@ pub use session::run;
 pub use survey::survey;
 pub use triggers::for_launch;
 
-use crate::{Fault, Kernel, Launch, Program};
+use crate::{Aborted, Fault, Kernel, Launch, Program, Region};
 
 /// The names that the code of a condition uses start so.
 pub(crate) const EXPRESSION_PREFIX: &str = "clgdb_expression_";
@@ -74,6 +74,10 @@ pub trait Debugger {
 
     /// Reports a fault as it happens. If it is to stop, gives its finding and the breakpoints that say so.
     fn fault(&self, fault: Fault, may_stop: bool) -> Option<(Finding, Vec<u32>)>;
+
+    /// The user has changed these bytes of a region that the kernel only reads, and that may therefore never
+    /// go back to the device.
+    fn keep_edit(&self, region: &Region, offset: u64, bytes: &[u8]);
 
     /// The object that owns this one's storage.
     fn root_of(&self, object: ObjectId) -> ObjectId;
@@ -117,6 +121,7 @@ impl SteppableKernel {
                 .chain(variables.map(|it| &it.name))
                 .cloned()
                 .collect(),
+            shares_memory: self.kernel.shares_memory(launch),
         }
     }
 }
@@ -141,6 +146,16 @@ pub(crate) struct Setting<'a> {
 }
 
 impl Setting<'_> {
+    /// Memory that the host shares is never put back.
+    fn require_own_memory(&self) -> Result<(), Aborted> {
+        match self.steppable.kernel.shares_memory(self.launch) {
+            true => Err(Aborted(
+                "the launch shares memory with the host, so no group can run a second time".into(),
+            )),
+            false => Ok(()),
+        }
+    }
+
     /// The linear index of the group with this id.
     fn group_index(&self, [x, y, z]: Id) -> u64 {
         let [width, height, _] = self.launch.range.groups();

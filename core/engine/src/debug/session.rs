@@ -6,19 +6,23 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clgdb_model::finding::Checks;
+use clgdb_model::inject::panic_at;
+use clgdb_model::program::Access;
 use clgdb_model::stepping::{Id, Items};
 
 use super::causes::Causes;
 use super::checkpoints::Checkpoints;
 use super::director::{At, Cue, Director, Halt};
-use super::edits::Edits;
+use super::edits::{self, Edits};
 use super::live::Live;
 use super::output::Output;
 use super::stage::{self, Outcome, Stage};
 use super::{Debugger, Ending, Setting, SteppableKernel, survey};
 use crate::checks::findings::{Bug, Findings};
+use crate::runtime::panics::contained;
+use crate::runtime::places::{Place, Storage};
 use crate::runtime::{FloatMode, Item, Run, Strategy, Worker, pool};
-use crate::{Aborted, Fault, Host, Launch};
+use crate::{Aborted, Fault, Host, Launch, Region};
 
 /// Groups with no stop in them go to the optimised kernel if they would take longer than this.
 const WORTH_COMPILING: Duration = Duration::from_millis(400);
@@ -44,7 +48,7 @@ pub struct Pass<'a> {
     pace: (u32, Duration),
 }
 
-/// Runs a launch to its end, with all the stops that the debugger asks for.
+/// Runs a launch to its end, with all the stops that the debugger asks for. It never panics.
 ///
 /// # Safety
 /// As for [`Kernel::run`](crate::Kernel::run). Only one launch may be stepped at a time.
@@ -57,16 +61,31 @@ pub unsafe fn run(
     let _mode = FloatMode::of(&kernel.kernel);
     let setting =
         Setting { steppable: kernel, library: &kernel.library, kernel: kernel.function, launch, debugger };
+    contained(|| run_session(setting, host))
+}
+
+fn run_session(setting: Setting, host: &dyn Host) -> Result<Ending, Aborted> {
+    panic_at("engine-start");
+    let debugger = setting.debugger;
     // SAFETY: it has no arguments, and cannot fail.
     debugger.record().thread.store(unsafe { libc::gettid() } as u64, std::sync::atomic::Ordering::Relaxed);
     let (edits, output) = (Edits::default(), Output::new(host));
     let pass = Pass::new(setting, 0)?;
-    // SAFETY: the caller vouches for the memory.
-    let checkpoints = unsafe { Checkpoints::new(pass.written_memory()) }.into();
+    let memory = edits::global_memory(&pass.run).filter(|_| setting.require_own_memory().is_ok()).collect();
+    let only_read = pass.regions_only_read();
+    // SAFETY: the caller of `run` vouches for the memory.
+    let checkpoints = unsafe { Checkpoints::new(memory) }.into();
     let session = Session { setting, edits: &edits, checkpoints, causes: Causes::default(), output: &output };
     let stage = Stage::new(setting, &edits)?;
     let mut live = Live::new(&session);
-    let outcome = survey::offering(&session, || session.perform(pass, &stage, &mut live));
+    let outcome = survey::offering(&session, || contained(|| session.perform(pass, &stage, &mut live)));
+    for edited in edits.in_global_memory() {
+        if let Some(region) = only_read.iter().find(|region| region.holds(&edited)) {
+            // SAFETY: the bytes are the launch's, and no work-item runs any more.
+            let bytes = unsafe { std::slice::from_raw_parts(edited.start as *const u8, edited.len()) };
+            debugger.keep_edit(region, (edited.start - region.address) as u64, bytes);
+        }
+    }
     let keeps_thread =
         debugger.directives().is_some_and(|directives| directives.stepping.keep_stepped_thread);
     stage.dismiss(live.stepped_off.filter(|_| keeps_thread));
@@ -85,8 +104,14 @@ impl<'a> Pass<'a> {
         Ok(Pass { groups: first_group..run.group_count(), worker, run, pace: Default::default() })
     }
 
-    fn written_memory(&self) -> Vec<Range<usize>> {
-        super::edits::written_memory(&self.run).collect()
+    fn regions_only_read(&self) -> Vec<&'a Region> {
+        let only_read = |place: &Place<'a>| match place.storage {
+            Storage::Region(region) if !place.uses.writes || region.access == Access::ReadOnly => {
+                Some(region)
+            }
+            _ => None,
+        };
+        self.run.places.all.iter().filter_map(only_read).collect()
     }
 
     /// Runs the next group. If it waits for later ones, they all run meanwhile, with no stops.
@@ -97,9 +122,9 @@ impl<'a> Pass<'a> {
         host: &dyn Host,
     ) -> Result<Outcome, Aborted> {
         let (group, mut since) = (self.groups.next().expect("a group is left"), Instant::now());
-        stage.run_group(&self.worker, group, director, |advanced| {
+        stage.run_group(&self.worker, group, director, |advanced, advance| {
             if !self.groups.is_empty() {
-                self.run.run_groups(std::mem::take(&mut self.groups), host)?;
+                self.run.run_groups_beside(std::mem::take(&mut self.groups), host, advance)?;
             } else if !advanced {
                 let reason = "its work-items wait for memory to change, and no other can change it";
                 // The user may change it.
@@ -109,6 +134,12 @@ impl<'a> Pass<'a> {
             since = Instant::now();
             Ok(())
         })
+    }
+
+    /// For groups that will run again.
+    pub fn tentative(self) -> Pass<'a> {
+        self.run.is_tentative.store(true, std::sync::atomic::Ordering::Relaxed);
+        self
     }
 
     pub fn next_group(&self) -> u64 {
@@ -233,7 +264,7 @@ impl<'a> Session<'a> {
 
     /// Runs `group` from its start with no output, for `director` to see.
     pub fn rehearse(&self, stage: &Stage, group: u64, director: &mut dyn Director) -> Result<(), Aborted> {
-        self.rewind(stage, group)?.run_next(stage, director, self.output).map(drop)
+        self.rewind(stage, group)?.tentative().run_next(stage, director, self.output).map(drop)
     }
 
     /// Gives a pass whose next group is `group`, with memory as it is then.
@@ -254,6 +285,7 @@ impl<'a> Session<'a> {
 
     /// Puts back the memory of the last checkpoint up to `group`. Gives its group, and its place in the output.
     pub fn restore(&self, group: u64) -> Result<(u64, super::output::Printed), Aborted> {
+        self.setting.require_own_memory()?;
         let checkpoints = self.checkpoints.borrow();
         let checkpoint = checkpoints
             .before(group)

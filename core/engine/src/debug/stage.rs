@@ -8,17 +8,18 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use clgdb_model::shared::ItemRecord;
-use clgdb_model::stepping::{Id, KernelStop, id_text};
+use clgdb_model::stepping::{Id, KernelStop, Registers, id_text};
 
 use super::Setting;
 use super::crew::{Crew, thread_name};
 use super::director::{At, Cue, Director, Halt};
 use super::edits::{self, Edits};
 use super::lane::{Lane, NO_LANE, Pause};
-use super::marker::{Marker, Pose};
+use super::marker::{Marker, Next, Pose};
 use super::survey::SHOWN;
 use super::table::SiteKind;
 use crate::checks::findings::Bug;
+use crate::runtime::panics::{contained, shielded};
 use crate::runtime::{Item, Items, Progress, Stacks, State, Worker};
 use crate::{Aborted, Fault};
 
@@ -53,7 +54,9 @@ pub struct Stage<'a> {
     interest: RefCell<Option<Arc<[bool]>>>,
     generation: &'static AtomicU64,
     known_generation: Cell<u64>,
-    /// For the debugger: the shown group's local memory, and the global memory that it may write.
+    /// Those of the jump that a probe is about to make.
+    registers: Cell<Registers>,
+    /// For the debugger: the shown group's local memory, and the launch's global memory.
     shared_memory: RefCell<Vec<[u64; 2]>>,
 }
 
@@ -88,17 +91,19 @@ impl<'a> Stage<'a> {
             interest: RefCell::default(),
             generation: setting.debugger.generation(),
             known_generation: Cell::new(0),
+            registers: Cell::default(),
             shared_memory: RefCell::default(),
         })
     }
 
-    /// `on_stall` is called whenever the whole group waits for memory to change, with whether it got further.
+    /// `on_stall` is called whenever the whole group waits for memory to change, with whether it got further,
+    /// and with a function that resumes it and tells the same.
     pub fn run_group(
         &self,
         worker: &Worker,
         group: u64,
         director: &mut dyn Director,
-        mut on_stall: impl FnMut(bool) -> Result<(), Aborted>,
+        mut on_stall: impl FnMut(bool, &mut dyn FnMut() -> bool) -> Result<(), Aborted>,
     ) -> Result<Outcome, Aborted> {
         self.worker.set(std::ptr::from_ref(worker).cast());
         // SAFETY: only the lifetime changes, and the pointer is taken back before this returns.
@@ -109,9 +114,21 @@ impl<'a> Stage<'a> {
         self.has_edits.set(self.edits.any(|item| self.setting.group_of(item) == group));
         self.known_generation.set(self.generation.load(Relaxed));
         self.interest.replace(self.direct(|director| director.interest()).filter(|_| !self.has_edits.get()));
-        let mut progress = worker.run_group(group, &mut &*self);
+        let mut progress = contained(|| worker.run_group(group, &mut &*self));
         while let Ok(Progress::Stalled { advanced }) = progress {
-            progress = on_stall(advanced).and_then(|()| worker.advance(&mut &*self));
+            let mut advance = || {
+                let Ok(Progress::Stalled { .. }) = progress else { return false };
+                progress = contained(|| worker.advance(&mut &*self));
+                if let Err(reason) = &progress {
+                    // The groups that wait for this one must not wait for ever.
+                    worker.run.fail(reason.clone());
+                }
+                progress != Ok(Progress::Stalled { advanced: false })
+            };
+            match contained(|| on_stall(advanced, &mut advance)) {
+                Ok(()) => _ = advance(),
+                Err(reason) => progress = progress.and(Err(reason)),
+            }
         }
         if self.is_shown() && progress.is_ok() {
             self.direct(|director| director.after_shown_group(self));
@@ -185,10 +202,7 @@ impl<'a> Stage<'a> {
             .iter()
             .map(|lane| thread_name(&id_text(lane.id(), self.setting.launch.range.dimensions)));
         // SAFETY: the lanes are this stage's, and `resume` goes through the crew until `hide`.
-        let shown = unsafe { self.crew.borrow_mut().show(self.lanes(), names) };
-        shown.map_err(|error| {
-            Aborted(format!("cannot start a thread for each work-item of the group: {error}"))
-        })?;
+        unsafe { self.crew.borrow_mut().show(self.lanes(), names) }?;
         self.is_shown.set(true);
         self.forget_stepped();
         SHOWN.store(std::ptr::from_ref(self).cast_mut().cast(), Release);
@@ -224,13 +238,12 @@ impl<'a> Stage<'a> {
         is_quiet
     }
 
-    /// Tells whether the debugger's breakpoint on the marker, if any, is to be hit.
     #[inline(never)]
-    fn probe(&self, pose: &Pose) -> bool {
+    fn probe(&self, pose: &Pose) -> Next {
         let index = self.running.get();
         let lane = &self.lanes[index];
         if self.is_shown() && self.is_debuggers_call(lane, pose) {
-            return false;
+            return Next::past_breakpoint(pose);
         }
         if self.is_priming.get() {
             lane.arrive(pose);
@@ -250,9 +263,23 @@ impl<'a> Stage<'a> {
             }
         }
         let cue = self.direct(|director| director.at_probe(&at));
-        (self.is_shown() || at.kind == SiteKind::Leave || !matches!(cue, Cue::Pass)) && self.follow(cue, &at)
+        let passes = matches!(cue, Cue::Pass);
+        if self.has_edits.get() && at.kind != SiteKind::Leave {
+            if !passes && !matches!(cue, Cue::Abandon) {
+                // From this stop on the user decides anew.
+                self.edits.forget_jump(lane.id(), lane.steps());
+            } else if let Some(registers) = self.edits.jump(self, lane).filter(|_| passes) {
+                self.registers.set(registers);
+                return Next::with(&self.registers);
+            }
+        }
+        match (self.is_shown() || at.kind == SiteKind::Leave || !passes) && self.follow(cue, &at) {
+            true => Next::MARKER,
+            false => Next::past_breakpoint(pose),
+        }
     }
 
+    /// Tells whether the debugger's breakpoint on the marker, if any, is to be hit.
     fn follow(&self, cue: Cue, &At { lane, pose, kind, .. }: &At) -> bool {
         match cue {
             Cue::Abandon => lane.pause(Pause::Abandon),
@@ -345,7 +372,7 @@ impl Items for &Stage<'_> {
                 self.setting.debugger.record().running.store(index as u64, Relaxed);
                 self.is_settled.set(false);
                 lane.publish(true);
-                self.crew.borrow().run(index);
+                self.crew.borrow().run(index)?;
                 lane.publish(false);
             } else {
                 lane.resume();
@@ -381,14 +408,12 @@ pub fn nested<T>(work: impl FnOnce() -> T) -> T {
     outcome
 }
 
-/// Tells whether the code is to go on past the marker's first byte.
-pub extern "C" fn on_probe(pose: &Pose) -> bool {
-    let is_exposed = match current() {
-        Some((stage, lane)) if stage.coast(lane, pose) => return false,
+pub extern "C" fn on_probe(pose: &Pose) -> Next {
+    shielded(|| match current() {
+        Some((stage, lane)) if stage.coast(lane, pose) => Next::MARKER,
         Some((stage, _)) => stage.probe(pose),
-        None => false,
-    };
-    !is_exposed && pose.marker.has_breakpoint()
+        None => Next::past_breakpoint(pose),
+    })
 }
 
 /// The running work-item waits for others. One that the debugger has called a function in cannot.

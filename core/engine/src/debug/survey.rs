@@ -4,7 +4,8 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Instant;
 
-use clgdb_model::stepping::{Message, Sample, Standpoint, Survey};
+use clgdb_model::inject::panic_at;
+use clgdb_model::stepping::{Sample, Standpoint, Survey};
 use clgdb_model::types::Type;
 
 use super::Setting;
@@ -50,9 +51,7 @@ fn note_fresh_edits(session: &Session, shown: &Stage) {
     let debugger = session.setting.debugger;
     let messages = debugger.directives().into_iter().flat_map(|directives| &directives.stepping.messages);
     for (_, message) in messages.filter(|(number, _)| *number > debugger.record().handled.load(Acquire)) {
-        if let Message::Edit(edit) = message {
-            session.edits.add(shown, edit);
-        }
+        session.edits.add(shown, message);
     }
 }
 
@@ -63,6 +62,7 @@ fn ask(
     count: usize,
     text: &str,
 ) -> Result<Survey, Aborted> {
+    panic_at("engine-survey");
     let group = setting.group_of(position.item);
     let mut trail = Trail::new(position.item, position.step);
     aside.run(group, &mut trail)?;

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Group, Worker};
 use crate::Aborted;
@@ -159,6 +160,19 @@ impl Item {
         self.state.set(state);
         let (pause, argument) = self.pause.get();
         pause(argument);
+    }
+
+    /// It is about to access the host's own memory, outside every region. That cannot be undone, so a tentative
+    /// run ends here, and the caller must own nothing.
+    pub fn enter_host_memory(&self) {
+        let run = self.worker().run;
+        if !run.kernel.has_reached_host.load(Relaxed) {
+            run.kernel.has_reached_host.store(true, Relaxed);
+        }
+        if run.is_tentative.load(Relaxed) {
+            run.cancel_if_unordered();
+            self.give_up(Aborted("it uses the host's own memory, so no group can run a second time".into()));
+        }
     }
 
     /// Ends its group where it stands, and fails the launch. Nothing on its stack is dropped.

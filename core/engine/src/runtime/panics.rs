@@ -5,15 +5,19 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::Item;
 use crate::Aborted;
 
-/// For the outermost function of the engine on a thread.
 #[inline(always)]
-pub fn contained<T>(work: impl FnOnce() -> Result<T, Aborted>) -> Result<T, Aborted> {
+pub fn caught<T>(work: impl FnOnce() -> T) -> Result<T, Aborted> {
     catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(Aborted("clgdb's engine has had an internal error".into())))
+        .map_err(|_| Aborted("clgdb's engine has had an internal error".into()))
+}
+
+/// The same, for work that can fail in other ways too.
+pub fn contained<T>(work: impl FnOnce() -> Result<T, Aborted>) -> Result<T, Aborted> {
+    caught(work)?
 }
 
 /// For a function that compiled code calls, since a panic cannot unwind through a kernel.
 #[inline(always)]
 pub fn shielded<T>(work: impl FnOnce() -> T) -> T {
-    contained(|| Ok(work())).unwrap_or_else(|reason| Item::current().give_up(reason))
+    caught(work).unwrap_or_else(|reason| Item::current().give_up(reason))
 }

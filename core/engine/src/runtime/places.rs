@@ -26,6 +26,8 @@ pub enum Storage<'a> {
     Region(&'a Region),
     /// A program-scope variable, at this address.
     Variable(usize),
+    /// A pointer into the host's own memory, whose bounds are unknown.
+    Host,
 }
 
 /// How the source names a place.
@@ -104,7 +106,10 @@ impl<'a> Places<'a> {
             places.add(storage, variable.size, Name::Variable(index), variable.origin, unknown_uses(kernel));
         }
         for (index, argument) in launch.arguments.iter().enumerate() {
-            let (storage, size, word) = places.argument(argument, launch)?;
+            let (storage, size, word) = match kernel.host_pointer(launch, index) {
+                Some(address) => (Storage::Host, 0, address),
+                None => places.argument(argument, launch)?,
+            };
             places.arguments.push(word);
             places.add(
                 storage,
@@ -186,6 +191,7 @@ impl<'a> Places<'a> {
         let watches_all = self.checks.has(Kind::DataRace) || self.checks.has(Kind::Uninitialized);
         let object = |(index, place): (usize, &Place)| {
             let (base, watches_reads, access) = match place.storage {
+                Storage::Host => return Object::UNKNOWN,
                 Storage::Nothing => (0, true, Access::ReadWrite),
                 Storage::Local(offset) => (local_memory + offset, watches_all, Access::ReadWrite),
                 Storage::Variable(address) => (address, false, Access::ReadWrite),

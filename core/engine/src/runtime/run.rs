@@ -47,6 +47,8 @@ pub struct Run<'a> {
     pub on_fault: Option<FaultHook<'a>>,
     /// Called with the group, the first time that a worker finds a fault, even one that no work-item commits.
     pub on_first_fault: Option<FirstFaultHook<'a>>,
+    /// Whether its writes may be taken back, so that it must leave the host's own memory alone.
+    pub is_tentative: AtomicBool,
     failure: OnceLock<Aborted>,
     is_stopping: AtomicBool,
     was_cancelled: AtomicBool,
@@ -81,6 +83,7 @@ impl<'a> Run<'a> {
             findings: Mutex::default(),
             on_fault: None,
             on_first_fault: None,
+            is_tentative: (threads > 1 && kernel.manifest().checks.has(Kind::DataRace)).into(),
             failure: OnceLock::new(),
             is_stopping: false.into(),
             was_cancelled: false.into(),

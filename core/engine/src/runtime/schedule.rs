@@ -51,6 +51,17 @@ struct Seat<'a> {
 impl<'a> Run<'a> {
     /// Runs the groups with these linear indices, on the run's threads. One thread takes them in order.
     pub fn run_groups(&self, groups: Range<u64>, host: &dyn Host) -> Result<(), Aborted> {
+        self.run_groups_beside(groups, host, &mut || false)
+    }
+
+    /// The same, while the caller has a stalled group of its own, for which these may wait in their turn.
+    /// `advance` resumes that group, and tells whether it got further.
+    pub fn run_groups_beside(
+        &self,
+        groups: Range<u64>,
+        host: &dyn Host,
+        advance: &mut dyn FnMut() -> bool,
+    ) -> Result<(), Aborted> {
         let (count, group_size) =
             (groups.end - groups.start, self.launch.range.local.iter().product::<u64>());
         let schedule = Schedule {
@@ -67,6 +78,9 @@ impl<'a> Run<'a> {
         };
         let mut last_told = Instant::now();
         let mut tell = || {
+            if advance() {
+                schedule.advances.fetch_add(1, Relaxed);
+            }
             if last_told.elapsed() >= PROGRESS_TIME {
                 last_told = Instant::now();
                 host.progress(groups.start + schedule.finished.load(Relaxed), self.group_count());
@@ -90,7 +104,7 @@ impl<'a> Run<'a> {
             true => std::thread::yield_now(),
             false => std::thread::sleep((waited / 16).min(LONGEST_NAP)),
         }
-        waited < DEADLOCK_TIME || self.launch.shares_memory()
+        waited < DEADLOCK_TIME || self.kernel.shares_memory(self.launch)
     }
 }
 

@@ -38,7 +38,7 @@ pub struct Stack {
 impl Stacks {
     pub fn new(count: usize, bytes: u64) -> Result<Stacks, Aborted> {
         let stride = (bytes as usize + HEADROOM).max(LARGEST_SPARE).next_multiple_of(PAGE) + STAGGER;
-        let size = 2 * (count * stride).next_multiple_of(PAGE);
+        let size = 3 * (count * stride).next_multiple_of(PAGE);
         let mut spares = SPARES.lock();
         let memory =
             match spares.iter().rposition(|(memory, spare)| *spare == stride && memory.size() >= size) {
@@ -56,7 +56,7 @@ impl Stacks {
     pub fn get(&self, index: usize) -> Stack {
         let memory = self.memory.as_ref().expect("it is taken only when dropped");
         let start = memory.address() + index * self.stride;
-        Stack { range: start..start + self.stride, shadow: start + memory.size() / 2 }
+        Stack { range: start..start + self.stride, shadow: start + memory.size() / 3 / PAGE * PAGE }
     }
 }
 

@@ -67,7 +67,7 @@ impl<'a> Worker<'a> {
     pub fn new(run: &'a Run<'a>) -> Result<Box<Worker<'a>>, Aborted> {
         panic_at("engine-worker");
         let (local_memory, zeros) =
-            (Pages::zeroed(run.places.local_bytes)?, Pages::zeroed(run.kernel.accesses.largest)?);
+            (Pages::zeroed(run.places.local_bytes)?, Pages::zeroed(2 * run.kernel.accesses.largest)?);
         let objects = run.places.objects(local_memory.address());
         let arguments = run.places.arguments.as_ptr();
         let worker = Box::new(Worker {

@@ -120,8 +120,15 @@ impl<'a> Source<'a> {
         if let Some(address) = self.address()? {
             return self.process.debugger.write(address + offset, &bytes);
         }
-        let action = Action::Write { object: self.device_object()?, offset: self.start + offset, bytes };
-        self.process.request(action, TIMEOUT_MS).map(drop)
+        let action = Action::Write {
+            object: self.device_object()?,
+            offset: self.start + offset,
+            bytes: bytes.clone(),
+        };
+        let Reply::Written(parts) = self.process.request(action, TIMEOUT_MS)? else {
+            fail!("the program did not write to {}", self.name)
+        };
+        parts.into_iter().try_for_each(|(address, part)| self.process.debugger.write(address, &bytes[part]))
     }
 
     /// Says so if commands that have not finished may still change the contents.

@@ -1,6 +1,6 @@
 //! The user's changes to memory in a kernel, which the process makes again whenever the group runs again.
 //!
-//! gdb tells of each one. For LLDB, which does not, memory is copied at a stop and compared afterwards.
+//! gdb tells of each assignment. For a call of a function, and for LLDB, memory is copied and compared afterwards.
 
 use std::ops::Range;
 
@@ -13,92 +13,112 @@ use crate::{Context, Result};
 /// More would not fit among the directives.
 const MOST_CHANGED: u64 = 64 << 10;
 /// More would make each step slow.
-const MOST_COPIED: u64 = 32 << 20;
+const MOST_COPIED_AT_STOP: u64 = 32 << 20;
+const MOST_COPIED_FOR_CHANGE: u64 = 1 << 30;
 /// Equal blocks are passed over whole.
 const BLOCK: usize = 4096;
+const WORD: u64 = 8;
 
-/// The group's memory as it was when the program stopped.
+/// The group's memory as it was before the user could change it.
 pub struct Copy {
     running: Standpoint,
-    pieces: Vec<(u64, Vec<u8>)>,
+    pieces: Vec<Piece>,
+}
+
+struct Piece {
+    start: u64,
+    bytes: Vec<u8>,
+    /// A stack may hold pointers, which the process must get whole.
+    is_stack: bool,
 }
 
 impl Context<'_> {
-    /// Gives a warning, if the change will be lost.
-    pub fn on_memory_changed(&self, address: u64, size: u64) -> Result<Option<String>> {
-        let Some(group) = Group::on_threads(self)? else { return Ok(None) };
+    pub(super) fn forget_last_stop(&self) {
+        let kernels = &mut self.remembered().kernels;
+        (kernels.copy, kernels.baseline) = (None, None);
+    }
+
+    pub fn on_memory_changed(&self, address: u64, size: u64) -> Result<()> {
+        let Some(group) = Group::on_threads(self)? else { return Ok(()) };
         let stacks =
             group.items.iter().map(|item| item.frames_start.saturating_sub(MOST_CHANGED)..item.frames_end);
         if !stacks.chain(shared_memory(&group)?).any(|memory| memory.contains(&address)) {
-            return Ok(None);
+            return Ok(());
         }
         let changed = address..address + size;
         self.post_edits(&group, group.running()?, &[changed])
     }
 
-    /// For [`Context::compare_memory`]. Gives a warning, once a launch, if some memory is too large.
-    pub fn copy_memory(&self, stack_pointer: u64) -> Result<Option<String>> {
-        self.remembered().kernels.copy = None;
-        let Some(group) = Group::on_threads(self)? else { return Ok(None) };
-        let stacks = group.items.iter().map(|item| match item.thread == group.selected_thread {
+    /// Adds to the copy for [`Context::compare_memory`]. Large buffers are copied only if a change `is_likely`.
+    pub fn copy_memory(&self, is_likely: bool) -> Result<()> {
+        let Some(group) = Group::on_threads(self)?.filter(|group| !group.launch.shares_memory) else {
+            return Ok(());
+        };
+        let stacks = group.items.iter().map(|item| match self.stack_pointer_at_stop(item.thread) {
             // It may have entered or left a function since its line began.
-            true if stack_pointer.abs_diff(item.frames_start) < MOST_COPIED => stack_pointer..item.frames_end,
-            _ => item.frames_start..item.frames_end,
+            Some(top) if top.abs_diff(item.frames_start) < MOST_COPIED_AT_STOP => {
+                (top..item.frames_end, true)
+            }
+            _ => (item.frames_start..item.frames_end, true),
         });
-        let mut all: Vec<_> = stacks.chain(shared_memory(&group)?).filter(|it| !it.is_empty()).collect();
-        all.sort_by_key(length);
-        let (mut pieces, mut room) = (Vec::new(), MOST_COPIED);
-        for memory in &all {
-            let Some(left) = room.checked_sub(length(memory)) else { break };
-            pieces.push((memory.start, group.process.records(memory.start, length(memory))?));
+        let mut all: Vec<_> = stacks.chain(shared_memory(&group)?.map(|memory| (memory, false))).collect();
+        all.retain(|(memory, _)| !memory.is_empty());
+        all.sort_by_key(|(memory, _)| length(memory));
+        let Some(running) = self.standpoint_at_stop() else { return Ok(()) };
+        let earlier = self.remembered().kernels.copy.take();
+        let mut copy = earlier.unwrap_or(Copy { running, pieces: Vec::new() });
+        let mut room = if is_likely { MOST_COPIED_FOR_CHANGE } else { MOST_COPIED_AT_STOP };
+        for (index, (memory, is_stack)) in all.into_iter().enumerate() {
+            let Some(left) = room.checked_sub(length(&memory)) else {
+                if is_likely {
+                    let most = byte_size(MOST_COPIED_FOR_CHANGE);
+                    self.lose_track(
+                        &group,
+                        &format!("what an expression may have changed in more than {most}"),
+                    );
+                }
+                break;
+            };
+            if index >= copy.pieces.len() {
+                let bytes = group.process.records(memory.start, length(&memory))?;
+                copy.pieces.push(Piece { start: memory.start, bytes, is_stack });
+            }
             room = left;
         }
-        let (is_whole, running) = (pieces.len() == all.len(), group.running()?);
-        let kernels = &mut self.remembered().kernels;
-        kernels.copy = Some(Copy { running, pieces });
-        let is_news = !is_whole && kernels.too_large.replace(group.launch.clone()) != Some(group.launch);
-        Ok(is_news.then(|| {
-            format!(
-                "this launch may write more than {}, so change its buffers with 'cl write': an expression's \
-                 change may be lost at 'cl back', 'cl item' or 'cl print'",
-                byte_size(MOST_COPIED)
-            )
-        }))
+        self.remembered().kernels.copy = Some(copy);
+        Ok(())
     }
 
-    /// Tells the process what has changed since the copy, unless that is lost, for which it gives a warning.
-    /// The copy is kept only if the program `stays` stopped.
-    pub fn compare_memory(&self, stays: bool) -> Result<Option<String>> {
-        let Some(mut copy) = self.remembered().kernels.copy.take() else { return Ok(None) };
-        let Some(group) = Group::on_threads(self)? else { return Ok(None) };
+    /// Tells the process what has changed since the copy, which is kept only if it `stays` of use.
+    pub fn compare_memory(&self, stays: bool) -> Result<()> {
+        let Some(mut copy) = self.remembered().kernels.copy.take() else { return Ok(()) };
+        let Some(group) = Group::on_threads(self)? else { return Ok(()) };
         let mut changed = Vec::new();
-        for (start, before) in &mut copy.pieces {
-            let after = group.process.records(*start, before.len() as u64)?;
-            changed.extend(differences(before, &after).iter().map(|it| *start + it.start..*start + it.end));
-            *before = after;
+        for Piece { start, bytes, is_stack } in &mut copy.pieces {
+            let (after, unit) =
+                (group.process.records(*start, bytes.len() as u64)?, if *is_stack { WORD } else { 1 });
+            let whole = |run: Range<u64>| {
+                (*start + run.start) / unit * unit..(*start + run.end).next_multiple_of(unit)
+            };
+            changed.extend(differences(bytes, &after).into_iter().map(whole));
+            *bytes = after;
         }
         let running = copy.running;
         self.remembered().kernels.copy = stays.then_some(copy);
         self.post_edits(&group, running, &changed)
     }
 
-    fn post_edits(
-        &self,
-        group: &Group,
-        running: Standpoint,
-        changed: &[Range<u64>],
-    ) -> Result<Option<String>> {
+    fn post_edits(&self, group: &Group, running: Standpoint, changed: &[Range<u64>]) -> Result<()> {
         const OVERHEAD: u64 = 32;
         if changed.iter().map(|it| length(it) + OVERHEAD).sum::<u64>() > MOST_CHANGED {
-            return Ok(Some(
-                "this change is too large to be made again at 'cl back', 'cl item' or 'cl print'".into(),
-            ));
+            self.lose_track(group, "so large a change to memory");
+            return Ok(());
         }
         for memory in changed {
             let bytes = group.process.records(memory.start, length(memory))?;
             self.post(Message::Edit(Edit { running, address: memory.start, bytes }), group.record.handled)?;
         }
-        Ok(None)
+        Ok(())
     }
 }
 

@@ -113,7 +113,7 @@ fn travel(context: &Context, group: &Group, message: Message, quietly: bool) -> 
     if group.process.state != crate::State::Live {
         fail!("this needs a running program, and a core file has none");
     }
-    context.debugger.ask("find_edits", &[])?;
+    context.prepare_rerun(group)?;
     context.post(message, group.record.handled)?;
     context.debugger.ask("travel", &[quietly.into()])?;
     let note = context.remembered().kernels.move_note.take();

@@ -4,6 +4,7 @@ pub mod breaks;
 mod edits;
 pub mod focus;
 mod group;
+mod jumps;
 pub mod plain;
 pub mod stops;
 pub mod survey;
@@ -12,6 +13,7 @@ pub mod watch;
 use clgdb_model::shared::SteppingRecord;
 use clgdb_model::stepping::{Id, Message, SteppedLaunch};
 
+use self::group::Group;
 use crate::process::Process;
 use crate::{Context, Result};
 
@@ -35,8 +37,9 @@ pub struct Memory {
     /// Why the last move did not end as asked.
     move_note: Option<String>,
     copy: Option<edits::Copy>,
-    /// The last launch of which the user has heard that its memory cannot all be copied.
-    too_large: Option<SteppedLaunch>,
+    baseline: Option<jumps::Baseline>,
+    /// A launch, and the user's change to it that the process cannot make again.
+    lost: Option<(SteppedLaunch, String)>,
 }
 
 impl Context<'_> {
@@ -51,6 +54,28 @@ impl Context<'_> {
             messages.push((number, message));
         }
         self.send_directives()
+    }
+
+    /// From now on the group cannot be run again as the user has seen it.
+    fn lose_track(&self, group: &Group, change: &str) {
+        self.remembered().kernels.lost = Some((group.launch.clone(), change.into()));
+    }
+
+    /// Brings the process up to date with the user's changes, or says why it cannot run the group again.
+    fn prepare_rerun(&self, group: &Group) -> Result<()> {
+        const INSTEAD: &str = "select a work-item's thread to see its variables";
+        if group.launch.shares_memory {
+            fail!(
+                "this would run the group again, but the host shares the launch's memory meanwhile; {INSTEAD}"
+            );
+        }
+        self.debugger.ask("find_edits", &[])?;
+        match &self.remembered().kernels.lost {
+            Some((launch, change)) if *launch == group.launch => {
+                fail!("this would run the group again, but clgdb cannot repeat {change}; {INSTEAD}")
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Forgets what belonged to the last run of the program.

@@ -55,6 +55,7 @@ impl Context<'_> {
 
     /// The back end calls this at every stop that the user sees.
     pub fn on_debugger_stop(&self, reason: Reason) -> Result<Reaction> {
+        self.forget_last_stop();
         let Some(group) = Group::find(self)? else { return Ok(Reaction::default()) };
         let handled = group.record.handled;
         let is_unseen_kernel = reason == Reason::Watchpoint && group.selected_thread == group.record.thread;
@@ -62,6 +63,7 @@ impl Context<'_> {
             self.post(Message::Interrupt, handled)?;
             return Ok(Reaction { text: None, resume: true });
         }
+        self.note_registers(&group)?;
         let Some(selected) = group.selected else { return Ok(Reaction::default()) };
         let item = Identity::new(&group.launch, group.items[selected].id);
         self.post(Message::Stopped(item.global_id), handled)?;

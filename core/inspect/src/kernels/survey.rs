@@ -63,7 +63,7 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let expression = arguments.rest("EXPR")?.to_string();
     let group = Group::shown(context)?;
     let focus = group.describe_focus()?;
-    context.debugger.ask("find_edits", &[])?;
+    context.prepare_rerun(&group)?;
     let action = Action::Survey { from: group.standpoint()?, expression: expression.clone() };
     let Reply::Survey(Survey { ty, values }) = group.process.request(action, TIMEOUT_MS)? else {
         fail!("the program gave no values")

@@ -1,24 +1,36 @@
 //! Reads and writes device memory for the debugger, on a queue of its own.
 
+use std::ops::Range;
+
 use clgdb_api::names::error_name;
 use clgdb_api::{Args, Handle, Ptr};
 use clgdb_model::object::{ObjectId, ObjectKind};
 
+use super::host_copies::{self, HostCopy};
+use crate::checks::mapping;
 use crate::driver::{self, Owned};
 use crate::publish::Field;
 use crate::registry::{self, Object};
 use crate::track::staging::Staging;
 
 pub fn read(id: ObjectId, offset: u64, size: u64) -> Result<Vec<u8>, String> {
-    let (object, queue) = open(id, offset, size)?;
+    let object = find(id, offset, size)?;
     let mut bytes = Vec::new();
     bytes
         .try_reserve_exact(size as usize)
         .map_err(|_| format!("the program has no memory left for a copy of {id}"))?;
     prefer_huge_pages(&mut bytes);
     bytes.resize(size as usize, 0);
-    let copied = transfer(object, queue.handle(), offset, Transfer::Read(&mut bytes));
-    copied.map_err(|code| format!("the driver cannot read {id}: {}", error_name(code)))?;
+    let copies = host_copies::of(object, offset..offset + size);
+    if !host_copies::masters_cover(&copies, offset..offset + size) {
+        let copied = transfer(object, queue_for(object)?.handle(), offset, Transfer::Read(&mut bytes));
+        copied.map_err(|code| format!("the driver cannot read {id}: {}", error_name(code)))?;
+    }
+    for copy in copies.iter().filter(|copy| copy.is_master) {
+        let part = &mut bytes[within(copy, offset)];
+        // SAFETY: the debugger holds the threads that could end the map or the launch.
+        unsafe { part.as_mut_ptr().copy_from(copy.address as *const u8, part.len()) };
+    }
     Ok(bytes)
 }
 
@@ -35,16 +47,31 @@ fn prefer_huge_pages(bytes: &mut Vec<u8>) {
     }
 }
 
-pub fn write(id: ObjectId, offset: u64, bytes: &[u8]) -> Result<(), String> {
-    let size = bytes.len() as u64;
-    let (object, queue) = open(id, offset, size)?;
-    let copied = transfer(object, queue.handle(), offset, Transfer::Write(bytes));
-    copied.map_err(|code| format!("the driver cannot write {id}: {}", error_name(code)))?;
-    object.mark_written(offset..offset + size);
-    Ok(())
+/// The place of a copy's bytes among those that start at `offset`.
+fn within(copy: &HostCopy, offset: u64) -> Range<usize> {
+    (copy.bytes.start - offset) as usize..(copy.bytes.end - offset) as usize
 }
 
-fn open(id: ObjectId, offset: u64, size: u64) -> Result<(&'static Object, Owned), String> {
+/// Gives the host addresses at which parts of `bytes` must be written too.
+pub fn write(id: ObjectId, offset: u64, bytes: &[u8]) -> Result<Vec<(u64, Range<usize>)>, String> {
+    let size = bytes.len() as u64;
+    let object = find(id, offset, size)?;
+    let copies = host_copies::of(object, offset..offset + size);
+    if !host_copies::masters_cover(&copies, offset..offset + size) {
+        write_to_device(object, offset, bytes)?;
+    }
+    object.mark_written(offset..offset + size);
+    mapping::expect_change(object.root().0);
+    Ok(copies.iter().map(|copy| (copy.address, within(copy, offset))).collect())
+}
+
+/// The bytes must lie within the object.
+pub fn write_to_device(object: &'static Object, offset: u64, bytes: &[u8]) -> Result<(), String> {
+    let copied = transfer(object, queue_for(object)?.handle(), offset, Transfer::Write(bytes));
+    copied.map_err(|code| format!("the driver cannot write {}: {}", object.id(), error_name(code)))
+}
+
+fn find(id: ObjectId, offset: u64, size: u64) -> Result<&'static Object, String> {
     let object =
         registry::by_id(id).filter(|object| object.is_alive()).ok_or(format!("{id} has been released"))?;
     if !matches!(id.kind, ObjectKind::Buffer | ObjectKind::Image | ObjectKind::Svm) {
@@ -53,6 +80,11 @@ fn open(id: ObjectId, offset: u64, size: u64) -> Result<(&'static Object, Owned)
     if offset.checked_add(size).is_none_or(|end| end > object.record.size.get()) {
         return Err(format!("{id} has only {} bytes", object.record.size.get()));
     }
+    Ok(object)
+}
+
+fn queue_for(object: &Object) -> Result<Owned, String> {
+    let id = object.id();
     let context = object.context().ok_or(format!("the context of {id} is unknown"))?;
     let device = context.context_devices().first().map_or(Handle::NULL, |device| device.handle());
     let context = context.handle();
@@ -60,7 +92,7 @@ fn open(id: ObjectId, offset: u64, size: u64) -> Result<(&'static Object, Owned)
         driver::create(|errcode| Args::clCreateCommandQueue { context, device, properties: 0, errcode });
     let queue =
         queue.map_err(|code| format!("the driver gives no queue to reach {id}: {}", error_name(code)))?;
-    Ok((object, Owned::new(ObjectKind::Queue, queue)))
+    Ok(Owned::new(ObjectKind::Queue, queue))
 }
 
 enum Transfer<'a> {
@@ -78,7 +110,7 @@ fn transfer(object: &Object, queue: Handle, offset: u64, transfer: Transfer) -> 
         return Ok(());
     }
     if object.kind() == ObjectKind::Svm {
-        // SAFETY: `open` has checked that the range is in the allocation.
+        // SAFETY: `find` has checked that the range is in the allocation.
         let shared = unsafe { Ptr::at(object.handle().0 + offset as usize) };
         let (dst_ptr, src_ptr) = if is_write { (shared, ptr) } else { (ptr, shared) };
         let args = Args::clEnqueueSVMMemcpy {

@@ -1,11 +1,12 @@
 //! Decides when to stop, and tells the debugger why.
 
 pub mod access;
+pub mod host_copies;
 pub mod launches;
 pub mod mailbox;
 pub mod presence;
 mod resume;
-mod serve;
+pub mod serve;
 
 use clgdb_api::Entry;
 use clgdb_api::names::error_name;

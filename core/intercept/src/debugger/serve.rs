@@ -20,29 +20,38 @@ extern "C" fn clgdb_serve() -> u64 {
         LAST.lock().take();
         let (reply, bytes) = mailbox::REQUEST
             .read()
-            .and_then(with_deadline)
+            .and_then(answer)
             .unwrap_or_else(|reason| (Reply::Failed(reason), Vec::new()));
         LAST.lock().insert((Blob::new(&reply), bytes)).0.address()
     });
     served.unwrap_or(0)
 }
 
-/// The work has its own thread, since a long kernel may keep the device, and a stopped thread may
-/// hold a lock of the driver's. That thread owns the staging memory, so it may finish late.
-fn with_deadline(request: Request) -> Result<(Reply, Vec<u8>), String> {
+fn answer(request: Request) -> Result<(Reply, Vec<u8>), String> {
     let timeout = Duration::from_millis(request.timeout_ms);
     let is_write = matches!(request.action, Action::Write { .. });
-    let (sender, receiver) = mpsc::channel();
-    let worker = std::thread::Builder::new()
-        .name("clgdb".into())
-        .spawn(move || sender.send(perform(request.action, timeout)));
-    let worker = worker.map_err(|error| format!("cannot start a thread in the program: {error}"))?;
-    let result = receiver.recv_timeout(timeout).map_err(|_| {
+    with_deadline(timeout, move || perform(request.action, timeout))?.ok_or_else(|| {
         let later = if is_write { "; the write will happen when it is free" } else { "" };
         format!("the device did not answer within {timeout:?}, so it is probably busy with a kernel{later}")
-    })?;
-    let _ = worker.join();
-    result
+    })
+}
+
+/// Gives `None` if the work is late. It has its own thread, since a long kernel may keep the device, and a
+/// stopped thread may hold a lock of the driver's. That thread owns the staging memory, so it may finish late.
+pub fn with_deadline<T: Send + 'static>(
+    timeout: Duration,
+    work: impl FnOnce() -> Result<T, String> + Send + 'static,
+) -> Result<Option<T>, String> {
+    let (sender, receiver) = mpsc::channel();
+    let worker = std::thread::Builder::new().name("clgdb".into()).spawn(move || _ = sender.send(work()));
+    let worker = worker.map_err(|error| format!("cannot start a thread in the program: {error}"))?;
+    match receiver.recv_timeout(timeout) {
+        Err(mpsc::RecvTimeoutError::Timeout) => Ok(None),
+        result => {
+            let _ = worker.join();
+            result.map_err(|_| "clgdb has had an internal error")?.map(Some)
+        }
+    }
 }
 
 fn perform(action: Action, timeout: Duration) -> Result<(Reply, Vec<u8>), String> {
@@ -50,7 +59,7 @@ fn perform(action: Action, timeout: Duration) -> Result<(Reply, Vec<u8>), String
         Action::Read { object, offset, size } => access::read(object, offset, size)
             .map(|bytes| (Reply::Bytes { address: bytes.as_ptr() as u64, size: bytes.len() as u64 }, bytes)),
         Action::Write { object, offset, bytes } => {
-            access::write(object, offset, &bytes).map(|()| (Reply::Done, Vec::new()))
+            access::write(object, offset, &bytes).map(|parts| (Reply::Written(parts), Vec::new()))
         }
         Action::Capture { file } => {
             let is_saved = crate::launch::capture::on_request(file)?;

@@ -2,29 +2,31 @@
 
 mod choice;
 mod notices;
+mod turn;
 pub mod watches;
 
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
+use std::time::Duration;
 
 use clgdb_engine::debug::{self, Steppable, SteppableKernel};
-use clgdb_engine::{Aborted, Fault, Host};
+use clgdb_engine::{Aborted, Fault, Host, Region};
 use clgdb_model::control::{Directives, Event};
 use clgdb_model::finding::Finding;
 use clgdb_model::object::ObjectId;
 use clgdb_model::shared::SteppingRecord;
 use clgdb_model::stepping::{Id, KernelStop, SteppedLaunch};
-use parking_lot::Mutex;
 
 pub use choice::{is_active, renew_directives, steppable, wants};
 pub use notices::end;
 
+use self::turn::Turn;
 use super::host;
 use super::plan::Plan;
-use crate::debugger::{self, mailbox};
+use crate::debugger::{self, access, mailbox, serve};
 use crate::publish::{Blob, Field, ROOT, address_of, zeroed};
-use crate::stack::Stack;
+use crate::stack::{Stack, python};
 use crate::{config, registry, report};
 
 static RECORD: SteppingRecord<AtomicU64> = zeroed();
@@ -38,23 +40,37 @@ thread_local! {
 ///
 /// # Safety
 /// As for [`clgdb_engine::Kernel::run`].
-pub unsafe fn run(plan: &Plan, kernel: &SteppableKernel, host: &dyn Host) -> Result<(), Aborted> {
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+pub unsafe fn run(
+    plan: &Plan,
+    kernel: &SteppableKernel,
+    thread: python::Thread,
+    host: &dyn Host,
+) -> Result<(), Aborted> {
     let stepped = kernel.describe(&plan.launch);
     let outcome = {
-        let _alone = ONE_AT_A_TIME.lock();
+        let Some(_turn) = Turn::wait(stepped.shares_memory) else {
+            notice(format!(
+                "{stepped} runs with no stops, since the launch that is being stepped may wait for it"
+            ));
+            // SAFETY: the caller vouches for the memory.
+            return unsafe { kernel.kernel.run(&plan.launch, host) };
+        };
         let _published = Publication::new(&stepped, &kernel.library);
         // SAFETY: the caller vouches for the memory.
-        unsafe { debug::run(kernel, &plan.launch, host, &Bridge { plan }) }
+        unsafe { debug::run(kernel, &plan.launch, host, &Bridge { plan, thread }) }
     };
     if outcome? == debug::Ending::SteppedOff {
         // A launch that had to wait runs on a thread of the library's, where there is no line to stop on.
         match Stack::here().addresses().first() == plan.stack.addresses().first() {
             true => STEPPED_OFF.set(Some(stepped)),
-            false => debugger::stop_at(Event::Notice(format!("{stepped} has ended")), Vec::new(), &[]),
+            false => notice(format!("{stepped} has ended")),
         }
     }
     Ok(())
+}
+
+fn notice(text: String) {
+    debugger::stop_at(Event::Notice(text), Vec::new(), &[]);
 }
 
 /// Keeps the launch where the debugger can read it.
@@ -80,6 +96,7 @@ impl Drop for Publication {
 
 struct Bridge<'a> {
     plan: &'a Plan,
+    thread: python::Thread,
 }
 
 impl debug::Debugger for Bridge<'_> {
@@ -112,7 +129,7 @@ impl debug::Debugger for Bridge<'_> {
     }
 
     fn fault(&self, fault: Fault, may_stop: bool) -> Option<(Finding, Vec<u32>)> {
-        let reported = report::record(host::complete(self.plan, fault), self.plan.stack)?;
+        let reported = report::record(host::complete_for(self.thread, self.plan, fault), self.plan.stack)?;
         let config = config::current();
         let numbers =
             debugger::matching(config, |trigger| may_stop && debugger::breaks_on_finding(trigger, &reported));
@@ -120,6 +137,17 @@ impl debug::Debugger for Bridge<'_> {
             report::show(&reported);
         }
         (!numbers.is_empty()).then_some((reported.finding, numbers))
+    }
+
+    fn keep_edit(&self, region: &Region, offset: u64, bytes: &[u8]) {
+        const PATIENCE: Duration = Duration::from_secs(3);
+        let Some((root, _)) = registry::by_id(region.object).map(|object| object.root()) else { return };
+        let (offset, bytes) = (region.root_offset + offset, bytes.to_vec());
+        if let Err(reason) =
+            serve::with_deadline(PATIENCE, move || access::write_to_device(root, offset, &bytes))
+        {
+            notice(format!("the change to {} ends with this launch: {reason}", region.object));
+        }
     }
 
     fn root_of(&self, object: ObjectId) -> ObjectId {

@@ -3,36 +3,38 @@
 use std::cell::Cell;
 use std::io::IsTerminal;
 
-use clgdb_engine::{Aborted, Fault, Host};
+use clgdb_engine::{Aborted, Fault, Host, Region};
 use clgdb_model::finding::{Finding, KernelContext, Kind, Severity};
 
 use super::capture::AtHand;
 use super::debugging;
 use super::plan::Plan;
-use crate::publish::Field;
+use crate::debugger::host_copies::OnEngine;
 use crate::stack::python;
 use crate::{registry, report};
 
 struct Process<'a> {
     plan: &'a Plan,
+    /// The one that runs the launch. The engine may report a fault on another.
+    thread: python::Thread,
     shows_progress: Cell<bool>,
 }
 
 /// Tells whether the launch ran to its end.
 pub fn run(plan: &Plan) -> bool {
-    let process = Process { plan, shows_progress: Cell::new(false) };
-    publish_copies(plan, true);
+    let process = Process { plan, thread: python::Thread::current(), shows_progress: Cell::new(false) };
+    let published = publish_copies(plan);
     // SAFETY: the regions are mapped, and stay so until the gate opens.
     let outcome = unsafe {
         match &plan.steppable {
             Some(kernel) => {
                 let _at_hand = AtHand::keep(plan);
-                debugging::run(plan, kernel, &process)
+                debugging::run(plan, kernel, process.thread, &process)
             }
             None => plan.kernel.run(&plan.launch, &process),
         }
     };
-    publish_copies(plan, false);
+    drop(published);
     process.clear_progress();
     if let Err(Aborted(reason)) = &outcome {
         let message =
@@ -43,21 +45,25 @@ pub fn run(plan: &Plan) -> bool {
     outcome.is_ok()
 }
 
-/// While the engine has the memory, the device's copy is stale. An image with gaps between its rows
-/// is left to be read through its buffer.
-fn publish_copies(plan: &Plan, is_held: bool) {
-    for (object, region) in plan.memory.objects().zip(&plan.launch.regions) {
-        if let Some(object) = object.record().filter(|object| object.record.size.get() == region.size) {
-            object.record.engine_copy.set(if is_held { region.address as u64 } else { 0 });
-        }
-    }
+/// While the engine has the memory, the device's copy is stale.
+fn publish_copies(plan: &Plan) -> Vec<OnEngine> {
+    let publish = |(object, region): (registry::ObjectRef, &Region)| {
+        let bytes = region.root_offset..region.root_offset + region.size;
+        Some(OnEngine::new(object.record()?, bytes, region.address as u64))
+    };
+    plan.memory.objects().zip(&plan.launch.regions).filter_map(publish).collect()
 }
 
 /// Adds what only the host knows to one of the engine's findings.
-pub fn complete(plan: &Plan, Fault { mut finding, objects }: Fault) -> Finding {
+pub fn complete(plan: &Plan, fault: Fault) -> Finding {
+    complete_for(python::Thread::current(), plan, fault)
+}
+
+/// The same, on any thread, while `thread` runs the launch.
+pub fn complete_for(thread: python::Thread, plan: &Plan, Fault { mut finding, objects }: Fault) -> Finding {
     let work_item = finding.kernel.and_then(|kernel| kernel.work_item);
     finding.kernel = Some(KernelContext { work_item, ..plan.context.clone() });
-    finding.stack = python::frames(plan.stack).unwrap_or_default();
+    finding.stack = python::Traceback::of(thread, plan.stack).and_then(|it| it.frames()).unwrap_or_default();
     for id in objects {
         let object =
             plan.memory.objects().find(|object| object.id == id).and_then(registry::ObjectRef::record);
@@ -82,7 +88,7 @@ impl Host for Process<'_> {
     fn fault(&self, fault: Fault) {
         self.clear_progress();
         // The moment to stop for it was inside the work-item.
-        report::record_and_show(complete(self.plan, fault), self.plan.stack);
+        report::record_and_show(complete_for(self.thread, self.plan, fault), self.plan.stack);
     }
 
     /// Through C's own stream, to keep its order with what the application has printed.

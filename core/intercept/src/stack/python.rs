@@ -7,6 +7,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::io::{Read, Seek};
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use clgdb_model::finding::Frame;
 
@@ -29,12 +30,30 @@ pub struct Traceback {
     text: String,
 }
 
+/// The interpreter's record of a thread, or 0.
+#[derive(Clone, Copy)]
+pub struct Thread(usize);
+
+impl Thread {
+    pub fn current() -> Thread {
+        static GETTER: OnceLock<Option<usize>> = OnceLock::new();
+        let getter = *GETTER.get_or_init(|| symbol(c"PyGILState_GetThisThreadState"));
+        // SAFETY: this is the function's type in every version, and it does not need the interpreter's lock.
+        Thread(getter.map_or(0, |it| unsafe { std::mem::transmute::<usize, extern "C" fn() -> usize>(it) }()))
+    }
+}
+
 impl Traceback {
     pub fn take(stack: Stack) -> Option<Traceback> {
+        Traceback::of(Thread::current(), stack)
+    }
+
+    /// The thread must still be in the call at `stack`.
+    pub fn of(thread: Thread, stack: Stack) -> Option<Traceback> {
         let dump = symbol(c"PyUnstable_DumpTraceback").or(symbol(c"_Py_DumpTraceback"))?;
         let (interpreter, addresses) = (modules::containing(dump)?.addresses, stack.addresses());
         let entered = addresses.iter().position(|address| interpreter.contains(&(*address as usize)))?;
-        Some(Traceback { native: addresses[..entered].into(), text: traceback(dump)? })
+        Some(Traceback { native: addresses[..entered].into(), text: traceback(dump, thread)? })
     }
 
     pub fn frames(&self) -> Option<Vec<Frame>> {
@@ -55,17 +74,10 @@ fn symbol(name: &CStr) -> Option<usize> {
     Some(lookup::real_symbol(libc::RTLD_DEFAULT, name)).filter(|address| *address != 0)
 }
 
-fn traceback(dump: usize) -> Option<String> {
-    // SAFETY: these are the functions' types in every version that has them, and neither needs the lock.
-    let (this_thread, dump) = unsafe {
-        (
-            std::mem::transmute::<usize, extern "C" fn() -> *mut c_void>(symbol(
-                c"PyGILState_GetThisThreadState",
-            )?),
-            std::mem::transmute::<usize, extern "C" fn(c_int, *mut c_void)>(dump),
-        )
-    };
-    let thread = Some(this_thread()).filter(|thread| !thread.is_null())?;
+fn traceback(dump: usize, Thread(thread): Thread) -> Option<String> {
+    // SAFETY: this is the function's type in every version that has it, and it does not need the lock.
+    let dump = unsafe { std::mem::transmute::<usize, extern "C" fn(c_int, *mut c_void)>(dump) };
+    let thread = Some(thread as *mut c_void).filter(|thread| !thread.is_null())?;
     // In memory, since the temporary folder's disk may be full.
     let mut file = tempfile::tempfile_in("/dev/shm").or_else(|_| tempfile::tempfile()).ok()?;
     dump(file.as_raw_fd(), thread);

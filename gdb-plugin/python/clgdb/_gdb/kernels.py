@@ -1,7 +1,8 @@
 """Kernels in gdb: its own breakpoints, its stops and its edits, as the process must hear of them."""
 
 import json
-from contextlib import suppress
+import re
+from contextlib import ExitStack, suppress
 
 import gdb
 
@@ -9,8 +10,11 @@ from .. import _kernels
 from .._native import PROBE_SYMBOL, Error
 from .._plugin import Plugin, Report
 from . import vectors
-from .support import as_clgdb_error, execute
+from .support import as_clgdb_error, execute, same_selection
 
+_WORK_ITEM_QUERY = re.compile(
+    r"<get_((global|local|group|sub_group)_(\w+_)?(id|size|offset)|num_groups|work_dim)>"
+)
 _WATCHPOINTS = (
     gdb.BP_WATCHPOINT,
     gdb.BP_HARDWARE_WATCHPOINT,
@@ -33,7 +37,9 @@ class Kernels:
         """As the user left them. gdb silently disables a pending breakpoint whose condition was edited."""
         self._watched: dict[int, int | None] = {}
         """The watchpoints that were set in a kernel: an address, or None for one tied to its frame."""
-        plugin.backend.services.update(selected_thread=_selected_thread, program_counter=_pc, travel=_travel)
+        plugin.backend.services.update(
+            selected_thread=_selected_thread, program_counter=_pc, registers=_registers, travel=_travel
+        )
         # A kernel's file and functions are unknown to gdb until the kernel is first launched.
         if gdb.parameter("breakpoint pending") is None:
             execute("set breakpoint pending on")
@@ -47,7 +53,8 @@ class Kernels:
         gdb.events.breakpoint_deleted.connect(lambda deleted: self._send_breakpoints(without=deleted))
         gdb.events.new_objfile.connect(self._on_objfile)
         gdb.events.stop.connect(self._on_stop)
-        edits = _kernels.Edits(plugin)
+        self._edits = edits = _kernels.Edits(plugin)
+        gdb.events.cont.connect(lambda _: edits.compare(stays=False))
         gdb.events.memory_changed.connect(lambda it: edits.on_memory_changed(int(it.address), it.length))
         gdb.events.inferior_call.connect(self._on_inferior_call)
         vectors.install(plugin.backend)
@@ -128,8 +135,12 @@ class Kernels:
             if self._locking:
                 execute(f"set scheduler-locking {self._locking}")
             self._locking = None
-        elif not self._plugin.backend.is_calling and vectors.is_in_kernel():
-            self._lock_scheduler()
+            self._edits.compare_memory(stays=False)
+        elif isinstance(event, gdb.InferiorCallPreEvent) and not self._plugin.backend.is_calling:
+            if not _is_work_item_query(int(event.address)):
+                self._edits.copy_memory(is_likely=True)
+            if vectors.is_in_kernel():
+                self._lock_scheduler()
 
     def _lock_scheduler(self) -> None:
         before = str(gdb.parameter("scheduler-locking"))
@@ -157,6 +168,30 @@ def _selected_thread() -> int:
 def _pc() -> int:
     with as_clgdb_error():
         return int(gdb.newest_frame().pc())
+
+
+def _registers(thread_id: int, names: list[str]) -> dict[str, list[int]]:
+    """Each as words, the lowest first."""
+
+    def words(value: gdb.Value) -> list[int]:
+        is_vector = value.type.code == gdb.TYPE_CODE_UNION
+        parts = [value["v2_int64"][0], value["v2_int64"][1]] if is_vector else [value]
+        return [int(part) % 2**64 for part in parts]
+
+    threads = [it for it in gdb.selected_inferior().threads() if it.ptid[1] == thread_id]
+    if not threads:
+        raise Error("the work-item's thread has ended")
+    with as_clgdb_error(), ExitStack() as undo:
+        if thread_id != _selected_thread():
+            undo.enter_context(same_selection())
+            threads[0].switch()
+        frame = gdb.newest_frame()
+        return {name: words(frame.read_register(name)) for name in names}
+
+
+def _is_work_item_query(function: int) -> bool:
+    """Whether it is `get_global_id` or one of its kin, which change nothing."""
+    return bool(_WORK_ITEM_QUERY.search(gdb.format_address(function)))
 
 
 def _travel(quietly: bool) -> None:

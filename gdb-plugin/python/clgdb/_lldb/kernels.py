@@ -126,7 +126,7 @@ class Kernels:
             self._inspector.doubt_plain_breakpoints()
             if _kernels.on_stop(self._plugin, _reason(thread)):
                 return False
-            self._edits.copy(thread)
+            self._edits.copy_memory(is_likely=False)
         return True
 
     def _travel(self, quietly: bool) -> None:

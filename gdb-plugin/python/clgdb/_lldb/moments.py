@@ -40,6 +40,7 @@ _Override = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, ctypes.POINTER(ctyp
 class Moments:
     def __init__(self, debugger: lldb.SBDebugger) -> None:
         self._listeners: list[Callable[[Moment], None]] = []
+        self._expression_listeners: list[Callable[[str], None]] = []
         self.substitutes: dict[str, Callable[[list[str]], bool]] = {}
         """By command. Each is given the arguments, and tells whether it has done the command's work."""
         self._interpreter = debugger.GetCommandInterpreter()
@@ -48,7 +49,8 @@ class Moments:
         self._overrides: list[object] = []
         """LLDB has only their addresses."""
         for moment, commands in _COMMANDS.items():
-            self._before_commands(commands, functools.partial(self._tell, moment))
+            self.before_commands(commands, functools.partial(self._tell, moment))
+        self.before_commands(["expression", "dwim-print"], self._tell_expression)
         for moment, owner, names in _METHODS:
             for name in names:
                 self._wrap(owner, name, moment)
@@ -57,10 +59,16 @@ class Moments:
         self._listeners.append(listener)
 
     def before_expression(self, listener: Callable[[str], None]) -> None:
-        """There can be only one. It is given the command's text."""
-        self._before_commands(["expression", "dwim-print"], listener)
+        """The listener is given the command's text."""
+        self._expression_listeners.append(listener)
 
-    def _before_commands(self, commands: list[str], listener: Callable[[str], None]) -> None:
+    def _tell_expression(self, text: str) -> None:
+        for listener in self._expression_listeners:
+            listener(text)
+
+    def before_commands(self, commands: list[str], listener: Callable[[str], None]) -> None:
+        """A command can have only one listener."""
+
         def override(command: str, _: object, words: Sequence[bytes]) -> bool:
             """False lets LLDB go on with the command, as it must even after an exception."""
             try:

@@ -9,7 +9,6 @@ use libc::{SIG_DFL, SIG_IGN, SIGSEGV, sigaction, siginfo_t, ucontext_t};
 use parking_lot::Mutex;
 
 use super::shadow::{self, Shadow};
-use crate::entry::lookup;
 use crate::stack::Stack;
 use crate::{debugger, modules, report};
 
@@ -36,14 +35,9 @@ fn is_own(action: &sigaction) -> bool {
 /// Whether the program or its runtime handles SIGSEGV. A driver, or its LLVM, only cleans up after a crash.
 pub(super) fn program_has_handler() -> bool {
     let action = present_action();
-    let is_drivers = |module: modules::Module| {
-        let own_entry = lookup::symbol_in(&module, c"clGetExtensionFunctionAddress");
-        module.path.to_string_lossy().contains("libLLVM")
-            || own_entry.is_some_and(|address| module.addresses.contains(&address))
-    };
     action.sa_sigaction != SIG_DFL
         && !is_own(&action)
-        && !modules::containing(action.sa_sigaction).is_some_and(is_drivers)
+        && !modules::containing(action.sa_sigaction).is_some_and(|module| module.serves_driver())
 }
 
 /// Tells whether faults now come here first.

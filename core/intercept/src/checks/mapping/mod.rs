@@ -7,6 +7,7 @@ mod shadow;
 mod view;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clgdb_api::names::{MAP_FLAGS, flag_names};
@@ -21,13 +22,15 @@ pub use probe::STAGE as PROBES;
 pub use view::TRANSFERS;
 
 use crate::call::Call;
+use crate::debugger::host_copies::HostCopy;
+use crate::driver::{Owned, query};
 use crate::registry::{Mark, Object, ObjectRef};
-use crate::report;
 use crate::stack::Stack;
 use crate::stages::Stage;
 use crate::track::footprint;
 use crate::track::order::Holdup;
 use crate::track::rectangle::Rectangle;
+use crate::{config, report};
 use conflict::Conflict;
 use view::View;
 
@@ -102,7 +105,10 @@ fn with_mappings<T>(root: &Object, change: impl FnOnce(&mut Vec<Mapping>) -> T) 
 
 pub const MAPS: Stage = Stage {
     watches: |entry, wishes| match entry {
-        Entry::clEnqueueMapBuffer | Entry::clEnqueueMapImage => wishes.checks(Kind::Mapping),
+        // A debugger must know where the newest contents are.
+        Entry::clEnqueueMapBuffer | Entry::clEnqueueMapImage => {
+            wishes.checks(Kind::Mapping) || wishes.directives.is_some()
+        }
         // A copy that was handed out must be taken back even if the check has been turned off since.
         _ => entry == Entry::clEnqueueUnmapMemObject,
     },
@@ -172,6 +178,30 @@ fn unknown_unmap(call: &mut Call, id: ObjectId, pointer: usize) {
     call.report(finding);
 }
 
+/// For the debugger: the objects in `root`'s storage that are mapped, each with where its own bytes are.
+pub fn open_maps(root: &Object) -> Vec<(&'static Object, Vec<HostCopy>)> {
+    let describe = |mapping: &Mapping| {
+        let (object, view) = (mapping.request.object.record()?, mapping.view()?);
+        let start = mapping.bytes.span().start - object.root().1 as usize;
+        Some((object, view.copies(mapping.bytes.starting_at(start)), view.event.clone()))
+    };
+    let all: Vec<_> = with_mappings(root, |mappings| mappings.iter().filter_map(describe).collect());
+    let has_run = |event: &Arc<Owned>| query::event_status(event.handle()) == cl::CL_COMPLETE;
+    let complete = all.into_iter().filter(|(.., event)| event.as_ref().is_none_or(has_run));
+    complete.map(|(object, copies, _)| (object, copies)).collect()
+}
+
+/// The debugger changes `root`'s storage, which is not the program's doing.
+pub fn expect_change(root: &Object) {
+    with_mappings(root, |mappings| {
+        for mapping in mappings {
+            if let State::Mapped { view, .. } = &mut mapping.state {
+                view.expect_change();
+            }
+        }
+    });
+}
+
 /// The program gives up its last reference to an object that has been mapped.
 #[cold]
 pub fn on_last_release(call: &mut Call, object: &'static Object) {
@@ -187,7 +217,7 @@ pub fn on_last_release(call: &mut Call, object: &'static Object) {
 
 /// Reports the maps that are still open when the program ends, unless it is giving up.
 pub fn at_exit(status: i32) {
-    if status != 0 {
+    if status != 0 || !config::current().checks(Kind::Mapping) {
         return;
     }
     let open: Vec<Request> =

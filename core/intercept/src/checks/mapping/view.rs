@@ -16,6 +16,7 @@ use crate::call::Call;
 use crate::checks::allowance::{self, Grant, SYSTEM_CALL};
 use crate::checks::fingerprint::{self, Fate, Fingerprint};
 use crate::checks::host_pointer;
+use crate::debugger::host_copies::HostCopy;
 use crate::driver::{self, Owned};
 use crate::publish::Field;
 use crate::registry::Object;
@@ -30,12 +31,14 @@ pub(super) struct View {
     shadow: Option<Arc<Shadow>>,
     /// For a map that is only for reading, where no page protection shows a write.
     contents: Option<Fingerprint>,
+    /// Under a debugger, that of a map that had not run when its call returned.
+    pub event: Option<Arc<Owned>>,
 }
 
 impl View {
     /// Lets the map call proceed, and may replace its result.
     pub fn open(call: &mut Call, object: &'static Object, request: Request) -> Option<View> {
-        let mode = call.config.settings.mapping;
+        let mode = if call.config.checks(Kind::Mapping) { call.config.settings.mapping } else { Mode::Off };
         let mut is_done = !completion::is_non_blocking(call);
         let wants_copy = match mode {
             // The result must then lie in the program's own memory.
@@ -44,15 +47,18 @@ impl View {
             Mode::Auto => is_done && object.root().0.record.flags.get() & cl::CL_MEM_ALLOC_HOST_PTR == 0,
             _ => true,
         };
+        let mut event = None;
         if wants_copy && !is_done && crate::launch::may_wait(call) {
             let event = completion::proceed_for_event(call);
             is_done = event.is_some_and(|event| driver::wait(&[event.handle()]).is_ok());
+        } else if !is_done && call.config.directives.is_some() {
+            event = completion::proceed_for_event(call).map(Arc::new);
         }
         call.succeeds().then_some(())?;
         let (real, size) = extent(call)?;
         let copies = wants_copy && is_done && (mode != Mode::Auto || is_harmless_to_copy(call, size));
         let shadow = copies.then(|| Shadow::new(mode, request, real, size)).flatten();
-        let mut view = View { request, real, shadow, contents: None };
+        let mut view = View { request, real, shadow, contents: None, event };
         call.answer(view.pointer());
         let is_protected = view.shadow.is_some() && mode != Mode::Malloc;
         if is_done && !request.allows_writing() && !is_protected && mode != Mode::Off {
@@ -68,6 +74,21 @@ impl View {
 
     pub fn span(&self) -> Range<usize> {
         self.shadow.as_ref().map_or(self.real.span(), |shadow| shadow.data.clone())
+    }
+
+    /// Where each row of the mapped `bytes` is: in the driver's memory, and then in the copy.
+    pub fn copies(&self, bytes: Rectangle) -> Vec<HostCopy> {
+        let (mut all, is_master) = (Vec::new(), self.request.allows_writing());
+        let copy = self.shadow.as_ref().map(|shadow| self.real.starting_at(shadow.data.start));
+        for (index, row) in [self.real].into_iter().chain(copy).flat_map(|it| it.rows().enumerate()) {
+            let length = row.end - row.start;
+            let start = match bytes.row_count() {
+                1 => bytes.span().start as u64 + index as u64 * length,
+                _ => bytes.row(index).start as u64,
+            };
+            all.push(HostCopy { bytes: start..start + length, address: row.start, is_master });
+        }
+        all
     }
 
     /// A command may write the memory, so a change would no longer be the host's doing.

@@ -1,0 +1,85 @@
+//! The user's changes to a work-item's registers, as by `jump` and `return`.
+//!
+//! No debugger tells of these, so the registers are read at a stop and compared before the program goes on.
+
+use std::collections::BTreeMap;
+
+use clgdb_model::stepping::{Message, Registers, Standpoint};
+
+use super::group::Group;
+use crate::{Context, Result};
+
+/// A function's caller keeps values in these, which may be addresses that differ when the group runs again.
+const PRESERVED: [&str; 5] = ["rbx", "r12", "r13", "r14", "r15"];
+const OTHER_GENERAL: [&str; 12] =
+    ["rip", "rsp", "rbp", "rax", "rdx", "rcx", "rsi", "rdi", "r8", "r9", "r10", "r11"];
+const VECTOR_REGISTERS: usize = 16;
+
+/// By name, the low word first.
+type Values = BTreeMap<String, Vec<u64>>;
+
+/// The work-item that runs, as it was when the program stopped.
+pub struct Baseline {
+    running: Standpoint,
+    thread: u64,
+    is_at_line_start: bool,
+    values: Values,
+}
+
+impl Context<'_> {
+    fn registers(&self, thread: u64) -> Result<Values> {
+        let general = PRESERVED.iter().chain(&OTHER_GENERAL).map(|name| name.to_string());
+        let names: Vec<_> = general.chain((0..VECTOR_REGISTERS).map(|index| format!("xmm{index}"))).collect();
+        Ok(serde_json::from_value(self.debugger.ask("registers", &[thread.into(), names.into()])?)?)
+    }
+
+    pub(super) fn note_registers(&self, group: &Group) -> Result<()> {
+        let Some(item) = group.items.get(group.record.running as usize) else { return Ok(()) };
+        let values = self.registers(item.thread)?;
+        let running = Standpoint { item: item.id, address: Some(word(&values, "rip", 0)) };
+        let is_at_line_start = running.address == Some(item.marker);
+        self.remembered().kernels.baseline =
+            Some(Baseline { running, thread: item.thread, is_at_line_start, values });
+        Ok(())
+    }
+
+    /// Tells the process where the work-item now goes on. The baseline is kept only if the program `stays` stopped.
+    pub fn compare_registers(&self, stays: bool) -> Result<()> {
+        let Some(mut baseline) = self.remembered().kernels.baseline.take() else { return Ok(()) };
+        let now = self.registers(baseline.thread)?;
+        let before = std::mem::replace(&mut baseline.values, now.clone());
+        let (item, is_at_line_start) = (baseline.running.item, baseline.is_at_line_start);
+        self.remembered().kernels.baseline = stays.then_some(baseline);
+        if now == before {
+            return Ok(());
+        }
+        let Some(group) = Group::on_threads(self)? else { return Ok(()) };
+        if !is_at_line_start {
+            self.lose_track(&group, "a jump, a return or a change to a register in the middle of a line");
+        } else if let Some(name) = PRESERVED.iter().find(|name| now.get(**name) != before.get(**name)) {
+            self.lose_track(&group, &format!("the change to the register {name}"));
+        } else {
+            let [rip, rsp, rbp, rax, rdx] =
+                ["rip", "rsp", "rbp", "rax", "rdx"].map(|name| word(&now, name, 0));
+            let [xmm0, xmm1] = ["xmm0", "xmm1"].map(|name| [0, 1].map(|index| word(&now, name, index)));
+            let registers = Registers { rip, rsp, rbp, rax, rdx, xmm0, xmm1 };
+            self.post(Message::Jump { item, registers }, group.record.handled)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn standpoint_at_stop(&self) -> Option<Standpoint> {
+        Some(self.remembered().kernels.baseline.as_ref()?.running)
+    }
+
+    /// The stack pointer of `thread` when the program stopped, if its work-item is the one that runs.
+    pub(super) fn stack_pointer_at_stop(&self, thread: u64) -> Option<u64> {
+        let remembered = self.remembered();
+        let baseline = remembered.kernels.baseline.as_ref().filter(|baseline| baseline.thread == thread)?;
+        Some(word(&baseline.values, "rsp", 0))
+    }
+}
+
+fn word(values: &Values, name: &str, index: usize) -> u64 {
+    values.get(name).and_then(|words| words.get(index)).copied().unwrap_or(0)
+}
