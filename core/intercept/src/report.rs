@@ -33,6 +33,16 @@ struct Place {
     kernel: Option<String>,
     call: Option<String>,
     code: Option<i32>,
+    /// Stands in for all the above but the kind, if one remedy serves every place.
+    cause: Option<String>,
+}
+
+/// What the caller knows about a fault, beyond its finding.
+#[derive(Clone, Copy, Default)]
+struct Circumstances<'a> {
+    cause: Option<&'a str>,
+    /// Whether an `unsupported` finding leaves the checks whole.
+    is_aside: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -45,15 +55,17 @@ struct Known {
 static FINDINGS: LazyLock<Mutex<FxHashMap<Place, Option<Known>>>> = LazyLock::new(Mutex::default);
 
 impl Place {
-    fn of(finding: &Finding) -> Place {
+    fn of(finding: &Finding, cause: Option<&str>) -> Place {
+        let own = Some(finding).filter(|_| cause.is_none());
         Place {
             kind: finding.kind,
             severity: finding.severity,
-            location: finding.location.clone(),
-            frame: user_frame(&finding.stack).filter(|_| finding.location.is_none()).cloned(),
-            kernel: finding.kernel.as_ref().map(|kernel| kernel.name.clone()),
-            call: finding.call.clone(),
+            location: own.and_then(|own| own.location.clone()),
+            frame: own.filter(|own| own.location.is_none()).and_then(|own| user_frame(&own.stack)).cloned(),
+            kernel: own.and_then(|own| Some(own.kernel.as_ref()?.name.clone())),
+            call: own.and_then(|own| own.call.clone()),
             code: finding.code,
+            cause: cause.map(String::from),
         }
     }
 }
@@ -61,6 +73,13 @@ impl Place {
 /// Reports a fault that no returning call carries. A debugger stops here and now.
 pub fn submit(finding: Finding, stack: Stack) {
     if let Some(reported) = record(finding, stack) {
+        debugger::on_finding(&reported);
+    }
+}
+
+/// [`submit`] for an `unsupported` finding that takes nothing from the checks.
+pub fn submit_aside(finding: Finding, stack: Stack) {
+    if let Some(reported) = record_under(finding, stack, Circumstances { cause: None, is_aside: true }) {
         debugger::on_finding(&reported);
     }
 }
@@ -74,7 +93,16 @@ pub fn record_and_show(finding: Finding, stack: Stack) {
 
 /// Counts and stores a fault of the call at `stack`; `None` if it is suppressed. With a debugger
 /// there, the caller must pass the result on to it, or else [`show`] it.
-pub fn record(mut finding: Finding, stack: Stack) -> Option<Reported> {
+pub fn record(finding: Finding, stack: Stack) -> Option<Reported> {
+    record_under(finding, stack, Circumstances::default())
+}
+
+/// [`record`] for faults that are one finding wherever they happen, if they have this cause.
+pub fn record_for_cause(finding: Finding, stack: Stack, cause: &str) -> Option<Reported> {
+    record_under(finding, stack, Circumstances { cause: Some(cause), is_aside: false })
+}
+
+fn record_under(mut finding: Finding, stack: Stack, circumstances: Circumstances) -> Option<Reported> {
     if trouble::casts_doubt_on(finding.kind) {
         return None;
     }
@@ -85,8 +113,10 @@ pub fn record(mut finding: Finding, stack: Stack) -> Option<Reported> {
     finding.pid = std::process::id();
     let config = config::current();
     let is_suppressed = config.suppressions.matches(&finding);
-    let reported = count(finding, is_suppressed)?;
+    let reported = count(finding, circumstances.cause, is_suppressed)?;
     if reported.is_first {
+        let is_gap = reported.finding.kind == Kind::Unsupported && !circumstances.is_aside;
+        tally().add(Counter::Gaps, is_gap.into());
         store(&reported.finding);
         crate::last_run::add_finding(&reported.finding);
     }
@@ -100,10 +130,10 @@ pub fn record(mut finding: Finding, stack: Stack) -> Option<Reported> {
     Some(reported)
 }
 
-fn count(mut finding: Finding, is_suppressed: bool) -> Option<Reported> {
+fn count(mut finding: Finding, cause: Option<&str>, is_suppressed: bool) -> Option<Reported> {
     static LAST_ID: AtomicU64 = AtomicU64::new(0);
     let mut findings = FINDINGS.lock();
-    let place = Place::of(&finding);
+    let place = Place::of(&finding, cause);
     if is_suppressed {
         findings.entry(place).or_insert_with(|| {
             tally().add(Counter::Suppressed, 1);

@@ -10,6 +10,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Error, Result};
+use clgdb_model::finding::Checks;
 use clgdb_model::report::{self, Counter, Tally};
 use clgdb_model::settings::{Mode, Settings};
 use clgdb_model::{environment, paths};
@@ -17,6 +18,9 @@ use tempfile::NamedTempFile;
 
 use crate::options::Options;
 use crate::program::{self, CannotRun};
+
+/// The exit status of a run with no error, in which a launch went unchecked.
+const UNCHECKED: u8 = 67;
 
 const NONE_CHOSEN: &str =
     "clgdb: warning: no launch matched --kernel and --launch, so none was checked, compared or captured\n";
@@ -53,7 +57,7 @@ fn supervise(
     summary: fn(Tally, &Settings) -> String,
 ) -> Result<ExitCode> {
     let file = program::find(&words[0]).map_err(|error| error.among(&words))?;
-    let settings = options.settings(Mode::Run, Some(&file))?;
+    let settings = options.with_arguments(&words[1..]).settings(Mode::Run, Some(&file))?;
     let variables = environment::variables(Mode::Run, &settings, |name| std::env::var(name).ok());
     let (tally_file, tally) = new_tally(&settings).context("cannot make a temporary file")?;
 
@@ -82,9 +86,15 @@ fn supervise(
 
     Ok(match (status.code(), status.signal()) {
         (Some(0), _) if tally.get(Counter::Errors) > 0 => settings.error_exitcode.into(),
+        (Some(0), _) if tally.has_gaps() && wants_checked_launches(&settings) => UNCHECKED.into(),
         (_, Some(signal)) => child::die_of(signal),
         (code, None) => (code.unwrap_or(1) as u8).into(),
     })
+}
+
+fn wants_checked_launches(settings: &Settings) -> bool {
+    let checks = settings.check.on_engine() != Checks::NONE || settings.compare.tolerance().is_some();
+    checks && settings.error_exitcode != 0
 }
 
 /// A full disk must not keep the program from running, so there are several places to try.

@@ -147,6 +147,11 @@ impl Call<'_> {
         self.end(Outcome { result, code: CL_SUCCESS });
     }
 
+    /// Whether the call has its outcome.
+    pub fn is_over(&self) -> bool {
+        self.is_over
+    }
+
     #[inline]
     pub fn code(&self) -> i32 {
         self.outcome.code
@@ -256,6 +261,12 @@ impl Call<'_> {
     pub fn refuse(&mut self, code: i32, finding: Finding) {
         self.finish_with(code);
         self.report(Finding { code: Some(code), ..finding });
+    }
+
+    /// Ends the call with `code`, for a reason that an earlier finding has given.
+    pub fn fail_as_explained(&mut self, code: i32) {
+        self.finish_with(code);
+        self.news().explained = Some(code);
     }
 
     /// Whether a finding already tells why the call fails.

@@ -15,7 +15,7 @@ use crate::publish::Field;
 use crate::registry::Object;
 use crate::stack::Stack;
 use crate::thread::Thread;
-use crate::{checks, debugger, driver, history, process, stages, trace};
+use crate::{checks, debugger, driver, history, launch, process, stages, trace};
 
 /// The frequent entry points each get a copy of [`intercept`] that is compiled for them alone.
 pub const fn variant(entry: Entry) -> usize {
@@ -62,14 +62,23 @@ pub fn intercept<const VARIANT: usize>(args: &mut Args) -> usize {
         number,
         news: None,
     });
-    if catch_unwind(AssertUnwindSafe(|| pass::<VARIANT>(&mut call))).is_err() && !call.is_over {
-        cold_path();
-        call.call_driver();
+    if catch_unwind(AssertUnwindSafe(|| pass::<VARIANT>(&mut call))).is_err() {
+        recover(&mut call);
+        _ = catch_unwind(AssertUnwindSafe(|| conclude(&mut call)));
     }
     if driver::status_index(entry_of::<VARIANT>(call.args)).is_some() {
         driver::status_pointer(call.args).set(call.code());
     }
     call.result()
+}
+
+/// After a panic the call still takes place, but only once.
+#[cold]
+fn recover(call: &mut Call) {
+    _ = catch_unwind(AssertUnwindSafe(|| launch::after_panic(call)));
+    if !call.is_over {
+        call.call_driver();
+    }
 }
 
 struct Arrival {
@@ -199,4 +208,38 @@ pub fn encode(entry: Entry, args: &Args, thread: &Thread, words: &mut Words) -> 
         },
     );
     seen
+}
+
+impl Call<'_> {
+    /// Passes one command of a command buffer through the stages, as if the application had made that call here.
+    pub fn replay(&mut self, args: &mut Args) -> Result<usize, i32> {
+        let mut inner = Call {
+            stages: self.config.stages[args.entry() as usize].for_replay().iter(),
+            subject: self.object(Handle(args.words()[0])),
+            args,
+            stack: self.stack,
+            thread: self.thread,
+            config: self.config,
+            has_doubtful_handle: false,
+            created: None,
+            event: None,
+            stand_in: None,
+            driver: ask_driver::<{ usize::MAX }>,
+            outcome: Outcome::default(),
+            is_over: false,
+            // No call in the history has this number.
+            number: u64::MAX / 2,
+            news: self.news.take(),
+        };
+        if catch_unwind(AssertUnwindSafe(|| inner.proceed())).is_err() {
+            recover(&mut inner);
+        }
+        self.news = inner.news.take();
+        if inner.code() == CL_SUCCESS { Ok(inner.result()) } else { Err(inner.code()) }
+    }
+
+    /// For a call whose first parameter is not its queue.
+    pub fn set_subject(&mut self, queue: &'static Object) {
+        self.subject = Some(queue);
+    }
 }

@@ -15,14 +15,13 @@ use clgdb_model::text::{byte_size, reason};
 use parking_lot::Mutex;
 
 use super::memory::Memory;
-use super::pause::pause;
+use super::pause::{Ending, pause};
 use super::plan::{self, Plan};
 use super::snapshot::Layout;
 use super::{Candidate, event, rules};
 use crate::call::Call;
 use crate::driver::trouble;
 use crate::process::tally;
-use crate::registry::Object;
 use crate::report;
 use crate::stack::Stack;
 use crate::track::kernel;
@@ -70,7 +69,11 @@ pub fn around(
     };
     let draft = Arc::new(Draft { file, context, stack, capture: Mutex::new(None) });
     let first = draft.clone();
-    let before = match pause(call, &memory, &waits, move |regions| first.begin(manifest, &regions)) {
+    let begin = move |regions: Vec<Region>| {
+        first.begin(manifest, &regions);
+        true
+    };
+    let before = match pause(call, &memory, &waits, begin, draft.on_end()) {
         Ok(before) => before,
         Err(failure) => {
             let why = failure.go_without(call, |call| _ = launch(call));
@@ -84,7 +87,11 @@ pub fn around(
         |call| place.set(launch(call)),
         |call, launched| {
             let (place, last) = (place.get(), draft.clone());
-            let after = pause(call, &memory, &[launched], move |regions| last.end(place, &regions));
+            let end = move |regions: Vec<Region>| {
+                last.end(place, &regions);
+                true
+            };
+            let after = pause(call, &memory, &[launched], end, draft.on_end());
             Some(after.map_err(|failure| draft.lacks_results(&failure.reason.0)).ok()?.last)
         },
     );
@@ -98,6 +105,15 @@ struct Draft {
 }
 
 impl Draft {
+    fn on_end(self: &Arc<Draft>) -> impl FnOnce(Ending) + use<> {
+        let draft = self.clone();
+        move |ending| {
+            if let Ending::Lost(Unsupported(why)) = ending {
+                complain(&draft.context, draft.stack, &why);
+            }
+        }
+    }
+
     fn begin(&self, manifest: Manifest, regions: &[Region]) {
         // SAFETY: the regions are valid during a pause.
         let saved = unsafe { with_memory(manifest, regions) }.and_then(|capture| save(capture, &self.file));
@@ -138,19 +154,16 @@ fn save(mut capture: Capture, file: &Path) -> Result<Capture, String> {
 fn complain(context: &KernelContext, stack: Stack, why: &str) {
     let finding =
         Finding::new(Kind::Unsupported, format!("a launch of {} was not captured: {why}", context.name));
-    report::submit(Finding { kernel: Some(context.clone()), ..finding }, stack);
+    report::submit_aside(Finding { kernel: Some(context.clone()), ..finding }, stack);
 }
 
 /// `None` for a launch that the driver will refuse, or that has no work-items.
 fn describe(call: &Call, candidate: &Candidate) -> Result<Option<(Manifest, Memory)>, Unsupported> {
     trouble::require_whole_records()?;
     let Ok(Some(range)) = rules::check(call) else { return Ok(None) };
-    let built = candidate
-        .kernel
-        .keeper()
-        .and_then(Object::program)
-        .and_then(|program| program.build_for(candidate.device));
-    let (Some((build, target)), Some(state)) = (built, candidate.kernel.kernel()) else { return Ok(None) };
+    let (Some((build, target)), Some(state)) = (candidate.build(), candidate.kernel.kernel()) else {
+        return Ok(None);
+    };
     let (values, indirect, signature) =
         (state.arguments.clone(), state.indirect_pointers.clone(), state.signature);
     drop(state);

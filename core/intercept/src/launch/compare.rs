@@ -1,15 +1,18 @@
 //! `--compare`: runs a launch on the engine, takes its results back, and then lets the device run it.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
 
 use clgdb_capture::Bytes;
 use clgdb_engine::{Region, Unsupported};
+use clgdb_model::report::Counter;
 
 use super::difference::{Comparison, Results};
-use super::pause::{NoPause, pause};
+use super::pause::{Ending, NoPause, pause};
 use super::plan::Plan;
 use super::snapshot::Layout;
-use super::{event, host, unsupported};
+use super::verdict::{PendingLaunch, unchecked};
+use super::{event, host};
 use crate::call::Call;
 use crate::report;
 
@@ -22,18 +25,29 @@ pub fn run(call: &mut Call, mut plan: Plan, tolerance: f64) -> Result<(), Unsupp
     let local_size_was_open = call.word("local_work_size") == Some(0);
     let (memory, trial) = (plan.memory.clone(), Arc::new(OnceLock::new()));
     let (tried, context) = (trial.clone(), plan.context.clone());
-    let work = move |regions| _ = try_on_engine(plan, regions).map(|outcome| tried.get_or_init(|| outcome));
-    let before =
-        event::waits(call).map_err(NoPause::from).and_then(|waits| pause(call, &memory, &waits, work));
+    let pending = PendingLaunch::new(&context, plan.stack);
+    let work =
+        move |regions| try_on_engine(plan, regions).map(|outcome| tried.get_or_init(|| outcome)).is_some();
+    let on_end = move |ending| pending.end(&ending, Counter::ComparedLaunches);
+    let waits = event::waits(call).map_err(NoPause::from);
+    let before = waits.and_then(|waits| pause(call, &memory, &waits, work, on_end));
     let before = before.map_err(|failure| failure.go_without(call, |call| call.proceed()))?;
     let compare = move |regions: Vec<Region>| {
-        if let Some(trial) = trial.get() {
-            report_difference(trial, &regions, tolerance, local_size_was_open);
-        }
+        trial.get().inspect(|trial| report_difference(trial, &regions, tolerance, local_size_was_open));
+        true
     };
+    let stack = call.stack;
+    let not_compared =
+        move |reason: &Unsupported| report::record_and_show(unchecked(&context, reason), stack);
     let follow = |call: &mut Call, launched| {
-        let after = pause(call, &memory.read_only(), &[launched], compare);
-        Some(after.map_err(|failure| call.report(unsupported(&context, &failure.reason))).ok()?.last)
+        let tell = not_compared.clone();
+        let on_end = move |ending| {
+            if let Ending::Lost(reason) = ending {
+                tell(&reason);
+            }
+        };
+        let after = pause(call, &memory.read_only(), &[launched], compare, on_end);
+        Some(after.map_err(|failure| not_compared(&failure.reason)).ok()?.last)
     };
     event::surround(call, &[before.last.handle()], |call| call.proceed(), follow);
     Ok(())
@@ -46,14 +60,15 @@ fn try_on_engine(mut plan: Plan, regions: Vec<Region>) -> Option<Trial> {
     let mut copy = match unsafe { layout.copy() } {
         Ok(copy) => copy,
         Err(reason) => {
-            report::submit(unsupported(&plan.context, &Unsupported(reason)), plan.stack);
+            report::submit(unchecked(&plan.context, &Unsupported(reason)), plan.stack);
             return None;
         }
     };
-    let has_ended = host::run(&plan);
+    // The device must find the memory as it was, whatever happens.
+    let has_ended = catch_unwind(AssertUnwindSafe(|| host::run(&plan)));
     // SAFETY: as above. Only memory that the kernel has just written is written.
     unsafe { layout.exchange(&mut copy) };
-    has_ended.then_some((plan, copy))
+    has_ended.unwrap_or_else(|panic| resume_unwind(panic)).then_some((plan, copy))
 }
 
 fn report_difference(

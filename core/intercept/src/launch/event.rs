@@ -1,6 +1,6 @@
 //! A launch that became several commands: its wait list, and the one event that stands for it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use clgdb_api::{Args, Entry, Handle, Ptr, Word};
 use clgdb_model::object::ObjectKind;
@@ -9,6 +9,7 @@ use opencl_sys as cl;
 use crate::call::Call;
 use crate::driver::Owned;
 use crate::publish::Field;
+use crate::registry::Object;
 use crate::stages::Stage;
 
 /// The application has the event of the last command. These tell when the launch itself ran.
@@ -18,7 +19,11 @@ pub struct StandIn {
     /// Absent if the last command's end is the launch's.
     pub ending: Option<Arc<Owned>>,
     pub is_on_engine: bool,
+    /// The status of a launch that could not finish. The driver takes its commands as complete.
+    pub failure: Failure,
 }
+
+pub type Failure = Arc<OnceLock<i32>>;
 
 /// The call's wait list, or the error that the driver would give for it.
 pub fn waits(call: &Call) -> Result<Vec<Handle>, i32> {
@@ -66,14 +71,68 @@ pub fn surround(
     let same = || Owned::retain_event(event);
     let last = follow(call, event).unwrap_or_else(same);
     let inner = call.stand_in.take().map(|inner| *inner);
-    let inner = inner.unwrap_or_else(|| StandIn { first: same().into(), ending: None, is_on_engine: false });
+    let inner = inner.unwrap_or_else(|| StandIn {
+        first: same().into(),
+        ending: None,
+        is_on_engine: false,
+        failure: Failure::default(),
+    });
     finish(call, last, StandIn { ending: inner.ending.or(Some(launched.into())), ..inner });
 }
 
 pub const QUERIES: Stage = Stage {
-    watches: |entry, _| matches!(entry, Entry::clGetEventInfo | Entry::clGetEventProfilingInfo),
-    run: answer,
+    watches: |entry, _| {
+        use Entry::*;
+        matches!(entry, clGetEventInfo | clGetEventProfilingInfo | clWaitForEvents | clSetEventCallback)
+    },
+    run: |call| match call.entry() {
+        Entry::clWaitForEvents => fail_after(call, &failures_in_wait_list(call)),
+        Entry::clSetEventCallback => pass_failure_to_callback(call),
+        _ => answer(call),
+    },
 };
+
+fn failure_of(event: &Object) -> Option<Failure> {
+    event.stand_in().map(|stand_in| stand_in.failure.clone())
+}
+
+/// Ask before the call proceeds, since its new event may replace one in its wait list.
+pub fn failures_in_wait_list(call: &Call) -> Vec<Failure> {
+    call.wait_list().filter_map(|event| failure_of(call.object(event)?)).collect()
+}
+
+/// Proceeds with a call that waits, and fails it if one of these launches could not finish.
+pub fn fail_after(call: &mut Call, failures: &[Failure]) {
+    if call.succeeds() && failures.iter().any(|failure| failure.get().is_some()) {
+        call.fail_as_explained(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    }
+}
+
+fn pass_failure_to_callback(call: &mut Call) {
+    type Callback = (extern "C" fn(Handle, i32, usize), usize, Failure);
+    extern "C" fn on_event(event: Handle, status: i32, callback: Box<Callback>) {
+        let (function, user_data, failure) = *callback;
+        function(
+            event,
+            failure.get().copied().filter(|_| status == cl::CL_COMPLETE).unwrap_or(status),
+            user_data,
+        );
+    }
+    let (Some(failure), Args::clSetEventCallback { pfn_notify: pfn_notify @ 1.., user_data, .. }) =
+        (call.subject().and_then(failure_of), *call.args)
+    else {
+        return;
+    };
+    // SAFETY: the function was given for an event callback. The driver calls ours once, with its box,
+    // unless it refuses it.
+    unsafe {
+        let function = std::mem::transmute::<usize, extern "C" fn(Handle, i32, usize)>(pfn_notify);
+        let callback = Box::into_raw(Box::new((function, user_data.word(), failure)));
+        if !call.with_callback(on_event as *const () as usize, callback as usize, Call::succeeds) {
+            drop(Box::from_raw(callback));
+        }
+    }
+}
 
 fn answer(call: &mut Call) {
     let Some(event) = call.subject() else { return };
@@ -87,6 +146,13 @@ fn answer(call: &mut Call) {
         {
             let is_task = event.record.flags.get() == Entry::clEnqueueTask as u64;
             param_value.cast().set(if is_task { cl::CL_COMMAND_TASK } else { cl::CL_COMMAND_NDRANGE_KERNEL });
+        }
+        (true, Args::clGetEventInfo { param_name, param_value, .. })
+            if param_name as u32 == cl::CL_EVENT_COMMAND_EXECUTION_STATUS
+                && param_value.cast().get() == Some(cl::CL_COMPLETE) =>
+        {
+            failure_of(event)
+                .inspect(|failure| _ = failure.get().map(|status| param_value.cast().set(*status)));
         }
         (true, Args::clGetEventProfilingInfo { param_name, .. }) => {
             let is_beginning = param_name as u32 <= cl::CL_PROFILING_COMMAND_START;

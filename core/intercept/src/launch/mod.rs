@@ -3,6 +3,7 @@
 pub mod capture;
 mod compare;
 pub mod debugging;
+mod deferred;
 pub mod difference;
 pub mod event;
 pub mod host;
@@ -11,29 +12,37 @@ mod pause;
 pub mod plan;
 pub mod rules;
 mod snapshot;
+mod verdict;
 mod window;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_api::Entry;
 use clgdb_capture::Place;
 use clgdb_engine::Unsupported;
-use clgdb_model::finding::{Finding, KernelContext, Kind};
-use clgdb_model::program::Access;
+use clgdb_model::finding::{Finding, KernelContext, Kind, Severity};
+use clgdb_model::inject;
 use clgdb_model::report::Counter;
+use opencl_sys as cl;
 
-pub use pause::{any_waiting, may_wait};
+pub use deferred::{any_waiting, end_cancelled};
+pub use pause::may_wait;
+pub use verdict::{at_exit, count_unchecked};
 
 use crate::call::Call;
 use crate::config::Wishes;
 use crate::process::tally;
-use crate::publish::Field;
 use crate::registry::Object;
+use crate::report;
 use crate::stages::Stage;
-use crate::track::{self, access};
-use event::StandIn;
-use pause::{NoPause, Pause};
-use plan::Plan;
+use crate::track::build::Build;
+use crate::track::contents;
+use event::{Failure, StandIn};
+use pause::{Ending, NoPause, Pause};
+use plan::{Plan, Refusal};
+use verdict::PendingLaunch;
 
 pub const STAGE: Stage = Stage {
     watches: |entry, _| matches!(entry, Entry::clEnqueueNDRangeKernel | Entry::clEnqueueTask),
@@ -56,6 +65,11 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    /// Its program's build, and its device's place among the targets.
+    pub fn build(&self) -> Option<(Arc<Build>, usize)> {
+        self.kernel.keeper()?.program()?.build_for(self.device)
+    }
+
     pub fn context(&self) -> KernelContext {
         let device = self.device.device().map_or_else(String::new, |device| device.name.clone());
         KernelContext { name: self.name.into(), device, launch: self.number, work_item: None }
@@ -86,64 +100,117 @@ fn launch(call: &mut Call) {
 
 /// Enqueues the launch, and tells where its results come from.
 fn place(call: &mut Call, candidate: &Candidate) -> Place {
-    let plan = if is_possible(call.config) { Plan::choose(call, candidate) } else { Ok(None) };
+    let plan = if is_possible(call.config) { choose(call, candidate) } else { Ok(None) };
     let follows_contents = matches!(&plan, Ok(Some(plan)) if plan.checks.has(Kind::Uninitialized));
-    let settings = &call.config.settings;
-    let tolerance =
-        settings.compare.tolerance().filter(|_| settings.selects(candidate.name, candidate.number));
-    let placed = match (plan, tolerance) {
-        (Ok(Some(plan)), Some(tolerance)) => {
-            compare::run(call, plan, tolerance).map(|()| Counter::ComparedLaunches)
-        }
-        (Ok(Some(plan)), None) => run_on_engine(call, plan).map(|()| Counter::EngineLaunches),
-        (other, _) => other.map(|_| Counter::DeviceLaunches),
+    let placed = match plan {
+        Ok(Some(plan)) => match plan.tolerance {
+            Some(tolerance) => {
+                compare::run(call, plan, tolerance).map(|()| Some(Place::Device)).map_err(Refusal::Device)
+            }
+            None => run_on_engine(call, plan).map(|()| Some(Place::Engine)),
+        },
+        other => other.map(|_| None),
     };
-    let counter = *placed.as_ref().unwrap_or(&Counter::DeviceLaunches);
-    if call.succeeds() {
-        tally().add(counter, 1);
-        if let Err(reason) = &placed {
-            call.report(unsupported(&candidate.context(), reason));
-        }
-        if (!follows_contents || placed.is_err()) && track::memory::any_followed() {
-            assume_written(call);
-        }
+    match &placed {
+        Ok(Some(_)) => {}
+        Ok(None) => tally().add(Counter::DeviceLaunches, call.succeeds().into()),
+        Err(Refusal::Device(_) | Refusal::NoSource(_)) if !call.succeeds() => {}
+        Err(refusal) => report_refusal(call, candidate, refusal),
     }
-    if counter == Counter::EngineLaunches { Place::Engine } else { Place::Device }
+    if call.succeeds() && (!follows_contents || placed.is_err()) {
+        contents::assume_written(call);
+    }
+    placed.ok().flatten().unwrap_or(Place::Device)
 }
 
-/// After an error the call has gone to the device, or has failed.
-fn run_on_engine(call: &mut Call, mut plan: Plan) -> Result<(), Unsupported> {
-    let has_variables = plan.program.interface()?.has_program_variables;
-    let (memory, waits) = (plan.memory.clone(), event::waits(call));
+fn choose(call: &Call, candidate: &Candidate) -> Result<Option<Plan>, Refusal> {
+    let choose = || {
+        inject::panic_at("plan");
+        Plan::choose(call, candidate)
+    };
+    catch_unwind(AssertUnwindSafe(choose)).unwrap_or_else(|_| Err(Refusal::of(candidate, internal_error())))
+}
+
+fn internal_error() -> Unsupported {
+    Unsupported("clgdb had an internal error".into())
+}
+
+fn report_refusal(call: &mut Call, candidate: &Candidate, refusal: &Refusal) {
+    let context = candidate.context();
+    match refusal {
+        Refusal::Device(reason) => call.report(verdict::unchecked(&context, reason)),
+        Refusal::NoSource(reason) => {
+            let reported =
+                report::record_for_cause(verdict::unchecked(&context, reason), call.stack, &reason.0);
+            call.news().findings.extend(reported);
+        }
+        Refusal::Nowhere(reason) => {
+            let message = format!(
+                "kernel {} was not run: {reason}; and the device does not have the values that earlier launches \
+                 left in the program's variables",
+                context.name
+            );
+            let help = Some("leave all of this program's kernels to the device, with --check host".into());
+            let finding = Finding::new(Kind::Unsupported, message);
+            let finding = Finding { severity: Severity::Error, kernel: Some(context), help, ..finding };
+            call.refuse(cl::CL_OUT_OF_RESOURCES, finding);
+            return tally().add(Counter::GivenUpLaunches, 1);
+        }
+    }
+    tally().add(Counter::DeviceLaunches, 1);
+    tally().add(Counter::UncheckedLaunches, 1);
+}
+
+fn run_on_engine(call: &mut Call, mut plan: Plan) -> Result<(), Refusal> {
+    let (memory, has_variables) = (plan.memory.clone(), plan.has_variables);
+    let (pending, failure) = (PendingLaunch::new(&plan.context, plan.stack), Failure::default());
+    let status = failure.clone();
+    let on_end = move |ending| {
+        match ending {
+            Ending::Done => {}
+            Ending::Cancelled(code) => _ = status.set(code),
+            Ending::GivenUp | Ending::Lost(_) => _ = status.set(cl::CL_OUT_OF_RESOURCES),
+        }
+        pending.end(&ending, Counter::EngineLaunches);
+    };
     let work = move |regions| {
         plan.launch.regions = regions;
-        host::run(&plan);
+        host::run(&plan)
     };
-    match waits.map_err(NoPause::from).and_then(|waits| pause::pause(call, &memory, &waits, work)) {
+    let waits = event::waits(call).map_err(NoPause::from);
+    match waits.and_then(|waits| pause::pause(call, &memory, &waits, work, on_end)) {
         Ok(Pause { first, last }) => {
-            event::finish(call, last, StandIn { first: first.into(), ending: None, is_on_engine: true });
+            event::finish(call, last, StandIn { first, ending: None, is_on_engine: true, failure });
+            inject::panic_at("after-launch");
             Ok(())
         }
-        // The device has another copy of the variables, and would give wrong results.
-        Err(failure) if has_variables => {
-            call.finish_with(failure.code);
-            Err(failure.reason)
+        // The driver refuses a bad wait list too.
+        Err(failure) if has_variables && failure.code != cl::CL_INVALID_EVENT_WAIT_LIST => {
+            Err(Refusal::Nowhere(failure.reason))
         }
-        Err(failure) => Err(failure.go_without(call, |call| call.proceed())),
+        Err(failure) => Err(Refusal::Device(failure.go_without(call, |call| call.proceed()))),
     }
 }
 
-/// A cast can take `const` away, so only its flags keep a buffer from being written.
-fn assume_written(call: &Call) {
-    for used in access::uses(call).into_iter().filter(|used| used.object.kernel_access() != Access::ReadOnly)
-    {
-        used.object.mark_written(0..used.object.record.size.get());
+/// For a panic that has cut a call short. Tells what was left out, and keeps a launch from going unnoticed.
+#[cold]
+pub fn after_panic(call: &mut Call) {
+    match rules::participants(call).filter(|_| !call.is_over() && is_possible(call.config)) {
+        Some((queue, device, kernel)) => {
+            let Some(name) = kernel.kernel().map(|kernel| kernel.name.text) else { return };
+            let candidate = Candidate { queue, device, kernel, name, number: 0 };
+            let refusal = Refusal::of(&candidate, internal_error());
+            if !matches!(refusal, Refusal::Nowhere(_)) {
+                call.call_driver();
+                contents::assume_written(call);
+            }
+            report_refusal(call, &candidate, &refusal);
+        }
+        None => {
+            let message = format!("{}, so this {} was not wholly checked", internal_error(), call.entry());
+            call.report(Finding::new(Kind::Unsupported, message));
+        }
     }
-}
-
-fn unsupported(context: &KernelContext, reason: &Unsupported) -> Finding {
-    let message = format!("kernel {} ran on the device, unchecked: {reason}", context.name);
-    Finding { kernel: Some(context.clone()), ..Finding::new(Kind::Unsupported, message) }
 }
 
 /// For a stage after this one: the launch that the call is.

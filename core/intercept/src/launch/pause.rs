@@ -1,51 +1,55 @@
-//! Makes a queue wait while the host works on some of its memory.
+//! Makes one of the application's queues wait while the host works on some of its memory.
 //!
-//! A pause is maps that wait for a wait list, then unmaps that wait for a user event of the library's,
-//! the *gate*. The work is done when the maps have finished, and then the gate opens.
+//! A pause is two markers in that queue. The first waits for all that the launch would wait for. The second
+//! also waits for a user event of the library's, the *gate*. In between, a [`Job`] maps the memory on a queue of
+//! the library's own, so the driver never sees a map that has to wait, or that is cancelled.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc;
+use std::sync::Arc;
+use std::time::Duration;
 
 use clgdb_api::names::error_name;
-use clgdb_api::{Args, Handle, Ptr};
+use clgdb_api::{Args, Handle};
 use clgdb_engine::{Region, Unsupported};
+use clgdb_model::inject;
 use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
 
-use super::event;
+use super::deferred;
 use super::memory::Memory;
-use super::window::Window;
+use super::window::{Opened, Transfer, Window};
 use crate::call::Call;
 use crate::driver::{self, Owned, trouble};
 use crate::registry::Object;
-use crate::track::commands;
-
-static WAITING: AtomicUsize = AtomicUsize::new(0);
-
-/// Whether some work was left for after its call, and is not done yet.
-pub fn any_waiting() -> bool {
-    WAITING.load(Relaxed) > 0
-}
+use crate::track::{commands, completion, contents};
 
 /// Whether the library may wait here for the commands before this call: only if they need nothing
 /// more from this thread.
 pub fn may_wait(call: &Call) -> bool {
-    !commands::any_unset_user_event() && !any_waiting() && !call.thread.in_callback.get()
+    !commands::any_open_ended() && !deferred::any_waiting() && !call.thread.in_callback.get()
 }
 
-/// The events of a pause's first and last command.
+/// The events of a pause's two markers.
 pub struct Pause {
-    pub first: Owned,
+    pub first: Arc<Owned>,
     pub last: Owned,
 }
 
-/// A pause that the driver would not make.
+/// How a pause's work has ended.
+pub enum Ending {
+    Done,
+    /// The work has stopped half-way, and has said why.
+    GivenUp,
+    /// A command that it waited for has failed with this status, so it never began.
+    Cancelled(i32),
+    /// The driver or clgdb itself has failed when it was too late to do without the pause.
+    Lost(Unsupported),
+}
+
+/// A pause that the driver would not make. No memory has been changed.
 pub struct NoPause {
     pub code: i32,
     pub reason: Unsupported,
-    /// The last of the commands that give back what was mapped.
-    undoing: Option<Owned>,
     /// Whether some memory stays mapped, so that no launch may use it.
     is_stuck: bool,
 }
@@ -53,161 +57,249 @@ pub struct NoPause {
 impl From<i32> for NoPause {
     fn from(code: i32) -> NoPause {
         let reason = format!("the driver could not bring its memory to the host ({})", error_name(code));
-        NoPause { code, reason: Unsupported(reason), undoing: None, is_stuck: false }
+        NoPause { code, reason: Unsupported(reason), is_stuck: false }
     }
 }
 
 impl NoPause {
     /// Has `launch` enqueue the call's launch without the pause, and tells why there was none.
     pub fn go_without(self, call: &mut Call, launch: impl FnOnce(&mut Call)) -> Unsupported {
-        match &self.undoing {
-            _ if self.is_stuck => call.finish_with(self.code),
-            Some(undoing) => event::with_waits(call, &[undoing.handle()], launch),
-            None => launch(call),
+        match self.is_stuck {
+            true => call.finish_with(self.code),
+            false => launch(call),
         }
         self.reason
     }
 }
 
-/// Opens when it is dropped, so that not even a panic leaves the queue stuck.
+/// Opens when it is dropped, so that not even a panic leaves the queue stuck. It never fails, since
+/// drivers abort or hang when a failure spreads through a queue.
 struct Gate {
     event: Owned,
-    status: i32,
+    /// PoCL frees a cancelled command's event although the gate still lists it.
+    _waiter: Option<Owned>,
 }
 
 impl Drop for Gate {
     fn drop(&mut self) {
-        driver::set_status(self.event.handle(), self.status);
+        driver::set_status(self.event.handle(), cl::CL_COMPLETE);
     }
 }
 
-struct Job {
-    work: Box<dyn FnOnce(Vec<Region>) + Send>,
-    regions: Vec<Region>,
-    /// Completes when the memory is on the host.
-    ready: Owned,
+/// The host's work in a pause. The gate opens when the job is dropped.
+pub struct Job {
+    /// Tells whether it ran to its end.
+    work: Box<dyn FnOnce(Vec<Region>) -> bool + Send>,
+    on_end: Box<dyn FnOnce(Ending) + Send>,
+    memory: HostMemory,
+    /// The first marker.
+    pub ready: Arc<Owned>,
     gate: Gate,
 }
 
-/// Pauses the call's queue. The regions that `work` gets are valid until it returns.
+/// A launch's memory, and the means to bring it to the host.
+struct HostMemory {
+    /// Their addresses count from the starts of their windows.
+    regions: Vec<Region>,
+    /// Each with the indices of its regions.
+    transfers: Vec<(Transfer, Vec<usize>)>,
+    queue: Arc<Owned>,
+    /// Intel's runtime refuses a context after its last release, even while a queue keeps it alive.
+    _context: Owned,
+}
+
+/// Pauses the call's queue. The regions that `work` gets are valid until it returns. Unless there is no
+/// pause, `on_end` is called once, before the queue goes on.
 pub fn pause(
     call: &Call,
     memory: &Memory,
     waits: &[Handle],
-    work: impl FnOnce(Vec<Region>) + Send + 'static,
+    work: impl FnOnce(Vec<Region>) -> bool + Send + 'static,
+    on_end: impl FnOnce(Ending) + Send + 'static,
 ) -> Result<Pause, NoPause> {
-    // Working at once keeps the application's frames in view.
-    let is_deferred = !may_wait(call) || memory.has_live_sharing();
     let queue = call.subject().ok_or(cl::CL_INVALID_COMMAND_QUEUE)?;
-    let (pause, job) = enqueue(queue, memory, waits, Box::new(work))?;
-    if is_deferred {
-        job.defer();
+    let context = queue.context().ok_or(cl::CL_INVALID_CONTEXT)?.handle();
+    let host_memory = HostMemory::new(memory, queue, context)?;
+    trouble::require_whole_records()
+        .map_err(|reason| NoPause { reason, ..cl::CL_OUT_OF_RESOURCES.into() })?;
+    // Working at once keeps the application's frames in view.
+    let may_work_at_once = may_wait(call) && !memory.has_live_sharing();
+    let (pause, gate) = enqueue_markers(call, queue, context, waits)?;
+    let (work, on_end, ready) = (Box::new(work), Box::new(on_end), pause.first.clone());
+    let job = Job { work, on_end, memory: host_memory, ready, gate };
+    // An earlier command may wait for this thread in a way that clgdb does not know.
+    let patience = Duration::from_secs(if call.config.directives.is_some() { 60 } else { 2 });
+    if may_work_at_once && completion::wait_at_most(job.ready.handle(), patience).is_some() {
+        job.run().map_err(|(_, failure)| failure)?;
     } else {
-        job.run();
+        deferred::add(job);
     }
     Ok(pause)
 }
 
-fn enqueue(
+fn enqueue_markers(
+    call: &Call,
     queue: &Object,
-    memory: &Memory,
+    context: Handle,
     waits: &[Handle],
-    work: Box<dyn FnOnce(Vec<Region>) + Send>,
-) -> Result<(Pause, Job), NoPause> {
-    let mut windows = memory.windows();
-    trouble::require_whole_records()
-        .map_err(|reason| NoPause { reason, ..cl::CL_OUT_OF_RESOURCES.into() })?;
-    let context = queue.context().ok_or(cl::CL_INVALID_CONTEXT)?.handle();
+) -> Result<(Pause, Gate), i32> {
     let gate = driver::create(|errcode| Args::clCreateUserEvent { context, errcode })?;
-    let gate = Gate { event: Owned::new(ObjectKind::Event, gate), status: cl::CL_COMPLETE };
-    let order = queue.queue().map(|state| state.order.clone()).unwrap_or_default();
-    let _together = order.lock();
-    let queue = queue.handle();
-    let (opened, outcome) = open(queue, &mut windows, waits);
-    let closed = close(queue, &windows[..opened.len()], opened.last(), &gate)
-        .map_err(|code| NoPause { is_stuck: true, ..code.into() })?;
-    if let Err(code) = outcome {
-        return Err(NoPause { undoing: closed, ..code.into() });
+    let mut gate = Gate { event: Owned::new(ObjectKind::Event, gate), _waiter: None };
+    let flush = |queue: &Object| _ = driver::run_insisting(Args::clFlush { queue: queue.handle() });
+    let marker = |after: &[Handle]| enqueue_marker(queue, context, after);
+    let (first, last) = commands::without_interruption(queue, || {
+        let first = marker(waits)?;
+        // On rusticl, no command counts as complete before all that were flushed with it.
+        flush(queue);
+        let last = marker(&[first.handle(), gate.event.handle()])?;
+        Ok::<_, i32>((first, last))
+    })?;
+    gate._waiter = Some(Owned::retain_event(last.handle()));
+    let others = waits.iter().filter_map(|event| call.object(*event)?.keeper());
+    others.filter(|other| other.kind() == ObjectKind::Queue && !std::ptr::eq(*other, queue)).for_each(flush);
+    Ok((Pause { first: first.into(), last }, gate))
+}
+
+/// OpenCL 1.1 has no such marker, and in an out-of-order queue one may wait for more than a launch would.
+/// There a write of one byte stands in.
+fn enqueue_marker(queue: &Object, context: Handle, after: &[Handle]) -> Result<Owned, i32> {
+    let device = queue.queue().and_then(|state| state.device).and_then(Object::device);
+    let has_markers = completion::is_in_order(queue) && device.is_some_and(|device| device.version >= 120);
+    let (queue, num_events, wait_list) = (queue.handle(), after.len(), after.into());
+    if has_markers {
+        return driver::enqueue(|event| Args::clEnqueueMarkerWithWaitList {
+            queue,
+            num_events,
+            wait_list,
+            event,
+        });
     }
-    let ready = match opened.last() {
-        Some(last) => Owned::retain_event(last.handle()),
-        None => Window::placeholder(queue, context, waits)?,
-    };
-    let last = match closed {
-        Some(last) => last,
-        None => Window::placeholder(queue, context, &[ready.handle(), gate.event.handle()])?,
-    };
-    let first = opened.into_iter().next().unwrap_or_else(|| Owned::retain_event(ready.handle()));
-    Ok((Pause { first, last }, Job { work, regions: memory.regions(&windows), ready, gate }))
-}
-
-/// Each command waits for the one before, since the queue may be out of order. After a failure, the
-/// windows that did open must still be closed.
-fn open(queue: Handle, windows: &mut [Window], waits: &[Handle]) -> (Vec<Owned>, Result<(), i32>) {
-    let mut opened: Vec<Owned> = Vec::new();
-    let outcome = windows.iter_mut().try_for_each(|window| {
-        let previous = opened.last().map(|event| [event.handle()]);
-        opened.push(window.open(queue, previous.as_ref().map_or(waits, |previous| previous))?);
-        Ok(())
-    });
-    (opened, outcome)
-}
-
-fn close(
-    queue: Handle,
-    windows: &[Window],
-    ready: Option<&Owned>,
-    gate: &Gate,
-) -> Result<Option<Owned>, i32> {
-    windows.iter().try_fold(None, |previous: Option<Owned>, window| {
-        let after: Vec<Handle> = match &previous {
-            Some(previous) => vec![previous.handle()],
-            None => ready.map(Owned::handle).into_iter().chain([gate.event.handle()]).collect(),
-        };
-        window.close(queue, &after).map(Some)
+    let buffer = driver::create_buffer(context, 1)?;
+    driver::enqueue(|event| Args::clEnqueueWriteBuffer {
+        queue,
+        buffer: buffer.handle(),
+        blocking: 0,
+        offset: 0,
+        size: 1,
+        ptr: (&0).into(),
+        num_events,
+        wait_list,
+        event,
     })
 }
 
 impl Job {
-    fn run(mut self) {
-        match driver::wait(&[self.ready.handle()]) {
-            Ok(()) => (self.work)(self.regions),
-            // The unmaps wait for the maps, so they fail too, as the launch would have.
-            Err(code) => self.gate.status = code.min(cl::CL_COMPLETE),
+    /// The same job, which calls `last` just before its gate opens.
+    pub fn then(self, last: fn()) -> Job {
+        let on_end = self.on_end;
+        let on_end = Box::new(move |ending| {
+            _ = catch_unwind(AssertUnwindSafe(|| on_end(ending)));
+            last();
+        });
+        Job { on_end, ..self }
+    }
+
+    /// Waits for the first marker, and does the work. After an error the launch may still go to the device.
+    fn run(self) -> Result<(), (Box<Job>, NoPause)> {
+        const CANCELLED: i32 = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+        // Some drivers tell of a failed command only by its status, and others only when it is waited for.
+        let waited = driver::wait(&[self.ready.handle()]);
+        match (driver::query::event_status(self.ready.handle()), waited) {
+            (status @ ..cl::CL_COMPLETE, _) | (_, Err(status @ CANCELLED)) => {
+                self.end(Ending::Cancelled(status))
+            }
+            _ => match waited.map_err(NoPause::from).and_then(|()| self.memory.open()) {
+                Ok(opened) => self.work_on(opened),
+                Err(failure) => return Err((self.into(), failure)),
+            },
+        }
+        Ok(())
+    }
+
+    /// For a job whose call has returned.
+    pub fn run_late(self) {
+        if let Err((job, failure)) = self.run() {
+            job.end(Ending::Lost(failure.reason));
         }
     }
 
-    fn defer(self) {
-        WAITING.fetch_add(1, Relaxed);
-        let event = self.ready.handle();
-        let job = Box::into_raw(Box::new(self));
-        // SAFETY: it is only handed to the callback.
-        let user_data = unsafe { Ptr::at(job as usize) };
-        let (command_exec_callback_type, pfn_notify) =
-            (cl::CL_COMPLETE as usize, on_ready as *const () as usize);
-        if driver::run(Args::clSetEventCallback { event, command_exec_callback_type, pfn_notify, user_data })
-            .is_err()
-        {
-            // SAFETY: the driver has not taken the job.
-            unsafe { on_ready(event, cl::CL_QUEUED, job) };
-        }
+    fn end(self, ending: Ending) {
+        drop((self.work, self.memory));
+        _ = catch_unwind(AssertUnwindSafe(|| (self.on_end)(ending)));
+    }
+
+    /// From here on the launch must not go to the device, so no panic gets out.
+    fn work_on(self, opened: Vec<Opened>) {
+        let Job { work, on_end, memory, gate, .. } = self;
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            contents::catch_up();
+            inject::panic_at("before-work");
+            let is_done = work(memory.regions_in(&opened));
+            inject::panic_at("after-work");
+            is_done
+        }));
+        let ending = match (outcome, memory.close(opened)) {
+            (Err(_), _) => Ending::Lost(super::internal_error()),
+            (_, Err(code)) => Ending::Lost(Unsupported(format!(
+                "the driver could not take its memory back ({})",
+                error_name(code)
+            ))),
+            (Ok(true), _) => Ending::Done,
+            (Ok(false), _) => Ending::GivenUp,
+        };
+        drop(memory);
+        _ = catch_unwind(AssertUnwindSafe(|| on_end(ending)));
+        drop(gate);
     }
 }
 
-/// The work must not be done on a driver's thread, which other commands need.
-unsafe extern "C" fn on_ready(_event: Handle, _status: i32, job: *mut Job) {
-    // SAFETY: this is called once, with the job that `defer` gave.
-    let job = unsafe { Box::from_raw(job) };
-    let _ = catch_unwind(AssertUnwindSafe(|| {
-        let finish = |job: Box<Job>| {
-            job.run();
-            WAITING.fetch_sub(1, Relaxed);
+impl HostMemory {
+    fn new(memory: &Memory, queue: &Object, context: Handle) -> Result<HostMemory, i32> {
+        let windows = memory.windows();
+        let transfer = |window: &Window| {
+            Ok::<_, i32>((window.transfer()?, window.members.iter().map(|(index, _)| *index).collect()))
         };
-        let (sender, receiver) = mpsc::channel();
-        _ = std::thread::Builder::new()
-            .name("clgdb launch".into())
-            .spawn(move || receiver.recv().map(finish));
-        // With no thread to be had, holding the driver up is better than leaving the work undone.
-        _ = sender.send(job).map_err(|unsent| finish(unsent.0));
-    }));
+        Ok(HostMemory {
+            regions: memory.regions(&windows),
+            transfers: windows.iter().map(transfer).collect::<Result<_, _>>()?,
+            queue: commands::companion(queue)?,
+            _context: driver::run_insisting(Args::clRetainContext { context })
+                .map(|()| Owned::new(ObjectKind::Context, context))?,
+        })
+    }
+
+    fn open(&self) -> Result<Vec<Opened>, NoPause> {
+        let mut opened = Vec::new();
+        let enqueued = self.transfers.iter().try_for_each(|(transfer, _)| {
+            opened.push(driver::insist(|| transfer.open(self.queue.handle()))?);
+            Ok(())
+        });
+        let arrived = wait_for(opened.iter().flat_map(|window| &window.arrival));
+        match enqueued.and(arrived) {
+            Ok(()) => Ok(opened),
+            Err(code) => Err(NoPause { is_stuck: self.close(opened).is_err(), ..code.into() }),
+        }
+    }
+
+    fn regions_in(&self, opened: &[Opened]) -> Vec<Region> {
+        let mut regions = self.regions.clone();
+        for ((_, members), window) in self.transfers.iter().zip(opened) {
+            members.iter().for_each(|index| regions[*index].address += window.address);
+        }
+        regions
+    }
+
+    /// One failure does not keep the other windows open.
+    fn close(&self, opened: Vec<Opened>) -> Result<(), i32> {
+        let windows = self.transfers.iter().zip(&opened);
+        let closings: Vec<_> =
+            windows.map(|((transfer, _), window)| transfer.close(self.queue.handle(), window)).collect();
+        wait_for(closings.iter().flatten().flatten())?;
+        closings.into_iter().try_for_each(|closing| closing.map(drop))
+    }
+}
+
+fn wait_for<'a>(events: impl Iterator<Item = &'a Owned>) -> Result<(), i32> {
+    let events: Vec<Handle> = events.map(Owned::handle).collect();
+    if events.is_empty() { Ok(()) } else { driver::wait(&events) }
 }

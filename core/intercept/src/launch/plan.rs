@@ -14,7 +14,6 @@ use opencl_sys as cl;
 use super::memory::Memory;
 use super::{Candidate, debugging, rules};
 use crate::call::Call;
-use crate::registry::Object;
 use crate::stack::Stack;
 use crate::track::build::{Build, Target};
 use crate::track::kernel;
@@ -34,6 +33,32 @@ pub struct Plan {
     pub memory: Memory,
     /// Whether the device will run it too, and print for it.
     pub is_trial: bool,
+    /// For a launch that runs on both, how far the results may differ.
+    pub tolerance: Option<f64>,
+    /// Whether its program has variables that last from one launch to the next.
+    pub has_variables: bool,
+}
+
+/// Why the engine does not run a launch that was chosen for it.
+pub enum Refusal {
+    /// The device runs it.
+    Device(Unsupported),
+    /// The device runs it, and all others that lack their source for this reason.
+    NoSource(Unsupported),
+    /// Its program's variables are on the engine, so the device would give wrong results.
+    Nowhere(Unsupported),
+}
+
+impl Refusal {
+    pub fn of(candidate: &Candidate, reason: Unsupported) -> Refusal {
+        match candidate.build() {
+            Some((build, _)) if build.parts.is_err() => Refusal::NoSource(reason),
+            Some((build, target)) if build.targets[target].lives_on_engine.get() == Some(&true) => {
+                Refusal::Nowhere(reason)
+            }
+            _ => Refusal::Device(reason),
+        }
+    }
 }
 
 /// What a plan is compiled from.
@@ -46,39 +71,34 @@ pub struct Request {
 
 impl Plan {
     /// `None` for a launch that belongs on the device.
-    pub fn choose(call: &Call, candidate: &Candidate) -> Result<Option<Plan>, Unsupported> {
+    pub fn choose(call: &Call, candidate: &Candidate) -> Result<Option<Plan>, Refusal> {
         let settings = &call.config.settings;
         let is_selected = settings.uses_engine() && settings.selects(candidate.name, candidate.number);
         let is_wanted = debugging::wants(candidate, is_selected) || is_selected;
-        let program = candidate.kernel.keeper().and_then(Object::program);
-        let Some((build, target)) = program.and_then(|program| program.build_for(candidate.device)) else {
-            return if is_wanted {
-                Err(Unsupported("clgdb did not see its program being built".into()))
-            } else {
-                Ok(None)
-            };
+        let Some((build, target)) = candidate.build() else {
+            let reason = Unsupported("clgdb did not see its program being built".into());
+            return if is_wanted { Err(Refusal::Device(reason)) } else { Ok(None) };
         };
         let target = &build.targets[target];
         let checks = if is_selected { settings.check.on_engine() } else { Checks::NONE };
-        if !build.interface(call.config).is_some_and(|interface| interface.has_program_variables) {
-            return if is_wanted { Plan::new(call, candidate, &build, target, checks) } else { Ok(None) };
-        }
-        // The device and the engine each have their own copy of the variables, so the first launch
-        // decides for all.
-        let mut first = None;
-        let lives_on_engine = *target.lives_on_engine.get_or_init(|| {
-            let may_be_wanted = settings.uses_engine() || debugging::is_active();
-            may_be_wanted && first.insert(Plan::new(call, candidate, &build, target, checks)).is_ok()
-        });
-        match first.unwrap_or_else(|| match lives_on_engine {
-            true => Plan::new(call, candidate, &build, target, checks),
-            false => Err(Unsupported("its program's variables are already in use on the device".into())),
-        }) {
-            Err(Unsupported(reason)) if lives_on_engine => Err(Unsupported(format!(
-                "{reason}; it did not see what earlier launches left in the program's variables"
-            ))),
-            Err(_) if !is_wanted => Ok(None),
-            plan => plan,
+        let has_variables =
+            build.interface(call.config).is_some_and(|interface| interface.has_program_variables);
+        let lives_on_engine = has_variables
+            && *target.lives_on_engine.get_or_init(|| {
+                (settings.uses_engine() || debugging::is_active())
+                    && first_refusal(&build, target, checks).is_ok()
+            });
+        let plan = match (has_variables, lives_on_engine) {
+            (_, false) if !is_wanted => return Ok(None),
+            (true, false) => Err(why_variables_are_on_device(&build, target, checks)),
+            _ => Plan::new(call, candidate, &build, target, checks),
+        };
+        // Both copies of a program's variables must see every launch.
+        let tolerance = settings.compare.tolerance().filter(|_| is_selected || has_variables);
+        match plan {
+            Ok(plan) => Ok(plan.map(|plan| Plan { tolerance, has_variables, ..plan })),
+            Err(reason) if tolerance.is_some() && lives_on_engine => Err(Refusal::Device(reason)),
+            Err(reason) => Err(Refusal::of(candidate, reason)),
         }
     }
 
@@ -90,9 +110,15 @@ impl Plan {
         checks: Checks,
     ) -> Result<Option<Plan>, Unsupported> {
         driver::trouble::require_whole_records()?;
-        let broken =
-            |broken: rules::Broken| Unsupported(format!("the driver accepted it although {}", broken.reason));
-        let Some(range) = rules::check(call).map_err(broken)? else { return Ok(None) };
+        let range = match rules::check(call) {
+            Ok(Some(range)) => range,
+            Ok(None) => return Ok(None),
+            // The driver will refuse it too, so it cannot reach the device's copy of the variables.
+            Err(_) if target.lives_on_engine.get() == Some(&true) => return Ok(None),
+            Err(broken) => {
+                return Err(Unsupported(format!("the driver accepted it although {}", broken.reason)));
+            }
+        };
         let program = build.on_engine(target)?;
         let interface = program.interface()?;
         let (values, indirect) = match candidate.kernel.kernel() {
@@ -130,8 +156,45 @@ impl Plan {
             .map_or_else(|| program.kernel(candidate.name, checks), |it| Ok(it.kernel.clone()))?;
         kernel.admit(&launch, memory.bytes())?;
         let context = candidate.context();
-        Ok(Plan { program, kernel, steppable, checks, context, stack, launch, memory, is_trial: false })
+        Ok(Plan {
+            program,
+            kernel,
+            steppable,
+            checks,
+            context,
+            stack,
+            launch,
+            memory,
+            is_trial: false,
+            tolerance: None,
+            has_variables: false,
+        })
     }
+}
+
+/// The device and the engine each have their own copy of a program's variables, so all its kernels run on one.
+fn first_refusal(build: &Build, target: &Target, checks: Checks) -> Result<(), Unsupported> {
+    let program = build.on_engine(target)?;
+    for kernel in &program.interface()?.kernels {
+        let has_other = kernel.parameters.iter().any(|parameter| parameter.kind == ParameterKind::Other);
+        let outcome = match has_other {
+            true => Err(Unsupported("it has a pipe or a device queue".into())),
+            false => program.kernel(&kernel.name, checks).map(drop),
+        };
+        outcome.map_err(|why| {
+            Unsupported(format!(
+                "its program's variables stay on the device for kernel {}: {why}",
+                kernel.name
+            ))
+        })?;
+    }
+    Ok(())
+}
+
+fn why_variables_are_on_device(build: &Build, target: &Target, checks: Checks) -> Unsupported {
+    first_refusal(build, target, checks)
+        .err()
+        .unwrap_or_else(|| Unsupported("its program's variables are already in use on the device".into()))
 }
 
 fn argument(

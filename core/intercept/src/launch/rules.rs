@@ -57,19 +57,13 @@ pub fn check(call: &Call) -> Result<Option<NdRange>, Broken> {
         kernel: kernel.handle(),
         device: device.handle(),
         may_be_uneven: limits.non_uniform_groups
-            && build.is_some_and(|(build, _)| allows_uneven_groups(&build.options)),
+            && build.is_some_and(|(build, _)| build.allows_uneven_groups()),
         limits: &limits,
     };
     let range = rules.range(call)?;
     rules.check_local_memory()?;
     range.iter().try_for_each(|range| rules.check_kernel_limit(range, call))?;
     Ok(range)
-}
-
-fn allows_uneven_groups(options: &str) -> bool {
-    let is_new =
-        ["-cl-std=CL2", "-cl-std=CL3", "-cl-std=CLC++"].iter().any(|option| options.contains(option));
-    is_new && !options.contains("-cl-uniform-work-group-size")
 }
 
 fn check_arguments(kernel: &Object, limits: &Device) -> Result<(), Broken> {

@@ -1,36 +1,51 @@
 //! The commands in each queue that are not known to have finished, and their events.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
-use clgdb_api::{Args, Entry, Handle, Ptr};
+use clgdb_api::{Args, Entry, Handle, Ptr, Returns};
 use clgdb_model::object::{CommandDetail, Detail, ObjectId, ObjectKind};
+use clgdb_model::report::Counter;
 use opencl_sys as cl;
-use parking_lot::{Mutex, ReentrantMutex};
+use parking_lot::{Mutex, RwLock};
 use smallvec::SmallVec;
 
 use super::access::{self, Uses};
-use super::creation;
+use super::order::holdup::{self, Holdup, QueueHoldups};
+use super::{contents, creation};
 use crate::call::Call;
 use crate::checks::api_error;
-use crate::driver::{Owned, query};
+use crate::driver::{self, Owned, query};
+use crate::launch::{self, event::StandIn};
+use crate::process::tally;
 use crate::publish::Field;
 use crate::registry::{Mark, Object, ObjectRef, State};
 use crate::stages::Stage;
 
 /// A queue is asked about its commands when it has this many, or twice as many as after the last time.
 const FIRST_POLL: usize = 64;
+const TURN_TIME: Duration = Duration::from_millis(100);
 
 static QUEUES: Mutex<Vec<ObjectRef>> = Mutex::new(Vec::new());
 static UNSET_USER_EVENTS: AtomicUsize = AtomicUsize::new(0);
+static OPEN_ENDED: AtomicUsize = AtomicUsize::new(0);
+/// The negative statuses that the application has given to user events.
+static CANCELLATIONS: Mutex<BTreeSet<i32>> = Mutex::new(BTreeSet::new());
 
 pub struct QueueState {
     pub device: Option<&'static Object>,
     /// Oldest first.
     pub pending: VecDeque<Pending>,
-    /// Held while the commands that stand for one engine launch are enqueued, to keep them together.
-    pub order: Arc<ReentrantMutex<()>>,
+    /// The user events that its next command would wait for.
+    pub holdups: QueueHoldups,
+    /// Keeps other threads' commands from between the two markers of a launch on the engine.
+    turnstile: Arc<RwLock<()>>,
+    /// The library's own queue for the same device.
+    companion: Option<Arc<Owned>>,
+    /// The status of a launch that could not finish, and that has no event to tell the application.
+    untold_failure: Option<i32>,
     /// The list that the application made it with, if the driver got another.
     pub given_properties: Vec<usize>,
     poll_at: usize,
@@ -45,7 +60,34 @@ pub struct Pending {
     kernel: Option<ObjectId>,
     writes: SmallVec<[ObjectId; 2]>,
     /// `None` while a blocking call is in the driver.
-    event: Option<Owned>,
+    event: Option<Arc<Owned>>,
+    stand_in: Option<Box<StandIn>>,
+    _open_ended: Option<OpenEnded>,
+}
+
+/// Counts a command that may wait for the application's next steps, as a native kernel or a semaphore can.
+struct OpenEnded;
+
+impl OpenEnded {
+    fn of(call: &Call, uses: &Uses) -> Option<OpenEnded> {
+        let is_open = match call.entry() {
+            Entry::clEnqueueNDRangeKernel | Entry::clEnqueueTask => {
+                uses.iter().any(|used| used.object.is_shared_with_host())
+            }
+            Entry::clEnqueueNativeKernel | Entry::clEnqueueSVMFree => true,
+            entry => ["Semaphore", "Acquire", "CommandBuffer"].iter().any(|word| entry.name().contains(word)),
+        };
+        is_open.then(|| {
+            OPEN_ENDED.fetch_add(1, Relaxed);
+            OpenEnded
+        })
+    }
+}
+
+impl Drop for OpenEnded {
+    fn drop(&mut self) {
+        OPEN_ENDED.fetch_sub(1, Relaxed);
+    }
 }
 
 impl Pending {
@@ -63,7 +105,21 @@ impl Pending {
     }
 
     pub fn status(&self) -> i32 {
-        self.event.as_ref().map_or(cl::CL_RUNNING, |event| query::event_status(event.handle()))
+        let status = self.event.as_ref().map_or(cl::CL_RUNNING, |event| query::event_status(event.handle()));
+        self.own_failure().filter(|_| status == cl::CL_COMPLETE).unwrap_or(status)
+    }
+
+    /// The status of a launch that the engine could not finish.
+    fn own_failure(&self) -> Option<i32> {
+        self.stand_in.as_ref()?.failure.get().copied()
+    }
+
+    /// Whether it has failed because the application gave a user event a negative status. Drivers pass on
+    /// that status, or else -1 or the code for a failed wait.
+    pub fn was_cancelled(status: i32) -> bool {
+        let (given, passed_on) =
+            (CANCELLATIONS.lock(), [-1, cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST]);
+        given.contains(&status) || (!given.is_empty() && passed_on.contains(&status))
     }
 
     fn set_status(&self, status: i32) {
@@ -76,7 +132,10 @@ pub fn open(queue: &'static Object, device: Option<&'static Object>) {
     let state = QueueState {
         device,
         pending: VecDeque::new(),
-        order: Arc::default(),
+        holdups: QueueHoldups::default(),
+        turnstile: Arc::default(),
+        companion: None,
+        untold_failure: None,
         given_properties: Vec::new(),
         poll_at: FIRST_POLL,
     };
@@ -93,6 +152,48 @@ pub fn queues() -> Vec<&'static Object> {
 /// Whether a command might wait for something that only the application's next steps bring about.
 pub fn any_unset_user_event() -> bool {
     UNSET_USER_EVENTS.load(Relaxed) > 0
+}
+
+/// Whether some command might wait for the application's next steps, through a user event or otherwise.
+pub fn any_open_ended() -> bool {
+    any_unset_user_event() || OPEN_ENDED.load(Relaxed) > 0
+}
+
+/// An in-order queue of the library's own, for the same device as `queue`.
+pub fn companion(queue: &Object) -> Result<Arc<Owned>, i32> {
+    let state = queue.queue().map(|state| (state.companion.clone(), state.device));
+    let (device, context) = match (state, queue.context()) {
+        (Some((Some(companion), _)), _) => return Ok(companion),
+        (Some((None, Some(device))), Some(context)) => (device.handle(), context.handle()),
+        _ => return Err(cl::CL_INVALID_COMMAND_QUEUE),
+    };
+    let new =
+        driver::create(|errcode| Args::clCreateCommandQueue { context, device, properties: 0, errcode })?;
+    let new = Arc::new(Owned::new(ObjectKind::Queue, new));
+    let _replaced = queue.queue().and_then(|mut state| state.companion.replace(new.clone()));
+    Ok(new)
+}
+
+/// Runs `enqueue` while no other thread enqueues on `queue`. A driver may call the application from an
+/// enqueue, so no thread waits long for its turn.
+pub fn without_interruption<T>(queue: &Object, enqueue: impl FnOnce() -> T) -> T {
+    let turnstile = queue.queue().map(|state| state.turnstile.clone()).unwrap_or_default();
+    let _alone = turnstile.try_write_for(TURN_TIME);
+    enqueue()
+}
+
+/// Proceeds with any other enqueue, outside [`without_interruption`].
+fn succeeds_in_turn(call: &mut Call) -> bool {
+    let is_wanted = launch::is_possible(call.config) && launched_kernel(call).is_none();
+    let turnstile =
+        call.subject().filter(|_| is_wanted).and_then(|queue| Some(queue.queue()?.turnstile.clone()));
+    let turn = turnstile.as_ref().and_then(|turnstile| turnstile.try_read_for(TURN_TIME));
+    // These stay in their call for long, or enqueue launches themselves.
+    let _turn = turn.filter(|_| {
+        call.word("blocking").is_none_or(|blocking| blocking == 0)
+            && !call.entry().name().contains("CommandBuffer")
+    });
+    succeeds(call)
 }
 
 pub fn describe_event(entry: Entry, event: &Object) {
@@ -120,9 +221,11 @@ fn enqueue(call: &mut Call) {
     // The application may let the new event replace one in the wait list.
     let mut waits_for = SmallVec::new();
     call.wait_list().filter_map(|event| call.find(event)).for_each(|event| waits_for.push(event.weak()));
+    let holdup = Holdup::of(call);
     if call.word("blocking").is_some_and(|blocking| blocking != 0) {
+        let failures = launch::event::failures_in_wait_list(call);
         let command = add_command(call, queue, &uses, waits_for, None);
-        let status = if succeeds(call) { cl::CL_COMPLETE } else { call.code() };
+        let status = if succeeds_in_turn(call) { cl::CL_COMPLETE } else { call.code() };
         if let Some(mut state) = queue.queue() {
             state.pending.retain(|pending| !std::ptr::eq(pending.command, command));
         }
@@ -131,14 +234,19 @@ fn enqueue(call: &mut Call) {
             add_event(call, queue, event_out).inspect(|event| event.record.status.set(0));
             record_writer(call, &uses);
         }
-        return retire(call, queue);
+        retire(call, queue);
+        if call.entry().returns() == Returns::Code && event_out.is_null() {
+            launch::event::fail_after(call, &failures);
+            tell_failure(call, queue);
+        }
+        return;
     }
     let mut own = Handle::NULL;
     let is_own = event_out.is_null() && call.entry() != Entry::clEnqueueMarker;
     let succeeded = match is_own {
         // SAFETY: `own` outlives the call.
-        true => unsafe { call.with_word(index, &raw mut own as usize, succeeds) },
-        false => succeeds(call),
+        true => unsafe { call.with_word(index, &raw mut own as usize, succeeds_in_turn) },
+        false => succeeds_in_turn(call),
     };
     if !succeeded {
         return;
@@ -149,6 +257,7 @@ fn enqueue(call: &mut Call) {
         None => Owned::new(ObjectKind::Event, own),
     };
     record_writer(call, &uses);
+    holdup::add(call, queue, holdup);
     add_command(call, queue, &uses, waits_for, Some(event));
     if queue.queue().is_some_and(|state| state.pending.len() >= state.poll_at) {
         retire(call, queue);
@@ -165,7 +274,7 @@ fn succeeds(call: &mut Call) -> bool {
 
 fn add_event(call: &mut Call, queue: &'static Object, event_out: Ptr<Handle>) -> Option<&'static Object> {
     let handle = event_out.get().filter(|handle| !handle.is_null())?;
-    let (entry, stand_in) = (call.entry(), call.stand_in.take());
+    let (entry, stand_in) = (call.entry(), call.stand_in.clone());
     call.event =
         Some(call.thread.registry.add(ObjectKind::Event, handle, Some(queue), call.stack, |event| {
             describe_event(entry, event);
@@ -196,7 +305,7 @@ fn record_writer(call: &Call, uses: &Uses) {
 }
 
 fn add_command(
-    call: &Call,
+    call: &mut Call,
     queue: &'static Object,
     uses: &Uses,
     waits_for: SmallVec<[ObjectRef; 2]>,
@@ -213,7 +322,9 @@ fn add_command(
         kernel: launched_kernel(call).map(Object::id),
         writes: uses.iter().filter(|used| used.writes).map(|used| used.object.id()).collect(),
         waits_for,
-        event,
+        event: event.map(Arc::new),
+        stand_in: call.stand_in.take(),
+        _open_ended: OpenEnded::of(call, uses),
     };
     // It costs as much as the rest of the call. A debugger that attaches later asks for it, and in
     // a core file it is the waits that matter.
@@ -247,18 +358,54 @@ fn take_finished(queue: &Object, passed: &mut usize) -> Option<(Pending, i32)> {
 
 /// Forgets a queue's finished commands, and reports those that failed.
 pub fn retire(call: &mut Call, queue: &Object) {
-    let mut passed = 0;
+    let (mut passed, mut any_failed) = (0, false);
     while let Some((pending, status)) = take_finished(queue, &mut passed) {
         pending.set_status(status);
         if status < 0 {
-            api_error::explain_failed_command(call, &pending, status);
+            any_failed = true;
+            note_failure(call, queue, &pending, status);
         }
+        pending.visible.inspect(|event| holdup::forget(event.id));
         call.thread.registry.forget(pending.command);
+    }
+    if any_failed {
+        launch::end_cancelled();
     }
 }
 
+#[cold]
+fn note_failure(call: &mut Call, queue: &Object, pending: &Pending, status: i32) {
+    let was_cancelled = Pending::was_cancelled(status);
+    if was_cancelled && pending.kernel.is_some() && !launch::is_possible(call.config) {
+        tally().subtract(Counter::DeviceLaunches, 1);
+        tally().add(Counter::CancelledLaunches, 1);
+    }
+    if was_cancelled || pending.own_failure() != Some(status) {
+        api_error::explain_failed_command(call, pending, status, was_cancelled);
+    } else if let Some(mut state) = queue.queue().filter(|_| pending.visible.is_none()) {
+        state.untold_failure = Some(status);
+    }
+}
+
+/// Fails a call that has waited for a launch which could not finish, as a GPU's driver would.
+fn tell_failure(call: &mut Call, queue: &Object) {
+    let failure = queue.queue().and_then(|mut state| state.untold_failure.take());
+    if let Some(status) = failure.filter(|_| call.code() == cl::CL_SUCCESS) {
+        call.fail_as_explained(status);
+    }
+}
+
+/// Also gives up the library's own queues, which the application could see in a reference count.
 pub fn retire_everywhere(call: &mut Call) {
-    queues().into_iter().for_each(|queue| retire(call, queue));
+    for queue in queues() {
+        retire(call, queue);
+        drop_companion(queue);
+    }
+}
+
+fn drop_companion(queue: &Object) {
+    let companion = queue.queue().and_then(|mut state| state.companion.take());
+    drop(companion);
 }
 
 /// Brings the records up to date for a debugger. A failure stays for the application's next wait to find.
@@ -274,6 +421,7 @@ pub fn refresh() {
 /// Stops following a queue that the application gives up. Its events would keep it from being destroyed.
 pub fn abandon(call: &mut Call, queue: &Object) {
     retire(call, queue);
+    drop_companion(queue);
     let pending = queue.queue().map(|mut state| state.pending.drain(..).collect::<Vec<_>>());
     let unowned = pending.into_iter().flatten().filter(|pending| pending.event.is_some());
     unowned.for_each(|pending| call.thread.registry.forget(pending.command));
@@ -311,8 +459,24 @@ fn wait(call: &mut Call) {
         Args::clFinish { .. } => subject.map(Object::weak).into_iter().collect(),
         _ => call.wait_list().filter_map(|event| call.object(event)?.keeper()).map(Object::weak).collect(),
     };
-    call.proceed();
+    match subject.filter(|_| call.entry() == Entry::clFinish && launch::is_possible(call.config)) {
+        Some(queue) => finish(call, queue),
+        None => call.proceed(),
+    }
     queues.into_iter().filter_map(ObjectRef::alive).for_each(|queue| retire(call, queue));
+    if let Some(queue) = subject.filter(|_| call.entry() == Entry::clFinish) {
+        tell_failure(call, queue);
+    }
+}
+
+/// Rusticl's `clFinish` does not wait for commands that were flushed before, and a launch on the engine flushes.
+fn finish(call: &mut Call, queue: &Object) {
+    let last = queue.queue().and_then(|state| state.pending.back()?.event.clone());
+    if call.succeeds()
+        && let Some(last) = last.filter(|last| query::event_status(last.handle()) > cl::CL_COMPLETE)
+    {
+        _ = driver::wait(&[last.handle()]);
+    }
 }
 
 /// The records change first, since the driver may run what waited for the event before it returns.
@@ -323,6 +487,10 @@ fn set_user_event(call: &mut Call, status: i32) {
         return;
     };
     event.record.status.set(i64::from(status) as u64);
+    if status < 0 {
+        CANCELLATIONS.lock().insert(status);
+    }
+    contents::catch_up();
     if call.succeeds() {
         UNSET_USER_EVENTS.fetch_sub(1, Relaxed);
     } else {

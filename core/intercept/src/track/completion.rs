@@ -5,6 +5,7 @@ use std::ops::{Bound, Deref};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::time::{Duration, Instant};
 
 use clgdb_api::{Entry, Handle, Ptr};
 use clgdb_model::object::{ObjectId, ObjectKind};
@@ -37,6 +38,21 @@ pub fn is_non_blocking(call: &Call) -> bool {
 
 pub fn is_in_order(queue: &Object) -> bool {
     queue.record.flags.get() & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+}
+
+/// Waits for a command that has been flushed, and gives its status; `None` if it takes too long.
+/// OpenCL's own wait has no time limit, and some drivers call back late.
+pub fn wait_at_most(event: Handle, time: Duration) -> Option<i32> {
+    const SHORT: Duration = Duration::from_micros(200);
+    let began = Instant::now();
+    loop {
+        match (query::event_status(event), began.elapsed()) {
+            (status @ ..=cl::CL_COMPLETE, _) => return Some(status),
+            (_, waited) if waited > time => return None,
+            (_, waited) if waited < SHORT => std::thread::yield_now(),
+            (_, waited) => std::thread::sleep((waited / 16).min(Duration::from_millis(5))),
+        }
+    }
 }
 
 /// Proceeds, and gives a reference to the event of the command that the call has enqueued.

@@ -1,14 +1,42 @@
 //! Follows which bytes of a memory object the host's commands have given values.
 
-use clgdb_api::{Args, Entry, Handle};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use clgdb_api::{Args, Entry, Handle};
+use clgdb_engine::Initialized;
+use clgdb_model::object::ObjectKind;
+use clgdb_model::program::Access;
+use opencl_sys::CL_COMPLETE;
+use parking_lot::Mutex;
+
+use super::completion::{self, Ledger};
 use super::rectangle::Rectangle;
-use super::{access, memory};
+use super::{access, commands, memory};
 use crate::call::Call;
 use crate::launch;
 use crate::publish::Field;
 use crate::registry::Object;
 use crate::stages::Stage;
+
+/// What a command does to one allocation.
+struct Change {
+    target: Arc<Initialized>,
+    bytes: Rectangle,
+    /// For a copy, which leaves its target as unwritten as its source is.
+    source: Option<(Arc<Initialized>, Rectangle)>,
+}
+
+/// The changes of a command that may run long after it was enqueued.
+struct Held {
+    number: u64,
+    changes: Mutex<Vec<Change>>,
+}
+
+static HELD: Ledger<Held> = Ledger::new();
+/// The changes of held commands that have ended, in the order in which they were enqueued.
+static ENDED: Mutex<BTreeMap<u64, Vec<Change>>> = Mutex::new(BTreeMap::new());
 
 /// A launch settles this for itself, since it depends on where the launch runs.
 pub const STAGE: Stage = Stage {
@@ -18,35 +46,100 @@ pub const STAGE: Stage = Stage {
         writes && entry != Entry::clEnqueueSVMMap
     },
     run: |call| {
-        if !memory::any_followed() {
-            return;
-        }
-        let followed = |used: &access::Use| used.writes && used.object.initialized().is_some();
-        let written: access::Uses = access::uses(call).into_iter().filter(followed).collect();
-        if !written.is_empty() && call.succeeds() {
-            written.iter().for_each(|used| follow(call, used.object));
+        if memory::any_followed() {
+            let written = access::uses(call).into_iter().filter(|used| used.writes);
+            follow(call, written.filter_map(|used| Change::of(call, used.object)).collect());
         }
     },
 };
 
-fn follow(call: &Call, object: &'static Object) {
-    let whole = Rectangle::line(0, object.record.size.get() as usize);
-    let written = written_bytes(call, object).unwrap_or(whole);
-    // A launch that has not run yet may still write the source.
-    let source = copied_bytes(call).filter(|_| !launch::any_waiting());
-    match (source.and_then(|(handle, read)| Some((call.object(handle)?, read))), object.initialized()) {
-        (Some((source, read)), Some(initialized)) => {
-            let (known, from, to) = (source.initialized(), source.root().1, object.root().1);
-            for (read, written) in read.rows().zip(written.rows()) {
-                initialized.copy(
-                    to + written.start,
-                    known.as_deref(),
-                    from + read.start,
-                    read.end - read.start,
-                );
-            }
+/// For a launch that does not follow its own writes. A cast can take `const` away, so only its flags keep a
+/// buffer from being written.
+pub fn assume_written(call: &mut Call) {
+    if memory::any_followed() {
+        let writable = |used: &access::Use| used.object.kernel_access() != Access::ReadOnly;
+        let written = access::uses(call).into_iter().filter(writable);
+        follow(call, written.filter_map(|used| Change::of(call, used.object)).collect());
+    }
+}
+
+/// Applies the changes of the held commands that have run. A command can overtake an earlier one only while
+/// that waits for a user event or a launch on the engine, so this is called before either ends.
+pub fn catch_up() {
+    HELD.sweep(|command| {
+        if command.status() >= CL_COMPLETE {
+            let mut ended = ENDED.lock();
+            ended.entry(command.number).or_default().append(&mut command.changes.lock());
         }
-        _ => written.rows().for_each(|row| object.mark_written(row)),
+    });
+    // The lock is kept, so that no other thread goes on with half of them applied.
+    let mut ended = ENDED.lock();
+    std::mem::take(&mut *ended).values().flatten().for_each(Change::apply);
+}
+
+fn follow(call: &mut Call, mut changes: Vec<Change>) {
+    static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
+    if changes.is_empty() {
+        return;
+    }
+    let is_blocking = call.word("blocking").is_some_and(|blocking| blocking != 0);
+    let may_be_held =
+        !is_blocking && (commands::any_open_ended() || launch::any_waiting() || HELD.count() > 0);
+    if !may_be_held {
+        if call.succeeds() {
+            catch_up();
+            changes.iter().for_each(Change::apply);
+        }
+        return;
+    }
+    // Most commands write what is written already, and need not be followed.
+    changes.retain(|change| HELD.count() > 0 || !change.is_idle());
+    if !changes.is_empty()
+        && let Some(event) = completion::proceed_for_event(call)
+    {
+        HELD.add(call, event, Held { number: LAST_NUMBER.fetch_add(1, Relaxed), changes: changes.into() });
+    }
+    if HELD.is_crowded() {
+        catch_up();
+    }
+}
+
+impl Change {
+    fn of(call: &Call, object: &'static Object) -> Option<Change> {
+        let (target, (root, start)) = (object.initialized()?, object.root());
+        // The rows of an image may have gaps in its buffer.
+        if object.kind() == ObjectKind::Image && object.parent().is_some() {
+            let rest = Rectangle::line(start as usize, (root.record.size.get() - start) as usize);
+            return Some(Change { target, bytes: rest, source: None });
+        }
+        let whole = Rectangle::line(0, object.record.size.get() as usize);
+        let source = copied_bytes(call).and_then(|(handle, read)| {
+            let source = call.object(handle)?;
+            Some((source.initialized()?, read.moved_by(source.root().1 as usize)))
+        });
+        Some(Change {
+            target,
+            bytes: written_bytes(call, object).unwrap_or(whole).moved_by(start as usize),
+            source,
+        })
+    }
+
+    fn is_idle(&self) -> bool {
+        let is_written =
+            |known: &Initialized, bytes: Rectangle| bytes.rows().all(|row| known.unwritten(row).is_empty());
+        is_written(&self.target, self.bytes)
+            && self.source.as_ref().is_none_or(|(known, read)| is_written(known, *read))
+    }
+
+    fn apply(&self) {
+        match &self.source {
+            Some((known, read)) => {
+                for (read, written) in read.rows().zip(self.bytes.rows()) {
+                    self.target.copy(written.start, Some(known), read.start, read.end - read.start);
+                }
+            }
+            None => self.bytes.rows().for_each(|row| self.target.mark(row)),
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! What a command or a wait has to wait for: earlier commands, and in the end user events.
 
+pub(super) mod holdup;
+
 use std::collections::VecDeque;
 
 use clgdb_api::Entry;
@@ -10,8 +12,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::commands::{self, Pending};
 use super::completion::is_in_order;
 use crate::call::Call;
-use crate::registry::{Mark, Object, ObjectRef};
+use crate::registry::{Object, ObjectRef};
 use crate::stack::Stack;
+pub use holdup::Holdup;
+use holdup::is_unset;
 
 /// What a call waits for directly.
 #[derive(Clone)]
@@ -168,7 +172,7 @@ impl Graph {
 
 impl Prerequisites<'_> {
     pub fn holdup(&self) -> Holdup {
-        Holdup(self.user_events.iter().map(|(event, _)| *event).collect())
+        Holdup::by(self.user_events.iter().map(|(event, _)| *event).collect())
     }
 
     /// The shortest way from the wait to an unset user event.
@@ -178,37 +182,5 @@ impl Prerequisites<'_> {
         let mut steps: Vec<_> = std::iter::successors(step(last), |later| step(later.from)).collect();
         steps.reverse();
         Some((steps, event))
-    }
-}
-
-fn is_unset(event: &ObjectRef) -> bool {
-    event.record().is_some_and(|event| event.has(Mark::UnsetUserEvent))
-}
-
-/// The user events without which a command cannot start.
-#[derive(Clone, Default)]
-pub struct Holdup(Vec<ObjectRef>);
-
-impl Holdup {
-    /// For the command that `call` is about to enqueue.
-    pub fn of(call: &Call) -> Holdup {
-        match commands::any_unset_user_event() {
-            true => Graph::now().prerequisites(&Wait::of(call)).holdup(),
-            false => Holdup::default(),
-        }
-    }
-
-    /// Whether the command still cannot start.
-    pub fn lasts(&self) -> bool {
-        self.0.iter().any(is_unset)
-    }
-
-    pub fn includes(&self, event: ObjectId) -> bool {
-        self.0.iter().any(|own| own.id == event)
-    }
-
-    /// Whether its own user events let the program keep this command back until `other` has run.
-    pub fn may_outlast(&self, other: &Holdup) -> bool {
-        self.0.iter().any(|event| !other.includes(event.id))
     }
 }

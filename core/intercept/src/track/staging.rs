@@ -42,30 +42,48 @@ fn create_on_own_pages(context: Handle, size: u64) -> Result<Owned, i32> {
     Ok(buffer)
 }
 
-/// A plain buffer with a copy of an image, or of part of a buffer.
-pub struct Staging {
-    buffer: Owned,
-    original: Handle,
-    bytes: Range<usize>,
+/// An image, or part of a buffer, of which a copy can be made.
+#[derive(Clone)]
+pub struct Original {
+    pub handle: Handle,
     /// An image's.
-    extent: Option<[usize; 3]>,
+    pub extent: Option<[usize; 3]>,
+    bytes: Range<usize>,
+    context: Handle,
+    needs_own_pages: bool,
 }
 
-impl Staging {
+impl Original {
     /// An image is copied whole.
-    pub fn new(object: &Object, bytes: Range<u64>) -> Result<Staging, i32> {
+    pub fn of(object: &Object, bytes: Range<u64>) -> Result<Original, i32> {
         let extent = object.image_layout().map(|layout| layout.extent.map(|length| length as usize));
         let bytes = if extent.is_some() { 0..object.record.size.get() } else { bytes };
         let context = object.context().ok_or(cl::CL_INVALID_CONTEXT)?;
-        let size = bytes.end - bytes.start;
-        let create = if packs_badly(context, size) { create_on_own_pages } else { driver::create_buffer };
-        let buffer = create(context.handle(), size)?;
-        Ok(Staging {
-            buffer,
-            original: object.handle(),
-            bytes: bytes.start as usize..bytes.end as usize,
+        Ok(Original {
+            handle: object.handle(),
             extent,
+            bytes: bytes.start as usize..bytes.end as usize,
+            context: context.handle(),
+            needs_own_pages: packs_badly(context, bytes.end - bytes.start),
         })
+    }
+
+    /// Makes room for the copy.
+    pub fn stage(&self) -> Result<Staging, i32> {
+        let create = if self.needs_own_pages { create_on_own_pages } else { driver::create_buffer };
+        Ok(Staging { buffer: create(self.context, self.bytes.len() as u64)?, original: self.clone() })
+    }
+}
+
+/// A plain buffer with a copy of an image, or of part of a buffer.
+pub struct Staging {
+    buffer: Owned,
+    original: Original,
+}
+
+impl Staging {
+    pub fn new(object: &Object, bytes: Range<u64>) -> Result<Staging, i32> {
+        Original::of(object, bytes)?.stage()
     }
 
     pub fn handle(&self) -> Handle {
@@ -74,17 +92,22 @@ impl Staging {
 
     /// Where the copy starts in the original.
     pub fn start(&self) -> u64 {
-        self.bytes.start as u64
+        self.original.bytes.start as u64
     }
 
     /// Enqueues the copy from the original.
     pub fn fetch(&self, queue: Handle, after: &[Handle]) -> Result<Owned, i32> {
-        let Some(extent) = &self.extent else {
-            return self.copy(queue, (self.original, self.bytes.start), (self.handle(), 0), after);
+        let Some(extent) = &self.original.extent else {
+            return self.copy(
+                queue,
+                (self.original.handle, self.original.bytes.start),
+                (self.handle(), 0),
+                after,
+            );
         };
         driver::enqueue(|event| Args::clEnqueueCopyImageToBuffer {
             queue,
-            src_image: self.original,
+            src_image: self.original.handle,
             dst_buffer: self.handle(),
             src_origin: (&[0; 3]).into(),
             region: extent.into(),
@@ -97,13 +120,18 @@ impl Staging {
 
     /// Enqueues the copy back.
     pub fn store(&self, queue: Handle, after: &[Handle]) -> Result<Owned, i32> {
-        let Some(extent) = &self.extent else {
-            return self.copy(queue, (self.handle(), 0), (self.original, self.bytes.start), after);
+        let Some(extent) = &self.original.extent else {
+            return self.copy(
+                queue,
+                (self.handle(), 0),
+                (self.original.handle, self.original.bytes.start),
+                after,
+            );
         };
         driver::enqueue(|event| Args::clEnqueueCopyBufferToImage {
             queue,
             src_buffer: self.handle(),
-            dst_image: self.original,
+            dst_image: self.original.handle,
             src_offset: 0,
             dst_origin: (&[0; 3]).into(),
             region: extent.into(),
@@ -126,7 +154,7 @@ impl Staging {
             dst_buffer: to.0,
             src_offset: from.1,
             dst_offset: to.1,
-            size: self.bytes.len(),
+            size: self.original.bytes.len(),
             num_events: after.len(),
             wait_list: after.into(),
             event,

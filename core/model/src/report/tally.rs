@@ -24,6 +24,16 @@ pub enum Counter {
     EngineLaunches,
     /// Those that ran on both.
     ComparedLaunches,
+    /// Those of the device's that should have run on the engine.
+    UncheckedLaunches,
+    /// Those that the engine has taken, and that are waiting or running.
+    PendingLaunches,
+    /// Those that were reported as pending when their process ended.
+    AbandonedLaunches,
+    CancelledLaunches,
+    GivenUpLaunches,
+    /// Distinct findings, not suppressed, that say that something went unchecked.
+    Gaps,
     CapturedLaunches,
     /// Those that `kernel` and `launch` chose, if either is set.
     ChosenLaunches,
@@ -92,18 +102,46 @@ impl Tally {
         self.counters[counter.into() as usize].fetch_add(amount, Relaxed);
     }
 
+    pub fn subtract(self, counter: Counter, amount: u64) {
+        self.counters[counter as usize].fetch_sub(amount, Relaxed);
+    }
+
     pub fn get(self, counter: Counter) -> u64 {
         self.counters[counter as usize].load(Relaxed)
     }
 
-    /// Such as `2 errors, 1 warning`.
+    /// Whether something went unchecked, and no suppression accepts that.
+    pub fn has_gaps(self) -> bool {
+        self.get(Counter::Gaps) + self.get(Counter::PendingLaunches) > 0
+    }
+
+    /// Such as `3 launches were not checked (2 unsupported, 1 cancelled)`.
+    fn unchecked_launches(self) -> Option<String> {
+        let causes = [
+            (self.get(Counter::UncheckedLaunches), "unsupported"),
+            (self.get(Counter::PendingLaunches) + self.get(Counter::AbandonedLaunches), "pending at the end"),
+            (self.get(Counter::CancelledLaunches), "cancelled"),
+            (self.get(Counter::GivenUpLaunches), "given up"),
+        ];
+        let total: u64 = causes.iter().map(|(count, _)| count).sum();
+        let listed =
+            causes.iter().filter(|(count, _)| *count > 0).map(|(count, cause)| format!("{count} {cause}"));
+        let verb = if total == 1 { "was" } else { "were" };
+        (total > 0)
+            .then(|| format!("{} {verb} not checked ({})", counted(total, "launch"), joined(listed, ", ")))
+    }
+
+    /// Such as `2 errors, 1 warning`. What went unchecked comes first.
     pub fn findings(self) -> String {
         let nouns = [(Counter::Errors, "error"), (Counter::Warnings, "warning")];
         let found = nouns.iter().filter(|(counter, _)| self.get(*counter) > 0);
-        let mut text = joined(found.map(|(counter, noun)| counted(self.get(*counter), noun)), ", ");
-        if text.is_empty() {
-            text += "no errors";
-        }
+        let found = joined(found.map(|(counter, noun)| counted(self.get(*counter), noun)), ", ");
+        let mut text = match (self.unchecked_launches(), found.is_empty()) {
+            (None, true) => "no errors".into(),
+            (None, false) => found,
+            (Some(unchecked), true) => format!("{unchecked}; nothing else was found"),
+            (Some(unchecked), false) => format!("{unchecked}; {found}"),
+        };
         if let suppressed @ 1.. = self.get(Counter::Suppressed) {
             text += &format!(" ({suppressed} suppressed)");
         }
@@ -117,7 +155,7 @@ impl Tally {
             [Counter::DeviceLaunches, Counter::EngineLaunches].map(|place| self.get(place));
         let compared = self.get(Counter::ComparedLaunches);
         text += &match (engine, device) {
-            (0, 0) if compared > 0 => String::new(),
+            (0, 0) if compared > 0 || self.unchecked_launches().is_some() => String::new(),
             (0, 0) => "; no kernel was launched".into(),
             (0, _) => format!("; {} ran on the device", counted(device, "launch")),
             _ => format!("; {} ran on the host engine and {device} on the device", counted(engine, "launch")),

@@ -94,12 +94,19 @@ fn creations(text: &str) -> Vec<Related> {
 
 /// Reports a command that was enqueued well and failed later. `call` is the one that found out.
 #[cold]
-pub fn explain_failed_command(call: &mut Call, pending: &Pending, status: i32) {
+pub fn explain_failed_command(call: &mut Call, pending: &Pending, status: i32, was_cancelled: bool) {
     call.news().failed_command.get_or_insert_with(|| debugger::failure(pending.entry(), status));
     if let Some(stack) = pending.command.created().filter(|_| call.config.checks(Kind::ApiError)) {
-        let failure = format!("the command of {} failed with {}", pending.entry(), error_name(status));
-        let reason = events::failed_dependency(pending).map(|text| Reason::new(status, text));
-        let mut finding = finding(failure, status, reason);
+        let cause = events::failed_dependency(pending);
+        let mut finding = if was_cancelled {
+            // That is how a program takes a command back, so it is no error.
+            let cause = cause.unwrap_or_else(|| "an earlier command was".into());
+            let message = format!("the command of {} was cancelled: {cause}", pending.entry());
+            Finding { severity: Severity::Note, ..Finding::new(Kind::ApiError, message) }
+        } else {
+            let failure = format!("the command of {} failed with {}", pending.entry(), error_name(status));
+            finding(failure, status, cause.map(|text| Reason::new(status, text)))
+        };
         (finding.call, finding.code) = (Some(pending.entry().name().into()), Some(status));
         finding.related.push(call.stack.related(format!("the failure showed at this {}", call.entry())));
         call.report_at(stack, finding);
