@@ -17,7 +17,7 @@ def lines_about(subject, result):
 def test_a_sound_machine(clgdb):
     result = clgdb("doctor")
     assert result.status == 0, result.stdout
-    for subject in ["clgdb", "clang", "gdb", "lldb", "loader", "driver", "attach"]:
+    for subject in ["clgdb", "clang", "gdb", "lldb", "loader", "driver", "launch", "attach"]:
         assert [line.split()[0] for line in lines_about(subject, result)] == ["ok"], result.stdout
 
 
@@ -28,10 +28,22 @@ def test_no_clang_and_a_gdb_without_python(clgdb):
         "echo 'Python scripting is not supported in this copy of GDB.' >&2; exit 1\n"
     )
     gdb.chmod(0o755)
-    result = clgdb("doctor", env={"PATH": clgdb.folder, "CLGDB_CLANG": "/missing/clang"})
+    result = clgdb("doctor", env={"PATH": f"{clgdb.folder}:/usr/bin", "CLGDB_CLANG": "/missing/clang"})
     assert result.status == 1
     assert "no working Python" in lines_about("gdb", result)[0]
     assert lines_about("clang", result)[0].startswith("PROBLEM")
+    [launch] = lines_about("launch", result)
+    assert launch.startswith("PROBLEM") and "under clgdb" in launch and "/missing/clang" in launch
+
+
+def test_a_launch_is_checked_whatever_the_users_settings(each_driver, clgdb):
+    (clgdb.folder / "clgdb.toml").write_text('check = "none"\nreport = "mine"\n')
+    result = clgdb(
+        "doctor", driver=each_driver, env={"CLGDB_KERNEL": "other", "CLINT_ABORT": "1", "PATH": ""}
+    )
+    [launch] = lines_about("launch", result)
+    assert launch.startswith("ok") and "a planted overrun is found" in launch
+    assert not (clgdb.folder / "mine").exists()
 
 
 def test_a_loader_without_layers(clgdb, build):

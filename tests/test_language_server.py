@@ -80,7 +80,7 @@ def test_the_last_builds_options_and_earlier_text_count(start, file, clgdb, buil
     assert doubt["severity"] == WARNING and "Run it once under clgdb" in doubt["message"]
 
     words = [file, "-D SHIFT=0 -I inc", "typedef int whole;\n"]
-    assert clgdb.run(build(HOST), *words, options=["--check", check]).status == 0
+    assert clgdb.run(build(HOST), *words, options=["--check", check, "--record-arguments"]).status == 0
     editor.diagnostics(file, until=lambda found: found == [])
 
     later = start()
@@ -122,6 +122,28 @@ def test_findings_in_host_files_are_shown_and_kept_private(start, file, clgdb, b
 def test_a_run_leaves_no_record_when_told_not_to(file, clgdb, build, tmp_path):
     clgdb.run(build(HOST), file, "-D SHIFT=1", options=["--record-run=off"]).only("out-of-bounds")
     assert not (tmp_path / "cache/clgdb/runs-1").exists()
+
+
+def test_a_run_keeps_its_arguments_only_on_request(start, file, clgdb, build, tmp_path):
+    clgdb.run(build(HOST), file, "-D SHIFT=0", "", "--password=sesame", env={"TOKEN": "sesame"})
+    [record] = (tmp_path / "cache/clgdb/runs-1").iterdir()
+    assert "sesame" not in record.read_text()
+    editor = start()
+    editor.type(file)
+    [lens] = editor.about(file, "codeLens")
+    last_run = lens["command"]["arguments"][0]["lastRun"]
+    assert (last_run["program"], last_run["args"]) == (str(build(HOST)), None)
+
+
+def test_a_projects_settings_cannot_name_the_compiler(start, file, tmp_path, monkeypatch):
+    (tmp_path / "clang").write_text(f"#!/bin/sh\ntouch '{tmp_path}/ran'\n")
+    (tmp_path / "clang").chmod(0o755)
+    (tmp_path / "clgdb.toml").write_text('clang = "./clang"\n')
+    monkeypatch.chdir(tmp_path)
+    editor = start()
+    editor.type(file, "kernel void a(global int *p) { p[0] = nope; }")
+    assert [found["severity"] for found in editor.diagnostics(file)] == [ERROR]
+    assert not (tmp_path / "ran").exists()
 
 
 def test_kernels_are_symbols_with_lenses_even_in_mid_edit(start, file):

@@ -2,6 +2,8 @@
 
 import signal
 import subprocess
+import sys
+import textwrap
 
 import pytest
 
@@ -133,6 +135,33 @@ def test_a_deadlock_ends_the_run(driver, build, clgdb):
     case = CASES / "deadlock/event-set-after-the-wait.c"
     result = clgdb.run(build(case), driver=driver)
     assert (line_of(result, "deadlock"), result.status) == (marked_line(case), 66)
+
+
+PYTHON_WAIT = """
+import pyopencl as cl, signal, threading
+context = cl.create_some_context(interactive=False)
+gate = cl.UserEvent(context)
+queue = cl.CommandQueue(context)
+marker = cl.enqueue_marker(queue, wait_for=[gate])
+"""
+# NumPy's idle threads wait with a time-out.
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+
+
+def test_pythons_handlers_cannot_wake_its_main_thread_from_a_wait(clgdb):
+    result = clgdb.run(sys.executable, "-c", PYTHON_WAIT + "marker.wait()", env=ONE_THREAD)
+    assert (result.only("deadlock")["call"], result.status) == ("clWaitForEvents", 66)
+
+
+def test_pythons_main_thread_can_handle_a_signal_while_another_waits(clgdb):
+    script = PYTHON_WAIT + textwrap.dedent("""
+        signal.signal(signal.SIGALRM, lambda *_: gate.set_status(0))
+        waiter = threading.Thread(target=marker.wait)
+        waiter.start()
+        signal.alarm(1)
+        waiter.join()""")
+    result = clgdb.run(sys.executable, "-c", script, env=ONE_THREAD)
+    assert ("deadlock" in result.kinds, result.status) == (False, 0), result.stderr
 
 
 def test_a_wait_that_may_yet_end_is_explained_and_left_alone(build, clgdb):

@@ -5,6 +5,7 @@ import * as os from "node:os";
 import { test } from "node:test";
 
 import manifest from "../package.json";
+import { words } from "../src/common/words";
 import { findProgram } from "../src/host/search";
 
 test("clgdb is found by name, by path and by folder, and never in the working folder", (context) => {
@@ -28,4 +29,9 @@ test("the manifest has each launch field of the manual, and no other", () => {
   const requests = Object.values(manifest.contributes.debuggers[0]?.configurationAttributes ?? {});
   const declared = new Set(requests.flatMap(({ properties }) => Object.keys(properties)));
   assert.deepEqual([...declared].sort(), documented.sort());
+});
+
+test("typed arguments are split at spaces outside quotes, and nothing is expanded", () => {
+  assert.deepEqual(words(` -n 3  "a b" --name='c d' "" $HOME it's`), ["-n", "3", "a b", "--name=c d", "", "$HOME", "it's"]);
+  assert.deepEqual(words(""), []);
 });

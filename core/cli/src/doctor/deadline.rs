@@ -48,7 +48,8 @@ fn attempt(command: &mut Command, deadline: Duration) -> io::Result<Result<Strin
         (Some(0), _) => Ok(text(out)?),
         (Some(_), Some(last_words)) => Err(last_words.trim_start_matches("clgdb: error: ").into()),
         (Some(_), None) => Err(format!("it fails ({status})")),
-        (None, _) => Err(format!("it crashes ({status})")),
+        (None, Some(last_words)) => Err(format!("it crashes ({status}), saying: {last_words}")),
+        (None, None) => Err(format!("it crashes ({status})")),
     })
 }
 

@@ -21,7 +21,7 @@ use crate::call::Call;
 use crate::driver::Owned;
 use crate::entry::lookup;
 use crate::publish::Field;
-use crate::registry::{self, Mark, Object, ObjectRef};
+use crate::registry::{self, Object, ObjectRef};
 use crate::report;
 use crate::stages::Stage;
 use crate::track::completion::{self, Followed, Ledger};
@@ -39,6 +39,8 @@ static WATCHED: Ledger<Transfer> = Ledger::new();
 static INCOMING: Ledger<Range<usize>> = Ledger::new();
 /// Whether commands can change any host memory, or tell the host of their progress through it.
 static IS_BLIND: AtomicBool = AtomicBool::new(false);
+/// A memory object's destructor callback tells that its commands have ended, and so all that they waited for.
+static HAS_DESTRUCTORS: AtomicBool = AtomicBool::new(false);
 
 struct Transfer {
     span: Range<usize>,
@@ -61,7 +63,7 @@ pub const STAGE: Stage = Stage {
         use Entry::*;
         // After these, OpenGL's own waits tell of completion.
         let hands_over = matches!(entry, clEnqueueReleaseGLObjects | clEnqueueReleaseEGLObjectsKHR);
-        let matters = matches!(entry, clSetUserEventStatus | clEnqueueUnmapMemObject);
+        let matters = matches!(entry, clSetUserEventStatus | clEnqueueUnmapMemObject | clEnqueueSVMFree);
         wishes.checks(Kind::HostPointer) && (completion::may_reveal(entry) || hands_over || matters)
     },
     run: |call| match *call.args {
@@ -72,6 +74,9 @@ pub const STAGE: Stage = Stage {
         Args::clEnqueueReleaseGLObjects { .. } | Args::clEnqueueReleaseEGLObjectsKHR { .. } => {
             give_up(call, &(0..usize::MAX));
         }
+        Args::clEnqueueSVMFree { pfn_free_func: 0, .. } => {}
+        // Its callback tells of the end of earlier commands.
+        Args::clEnqueueSVMFree { .. } => give_up(call, &(0..usize::MAX)),
         _ => transfer_or_wait(call),
     },
 };
@@ -79,10 +84,15 @@ pub const STAGE: Stage = Stage {
 /// Watched even when the check is off, since it may be turned on later.
 pub const BLINDING: Stage = Stage {
     watches: |entry, _| {
-        matches!(entry, Entry::clEnqueueNativeKernel | Entry::clSVMAlloc | Entry::clSetKernelArgSVMPointer)
+        use Entry::*;
+        matches!(
+            entry,
+            clEnqueueNativeKernel | clSVMAlloc | clSetKernelArgSVMPointer | clSetMemObjectDestructorCallback
+        )
     },
     run: |call| {
         let blinds = match *call.args {
+            Args::clSetMemObjectDestructorCallback { .. } => return HAS_DESTRUCTORS.store(true, Relaxed),
             Args::clSVMAlloc { flags, .. } => flags as u64 & cl::CL_MEM_SVM_ATOMICS != 0,
             Args::clSetKernelArgSVMPointer { arg_value, .. } => {
                 !arg_value.is_null() && svm::containing(arg_value.word()).is_none()
@@ -190,9 +200,9 @@ impl Transfer {
             let size = if object.kind() == ObjectKind::Image { size * 2 } else { size };
             start != 0 && overlap(&(start as usize..(start + size) as usize), &self.span)
         };
-        let tells_of_its_end = |object: &Object| object.has(Mark::HasDestructorCallback);
         is_blind()
-            || self.object.is_some_and(|object| object.record().is_none_or(tells_of_its_end))
+            || self.object.is_some_and(|object| object.record().is_none())
+            || (HAS_DESTRUCTORS.load(Relaxed) && !self.holdup.lasts())
             || registry::all().any(is_stored_there)
     }
 }
