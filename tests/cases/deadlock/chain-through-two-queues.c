@@ -1,5 +1,6 @@
 // The wait reaches the user event through an event of another queue.
 // expect: deadlock
+// needs: out-of-order
 // message: which waits for the earlier clEnqueueBarrierWithWaitList in queue#2
 #include "scene.h"
 

@@ -41,6 +41,7 @@ int main(void)
     cl_event start = new_gate();
     CHECK(clEnqueueFillBuffer(other, buffer, &(int){7}, sizeof(int), 0, BYTES, 1, &start, &filled));
     CHECK(clSetEventCallback(filled, CL_COMPLETE, on_complete, NULL));
+    CHECK(clFlush(other));
     open_gate(start);
     CHECK(clFinish(e.queue));
     sem_wait(&called);
