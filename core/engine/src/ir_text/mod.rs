@@ -31,7 +31,7 @@ pub fn prepare(text: &str, map: &SourceMap, interface: &mut ProgramInterface) ->
     let mut slots = FxHashMap::default();
     let mut header = "";
     for line in text.lines() {
-        let mut edited = if line.starts_with('!') { places.relocate(line) } else { line.to_owned() };
+        let mut edited = if line.starts_with('!') { places.relocate(line) } else { without_poison(line) };
         if line.starts_with("define ") {
             slots.clear();
             header = line;
@@ -55,11 +55,33 @@ pub fn prepare(text: &str, map: &SourceMap, interface: &mut ProgramInterface) ->
     plain(&lines.join("\n"))
 }
 
+/// Clang works out `(uint)-1.0f` or `1 / 0` itself, and gets poison, on which the optimiser would build.
+fn without_poison(line: &str) -> String {
+    if !line.starts_with("  ") || !line.contains(" poison") {
+        return line.into();
+    }
+    // In a shuffle's mask it stands for a lane that nothing reads.
+    let mask = line.rfind(", <").filter(|_| line.contains(" shufflevector ")).unwrap_or(line.len());
+    line[..mask].replace(" poison", " zeroinitializer") + &line[mask..]
+}
+
 /// Removes the promises that a faulty kernel breaks, since the optimiser would build on them, and the
 /// attributes that tie a function to one CPU or keep it from being inlined.
 pub fn plain(text: &str) -> String {
-    const DROPPED: [&str; 7] =
-        [" inbounds ", " nuw ", " nusw ", " noundef ", " noalias ", " spir_kernel ", " spir_func "];
+    const DROPPED: [&str; 12] = [
+        " inbounds ",
+        " nuw ",
+        " nusw ",
+        " exact ",
+        " fast ",
+        " nnan ",
+        " ninf ",
+        " noundef ",
+        " nonnull ",
+        " noalias ",
+        " spir_kernel ",
+        " spir_func ",
+    ];
     let mut result = String::with_capacity(text.len());
     for line in text.lines() {
         let describes_intrinsic = || line.contains(" nofree") || line.contains(" nocallback");

@@ -11,6 +11,7 @@ mod normalize;
 mod prelude;
 mod reach;
 mod sites;
+mod undefined;
 mod uses;
 mod variables;
 mod waits;
@@ -103,6 +104,7 @@ impl Rewrite<'_> {
             normalize::function(self.module, *function);
             lanes::narrow_accesses(self.module, *function);
         }
+        let own_names: Vec<_> = written.iter().map(|function| function.name()).collect();
         if self.checks.has(Kind::Nan) {
             written.iter().for_each(|function| self.watch_floats(*function));
         }
@@ -117,6 +119,7 @@ impl Rewrite<'_> {
             return Err(reason.clone());
         }
         reach::remove_assembly(self.module);
+        undefined::define(self.module);
         instrument::mark_member_arrays(self.module);
         self.add_probes()?;
         self.guard_divisions();
@@ -124,7 +127,16 @@ impl Rewrite<'_> {
         self.add_polls(kernels);
         self.add_entries()?;
         self.instrument();
+        self.rename_own_functions(&own_names);
         self.finish(clang.toolchain.version)
+    }
+
+    /// LLVM takes a function named `sinf` or `memcpy` for the C library's: it folds calls of it, and makes
+    /// new ones. A debugger goes by the names in the debug information, which stay.
+    fn rename_own_functions(&self, names: &[String]) {
+        for name in names {
+            self.module.function(name).inspect(|function| function.rename(&format!("{name}.kernel")));
+        }
     }
 
     fn examine(&self, kernel: &str, unknown: &[String]) -> Result<KernelFacts, Unsupported> {

@@ -13,10 +13,6 @@ pub const RESULT: &str = "clgdb.result";
 const MOST_ZEROED_BYTES: u64 = 4096;
 
 pub fn function(module: Module, function: Value) {
-    // The code generator calls the C library by these names.
-    if ["memcpy", "memmove", "memset"].contains(&function.name().as_str()) {
-        function.rename(&format!("{}.kernel", function.name()));
-    }
     copy_parameters_explicitly(module, function);
     mark_declarations(module, function);
     mark_missing_result(module, function);
