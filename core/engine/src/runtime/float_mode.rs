@@ -14,6 +14,17 @@ impl FloatMode {
         FloatMode::enter(if kernel.flushes_denormals { STANDARD | DENORMALS_ARE_ZERO } else { STANDARD })
     }
 
+    /// Runs `work` with denormals kept, in a kernel that may flush them.
+    #[inline]
+    pub fn keeping_denormals<A, T>(argument: A, work: fn(A) -> T) -> T {
+        let mut mode = 0;
+        // SAFETY: it only stores the mode.
+        unsafe { std::arch::asm!("stmxcsr [{}]", in(reg) &mut mode) };
+        let _restore = (mode & DENORMALS_ARE_ZERO != 0).then(|| FloatMode::enter(STANDARD));
+        // The compiler must not move the arithmetic across the changes of mode.
+        std::hint::black_box(work)(argument)
+    }
+
     fn enter(mode: u32) -> FloatMode {
         let mut saved = 0;
         // SAFETY: the mode rounds to nearest and traps on nothing, as Rust and the compiled code assume.

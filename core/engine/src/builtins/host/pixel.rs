@@ -2,6 +2,8 @@
 
 use clgdb_model::pixel::{ChannelKind, PixelFormat};
 
+use crate::runtime::FloatMode;
+
 /// Sixteen bytes, in the two registers that any C function can return.
 #[derive(Default)]
 #[repr(C)]
@@ -24,14 +26,19 @@ fn component(format: PixelFormat, word: u32) -> f64 {
     }
 }
 
+// `-cl-denorms-are-zero` does not apply to reading and writing images.
+
 pub extern "C" fn decode_pixel(channel_order: u32, channel_type: u32, low: u64, high: u64) -> Quad {
     let Ok(format) = PixelFormat::new(channel_order, channel_type) else { return Quad::default() };
-    let color = format.decode(bytemuck::bytes_of(&[low, high]));
-    Quad(bytemuck::cast(color.map(|value| color_word(format, value))))
+    FloatMode::keeping_denormals((format, [low, high]), |(format, bits)| {
+        let color = format.decode(bytemuck::bytes_of(&bits));
+        Quad(bytemuck::cast(color.map(|value| color_word(format, value))))
+    })
 }
 
 pub extern "C" fn encode_pixel(channel_order: u32, channel_type: u32, low: u64, high: u64) -> Quad {
     let Ok(format) = PixelFormat::new(channel_order, channel_type) else { return Quad::default() };
-    let words: [u32; 4] = bytemuck::cast([low, high]);
-    Quad(bytemuck::cast(format.encode(words.map(|word| component(format, word)))))
+    FloatMode::keeping_denormals((format, bytemuck::cast::<_, [u32; 4]>([low, high])), |(format, words)| {
+        Quad(bytemuck::cast(format.encode(words.map(|word| component(format, word)))))
+    })
 }

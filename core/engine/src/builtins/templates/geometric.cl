@@ -19,7 +19,7 @@ $T cross(Real a, Real b) {
 #define SAFE_SCALE(v, count) ({ \
     double largest = 0; \
     FOR_LANES(lane, count) largest = __builtin_fmax(largest, __builtin_fabs(v[lane])); \
-    sizeof(v[0]) < 8 ? 1 : pick_double(largest > 0x1p500, 0x1p-600, pick_double(largest < 0x1p-500, 0x1p600, 1)); })
+    sizeof(v[0]) < 8 ? 1 : pick_double(largest > 0x1p400, 0x1p-600, pick_double(largest < 0x1p-400, 0x1p600, 1)); })
 
 #define SUM_OF_SQUARES(Sum, v, count) ({ \
     Sum sum = (Sum)v[0] * v[0]; \
@@ -57,10 +57,12 @@ $T normalize(Real v) {
         $S limit = pick_$S(is_infinite_$S(v[lane]), __builtin_copysign$f(1, v[lane]), 0 * v[lane]);
         v[lane] = pick_$S(has_infinity, limit, v[lane]);
     }
-    v *= ($S)SAFE_SCALE(v, $N);
-    double squares = SUM_OF_SQUARES(double, v, $N);
+    double scale = SAFE_SCALE(v, $N);
+    $T scaled = v * ($S)scale;
+    double squares = SUM_OF_SQUARES(double, scaled, $N);
     double factor = 1 / __builtin_sqrt(pick_double(squares == 0, 1, squares));
-    FOR_LANES(lane, $N) v[lane] = v[lane] * factor;
+    // Scaling up comes first and scaling down last, so that a small lane keeps its digits on the way.
+    FOR_LANES(lane, $N) v[lane] = v[lane] * greatest_double(scale, 1) * factor * least_double(scale, 1);
     return v;
 }
 
