@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use clgdb_model::os_text;
 use clgdb_model::text::{byte_size, reason};
 use serde::Deserialize;
 use zip::write::SimpleFileOptions;
@@ -70,7 +71,10 @@ fn pack(capture: &Capture, file: impl Write + Seek) -> io::Result<()> {
         archive.write_all(bytes)
     };
     add(MANIFEST, &serde_json::to_vec_pretty(&capture.manifest)?)?;
-    add(FILE_LIST, &serde_json::to_vec_pretty(&capture.files.keys().collect::<Vec<_>>())?)?;
+    add(
+        FILE_LIST,
+        &serde_json::to_vec_pretty(&capture.files.keys().map(os_text::encode).collect::<Vec<_>>())?,
+    )?;
     for (index, bytes) in capture.files.values().enumerate() {
         add(&format!("files/{index}"), bytes)?;
     }
@@ -183,13 +187,13 @@ impl Reader {
 
     fn capture(mut self) -> Result<Capture, String> {
         let mut capture = Capture { manifest: self.manifest()?, files: [].into(), memory: Vec::new() };
-        let paths: Vec<PathBuf> = serde_json::from_slice(&self.text(FILE_LIST, MAX_TEXT)?)
+        let paths: Vec<String> = serde_json::from_slice(&self.text(FILE_LIST, MAX_TEXT)?)
             .map_err(|error| format!("{FILE_LIST} in it is damaged: {error}"))?;
         let mut room = MAX_TEXT;
         for (index, path) in paths.into_iter().enumerate() {
             let bytes = self.text(&format!("files/{index}"), room)?;
             room -= bytes.len() as u64;
-            capture.files.insert(path, bytes.to_vec());
+            capture.files.insert(os_text::decode(&path), bytes.to_vec());
         }
         for (index, stretch) in capture.manifest.stretches.iter().enumerate() {
             let bits = self.optional(&memory_entry(index, "unwritten"), stretch.size.div_ceil(8))?;

@@ -1,9 +1,11 @@
 //! Finds, without a compiler, the files that a program may include. It errs towards too many.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use clgdb_model::program::Unit;
+use clgdb_model::os_text;
+use clgdb_model::paths::tidy;
+use clgdb_model::program::{Unit, source_text};
 
 pub type Files = BTreeMap<PathBuf, Vec<u8>>;
 
@@ -15,9 +17,13 @@ pub fn gather(unit: &Unit, folders: &[PathBuf]) -> Files {
     }
     let in_options = || unit.options.split(OPTION_SEPARATORS).filter(|word| !word.is_empty());
     in_options().filter(looks_like_a_header).for_each(|name| search.look_for(name, None));
+    let forced =
+        in_options().zip(in_options().skip(1)).filter(|(flag, _)| ["-include", "-imacros"].contains(flag));
+    forced.for_each(|(_, name)| search.look_for(name, None));
     search.macro_words.extend(words(&unit.options));
     // A macro's value may be the folder of a name that another macro makes.
-    let mut places: BTreeSet<PathBuf> = in_options().map(|word| unit.working_directory.join(word)).collect();
+    let mut places: BTreeSet<PathBuf> =
+        in_options().map(|word| unit.working_directory.join(os_text::decode(word))).collect();
     places.extend(folders.iter().cloned());
     loop {
         let known = search.files.len();
@@ -61,7 +67,7 @@ impl Search<'_> {
 
     fn look_for(&mut self, name: &str, beside: Option<&Path>) {
         let places = beside.into_iter().chain(self.folders.iter().map(PathBuf::as_path));
-        self.wanted.extend(places.map(|folder| folder.join(name)));
+        self.wanted.extend(places.map(|folder| folder.join(os_text::decode(name))));
     }
 
     fn read(&mut self, file: &Path) {
@@ -69,7 +75,7 @@ impl Search<'_> {
             && file.is_file()
             && let Ok(bytes) = std::fs::read(file)
         {
-            self.scan(&String::from_utf8_lossy(&bytes), file.parent());
+            self.scan(&source_text(&bytes), file.parent());
             self.files.insert(tidy(file), bytes);
         }
     }
@@ -110,22 +116,4 @@ pub fn included_name(line: &str) -> Option<&str> {
     let directive = directive(line)?;
     let name = directive.split(['"', '<', '>']).nth(1)?;
     (directive.starts_with("include") || looks_like_a_header(&name)).then_some(name)
-}
-
-/// The path from the root, without `.` and `..`. It cannot climb above the root.
-pub fn tidy(path: &Path) -> PathBuf {
-    without_detours(&Path::new("/").join(path))
-}
-
-/// Without `.`, and without `..` except at the start of a relative path.
-pub fn without_detours(path: &Path) -> PathBuf {
-    let mut direct = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if direct.has_root() || direct.file_name().is_some() => _ = direct.pop(),
-            _ => direct.push(part),
-        }
-    }
-    direct
 }

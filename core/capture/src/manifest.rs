@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::MAX_MEMORY;
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -21,6 +21,7 @@ pub struct Manifest {
     pub ran_on: Place,
     pub program: ProgramSource,
     /// Where each of the program's units looks for include files, in order.
+    #[serde(with = "folder_lists")]
     pub include_folders: Vec<Vec<PathBuf>>,
     pub range: NdRange,
     /// Whether the application left the local size to the driver, which may have chosen another.
@@ -32,6 +33,22 @@ pub struct Manifest {
     /// The regions that the arguments name by index.
     pub regions: Vec<View>,
     pub stretches: Vec<Stretch>,
+}
+
+mod folder_lists {
+    use clgdb_model::os_text;
+    use serde::{Deserializer, Serializer};
+
+    use super::*;
+
+    pub fn serialize<S: Serializer>(lists: &[Vec<PathBuf>], out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(lists.iter().map(|list| list.iter().map(os_text::encode).collect::<Vec<_>>()))
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(input: D) -> Result<Vec<Vec<PathBuf>>, D::Error> {
+        let lists = Vec::<Vec<String>>::deserialize(input)?;
+        Ok(lists.iter().map(|list| list.iter().map(|text| os_text::decode(text)).collect()).collect())
+    }
 }
 
 /// Where the captured results came from.

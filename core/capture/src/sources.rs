@@ -1,19 +1,37 @@
 //! The files that a program needs on another machine: gathered without a compiler, and laid out again.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use clgdb_model::program::{ProgramSource, Unit};
+use clgdb_model::os_text;
+use clgdb_model::paths::{self, CachePart, tidy, without_detours};
+use clgdb_model::program::{Included, ProgramSource, Unit, source_bytes, source_text};
 use clgdb_model::text::reason;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::Capture;
-use crate::includes::{self, Files, OPTION_SEPARATORS, included_name, tidy, without_detours};
+use crate::includes::{self, Files, OPTION_SEPARATORS, included_name};
+
+/// All that `unit` may include from `folders`, as it is now.
+pub fn read_includes(unit: &Unit, folders: &[PathBuf]) -> Included {
+    let read_at = Some(SystemTime::now());
+    let files = includes::gather(unit, folders).into_iter();
+    Included {
+        files: files.map(|(path, bytes)| (os_text::encode(path), source_text(&bytes))).collect(),
+        read_at,
+    }
+}
 
 /// The files that hold the program's text, and all that it may include.
 pub fn gather(program: &ProgramSource, include_folders: &[Vec<PathBuf>]) -> Files {
     let mut files = Files::new();
     for (unit, folders) in program.units.iter().zip(include_folders) {
-        files.append(&mut includes::gather(unit, folders));
+        match unit.included.read_at {
+            Some(_) => files.extend(
+                unit.included.files.iter().map(|(name, text)| (os_text::decode(name), source_bytes(text))),
+            ),
+            None => files.append(&mut includes::gather(unit, folders)),
+        }
         for span in &unit.map.spans {
             if !files.contains_key(&tidy(&span.file)) {
                 files.extend(std::fs::read(&span.file).ok().map(|bytes| (tidy(&span.file), bytes)));
@@ -27,9 +45,12 @@ pub fn gather(program: &ProgramSource, include_folders: &[Vec<PathBuf>]) -> File
 /// copies in a folder under the one that `scratch` makes, which is the same for the same files.
 pub fn lay_out(
     capture: &Capture,
+    cache_size: u64,
     scratch: impl FnOnce() -> Result<PathBuf, String>,
 ) -> Result<ProgramSource, String> {
     let mut program = capture.manifest.program.clone();
+    // A time on the capture's machine says nothing about this one's files.
+    program.units.iter_mut().for_each(|unit| unit.included.read_at = None);
     let is_unchanged = |(path, bytes): (&PathBuf, &Vec<u8>)| {
         let has_size =
             path.metadata().is_ok_and(|facts| facts.is_file() && facts.len() == bytes.len() as u64);
@@ -42,14 +63,20 @@ pub fn lay_out(
     }
     let mut hash = Xxh3::new();
     std::hash::Hash::hash(&capture.files, &mut hash);
-    let root = scratch()?.join(format!("{:016x}", hash.digest()));
+    let scratch = scratch()?;
+    let root = scratch.join(format!("{:016x}", hash.digest()));
+    if root.exists() {
+        paths::touch(&root);
+    } else {
+        let size = capture.files.values().map(|bytes| bytes.len() as u64).sum();
+        CachePart::Replays.make_room(&scratch, cache_size, size);
+    }
     let moved = |path: &Path| root.join(tidy(path).strip_prefix("/").unwrap_or(Path::new("")));
     let failed = |path: &Path, error| format!("cannot write {}: {}", path.display(), reason(&error));
     for (path, bytes) in &capture.files {
         let copy = moved(path);
-        let text = str::from_utf8(bytes).ok().map(|text| redirect_includes(text, &root));
-        let bytes = text.as_ref().map_or(&bytes[..], String::as_bytes);
-        replace_file(&copy, bytes).map_err(|error| failed(&copy, error))?;
+        let bytes = source_bytes(&redirect_includes(&source_text(bytes), &root));
+        replace_file(&copy, &bytes).map_err(|error| failed(&copy, error))?;
     }
     for (unit, folders) in program.units.iter_mut().zip(&capture.manifest.include_folders) {
         // A path such as `include/../common.h` needs its folders, even empty ones.
@@ -76,12 +103,16 @@ fn replace_file(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
 
 fn move_unit(unit: &mut Unit, folders: &[PathBuf], root: &Path, moved: impl Fn(&Path) -> PathBuf) {
     let searched_first: String =
-        folders.iter().map(|folder| format!("-I \"{}\" ", moved(folder).display())).collect();
+        folders.iter().map(|folder| format!("-I \"{}\" ", os_text::encode(moved(folder)))).collect();
     unit.options.insert_str(0, &searched_first);
     unit.working_directory = moved(&unit.working_directory);
     for text in [&mut unit.text].into_iter().chain(unit.headers.values_mut()) {
         *text = redirect_includes(text, root);
     }
+    let move_file = |(name, text): (&String, &String)| {
+        (os_text::encode(moved(&os_text::decode(name))), redirect_includes(text, root))
+    };
+    unit.included.files = unit.included.files.iter().map(move_file).collect();
     unit.map.spans.iter_mut().for_each(|span| span.file = moved(&span.file));
 }
 
@@ -104,7 +135,7 @@ fn redirect_options(options: &str, files: &Files, root: &Path) -> String {
         let word = piece.trim_end_matches(OPTION_SEPARATORS);
         let before = redirected.trim_end_matches([' ', '"', '\\', '<']);
         let is_value = word.starts_with('/') && (before.ends_with('=') || before.ends_with("-include"));
-        let path = tidy(Path::new(word));
+        let path = tidy(&os_text::decode(word));
         match is_value && files.keys().any(|file| *file == path || file.parent() == Some(&path)) {
             true => redirected += &piece.replacen(word, &under(root, word), 1),
             false => redirected += piece,
@@ -115,5 +146,5 @@ fn redirect_options(options: &str, files: &Files, root: &Path) -> String {
 
 fn under(root: &Path, absolute: &str) -> String {
     let slash = if absolute.ends_with('/') { "/" } else { "" };
-    format!("{}{}{slash}", root.display(), tidy(Path::new(absolute)).display())
+    format!("{}{}{slash}", os_text::encode(root), tidy(Path::new(absolute)).display())
 }

@@ -132,8 +132,8 @@ fn a_mutated_manifest_is_refused_or_stays_inside_its_memory() {
 
 #[test]
 fn a_newer_capture_is_refused_by_its_version() {
-    let error = with_manifest(&folder().path().join("a.clcap"), br#"{"version": 2, "new": []}"#).unwrap_err();
-    assert!(error.ends_with("it is a version 2 capture, and this clgdb reads up to version 1"), "{error}");
+    let error = with_manifest(&folder().path().join("a.clcap"), br#"{"version": 3, "new": []}"#).unwrap_err();
+    assert!(error.ends_with("it is a version 3 capture, and this clgdb reads up to version 2"), "{error}");
 }
 
 #[test]
@@ -160,7 +160,7 @@ fn no_path_in_a_capture_leads_out_of_the_scratch_folder() {
         ["../../planted".into(), "/../../planted".into(), outside.clone()].map(|path| (path, vec![1])),
     );
     capture.manifest.include_folders = vec![vec!["../../made".into()]];
-    let program = sources::lay_out(&capture, || Ok(scratch.clone())).unwrap();
+    let program = sources::lay_out(&capture, 1 << 30, || Ok(scratch.clone())).unwrap();
     assert!(program.units[0].working_directory.starts_with(&scratch));
     assert!(!outside.exists());
     assert_eq!(std::fs::read_dir(folder.path().join("deep")).unwrap().count(), 1);
@@ -174,7 +174,7 @@ fn mutated_includes_are_laid_out_in_the_scratch_folder_alone() {
         capture.files = [(format!("/gone/{}/x", text.replace('\0', "")).into(), text.clone().into())].into();
         capture.manifest.program.units[0].text = text;
         _ = sources::gather(&capture.manifest.program, &[vec![folder.path().into()]]);
-        _ = sources::lay_out(&capture, || Ok(scratch.clone()));
+        _ = sources::lay_out(&capture, 1 << 30, || Ok(scratch.clone()));
     }
     assert_eq!(folder.path().read_dir().unwrap().count(), 2);
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use clgdb_model::paths;
+use clgdb_model::paths::{self, CachePart};
 use clgdb_model::settings::Settings;
 use parking_lot::RwLock;
 
@@ -44,8 +44,8 @@ impl Config {
             compiler: None,
             cache_folder: paths::cache_folder(settings.cache_dir.as_deref())
                 .ok()
-                .map(|folder| folder.join("kernels")),
-            cache_limit: settings.cache_size.0,
+                .map(|folder| folder.join(CachePart::Kernels.folder_name())),
+            cache_limit: CachePart::Kernels.limit(settings.cache_size.0),
             compile_timeout: (settings.compile_timeout > 0)
                 .then(|| Duration::from_secs(settings.compile_timeout as u64)),
             threads: settings.threads,

@@ -20,10 +20,12 @@ mod program;
 mod rewrite;
 mod runtime;
 
+pub use compile::macros::{MacroProbe, driver_macros};
+pub use compile::options::{default_standard, include_folders};
 pub use compile::toolchain::Toolchain;
+pub use compiler::diagnose;
 #[doc(hidden)]
 pub use compiler::serve_compile_request;
-pub use compiler::{diagnose, include_folders};
 pub use config::{Config, send_complaints_to};
 pub use initialized::Initialized;
 pub use kernel::Kernel;

@@ -2,9 +2,11 @@
 
 mod support;
 
+use std::time::SystemTime;
+
 use clgdb_engine::Program;
 use clgdb_model::finding::{Checks, Kind, Location};
-use clgdb_model::program::{Access, AddressSpace, ParameterKind, SourceMap, Span, Unit};
+use clgdb_model::program::{Access, AddressSpace, Included, Macro, ParameterKind, SourceMap, Span, Unit};
 use clgdb_model::types::{Scalar, Type};
 use support::{Buffer, FILE, all_checks, call, program, program_of, unit};
 
@@ -170,4 +172,112 @@ fn an_argument_of_the_wrong_size_is_refused() {
     let program = program("kernel void k(long n) {}", "");
     let refusal = call(&program, "k", &[1], &[1]).value(1).try_run(Checks::NONE).unwrap_err().0;
     assert_eq!(refusal, "its parameter n takes 8 bytes on the host, and was given 4 bytes");
+}
+
+#[test]
+fn the_drivers_macros_and_language_version_count() {
+    let source = "kernel void k(global int *out) {
+            int own = 0, *generic_pointer = &own;
+            generic_pointer = out;
+            generic_pointer[0] = __OPENCL_C_VERSION__;
+            #if defined(__x86_64__) && defined(min) && !defined(__clang__) && defined(M_PI_F)
+                out[1] = min(VENDOR, (int)M_PI_F);
+            #endif
+        }";
+    let integer = |value: &str| Macro::Integer(value.into());
+    let macros = [
+        ("__OPENCL_C_VERSION__", integer("120")),
+        ("__x86_64__", integer("1")),
+        ("VENDOR", integer("(-0x10-1)")),
+        ("min", Macro::Defined),
+        ("M_PI_F", Macro::Defined),
+        ("__clang__", Macro::Undefined),
+    ];
+    let macros = macros.map(|(name, answer)| (name.into(), answer)).into();
+    assert_eq!(results(&program_of(vec![Unit { macros, ..unit(source, "") }]), 2), [120, -17]);
+}
+
+#[test]
+fn an_include_file_that_the_unit_does_not_carry_must_be_older_than_the_unit() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("value.h"), "#define VALUE 4").unwrap();
+    let source = "#include \"value.h\"\nkernel void k(global int *out) { *out = VALUE; }";
+    let read_at = |time| {
+        let included = Included { files: [].into(), read_at: Some(time) };
+        program_of(vec![Unit { included, working_directory: folder.path().into(), ..unit(source, "") }])
+    };
+    assert_eq!(results(&read_at(SystemTime::now()), 1), [4]);
+    let refusal = read_at(SystemTime::UNIX_EPOCH).interface().unwrap_err().0;
+    assert!(refusal.ends_with("value.h has changed since the driver compiled the program"), "{refusal}");
+}
+
+#[test]
+fn the_c_librarys_names_are_free() {
+    let source = "typedef struct { int a[300]; } big;
+        float roundf(float x) { return round(x) + 1; }
+        float fmodf(float x, float y) { return x + y; }
+        int memcpy(int x) { return x + 1; }
+        kernel void memset(global int *out) {
+            big zeros = {0}, copy = zeros;
+            out[0] = roundf(1.5f + get_global_id(0));
+            out[1] = fmodf(7, 4);
+            out[2] = memcpy(copy.a[get_global_id(0)]);
+        }";
+    let out = Buffer::new(12);
+    call(&program(source, ""), "memset", &[1], &[1]).buffer(&out).run_clean(Checks::NONE);
+    assert_eq!(out.read::<i32>(), [3, 11, 1]);
+}
+
+#[test]
+fn an_undefined_value_is_still_some_value() {
+    let values = ["(uint)-1.0f", "(uint)minus", "convert_int(1e20f)", "((uint2)(-1.0f, zero)).x", "1 / 0"];
+    for value in values.into_iter().chain(["lanes[zero + 9]", "__builtin_clz(zero)", "never()"]) {
+        let source = format!(
+            "__attribute__((noreturn)) void stop() {{}}
+            int never() {{ stop(); }}
+            kernel void k(global int *out) {{
+                float minus = -1;
+                int zero = 0;
+                int4 lanes = 1;
+                uint n = {value};
+                if (n > 5) out[0] = 7; else out[0] = 7 + out[1];
+                out[1] = 7;
+            }}"
+        );
+        assert_eq!(results(&program(&source, ""), 2), [7, 7], "{value}");
+    }
+}
+
+#[test]
+fn no_promise_removes_a_guard() {
+    for promise in ["__builtin_assume(i < 4);", "if (i >= 4) __builtin_unreachable();"] {
+        let source = format!(
+            "kernel void k(global int *out, uint i) {{ int marks[4] = {{0}}; {promise} marks[i] = 1; *out = marks[i % 4]; }}"
+        );
+        let (program, out) = (program(&source, ""), Buffer::new(4));
+        let found = call(&program, "k", &[1], &[1]).buffer(&out).value(50_000_000).run(all_checks());
+        assert_eq!(
+            found.findings.iter().map(|finding| finding.kind).collect::<Vec<_>>(),
+            [Kind::OutOfBounds],
+            "{promise}"
+        );
+    }
+}
+
+#[test]
+fn geometric_functions_keep_their_digits_at_any_size() {
+    let source = "kernel void k(global double2 *v) { v[1] = (double2)(length(*v), distance(-*v / 2, *v / 2)); *v = normalize(*v); }";
+    let program = program(source, "");
+    let sizes = [1e-307, 1e-200, 3e-151, 1e-145, 1e-100, 1.0, 1e100, 3e150, 1e160, 1e308];
+    for (x, y) in sizes.into_iter().flat_map(|x| sizes.map(|y| (x, -y))) {
+        let out = Buffer::of([x, y, 0.0, 0.0]);
+        call(&program, "k", &[1], &[1]).buffer(&out).run_clean(Checks::NONE);
+        let length = f64::hypot(x, y);
+        for (got, exact) in out.read::<f64>().into_iter().zip([x / length, y / length, length, length]) {
+            assert!(
+                (got - exact).abs() <= (exact.abs() * 1e-15).max(1e-323),
+                "{x:e} {y:e}: {got:e} {exact:e}"
+            );
+        }
+    }
 }

@@ -26,7 +26,8 @@ pub fn variables(
     variables.push((Mode::VARIABLE.into(), mode.to_string()));
     variables.push((crate::report::START_VARIABLE.into(), crate::report::start_time().to_string()));
     let config_file = inherited(CLINTERCEPT_FILE_VARIABLE).and_then(|file| std::path::absolute(file).ok());
-    variables.extend(config_file.map(|file| (CLINTERCEPT_FILE_VARIABLE.into(), file.display().to_string())));
+    variables
+        .extend(config_file.map(|file| (CLINTERCEPT_FILE_VARIABLE.into(), crate::os_text::encode(file))));
     variables.extend(settings_variables(mode, settings, inherited));
     Ok(variables)
 }

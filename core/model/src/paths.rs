@@ -1,11 +1,14 @@
 //! Where clgdb's parts lie, and the folders that it may write to.
 
 use std::ffi::CString;
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, File, Metadata};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::SystemTime;
 
 use crate::text::reason;
 
@@ -87,6 +90,98 @@ pub fn cache_folder(chosen: Option<&Path>) -> Result<PathBuf, String> {
     }
 }
 
+/// The cache's folders that count toward the `cache_size` setting.
+#[derive(Clone, Copy)]
+pub enum CachePart {
+    Kernels,
+    /// The sources of binaries that applications took from a driver.
+    Binaries,
+    /// Copies of the sources that no file holds.
+    Sources,
+    /// The source files of captures.
+    Replays,
+}
+
+impl CachePart {
+    /// A name carries its format's version.
+    pub fn folder_name(self) -> &'static str {
+        match self {
+            CachePart::Kernels => "kernels",
+            CachePart::Binaries => "binaries-2",
+            CachePart::Sources => "sources",
+            CachePart::Replays => "replays",
+        }
+    }
+
+    /// Its share of the whole cache's limit.
+    pub fn limit(self, cache_size: u64) -> u64 {
+        let sixteenths = match self {
+            CachePart::Kernels => 10,
+            CachePart::Binaries => 4,
+            CachePart::Sources | CachePart::Replays => 1,
+        };
+        cache_size / 16 * sixteenths
+    }
+
+    /// Makes room in its `folder` for a new entry of `size` bytes.
+    ///
+    /// Listing a folder for each of many small entries would be slow. So this frees an eighth of the limit
+    /// more, and lists the folder again when this process has used that up.
+    pub fn make_room(self, folder: &Path, cache_size: u64, size: u64) {
+        static SPARE: [AtomicU64; 4] = [const { AtomicU64::new(0) }; 4];
+        let (spare, limit) = (&SPARE[self as usize], self.limit(cache_size));
+        if spare.fetch_update(Relaxed, Relaxed, |spare| spare.checked_sub(size)).is_err() {
+            let room = limit.saturating_sub(size);
+            trim(folder, room - room / 8, |name| self.has_entry(name));
+            spare.store(room / 8, Relaxed);
+        }
+    }
+
+    fn has_entry(self, name: &str) -> bool {
+        match self {
+            CachePart::Kernels | CachePart::Binaries => is_hash(name, 32),
+            CachePart::Sources => name
+                .strip_suffix(".cl")
+                .and_then(|stem| stem.rsplit_once('-'))
+                .is_some_and(|(_, end)| is_hash(end, 12)),
+            CachePart::Replays => is_hash(name, 16),
+        }
+    }
+}
+
+pub fn is_hash(name: &str, digits: usize) -> bool {
+    name.len() == digits && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Removes the least recently used entries of `folder`, until the rest take at most `room` bytes.
+/// The user may keep files of their own there, so only those whose names pass `is_entry` count.
+pub fn trim(folder: &Path, room: u64, is_entry: impl Fn(&str) -> bool) {
+    let listing = folder.read_dir().into_iter().flatten().flatten();
+    let own = listing.filter(|entry| entry.file_name().to_str().is_some_and(&is_entry));
+    let mut entries: Vec<_> = own.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
+    entries.sort_by_key(|(facts, _)| std::cmp::Reverse(facts.modified().ok()));
+    let mut kept = 0;
+    for (facts, path) in entries {
+        kept += size_of_tree(&path, &facts);
+        if kept > room {
+            _ = if facts.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) };
+        }
+    }
+}
+
+fn size_of_tree(path: &Path, facts: &Metadata) -> u64 {
+    if !facts.is_dir() {
+        return facts.len();
+    }
+    let entries = path.read_dir().into_iter().flatten().flatten();
+    entries.filter_map(|entry| Some(size_of_tree(&entry.path(), &entry.metadata().ok()?))).sum()
+}
+
+/// Marks an entry as used just now. If that fails, it is only removed sooner.
+pub fn touch(entry: &Path) {
+    _ = File::open(entry).and_then(|file| file.set_modified(SystemTime::now()));
+}
+
 /// One line for the user, if the cache cannot be where it belongs.
 pub fn cache_trouble(chosen: Option<&Path>) -> Option<String> {
     match cache_folder(chosen) {
@@ -135,4 +230,22 @@ pub fn private_folder(folder: &Path) -> Result<PathBuf, String> {
 fn user_id() -> u32 {
     // SAFETY: it has no preconditions.
     unsafe { libc::geteuid() }
+}
+
+/// The path from the root, without `.` and `..`. It cannot climb above the root.
+pub fn tidy(path: &Path) -> PathBuf {
+    without_detours(&Path::new("/").join(path))
+}
+
+/// Without `.`, and without `..` except at the start of a relative path.
+pub fn without_detours(path: &Path) -> PathBuf {
+    let mut direct = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if direct.has_root() || direct.file_name().is_some() => _ = direct.pop(),
+            _ => direct.push(part),
+        }
+    }
+    direct
 }

@@ -1,12 +1,17 @@
 //! All that is needed to compile a program again, and what compiling tells about it.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::hash::{Hash, Hasher};
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use crate::finding::Location;
+use crate::os_text;
 use crate::types::Type;
 
 /// What a kernel can see of the real device, and the limits that a launch must keep.
@@ -45,6 +50,7 @@ pub struct Span {
     /// Where in that line it begins, from 1. One line of text can come from many, as when string
     /// literals without `\n` are joined.
     pub text_column: u32,
+    #[serde(with = "os_text")]
     pub file: PathBuf,
     pub file_line: u32,
     /// How far right the text stands in the file, as inside a string literal.
@@ -83,7 +89,51 @@ impl SourceMap {
     }
 }
 
+/// A source, or options, as text. Bytes that are not UTF-8 are kept as [`os_text`] keeps them.
+pub fn source_text(bytes: &[u8]) -> String {
+    os_text::encode(OsStr::from_bytes(bytes))
+}
+
+/// The bytes that [`source_text`] turned into `text`.
+pub fn source_bytes(text: &str) -> Vec<u8> {
+    match text.is_ascii() {
+        true => text.into(),
+        false => os_text::decode(text).into_os_string().into_encoded_bytes(),
+    }
+}
+
+/// What a driver's compiler makes of a name before it has read any source.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Macro {
+    Undefined,
+    /// Its value is no integer.
+    Defined,
+    /// As the driver spells it, such as `0x10` or `(-2147483647-1)`.
+    Integer(String),
+}
+
+pub type Macros = BTreeMap<String, Macro>;
+
+/// The files that a unit may include, as they were when the application compiled it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Included {
+    /// By their tidy paths, which are encoded by [`os_text`].
+    pub files: BTreeMap<String, String>,
+    /// When they were read. A file that is not among them must not have changed since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read_at: Option<SystemTime>,
+}
+
+/// The time is left out, so that a later run finds the same unit in the cache.
+impl Hash for Included {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.files.hash(hasher);
+    }
+}
+
 /// One compilation: the text of one `cl_program`, with the options that it was built or compiled with.
+/// Its texts come from [`source_text`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Unit {
     pub text: String,
@@ -93,7 +143,13 @@ pub struct Unit {
     /// The embedded headers of `clCompileProgram`, by include name.
     pub headers: BTreeMap<String, String>,
     /// Relative include paths start here.
+    #[serde(with = "os_text")]
     pub working_directory: PathBuf,
+    #[serde(default)]
+    pub included: Included,
+    /// The driver's answers about the names that the unit tests. Other names follow from the device.
+    #[serde(default)]
+    pub macros: Macros,
 }
 
 /// A built program: one unit, or the several that `clLinkProgram` joined.

@@ -7,7 +7,8 @@ mod words;
 use std::path::{Path, PathBuf};
 
 use clgdb_model::launch::NdRange;
-use clgdb_model::program::{Device, KernelSignature, ProgramSource, SourceMap, Unit};
+use clgdb_model::os_text;
+use clgdb_model::program::{Device, KernelSignature, ProgramSource, SourceMap, Unit, source_text};
 use clgdb_model::text::{byte_size, reason};
 
 pub use dump::Dump;
@@ -39,7 +40,7 @@ fn read_text(file: &Path) -> Result<String, String> {
         _ => std::fs::read(file),
     };
     let bytes = read().map_err(|error| format!("cannot read {}: {}", file.display(), reason(&error)))?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
+    Ok(source_text(&bytes).trim_start_matches('\u{feff}').into())
 }
 
 impl Sim {
@@ -120,7 +121,7 @@ fn find_program(sim: &Path, name: &str) -> Result<Unit, String> {
     let file = std::path::absolute(file).map_err(|error| reason(&error))?;
     Ok(Unit {
         text,
-        options: format!("-I \"{}\"", file.parent().unwrap_or(&file).display()),
+        options: format!("-I \"{}\"", os_text::encode(file.parent().unwrap_or(&file))),
         map: SourceMap::whole_file(file),
         working_directory: std::env::current_dir().unwrap_or_default(),
         ..Unit::default()

@@ -3,7 +3,7 @@
 //! Entries appear whole, by renaming, and carry a checksum. A cache that fails only costs time, and
 //! the user is told once.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{DirBuilder, File};
 use std::hash::Hash;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -12,6 +12,7 @@ use std::sync::Once;
 use std::time::SystemTime;
 
 use clgdb_model::text::reason;
+use clgdb_model::{os_text, paths};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
@@ -19,7 +20,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::message::{self, Message};
 use crate::config::{Config, complain};
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key(u64, u64);
 
 impl Key {
@@ -37,6 +38,7 @@ const SHELVES: u64 = 16;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Cache {
+    #[serde(with = "os_text::optional")]
     folder: Option<PathBuf>,
     limit: u64,
 }
@@ -74,7 +76,7 @@ impl Cache {
         if let (Some(path), Ok(bytes)) = (self.path(key), message::encode(&entry.head, &entry.payload))
             && let Some(room) = (self.limit / SHELVES).checked_sub(bytes.len() as u64)
         {
-            make_room(&path, room);
+            path.parent().inspect(|shelf| paths::trim(shelf, room, is_entry));
             if let (Err(error), Some(folder)) = (write_whole(&path, &bytes), &self.folder) {
                 let why = format!("cannot write to {}: {}", folder.display(), reason(&error));
                 FAILURE.call_once(|| complain(&format!("{why}; compiled kernels are not kept")));
@@ -98,23 +100,15 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// Removes the least recently used entries beside `path`, until the rest take at most `room` bytes.
-fn make_room(path: &Path, room: u64) {
-    let listing = path.parent().and_then(|shelf| fs::read_dir(shelf).ok()).into_iter().flatten().flatten();
-    let mut entries: Vec<_> =
-        listing.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
-    entries.sort_by_key(|(facts, _)| std::cmp::Reverse(facts.modified().ok()));
-    let mut kept = 0;
-    for (facts, path) in entries {
-        kept += facts.len();
-        if kept > room {
-            _ = if facts.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-        }
-    }
+/// Whether [`Cache::path`] or [`Cache::folder_for`] gave this name.
+fn is_entry(name: &str) -> bool {
+    paths::is_hash(name.trim_end_matches(".include"), 32)
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn entry(size: usize) -> Message<u32> {

@@ -3,13 +3,18 @@
 //! Drivers load their own LLVM, and a compiler can crash, so none of it runs in the application.
 
 pub mod cache;
+pub mod macros;
 mod manifest;
 pub mod message;
+pub mod options;
 mod process;
 pub mod toolchain;
 
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
+use clgdb_model::os_text;
 use clgdb_model::program::{ProgramInterface, ProgramSource};
 use serde::{Deserialize, Serialize};
 
@@ -42,16 +47,28 @@ pub struct Parsed {
     pub sees_groups: bool,
 }
 
-/// A file that clang read, or looked for in vain.
+/// A file that clang read, or looked for in vain, and that its unit does not carry.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Include {
+    #[serde(with = "os_text")]
     path: PathBuf,
     content: Option<Key>,
+    /// The index of its unit; none for a file that the engine wrote.
+    unit: Option<usize>,
 }
 
 impl Include {
-    pub fn as_it_is(path: PathBuf) -> Include {
-        Include { content: std::fs::read(&path).ok().map(Key::of), path }
+    pub fn as_it_is(path: PathBuf, unit: Option<usize>) -> Include {
+        Include { content: std::fs::read(&path).ok().map(Key::of), path, unit }
+    }
+
+    /// Whether the driver cannot have read it as it is now.
+    fn is_newer_than_its_unit(&self, source: &ProgramSource) -> bool {
+        let read_at = self.unit.and_then(|unit| source.units.get(unit)?.included.read_at);
+        let changed_at = self.path.metadata().ok().filter(|facts| facts.is_file()).map(|facts| {
+            SystemTime::UNIX_EPOCH + Duration::new(facts.ctime().max(0) as u64, facts.ctime_nsec() as u32)
+        });
+        read_at.zip(changed_at).is_some_and(|(read_at, changed_at)| changed_at > read_at)
     }
 }
 
@@ -76,10 +93,14 @@ impl FrontEnd {
     pub fn of(source: &ProgramSource) -> Result<FrontEnd, Unsupported> {
         let toolchain = Toolchain::find()?;
         let is_current = |parsed: &Parsed| {
-            parsed.includes.iter().all(|file| *file == Include::as_it_is(file.path.clone()))
+            parsed.includes.iter().all(|file| *file == Include::as_it_is(file.path.clone(), file.unit))
         };
         let Message { head, payload } =
             perform(&toolchain, Job::Parse(source.clone().into()), &[], is_current)?;
+        if let Some(file) = head.includes.iter().find(|file| file.is_newer_than_its_unit(source)) {
+            let file = file.path.display();
+            return Err(Unsupported(format!("{file} has changed since the driver compiled the program")));
+        }
         Ok(FrontEnd {
             toolchain,
             interface: head.interface.into(),

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use clgdb_model::program::source_text;
 use clgdb_model::text::reason;
 use serde::de::DeserializeOwned;
 
@@ -92,7 +93,7 @@ pub fn run(command: &mut Command, input: &[u8]) -> Result<Output, Unsupported> {
         Ok(Output {
             status: wait(child, limit)?,
             out: contents(out)?,
-            errors: String::from_utf8_lossy(&contents(errors)?).into_owned(),
+            errors: source_text(&contents(errors)?),
         })
     };
     attempt().map_err(|error| match limit.filter(|_| error.kind() == io::ErrorKind::TimedOut) {

@@ -4,6 +4,7 @@ use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use clgdb_model::os_text;
 use clgdb_model::paths::{Part, find_command};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -19,10 +20,13 @@ const NEWEST_CLANG: u32 = 21;
 /// All that decides what a program compiles to, apart from the program.
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
 pub struct Toolchain {
+    #[serde(with = "os_text")]
     pub clang: PathBuf,
     /// Clang's major version.
     pub version: u32,
+    #[serde(with = "os_text")]
     pub llvm: PathBuf,
+    #[serde(with = "os_text")]
     pub(crate) compiler: PathBuf,
     stamps: [Option<(u64, SystemTime)>; 2],
     cpu: Vec<u32>,

@@ -1,15 +1,16 @@
 //! Runs clang's front end, on a unit of the user's or on the source of built-in functions.
 
 use std::os::unix::process::CommandExt;
-use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
-use clgdb_model::program::{Device, Unit};
+use clgdb_model::os_text;
+use clgdb_model::program::{Device, Unit, source_bytes};
 
-use super::options::{self, Options};
+use super::inputs::Inputs;
 use crate::compile::Include;
-use crate::compile::cache::{Cache, Key, write_whole};
+use crate::compile::cache::{Cache, Key};
 use crate::compile::message::Message;
+use crate::compile::options::{self, Options};
 use crate::compile::toolchain::{self, CRASHED, Toolchain};
 use crate::{Unsupported, builtins, ir_text, llvm};
 
@@ -21,6 +22,9 @@ const COMMON: &str = "-x cl -S -emit-llvm -o - -fPIC \
 /// Gives the source as it is written. The zeros mark each declaration that leaves its variable unwritten.
 const FOR_UNITS: &str = "-O0 -Xclang -disable-llvm-passes -gdwarf-4 -fno-eliminate-unused-debug-types -fno-discard-value-names -cl-kernel-arg-info \
     -fgnu89-inline -ftrivial-auto-var-init=zero -nostdlibinc -ferror-limit=1 -H";
+
+/// A faulty kernel breaks this promise, and must then go on to its fault.
+const NO_UNREACHABLE: &str = "-D__builtin_unreachable()=((void)0)";
 
 const ALLOW_ZEROS: &str = "-enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang";
 
@@ -47,7 +51,7 @@ impl Clang {
 
     /// The IR, and what clang wrote beside it.
     fn run(&self, command: &mut Command, source: &str) -> Result<(String, String), Unsupported> {
-        let output = toolchain::run(command.arg("-"), source.as_bytes())?;
+        let output = toolchain::run(command.arg("-"), &source_bytes(source))?;
         if output.status.is_some_and(|status| status.success()) {
             return Ok((String::from_utf8_lossy(&output.out).into_owned(), output.errors));
         }
@@ -72,19 +76,18 @@ impl Clang {
         Ok(text)
     }
 
-    /// Adds the files that the result depends on to `includes`.
+    /// Adds the files that the result depends on to `includes`. `index` is the unit's in its program.
     pub fn compile_unit(
         &self,
         unit: &Unit,
+        index: usize,
         device: &Device,
         includes: &mut Vec<Include>,
     ) -> Result<String, Unsupported> {
         let options = Options::parse(&unit.options)?;
-        let headers = self.write_headers(unit)?;
-        let folders: Vec<_> =
-            headers.iter().map(|headers| headers.folder.clone()).chain(options.folders(unit)).collect();
+        let inputs = Inputs::lay_out(unit, &options, &self.cache)?;
         let mut first_failure = None;
-        let (standards, readings) = (options.standards(device), options.readings());
+        let (standards, readings) = (options.standards(device, &unit.macros), options.readings(&unit.macros));
         let dialects = || readings.iter().flat_map(|passed| standards.iter().map(move |at| (passed, *at)));
         let attempts =
             [&[][..], &WHOLE_HEADER].map(|header| dialects().map(move |dialect| (header, dialect)));
@@ -93,19 +96,13 @@ impl Clang {
                 break;
             }
             let mut command = self.command();
-            command
-                .args(header)
-                .args(FOR_UNITS.split_whitespace())
-                .args(options::for_device(device, standard))
-                .args(passed);
-            command.args(folders.iter().flat_map(|folder| [Path::new("-I"), folder]));
+            command.args(header).args(FOR_UNITS.split_whitespace()).arg(NO_UNREACHABLE);
+            inputs.add_to(command.args(options::for_device(device, standard)));
+            command.args(passed.iter().map(|word| os_text::decode(word)));
             command.args((self.toolchain.version < 16).then_some(ALLOW_ZEROS));
-            // Clang looks here first for a file that standard input includes.
-            command
-                .current_dir(folders.iter().find(|folder| folder.is_dir()).map_or(Path::new("/"), |at| at));
             match self.run(&mut command, &unit.text) {
                 Ok((text, listing)) => {
-                    includes.extend(included_files(&listing, &folders).into_iter().map(Include::as_it_is));
+                    includes.extend(inputs.includes(&listing, index)?);
                     return Ok(text);
                 }
                 Err(failure) => _ = first_failure.get_or_insert(failure),
@@ -113,55 +110,6 @@ impl Clang {
         }
         Err(with_users_place(first_failure.expect("there is always a standard to try"), unit))
     }
-
-    pub(super) fn write_headers(&self, unit: &Unit) -> Result<Option<Headers>, Unsupported> {
-        let stays_inside = |name: &str| {
-            Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        };
-        if let Some(name) = unit.headers.keys().find(|name| !stays_inside(name)) {
-            return Err(Unsupported(format!(
-                "the embedded header \"{name}\" has an absolute name, or `..` in it"
-            )));
-        }
-        if unit.headers.is_empty() {
-            return Ok(None);
-        }
-        let write = |folder: &Path| {
-            unit.headers.iter().try_for_each(|(name, text)| write_whole(&folder.join(name), text.as_bytes()))
-        };
-        if let Some(folder) =
-            self.cache.folder_for(Key::of(&unit.headers)).filter(|folder| write(folder).is_ok())
-        {
-            return Ok(Some(Headers { folder, _temporary: None }));
-        }
-        let temporary = tempfile::tempdir().and_then(|folder| write(folder.path()).map(|()| folder));
-        let temporary =
-            temporary.map_err(|error| Unsupported(format!("cannot write the embedded headers: {error}")))?;
-        Ok(Some(Headers { folder: temporary.path().into(), _temporary: Some(temporary) }))
-    }
-}
-
-pub(super) struct Headers {
-    pub folder: PathBuf,
-    _temporary: Option<tempfile::TempDir>,
-}
-
-/// The files in the listing of `-H`, and the places where a new file would hide one of them.
-fn included_files(listing: &str, folders: &[PathBuf]) -> Vec<PathBuf> {
-    let start = folders.iter().find(|folder| folder.is_dir()).cloned().unwrap_or_default();
-    let listed = listing.lines().filter(|line| line.starts_with('.')).filter_map(|line| line.split_once(' '));
-    let mut files = Vec::new();
-    for file in listed.map(|(_, name)| start.join(name)).filter(|file| !file.ends_with("opencl-c-base.h")) {
-        for (at, folder) in folders.iter().enumerate() {
-            if let Ok(name) = file.strip_prefix(folder) {
-                files.extend(folders[..at].iter().map(|earlier| earlier.join(name)));
-            }
-        }
-        files.push(file);
-    }
-    files.sort();
-    files.dedup();
-    files
 }
 
 /// Replaces `<stdin>:3:7` in clang's message by the place in the user's file.

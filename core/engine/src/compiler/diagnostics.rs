@@ -1,11 +1,13 @@
 //! Asks clang what is wrong with a unit, for an editor.
 
-use clgdb_model::program::{Device, Unit};
+use clgdb_model::os_text;
+use clgdb_model::program::{Device, Unit, source_bytes};
 
 use super::Clang;
 use super::clang::{WHOLE_HEADER, names_vendor_function};
-use super::options::{self, Options};
+use super::inputs::Inputs;
 use crate::compile::cache::Cache;
+use crate::compile::options::{self, Options};
 use crate::compile::toolchain::{self, Toolchain};
 use crate::{Unsupported, llvm};
 
@@ -18,19 +20,17 @@ const FLAGS: &str = "-x cl -fsyntax-only -fgnu89-inline -nostdlibinc -ferror-lim
 pub fn diagnose(unit: &Unit, device: &Device) -> Result<String, Unsupported> {
     let clang = Clang { toolchain: Toolchain::find()?, cache: Cache::configured() };
     let options = Options::parse(&unit.options)?;
-    let headers = clang.write_headers(unit)?;
-    let folders: Vec<_> = headers.iter().map(|it| it.folder.clone()).chain(options.folders(unit)).collect();
+    let inputs = Inputs::lay_out(unit, &options, &clang.cache)?;
     let ask = |(passed, standard): (&Vec<String>, u32), header: &[&str]| {
         let mut command = toolchain::command(&clang.toolchain.clang);
         command.args(["-target", llvm::TRIPLE]).args(FLAGS.split_whitespace()).args(header);
-        command.args(options::for_device(device, standard)).args(passed);
-        folders.iter().for_each(|folder| _ = command.arg("-I").arg(folder));
-        command.current_dir(folders.iter().find(|folder| folder.is_dir()).map_or("/".as_ref(), |at| &**at));
-        toolchain::run(command.arg("-"), unit.text.as_bytes()).map(|output| output.errors)
+        inputs.add_to(command.args(options::for_device(device, standard)));
+        command.args(passed.iter().map(|word| os_text::decode(word)));
+        toolchain::run(command.arg("-"), &source_bytes(&unit.text)).map(|output| output.errors)
     };
     let errors_in = |said: &String| said.matches(" error: ").count();
     let mut answers = Vec::new();
-    let (standards, readings) = (options.standards(device), options.readings());
+    let (standards, readings) = (options.standards(device, &unit.macros), options.readings(&unit.macros));
     for dialect in readings.iter().flat_map(|passed| standards.iter().map(move |at| (passed, *at))) {
         let mut said = ask(dialect, &[])?;
         if names_vendor_function(&Unsupported(said.clone())) {

@@ -2,7 +2,7 @@
 
 mod clang;
 mod diagnostics;
-mod options;
+mod inputs;
 
 use std::io::{IsTerminal, Read, Write};
 use std::process::ExitCode;
@@ -12,7 +12,6 @@ use serde::Serialize;
 
 pub use clang::Clang;
 pub use diagnostics::diagnose;
-pub use options::include_folders;
 
 use crate::compile::message::{self, Message};
 use crate::compile::{Job, Parsed, Request, UNIT_SEPARATOR};
@@ -45,8 +44,8 @@ pub fn serve_compile_request() -> ExitCode {
 
 fn parse(clang: &Clang, source: &ProgramSource) -> Result<Message<Parsed>, Unsupported> {
     let (mut interface, mut includes, mut units) = (ProgramInterface::default(), Vec::new(), Vec::new());
-    for unit in &source.units {
-        let text = clang.compile_unit(unit, &source.device, &mut includes)?;
+    for (index, unit) in source.units.iter().enumerate() {
+        let text = clang.compile_unit(unit, index, &source.device, &mut includes)?;
         units.push(ir_text::prepare(&text, &unit.map, &mut interface));
     }
     let sees_groups = units.iter().any(|unit| ir_text::sees_groups(unit));

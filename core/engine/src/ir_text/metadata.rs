@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use clgdb_model::program::source_text;
 use rustc_hash::FxHashMap;
 
 /// One line, such as `!7 = !DIFile(filename: "a.cl", directory: "/src")` or `!8 = !{!7, null}`.
@@ -106,7 +107,7 @@ pub fn unquoted(value: &str) -> String {
         rest = after.get(if code.is_some() { 2 } else { 1 }..).unwrap_or_default();
     }
     bytes.extend(rest.bytes());
-    String::from_utf8_lossy(&bytes).into_owned()
+    source_text(&bytes)
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use clgdb_model::finding::Location;
+use clgdb_model::os_text;
 use clgdb_model::program::SourceMap;
 
 use super::metadata::{Metadata, Node, quoted};
@@ -19,7 +20,8 @@ pub struct Places<'a> {
 impl Places<'_> {
     fn file_of(&self, node: &Node) -> Option<PathBuf> {
         let file = self.metadata.follow(node.field("file"))?;
-        Some(Path::new(&file.text("directory")?).join(file.text("filename")?).components().collect())
+        let path = |field| file.text(field).map(|text| os_text::decode(&text));
+        Some(path("directory")?.join(path("filename")?).components().collect())
     }
 
     /// Whether the node is in the program's own text, which clang read from standard input.

@@ -31,7 +31,11 @@ fn create(call: &mut Call) {
     }
 }
 
-fn preamble(settings: &Settings) -> String {
+/// What the driver gets in front of each source.
+pub fn preamble(settings: &Settings) -> String {
+    if !super::is_on(settings) {
+        return String::new();
+    }
     let is_macro = |name: &String| {
         !name.starts_with(|first: char| first.is_ascii_digit())
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')

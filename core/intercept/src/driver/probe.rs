@@ -46,7 +46,8 @@ pub struct Probe {
 
 impl Probe {
     pub fn build(device: Handle, source: &str, options: &[u8]) -> Result<Probe, Failure> {
-        let platform: Handle = query::value(query::device(device), cl::CL_DEVICE_PLATFORM).unwrap_or_default();
+        let platform: Handle =
+            query::value(query::device(device), cl::CL_DEVICE_PLATFORM).unwrap_or_default();
         let (properties, devices) = ([cl::CL_CONTEXT_PLATFORM as usize, platform.0, 0], [device]);
         let context = create(|errcode| Args::clCreateContext {
             properties: properties[..].into(),
@@ -67,7 +68,8 @@ impl Probe {
             lengths: (&length).into(),
             errcode,
         })?;
-        let probe = Probe { program: Owned::new(ObjectKind::Program, program), queue, context: owned_context };
+        let probe =
+            Probe { program: Owned::new(ObjectKind::Program, program), queue, context: owned_context };
         run(Args::clBuildProgram {
             program,
             num_devices: 1,

@@ -50,7 +50,8 @@ impl Scene {
         }
         let mut capture = clgdb_capture::read(file)?;
         let lay_out = |folder: Result<PathBuf, String>| {
-            sources::lay_out(&capture, || paths::private_folder(&folder?.join("replays")))
+            let scratch = || paths::private_folder(&folder?.join(paths::CachePart::Replays.folder_name()));
+            sources::lay_out(&capture, config::current().settings.cache_size.0, scratch)
         };
         let source = lay_out(paths::cache_folder(config::current().settings.cache_dir.as_deref()))
             .or_else(|why| lay_out(paths::temporary_folder(&std::env::temp_dir())).map_err(|_| why))

@@ -18,7 +18,7 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 use clgdb_model::finding::Location;
-use clgdb_model::paths;
+use clgdb_model::paths::{self, CachePart};
 use clgdb_model::program::SourceMap;
 pub use log::{first_error, rewrite_log};
 use memchr::memmem;
@@ -41,6 +41,8 @@ pub struct Hints {
     pub folders: Vec<PathBuf>,
     /// The `cache_dir` setting.
     pub cache_dir: Option<PathBuf>,
+    /// The `cache_size` setting.
+    pub cache_size: u64,
 }
 
 /// Where the user sees each line of the program that `strings` make up.
@@ -53,7 +55,7 @@ fn locate_in(strings: &[&[u8]], hints: &Hints, surroundings: &Surroundings) -> S
     let source = without_random_trailer(&whole);
     let copy = copy_path(source, hints.cache_dir.as_deref());
     if source.len() > MAX_TEXT_BYTES {
-        save_copy(&copy, source);
+        save_copy(&copy, source, hints.cache_size);
         return SourceMap::whole_file(copy);
     }
     let text = Squeezed::of(source);
@@ -71,7 +73,7 @@ fn locate_in(strings: &[&[u8]], hints: &Hints, surroundings: &Surroundings) -> S
     }
     let map = spans::source_map(source, &text, &claims, &copy);
     if map.spans.iter().any(|span| span.file == copy) {
-        save_copy(&copy, source);
+        save_copy(&copy, source, hints.cache_size);
     }
     spans::finish(map, source, whole.len() > source.len(), &copy)
 }
@@ -88,16 +90,20 @@ fn copy_path(source: &[u8], cache_dir: Option<&Path>) -> PathBuf {
     let after_keyword = memmem::find(source, b"kernel void ").map_or(&[][..], |start| &source[start + 12..]);
     let name: String = after_keyword.iter().copied().take_while(is_name).take(40).map(char::from).collect();
     let name = if name.is_empty() || name.starts_with("__attribute") { "program" } else { &name };
-    let folder = paths::cache_folder(cache_dir).unwrap_or_default().join("sources");
+    let folder = paths::cache_folder(cache_dir).unwrap_or_default().join(CachePart::Sources.folder_name());
     folder.join(format!("{name}-{:012x}.cl", xxhash_rust::xxh3::xxh3_64(source) >> 16))
 }
 
 /// Without the copy only excerpts are lost, so a failure is no error.
-fn save_copy(copy: &Path, source: &[u8]) {
+fn save_copy(copy: &Path, source: &[u8], cache_size: u64) {
     let Some(folder) = copy.parent().filter(|folder| folder.is_absolute()) else { return };
-    if std::fs::read(copy).is_ok_and(|saved| saved == source) || paths::private_folder(folder).is_err() {
+    if std::fs::read(copy).is_ok_and(|saved| saved == source) {
+        return paths::touch(copy);
+    }
+    if paths::private_folder(folder).is_err() {
         return;
     }
+    CachePart::Sources.make_room(folder, cache_size, source.len() as u64);
     _ = tempfile::NamedTempFile::new_in(folder).and_then(|mut file| {
         std::io::Write::write_all(&mut file, source)?;
         Ok(file.persist(copy)?)

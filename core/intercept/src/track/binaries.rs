@@ -8,7 +8,9 @@ use std::sync::{Arc, Once};
 use std::time::SystemTime;
 
 use clgdb_api::{Args, Entry, Handle, Ptr};
-use clgdb_model::paths;
+use clgdb_model::os_text;
+use clgdb_model::paths::{self, CachePart};
+use clgdb_model::program::{Included, source_bytes, source_text};
 use clgdb_model::text::reason;
 use opencl_sys as cl;
 use serde::{Deserialize, Serialize};
@@ -21,16 +23,15 @@ use crate::driver::query;
 use crate::report;
 use crate::stages::Stage;
 
-/// The folder's name carries the format's version. A file is a checksum, and then JSON.
-const FOLDER: &str = "binaries-2";
-
+/// A file is a checksum, and then a list of these in JSON. Paths are encoded by [`os_text`].
 #[derive(Serialize, Deserialize)]
 struct StoredPart {
     strings: Vec<String>,
-    files: Vec<PathBuf>,
+    files: Vec<String>,
     options: String,
     headers: BTreeMap<String, String>,
-    working_directory: PathBuf,
+    working_directory: String,
+    included: Option<Included>,
 }
 
 pub const EXPORTS: Stage = Stage {
@@ -67,35 +68,31 @@ fn remember_all(call: &Call, program: Handle, binaries: Ptr<usize>) {
 
 fn file_for(call: &Call, binary: &[u8]) -> Option<PathBuf> {
     let cache = paths::cache_folder(call.config.settings.cache_dir.as_deref()).ok()?;
-    let folder = paths::private_folder(&cache.join(FOLDER)).ok()?;
+    let folder = paths::private_folder(&cache.join(CachePart::Binaries.folder_name())).ok()?;
     Some(folder.join(format!("{:032x}", xxh3_128(binary))))
 }
 
 fn remember(call: &Call, file: &Path, parts: &[Part]) -> io::Result<()> {
     let stored = |part: &Part| StoredPart {
-        strings: part
-            .text
-            .strings
-            .iter()
-            .map(|string| String::from_utf8_lossy(string).into_owned())
-            .collect(),
+        strings: part.text.strings.iter().map(|string| source_text(string)).collect(),
         files: part
             .text
             .known_map()
             .iter()
             .flat_map(|map| &map.spans)
-            .map(|span| span.file.clone())
+            .map(|span| os_text::encode(&span.file))
             .collect(),
         options: part.options.clone(),
         headers: part.headers.clone(),
-        working_directory: part.working_directory.clone(),
+        working_directory: os_text::encode(&part.working_directory),
+        included: Some(Included::clone(&part.included)),
     };
     let (folder, json) =
         (file.parent().unwrap_or(file), serde_json::to_vec(&parts.iter().map(stored).collect::<Vec<_>>())?);
+    CachePart::Binaries.make_room(folder, call.config.settings.cache_size.0, json.len() as u64);
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.as_file_mut().write_all(&[&xxh3_64(&json).to_le_bytes(), &json[..]].concat())?;
     draft.persist(file)?;
-    trim(folder, call.config.settings.cache_size.0);
     Ok(())
 }
 
@@ -112,24 +109,6 @@ fn read_stored(path: &Path) -> Option<Vec<StoredPart>> {
     stored
 }
 
-/// Removes the least recently used files until the rest fit `limit`.
-fn trim(folder: &Path, limit: u64) -> Option<()> {
-    let facts = |entry: std::fs::DirEntry| {
-        let facts = entry.metadata().ok()?;
-        Some((facts.modified().ok()?, facts.len(), entry.path()))
-    };
-    let mut files: Vec<_> = std::fs::read_dir(folder).ok()?.flatten().filter_map(facts).collect();
-    files.sort_by(|first, second| second.cmp(first));
-    let mut total = 0;
-    for (_, size, path) in files {
-        total += size;
-        if total > limit {
-            std::fs::remove_file(path).ok()?;
-        }
-    }
-    Some(())
-}
-
 /// How the binary of a `clCreateProgramWithBinary` call was built.
 pub fn recall(call: &Call) -> Option<Vec<Part>> {
     let Args::clCreateProgramWithBinary { lengths, binaries, .. } = *call.args else { return None };
@@ -138,13 +117,17 @@ pub fn recall(call: &Call) -> Option<Vec<Part>> {
     let stored = read_stored(&file_for(call, binary)?)?;
     let part = |part: StoredPart| Part {
         text: Arc::new(Text::new(
-            part.strings.into_iter().map(String::into_bytes).collect(),
+            part.strings.iter().map(|string| source_bytes(string)).collect(),
             call.stack,
-            part.files,
+            part.files.iter().map(|file| os_text::decode(file)).collect(),
         )),
         options: part.options,
         headers: part.headers,
-        working_directory: part.working_directory,
+        working_directory: os_text::decode(&part.working_directory),
+        // With no record of them, any include file may have changed.
+        included: Arc::new(
+            part.included.unwrap_or(Included { files: [].into(), read_at: Some(SystemTime::UNIX_EPOCH) }),
+        ),
     };
     Some(stored.into_iter().map(part).collect())
 }

@@ -1,13 +1,18 @@
 //! One build of a program: all that the engine needs to repeat it.
 
+mod macros;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once, OnceLock};
 
+use clgdb_capture::sources;
 use clgdb_engine::{Program, Unsupported};
 use clgdb_model::finding::{Kind, Location};
 use clgdb_model::object::ObjectId;
-use clgdb_model::program::{Device, KernelSignature, ProgramInterface, ProgramSource, SourceMap, Unit};
+use clgdb_model::program::{
+    Device, Included, KernelSignature, Macros, ProgramInterface, ProgramSource, SourceMap, Unit,
+};
 
 use super::text::Text;
 use crate::config::Wishes;
@@ -23,6 +28,7 @@ pub struct Part {
     pub options: String,
     pub headers: BTreeMap<String, String>,
     pub working_directory: PathBuf,
+    pub included: Arc<Included>,
 }
 
 pub struct Build {
@@ -39,17 +45,29 @@ pub struct Target {
     pub device: Arc<Device>,
     /// Whether its launches run on the engine, if program-scope variables tie them to one place.
     pub lives_on_engine: OnceLock<bool>,
+    /// The driver's, for each part.
+    macros: OnceLock<Result<Vec<Macros>, Unsupported>>,
     program: OnceLock<Arc<Program>>,
 }
 
 impl Part {
-    fn unit(&self, map: SourceMap) -> Unit {
+    /// Reads the include files, which may have changed by the time that the engine compiles.
+    pub fn compiled_now(text: Arc<Text>, options: String, headers: BTreeMap<String, String>) -> Part {
+        let working_directory = std::env::current_dir().unwrap_or_default();
+        let part = Part { text, options, headers, working_directory, included: Arc::default() };
+        let unit = part.unit();
+        Part { included: sources::read_includes(&unit, &clgdb_engine::include_folders(&unit)).into(), ..part }
+    }
+
+    /// Without its map and the driver's macros.
+    fn unit(&self) -> Unit {
         Unit {
-            text: self.text.joined(),
-            map,
+            text: self.text.exact(),
             options: self.options.clone(),
             headers: self.headers.clone(),
             working_directory: self.working_directory.clone(),
+            included: Included::clone(&self.included),
+            ..Unit::default()
         }
     }
 }
@@ -60,8 +78,13 @@ impl Build {
         options: String,
         devices: Vec<(ObjectId, Arc<Device>)>,
     ) -> Build {
-        let target =
-            |(id, device)| Target { id, device, lives_on_engine: OnceLock::new(), program: OnceLock::new() };
+        let target = |(id, device)| Target {
+            id,
+            device,
+            lives_on_engine: OnceLock::new(),
+            macros: OnceLock::new(),
+            program: OnceLock::new(),
+        };
         Build {
             parts,
             options,
@@ -77,9 +100,36 @@ impl Build {
         build
     }
 
+    /// One that is only tried on clang. The driver is not asked about options that the application never gave it.
+    pub fn trial(part: Part, target: &Target) -> Build {
+        let options = part.options.clone();
+        let build = Build::new(Ok(vec![part]), options, vec![(target.id, target.device.clone())]);
+        build.targets[0].macros.get_or_init(|| Ok(vec![Macros::new()]));
+        build
+    }
+
+    /// The driver's macros for each part. The first time, this may run a kernel on the device.
+    pub fn macros<'a>(&self, target: &'a Target) -> Result<&'a [Macros], Unsupported> {
+        let known = match target.macros.get() {
+            Some(known) => known,
+            None => {
+                let parts = self.parts.as_ref().map_err(Clone::clone)?;
+                let answers = parts.iter().map(|part| macros::ask(&part.unit(), target)).collect();
+                target.macros.get_or_init(|| answers)
+            }
+        };
+        known.as_deref().map_err(Clone::clone)
+    }
+
     fn program(&self, target: &Target, map: impl Fn(&Text) -> SourceMap) -> Result<Program, Unsupported> {
-        let units = self.parts.as_ref().map_err(Clone::clone)?.iter().map(|part| part.unit(map(&part.text)));
-        Ok(Program::new(ProgramSource { units: units.collect(), device: Device::clone(&target.device) }))
+        let parts = self.parts.as_ref().map_err(Clone::clone)?;
+        let unit = |(part, macros): (&Part, &Macros)| Unit {
+            map: map(&part.text),
+            macros: macros.clone(),
+            ..part.unit()
+        };
+        let units = parts.iter().zip(self.macros(target)?).map(unit).collect();
+        Ok(Program::new(ProgramSource { units, device: Device::clone(&target.device) }))
     }
 
     /// The engine's program for one of the targets, with its lines in the user's files.
@@ -96,6 +146,10 @@ impl Build {
     pub fn interface(&self, wishes: &Wishes) -> Option<Arc<ProgramInterface>> {
         if !needs_interface(wishes) {
             return self.known_interface();
+        }
+        if self.interface.get().is_none() {
+            // No thread should wait for another that is in the driver.
+            _ = self.macros(self.targets.first()?);
         }
         let read = || {
             let target = self.targets.first()?;
@@ -118,14 +172,19 @@ impl Build {
 
     /// Whether a launch's global size need not be a multiple of its local size, on a device that has such groups.
     pub fn allows_uneven_groups(&self) -> bool {
-        let allows = |options: &str| {
-            let is_new =
-                ["-cl-std=CL2", "-cl-std=CL3", "-cl-std=CLC++"].iter().any(|option| options.contains(option));
+        let allows = |options: &str, default: Option<u32>| {
+            let is_new = match options.rsplit_once("-cl-std=") {
+                Some((_, name)) => !name.to_ascii_uppercase().starts_with("CL1"),
+                None => default.is_some_and(|version| version >= 200),
+            };
             is_new && !options.contains("-cl-uniform-work-group-size")
         };
+        // The driver is not asked just for this: a launch that the engine takes has its answers.
+        let macros = self.targets.iter().find_map(|target| target.macros.get()?.as_deref().ok());
+        let default = |index: usize| clgdb_engine::default_standard(macros?.get(index)?);
         match &self.parts {
-            Ok(parts) => parts.iter().all(|part| allows(&part.options)),
-            Err(_) => allows(&self.options),
+            Ok(parts) => parts.iter().enumerate().all(|(index, part)| allows(&part.options, default(index))),
+            Err(_) => allows(&self.options, None),
         }
     }
 

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use clgdb_api::{Args, Entry, Handle, Ptr};
 use clgdb_engine::Unsupported;
 use clgdb_model::object::{BuildState, Detail, ObjectKind, ProgramDetail};
+use clgdb_model::program::source_text;
 use opencl_sys as cl;
 
 use super::build::{self, Build, Part};
@@ -58,6 +59,8 @@ fn build(call: &mut Call) {
             && build::needs_interface(call.config)
         {
             let (build, config) = (&job.build, call.config);
+            // The driver is asked first: its callback may wait for the interface, and hold a lock of the driver's.
+            build.targets.first().inspect(|target| _ = build.macros(target));
             // Reading the source beside the driver costs the application no time.
             let _ = std::thread::Builder::new()
                 .name("clgdb".into())
@@ -129,8 +132,11 @@ impl Job {
         if devices.is_empty() {
             devices = context?.context_devices();
         }
-        let parts =
-            if is_link { linked_parts(call) } else { own_parts(call, &*subject.program()?, options.text()) };
+        let parts = if is_link {
+            linked_parts(call)
+        } else {
+            own_parts(call, &*subject.program()?, exact_text(options))
+        };
         let described = devices.iter().filter_map(|device| Some((device.id(), device.device()?)));
         Some(Job {
             entry: call.entry(),
@@ -226,11 +232,15 @@ fn own_parts(call: &Call, program: &ProgramState, options: String) -> Result<Vec
         {
             if let Some(text) = call.object(header).and_then(|header| header.program()?.text.clone()) {
                 // SAFETY: each name is a C string. Of equal names, the first counts.
-                headers.entry(unsafe { Ptr::<u8>::at(name) }.text()).or_insert_with(|| text.joined());
+                headers.entry(exact_text(unsafe { Ptr::at(name) })).or_insert_with(|| text.exact());
             }
         }
     }
-    Ok(vec![Part { text, options, headers, working_directory: std::env::current_dir().unwrap_or_default() }])
+    Ok(vec![Part::compiled_now(text, options, headers)])
+}
+
+fn exact_text(string: Ptr<u8>) -> String {
+    source_text(string.c_string().unwrap_or_default())
 }
 
 pub fn linked_parts(call: &Call) -> Result<Vec<Part>, Unsupported> {

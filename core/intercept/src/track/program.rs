@@ -59,7 +59,9 @@ impl ProgramState {
                 ProgramOrigin::BuiltIn => "it is built into the device",
                 _ => {
                     "its program was made from a binary that clgdb did not see being built; if the \
-                     application caches its kernels, empty that cache"
+                     application caches its kernels, empty that cache once, and clgdb will know the \
+                     binaries that fill it again (tinygrad: or set CCACHE=0; hashcat: its `kernels` \
+                     folder, in ~/.cache/hashcat)"
                 }
             }))
         })

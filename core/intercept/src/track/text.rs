@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use clgdb_model::finding::Frame;
-use clgdb_model::program::SourceMap;
+use clgdb_model::program::{SourceMap, source_text};
 
 use crate::config;
 use crate::modules::{self, Module};
@@ -25,6 +25,12 @@ impl Text {
         Text { strings, created, earlier_files, map: OnceLock::new() }
     }
 
+    /// For a compiler.
+    pub fn exact(&self) -> String {
+        source_text(&self.strings.concat())
+    }
+
+    /// For showing.
     pub fn joined(&self) -> String {
         String::from_utf8_lossy(&self.strings.concat()).into_owned()
     }
@@ -40,6 +46,7 @@ impl Text {
                 callers: self.created.frames().iter().filter_map(Frame::location).collect(),
                 folders: config.settings.source_path.clone(),
                 cache_dir: config.settings.cache_dir.clone(),
+                cache_size: config.settings.cache_size.0,
                 binaries: self.creating_binaries(),
             };
             source::locate(&self.strings.iter().map(Vec::as_slice).collect::<Vec<_>>(), &hints)

@@ -63,7 +63,6 @@ pub fn cause(build: &Build) -> Option<String> {
 fn compiles(build: &Build, standard: &str) -> bool {
     let (Ok([part]), Some(target)) = (build.parts.as_deref(), build.targets.first()) else { return false };
     let options = format!("{} {OPTION}{standard}", part.options);
-    let part = Part { options: options.clone(), ..part.clone() };
-    let trial = Build::new(Ok(vec![part]), options, vec![(target.id, target.device.clone())]);
+    let trial = Build::trial(Part { options, ..part.clone() }, target);
     trial.on_engine(&trial.targets[0]).is_ok_and(|program| program.interface().is_ok())
 }

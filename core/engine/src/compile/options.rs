@@ -2,9 +2,23 @@
 
 use std::path::PathBuf;
 
-use clgdb_model::program::{Device, Unit};
+use clgdb_model::os_text;
+use clgdb_model::program::{Device, Macro, Macros, Unit};
 
 use crate::Unsupported;
+
+pub const LANGUAGE_VERSION: &str = "__OPENCL_C_VERSION__";
+/// A macro that the driver is given in quotes, to see whether it makes a string of that.
+pub const QUOTED: &str = "__clgdb_quoted";
+
+/// Clang's options that some drivers pass on, and that change a program's meaning.
+const FOLLOWED: [&str; 5] =
+    ["-cl-single-precision-constant", "-ffp-contract=", "-fshort-enums", "-fpack-struct", "-fms-extensions"];
+/// The built-in functions would have to follow these too.
+const REFUSED: [&str; 4] = ["-funsigned-char", "-fno-signed-char", "-m32", "-cl-ext="];
+const FOLDER_FLAGS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
+/// With these a probe would fail on a warning, or write files.
+const NOT_FOR_PROBES: [&str; 3] = ["-W", "-save-temps", "-dump"];
 
 /// The options that change what a program means. The others tune one vendor's compiler, or allow
 /// results that the engine need not give.
@@ -13,7 +27,9 @@ pub struct Options {
     passed: Vec<String>,
     include_folders: Vec<PathBuf>,
     /// As `__OPENCL_C_VERSION__` gives it.
-    standard: Option<u32>,
+    pub standard: Option<u32>,
+    /// Those that may change which macros the driver predefines.
+    pub for_driver: Vec<String>,
 }
 
 impl Options {
@@ -24,32 +40,42 @@ impl Options {
             let mut value = |flag: &str| {
                 Some(word[flag.len()..].to_owned()).filter(|rest| !rest.is_empty()).or_else(|| words.next())
             };
-            match word.as_str() {
-                _ if word.starts_with("-D") => {
-                    options.passed.extend(value("-D").map(|text| format!("-D{text}")))
-                }
-                _ if word.starts_with("-U") => {
-                    options.passed.extend(value("-U").map(|name| format!("-U{name}")))
-                }
-                _ if word.starts_with("-I") => options.include_folders.extend(value("-I").map(PathBuf::from)),
+            let flag_of = |flags: &[&'static str]| flags.iter().copied().find(|flag| word.starts_with(flag));
+            if let Some(flag) = flag_of(&["-D", "-U"]) {
+                options.passed.extend(value(flag).map(|text| format!("{flag}{text}")));
+            } else if let Some(flag) = flag_of(&FOLDER_FLAGS) {
+                options.include_folders.extend(value(flag).map(|folder| os_text::decode(&folder)));
+            } else if word == "-include" || word == "-imacros" {
                 // As a word of its own, `@NAME` would make clang read more options from a file.
-                "-include" => {
-                    options.passed.extend(value("-include").map(|file| format!("--include={file}")))
-                }
-                "-cl-single-precision-constant" => options.passed.push(word),
-                "-cl-fast-relaxed-math" => options.passed.push("-D__FAST_RELAXED_MATH__=1".into()),
-                _ => {
-                    options.standard =
-                        word.strip_prefix("-cl-std=").map(standard).transpose()?.or(options.standard)
-                }
+                options.passed.extend(value(&word).map(|file| format!("-{word}={file}")));
+            } else if word == "-s" {
+                // Intel's names the source's file, for a debugger.
+                words.next();
+            } else if flag_of(&REFUSED).is_some() {
+                return Err(Unsupported(format!("the engine cannot follow the build option {word}")));
+            } else if flag_of(&NOT_FOR_PROBES).is_none() {
+                options.passed.extend(flag_of(&FOLLOWED).map(|_| word.clone()));
+                options
+                    .passed
+                    .extend((word == "-cl-fast-relaxed-math").then(|| "-D__FAST_RELAXED_MATH__=1".into()));
+                options.standard =
+                    word.strip_prefix("-cl-std=").map(standard).transpose()?.or(options.standard);
+                options.for_driver.push(if word.contains(' ') { format!("\"{word}\"") } else { word });
             }
         }
         Ok(options)
     }
 
+    /// The name and the value of each macro that the options define or remove.
+    pub fn definitions(&self) -> impl Iterator<Item = (&str, &str)> {
+        let texts = self.passed.iter().filter_map(|word| word.strip_prefix("-D").or(word.strip_prefix("-U")));
+        texts.map(|text| text.split_once(['=', '(']).unwrap_or((text, "")))
+    }
+
     /// The arguments to try. Drivers differ on whether quotes around a macro's value only group it or
-    /// make a string; mostly just one reading compiles. Escaped quotes always make a string.
-    pub fn readings(&self) -> Vec<Vec<String>> {
+    /// make a string; the reading of the driver that gave `macros` comes first.
+    /// Escaped quotes always make a string.
+    pub fn readings(&self, macros: &Macros) -> Vec<Vec<String>> {
         let read = |quote| {
             let word = |word: &String| {
                 word.split("\\\"").map(|part| part.replace('"', quote)).collect::<Vec<_>>().join("\"")
@@ -57,6 +83,9 @@ impl Options {
             self.passed.iter().map(word).collect()
         };
         let mut readings = vec![read(""), read("\"")];
+        if macros.get(QUOTED) == Some(&Macro::Defined) {
+            readings.reverse();
+        }
         readings.dedup();
         readings
     }
@@ -70,15 +99,27 @@ impl Options {
             .filter(|at| at.is_absolute())
     }
 
-    /// The language versions to try. The specification's default is 1.2, but some drivers take their newest.
-    pub fn standards(&self, device: &Device) -> Vec<u32> {
-        match self.standard {
-            Some(standard) => vec![standard],
+    /// The language versions to try, the driver's default first. The specification's is 1.2, but some drivers
+    /// take their newest, and NVIDIA's takes some of 2.0 in what it calls 1.2.
+    pub fn standards(&self, device: &Device, macros: &Macros) -> Vec<u32> {
+        let mut standards = match self.standard {
+            Some(standard) => return vec![standard],
             None if device.version.max(device.c_version) >= 300 => vec![120, 300],
             None if device.c_version >= 200 => vec![120, 200],
             None => vec![120],
+        };
+        if let Some(default) = default_standard(macros) {
+            standards.retain(|other| *other != default);
+            standards.insert(0, default);
         }
+        standards
     }
+}
+
+/// The language version of a build without `-cl-std`, if the driver has been asked.
+pub fn default_standard(macros: &Macros) -> Option<u32> {
+    let Macro::Integer(version) = macros.get(LANGUAGE_VERSION)? else { return None };
+    Some(version.parse::<u32>().ok()?.min(300))
 }
 
 /// Where a unit's include files are looked for, in order.
@@ -92,8 +133,9 @@ fn standard(name: &str) -> Result<u32, Unsupported> {
         "CL1.1" => Ok(110),
         "CL1.2" => Ok(120),
         "CL2.0" => Ok(200),
-        "CL3.0" => Ok(300),
-        _ => Err(Unsupported(format!("the engine compiles OpenCL C 1.0 to 3.0, and not -cl-std={name}"))),
+        // 3.1 adds only functions and macros.
+        "CL3.0" | "CL3.1" => Ok(300),
+        _ => Err(Unsupported(format!("the engine compiles OpenCL C 1.0 to 3.1, and not -cl-std={name}"))),
     }
 }
 
@@ -178,8 +220,8 @@ mod tests {
         let text = r#" -D A=1 -DB="x + y" -D C=\"s\" "-DD=a b" -DE='c' -I "my dir" -Iup\ there -cl-nv-verbose -O3 -cl-std=CL2.0"#;
         let passed = ["-DA=1", "-DB=x + y", "-DC=\"s\"", "-DD=a b", "-DE='c'"].map(String::from).to_vec();
         let options = Options::parse(text).unwrap();
-        assert_eq!(options.readings()[0], passed);
-        assert_eq!(options.readings()[1][1], "-DB=\"x + y\"");
+        assert_eq!(options.readings(&Macros::new())[0], passed);
+        assert_eq!(options.readings(&Macros::new())[1][1], "-DB=\"x + y\"");
         assert_eq!(options.include_folders, ["my dir", "up there"].map(PathBuf::from));
         assert_eq!(options.standard, Some(200));
     }
@@ -193,10 +235,11 @@ mod tests {
     fn mutated_options_give_clang_only_the_flags_that_are_followed() {
         let sample =
             r#"-D A=1 -DB="x + y" -D C=\"s\" -U D -I "my dir" -include a.h -Xclang -load -cl-std=CL2.0"#;
+        let allowed = [&["-D", "-U", "--include="][..], &FOLLOWED].concat();
         for options in clgdb_fuzz::text_mutations(sample, 5000).filter_map(|text| Options::parse(&text).ok())
         {
-            for word in options.readings().concat() {
-                assert!(["-D", "-U", "--include="].iter().any(|flag| word.starts_with(flag)), "{word}");
+            for word in options.readings(&Macros::new()).concat() {
+                assert!(allowed.iter().any(|flag| word.starts_with(flag)), "{word}");
             }
         }
     }
