@@ -108,12 +108,17 @@ def test_everyday_programs(command, clgdb):
 def test_a_driver_is_known_by_what_it_defines(table, build, clgdb):
     def warns_of(text):
         library = build.text(text, *SHARED, f"-Wl,--hash-style={table}", libraries=())
-        return (
-            "clgdb was not attached"
-            in clgdb.preloaded("true", env={"LD_PRELOAD": f"{clgdb.library} {library}"}).stderr
-        )
+        result = clgdb.run(build.text("int main(void) {}", "-Wl,--no-as-needed", libraries=(library,)))
+        assert result.status == (67 if "clgdb was not attached" in result.stderr else 0)
+        return result.status == 67
 
     assert warns_of("void clGetExtensionFunctionAddress(void) {}")
     assert not warns_of(
-        "void clGetExtensionFunctionAddress(void); void f(void) { clGetExtensionFunctionAddress(); }"
+        "__attribute__((weak)) void clGetExtensionFunctionAddress(void);\n"
+        "void f(void) { clGetExtensionFunctionAddress(); }"
     )
+
+
+def test_a_runtime_that_is_preloaded_into_everything_is_no_sign_of_use(clgdb):
+    result = clgdb.bare("oclgrind", clgdb.program, "run", "--", "/bin/true")
+    assert (result.status, "not attached" in result.stderr) == (0, False)

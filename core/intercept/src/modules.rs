@@ -82,29 +82,23 @@ fn is_driver(loaded: &Loaded) -> bool {
         && !loaded.defines(c"clInitLayer")
 }
 
-pub fn all() -> Vec<Module> {
+/// This allocates nothing if there is none.
+fn matching(test: impl Fn(&Loaded) -> bool) -> Vec<Module> {
     let mut modules = Vec::new();
-    loaded::each(|loaded| modules.push(Module::of(loaded)));
+    loaded::each(|loaded| modules.extend(test(loaded).then(|| Module::of(loaded))));
     modules
 }
 
-/// This allocates nothing if there is none.
-fn find(test: impl Fn(&Loaded) -> bool) -> Option<Module> {
-    let mut found = None;
-    loaded::each(|loaded| {
-        if found.is_none() && test(loaded) {
-            found = Some(Module::of(loaded));
-        }
-    });
-    found
+pub fn all() -> Vec<Module> {
+    matching(|_| true)
 }
 
 pub fn containing(address: usize) -> Option<Module> {
-    find(|loaded| loaded.addresses().contains(&address))
+    matching(|loaded| loaded.addresses().contains(&address)).into_iter().next()
 }
 
-pub fn first_driver() -> Option<Module> {
-    find(is_driver)
+pub fn drivers() -> Vec<Module> {
+    matching(is_driver)
 }
 
 /// This library.

@@ -8,9 +8,10 @@ use std::sync::OnceLock;
 use clgdb_model::report::{Counter, Tally};
 
 use crate::entry::loader;
+use crate::modules::{self, Module};
 use crate::publish::{Field, ROOT};
 use crate::thread::Thread;
-use crate::{checks, config, debugger, fail, info, modules, profile, report};
+use crate::{checks, config, debugger, fail, info, profile, report};
 
 /// The process that made the first OpenCL call. A forked child has its state, but not its objects.
 static OWNER: OnceLock<u32> = OnceLock::new();
@@ -80,6 +81,7 @@ extern "C" fn defer_exit() {
 extern "C" fn exit(status: c_int, _: *mut c_void) {
     let _ = catch_unwind(|| match OWNER.get() {
         Some(owner) if *owner == std::process::id() => {
+            crate::launch::at_exit();
             crate::launch::debugging::end();
             checks::mapping::at_exit(status);
             checks::leak::at_exit(status);
@@ -100,7 +102,13 @@ pub fn conclude() {
 
 /// This runs in every process that never called OpenCL, such as a shell or a compiler, and must not disturb it.
 fn warn_if_bypassed() {
-    if let Some(driver) = modules::first_driver() {
+    // The `oclgrind` command preloads its runtime into every child, which need not use it.
+    let is_preloaded = |driver: &Module| {
+        let list = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+        std::env::split_paths(&list).any(|entry| entry.file_name() == driver.path.file_name())
+    };
+    if let Some(driver) = modules::drivers().iter().find(|driver| !is_preloaded(driver)) {
+        tally().add(Counter::Gaps, 1);
         report::warn(&format!(
             "the program loaded the OpenCL driver {}, but clgdb was not attached and saw none of its calls; \
              `clgdb doctor` may tell why",

@@ -11,6 +11,7 @@ int main(void)
     scene_build();
     cl_event gate = new_gate();
     LAUNCH(e.queue, NO_EVENTS);
+    CHECK(clFinish(e.queue));
     LAUNCH(e.queue, AFTER(gate));
     CHECK(clFinish(e.queue)); /* <-- here */
     open_gate(gate);

@@ -56,6 +56,11 @@ impl Watch {
         lacks_library() && lacks_library()
     }
 
+    /// Whether some program had OpenCL in it and not the library.
+    pub fn has_missed(&self) -> bool {
+        !self.missed.is_empty()
+    }
+
     /// A line for each program that went unchecked.
     pub fn warnings(&self) -> String {
         let missed = self.missed.iter().map(|program| {
