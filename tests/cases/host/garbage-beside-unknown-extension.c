@@ -1,5 +1,5 @@
 // Holding an extension's function does not hide garbage.
-// needs PoCL: it uses command buffers
+// needs: cl_khr_command_buffer
 // expect: invalid-handle
 #define CL_TARGET_OPENCL_VERSION 120
 #include "case.h"

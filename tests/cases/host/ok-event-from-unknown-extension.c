@@ -1,6 +1,6 @@
 // Correct: an extension's function, which clgdb does not know, gives events. Some get the addresses
 // of events that the program has released.
-// needs PoCL: it uses command buffers
+// needs: cl_khr_command_buffer
 // expect: none
 #define CL_TARGET_OPENCL_VERSION 120
 #include "case.h"

@@ -10,6 +10,7 @@ int main(void)
     int *view = MAP(buffer, CL_MAP_WRITE, 0, BYTES);
     view[3] = -1;
     CHECK(clEnqueueUnmapMemObject(e.queue, buffer, view, 1, &gate, &unmapped));
+    CHECK(clFlush(e.queue));
     READ(other, CL_FALSE, result, CORRECT, CORRECT ? &unmapped : NULL, NULL); /* <-- here */
     open_gate(gate);
     close_queue(other);

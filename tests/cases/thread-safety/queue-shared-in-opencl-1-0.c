@@ -1,6 +1,7 @@
 // A thread flushes a queue while another is in a call on it, which OpenCL 1.0 forbids.
 // expect: thread-safety
 // options: --strict-thread
+// driver: pocl pocl7 intel (rusticl's clFinish keeps its queue locked)
 // message: is in clFinish on it
 #include "scene.h"
 

@@ -19,6 +19,7 @@ int main(void)
     cl_event gate = new_gate();
     other = new_queue(0);
     WRITE(e.queue, CL_FALSE, data, 1, &gate, &written);
+    CHECK(clFlush(e.queue));
     pthread_join(start_thread(fetch), NULL);
     open_gate(gate);
     close_queue(other);
