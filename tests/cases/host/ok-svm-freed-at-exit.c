@@ -1,5 +1,6 @@
 // Correct: the allocations are freed by a handler that runs at the exit.
 // expect: none
+// needs: svm
 #define CL_TARGET_OPENCL_VERSION 200
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "case.h"

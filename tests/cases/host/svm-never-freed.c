@@ -1,5 +1,6 @@
 // Three allocations are made, and the handler for the exit is never registered.
 // expect: leak
+// needs: svm
 // message: 3 SVM allocations (192 bytes) were created here and never released: svm#1, svm#2, svm#3
 #define CL_TARGET_OPENCL_VERSION 200
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS

@@ -1,5 +1,6 @@
 // The queue was created without CL_QUEUE_PROFILING_ENABLE.
 // expect: api-error
+// driver: pocl pocl7 intel (rusticl gives times for any queue)
 // message: created without CL_QUEUE_PROFILING_ENABLE
 // message: queue#2 was created here
 #include "case.h"
