@@ -18,7 +18,7 @@ use super::memory::Memory;
 use super::pause::{Ending, pause};
 use super::plan::{self, Plan};
 use super::snapshot::Layout;
-use super::{Candidate, event, rules};
+use super::{Candidate, event, group_size, rules};
 use crate::call::Call;
 use crate::driver::trouble;
 use crate::process::tally;
@@ -160,7 +160,8 @@ fn complain(context: &KernelContext, stack: Stack, why: &str) {
 /// `None` for a launch that the driver will refuse, or that has no work-items.
 fn describe(call: &Call, candidate: &Candidate) -> Result<Option<(Manifest, Memory)>, Unsupported> {
     trouble::require_whole_records()?;
-    let Ok(Some(range)) = rules::check(call) else { return Ok(None) };
+    let chosen = group_size::of_driver(call, candidate, || Ok(true))?;
+    let Ok(Some(range)) = rules::check_with(call, chosen) else { return Ok(None) };
     let (Some((build, target)), Some(state)) = (candidate.build(), candidate.kernel.kernel()) else {
         return Ok(None);
     };

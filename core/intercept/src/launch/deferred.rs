@@ -112,6 +112,7 @@ fn hire() -> std::io::Result<()> {
 
 /// The thread stays, since a debugger stops for each new one.
 fn serve() {
+    clgdb_engine::leave_signals_to_the_application();
     loop {
         let mut jobs = JOBS.lock();
         IS_DUE.wait_while(&mut jobs, |jobs| jobs.due.is_empty());

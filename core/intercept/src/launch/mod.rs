@@ -6,6 +6,7 @@ pub mod debugging;
 mod deferred;
 pub mod difference;
 pub mod event;
+mod group_size;
 pub mod host;
 pub mod memory;
 mod pause;
@@ -28,7 +29,7 @@ use clgdb_model::report::Counter;
 use opencl_sys as cl;
 
 pub use deferred::{any_waiting, end_cancelled};
-pub use pause::may_wait;
+pub use pause::{enqueue_marker, may_wait};
 pub use verdict::{at_exit, count_unchecked};
 
 use crate::call::Call;

@@ -20,7 +20,8 @@ use super::memory::Memory;
 use super::window::{Opened, Transfer, Window};
 use crate::call::Call;
 use crate::driver::{self, Owned, trouble};
-use crate::registry::Object;
+use crate::publish::Field;
+use crate::registry::{Mark, Object};
 use crate::track::{commands, completion, contents};
 
 /// Whether the library may wait here for the commands before this call: only if they need nothing
@@ -160,11 +161,14 @@ fn enqueue_markers(
     Ok((Pause { first: first.into(), last }, gate))
 }
 
-/// OpenCL 1.1 has no such marker, and in an out-of-order queue one may wait for more than a launch would.
-/// There a write of one byte stands in.
-fn enqueue_marker(queue: &Object, context: Handle, after: &[Handle]) -> Result<Owned, i32> {
+/// OpenCL 1.1 has no such marker, in an out-of-order queue one may wait for more than a launch would, and some
+/// drivers do not time it. There a write of one byte stands in.
+pub fn enqueue_marker(queue: &Object, context: Handle, after: &[Handle]) -> Result<Owned, i32> {
     let device = queue.queue().and_then(|state| state.device).and_then(Object::device);
-    let has_markers = completion::is_in_order(queue) && device.is_some_and(|device| device.version >= 120);
+    let is_timed =
+        queue.record.flags.get() & cl::CL_QUEUE_PROFILING_ENABLE != 0 || queue.has(Mark::SecretlyProfiled);
+    let has_markers =
+        completion::is_in_order(queue) && !is_timed && device.is_some_and(|device| device.version >= 120);
     let (queue, num_events, wait_list) = (queue.handle(), after.len(), after.into());
     if has_markers {
         return driver::enqueue(|event| Args::clEnqueueMarkerWithWaitList {
@@ -202,9 +206,11 @@ impl Job {
     /// Waits for the first marker, and does the work. After an error the launch may still go to the device.
     fn run(self) -> Result<(), (Box<Job>, NoPause)> {
         const CANCELLED: i32 = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-        // Some drivers tell of a failed command only by its status, and others only when it is waited for.
-        let waited = driver::wait(&[self.ready.handle()]);
-        match (driver::query::event_status(self.ready.handle()), waited) {
+        // Intel's runtime tells of a failed command only when it is waited for. On rusticl, a wait takes a lock
+        // that the application's blocking calls hold.
+        let status = || driver::query::event_status(self.ready.handle());
+        let waited = if status() > cl::CL_COMPLETE { driver::wait(&[self.ready.handle()]) } else { Ok(()) };
+        match (status(), waited) {
             (status @ ..cl::CL_COMPLETE, _) | (_, Err(status @ CANCELLED)) => {
                 self.end(Ending::Cancelled(status))
             }

@@ -12,7 +12,7 @@ use clgdb_model::shared::ArgumentState;
 use opencl_sys as cl;
 
 use super::memory::Memory;
-use super::{Candidate, debugging, rules};
+use super::{Candidate, debugging, group_size, rules};
 use crate::call::Call;
 use crate::stack::Stack;
 use crate::track::build::{Build, Target};
@@ -110,7 +110,8 @@ impl Plan {
         checks: Checks,
     ) -> Result<Option<Plan>, Unsupported> {
         driver::trouble::require_whole_records()?;
-        let range = match rules::check(call) {
+        let chosen = group_size::of_driver(call, candidate, || build.on_engine(target)?.sees_groups())?;
+        let range = match rules::check_with(call, chosen) {
             Ok(Some(range)) => range,
             Ok(None) => return Ok(None),
             // The driver will refuse it too, so it cannot reach the device's copy of the variables.
@@ -119,7 +120,7 @@ impl Plan {
                 return Err(Unsupported(format!("the driver accepted it although {}", broken.reason)));
             }
         };
-        let program = build.on_engine(target)?;
+        let program = program_on_engine(build, target)?;
         let interface = program.interface()?;
         let (values, indirect) = match candidate.kernel.kernel() {
             Some(state) => (state.arguments.clone(), state.indirect_pointers.clone()),
@@ -172,9 +173,16 @@ impl Plan {
     }
 }
 
+fn program_on_engine(build: &Build, target: &Target) -> Result<Arc<Program>, Unsupported> {
+    match target.device.address_bits {
+        32 => Err(Unsupported("its device has pointers of 32 bits, and the engine's have 64".into())),
+        _ => build.on_engine(target),
+    }
+}
+
 /// The device and the engine each have their own copy of a program's variables, so all its kernels run on one.
 fn first_refusal(build: &Build, target: &Target, checks: Checks) -> Result<(), Unsupported> {
-    let program = build.on_engine(target)?;
+    let program = program_on_engine(build, target)?;
     for kernel in &program.interface()?.kernels {
         let has_other = kernel.parameters.iter().any(|parameter| parameter.kind == ParameterKind::Other);
         let outcome = match has_other {

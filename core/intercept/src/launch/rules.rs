@@ -13,7 +13,7 @@ use crate::driver::query;
 use crate::publish::Field;
 use crate::registry::Object;
 
-/// The most work-items in a group whose size the application left open.
+/// The most work-items in a group whose size neither the application nor the driver gives.
 const MODEST_GROUP: u64 = 64;
 
 pub struct Broken {
@@ -41,6 +41,11 @@ pub fn participants(call: &Call) -> Option<(&'static Object, &'static Object, &'
 
 /// The launch's work-items; `None` if it has none, or the call is no launch.
 pub fn check(call: &Call) -> Result<Option<NdRange>, Broken> {
+    check_with(call, None)
+}
+
+/// [`check`], with the local size that the driver chooses if the call gives none.
+pub fn check_with(call: &Call, chosen: Option<[u64; 3]>) -> Result<Option<NdRange>, Broken> {
     let Some((queue, device, kernel)) = participants(call) else { return Ok(None) };
     let Some(limits) = device.device() else { return Ok(None) };
     require(queue.record.context.get() == kernel.record.context.get(), cl::CL_INVALID_CONTEXT, || {
@@ -56,14 +61,27 @@ pub fn check(call: &Call) -> Result<Option<NdRange>, Broken> {
     let rules = Rules {
         kernel: kernel.handle(),
         device: device.handle(),
-        may_be_uneven: limits.non_uniform_groups
-            && build.is_some_and(|(build, _)| build.allows_uneven_groups()),
+        may_be_uneven: may_be_uneven(kernel, device),
+        chosen,
         limits: &limits,
     };
     let range = rules.range(call)?;
     rules.check_local_memory()?;
     range.iter().try_for_each(|range| rules.check_kernel_limit(range, call))?;
     Ok(range)
+}
+
+/// Whether the local size need not divide the global size.
+pub fn may_be_uneven(kernel: &Object, device: &'static Object) -> bool {
+    let build = || kernel.keeper()?.program()?.build_for(device);
+    device.device().is_some_and(|limits| limits.non_uniform_groups)
+        && build().is_some_and(|(build, _)| build.allows_uneven_groups())
+}
+
+/// From `reqd_work_group_size`.
+pub fn required_group(kernel: Handle, device: Handle) -> Option<[u64; 3]> {
+    query::value::<[u64; 3]>(query::work_group(kernel, device), cl::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+        .filter(|size| size[0] != 0)
 }
 
 fn check_arguments(kernel: &Object, limits: &Device) -> Result<(), Broken> {
@@ -105,6 +123,7 @@ struct Rules<'a> {
     device: Handle,
     limits: &'a Device,
     may_be_uneven: bool,
+    chosen: Option<[u64; 3]>,
 }
 
 impl Rules<'_> {
@@ -113,8 +132,7 @@ impl Rules<'_> {
     }
 
     fn range(&self, call: &Call) -> Result<Option<NdRange>, Broken> {
-        let required =
-            self.ask::<[u64; 3]>(cl::CL_KERNEL_COMPILE_WORK_GROUP_SIZE).filter(|size| size[0] != 0);
+        let required = required_group(self.kernel, self.device);
         let Args::clEnqueueNDRangeKernel {
             work_dim,
             global_work_offset,
@@ -148,10 +166,11 @@ impl Rules<'_> {
                 format!("global offset {offset} plus global size {size} is more than the device can count")
             })?;
         }
-        let local = match required {
+        let local = match (self.chosen, required) {
             _ if !local_work_size.is_null() => read(local_work_size, 1),
-            Some(size) => return Err(self.unstated_group(size)),
-            None => self.modest_group(global),
+            (Some(size), _) => size,
+            (None, Some(size)) => return Err(self.unstated_group(size)),
+            (None, None) => self.modest_group(global),
         };
         let range = NdRange { dimensions: work_dim as u32, offset, global, local };
         self.check_group(&range, required).map(|()| Some(range))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use clgdb_api::{Args, Entry, Handle, Ptr, Returns};
+use clgdb_api::{Args, Entry, Handle, Ptr, Returns, Word};
 use clgdb_model::object::{CommandDetail, Detail, ObjectId, ObjectKind};
 use clgdb_model::report::Counter;
 use opencl_sys as cl;
@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::access::{self, Uses};
 use super::order::holdup::{self, Holdup, QueueHoldups};
-use super::{contents, creation};
+use super::{contents, creation, svm};
 use crate::call::Call;
 use crate::checks::api_error;
 use crate::driver::{self, Owned, query};
@@ -292,6 +292,15 @@ pub fn launched_kernel(call: &Call) -> Option<&'static Object> {
     }
 }
 
+/// An unmap may bring the host's bytes to the device.
+fn unmapped(call: &Call) -> Option<&'static Object> {
+    match *call.args {
+        Args::clEnqueueUnmapMemObject { memobj, .. } => call.object(memobj),
+        Args::clEnqueueSVMUnmap { svm_ptr, .. } => svm::containing(svm_ptr.word()),
+        _ => None,
+    }
+}
+
 fn record_writer(call: &Call, uses: &Uses) {
     let kernel =
         launched_kernel(call).and_then(Object::kernel).map_or(0, |kernel| kernel.name.text.address());
@@ -320,7 +329,9 @@ fn add_command(
         command,
         visible: call.event.map(Object::weak),
         kernel: launched_kernel(call).map(Object::id),
-        writes: uses.iter().filter(|used| used.writes).map(|used| used.object.id()).collect(),
+        writes: (uses.iter().filter(|used| used.writes).map(|used| used.object).chain(unmapped(call)))
+            .map(Object::id)
+            .collect(),
         waits_for,
         event: event.map(Arc::new),
         stand_in: call.stand_in.take(),
