@@ -4,7 +4,7 @@ use clgdb_model::object::ObjectKind;
 
 use crate::roles::{self, Role};
 
-pub const MAX_PARAMETERS: usize = 14;
+pub const MAX_PARAMETERS: usize = 16;
 
 /// What an entry point's result is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,9 +71,36 @@ impl Entry {
     pub fn returns(self) -> Returns {
         FACTS[self as usize].returns
     }
+
+    /// The entry point that enqueues the command which this one records in a command buffer.
+    pub const fn enqueuing_twin(self) -> Option<Entry> {
+        use Entry::*;
+        Some(match self {
+            clCommandBarrierWithWaitListKHR => clEnqueueBarrierWithWaitList,
+            clCommandCopyBufferKHR => clEnqueueCopyBuffer,
+            clCommandCopyBufferRectKHR => clEnqueueCopyBufferRect,
+            clCommandCopyBufferToImageKHR => clEnqueueCopyBufferToImage,
+            clCommandCopyImageKHR => clEnqueueCopyImage,
+            clCommandCopyImageToBufferKHR => clEnqueueCopyImageToBuffer,
+            clCommandFillBufferKHR => clEnqueueFillBuffer,
+            clCommandFillImageKHR => clEnqueueFillImage,
+            clCommandNDRangeKernelKHR => clEnqueueNDRangeKernel,
+            clCommandSVMMemcpyKHR => clEnqueueSVMMemcpy,
+            clCommandSVMMemFillKHR => clEnqueueSVMMemFill,
+            _ => return None,
+        })
+    }
 }
 
 impl Args {
+    /// Every argument is 0 or null.
+    pub fn zeroed(entry: Entry) -> Args {
+        let mut words = [0; 1 + MAX_PARAMETERS];
+        words[0] = entry as usize;
+        // SAFETY: that is the layout of `Args`, and 0 is a value of every field.
+        unsafe { std::mem::transmute(words) }
+    }
+
     #[inline]
     pub fn entry(&self) -> Entry {
         // SAFETY: both enums are `repr(usize)`, with the same variants in the same order.
@@ -111,6 +138,16 @@ mod tests {
         let args =
             Args::clSetKernelArg { kernel: Handle(7), arg_index: 2, arg_size: 4, arg_value: Ptr::NULL };
         assert_eq!((args.entry(), args.words()), (Entry::clSetKernelArg, &[7, 2, 4, 0][..]));
+    }
+
+    #[test]
+    fn a_recorded_command_has_all_that_its_twin_needs() {
+        for (entry, twin) in Entry::ALL.iter().filter_map(|entry| Some((entry, entry.enqueuing_twin()?))) {
+            let is_own = |name| ["queue", "blocking", "num_events", "wait_list", "event"].contains(&name);
+            for parameter in twin.parameters().iter().filter(|(name, _)| !is_own(*name)) {
+                assert!(entry.parameters().contains(parameter), "{entry} lacks {parameter:?}");
+            }
+        }
     }
 
     #[test]

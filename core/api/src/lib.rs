@@ -4,6 +4,7 @@
 
 mod entry;
 pub mod faults;
+pub mod mutable_dispatch;
 pub mod names;
 pub mod record;
 pub mod roles;

@@ -83,6 +83,7 @@ const fn list(kind: ObjectKind) -> Role {
 roles! {
     OptionalPlatform: Handle = Role::OptionalObject(Wanted::Only(ObjectKind::Platform));
     OptionalDevice: Handle = Role::OptionalObject(Wanted::Only(ObjectKind::Device));
+    OptionalQueue: Handle = Role::OptionalObject(Wanted::Only(ObjectKind::Queue));
     Device: Handle = one(ObjectKind::Device);
     Context: Handle = one(ObjectKind::Context);
     Queue: Handle = one(ObjectKind::Queue);
@@ -93,6 +94,10 @@ roles! {
     Program: Handle = one(ObjectKind::Program);
     Kernel: Handle = one(ObjectKind::Kernel);
     Event: Handle = one(ObjectKind::Event);
+    CommandBuffer: Handle = one(ObjectKind::CommandBuffer);
+    Semaphore: Handle = one(ObjectKind::Semaphore);
+    Queues: Ptr<Handle> = list(ObjectKind::Queue);
+    Semaphores: Ptr<Handle> = list(ObjectKind::Semaphore);
     Devices: Ptr<Handle> = list(ObjectKind::Device);
     Programs: Ptr<Handle> = list(ObjectKind::Program);
     Events: Ptr<Handle> = list(ObjectKind::Event);

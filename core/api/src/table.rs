@@ -425,12 +425,180 @@ macro_rules! entry_points {
             [148] clSetContextDestructorCallback(
                 context: Context, pfn_notify: Callback, user_data: Pointer
             ) -> Code;
+            [149] clGetKernelSuggestedLocalWorkSize(
+                queue: Queue, kernel: Kernel, work_dim: Dimensions, global_work_offset: WorkSizes,
+                global_work_size: WorkSizes, suggested_local_work_size: SizeOut
+            ) -> Code;
             [] clCreateCommandQueueWithPropertiesKHR(
                 context: Context, device: Device, properties: Words, errcode: Status
             ) -> New(Queue);
             [] clCreateProgramWithILKHR(
                 context: Context, il: Pointer, length: Size, errcode: Status
             ) -> New(Program);
+            [] clGetKernelSuggestedLocalWorkSizeKHR(
+                queue: Queue, kernel: Kernel, work_dim: Dimensions, global_work_offset: WorkSizes,
+                global_work_size: WorkSizes, suggested_local_work_size: SizeOut
+            ) -> Code;
+            [] clEnqueueMigrateMemObjectEXT(
+                queue: Queue, num_mem_objects: Count, mem_objects: Memories, flags: Bits, num_events: Count,
+                wait_list: Events, event: NewEvent
+            ) -> Code;
+            // cl_ext_buffer_device_address
+            [] clSetKernelArgDevicePointerEXT(kernel: Kernel, arg_index: Uint, arg_value: Pointer) -> Code;
+            // cl_intel_create_buffer_with_properties
+            [] clCreateBufferWithPropertiesINTEL(
+                context: Context, properties: Words, flags: MemoryFlags, size: Size, host_ptr: Pointer,
+                errcode: Status
+            ) -> New(Buffer);
+            // cl_intel_unified_shared_memory
+            [] clHostMemAllocINTEL(
+                context: Context, properties: Words, size: Size, alignment: Uint, errcode: Status
+            ) -> New(Svm);
+            [] clDeviceMemAllocINTEL(
+                context: Context, device: Device, properties: Words, size: Size, alignment: Uint,
+                errcode: Status
+            ) -> New(Svm);
+            [] clSharedMemAllocINTEL(
+                context: Context, device: OptionalDevice, properties: Words, size: Size, alignment: Uint,
+                errcode: Status
+            ) -> New(Svm);
+            [] clMemFreeINTEL(context: Context, ptr: Pointer) -> Code;
+            [] clMemBlockingFreeINTEL(context: Context, ptr: Pointer) -> Code;
+            [] clGetMemAllocInfoINTEL(
+                context: Context, ptr: Pointer, param_name: Constant, param_value_size: Size,
+                param_value: Pointer, param_value_size_ret: SizeOut
+            ) -> Code;
+            [] clSetKernelArgMemPointerINTEL(kernel: Kernel, arg_index: Uint, arg_value: Pointer) -> Code;
+            [] clEnqueueMemFillINTEL(
+                queue: Queue, dst_ptr: Pointer, pattern: Pointer, pattern_size: Size, size: Size,
+                num_events: Count, wait_list: Events, event: NewEvent
+            ) -> Code;
+            [] clEnqueueMemsetINTEL(
+                queue: Queue, dst_ptr: Pointer, value: Int, size: Size, num_events: Count,
+                wait_list: Events, event: NewEvent
+            ) -> Code;
+            [] clEnqueueMemcpyINTEL(
+                queue: Queue, blocking: Bool, dst_ptr: Pointer, src_ptr: Pointer, size: Size,
+                num_events: Count, wait_list: Events, event: NewEvent
+            ) -> Code;
+            [] clEnqueueMemAdviseINTEL(
+                queue: Queue, ptr: Pointer, size: Size, advice: Uint, num_events: Count, wait_list: Events,
+                event: NewEvent
+            ) -> Code;
+            [] clEnqueueMigrateMemINTEL(
+                queue: Queue, ptr: Pointer, size: Size, flags: Bits, num_events: Count, wait_list: Events,
+                event: NewEvent
+            ) -> Code;
+            // cl_khr_semaphore, cl_khr_external_semaphore and cl_khr_external_memory
+            [] clCreateSemaphoreWithPropertiesKHR(
+                context: Context, properties: Words, errcode: Status
+            ) -> New(Semaphore);
+            [] clRetainSemaphoreKHR(semaphore: Semaphore) -> Code;
+            [] clReleaseSemaphoreKHR(semaphore: Semaphore) -> Code;
+            [] clGetSemaphoreInfoKHR(
+                semaphore: Semaphore, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                param_value_size_ret: SizeOut
+            ) -> Code;
+            [] clEnqueueWaitSemaphoresKHR(
+                queue: Queue, num_semaphores: Count, semaphores: Semaphores, payloads: Words,
+                num_events: Count, wait_list: Events, event: NewEvent
+            ) -> Code;
+            [] clEnqueueSignalSemaphoresKHR(
+                queue: Queue, num_semaphores: Count, semaphores: Semaphores, payloads: Words,
+                num_events: Count, wait_list: Events, event: NewEvent
+            ) -> Code;
+            [] clGetSemaphoreHandleForTypeKHR(
+                semaphore: Semaphore, device: OptionalDevice, handle_type: Constant, handle_size: Size,
+                handle_ptr: Pointer, handle_size_ret: SizeOut
+            ) -> Code;
+            [] clReImportSemaphoreSyncFdKHR(semaphore: Semaphore, properties: Words, fd: Int) -> Code;
+            [] clEnqueueAcquireExternalMemObjectsKHR(
+                queue: Queue, num_mem_objects: Count, mem_objects: Memories, num_events: Count,
+                wait_list: Events, event: NewEvent
+            ) -> Code;
+            [] clEnqueueReleaseExternalMemObjectsKHR(
+                queue: Queue, num_mem_objects: Count, mem_objects: Memories, num_events: Count,
+                wait_list: Events, event: NewEvent
+            ) -> Code;
+            // cl_khr_command_buffer. A command's parameters have the names of its `clEnqueue` twin's.
+            [] clCreateCommandBufferKHR(
+                num_queues: Count, queues: Queues, properties: Words, errcode: Status
+            ) -> New(CommandBuffer);
+            [] clRetainCommandBufferKHR(command_buffer: CommandBuffer) -> Code;
+            [] clReleaseCommandBufferKHR(command_buffer: CommandBuffer) -> Code;
+            [] clFinalizeCommandBufferKHR(command_buffer: CommandBuffer) -> Code;
+            [] clGetCommandBufferInfoKHR(
+                command_buffer: CommandBuffer, param_name: Constant, param_value_size: Size,
+                param_value: Pointer, param_value_size_ret: SizeOut
+            ) -> Code;
+            [] clEnqueueCommandBufferKHR(
+                num_queues: Count, queues: Queues, command_buffer: CommandBuffer, num_events: Count,
+                wait_list: Events, event: NewEvent
+            ) -> Code;
+            [] clCommandBarrierWithWaitListKHR(
+                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words,
+                num_sync_points: Count, sync_points: Pointer, sync_point: CountOut, mutable_handle: SizeOut
+            ) -> Code;
+            [] clCommandCopyBufferKHR(
+                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, src_buffer: Buffer,
+                dst_buffer: Buffer, src_offset: Size, dst_offset: Size, size: Size, num_sync_points: Count,
+                sync_points: Pointer, sync_point: CountOut, mutable_handle: SizeOut
+            ) -> Code;
+            [] clCommandCopyBufferRectKHR(
+                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, src_buffer: Buffer,
+                dst_buffer: Buffer, src_origin: Triple, dst_origin: Triple, region: Triple,
+                src_row_pitch: Size, src_slice_pitch: Size, dst_row_pitch: Size, dst_slice_pitch: Size,
+                num_sync_points: Count, sync_points: Pointer, sync_point: CountOut, mutable_handle: SizeOut
+            ) -> Code;
+            [] clCommandCopyBufferToImageKHR(
+                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, src_buffer: Buffer,
+                dst_image: Image, src_offset: Size, dst_origin: Triple, region: Triple,
+                num_sync_points: Count, sync_points: Pointer, sync_point: CountOut, mutable_handle: SizeOut
+            ) -> Code;
+            [] clCommandCopyImageKHR(
+                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, src_image: Image,
+                dst_image: Image, src_origin: Triple, dst_origin: Triple, region: Triple,
+                num_sync_points: Count, sync_points: Pointer, sync_point: CountOut, mutable_handle: SizeOut
+            ) -> Code;
+            [] clCommandCopyImageToBufferKHR(
+                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, src_image: Image,
+                dst_buffer: Buffer, src_origin: Triple, region: Triple, dst_offset: Size,
+                num_sync_points: Count, sync_points: Pointer, sync_point: CountOut, mutable_handle: SizeOut
+            ) -> Code;
+            [] clCommandFillBufferKHR(
+                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, buffer: Buffer,
+                pattern: Pointer, pattern_size: Size, offset: Size, size: Size, num_sync_points: Count,
+                sync_points: Pointer, sync_point: CountOut, mutable_handle: SizeOut
+            ) -> Code;
+            [] clCommandFillImageKHR(
+                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, image: Image,
+                fill_color: Pointer, origin: Triple, region: Triple, num_sync_points: Count,
+                sync_points: Pointer, sync_point: CountOut, mutable_handle: SizeOut
+            ) -> Code;
+            [] clCommandNDRangeKernelKHR(
+                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, kernel: Kernel,
+                work_dim: Dimensions, global_work_offset: WorkSizes, global_work_size: WorkSizes,
+                local_work_size: WorkSizes, num_sync_points: Count, sync_points: Pointer,
+                sync_point: CountOut, mutable_handle: SizeOut
+            ) -> Code;
+            [] clCommandSVMMemcpyKHR(
+                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, dst_ptr: Pointer,
+                src_ptr: Pointer, size: Size, num_sync_points: Count, sync_points: Pointer,
+                sync_point: CountOut, mutable_handle: SizeOut
+            ) -> Code;
+            [] clCommandSVMMemFillKHR(
+                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, svm_ptr: Pointer,
+                pattern: Pointer, pattern_size: Size, size: Size, num_sync_points: Count,
+                sync_points: Pointer, sync_point: CountOut, mutable_handle: SizeOut
+            ) -> Code;
+            [] clRemapCommandBufferKHR(
+                command_buffer: CommandBuffer, automatic: Bool, num_queues: Count, queues: Queues,
+                num_handles: Count, handles: Words, handles_ret: Words, errcode: Status
+            ) -> New(CommandBuffer);
+            // `num_configs` is a whole word, since it was a pointer before version 0.9.2 of mutable dispatch.
+            [] clUpdateMutableCommandsKHR(
+                command_buffer: CommandBuffer, num_configs: Size, config_types: Pointer, configs: Words
+            ) -> Code;
         }
     };
 }

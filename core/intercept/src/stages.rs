@@ -19,6 +19,7 @@ const OUTER_STAGES: &[Stage] = &[debugger::CALL_BREAKPOINTS, fail::STAGE];
 
 /// Outermost first: a stage sees the outcome that those after it gave.
 const STAGES: &[Stage] = &[
+    track::command_buffer::replay::QUEUE,
     launch::debugging::watches::STAGE,
     debugger::launches::STAGE,
     checks::handles::nested::STAGE,
@@ -49,6 +50,7 @@ const STAGES: &[Stage] = &[
     checks::overrun::buffers::CREATION,
     checks::overrun::buffers::QUERIES,
     checks::overrun::VERDICTS,
+    track::command_buffer::RECORDING,
     track::creation::ONE_OBJECT,
     track::creation::MANY_OBJECTS,
     disguise::forced::STAGE,
@@ -68,6 +70,8 @@ const STAGES: &[Stage] = &[
     profile::COMMAND_TIMES,
     track::commands::WAITS,
     track::contents::STAGE,
+    track::command_buffer::replay::QUERIES,
+    track::command_buffer::replay::STAGE,
     launch::event::QUERIES,
     launch::STAGE,
     checks::overrun::LAUNCHES,

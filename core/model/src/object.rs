@@ -37,7 +37,7 @@ pub enum ObjectKind {
     Buffer,
     Image,
     Pipe,
-    /// An allocation of shared virtual memory. Its handle is its address.
+    /// An allocation of shared virtual memory, or of Intel's unified shared memory. Its handle is its address.
     Svm,
     Sampler,
     Program,
@@ -45,6 +45,8 @@ pub enum ObjectKind {
     Event,
     /// An enqueued command that is not known to have finished. It has no handle.
     Command,
+    CommandBuffer,
+    Semaphore,
 }
 
 impl ObjectKind {

@@ -1,6 +1,7 @@
 //! Calls into the real driver: the application's, and the library's own, which no stage sees.
 
 mod device;
+pub mod extension;
 pub mod probe;
 pub mod query;
 pub mod trouble;
@@ -10,10 +11,10 @@ use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
 
 pub use device::describe_device;
+pub use extension::suggested_local_size;
 pub use trouble::insist;
 
 use crate::entry::loader;
-use crate::registry;
 
 /// Gives the function's raw result. An entry point that nothing implements fails.
 #[inline(never)]
@@ -29,9 +30,10 @@ pub fn call_inline(args: &Args) -> usize {
 
 #[cold]
 fn call_unlisted(args: &Args) -> usize {
-    if let Some(target) = extension_of_platform(args) {
-        // SAFETY: the driver gave this address for this name.
-        return unsafe { loader::call_at(target, args) };
+    if args.entry().slot().is_none()
+        && let Some(result) = extension::call(args)
+    {
+        return result;
     }
     let code = match args.entry() {
         Entry::clGetPlatformIDs => cl::CL_PLATFORM_NOT_FOUND_KHR,
@@ -39,17 +41,6 @@ fn call_unlisted(args: &Args) -> usize {
     };
     status_pointer(args).set(code);
     failed_result(args.entry(), code)
-}
-
-/// An extension function without a slot differs from driver to driver. Each takes a context first.
-fn extension_of_platform(args: &Args) -> Option<usize> {
-    args.entry().slot().is_none().then_some(())?;
-    let device = *registry::find(Handle(args.words()[0]))?.context_devices().first()?;
-    let name = [args.entry().name().as_bytes(), b"\0"].concat();
-    let platform = query::value(query::device(device.handle()), cl::CL_DEVICE_PLATFORM)?;
-    let address =
-        call(&Args::clGetExtensionFunctionAddressForPlatform { platform, func_name: name[..].into() });
-    (address != 0).then_some(address)
 }
 
 /// What an entry point returns when it fails with `code`.

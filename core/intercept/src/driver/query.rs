@@ -33,7 +33,16 @@ queries! {
     kernel: clGetKernelInfo(kernel);
     work_group: clGetKernelWorkGroupInfo(kernel, device);
     event: clGetEventInfo(event);
+    command_buffer: clGetCommandBufferInfoKHR(command_buffer);
     profiling: clGetEventProfilingInfo(event);
+}
+
+/// `cl_name_version`.
+#[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct NameVersion {
+    pub version: u32,
+    pub name: [u8; 64],
 }
 
 pub fn parameter(kernel: Handle, arg_index: usize) -> impl Query + Copy {

@@ -29,7 +29,7 @@ pub fn records_have_gaps() -> bool {
 
 pub fn require_whole_records() -> Result<(), Unsupported> {
     match records_have_gaps() {
-        true => Err(Unsupported("the driver has failed one of clgdb's queries".into())),
+        true => Err(Unsupported("an earlier failure has left gaps in clgdb's records".into())),
         false => Ok(()),
     }
 }
@@ -61,12 +61,21 @@ pub(super) fn note(entry: Entry, code: i32) {
 
 #[cold]
 pub(super) fn give_up(entry: Entry, code: i32) {
+    give_up_because(&failure(entry, code));
+}
+
+/// A panic may have left an object unregistered.
+#[cold]
+pub fn give_up_after_panic() {
+    give_up_because("clgdb had an internal error");
+}
+
+fn give_up_because(cause: &str) {
     let is_first = !HAS_GAPS.swap(true, SeqCst);
     config::outdate();
     if is_first {
         let message = format!(
-            "{}; from here on only failing calls are reported, and every launch runs on the device",
-            failure(entry, code)
+            "{cause}; from here on only failing calls are reported, and every launch runs on the device"
         );
         report::record_and_show(Finding::new(Kind::Unsupported, message), Stack::empty());
     }

@@ -9,7 +9,7 @@ use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
 use super::{loader, wrappers};
 use crate::call::answer_query;
 
-const SLOTS: usize = 149;
+const SLOTS: usize = 150;
 
 #[unsafe(no_mangle)]
 extern "C" fn clGetLayerInfo(name: u32, size: usize, value: Ptr<u8>, size_out: Ptr<usize>) -> i32 {

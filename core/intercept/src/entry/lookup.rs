@@ -1,21 +1,14 @@
 //! Look-ups of functions by name, which would otherwise lead around the wrappers.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use clgdb_api::{Args, Entry, Handle};
 
-use clgdb_api::{Args, Entry};
-
-pub use super::dlsym::{real_symbol, symbol_in};
-use super::{loader, wrappers};
+pub use super::dlsym::real_symbol;
+use super::{loader, trampoline, wrappers};
 use crate::call::Call;
+use crate::driver::extension;
 use crate::stages::Stage;
-
-static FOREIGN_FUNCTIONS: AtomicBool = AtomicBool::new(false);
-
-/// Whether the application holds an extension function that is not in the table. Through it, objects
-/// may be made, used and written unseen.
-pub fn has_foreign_functions() -> bool {
-    FOREIGN_FUNCTIONS.load(Relaxed)
-}
+use crate::track::unknown;
+pub use crate::track::unknown::any_called as has_foreign_functions;
 
 pub const EXTENSION_ADDRESSES: Stage = Stage {
     watches: |entry, _| {
@@ -41,10 +34,13 @@ fn wrap_extension(call: &mut Call) {
             if entry.slot().is_some() && target != wrappers::address(entry) {
                 loader::offer(entry, target);
             }
+            extension::note_lookup(entry, Handle(call.word("platform").unwrap_or(0)));
             call.answer(wrappers::address(entry));
         }
-        // Queries make nothing and write no memory object.
-        Err(_) if name.starts_with("clGet") => {}
-        Err(_) => FOREIGN_FUNCTIONS.store(true, Relaxed),
+        Err(_) if unknown::is_harmless(&name) => {}
+        Err(_) => match trampoline::address(&name, target) {
+            Some(address) => call.answer(address),
+            None => unknown::lose_sight_of(&name, call.stack),
+        },
     }
 }

@@ -11,4 +11,5 @@ pub mod dlsym;
 mod layer;
 pub mod loader;
 pub mod lookup;
+mod trampoline;
 mod wrappers;

@@ -1,10 +1,12 @@
 //! The C functions that stand in for OpenCL's, made from the table of entry points.
 
 use std::mem::transmute;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use clgdb_api::{Args, Entry, Word, roles};
 
 use crate::call;
+use crate::driver::extension;
 
 /// C leaves the upper half of a 32-bit argument's word undefined.
 #[inline(always)]
@@ -12,6 +14,17 @@ fn widen<T: Word>(value: T, role: roles::Role) -> T {
     let word = if role.is_narrow() { value.word() as u32 as usize } else { value.word() };
     // SAFETY: every `Word` is a transparent `usize`.
     unsafe { std::mem::transmute_copy(&word) }
+}
+
+/// The parameters of a function that records a command depend on the driver's version of command buffers.
+fn intercept_recording(args: &mut Args) -> usize {
+    _ = catch_unwind(AssertUnwindSafe(|| extension::align_with_table(args)));
+    let parameters = args.entry().parameters();
+    // SAFETY: no word changes but for its undefined bits.
+    for (word, (_, role)) in unsafe { args.words_mut() }.iter_mut().zip(parameters) {
+        *word = widen(*word, *role);
+    }
+    call::intercept::<{ call::variant(Entry::clCommandNDRangeKernelKHR) }>(args)
 }
 
 macro_rules! wrappers {
@@ -22,6 +35,9 @@ macro_rules! wrappers {
             use super::*;
             $(#[inline(always)]
             pub extern "C" fn $name($($parameter: roles::$role),*) -> usize {
+                if const { Entry::$name.enqueuing_twin().is_some() } {
+                    return intercept_recording(&mut Args::$name { $($parameter),* });
+                }
                 call::intercept::<{ call::variant(Entry::$name) }>(&mut Args::$name { $($parameter: widen($parameter, roles::$role)),* })
             })*
         }

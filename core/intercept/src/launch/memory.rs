@@ -5,22 +5,32 @@ use std::ops::Range;
 use clgdb_api::Word;
 use clgdb_engine::{Region, Unsupported};
 use clgdb_model::launch::{Address, Argument};
-use clgdb_model::object::ObjectKind;
+use clgdb_model::object::{ObjectId, ObjectKind};
 use clgdb_model::program::{Access, KernelSignature, Parameter, ParameterKind};
 use clgdb_model::types::Type;
 use opencl_sys as cl;
+use rustc_hash::FxHashMap;
 
 use super::window::Window;
 use crate::driver::query;
 use crate::publish::Field;
-use crate::registry::{Object, ObjectRef};
-use crate::track::svm;
+use crate::registry::{Mark, Object, ObjectRef};
+use crate::track::indirect::{self, IndirectPointers};
+use crate::track::svm::{self, Lease};
+use crate::track::unknown;
 
 /// The objects that a launch may reach, in the order of its regions.
 #[derive(Clone, Default)]
 pub struct Memory {
     needs: Vec<Need>,
+    /// Each object's place in `needs`.
+    places: FxHashMap<ObjectId, usize>,
+    leases: Vec<Lease>,
+    /// Whether an argument or a declared pointer leads outside every allocation.
+    has_system_pointer: bool,
     reaches_host_memory: bool,
+    /// Whether it is also likely to.
+    shares_host_memory: bool,
 }
 
 #[derive(Clone)]
@@ -58,10 +68,9 @@ fn image_span(image: &Object) -> u64 {
 impl Memory {
     /// One region for each of these, in order.
     pub fn of(objects: &[&'static Object]) -> Memory {
-        Memory {
-            needs: objects.iter().map(|&object| Need { object, weak: object.weak(), writes: true }).collect(),
-            reaches_host_memory: false,
-        }
+        let needs =
+            objects.iter().map(|&object| Need { object, weak: object.weak(), writes: true }).collect();
+        Memory { needs, ..Memory::default() }
     }
 
     /// The same memory, only to look at.
@@ -71,8 +80,7 @@ impl Memory {
     }
 
     fn add(&mut self, object: &'static Object, may_write: bool) -> usize {
-        let known = self.needs.iter().position(|need| std::ptr::eq(need.object, object));
-        let index = known.unwrap_or_else(|| {
+        let index = *self.places.entry(object.id()).or_insert_with(|| {
             self.needs.push(Need { object, weak: object.weak(), writes: false });
             self.needs.len() - 1
         });
@@ -80,8 +88,37 @@ impl Memory {
         index
     }
 
+    /// For memory that the driver would know the launch to use.
+    fn add_leased(&mut self, object: &'static Object) -> usize {
+        self.leases.extend(object.is_usm().then(|| svm::lease(object.handle().0)).flatten());
+        self.add(object, true)
+    }
+
+    /// As on a device, a write to a read-only buffer takes effect. `may_write` tells of each parameter.
+    pub fn keep_writes(&mut self, arguments: &[Argument], may_write: impl Fn(usize) -> bool) {
+        for (parameter, argument) in arguments.iter().enumerate() {
+            if let Argument::Pointer(address) = argument {
+                self.needs[address.region].writes |= may_write(parameter);
+            }
+        }
+    }
+
+    /// A buffer over an SVM allocation is a part of that allocation, all of which a kernel may reach from it.
     pub fn add_buffer(&mut self, buffer: &'static Object) -> Option<Address> {
-        (buffer.kind() == ObjectKind::Buffer).then(|| Address { region: self.add(buffer, true), offset: 0 })
+        (buffer.kind() == ObjectKind::Buffer).then_some(())?;
+        let (root, offset) = buffer.root();
+        let start = root.record.host_pointer.get() as usize;
+        let holds_root = |allocation: &&Object| {
+            (start - allocation.handle().0) as u64 + root.record.size.get() <= allocation.record.size.get()
+                && allocation.record.context.get() == root.record.context.get()
+        };
+        Some(match (start != 0).then(|| svm::containing(start)).flatten().filter(holds_root) {
+            Some(allocation) => Address {
+                region: self.add_leased(allocation),
+                offset: (start - allocation.handle().0) as u64 + offset,
+            },
+            None => Address { region: self.add(buffer, true), offset: 0 },
+        })
     }
 
     pub fn add_image(&mut self, image: &'static Object, access: Access) -> Option<Argument> {
@@ -92,32 +129,84 @@ impl Memory {
         Some(Argument::Image { region: self.add(image, access != Access::ReadOnly), layout })
     }
 
+    /// `None` for a pointer to other memory than an allocation or a buffer that the engine can reach by it.
     pub fn add_pointer(&mut self, pointer: usize) -> Option<Address> {
-        let allocation = svm::containing(pointer)?;
-        Some(Address { region: self.add(allocation, true), offset: (pointer - allocation.handle().0) as u64 })
+        let (object, offset) = indirect::target_of(pointer)?;
+        is_at_device_address(object).then(|| Address { region: self.add_leased(object), offset })
     }
 
-    /// Adds the SVM that the kernel may reach through pointers in memory. Programs often leave it
+    /// Like [`Memory::add_pointer`], but it takes system memory too. That has no known extent, and so no region.
+    pub fn add_any_pointer(&mut self, pointer: usize) -> Result<Argument, String> {
+        match (self.add_pointer(pointer), indirect::target_of(pointer)) {
+            (Some(address), _) => Ok(Argument::Pointer(address)),
+            (None, Some((object, _))) => Err(format!("points into {}", out_of_reach(object))),
+            (None, None) => {
+                self.has_system_pointer = true;
+                Ok(Argument::Value(pointer.to_ne_bytes().into()))
+            }
+        }
+    }
+
+    /// Adds the memory that the kernel may reach through stored pointers. Programs often leave SVM
     /// undeclared, so a parameter that can hold a pointer brings in all of the context's.
     pub fn add_indirect(
         &mut self,
-        declared: &[usize],
+        pointers: &IndirectPointers,
         signature: Option<&KernelSignature>,
         queue: &Object,
     ) -> Result<(), Unsupported> {
-        for pointer in declared.iter().filter(|pointer| **pointer != 0) {
-            self.add_pointer(*pointer)
-                .ok_or(Unsupported("it uses host memory outside every SVM allocation".into()))?;
+        unknown::require_all_in_sight()?;
+        if let Some(function) = &pointers.changed_by {
+            return Err(Unsupported(format!("it was given to {function}, which clgdb does not know")));
+        }
+        for pointer in pointers.declared() {
+            self.add_any_pointer(pointer).map_err(|why| Unsupported(format!("a declared pointer {why}")))?;
         }
         let leads_on = |parameter: &Parameter| match &parameter.kind {
             ParameterKind::Value(ty) | ParameterKind::Pointer { element: ty, .. } => holds_pointer(ty),
             _ => false,
         };
         let has_shared = || self.needs.iter().any(|need| need.object.kind() == ObjectKind::Svm);
-        if signature.map_or_else(has_shared, |signature| signature.parameters.iter().any(leads_on)) {
-            let in_context =
-                |allocation: &&Object| allocation.record.context.get() == queue.record.context.get();
-            svm::all().into_iter().filter(in_context).for_each(|allocation| _ = self.add(allocation, true));
+        let follows_pointers =
+            signature.map_or_else(has_shared, |signature| signature.parameters.iter().any(leads_on));
+        self.add_allocations(pointers, follows_pointers, queue)?;
+
+        let device = queue.queue().and_then(|state| state.device);
+        let is_allowed = device.is_some_and(|device| device.has(Mark::SystemSvm));
+        if self.has_system_pointer && !is_allowed {
+            return Err(Unsupported("it uses host memory outside every SVM allocation".into()));
+        }
+        let is_declared = self.has_system_pointer || pointers.uses_system_memory == Some(true);
+        self.reaches_host_memory = is_allowed && (is_declared || pointers.uses_system_memory.is_none());
+        self.shares_host_memory = self.reaches_host_memory && (is_declared || follows_pointers);
+        Ok(())
+    }
+
+    /// Adds the kinds of USM that the kernel is declared to reach, or with `all` whatever the engine can.
+    fn add_allocations(
+        &mut self,
+        pointers: &IndirectPointers,
+        all: bool,
+        queue: &Object,
+    ) -> Result<(), Unsupported> {
+        let kinds = [
+            (pointers.reaches_host_usm, Mark::HostUsm),
+            (pointers.reaches_shared_usm, Mark::SharedUsm),
+            (pointers.reaches_device_usm, Mark::DeviceUsm),
+        ];
+        let declared: Vec<Mark> =
+            kinds.into_iter().filter_map(|(is_on, mark)| is_on.then_some(mark)).collect();
+        if declared.is_empty() && !all {
+            return Ok(());
+        }
+        let in_context = |it: &&Object| it.record.context.get() == queue.record.context.get();
+        for allocation in svm::all().into_iter().filter(in_context) {
+            match (allocation.has_any(&declared), is_at_device_address(allocation)) {
+                (true, true) => _ = self.add_leased(allocation),
+                (true, false) => return Err(Unsupported(format!("it may use {}", out_of_reach(allocation)))),
+                (false, true) if all => _ = self.add(allocation, true),
+                (false, _) => {}
+            }
         }
         Ok(())
     }
@@ -128,7 +217,7 @@ impl Memory {
 
     /// Whether the host and the kernel may talk through memory while the kernel runs.
     pub fn has_live_sharing(&self) -> bool {
-        self.needs.iter().any(|need| need.object.is_shared_with_host())
+        self.shares_host_memory || self.needs.iter().any(|need| need.object.is_shared_with_host())
     }
 
     /// Whether pointers in memory may lead to any of the host's own memory, as with system SVM.
@@ -183,6 +272,18 @@ impl Memory {
         };
         members.into_iter().map(region).collect()
     }
+}
+
+/// Whether the engine can use an allocation or a buffer at the address that the device's pointers hold.
+fn is_at_device_address(object: &Object) -> bool {
+    match object.kind() {
+        ObjectKind::Svm => !object.has(Mark::SeparateMemory),
+        _ => object.device_address_on_host().is_some(),
+    }
+}
+
+fn out_of_reach(object: &Object) -> String {
+    format!("{}, whose address means something only on the device", object.id())
 }
 
 fn holds_pointer(ty: &Type) -> bool {

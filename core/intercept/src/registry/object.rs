@@ -14,6 +14,7 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use crate::launch::event::StandIn;
 use crate::publish::{Blob, Field, zeroed};
 use crate::stack::Stack;
+use crate::track::command_buffer::CommandBuffer;
 use crate::track::commands::QueueState;
 use crate::track::kernel::KernelState;
 use crate::track::memory::MemoryState;
@@ -51,6 +52,7 @@ pub enum State {
     Sampler(Sampler),
     Program(Arc<ProgramState>),
     Kernel(Box<KernelState>),
+    CommandBuffer(Box<CommandBuffer>),
     /// An event that stands for a launch on the engine.
     StandIn(StandIn),
 }
@@ -76,8 +78,16 @@ pub enum Mark {
     SecretlyProfiled,
     /// The library has taken over the application's last reference, until the object dies.
     Kept,
-    /// A device that does not share the host's memory.
+    /// A device that does not share the host's memory, or an allocation that only such a device can use.
     SeparateMemory,
+    /// A device whose kernels may use any of the host's memory.
+    SystemSvm,
+    // The three kinds of Intel's unified shared memory.
+    HostUsm,
+    SharedUsm,
+    DeviceUsm,
+    /// A command buffer has used it, and may need it after the application has released it.
+    Recorded,
 }
 
 /// Names an object without keeping it alive.
@@ -124,6 +134,7 @@ impl Object {
         sampler: Sampler(Sampler);
         program_state: Program(Arc<ProgramState>);
         kernel: Kernel(Box<KernelState>);
+        command_buffer: CommandBuffer(Box<CommandBuffer>);
         stand_in: StandIn(StandIn);
     }
 

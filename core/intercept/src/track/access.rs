@@ -60,10 +60,13 @@ pub fn uses(call: &Call) -> Uses {
         Args::clEnqueueSVMMap { svm_ptr, flags, .. } => {
             [mapped(svm::containing(svm_ptr.word()), flags), None]
         }
-        Args::clEnqueueSVMMemFill { svm_ptr, .. } => {
+        Args::clEnqueueSVMMemFill { svm_ptr, .. }
+        | Args::clEnqueueMemFillINTEL { dst_ptr: svm_ptr, .. }
+        | Args::clEnqueueMemsetINTEL { dst_ptr: svm_ptr, .. } => {
             [using(svm::containing(svm_ptr.word()), false, true), None]
         }
-        Args::clEnqueueSVMMemcpy { src_ptr, dst_ptr, .. } => [
+        Args::clEnqueueSVMMemcpy { src_ptr, dst_ptr, .. }
+        | Args::clEnqueueMemcpyINTEL { src_ptr, dst_ptr, .. } => [
             using(svm::containing(src_ptr.word()), true, false),
             using(svm::containing(dst_ptr.word()), false, true),
         ],

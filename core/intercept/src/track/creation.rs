@@ -6,7 +6,7 @@ use clgdb_model::launch::Sampler;
 use clgdb_model::object::{Detail, ObjectKind};
 use opencl_sys as cl;
 
-use super::{commands, devices, kernel, lifetime, memory, program, svm};
+use super::{command_buffer, commands, devices, kernel, lifetime, memory, program, svm};
 use crate::call::Call;
 use crate::driver::query;
 use crate::publish::Field;
@@ -65,7 +65,10 @@ pub fn retry_with_more_memory(call: &mut Call) {
 pub fn add(call: &Call, kind: ObjectKind, handle: Handle) -> &'static Object {
     let keeper = match kind {
         ObjectKind::Context => None,
-        ObjectKind::Svm => call.subject(),
+        ObjectKind::Svm | ObjectKind::Semaphore => call.subject(),
+        ObjectKind::CommandBuffer => {
+            command_buffer::given_queues(call).first().and_then(|queue| queue.context())
+        }
         _ => keeper_of(kind, handle).and_then(|keeper| call.object(keeper)),
     };
     call.thread.registry.add(kind, handle, keeper, call.stack, |object| match kind {
@@ -77,7 +80,8 @@ pub fn add(call: &Call, kind: ObjectKind, handle: Handle) -> &'static Object {
         ObjectKind::Program => program::describe(call, object),
         ObjectKind::Kernel => kernel::describe(call, object),
         ObjectKind::Event => commands::describe_event(call.entry(), object),
-        ObjectKind::Platform | ObjectKind::Device | ObjectKind::Command => {}
+        ObjectKind::CommandBuffer => command_buffer::describe(call, object),
+        ObjectKind::Platform | ObjectKind::Device | ObjectKind::Command | ObjectKind::Semaphore => {}
     })
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use clgdb_api::Handle;
 use clgdb_model::object::{Detail, ObjectKind};
+use clgdb_model::program::Device;
 use opencl_sys as cl;
 use parking_lot::ReentrantMutex;
 
@@ -47,13 +48,31 @@ pub fn device(call: &Call, handle: Handle) -> &'static Object {
 pub fn add_device(call: &Call, handle: Handle, parent: Option<&'static Object>) -> &'static Object {
     let description = disguise::device(&call.config.settings, driver::describe_device(handle));
     let is_unified = query::value(query::device(handle), cl::CL_DEVICE_HOST_UNIFIED_MEMORY);
+    let has_system_svm = reaches_system_memory(handle, &description);
     call.thread.registry.add(ObjectKind::Device, handle, parent, call.stack, |object| {
         if is_unified == Some(cl::CL_FALSE) {
             object.mark(Mark::SeparateMemory);
         }
+        if has_system_svm {
+            object.mark(Mark::SystemSvm);
+        }
         object.publish(&Detail::Device(description.clone()));
         object.set_state(State::Device(Arc::new(description)));
     })
+}
+
+/// Drivers may print a complaint about a query that they do not know.
+fn reaches_system_memory(handle: Handle, device: &Device) -> bool {
+    let bits = |name| query::value::<u64>(query::device(handle), name).unwrap_or(0);
+    let has_usm = device.extensions.iter().any(|name| name == "cl_intel_unified_shared_memory");
+    (device.version >= 200 && bits(cl::CL_DEVICE_SVM_CAPABILITIES) & cl::CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0)
+        || (has_usm && bits(cl::CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL) != 0)
+}
+
+/// Whether the device's own addresses are the host's.
+pub fn is_cpu(device: &Object) -> bool {
+    !device.has(Mark::SeparateMemory)
+        && device.device().is_some_and(|device| device.type_bits & cl::CL_DEVICE_TYPE_CPU != 0)
 }
 
 /// Registers every platform and device, to tell whether a handle that came by an unseen way is one.

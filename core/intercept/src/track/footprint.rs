@@ -67,7 +67,8 @@ pub struct HostMemory {
 
 pub fn on_host(call: &Call) -> HostMemory {
     let bytes = match *call.args {
-        Args::clEnqueueSVMMemcpy { dst_ptr, src_ptr, size, .. } => {
+        Args::clEnqueueSVMMemcpy { dst_ptr, src_ptr, size, .. }
+        | Args::clEnqueueMemcpyINTEL { dst_ptr, src_ptr, size, .. } => {
             let [source, destination] = [src_ptr, dst_ptr].map(|at| Some(Rectangle::line(at.word(), size)));
             return HostMemory { source, destination };
         }

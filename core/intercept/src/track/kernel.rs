@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::access::{Use, Uses};
-use super::svm;
+use super::indirect::{self, IndirectPointers};
 use crate::call::Call;
 use crate::checks::threads::interleaving::{self, Lost};
 use crate::driver::query;
@@ -33,7 +33,7 @@ pub struct KernelState {
     pub signature: Option<&'static Published<KernelSignature>>,
     pub arguments: Vec<Argument>,
     /// From `clSetKernelExecInfo`.
-    pub indirect_pointers: Vec<usize>,
+    pub indirect_pointers: IndirectPointers,
     pub lost: Vec<Lost>,
     /// The device that was last found to have enough for it, with these arguments.
     pub fits_local_memory_of: Option<ObjectId>,
@@ -75,7 +75,8 @@ impl KernelState {
         self.signature?.parameters.get(index)
     }
 
-    /// The live memory objects among the arguments. Without a signature, only their flags limit their use.
+    /// The live memory among the arguments and the declared pointers. Without a signature, only its flags
+    /// limit its use.
     pub fn uses(&self) -> Uses {
         let using = |(index, argument): (usize, &Argument)| {
             let object = argument.object?.alive().filter(|object| object.kind() != ObjectKind::Sampler)?;
@@ -92,7 +93,12 @@ impl KernelState {
                 writes: !limits.contains(&Access::ReadOnly),
             })
         };
-        self.arguments.iter().enumerate().filter_map(using).collect()
+        let mut uses: Uses = self.arguments.iter().enumerate().filter_map(using).collect();
+        for (object, _) in self.indirect_pointers.declared().filter_map(indirect::target_of) {
+            let access = object.kernel_access();
+            uses.push(Use { object, reads: access != Access::WriteOnly, writes: access != Access::ReadOnly });
+        }
+        uses
     }
 
     /// Sets an argument, as `call` asks if there is one.
@@ -199,7 +205,7 @@ pub fn install(object: &Object, name: String, signature: Option<&KernelSignature
         name: lasting_name,
         signature,
         arguments: vec![Argument::UNSET; count],
-        indirect_pointers: Vec::new(),
+        indirect_pointers: IndirectPointers::default(),
         lost: Vec::new(),
         fits_local_memory_of: None,
         records: (0..count).map(|_| zeroed()).collect(),
@@ -221,23 +227,22 @@ pub const ARGUMENTS: Stage = Stage {
             Args::clSetKernelArg { arg_index, arg_size, arg_value, .. } => {
                 set_value(call, &mut kernel, arg_index, arg_size, arg_value);
             }
-            Args::clSetKernelArgSVMPointer { arg_index, arg_value, .. } => {
+            Args::clSetKernelArgSVMPointer { arg_index, arg_value, .. }
+            | Args::clSetKernelArgMemPointerINTEL { arg_index, arg_value, .. }
+            | Args::clSetKernelArgDevicePointerEXT { arg_index, arg_value, .. } => {
                 let pointer = arg_value.word().to_ne_bytes();
-                let allocation = svm::containing(arg_value.word());
+                let target = indirect::target_of(arg_value.word()).map(|(object, _)| object);
                 set(
                     call,
                     &mut kernel,
                     arg_index,
                     (ArgumentState::SvmPointer, pointer.len()),
                     &pointer,
-                    allocation,
+                    target,
                 );
             }
-            Args::clSetKernelExecInfo { param_name, param_value_size, param_value, .. }
-                if param_name as u32 == cl::CL_KERNEL_EXEC_INFO_SVM_PTRS =>
-            {
-                kernel.indirect_pointers =
-                    param_value.cast().items(param_value_size / size_of::<usize>()).collect();
+            Args::clSetKernelExecInfo { param_name, param_value_size, param_value, .. } => {
+                kernel.indirect_pointers.set(param_name as u32, param_value_size, param_value);
             }
             _ => {}
         }

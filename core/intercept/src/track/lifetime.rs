@@ -78,7 +78,7 @@ fn release_last(call: &mut Call, object: &'static Object) {
         call.thread.registry.quarantine.hold(Owned::new(kind, handle), bytes);
         call.finish_with(cl::CL_SUCCESS);
     } else if is_still_needed(object, kind) {
-        object.mark(Mark::Kept);
+        keep(object, kind);
         call.finish_with(cl::CL_SUCCESS);
     } else if !call.succeeds() {
         // The application still has it.
@@ -104,11 +104,21 @@ fn wind_up(call: &mut Call, object: &'static Object, is_owner: bool) {
     }
 }
 
-/// A launch on the engine uses its sub-buffers' parent and its context, and Intel's runtime refuses a
-/// handle after its last release even while other objects keep it alive.
+#[cold]
+fn keep(object: &Object, kind: ObjectKind) {
+    object.mark(Mark::Kept);
+    // The release would have flushed it.
+    if kind == ObjectKind::Queue {
+        _ = driver::run(Args::clFlush { queue: object.handle() });
+    }
+}
+
+/// A launch on the engine uses its sub-buffers' parent and its context, and a replay what was recorded.
+/// Intel's runtime refuses a handle after its last release even while other objects keep it alive.
 fn is_still_needed(object: &Object, kind: ObjectKind) -> bool {
     // An object from an unknown extension would keep a context for ever.
     let is_needed = kind == ObjectKind::Buffer
+        || object.has(Mark::Recorded)
         || (kind == ObjectKind::Context && !object.has(Mark::HasDestructorCallback));
     is_needed && object.has_dependents() && !object.has(Mark::Kept)
 }

@@ -12,6 +12,8 @@ use clgdb_model::object::{Detail, ObjectKind};
 use clgdb_model::program::Access;
 use opencl_sys as cl;
 
+use super::device_address::DeviceAddress;
+use super::properties;
 use crate::call::Call;
 use crate::checks::overrun::buffers::Disguise;
 use crate::driver::query;
@@ -41,6 +43,7 @@ pub struct MemoryState {
     initialized: Option<Arc<Initialized>>,
     image: Option<Box<ImageLayout>>,
     pub disguise: Option<Disguise>,
+    device_address: Option<Box<DeviceAddress>>,
 }
 
 /// The usual way to make a buffer, which is frequent enough to spare it the queries.
@@ -84,7 +87,7 @@ fn follow_contents(object: &Object) -> Option<Arc<Initialized>> {
     Some(Arc::new(initialized))
 }
 
-pub fn describe(call: &Call, object: &Object, kind: ObjectKind) {
+pub fn describe(call: &Call, object: &'static Object, kind: ObjectKind) {
     let number = |name| query::value::<u64>(query::memory(object.handle()), name).unwrap_or(0);
     let record = &object.record;
     let mut flags = number(cl::CL_MEM_FLAGS);
@@ -111,9 +114,14 @@ pub fn describe(call: &Call, object: &Object, kind: ObjectKind) {
             record.offset.set(number(cl::CL_MEM_OFFSET));
         }
     }
-    let is_imported = call.word("properties").is_some_and(|properties| properties != 0);
-    let initialized = new_contents(call, object).filter(|_| !is_imported);
-    object.set_state(State::Memory(MemoryState { initialized, image: image.map(Box::new), disguise: None }));
+    let initialized = new_contents(call, object).filter(|_| !properties::may_import(call));
+    let device_address = properties::asks_for_device_address(call).then(|| DeviceAddress::register(object));
+    object.set_state(State::Memory(MemoryState {
+        initialized,
+        image: image.map(Box::new),
+        disguise: None,
+        device_address: device_address.flatten().map(Box::new),
+    }));
 }
 
 /// An image's pixels count as having no gaps, as in a staging copy.
@@ -165,7 +173,11 @@ impl Object {
         self.record.offset.set(offset as u64);
         self.record.flags.set(flags);
         let initialized = new_contents(call, self);
-        self.set_state(State::Memory(MemoryState { initialized, image: None, disguise: Some(disguise) }));
+        self.set_state(State::Memory(MemoryState {
+            initialized,
+            disguise: Some(disguise),
+            ..Default::default()
+        }));
     }
 
     /// The flags of a sub-buffer that is asked for with `own`; `None` if they allow more than this buffer's.
@@ -201,12 +213,23 @@ impl Object {
 
     /// Whether the host may use it, with no map, while a kernel does.
     pub fn is_shared_with_host(&self) -> bool {
-        self.kind() == ObjectKind::Svm && self.record.flags.get() & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0
+        self.has_any(&[Mark::HostUsm, Mark::SharedUsm])
+            || (self.kind() == ObjectKind::Svm
+                && self.record.flags.get() & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0)
     }
 
     /// Whether it is an allocation that the engine may use at its handle's address, with no command.
     pub fn needs_no_map(&self) -> bool {
-        self.is_shared_with_host()
+        self.is_shared_with_host() || (self.has(Mark::DeviceUsm) && !self.has(Mark::SeparateMemory))
+    }
+
+    pub fn is_usm(&self) -> bool {
+        self.has_any(&[Mark::HostUsm, Mark::SharedUsm, Mark::DeviceUsm])
+    }
+
+    /// The buffer's fixed address on the device, if it has one at which the host can use it too.
+    pub fn device_address_on_host(&self) -> Option<usize> {
+        self.memory()?.device_address.as_ref()?.on_host()
     }
 
     /// Which bytes of the root have been written, if that is followed.

@@ -74,10 +74,16 @@ fn local(given: Given, object: Option<&Object>) -> Option<Mismatch> {
     let text = match object {
         Some(object) => format!("it is given {}", object.id()),
         None if !given.value.is_null() => "arg_value is not NULL".into(),
-        None if given.size == 0 => "arg_size is 0".into(),
+        None if given.size == 0 && !takes_empty_local_memory(given.kernel) => "arg_size is 0".into(),
         None => return None,
     };
     Some(Mismatch::new(text).help("local memory takes its size in bytes as arg_size, and NULL as arg_value"))
+}
+
+/// OpenCL 3.1 allows a size of 0.
+fn takes_empty_local_memory(kernel: &Object) -> bool {
+    let devices = kernel.context().map(Object::context_devices).unwrap_or_default();
+    devices.into_iter().filter_map(Object::device).any(|device| device.version >= 310)
 }
 
 fn value(given: Given, ty: &Type, object: Option<&Object>) -> Option<Mismatch> {

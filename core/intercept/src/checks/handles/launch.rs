@@ -9,8 +9,8 @@ use crate::call::Call;
 use crate::checks::arguments;
 use crate::registry::Object;
 use crate::stages::Stage;
+use crate::track::indirect;
 use crate::track::kernel::Argument;
-use crate::track::svm;
 
 pub const STAGE: Stage = Stage {
     watches: |entry, wishes| {
@@ -32,7 +32,7 @@ pub const STAGE: Stage = Stage {
 fn is_gone(argument: &Argument) -> bool {
     argument.object.is_some_and(|object| object.alive().is_none())
         && !(argument.state == ArgumentState::SvmPointer
-            && argument.word().and_then(svm::containing).is_some())
+            && argument.word().and_then(indirect::target_of).is_some())
 }
 
 #[cold]

@@ -85,10 +85,12 @@ fn may_be_foreign(handle: Handle) -> bool {
 
 fn what_it_may_be(handle: Handle) -> String {
     if let Some(allocation) = track::svm::containing(handle.0) {
-        return format!(
-            "it points into {}; a kernel takes that through clSetKernelArgSVMPointer",
-            allocation.id()
-        );
+        let setter = if allocation.is_usm() {
+            Entry::clSetKernelArgMemPointerINTEL
+        } else {
+            Entry::clSetKernelArgSVMPointer
+        };
+        return format!("it points into {}; a kernel takes that through {setter}", allocation.id());
     }
     match peek::word(handle.0).and_then(|word| registry::find(Handle(word))).filter(|held| held.is_alive()) {
         Some(held) => {
@@ -164,6 +166,8 @@ pub fn error_code(entry: Entry, used: HandleUse) -> i32 {
         ObjectKind::Sampler => cl::CL_INVALID_SAMPLER,
         ObjectKind::Program => cl::CL_INVALID_PROGRAM,
         ObjectKind::Kernel => cl::CL_INVALID_KERNEL,
+        ObjectKind::CommandBuffer => cl::CL_INVALID_COMMAND_BUFFER_KHR,
+        ObjectKind::Semaphore => cl::CL_INVALID_SEMAPHORE_KHR,
         ObjectKind::Event if used.position.is_some() && !only_waits => cl::CL_INVALID_EVENT_WAIT_LIST,
         ObjectKind::Event => cl::CL_INVALID_EVENT,
         _ => cl::CL_INVALID_MEM_OBJECT,

@@ -6,22 +6,25 @@ use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
 
 use crate::call::Call;
-use crate::driver::query;
 use crate::entry::lookup;
 use crate::publish::Field;
-use crate::registry::{self, Object};
+use crate::registry::{self, Mark, Object};
 use crate::stages::Stage;
 use crate::track::svm;
 
 pub const STAGE: Stage = Stage {
     watches: |entry, wishes| {
         use Entry::*;
-        matches!(entry, clSVMFree | clEnqueueSVMFree | clSetKernelArgSVMPointer | clEnqueueSVMMap)
+        let frees = matches!(entry, clSVMFree | clEnqueueSVMFree | clMemFreeINTEL | clMemBlockingFreeINTEL);
+        (frees || matches!(entry, clSetKernelArgSVMPointer | clEnqueueSVMMap))
             && (wishes.checks(Kind::InvalidHandle) || wishes.checks(Kind::UseAfterRelease))
     },
     run: |call| {
         let fault = match *call.args {
             Args::clSVMFree { svm_pointer, .. } => freeing(call, "svm_pointer", svm_pointer.word()),
+            Args::clMemFreeINTEL { ptr, .. } | Args::clMemBlockingFreeINTEL { ptr, .. } => {
+                freeing(call, "ptr", ptr.word())
+            }
             // A callback may free any kind of memory.
             Args::clEnqueueSVMFree { num_svm_pointers, svm_pointers, pfn_free_func: 0, .. } => {
                 let mut pointers = svm_pointers.items(num_svm_pointers).enumerate();
@@ -64,14 +67,10 @@ fn using(call: &Call, place: &str, pointer: usize) -> Option<Finding> {
 }
 
 fn takes_any_memory(call: &Call) -> bool {
-    let abilities =
-        |device: &&Object| query::value(query::device(device.handle()), cl::CL_DEVICE_SVM_CAPABILITIES);
-    let has_system_svm =
-        |device| abilities(device).is_some_and(|bits: u64| bits & cl::CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0);
     let Some(devices) = call.subject().and_then(Object::context).map(Object::context_devices) else {
         return true;
     };
-    devices.iter().any(has_system_svm)
+    devices.iter().any(|device| device.has(Mark::SystemSvm))
 }
 
 /// A pointer into no live allocation. An extension's function could have given it.
@@ -90,9 +89,13 @@ fn outside(call: &Call, place: &str, pointer: usize) -> Option<Finding> {
             let message = format!("{place} points into {}, which has already been freed", freed.id());
             super::with_life_of(freed, Finding::new(Kind::UseAfterRelease, message))
         }
-        None => Finding::new(
-            Kind::InvalidHandle,
-            format!("{place} is {pointer:#x}, which is in no live allocation of clSVMAlloc's"),
-        ),
+        None => {
+            let memory =
+                if call.entry().name().contains("SVM") { "clSVMAlloc's" } else { "unified shared memory" };
+            Finding::new(
+                Kind::InvalidHandle,
+                format!("{place} is {pointer:#x}, which is in no live allocation of {memory}"),
+            )
+        }
     })
 }
