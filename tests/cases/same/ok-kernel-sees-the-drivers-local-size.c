@@ -4,12 +4,12 @@
 
 static const char *source =
     "#define TELL if (get_global_id(0) + get_global_id(1) == 0) *out = (int2)(get_local_size(0), get_local_size(1))\n"
-    "kernel void any(global int2 *out) { TELL; }\n";
+    "kernel void tell(global int2 *out) { TELL; }\n";
 
 int main(void)
 {
     case_env e = case_open();
-    case_build(&e, source, "any");
+    case_build(&e, source, "tell");
     cl_int size[2] = {0};
     cl_mem out = case_buffer(&e, CL_MEM_READ_WRITE, sizeof size, size);
     const size_t ranges[][2] = {{1200, 1}, {96, 40}};

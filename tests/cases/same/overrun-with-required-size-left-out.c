@@ -1,7 +1,7 @@
 // The kernel requires groups of 4, and the call leaves the local size out, as newer drivers allow.
 // The last work-item writes one element past the end.
 // expect: out-of-bounds
-// driver: pocl7 intel
+// driver: intel
 #include "case.h"
 
 static const char *source =

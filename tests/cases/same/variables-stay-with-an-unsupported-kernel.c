@@ -14,7 +14,7 @@ int main(void)
     case_env e = case_open();
     cl_int seen = 0, err;
     e.program = clCreateProgramWithSource(e.context, 1, &source, NULL, &err);
-    CHECK(clBuildProgram(e.program, 1, &e.device, "-cl-std=CL2.0", NULL, NULL));
+    CHECK(clBuildProgram(e.program, 1, &e.device, "-cl-std=CL3.0", NULL, NULL));
     cl_mem out = case_buffer(&e, CL_MEM_READ_WRITE, sizeof seen, &seen);
     size_t one = 1;
     for (int i = 0; i < 2; i++) {

@@ -68,6 +68,7 @@ fn supervise(
     let status = child::run(command, |process| watch.look_at(process))
         .map_err(|error| CannotRun::new(&file, error))?;
     drop(tally_file);
+    tally.add(Counter::Gaps, watch.has_missed().into());
 
     let mut closing = watch.warnings();
     if let Some(signal) = status.signal().filter(|signal| *signal != libc::SIGPIPE) {

@@ -183,7 +183,13 @@ impl Rules<'_> {
     }
 
     fn group_limit(&self) -> u64 {
-        self.ask(cl::CL_KERNEL_WORK_GROUP_SIZE).unwrap_or(self.limits.max_work_group_size)
+        // Older versions of rusticl state the preferred multiple here, and take any size that the device does.
+        let is_multiple = |limit: &u64| {
+            self.limits.platform == "rusticl"
+                && self.ask(cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE) == Some(*limit)
+        };
+        let stated = self.ask(cl::CL_KERNEL_WORK_GROUP_SIZE).filter(|limit| !is_multiple(limit));
+        stated.unwrap_or(self.limits.max_work_group_size)
     }
 
     /// The largest even group up to [`MODEST_GROUP`], filled from the first dimension.
