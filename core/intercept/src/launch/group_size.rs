@@ -12,7 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::{Candidate, rules};
 use crate::call::Call;
 use crate::driver::probe::{Failure, Probe};
-use crate::driver::trouble;
+use crate::driver::{self, trouble};
 
 /// With this many answers, all are forgotten.
 const MOST_ANSWERS: usize = 4096;
@@ -46,6 +46,13 @@ pub fn of_driver(
     let Ok(Some(range)) = rules::check_with(call, required) else { return Ok(None) };
     if required.is_none() && !is_seen()? {
         return Ok(None);
+    }
+    let (queue, kernel, dimensions) = (candidate.queue, candidate.kernel.handle(), range.dimensions as usize);
+    if required.is_none()
+        && let Some(size) =
+            driver::suggested_local_size(queue, kernel, dimensions, range.offset, range.global)
+    {
+        return Ok(Some(size));
     }
     let may_be_uneven = rules::may_be_uneven(candidate.kernel, candidate.device);
     let conditions = Conditions { device: candidate.device.id(), required, may_be_uneven };

@@ -34,13 +34,15 @@ pub use verdict::{at_exit, count_unchecked};
 
 use crate::call::Call;
 use crate::config::Wishes;
+use crate::driver::trouble;
 use crate::process::tally;
 use crate::registry::Object;
 use crate::report;
 use crate::stages::Stage;
 use crate::track::build::Build;
+use crate::track::command_buffer::replay;
 use crate::track::contents;
-use event::{Failure, StandIn};
+use event::StandIn;
 use pause::{Ending, NoPause, Pause};
 use plan::{Plan, Refusal};
 use verdict::PendingLaunch;
@@ -164,7 +166,7 @@ fn report_refusal(call: &mut Call, candidate: &Candidate, refusal: &Refusal) {
 
 fn run_on_engine(call: &mut Call, mut plan: Plan) -> Result<(), Refusal> {
     let (memory, has_variables) = (plan.memory.clone(), plan.has_variables);
-    let (pending, failure) = (PendingLaunch::new(&plan.context, plan.stack), Failure::default());
+    let (pending, failure) = (PendingLaunch::new(&plan.context, plan.stack), replay::failure_for_launch());
     let status = failure.clone();
     let on_end = move |ending| {
         match ending {
@@ -193,25 +195,20 @@ fn run_on_engine(call: &mut Call, mut plan: Plan) -> Result<(), Refusal> {
     }
 }
 
-/// For a panic that has cut a call short. Tells what was left out, and keeps a launch from going unnoticed.
+/// For a panic that has cut a call short, and may have left objects unregistered. A launch that has not
+/// taken place is counted as unchecked.
 #[cold]
 pub fn after_panic(call: &mut Call) {
-    match rules::participants(call).filter(|_| !call.is_over() && is_possible(call.config)) {
-        Some((queue, device, kernel)) => {
-            let Some(name) = kernel.kernel().map(|kernel| kernel.name.text) else { return };
-            let candidate = Candidate { queue, device, kernel, name, number: 0 };
-            let refusal = Refusal::of(&candidate, internal_error());
-            if !matches!(refusal, Refusal::Nowhere(_)) {
-                call.call_driver();
-                contents::assume_written(call);
-            }
-            report_refusal(call, &candidate, &refusal);
-        }
-        None => {
-            let message = format!("{}, so this {} was not wholly checked", internal_error(), call.entry());
-            call.report(Finding::new(Kind::Unsupported, message));
-        }
+    trouble::give_up_after_panic();
+    let launch = rules::participants(call).filter(|_| !call.is_over() && is_possible(call.config));
+    let Some((queue, device, kernel)) = launch else { return };
+    let Some(name) = kernel.kernel().map(|kernel| kernel.name.text) else { return };
+    let candidate = Candidate { queue, device, kernel, name, number: 0 };
+    let refusal = Refusal::of(&candidate, internal_error());
+    if !matches!(refusal, Refusal::Nowhere(_)) {
+        call.call_driver();
     }
+    report_refusal(call, &candidate, &refusal);
 }
 
 /// For a stage after this one: the launch that the call is.

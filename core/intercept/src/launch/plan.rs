@@ -150,12 +150,13 @@ impl Plan {
     }
 
     pub fn compile(candidate: &Candidate, stack: Stack, request: Request) -> Result<Plan, Unsupported> {
-        let Request { program, checks, launch, memory } = request;
+        let Request { program, checks, launch, mut memory } = request;
         let steppable = debugging::steppable(&program, candidate.name, checks)?;
         let kernel = steppable
             .as_ref()
             .map_or_else(|| program.kernel(candidate.name, checks), |it| Ok(it.kernel.clone()))?;
         kernel.admit(&launch, memory.bytes())?;
+        memory.keep_writes(&launch.arguments, |parameter| kernel.may_write(parameter));
         let context = candidate.context();
         Ok(Plan {
             program,
@@ -229,10 +230,9 @@ fn argument(
         ParameterKind::Pointer { .. } if value.state == ArgumentState::NoValue || value.word() == Some(0) => {
             Ok(Argument::Null)
         }
-        ParameterKind::Pointer { .. } if value.state == ArgumentState::SvmPointer => memory
-            .add_pointer(value.word().unwrap_or(0))
-            .map(Argument::Pointer)
-            .ok_or("points outside every SVM allocation".into()),
+        ParameterKind::Pointer { .. } if value.state == ArgumentState::SvmPointer => {
+            memory.add_any_pointer(value.word().unwrap_or(0))
+        }
         ParameterKind::Pointer { .. } => {
             memory.add_buffer(object()?).map(Argument::Pointer).ok_or("is not a buffer".into())
         }

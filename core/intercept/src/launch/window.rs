@@ -82,7 +82,7 @@ impl Window {
     pub fn transfer(&self) -> Result<Transfer, i32> {
         let way = self.way()?;
         let memobj = match &way {
-            Way::InPlace(_) | Way::MapSvm(_) => None,
+            Way::InPlace(_) | Way::MapSvm(_) => self.root.kind().is_memory().then(|| self.root.handle()),
             Way::MapBuffer { buffer, .. } | Way::Native { buffer, .. } => Some(*buffer),
             Way::MapImage(original) | Way::Copy(original) => Some(original.handle),
         };
@@ -99,6 +99,9 @@ impl Window {
         if self.root.kind() == ObjectKind::Svm {
             let address = self.root.handle().0 + start as usize;
             return Ok(if self.root.needs_no_map() { Way::InPlace(address) } else { Way::MapSvm(address) });
+        }
+        if let Some(address) = self.root.device_address_on_host() {
+            return Ok(Way::InPlace(address + start as usize));
         }
         let offset = start - self.through.root().1;
         if self.through.is_open_to_host()

@@ -21,7 +21,15 @@ use crate::stack::Stack;
 /// Whether a program may know, after such a call, that a command has ended.
 pub fn may_reveal(entry: Entry) -> bool {
     use Entry::*;
-    can_wait(entry) || matches!(entry, clGetEventInfo | clGetEventProfilingInfo)
+    can_wait(entry)
+        || matches!(
+            entry,
+            clGetEventInfo
+                | clGetEventProfilingInfo
+                | clMemBlockingFreeINTEL
+                | clGetCommandBufferInfoKHR
+                | clGetSemaphoreInfoKHR
+        )
 }
 
 /// Whether such a call may wait for commands. Many drivers finish a queue that is released.
