@@ -1,9 +1,13 @@
-//! Which bytes of an allocation have been written, from one launch to the next.
+//! Which bits of an allocation have been written, from one launch to the next.
+
+mod partial;
 
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use partial::PartialBytes;
 
 use crate::runtime::pages::Pages;
 
@@ -14,6 +18,8 @@ pub struct Initialized {
     is_whole: AtomicBool,
     /// One for each byte, set once it is written. If there is no room for them, all counts as written.
     bits: OnceLock<Option<Pages>>,
+    /// For the bytes whose bit is not set. If there is no room for one, it counts as written.
+    partial: OnceLock<Option<PartialBytes>>,
     /// The bytes before this are known to be written, so that no search goes over them twice.
     written_prefix: AtomicU64,
 }
@@ -30,7 +36,13 @@ fn words(bytes: Range<u64>) -> impl Iterator<Item = (usize, u64)> {
 impl Initialized {
     /// For an allocation of `size` bytes that nothing has written.
     pub fn none(size: u64) -> Initialized {
-        Initialized { size, is_whole: false.into(), bits: OnceLock::new(), written_prefix: 0.into() }
+        Initialized {
+            size,
+            is_whole: false.into(),
+            bits: OnceLock::new(),
+            partial: OnceLock::new(),
+            written_prefix: 0.into(),
+        }
     }
 
     fn bits(&self) -> Option<&[AtomicU64]> {
@@ -63,7 +75,39 @@ impl Initialized {
         }
     }
 
+    fn partial(&self) -> Option<&PartialBytes> {
+        self.partial.get()?.as_ref()
+    }
+
+    /// A kernel has written the bytes from `start` on, except for the bits that are set in `unwritten`.
+    pub(crate) fn mark_bits(&self, start: u64, unwritten: &[u8]) {
+        let mut at = start;
+        for run in unwritten.chunk_by(|left, right| left == right && matches!(*left, 0 | u8::MAX)) {
+            match run[0] {
+                0 => self.mark(at..at + run.len() as u64),
+                u8::MAX => {}
+                bits => self.mark_part(at, !bits),
+            }
+            at += run.len() as u64;
+        }
+    }
+
+    fn mark_part(&self, at: u64, bits: u8) {
+        if self.has(at..at + 1) {
+            return;
+        }
+        let table = self.partial.get_or_init(|| PartialBytes::new(self.size as usize));
+        if table.as_ref().and_then(|table| table.add(at, bits)).is_none_or(|all| all == u8::MAX) {
+            self.mark(at..at + 1);
+        }
+    }
+
+    pub(crate) fn written_bits(&self, at: u64) -> u8 {
+        if self.has(at..at + 1) { u8::MAX } else { self.partial().map_or(0, |table| table.get(at)) }
+    }
+
     fn unmark(&self, bytes: Range<u64>) {
+        self.partial().inspect(|table| table.clear(bytes.clone()));
         let Some(bits) = self.bits().filter(|_| !bytes.is_empty()) else { return };
         if self.is_whole.load(Relaxed) {
             bits.iter().for_each(|word| word.store(u64::MAX, Relaxed));
@@ -97,9 +141,21 @@ impl Initialized {
         bytes.end <= prefix || (bytes.start > prefix && self.has(bytes))
     }
 
-    /// The runs of unwritten bytes among these.
+    /// The runs of bytes among these that have no written bit.
     pub fn unwritten(&self, bytes: Range<u64>) -> Vec<Range<u64>> {
-        self.gaps(bytes).collect()
+        let mut runs = Vec::new();
+        for gap in self.gaps(bytes) {
+            let mut start = gap.start;
+            for end in self.partly_written(gap.clone()).map(|(at, _)| at).chain([gap.end]) {
+                runs.extend((start < end).then_some(start..end));
+                start = end + 1;
+            }
+        }
+        runs
+    }
+
+    fn partly_written(&self, gap: Range<u64>) -> impl Iterator<Item = (u64, u8)> {
+        self.partial().map(|table| table.among(gap)).into_iter().flatten()
     }
 
     fn gaps(&self, bytes: Range<u64>) -> impl Iterator<Item = Range<u64>> {
@@ -117,6 +173,9 @@ impl Initialized {
         self.mark(offset..offset.saturating_add(size));
         for gap in gaps.into_iter().flatten() {
             self.unmark(gap.start - source_offset + offset..gap.end - source_offset + offset);
+            for (at, bits) in source.into_iter().flat_map(|source| source.partly_written(gap.clone())) {
+                self.mark_part(at - source_offset + offset, bits);
+            }
         }
     }
 }
@@ -135,5 +194,27 @@ mod tests {
         target.copy(100, Some(&source), 1, 250);
         assert_eq!(target.unwritten(0..500), [100..102, 229..230, 299..350]);
         assert!(!target.covers(0..500) && target.covers(102..229) && target.covers(0..100));
+    }
+
+    #[test]
+    fn a_copy_carries_and_replaces_single_bits() {
+        let (source, target) = (Initialized::none(8), Initialized::none(8));
+        source.mark_bits(1, &[0xfe, 0, 0x0f]);
+        source.mark_bits(3, &[0xf0]);
+        target.mark_bits(2, &[0x7f, 0x7f]);
+        target.copy(2, Some(&source), 0, 5);
+        assert_eq!(
+            (0..8).map(|at| target.written_bits(at)).collect::<Vec<_>>(),
+            [0, 0, 0, 1, 255, 255, 0, 0]
+        );
+        assert_eq!(target.unwritten(0..8), [0..3, 6..8]);
+    }
+
+    #[test]
+    fn single_bits_that_find_no_room_make_their_byte_written() {
+        let bytes = Initialized::none(4 << 20);
+        (0..1024).for_each(|page| bytes.mark_bits(page << 12, &[0xfe]));
+        let exact = (0..1024).filter(|page| bytes.written_bits(page << 12) == 1).count();
+        assert_eq!((exact, bytes.written_bits(1023 << 12)), (320, u8::MAX));
     }
 }

@@ -41,12 +41,13 @@ fn findings(program: &Program, kernel: &str, checks: Checks) -> Vec<Finding> {
     call.argument(Argument::Local(64)).value(64).run(checks).findings
 }
 
-fn check_file(name: &str) {
+/// A file is named after its kind of finding, which `-bits` may follow.
+fn check_file(name: &str, usual: Checks) {
     let source = std::fs::read_to_string(Path::new(FOLDER).join(name).with_extension("cl")).unwrap();
     let [correct, faulty] =
         [0, 1].map(|faulty| program(&source, &format!("-I \"{FOLDER}\" -DFAULTY={faulty}")));
-    let kind: Option<Kind> = name.parse().ok();
-    let checks = kind.map_or(all_checks(), |kind| all_checks().with(kind));
+    let kind: Option<Kind> = name.trim_end_matches("-bits").parse().ok();
+    let checks = kind.map_or(usual, |kind| usual.with(kind));
     let mut failures = Vec::new();
     assert!(!cases(&source).is_empty());
     for case in cases(&source) {
@@ -70,7 +71,7 @@ macro_rules! files {
     ($($test:ident),*) => {
         $(#[test]
         fn $test() {
-            check_file(&stringify!($test).replace('_', "-"));
+            check_file(&stringify!($test).replace('_', "-"), all_checks());
         })*
     };
 }
@@ -80,9 +81,15 @@ files!(
     data_race,
     barrier_divergence,
     uninitialized,
+    uninitialized_bits,
     access_flags,
     misaligned,
     divide_by_zero,
     nan,
     none
 );
+
+#[test]
+fn divide_by_zero_alone() {
+    check_file("divide-by-zero", Checks::NONE);
+}

@@ -396,3 +396,35 @@ fn with_system_svm_a_stored_pointer_may_lead_to_any_memory_of_the_host() {
     }
     run(constant, host.address(), false).only(Kind::OutOfBounds);
 }
+
+#[test]
+fn single_bits_are_followed_from_launch_to_launch() {
+    let source = "kernel void set(global uint *flags) { flags[get_global_id(0)] |= 1; atomic_or(flags + 4, 2); }
+    kernel void test(global const uint *flags, global int *out, int at, uint mask) { *out = (flags[at] & mask) != 0; }";
+    let (program, flags, out) = (program(source, ""), Buffer::new(20), Buffer::new(4));
+    call(&program, "set", &[4], &[2]).buffer(&flags).run_clean(all_checks());
+    let test = |at: i32, mask: u32| {
+        call(&program, "test", &[1], &[1]).buffer(&flags).buffer(&out).value(at).value(mask).run(all_checks())
+    };
+    assert_eq!((test(3, 1).findings, test(4, 2).findings), (vec![], vec![]));
+    test(3, 2).only(Kind::Uninitialized);
+    test(4, 1).only(Kind::Uninitialized);
+}
+
+#[test]
+fn unwritten_bits_are_followed_through_collective_functions() {
+    let source = "kernel void k(global int *out, int member, int mask) {
+        int id = get_sub_group_local_id(), value;
+        if (id < 2)
+            value = (value & ~1) | id;
+        int sum = sub_group_scan_inclusive_add(value);
+        out[id] = (sub_group_broadcast(value, member) & mask) + sub_group_any(value) + (id < 2 ? sum & 1 : 0);
+    }";
+    let (program, out) = (program(source, "-cl-std=CL2.0"), Buffer::new(16));
+    let run = |member: i32, mask: i32| {
+        call(&program, "k", &[4], &[4]).buffer(&out).value(member).value(mask).run(all_checks())
+    };
+    assert_eq!(run(1, 1).findings, []);
+    assert!(run(1, 2).only(Kind::Uninitialized).message.contains("the private variable value"));
+    run(2, 1).only(Kind::Uninitialized);
+}

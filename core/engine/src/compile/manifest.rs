@@ -133,10 +133,14 @@ pub enum Action {
     },
     /// A value decides something, so it must have been initialised.
     Use(Use),
-    /// An operator or a built-in function, with its number of floating-point operands.
+    Division {
+        is_remainder: bool,
+    },
+    /// An operator or a built-in function on floating-point numbers.
     Arithmetic {
         name: String,
-        operands: u8,
+        /// For each such operand, how many of its lanes go into one lane of the result.
+        operands: Vec<u8>,
         is_double: bool,
     },
     Call,
@@ -154,6 +158,23 @@ pub struct MemoryAccess {
     pub acquires: bool,
     /// A read that fetches the first guess for a compare-and-exchange loop.
     pub feeds_exchange: bool,
+    pub change: Change,
+}
+
+/// How a write makes the new value from the old. Those of atomic updates have their numbers in LLVM's C API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::FromRepr)]
+#[repr(i32)]
+pub enum Change {
+    Other = -2,
+    /// A store that may put back the old value with some bits set or cleared.
+    Masked = -1,
+    And = 3,
+    Or = 5,
+    Xor,
+    Max,
+    Min,
+    UnsignedMax,
+    UnsignedMin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -127,6 +127,9 @@ functions! {
     LLVMGetUser(place: Handle) -> Value;
     LLVMReplaceAllUsesWith(old: Value, new: Value);
     LLVMIsAInstruction(value: Value) -> Value;
+    LLVMIsAConstant(value: Value) -> Value;
+    LLVMIsAArgument(value: Value) -> Value;
+    LLVMGetParamParent(parameter: Value) -> Value;
     LLVMIsAFunction(value: Value) -> Value;
     LLVMIsAGlobalVariable(value: Value) -> Value;
     LLVMIsAConstantInt(value: Value) -> Value;
@@ -182,6 +185,7 @@ functions! {
     LLVMStructGetTypeAtIndex(ty: Type, index: c_uint) -> Type;
     LLVMIsPackedStruct(ty: Type) -> c_int;
 
+    LLVMConstAllOnes(ty: Type) -> Value;
     LLVMConstNull(ty: Type) -> Value;
     LLVMConstInt(ty: Type, value: u64, signed: c_int) -> Value;
     LLVMConstVector(lanes: *const Value, count: c_uint) -> Value;
@@ -194,6 +198,8 @@ functions! {
     LLVMPositionBuilderBefore(builder: Handle, instruction: Value);
     LLVMPositionBuilderAtEnd(builder: Handle, block: Block);
     LLVMSetCurrentDebugLocation2(builder: Handle, location: Handle);
+    LLVMInstructionClone(instruction: Value) -> Value;
+    LLVMInsertIntoBuilder(builder: Handle, instruction: Value);
     LLVMBuildRetVoid(builder: Handle) -> Value;
     LLVMBuildRet(builder: Handle, value: Value) -> Value;
     LLVMBuildAlloca(builder: Handle, ty: Type, name: Text) -> Value;

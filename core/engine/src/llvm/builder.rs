@@ -7,11 +7,24 @@ use super::{Block, Module, Op, Type, Value, context};
 
 const UNNAMED: Text = c"".as_ptr();
 
-#[derive(Clone, Copy)]
+/// The comparisons of integers, by their numbers in the C API.
+#[derive(Clone, Copy, strum::FromRepr)]
+#[repr(i32)]
+#[rustfmt::skip]
 pub enum Predicate {
-    Equal = 32,
-    NotEqual = 33,
-    Above = 34,
+    Equal = 32, NotEqual,
+    Above, AboveOrEqual, Below, BelowOrEqual,
+    Greater, GreaterOrEqual, Less, LessOrEqual,
+}
+
+impl Predicate {
+    pub fn of(comparison: Value) -> Predicate {
+        Predicate::from_repr(LLVMGetICmpPredicate(comparison)).expect("it compares integers")
+    }
+
+    pub fn is_signed(self) -> bool {
+        self as i32 >= Predicate::Greater as i32
+    }
 }
 
 pub struct Builder {
@@ -64,6 +77,12 @@ impl Builder {
 
     pub fn return_value(&self, value: Value) -> Value {
         LLVMBuildRet(self.raw, value)
+    }
+
+    pub fn duplicate(&self, instruction: Value) -> Value {
+        let twin = LLVMInstructionClone(instruction);
+        LLVMInsertIntoBuilder(self.raw, twin);
+        twin
     }
 
     pub fn alloca(&self, ty: Type) -> Value {

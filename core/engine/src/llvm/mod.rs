@@ -33,10 +33,11 @@ pub fn context() -> Handle {
 
 pub fn load(library: &Path, version: u32) -> Result<(), Unsupported> {
     api::load(library).map_err(|error| Unsupported(format!("cannot use {}: {error}", library.display())))?;
-    if version == 14 {
-        // Later versions have only these pointers, so the rewriter knows no others.
-        LLVMParseCommandLineOptions(2, [c"clgdb".as_ptr(), c"-opaque-pointers".as_ptr()].as_ptr(), null());
-    }
+    // The machine combiner only reorders chains of sums and masks, and takes seconds over those of shadows.
+    let mut options = vec![c"clgdb".as_ptr(), c"-x86-machine-combiner=false".as_ptr()];
+    // Later versions have only these pointers, so the rewriter knows no others.
+    options.extend((version == 14).then_some(c"-opaque-pointers".as_ptr()));
+    LLVMParseCommandLineOptions(options.len() as i32, options.as_ptr(), null());
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();

@@ -126,12 +126,24 @@ impl Type {
         LLVMStoreSizeOfType(LAYOUT.get(), self)
     }
 
+    pub fn lane_bits(self) -> u32 {
+        match self.lane().shape() {
+            Shape::Integer { bits } => bits,
+            _ => 8 * self.lane().stored_size() as u32,
+        }
+    }
+
     pub fn field_offset(self, field: u32) -> u64 {
         LLVMOffsetOfElement(LAYOUT.get(), self, field)
     }
 
     pub fn zero(self) -> Value {
         LLVMConstNull(self)
+    }
+
+    /// An integer with every bit set, in every lane of a vector.
+    pub fn ones(self) -> Value {
+        LLVMConstAllOnes(self)
     }
 
     /// An integer constant, in every lane of a vector.

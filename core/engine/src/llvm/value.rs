@@ -104,6 +104,15 @@ impl Value {
         LLVMIsAInstruction(self).present().is_some()
     }
 
+    pub fn is_constant(self) -> bool {
+        LLVMIsAConstant(self).present().is_some()
+    }
+
+    /// The function, if this is one of its parameters.
+    pub fn parameter_of(self) -> Option<Value> {
+        LLVMIsAArgument(self).present().map(LLVMGetParamParent)
+    }
+
     pub fn is_constant_expression(self) -> bool {
         LLVMIsAConstantExpr(self).present().is_some()
     }

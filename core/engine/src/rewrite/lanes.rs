@@ -3,6 +3,7 @@
 //! Clang loads the whole vector for `p->x`, and loads and stores it for `p->x = 1`. The other lanes may
 //! be unwritten, or another work-item's. It does the same for `v[i]`, whose index must be checked.
 
+use super::normalize::base_of;
 use crate::llvm::api::LLVMSetVolatile;
 use crate::llvm::{Builder, Module, Op, Type, Value};
 
@@ -16,10 +17,33 @@ pub fn narrow_accesses(module: Module, function: Value) {
         }
     }
     for load in all(Op::Load) {
-        if !subscript_load(module, load) && is_shared_vector(load, load.operand(0)) {
+        if is_overwritten_unread(load) {
+            erase_with_users(load);
+        } else if !subscript_load(module, load) && is_shared_vector(load, load.operand(0)) {
             narrow_load(module, load);
         }
     }
+}
+
+/// Clang loads the old vector even for a swizzle that names every lane, as in `p->wzyx = v`.
+fn is_overwritten_unread(load: Value) -> bool {
+    fn is_dead(value: Value) -> bool {
+        value.users().into_iter().all(|user| user.op() == Op::Shuffle && is_dead(user))
+    }
+    let pointer = load.operand(0);
+    let is_store = |it: Value| it.op() == Op::Store && base_of(it.operand(1)) == base_of(pointer);
+    load.ty().lanes().is_some()
+        && is_dead(load)
+        && std::iter::successors(load.next(), |last| last.next())
+            .find(|it| it.op() == Op::Store)
+            .is_some_and(is_store)
+}
+
+fn erase_with_users(value: Value) {
+    while let Some(user) = value.users().pop() {
+        erase_with_users(user);
+    }
+    value.erase();
 }
 
 /// Tells whether it was one, and has been replaced.

@@ -19,6 +19,8 @@ pub const GUARD_VARIABLE: &str = "clgdb.guard_variable";
 pub const GUARD_INDEX: &str = "clgdb.guard_index";
 pub const USE: &str = "clgdb.use";
 pub const DIVIDE: &str = "clgdb.divide";
+/// Starts the names of the calls that stand for a quotient until shadows are made.
+pub const QUOTIENT: &str = "clgdb.quotient.";
 pub const WATCH_FLOAT: &str = "clgdb.watch_float";
 /// What the group loop calls for each work-item.
 pub const ONE_ITEM: &str = "clgdb.one_item";
@@ -111,15 +113,25 @@ fn guard(space: Space, writes: bool, pointer: &str) -> String {
         (_, true) => offset_of!(Object, write_limit),
         (_, false) => offset_of!(Object, read_limit),
     };
-    let clean = match (space, writes) {
-        (Space::Private, _) => format!("call ptr @{PRIVATE_SHADOW}(ptr %item, ptr %pointer)"),
-        _ => "call ptr @clgdb.group_pointer(ptr %item, i64 ${Group.zeros})".into(),
+    let beside = |place| format!("call ptr @{PRIVATE_SHADOW}(ptr %item, ptr {place})");
+    let zeros = "call ptr @clgdb.zeros(ptr %item, i64 %size)";
+    let (bits, tags) = match space {
+        Space::Private => (beside("%pointer"), beside("%fast_bits")),
+        _ => (zeros.into(), zeros.into()),
+    };
+    let slow_tags = match space {
+        Space::Private | Space::Generic => {
+            "call ptr @clgdb.tags(ptr %item, i64 %address, ptr %slow_bits, i64 %size)"
+        }
+        _ => "getelementptr i8, ptr %slow_bits, i64 %size",
     };
     // A private variable's descriptor is filled while the kernel runs.
     let constancy =
         if matches!(space, Space::Private | Space::Generic) { "" } else { ", !invariant.load !0" };
     let text = GUARD.replace("${name}", &guard_name(space, writes)).replace("${pointer}", pointer);
     text.replace("${limit}", &limit.to_string())
-        .replace("${shadow}", &clean)
+        .replace("${bits}", &bits)
+        .replace("${tags}", &tags)
+        .replace("${slow_tags}", slow_tags)
         .replace("${constancy}", constancy)
 }

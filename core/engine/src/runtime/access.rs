@@ -66,7 +66,8 @@ impl<'a> Access<'a> {
         };
         let Some(found) = found else {
             if (identity == Identity::Unknown || !reports) && self.is_in_host_memory() {
-                return Target { address: self.address, shadow: uninitialized::check_unfollowed(self) };
+                self.item.enter_host_memory();
+                return Target { address: self.address, shadow: uninitialized::check_written(self, None) };
             }
             bounds::report_outside(self, object);
             return self.refused();
@@ -128,11 +129,7 @@ impl<'a> Access<'a> {
         if run.checks.has(Kind::DataRace) {
             race::check(self, object, place);
         }
-        let shadow = if run.checks.has(Kind::Uninitialized) {
-            uninitialized::check(self, index, place, self.address - object.base)
-        } else {
-            0
-        };
+        let shadow = uninitialized::check(self, index, place, self.address - object.base);
         Target { address: self.address, shadow }
     }
 }

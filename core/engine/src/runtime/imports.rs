@@ -76,6 +76,7 @@ fn own() -> Vec<(&'static str, *const ())> {
         ("__clgdb_keep_step", keep_step as _),
         ("__clgdb_sync", sync as _),
         ("__clgdb_slot_get", slot_get as _),
+        ("__clgdb_slot_shadow", slot_shadow as _),
         ("__clgdb_slot_set", slot_set as _),
         ("__clgdb_async_copy", async_copy as _),
         ("__clgdb_async_wait", async_wait as _),
@@ -143,22 +144,31 @@ extern "C" fn load_pointer(item: &Item, address: u64) -> *const Object {
     shielded(|| item.worker().checks.kept_pointers.borrow().object_of_loaded(item, address))
 }
 
-extern "C" fn use_unwritten(shadow: u64, site: u32) {
-    shielded(|| {
-        uninitialized::report_use(Item::current(), site, &shadow.to_le_bytes());
-    })
+extern "C" fn use_unwritten(tags: u64, site: u32) {
+    shielded(|| uninitialized::report_use(Item::current(), site, &tags.to_le_bytes()))
 }
 
-extern "C" fn divide_by_zero(site: u32) {
-    shielded(|| {
-        arithmetic::report_division(Item::current(), site);
-    })
+extern "C" fn divide_by_zero(site: u32) -> u8 {
+    shielded(|| uninitialized::quotient_tag(Item::current(), site))
 }
 
-extern "C" fn not_finite(result: f64, a: f64, b: f64, c: f64, site: u32) {
-    shielded(|| {
-        arithmetic::check_not_finite(Item::current(), site, result, [a, b, c]);
-    })
+extern "C" fn not_finite(
+    result: f64,
+    a: f64,
+    b: f64,
+    c: f64,
+    d: f64,
+    e: f64,
+    f: f64,
+    g: f64,
+    h: f64,
+    site: u32,
+) {
+    shielded(|| arithmetic::check_not_finite(Item::current(), site, result, &[a, b, c, d, e, f, g, h]))
+}
+
+extern "C" fn slot_shadow(item: &Item, slot: u32) -> *mut [u64; 2] {
+    shielded(|| uninitialized::slot_shadow(item, slot))
 }
 
 extern "C" fn fence() {

@@ -23,3 +23,26 @@ constant int weights[4] = {1, 2, 3, 4};
 KERNEL(constant_written_through_a_cast) {
     *(global int *)EITHER((size_t)&weights[ID % 4], (size_t)&data[ID]) = 1; // <-- here
 }
+
+// expect: read of 4 bytes from out[1], but buffer#4 is CL_MEM_WRITE_ONLY
+KERNEL(stores_through_swizzles) {
+    if (ID != 0)
+        return;
+    global int4 *four = (global int4 *)out;
+    four[0].wzyx = (int4)(n);
+    four[1].xyzw = 1;
+    four[2].zx = (int2)(n);
+    four[2].odd = n;
+    four[3].lo.y = n;
+    four[3][n % 4] = n;
+    global int3 *three = (global int3 *)out + 4;
+    three[0].zyx = (int3)(n);
+    three[1].y = n;
+    three[2].xz = n;
+    three[2].hi = n;
+    three[3][n % 3] = n;
+    ((global uchar2 *)out)[64].yx = (uchar2)(n, 1);
+    ((global short8 *)out)[9].s76543210 = (short8)(n);
+    ((global float2 *)out)[20].s10 = (float2)(n);
+    four[0].y EITHER(+=, =) 1; // <-- here
+}

@@ -16,3 +16,20 @@ KERNEL(root_of_a_negative) {
 KERNEL(overflow) {
     out[ID] = exp(ID * EITHER(2.0f, 1.0f)) > 1; // <-- here
 }
+
+// expect: in cross, inf * 0.0 - 3.0 * 5.0 gives NaN
+KERNEL(lanes_mixed_by_cross) {
+    out[ID] = cross((float4)(1, EITHER(INFINITY, NAN), 3, 0), (float4)(4, 5, 0, 0)).y; // <-- here
+}
+
+// expect: dot((1.0, inf), (2.0, 0.0)) gives NaN
+KERNEL(lanes_mixed_by_dot) {
+    float3 passed_on = normalize((float3)(1, NAN, 2)) + fast_normalize((float3)(NAN, 1, 2));
+    out[ID] = isnan(dot((float2)(1, EITHER(INFINITY, NAN)), (float2)(2, 0)) + passed_on.x); // <-- here
+}
+
+// expect: ldexp(1.0) gives inf
+KERNEL(integers_that_look_like_a_nan) {
+    int2 masks = isless((float2)(1), (float2)(2)) + ilogb((float2)(0.5f)) + max((int2)(-1), (int2)(0, -1));
+    out[ID] = ldexp((float2)(1), (int2)(EITHER(200, 2), -1)).x > (masks + rotate((int2)(0, 0x7ff8), (int2)(16))).y; // <-- here
+}

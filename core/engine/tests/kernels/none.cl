@@ -241,3 +241,68 @@ KERNEL(results_through_pointers_of_builtins) {
 KERNEL(division_behind_its_guard) {
     out[ID] = (in[ID] != 0 ? n / in[ID] : 0) + (1.0f / in[ID] > 1);
 }
+
+KERNEL(swizzled_stores_beside_other_work_items) {
+    global int4 *four = (global int4 *)fresh + ID / 4;
+    if (ID % 4 == 0)
+        four->wx = ID;
+    if (ID % 4 == 1)
+        four->zy = ID;
+    GLOBAL_BARRIER;
+    out[ID] = fresh[ID] + 1;
+}
+
+KERNEL(colour_packed_with_an_unwritten_alpha) {
+    float4 colour;
+    colour.xyz = ID;
+    uchar4 bytes = convert_uchar4_sat_rte(clamp(colour * 2, 0.0f, 255.0f));
+    uint word = bytes.w << 24 | bytes.z << 16 | bytes.y << 8 | bytes.x;
+    uint swapped = rotate(word & 0x00ff00ff, 24u) | rotate(word, 8u) & 0x00ff00ff;
+    short4 wide = abs_diff(convert_short4(bytes), (short4)3) > (ushort4)1 ? hadd(convert_short4(bytes), (short4)1) : (short4)0;
+    out[ID] = (word & 0xffffff) + (swapped >> 8) + (as_uint(add_sat(bytes, (uchar4)1)) << 8) + wide.z + max(bytes, (uchar)4).y;
+}
+
+KERNEL(bit_stream_through_an_unwritten_register) {
+    ulong pending;
+    int count = 0;
+    for (int i = 0; i < 5; i++) {
+        pending = pending << 5 | in[i] & 31;
+        count += 5;
+        if (count >= 8)
+            data[ID] += (uchar)(pending >> (count -= 8));
+    }
+    out[ID] = pending & (1 << count) - 1;
+}
+
+KERNEL(nibbles_filled_one_by_one) {
+    for (int i = 0; i < 8; i++)
+        fresh[ID] = fresh[ID] << 4 | i;
+    uchar own[4];
+    for (int i = 0; i < 8; i++)
+        own[i / 2] = i % 2 ? own[i / 2] & 0x0f | i << 4 : own[i / 2] & 0xf0 | i;
+    out[ID] = fresh[ID] * 3 + own[ID % 4];
+}
+
+KERNEL(tag_chosen_by_its_low_bits) {
+    union { uint word; uchar bytes[4]; float real; } both;
+    both.bytes[0] = ID;
+    switch (both.word & 3) {
+    case 1: out[ID] = in[both.word % 64];
+    }
+    both.bytes[3] = ID;
+    data[ID] = (as_int(both.real) < 0) + signbit(both.real) + (as_uint(-both.real) >> 31) + (as_uint(fabs(both.real)) >> 24);
+}
+
+KERNEL(sign_taken_from_a_partly_written_float) {
+    uint word;
+    word |= 1u << 31;
+    out[ID] = copysign(2.0f, as_float(word)) + ctz(word << 8 | 16) + copysign((float4)1, as_float4((uint4)word)).y;
+}
+
+KERNEL(vector_choice_leaves_unwritten_lanes_out) {
+    int4 half_set, other = ID;
+    half_set.xy = ID;
+    float4 real = as_float4(half_set);
+    int4 chosen = (int4)(-1, -1, 0, 0) ? half_set : other;
+    out[ID] = dot(convert_float4(chosen), bitselect(real, (float4)1, as_float4((int4)(0, 0, -1, -1))));
+}

@@ -59,6 +59,6 @@ fn is_integer_variable(slot: Value) -> bool {
 }
 
 /// The other built-in functions have been inlined.
-fn is_work_item_function(call: Value) -> bool {
+pub fn is_work_item_function(call: Value) -> bool {
     call.callee().is_some_and(|callee| callee.is_declaration() && callee.name().starts_with("_Z"))
 }

@@ -3,8 +3,9 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::Pass;
 use super::provenance::Provenance;
-use super::{Pass, shadow};
+use super::shadow::{Shadow, ShadowPlace, tags_type};
 use crate::compile::{Action, Use};
 use crate::llvm::{Builder, Op, Predicate, Type, Value};
 use crate::rewrite::prelude;
@@ -23,7 +24,9 @@ impl Pass<'_, '_> {
                 self.call_checked(call, callee)
             }
             "printf" => self.call_printf(call),
-            prelude::DIVIDE | prelude::WATCH_FLOAT => self.ignore_if_unwritten(&build, call),
+            _ if name.starts_with(prelude::QUOTIENT) => self.mark_quotient(&build, call),
+            prelude::WATCH_FLOAT => self.ignore_if_unwritten(&build, call),
+            "__clgdb_slot_get" | "__clgdb_slot_set" => self.follow_through_slot(&build, call),
             "__clgdb_image_data" => _ = self.provenances.insert(call, self.provenance(call.operand(0))),
             "__clgdb_image_word" => {}
             _ if name.starts_with("__clgdb_") || imports::is_barrier(&name) => {
@@ -41,11 +44,24 @@ impl Pass<'_, '_> {
         }
     }
 
-    /// An unwritten operand is zero only by chance, or because the engine made it so.
+    /// The work-group and sub-group functions hand their values over in slots.
+    fn follow_through_slot(&mut self, build: &Builder, call: Value) {
+        if !self.follows_values {
+            return;
+        }
+        let start = build.call_named("__clgdb_slot_shadow", Type::pointer(), &[self.item, call.operand(0)]);
+        let place = ShadowPlace::packed(build, start, 8);
+        match call.arguments()[..] {
+            [_, value] => place.store(build, self.shadow(value)),
+            _ => _ = self.shadows.insert(call, place.load(build, call.ty())),
+        }
+    }
+
+    /// What is made from an unwritten operand is a NaN only by chance.
     fn ignore_if_unwritten(&self, build: &Builder, check: Value) {
         let watched = check.operand(0);
         if let Some(shadow) = self.shadows.get(&watched) {
-            let is_written = build.compare(Predicate::Equal, *shadow, shadow.ty().zero());
+            let is_written = build.compare(Predicate::Equal, shadow.bits, shadow.bits.ty().zero());
             check.set_operand(0, build.select(is_written, watched, watched.ty().zero()));
         }
     }
@@ -89,7 +105,7 @@ impl Pass<'_, '_> {
         for value in values {
             let sizes = [
                 value.ty().space().map(|_| 8),
-                self.follows_values.then(|| shadow::type_for(value.ty()).size()),
+                self.follows_values.then(|| 2 * tags_type(value.ty()).size()),
             ];
             for (size, is_descriptor) in sizes.into_iter().zip([true, false]) {
                 if let Some(size) = size.filter(|size| next + size <= PASSING_BYTES as u64) {
@@ -117,12 +133,12 @@ impl Pass<'_, '_> {
             build.store(token, area);
         }
         for (value, is_descriptor, offset) in places {
-            let companion = match (is_descriptor, callee) {
-                (true, Some(_)) => self.descriptor_of(value),
-                (true, None) => self.descriptor_of_result(build, value),
-                (false, _) => self.shadow(value),
-            };
-            build.store(companion, build.offset(area, offset));
+            let place = build.offset(area, offset);
+            match (is_descriptor, callee) {
+                (true, Some(_)) => _ = build.store(self.descriptor_of(value), place),
+                (true, None) => _ = build.store(self.descriptor_of_result(build, value), place),
+                (false, _) => passed_shadow(build, place, value).store(build, self.shadow(value)),
+            }
         }
     }
 
@@ -139,13 +155,15 @@ impl Pass<'_, '_> {
             build.store(Value::i64(0), area);
         }
         for (value, is_descriptor, offset) in places {
-            let default =
-                if is_descriptor { self.unknown_object() } else { shadow::type_for(value.ty()).zero() };
-            let passed = build.load(default.ty(), build.offset(area, offset));
-            let companion = is_ours.map_or(passed, |is_ours| build.select(is_ours, passed, default));
-            match is_descriptor {
-                true => _ = self.provenances.insert(value, Provenance::Described(companion)),
-                false => _ = self.shadows.insert(value, companion),
+            let place = build.offset(area, offset);
+            let or_else =
+                |passed, default| is_ours.map_or(passed, |is_ours| build.select(is_ours, passed, default));
+            if is_descriptor {
+                let descriptor = or_else(build.load(Type::pointer(), place), self.unknown_object());
+                self.provenances.insert(value, Provenance::Described(descriptor));
+            } else {
+                let passed = passed_shadow(build, place, value).load(build, value.ty());
+                self.shadows.insert(value, passed.zip(Shadow::clean(value.ty()), or_else));
             }
         }
         for value in values {
@@ -179,4 +197,8 @@ impl Pass<'_, '_> {
         call.replace_uses_with(build.call_named("__clgdb_printf", Type::int(32), &[format, list, count]));
         call.erase();
     }
+}
+
+fn passed_shadow(build: &Builder, place: Value, value: Value) -> ShadowPlace {
+    ShadowPlace::packed(build, place, tags_type(value.ty()).size())
 }

@@ -1,11 +1,14 @@
 //! Guards each access to memory, and follows unwritten values through a function.
 //!
 //! Each pointer travels with its provenance, the object that it was computed from. With the check for
-//! uninitialised values on, each value also travels with a shadow of the same shape.
+//! uninitialised values or for division by zero on, each value also travels with a shadow of the same shape.
 
 mod access;
 mod addresses;
+mod bit_rules;
 mod calls;
+mod idioms;
+mod propagation;
 mod provenance;
 mod shadow;
 mod slots;
@@ -15,12 +18,14 @@ pub use provenance::mark_member_arrays;
 use clgdb_model::finding::Kind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use idioms::Idioms;
 use provenance::Provenance;
+use shadow::Shadow;
 
 use super::normalize::UNWRITTEN;
 use super::{Rewrite, TRUSTED, prelude, reach, waits};
 use crate::compile::Use;
-use crate::llvm::{Builder, Module, Op, Shape, Type, Value};
+use crate::llvm::{Module, Op, Shape, Type, Value};
 use crate::runtime::imports;
 
 impl Rewrite<'_> {
@@ -30,7 +35,9 @@ impl Rewrite<'_> {
         let mut meetings = self.module.functions();
         meetings.retain(|it| self.checks.has(Kind::BarrierDivergence) && imports::is_meeting(&it.name()));
         let with_barriers = reach::callers(meetings);
-        for function in self.checked_functions() {
+        let functions = self.checked_functions();
+        let idioms = if self.manifest.follows_values { Idioms::find(&functions) } else { Idioms::default() };
+        for function in functions {
             // They would end a variable's life while its descriptor still stands.
             let markers = function
                 .instructions()
@@ -39,14 +46,21 @@ impl Rewrite<'_> {
             markers.for_each(Value::erase);
             let code: Vec<_> =
                 function.reachable_blocks().into_iter().flat_map(|block| block.instructions()).collect();
+            let is_large = self.manifest.follows_values && propagation::is_large(&code);
+            if is_large {
+                // The vectoriser would search the chains of values, bits and tags for pairs, in vain.
+                function.add_attribute("noimplicitfloat");
+            }
             let mut pass = Pass {
                 module: self.module,
                 item: self.module.at_start(function).call_named(prelude::ITEM, Type::pointer(), &[]),
                 follows_values: self.manifest.follows_values,
+                is_large,
                 has_compare_exchange: waits::has_compare_exchange(function),
                 rewrite: self,
                 constants: &constants,
                 with_barriers: &with_barriers,
+                idioms: &idioms,
                 function,
                 slots: slots::Slots::default(),
                 address_carriers: addresses::carriers(&code),
@@ -57,6 +71,7 @@ impl Rewrite<'_> {
             };
             pass.run(&code);
         }
+        self.remove_quotient_markers();
     }
 }
 
@@ -68,10 +83,12 @@ struct Pass<'a, 'v> {
     constants: &'a FxHashMap<Value, Value>,
     /// The functions whose calls the check for divergence must know of.
     with_barriers: &'a FxHashSet<Value>,
+    idioms: &'a Idioms,
     function: Value,
     /// The runtime's `Item`.
     item: Value,
     follows_values: bool,
+    is_large: bool,
     has_compare_exchange: bool,
     slots: slots::Slots,
     /// The integers that travel with a provenance too.
@@ -80,7 +97,7 @@ struct Pass<'a, 'v> {
     /// Of the private variables that need one.
     descriptors: FxHashMap<Value, Value>,
     /// A value that is missing here is clean.
-    shadows: FxHashMap<Value, Value>,
+    shadows: FxHashMap<Value, Shadow>,
     scratch: FxHashMap<(Type, bool), Value>,
 }
 
@@ -135,7 +152,7 @@ impl Pass<'_, '_> {
             self.provenances.insert(phi, Provenance::Described(build.phi(Type::pointer())));
         }
         if self.follows_values {
-            self.shadows.insert(phi, build.phi(shadow::type_for(phi.ty())));
+            self.shadows.insert(phi, Shadow::clean(phi.ty()).map(|part| build.phi(part.ty())));
         }
     }
 
@@ -145,16 +162,15 @@ impl Pass<'_, '_> {
                 descriptors.add_incoming(self.descriptor_of(value), from);
             }
             if let Some(shadows) = self.shadows.get(&phi) {
-                shadows.add_incoming(self.shadow(value), from);
+                shadows.bits.add_incoming(self.shadow(value).bits, from);
+                shadows.tags.add_incoming(self.shadow(value).tags, from);
             }
         }
     }
 
-    /// Puts a value, or a shadow, where the runtime can read it during the next call.
-    fn spill(&mut self, build: &Builder, value: Value, is_shadow: bool) -> Value {
-        let make = || self.module.at_start(self.function).alloca(value.ty());
-        let place = *self.scratch.entry((value.ty(), is_shadow)).or_insert_with(make);
-        build.store(value, place);
-        place
+    /// Room for a value, or for shadows, that the runtime reads during the next call.
+    fn scratch(&mut self, ty: Type, is_shadow: bool) -> Value {
+        let make = || self.module.at_start(self.function).alloca(ty);
+        *self.scratch.entry((ty, is_shadow)).or_insert_with(make)
     }
 }

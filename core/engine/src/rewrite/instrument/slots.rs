@@ -5,6 +5,7 @@ use clgdb_model::finding::Kind;
 use rustc_hash::FxHashMap;
 
 use super::Pass;
+use super::shadow::{ShadowPlace, tags_type};
 use crate::checks::uninitialized::as_unwritten;
 use crate::llvm::{Builder, Op, Shape, Type, Value};
 use crate::rewrite::normalize::UNWRITTEN;
@@ -15,7 +16,7 @@ use crate::rewrite::{TRUSTED, prelude, uses};
 pub struct Slots {
     /// The pointers into such safe variables: the variable, and the offset in it.
     safe: FxHashMap<Value, (Value, u64)>,
-    shadow_twins: FxHashMap<Value, Value>,
+    shadow_twins: FxHashMap<Value, ShadowPlace>,
     /// For a variable that holds one pointer or address, the variable that holds its descriptor.
     pub descriptor_twins: FxHashMap<Value, Value>,
     /// The other variables, each with whether a pointer to it may be kept in memory or in an integer.
@@ -36,7 +37,8 @@ impl Pass<'_, '_> {
         if collect_safe_pointers(slot, 0, ty.size(), &mut pointers).is_some() {
             self.slots.safe.extend(pointers.into_iter().map(|(pointer, offset)| (pointer, (slot, offset))));
             if self.follows_values {
-                self.slots.shadow_twins.insert(slot, build.alloca(super::shadow::type_for(ty)));
+                let [bits, tags] = [(); 2].map(|()| build.alloca(tags_type(ty)));
+                self.slots.shadow_twins.insert(slot, ShadowPlace { bits, tags });
             }
         } else {
             self.slots.guarded.push((slot, uses::through(slot).is_none()));
@@ -44,13 +46,13 @@ impl Pass<'_, '_> {
                 align_for_any_type(slot, ty.size());
             }
         }
-        if self.follows_values && !is_declared {
+        if self.follows_values && !(is_declared && self.rewrite.checks.has(Kind::Uninitialized)) {
             self.fill_shadow(&build, slot, 0);
         }
     }
 
     pub(super) fn declare_unwritten(&mut self, marker: Value) {
-        if self.follows_values {
+        if self.rewrite.checks.has(Kind::Uninitialized) {
             let variable = self.rewrite.variable(marker.operand(0));
             let origin = self.rewrite.origin(variable);
             self.fill_shadow(&self.module.before(marker), marker.operand(0), as_unwritten(origin));
@@ -60,22 +62,19 @@ impl Pass<'_, '_> {
     fn fill_shadow(&self, build: &Builder, slot: Value, tag: u8) {
         let shadow =
             self.slots.shadow_twins.get(&slot).copied().unwrap_or_else(|| self.stack_shadow(build, slot));
-        match slot.allocated_type() {
-            ty if ty.is_aggregate() || ty.size() > 8 || ty.size() != ty.stored_size() => {
-                build.fill(shadow, tag, ty.size())
-            }
-            ty => build.store(super::shadow::repeated(super::shadow::type_for(ty), tag), shadow),
-        };
+        shadow.fill(build, tag, slot.allocated_type().size());
     }
 
-    pub(super) fn stack_shadow(&self, build: &Builder, pointer: Value) -> Value {
-        build.call_named(prelude::PRIVATE_SHADOW, Type::pointer(), &[self.item, pointer])
+    pub(super) fn stack_shadow(&self, build: &Builder, pointer: Value) -> ShadowPlace {
+        let beside = |place| build.call_named(prelude::PRIVATE_SHADOW, Type::pointer(), &[self.item, place]);
+        let bits = beside(pointer);
+        ShadowPlace { bits, tags: beside(bits) }
     }
 
     /// If `pointer` needs no guard: the address of its shadow, if there are shadows.
-    pub(super) fn safe_access(&self, build: &Builder, pointer: Value) -> Option<Option<Value>> {
+    pub(super) fn safe_access(&self, build: &Builder, pointer: Value) -> Option<Option<ShadowPlace>> {
         let (slot, offset) = self.slots.safe.get(&pointer)?;
-        Some(self.slots.shadow_twins.get(slot).map(|twin| build.offset(*twin, *offset)))
+        Some(self.slots.shadow_twins.get(slot).map(|twin| twin.offset(build, *offset)))
     }
 }
 

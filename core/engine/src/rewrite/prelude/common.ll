@@ -3,6 +3,7 @@
 !0 = !{}
 !1 = !{i64 1048576} ; These pointers are always valid, so loads through them may leave a loop.
 !2 = !{!"branch_weights", i32 2000, i32 1}
+!9 = !{!"branch_weights", i32 1, i32 2000}
 
 declare align 8 dereferenceable(128) ptr @__clgdb_item() nounwind willreturn speculatable ${no_memory}
 declare { ptr, ptr } @__clgdb_access(ptr, ptr, i64, i32, ptr, ptr) nounwind
@@ -13,8 +14,8 @@ declare void @__clgdb_untraced_pointer(ptr, i64) nounwind
 declare void @__clgdb_end_variable(ptr, i64) nounwind
 declare ptr @__clgdb_load_pointer(ptr, i64) nounwind
 declare void @__clgdb_use_unwritten(i64, i32) nounwind cold
-declare void @__clgdb_divide_by_zero(i32) nounwind cold
-declare void @__clgdb_not_finite(double, double, double, double, i32) nounwind cold
+declare i8 @__clgdb_divide_by_zero(i32) nounwind cold
+declare void @__clgdb_not_finite(double, double, double, double, double, double, double, double, double, i32) nounwind cold
 declare i64 @llvm.usub.sat.i64(i64, i64)
 declare i64 @llvm.umin.i64(i64, i64)
 declare i32 @llvm.umin.i32(i32, i32)
@@ -72,6 +73,7 @@ define ptr @clgdb.descriptor(i32 %index) alwaysinline {
   ret ptr %object
 }
 
+; From a byte of the stack to its unwritten bits, and from those to its tag.
 define ptr @clgdb.private_shadow(ptr %item, ptr %pointer) alwaysinline {
   %field = getelementptr i8, ptr %item, i64 ${Item.shadow_distance}
   %distance = load i64, ptr %field, !invariant.load !0
@@ -80,6 +82,27 @@ define ptr @clgdb.private_shadow(ptr %item, ptr %pointer) alwaysinline {
   ; Made from an integer, so that the optimiser does not take it for a place in the variable.
   %shadow = inttoptr i64 %moved to ptr
   ret ptr %shadow
+}
+
+; The tags for the bits that the runtime has given. Except on the stack, they follow the bits.
+define ptr @clgdb.tags(ptr %item, i64 %address, ptr %bits, i64 %size) alwaysinline {
+  %pointer = inttoptr i64 %address to ptr
+  %stack_bits = call ptr @clgdb.private_shadow(ptr %item, ptr %pointer)
+  %is_on_stack = icmp eq ptr %bits, %stack_bits
+  %apart = call ptr @clgdb.private_shadow(ptr %item, ptr %bits)
+  %next = getelementptr i8, ptr %bits, i64 %size
+  %tags = select i1 %is_on_stack, ptr %apart, ptr %next
+  ret ptr %tags
+}
+
+; The shadow of written memory. The optimiser can see through the constant, which is enough for any vector.
+@clgdb.clean = internal constant [256 x i8] zeroinitializer
+
+define ptr @clgdb.zeros(ptr %item, i64 %size) alwaysinline {
+  %is_small = icmp ule i64 %size, 128
+  %many = call ptr @clgdb.group_pointer(ptr %item, i64 ${Group.zeros})
+  %zeros = select i1 %is_small, ptr @clgdb.clean, ptr %many
+  ret ptr %zeros
 }
 
 define i1 @clgdb.fits(i64 %offset, i64 %size, i64 %mask, i64 %limit) alwaysinline {
@@ -93,20 +116,30 @@ define i1 @clgdb.fits(i64 %offset, i64 %size, i64 %mask, i64 %limit) alwaysinlin
 }
 
 ; The guard of an access to a private variable that is known while compiling.
-define { ptr, ptr } @clgdb.guard_variable(ptr %item, ptr %base, i64 %limit, i32 %variable, ptr %pointer, i64 %size, i64 %mask, i32 %site) ${guard} {
+define { ptr, ptr, ptr } @clgdb.guard_variable(ptr %item, ptr %base, i64 %limit, i32 %variable, ptr %pointer, i64 %size, i64 %mask, i32 %site) ${guard} {
   %start = ptrtoint ptr %base to i64
   %address = ptrtoint ptr %pointer to i64
   %offset = sub i64 %address, %start
   %fits = call i1 @clgdb.fits(i64 %offset, i64 %size, i64 %mask, i64 %limit)
   br i1 %fits, label %fast, label %slow, !prof !2
 fast:
-  %shadow = call ptr @clgdb.private_shadow(ptr %item, ptr %pointer)
-  %half = insertvalue { ptr, ptr } undef, ptr %pointer, 0
-  %both = insertvalue { ptr, ptr } %half, ptr %shadow, 1
-  ret { ptr, ptr } %both
+  %fast_bits = call ptr @clgdb.private_shadow(ptr %item, ptr %pointer)
+  %fast_tags = call ptr @clgdb.private_shadow(ptr %item, ptr %fast_bits)
+  br label %done
 slow:
   %target = call { ptr, ptr } @__clgdb_access_variable(ptr %item, ptr %base, i64 %address, i32 %site, i32 %variable)
-  ret { ptr, ptr } %target
+  %slow_pointer = extractvalue { ptr, ptr } %target, 0
+  %slow_bits = extractvalue { ptr, ptr } %target, 1
+  %slow_tags = call ptr @clgdb.tags(ptr %item, i64 %address, ptr %slow_bits, i64 %size)
+  br label %done
+done:
+  %chosen = phi ptr [ %pointer, %fast ], [ %slow_pointer, %slow ]
+  %bits = phi ptr [ %fast_bits, %fast ], [ %slow_bits, %slow ]
+  %tags = phi ptr [ %fast_tags, %fast ], [ %slow_tags, %slow ]
+  %one = insertvalue { ptr, ptr, ptr } undef, ptr %chosen, 0
+  %two = insertvalue { ptr, ptr, ptr } %one, ptr %bits, 1
+  %all = insertvalue { ptr, ptr, ptr } %two, ptr %tags, 2
+  ret { ptr, ptr, ptr } %all
 }
 
 ; Gives the object to check the access against: one that refuses it, if the index is out of range.
@@ -121,31 +154,31 @@ slow:
 }
 
 ; Always inlined: nearly all shadows turn out to be a constant zero.
-define void @clgdb.use(i64 %shadow, i32 %site) alwaysinline {
-  %clean = icmp eq i64 %shadow, 0
-  br i1 %clean, label %done, label %slow, !prof !2
+define void @clgdb.use(i1 %is_unwritten, i64 %tags, i32 %site) alwaysinline {
+  br i1 %is_unwritten, label %slow, label %done, !prof !9
 slow:
-  call void @__clgdb_use_unwritten(i64 %shadow, i32 %site)
+  call void @__clgdb_use_unwritten(i64 %tags, i32 %site)
   br label %done
 done:
   ret void
 }
 
-define void @clgdb.divide(i1 %by_zero, i32 %site) ${guard} {
-  br i1 %by_zero, label %slow, label %done
+; Gives the tag for the quotient.
+define i8 @clgdb.divide(i1 %by_zero, i32 %site) ${guard} {
+  br i1 %by_zero, label %slow, label %fast, !prof !9
 slow:
-  call void @__clgdb_divide_by_zero(i32 %site)
-  br label %done
-done:
-  ret void
+  %tag = call i8 @__clgdb_divide_by_zero(i32 %site)
+  ret i8 %tag
+fast:
+  ret i8 0
 }
 
-define void @clgdb.watch_float(double %result, double %a, double %b, double %c, i32 %site) ${guard} {
+define void @clgdb.watch_float(double %result, double %a, double %b, double %c, double %d, double %e, double %f, double %g, double %h, i32 %site) ${guard} {
   %size = call double @llvm.fabs.f64(double %result)
   %finite = fcmp ole double %size, 1.7976931348623157e308
   br i1 %finite, label %done, label %slow, !prof !2
 slow:
-  call void @__clgdb_not_finite(double %result, double %a, double %b, double %c, i32 %site)
+  call void @__clgdb_not_finite(double %result, double %a, double %b, double %c, double %d, double %e, double %f, double %g, double %h, i32 %site)
   br label %done
 done:
   ret void
