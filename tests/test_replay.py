@@ -149,7 +149,7 @@ def test_results_that_differ_are_reported(replay, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "why"),
     [
-        (b'"version": 1,', b'"version": 2,', "it is a version 2 capture"),
+        (b'"version": 1,', b'"version": 3,', "it is a version 3 capture"),
         (b'"size": 256', b'"size": 999999999999', "the limit is 8 GiB"),
         (b'"kernel": "work"', b'"kernel": "other"', "its program has no kernel `other`"),
     ],

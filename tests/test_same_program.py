@@ -20,6 +20,9 @@ kernel void k(global int *out) {
 #if defined(max) || defined(cl_khr_fp16)
     out[4] = max(1, 2);
 #endif
+#if __has_builtin(__builtin_expect) && !__has_attribute(unheard_of)
+    out[6] = 1;
+#endif
 #if __FINITE_MATH_ONLY__
     out[5] = 1;
 #endif
@@ -87,6 +90,16 @@ def test_headers_as_they_were_compiled(change, program, clgdb, tmp_path):
     command = [program, "link", INCLUDING, f"-I {tmp_path}/inc", change]
     assert checked(clgdb.run(*command, options=["--capture", tmp_path]))[0] == 16
     assert "the results match" in clgdb("replay", *tmp_path.glob("*.clcap")).stderr
+
+
+@pytest.mark.parametrize("name", ['"tuning.h"', "<tuning.h>"])
+def test_the_order_of_include_folders(name, program, clgdb, each_driver, tmp_path):
+    write_headers(tmp_path / "inc")
+    (tmp_path / "tuning.h").write_text("#define TILE 8")
+    command = [program, "link", INCLUDING.replace('"tuning.h"', name), "-I inc"]
+    result = clgdb.run(*command, driver=each_driver)
+    assert checked(result)
+    assert result.stdout == clgdb.bare(*command, driver=each_driver).stdout
 
 
 def test_a_binary_keeps_its_headers(program, clgdb, tmp_path):

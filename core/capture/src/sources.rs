@@ -102,8 +102,10 @@ fn replace_file(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
 }
 
 fn move_unit(unit: &mut Unit, folders: &[PathBuf], root: &Path, moved: impl Fn(&Path) -> PathBuf) {
+    // The engine adds the working directory itself, where the driver had it.
+    let named = folders.strip_prefix(std::slice::from_ref(&unit.working_directory)).unwrap_or(folders);
     let searched_first: String =
-        folders.iter().map(|folder| format!("-I \"{}\" ", os_text::encode(moved(folder)))).collect();
+        named.iter().map(|folder| format!("-I \"{}\" ", os_text::encode(moved(folder)))).collect();
     unit.options.insert_str(0, &searched_first);
     unit.working_directory = moved(&unit.working_directory);
     for text in [&mut unit.text].into_iter().chain(unit.headers.values_mut()) {

@@ -198,6 +198,14 @@ fn the_drivers_macros_and_language_version_count() {
 }
 
 #[test]
+fn a_source_is_refused_if_the_drivers_compiler_has_other_built_ins() {
+    let macros = [("__has_builtin(__builtin_vendor)".into(), Macro::Defined)].into();
+    let refusal =
+        program_of(vec![Unit { macros, ..unit("kernel void k() {}", "") }]).interface().unwrap_err().0;
+    assert!(refusal.ends_with("answers __has_builtin(__builtin_vendor) otherwise"), "{refusal}");
+}
+
+#[test]
 fn an_include_file_that_the_unit_does_not_carry_must_be_older_than_the_unit() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("value.h"), "#define VALUE 4").unwrap();
@@ -231,7 +239,9 @@ fn the_c_librarys_names_are_free() {
 #[test]
 fn an_undefined_value_is_still_some_value() {
     let values = ["(uint)-1.0f", "(uint)minus", "convert_int(1e20f)", "((uint2)(-1.0f, zero)).x", "1 / 0"];
-    for value in values.into_iter().chain(["lanes[zero + 9]", "__builtin_clz(zero)", "never()"]) {
+    for value in
+        values.into_iter().chain(["lanes[zero + 9]", "__builtin_clz(zero)", "never()", "large[4000]"])
+    {
         let source = format!(
             "__attribute__((noreturn)) void stop() {{}}
             int never() {{ stop(); }}
@@ -239,6 +249,7 @@ fn an_undefined_value_is_still_some_value() {
                 float minus = -1;
                 int zero = 0;
                 int4 lanes = 1;
+                int large[5000];
                 uint n = {value};
                 if (n > 5) out[0] = 7; else out[0] = 7 + out[1];
                 out[1] = 7;

@@ -13,7 +13,7 @@ mod template;
 mod types;
 mod variables;
 
-pub use host::host_functions;
+pub use host::{TOUCH, host_functions};
 pub use image::{ImageDescriptor, sampler_bits};
 
 /// How to compile `Definitions::source`. The target's options must be the kernel's, so that vectors are

@@ -66,7 +66,11 @@ fn probe(names: &[String], options: &Options) -> MacroProbe {
         "#define __clgdb_quote(x) #x\n#define __clgdb_text(x) __clgdb_quote(x)\n__constant char __clgdb_answer[] =\n",
     );
     for name in names {
-        _ = writeln!(source, "#ifdef {name}\n__clgdb_text(({name}))\n#endif\n\"\\n\"");
+        _ = match split_question(name) {
+            Some((operator, _)) => write!(source, "#ifdef {operator}\n#if {name}\n\"()\"\n#endif\n#endif\n"),
+            None => write!(source, "#ifdef {name}\n__clgdb_text(({name}))\n#endif\n"),
+        };
+        source += "\"\\n\"\n";
     }
     source += ";\n__kernel void probe(__global char *out) {\n    \
         out[get_global_id(0)] = __clgdb_answer[get_global_id(0) % sizeof __clgdb_answer];\n}\n";
@@ -96,6 +100,22 @@ fn is_name_part(character: char) -> bool {
 
 fn is_name(word: &str) -> bool {
     word.starts_with(|first: char| !first.is_ascii_digit()) && word.chars().all(is_name_part)
+}
+
+/// The two names in a question to the compiler, such as `__has_builtin(__builtin_expect)`. It is asked
+/// like a name, and counts as defined if the answer is yes.
+fn split_question(text: &str) -> Option<(&str, &str)> {
+    const OPERATORS: [&str; 4] = ["__has_attribute", "__has_builtin", "__has_extension", "__has_feature"];
+    let parts = text.strip_suffix(')')?.split_once('(');
+    parts.filter(|(operator, subject)| OPERATORS.contains(operator) && is_name(subject))
+}
+
+fn questions(directive: &str) -> impl Iterator<Item = String> {
+    let pairs =
+        words(directive).zip(words(directive).skip(1)).filter(|(first, _)| first.starts_with("__has_"));
+    pairs
+        .map(|(operator, subject)| format!("{operator}({subject})"))
+        .filter(|text| split_question(text).is_some())
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -129,7 +149,15 @@ pub fn header(macros: &Macros) -> String {
         // A macro that names itself counts as defined, and changes no code.
         _ => format!("#ifndef {name}\n#define {name} {name}\n#endif\n"),
     };
-    macros.iter().filter(|(name, _)| is_name(name)).map(line).collect()
+    // Clang's own answers cannot be changed, so where they differ it must not compile.
+    let check = |(question, answer): (&String, &Macro)| {
+        let is_yes = u8::from(*answer != Macro::Undefined);
+        format!(
+            "#if !!{question} != {is_yes}\n#error the compiler of the driver answers {question} otherwise\n#endif\n"
+        )
+    };
+    let checks = macros.iter().filter(|(name, _)| split_question(name).is_some()).map(check);
+    checks.chain(macros.iter().filter(|(name, _)| is_name(name)).map(line)).collect()
 }
 
 /// The names in the unit's conditions and in the macros that those use, and the compilers' own names anywhere.
@@ -137,6 +165,7 @@ fn names_to_ask(unit: &Unit, options: &Options) -> BTreeSet<String> {
     let texts = [&unit.text].into_iter().chain(unit.headers.values()).chain(unit.included.files.values());
     let texts: Vec<_> = texts.map(|text| without_comments(text)).collect();
     let (mut pending, mut bodies) = (Vec::new(), FxHashMap::<&str, Vec<&str>>::default());
+    let mut asked = BTreeSet::new();
     for (name, body) in options.definitions() {
         bodies.entry(name).or_default().push(body);
         pending.extend(words(body).filter(|word| is_compilers(word)));
@@ -146,6 +175,7 @@ fn names_to_ask(unit: &Unit, options: &Options) -> BTreeSet<String> {
             pending.extend(words(line).filter(|word| is_compilers(word)));
         }
         let Some(directive) = line.trim_start().strip_prefix('#') else { continue };
+        asked.extend(questions(directive));
         let mut parts = words(directive);
         match parts.next() {
             Some("if" | "ifdef" | "ifndef" | "elif" | "elifdef" | "elifndef") => pending.extend(parts),
@@ -162,7 +192,7 @@ fn names_to_ask(unit: &Unit, options: &Options) -> BTreeSet<String> {
     options.definitions().for_each(|(name, _)| _ = names.remove(name));
     names.extend(options.standard.is_none().then_some(LANGUAGE_VERSION));
     names.extend((options.readings(&Macros::new()).len() > 1).then_some(QUOTED));
-    names.into_iter().map(String::from).collect()
+    names.into_iter().map(String::from).chain(asked).collect()
 }
 
 /// Such as `__OPENCL_VERSION__`, `__clang_major__` or `CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE`.
@@ -234,7 +264,10 @@ mod tests {
     #[test]
     fn a_mutated_source_gives_only_names() {
         for text in clgdb_fuzz::text_mutations(SOURCE, 2000) {
-            assert!(names(&text, "").iter().all(|name| is_name(name)), "{text}");
+            assert!(
+                names(&text, "").iter().all(|name| is_name(name) || split_question(name).is_some()),
+                "{text}"
+            );
         }
     }
 

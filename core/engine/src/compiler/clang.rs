@@ -85,7 +85,7 @@ impl Clang {
         includes: &mut Vec<Include>,
     ) -> Result<String, Unsupported> {
         let options = Options::parse(&unit.options)?;
-        let inputs = Inputs::lay_out(unit, &options, &self.cache)?;
+        let inputs = Inputs::lay_out(unit, device, &options, &self.cache)?;
         let mut first_failure = None;
         let (standards, readings) = (options.standards(device, &unit.macros), options.readings(&unit.macros));
         let dialects = || readings.iter().flat_map(|passed| standards.iter().map(move |at| (passed, *at)));

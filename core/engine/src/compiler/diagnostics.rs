@@ -20,7 +20,7 @@ const FLAGS: &str = "-x cl -fsyntax-only -fgnu89-inline -nostdlibinc -ferror-lim
 pub fn diagnose(unit: &Unit, device: &Device) -> Result<String, Unsupported> {
     let clang = Clang { toolchain: Toolchain::find()?, cache: Cache::configured() };
     let options = Options::parse(&unit.options)?;
-    let inputs = Inputs::lay_out(unit, &options, &clang.cache)?;
+    let inputs = Inputs::lay_out(unit, device, &options, &clang.cache)?;
     let ask = |(passed, standard): (&Vec<String>, u32), header: &[&str]| {
         let mut command = toolchain::command(&clang.toolchain.clang);
         command.args(["-target", llvm::TRIPLE]).args(FLAGS.split_whitespace()).args(header);

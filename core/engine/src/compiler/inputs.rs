@@ -8,7 +8,7 @@ use std::process::Command;
 
 use clgdb_model::os_text;
 use clgdb_model::paths::tidy;
-use clgdb_model::program::{Unit, source_bytes};
+use clgdb_model::program::{Device, Unit, source_bytes};
 use serde_json::json;
 
 use crate::Unsupported;
@@ -21,7 +21,9 @@ const OVERLAY: &str = "overlay.yaml";
 
 pub struct Inputs<'a> {
     unit: &'a Unit,
-    /// Where include files are looked for, in order.
+    /// Clang runs here, and so looks here first for a name in quotes in the unit's own text.
+    start: PathBuf,
+    /// Where include files are looked for next, in order.
     folders: Vec<PathBuf>,
     headers: Option<Folder>,
     /// The engine's own files for clang.
@@ -35,7 +37,12 @@ struct Folder {
 }
 
 impl<'a> Inputs<'a> {
-    pub fn lay_out(unit: &'a Unit, options: &Options, cache: &Cache) -> Result<Inputs<'a>, Unsupported> {
+    pub fn lay_out(
+        unit: &'a Unit,
+        device: &Device,
+        options: &Options,
+        cache: &Cache,
+    ) -> Result<Inputs<'a>, Unsupported> {
         let stays_inside = |name: &str| {
             Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
         };
@@ -48,19 +55,27 @@ impl<'a> Inputs<'a> {
         let mut support = overlay(unit, &changed);
         support.extend((!unit.macros.is_empty()).then(|| (MACROS.into(), macros::header(&unit.macros))));
         let (headers, support) = (Folder::of(&unit.headers, cache)?, Folder::of(&support, cache)?);
-        let folders = headers.iter().map(|folder| folder.path.clone()).chain(options.folders(unit)).collect();
-        Ok(Inputs { unit, folders, headers, support, changed })
-    }
-
-    /// Clang looks here first for a file that standard input includes.
-    fn start(&self) -> &Path {
-        self.folders.first().filter(|folder| folder.is_dir()).map_or(Path::new("/"), |folder| folder)
+        let mut own: Vec<_> = options.folders(unit).collect();
+        let start =
+            headers.iter().map(|folder| &folder.path).chain(&own).next().filter(|start| start.is_dir());
+        let start = start.cloned().unwrap_or("/".into());
+        // The working directory comes before the options' folders only on PoCL.
+        if device.platform != "Portable Computing Language" && own.first() == Some(&unit.working_directory) {
+            own.rotate_left(1);
+        }
+        let folders = headers.iter().map(|folder| folder.path.clone()).chain(own).collect();
+        Ok(Inputs { unit, start, folders, headers, support, changed })
     }
 
     /// It must come before the application's own `-include`.
     pub fn add_to(&self, command: &mut Command) {
         // Clang spells relative names from `PWD`.
-        command.current_dir(self.start()).env("PWD", self.start());
+        command.current_dir(&self.start).env("PWD", &self.start);
+        if self.start != self.unit.working_directory && self.unit.working_directory.is_absolute() {
+            // A name in quotes must then go to the embedded headers, and next to the working directory.
+            let first = self.headers.iter().map(|folder| &folder.path).chain([&self.unit.working_directory]);
+            command.args(first.flat_map(|folder| [Path::new("-iquote"), folder]));
+        }
         command.args(self.folders.iter().flat_map(|folder| [Path::new("-I"), folder]));
         let Some(Folder { path, .. }) = &self.support else { return };
         if !self.unit.macros.is_empty() {
@@ -84,13 +99,15 @@ impl<'a> Inputs<'a> {
         let unescaped = |name: &str| os_text::decode(&name.replace("\\\"", "\"").replace("\\\\", "\\"));
         let is_in = |folder: &Option<Folder>, file: &Path| folder.iter().any(|it| file.starts_with(&it.path));
         let mut files = Vec::new();
-        for file in listed.map(|(_, name)| self.start().join(unescaped(name))) {
+        for file in listed.map(|(_, name)| self.start.join(unescaped(name))) {
             if file.ends_with("opencl-c-base.h") || is_in(&self.support, &file) {
                 continue;
             }
             for (at, folder) in self.folders.iter().enumerate() {
                 if let Ok(name) = file.strip_prefix(folder) {
-                    files.extend(self.folders[..at].iter().map(|earlier| earlier.join(name)));
+                    files.extend(
+                        self.folders[..at].iter().chain([&self.start]).map(|earlier| earlier.join(name)),
+                    );
                 }
             }
             files.push(file);

@@ -88,7 +88,10 @@ pub fn plain(text: &str) -> String {
         if line.starts_with("  ") || line.starts_with("define ") || line.starts_with("declare ") {
             let drop =
                 |line: String, word: &&str| if line.contains(word) { line.replace(word, " ") } else { line };
-            result += &DROPPED.iter().fold(line.to_owned(), drop);
+            // A declaration holds a file's name, which may have any of these words.
+            let (code, declaration) = line.split_at(line.find(DECLARATION).unwrap_or(line.len()));
+            result += &DROPPED.iter().fold(code.to_owned(), drop);
+            result += declaration;
         } else if let Some((group, _)) = line.split_once(" = {")
             && line.starts_with("attributes ")
             && (line.contains("\"target-cpu\"") || !describes_intrinsic())

@@ -127,6 +127,9 @@ impl Rewrite<'_> {
         self.add_polls(kernels);
         self.add_entries()?;
         self.instrument();
+        if !self.variant.is_steppable() {
+            undefined::hide_unwritten_bytes(self.module);
+        }
         self.rename_own_functions(&own_names);
         self.finish(clang.toolchain.version)
     }

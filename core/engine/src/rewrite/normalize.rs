@@ -10,7 +10,7 @@ pub const UNWRITTEN: &str = "clgdb.unwritten";
 /// Marks the variable for the result of a function that may end without a `return`.
 pub const RESULT: &str = "clgdb.result";
 /// Unwritten variables start as zeros, so that runs repeat. More than this would cost too much.
-const MOST_ZEROED_BYTES: u64 = 4096;
+pub const MOST_ZEROED_BYTES: u64 = 4096;
 
 pub fn function(module: Module, function: Value) {
     copy_parameters_explicitly(module, function);
@@ -30,6 +30,7 @@ pub fn base_of(mut pointer: Value) -> Value {
 fn copy_parameters_explicitly(module: Module, function: Value) {
     for (parameter, index) in function.parameters().into_iter().zip(0..) {
         function.remove_parameter_attribute(index, "align");
+        function.remove_parameter_attribute(index, "dereferenceable");
         let Some(ty) = function.parameter_copy(index) else { continue };
         let start = module.at_start(function);
         let copy = start.alloca(ty).aligned(16);

@@ -1,6 +1,8 @@
 //! Gives a meaning to what LLVM leaves undefined. The optimiser would take it as leave to drop a guard,
 //! or the code that follows.
 
+use super::normalize::MOST_ZEROED_BYTES;
+use crate::builtins::TOUCH;
 use crate::llvm::{Module, Op, Type, Value};
 
 pub fn define(module: Module) {
@@ -15,6 +17,19 @@ pub fn define(module: Module) {
             instruction.replace_uses_with(frozen);
             frozen.set_operand(0, instruction);
         }
+    }
+}
+
+/// Only the start of a large variable is filled with zeros, and LLVM takes a read of the rest for `undef`.
+/// After a call that it cannot see into, any byte may have a value.
+pub fn hide_unwritten_bytes(module: Module) {
+    let instructions = module.definitions().into_iter().flat_map(Value::instructions);
+    for variable in
+        instructions.filter(|it| it.op() == Op::Alloca && it.allocated_type().size() > MOST_ZEROED_BYTES)
+    {
+        let mut later = std::iter::successors(variable.next(), |last| last.next());
+        let first_step = later.find(|it| it.op() != Op::Alloca).expect("a block ends with a terminator");
+        module.before(first_step).call_named(TOUCH, Type::void(), &[variable]);
     }
 }
 

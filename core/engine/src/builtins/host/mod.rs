@@ -10,6 +10,11 @@ pub(super) use pixel::color_word;
 /// The start of their names in OpenCL C, which keeps them apart from a kernel's own functions.
 const PREFIX: &str = "clgdb_host_";
 
+/// A function that takes a pointer and does nothing, which the optimiser cannot know.
+pub const TOUCH: &str = "clgdb_host_touch";
+
+extern "C" fn touch(_: *mut u8) {}
+
 struct HostFunction {
     symbol: &'static str,
     result: &'static str,
@@ -50,7 +55,12 @@ static FUNCTIONS: &[HostFunction] = &table! {
 /// The symbols that compiled built-ins may leave undefined, with their addresses. Those that convert
 /// `half` are among them: the code generator calls these where the processor has no instruction.
 pub fn host_functions() -> Vec<(&'static str, *const ())> {
-    FUNCTIONS.iter().map(|function| (function.symbol, function.address)).chain(half::conversions()).collect()
+    FUNCTIONS
+        .iter()
+        .map(|function| (function.symbol, function.address))
+        .chain(half::conversions())
+        .chain([(TOUCH, touch as *const ())])
+        .collect()
 }
 
 /// The declaration of a host function in OpenCL C.
