@@ -4,15 +4,7 @@ use clgdb_api::Handle;
 use clgdb_model::program::Device;
 use opencl_sys as cl;
 
-use super::query::{self, list, text, value};
-
-/// `cl_name_version`.
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-struct NameVersion {
-    version: u32,
-    name: [u8; 64],
-}
+use super::query::{self, NameVersion, list, text, value};
 
 pub fn describe_device(handle: Handle) -> Device {
     let device = query::device(handle);
