@@ -123,15 +123,16 @@ def test_changes_to_local_and_global_memory_are_kept_too(launch):
     assert output(session.run_to_end())[0] == reduced(16, 8)[0] + 993
 
 
-def test_a_change_to_a_buffer_too_large_to_compare_is_kept_or_warned_of(launch, debug):
+def test_a_change_to_a_buffer_too_large_to_copy_at_each_stop_is_kept(launch):
     session = launch("ramp", 9 << 20, 8)
     session(f"cl break {at('ramp-for')} item 1")
-    text = session.run()
+    session.run()
     session.assign("sum", 1000)
-    session("set var out[100] = 77" if debug.name == "gdb" else "cl write out[100] 77")
-    text += session.next() + session.next() + session("cl back")
+    session.assign("out[100]", 77)
+    session.next()
+    session.next()
+    session("cl back")
     assert (session.value("sum"), session.value("out[100]")) == ("1000", "77")
-    assert text.count("change its buffers with 'cl write'") == (debug.name == "lldb")
 
 
 def test_a_change_in_the_middle_of_a_line_is_kept(launch):

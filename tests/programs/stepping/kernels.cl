@@ -161,3 +161,42 @@ kernel void early_read(global int *out, global const int *in, global int *shared
     tile[me] = me;                                      // @early-read-write
     out[get_global_id(0)] = 2 * tile[me ^ 1];           // @early-read
 }
+
+void put(global int *place, int value)
+{
+    *place = value;
+}
+
+int twice(int value)
+{
+    return 2 * value;                                   // @twice
+}
+
+float halve(float value)
+{
+    return value / 2;                                   // @halve
+}
+
+kernel void by_hand(global int *out, global const int *in)
+{
+    int id = get_global_id(0), x = in[id], y = -1, *chosen = &x;
+    put(out + id, 1);                                   // @by-hand
+    x += 10;                                            // @by-hand-10
+    x += 100;                                           // @by-hand-100
+    out[id] = twice(x);                                 // @by-hand-twice
+    float part = halve(x);
+    out[id] += 1000;                                    // @by-hand-1000
+    out[id] += 2000;                                    // @by-hand-2000
+}
+
+// Twice, each group waits for all the others.
+kernel void two_meetings(global int *out, global const int *in)
+{
+    global int *arrived = out + get_global_size(0);     // @two-meetings
+    for (int round = 1; round <= 2; round++) {
+        atomic_inc(arrived);
+        while (atomic_or(arrived, 0) < round * get_global_size(0))
+            continue;
+    }
+    out[get_global_id(0)] = 1;
+}

@@ -141,6 +141,13 @@ impl Lane {
         unsafe { &*self.yielder.get() }.suspend(why);
     }
 
+    /// Called on its own stack, once the kernel's frame is gone.
+    pub fn end(&self) {
+        self.outermost_frame.set(0);
+        self.item().state.set(State::Done);
+        self.pause(Pause::ForOthers);
+    }
+
     /// Makes the calling thread stand for this work-item in the debugger.
     pub fn adopt(&self) {
         self.item().enter();

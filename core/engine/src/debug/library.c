@@ -5,6 +5,7 @@ typedef __SIZE_TYPE__ size_t;
 
 #pragma GCC visibility push(protected)
 void (*clgdb_probe)(void);
+void (*clgdb_on_return)(void);
 size_t (*clgdb_query)(unsigned what, unsigned dimension);
 char clgdb_returned[128];
 
@@ -23,7 +24,8 @@ unsigned get_sub_group_id(void) { return clgdb_query(10, 0); }
 unsigned get_sub_group_local_id(void) { return clgdb_query(11, 0); }
 #pragma GCC visibility pop
 
-// Every kernel's caller, where a backtrace ends. It never runs, but `finish` and `until` need a caller.
+// Every kernel's caller, where a backtrace ends. `finish` and `until` need one.
+// A kernel returns here only if it runs with no stops, or if the user makes it.
 __asm__(".text\n"
         ".globl clgdb_launch\n"
         ".protected clgdb_launch\n"
@@ -31,6 +33,6 @@ __asm__(".text\n"
         "clgdb_launch:\n"
         ".cfi_startproc\n"
         ".cfi_undefined rip\n"
-        "nop; nop; ud2\n"
+        "nop; nop; and $-16, %rsp; call *clgdb_on_return(%rip); ud2\n"
         ".cfi_endproc\n"
         ".size clgdb_launch, . - clgdb_launch");

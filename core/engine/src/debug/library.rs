@@ -44,9 +44,11 @@ impl Steppable {
         let table: Table = serde_json::from_value(manifest.probes.take()).map_err(failed)?;
         let code = Arc::new(Code::from_library(&link(front_end, &object)?, manifest)?);
         std::mem::forget(code.clone());
-        for (name, function) in
-            [(PROBE_SYMBOL, marker::probe as *const ()), ("clgdb_query", queries::answer as *const ())]
-        {
+        for (name, function) in [
+            (PROBE_SYMBOL, marker::probe as *const ()),
+            ("clgdb_on_return", super::stage::on_return as *const ()),
+            ("clgdb_query", queries::answer as *const ()),
+        ] {
             let pointer = code.symbol(name).ok_or_else(|| failed(format!("it lacks {name}")))?;
             // SAFETY: `library.c` defines these as function pointers, and none of the code runs yet.
             unsafe { (pointer as *mut *const ()).write(function) };

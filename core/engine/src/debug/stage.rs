@@ -20,7 +20,7 @@ use super::survey::SHOWN;
 use super::table::SiteKind;
 use crate::checks::findings::Bug;
 use crate::runtime::panics::{contained, shielded};
-use crate::runtime::{Item, Items, Progress, Stacks, State, Worker};
+use crate::runtime::{Item, Items, Progress, Stacks, State, Worker, end_on_fiber};
 use crate::{Aborted, Fault};
 
 /// A stop compiles conditions, words findings and serves the debugger's calls on the work-item's stack.
@@ -414,6 +414,14 @@ pub extern "C" fn on_probe(pose: &Pose) -> Next {
         Some((stage, _)) => stage.probe(pose),
         None => Next::past_breakpoint(pose),
     })
+}
+
+/// The kernel has returned to `clgdb_launch`, and so has lost the way back to the engine's frames.
+pub extern "C" fn on_return() {
+    match current() {
+        Some((_, lane)) => lane.end(),
+        None => end_on_fiber(Item::current()),
+    }
 }
 
 /// The running work-item waits for others. One that the debugger has called a function in cannot.

@@ -6,7 +6,7 @@
 
 use std::cell::Cell;
 
-use super::{Item, Items, Run, Stacks};
+use super::{Item, Items, Run, Stacks, State};
 use crate::Aborted;
 
 /// The registers that `switch` keeps on a stack.
@@ -77,6 +77,18 @@ extern "C" fn begin() -> ! {
         let item = Item::current();
         item.run();
         pause(item.pause.get().1);
+    }
+}
+
+/// For a work-item that has finished and cannot return to [`begin`]. Returns only if it is not on a fiber.
+pub fn end_on_fiber(item: &Item) {
+    let (_, chain @ 1..) = item.pause.get() else { return };
+    item.state.set(State::Done);
+    pause(chain);
+    // The work-items take turns on this stack, and the next one starts at its top.
+    // SAFETY: nothing on the stack is of use any more.
+    unsafe {
+        std::arch::asm!("mov rsp, {}", "push 0", "jmp {}", in(reg) Item::current().stack().end, sym begin, options(noreturn))
     }
 }
 

@@ -19,6 +19,7 @@ pub mod valgrind;
 mod worker;
 
 pub use access::{Access, Target};
+pub use fibers::end_on_fiber;
 pub use float_mode::FloatMode;
 pub use group::{Group, PASSING_BYTES, global_id};
 pub use item::{Barrier, CallPath, Item, State};

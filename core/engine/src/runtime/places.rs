@@ -60,6 +60,7 @@ pub struct Places<'a> {
     pub local_bytes: usize,
     pub spans: Vec<Span<'a>>,
     checks: Checks,
+    follows_values: bool,
     /// The launch's work-items.
     items: u64,
     /// The arguments point to these, so the vector must not grow.
@@ -92,6 +93,7 @@ impl<'a> Places<'a> {
             local_bytes: 0,
             spans: Vec::new(),
             checks: manifest.checks,
+            follows_values: manifest.follows_values,
             items: launch.range.global.iter().product(),
             images: Vec::with_capacity(count),
         };
@@ -188,7 +190,7 @@ impl<'a> Places<'a> {
 
     /// The places as compiled code sees them, for a worker whose local memory is at `local_memory`.
     pub fn objects(&self, local_memory: usize) -> Vec<Object> {
-        let watches_all = self.checks.has(Kind::DataRace) || self.checks.has(Kind::Uninitialized);
+        let watches_all = self.checks.has(Kind::DataRace) || self.follows_values;
         let object = |(index, place): (usize, &Place)| {
             let (base, watches_reads, access) = match place.storage {
                 Storage::Host => return Object::UNKNOWN,

@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 use std::cell::RefCell;
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Once};
 
 use bytemuck::Pod;
@@ -105,6 +106,13 @@ impl Buffer {
         bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(&self.words.borrow())[..self.size]).to_vec()
     }
 
+    /// For a test that changes the buffer while a kernel runs.
+    pub fn word(&self, index: usize) -> &AtomicU32 {
+        assert!(4 * index < self.size);
+        // SAFETY: the word is the buffer's, which never moves.
+        unsafe { AtomicU32::from_ptr((self.address() as *mut u32).add(index)) }
+    }
+
     pub fn address(&self) -> usize {
         self.words.borrow_mut().as_mut_ptr() as usize
     }
@@ -180,9 +188,14 @@ impl<'a> Call<'a> {
     }
 
     pub fn try_run(&self, checks: Checks) -> Result<Outcome, Unsupported> {
+        self.try_run_with(checks, &|| {})
+    }
+
+    /// Calls `on_fault` whenever the engine reports one.
+    pub fn try_run_with(&self, checks: Checks, on_fault: &dyn Fn()) -> Result<Outcome, Unsupported> {
         let kernel = self.program.kernel(self.kernel, checks)?;
         kernel.admit(&self.launch, self.launch.regions.iter().map(|region| region.size).sum())?;
-        let host = Collector::default();
+        let host = Collector(RefCell::default(), on_fault);
         // SAFETY: the call borrows its buffers.
         let aborted = unsafe { kernel.run(&self.launch, &host) }.err();
         Ok(Outcome { aborted, ..host.0.take() })
@@ -216,11 +229,11 @@ impl Outcome {
     }
 }
 
-#[derive(Default)]
-struct Collector(RefCell<Outcome>);
+struct Collector<'a>(RefCell<Outcome>, &'a dyn Fn());
 
-impl Host for Collector {
+impl Host for Collector<'_> {
     fn fault(&self, fault: Fault) {
+        self.1();
         let (findings, new) = (&mut self.0.borrow_mut().findings, fault.finding);
         match findings.iter_mut().find(|old| Finding { count: old.count, ..new.clone() } == **old) {
             Some(old) => old.count += new.count,

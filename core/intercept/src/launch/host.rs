@@ -18,11 +18,17 @@ struct Process<'a> {
     /// The one that runs the launch. The engine may report a fault on another.
     thread: python::Thread,
     shows_progress: Cell<bool>,
+    has_overrun: Cell<bool>,
 }
 
 /// Tells whether the launch ran to its end.
 pub fn run(plan: &Plan) -> bool {
-    let process = Process { plan, thread: python::Thread::current(), shows_progress: Cell::new(false) };
+    let process = Process {
+        plan,
+        thread: python::Thread::current(),
+        shows_progress: Cell::new(false),
+        has_overrun: Cell::new(false),
+    };
     let published = publish_copies(plan);
     // SAFETY: the regions are mapped, and stay so until the gate opens.
     let outcome = unsafe {
@@ -39,7 +45,12 @@ pub fn run(plan: &Plan) -> bool {
     if let Err(Aborted(reason)) = &outcome {
         let message =
             format!("kernel {} was given up, so its results are incomplete: {reason}", plan.context.name);
-        let finding = Finding { severity: Severity::Error, ..Finding::new(Kind::Unsupported, message) };
+        // A refused access explains why a kernel does not end, and one bug gives one finding.
+        let severity = if process.has_overrun.get() { Severity::Note } else { Severity::Error };
+        if severity == Severity::Note {
+            report::warn(&message);
+        }
+        let finding = Finding { severity, ..Finding::new(Kind::Unsupported, message) };
         process.fault(Fault { finding, objects: Vec::new() });
     }
     outcome.is_ok()
@@ -87,6 +98,7 @@ impl Process<'_> {
 impl Host for Process<'_> {
     fn fault(&self, fault: Fault) {
         self.clear_progress();
+        self.has_overrun.set(self.has_overrun.get() || fault.finding.kind == Kind::OutOfBounds);
         // The moment to stop for it was inside the work-item.
         report::record_and_show(complete_for(self.thread, self.plan, fault), self.plan.stack);
     }

@@ -106,7 +106,7 @@ impl Writer<'_> {
             self.assembly(&format!("movq $1, {}($0)", index * 8), "r,r,~{memory}", &operands, None);
         }
         if is_outermost {
-            // The last probe never returns, so `clgdb_launch` in library.c can stand in for the engine's frames.
+            // `clgdb_launch` in library.c stands in for the engine's frames.
             let code = match self.body.instructions().all(|it| !it.is_return() || it.place.is_some()) {
                 true => "leaq clgdb_launch+1(%rip), %r11; movq %r11, 8(%rbp); movq $$0, (%rbp)",
                 false => ".cfi_undefined rip",

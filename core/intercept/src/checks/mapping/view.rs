@@ -179,7 +179,28 @@ impl Closing {
         };
         let context = call.subject()?.context()?.handle();
         let marker = |event| Args::clEnqueueMarkerWithWaitList { queue, num_events, wait_list, event };
-        let turn = driver::insist(|| driver::enqueue(marker)).ok()?;
+        let turn = match completion::is_in_order(call.subject()?) {
+            true => driver::insist(|| driver::enqueue(marker)).ok()?,
+            // A marker may wait for all earlier commands, which the unmap does not.
+            false => {
+                let scratch = driver::insist(|| driver::create_buffer(context, 1)).ok()?;
+                let (buffer, ptr) = (scratch.handle(), (&0).into());
+                let write = |event| Args::clEnqueueWriteBuffer {
+                    queue,
+                    buffer,
+                    blocking: 0,
+                    offset: 0,
+                    size: 1,
+                    ptr,
+                    num_events,
+                    wait_list,
+                    event,
+                };
+                driver::insist(|| driver::enqueue(write)).ok()?
+            }
+        };
+        // On rusticl, no command counts as complete before all that were flushed with it.
+        _ = driver::run_insisting(Args::clFlush { queue });
         let gate = driver::insist(|| driver::create(|errcode| Args::clCreateUserEvent { context, errcode }));
         let gate = Owned::new(ObjectKind::Event, gate.ok()?);
         Some((Closing { shadow: shadow.clone(), unmap: call.stack, gate }, turn))
@@ -215,7 +236,8 @@ unsafe extern "C" fn on_turn(_event: Handle, status: i32, closing: *mut Closing)
 pub const TRANSFERS: Stage = Stage {
     watches: |entry, wishes| {
         let is_transfer = ["clEnqueueRead", "clEnqueueWrite"].iter().any(|it| entry.name().starts_with(it));
-        (is_transfer || entry == Entry::clEnqueueSVMMemcpy) && (wishes.checks(Kind::Mapping) || shadow::any())
+        (is_transfer || matches!(entry, Entry::clEnqueueSVMMemcpy | Entry::clEnqueueMemcpyINTEL))
+            && (wishes.checks(Kind::Mapping) || shadow::any())
     },
     run: |call| {
         if !shadow::any() {
