@@ -37,11 +37,6 @@ pub fn real_symbol(scope: *mut c_void, name: &CStr) -> usize {
     std::hint::black_box(unsafe { real_dlsym()(scope, name.as_ptr()) })
 }
 
-/// A symbol that a loaded library, or one that it needs, defines.
-pub fn symbol_in(module: &Module, name: &CStr) -> Option<usize> {
-    Some(real_symbol(module.pin()?, name)).filter(|address| *address != 0)
-}
-
 /// `RTLD_NEXT` and `RTLD_DEFAULT` depend on who calls, so this jumps on with the caller's return address.
 #[unsafe(naked)]
 #[unsafe(no_mangle)]

@@ -4,22 +4,20 @@
 //! program could know that it has ended: before any wait, query or callback tells of *any* command. A
 //! difference is then a fault whatever the timing, and no way of learning of the end needs a rule of its own.
 
+mod blind;
 mod owner;
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clgdb_api::{Args, Entry, Handle, Word};
 use clgdb_model::finding::{Finding, Kind};
 use clgdb_model::object::ObjectKind;
 use clgdb_model::text::byte_size;
-use opencl_sys as cl;
 use parking_lot::Mutex;
 
 use super::fingerprint::{self, Fate, Fingerprint};
 use crate::call::Call;
 use crate::driver::Owned;
-use crate::entry::lookup;
 use crate::publish::Field;
 use crate::registry::{self, Object, ObjectRef};
 use crate::report;
@@ -29,6 +27,7 @@ use crate::track::footprint::{self, HostMemory};
 use crate::track::order::Holdup;
 use crate::track::rectangle::{Rectangle, overlap};
 use crate::track::{commands, svm};
+pub use blind::{BLINDING, is_blind};
 use owner::Owner;
 
 /// Each new transfer is compared with all that are followed, so past this many no more are watched.
@@ -37,10 +36,6 @@ const MOST_FOLLOWED: usize = 512;
 static WATCHED: Ledger<Transfer> = Ledger::new();
 /// The host memory that unfinished commands may change.
 static INCOMING: Ledger<Range<usize>> = Ledger::new();
-/// Whether commands can change any host memory, or tell the host of their progress through it.
-static IS_BLIND: AtomicBool = AtomicBool::new(false);
-/// A memory object's destructor callback tells that its commands have ended, and so all that they waited for.
-static HAS_DESTRUCTORS: AtomicBool = AtomicBool::new(false);
 
 struct Transfer {
     span: Range<usize>,
@@ -61,53 +56,33 @@ struct Watch {
 pub const STAGE: Stage = Stage {
     watches: |entry, wishes| {
         use Entry::*;
-        // After these, OpenGL's own waits tell of completion.
-        let hands_over = matches!(entry, clEnqueueReleaseGLObjects | clEnqueueReleaseEGLObjectsKHR);
-        let matters = matches!(entry, clSetUserEventStatus | clEnqueueUnmapMemObject | clEnqueueSVMFree);
-        wishes.checks(Kind::HostPointer) && (completion::may_reveal(entry) || hands_over || matters)
+        let matters = matches!(entry, clSetUserEventStatus | clEnqueueUnmapMemObject);
+        wishes.checks(Kind::HostPointer) && (completion::may_reveal(entry) || tells_unseen(entry) || matters)
     },
     run: |call| match *call.args {
         Args::clSetUserEventStatus { event, .. } => before_user_event(call, event),
         Args::clEnqueueUnmapMemObject { memobj, mapped_ptr, .. } => {
             give_up(call, &mapped_span(call, memobj, mapped_ptr.word()));
         }
-        Args::clEnqueueReleaseGLObjects { .. } | Args::clEnqueueReleaseEGLObjectsKHR { .. } => {
-            give_up(call, &(0..usize::MAX));
-        }
         Args::clEnqueueSVMFree { pfn_free_func: 0, .. } => {}
-        // Its callback tells of the end of earlier commands.
-        Args::clEnqueueSVMFree { .. } => give_up(call, &(0..usize::MAX)),
+        _ if tells_unseen(call.entry()) => give_up(call, &(0..usize::MAX)),
         _ => transfer_or_wait(call),
     },
 };
 
-/// Watched even when the check is off, since it may be turned on later.
-pub const BLINDING: Stage = Stage {
-    watches: |entry, _| {
-        use Entry::*;
-        matches!(
-            entry,
-            clEnqueueNativeKernel | clSVMAlloc | clSetKernelArgSVMPointer | clSetMemObjectDestructorCallback
-        )
-    },
-    run: |call| {
-        let blinds = match *call.args {
-            Args::clSetMemObjectDestructorCallback { .. } => return HAS_DESTRUCTORS.store(true, Relaxed),
-            Args::clSVMAlloc { flags, .. } => flags as u64 & cl::CL_MEM_SVM_ATOMICS != 0,
-            Args::clSetKernelArgSVMPointer { arg_value, .. } => {
-                !arg_value.is_null() && svm::containing(arg_value.word()).is_none()
-            }
-            _ => true,
-        };
-        if blinds {
-            IS_BLIND.store(true, Relaxed);
-        }
-    },
-};
-
-/// Whether a command might use host memory that none of its arguments names.
-pub fn is_blind() -> bool {
-    IS_BLIND.load(Relaxed) || lookup::has_foreign_functions()
+/// Whether such a call lets the program learn of the end of earlier commands in a way that is not watched:
+/// through another API's waits, a callback that frees memory, or a free that waits.
+fn tells_unseen(entry: Entry) -> bool {
+    use Entry::*;
+    matches!(
+        entry,
+        clEnqueueReleaseGLObjects
+            | clEnqueueReleaseEGLObjectsKHR
+            | clEnqueueReleaseExternalMemObjectsKHR
+            | clEnqueueSignalSemaphoresKHR
+            | clEnqueueSVMFree
+            | clMemBlockingFreeINTEL
+    )
 }
 
 /// No less than what a map gives. An image's rows may lie far apart.
@@ -202,7 +177,7 @@ impl Transfer {
         };
         is_blind()
             || self.object.is_some_and(|object| object.record().is_none())
-            || (HAS_DESTRUCTORS.load(Relaxed) && !self.holdup.lasts())
+            || (blind::has_destructor_callbacks() && !self.holdup.lasts())
             || registry::all().any(is_stored_there)
     }
 }

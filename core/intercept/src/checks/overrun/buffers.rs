@@ -15,6 +15,7 @@ use crate::publish::Field;
 use crate::registry::Object;
 use crate::stages::Stage;
 use crate::track::memory::flags_conflict;
+use crate::track::properties;
 
 pub const PATTERN: u8 = 0xa5;
 /// The least size of a guard. It must also keep the device's alignment.
@@ -84,14 +85,24 @@ pub const CREATION: Stage = Stage {
     watches: |entry, wishes| {
         matches!(
             entry,
-            Entry::clCreateBuffer | Entry::clCreateBufferWithProperties | Entry::clCreateSubBuffer
+            Entry::clCreateBuffer
+                | Entry::clCreateBufferWithProperties
+                | Entry::clCreateBufferWithPropertiesINTEL
+                | Entry::clCreateSubBuffer
         ) && (wishes.checks(Kind::DeviceOverrun) || wishes.directives.is_some())
     },
     run: |call| match *call.args {
         Args::clCreateSubBuffer { .. } => create_within(call),
-        Args::clCreateBufferWithProperties { properties, .. } if !properties.is_null() => {}
+        Args::clCreateBufferWithProperties { .. } | Args::clCreateBufferWithPropertiesINTEL { .. }
+            if !properties::is_empty(call) =>
+        {
+            if call.succeeds() && call.config.checks(Kind::DeviceOverrun) {
+                properties::say_unguarded(call);
+            }
+        }
         Args::clCreateBuffer { flags, size, host_ptr, .. }
-        | Args::clCreateBufferWithProperties { flags, size, host_ptr, .. } => {
+        | Args::clCreateBufferWithProperties { flags, size, host_ptr, .. }
+        | Args::clCreateBufferWithPropertiesINTEL { flags, size, host_ptr, .. } => {
             create_guarded(call, flags as u64, size, host_ptr);
         }
         _ => {}
