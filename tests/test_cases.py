@@ -26,7 +26,6 @@ def names(directive):
 
 def parameter(case):
     marks = [
-        *(pytest.mark.needs_pocl for _ in directives(case, "needs PoCL")),
         *(pytest.mark.drivers(*names(line)) for line in directives(case, "driver")),
         *(pytest.mark.needs(*names(line)) for line in directives(case, "needs")),
     ]
