@@ -154,10 +154,8 @@ fn leave_to_driver(call: &mut Call, commands: &[Arc<Command>], obstacle: &str) {
 
 /// Gives the events of a marker before the commands, and of one after them.
 fn replay(call: &mut Call, commands: &[Arc<Command>], queues: &[&Object]) -> Result<(Owned, Owned), i32> {
-    let marker = |waits: &[Handle]| {
-        let (queue, num_events, wait_list) = (queues[0].handle(), waits.len(), waits.into());
-        driver::enqueue(|event| Args::clEnqueueMarkerWithWaitList { queue, num_events, wait_list, event })
-    };
+    let context = queues[0].context().ok_or(cl::CL_INVALID_CONTEXT)?.handle();
+    let marker = |waits: &[Handle]| driver::insist(|| launch::enqueue_marker(queues[0], context, waits));
     let needs_events = queues.len() > 1 || !completion::is_in_order(queues[0]);
     let mut waits: Vec<Handle> = call.wait_list().collect();
     let first = marker(&waits)?;
