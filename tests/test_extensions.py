@@ -156,3 +156,22 @@ def test_a_launch_that_an_unknown_function_touches_counts_as_unchecked(
     result = as_bare(source, name, extended)
     assert (result.status, set(result.kinds), result.engine_launches) == (UNCHECKED, {"unsupported"}, checked)
     assert "kernel add ran on the device, unchecked" in result.stderr
+
+
+@pytest.mark.needs("cl_pocl_command_buffer_host_buffer", "program-variables")
+def test_a_command_buffer_that_is_not_replayed_keeps_variables_on_the_device(
+    each_driver, as_bare, build, clgdb
+):
+    assert as_bare(COMMAND_BUFFERS, "variable_recorded_first", each_driver).status == UNCHECKED
+    late = clgdb.run(build(COMMAND_BUFFERS), "variable_launched_first", driver=each_driver)
+    [error] = [fault for fault in late.faults if fault["severity"] == "error"]
+    assert "does not have the values that earlier launches left" in error["message"]
+
+
+@pytest.mark.parametrize("debug", ["gdb"], indirect=True)
+def test_a_recorded_launch_can_be_stepped(debug, build):
+    session = debug(build(COMMAND_BUFFERS), "mixed")
+    session(f"cl break command_buffers.c:{marked_line(COMMAND_BUFFERS)} if amount == 100")
+    session.run()
+    assert (session.value("amount"), session.value("v[0]")) == ("100", "15")
+    assert "command-buffer#1" in session("cl objects")

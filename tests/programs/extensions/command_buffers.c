@@ -234,6 +234,37 @@ static void with_unknown_command(void)
     CHECK(clReleaseMemObject(buffer));
 }
 
+static void count_in_variable(int launches_before_recording)
+{
+    static const char *counting =
+        "__global int count;\n"
+        "__kernel void add(__global int *v, int amount) { if (get_global_id(0) == 0) *v = count += amount; }\n";
+    cl_mem buffer = counting_buffer();
+    cl_int one = 1;
+    CHECK(clReleaseKernel(e.kernel));
+    CHECK(clReleaseProgram(e.program));
+    e.program = clCreateProgramWithSource(e.context, 1, &counting, NULL, NULL);
+    CHECK(clBuildProgram(e.program, 0, NULL, "-cl-std=CL3.0", NULL, NULL));
+    e.kernel = clCreateKernel(e.program, "add", NULL);
+    CHECK(clSetKernelArg(e.kernel, 0, sizeof buffer, &buffer));
+    CHECK(clSetKernelArg(e.kernel, 1, sizeof one, &one));
+    for (int i = 0; i < launches_before_recording; i++)
+        launch(0, NULL);
+    begin(0);
+    cl_int values[N], (*read)(void *, ...) = look_up("clCommandReadBufferPOCL");
+    record_add(buffer, 10, NULL, NULL);
+    CHECK(read(commands, NULL, buffer, W 0, W BYTES, values, 0, NULL, NULL, NULL));
+    finalize();
+    launch(0, NULL);
+    CHECK(enqueue(NULL, NULL));
+    print_buffer(buffer);
+    release();
+    CHECK(clReleaseMemObject(buffer));
+}
+
+static void variable_recorded_first(void) { count_in_variable(0); }
+static void variable_launched_first(void) { count_in_variable(1); }
+
 static void leaked(void) { begin(0); }
 
 static void released_twice(void)
@@ -256,6 +287,8 @@ int main(int count, char **arguments)
     SCENE(resized_too_far);
     SCENE(remapped);
     SCENE(with_unknown_command);
+    SCENE(variable_recorded_first);
+    SCENE(variable_launched_first);
     SCENE(leaked);
     SCENE(released_twice);
     return 2;

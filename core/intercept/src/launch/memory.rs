@@ -17,7 +17,7 @@ use crate::publish::Field;
 use crate::registry::{Mark, Object, ObjectRef};
 use crate::track::indirect::{self, IndirectPointers};
 use crate::track::svm::{self, Lease};
-use crate::track::unknown;
+use crate::track::{devices, unknown};
 
 /// The objects that a launch may reach, in the order of its regions.
 #[derive(Clone, Default)]
@@ -167,12 +167,19 @@ impl Memory {
             _ => false,
         };
         let has_shared = || self.needs.iter().any(|need| need.object.kind() == ObjectKind::Svm);
-        let follows_pointers =
-            signature.map_or_else(has_shared, |signature| signature.parameters.iter().any(leads_on));
+        let follows_pointers = pointers.reaches_all_svm
+            || signature.map_or_else(has_shared, |signature| signature.parameters.iter().any(leads_on));
         self.add_allocations(pointers, follows_pointers, queue)?;
 
         let device = queue.queue().and_then(|state| state.device);
-        let is_allowed = device.is_some_and(|device| device.has(Mark::SystemSvm));
+        // What an unknown function has allocated is surely the host's memory only on a CPU.
+        let is_host_memory = |device| !unknown::any_called() || devices::is_cpu(device);
+        let is_allowed = device.is_some_and(|device| device.has(Mark::SystemSvm) && is_host_memory(device));
+        if follows_pointers && unknown::any_called() && !is_allowed {
+            return Err(Unsupported(
+                "its pointers may lead to memory from an unknown extension function".into(),
+            ));
+        }
         if self.has_system_pointer && !is_allowed {
             return Err(Unsupported("it uses host memory outside every SVM allocation".into()));
         }

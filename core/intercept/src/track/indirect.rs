@@ -10,6 +10,7 @@ use crate::registry::Object;
 pub struct IndirectPointers {
     /// For SVM, USM and device addresses. Setting one list leaves the others.
     lists: [Vec<usize>; 3],
+    pub reaches_all_svm: bool,
     pub reaches_host_usm: bool,
     pub reaches_shared_usm: bool,
     pub reaches_device_usm: bool,
@@ -30,6 +31,7 @@ impl IndirectPointers {
             cl::CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => self.reaches_host_usm = is_on(),
             cl::CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => self.reaches_shared_usm = is_on(),
             cl::CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => self.reaches_device_usm = is_on(),
+            cl::CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR => self.reaches_all_svm = is_on(),
             cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => self.uses_system_memory = Some(is_on()),
             _ => {}
         }

@@ -4,6 +4,7 @@ pub mod access;
 pub mod binaries;
 pub mod build;
 pub mod building;
+pub mod bypass;
 pub mod command_buffer;
 pub mod commands;
 pub mod completion;

@@ -9,8 +9,8 @@ use clgdb_model::object::ObjectKind;
 use clgdb_model::report::Counter;
 use clgdb_model::shared::ArgumentState;
 
-use super::command_buffer;
-use crate::config::{self, Wishes};
+use super::{bypass, command_buffer};
+use crate::config;
 use crate::process::tally;
 use crate::registry::{self, Object};
 use crate::report;
@@ -80,7 +80,7 @@ impl Function {
             }
             (ObjectKind::Queue, Some((ObjectKind::Kernel, kernel))) => self.launch(kernel),
             (ObjectKind::Queue | ObjectKind::Device, Some((ObjectKind::Program, program))) => {
-                keep_variables_on_device(program);
+                self.use_variables(program);
             }
             _ => {}
         }
@@ -97,37 +97,20 @@ impl Function {
         }
     }
 
+    fn use_variables(&self, program: &Object) {
+        if let Err(finding) = bypass::keep_variables_on_device(program, &self.name) {
+            report::submit(*finding, Stack::here());
+        }
+    }
+
     fn launch(&self, kernel: &Object) {
-        kernel.keeper().into_iter().for_each(keep_variables_on_device);
-        if let Some(name) = count_device_launch(kernel, config::current()) {
+        kernel.keeper().into_iter().for_each(|program| self.use_variables(program));
+        if let Some(name) = bypass::count_device_launch(kernel, config::current()) {
             tally().add(Counter::DeviceLaunches, 1);
             tally().add(Counter::UncheckedLaunches, 1);
             let message =
                 format!("kernel {name} ran on the device, unchecked: clgdb does not know {}", self.name);
             report::submit(Finding::new(Kind::Unsupported, message), Stack::here());
         }
-    }
-}
-
-/// Numbers a launch that goes past the launch stage. Gives the kernel's name if the launch should have been
-/// checked, and the caller must then count it.
-pub fn count_device_launch(kernel: &Object, wishes: &Wishes) -> Option<&'static str> {
-    let name = kernel.kernel()?.name;
-    let number = name.launches.fetch_add(1, Relaxed) + 1;
-    let is_selected = wishes.settings.selects(name.text, number);
-    if is_selected && wishes.settings.narrows_launches() {
-        tally().add(Counter::ChosenLaunches, 1);
-    }
-    if is_selected && wishes.settings.uses_engine() {
-        return Some(name.text);
-    }
-    tally().add(Counter::DeviceLaunches, 1);
-    None
-}
-
-/// The device is about to use its own copy of the program's variables, so later launches must do so too.
-pub fn keep_variables_on_device(program: &Object) {
-    if let Some(build) = program.program().and_then(|program| program.latest_build()) {
-        build.targets.iter().for_each(|target| _ = target.lives_on_engine.set(false));
     }
 }

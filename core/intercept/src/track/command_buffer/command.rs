@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use clgdb_api::names::error_name;
 use clgdb_api::roles::Role;
-use clgdb_api::{Args, Entry, Handle, Ptr};
+use clgdb_api::{Args, Entry, Handle, Ptr, Word};
+use clgdb_model::finding::Finding;
 use clgdb_model::object::ObjectKind;
 
 use crate::call::Call;
@@ -12,6 +13,7 @@ use crate::launch;
 use crate::publish::Field;
 use crate::registry::{Mark, Object};
 use crate::thread::Thread;
+use crate::track::bypass;
 
 /// Keeps an object alive after the application has released it, as the driver's command buffer does.
 pub struct Held {
@@ -89,7 +91,6 @@ impl Command {
 
     /// The call that enqueues it. The result points into this command.
     pub fn enqueue(&self, queue: Handle, waits: &[Handle], event: Ptr<Handle>) -> Args {
-        use clgdb_api::Word;
         let mut args = self.args;
         for (index, copy) in &self.copies {
             // SAFETY: the copy is what that parameter takes.
@@ -109,6 +110,14 @@ impl Command {
     pub fn kernel(&self) -> Option<&'static Object> {
         let named = || self.named.iter().map(|it| it.object).find(|it| it.kind() == ObjectKind::Kernel);
         self.kernel.as_ref().map(|own| own.0.object).or_else(named)
+    }
+
+    /// For a command that the driver will run.
+    pub fn keep_variables_on_device(&self) -> Result<(), Box<Finding>> {
+        let program = self.kernel().and_then(Object::keeper);
+        program.map_or(Ok(()), |it| {
+            bypass::keep_variables_on_device(it, "a command buffer that cannot be replayed")
+        })
     }
 
     /// The memory objects that it may write, and perhaps more.

@@ -61,10 +61,15 @@ pub fn describe(call: &Call, object: &Object) {
     })));
 }
 
-/// Leaves a command buffer to the driver from now on.
+/// Leaves a command buffer to the driver from now on, and with it the variables of its programs.
 pub fn rule_out_replay(command_buffer: &Object, reason: String) {
-    if let Some(mut state) = command_buffer.command_buffer() {
-        state.obstacle.get_or_insert(reason);
+    let Some(mut state) = command_buffer.command_buffer() else { return };
+    if state.obstacle.is_none() {
+        state.obstacle = Some(reason);
+        let commands = state.commands.clone();
+        drop(state);
+        // A conflict is reported if the command buffer is enqueued.
+        commands.iter().for_each(|command| _ = command.keep_variables_on_device());
     }
 }
 
@@ -98,6 +103,9 @@ fn record(call: &mut Call, command_buffer: &Object) -> Result<(), String> {
     let outcome = command.take_own_kernel(call);
     // SAFETY: the parameter's name says what the word is.
     let handle = unsafe { Ptr::<Handle>::at(call.word("mutable_handle").unwrap_or(0)) }.get();
+    if command_buffer.command_buffer().is_some_and(|state| state.obstacle.is_some()) {
+        _ = command.keep_variables_on_device();
+    }
     if let Some(mut state) = command_buffer.command_buffer() {
         let index = state.commands.len();
         state.mutable_commands.extend(handle.map(|handle| (handle, index)));

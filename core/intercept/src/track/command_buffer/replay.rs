@@ -23,7 +23,7 @@ use crate::launch::event::{Failure, StandIn};
 use crate::publish::Field;
 use crate::registry::Object;
 use crate::stages::Stage;
-use crate::track::{completion, unknown};
+use crate::track::{bypass, completion};
 
 /// Until this version, a command buffer that is running has a state of its own, and cannot be enqueued again.
 const HAS_NO_PENDING_STATE: u32 = cl::make_version(0, 9, 8);
@@ -145,8 +145,10 @@ fn leave_to_driver(call: &mut Call, commands: &[Arc<Command>], obstacle: &str) {
             .filter(is_written)
             .for_each(|object| object.mark_written(0..object.record.size.get()));
         let Some(kernel) = command.kernel() else { continue };
-        kernel.keeper().into_iter().for_each(unknown::keep_variables_on_device);
-        let Some(name) = unknown::count_device_launch(kernel, call.config) else { continue };
+        if let Err(finding) = command.keep_variables_on_device() {
+            call.report(*finding);
+        }
+        let Some(name) = bypass::count_device_launch(kernel, call.config) else { continue };
         let reason = Unsupported(format!("its command buffer cannot be replayed: {obstacle}"));
         launch::count_unchecked(call, name, reason);
     }
