@@ -174,4 +174,4 @@ def test_a_recorded_launch_can_be_stepped(debug, build):
     session(f"cl break command_buffers.c:{marked_line(COMMAND_BUFFERS)} if amount == 100")
     session.run()
     assert (session.value("amount"), session.value("v[0]")) == ("100", "15")
-    assert "command-buffer#1" in session("cl objects")
+    assert "command-buffer#1" in session("cl info objects")

@@ -1,7 +1,7 @@
 // Correct: the kernel follows a stored pointer into unified shared memory,
 // which the host declared with CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL.
 // expect: none
-// needs: cl_intel_unified_shared_memory
+// driver: pocl7 (Intel's runtime refuses the launch)
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "case.h"

@@ -65,7 +65,8 @@ pub fn retry_with_more_memory(call: &mut Call) {
 pub fn add(call: &Call, kind: ObjectKind, handle: Handle) -> &'static Object {
     let keeper = match kind {
         ObjectKind::Context => None,
-        ObjectKind::Svm | ObjectKind::Semaphore => call.subject(),
+        // If asked, Intel's runtime would name a parent of its own for a buffer over SVM.
+        ObjectKind::Buffer | ObjectKind::Svm | ObjectKind::Semaphore => call.subject(),
         ObjectKind::CommandBuffer => {
             command_buffer::given_queues(call).first().and_then(|queue| queue.context())
         }

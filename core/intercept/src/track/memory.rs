@@ -111,7 +111,10 @@ pub fn describe(call: &Call, object: &'static Object, kind: ObjectKind) {
         }
         None => {
             record.size.set(number(cl::CL_MEM_SIZE));
-            record.offset.set(number(cl::CL_MEM_OFFSET));
+            // A driver may count the offset from a parent of its own.
+            if let Args::clCreateSubBuffer { buffer_create_info, .. } = *call.args {
+                record.offset.set(buffer_create_info.cast().get().unwrap_or(0));
+            }
         }
     }
     let initialized = new_contents(call, object).filter(|_| !properties::may_import(call));
