@@ -54,6 +54,8 @@ class Order:
         """User events that nothing is going to set yet."""
         self.complete: set[Event] = set()
         """Those that the host has waited for, and their ancestors."""
+        self.unflushed: set[Queue] = set()
+        """Those that surely have a command that no call has flushed."""
         self.queues = [self.new_queue(f"q{n}", has_out_of_order) for n in range(random.randint(1, 3))]
 
     def new_queue(self, name: str, has_out_of_order: bool) -> Queue:
@@ -106,6 +108,7 @@ class Order:
             queue for queue in self.queues if queue is not but and any(e.queue is queue for e in events)
         ]
         self.lines += [f"CHECK(clFlush({queue.name}));" for queue in queues]
+        self.unflushed -= set(queues)
 
     def unblock(self, events: Iterable[Event]) -> None:
         """The next line waits for these events, so each user event behind them must be on its way."""
@@ -119,12 +122,17 @@ class Order:
         self.unblock([event])
         self.complete |= behind([event])
         self.lines.append(f"CHECK(clWaitForEvents(1, &{event.name}));")
+        self.unflushed.clear()
         self.show(event)
 
     def finish(self, queue: Queue) -> None:
         self.unblock(queue.events)
+        # Rusticl 22.3's clFinish returns at once if it has nothing to flush.
+        if queue not in self.unflushed:
+            self.marker(queue)
         self.complete |= behind(queue.events)
         self.lines.append(f"CHECK(clFinish({queue.name}));")
+        self.unflushed.clear()
 
     def show(self, event: Event) -> None:
         """Prints the event's state, if that does not depend on timing."""
@@ -152,8 +160,10 @@ class Order:
         queue.events.append(event)
         if queue.is_in_order or "Barrier" in call:
             queue.fence = event
+        self.unflushed.add(queue)
         if blocks:
             self.complete |= behind([event])
+            self.unflushed.clear()
         return event
 
     def marker(self, queue: Queue, waits: Sequence[Event] = ()) -> Event:
