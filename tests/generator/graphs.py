@@ -59,7 +59,7 @@ class Graph:
     def __init__(self, random: Random, features: Set[str]) -> None:
         self.random = random
         self.features = features
-        self.order = Order(random, "out-of-order" in features)
+        self.order = Order(random, features)
         self.lines = self.order.lines
         self.memories: list[Memory] = []
         self.mapped: dict[History, Callable[[], None]] = {}

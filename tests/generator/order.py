@@ -5,7 +5,7 @@ is made in a random way: by a wait list, a marker, a barrier, or a wait on the h
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from random import Random
 
@@ -45,8 +45,9 @@ def behind(events: Iterable[Event]) -> set[Event]:
 
 
 class Order:
-    def __init__(self, random: Random, has_out_of_order: bool) -> None:
+    def __init__(self, random: Random, features: Set[str]) -> None:
         self.random = random
+        self.features = features
         self.lines: list[str] = []
         self.closing_lines: list[str] = []
         self.events: list[Event] = []
@@ -56,10 +57,10 @@ class Order:
         """Those that the host has waited for, and their ancestors."""
         self.unflushed: set[Queue] = set()
         """Those that surely have a command that no call has flushed."""
-        self.queues = [self.new_queue(f"q{n}", has_out_of_order) for n in range(random.randint(1, 3))]
+        self.queues = [self.new_queue(f"q{n}") for n in range(random.randint(1, 3))]
 
-    def new_queue(self, name: str, has_out_of_order: bool) -> Queue:
-        queue = Queue(name, not has_out_of_order or self.chance(0.6), self.chance(0.3))
+    def new_queue(self, name: str) -> Queue:
+        queue = Queue(name, "out-of-order" not in self.features or self.chance(0.6), self.chance(0.3))
         properties = [
             *([] if queue.is_in_order else ["CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE"]),
             *(["CL_QUEUE_PROFILING_ENABLE"] if queue.is_profiled else []),
@@ -137,6 +138,9 @@ class Order:
     def show(self, event: Event) -> None:
         """Prints the event's state, if that does not depend on timing."""
         if event.queue and (event in self.complete or self.is_held(event)):
+            if "stale-statuses" in self.features and event in self.complete:
+                self.lines.append(f"CHECK(clWaitForEvents(1, &{event.name}));")
+                self.unflushed.clear()
             self.lines.append(f'show_event("{event.name}", {event.name}, {event.queue.name});')
             if event.queue.is_profiled and event in self.complete:
                 self.lines.append(f'show_times("{event.name}", {event.name});')

@@ -43,6 +43,9 @@ class Trial:
     def run(self, clgdb: Clgdb) -> Failure | None:
         """A program that fails is kept, and the failure's text says where."""
         features = {feature for feature in FEATURES if has_feature(self.driver, feature)}
+        if self.driver == "rusticl":
+            # In 22.3 a command that has ended may still seem to wait, until the host waits for that very one.
+            features.add("stale-statuses")
         program = GENERATORS[self.generator](self.seed, features)
         folder = clgdb.folder / f"{self.generator}-{self.seed}-{Path(self.driver).name}"
         folder.mkdir()
