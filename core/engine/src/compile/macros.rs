@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use super::cache::{Cache, Key};
 use super::message::Message;
 use super::options::{LANGUAGE_VERSION, Options, QUOTED};
+use super::process::NO_MACROS;
 use crate::Unsupported;
 
 /// A program for the driver to build. Its kernel `probe` takes a buffer of `size` bytes, and has a
@@ -51,7 +52,7 @@ pub fn driver_macros(
     if !missing.is_empty() {
         let answers = run(&probe(&missing, &options))
             .and_then(|bytes| read_answers(&missing, &bytes).ok_or("its answer is incomplete".into()))
-            .map_err(|why| Unsupported(format!("clgdb could not ask the driver for its macros: {why}")))?;
+            .map_err(|why| Unsupported(format!("{NO_MACROS}: {why}")))?;
         known.extend(answers);
         cache.put(key, &Message { head: &known, payload: Vec::new() });
     }

@@ -17,13 +17,14 @@ use super::message::{self, Message};
 use crate::{Config, Unsupported};
 
 pub const CRASHED: &str = "crashed";
+pub const NO_MACROS: &str = "clgdb could not ask the driver for its macros";
 const TIMED_OUT: &str = "did not finish within";
 
 impl Unsupported {
-    /// Whether the compiler itself broke down. Otherwise it is missing, or has refused the program.
+    /// Whether the compiler or the probe for macros broke down. Otherwise the compiler is missing, or has refused the program.
     pub fn is_breakdown(&self) -> bool {
         let (subject, _) = self.0.split_once(": ").unwrap_or((&self.0, ""));
-        subject.contains(CRASHED) || subject.contains(TIMED_OUT)
+        subject.contains(CRASHED) || subject.contains(TIMED_OUT) || subject == NO_MACROS
     }
 }
 

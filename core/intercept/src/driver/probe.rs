@@ -12,9 +12,8 @@ use opencl_sys as cl;
 use super::{Owned, create, create_buffer, enqueue, query, run};
 
 /// A kernel of the application's may fill the device until the application goes on, so a wait must end.
-/// Pauses are counted, and not the clock's time, which also passes while a debugger holds the process.
-const MOST_PAUSES: u32 = 10_000;
-const PAUSE: Duration = Duration::from_millis(1);
+/// Pauses are added up, and not the clock's time, which also passes while a debugger holds the process.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub enum Failure {
     Code(i32),
@@ -31,7 +30,7 @@ impl std::fmt::Display for Failure {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Failure::Code(code) => write!(out, "{}", error_name(*code)),
-            Failure::DeviceIsBusy => write!(out, "the device stayed busy for {:?}", PAUSE * MOST_PAUSES),
+            Failure::DeviceIsBusy => write!(out, "the device stayed busy for {PATIENCE:?}"),
         }
     }
 }
@@ -91,6 +90,8 @@ impl Probe {
         let buffer = owned_buffer.handle();
         let (arg_size, arg_value) = (size_of::<Handle>(), Ptr::from(&buffer).cast());
         run(Args::clSetKernelArg { kernel, arg_index: 0, arg_size, arg_value })?;
+        // A read that is given up does no harm later. A launch might be compiled while the process exits.
+        self.read(buffer, 1)?;
         let launch = enqueue(|event| Args::clEnqueueNDRangeKernel {
             queue,
             kernel,
@@ -102,9 +103,14 @@ impl Probe {
             wait_list: Ptr::NULL,
             event,
         })?;
+        self.finish(&launch)?;
+        self.read(buffer, size)
+    }
+
+    fn read(&self, buffer: Handle, size: usize) -> Result<Vec<u8>, Failure> {
         let mut bytes = vec![0; size];
         let read = enqueue(|event| Args::clEnqueueReadBuffer {
-            queue,
+            queue: self.queue.handle(),
             buffer,
             blocking: 0,
             offset: 0,
@@ -114,29 +120,35 @@ impl Probe {
             wait_list: Ptr::NULL,
             event,
         })?;
-        let finish = || {
-            run(Args::clFlush { queue })?;
-            [&launch, &read].into_iter().try_for_each(wait)
-        };
-        match finish() {
-            Ok(()) => Ok(bytes),
-            Err(failure) => {
-                // The read may still happen, and some drivers wait for a queue when it is released.
-                std::mem::forget(bytes);
-                _ = run(Args::clRetainCommandQueue { queue });
-                Err(failure)
-            }
+        if let Err(failure) = self.finish(&read) {
+            // The read may still happen.
+            std::mem::forget(bytes);
+            return Err(failure);
         }
+        Ok(bytes)
+    }
+
+    /// After a failure the queue and its context are kept, since some drivers wait when those are released.
+    fn finish(&self, command: &Owned) -> Result<(), Failure> {
+        let queue = self.queue.handle();
+        run(Args::clFlush { queue }).map_err(Failure::from).and_then(|()| wait(command)).inspect_err(|_| {
+            _ = run(Args::clRetainCommandQueue { queue });
+            _ = run(Args::clRetainContext { context: self.context.handle() });
+        })
     }
 }
 
 fn wait(event: &Owned) -> Result<(), Failure> {
-    for _ in 0..MOST_PAUSES {
+    let mut waited = Duration::ZERO;
+    while waited < PATIENCE {
         match query::event_status(event.handle()) {
             cl::CL_COMPLETE => return Ok(()),
             code if code < 0 => return Err(code.into()),
-            _ => std::thread::sleep(PAUSE),
+            _ => {}
         }
+        let pause = (waited / 16).max(Duration::from_micros(200));
+        std::thread::sleep(pause);
+        waited += pause;
     }
     Err(Failure::DeviceIsBusy)
 }

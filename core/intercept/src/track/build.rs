@@ -157,8 +157,7 @@ impl Build {
                 self.on_engine(target).ok()?.interface().ok()
             } else {
                 self.program(target, |_| SourceMap::whole_file(UNLOCATED))
-                    .ok()?
-                    .interface()
+                    .and_then(|program| program.interface())
                     .inspect_err(tell_of_breakdown)
                     .ok()
             }
@@ -199,7 +198,7 @@ impl Build {
     }
 }
 
-/// With no launch on the engine, nothing else would.
+/// Warns once. With only host checks, no launch would report the breakdown.
 fn tell_of_breakdown(why: &Unsupported) {
     static TOLD: Once = Once::new();
     if why.is_breakdown() {
