@@ -175,3 +175,9 @@ def test_a_recorded_launch_can_be_stepped(debug, build):
     session.run()
     assert (session.value("amount"), session.value("v[0]")) == ("100", "15")
     assert "command-buffer#1" in session("cl info objects")
+
+
+@SYSTEM
+@pytest.mark.parametrize("name", ["system_direct", "system_stored"])
+def test_a_comparison_changes_system_memory_once(name, each_driver, as_bare):
+    assert as_bare(POINTERS, name, each_driver, ["--compare"]).stdout.startswith(ADDED)

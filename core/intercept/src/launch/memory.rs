@@ -26,7 +26,7 @@ pub struct Memory {
     /// Each object's place in `needs`.
     places: FxHashMap<ObjectId, usize>,
     leases: Vec<Lease>,
-    /// Whether an argument or a declared pointer leads outside every allocation.
+    /// Whether an argument or a declaration leads outside every allocation.
     has_system_pointer: bool,
     reaches_host_memory: bool,
     /// Whether it is also likely to.
@@ -183,7 +183,8 @@ impl Memory {
         if self.has_system_pointer && !is_allowed {
             return Err(Unsupported("it uses host memory outside every SVM allocation".into()));
         }
-        let is_declared = self.has_system_pointer || pointers.uses_system_memory == Some(true);
+        self.has_system_pointer |= is_allowed && pointers.uses_system_memory == Some(true);
+        let is_declared = self.has_system_pointer;
         self.reaches_host_memory = is_allowed && (is_declared || pointers.uses_system_memory.is_none());
         self.shares_host_memory = self.reaches_host_memory && (is_declared || follows_pointers);
         Ok(())
@@ -230,6 +231,11 @@ impl Memory {
     /// Whether pointers in memory may lead to any of the host's own memory, as with system SVM.
     pub fn reaches_host_memory(&self) -> bool {
         self.reaches_host_memory
+    }
+
+    /// Whether the application has said that the kernel uses such memory.
+    pub fn has_system_pointer(&self) -> bool {
+        self.has_system_pointer
     }
 
     pub fn objects(&self) -> impl Iterator<Item = ObjectRef> {
