@@ -1,5 +1,6 @@
 //! Calls into the real driver: the application's, and the library's own, which no stage sees.
 
+pub mod callbacks;
 mod device;
 pub mod extension;
 pub mod probe;

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use clgdb_api::{Args, Handle, Ptr};
 
-use super::{run, trouble};
+use super::{callbacks, run, trouble};
 
 /// One object's `clGet*Info` call, lacking only the name, the size, the value and the size returned.
 pub trait Query: Fn(usize, usize, Ptr<u8>, Ptr<usize>) -> Args {}
@@ -86,7 +86,8 @@ pub fn until_null(bytes: &[u8]) -> String {
 /// then the command may still use its memory.
 pub fn event_status(handle: Handle) -> i32 {
     use opencl_sys::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_RUNNING};
-    value(event(handle), CL_EVENT_COMMAND_EXECUTION_STATUS)
+    callbacks::status_of(handle)
+        .or_else(|| value(event(handle), CL_EVENT_COMMAND_EXECUTION_STATUS))
         .unwrap_or_else(|| if trouble::records_have_gaps() { CL_RUNNING } else { CL_COMPLETE })
 }
 

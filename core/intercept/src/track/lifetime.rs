@@ -241,8 +241,10 @@ unsafe extern "C" fn on_event(handle: Handle, status: i32, callback: *mut EventC
         unsafe { std::mem::transmute::<usize, extern "C" fn(Handle, i32, Ptr<u8>)>(callback.function) };
     let thread = Thread::current();
     let was_in_callback = thread.in_callback.replace(true);
-    let _ = catch_unwind(checks::host_pointer::before_callback);
-    checks::deadlock::during_callback(|| function(handle, status, callback.user_data));
+    driver::callbacks::during(handle, status, || {
+        let _ = catch_unwind(checks::host_pointer::before_callback);
+        checks::deadlock::during_callback(|| function(handle, status, callback.user_data));
+    });
     thread.in_callback.set(was_in_callback);
     let _ = catch_unwind(AssertUnwindSafe(|| thread.registry.unpin(callback.event)));
 }
