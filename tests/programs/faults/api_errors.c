@@ -136,7 +136,7 @@ static void events(case_env *e)
     clSetEventCallback(marker, CL_QUEUED, notify, NULL); // api-error: command_exec_callback_type is 3
 
     cl_command_queue q = clCreateCommandQueue(e->context, e->device, CL_QUEUE_PROFILING_ENABLE, &err);
-    CHECK(clEnqueueMarkerWithWaitList(q, 1, &gate, &timed)); // api-error: it waited for user event event#1, whose status was set to -5
+    CHECK(clEnqueueMarkerWithWaitList(q, 1, &gate, &timed)); // note: was cancelled: it waited for user event event#1, whose status was set to -5
     clGetEventProfilingInfo(timed, CL_PROFILING_COMMAND_END, 8, &time, NULL); // note: has not finished
     CHECK(clSetUserEventStatus(gate, -5));
     clSetUserEventStatus(gate, CL_COMPLETE); // api-error: has already been set

@@ -2,21 +2,24 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use clgdb_api::{Args, Handle, Ptr};
 use opencl_sys as cl;
 use parking_lot::{Condvar, Mutex};
 
-use super::pause::Job;
-use crate::driver::{self, query};
+use super::job::{Job, Task};
+use crate::driver::{self, Owned, query};
 
 /// How long an exiting program is held up, so that the launches which it has not waited for get checked.
 const EXIT_TIME: Duration = Duration::from_secs(2);
 /// How long a driver may take to get from one launch to the next.
 const HANDOVER_TIME: Duration = Duration::from_millis(200);
+
+/// With this many jobs, the application's next launch waits for one to end.
+const MOST_BEHIND: usize = 64;
 
 struct Jobs {
     /// Those whose turn has not come, by their numbers.
@@ -25,7 +28,8 @@ struct Jobs {
     /// Those that are due or running.
     active: usize,
     idle_threads: usize,
-    last_number: usize,
+    /// Whether a wait for a job to end has been in vain since the last one did.
+    is_stalled: bool,
 }
 
 static JOBS: Mutex<Jobs> = Mutex::new(Jobs {
@@ -33,9 +37,10 @@ static JOBS: Mutex<Jobs> = Mutex::new(Jobs {
     due: VecDeque::new(),
     active: 0,
     idle_threads: 0,
-    last_number: 0,
+    is_stalled: false,
 });
 static IS_DUE: Condvar = Condvar::new();
+static HAS_ENDED: Condvar = Condvar::new();
 static WAITING: AtomicUsize = AtomicUsize::new(0);
 /// The process that has the threads. A forked child has none.
 static OWNER: OnceLock<u32> = OnceLock::new();
@@ -45,7 +50,34 @@ pub fn any_waiting() -> bool {
     WAITING.load(SeqCst) > 0
 }
 
-pub fn add(job: Job) {
+pub fn new_number() -> usize {
+    static LAST_NUMBER: AtomicUsize = AtomicUsize::new(0);
+    LAST_NUMBER.fetch_add(1, SeqCst)
+}
+
+/// Keeps the application from getting far ahead of the engine. The running job may itself wait for the
+/// application, so this waits only briefly, and once for each job.
+pub fn keep_pace() {
+    if WAITING.load(SeqCst) >= MOST_BEHIND {
+        let mut jobs = JOBS.lock();
+        if jobs.active > 0 && !jobs.is_stalled {
+            jobs.is_stalled = HAS_ENDED.wait_for(&mut jobs, HANDOVER_TIME).timed_out();
+        }
+    }
+}
+
+/// Adds a task to a job whose turn has not come, and gives the job's first marker.
+pub fn join(number: usize, task: Task) -> Result<Arc<Owned>, Box<Task>> {
+    match JOBS.lock().held.get_mut(&number) {
+        Some(job) => {
+            job.tasks.push(task);
+            Ok(job.ready.clone())
+        }
+        None => Err(task.into()),
+    }
+}
+
+pub fn add(number: usize, job: Job) {
     OWNER.get_or_init(|| {
         // SAFETY: the library is never unloaded. Registered now, it runs before the drivers shut down.
         unsafe { libc::atexit(finish_before_exit) };
@@ -53,13 +85,7 @@ pub fn add(job: Job) {
     });
     WAITING.fetch_add(1, SeqCst);
     let ready = job.ready.clone();
-    let number = {
-        let mut jobs = JOBS.lock();
-        jobs.last_number += 1;
-        let number = jobs.last_number;
-        jobs.held.insert(number, job);
-        number
-    };
+    JOBS.lock().held.insert(number, job);
     let set = driver::run_insisting(Args::clSetEventCallback {
         event: ready.handle(),
         command_exec_callback_type: cl::CL_COMPLETE as usize,
@@ -129,11 +155,14 @@ fn run_next() {
     job.into_iter().for_each(run);
 }
 
-fn run(job: Job) {
-    // Before the gate opens, so that the application's next launch finds nothing waiting.
-    let job = job.then(|| _ = WAITING.fetch_sub(1, SeqCst));
+fn run(mut job: Job) {
     _ = catch_unwind(AssertUnwindSafe(|| job.run_late()));
-    JOBS.lock().active -= 1;
+    // Before the gate opens, so that the application's next launch finds nothing waiting.
+    WAITING.fetch_sub(1, SeqCst);
+    drop(job);
+    let mut jobs = JOBS.lock();
+    (jobs.active, jobs.is_stalled) = (jobs.active - 1, false);
+    HAS_ENDED.notify_all();
 }
 
 extern "C" fn finish_before_exit() {

@@ -8,6 +8,7 @@ pub mod difference;
 pub mod event;
 mod group_size;
 pub mod host;
+mod job;
 pub mod memory;
 mod pause;
 pub mod plan;
@@ -41,7 +42,7 @@ use crate::report;
 use crate::stages::Stage;
 use crate::track::build::Build;
 use crate::track::command_buffer::replay;
-use crate::track::contents;
+use crate::track::{commands, contents};
 use event::StandIn;
 use pause::{Ending, NoPause, Pause};
 use plan::{Plan, Refusal};
@@ -119,6 +120,10 @@ fn place(call: &mut Call, candidate: &Candidate) -> Place {
         Ok(None) => tally().add(Counter::DeviceLaunches, call.succeeds().into()),
         Err(Refusal::Device(_) | Refusal::NoSource(_)) if !call.succeeds() => {}
         Err(refusal) => report_refusal(call, candidate, refusal),
+    }
+    if is_possible(call.config) && !matches!(placed, Ok(Some(Place::Engine))) {
+        call.proceed();
+        commands::set_last_pause(candidate.queue, None);
     }
     if call.succeeds() && (!follows_contents || placed.is_err()) {
         contents::assume_written(call);

@@ -42,6 +42,8 @@ pub struct QueueState {
     pub holdups: QueueHoldups,
     /// Keeps other threads' commands from between the two markers of a launch on the engine.
     turnstile: Arc<RwLock<()>>,
+    /// The number of the pause for the engine that it ends with, if it does.
+    pub last_pause: Option<usize>,
     /// The library's own queue for the same device.
     companion: Option<Arc<Owned>>,
     /// The status of a launch that could not finish, and that has no event to tell the application.
@@ -135,6 +137,7 @@ pub fn open(queue: &'static Object, device: Option<&'static Object>) {
         holdups: QueueHoldups::default(),
         turnstile: Arc::default(),
         companion: None,
+        last_pause: None,
         untold_failure: None,
         given_properties: Vec::new(),
         poll_at: FIRST_POLL,
@@ -185,15 +188,22 @@ pub fn without_interruption<T>(queue: &Object, enqueue: impl FnOnce() -> T) -> T
 /// Proceeds with any other enqueue, outside [`without_interruption`].
 fn succeeds_in_turn(call: &mut Call) -> bool {
     let is_wanted = launch::is_possible(call.config) && launched_kernel(call).is_none();
-    let turnstile =
-        call.subject().filter(|_| is_wanted).and_then(|queue| Some(queue.queue()?.turnstile.clone()));
-    let turn = turnstile.as_ref().and_then(|turnstile| turnstile.try_read_for(TURN_TIME));
+    let Some(queue) = call.subject().filter(|_| is_wanted) else { return succeeds(call) };
+    set_last_pause(queue, None);
+    let turnstile = queue.queue().map(|state| state.turnstile.clone()).unwrap_or_default();
+    let turn = turnstile.try_read_for(TURN_TIME);
     // These stay in their call for long, or enqueue launches themselves.
     let _turn = turn.filter(|_| {
         call.word("blocking").is_none_or(|blocking| blocking == 0)
             && !call.entry().name().contains("CommandBuffer")
     });
-    succeeds(call)
+    let succeeded = succeeds(call);
+    set_last_pause(queue, None);
+    succeeded
+}
+
+pub fn set_last_pause(queue: &Object, number: Option<usize>) {
+    queue.queue().into_iter().for_each(|mut state| state.last_pause = number);
 }
 
 pub fn describe_event(entry: Entry, event: &Object) {
