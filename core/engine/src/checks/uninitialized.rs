@@ -166,12 +166,12 @@ fn offered<'a>(access: &Access, index: usize) -> Option<Shadow<'a>> {
 /// What an atomic operation finds in memory, where `bits` are unwritten, and what it adds or expects.
 fn atomic_operands(access: &Access, bits: &[u8]) -> [Word; 2] {
     let shadow = offered(access, usize::from(access.facts.operation == Operation::CompareExchange));
-    // SAFETY: the access has been found to be in bounds, and compiled code gives its operand. Other threads
-    // may be changing the memory, so it is read as volatile.
+    // An operation through a private pointer gives no operand.
     let read = |start: *const u8| {
-        (0..if start.is_null() { 0 } else { bits.len() })
-            .rev()
-            .fold(0, |high, at| high << 8 | u64::from(unsafe { start.add(at).read_volatile() }))
+        // SAFETY: the access has been found to be in bounds, and its operand is as large. Other threads may
+        // be changing the memory, so it is read as volatile.
+        let byte = |at| if start.is_null() { 0 } else { unsafe { start.add(at).read_volatile() } };
+        (0..bits.len()).rev().fold(0, |high, at| high << 8 | u64::from(byte(at)))
     };
     [
         Word { value: read(access.address as *const u8), bits: number(bits) },

@@ -296,7 +296,7 @@ KERNEL(tag_chosen_by_its_low_bits) {
 KERNEL(sign_taken_from_a_partly_written_float) {
     uint word;
     word |= 1u << 31;
-    out[ID] = copysign(2.0f, as_float(word)) + ctz(word << 8 | 16) + copysign((float4)1, as_float4((uint4)word)).y;
+    out[ID] = copysign(2.0f, as_float(word)) + clz(word) + copysign((float4)1, as_float4((uint4)word)).y;
 }
 
 KERNEL(vector_choice_leaves_unwritten_lanes_out) {
