@@ -21,6 +21,12 @@ type Trial = (Plan, Vec<Bytes>);
 
 /// After an error the call has gone to the device alone, or has failed.
 pub fn run(call: &mut Call, mut plan: Plan, tolerance: f64) -> Result<(), Unsupported> {
+    // The engine's writes to system memory could not be taken back.
+    if plan.memory.has_system_pointer() {
+        call.proceed();
+        return Err(Unsupported("--compare cannot save the system memory that it uses".into()));
+    }
+    plan.launch.reaches_host_memory = false;
     plan.is_trial = true;
     let local_size_was_open = call.word("local_work_size") == Some(0);
     let (memory, trial) = (plan.memory.clone(), Arc::new(OnceLock::new()));

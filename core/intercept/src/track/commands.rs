@@ -324,7 +324,7 @@ fn record_writer(call: &Call, uses: &Uses) {
 }
 
 fn add_command(
-    call: &mut Call,
+    call: &Call,
     queue: &'static Object,
     uses: &Uses,
     waits_for: SmallVec<[ObjectRef; 2]>,
@@ -344,7 +344,7 @@ fn add_command(
             .collect(),
         waits_for,
         event: event.map(Arc::new),
-        stand_in: call.stand_in.take(),
+        stand_in: call.stand_in.clone(),
         _open_ended: OpenEnded::of(call, uses),
     };
     // It costs as much as the rest of the call. A debugger that attaches later asks for it, and in
