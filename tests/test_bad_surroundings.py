@@ -22,7 +22,8 @@ def program(build):
 
 
 def assert_right(result, *messages):
-    assert (result.status, result.stdout) == (0, "ok\n"), result.stderr
+    status = 67 if "not checked (" in result.stderr else 0
+    assert (result.status, result.stdout) == (status, "ok\n"), result.stderr
     assert set(result.kinds) <= {"unsupported"} and "internal error" not in result.stderr, result.stderr
     for message in messages:
         assert message in result.stderr, result.stderr
@@ -166,9 +167,9 @@ def test_a_clang_that_hangs_is_ended(build, clgdb, broken_clang, tmp_path):
 
 def test_a_clang_that_is_gone(program, clgdb):
     result = clgdb.preloaded(program, env={"CLGDB_CHECK": "all", "CLGDB_CLANG": "/nowhere/clang"})
-    assert_right(
-        result, "cannot run /nowhere/clang: No such file or directory", "7 launches ran on the device"
-    )
+    assert (result.status, result.stdout, set(result.kinds)) == (0, "ok\n", {"unsupported"}), result.stderr
+    assert "cannot run /nowhere/clang: No such file or directory" in result.stderr
+    assert "7 launches were not checked" in result.stderr
 
 
 def suite(name, *arguments, clgdb):
