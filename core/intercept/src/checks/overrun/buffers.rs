@@ -96,9 +96,7 @@ pub const CREATION: Stage = Stage {
         Args::clCreateBufferWithProperties { .. } | Args::clCreateBufferWithPropertiesINTEL { .. }
             if !properties::is_empty(call) =>
         {
-            if call.succeeds() && call.config.checks(Kind::DeviceOverrun) {
-                properties::say_unguarded(call);
-            }
+            create_unguarded(call);
         }
         Args::clCreateBuffer { flags, size, host_ptr, .. }
         | Args::clCreateBufferWithProperties { flags, size, host_ptr, .. }
@@ -108,6 +106,12 @@ pub const CREATION: Stage = Stage {
         _ => {}
     },
 };
+
+fn create_unguarded(call: &mut Call) {
+    if call.config.checks(Kind::DeviceOverrun) && call.succeeds() {
+        properties::say_unguarded(call);
+    }
+}
 
 fn sub_buffer(buffer: Handle, flags: u64, region: [usize; 2]) -> Result<Handle, i32> {
     driver::create(|errcode| Args::clCreateSubBuffer {
