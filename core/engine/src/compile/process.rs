@@ -47,7 +47,7 @@ pub fn command(program: &Path) -> Command {
 }
 
 /// A file with no name. Unlike a pipe it never fills up, and never raises `SIGPIPE`.
-fn memory_file() -> io::Result<File> {
+pub fn memory_file() -> io::Result<File> {
     // SAFETY: the name ends in NUL.
     match unsafe { libc::memfd_create(c"clgdb".as_ptr(), libc::MFD_CLOEXEC) } {
         -1 => Err(io::Error::last_os_error()),

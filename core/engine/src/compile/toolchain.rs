@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::{Cache, Key};
 use super::message::Message;
-pub use super::process::{CRASHED, command, run};
+pub use super::process::{CRASHED, command, memory_file, run};
 use crate::{Config, Unsupported};
 
 const OLDEST_CLANG: u32 = 14;

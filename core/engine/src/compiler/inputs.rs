@@ -2,7 +2,9 @@
 //! files that have changed since the application's build.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::AsRawFd;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
@@ -14,9 +16,8 @@ use serde_json::json;
 use crate::Unsupported;
 use crate::compile::cache::{Cache, Key, write_whole};
 use crate::compile::options::Options;
-use crate::compile::{Include, macros};
+use crate::compile::{Include, macros, toolchain};
 
-const MACROS: &str = "driver-macros.h";
 const OVERLAY: &str = "overlay.yaml";
 
 pub struct Inputs<'a> {
@@ -26,8 +27,9 @@ pub struct Inputs<'a> {
     /// Where include files are looked for next, in order.
     folders: Vec<PathBuf>,
     headers: Option<Folder>,
-    /// The engine's own files for clang.
-    support: Option<Folder>,
+    /// In memory, so that a full disk stops no ordinary build.
+    macros: File,
+    overlay: Option<Folder>,
     changed: Vec<&'a String>,
 }
 
@@ -52,9 +54,11 @@ impl<'a> Inputs<'a> {
             )));
         }
         let changed = changed_files(unit);
-        let mut support = overlay(unit, &changed);
-        support.extend((!unit.macros.is_empty()).then(|| (MACROS.into(), macros::header(&unit.macros))));
-        let (headers, support) = (Folder::of(&unit.headers, cache)?, Folder::of(&support, cache)?);
+        let headers = Folder::of(&unit.headers, cache)?;
+        let overlay = Folder::of(&overlay(unit, &changed), cache)?;
+        let macros = toolchain::memory_file()
+            .and_then(|mut file| file.write_all(macros::header(&unit.macros).as_bytes()).map(|()| file))
+            .map_err(|error| Unsupported(format!("cannot give clang the driver's macros: {error}")))?;
         let mut own: Vec<_> = options.folders(unit).collect();
         let start =
             headers.iter().map(|folder| &folder.path).chain(&own).next().filter(|start| start.is_dir());
@@ -64,7 +68,11 @@ impl<'a> Inputs<'a> {
             own.rotate_left(1);
         }
         let folders = headers.iter().map(|folder| folder.path.clone()).chain(own).collect();
-        Ok(Inputs { unit, start, folders, headers, support, changed })
+        Ok(Inputs { unit, start, folders, headers, macros, overlay, changed })
+    }
+
+    fn macros_path(&self) -> String {
+        format!("/proc/self/fd/{}", self.macros.as_raw_fd())
     }
 
     /// It must come before the application's own `-include`.
@@ -77,14 +85,13 @@ impl<'a> Inputs<'a> {
             command.args(first.flat_map(|folder| [Path::new("-iquote"), folder]));
         }
         command.args(self.folders.iter().flat_map(|folder| [Path::new("-I"), folder]));
-        let Some(Folder { path, .. }) = &self.support else { return };
         if !self.unit.macros.is_empty() {
-            let mut option = OsString::from("--include=");
-            option.push(path.join(MACROS));
-            command.arg(option);
+            // SAFETY: it takes only numbers. Clang inherits the descriptor once its flags are cleared.
+            unsafe { libc::fcntl(self.macros.as_raw_fd(), libc::F_SETFD, 0) };
+            command.arg(format!("--include={}", self.macros_path()));
         }
-        if !self.changed.is_empty() {
-            command.arg("-ivfsoverlay").arg(path.join(OVERLAY));
+        if let Some(overlay) = &self.overlay {
+            command.arg("-ivfsoverlay").arg(overlay.path.join(OVERLAY));
         }
     }
 
@@ -97,10 +104,9 @@ impl<'a> Inputs<'a> {
         let listed =
             listing.lines().filter(|line| line.starts_with('.')).filter_map(|line| line.split_once(' '));
         let unescaped = |name: &str| os_text::decode(&name.replace("\\\"", "\"").replace("\\\\", "\\"));
-        let is_in = |folder: &Option<Folder>, file: &Path| folder.iter().any(|it| file.starts_with(&it.path));
         let mut files = Vec::new();
         for file in listed.map(|(_, name)| self.start.join(unescaped(name))) {
-            if file.ends_with("opencl-c-base.h") || is_in(&self.support, &file) {
+            if file.ends_with("opencl-c-base.h") || file == Path::new(&self.macros_path()) {
                 continue;
             }
             for (at, folder) in self.folders.iter().enumerate() {
@@ -116,7 +122,7 @@ impl<'a> Inputs<'a> {
         files.dedup();
         files.retain(|file| !self.unit.included.files.contains_key(&os_text::encode(tidy(file))));
         let include = |file: PathBuf| {
-            let unit = (!is_in(&self.headers, &file)).then_some(index);
+            let unit = (!self.headers.iter().any(|headers| file.starts_with(&headers.path))).then_some(index);
             Include::as_it_is(file, unit)
         };
         Ok(files.into_iter().map(include).collect())
