@@ -7,7 +7,16 @@ import gdb
 
 from .._backend import Backend, Json, Resumption, State
 from . import calls, values
-from .support import as_clgdb_error, blocks, execute, has_machine_interface, quietly, setting_text
+from .support import (
+    as_clgdb_error,
+    binary_at,
+    blocks,
+    execute,
+    has_machine_interface,
+    path_text,
+    quietly,
+    setting_text,
+)
 
 
 class GdbBackend(Backend):
@@ -61,7 +70,7 @@ class GdbBackend(Backend):
         while block and symtab:
             if function := block.function:
                 frames.append(
-                    {"function": _bare(function.print_name), "file": symtab.fullname(), "line": line}
+                    {"function": _bare(function.print_name), "file": path_text(symtab.fullname), "line": line}
                 )
                 # An inlined function's symbol has the place of the call.
                 symtab, line = function.symtab, function.line
@@ -71,7 +80,7 @@ class GdbBackend(Backend):
     @staticmethod
     def _frame_without_lines(address: int) -> Json:
         found = re.match(r"(.*?)(?: \+ \d+)? in section ", execute(f"info symbol {address - 1:#x}"))
-        module = gdb.solib_name(address) or gdb.selected_inferior().progspace.filename or "?"
+        module = binary_at(address) or "?"
         return {"function": _bare(found[1]) if found else None, "module": os.path.basename(module)}
 
     def call(self, function: int, timeout_ms: int) -> int:
@@ -124,7 +133,7 @@ class GdbBackend(Backend):
         place = frame.find_sal()
         return {
             "function": frame.name(),
-            "file": place.symtab and place.symtab.fullname(),
+            "file": place.symtab and path_text(place.symtab.fullname),
             "line": place.line or None,
         }
 

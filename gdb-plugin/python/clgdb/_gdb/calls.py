@@ -11,7 +11,7 @@ import gdb
 from .._backend import Backend
 from .._native import Error
 from .._threads import is_applications
-from .support import execute, frames, registers, same_selection, set_registers
+from .support import binary_at, execute, frames, program_path, registers, same_selection, set_registers
 
 _SETTINGS = ("language c", "unwindonsignal on", "print thread-events off")
 _RESULT = "_clgdb_result"
@@ -59,14 +59,14 @@ def _application_held(backend: Backend) -> Iterator[None]:
     """gdb runs one thread or all, so the application's threads run a stub that sleeps."""
     park = backend.symbol("clgdb_park")
     caller = gdb.selected_thread()
-    program = gdb.selected_inferior().progspace.filename or ""
+    program = program_path()
     work_items = backend.work_items()
     with ExitStack() as undo:
         for thread in gdb.selected_inferior().threads():
             runs = work_items.get(thread.ptid[1])
             if park and thread != caller and thread.is_stopped() and runs is not False:
                 thread.switch()
-                binaries = [gdb.solib_name(frame.pc()) or program for frame in frames(gdb.newest_frame())]
+                binaries = [binary_at(frame.pc()) for frame in frames(gdb.newest_frame())]
                 if runs or is_applications(binaries, program):
                     undo.callback(_unpark, thread, registers(gdb.newest_frame(), _PARKING_REGISTERS))
                     set_registers({"rip": park, "orig_rax": _NO_SYSTEM_CALL})

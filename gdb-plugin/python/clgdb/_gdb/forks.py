@@ -4,7 +4,7 @@ import gdb
 
 from .._backend import Backend
 from .._forks import FORKING_FUNCTIONS, Forks
-from .support import Trap, frames
+from .support import Trap, binary_at, frames, program_path
 
 
 def install(backend: Backend) -> None:
@@ -12,8 +12,7 @@ def install(backend: Backend) -> None:
     traps: list[Trap] = []
 
     def on_fork() -> bool:
-        program = gdb.selected_inferior().progspace.filename or ""
-        forks.before_fork([gdb.solib_name(it.pc()) or program for it in frames(gdb.newest_frame())], program)
+        forks.before_fork([binary_at(it.pc()) for it in frames(gdb.newest_frame())], program_path())
         return False
 
     def on_resumption(_: object) -> None:

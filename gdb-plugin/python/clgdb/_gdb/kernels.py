@@ -10,7 +10,7 @@ from .. import _kernels
 from .._native import PROBE_SYMBOL, Error
 from .._plugin import Plugin, Report
 from . import vectors
-from .support import as_clgdb_error, execute, same_selection
+from .support import as_clgdb_error, execute, path_text, same_selection
 
 _WORK_ITEM_QUERY = re.compile(
     r"<get_((global|local|group|sub_group)_(\w+_)?(id|size|offset)|num_groups|work_dim)>"
@@ -24,7 +24,10 @@ _WATCHPOINTS = (
 
 
 def holds_kernels(objfile: gdb.Objfile) -> bool:
-    return "clgdb" in (objfile.filename or "") and objfile.lookup_global_symbol(PROBE_SYMBOL) is not None
+    return (
+        "clgdb" in path_text(lambda: objfile.filename)
+        and objfile.lookup_global_symbol(PROBE_SYMBOL) is not None
+    )
 
 
 class Kernels:

@@ -8,7 +8,7 @@ import gdb
 from .._native import STOP_SYMBOL, Error
 from .._plugin import WITNESS_FUNCTIONS, Plugin, Report
 from .caller import Caller
-from .support import Trap, execute, frames, has_machine_interface
+from .support import Trap, execute, frames, has_machine_interface, path_text
 
 __all__ = ["Stops", "Trap"]
 
@@ -102,7 +102,7 @@ class Stops:
             self._plugin.inspector.withdraw_directives()
 
     def _on_new_binary(self, event: gdb.NewObjFileEvent) -> None:
-        self._needs_directives |= "libclgdb_intercept" in (event.new_objfile.filename or "")
+        self._needs_directives |= "libclgdb_intercept" in path_text(lambda: event.new_objfile.filename)
 
     def _watch_for_opencl(self, enabled: bool) -> None:
         for witness in self._witnesses:

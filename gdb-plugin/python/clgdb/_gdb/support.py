@@ -29,6 +29,23 @@ class Trap(gdb.Breakpoint):
         return self._on_hit()
 
 
+def path_text(get: Callable[[], str | None]) -> str:
+    """A file's name from gdb, which raises an exception for one that is not UTF-8."""
+    try:
+        return get() or ""
+    except UnicodeDecodeError as error:
+        return error.object.decode(errors="replace")
+
+
+def program_path() -> str:
+    return path_text(lambda: gdb.selected_inferior().progspace.filename)
+
+
+def binary_at(address: int) -> str:
+    """The shared library that holds this code, or else the program."""
+    return path_text(lambda: gdb.solib_name(address)) or program_path()
+
+
 def execute(command: str) -> str:
     """Not for printers or handlers of every stop: gdb would run the breakpoint's `commands` too early."""
     try:

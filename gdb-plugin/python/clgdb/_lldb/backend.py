@@ -24,8 +24,6 @@ class LldbBackend(Backend):
         self.moments = Moments(self.debugger)
         self.causes = Causes()
         self.memory_changed: Callable[[int, int], None] = lambda address, size: None
-        self.before_expression: Callable[[str], None] = lambda text: None
-        """To be told of each expression of the user's, since it may write memory."""
         self.after_stop: Callable[[], None] = lambda: None
         self._frame: lldb.SBFrame | None = None
         self._conveniences: dict[str, tuple[int, int | str | None]] = {}

@@ -11,6 +11,7 @@ from .._kernels import Edits
 from .._native import Error
 from .._plugin import Plugin
 from .backend import LldbBackend
+from .moments import before_method
 
 _MAY_WRITE = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=|\+\+|(?<!\s)--|--(?!\s)|\b(?!get_)\w+\s*\(")
 """An assignment, an increment or a call."""
@@ -21,11 +22,12 @@ class ComparedEdits(Edits):
         super().__init__(plugin)
         self._backend = backend
         backend.memory_changed = self.on_memory_changed
-        backend.before_expression = self._before_expression
         backend.services["registers"] = self._registers
         backend.moments.connect(lambda _: self.compare(stays=False))
         backend.moments.before_expression(self._before_expression)
         backend.moments.before_commands(["memory write"], lambda _: self.copy_memory(is_likely=True))
+        before_method(lldb.SBFrame, "EvaluateExpression", lambda _, text, *__: self._before_expression(text))
+        before_method(lldb.SBValue, "SetValueFromCString", lambda *_: self.copy_memory(is_likely=True))
 
     def _before_expression(self, text: str) -> None:
         if _MAY_WRITE.search(text):

@@ -53,7 +53,7 @@ class Moments:
         self.before_commands(["expression", "dwim-print"], self._tell_expression)
         for moment, owner, names in _METHODS:
             for name in names:
-                self._wrap(owner, name, moment)
+                self._before_method(owner, name, moment)
 
     def connect(self, listener: Callable[[Moment], None]) -> None:
         self._listeners.append(listener)
@@ -89,12 +89,17 @@ class Moments:
         for listener in self._listeners:
             listener(moment)
 
-    def _wrap(self, owner: type, name: str, moment: Moment) -> None:
-        method = getattr(owner, name)
+    def _before_method(self, owner: type, name: str, moment: Moment) -> None:
+        before_method(owner, name, lambda *_: self._tell(moment))
 
-        @functools.wraps(method)
-        def wrapper(*arguments: object) -> object:
-            self._tell(moment)
-            return method(*arguments)
 
-        setattr(owner, name, wrapper)
+def before_method(owner: type, name: str, listener: Callable[..., None]) -> None:
+    """For a method of LLDB's Python API. The listener is given its arguments."""
+    method = getattr(owner, name)
+
+    @functools.wraps(method)
+    def wrapper(*arguments: object) -> object:
+        listener(*arguments)
+        return method(*arguments)
+
+    setattr(owner, name, wrapper)

@@ -103,7 +103,6 @@ def evaluate(backend: LldbBackend, expression: str, may_call: bool) -> lldb.SBVa
     is_path = re.fullmatch(r"\w+((\.|->)\w+|\[\d+\])*", expression)
     value = frame.GetValueForVariablePath(expression) if is_path else lldb.SBValue()
     if not value.IsValid() or value.GetError().Fail():
-        backend.before_expression(expression)
         value = (frame if frame.IsValid() else backend.target).EvaluateExpression(
             expression, _options(may_call)
         )
