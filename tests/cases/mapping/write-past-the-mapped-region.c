@@ -1,5 +1,6 @@
 // A loop runs one element past the mapped half of the buffer.
 // expect: mapping
+// driver: pocl pocl7 intel (rusticl aligns a map to 64 bytes, which may leave a gap before the guard page)
 // message: write at byte 2048, past the end of the 2048 bytes mapped from buffer#1
 #include "scene.h"
 

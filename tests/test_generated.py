@@ -1,0 +1,14 @@
+"""A fixed sample of generated programs behaves under clgdb as it does bare. suites/generated.py runs more."""
+
+import pytest
+
+from generator.trial import Trial
+
+# Rusticl 22.3 crashes on kernel 1, with or without clgdb.
+SAMPLE = [*(("kernel", seed) for seed in (0, 2, 3)), *(("graph", seed) for seed in range(8))]
+
+
+@pytest.mark.parametrize(("generator", "seed"), SAMPLE)
+def test_behaves_as_it_does_bare(generator, seed, each_driver, clgdb):
+    failure = Trial(generator, seed, each_driver).run(clgdb)
+    assert not failure, failure.text
