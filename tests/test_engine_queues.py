@@ -76,9 +76,30 @@ def discrete_driver(request, build):
         "many_launches",
     ],
 )
-def test_a_copy_in_clgdb_s_own_pages_changes_nothing(scenario, program, clgdb, discrete_driver):
+@pytest.mark.parametrize("kibibytes", ["516", "1028"], ids=["own pages", "pieces"])
+def test_a_copy_of_clgdb_s_own_changes_nothing(scenario, kibibytes, program, clgdb, discrete_driver):
     options = ["--check", "all,no-leak"]
-    assert_all_on_the_engine(clgdb.run(program, scenario, "1028", options=options, driver=discrete_driver))
+    assert_all_on_the_engine(clgdb.run(program, scenario, kibibytes, options=options, driver=discrete_driver))
+
+
+@pytest.mark.parametrize("scenario", ["scattered", "scattered_and_closed"])
+@pytest.mark.parametrize("checks", ["none", "all,no-leak"])
+def test_a_small_launch_brings_only_the_pieces_that_it_touches(
+    scenario, checks, program, clgdb, discrete_driver
+):
+    result = clgdb.run(
+        program, scenario, "2052", options=["--engine", "--check", checks], driver=discrete_driver
+    )
+    assert_all_on_the_engine(result)
+    # The kernel that has gone over all of its buffer gets it whole the second time.
+    assert result.stderr.count("driver: maps") == (discrete_driver is not None)
+
+
+def test_pieces_work_on_each_driver(program, clgdb, each_driver):
+    options = ["--check", "all,no-leak"]
+    assert_all_on_the_engine(
+        clgdb.run(program, "scattered_and_closed", "2052", options=options, driver=each_driver)
+    )
 
 
 @pytest.mark.needs_pocl
@@ -90,7 +111,7 @@ def test_a_copy_in_clgdb_s_own_pages_changes_nothing(scenario, program, clgdb, d
 def test_the_driver_copies_only_what_it_packs_well(
     scenario, kibibytes, packs_well, program, clgdb, discrete_driver
 ):
-    result = clgdb.run(program, scenario, str(kibibytes), options=ENGINE, driver=discrete_driver)
+    result = clgdb.run(program, scenario, str(kibibytes), "whole", options=ENGINE, driver=discrete_driver)
     assert_all_on_the_engine(result)
     way = "through a copy" if packs_well else "in place"
     assert re.findall(r"driver: maps (.*)", result.stderr) == [f"{kibibytes << 10} bytes {way}"]
@@ -99,7 +120,7 @@ def test_the_driver_copies_only_what_it_packs_well(
 @pytest.mark.needs_pocl
 def test_pages_that_could_never_be_freed_are_not_used(program, clgdb, discrete_driver, monkeypatch):
     monkeypatch.setenv("NO_DESTRUCTORS", "1")
-    result = clgdb.run(program, "closed_to_host", "1028", options=ENGINE, driver=discrete_driver)
+    result = clgdb.run(program, "closed_to_host", "1028", "whole", options=ENGINE, driver=discrete_driver)
     assert (result.status, result.stdout) == (0, "ok\n")
     assert "CL_OUT_OF_HOST_MEMORY" in result.only("unsupported")["message"]
 

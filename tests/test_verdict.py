@@ -116,6 +116,6 @@ def test_a_warm_cache_is_one_finding(run, program, clgdb):
 
 @pytest.mark.needs_pocl
 @pytest.mark.parametrize("scenario", ["closed_to_host", "unaligned"])
-def test_a_cpu_s_buffer_is_not_copied(scenario, run):
+def test_a_small_launch_does_not_copy_a_large_buffer(scenario, run):
     result = run(scenario)
     assert (result.status, result.stdout) == (0, "counter 1\nin place\n"), result.stderr

@@ -1,5 +1,6 @@
 // Ways to launch a kernel that an application must not be able to tell from the device's.
-// `engine_queues NAME [KIB]` runs one, which checks its own results and prints "ok". KIB is its buffers' size.
+// `engine_queues NAME [KIB [whole]]` runs one, which checks its own results and prints "ok". KIB is its buffers'
+// size. With "whole", a launch has a work-item for each of their elements.
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "case.h"
@@ -28,7 +29,7 @@ static const char *image_source =
 
 static case_env e;
 static cl_int err;
-static const size_t all = N;
+static size_t all = N;
 static size_t buffer_size = N * sizeof(int);
 
 static cl_mem counting(cl_mem_flags flags)
@@ -271,6 +272,41 @@ static void many_launches(void)
     EXPECT(peak_kibibytes() - at_first < 32 << 10);
 }
 
+// A few work-items read and write far apart, also across the borders of pieces, and then one goes over all.
+static void scattered_in(cl_mem_flags flags)
+{
+    const char *text =
+        "kernel void scatter(global int *v, int step) {\n"
+        "    global int *at = v + (get_global_id(0) + 1) * step - 2;\n"
+        "    vstore4(vload4(0, at) + v[0] + 5, 0, at);\n"
+        "}\n"
+        "kernel void sweep(global int *v, int count) { for (int i = 1; i < count; i++) v[i] += 1; }\n";
+    int count = buffer_size / sizeof(int), step = 3 << 14, *got = malloc(buffer_size);
+    size_t items = 4, one = 1;
+    cl_mem v = counting(flags), open = counting(0);
+    case_build(&e, text, "scatter");
+    cl_kernel kernels[] = {e.kernel, clCreateKernel(e.program, "sweep", &err)};
+    for (int turn = 0; turn < 3; turn++) {
+        CHECK(clSetKernelArg(kernels[turn > 0], 0, sizeof v, &v));
+        CHECK(clSetKernelArg(kernels[turn > 0], 1, sizeof step, turn ? &count : &step));
+        CHECK(clEnqueueNDRangeKernel(e.queue, kernels[turn > 0], 1, NULL, turn ? &one : &items, &one, 0, NULL, NULL));
+    }
+    CHECK(clEnqueueCopyBuffer(e.queue, v, open, 0, 0, buffer_size, 0, NULL, NULL));
+    CHECK(clEnqueueReadBuffer(e.queue, open, CL_TRUE, 0, buffer_size, got, 0, NULL, NULL));
+    for (int i = 1; i < count; i++)
+        EXPECT(got[i] == i + 2 + 5 * (i + 2 >= step && (i + 2) / step <= 4 && (i + 2) % step < 4));
+}
+
+static void scattered(void)
+{
+    scattered_in(0);
+}
+
+static void scattered_and_closed(void)
+{
+    scattered_in(CL_MEM_HOST_NO_ACCESS);
+}
+
 static void refusals(void)
 {
     size_t seven = 7, huge[] = {1 << 13, 1 << 13};
@@ -410,15 +446,17 @@ static const struct {
     SCENARIO(refusals),      SCENARIO(shared_virtual_memory), SCENARIO(images),
     SCENARIO(save_binary),   SCENARIO(load_binary),           SCENARIO(compile_and_link),
     SCENARIO(released_owners), SCENARIO(copies),              SCENARIO(image_of_buffer),
-    SCENARIO(many_launches),
+    SCENARIO(many_launches),   SCENARIO(scattered),           SCENARIO(scattered_and_closed),
 };
 
 int main(int argc, char **argv)
 {
     e = case_open();
     case_build(&e, source, "step_on");
-    if (argc == 3)
+    if (argc >= 3)
         buffer_size = atol(argv[2]) << 10;
+    if (argc == 4)
+        all = buffer_size / sizeof(int);
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
         if (argc >= 2 && strcmp(argv[1], scenarios[i].name) == 0) {
             scenarios[i].run();

@@ -41,6 +41,14 @@ pub struct Region {
     /// Whether the host or another launch may use it meanwhile, as with fine-grained SVM. Such memory is
     /// never copied or put back, and a kernel may wait for it to change for as long as it likes.
     pub is_shared: bool,
+    /// Present if its bytes are brought only as the kernel touches them. Never for a launch that is stepped.
+    pub pager: Option<Arc<dyn Pager>>,
+}
+
+/// Brings a region's bytes on demand. It is called on a work-item's small stack.
+pub trait Pager: Send + Sync {
+    /// These bytes are about to be used. The engine may also read up to a page on each side of a write.
+    fn touch(&self, addresses: Range<usize>, writes: bool);
 }
 
 impl Region {

@@ -29,7 +29,7 @@ pub use compiler::serve_compile_request;
 pub use config::{Config, send_complaints_to};
 pub use initialized::Initialized;
 pub use kernel::Kernel;
-pub use launch::{Aborted, Fault, Host, Launch, Region};
+pub use launch::{Aborted, Fault, Host, Launch, Pager, Region};
 pub use program::{Program, Unsupported};
 pub use runtime::pool::leave_signals_to_the_application;
 pub use runtime::valgrind::declare_defined;

@@ -4,6 +4,7 @@ use clgdb_model::finding::Kind;
 
 use super::places::{Place, Storage};
 use super::{Identity, Item, Object, Worker};
+use crate::Region;
 use crate::checks::{bounds, flags, race, uninitialized};
 use crate::compile::{Action, MemoryAccess, Operation, Space};
 
@@ -123,6 +124,9 @@ impl<'a> Access<'a> {
         if let Storage::Region(region) = place.storage {
             bounds::check_alignment(self, object, region.root_offset);
             flags::check(self, object, region);
+            if let Some(pager) = &region.pager {
+                pager.touch(self.address as usize..(self.address + self.facts.size) as usize, self.writes());
+            }
         } else {
             bounds::check_alignment(self, object, 0);
         }
@@ -174,6 +178,12 @@ pub fn string_at(item: &Item, address: u64) -> Option<Vec<u8>> {
     let object = find_object(item, address, 1)?;
     let end =
         if object.identity() == Identity::Unknown { item.stack().end } else { object.base + object.size };
+    if let Identity::Place(index) = object.identity()
+        && let Storage::Region(Region { pager: Some(pager), .. }) =
+            item.worker().run.places.all[index].storage
+    {
+        pager.touch(address as usize..end as usize, false);
+    }
     // SAFETY: the bytes are within one object of the launch.
     let bytes = unsafe { std::slice::from_raw_parts(address as *const u8, (end - address) as usize) };
     Some(bytes[..memchr::memchr(0, bytes)?].to_vec())

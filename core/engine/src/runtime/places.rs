@@ -202,6 +202,9 @@ impl<'a> Places<'a> {
             let is_forbidden = |only| self.checks.has(Kind::AccessFlags) && access == only;
             let may_race = place.span.is_some_and(|span| self.spans[span].is_watched());
             let mut object = Object::place(index, place.size).at(base as u64);
+            if matches!(place.storage, Storage::Region(Region { pager: Some(_), .. })) {
+                return object;
+            }
             object.read_limit =
                 if watches_reads || may_race || is_forbidden(Access::WriteOnly) { 0 } else { place.size };
             object.write_limit = if watches_all || is_forbidden(Access::ReadOnly) { 0 } else { place.size };

@@ -109,6 +109,7 @@ impl Test {
             initialized: None,
             root_offset: 0,
             is_shared: false,
+            pager: None,
         };
         self.memory.iter_mut().enumerate().map(region).collect()
     }

@@ -174,6 +174,7 @@ impl<'a> Call<'a> {
             initialized: Some(buffer.initialized.clone()),
             root_offset: bytes.start as u64,
             is_shared: false,
+            pager: None,
         });
         self
     }

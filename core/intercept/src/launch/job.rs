@@ -149,7 +149,7 @@ impl Task {
         let ending = match (outcome, memory.close(opened)) {
             (Err(_), _) => Ending::Lost(super::internal_error()),
             (_, Err(code)) => Ending::Lost(Unsupported(format!(
-                "the driver could not take its memory back ({})",
+                "the driver could not move its memory ({})",
                 error_name(code)
             ))),
             (Ok(true), _) => Ending::Done,
@@ -164,7 +164,10 @@ impl HostMemory {
     pub fn new(memory: &Memory, queue: &Object, context: Handle) -> Result<HostMemory, i32> {
         let windows = memory.windows();
         let transfer = |window: &Window| {
-            Ok::<_, i32>((window.transfer()?, window.members.iter().map(|(index, _)| *index).collect()))
+            Ok::<_, i32>((
+                window.transfer(memory.paging)?,
+                window.members.iter().map(|(index, _)| *index).collect(),
+            ))
         };
         Ok(HostMemory {
             regions: memory.regions(&windows),
@@ -191,7 +194,10 @@ impl HostMemory {
     fn regions_in(&self, opened: &[Opened]) -> Vec<Region> {
         let mut regions = self.regions.clone();
         for ((_, members), window) in self.transfers.iter().zip(opened) {
-            members.iter().for_each(|index| regions[*index].address += window.address);
+            for index in members {
+                regions[*index].address += window.address;
+                regions[*index].pager = window.pager();
+            }
         }
         regions
     }

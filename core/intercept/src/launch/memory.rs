@@ -11,6 +11,7 @@ use clgdb_model::types::Type;
 use opencl_sys as cl;
 use rustc_hash::FxHashMap;
 
+use super::pager::Paging;
 use super::window::Window;
 use crate::driver::query;
 use crate::publish::Field;
@@ -23,6 +24,8 @@ use crate::track::{devices, unknown};
 #[derive(Clone, Default)]
 pub struct Memory {
     needs: Vec<Need>,
+    /// Present if large buffers may be brought to the host piece by piece.
+    pub(super) paging: Option<Paging>,
     /// Each object's place in `needs`.
     places: FxHashMap<ObjectId, usize>,
     leases: Vec<Lease>,
@@ -280,6 +283,7 @@ impl Memory {
                 access: object.kernel_access(),
                 initialized: object.initialized(),
                 root_offset: bytes.start,
+                pager: None,
                 is_shared: window.root.needs_no_map(),
             }
         };

@@ -10,6 +10,7 @@ mod group_size;
 pub mod host;
 mod job;
 pub mod memory;
+mod pager;
 mod pause;
 pub mod plan;
 pub mod rules;
@@ -44,6 +45,7 @@ use crate::track::build::Build;
 use crate::track::command_buffer::replay;
 use crate::track::{commands, contents};
 use event::StandIn;
+use pager::Paging;
 use pause::{Ending, NoPause, Pause};
 use plan::{Plan, Refusal};
 use verdict::PendingLaunch;
@@ -111,7 +113,7 @@ fn place(call: &mut Call, candidate: &Candidate) -> Place {
             Some(tolerance) => {
                 compare::run(call, plan, tolerance).map(|()| Some(Place::Device)).map_err(Refusal::Device)
             }
-            None => run_on_engine(call, plan).map(|()| Some(Place::Engine)),
+            None => run_on_engine(call, candidate, plan).map(|()| Some(Place::Engine)),
         },
         other => other.map(|_| None),
     };
@@ -169,8 +171,11 @@ fn report_refusal(call: &mut Call, candidate: &Candidate, refusal: &Refusal) {
     tally().add(Counter::UncheckedLaunches, 1);
 }
 
-fn run_on_engine(call: &mut Call, mut plan: Plan) -> Result<(), Refusal> {
-    let (memory, has_variables) = (plan.memory.clone(), plan.has_variables);
+fn run_on_engine(call: &mut Call, candidate: &Candidate, mut plan: Plan) -> Result<(), Refusal> {
+    let (mut memory, has_variables) = (plan.memory.clone(), plan.has_variables);
+    // A debugger reads the memory without the engine's knowledge.
+    memory.paging =
+        Paging::of(candidate.name, &plan.launch.range).filter(|_| call.config.directives.is_none());
     let (pending, failure) = (PendingLaunch::new(&plan.context, plan.stack), replay::failure_for_launch());
     let status = failure.clone();
     let on_end = move |ending| {

@@ -1,13 +1,14 @@
 //! Brings a stretch of memory to the host and back.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::Arc;
 
 use clgdb_api::{Args, Handle, Ptr};
 use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
 
-use crate::driver::{self, Owned, query};
+use super::pager::{PagedBuffer, Pager, Paging};
+use crate::driver::{self, Owned};
 use crate::publish::Field;
 use crate::registry::{Mark, Object};
 use crate::track::staging::{self, Original, Staging};
@@ -45,14 +46,10 @@ enum Way {
         buffer: Handle,
         offset: usize,
     },
-    /// A CPU's storage, whose address a native kernel tells. The host need not have the right to map it.
-    Native {
-        buffer: Handle,
-        offset: usize,
-    },
     /// A CPU's image, which is copied after all if its rows turn out to have gaps.
     MapImage(Original),
     Copy(Original),
+    Paged(PagedBuffer),
 }
 
 /// A window whose contents are at `address` once `arrival` has completed.
@@ -67,6 +64,7 @@ enum Mapped {
     Svm,
     Object(Handle),
     Copy(Staging),
+    Paged(Arc<Pager>),
 }
 
 impl Window {
@@ -79,12 +77,13 @@ impl Window {
         Window { root, through, bytes: member.1.clone(), writes, members: vec![member], address: Ptr::NULL }
     }
 
-    pub fn transfer(&self) -> Result<Transfer, i32> {
-        let way = self.way()?;
+    pub fn transfer(&self, paging: Option<Paging>) -> Result<Transfer, i32> {
+        let way = self.way(paging)?;
         let memobj = match &way {
             Way::InPlace(_) | Way::MapSvm(_) => self.root.kind().is_memory().then(|| self.root.handle()),
-            Way::MapBuffer { buffer, .. } | Way::Native { buffer, .. } => Some(*buffer),
+            Way::MapBuffer { buffer, .. } => Some(*buffer),
             Way::MapImage(original) | Way::Copy(original) => Some(original.handle),
+            Way::Paged(buffer) => Some(buffer.original.handle),
         };
         let retain = |memobj| {
             driver::run_insisting(Args::clRetainMemObject { memobj })
@@ -94,7 +93,7 @@ impl Window {
         Ok(Transfer { way, size, writes: self.writes, _reference: memobj.map(retain).transpose()? })
     }
 
-    fn way(&self) -> Result<Way, i32> {
+    fn way(&self, paging: Option<Paging>) -> Result<Way, i32> {
         let (start, size) = (self.bytes.start, self.bytes.end - self.bytes.start);
         if self.root.kind() == ObjectKind::Svm {
             let address = self.root.handle().0 + start as usize;
@@ -104,38 +103,43 @@ impl Window {
             return Ok(Way::InPlace(address + start as usize));
         }
         let offset = start - self.through.root().1;
-        if self.through.is_open_to_host()
+        let original = || Original::of(self.through, offset..offset + size);
+        let is_open_to_host = self.through.is_open_to_host();
+        let paging = paging.filter(|paging| self.root.kind() == ObjectKind::Buffer && paging.pays_for(size));
+        let devices = self.root.context().filter(|_| paging.is_some()).map(Object::context_devices);
+        let map_is_costly = devices.iter().flatten().any(|device| device.has(Mark::SeparateMemory));
+        if is_open_to_host
+            && !map_is_costly
             && self.root.record.host_pointer.get().is_multiple_of(ALIGNMENT)
             && !staging::saves_memory(self.root, size)
         {
             return Ok(Way::MapBuffer { buffer: self.through.handle(), offset: offset as usize });
         }
-        let original = || Original::of(self.through, offset..offset + size);
-        Ok(match (sole_cpu(self.root), self.root.kind()) {
-            (Some(cpu), ObjectKind::Buffer) if has_native_kernels(cpu) => {
-                Way::Native { buffer: self.root.handle(), offset: start as usize }
-            }
-            (Some(_), ObjectKind::Image) if may_map_image(self.root) => Way::MapImage(original()?),
-            _ => Way::Copy(original()?),
+        Ok(match paging {
+            Some(paging) => Way::Paged(PagedBuffer { original: original()?, is_open_to_host, paging }),
+            None if maps_in_place(self.root) => Way::MapImage(original()?),
+            None => Way::Copy(original()?),
         })
     }
 }
 
-/// The device of the object's context, if that has only one, and it is the host's own processor.
-fn sole_cpu(object: &Object) -> Option<&'static Object> {
-    let [device] = object.context()?.context_devices()[..] else { return None };
-    let is_cpu = device.device()?.type_bits & !cl::CL_DEVICE_TYPE_DEFAULT == cl::CL_DEVICE_TYPE_CPU;
-    (is_cpu && !device.has(Mark::SeparateMemory)).then_some(device)
+impl Opened {
+    pub fn pager(&self) -> Option<Arc<dyn clgdb_engine::Pager>> {
+        if let Mapped::Paged(pager) = &self.mapped { Some(pager.clone()) } else { None }
+    }
 }
 
-fn has_native_kernels(device: &Object) -> bool {
-    query::value::<u64>(query::device(device.handle()), cl::CL_DEVICE_EXECUTION_CAPABILITIES)
-        .is_some_and(|kinds| kinds & cl::CL_EXEC_NATIVE_KERNEL != 0)
-}
-
-fn may_map_image(image: &Object) -> bool {
+/// Whether it is an image that the host may map, and that a CPU keeps in memory of its own choice.
+fn maps_in_place(image: &Object) -> bool {
     let limits = cl::CL_MEM_HOST_NO_ACCESS | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_WRITE_ONLY;
-    image.record.flags.get() & (limits | cl::CL_MEM_USE_HOST_PTR) == 0 && !image.has(Mark::Shared)
+    let is_cpu = |device: &&Object| {
+        let kind = device.device().map(|device| device.type_bits & !cl::CL_DEVICE_TYPE_DEFAULT);
+        kind == Some(cl::CL_DEVICE_TYPE_CPU) && !device.has(Mark::SeparateMemory)
+    };
+    image.kind() == ObjectKind::Image
+        && image.record.flags.get() & (limits | cl::CL_MEM_USE_HOST_PTR) == 0
+        && !image.has(Mark::Shared)
+        && image.context().is_some_and(|context| context.context_devices().iter().all(is_cpu))
 }
 
 impl Transfer {
@@ -145,14 +149,16 @@ impl Transfer {
 
     /// `queue` is in order, and nothing in it waits for the application.
     pub fn open(&self, queue: Handle) -> Result<Opened, i32> {
-        let in_place = |address| Opened { address, arrival: None, mapped: Mapped::Nothing };
         match &self.way {
-            Way::InPlace(address) => Ok(in_place(*address)),
+            Way::InPlace(address) => Ok(Opened { address: *address, arrival: None, mapped: Mapped::Nothing }),
             Way::MapSvm(address) => self.map_svm(queue, *address),
             Way::MapBuffer { buffer, offset } => self.map_buffer(queue, *buffer, *offset),
-            Way::Native { buffer, offset } => Ok(in_place(storage_of(queue, *buffer)? + offset)),
             Way::MapImage(image) => self.map_image(queue, image)?.map_or_else(|| self.copy(queue, image), Ok),
             Way::Copy(original) => self.copy(queue, original),
+            Way::Paged(buffer) => {
+                let pager = Pager::new(buffer, self.size, queue)?;
+                Ok(Opened { address: pager.address(), arrival: None, mapped: Mapped::Paged(pager.into()) })
+            }
         }
     }
 
@@ -242,6 +248,7 @@ impl Transfer {
         };
         let last = match &opened.mapped {
             Mapped::Nothing => return Ok(None),
+            Mapped::Paged(pager) => return pager.store().map(|()| None),
             Mapped::Svm => {
                 let svm_ptr = mapped_ptr;
                 let args = |event| Args::clEnqueueSVMUnmap { queue, svm_ptr, num_events, wait_list, event };
@@ -255,44 +262,5 @@ impl Transfer {
             Mapped::Copy(staging) => unmap(staging.handle())?,
         };
         Ok(Some(last))
-    }
-}
-
-/// Where a CPU's driver keeps a buffer. It takes the buffer as written by this native kernel.
-fn storage_of(queue: Handle, buffer: Handle) -> Result<usize, i32> {
-    #[repr(C)]
-    struct Question {
-        /// The driver puts the storage's address in the handle's place.
-        buffer: Handle,
-        answer: *const AtomicUsize,
-    }
-    unsafe extern "C" fn tell(question: *const Question) {
-        // SAFETY: the driver passes its copy of the question, and the answer lives until the command ends.
-        unsafe {
-            let question = question.read_unaligned();
-            (*question.answer).store(question.buffer.0, SeqCst);
-        }
-    }
-    // If the wait fails, the command may still run.
-    let answer = std::mem::ManuallyDrop::new(Box::new(AtomicUsize::new(0)));
-    let question = Question { buffer, answer: &raw const **answer };
-    let places = [&raw const question.buffer as usize];
-    let asked = driver::enqueue(|event| Args::clEnqueueNativeKernel {
-        queue,
-        user_func: tell as *const () as usize,
-        // SAFETY: the driver copies it during the call.
-        args: unsafe { Ptr::at(&raw const question as usize) },
-        cb_args: size_of::<Question>(),
-        num_mem_objects: 1,
-        mem_objects: (&buffer).into(),
-        args_mem_loc: places[..].into(),
-        num_events: 0,
-        wait_list: Ptr::NULL,
-        event,
-    })?;
-    driver::wait(&[asked.handle()])?;
-    match std::mem::ManuallyDrop::into_inner(answer).into_inner() {
-        0 => Err(cl::CL_MEM_OBJECT_ALLOCATION_FAILURE),
-        address => Ok(address),
     }
 }

@@ -105,6 +105,7 @@ fn regions(scene: &mut Scene) -> Vec<Region> {
             initialized,
             root_offset: offset,
             is_shared: false,
+            pager: None,
         }
     };
     scene.capture.manifest.regions.iter().map(region).collect()

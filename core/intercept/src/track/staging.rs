@@ -68,6 +68,17 @@ impl Original {
         })
     }
 
+    /// Some of a buffer's bytes, counted from the first of these.
+    pub fn part(&self, bytes: Range<usize>) -> Original {
+        let bytes = self.start() + bytes.start..self.start() + bytes.end;
+        Original { bytes, needs_own_pages: false, ..self.clone() }
+    }
+
+    /// Where it starts in its buffer.
+    pub fn start(&self) -> usize {
+        self.bytes.start
+    }
+
     /// Makes room for the copy.
     pub fn stage(&self) -> Result<Staging, i32> {
         let create = if self.needs_own_pages { create_on_own_pages } else { driver::create_buffer };
