@@ -2,7 +2,7 @@
 """Measures the engine beside PoCL, and the kernel checks beside Oclgrind.
 
 Usage: bench/engine.py [--build target/release] [--runs 3] [PART...]
-The parts are speed, checks, bounds, memory, shadow and launches.
+The parts are speed, checks, bounds, memory, shadow, launches and queued.
 """
 
 import argparse
@@ -138,9 +138,26 @@ def launches(bench: Bench) -> None:
         print(f"{name:16}{min(cold) * 1e3:9.0f} ms{warm['first'] * 1e3:9.0f} ms{warm['small'] * 1e6:9.0f} µs")
 
 
+def queued(bench: Bench) -> None:
+    """Tiny launches with every check: many behind a user event, and ten on a large buffer of so many MiB"""
+    print(f"{'':20}{'driver':>12}{'clgdb':>12}")
+    rows = [("held", count) for count in (10_000, 20_000, 40_000)]
+    for kind, amount in rows + [
+        (kind, size) for kind in ("plain", "closed", "unaligned") for size in (50, 500)
+    ]:
+        times = (
+            median(
+                bench.once(launcher, "queued", kind, str(amount)).seconds["launches"]
+                for _ in range(bench.runs)
+            )
+            for launcher in ([], bench.clgdb())
+        )
+        print(f"{kind:12}{amount:8}", *(f"{seconds * 1e3:8.1f} ms" for seconds in times), flush=True)
+
+
 def main() -> None:
     parts: dict[str, Callable[[Bench], None]] = {
-        part.__name__: part for part in (speed, checks, bounds, memory, shadow, launches)
+        part.__name__: part for part in (speed, checks, bounds, memory, shadow, launches, queued)
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -152,7 +169,7 @@ def main() -> None:
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
     with tempfile.TemporaryDirectory() as folder:
-        for program in ("kernels", "launches", "shadow"):
+        for program in ("kernels", "launches", "queued", "shadow"):
             source = ROOT / "bench" / f"{program}.c"
             subprocess.run(
                 ["cc", "-O2", "-g", source, "-o", Path(folder, program), "-lOpenCL", "-lm"], check=True
