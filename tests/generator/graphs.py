@@ -229,6 +229,8 @@ class Graph:
         offset = self.random.choice([0, 0, 0, 21])
         count = GROUP * self.random.randint(1, (min(to.size, source.size) - offset) // GROUP)
         self.enqueue_kernel(kernel, to, source, offset, count)
+        if (to.host_reads or to.host_writes) and self.order.chance(0.2):
+            self.map_span(to, 0, to.size)
 
     def image_launch(self) -> None:
         kernel, *kinds = self.random.choice([("paint", "image", "buffer"), ("sample", "buffer", "image")])
@@ -339,6 +341,9 @@ class Graph:
 
     def map(self) -> None:
         memory = self.pick("buffer svm", lambda memory: memory.host_reads or memory.host_writes)
+        self.map_span(memory, *self.span(memory))
+
+    def map_span(self, memory: Memory, start: int, count: int) -> None:
         # Rusticl loses the map of a sub-buffer while an unmap of its parent is pending.
         if (last := self.last_unmap.get(memory.history)) and last[0] is not memory:
             self.order.wait(last[1])
@@ -347,7 +352,7 @@ class Graph:
             *["CL_MAP_WRITE", "CL_MAP_WRITE_INVALIDATE_REGION"] * memory.host_writes,
             *["CL_MAP_READ | CL_MAP_WRITE"] * (memory.host_reads and memory.host_writes),
         ]
-        mode, name, (start, count) = self.random.choice(modes), self.fresh_name("map"), self.span(memory)
+        mode, name = self.random.choice(modes), self.fresh_name("map")
         if memory.kind == "svm":
             self.lines.append(f"cl_uint *{name} = {memory.name} + {start};")
             call = self.call("SVMMap", f"$BLOCKS, {mode}, {name}, {count} * WORD")
