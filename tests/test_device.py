@@ -2,15 +2,12 @@
 
 import pytest
 
+from support.drivers import altered_pocl
 from support.programs import PROGRAMS, marked_line
 
 SOURCE = PROGRAMS / "on_device.c"
-# Only drivers define these macros, so this stands in for one that computes something else.
-DEVICE_DIFFERS = """
-#if defined POCL_DEVICE_ADDRESS_BITS || defined __NV_CL_C_VERSION || defined __SPIR__
-    out[i] *= i == 2 ? 1.001f : i == 40 ? 2.0f : 1.0f;
-#endif
-"""
+# The miscompiling driver takes this line as code.
+DEVICE_DIFFERS = "\n//device out[i] *= i == 2 ? 1.001f : i == 40 ? 2.0f : 1.0f;"
 OUT_OF_ORDER = pytest.param("out_of_order", marks=pytest.mark.needs_pocl)
 
 
@@ -23,7 +20,10 @@ def launch(build, clgdb, tmp_path):
         )
         kernel.write_text(f"{start}{body}\n}}\n")
         command = [build(SOURCE), kernel, items, *rest]
-        return clgdb.bare(*command) if options is None else clgdb.run(*command, options=options)
+        driver = altered_pocl(build, "miscompiling_driver") if "//device" in body else None
+        return (
+            clgdb.bare(*command) if options is None else clgdb.run(*command, options=options, driver=driver)
+        )
 
     return run
 
@@ -36,6 +36,7 @@ def test_equal_results_give_no_finding_and_print_once(launch):
     assert "1 launch ran on both the engine and the device" in result.stderr
 
 
+@pytest.mark.needs_pocl
 def test_a_difference_is_named_and_the_program_gets_the_devices_results(launch):
     result = launch(f"out[i] = in[i];{DEVICE_DIFFERS}", options=["--compare"])
     finding = result.only("device-mismatch")
@@ -44,11 +45,13 @@ def test_a_difference_is_named_and_the_program_gets_the_devices_results(launch):
     assert (result.status, result.stdout[:10]) == (66, "0 1 2.002\n")
 
 
+@pytest.mark.needs_pocl
 def test_the_worst_beside_zeros_is_the_farthest(launch):
     result = launch(f"out[i] = 0;{DEVICE_DIFFERS.replace('*=', '=')}", options=["--compare"])
     assert "worst: out[40] is 2 on the device and 0 on the engine" in result.only("device-mismatch")["detail"]
 
 
+@pytest.mark.needs_pocl
 def test_the_tolerance_is_relative(launch):
     result = launch(f"out[i] = in[i];{DEVICE_DIFFERS}", options=["--compare=0.01"])
     assert "1 of 64 elements differ" in result.only("device-mismatch")["message"]

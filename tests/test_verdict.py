@@ -29,12 +29,40 @@ def summary(result):
     return line.removeprefix("clgdb: ")
 
 
-@pytest.mark.parametrize("scenario", ["at_once", "held", "many_held", "released_while_held"])
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "at_once",
+        "held",
+        "many_held",
+        "released_while_held",
+        "in_exit_handler",
+        "much_local_memory",
+        "threads_share_an_input",
+    ],
+)
 def test_a_launch_that_finishes_is_as_bare(scenario, run, program, clgdb, each_driver):
     result = run(scenario, driver=each_driver)
     assert (result.status, result.kinds) == (0, []), result.stderr
     assert result.stdout == clgdb.bare(program, scenario, driver=each_driver).stdout
     assert "clgdb: no errors; " in result.stderr
+
+
+@pytest.mark.needs("svm-atomics")
+def test_a_running_launch_says_so(run):
+    result = run("seen_running")
+    assert (result.status, result.stdout) == (0, "callback 1\nevent complete\n"), result.stderr
+
+
+def test_launches_on_copies_of_one_buffer_keep_each_other_s_writes(run, each_driver):
+    result = run("parts_at_once", driver=each_driver)
+    assert (result.status, result.stdout) == (0, "20 20 20 20\n"), result.stderr
+
+
+def test_the_summary_tells_of_findings_that_were_redirected(program, clgdb):
+    hint = "the program redirected the standard error"
+    assert hint in clgdb("run", "--", "sh", "-c", '"$0" left_behind 2>/dev/null', program).stderr
+    assert hint not in clgdb("run", "--", program, "left_behind").stderr
 
 
 def test_a_cancelled_launch_does_not_run_and_is_counted(run, each_driver):

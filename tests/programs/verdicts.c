@@ -1,6 +1,8 @@
 // Launches that are held, cancelled, left behind or given up. `verdicts NAME` runs one, and prints what it saw.
-#define CL_TARGET_OPENCL_VERSION 120
+#define CL_TARGET_OPENCL_VERSION 200
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "case.h"
+#include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <string.h>
@@ -9,6 +11,7 @@
 
 static const char *source =
     "kernel void bump(global int *v) { v[get_global_id(0)] += 1; }\n"
+    "kernel void copy(global int *from, global int *to) { *to = *from; }\n"
     "kernel void wait_for_ever(volatile global int *v) { while (atomic_add(v, 0) != -1) continue; }\n";
 
 static case_env e;
@@ -98,7 +101,7 @@ static void cancelled(void)
     CHECK(launch(gate, &done[0]));
     CHECK(launch(gate, &done[1]));
     CHECK(clSetUserEventStatus(gate, -1));
-    CHECK(clFinish(e.queue));
+    clFinish(e.queue); // some drivers fail it
     print_status(done[1]);
     e.queue = clCreateCommandQueue(e.context, e.device, 0, &err);
     CHECK(launch(NULL, NULL));
@@ -120,6 +123,94 @@ static void killed(void)
 {
     left_behind();
     raise(SIGINT);
+}
+
+static void launch_again(void)
+{
+    CHECK(launch(NULL, NULL));
+    print_counter();
+}
+
+static void in_exit_handler(void)
+{
+    launch_again();
+    atexit(launch_again);
+}
+
+static void CL_CALLBACK post(cl_event event, cl_int status, void *unused)
+{
+    printf("callback %d\n", status);
+    sem_post(&called);
+}
+
+// The kernel ends only once the host has seen it running.
+static void seen_running(void)
+{
+    cl_int *flag = clSVMAlloc(e.context, CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS, sizeof *flag, 0), status;
+    cl_event done;
+    *flag = 0;
+    sem_init(&called, 0, 0);
+    e.kernel = clCreateKernel(e.program, "wait_for_ever", &err);
+    CHECK(clSetKernelArgSVMPointer(e.kernel, 0, flag));
+    CHECK(launch(NULL, &done));
+    CHECK(clSetEventCallback(done, CL_RUNNING, post, NULL) | clFlush(e.queue));
+    do
+        CHECK(clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    while (status > CL_RUNNING);
+    sem_wait(&called);
+    __atomic_store_n(flag, -1, __ATOMIC_SEQ_CST);
+    CHECK(clFinish(e.queue));
+    print_status(done);
+}
+
+// Launches in several queues are let go at once, and each writes its own element of one buffer.
+static void parts_at_once(void)
+{
+    enum { QUEUES = 4, ROUNDS = 20 };
+    cl_int parts[QUEUES] = {0};
+    cl_mem closed = case_buffer(&e, CL_MEM_HOST_READ_ONLY, sizeof parts, parts);
+    cl_command_queue queues[QUEUES];
+    cl_event gate = new_gate();
+    CHECK(clSetKernelArg(e.kernel, 0, sizeof closed, &closed));
+    for (size_t part = 0; part < QUEUES; part++) {
+        queues[part] = clCreateCommandQueue(e.context, e.device, 0, &err);
+        for (int round = 0; round < ROUNDS; round++)
+            CHECK(clEnqueueNDRangeKernel(queues[part], e.kernel, 1, &part, &one, &one, !round, round ? NULL : &gate, NULL));
+    }
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+    for (int part = 0; part < QUEUES; part++)
+        CHECK(clFinish(queues[part]));
+    CHECK(clEnqueueReadBuffer(e.queue, closed, CL_TRUE, 0, sizeof parts, parts, 0, NULL, NULL));
+    printf("%d %d %d %d\n", parts[0], parts[1], parts[2], parts[3]);
+}
+
+static void *read_shared_input(void *input)
+{
+    cl_command_queue queue = clCreateCommandQueue(e.context, e.device, 0, NULL);
+    cl_kernel kernel = clCreateKernel(e.program, "copy", NULL);
+    cl_mem out = case_buffer(&e, 0, sizeof(cl_int), NULL);
+    CHECK(clSetKernelArg(kernel, 0, sizeof input, &input) | clSetKernelArg(kernel, 1, sizeof out, &out));
+    for (int round = 0; round < 300; round++)
+        CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, NULL));
+    CHECK(clFinish(queue));
+    return NULL;
+}
+
+static void threads_share_an_input(void)
+{
+    pthread_t threads[3];
+    for (int i = 0; i < 3; i++)
+        pthread_create(&threads[i], NULL, read_shared_input, counter);
+    for (int i = 0; i < 3; i++)
+        pthread_join(threads[i], NULL);
+    print_counter();
+}
+
+static void much_local_memory(void)
+{
+    case_build(&e, "kernel void k(global int *v) { volatile local int l[5000]; l[*v] = 3; *v = l[*v]; }", "k");
+    CHECK(clSetKernelArg(e.kernel, 0, sizeof counter, &counter));
+    launch_again();
 }
 
 static void many_held(void)
@@ -224,7 +315,8 @@ static const struct {
     SCENARIO(at_once),   SCENARIO(held),           SCENARIO(without_event), SCENARIO(endless),
     SCENARIO(cancelled), SCENARIO(left_behind),    {"quick_exit", quick_exit_}, SCENARIO(killed),
     SCENARIO(many_held), SCENARIO(closed_to_host), SCENARIO(unaligned),     SCENARIO(released_while_held),
-    SCENARIO(save),      SCENARIO(load),
+    SCENARIO(save),      SCENARIO(load),           SCENARIO(seen_running),  SCENARIO(in_exit_handler),
+    SCENARIO(parts_at_once), SCENARIO(much_local_memory), SCENARIO(threads_share_an_input),
 };
 
 int main(int argc, char **argv)

@@ -171,6 +171,9 @@ pub fn show(reported: &Reported) {
 pub fn print(finding: &Finding) {
     let is_coloured =
         config::current().settings.log_file.is_none() && report::wants_colour(&std::io::stderr());
+    if config::current().settings.log_file.is_none() {
+        tally().note_shown();
+    }
     log(&report::render(finding, is_coloured));
 }
 

@@ -1,5 +1,6 @@
 // Correct: in an out-of-order queue, an unmap does not wait for an earlier command that a user event holds.
 // expect: none
+// driver: pocl pocl7 intel (on NVIDIA no command overtakes a held one)
 // needs: out-of-order
 #include "scene.h"
 

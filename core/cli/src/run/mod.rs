@@ -25,6 +25,8 @@ const UNCHECKED: u8 = 67;
 const NONE_CHOSEN: &str =
     "clgdb: warning: no launch matched --kernel and --launch, so none was checked, compared or captured\n";
 
+const DIVERTED: &str = "clgdb: the program redirected the standard error on which findings were shown; --log-file or --report keeps them\n";
+
 #[derive(clap::Args)]
 #[command(override_usage = "clgdb run [OPTIONS] -- PROGRAM [ARG]...")]
 pub struct Arguments {
@@ -74,6 +76,9 @@ fn supervise(
     if let Some(signal) = status.signal().filter(|signal| *signal != libc::SIGPIPE) {
         closing +=
             &format!("clgdb: the program was ended by signal {signal} ({})\n", child::signal_name(signal));
+    }
+    if tally.get(Counter::Diverted) > 0 && settings.report.is_none() {
+        closing += DIVERTED;
     }
     if tally.get(Counter::Attached) > 0 {
         closing += &summary(tally, &settings);

@@ -1,6 +1,6 @@
 //! Notices programs that use OpenCL without the library in them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -14,8 +14,8 @@ use object::{Endianness, FileKind, elf};
 const MAX_PROCESSES: usize = 64;
 
 pub struct Watch {
-    /// Programs that had an OpenCL loader in memory and not the library.
-    missed: BTreeSet<PathBuf>,
+    /// Programs that had an OpenCL loader in memory and not the library, by their auxiliary vectors.
+    missed: BTreeMap<Vec<u8>, PathBuf>,
     /// The auxiliary vectors of those that had it. Each `exec` makes a new one.
     attached: BTreeSet<Vec<u8>>,
     program: PathBuf,
@@ -24,7 +24,7 @@ pub struct Watch {
 impl Watch {
     pub fn new(program: &Path) -> Watch {
         let program = program.canonicalize().unwrap_or_else(|_| program.into());
-        Watch { missed: BTreeSet::new(), attached: BTreeSet::new(), program }
+        Watch { missed: BTreeMap::new(), attached: BTreeSet::new(), program }
     }
 
     /// Samples a process and its descendants; one that lives only for a moment may go unseen.
@@ -32,24 +32,27 @@ impl Watch {
         let mut waiting = vec![PathBuf::from(format!("/proc/{root}"))];
         for _ in 0..MAX_PROCESSES {
             let Some(process) = waiting.pop() else { break };
-            if self.is_unattached(&process) {
-                self.missed.extend(process.join("exe").read_link());
+            let start = fs::read(process.join("auxv")).unwrap_or_default();
+            if self.is_unattached(&process, &start) {
+                self.missed.extend(process.join("exe").read_link().map(|program| (start, program)));
+            } else if self.attached.contains(&start) {
+                // A loader brings the library in as a layer only at its first call.
+                self.missed.remove(&start);
             }
             waiting.extend(children(&process));
         }
     }
 
     /// Reading a large program's mappings holds it up, so one that has the library is not read again.
-    fn is_unattached(&mut self, process: &Path) -> bool {
-        let start = fs::read(process.join("auxv")).unwrap_or_default();
-        if self.attached.contains(&start) {
+    fn is_unattached(&mut self, process: &Path, start: &[u8]) -> bool {
+        if self.attached.contains(start) {
             return false;
         }
         let mut lacks_library = || {
             let maps = fs::read(process.join("maps")).unwrap_or_default();
             let maps = String::from_utf8_lossy(&maps);
             let has_library = maps.contains(Part::Library.file_name());
-            self.attached.extend(has_library.then(|| start.clone()));
+            self.attached.extend(has_library.then(|| start.to_vec()));
             maps.contains("/libOpenCL") && !has_library
         };
         // The list is read in pieces, so it can have gaps while the process changes its mappings.
@@ -63,7 +66,8 @@ impl Watch {
 
     /// A line for each program that went unchecked.
     pub fn warnings(&self) -> String {
-        let missed = self.missed.iter().map(|program| {
+        let programs: BTreeSet<_> = self.missed.values().collect();
+        let missed = programs.iter().map(|program| {
             let cause = obstacle(program)
                 .unwrap_or("it was started without clgdb's LD_PRELOAD, as by `env -i` or sudo");
             format!(
@@ -71,7 +75,7 @@ impl Watch {
                 program.display()
             )
         });
-        let barred = obstacle(&self.program).filter(|_| !self.missed.contains(&self.program));
+        let barred = obstacle(&self.program).filter(|_| !programs.contains(&self.program));
         let barred = barred
             .map(|cause| format!("clgdb: warning: cannot attach to {}: {cause}\n", self.program.display()));
         missed.chain(barred).collect()

@@ -6,6 +6,7 @@ mod turn;
 pub mod watches;
 
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
@@ -33,7 +34,8 @@ static RECORD: SteppingRecord<AtomicU64> = zeroed();
 
 thread_local! {
     /// The launch past whose end the user has stepped. Its call stops when it is over, and all is recorded.
-    pub static STEPPED_OFF: Cell<Option<SteppedLaunch>> = const { Cell::new(None) };
+    /// With a destructor, it could not be used in exit handlers.
+    pub static STEPPED_OFF: ManuallyDrop<Cell<Option<SteppedLaunch>>> = const { ManuallyDrop::new(Cell::new(None)) };
 }
 
 /// Runs a launch under the debugger's eyes.
@@ -62,7 +64,7 @@ pub unsafe fn run(
     if outcome? == debug::Ending::SteppedOff {
         // A launch that had to wait runs on a thread of the library's, where there is no line to stop on.
         match Stack::here().addresses().first() == plan.stack.addresses().first() {
-            true => STEPPED_OFF.set(Some(stepped)),
+            true => STEPPED_OFF.with(|launch| launch.set(Some(stepped))),
             false => notice(format!("{stepped} has ended")),
         }
     }

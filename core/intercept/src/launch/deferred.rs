@@ -50,6 +50,10 @@ pub fn any_waiting() -> bool {
     WAITING.load(SeqCst) > 0
 }
 
+fn is_owner() -> bool {
+    OWNER.get() == Some(&std::process::id())
+}
+
 pub fn new_number() -> usize {
     static LAST_NUMBER: AtomicUsize = AtomicUsize::new(0);
     LAST_NUMBER.fetch_add(1, SeqCst)
@@ -100,7 +104,10 @@ pub fn add(number: usize, job: Job) {
 }
 
 extern "C" fn on_ready(_event: Handle, _status: i32, number: usize) {
-    _ = catch_unwind(|| start(number));
+    // Intel's runtime also calls back when a forked child exits.
+    if is_owner() {
+        _ = catch_unwind(|| start(number));
+    }
 }
 
 /// Ends the jobs whose turn will never come, since some drivers do not call back for a failed command.
@@ -167,7 +174,7 @@ fn run(mut job: Job) {
 
 extern "C" fn finish_before_exit() {
     _ = catch_unwind(|| {
-        if OWNER.get() != Some(&std::process::id()) {
+        if !is_owner() {
             return;
         }
         end_cancelled();

@@ -7,7 +7,7 @@ use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
 
 use crate::call::Call;
-use crate::driver::Owned;
+use crate::driver::{Owned, query};
 use crate::publish::Field;
 use crate::registry::Object;
 use crate::stages::Stage;
@@ -87,7 +87,7 @@ pub const QUERIES: Stage = Stage {
     },
     run: |call| match call.entry() {
         Entry::clWaitForEvents => fail_after(call, &failures_in_wait_list(call)),
-        Entry::clSetEventCallback => pass_failure_to_callback(call),
+        Entry::clSetEventCallback => set_callback(call),
         _ => answer(call),
     },
 };
@@ -108,27 +108,60 @@ pub fn fail_after(call: &mut Call, failures: &[Failure]) {
     }
 }
 
-fn pass_failure_to_callback(call: &mut Call) {
-    type Callback = (extern "C" fn(Handle, i32, usize), usize, Failure);
-    extern "C" fn on_event(event: Handle, status: i32, callback: Box<Callback>) {
-        let (function, user_data, failure) = *callback;
-        function(
-            event,
-            failure.get().copied().filter(|_| status == cl::CL_COMPLETE).unwrap_or(status),
-            user_data,
-        );
+/// A callback of the application's, on the event of a launch that became several commands.
+struct Callback {
+    function: extern "C" fn(Handle, i32, usize),
+    user_data: usize,
+    event: Handle,
+    awaited: i32,
+    failure: Failure,
+}
+
+/// The launch runs once its first command is complete, and may fail unknown to the driver.
+fn set_callback(call: &mut Call) {
+    extern "C" fn on_event(_: Handle, status: i32, callback: Box<Callback>) {
+        let Callback { function, user_data, event, awaited, failure } = *callback;
+        let status = match failure.get() {
+            _ if status < cl::CL_COMPLETE => status,
+            Some(failure) if awaited == cl::CL_COMPLETE => *failure,
+            _ => awaited,
+        };
+        function(event, status, user_data);
     }
-    let (Some(failure), Args::clSetEventCallback { pfn_notify: pfn_notify @ 1.., user_data, .. }) =
-        (call.subject().and_then(failure_of), *call.args)
+    let Args::clSetEventCallback {
+        event,
+        command_exec_callback_type,
+        pfn_notify: pfn_notify @ 1..,
+        user_data,
+    } = *call.args
     else {
         return;
     };
+    let Some(StandIn { first, failure, .. }) =
+        call.subject().and_then(|event| event.stand_in().map(|it| it.clone()))
+    else {
+        return;
+    };
+    let awaited = command_exec_callback_type as i32;
+    let (watched, status) = match awaited {
+        cl::CL_SUBMITTED | cl::CL_RUNNING => (first.handle(), cl::CL_COMPLETE),
+        _ => (event, awaited),
+    };
     // SAFETY: the function was given for an event callback. The driver calls ours once, with its box,
-    // unless it refuses it.
+    // unless it refuses it. The first two words are an event and a status.
     unsafe {
         let function = std::mem::transmute::<usize, extern "C" fn(Handle, i32, usize)>(pfn_notify);
-        let callback = Box::into_raw(Box::new((function, user_data.word(), failure)));
-        if !call.with_callback(on_event as *const () as usize, callback as usize, Call::succeeds) {
+        let callback = Box::into_raw(Box::new(Callback {
+            function,
+            user_data: user_data.word(),
+            event,
+            awaited,
+            failure,
+        }));
+        let set = |call: &mut Call| {
+            call.with_callback(on_event as *const () as usize, callback as usize, Call::succeeds)
+        };
+        if !call.with_word(0, watched.0, |call| call.with_word(1, status as usize, set)) {
             drop(Box::from_raw(callback));
         }
     }
@@ -153,6 +186,15 @@ fn answer(call: &mut Call) {
         {
             failure_of(event)
                 .inspect(|failure| _ = failure.get().map(|status| param_value.cast().set(*status)));
+        }
+        // In a callback, rusticl may hold the first command's lock.
+        (true, Args::clGetEventInfo { param_name, param_value, .. })
+            if param_name as u32 == cl::CL_EVENT_COMMAND_EXECUTION_STATUS
+                && param_value.cast().get() > Some(cl::CL_RUNNING)
+                && !call.thread.in_callback.get()
+                && query::event_status(first) == cl::CL_COMPLETE =>
+        {
+            param_value.cast().set(cl::CL_RUNNING);
         }
         (true, Args::clGetEventProfilingInfo { param_name, .. }) => {
             let is_beginning = param_name as u32 <= cl::CL_PROFILING_COMMAND_START;

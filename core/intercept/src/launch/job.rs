@@ -9,12 +9,18 @@ use clgdb_engine::{Region, Unsupported};
 use clgdb_model::inject;
 use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::memory::Memory;
 use super::window::{Opened, Transfer, Window};
 use crate::driver::{self, Owned};
-use crate::registry::Object;
+use crate::publish::Field;
+use crate::registry::{Object, ObjectRef};
 use crate::track::{commands, contents};
+
+/// PoCL's unmap frees any map of its address, also another thread's that has yet to run. The commands that are
+/// enqueued under this lock neither wait for the application nor call it.
+static MAPPING: Mutex<()> = Mutex::new(());
 
 /// How a pause's work has ended.
 pub enum Ending {
@@ -69,6 +75,8 @@ pub struct Job {
     pub tasks: Vec<Task>,
     /// The first marker.
     pub ready: Arc<Owned>,
+    /// The application's events in the wait list.
+    pub waits_for: Vec<ObjectRef>,
     pub _gate: Gate,
 }
 
@@ -78,6 +86,7 @@ pub struct HostMemory {
     regions: Vec<Region>,
     /// Each with the indices of its regions.
     transfers: Vec<(Transfer, Vec<usize>)>,
+    has_live_sharing: bool,
     queue: Arc<Owned>,
     /// Intel's runtime refuses a context after its last release, even while a queue keeps it alive.
     _context: Owned,
@@ -87,7 +96,12 @@ impl Job {
     /// Waits for the first marker, and gives its status if it has failed.
     fn cancellation(&self) -> Result<Option<i32>, NoPause> {
         const CANCELLED: i32 = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-        // Intel's runtime tells of a failed command only when it is waited for. On rusticl, a wait takes a lock
+        let mut known =
+            self.waits_for.iter().filter_map(|event| Some(event.record()?.record.status.get() as i32));
+        if let Some(status) = known.find(|status| commands::was_cancelled(*status)) {
+            return Ok(Some(status));
+        }
+        // Intel's runtime may tell of a failed command only when it is waited for. On rusticl, a wait takes a lock
         // that the application's blocking calls hold.
         let status = || driver::query::event_status(self.ready.handle());
         let waited = if status() > cl::CL_COMPLETE { driver::wait(&[self.ready.handle()]) } else { Ok(()) };
@@ -100,7 +114,9 @@ impl Job {
     /// For a job of one task, in its own call. After an error the launch may still go to the device.
     pub fn run_at_once(mut self) -> Result<(), NoPause> {
         let cancellation = self.cancellation()?;
-        self.tasks.drain(..).try_for_each(|task| task.run(cancellation).map_err(|(_, failure)| failure))
+        self.tasks
+            .drain(..)
+            .try_for_each(|task| task.run(cancellation, false).map_err(|(_, failure)| failure))
     }
 
     /// For a job whose calls have returned.
@@ -109,7 +125,7 @@ impl Job {
         for task in self.tasks.drain(..) {
             let failure = match &cancellation {
                 Ok(cancellation) => {
-                    task.run(*cancellation).err().map(|(task, failure)| (*task, failure.reason))
+                    task.run(*cancellation, true).err().map(|(task, failure)| (*task, failure.reason))
                 }
                 Err(failure) => Some((task, failure.reason.clone())),
             };
@@ -120,13 +136,19 @@ impl Job {
 
 impl Task {
     /// Comes back if its memory could not be had.
-    fn run(self, cancellation: Option<i32>) -> Result<(), (Box<Task>, NoPause)> {
-        match cancellation {
-            Some(status) => self.end(Ending::Cancelled(status)),
-            None => match self.memory.open() {
-                Ok(opened) => self.work_on(opened),
-                Err(failure) => return Err((self.into(), failure)),
-            },
+    fn run(self, cancellation: Option<i32>, is_late: bool) -> Result<(), (Box<Task>, NoPause)> {
+        // Two launches may write different parts of one buffer at once, and their copies would undo each other.
+        // One that may wait for the host takes no turn, so each turn ends.
+        static TURN_TO_COPY: Mutex<()> = Mutex::new(());
+        if let Some(status) = cancellation {
+            self.end(Ending::Cancelled(status));
+            return Ok(());
+        }
+        let overwrites = self.memory.transfers.iter().any(|(transfer, _)| transfer.overwrites(is_late));
+        let turn = (overwrites && !self.memory.has_live_sharing).then(|| TURN_TO_COPY.lock());
+        match self.memory.open(is_late) {
+            Ok(opened) => self.work_on(opened, turn),
+            Err(failure) => return Err((self.into(), failure)),
         }
         Ok(())
     }
@@ -137,7 +159,7 @@ impl Task {
     }
 
     /// From here on the launch must not go to the device, so no panic gets out.
-    fn work_on(self, opened: Vec<Opened>) {
+    fn work_on(self, opened: Vec<Opened>, turn: Option<MutexGuard<()>>) {
         let Task { work, on_end, memory } = self;
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             contents::catch_up();
@@ -155,7 +177,7 @@ impl Task {
             (Ok(true), _) => Ending::Done,
             (Ok(false), _) => Ending::GivenUp,
         };
-        drop(memory);
+        drop((turn, memory));
         _ = catch_unwind(AssertUnwindSafe(|| on_end(ending)));
     }
 }
@@ -172,19 +194,21 @@ impl HostMemory {
         Ok(HostMemory {
             regions: memory.regions(&windows),
             transfers: windows.iter().map(transfer).collect::<Result<_, _>>()?,
+            has_live_sharing: memory.has_live_sharing(),
             queue: commands::companion(queue)?,
             _context: driver::run_insisting(Args::clRetainContext { context })
                 .map(|()| Owned::new(ObjectKind::Context, context))?,
         })
     }
 
-    fn open(&self) -> Result<Vec<Opened>, NoPause> {
-        let mut opened = Vec::new();
+    fn open(&self, is_late: bool) -> Result<Vec<Opened>, NoPause> {
+        let (mut opened, alone) = (Vec::new(), MAPPING.lock());
         let enqueued = self.transfers.iter().try_for_each(|(transfer, _)| {
-            opened.push(driver::insist(|| transfer.open(self.queue.handle()))?);
+            opened.push(driver::insist(|| transfer.open(self.queue.handle(), is_late))?);
             Ok(())
         });
         let arrived = wait_for(opened.iter().flat_map(|window| &window.arrival));
+        drop(alone);
         match enqueued.and(arrived) {
             Ok(()) => Ok(opened),
             Err(code) => Err(NoPause { is_stuck: self.close(opened).is_err(), ..code.into() }),
@@ -204,6 +228,7 @@ impl HostMemory {
 
     /// One failure does not keep the other windows open.
     fn close(&self, opened: Vec<Opened>) -> Result<(), i32> {
+        let _alone = MAPPING.lock();
         let windows = self.transfers.iter().zip(&opened);
         let closings: Vec<_> =
             windows.map(|((transfer, _), window)| transfer.close(self.queue.handle(), window)).collect();

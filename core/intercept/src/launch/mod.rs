@@ -96,7 +96,9 @@ fn launch(call: &mut Call) {
         Some(file) => capture::around(call, &candidate, file, |call| place(call, &candidate)),
         None => _ = place(call, &candidate),
     }
-    if let Some(launch) = call.config.directives.as_ref().and_then(|_| debugging::STEPPED_OFF.take()) {
+    if let Some(launch) =
+        call.config.directives.as_ref().and_then(|_| debugging::STEPPED_OFF.with(|launch| launch.take()))
+    {
         call.news().stepped_off = Some(launch);
     }
     if !call.succeeds() {

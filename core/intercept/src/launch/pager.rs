@@ -12,7 +12,7 @@ use corosensei::stack::DefaultStack;
 use memmap2::{MmapOptions, MmapRaw};
 use opencl_sys as cl;
 use parking_lot::Mutex;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::driver;
 use crate::track::staging::Original;
@@ -31,11 +31,14 @@ const COMING: u8 = 1;
 const PRESENT: u8 = 2;
 const CHANGED: u8 = 3;
 
-/// The kernels that have touched most of a buffer although they had few work-items. Paging only slows them.
-static DENSE: Mutex<FxHashSet<&'static str>> = Mutex::new(FxHashSet::with_hasher(FxBuildHasher));
+/// Paging only slows a launch that touches most of a buffer, so this many more of its shape go without.
+const DENSE_LAUNCHES: u32 = 7;
+
+/// For each such shape, how many are left.
+static DENSE: Mutex<FxHashMap<Paging, u32>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 /// A launch whose buffers may be paged.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Paging {
     kernel: &'static str,
     items: u64,
@@ -44,7 +47,14 @@ pub struct Paging {
 impl Paging {
     pub fn of(kernel: &'static str, range: &NdRange) -> Option<Paging> {
         let items = range.global.into_iter().fold(1, u64::saturating_mul);
-        (!DENSE.lock().contains(kernel)).then_some(Paging { kernel, items })
+        let paging = Paging { kernel, items };
+        let mut dense = DENSE.lock();
+        match dense.remove(&paging) {
+            None => return Some(paging),
+            Some(left @ 2..) => _ = dense.insert(paging, left - 1),
+            Some(_) => {}
+        }
+        None
     }
 
     pub fn pays_for(self, size: u64) -> bool {
@@ -101,7 +111,7 @@ impl Pager {
         self.failure.get().map_or(Ok(()), |code| Err(*code))?;
         let states: Vec<u8> = self.pieces.iter().map(|state| state.load(Acquire)).collect();
         if states.iter().filter(|state| **state == ABSENT).count() < states.len() / 2 {
-            DENSE.lock().insert(self.buffer.paging.kernel);
+            DENSE.lock().insert(self.buffer.paging, DENSE_LAUNCHES);
         }
         let mut start = 0;
         for run in states.chunk_by(u8::eq) {

@@ -82,7 +82,8 @@ pub fn pause(
     };
     let number = deferred::new_number();
     let (pause, gate) = enqueue_markers(call, queue, context, waits, may_share.then_some(number))?;
-    let job = Job { tasks: vec![task], ready: pause.first.clone(), _gate: gate };
+    let waits_for = waits.iter().filter_map(|event| call.object(*event)).map(Object::weak).collect();
+    let job = Job { tasks: vec![task], ready: pause.first.clone(), waits_for, _gate: gate };
     // An earlier command may wait for this thread in a way that clgdb does not know.
     let patience = Duration::from_secs(if call.config.directives.is_some() { 60 } else { 2 });
     if may_work_at_once && completion::wait_at_most(job.ready.handle(), patience).is_some() {

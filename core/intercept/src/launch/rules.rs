@@ -182,13 +182,16 @@ impl Rules<'_> {
         Broken { code: cl::CL_INVALID_WORK_GROUP_SIZE, reason, help: None }
     }
 
+    /// Older versions of rusticl give the preferred multiple as a kernel's limit, count its local variables
+    /// twice, and refuse no launch for either.
+    fn has_false_limits(&self) -> bool {
+        let [limit, multiple] =
+            [cl::CL_KERNEL_WORK_GROUP_SIZE, cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE];
+        self.limits.platform == "rusticl" && self.ask::<u64>(limit) == self.ask(multiple)
+    }
+
     fn group_limit(&self) -> u64 {
-        // Older versions of rusticl state the preferred multiple here, and take any size that the device does.
-        let is_multiple = |limit: &u64| {
-            self.limits.platform == "rusticl"
-                && self.ask(cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE) == Some(*limit)
-        };
-        let stated = self.ask(cl::CL_KERNEL_WORK_GROUP_SIZE).filter(|limit| !is_multiple(limit));
+        let stated = self.ask(cl::CL_KERNEL_WORK_GROUP_SIZE).filter(|_| !self.has_false_limits());
         stated.unwrap_or(self.limits.max_work_group_size)
     }
 
@@ -260,7 +263,7 @@ impl Rules<'_> {
     fn check_local_memory(&self) -> Result<(), Broken> {
         let (needed, present) =
             (self.ask(cl::CL_KERNEL_LOCAL_MEM_SIZE).unwrap_or(0), self.limits.local_memory_size);
-        require(needed <= present, cl::CL_OUT_OF_RESOURCES, || {
+        require(needed <= present || self.has_false_limits(), cl::CL_OUT_OF_RESOURCES, || {
             format!(
                 "the kernel needs {} of local memory, but the device's CL_DEVICE_LOCAL_MEM_SIZE is {}",
                 byte_size(needed),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clgdb_api::{Args, Handle, Ptr};
 use clgdb_model::object::ObjectKind;
+use clgdb_model::program::Device;
 use opencl_sys as cl;
 
 use super::pager::{PagedBuffer, Pager, Paging};
@@ -32,7 +33,10 @@ pub struct Window {
 
 /// All that is needed to open a window later, when the application may have released its objects.
 pub struct Transfer {
-    way: Way,
+    at_once: Way,
+    /// For after the call, when the application may have enqueued any command behind the launch.
+    later: Way,
+    is_separate: bool,
     size: usize,
     writes: bool,
     _reference: Option<Owned>,
@@ -42,9 +46,11 @@ enum Way {
     /// The host may use the memory at this address, with no command.
     InPlace(usize),
     MapSvm(usize),
+    /// Maps the window less its first `skipped` bytes.
     MapBuffer {
         buffer: Handle,
         offset: usize,
+        skipped: usize,
     },
     /// A CPU's image, which is copied after all if its rows turn out to have gaps.
     MapImage(Original),
@@ -62,7 +68,8 @@ pub struct Opened {
 enum Mapped {
     Nothing,
     Svm,
-    Object(Handle),
+    /// With the bytes of the window that lie before the map.
+    Object(Handle, usize),
     Copy(Staging),
     Paged(Arc<Pager>),
 }
@@ -78,48 +85,86 @@ impl Window {
     }
 
     pub fn transfer(&self, paging: Option<Paging>) -> Result<Transfer, i32> {
-        let way = self.way(paging)?;
-        let memobj = match &way {
-            Way::InPlace(_) | Way::MapSvm(_) => self.root.kind().is_memory().then(|| self.root.handle()),
-            Way::MapBuffer { buffer, .. } => Some(*buffer),
-            Way::MapImage(original) | Way::Copy(original) => Some(original.handle),
-            Way::Paged(buffer) => Some(buffer.original.handle),
-        };
+        let devices = self.root.context().map(Object::context_devices).unwrap_or_default();
+        let storage = Storage::of(&devices);
+        let way = |is_contested| self.way(storage, paging, is_contested);
         let retain = |memobj| {
             driver::run_insisting(Args::clRetainMemObject { memobj })
                 .map(|()| Owned::new(ObjectKind::Buffer, memobj))
         };
-        let size = (self.bytes.end - self.bytes.start) as usize;
-        Ok(Transfer { way, size, writes: self.writes, _reference: memobj.map(retain).transpose()? })
+        let object = Some(self.through).filter(|object| object.kind() != ObjectKind::Svm);
+        Ok(Transfer {
+            at_once: way(self.root.has(Mark::Mapped))?,
+            later: way(true)?,
+            size: (self.bytes.end - self.bytes.start) as usize,
+            writes: self.writes,
+            is_separate: storage == Storage::Separate,
+            _reference: object.map(|object| retain(object.handle())).transpose()?,
+        })
     }
 
-    fn way(&self, paging: Option<Paging>) -> Result<Way, i32> {
+    /// `is_contested` tells that the application may have enqueued a map of its own. PoCL and NVIDIA's driver
+    /// would then take one's unmap for the other's.
+    fn way(&self, storage: Storage, paging: Option<Paging>, is_contested: bool) -> Result<Way, i32> {
         let (start, size) = (self.bytes.start, self.bytes.end - self.bytes.start);
+        let is_cpu = matches!(storage, Storage::Cpu | Storage::PoclCpu);
         if self.root.kind() == ObjectKind::Svm {
             let address = self.root.handle().0 + start as usize;
-            return Ok(if self.root.needs_no_map() { Way::InPlace(address) } else { Way::MapSvm(address) });
+            let is_in_place = is_cpu || self.root.needs_no_map();
+            return Ok(if is_in_place { Way::InPlace(address) } else { Way::MapSvm(address) });
         }
         if let Some(address) = self.root.device_address_on_host() {
             return Ok(Way::InPlace(address + start as usize));
         }
-        let offset = start - self.through.root().1;
+        let (buffer, offset) = (self.through.handle(), start - self.through.root().1);
         let original = || Original::of(self.through, offset..offset + size);
         let is_open_to_host = self.through.is_open_to_host();
         let paging = paging.filter(|paging| self.root.kind() == ObjectKind::Buffer && paging.pays_for(size));
-        let devices = self.root.context().filter(|_| paging.is_some()).map(Object::context_devices);
-        let map_is_costly = devices.iter().flatten().any(|device| device.has(Mark::SeparateMemory));
-        if is_open_to_host
-            && !map_is_costly
-            && self.root.record.host_pointer.get().is_multiple_of(ALIGNMENT)
-            && !staging::saves_memory(self.root, size)
-        {
-            return Ok(Way::MapBuffer { buffer: self.through.handle(), offset: offset as usize });
-        }
-        Ok(match paging {
-            Some(paging) => Way::Paged(PagedBuffer { original: original()?, is_open_to_host, paging }),
-            None if maps_in_place(self.root) => Way::MapImage(original()?),
-            None => Way::Copy(original()?),
+        let may_map = is_open_to_host && self.root.record.host_pointer.get().is_multiple_of(ALIGNMENT);
+        let skipped = match storage {
+            _ if !may_map => None,
+            Storage::Separate
+                if is_contested || paging.is_some() || staging::saves_memory(self.root, size) =>
+            {
+                None
+            }
+            // Its maps are in place, so the last byte tells where all are, and no application maps that alone.
+            Storage::PoclCpu => (size > 1).then(|| size as usize - 1),
+            _ => Some(0),
+        };
+        Ok(match (skipped, paging) {
+            (Some(skipped), _) => Way::MapBuffer { buffer, offset: offset as usize, skipped },
+            (_, Some(paging)) => Way::Paged(PagedBuffer { original: original()?, is_open_to_host, paging }),
+            _ if is_cpu && !is_contested && may_map_image(self.root) => Way::MapImage(original()?),
+            _ => Way::Copy(original()?),
         })
+    }
+}
+
+/// Where a context's devices keep its memory objects.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Storage {
+    Separate,
+    /// In the host's memory, for a device other than its processor.
+    Unified,
+    Cpu,
+    PoclCpu,
+}
+
+impl Storage {
+    fn of(devices: &[&Object]) -> Storage {
+        let all = |test: fn(&Device) -> bool| {
+            devices.iter().all(|device| device.device().is_some_and(|it| test(&it)))
+        };
+        if devices.iter().any(|device| device.has(Mark::SeparateMemory)) {
+            Storage::Separate
+        } else if !all(|device| device.type_bits & !cl::CL_DEVICE_TYPE_DEFAULT == cl::CL_DEVICE_TYPE_CPU) {
+            Storage::Unified
+        } else if all(|device| device.platform == "Portable Computing Language") {
+            Storage::PoclCpu
+        } else {
+            Storage::Cpu
+        }
     }
 }
 
@@ -129,17 +174,12 @@ impl Opened {
     }
 }
 
-/// Whether it is an image that the host may map, and that a CPU keeps in memory of its own choice.
-fn maps_in_place(image: &Object) -> bool {
+/// Whether it is an image that the host may map, in memory of the driver's own choice.
+fn may_map_image(image: &Object) -> bool {
     let limits = cl::CL_MEM_HOST_NO_ACCESS | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_WRITE_ONLY;
-    let is_cpu = |device: &&Object| {
-        let kind = device.device().map(|device| device.type_bits & !cl::CL_DEVICE_TYPE_DEFAULT);
-        kind == Some(cl::CL_DEVICE_TYPE_CPU) && !device.has(Mark::SeparateMemory)
-    };
     image.kind() == ObjectKind::Image
         && image.record.flags.get() & (limits | cl::CL_MEM_USE_HOST_PTR) == 0
         && !image.has(Mark::Shared)
-        && image.context().is_some_and(|context| context.context_devices().iter().all(is_cpu))
 }
 
 impl Transfer {
@@ -147,12 +187,21 @@ impl Transfer {
         (cl::CL_MAP_READ | if self.writes { cl::CL_MAP_WRITE } else { 0 }) as usize
     }
 
+    fn way(&self, is_late: bool) -> &Way {
+        if is_late { &self.later } else { &self.at_once }
+    }
+
+    /// Whether the engine works on a copy, which then replaces more than the kernel has written.
+    pub fn overwrites(&self, is_late: bool) -> bool {
+        self.writes && (self.is_separate || matches!(self.way(is_late), Way::Copy(_) | Way::Paged(_)))
+    }
+
     /// `queue` is in order, and nothing in it waits for the application.
-    pub fn open(&self, queue: Handle) -> Result<Opened, i32> {
-        match &self.way {
+    pub fn open(&self, queue: Handle, is_late: bool) -> Result<Opened, i32> {
+        match self.way(is_late) {
             Way::InPlace(address) => Ok(Opened { address: *address, arrival: None, mapped: Mapped::Nothing }),
             Way::MapSvm(address) => self.map_svm(queue, *address),
-            Way::MapBuffer { buffer, offset } => self.map_buffer(queue, *buffer, *offset),
+            Way::MapBuffer { buffer, offset, skipped } => self.map_buffer(queue, *buffer, *offset, *skipped),
             Way::MapImage(image) => self.map_image(queue, image)?.map_or_else(|| self.copy(queue, image), Ok),
             Way::Copy(original) => self.copy(queue, original),
             Way::Paged(buffer) => {
@@ -177,22 +226,28 @@ impl Transfer {
         Ok(Opened { address, arrival: Some(arrival), mapped: Mapped::Svm })
     }
 
-    fn map_buffer(&self, queue: Handle, buffer: Handle, offset: usize) -> Result<Opened, i32> {
+    fn map_buffer(
+        &self,
+        queue: Handle,
+        buffer: Handle,
+        offset: usize,
+        skipped: usize,
+    ) -> Result<Opened, i32> {
         let mut event = Handle::NULL;
         let address = driver::create(|errcode| Args::clEnqueueMapBuffer {
             queue,
             buffer,
             blocking: 0,
             map_flags: self.map_flags(),
-            offset,
-            size: self.size,
+            offset: offset + skipped,
+            size: self.size - skipped,
             num_events: 0,
             wait_list: Ptr::NULL,
             event: (&mut event).into(),
             errcode,
         })?;
         let arrival = Some(Owned::new(ObjectKind::Event, event));
-        Ok(Opened { address: address.0, arrival, mapped: Mapped::Object(buffer) })
+        Ok(Opened { address: address.0 - skipped, arrival, mapped: Mapped::Object(buffer, skipped) })
     }
 
     /// `None` if the mapped pixels are not laid out as the engine was told.
@@ -213,7 +268,7 @@ impl Transfer {
             event: Ptr::NULL,
             errcode,
         })?;
-        let opened = Opened { address: address.0, arrival: None, mapped: Mapped::Object(image.handle) };
+        let opened = Opened { address: address.0, arrival: None, mapped: Mapped::Object(image.handle, 0) };
         // The lines of a 1D array are slices to a map.
         let slices = [row_pitch * height, if *depth == 1 { row_pitch } else { 0 }, 0];
         if row_pitch * height * depth == self.size && slices.contains(&slice_pitch) {
@@ -226,14 +281,15 @@ impl Transfer {
         let staging = original.stage()?;
         let fetched = staging.fetch(queue, &[])?;
         driver::wait(&[fetched.handle()])?;
-        let opened = self.map_buffer(queue, staging.handle(), 0)?;
+        let opened = self.map_buffer(queue, staging.handle(), 0, 0)?;
         Ok(Opened { mapped: Mapped::Copy(staging), ..opened })
     }
 
     /// Enqueues whatever brings the results back, and gives the last command's event.
     pub fn close(&self, queue: Handle, opened: &Opened) -> Result<Option<Owned>, i32> {
+        let skipped = if let Mapped::Object(_, skipped) = opened.mapped { skipped } else { 0 };
         // SAFETY: it is only given back to the driver.
-        let mapped_ptr = unsafe { Ptr::at(opened.address) };
+        let mapped_ptr = unsafe { Ptr::at(opened.address + skipped) };
         let (num_events, wait_list) = (0, Ptr::NULL);
         let unmap = |memobj| {
             let args = |event| Args::clEnqueueUnmapMemObject {
@@ -254,7 +310,7 @@ impl Transfer {
                 let args = |event| Args::clEnqueueSVMUnmap { queue, svm_ptr, num_events, wait_list, event };
                 driver::insist(|| driver::enqueue(args))?
             }
-            Mapped::Object(memobj) => unmap(*memobj)?,
+            Mapped::Object(memobj, _) => unmap(*memobj)?,
             Mapped::Copy(staging) if self.writes => {
                 let unmapped = unmap(staging.handle())?;
                 driver::insist(|| staging.store(queue, &[unmapped.handle()]))?

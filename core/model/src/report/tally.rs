@@ -2,7 +2,8 @@
 
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -34,6 +35,10 @@ pub enum Counter {
     GivenUpLaunches,
     /// Distinct findings, not suppressed, that say that something went unchecked.
     Gaps,
+    /// Findings that were shown on another standard error than the launcher's.
+    Diverted,
+    /// No count, but what [`standard_error`] gives in the launcher.
+    StandardError,
     CapturedLaunches,
     /// Those that `kernel` and `launch` chose, if either is set.
     ChosenLaunches,
@@ -58,6 +63,12 @@ pub struct Tally {
     is_shared: bool,
 }
 
+/// A number that tells this process's standard error from another file or pipe.
+fn standard_error() -> u64 {
+    let file = io::stderr().as_fd().try_clone_to_owned().map(File::from);
+    file.and_then(|file| file.metadata()).map_or(0, |facts| facts.ino() ^ facts.dev().rotate_left(32))
+}
+
 impl Tally {
     /// Names the file for the program and its children.
     pub const VARIABLE: &str = "_CLGDB_TALLY";
@@ -66,7 +77,7 @@ impl Tally {
     pub fn create(file: &File) -> io::Result<Tally> {
         // Real bytes, since touching a hole on a full disk raises SIGBUS.
         io::Write::write_all(&mut &*file, &[0; size_of::<Counters>()])?;
-        Tally::map(file)
+        Tally::map(file).inspect(|tally| tally.add(Counter::StandardError, standard_error()))
     }
 
     /// For the library: the run's counters if there are any, else this process's own.
@@ -108,6 +119,14 @@ impl Tally {
 
     pub fn get(self, counter: Counter) -> u64 {
         self.counters[counter as usize].load(Relaxed)
+    }
+
+    /// For a finding that is shown on standard error. A test runner may have taken that, and drop it.
+    pub fn note_shown(self) {
+        self.add(
+            Counter::Diverted,
+            (self.is_shared && self.get(Counter::StandardError) != standard_error()).into(),
+        );
     }
 
     /// Whether something went unchecked, and no suppression accepts that.

@@ -4,6 +4,7 @@
 //! can only wait for earlier ones.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
@@ -30,13 +31,13 @@ const HAS_NO_PENDING_STATE: u32 = cl::make_version(0, 9, 8);
 const CL_COMMAND_BUFFER_STATE_PENDING_KHR: u32 = 2;
 
 thread_local! {
-    /// That of the replay which this thread is enqueueing.
-    static FAILURE: RefCell<Option<Failure>> = const { RefCell::new(None) };
+    /// That of the replay which this thread is enqueueing. With a destructor, it could not be used in exit handlers.
+    static FAILURE: ManuallyDrop<RefCell<Option<Failure>>> = const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
 /// Where a launch notes that it could not finish. All those of one replay share the command buffer's event.
 pub fn failure_for_launch() -> Failure {
-    FAILURE.with_borrow(Clone::clone).unwrap_or_default()
+    FAILURE.with(|failure| failure.borrow().clone()).unwrap_or_default()
 }
 
 /// To the stages after this one, a command buffer is a command in its first queue.
@@ -86,9 +87,9 @@ fn enqueue(call: &mut Call) {
     // Should clgdb panic from here on, the driver must not run the commands a second time.
     call.finish_with(cl::CL_OUT_OF_HOST_MEMORY);
     let failure = Failure::default();
-    let outer = FAILURE.replace(Some(failure.clone()));
+    let outer = FAILURE.with(|current| current.replace(Some(failure.clone())));
     let outcome = catch_unwind(AssertUnwindSafe(|| replay(call, &commands, &queues)));
-    FAILURE.set(outer);
+    FAILURE.with(|current| current.replace(outer));
     match outcome.unwrap_or_else(|panic| resume_unwind(panic)) {
         Ok((first, last)) => {
             let stand_in = StandIn { first: first.into(), ending: None, is_on_engine: true, failure };
