@@ -81,8 +81,11 @@ pub fn pause(
         false => task,
     };
     let number = deferred::new_number();
+    let waits_for: Vec<_> = waits.iter().filter_map(|event| call.object(*event)).collect();
+    // If this launch is cancelled, it is for the driver to say whether the next one is too.
+    let may_share = may_share && !waits_for.iter().any(|event| event.has(Mark::UnsetUserEvent));
     let (pause, gate) = enqueue_markers(call, queue, context, waits, may_share.then_some(number))?;
-    let waits_for = waits.iter().filter_map(|event| call.object(*event)).map(Object::weak).collect();
+    let waits_for = waits_for.into_iter().map(Object::weak).collect();
     let job = Job { tasks: vec![task], ready: pause.first.clone(), waits_for, _gate: gate };
     // An earlier command may wait for this thread in a way that clgdb does not know.
     let patience = Duration::from_secs(if call.config.directives.is_some() { 60 } else { 2 });
