@@ -267,3 +267,27 @@ def test_an_interrupt_stops_in_the_work_item_that_runs(launch, debug):
     assert session.where().line == line("spin")
     session.assign("waits", 0)
     session.run_to_end()
+
+
+@pytest.mark.parametrize("debug", ["gdb"], indirect=True)
+def test_expressions_work_in_opencl_c_1_1(debug, build, tmp_path):
+    program = build.text(
+        "#define CL_TARGET_OPENCL_VERSION 200\n"
+        "#define CL_USE_DEPRECATED_OPENCL_1_2_APIS\n"
+        "#include <CL/cl.h>\n"
+        "#define clBuildProgram(program, count, devices, options, ...) "
+        'clBuildProgram(program, count, devices, "-cl-std=CL1.1", __VA_ARGS__)\n' + LAUNCHER.read_text()
+    )
+    source = tmp_path / "old.cl"
+    source.write_text(
+        "kernel void copy(global int *out, global const int *in) {\n"
+        "    int id = get_global_id(0);\n"
+        "    out[id] = in[id];\n"
+        "}\n"
+    )
+    session = debug(program, source, "copy", 16, 8)
+    session("cl break old.cl:3 if id == 11")
+    session.run()
+    assert focus(session) == (11, 0, 0)
+    assert values(session, "min(id, 12)") == [8, 9, 10, 11, 12, 12, 12, 12]
+    assert output(session.run_to_end()) == list(range(16))

@@ -99,9 +99,9 @@ impl Expression {
                 }
                 _ => ("1", ""),
             };
-            let head = format!(
-                "static void __attribute__((overloadable)) {EXPRESSION_PREFIX}show({ty} clgdb_value)"
-            );
+            // Not `static`, which OpenCL C has only from 1.2 on.
+            let head =
+                format!("void __attribute__((overloadable)) {EXPRESSION_PREFIX}show({ty} clgdb_value)");
             _ = writeln!(
                 source,
                 "#if {condition}\n{pragma}{head} {{ {EXPRESSION_PREFIX}result({index}, &clgdb_value, sizeof clgdb_value); }}\n#endif"
