@@ -65,10 +65,15 @@ impl Rewrite<'_> {
     pub(super) fn move_shared_variables(&mut self) {
         for global in [Space::Global, Space::Local].map(|space| self.globals_in(space)).concat() {
             let index = self.variable(global);
+            // Equal addresses stay one value, by which later passes know a load and a store of one place.
+            let mut moved = FxHashMap::default();
             for (user, place) in uses_in_code(global) {
-                let start = self.module.at_start(user.function());
-                let address = prelude::object_address(&start, index, global.ty());
-                user.set_operand(place, rebuilt(&start, user.operand(place), global, address));
+                let (function, old) = (user.function(), user.operand(place));
+                let new = moved.entry((function, old)).or_insert_with(|| {
+                    let start = self.module.at_start(function);
+                    rebuilt(&start, old, global, prelude::object_address(&start, index, global.ty()))
+                });
+                user.set_operand(place, *new);
             }
             if self.variant.is_steppable() {
                 self.module

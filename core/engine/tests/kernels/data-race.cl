@@ -153,3 +153,19 @@ KERNEL(unrolled_in_place_with_a_local_fence) {
         data[GROUP * 16 + 8 + ME] = low - high;
     }
 }
+
+// expect: work-item 0 writes it
+KERNEL(lanes_of_a_local_variable) {
+    local int4 sums;
+    if (ME == 0)
+        sums = 0;
+    LOCAL_BARRIER;
+    if (ME == 0)
+        sums.x += 1;
+    if (ME == 1)
+        sums.EITHER(x, y) += 2; // <-- here
+    if (ME == 2)
+        sums.zw *= 3;
+    LOCAL_BARRIER;
+    out[ID] = sums.x + sums.y;
+}
