@@ -11,6 +11,8 @@ use crate::{Unsupported, builtins};
 const MOVERS: [&str; 5] = ["shuffle", "shuffle2", "select", "bitselect", "cross"];
 /// These make one number from all the lanes.
 const REDUCERS: [&str; 5] = ["dot", "length", "distance", "fast_length", "fast_distance"];
+/// Marks the instructions of `vload_half`, `vstore_half` and their kin, whose conversions count as copying.
+pub const COPYING: &str = "clgdb.copying";
 
 pub fn is_intrinsic(name: &str) -> bool {
     name.starts_with("llvm.")
@@ -39,6 +41,9 @@ impl Rewrite<'_> {
             }
         }
         for function in library.definitions() {
+            if converts_halves(function) {
+                function.instructions().into_iter().for_each(|instruction| _ = instruction.marked(COPYING));
+            }
             match is_one_operation(function) {
                 true => _ = self.opaque.insert(function.name()),
                 false => function.add_attribute("alwaysinline"),
@@ -58,6 +63,12 @@ impl Rewrite<'_> {
             .for_each(|builtin| builtin.set_linkage(Linkage::Internal));
         self.module.run("always-inline,globaldce", self.machine)
     }
+}
+
+fn converts_halves(function: Value) -> bool {
+    let symbol = function.name();
+    let stems = ["vload_half", "vloada_half", "vstore_half", "vstorea_half"];
+    stems.iter().any(|stem| builtins::source_name(&symbol).starts_with(stem))
 }
 
 /// Whether a function's result depends on its arguments' values alone.

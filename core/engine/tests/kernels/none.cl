@@ -306,3 +306,40 @@ KERNEL(vector_choice_leaves_unwritten_lanes_out) {
     int4 chosen = (int4)(-1, -1, 0, 0) ? half_set : other;
     out[ID] = dot(convert_float4(chosen), bitselect(real, (float4)1, as_float4((int4)(0, 0, -1, -1))));
 }
+
+KERNEL(each_work_item_has_a_lane) {
+    local int4 whole, rows[2];
+    local struct { int count; int3 sums; } record;
+    global int4 *own = (global int4 *)data + GROUP;
+    if (ME < 4)
+        whole[ME] = ME;
+    if (ME == 0) {
+        rows[1].x = record.sums.z = 1;
+        whole.x++, rows[1].x -= 2, --record.sums.z, own->x += 1;
+    }
+    if (ME == 1) {
+        rows[1].yw = record.sums.xy = 2;
+        whole.y++, rows[1].yw <<= 1, record.sums.xy += 1, own->yz++;
+    }
+    LOCAL_BARRIER;
+    out[ID] = whole.x + whole.w + rows[1].x + rows[1].w + record.sums.y + record.sums.z;
+}
+
+KERNEL(halves_carry_unwritten_lanes) {
+    global half *own = (global half *)fresh + 32 * GROUP;
+    if (ME > 0)
+        return;
+    float2 two;
+    float3 three;
+    float4 four;
+    float8 eight;
+    two.x = three.x = four.x = eight.s0 = in[ID];
+    vstore_half2_rtp(two, 0, own);
+    vstorea_half3_rtz(three, 1, own);
+    vstore_half4(four, 2, own);
+    vstore_half_rtn(four.y, 12, own);
+    vstorea_half8_rtn(eight, 2, own);
+    vstore_half8(vloada_half8(2, own), 3, own);
+    vstore4(vload_half4(2, own), GROUP, (global float *)data);
+    out[ID] = vload_half(0, own) + vloada_half3(1, own).x + vload_half2(4, own).x + vload_half(24, own);
+}

@@ -226,3 +226,10 @@ KERNEL(bitmap_staged_in_local_memory) {
     fresh[ID] = scratch[ME];
     out[ID] = fresh[ID] & EITHER(3, 2);
 }
+
+// expect: the private variable alpha
+KERNEL(bounded_at_run_time) {
+    int alpha;
+    int4 four = min((int4)(alpha | 64) & 127, (int4)n);
+    out[ID] = four.y + clamp((uint)alpha >> 26, (uint)n, 2u * n) + max(alpha & EITHER(127, 63), n); // <-- here
+}

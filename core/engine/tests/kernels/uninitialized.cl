@@ -141,3 +141,18 @@ int sign_of(int value) {
 KERNEL(function_that_ends_without_a_return) {
     out[ID] = 2 * sign_of(ID); // <-- here
 }
+
+// expect: fresh
+KERNEL(unwritten_lane_stored_as_half) {
+    float2 pair;
+    pair.x = in[ID];
+    vstore_half2_rtz(pair, ID, (global half *)fresh);
+    out[ID] = 2 * vload_half(2 * ID + EITHER(1, 0), (global half *)fresh); // <-- here
+}
+
+// expect: the private variable pair
+KERNEL(computed_lane_stored_as_half) {
+    float2 pair;
+    pair.x = in[ID];
+    vstore_half2(EITHER(2 * pair, pair), ID, (global half *)out); // <-- here
+}

@@ -9,6 +9,7 @@ use super::shadow::{Shadow, any_bit, bits_type, computed, either, reshaped, smea
 use crate::builtins::source_name;
 use crate::compile::Action;
 use crate::llvm::{Builder, Op, Predicate, Shape, Type, Value};
+use crate::rewrite::library::COPYING;
 use crate::rewrite::prelude;
 
 /// The functions that only rearrange the bits of so many leading arguments, as the other arguments say.
@@ -51,6 +52,15 @@ fn is_integer(ty: Type) -> bool {
 fn as_integer(build: &Builder, value: Value) -> Value {
     let op = if value.ty().lane().space().is_some() { Op::PtrToInt } else { Op::BitCast };
     build.cast(op, value, bits_type(value.ty()))
+}
+
+/// A constant, or a value that has just been masked, shifted down or widened.
+fn has_fixed_bits(value: Value) -> bool {
+    value.is_constant() || matches!(value.op(), Op::And | Op::Or | Op::LShr | Op::URem | Op::ZExt)
+}
+
+fn tags_after(build: &Builder, instruction: Value, tags: Value) -> Value {
+    if instruction.has_mark(COPYING) { tags } else { computed(build, tags) }
 }
 
 /// With more operations on scalar integers, as in an unrolled hash, the shadows would take LLVM too long.
@@ -109,16 +119,16 @@ impl Pass<'_, '_> {
             }
             Op::ExtractElement => {
                 let lane = shadow(0).map(|part| build.freeze(build.extract_lane(part, operand(1))));
-                self.chosen_by(build, operand(1), lane, || lane.bits.ty().ones())
+                self.chosen_by(build, instruction, operand(1), lane, || lane.bits.ty().ones())
             }
             Op::InsertElement => {
                 let whole = shadow(0)
                     .zip(shadow(1), |whole, lane| build.freeze(build.insert_lane(whole, lane, operand(2))));
-                self.chosen_by(build, operand(2), whole, || whole.bits.ty().ones())
+                self.chosen_by(build, instruction, operand(2), whole, || whole.bits.ty().ones())
             }
             Op::Select => {
                 let chosen = shadow(1).zip(shadow(2), |yes, no| build.select(operand(0), yes, no));
-                self.chosen_by(build, operand(0), chosen, || {
+                self.chosen_by(build, instruction, operand(0), chosen, || {
                     let differing = build.xor(as_integer(build, operand(1)), as_integer(build, operand(2)));
                     build.or(build.freeze(differing), build.or(shadow(1).bits, shadow(2).bits))
                 })
@@ -152,6 +162,7 @@ impl Pass<'_, '_> {
     fn chosen_by(
         &self,
         build: &Builder,
+        instruction: Value,
         chooser: Value,
         chosen: Shadow,
         may_change: impl FnOnce() -> Value,
@@ -159,8 +170,9 @@ impl Pass<'_, '_> {
         let Some(own) = self.shadows.get(&chooser).filter(|_| !chosen.bits.ty().is_aggregate()) else {
             return chosen;
         };
-        let in_doubt =
-            Shadow { bits: may_change(), tags: computed(build, reshaped(build, own.tags, chosen.tags.ty())) };
+        let bits = may_change();
+        let tags = tags_after(build, instruction, reshaped(build, own.tags, chosen.tags.ty()));
+        let in_doubt = Shadow { bits, tags };
         let is_in_doubt = build.is_set(own.bits);
         in_doubt.zip(chosen, |yes, no| build.select(is_in_doubt, yes, no))
     }
@@ -172,7 +184,7 @@ impl Pass<'_, '_> {
         let tags = inputs
             .iter()
             .fold(joined.tags, |all, (_, own)| either(build, all, reshaped(build, own.tags, all.ty())));
-        let tags = reshaped(build, computed(build, tags), result.tags.ty());
+        let tags = reshaped(build, tags_after(build, instruction, tags), result.tags.ty());
         let operands: Vec<_> = inputs.iter().map(|&(value, own)| Operand { value, bits: own.bits }).collect();
         let is_integral = is_integer(instruction.ty()) && operands.iter().all(|it| is_integer(it.value.ty()));
         let exact = match is_integral {
@@ -226,12 +238,12 @@ impl Pass<'_, '_> {
             return Some(build.or(twin, any_of(build, &operands[count..], call.ty())));
         }
         let symbol = call.callee_name();
-        // The rule costs many times the function, so it is kept for constant bounds, and for the
-        // scalars inside other built-in functions, such as `sub_group_any`.
+        // The rule costs many times the function, so it is kept for operands with bits that are plainly
+        // written, and for the scalars inside other built-in functions, such as `sub_group_any`.
         let extremum = |steps: &[&str], is_signed| {
             let is_inner = symbol.starts_with("llvm.") && call.ty().lanes().is_none();
-            let is_cheap = is_inner || operands.iter().any(|it| it.value.is_constant());
-            (is_cheap && operands.iter().all(|it| it.value.ty() == call.ty()))
+            let is_worth_it = is_inner || operands.iter().any(|it| has_fixed_bits(it.value));
+            (is_worth_it && operands.iter().all(|it| it.value.ty() == call.ty()))
                 .then(|| bit_rules::extremum(build, steps, is_signed, operands))
         };
         // A mangled name ends in the letters of its types, and the parameters here are all signed or all not.
