@@ -184,16 +184,34 @@ fn names_to_ask(unit: &Unit, options: &Options) -> BTreeSet<String> {
             _ => {}
         }
     }
-    let mut names = BTreeSet::new();
-    while let Some(name) = pending.pop() {
-        if is_name(name) && !is_preprocessors(name) && names.insert(name) {
-            pending.extend(bodies.get(name).into_iter().flatten().flat_map(|body| words(body)));
+    let (mut reached, mut pastes) = (BTreeSet::new(), false);
+    while let Some(word) = pending.pop() {
+        if !is_preprocessors(word) && reached.insert(word) {
+            for body in bodies.get(word).into_iter().flatten() {
+                pastes |= body.contains("##");
+                pending.extend(words(body));
+            }
         }
     }
+    let pasted = if pastes { pasted_names(&reached) } else { Vec::new() };
+    let mut names: BTreeSet<_> = reached.into_iter().chain(pasted.iter().map(String::as_str)).collect();
+    names.retain(|name| is_name(name) && !is_preprocessors(name));
     options.definitions().for_each(|(name, _)| _ = names.remove(name));
     names.extend(options.standard.is_none().then_some(LANGUAGE_VERSION));
     names.extend((options.readings(&Macros::new()).len() > 1).then_some(QUOTED));
     names.into_iter().map(String::from).chain(asked).collect()
+}
+
+/// The compilers' names that `##` may make from two of the `parts`, at an underscore.
+fn pasted_names(parts: &BTreeSet<&str>) -> Vec<String> {
+    let is_stem = |part: &&&str| {
+        part.strip_prefix("__").or(part.strip_prefix("CL_")).is_some_and(|rest| !rest.ends_with("__"))
+    };
+    let pairs = parts.iter().filter(is_stem).flat_map(|stem| parts.iter().map(move |end| (stem, end)));
+    pairs
+        .filter(|(stem, end)| !end.starts_with("__") && (stem.ends_with('_') || end.starts_with('_')))
+        .map(|(stem, end)| format!("{stem}{end}"))
+        .collect()
 }
 
 /// Such as `__OPENCL_VERSION__`, `__clang_major__` or `CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE`.
@@ -260,6 +278,18 @@ mod tests {
         assert_eq!(names(SOURCE, "-cl-std=CL1.2 -DGIVEN=inner"), expected);
         assert_eq!(names("kernel void k() {}", ""), [LANGUAGE_VERSION]);
         assert!(names("kernel void k() {}", "-cl-std=CL1.2").is_empty());
+    }
+
+    #[test]
+    fn a_name_that_a_condition_pastes_is_asked_about() {
+        let is_asked = |body: &str, condition: &str| {
+            let text = format!("#define JOIN(a, b) {body}\n#if {condition} > 16\n");
+            names(&text, "").contains(&"__clang_major__".into())
+        };
+        assert!(is_asked("a ## b", "JOIN(__clang_, major__)"));
+        assert!(is_asked("a ## b", "JOIN(__clang, _major__)"));
+        assert!(is_asked("__ ## b", "JOIN(, clang_major__)"));
+        assert!(!is_asked("a + b", "JOIN(__clang_, major__)"));
     }
 
     #[test]
