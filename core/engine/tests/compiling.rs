@@ -6,9 +6,11 @@ use std::time::SystemTime;
 
 use clgdb_engine::Program;
 use clgdb_model::finding::{Checks, Kind, Location};
-use clgdb_model::program::{Access, AddressSpace, Included, Macro, ParameterKind, SourceMap, Span, Unit};
+use clgdb_model::program::{
+    Access, AddressSpace, Device, Included, Macro, ParameterKind, SourceMap, Span, Unit,
+};
 use clgdb_model::types::{Scalar, Type};
-use support::{Buffer, FILE, all_checks, call, program, program_of, unit};
+use support::{Buffer, FILE, all_checks, call, device, program, program_of, program_on, unit};
 
 /// What `kernel void k(global int *out)` writes.
 fn results(program: &Program, count: usize) -> Vec<i32> {
@@ -97,6 +99,20 @@ fn a_changed_or_a_newly_hiding_include_file_is_not_served_from_the_cache() {
     for (name, value) in [("my headers/value.h", 1), ("my headers/value.h", 2), ("first/value.h", 3)] {
         write(name, value);
         assert_eq!(results(&program_of(vec![own.clone()]), 1), [value]);
+    }
+}
+
+#[test]
+fn the_working_directory_is_searched_in_the_drivers_order() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("given")).unwrap();
+    std::fs::write(folder.path().join("value.h"), "#define VALUE 1").unwrap();
+    std::fs::write(folder.path().join("given/value.h"), "#define VALUE 2").unwrap();
+    let source = "#include <value.h>\nkernel void k(global int *out) { *out = VALUE; }";
+    let own = Unit { working_directory: folder.path().into(), ..unit(source, "-I given") };
+    for (platform, value) in [("Portable Computing Language", 1), ("NVIDIA CUDA", 1), ("rusticl", 2)] {
+        let device = Device { platform: platform.into(), ..device() };
+        assert_eq!(results(&program_on(device, vec![own.clone()]), 1), [value], "{platform}");
     }
 }
 

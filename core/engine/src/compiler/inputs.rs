@@ -19,6 +19,8 @@ use crate::compile::options::Options;
 use crate::compile::{Include, macros, toolchain};
 
 const OVERLAY: &str = "overlay.yaml";
+/// The platforms that search the working directory before the options' folders.
+const WORKING_DIRECTORY_FIRST: [&str; 2] = ["Portable Computing Language", "NVIDIA CUDA"];
 
 pub struct Inputs<'a> {
     unit: &'a Unit,
@@ -63,8 +65,9 @@ impl<'a> Inputs<'a> {
         let start =
             headers.iter().map(|folder| &folder.path).chain(&own).next().filter(|start| start.is_dir());
         let start = start.cloned().unwrap_or("/".into());
-        // The working directory comes before the options' folders only on PoCL.
-        if device.platform != "Portable Computing Language" && own.first() == Some(&unit.working_directory) {
+        if !WORKING_DIRECTORY_FIRST.contains(&device.platform.as_str())
+            && own.first() == Some(&unit.working_directory)
+        {
             own.rotate_left(1);
         }
         let folders = headers.iter().map(|folder| folder.path.clone()).chain(own).collect();

@@ -59,9 +59,13 @@ pub fn unit(text: &str, options: &str) -> Unit {
 }
 
 pub fn program_of(units: Vec<Unit>) -> Program {
+    program_on(device(), units)
+}
+
+pub fn program_on(device: Device, units: Vec<Unit>) -> Program {
     static CONFIGURED: Once = Once::new();
     CONFIGURED.call_once(|| config().install());
-    Program::new(ProgramSource { units, device: device() })
+    Program::new(ProgramSource { units, device })
 }
 
 pub fn program(text: &str, options: &str) -> Program {
