@@ -24,6 +24,15 @@ def test_a_mapped_buffer_has_what_the_host_wrote(debug, build, each_driver):
     assert all(part in text for part in ("mapped: 9 8", "from 0: 0 8 0 0", "from 128: 77 9 0 0")), text
 
 
+def test_a_buffer_whose_unmap_is_held_back_has_what_the_host_wrote(debug, build, each_driver):
+    session = debug(build(SOURCE), "unmap", driver=each_driver)
+    session.break_at(SOURCE, line_of(SOURCE, "held"))
+    session.run()
+    assert read(session, "buffer#1 as int 4..6") == [77, 0]
+    session("cl write buffer#1[5] as int 88")
+    assert "from 4: 77 88 0 0" in session.run_to_end()
+
+
 def test_a_mapped_image_has_what_the_host_wrote(debug, build):
     session = debug(build(SOURCE), "image")
     session.break_at(SOURCE, line_of(SOURCE, "painted"))

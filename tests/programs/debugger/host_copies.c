@@ -1,4 +1,4 @@
-// Usage: host_copies maps|parent|image|shared. In each, the newest contents of an object are not on the device.
+// Usage: host_copies maps|unmap|parent|image|shared. In each, the newest contents of an object are not on the device.
 #define CL_TARGET_OPENCL_VERSION 200
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "case.h"
@@ -53,6 +53,20 @@ static void maps(case_env *e)
     print(e, parent, N / 2);
     CHECK(clReleaseMemObject(part));
     CHECK(clReleaseMemObject(parent));
+}
+
+static void held_unmap(case_env *e)
+{
+    cl_mem buffer = case_buffer(e, CL_MEM_READ_WRITE, N * sizeof *storage, storage);
+    cl_event gate = clCreateUserEvent(e->context, NULL);
+    cl_int *written = clEnqueueMapBuffer(e->queue, buffer, CL_TRUE, CL_MAP_WRITE, 16, 8, 0, NULL, NULL, NULL);
+    written[0] = 77;
+    CHECK(clEnqueueUnmapMemObject(e->queue, buffer, written, 1, &gate, NULL));
+    fflush(stdout); // held
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+    print(e, buffer, 4);
+    CHECK(clReleaseEvent(gate));
+    CHECK(clReleaseMemObject(buffer));
 }
 
 static void image(case_env *e)
@@ -110,6 +124,9 @@ int main(int argc, char **argv)
     case_env e = case_open();
     int is_shared = !strcmp(argv[1], "shared");
     case_build(&e, source, is_shared ? "wait_for" : "fill");
-    (is_shared ? shared : !strcmp(argv[1], "maps") ? maps : !strcmp(argv[1], "image") ? image : parent)(&e);
+    if (!strcmp(argv[1], "unmap"))
+        held_unmap(&e);
+    else
+        (is_shared ? shared : !strcmp(argv[1], "maps") ? maps : !strcmp(argv[1], "image") ? image : parent)(&e);
     return case_close(&e, 0);
 }

@@ -80,6 +80,7 @@ fn find(id: ObjectId, offset: u64, size: u64) -> Result<&'static Object, String>
     if offset.checked_add(size).is_none_or(|end| end > object.record.size.get()) {
         return Err(format!("{id} has only {} bytes", object.record.size.get()));
     }
+    host_copies::require_settled(object, offset..offset + size)?;
     Ok(object)
 }
 

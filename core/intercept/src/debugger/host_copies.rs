@@ -12,6 +12,7 @@ use crate::checks::mapping;
 use crate::driver::query;
 use crate::publish::Field;
 use crate::registry::{Object, ObjectRef};
+use crate::track::rectangle::Rectangle;
 
 /// Some bytes, and their address on the host.
 #[derive(Clone, PartialEq)]
@@ -105,6 +106,18 @@ pub fn of(object: &'static Object, wanted: Range<u64>) -> Vec<HostCopy> {
     in_root.extend(ON_ENGINE.lock().iter().filter(|(id, _)| *id == root.id()).map(|(_, copy)| copy.clone()));
     let rows = Rows::of(object);
     in_root.iter().flat_map(|copy| rows.parts(copy, &wanted)).collect()
+}
+
+/// Refuses these bytes while their newest contents are on the way from a map to the device.
+pub fn require_settled(object: &'static Object, wanted: Range<u64>) -> Result<(), String> {
+    let rows = Rows::of(object);
+    let (start, end) = (rows.in_root(wanted.start), rows.in_root(wanted.end));
+    match mapping::will_overwrite(object.root().0, Rectangle::line(start as usize, (end - start) as usize)) {
+        true => {
+            Err(format!("an unmap of these bytes of {} is under way; try again once it has run", object.id()))
+        }
+        false => Ok(()),
+    }
 }
 
 /// Whether the device's copy of all these bytes is stale.

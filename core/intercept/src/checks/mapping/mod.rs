@@ -30,7 +30,7 @@ use crate::stages::Stage;
 use crate::track::footprint;
 use crate::track::order::Holdup;
 use crate::track::rectangle::Rectangle;
-use crate::{config, report};
+use crate::{config, launch, report};
 use conflict::Conflict;
 use view::View;
 
@@ -69,8 +69,8 @@ struct Mapping {
 enum State {
     /// The suspects are commands that a user event holds back, perhaps until after the unmap.
     Mapped { view: View, suspects: Vec<Conflict> },
-    /// A user event holds the unmap back.
-    Unmapping { stack: Stack, holdup: Holdup },
+    /// The unmap is enqueued, but a user event holds it back, or the view's copy is still to be stored.
+    Unmapping { view: View, stack: Stack, holdup: Holdup },
 }
 
 impl Mapping {
@@ -78,8 +78,16 @@ impl Mapping {
         if let State::Mapped { view, .. } = &self.state { Some(view) } else { None }
     }
 
+    /// Its view, for as long as that surely has the newest contents.
+    fn lasting_view(&self) -> Option<&View> {
+        match &self.state {
+            State::Mapped { view, .. } => Some(view),
+            State::Unmapping { view, holdup, .. } => holdup.lasts().then_some(view),
+        }
+    }
+
     fn has_ended(&self) -> bool {
-        matches!(&self.state, State::Unmapping { holdup, .. } if !holdup.lasts())
+        matches!(&self.state, State::Unmapping { view, holdup, .. } if !holdup.lasts() && !view.is_unstored())
     }
 }
 
@@ -92,7 +100,7 @@ fn with_mappings<T>(root: &Object, change: impl FnOnce(&mut Vec<Mapping>) -> T) 
     let mut all = MAPPINGS.lock();
     let mappings = all.entry(root.id()).or_default();
     let result = change(mappings);
-    mappings.retain(|mapping| !mapping.has_ended());
+    let ended: Vec<_> = mappings.extract_if(.., |mapping| mapping.has_ended()).collect();
     if mappings.is_empty() {
         all.remove(&root.id());
         root.unmark(Mark::Mapped);
@@ -100,14 +108,17 @@ fn with_mappings<T>(root: &Object, change: impl FnOnce(&mut Vec<Mapping>) -> T) 
         root.mark(Mark::Mapped);
     }
     ANY_MAPPING.store(!all.is_empty(), Relaxed);
+    // Dropping a view may call the driver.
+    drop(all);
+    drop(ended);
     result
 }
 
 pub const MAPS: Stage = Stage {
     watches: |entry, wishes| match entry {
-        // A debugger must know where the newest contents are.
+        // A debugger must know where the newest contents are, and a launch on the engine what is mapped.
         Entry::clEnqueueMapBuffer | Entry::clEnqueueMapImage => {
-            wishes.checks(Kind::Mapping) || wishes.directives.is_some()
+            wishes.checks(Kind::Mapping) || launch::is_possible(wishes)
         }
         // A copy that was handed out must be taken back even if the check has been turned off since.
         _ => entry == Entry::clEnqueueUnmapMemObject,
@@ -140,12 +151,14 @@ fn unmap(call: &mut Call, memobj: Handle, pointer: usize) {
     };
     let take = |mappings: &mut Vec<Mapping>| mappings.iter().position(is_meant).map(|at| mappings.remove(at));
     let Some(mut mapping) = with_mappings(root, take) else { return unknown_unmap(call, id, pointer) };
-    let State::Mapped { view, suspects } = &mut mapping.state else { return };
+    let State::Mapped { mut view, suspects } = mapping.state else { return };
     let holdup = Holdup::of(call);
-    if view.close(call) {
-        conflict::judge_at_unmap(call, queue, std::mem::take(suspects));
-        mapping.state = State::Unmapping { stack: call.stack, holdup };
-    }
+    mapping.state = if view.close(call) {
+        conflict::judge_at_unmap(call, queue, suspects);
+        State::Unmapping { view, stack: call.stack, holdup }
+    } else {
+        State::Mapped { view, suspects }
+    };
     with_mappings(root, |mappings| mappings.push(mapping));
 }
 
@@ -181,7 +194,7 @@ fn unknown_unmap(call: &mut Call, id: ObjectId, pointer: usize) {
 /// For the debugger: the objects in `root`'s storage that are mapped, each with where its own bytes are.
 pub fn open_maps(root: &Object) -> Vec<(&'static Object, Vec<HostCopy>)> {
     let describe = |mapping: &Mapping| {
-        let (object, view) = (mapping.request.object.record()?, mapping.view()?);
+        let (object, view) = (mapping.request.object.record()?, mapping.lasting_view()?);
         let start = mapping.bytes.span().start - object.root().1 as usize;
         Some((object, view.copies(mapping.bytes.starting_at(start)), view.event.clone()))
     };
@@ -189,6 +202,15 @@ pub fn open_maps(root: &Object) -> Vec<(&'static Object, Vec<HostCopy>)> {
     let has_run = |event: &Arc<Owned>| query::event_status(event.handle()) == cl::CL_COMPLETE;
     let complete = all.into_iter().filter(|(.., event)| event.as_ref().is_none_or(has_run));
     complete.map(|(object, copies, _)| (object, copies)).collect()
+}
+
+/// For the debugger: whether an unmap that may run at any moment will overwrite some of these bytes of `root`.
+pub fn will_overwrite(root: &Object, bytes: Rectangle) -> bool {
+    let will = |mapping: &Mapping| {
+        matches!(&mapping.state, State::Unmapping { view, holdup, .. } if !holdup.lasts() && view.is_unstored())
+            && mapping.bytes.overlaps(bytes)
+    };
+    with_mappings(root, |mappings| mappings.iter().any(will))
 }
 
 /// The debugger changes `root`'s storage, which is not the program's doing.

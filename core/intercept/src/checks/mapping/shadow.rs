@@ -166,6 +166,10 @@ impl Shadow {
         self.is_lent.load(Relaxed)
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.unmap.get().is_some()
+    }
+
     pub fn close(self: &Arc<Self>, unmap: Stack) {
         let _ = self.unmap.set(unmap);
         let mut shadows = SHADOWS.lock();

@@ -76,10 +76,19 @@ impl View {
         self.shadow.as_ref().map_or(self.real.span(), |shadow| shadow.data.clone())
     }
 
+    fn open_shadow(&self) -> Option<&Shadow> {
+        self.shadow.as_deref().filter(|shadow| !shadow.is_closed())
+    }
+
+    /// Whether it has a copy that is still to be written to the driver's memory.
+    pub fn is_unstored(&self) -> bool {
+        self.request.allows_writing() && self.open_shadow().is_some()
+    }
+
     /// Where each row of the mapped `bytes` is: in the driver's memory, and then in the copy.
     pub fn copies(&self, bytes: Rectangle) -> Vec<HostCopy> {
         let (mut all, is_master) = (Vec::new(), self.request.allows_writing());
-        let copy = self.shadow.as_ref().map(|shadow| self.real.starting_at(shadow.data.start));
+        let copy = self.open_shadow().map(|shadow| self.real.starting_at(shadow.data.start));
         for (index, row) in [self.real].into_iter().chain(copy).flat_map(|it| it.rows().enumerate()) {
             let length = row.end - row.start;
             let start = match bytes.row_count() {
