@@ -105,6 +105,16 @@ impl Kernel {
         self.uses(parameter).map_or(!is_const, |uses| uses.writes)
     }
 
+    /// Whether its code, and not just the declaration, shows that it never writes through this parameter.
+    pub fn only_reads(&self, parameter: usize) -> bool {
+        self.uses(parameter).is_some_and(|uses| !uses.writes)
+    }
+
+    /// Whether it may reach memory through a pointer that is stored, or passed as an integer.
+    pub fn follows_pointers(&self) -> bool {
+        self.facts.follows_pointers
+    }
+
     pub(crate) fn constants(&self) -> impl Iterator<Item = &Object> {
         [&self.code].into_iter().chain(&self.variables).flat_map(|code| code.constants())
     }

@@ -64,6 +64,8 @@ pub struct KernelFacts {
     pub private_bytes: u64,
     /// For each parameter, unless the compiler lost sight of it.
     pub uses: Vec<Option<Uses>>,
+    /// Whether it may take a pointer from memory, or make one from an integer.
+    pub follows_pointers: bool,
     /// The local variables that it reaches, as indices of the manifest's variables.
     pub local_variables: Vec<usize>,
 }

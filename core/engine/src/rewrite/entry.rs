@@ -64,6 +64,7 @@ impl Rewrite<'_> {
         KernelFacts {
             pauses: reach::functions(kernel).iter().any(|function| pauses(&function.name())),
             uses: kernel.parameters().into_iter().map(uses).collect(),
+            follows_pointers: reach::instructions(kernel).any(uses::brings_new_pointer),
             local_variables,
             ..KernelFacts::default()
         }

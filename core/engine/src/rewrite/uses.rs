@@ -22,6 +22,26 @@ pub fn is_plain_variable(slot: Value) -> bool {
     slot.op() == Op::Alloca && slot.users().into_iter().all(is_plain)
 }
 
+/// Whether `instruction` has a pointer that may come from no parameter and no variable's address.
+pub fn brings_new_pointer(instruction: Value) -> bool {
+    let is_new = match instruction.op() {
+        Op::Alloca | Op::Gep | Op::BitCast | Op::SpaceCast | Op::Phi | Op::Select | Op::Freeze | Op::Call => {
+            false
+        }
+        _ if instruction.ty().space().is_none() => false,
+        Op::Load => !is_pointer_variable(instruction.operand(0)),
+        _ => true,
+    };
+    is_new || instruction.operands().into_iter().any(is_fixed_address)
+}
+
+/// Whether `value` is a constant pointer that was made from an integer.
+fn is_fixed_address(value: Value) -> bool {
+    value.is_constant_expression()
+        && value.ty().space().is_some()
+        && (value.operand(0).ty().space().is_none() || is_fixed_address(value.operand(0)))
+}
+
 /// Gives nothing if the pointer goes where it cannot be followed.
 pub fn through(parameter: Value) -> Option<Uses> {
     let (mut pending, mut seen) = (vec![parameter], FxHashSet::from_iter([parameter]));

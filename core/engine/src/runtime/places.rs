@@ -121,9 +121,9 @@ impl<'a> Places<'a> {
                 uses(kernel, index, argument),
             );
         }
+        let named = places.all.len();
         for region in &launch.regions {
-            if !places
-                .all
+            if !places.all[..named]
                 .iter()
                 .any(|place| matches!(place.storage, Storage::Region(named) if std::ptr::eq(named, region)))
             {
