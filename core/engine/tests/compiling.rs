@@ -117,6 +117,21 @@ fn the_working_directory_is_searched_in_the_drivers_order() {
 }
 
 #[test]
+fn the_headers_of_c_exist_only_if_the_driver_has_them() {
+    let source = "kernel void k(global int *out) {
+        #if __has_include(<stddef.h>)
+        *out = max(1, 0);
+        #else
+        *out = max(2, 0);
+        #endif
+        }";
+    for (answer, value) in [(Macro::Defined, 1), (Macro::Undefined, 2)] {
+        let macros = [("__has_include(<stdint.h>)".into(), answer)].into();
+        assert_eq!(results(&program_of(vec![Unit { macros, ..unit(source, "") }]), 1), [value]);
+    }
+}
+
+#[test]
 fn units_are_linked_with_their_embedded_headers() {
     let header = "inline int twice(int x) { return 2 * x; }\nint rand(void);\nextern constant int base;";
     let with_header = |text| Unit { headers: [("lib/api.h".into(), header.into())].into(), ..unit(text, "") };

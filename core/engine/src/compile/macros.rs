@@ -16,6 +16,9 @@ use super::options::{LANGUAGE_VERSION, Options, QUOTED};
 use super::process::NO_MACROS;
 use crate::Unsupported;
 
+/// Stands for all the headers of C that clang brings along, and that some drivers' compilers lack.
+const HAS_C_HEADERS: &str = "__has_include(<stdint.h>)";
+
 /// A program for the driver to build. Its kernel `probe` takes a buffer of `size` bytes, and has a
 /// work-item for each.
 pub struct MacroProbe {
@@ -67,7 +70,7 @@ fn probe(names: &[String], options: &Options) -> MacroProbe {
         "#define __clgdb_quote(x) #x\n#define __clgdb_text(x) __clgdb_quote(x)\n__constant char __clgdb_answer[] =\n",
     );
     for name in names {
-        _ = match split_question(name) {
+        _ = match name.split_once('(') {
             Some((operator, _)) => write!(source, "#ifdef {operator}\n#if {name}\n\"()\"\n#endif\n#endif\n"),
             None => write!(source, "#ifdef {name}\n__clgdb_text(({name}))\n#endif\n"),
         };
@@ -138,6 +141,11 @@ fn is_integer(text: &str) -> bool {
         && words(text).all(is_literal)
 }
 
+/// Whether a unit tests for headers, and its driver has none of C's.
+pub fn lacks_c_headers(macros: &Macros) -> bool {
+    macros.get(HAS_C_HEADERS) == Some(&Macro::Undefined)
+}
+
 /// A header that gives clang the driver's macros. It comes after clang's own header.
 pub fn header(macros: &Macros) -> String {
     // The engine's built-in functions rely on the values that clang's header gives these.
@@ -177,6 +185,9 @@ fn names_to_ask(unit: &Unit, options: &Options) -> BTreeSet<String> {
         }
         let Some(directive) = line.trim_start().strip_prefix('#') else { continue };
         asked.extend(questions(directive));
+        if directive.contains("__has_include") && directive.contains('<') {
+            asked.insert(HAS_C_HEADERS.into());
+        }
         let mut parts = words(directive);
         match parts.next() {
             Some("if" | "ifdef" | "ifndef" | "elif" | "elifdef" | "elifndef") => pending.extend(parts),
@@ -276,6 +287,7 @@ mod tests {
     fn the_names_that_decide_a_branch_are_asked_about() {
         let expected = ["WIDE", "__AVX2__", "__NV_CL_C_VERSION", "inner", "last", "next", "other"];
         assert_eq!(names(SOURCE, "-cl-std=CL1.2 -DGIVEN=inner"), expected);
+        assert!(names("#if __has_include(<stddef.h>)", "").contains(&HAS_C_HEADERS.into()));
         assert_eq!(names("kernel void k() {}", ""), [LANGUAGE_VERSION]);
         assert!(names("kernel void k() {}", "-cl-std=CL1.2").is_empty());
     }
@@ -296,7 +308,9 @@ mod tests {
     fn a_mutated_source_gives_only_names() {
         for text in clgdb_fuzz::text_mutations(SOURCE, 2000) {
             assert!(
-                names(&text, "").iter().all(|name| is_name(name) || split_question(name).is_some()),
+                names(&text, "")
+                    .iter()
+                    .all(|name| is_name(name) || split_question(name).is_some() || name == HAS_C_HEADERS),
                 "{text}"
             );
         }

@@ -7,11 +7,11 @@ use clgdb_model::os_text;
 use clgdb_model::program::{Device, Unit, source_bytes};
 
 use super::inputs::Inputs;
-use crate::compile::Include;
 use crate::compile::cache::{Cache, Key};
 use crate::compile::message::Message;
 use crate::compile::options::{self, Options};
 use crate::compile::toolchain::{self, CRASHED, Toolchain};
+use crate::compile::{Include, macros};
 use crate::{Unsupported, builtins, ir_text, llvm};
 
 /// Gives IR with address spaces, in which overflow and endless loops are defined.
@@ -66,6 +66,13 @@ impl Clang {
         }))
     }
 
+    /// Clang's own headers are then found only by a name in quotes, which is how it includes OpenCL's.
+    fn hide_c_headers(&self, command: &mut Command) -> Result<(), Unsupported> {
+        let (folder, _) = self.run(self.command().arg("-print-file-name=include"), "")?;
+        command.args(["-nobuiltininc", "-iquote", folder.trim_end()]);
+        Ok(())
+    }
+
     pub fn compile_builtins(&self, source: &str) -> Result<String, Unsupported> {
         let key = Key::of((&self.toolchain, source));
         if let Some(kept) = self.cache.get::<()>(key) {
@@ -98,6 +105,9 @@ impl Clang {
             let mut command = self.command();
             command.args(header).args(FOR_UNITS.split_whitespace()).arg(NO_UNREACHABLE);
             inputs.add_to(command.args(options::for_device(device, standard)));
+            if macros::lacks_c_headers(&unit.macros) {
+                self.hide_c_headers(&mut command)?;
+            }
             command.args(passed.iter().map(|word| os_text::decode(word)));
             command.args((self.toolchain.version < 16).then_some(ALLOW_ZEROS));
             match self.run(&mut command, &unit.text) {
