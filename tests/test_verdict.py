@@ -136,6 +136,7 @@ def test_a_warm_cache_is_one_finding(run, program, clgdb):
     result = run("load")
     assert (result.status, result.stdout) == (UNCHECKED, "counter 3\n"), result.stderr
     assert result.only("unsupported")["count"] == 3
+    assert result.faults[0]["call"] == "clEnqueueNDRangeKernel"
     assert (
         summary(result)
         == "3 launches were not checked (3 unsupported); 1 warning; 3 launches ran on the device"

@@ -242,13 +242,24 @@ impl Call<'_> {
     }
 
     /// Reports a fault of this call's. Unless the finding has a location, it gets the call's.
-    pub fn report(&mut self, mut finding: Finding) {
+    pub fn report(&mut self, finding: Finding) {
+        let finding = self.adopt(finding);
+        self.report_at(self.stack, finding);
+    }
+
+    /// [`report`](Call::report) for faults that are one finding wherever they happen, if they have this cause.
+    pub fn report_for_cause(&mut self, finding: Finding, cause: &str) {
+        let reported = report::record_for_cause(self.adopt(finding), self.stack, cause);
+        self.news().findings.extend(reported);
+    }
+
+    fn adopt(&mut self, mut finding: Finding) -> Finding {
         finding.call.get_or_insert_with(|| self.entry().name().into());
         finding.stack = python::frames(self.stack).unwrap_or_default();
         if finding.code.is_some() {
             self.news().explained = finding.code;
         }
-        self.report_at(self.stack, finding);
+        finding
     }
 
     /// Reports a fault that this call has brought to light, and that belongs to the call at `stack`.

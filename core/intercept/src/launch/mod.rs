@@ -39,7 +39,6 @@ use crate::config::Wishes;
 use crate::driver::trouble;
 use crate::process::tally;
 use crate::registry::Object;
-use crate::report;
 use crate::stages::Stage;
 use crate::track::build::Build;
 use crate::track::command_buffer::replay;
@@ -151,11 +150,7 @@ fn report_refusal(call: &mut Call, candidate: &Candidate, refusal: &Refusal) {
     let context = candidate.context();
     match refusal {
         Refusal::Device(reason) => call.report(verdict::unchecked(&context, reason)),
-        Refusal::NoSource(reason) => {
-            let reported =
-                report::record_for_cause(verdict::unchecked(&context, reason), call.stack, &reason.0);
-            call.news().findings.extend(reported);
-        }
+        Refusal::NoSource(reason) => call.report_for_cause(verdict::unchecked(&context, reason), &reason.0),
         Refusal::Nowhere(reason) => {
             let message = format!(
                 "kernel {} was not run: {reason}; and the device does not have the values that earlier launches \
