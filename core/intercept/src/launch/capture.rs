@@ -174,7 +174,7 @@ fn describe(call: &Call, candidate: &Candidate) -> Result<Option<(Manifest, Memo
         argument(value, &mut memory).ok_or(Unsupported(format!("argument {index} cannot be saved")))
     };
     let arguments = values.iter().enumerate().map(known).collect::<Result<_, _>>()?;
-    memory.add_indirect(&indirect, signature.map(|signature| &**signature), candidate.queue)?;
+    memory.add_indirect(&indirect, signature.map(|signature| &**signature), true, candidate.queue)?;
     if memory.bytes() > clgdb_capture::MAX_MEMORY {
         return Err(Unsupported(format!(
             "it has more than {} of memory",

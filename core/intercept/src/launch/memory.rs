@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use clgdb_api::Word;
-use clgdb_engine::{Region, Unsupported};
+use clgdb_engine::{Kernel, Region, Unsupported};
 use clgdb_model::launch::{Address, Argument};
 use clgdb_model::object::{ObjectId, ObjectKind};
 use clgdb_model::program::{Access, KernelSignature, Parameter, ParameterKind};
@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::pager::Paging;
 use super::window::Window;
+use crate::config;
 use crate::driver::query;
 use crate::publish::Field;
 use crate::registry::{Mark, Object, ObjectRef};
@@ -97,11 +98,22 @@ impl Memory {
         self.add(object, true)
     }
 
-    /// As on a device, a write to a read-only buffer takes effect. `may_write` tells of each parameter.
-    pub fn keep_writes(&mut self, arguments: &[Argument], may_write: impl Fn(usize) -> bool) {
+    /// As on a device, a write to a read-only buffer takes effect. The application's own memory is not
+    /// written back if the kernel only reads it, since its pages may be read-only.
+    pub fn keep_writes(&mut self, arguments: &[Argument], kernel: &Kernel) {
+        let mut is_only_read = FxHashMap::default();
         for (parameter, argument) in arguments.iter().enumerate() {
             if let Argument::Pointer(address) = argument {
-                self.needs[address.region].writes |= may_write(parameter);
+                self.needs[address.region].writes |= kernel.may_write(parameter);
+                *is_only_read.entry(address.region).or_insert(true) &= kernel.only_reads(parameter);
+            }
+        }
+        // A debugger may write to any memory.
+        if config::current().directives.is_none() {
+            for (region, is_only_read) in is_only_read {
+                let Need { object, writes, .. } = &mut self.needs[region];
+                let has_host_pointer = object.root().0.record.host_pointer.get() != 0;
+                *writes &= !(is_only_read && has_host_pointer && object.kind() == ObjectKind::Buffer);
             }
         }
     }
@@ -152,10 +164,12 @@ impl Memory {
 
     /// Adds the memory that the kernel may reach through stored pointers. Programs often leave SVM
     /// undeclared, so a parameter that can hold a pointer brings in all of the context's.
+    /// `can_follow` is false for a kernel whose code follows no such pointer.
     pub fn add_indirect(
         &mut self,
         pointers: &IndirectPointers,
         signature: Option<&KernelSignature>,
+        can_follow: bool,
         queue: &Object,
     ) -> Result<(), Unsupported> {
         unknown::require_all_in_sight()?;
@@ -170,9 +184,12 @@ impl Memory {
             _ => false,
         };
         let has_shared = || self.needs.iter().any(|need| need.object.kind() == ObjectKind::Svm);
-        let follows_pointers = pointers.reaches_all_svm
-            || signature.map_or_else(has_shared, |signature| signature.parameters.iter().any(leads_on));
-        self.add_allocations(pointers, follows_pointers, queue)?;
+        let follows_pointers = can_follow
+            && (pointers.reaches_all_svm
+                || signature.map_or_else(has_shared, |signature| signature.parameters.iter().any(leads_on)));
+        if can_follow {
+            self.add_allocations(pointers, follows_pointers, queue)?;
+        }
 
         let device = queue.queue().and_then(|state| state.device);
         // What an unknown function has allocated is surely the host's memory only on a CPU.

@@ -137,7 +137,10 @@ impl Plan {
                     .map_err(|why| Unsupported(format!("argument {} {why}", parameter.name)))
             })
             .collect::<Result<_, _>>()?;
-        memory.add_indirect(&indirect, Some(signature), candidate.queue)?;
+        // In a debugger the user may make a pointer lead anywhere.
+        let can_follow =
+            call.config.directives.is_some() || program.kernel(candidate.name, checks)?.follows_pointers();
+        memory.add_indirect(&indirect, Some(signature), can_follow, candidate.queue)?;
         let launch = Launch {
             number: candidate.number,
             range,
@@ -156,7 +159,7 @@ impl Plan {
             .as_ref()
             .map_or_else(|| program.kernel(candidate.name, checks), |it| Ok(it.kernel.clone()))?;
         kernel.admit(&launch, memory.bytes())?;
-        memory.keep_writes(&launch.arguments, |parameter| kernel.may_write(parameter));
+        memory.keep_writes(&launch.arguments, &kernel);
         let context = candidate.context();
         Ok(Plan {
             program,
