@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -42,6 +42,7 @@ static JOBS: Mutex<Jobs> = Mutex::new(Jobs {
 static IS_DUE: Condvar = Condvar::new();
 static HAS_ENDED: Condvar = Condvar::new();
 static WAITING: AtomicUsize = AtomicUsize::new(0);
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
 /// The process that has the threads. A forked child has none.
 static OWNER: OnceLock<u32> = OnceLock::new();
 
@@ -103,9 +104,9 @@ pub fn add(number: usize, job: Job) {
     }
 }
 
-extern "C" fn on_ready(_event: Handle, _status: i32, number: usize) {
-    // Intel's runtime also calls back when a forked child exits.
-    if is_owner() {
+extern "C" fn on_ready(_event: Handle, status: i32, number: usize) {
+    // Intel's runtime cancels what is held as it shuts down, even in a forked child, and takes no more calls.
+    if is_owner() && (status >= cl::CL_COMPLETE || !IS_EXITING.load(SeqCst)) {
         _ = catch_unwind(|| start(number));
     }
 }
@@ -177,6 +178,7 @@ extern "C" fn finish_before_exit() {
         if !is_owner() {
             return;
         }
+        IS_EXITING.store(true, SeqCst);
         end_cancelled();
         let (began, mut last_active) = (Instant::now(), Instant::now());
         while began.elapsed() < EXIT_TIME && last_active.elapsed() < HANDOVER_TIME {

@@ -134,13 +134,23 @@ fn enqueue_markers(
         let first = marker(waits)?;
         // On rusticl, no command counts as complete before all that were flushed with it.
         flush(queue);
-        let last = marker(&[first.handle(), gate.event.handle()])?;
+        let last = match aborts_over_two_waits(queue) && completion::is_in_order(queue) {
+            true => marker(&[gate.event.handle()])?,
+            false => marker(&[first.handle(), gate.event.handle()])?,
+        };
         Ok::<_, i32>((first, last))
     })?;
     gate.waiter = Some(Owned::retain_event(last.handle()));
     let others = waits.iter().filter_map(|event| call.object(*event)?.keeper());
     others.filter(|other| other.kind() == ObjectKind::Queue && !std::ptr::eq(*other, queue)).for_each(flush);
     Ok((Pause { first: first.into(), last }, gate))
+}
+
+/// Intel's CPU runtime aborts at exit if a held command waits for two events. Other drivers need both, to
+/// pass a cancellation on.
+fn aborts_over_two_waits(queue: &Object) -> bool {
+    let device = queue.queue().and_then(|state| state.device).and_then(Object::device);
+    device.is_some_and(|device| device.platform == "Intel(R) OpenCL")
 }
 
 fn is_timed(queue: &Object) -> bool {
