@@ -46,6 +46,13 @@ def test_a_launch_is_checked_whatever_the_users_settings(each_driver, clgdb):
     assert not (clgdb.folder / "mine").exists()
 
 
+@pytest.mark.needs_pocl
+def test_a_launch_is_checked_on_a_driver_of_opencl_1_1(clgdb):
+    clover = "/usr/lib/x86_64-linux-gnu/libMesaOpenCL.so.1"
+    [launch] = lines_about("launch", clgdb("doctor", driver=clover, env={"LP_CL": "1", "PATH": ""}))
+    assert launch.startswith("ok") and "Clover, OpenCL 1.1" in launch
+
+
 def test_a_loader_without_layers(clgdb, build):
     loader = build.text("int clGetPlatformIDs(void) { return -1001; }", "-shared", "-fPIC", libraries=())
     shutil.copy(loader, clgdb.folder / "libOpenCL.so.1")

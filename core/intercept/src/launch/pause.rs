@@ -7,7 +7,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use clgdb_api::{Args, Handle};
+use clgdb_api::{Args, Handle, Ptr};
 use clgdb_engine::{Region, Unsupported};
 use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
@@ -161,9 +161,8 @@ fn is_timed(queue: &Object) -> bool {
 /// drivers do not time it. There a write of one byte stands in.
 pub fn enqueue_marker(queue: &Object, context: Handle, after: &[Handle]) -> Result<Owned, i32> {
     let device = queue.queue().and_then(|state| state.device).and_then(Object::device);
-    let has_markers = completion::is_in_order(queue)
-        && !is_timed(queue)
-        && device.is_some_and(|device| device.version >= 120);
+    let is_old = device.is_none_or(|device| device.version < 120);
+    let has_markers = completion::is_in_order(queue) && !is_timed(queue) && !is_old;
     let (queue, num_events, wait_list) = (queue.handle(), after.len(), after.into());
     if has_markers {
         return driver::enqueue(|event| Args::clEnqueueMarkerWithWaitList {
@@ -174,7 +173,7 @@ pub fn enqueue_marker(queue: &Object, context: Handle, after: &[Handle]) -> Resu
         });
     }
     let buffer = driver::create_buffer(context, 1)?;
-    driver::enqueue(|event| Args::clEnqueueWriteBuffer {
+    let written = driver::enqueue(|event| Args::clEnqueueWriteBuffer {
         queue,
         buffer: buffer.handle(),
         blocking: 0,
@@ -184,5 +183,23 @@ pub fn enqueue_marker(queue: &Object, context: Handle, after: &[Handle]) -> Resu
         num_events,
         wait_list,
         event,
-    })
+    })?;
+    if is_old {
+        keep_until(written.handle(), buffer);
+    }
+    Ok(written)
+}
+
+/// Mesa's Clover frees a released buffer even while a command needs it.
+fn keep_until(event: Handle, buffer: Owned) {
+    extern "C" fn release(_event: Handle, _status: i32, buffer: Handle) {
+        drop(Owned::new(ObjectKind::Buffer, buffer));
+    }
+    _ = driver::run_insisting(Args::clSetEventCallback {
+        event,
+        command_exec_callback_type: cl::CL_COMPLETE as usize,
+        pfn_notify: release as *const () as usize,
+        // SAFETY: it is only handed to the callback.
+        user_data: unsafe { Ptr::at(buffer.into_handle().0) },
+    });
 }
