@@ -71,6 +71,11 @@ const MEANINGS: &[(i32, &str)] = meanings! {
     CL_MAX_SIZE_RESTRICTION_EXCEEDED "an argument is larger than the kernel allows"
     CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR "the OpenGL context is not valid, or is not this device's"
     CL_PLATFORM_NOT_FOUND_KHR "the loader found no OpenCL driver"
+    CL_INVALID_COMMAND_BUFFER_KHR "the command buffer is not valid"
+    CL_INVALID_SYNC_POINT_WAIT_LIST_KHR "a sync point is not the command buffer's, or the list does not go with its count"
+    CL_INCOMPATIBLE_COMMAND_QUEUE_KHR "the queue's device or properties do not suit the command buffer"
+    CL_INVALID_MUTABLE_COMMAND_KHR "the command is not a mutable one of this command buffer"
+    CL_INVALID_SEMAPHORE_KHR "the semaphore is not valid"
 };
 
 pub fn of(code: i32) -> Option<&'static str> {
