@@ -4,6 +4,8 @@ import signal
 
 import pytest
 
+from support.drivers import altered_pocl
+
 UNCHECKED = 67
 FAILED = "callback failed\nwait failed\nevent failed\n"
 COMPLETE = "callback complete\nwait complete\nevent complete\n"
@@ -57,6 +59,13 @@ def test_a_running_launch_says_so(run):
 def test_launches_on_copies_of_one_buffer_keep_each_other_s_writes(run, each_driver):
     result = run("parts_at_once", driver=each_driver)
     assert (result.status, result.stdout) == (0, "20 20 20 20\n"), result.stderr
+
+
+@pytest.mark.needs_pocl
+def test_a_held_launch_on_coarse_svm_is_checked_only_on_a_cpu(run, build):
+    for driver, status in [(None, 0), (altered_pocl(build, "discrete_driver"), UNCHECKED)]:
+        result = run("held_on_coarse_svm", driver=driver)
+        assert (result.status, result.stdout) == (status, "counter 1\n"), result.stderr
 
 
 def test_the_summary_tells_of_findings_that_were_redirected(program, clgdb):

@@ -206,6 +206,19 @@ static void threads_share_an_input(void)
     print_counter();
 }
 
+static void held_on_coarse_svm(void)
+{
+    cl_int *value = clSVMAlloc(e.context, CL_MEM_READ_WRITE, sizeof *value, 0), zero = 0;
+    cl_event gate = new_gate();
+    CHECK(clEnqueueSVMMemFill(e.queue, value, &zero, sizeof zero, sizeof zero, 0, NULL, NULL));
+    CHECK(clSetKernelArgSVMPointer(e.kernel, 0, value));
+    CHECK(launch(gate, NULL));
+    CHECK(clEnqueueSVMMap(e.queue, CL_FALSE, CL_MAP_READ, value, sizeof *value, 0, NULL, NULL));
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE) | clFinish(e.queue));
+    printf("counter %d\n", *value);
+    CHECK(clEnqueueSVMUnmap(e.queue, value, 0, NULL, NULL) | clFinish(e.queue));
+}
+
 static void much_local_memory(void)
 {
     case_build(&e, "kernel void k(global int *v) { volatile local int l[5000]; l[*v] = 3; *v = l[*v]; }", "k");
@@ -317,6 +330,7 @@ static const struct {
     SCENARIO(many_held), SCENARIO(closed_to_host), SCENARIO(unaligned),     SCENARIO(released_while_held),
     SCENARIO(save),      SCENARIO(load),           SCENARIO(seen_running),  SCENARIO(in_exit_handler),
     SCENARIO(parts_at_once), SCENARIO(much_local_memory), SCENARIO(threads_share_an_input),
+    SCENARIO(held_on_coarse_svm),
 };
 
 int main(int argc, char **argv)

@@ -201,6 +201,10 @@ impl HostMemory {
         })
     }
 
+    pub fn must_map(&self) -> bool {
+        self.transfers.iter().any(|(transfer, _)| transfer.must_map())
+    }
+
     fn open(&self, is_late: bool) -> Result<Vec<Opened>, NoPause> {
         let (mut opened, alone) = (Vec::new(), MAPPING.lock());
         let enqueued = self.transfers.iter().try_for_each(|(transfer, _)| {

@@ -68,6 +68,12 @@ pub fn pause(
     }
     // Working at once keeps the application's frames in view.
     let may_work_at_once = may_wait(call) && !memory.has_live_sharing();
+    // NVIDIA's driver would confuse that map with one that the application enqueues behind the launch.
+    if !may_work_at_once && task.memory.must_map() {
+        let reason =
+            Unsupported("it uses a GPU's coarse-grained SVM, and may have to wait for the program".into());
+        return Err(NoPause { reason, ..cl::CL_OUT_OF_RESOURCES.into() });
+    }
     // Tasks that share a pause end together, which only times and a debugger can tell.
     let may_share = !memory.has_live_sharing()
         && completion::is_in_order(queue)

@@ -191,6 +191,11 @@ impl Transfer {
         if is_late { &self.later } else { &self.at_once }
     }
 
+    /// Whether it needs a map of the application's own address, for which no copy can stand in.
+    pub fn must_map(&self) -> bool {
+        matches!(self.later, Way::MapSvm(_))
+    }
+
     /// Whether the engine works on a copy, which then replaces more than the kernel has written.
     pub fn overwrites(&self, is_late: bool) -> bool {
         self.writes && (self.is_separate || matches!(self.way(is_late), Way::Copy(_) | Way::Paged(_)))
