@@ -8,7 +8,7 @@ use clgdb_api::{Args, Entry, Handle};
 use clgdb_engine::Initialized;
 use clgdb_model::object::ObjectKind;
 use clgdb_model::program::Access;
-use opencl_sys::CL_COMPLETE;
+use opencl_sys::{CL_COMPLETE, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED};
 use parking_lot::Mutex;
 
 use super::completion::{self, Ledger};
@@ -43,10 +43,14 @@ pub const STAGE: Stage = Stage {
     watches: |entry, _| {
         let writes =
             ["Write", "Fill", "Copy", "Map", "Native"].iter().any(|verb| entry.name().contains(verb));
-        writes && entry != Entry::clEnqueueSVMMap
+        (writes && entry != Entry::clEnqueueSVMMap) || entry == Entry::clEnqueueMigrateMemObjects
     },
     run: |call| {
-        if memory::any_followed() {
+        if let Args::clEnqueueMigrateMemObjects { num_mem_objects, mem_objects, flags, .. } = *call.args {
+            let discards = flags as u64 & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0;
+            let objects = mem_objects.items(if discards { num_mem_objects } else { 0 });
+            follow(call, objects.filter_map(|handle| Change::discarding(call.object(handle)?)).collect());
+        } else if memory::any_followed() {
             let written = access::uses(call).into_iter().filter(|used| used.writes);
             follow(call, written.filter_map(|used| Change::of(call, used.object)).collect());
         }
@@ -122,6 +126,15 @@ impl Change {
             bytes: written_bytes(call, object).unwrap_or(whole).moved_by(start as usize),
             source,
         })
+    }
+
+    /// Leaves a buffer as unwritten as a new one.
+    fn discarding(object: &'static Object) -> Option<Change> {
+        let target = object.initialized().filter(|_| object.kind() == ObjectKind::Buffer)?;
+        let size = object.record.size.get();
+        let whole = Rectangle::line(0, size as usize);
+        let source = Some((Arc::new(Initialized::none(size)), whole));
+        Some(Change { target, bytes: whole.moved_by(object.root().1 as usize), source })
     }
 
     fn is_idle(&self) -> bool {
