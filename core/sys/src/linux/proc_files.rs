@@ -47,9 +47,9 @@ pub fn own_region_at(address: usize) -> Option<Region> {
 }
 
 fn parse_region(line: &[u8]) -> Option<Region> {
-    let mut fields = line.splitn(4, |byte| matches!(byte, b'-' | b' '));
-    let mut address = || usize::from_str_radix(str::from_utf8(fields.next()?).ok()?, 16).ok();
-    let addresses = address()?..address()?;
+    let mut fields = line.split(|byte| *byte == b' ');
+    let (start, end) = str::from_utf8(fields.next()?).ok()?.split_once('-')?;
+    let addresses = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
     let file = line.iter().position(|byte| *byte == b'/').map(|start| os_str::path(&line[start..]));
     Some(Region { addresses, is_private: fields.next()?.ends_with(b"p"), file })
 }
