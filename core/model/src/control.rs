@@ -8,21 +8,22 @@ use serde::{Deserialize, Serialize};
 use crate::finding::{Finding, Kind};
 use crate::object::ObjectId;
 use crate::stepping::{
-    Change, KernelStop, KernelTrigger, Standpoint, SteppedLaunch, Stepping, Survey, WatchedElement,
+    Change, GroupValues, ItemPosition, KernelStop, KernelTrigger, SteppedLaunch, SteppingDirectives,
+    WatchedElement,
 };
 
-/// All that the debugger asks of the process. The process tests breakpoints itself, since a
+/// The standing orders that the debugger gives the process. The process tests breakpoints itself, since a
 /// debugger's breakpoint costs about 200 µs even when it decides not to stop.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Directives {
     /// From `cl set`: names and values, which override every other source of settings.
     pub settings: Vec<(String, String)>,
-    /// The enabled ones.
+    /// The enabled `cl` breakpoints.
     pub breakpoints: Vec<Breakpoint>,
     /// Files, as the user named them, that have breakpoints and so may hold a kernel's source.
     pub source_files: Vec<PathBuf>,
-    pub stepping: Stepping,
+    pub stepping: SteppingDirectives,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,7 +91,7 @@ pub enum Event {
         call: Call,
         change: Change,
     },
-    /// A launch is about to be placed, and the directives have asked for this chance to renew them.
+    /// The library is about to choose where a launch runs, and `may_be_stale` asked to renew the directives first.
     Launching,
     /// One line about a breakpoint that does not work as it was typed. Not a stop for the user.
     Notice(String),
@@ -170,9 +171,9 @@ pub enum Action {
     },
     /// Asks the driver which commands and events have finished, and updates their records.
     Refresh,
-    /// Evaluates an expression of OpenCL C in each work-item of a group, where this one stands.
+    /// Evaluates an expression of OpenCL C in each work-item of a group, on the line where `from` stands.
     Survey {
-        from: Standpoint,
+        from: ItemPosition,
         expression: String,
     },
 }
@@ -181,17 +182,17 @@ pub enum Action {
 #[serde(rename_all = "kebab-case")]
 pub enum Reply {
     Done,
-    /// It will be done when the program goes on.
+    /// The action will be done when the program goes on.
     Later,
     /// The bytes stay at this address until the next request.
     Bytes {
         address: u64,
         size: u64,
     },
-    /// The debugger is to write these parts of the bytes, each at an address. So it can pass a page's
-    /// protection, and hears of a change to a launch's memory.
+    /// The debugger is to write these ranges of the bytes, each at an address. The debugger writes,
+    /// since it can pass a page's protection, and must record a change to a stepped launch's memory.
     Written(Vec<(u64, Range<usize>)>),
-    Survey(Survey),
+    Survey(GroupValues),
     /// One line for the user.
     Failed(String),
 }

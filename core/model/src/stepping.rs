@@ -1,4 +1,4 @@
-//! What a debugger and the process tell each other while kernels are stepped.
+//! The messages between a debugger and the library while a kernel is being stepped.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -37,17 +37,17 @@ pub fn parse_id(text: &str) -> Result<Id, String> {
 /// The work-items in which a breakpoint may stop.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Items {
-    /// The first one that gets there, and then the one in focus.
+pub enum ItemFilter {
+    /// The first work-item to reach the breakpoint, and from then on the work-item in focus.
     #[default]
     First,
     All,
     Item(Id),
-    /// The first one of this group that gets there.
+    /// The first work-item of this group to reach the breakpoint.
     Group(Id),
 }
 
-impl Items {
+impl ItemFilter {
     /// Why these work-items are not part of `range`, if they are not.
     pub fn outside(self, range: &NdRange) -> Option<String> {
         let span = |first: Id, count: Id| {
@@ -55,12 +55,12 @@ impl Items {
             format!("{} to {}", id_text(first, range.dimensions), id_text(last, range.dimensions))
         };
         match self {
-            Items::Item(id) if !range.contains(id) => Some(format!(
+            ItemFilter::Item(id) if !range.contains(id) => Some(format!(
                 "there is no work-item {}: the ids go from {}",
                 id_text(id, 1),
                 span(range.offset, range.global)
             )),
-            Items::Group(id) if (0..3).any(|axis| id[axis] >= range.groups()[axis]) => Some(format!(
+            ItemFilter::Group(id) if (0..3).any(|axis| id[axis] >= range.groups()[axis]) => Some(format!(
                 "there is no group {}: the groups go from {}",
                 id_text(id, 1),
                 span([0; 3], range.groups())
@@ -70,9 +70,10 @@ impl Items {
     }
 }
 
+/// Where a breakpoint is, as the user named it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Place {
+pub enum CodeLocation {
     /// The first line of the kernels that match a glob.
     Kernel(String),
     /// The first line of a kernel or of a helper function.
@@ -108,20 +109,21 @@ pub fn unknown_kernel(name: &str, known: &BTreeSet<String>) -> String {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for CodeLocation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Place::Kernel(glob) => write!(out, "kernel {glob}"),
-            Place::Function(name) => out.write_str(name),
-            Place::Line { file, line } => write!(out, "{}:{line}", file.display()),
+            CodeLocation::Kernel(glob) => write!(out, "kernel {glob}"),
+            CodeLocation::Function(name) => out.write_str(name),
+            CodeLocation::Line { file, line } => write!(out, "{}:{line}", file.display()),
         }
     }
 }
 
+/// A `cl break` in a kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelTrigger {
-    pub place: Place,
-    pub items: Items,
+    pub place: CodeLocation,
+    pub items: ItemFilter,
     pub launch: Option<u64>,
     /// An expression of OpenCL C.
     pub condition: Option<String>,
@@ -131,10 +133,10 @@ impl fmt::Display for KernelTrigger {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}", self.place)?;
         match self.items {
-            Items::First => {}
-            Items::All => out.write_str(" item all")?,
-            Items::Item(id) => write!(out, " item {}", id_text(id, 1))?,
-            Items::Group(id) => write!(out, " group {}", id_text(id, 1))?,
+            ItemFilter::First => {}
+            ItemFilter::All => out.write_str(" item all")?,
+            ItemFilter::Item(id) => write!(out, " item {}", id_text(id, 1))?,
+            ItemFilter::Group(id) => write!(out, " group {}", id_text(id, 1))?,
         }
         self.launch.map_or(Ok(()), |launch| write!(out, " launch {launch}"))?;
         self.condition.as_ref().map_or(Ok(()), |condition| write!(out, " if {condition}"))
@@ -159,33 +161,33 @@ impl fmt::Display for WatchedElement {
     }
 }
 
-/// A breakpoint of the debugger's own that may be meant for a kernel.
+/// A breakpoint made with gdb's or LLDB's own command, which may be meant for a kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct PlainBreakpoint {
+pub struct NativeBreakpoint {
     pub number: u32,
-    pub place: Place,
+    pub place: CodeLocation,
     pub condition: Option<String>,
 }
 
-/// The kernel side of the directives.
+/// The part of the directives that concerns stepping.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Stepping {
-    pub plain_breakpoints: Vec<PlainBreakpoint>,
+pub struct SteppingDirectives {
+    pub plain_breakpoints: Vec<NativeBreakpoint>,
     /// The debugger shows no variables of OpenCL C, so kernels are to be described as C.
     pub describe_as_c: bool,
     /// The debugger gives a step up when its thread ends.
     pub keep_stepped_thread: bool,
     /// The debugger does not hear of changes to its breakpoints, and wants to look before the next launch.
     pub may_be_stale: bool,
-    /// The ones that the process is not known to have seen, in order, each with a rising number.
-    pub messages: Vec<(u64, Message)>,
+    /// The messages that the process may not have read yet, in order, each with a rising number.
+    pub messages: Vec<(u64, SteppingMessage)>,
 }
 
 /// What happened in the debugger while the process stood still.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Message {
+pub enum SteppingMessage {
     /// The user saw this work-item stop, so it is in focus.
     Stopped(Id),
     /// Stop in whichever work-item runs.
@@ -198,21 +200,21 @@ pub enum Message {
     },
     /// Take the work-item back by so many lines. From within a line, its start is the first.
     Back {
-        from: Standpoint,
+        from: ItemPosition,
         lines: u64,
     },
     /// Stop in `to`, on the line where `from` stands.
     Move {
-        from: Standpoint,
-        to: Items,
+        from: ItemPosition,
+        to: ItemFilter,
     },
 }
 
 /// The user changed memory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
-    /// The work-item whose turn it was.
-    pub running: Standpoint,
+    /// The work-item that was running at the stop.
+    pub running: ItemPosition,
     pub address: u64,
     pub bytes: Vec<u8>,
 }
@@ -230,11 +232,11 @@ pub struct Registers {
     pub xmm1: [u64; 2],
 }
 
-/// A work-item of the group in focus, as the debugger sees it.
+/// A work-item of the group in focus, and where it stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Standpoint {
+pub struct ItemPosition {
     pub item: Id,
-    /// Its thread's program counter, if that thread is selected.
+    /// The program counter, if the debugger has selected the work-item's thread.
     pub address: Option<u64>,
 }
 
@@ -246,7 +248,7 @@ pub struct SteppedLaunch {
     pub range: NdRange,
     /// The names of the kernel's variables and parameters in local memory.
     pub local_memory: Vec<String>,
-    /// Whether the host may use its memory meanwhile. No group can then run a second time.
+    /// Whether the host may use the launch's memory meanwhile. No group can then run a second time.
     pub shares_memory: bool,
 }
 
@@ -258,7 +260,7 @@ impl fmt::Display for SteppedLaunch {
 
 /// A place where a line of a kernel begins.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Line {
+pub struct SourceLine {
     pub function: String,
     pub location: Location,
 }
@@ -271,7 +273,7 @@ pub enum ItemState {
     NotStarted,
     #[strum(to_string = "running")]
     Running,
-    /// It has let the others go first, as in a spin lock.
+    /// It has yielded to the other work-items, as in a spin lock.
     #[strum(to_string = "waiting")]
     Waiting,
     #[strum(to_string = "at a barrier")]
@@ -280,18 +282,18 @@ pub enum ItemState {
     Finished,
 }
 
-/// A stop that the process asks for, in the work-item whose thread tells of it.
+/// A stop in a work-item. The work-item's own thread reports it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KernelStop {
-    pub cause: Cause,
+    pub cause: StopCause,
     pub launch: SteppedLaunch,
     pub item: Id,
-    pub line: Line,
+    pub line: SourceLine,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Cause {
+pub enum StopCause {
     Breakpoint,
     Finding(Box<Finding>),
     /// The work-item made the change at `written`, the line before the one it stands on.
@@ -300,10 +302,11 @@ pub enum Cause {
         written: Location,
     },
     Interrupt,
-    /// The user asked to come here. If that could not be done as asked, the text says why.
+    /// `cl item` or `cl back` has arrived. If it could not go where the user asked, the text says why.
     Moved(Option<String>),
 }
 
+/// The bytes of a watched element before and after a write.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
     pub element: WatchedElement,
@@ -313,21 +316,27 @@ pub struct Change {
 
 /// One expression in each work-item of a group, in the order of their local ids.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Survey {
+pub struct GroupValues {
     #[serde(rename = "type")]
     pub ty: Type,
-    pub values: Vec<Sample>,
+    pub values: Vec<ItemValue>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Sample {
+pub enum ItemValue {
     Value(Vec<u8>),
     /// The work-item does not come to the line this time.
     Absent,
     /// The expression reads outside its memory, or divides by zero.
     Invalid,
 }
+
+pub use self::{
+    CodeLocation as Place, GroupValues as Survey, ItemFilter as Items, ItemPosition as Standpoint,
+    ItemValue as Sample, NativeBreakpoint as PlainBreakpoint, SourceLine as Line,
+    SteppingDirectives as Stepping, SteppingMessage as Message, StopCause as Cause,
+};
 
 #[cfg(test)]
 mod tests {
@@ -337,13 +346,13 @@ mod tests {
 
     #[test]
     fn ids_outside_the_range_are_explained() {
-        assert_eq!(Items::Item([23, 3, 0]).outside(&RANGE), None);
+        assert_eq!(ItemFilter::Item([23, 3, 0]).outside(&RANGE), None);
         assert_eq!(
-            Items::Item([5, 0, 0]).outside(&RANGE).unwrap(),
+            ItemFilter::Item([5, 0, 0]).outside(&RANGE).unwrap(),
             "there is no work-item 5: the ids go from 8,0 to 23,3"
         );
         assert_eq!(
-            Items::Group([0, 0, 1]).outside(&RANGE).unwrap(),
+            ItemFilter::Group([0, 0, 1]).outside(&RANGE).unwrap(),
             "there is no group 0,0,1: the groups go from 0,0 to 1,1"
         );
     }

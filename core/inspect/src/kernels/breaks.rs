@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clgdb_model::control::{Directives, Trigger};
 use clgdb_model::object::{Detail, ObjectKind};
-use clgdb_model::stepping::{Id, Items, KernelTrigger, Place, glob_matches, unknown_kernel};
+use clgdb_model::stepping::{CodeLocation, Id, ItemFilter, KernelTrigger, glob_matches, unknown_kernel};
 use glob::Pattern;
 
 use super::group::Group;
@@ -17,12 +17,12 @@ use crate::{Context, Result};
 /// The trigger that the words describe, if they are about a kernel.
 pub fn parse(context: &Context, arguments: &mut Arguments) -> Result<Option<Trigger>> {
     let Some(place) = parse_place(context, arguments)? else { return Ok(None) };
-    let mut trigger = KernelTrigger { place, items: Items::First, launch: None, condition: None };
+    let mut trigger = KernelTrigger { place, items: ItemFilter::First, launch: None, condition: None };
     loop {
         if arguments.keyword("item") {
             trigger.items = parse_items(arguments)?;
         } else if arguments.keyword("group") {
-            trigger.items = Items::Group(parse_id(arguments, "G")?);
+            trigger.items = ItemFilter::Group(parse_id(arguments, "G")?);
         } else if arguments.keyword("launch") {
             let word = arguments.required("N")?;
             let number = parse_count(word).filter(|number| *number > 0);
@@ -36,11 +36,11 @@ pub fn parse(context: &Context, arguments: &mut Arguments) -> Result<Option<Trig
     }
 }
 
-fn parse_place(context: &Context, arguments: &mut Arguments) -> Result<Option<Place>> {
+fn parse_place(context: &Context, arguments: &mut Arguments) -> Result<Option<CodeLocation>> {
     if arguments.keyword("kernel") {
         let glob = unquoted(arguments.required("NAME")?);
         Pattern::new(glob).map_err(|why| error!("'{glob}' is a bad pattern: {}", why.msg))?;
-        return Ok(Some(Place::Kernel(glob.into())));
+        return Ok(Some(CodeLocation::Kernel(glob.into())));
     }
     let (file, line) = match arguments.peek().map(|word| (word, unquoted(word).rsplit_once(':'))) {
         Some((_, Some((file, line)))) if !file.is_empty() => (PathBuf::from(unquoted(file)), line),
@@ -54,17 +54,17 @@ fn parse_place(context: &Context, arguments: &mut Arguments) -> Result<Option<Pl
     arguments.next();
     let line =
         line.parse().ok().filter(|line| *line > 0).ok_or_else(|| error!("'{line}' is no line's number"))?;
-    Ok(Some(Place::Line { file, line }))
+    Ok(Some(CodeLocation::Line { file, line }))
 }
 
 /// ITEM: a global id, `first` or `all`.
-pub fn parse_items(arguments: &mut Arguments) -> Result<Items> {
+pub fn parse_items(arguments: &mut Arguments) -> Result<ItemFilter> {
     Ok(if arguments.keyword("first") {
-        Items::First
+        ItemFilter::First
     } else if arguments.keyword("all") {
-        Items::All
+        ItemFilter::All
     } else {
-        Items::Item(parse_id(arguments, "ITEM")?)
+        ItemFilter::Item(parse_id(arguments, "ITEM")?)
     })
 }
 
@@ -79,7 +79,9 @@ pub fn parse_id(arguments: &mut Arguments, what: &str) -> Result<Id> {
 
 /// What the user should know at once about a new breakpoint.
 pub fn remark(context: &Context, trigger: &Trigger) -> Result<Option<String>> {
-    let Trigger::Kernel(KernelTrigger { place: Place::Kernel(glob), .. }) = trigger else { return Ok(None) };
+    let Trigger::Kernel(KernelTrigger { place: CodeLocation::Kernel(glob), .. }) = trigger else {
+        return Ok(None);
+    };
     let names = kernel_names(context)?;
     let is_known = names.iter().any(|name| glob_matches(glob, name));
     Ok((!is_known && !names.is_empty()).then(|| format!("So far {}", unknown_kernel(glob, &names))))
@@ -116,7 +118,7 @@ pub fn source_files(directives: &Directives) -> Vec<PathBuf> {
     });
     let places = own.chain(directives.stepping.plain_breakpoints.iter().map(|plain| &plain.place));
     let files = places.filter_map(|place| match place {
-        Place::Line { file, .. } => Some(file.clone()),
+        CodeLocation::Line { file, .. } => Some(file.clone()),
         _ => None,
     });
     files.collect::<BTreeSet<_>>().into_iter().collect()

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use clgdb_model::stepping::{Edit, Message, Standpoint};
+use clgdb_model::stepping::{Edit, ItemPosition, SteppingMessage};
 use clgdb_model::text::byte_size;
 
 use super::group::Group;
@@ -21,7 +21,7 @@ const WORD: u64 = 8;
 
 /// The group's memory as it was before the user could change it.
 pub struct Copy {
-    running: Standpoint,
+    running: ItemPosition,
     pieces: Vec<Piece>,
 }
 
@@ -108,7 +108,7 @@ impl Context<'_> {
         self.post_edits(&group, running, &changed)
     }
 
-    fn post_edits(&self, group: &Group, running: Standpoint, changed: &[Range<u64>]) -> Result<()> {
+    fn post_edits(&self, group: &Group, running: ItemPosition, changed: &[Range<u64>]) -> Result<()> {
         const OVERHEAD: u64 = 32;
         if changed.iter().map(|it| length(it) + OVERHEAD).sum::<u64>() > MOST_CHANGED {
             self.lose_track(group, "so large a change to memory");
@@ -116,7 +116,10 @@ impl Context<'_> {
         }
         for memory in changed {
             let bytes = group.process.records(memory.start, length(memory))?;
-            self.post(Message::Edit(Edit { running, address: memory.start, bytes }), group.record.handled)?;
+            self.post(
+                SteppingMessage::Edit(Edit { running, address: memory.start, bytes }),
+                group.record.handled,
+            )?;
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use clgdb_model::stepping::{Id, Items, Message};
+use clgdb_model::stepping::{Id, ItemFilter, SteppingMessage};
 use clgdb_model::text::counted;
 use serde::Serialize;
 
@@ -79,20 +79,22 @@ impl Focus {
 fn item(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let to = match arguments.peek() {
         None => None,
-        Some(_) if arguments.keyword("group") => Some(Items::Group(parse_id(arguments, "G")?)),
+        Some(_) if arguments.keyword("group") => Some(ItemFilter::Group(parse_id(arguments, "G")?)),
         Some(_) => Some(parse_items(arguments)?),
     };
     arguments.finish()?;
     let group = Group::shown(context)?;
     let from = group.standpoint()?;
     match to {
-        Some(Items::All) => {
+        Some(ItemFilter::All) => {
             fail!("one work-item is in focus at a time; 'cl items' and 'cl print' show them all")
         }
-        Some(to) if to != Items::Item(from.item) || group.selected != Some(group.record.running as usize) => {
+        Some(to)
+            if to != ItemFilter::Item(from.item) || group.selected != Some(group.record.running as usize) =>
+        {
             match to.outside(&group.launch.range) {
                 Some(why) => fail!("{why}"),
-                None => travel(context, &group, Message::Move { from, to }, arguments.wants_json),
+                None => travel(context, &group, SteppingMessage::Move { from, to }, arguments.wants_json),
             }
         }
         _ => Answer::of(Focus::of(&group)?),
@@ -105,11 +107,11 @@ fn back(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let lines = lines.ok_or_else(|| error!("'{word}' is not a number of lines, of 1 or more"))?;
     arguments.finish()?;
     let group = Group::shown(context)?;
-    travel(context, &group, Message::Back { from: group.standpoint()?, lines }, arguments.wants_json)
+    travel(context, &group, SteppingMessage::Back { from: group.standpoint()?, lines }, arguments.wants_json)
 }
 
 /// Lets the process run to where the message sends it.
-fn travel(context: &Context, group: &Group, message: Message, quietly: bool) -> Result<Answer> {
+fn travel(context: &Context, group: &Group, message: SteppingMessage, quietly: bool) -> Result<Answer> {
     if group.process.state != crate::State::Live {
         fail!("this needs a running program, and a core file has none");
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use clgdb_model::finding::Location;
 use clgdb_model::shared::{ItemRecord, SteppingRecord};
-use clgdb_model::stepping::{Id, ItemState, Line, Standpoint, SteppedLaunch, id_text};
+use clgdb_model::stepping::{Id, ItemPosition, ItemState, SourceLine, SteppedLaunch, id_text};
 use serde::Serialize;
 
 use crate::process::Process;
@@ -52,26 +52,26 @@ impl<'a> Group<'a> {
         &self.items[self.selected.unwrap_or(self.record.running as usize).min(self.items.len() - 1)]
     }
 
-    pub fn standpoint(&self) -> Result<Standpoint> {
+    pub fn standpoint(&self) -> Result<ItemPosition> {
         let address = self.selected.map(|_| self.process.debugger.ask("program_counter", &[])).transpose()?;
-        Ok(Standpoint { item: self.focus().id, address: address.and_then(|address| address.as_u64()) })
+        Ok(ItemPosition { item: self.focus().id, address: address.and_then(|address| address.as_u64()) })
     }
 
     /// Of the work-item whose turn it is, even if another is selected.
-    pub fn running(&self) -> Result<Standpoint> {
+    pub fn running(&self) -> Result<ItemPosition> {
         match self.items.get(self.record.running as usize) {
             Some(item) if item.thread != self.selected_thread => {
-                Ok(Standpoint { item: item.id, address: None })
+                Ok(ItemPosition { item: item.id, address: None })
             }
             _ => self.standpoint(),
         }
     }
 
-    pub fn lines(&self) -> Result<Vec<Line>> {
+    pub fn lines(&self) -> Result<Vec<SourceLine>> {
         Ok(self.process.blob(self.record.lines)?.unwrap_or_default())
     }
 
-    pub fn describe(&self, item: &ItemRecord, lines: &[Line]) -> Result<WorkItem> {
+    pub fn describe(&self, item: &ItemRecord, lines: &[SourceLine]) -> Result<WorkItem> {
         let line =
             lines.get(item.site as usize).ok_or_else(|| error!("the work-item is on no known line"))?;
         Ok(WorkItem {

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use clgdb_model::stepping::{Message, Registers, Standpoint};
+use clgdb_model::stepping::{ItemPosition, Registers, SteppingMessage};
 
 use super::group::Group;
 use crate::{Context, Result};
@@ -20,7 +20,7 @@ type Values = BTreeMap<String, Vec<u64>>;
 
 /// The work-item that runs, as it was when the program stopped.
 pub struct Baseline {
-    running: Standpoint,
+    running: ItemPosition,
     thread: u64,
     is_at_line_start: bool,
     values: Values,
@@ -36,7 +36,7 @@ impl Context<'_> {
     pub(super) fn note_registers(&self, group: &Group) -> Result<()> {
         let Some(item) = group.items.get(group.record.running as usize) else { return Ok(()) };
         let values = self.registers(item.thread)?;
-        let running = Standpoint { item: item.id, address: Some(word(&values, "rip", 0)) };
+        let running = ItemPosition { item: item.id, address: Some(word(&values, "rip", 0)) };
         let is_at_line_start = running.address == Some(item.marker);
         self.remembered().kernels.baseline =
             Some(Baseline { running, thread: item.thread, is_at_line_start, values });
@@ -63,12 +63,12 @@ impl Context<'_> {
                 ["rip", "rsp", "rbp", "rax", "rdx"].map(|name| word(&now, name, 0));
             let [xmm0, xmm1] = ["xmm0", "xmm1"].map(|name| [0, 1].map(|index| word(&now, name, index)));
             let registers = Registers { rip, rsp, rbp, rax, rdx, xmm0, xmm1 };
-            self.post(Message::Jump { item, registers }, group.record.handled)?;
+            self.post(SteppingMessage::Jump { item, registers }, group.record.handled)?;
         }
         Ok(())
     }
 
-    pub(super) fn standpoint_at_stop(&self) -> Option<Standpoint> {
+    pub(super) fn standpoint_at_stop(&self) -> Option<ItemPosition> {
         Some(self.remembered().kernels.baseline.as_ref()?.running)
     }
 

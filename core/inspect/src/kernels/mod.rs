@@ -11,7 +11,7 @@ pub mod survey;
 pub mod watch;
 
 use clgdb_model::shared::SteppingRecord;
-use clgdb_model::stepping::{Id, Message, SteppedLaunch};
+use clgdb_model::stepping::{Id, SteppedLaunch, SteppingMessage};
 
 use self::group::Group;
 use crate::process::Process;
@@ -44,7 +44,7 @@ pub struct Memory {
 
 impl Context<'_> {
     /// The process reads the message when it goes on. It has seen those up to `handled`.
-    fn post(&self, message: Message, handled: u64) -> Result<()> {
+    fn post(&self, message: SteppingMessage, handled: u64) -> Result<()> {
         {
             let mut remembered = self.remembered();
             remembered.kernels.last_message += 1;

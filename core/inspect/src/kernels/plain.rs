@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clgdb_model::stepping::{Place, PlainBreakpoint};
+use clgdb_model::stepping::{CodeLocation, NativeBreakpoint};
 use serde::Deserialize;
 
 use crate::arguments::unquoted;
@@ -21,7 +21,7 @@ impl Context<'_> {
     /// `is_lldb` chooses the ways in which the process must differ for the two debuggers.
     pub fn set_plain_breakpoints(&self, described: Vec<Described>, is_lldb: bool) -> Result<()> {
         let plain = described.into_iter().filter_map(|Described { number, location, condition }| {
-            Some(PlainBreakpoint { number, place: parse_location(&location)?, condition })
+            Some(NativeBreakpoint { number, place: parse_location(&location)?, condition })
         });
         {
             let stepping = &mut self.remembered().directives.stepping;
@@ -41,12 +41,12 @@ impl Context<'_> {
     /// The line that `location` asks for, if in `file` that line is a kernel's text inside a string.
     /// A debugger moves such a breakpoint to the next line of the host's code, where it is not wanted.
     pub fn line_in_kernel_string(location: &str, file: &Path) -> Option<u32> {
-        let Place::Line { line, .. } = parse_location(location)? else { return None };
+        let CodeLocation::Line { line, .. } = parse_location(location)? else { return None };
         is_kernel_string(&String::from_utf8_lossy(&std::fs::read(file).ok()?), line).then_some(line)
     }
 }
 
-fn parse_location(location: &str) -> Option<Place> {
+fn parse_location(location: &str) -> Option<CodeLocation> {
     let location = location.trim().trim_start_matches("-qualified ").trim_start();
     if location.starts_with('-') {
         let option = |name: &str| {
@@ -57,13 +57,15 @@ fn parse_location(location: &str) -> Option<Place> {
             ))
         };
         return match (option("source"), option("line"), option("function")) {
-            (Some(file), Some(line), _) => Some(Place::Line { file: file.into(), line: line.parse().ok()? }),
+            (Some(file), Some(line), _) => {
+                Some(CodeLocation::Line { file: file.into(), line: line.parse().ok()? })
+            }
             (_, _, function) => function_place(function?),
         };
     }
     match unquoted(location).rsplit_once(':') {
         Some((file, last)) => match last.trim().parse() {
-            Ok(line) => Some(Place::Line { file: unquoted(file.trim()).into(), line }),
+            Ok(line) => Some(CodeLocation::Line { file: unquoted(file.trim()).into(), line }),
             Err(_) if file.ends_with(':') => None,
             Err(_) => function_place(last.trim()),
         },
@@ -71,9 +73,9 @@ fn parse_location(location: &str) -> Option<Place> {
     }
 }
 
-fn function_place(name: &str) -> Option<Place> {
+fn function_place(name: &str) -> Option<CodeLocation> {
     let is_identifier = name.chars().all(|character| character.is_alphanumeric() || character == '_');
-    is_identifier.then(|| Place::Function(name.into()))
+    is_identifier.then(|| CodeLocation::Function(name.into()))
 }
 
 /// Whether the line is inside a raw string, or in a run of lines of string literals that looks like OpenCL C.
@@ -100,7 +102,7 @@ mod tests {
 
     #[test]
     fn gdbs_notations_are_understood() {
-        let line = Some(Place::Line { file: "my dir/k.cl".into(), line: 12 });
+        let line = Some(CodeLocation::Line { file: "my dir/k.cl".into(), line: 12 });
         for location in
             ["my dir/k.cl:12", "'my dir/k.cl':12", "\"my dir/k.cl:12\"", "-source my dir/k.cl -line 12"]
         {
@@ -109,7 +111,7 @@ mod tests {
         for location in
             ["blur", "k.cl:blur", "-function blur", "-qualified blur", "-source k.cl -function blur"]
         {
-            assert_eq!(parse_location(location), Some(Place::Function("blur".into())), "{location}");
+            assert_eq!(parse_location(location), Some(CodeLocation::Function("blur".into())), "{location}");
         }
         assert_eq!(["*0x1234", "cl::Buffer::Buffer"].map(parse_location), [None, None]);
     }

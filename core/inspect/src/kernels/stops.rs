@@ -1,7 +1,7 @@
 //! What the user is told at a stop in a kernel, and what the process is told about the user's doings.
 
 use clgdb_model::report::render;
-use clgdb_model::stepping::{Cause, Change, KernelStop, Message};
+use clgdb_model::stepping::{Change, KernelStop, SteppingMessage, StopCause};
 use serde::{Deserialize, Serialize};
 
 use super::group::{Group, Identity};
@@ -32,15 +32,15 @@ impl Context<'_> {
         let item = Identity::new(&stop.launch, stop.item);
         let is_new = self.introduce(&item);
         match &stop.cause {
-            Cause::Breakpoint => format!("{who}, {item}"),
-            Cause::Finding(finding) => {
+            StopCause::Breakpoint => format!("{who}, {item}"),
+            StopCause::Finding(finding) => {
                 format!("{who}, {} in {item}\n{}", finding.kind, render(finding, colour))
             }
-            Cause::Watch { change, written } => {
+            StopCause::Watch { change, written } => {
                 format!("{who}, {item}\n{}, at {}", describe_change(change), short_location(written))
             }
-            Cause::Interrupt => format!("Interrupted in {item}"),
-            Cause::Moved(note) => {
+            StopCause::Interrupt => format!("Interrupted in {item}"),
+            StopCause::Moved(note) => {
                 self.remembered().kernels.move_note = note.clone();
                 if is_new { format!("Now in {item}") } else { String::new() }
             }
@@ -60,20 +60,20 @@ impl Context<'_> {
         let handled = group.record.handled;
         let is_unseen_kernel = reason == Reason::Watchpoint && group.selected_thread == group.record.thread;
         if (reason == Reason::Interrupt || is_unseen_kernel) && !self.is_interrupting(handled) {
-            self.post(Message::Interrupt, handled)?;
+            self.post(SteppingMessage::Interrupt, handled)?;
             return Ok(Reaction { text: None, resume: true });
         }
         self.note_registers(&group)?;
         let Some(selected) = group.selected else { return Ok(Reaction::default()) };
         let item = Identity::new(&group.launch, group.items[selected].id);
-        self.post(Message::Stopped(item.global_id), handled)?;
+        self.post(SteppingMessage::Stopped(item.global_id), handled)?;
         Ok(Reaction { text: self.introduce(&item).then(|| format!("[In {item}]")), resume: false })
     }
 
     /// Whether the process has yet to answer an interrupt. A second one then stops it wherever it is.
     fn is_interrupting(&self, handled: u64) -> bool {
         let messages = &self.remembered().directives.stepping.messages;
-        messages.iter().any(|(number, message)| *number > handled && *message == Message::Interrupt)
+        messages.iter().any(|(number, message)| *number > handled && *message == SteppingMessage::Interrupt)
     }
 }
 

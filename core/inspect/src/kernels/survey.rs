@@ -4,7 +4,7 @@ use std::fmt;
 
 use clgdb_model::control::{Action, Reply};
 use clgdb_model::finding::Location;
-use clgdb_model::stepping::{Id, Sample, Survey};
+use clgdb_model::stepping::{GroupValues, Id, ItemValue};
 use clgdb_model::types::Type;
 use serde::Serialize;
 
@@ -65,7 +65,7 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let focus = group.describe_focus()?;
     context.prepare_rerun(&group)?;
     let action = Action::Survey { from: group.standpoint()?, expression: expression.clone() };
-    let Reply::Survey(Survey { ty, values }) = group.process.request(action, TIMEOUT_MS)? else {
+    let Reply::Survey(GroupValues { ty, values }) = group.process.request(action, TIMEOUT_MS)? else {
         fail!("the program gave no values")
     };
     let items = group.items.iter().zip(&values).map(|(item, sample)| cell(item.id, &ty, sample));
@@ -76,17 +76,17 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     Answer::of(Printed { expression, type_name, location: focus.location, focus: focus.place, size, items })
 }
 
-fn cell(global_id: Id, ty: &Type, sample: &Sample) -> Result<Cell> {
+fn cell(global_id: Id, ty: &Type, sample: &ItemValue) -> Result<Cell> {
     let (value, text) = match sample {
-        Sample::Value(bytes) => {
+        ItemValue::Value(bytes) => {
             let value = Typed { ty, bytes };
             // By way of text, so that a float keeps its own few digits.
             (Some(serde_json::from_str(&serde_json::to_string(&value)?)?), value.to_string())
         }
-        Sample::Absent => (None, "-".into()),
-        Sample::Invalid => (None, "?".into()),
+        ItemValue::Absent => (None, "-".into()),
+        ItemValue::Invalid => (None, "?".into()),
     };
-    Ok(Cell { global_id, reached: *sample != Sample::Absent, value, text })
+    Ok(Cell { global_id, reached: *sample != ItemValue::Absent, value, text })
 }
 
 impl Printed {
