@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use clgdb_engine::Config;
+use clgdb_compiler::Config;
 use clgdb_model::last_run;
 use clgdb_model::settings::{Mode, Settings};
 use tower_lsp_server::jsonrpc::Result;

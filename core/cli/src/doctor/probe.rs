@@ -7,7 +7,8 @@ use std::ptr::null_mut;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clgdb_api::names::error_name;
-use clgdb_engine::{Config, Program, Toolchain};
+use clgdb_compiler::{Config, Toolchain};
+use clgdb_engine::Program;
 use clgdb_model::program::{Device, ProgramSource, SourceMap, Unit};
 use clgdb_model::settings::{Mode, Settings};
 use libloading::Library;

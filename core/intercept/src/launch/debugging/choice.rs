@@ -53,7 +53,7 @@ pub fn wants(candidate: &Candidate, is_selected: bool) -> bool {
         places().chain(plain).any(|place| program.source().units.iter().any(|unit| may_hold(unit, place)));
     let loaded = match is_likely {
         true => library(&program, Checks::NONE, directives).map(Some),
-        false => Ok(program.loaded_steppable()),
+        false => Ok(debug::loaded_steppable(&program)),
     };
     // A program that cannot be loaded is wanted, so that the user hears why.
     loaded.map_or(true, |library| {
@@ -81,11 +81,11 @@ pub fn steppable(
 
 /// The program as the debugger sees it.
 fn library(
-    program: &Program,
+    program: &Arc<Program>,
     checks: Checks,
     directives: &Directives,
 ) -> Result<Arc<Steppable>, Unsupported> {
-    let library = program.steppable(checks, directives.stepping.describe_as_c)?;
+    let library = debug::steppable(program, checks, directives.stepping.describe_as_c)?;
     notices::note_library(directives, program, &library);
     Ok(library)
 }

@@ -1,0 +1,129 @@
+//! Runs clang's front end, on a unit of the user's or on the source of built-in functions.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use clgdb_compiler::cache::{Cache, Key};
+use clgdb_compiler::inputs::Inputs;
+use clgdb_compiler::macros;
+use clgdb_compiler::message::Message;
+use clgdb_compiler::options::{self, Options, WHOLE_HEADER, names_vendor_function};
+use clgdb_compiler::request::Include;
+use clgdb_compiler::toolchain::{self, Toolchain};
+use clgdb_kernel_abi::{CRASHED, Unsupported};
+use clgdb_model::os_text;
+use clgdb_model::program::{Device, Unit, source_bytes};
+
+use crate::{builtins, ir_text, llvm};
+
+/// Gives IR with address spaces, in which overflow and endless loops are defined.
+const COMMON: &str = "-x cl -S -emit-llvm -o - -fPIC \
+    -Xclang -ffake-address-space-map -fwrapv -fno-finite-loops -fno-stack-protector -fno-crash-diagnostics \
+    -fno-color-diagnostics -Wno-everything";
+
+/// Gives the source as it is written. The zeros mark each declaration that leaves its variable unwritten.
+const FOR_UNITS: &str = "-O0 -Xclang -disable-llvm-passes -gdwarf-4 -fno-eliminate-unused-debug-types -fno-discard-value-names -cl-kernel-arg-info \
+    -fgnu89-inline -ftrivial-auto-var-init=zero -nostdlibinc -ferror-limit=1 -H";
+
+/// A faulty kernel breaks this promise, and must then go on to its fault.
+const NO_UNREACHABLE: &str = "-D__builtin_unreachable()=((void)0)";
+
+const ALLOW_ZEROS: &str = "-enable-trivial-auto-var-init-zero-knowing-it-will-be-removed-from-clang";
+
+pub struct Clang {
+    pub toolchain: Toolchain,
+    pub cache: Cache,
+}
+
+impl Clang {
+    fn command(&self) -> Command {
+        let mut command = toolchain::command(&self.toolchain.clang);
+        // A time-out ends the compiler process's group, so clang must stay in it.
+        command.process_group(std::process::id() as i32);
+        command.args(["-target", llvm::TRIPLE]).args(COMMON.split_whitespace());
+        command
+    }
+
+    /// The IR, and what clang wrote beside it.
+    fn run(&self, command: &mut Command, source: &str) -> Result<(String, String), Unsupported> {
+        let output = toolchain::run(command.arg("-"), &source_bytes(source))?;
+        if output.status.is_some_and(|status| status.success()) {
+            return Ok((String::from_utf8_lossy(&output.out).into_owned(), output.errors));
+        }
+        let version = self.toolchain.version;
+        let error = output.errors.lines().find(|line| line.contains("error: "));
+        Err(Unsupported(match (output.status, error) {
+            (Some(status), Some(error)) if status.code() == Some(1) => {
+                format!("clang {version} cannot compile it: {error}")
+            }
+            (Some(status), _) => format!("clang {version} {CRASHED} ({status})"),
+            (None, _) => format!("clang {version} {CRASHED}"),
+        }))
+    }
+
+    /// Clang's own headers are then found only by a name in quotes, which is how it includes OpenCL's.
+    fn hide_c_headers(&self, command: &mut Command) -> Result<(), Unsupported> {
+        let (folder, _) = self.run(self.command().arg("-print-file-name=include"), "")?;
+        command.args(["-nobuiltininc", "-iquote", folder.trim_end()]);
+        Ok(())
+    }
+
+    pub fn compile_builtins(&self, source: &str) -> Result<String, Unsupported> {
+        let key = Key::of((&self.toolchain, source));
+        if let Some(kept) = self.cache.get::<()>(key) {
+            return Ok(String::from_utf8_lossy(&kept.payload).into_owned());
+        }
+        let text = ir_text::plain(&self.run(self.command().args(builtins::CLANG_OPTIONS), source)?.0);
+        self.cache.put(key, &Message { head: (), payload: text.clone().into_bytes() });
+        Ok(text)
+    }
+
+    /// Adds the files that the result depends on to `includes`. `index` is the unit's in its program.
+    pub fn compile_unit(
+        &self,
+        unit: &Unit,
+        index: usize,
+        device: &Device,
+        includes: &mut Vec<Include>,
+    ) -> Result<String, Unsupported> {
+        let options = Options::parse(&unit.options)?;
+        let inputs = Inputs::lay_out(unit, device, &options, &self.cache)?;
+        let mut first_failure = None;
+        let (standards, readings) = (options.standards(device, &unit.macros), options.readings(&unit.macros));
+        let dialects = || readings.iter().flat_map(|passed| standards.iter().map(move |at| (passed, *at)));
+        let attempts =
+            [&[][..], &WHOLE_HEADER].map(|header| dialects().map(move |dialect| (header, dialect)));
+        for (header, (passed, standard)) in attempts.into_iter().flatten() {
+            if !header.is_empty() && !first_failure.as_ref().is_some_and(names_vendor_function) {
+                break;
+            }
+            let mut command = self.command();
+            command.args(header).args(FOR_UNITS.split_whitespace()).arg(NO_UNREACHABLE);
+            inputs.add_to(command.args(options::for_device(device, standard)));
+            if macros::lacks_c_headers(&unit.macros) {
+                self.hide_c_headers(&mut command)?;
+            }
+            command.args(passed.iter().map(|word| os_text::decode(word)));
+            command.args((self.toolchain.version < 16).then_some(ALLOW_ZEROS));
+            match self.run(&mut command, &unit.text) {
+                Ok((text, listing)) => {
+                    includes.extend(inputs.includes(&listing, index)?);
+                    return Ok(text);
+                }
+                Err(failure) => _ = first_failure.get_or_insert(failure),
+            }
+        }
+        Err(with_users_place(first_failure.expect("there is always a standard to try"), unit))
+    }
+}
+
+/// Replaces `<stdin>:3:7` in clang's message by the place in the user's file.
+fn with_users_place(failure: Unsupported, unit: &Unit) -> Unsupported {
+    let moved = || {
+        let (before, rest) = failure.0.split_once("<stdin>:")?;
+        let (line, rest) = rest.split_once(':')?;
+        let (column, after) = rest.split_once(':')?;
+        Some(format!("{before}{}:{after}", unit.map.locate(line.parse().ok()?, column.parse().ok())?))
+    };
+    moved().map_or(failure, Unsupported)
+}

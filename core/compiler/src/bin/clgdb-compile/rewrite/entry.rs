@@ -1,0 +1,109 @@
+//! Gives each kernel a function that the runtime can call, and notes what the runtime must know of it.
+
+use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::manifest::{KernelFacts, Space, Uses, Variant};
+use clgdb_kernel_abi::object::WIDEST_ALIGNMENT;
+use clgdb_kernel_abi::symbols::{self, entry_symbol};
+use clgdb_model::finding::Checks;
+
+use super::{Rewrite, TRUSTED, prelude, reach, uses, waits};
+use crate::llvm::{Linkage, Op, Type, Value};
+
+impl Rewrite<'_> {
+    pub(super) fn add_entries(&mut self) -> Result<(), Unsupported> {
+        let runnable = self.manifest.kernels.iter().filter(|(_, facts)| facts.is_ok());
+        for name in runnable.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+            let kernel = self.module.function(&name).expect("the kernel was examined");
+            let facts = self.facts(kernel);
+            self.manifest.loops_over_group = !facts.pauses
+                && !self.variant.is_steppable()
+                && !name.starts_with(clgdb_kernel_abi::symbols::EXPRESSION_PREFIX);
+            self.add_entry(
+                kernel,
+                &if self.manifest.loops_over_group { prelude::ONE_ITEM.into() } else { entry_symbol(&name) },
+            );
+            self.manifest.kernels.insert(name, Ok(facts));
+            if !self.variant.is_steppable() {
+                kernel.add_attribute("alwaysinline");
+                kernel.set_linkage(Linkage::Internal);
+            }
+        }
+        match self.variant {
+            // With nothing to report, only the accesses that outlast this need guards.
+            Variant::Unseen { checks: Checks::NONE, .. } => self
+                .module
+                .run("always-inline,function(sroa),cgscc(inline),function(sroa),globaldce", self.machine),
+            Variant::Unseen { .. } => self.module.run("always-inline,globaldce", self.machine),
+            _ => Ok(()),
+        }
+    }
+
+    /// The entry that runs a whole group, if the module is to have one.
+    pub(super) fn group_loop(&self) -> Option<String> {
+        self.manifest
+            .kernels
+            .keys()
+            .next()
+            .filter(|_| self.manifest.loops_over_group)
+            .map(|kernel| entry_symbol(kernel))
+    }
+
+    fn facts(&mut self, kernel: Value) -> KernelFacts {
+        let pauses =
+            |name: &str| symbols::is_meeting(name) || [waits::POLL, waits::KEEP_STEP].contains(&name);
+        let mut local_variables: Vec<_> =
+            reach::instructions(kernel).filter_map(prelude::object_index).collect();
+        local_variables.retain(|index| self.manifest.variables[*index].space == Space::Local);
+        local_variables.sort_unstable();
+        local_variables.dedup();
+        local_variables.iter().for_each(|index| _ = self.origin(*index));
+        let uses = |parameter: Value| match parameter.ty().space() {
+            None | Some(0) => Some(Uses::default()),
+            Some(_) => uses::through(parameter),
+        };
+        KernelFacts {
+            pauses: reach::functions(kernel).iter().any(|function| pauses(&function.name())),
+            uses: kernel.parameters().into_iter().map(uses).collect(),
+            follows_pointers: reach::instructions(kernel).any(uses::brings_new_pointer),
+            local_variables,
+            ..KernelFacts::default()
+        }
+    }
+
+    /// An argument's word is an offset from its object's base, or else the address of its bytes.
+    fn add_entry(&self, kernel: Value, name: &str) {
+        let build = self.module.at_end(self.module.declare(name, Type::void(), &[]).append_block());
+        let argument = |(index, parameter): (usize, Value)| {
+            let word = build.call_named(prelude::ARGUMENT, Type::int(64), &[Value::i32(index as u32)]);
+            let bytes = || build.cast(Op::IntToPtr, word, Type::pointer());
+            match parameter.ty().space() {
+                None => build.load(parameter.ty(), bytes()).marked(TRUSTED).marked("invariant.load"),
+                Some(0) => {
+                    let size = copied_size(parameter);
+                    let copy = build.alloca(Type::int(8).array(size as u32)).aligned(WIDEST_ALIGNMENT as u32);
+                    build.call_named(
+                        prelude::COPY_ARGUMENT,
+                        Type::void(),
+                        &[copy, bytes(), Value::i64(size)],
+                    );
+                    copy
+                }
+                Some(_) => {
+                    let base = prelude::object_address(
+                        &build,
+                        self.manifest.shared_variables + index,
+                        parameter.ty(),
+                    );
+                    build.gep(Type::int(8), base, &[word])
+                }
+            }
+        };
+        build.call(kernel, &kernel.parameters().into_iter().enumerate().map(argument).collect::<Vec<_>>());
+        build.return_void();
+    }
+}
+
+/// The size of a struct parameter, whose one use is the copy that `normalize` made.
+fn copied_size(parameter: Value) -> u64 {
+    parameter.users().first().and_then(|copy| copy.operand(2).as_integer()).unwrap_or(0) as u64
+}

@@ -1,0 +1,220 @@
+//! Turns clang's IR of a program into host code, in the compiler process.
+//!
+//! Guards and checks go in before any optimisation that could hide a fault or invent one.
+
+mod arithmetic;
+mod entry;
+mod instrument;
+mod lanes;
+mod library;
+mod normalize;
+mod prelude;
+mod reach;
+mod sites;
+mod undefined;
+mod uses;
+mod variables;
+mod waits;
+
+use clgdb_compiler::message::Message;
+use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::manifest::{KernelFacts, Manifest, Variant};
+use clgdb_kernel_abi::symbols::entry_symbol;
+use clgdb_model::finding::{Checks, Kind};
+use rustc_hash::FxHashSet;
+
+use crate::clang::Clang;
+use crate::llvm::{Linkage, Machine, Module, Value};
+use crate::{ir_text, probes, statics};
+use sites::Sites;
+
+pub use normalize::UNWRITTEN;
+
+/// Marks an instruction that is the engine's own, and is not checked.
+pub const TRUSTED: &str = "clgdb.trusted";
+/// With more sites than this, guards stay calls: inlining them all would take too long.
+const MOST_INLINED_GUARDS: usize = 600;
+
+/// One module on its way to an object file.
+struct Rewrite<'a> {
+    module: Module,
+    machine: Machine,
+    variant: &'a Variant,
+    checks: Checks,
+    manifest: Manifest,
+    sites: Sites,
+    origins: variables::Origins,
+    /// The built-in functions that count as one operation, and are not looked into.
+    opaque: FxHashSet<String>,
+}
+
+pub fn generate(
+    clang: &Clang,
+    units: &[&str],
+    kernels: &[String],
+    variant: &Variant,
+) -> Result<Message<Manifest>, Unsupported> {
+    let mut rewrite = Rewrite {
+        module: linked(units, variant)?,
+        machine: Machine::host(clang.toolchain.emulated_cpu(), !variant.is_steppable())?,
+        variant,
+        checks: variant.checks(),
+        manifest: Manifest { checks: variant.checks(), ..Manifest::default() },
+        sites: Sites::default(),
+        origins: variables::Origins::default(),
+        opaque: FxHashSet::default(),
+    };
+    match variant {
+        Variant::Unseen { kernel, .. } => rewrite.compile(clang, std::slice::from_ref(kernel))?,
+        Variant::Steppable { .. } => rewrite.compile(clang, kernels)?,
+        Variant::Variables => rewrite.keep_only_variables()?,
+    }
+    rewrite.module.verify()?;
+    let object = rewrite.module.object_file(rewrite.machine)?;
+    Ok(Message { head: Manifest { sites: rewrite.sites.into_list(), ..rewrite.manifest }, payload: object })
+}
+
+fn linked(units: &[&str], variant: &Variant) -> Result<Module, Unsupported> {
+    let parse = |text: &&str| {
+        let module = match variant {
+            Variant::Steppable { as_c, .. } => {
+                let language = if *as_c { "language: DW_LANG_C99" } else { "language: DW_LANG_OpenCL" };
+                Module::parse(
+                    &ir_text::with_indirect_variables(text).replace("language: DW_LANG_OpenCL", language),
+                )?
+            }
+            _ => Module::parse(text)?,
+        };
+        // An `inline` function in a header is defined by every unit that includes it.
+        let exported = module.definitions().into_iter().filter(|function| function.is_exported());
+        exported.for_each(|function| function.set_linkage(Linkage::Weak));
+        Ok(module)
+    };
+    let mut modules = units.iter().map(parse);
+    let first = modules.next().ok_or_else(|| Unsupported("the program has no source".into()))??;
+    modules.try_for_each(|module| first.link(module?))?;
+    Ok(first)
+}
+
+impl Rewrite<'_> {
+    fn compile(&mut self, clang: &Clang, kernels: &[String]) -> Result<(), Unsupported> {
+        self.move_shared_variables();
+        self.keep_only(|name| kernels.iter().any(|kernel| kernel == name))?;
+        self.refuse_unmoved_variables()?;
+        let written = self.module.definitions();
+        for function in &written {
+            normalize::function(self.module, *function);
+            lanes::narrow_accesses(self.module, *function);
+        }
+        let own_names: Vec<_> = written.iter().map(|function| function.name()).collect();
+        if self.checks.has(Kind::Nan) {
+            written.iter().for_each(|function| self.watch_floats(*function));
+        }
+        let unknown = self.link_builtins(clang)?;
+        for name in kernels {
+            let facts = self.examine(name, &unknown);
+            self.manifest.kernels.insert(name.clone(), facts);
+        }
+        if let (false, Some(Err(reason))) =
+            (self.variant.is_steppable(), self.manifest.kernels.values().next())
+        {
+            return Err(reason.clone());
+        }
+        reach::remove_assembly(self.module);
+        undefined::define(self.module);
+        instrument::mark_member_arrays(self.module);
+        self.add_probes()?;
+        self.guard_divisions();
+        self.inline_builtins()?;
+        self.add_polls(kernels);
+        self.add_entries()?;
+        self.instrument();
+        if !self.variant.is_steppable() {
+            undefined::hide_unwritten_bytes(self.module);
+        }
+        self.rename_own_functions(&own_names);
+        self.finish(clang.toolchain.version)
+    }
+
+    /// LLVM takes a function named `sinf` or `memcpy` for the C library's: it folds calls of it, and makes
+    /// new ones. A debugger goes by the names in the debug information, which stay.
+    fn rename_own_functions(&self, names: &[String]) {
+        for name in names {
+            self.module.function(name).inspect(|function| function.rename(&format!("{name}.kernel")));
+        }
+    }
+
+    fn examine(&self, kernel: &str, unknown: &[String]) -> Result<KernelFacts, Unsupported> {
+        let function = self.module.function(kernel).filter(|function| !function.is_declaration());
+        let function =
+            function.ok_or_else(|| Unsupported(format!("the program's source has no kernel {kernel}")))?;
+        reach::refuse_unsupported(function, unknown)?;
+        Ok(KernelFacts::default())
+    }
+
+    /// Makes all but the `exported` definitions internal, and drops those that nothing reaches.
+    fn keep_only(&self, exported: impl Fn(&str) -> bool) -> Result<(), Unsupported> {
+        let globals = self.module.globals().into_iter().filter(|global| !global.is_declaration());
+        for definition in self.module.definitions().into_iter().chain(globals) {
+            let name = definition.name();
+            // The names of LLVM's own lists, such as `llvm.used`, give them a meaning.
+            if name.starts_with("llvm.") {
+                definition.rename("");
+            }
+            let is_kept =
+                exported(&name) || (name.starts_with("__clgdb_") && definition.is_global_variable());
+            definition.set_linkage(if is_kept { Linkage::External } else { Linkage::Internal });
+        }
+        self.module.run("globaldce", self.machine)
+    }
+
+    /// The functions that are guarded and checked.
+    fn checked_functions(&self) -> Vec<Value> {
+        self.module
+            .definitions()
+            .into_iter()
+            .filter(|function| !self.opaque.contains(&function.name()))
+            .collect()
+    }
+
+    fn add_probes(&mut self) -> Result<(), Unsupported> {
+        if self.variant.is_steppable() {
+            let for_lldb = matches!(self.variant, Variant::Steppable { as_c: true, .. });
+            let (text, table) = probes::insert(&self.module.text(), &self.manifest.variables, for_lldb);
+            self.module = Module::parse(&text)?;
+            self.manifest.probes = serde_json::to_value(table).expect("the table is plain data");
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, version: u32) -> Result<(), Unsupported> {
+        let steppable = self.variant.is_steppable();
+        let inline_guards = !steppable && self.sites.count() <= MOST_INLINED_GUARDS;
+        self.module.link(Module::parse(&prelude::text(version, inline_guards, &self.group_loop()))?)?;
+        let entries: Vec<_> = self.manifest.kernels.keys().map(|kernel| entry_symbol(kernel)).collect();
+        self.keep_only(|name| entries.iter().any(|entry| entry == name))?;
+        if steppable {
+            self.module.run("always-inline,globaldce", self.machine)?;
+        } else {
+            self.module.strip_debug_information();
+            self.module.run("always-inline,default<O2>", self.machine)?;
+        }
+        if let Variant::Steppable { as_c: true, .. } = self.variant
+            && let Some(text) = statics::as_variables(&self.module.text())
+        {
+            self.module = Module::parse(&text)?;
+        }
+        for (name, facts) in &mut self.manifest.kernels {
+            if let (Ok(facts), Some(entry)) = (facts, self.module.function(&entry_symbol(name))) {
+                reach::measure_stack(entry, facts);
+            }
+        }
+        if steppable {
+            self.manifest.imports = library::call_imports_through_pointers(self.module);
+        }
+        if let Some(path) = std::env::var_os("_CLGDB_SAVE_IR") {
+            _ = std::fs::write(path, self.module.text());
+        }
+        Ok(())
+    }
+}

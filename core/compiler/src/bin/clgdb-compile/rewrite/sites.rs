@@ -1,0 +1,40 @@
+//! Numbers the places in the code that call the runtime.
+
+use std::collections::BTreeSet;
+
+use clgdb_kernel_abi::manifest::{Action, Site};
+use clgdb_model::finding::Location;
+use rustc_hash::FxHashMap;
+
+use crate::llvm::Value;
+
+#[derive(Default)]
+pub struct Sites {
+    numbers: FxHashMap<(Option<Location>, Action), u32>,
+}
+
+impl Sites {
+    /// The number of the site where `instruction` does `action`, as a constant.
+    pub fn at(&mut self, instruction: Value, action: Action) -> Value {
+        let location = instruction.location().or_else(|| instruction.function().location());
+        let next = self.numbers.len() as u32;
+        Value::i32(*self.numbers.entry((location, action)).or_insert(next))
+    }
+
+    pub fn count(&self) -> usize {
+        self.numbers.len()
+    }
+
+    pub fn into_list(self) -> Vec<Site> {
+        let mut numbered: Vec<_> = self.numbers.into_iter().collect();
+        numbered.sort_by_key(|(_, number)| *number);
+        let line = |location: &Option<Location>| location.as_ref().map(|at| (at.file.clone(), at.line));
+        let lines =
+            Vec::from_iter(BTreeSet::from_iter(numbered.iter().map(|((location, _), _)| line(location))));
+        let site = |((location, action), _)| {
+            let (Ok(rank) | Err(rank)) = lines.binary_search(&line(&location));
+            Site { location, line_key: rank as u32, action }
+        };
+        numbered.into_iter().map(site).collect()
+    }
+}

@@ -1,0 +1,94 @@
+//! Gets a program compiled, from the cache or by the compiler process.
+//!
+//! Drivers load their own LLVM, and a compiler can crash, so none of it runs in the application.
+
+use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::manifest::{Manifest, Variant};
+use clgdb_model::program::{ProgramInterface, ProgramSource};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::cache::{Cache, Key};
+use crate::message::{self, Message};
+use crate::process::{command, run};
+use crate::request::{Include, Job, Parsed, Request};
+use crate::toolchain::Toolchain;
+
+/// A program after clang's front end. Later changes to its include files do not reach it.
+pub struct FrontEnd {
+    toolchain: Toolchain,
+    pub interface: std::sync::Arc<ProgramInterface>,
+    pub sees_groups: bool,
+    units: Vec<u8>,
+}
+
+pub struct Compiled {
+    pub manifest: Manifest,
+    /// An ELF object file.
+    pub object: Vec<u8>,
+}
+
+impl FrontEnd {
+    pub fn of(source: &ProgramSource) -> Result<FrontEnd, Unsupported> {
+        let toolchain = Toolchain::find()?;
+        let is_current = |parsed: &Parsed| {
+            parsed.includes.iter().all(|file| *file == Include::as_it_is(file.path.clone(), file.unit))
+        };
+        let Message { head, payload } =
+            perform(&toolchain, Job::Parse(source.clone().into()), &[], is_current)?;
+        if let Some(file) = head.includes.iter().find(|file| file.is_newer_than_its_unit(source)) {
+            let file = file.path.display();
+            return Err(Unsupported(format!("{file} has changed since the driver compiled the program")));
+        }
+        Ok(FrontEnd {
+            toolchain,
+            interface: head.interface.into(),
+            sees_groups: head.sees_groups,
+            units: payload,
+        })
+    }
+
+    pub fn compile(&self, variant: Variant) -> Result<Compiled, Unsupported> {
+        let kernels = self.interface.kernels.iter().map(|kernel| kernel.name.clone()).collect();
+        let Message { head, payload } =
+            perform(&self.toolchain, Job::Generate { variant, kernels }, &self.units, |_| true)?;
+        Ok(Compiled { manifest: head, object: payload })
+    }
+
+    /// The clang that compiled it.
+    pub fn clang(&self) -> &std::path::Path {
+        &self.toolchain.clang
+    }
+}
+
+fn perform<T: Serialize + for<'a> Deserialize<'a>>(
+    toolchain: &Toolchain,
+    job: Job,
+    payload: &[u8],
+    is_current: impl Fn(&T) -> bool,
+) -> Result<Message<T>, Unsupported> {
+    let (cache, key) = (Cache::configured(), Key::of((toolchain, &job, payload)));
+    if let Some(kept) = cache.get(key).filter(|kept| is_current(&kept.head)) {
+        return Ok(kept);
+    }
+    let request = Request { toolchain: toolchain.clone(), cache: cache.clone(), job };
+    let reply = ask(&request, payload)?;
+    cache.put(key, &reply);
+    Ok(reply)
+}
+
+fn ask<T: DeserializeOwned>(request: &Request, payload: &[u8]) -> Result<Message<T>, Unsupported> {
+    let input = message::encode(request, payload)
+        .map_err(|error| Unsupported(format!("cannot describe the program to the compiler: {error}")))?;
+    let output = run(&mut command(&request.toolchain.compiler), &input)?;
+    let Some(Message { head, payload }) = message::decode::<Result<T, Unsupported>>(&output.out) else {
+        let status = output.status.map(|status| format!(" ({status})")).unwrap_or_default();
+        let words: Vec<_> = output.errors.split_whitespace().take(40).collect();
+        return Err(Unsupported(
+            format!("the engine's compiler {}{status} {}", clgdb_kernel_abi::CRASHED, words.join(" "))
+                .trim_end()
+                .into(),
+        ));
+    };
+    Ok(Message { head: head?, payload })
+}

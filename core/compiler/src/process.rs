@@ -1,0 +1,90 @@
+//! Runs child processes from inside the application, without disturbing it.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::fd::FromRawFd;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
+
+use clgdb_kernel_abi::{TIMED_OUT, Unsupported};
+use clgdb_model::program::source_text;
+use clgdb_model::text::reason;
+
+use crate::config::Config;
+
+pub struct Output {
+    /// Absent if the application ignores `SIGCHLD`, or has reaped the child itself.
+    pub status: Option<ExitStatus>,
+    pub out: Vec<u8>,
+    pub errors: String,
+}
+
+/// A command that does not load clgdb, and that a Ctrl-C meant for the application does not reach.
+pub fn command(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    for name in ["LD_PRELOAD", "LD_AUDIT", "OPENCL_LAYERS", "CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"]
+    {
+        command.env_remove(name);
+    }
+    command.process_group(0);
+    command
+}
+
+/// A file with no name. Unlike a pipe it never fills up, and never raises `SIGPIPE`.
+pub fn memory_file() -> io::Result<File> {
+    // SAFETY: the name ends in NUL.
+    match unsafe { libc::memfd_create(c"clgdb".as_ptr(), libc::MFD_CLOEXEC) } {
+        -1 => Err(io::Error::last_os_error()),
+        // SAFETY: the descriptor is new, so nothing else owns it.
+        descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
+    }
+}
+
+fn contents(mut file: File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Fails with `TimedOut` after ending the child's process group. The pauses add at most 2% to the time.
+fn wait(mut child: Child, limit: Option<Duration>) -> io::Result<Option<ExitStatus>> {
+    // Whoever reaps the child, each of these waits lasts until it has ended.
+    let Some(limit) = limit else { return Ok(child.wait().ok()) };
+    let start = Instant::now();
+    loop {
+        match child.try_wait() {
+            Ok(None) if start.elapsed() > limit => break,
+            Ok(None) => std::thread::sleep(
+                (start.elapsed() / 50).clamp(Duration::from_micros(250), Duration::from_millis(50)),
+            ),
+            ended => return Ok(ended.ok().flatten()),
+        }
+    }
+    // SAFETY: it takes only numbers, and the child leads this group.
+    unsafe { libc::killpg(child.id() as libc::pid_t, libc::SIGKILL) };
+    _ = child.wait();
+    Err(io::ErrorKind::TimedOut.into())
+}
+
+pub fn run(command: &mut Command, input: &[u8]) -> Result<Output, Unsupported> {
+    let program = command.get_program().display().to_string();
+    let limit = Config::read(|config| config.compile_timeout);
+    let mut attempt = || -> io::Result<Output> {
+        let (mut source, out, errors) = (memory_file()?, memory_file()?, memory_file()?);
+        source.write_all(input)?;
+        source.rewind()?;
+        let child = command.stdin(source).stdout(out.try_clone()?).stderr(errors.try_clone()?).spawn()?;
+        Ok(Output {
+            status: wait(child, limit)?,
+            out: contents(out)?,
+            errors: source_text(&contents(errors)?),
+        })
+    };
+    attempt().map_err(|error| match limit.filter(|_| error.kind() == io::ErrorKind::TimedOut) {
+        Some(limit) => Unsupported(format!("the compiler {TIMED_OUT} {limit:?} (--compile-timeout)")),
+        None => Unsupported(format!("cannot run {program}: {}", reason(&error))),
+    })
+}

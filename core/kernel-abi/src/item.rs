@@ -1,0 +1,47 @@
+//! What compiled code reads and writes of the work-item that it runs.
+
+use std::cell::Cell;
+
+use crate::group::Group;
+
+/// The three innermost calls on the way to a barrier. Each is its site plus 1, with the innermost lowest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct CallPath(u64);
+
+impl CallPath {
+    pub const SITE_BITS: u32 = 21;
+
+    /// The outermost first.
+    pub fn sites(self) -> impl Iterator<Item = u32> {
+        let field = move |depth: u32| (self.0 >> (depth * Self::SITE_BITS)) as u32 % (1 << Self::SITE_BITS);
+        (0..u64::BITS / Self::SITE_BITS).rev().filter_map(move |depth| field(depth).checked_sub(1))
+    }
+}
+
+/// The start of the runtime's record of a work-item.
+#[repr(C)]
+pub struct ItemHeader {
+    pub local_id: Cell<[u64; 4]>,
+    /// The linear local id.
+    pub index: Cell<u64>,
+    pub group: *const Group,
+    /// From a byte of its stack to that byte's shadow.
+    pub shadow_distance: Cell<u64>,
+    pub calls: Cell<CallPath>,
+    /// Of its latest call of the runtime that takes no site as an argument.
+    pub site: Cell<u32>,
+}
+
+impl ItemHeader {
+    pub fn new(group: *const Group) -> ItemHeader {
+        ItemHeader {
+            local_id: Cell::default(),
+            index: Cell::new(0),
+            group,
+            shadow_distance: Cell::new(0),
+            calls: Cell::default(),
+            site: Cell::new(0),
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! What the engine's compiler and its runtime agree on.
+//!
+//! The compiler makes an object file and a [`manifest`] that describes it. The code in that file reads the
+//! structs of [`group`], [`item`] and [`object`], and calls the runtime by the names in [`symbols`].
+
+pub mod group;
+pub mod host_functions;
+pub mod item;
+pub mod manifest;
+pub mod marker;
+pub mod object;
+pub mod probe_table;
+pub mod symbols;
+pub mod tags;
+mod unsupported;
+
+pub use unsupported::{CRASHED, NO_MACROS, TIMED_OUT, Unsupported};

@@ -1,0 +1,57 @@
+//! `divide-by-zero` and `nan`.
+
+use clgdb_kernel_abi::manifest::Action;
+use clgdb_model::finding::Kind;
+use clgdb_model::text::joined;
+
+use super::findings::{Bug, report};
+use crate::Fault;
+use crate::runtime::Item;
+
+/// The result of a division by zero is used. Its site is unknown if the group has made very many.
+pub fn report_division(item: &Item, division: Option<u32>, used_at: u32) {
+    let (run, site) = (item.worker().run, division.unwrap_or(used_at));
+    report(item, Bug::on_line(Kind::DivideByZero, run, site), || {
+        let message = match run.site(site).action {
+            Action::Division { is_remainder: true } => "integer remainder of a division by zero",
+            Action::Division { .. } => "integer division by zero",
+            _ => "the value used here comes from an integer division by zero",
+        };
+        let is_elsewhere = run.site(used_at).line_key != run.site(site).line_key;
+        Fault::of(item, Kind::DivideByZero, site, message.into())
+            .related(
+                "the result is used here".into(),
+                run.site(used_at).location.clone().filter(|_| is_elsewhere),
+            )
+            .help("devices give some value and no error; the engine divides by 1")
+    });
+}
+
+/// `result` is NaN or infinite. That is a finding only where it begins, and only once in a launch.
+pub fn check_not_finite(item: &Item, site: u32, result: f64, inputs: &[f64]) {
+    let Action::Arithmetic { name, operands, is_double } = &item.worker().run.site(site).action else {
+        return;
+    };
+    let inputs = &inputs[..operands.iter().sum::<u8>().into()];
+    if inputs.iter().any(|input| input.is_nan() || (input.is_infinite() && result.is_infinite())) {
+        return;
+    }
+    report(item, Bug::anywhere(Kind::Nan, 0), || {
+        let show =
+            |value: &f64| if *is_double { format!("{value:?}") } else { format!("{:?}", *value as f32) };
+        let mut lanes = inputs.iter().map(show);
+        let operand = |count: &u8| {
+            let text = joined(lanes.by_ref().take(usize::from(*count)), ", ");
+            if *count == 1 { text } else { format!("({text})") }
+        };
+        let shown: Vec<_> = operands.iter().map(operand).collect();
+        let operation = match (name.as_str(), &shown[..]) {
+            ("*+", [a, b, c]) => format!("{a} * {b} + {c}"),
+            ("+" | "-" | "*" | "/", [a, b]) => format!("{a} {name} {b}"),
+            ("cross", [a, b, c, d]) => format!("in cross, {a} * {b} - {c} * {d}"),
+            ("narrowing", [a]) => format!("converting {a} to a narrower type"),
+            _ => format!("{name}({})", shown.join(", ")),
+        };
+        Fault::of(item, Kind::Nan, site, format!("{operation} gives {}", show(&result)))
+    });
+}

@@ -1,0 +1,76 @@
+//! `data-race`: two work-items access the same bytes, one of them writes, and nothing orders them.
+//!
+//! Every access to memory that the kernel may write is compared with the records in that memory's cells,
+//! and then recorded. A cell holds few records, so a race can be missed; none is made up.
+
+mod compact;
+mod gap;
+mod order;
+mod packed;
+mod ration;
+mod record;
+mod report;
+mod shadow;
+mod shapes;
+mod undo;
+mod visit;
+
+use super::uninitialized;
+use crate::runtime::places::{Place, Storage};
+use crate::runtime::{Access, Object};
+use record::{ATOMIC, BYTES, SITE_SHIFT, WRITES};
+use shadow::Form;
+use visit::Visit;
+
+pub use gap::Gap;
+pub use order::{GroupState, Shared};
+pub use record::Layout;
+pub use shadow::Span;
+
+/// The most that a launch takes for each byte of its memory, with a GPU driver's copy of that on the host.
+pub const BYTES_PER_BYTE: u64 = 6;
+
+#[inline(always)]
+pub fn check(access: &Access, object: &Object, place: &Place) {
+    let (run, state, size) = (access.worker.run, &access.worker.checks.races, access.facts.size as usize);
+    let (cells, offset, is_local) = match (place.storage, place.span) {
+        (Storage::Local(start), _) => {
+            (Some(&state.local_cells), start + (access.address - object.base) as usize, true)
+        }
+        (_, Some(span)) => {
+            let span = &run.places.spans[span];
+            let offset = access.address as usize - span.addresses.start;
+            if let Some(undo) = span.undo.as_ref().filter(|_| access.writes()) {
+                undo.before_write(offset, size);
+            }
+            if let (Some(ration), Some(cells)) = (&span.ration, &span.cells) {
+                ration.before_access(access, cells, offset);
+            }
+            (span.cells.as_ref(), offset, false)
+        }
+        _ => return,
+    };
+    let Some(cells) = cells else { return };
+    let class = if access.writes() { WRITES } else { 0 } | if access.facts.is_atomic { ATOMIC } else { 0 };
+    let record = state.stamp(access.item, &run.races) | u64::from(access.site) << SITE_SHIFT | class;
+    let visit = Visit {
+        access,
+        layout: &run.races.layout,
+        is_local,
+        is_shared: cells.is_shared,
+        fenced: state.fenced(is_local),
+    };
+    let conflict = match (cells.form, size, offset % 4) {
+        _ if uninitialized::has_tagged_address(access) => None,
+        (Form::Words, 4, 0) => visit.cell(cells.get(offset / 4), record | BYTES, 0).map(|other| (other, 0)),
+        (Form::PackedBytes, ..) => packed::visit(&visit, cells, offset, record),
+        (Form::CompactWords | Form::CompactBytes, ..) => compact::visit(&visit, cells, offset, record),
+        _ => visit.cells(cells, offset, record),
+    };
+    if let Some((other, at)) = conflict {
+        report::race(access, object, place, record, other, at);
+    }
+    if access.facts.is_atomic {
+        state.note_atomic(access, is_local);
+    }
+}

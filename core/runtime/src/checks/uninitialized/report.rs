@@ -1,0 +1,108 @@
+//! Puts the use of an unwritten value into words.
+
+use clgdb_kernel_abi::manifest::{Action, Use};
+use clgdb_model::finding::Kind;
+
+use super::tags::{MADE_UP, ORIGIN_BITS, QUOTIENTS, UNNAMED_ORIGIN, first_of, is_computed};
+use crate::Fault;
+use crate::checks::findings::{Bug, report};
+use crate::checks::words::Subject;
+use crate::checks::{arithmetic, runaway};
+use crate::runtime::{Access, Identity, Item, Run};
+
+/// A value with this tag is written to global memory: to a place, or else to the host's own memory.
+#[cold]
+pub fn stored(access: &Access, place: Option<usize>, tag: u8) {
+    origin(access.item, access.site, tag & ORIGIN_BITS, || {
+        let target = place.map_or("the host's memory".into(), |place| {
+            let offset = access.address - access.worker.objects[place].base;
+            Subject::of(access.worker.run, Identity::Place(place)).part(offset as i64, access.facts.size)
+        });
+        format!("the value written to {target} is computed from")
+    });
+}
+
+pub fn report_use(item: &Item, site: u32, tags: &[u8]) {
+    let (Action::Use(purpose), tag) = (&item.worker().run.site(site).action, first_of(tags)) else { return };
+    match purpose {
+        Use::Address => item.tagged_address.set(Some((item.index.get(), site))),
+        Use::Branch if tag == MADE_UP => runaway::note_decision(item, site),
+        _ => {}
+    }
+    let opening = match purpose {
+        Use::Branch => "this condition depends on",
+        Use::Address => "this address depends on",
+        Use::Print => "an argument of printf depends on",
+    };
+    origin(item, site, tag, || opening.into());
+}
+
+/// All uses of one origin are one bug.
+pub fn origin(item: &Item, site: u32, tag: u8, opening: impl FnOnce() -> String) {
+    let (worker, run) = (item.worker(), item.worker().run);
+    let (origin, was_computed) = (tag & ORIGIN_BITS, is_computed(&tag));
+    if origin == MADE_UP {
+        return;
+    } else if QUOTIENTS.contains(&origin) {
+        let division =
+            worker.checks.unwritten.divisions.borrow().get(usize::from(origin - QUOTIENTS.start)).copied();
+        return arithmetic::report_division(item, division, site);
+    }
+    report(item, Bug::anywhere(Kind::Uninitialized, origin), || {
+        let subject = subject_of(run, origin);
+        let source = match (&subject, worker.checks.unwritten.last_read.get()) {
+            (Some((subject, Some(place))), (read, at, offset, size)) if (read, at) == (origin, *place) => {
+                format!("{}, uninitialised memory in {}", subject.part(offset as i64, size), subject.title)
+            }
+            (Some((subject, Some(_))), _) => format!("uninitialised memory in {}", subject.title),
+            (Some((subject, None)), _) => format!("{}, which is uninitialised", subject.title),
+            (None, _) => "an uninitialised value".into(),
+        };
+        let earlier = worker
+            .checks
+            .unwritten
+            .local_stores
+            .borrow()
+            .iter()
+            .copied()
+            .find(|store| was_computed && store.0 == origin);
+        let fault = match earlier {
+            Some((_, store, writer)) => {
+                let source = subject
+                    .as_ref()
+                    .map_or(source, |(subject, _)| format!("an uninitialised part of {}", subject.title));
+                Fault::at(
+                    run,
+                    Kind::Uninitialized,
+                    store,
+                    writer,
+                    format!("the value written to local memory is computed from {source}"),
+                )
+                .related("the result is used here".into(), run.site(site).location.clone())
+            }
+            None => Fault::of(item, Kind::Uninitialized, site, format!("{} {source}", opening())),
+        };
+        match subject {
+            Some((subject, Some(_))) => subject
+                .named_in(fault)
+                .help("buffers and local memory start with no defined contents: write or fill them first"),
+            Some((subject, None)) => subject.named_in(fault),
+            None => fault,
+        }
+    });
+}
+
+/// What an origin stands for, and its index among the places if it is one.
+fn subject_of<'a>(run: &'a Run, origin: u8) -> Option<(Subject<'a>, Option<usize>)> {
+    let origin = Some(origin).filter(|origin| *origin != UNNAMED_ORIGIN)?;
+    match run.places.all.iter().position(|place| place.origin == origin) {
+        Some(place) => Some((Subject::of(run, Identity::Place(place)), Some(place))),
+        None => run
+            .kernel
+            .manifest()
+            .variables
+            .iter()
+            .find(|variable| variable.origin == origin)
+            .map(|it| (Subject::variable(it), None)),
+    }
+}

@@ -1,0 +1,190 @@
+//! Names memory and work-items as the kernel's author would.
+
+use clgdb_kernel_abi::manifest::{MemoryAccess, Operation, Variable};
+use clgdb_model::finding::Location;
+use clgdb_model::object::ObjectId;
+use clgdb_model::program::ParameterKind;
+use clgdb_model::text::{byte_size, joined};
+use clgdb_model::types::Type;
+
+use crate::Fault;
+use crate::runtime::places::{Name, Storage};
+use crate::runtime::{Identity, Run};
+
+/// `5`, or `(5,2)`.
+pub fn coordinates(run: &Run, id: [u64; 3]) -> String {
+    match run.launch.range.dimensions as usize {
+        ..=1 => id[0].to_string(),
+        dimensions => format!("({})", joined(id.iter().take(dimensions), ",")),
+    }
+}
+
+pub fn item_name(run: &Run, id: [u64; 3]) -> String {
+    format!("work-item {}", coordinates(run, id))
+}
+
+/// `read of 4 bytes from`, to go before what is accessed.
+pub fn access_of(access: &MemoryAccess) -> String {
+    let (atomic, size) = (if access.is_atomic { "atomic " } else { "" }, byte_size(access.size));
+    match access.operation {
+        Operation::Read => format!("{atomic}read of {size} from"),
+        Operation::Write => format!("{atomic}write of {size} to"),
+        _ => format!("atomic update of {size} at"),
+    }
+}
+
+/// An object that the kernel accesses, with all that a message may say of it.
+pub struct Subject<'a> {
+    /// The variable or the parameter.
+    pub name: String,
+    /// `buffer#1`, or `the local array tile`.
+    pub title: String,
+    /// What the name is an array of; or its own type, if it is no array.
+    element: Option<&'a Type>,
+    is_array: bool,
+    /// The offset that the name points to.
+    start: i64,
+    size: u64,
+    declared: Option<Location>,
+    object: Option<ObjectId>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn of(run: &'a Run, identity: Identity) -> Subject<'a> {
+        let variables = &run.kernel.manifest().variables;
+        match identity {
+            Identity::Place(index) => match run.places.all[index].name {
+                Name::Variable(variable) => Subject::variable(&variables[variable]),
+                name => Subject::argument(run, index, name),
+            },
+            Identity::Private(index) | Identity::Constant(index) if index < variables.len() => {
+                Subject::variable(&variables[index])
+            }
+            _ => Subject::unnamed("private memory".into(), 0),
+        }
+    }
+
+    fn unnamed(title: String, size: u64) -> Subject<'a> {
+        Subject {
+            name: title.clone(),
+            title,
+            element: None,
+            is_array: true,
+            start: 0,
+            size,
+            declared: None,
+            object: None,
+        }
+    }
+
+    pub fn variable(variable: &'a Variable) -> Subject<'a> {
+        let Some(declaration) = &variable.declaration else {
+            let result =
+                variable.result_of.as_ref().map(|function| format!("the missing return value of {function}"));
+            return Subject::unnamed(result.unwrap_or(format!("a {} value", variable.space)), variable.size);
+        };
+        let (element, noun) = match &declaration.ty {
+            Type::Array { element, .. } => (&**element, "array"),
+            other => (other, "variable"),
+        };
+        Subject {
+            name: declaration.name.clone(),
+            element: Some(element),
+            is_array: noun == "array",
+            declared: declaration.location.clone(),
+            ..Subject::unnamed(format!("the {} {noun} {}", variable.space, declaration.name), variable.size)
+        }
+    }
+
+    fn argument(run: &'a Run, place: usize, name: Name) -> Subject<'a> {
+        let place = &run.places.all[place];
+        let object = if let Storage::Region(region) = place.storage { Some(region.object) } else { None };
+        let unnamed = Subject {
+            object,
+            ..Subject::unnamed(object.map(|id| id.to_string()).unwrap_or_default(), place.size)
+        };
+        let Name::Parameter(index) = name else { return unnamed };
+        let parameter = &run.kernel.signature.parameters[index];
+        let title = object
+            .map_or_else(|| format!("the local memory given for {}", parameter.name), |id| id.to_string());
+        let (element, start) = match &parameter.kind {
+            ParameterKind::Pointer { element, .. } => {
+                (Some(element).filter(|ty| ty.size() > 0), run.places.arguments[index] as i64)
+            }
+            _ => (None, 0),
+        };
+        Subject { name: parameter.name.clone(), title, element, start, ..unnamed }
+    }
+
+    /// `buffer#1 (250 x int)`.
+    pub fn with_size(&self) -> String {
+        let size = match self.element.filter(|element| element.size() > 0) {
+            Some(element) if !self.is_array => element.to_string(),
+            Some(element) if self.size.is_multiple_of(element.size()) => {
+                format!("{} x {element}", self.size / element.size())
+            }
+            Some(element) => format!("{} bytes, {} x {element}", self.size, self.size / element.size()),
+            None => byte_size(self.size),
+        };
+        format!("{} ({size})", self.title)
+    }
+
+    /// `out[3].pos.x`: the largest part at `offset` that has at most `size` bytes.
+    pub fn part(&self, offset: i64, size: u64) -> String {
+        self.path(offset, &|ty| ty.size() <= size).0
+    }
+
+    /// The part at `offset`, going inwards until `is_it`, and whether that was reached.
+    pub fn path(&self, offset: i64, is_it: &dyn Fn(&Type) -> bool) -> (String, bool) {
+        let (offset, name) = (offset.wrapping_sub(self.start), &self.name);
+        let Some(element) =
+            self.element.filter(|ty| ty.size() > 0 && (self.is_array || (offset as u64) < self.size))
+        else {
+            return (format!("byte {offset} of {name}"), false);
+        };
+        let stride = element.size() as i64;
+        let mut text =
+            if self.is_array { format!("{name}[{}]", offset.div_euclid(stride)) } else { name.clone() };
+        let (mut ty, mut rest) = (element.clone(), offset.rem_euclid(stride) as u64);
+        while rest != 0 || !is_it(&ty) {
+            let Some((step, inner, start)) = step_inwards(&ty, rest) else {
+                return (if rest == 0 { text } else { format!("byte {rest} of {text}") }, false);
+            };
+            (text, ty, rest) = (text + &step, inner, rest - start);
+        }
+        (text, true)
+    }
+
+    /// Points the fault at where the object was made.
+    pub fn named_in(&self, mut fault: Fault) -> Fault {
+        fault.objects.extend(self.object);
+        fault.related(format!("{} is declared here", self.name), self.declared.clone())
+    }
+}
+
+/// The member of `ty` that holds the byte at `offset`: how it is written, its type and its offset.
+fn step_inwards(ty: &Type, offset: u64) -> Option<(String, Type, u64)> {
+    match ty {
+        Type::Array { element, .. } => {
+            let index = offset.checked_div(element.size())?;
+            Some((format!("[{index}]"), (**element).clone(), index * element.size()))
+        }
+        Type::Vector { element, lanes } => {
+            let lane = offset / element.size();
+            let name =
+                if *lanes <= 4 { ["x", "y", "z", "w"][lane as usize].into() } else { format!("s{lane:x}") };
+            Some((format!(".{name}"), Type::Scalar(*element), lane * element.size()))
+        }
+        Type::Struct { fields, .. } => {
+            let field = fields
+                .iter()
+                .find(|field| (field.offset..field.offset + field.ty.size()).contains(&offset))?;
+            Some((
+                if field.name.is_empty() { String::new() } else { format!(".{}", field.name) },
+                field.ty.clone(),
+                field.offset,
+            ))
+        }
+        _ => None,
+    }
+}

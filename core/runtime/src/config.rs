@@ -1,0 +1,36 @@
+//! The engine's settings, for the whole process.
+
+use clgdb_model::settings::Settings;
+use parking_lot::RwLock;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Config {
+    pub compiler: clgdb_compiler::Config,
+    /// The most threads that run one launch. 0 means one for each core.
+    pub threads: usize,
+    /// Whether two work-items race even when they write the same value.
+    pub same_value_races: bool,
+}
+
+static CURRENT: RwLock<Config> =
+    RwLock::new(Config { compiler: clgdb_compiler::Config::DEFAULT, threads: 0, same_value_races: false });
+
+impl Config {
+    pub fn from_settings(settings: &Settings) -> Config {
+        Config {
+            compiler: clgdb_compiler::Config::from_settings(settings),
+            threads: settings.threads,
+            same_value_races: settings.same_value_races,
+        }
+    }
+
+    /// Applies to all that is compiled or launched from now on.
+    pub fn install(self) {
+        self.compiler.clone().install();
+        *CURRENT.write() = self;
+    }
+
+    pub(crate) fn read<T>(part: impl FnOnce(&Config) -> T) -> T {
+        part(&CURRENT.read())
+    }
+}

@@ -1,0 +1,261 @@
+//! The host functions that compiled code calls, by name.
+
+use std::sync::LazyLock;
+
+use clgdb_kernel_abi::symbols::{BarrierScope, barrier_scope};
+use rustc_hash::FxHashMap;
+
+use super::access::{space_of, string_at};
+use super::panics::shielded;
+use super::{Access, Item, Object, State, Target};
+use crate::builtins;
+use crate::checks::{arithmetic, barriers, bounds, uninitialized};
+
+fn barrier_named(symbol: &str) -> Option<*const ()> {
+    barrier_scope(symbol).map(|scope| match scope {
+        BarrierScope::WorkGroup => barrier as _,
+        BarrierScope::SubGroup => sub_group_barrier as _,
+    })
+}
+
+pub fn find(symbol: &str) -> Option<usize> {
+    static NAMED: LazyLock<FxHashMap<&str, usize>> = LazyLock::new(|| {
+        own()
+            .into_iter()
+            .chain(builtins::host_functions())
+            .map(|(name, function)| (name, function as usize))
+            .collect()
+    });
+    NAMED
+        .get(symbol)
+        .copied()
+        .or_else(|| Some(barrier_named(symbol)? as usize))
+        .or_else(|| in_system_library(symbol))
+}
+
+/// The code generator calls functions such as `memcpy`, `fmod` and `__multi3`.
+fn in_system_library(symbol: &str) -> Option<usize> {
+    static LIBRARIES: LazyLock<Vec<libloading::Library>> = LazyLock::new(|| {
+        // SAFETY: these are the system's own libraries.
+        ["libm.so.6", "libgcc_s.so.1"]
+            .into_iter()
+            .filter_map(|name| unsafe { libloading::Library::new(name) }.ok())
+            .collect()
+    });
+    // SAFETY: only the address is taken.
+    LIBRARIES
+        .iter()
+        .find_map(|library| unsafe { library.get::<*const ()>(symbol) }.ok().map(|found| *found as usize))
+}
+
+fn own() -> Vec<(&'static str, *const ())> {
+    vec![
+        ("__clgdb_item", item as _),
+        ("__clgdb_access", access as _),
+        ("__clgdb_access_variable", access_variable as _),
+        ("__clgdb_bad_index", bad_index as _),
+        ("__clgdb_store_pointer", store_pointer as _),
+        ("__clgdb_untraced_pointer", untraced_pointer as _),
+        ("__clgdb_end_variable", end_variable as _),
+        ("__clgdb_load_pointer", load_pointer as _),
+        ("__clgdb_use_unwritten", use_unwritten as _),
+        ("__clgdb_divide_by_zero", divide_by_zero as _),
+        ("__clgdb_not_finite", not_finite as _),
+        ("__clgdb_fence", fence as _),
+        ("__clgdb_poll", poll as _),
+        ("__clgdb_keep_step", keep_step as _),
+        ("__clgdb_sync", sync as _),
+        ("__clgdb_slot_get", slot_get as _),
+        ("__clgdb_slot_shadow", slot_shadow as _),
+        ("__clgdb_slot_set", slot_set as _),
+        ("__clgdb_async_copy", async_copy as _),
+        ("__clgdb_async_wait", async_wait as _),
+        ("__clgdb_address_space", address_space as _),
+        ("__clgdb_image_out_of_range", image_out_of_range as _),
+        ("__clgdb_printf", printf as _),
+    ]
+}
+
+extern "C" fn item() -> *const Item {
+    Item::current_pointer()
+}
+
+extern "C" fn access(
+    item: &Item,
+    object: &Object,
+    address: u64,
+    site: u32,
+    value: *const u8,
+    value_shadow: *const u8,
+) -> Target {
+    shielded(|| Access { value, value_shadow, ..Access::new(item, site, address) }.check(object))
+}
+
+extern "C" fn access_variable(item: &Item, base: u64, address: u64, site: u32, variable: u32) -> Target {
+    shielded(|| {
+        let size = item.worker().run.kernel.manifest().variables[variable as usize].size;
+        access(
+            item,
+            &Object::private(variable as usize, size, true).at(base),
+            address,
+            site,
+            std::ptr::null(),
+            std::ptr::null(),
+        )
+    })
+}
+
+extern "C" fn bad_index(item: &Item, object: &Object, array: u64, index: i64, site: u32) -> &'static Object {
+    shielded(|| {
+        bounds::report_index(&Access::new(item, site, array), object, index);
+        &Object::REFUSED
+    })
+}
+
+extern "C" fn store_pointer(item: &Item, object: &Object, address: u64) {
+    shielded(|| {
+        item.worker().checks.kept_pointers.borrow_mut().note_store(object, address);
+    })
+}
+
+extern "C" fn untraced_pointer(item: &Item, address: u64) {
+    shielded(|| {
+        item.worker().checks.kept_pointers.borrow_mut().note_untraced(item, address);
+    })
+}
+
+extern "C" fn end_variable(item: &Item, start: u64) {
+    shielded(|| {
+        item.worker().checks.kept_pointers.borrow_mut().end_variable(start);
+    })
+}
+
+extern "C" fn load_pointer(item: &Item, address: u64) -> *const Object {
+    shielded(|| item.worker().checks.kept_pointers.borrow().object_of_loaded(item, address))
+}
+
+extern "C" fn use_unwritten(tags: u64, site: u32) {
+    shielded(|| uninitialized::report_use(Item::current(), site, &tags.to_le_bytes()))
+}
+
+extern "C" fn divide_by_zero(site: u32) -> u8 {
+    shielded(|| uninitialized::quotient_tag(Item::current(), site))
+}
+
+extern "C" fn not_finite(
+    result: f64,
+    a: f64,
+    b: f64,
+    c: f64,
+    d: f64,
+    e: f64,
+    f: f64,
+    g: f64,
+    h: f64,
+    site: u32,
+) {
+    shielded(|| arithmetic::check_not_finite(Item::current(), site, result, &[a, b, c, d, e, f, g, h]))
+}
+
+extern "C" fn slot_shadow(item: &Item, slot: u32) -> *mut [u64; 2] {
+    shielded(|| uninitialized::slot_shadow(item, slot))
+}
+
+extern "C" fn fence() {
+    shielded(|| {
+        Item::current().worker().checks.races.note_fence(Item::current());
+    })
+}
+
+extern "C" fn poll(value: u64) {
+    shielded(|| {
+        Item::current().poll(value);
+    })
+}
+
+extern "C" fn keep_step() {
+    shielded(|| {
+        Item::current().give_way(State::Ready);
+    })
+}
+
+extern "C" fn barrier(fences: u32) {
+    shielded(|| {
+        Item::current().wait(fences, false);
+    })
+}
+
+extern "C" fn sub_group_barrier(fences: u32) {
+    shielded(|| {
+        Item::current().wait(fences, true);
+    })
+}
+
+/// `collective.cl` gives the meanings.
+extern "C" fn sync(meeting: u32) {
+    shielded(|| match meeting {
+        0 | 1 => Item::current().wait(0, meeting == 1),
+        _ => Item::current().shuffle(meeting.checked_sub(3)),
+    })
+}
+
+extern "C" fn slot_get(slot: u32) -> u64 {
+    shielded(|| Item::current().worker().slots.borrow().get(slot as usize).copied().unwrap_or(0))
+}
+
+extern "C" fn slot_set(slot: u32, value: u64) {
+    shielded(|| {
+        let mut slots = Item::current().worker().slots.borrow_mut();
+        if slots.len() <= slot as usize {
+            slots.resize(slot as usize + 1, 0);
+        }
+        slots[slot as usize] = value;
+    })
+}
+
+extern "C" fn async_copy(to: u64, from: u64, count: u64, stride: u64, event: u64) -> u64 {
+    shielded(|| barriers::start_copy(Item::current(), [to, from, count, stride, event]))
+}
+
+extern "C" fn async_wait(event: u64) {
+    shielded(|| {
+        barriers::wait_for_copies(Item::current(), event);
+    })
+}
+
+extern "C" fn address_space(address: u64) -> u32 {
+    shielded(|| space_of(Item::current(), address) as u32)
+}
+
+extern "C" fn image_out_of_range(image: u64, x: i32, y: i32, z: i32, is_write: i32) {
+    shielded(|| {
+        bounds::report_pixel(Item::current(), image, [x, y, z], is_write != 0);
+    })
+}
+
+#[repr(C)]
+struct PrintArgument {
+    bytes: *const u8,
+    size: usize,
+}
+
+extern "C" fn printf(format: u64, arguments: *const PrintArgument, count: usize) -> i32 {
+    shielded(|| {
+        let item = Item::current();
+        // SAFETY: compiled code has just filled the list, and all that it points to.
+        let arguments: Vec<_> = unsafe {
+            std::slice::from_raw_parts(arguments, count)
+                .iter()
+                .map(|one| std::slice::from_raw_parts(one.bytes, one.size))
+                .collect()
+        };
+        let read_string = |address: usize| string_at(item, address as u64);
+        let text = read_string(format as usize)
+            .and_then(|format| builtins::printf::format(&format, &arguments, &read_string));
+        if text.is_some_and(|text| item.worker().run.print(item.worker().group_index.get(), text)) {
+            0
+        } else {
+            -1
+        }
+    })
+}

@@ -1,0 +1,190 @@
+//! What all the groups of one launch share.
+
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clgdb_kernel_abi::manifest::Site;
+use clgdb_model::finding::{Checks, Kind};
+use clgdb_model::text::byte_size;
+use parking_lot::Mutex;
+
+use super::places::Places;
+use crate::checks::findings::{Bug, Cause, Findings};
+use crate::checks::race;
+use crate::{Aborted, Config, Fault, Host, Kernel, Launch};
+
+/// Output is kept until the launch ends, to put it in order. Devices keep far less.
+const MOST_OUTPUT: usize = 64 << 20;
+
+type FaultHook<'a> = Box<dyn Fn(&Fault, Bug) + Sync + 'a>;
+
+pub type FirstFaultHook<'a> = &'a (dyn Fn(&Run, u64, Bug, &Fault) + Sync);
+
+/// How a run uses the machine.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Strategy {
+    /// With more than one, a finding may cancel the run; see [`Kernel::run`].
+    Threads(usize),
+    /// One thread, which keeps the race check within the memory that is free.
+    Frugal,
+}
+
+pub struct Run<'a> {
+    pub kernel: &'a Kernel,
+    pub launch: &'a Launch,
+    pub checks: Checks,
+    pub sites: &'a [Site],
+    pub threads: usize,
+    /// Whether the calling thread leaves the groups to others, so that it can tell of progress even
+    /// while one of them never ends.
+    pub is_supervised: bool,
+    pub places: Places<'a>,
+    pub races: race::Shared,
+    /// Workers add theirs when they are dropped.
+    pub findings: Mutex<Findings>,
+    /// Called on the guilty work-item's stack, before the damage, the first time that a worker finds a fault.
+    pub on_fault: Option<FaultHook<'a>>,
+    /// Called with the group, the first time that a worker finds a fault, even one that no work-item commits.
+    pub on_first_fault: Option<FirstFaultHook<'a>>,
+    /// Whether its writes may be taken back, so that it must leave the host's own memory alone.
+    pub is_tentative: AtomicBool,
+    failure: OnceLock<Aborted>,
+    is_stopping: AtomicBool,
+    was_cancelled: AtomicBool,
+    output: Mutex<Output>,
+}
+
+#[derive(Default)]
+struct Output {
+    /// With the group that printed each.
+    pieces: Vec<(u64, Vec<u8>)>,
+    bytes: usize,
+}
+
+impl<'a> Run<'a> {
+    /// # Safety
+    /// As for [`Kernel::run`], for as long as the run lasts.
+    pub unsafe fn new(
+        kernel: &'a Kernel,
+        launch: &'a Launch,
+        strategy: Strategy,
+    ) -> Result<Run<'a>, Aborted> {
+        let threads = if let Strategy::Threads(threads) = strategy { threads } else { 1 };
+        Ok(Run {
+            kernel,
+            launch,
+            checks: kernel.manifest().checks,
+            sites: &kernel.manifest().sites,
+            threads,
+            is_supervised: false,
+            places: Places::new(kernel, launch, strategy)?,
+            races: race::Shared::new(kernel, launch, Config::read(|config| config.same_value_races))?,
+            findings: Mutex::default(),
+            on_fault: None,
+            on_first_fault: None,
+            is_tentative: (threads > 1 && kernel.manifest().checks.has(Kind::DataRace)).into(),
+            failure: OnceLock::new(),
+            is_stopping: false.into(),
+            was_cancelled: false.into(),
+            output: Mutex::default(),
+        })
+    }
+
+    pub fn group_count(&self) -> u64 {
+        self.launch.range.groups().iter().product()
+    }
+
+    pub fn site(&self, number: u32) -> &'a Site {
+        &self.sites[number as usize]
+    }
+
+    /// Such as ` at blur.cl:12`, or nothing if the site has no line.
+    pub fn site_text(&self, number: u32) -> String {
+        let location = self.site(number).location.as_ref();
+        location.map_or(String::new(), |at| format!(" at {}:{}", at.file.display(), at.line))
+    }
+
+    /// Gives the run up. The first reason counts.
+    pub fn fail(&self, reason: Aborted) {
+        _ = self.failure.set(reason);
+        self.stop();
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure.get().is_some()
+    }
+
+    #[inline]
+    pub fn outcome(&self) -> Result<(), Aborted> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// No more groups start.
+    fn stop(&self) {
+        self.is_stopping.store(true, Relaxed);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.is_stopping.load(Relaxed)
+    }
+
+    /// A finding may depend on the order in which the groups ran.
+    pub fn cancel_if_unordered(&self) {
+        if self.threads > 1 && self.checks.has(Kind::DataRace) {
+            self.was_cancelled.store(true, Relaxed);
+            self.stop();
+        }
+    }
+
+    pub fn was_cancelled(&self) -> bool {
+        self.was_cancelled.load(Relaxed)
+    }
+
+    /// Takes back all that a cancelled run has written.
+    pub fn undo(&self) {
+        self.places.spans.iter().flat_map(|span| &span.undo).for_each(|undo| undo.restore());
+    }
+
+    pub fn has_findings(&self) -> bool {
+        !self.findings.lock().is_empty()
+    }
+
+    /// Returns whether there was room for it.
+    pub fn print(&self, group: u64, text: Vec<u8>) -> bool {
+        let mut output = self.output.lock();
+        output.bytes += text.len();
+        let fits = output.bytes <= MOST_OUTPUT;
+        match output.pieces.last_mut() {
+            _ if !fits => {}
+            Some((last, piece)) if *last == group => piece.extend(text),
+            _ => output.pieces.push((group, text)),
+        }
+        fits
+    }
+
+    /// Hands over the output so far, in the order of the groups.
+    pub fn flush_output(&self, host: &dyn Host) {
+        let Output { mut pieces, bytes } = std::mem::take(&mut *self.output.lock());
+        pieces.sort_by_key(|(group, _)| *group);
+        let mut text: Vec<u8> = pieces.into_iter().flat_map(|(_, piece)| piece).collect();
+        if bytes > MOST_OUTPUT {
+            text.extend(
+                format!("\n[clgdb: the kernel's output was cut at {}]\n", byte_size(MOST_OUTPUT as u64))
+                    .bytes(),
+            );
+        }
+        if !text.is_empty() {
+            host.print(&text);
+        }
+    }
+
+    /// Hands over the output, and gives the findings. All workers must have been dropped.
+    pub fn finish(&self, host: &dyn Host) -> impl Iterator<Item = Cause> {
+        self.flush_output(host);
+        if !self.checks.has(Kind::Uninitialized) {
+            self.places.mark_all_written();
+        }
+        std::mem::take(&mut *self.findings.lock()).into_causes(self)
+    }
+}

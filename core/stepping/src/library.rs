@@ -1,0 +1,218 @@
+//! A program as the debugger sees it: a shared library with debug information and probes.
+
+use std::ffi::{c_int, c_void};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clgdb_compiler::cache::{Cache, Key};
+use clgdb_compiler::message::Message;
+use clgdb_compiler::{Compiled, FrontEnd, toolchain};
+use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::probe_table::{Table, Variable};
+use clgdb_model::paths::private_folder;
+use clgdb_model::program::ProgramSource;
+use clgdb_model::stepping::{Line, PROBE_SYMBOL, Place};
+use clgdb_runtime::code::Code;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::expression::{Expression, Purpose};
+use super::marker::{self, Marker};
+use super::queries;
+
+const COMPANION: &str = include_str!("library.c");
+
+/// It is never unloaded, so that the debugger's breakpoints in it stay.
+pub struct Steppable {
+    pub(crate) code: Arc<Code>,
+    pub(super) table: Table,
+    pub(super) text: Range<usize>,
+    /// By site. Code that cannot be reached has none.
+    markers: Vec<Option<Marker>>,
+    source: ProgramSource,
+    expressions: Mutex<FxHashMap<String, Result<Arc<Expression>, String>>>,
+}
+
+impl Steppable {
+    pub(crate) fn load(
+        front_end: &FrontEnd,
+        compiled: Compiled,
+        source: &ProgramSource,
+    ) -> Result<Steppable, Unsupported> {
+        let Compiled { mut manifest, object } = compiled;
+        let table: Table = serde_json::from_value(manifest.probes.take()).map_err(failed)?;
+        let code = Arc::new(Code::from_library(&link(front_end, &object)?, manifest)?);
+        std::mem::forget(code.clone());
+        for (name, function) in [
+            (PROBE_SYMBOL, marker::probe as *const ()),
+            ("clgdb_on_return", super::stage::on_return as *const ()),
+            ("clgdb_query", queries::answer as *const ()),
+        ] {
+            let pointer = code.symbol(name).ok_or_else(|| failed(format!("it lacks {name}")))?;
+            // SAFETY: `library.c` defines these as function pointers, and none of the code runs yet.
+            unsafe { (pointer as *mut *const ()).write(function) };
+        }
+        let text =
+            code.symbol("get_global_id").and_then(segment_around).ok_or_else(|| failed("it has no code"))?;
+        let mut markers = vec![None; table.sites.len()];
+        // SAFETY: this is the library's code.
+        for marker in unsafe { Marker::all_in(text.clone()) } {
+            markers.get_mut(marker.site()).into_iter().for_each(|slot| *slot = Some(marker));
+        }
+        Ok(Steppable { code, table, text, markers, source: source.clone(), expressions: Mutex::default() })
+    }
+
+    /// One for each site.
+    pub fn lines(&self) -> Vec<Line> {
+        (0..self.table.sites.len()).map(|site| self.table.line(site)).collect()
+    }
+
+    /// The line on which a breakpoint at `place` stops.
+    pub fn line_for(&self, place: &Place) -> Option<u32> {
+        self.table.sites_at(place).first().map(|site| self.table.sites[*site].location.line)
+    }
+
+    /// Whether the kernel of this name may come to `place`.
+    pub fn reaches(&self, kernel: &str, place: &Place) -> bool {
+        self.table.kernel(kernel).is_some_and(|kernel| !self.sites_for(kernel, place).is_empty())
+    }
+
+    /// Whether the kernel of this name may come to one of the debugger's own breakpoints.
+    pub fn stops_at_breakpoint(&self, kernel: &str) -> bool {
+        self.table.kernel(kernel).is_some_and(|kernel| self.has_breakpoint_for(kernel))
+    }
+
+    pub(super) fn has_breakpoint_for(&self, kernel: usize) -> bool {
+        let reached = self.table.reached_from(kernel);
+        self.table
+            .sites
+            .iter()
+            .zip(0..)
+            .any(|(site, index)| reached[site.function] && self.has_breakpoint(index))
+    }
+
+    pub(super) fn has_breakpoint(&self, site: usize) -> bool {
+        self.markers[site].is_some_and(Marker::has_breakpoint)
+    }
+
+    pub(super) fn sites_for(&self, kernel: usize, place: &Place) -> Vec<usize> {
+        let reached = self.table.reached_from(kernel);
+        let is_reached = |function: usize| {
+            if let Place::Kernel(_) = place { function == kernel } else { reached[function] }
+        };
+        self.table
+            .sites_at(place)
+            .into_iter()
+            .filter(|site| is_reached(self.table.sites[*site].function))
+            .collect()
+    }
+
+    /// The function that holds an instruction, if that comes after its first marker.
+    pub(super) fn function_at(&self, address: usize) -> Option<usize> {
+        let markers = self
+            .markers
+            .iter()
+            .zip(&self.table.sites)
+            .filter_map(|(marker, site)| Some((marker.as_ref()?.address(), site)));
+        let before = markers.filter(|(start, _)| *start <= address && self.text.contains(&address));
+        before.max_by_key(|(start, _)| *start).map(|(_, site)| site.function)
+    }
+
+    /// Compiles `text` for `site`, or gives clang's complaint.
+    pub(super) fn expression(
+        &self,
+        site: usize,
+        text: &str,
+        purpose: Purpose,
+    ) -> Result<Arc<Expression>, String> {
+        let mut variables = Expression::variables(&self.table, site, text);
+        loop {
+            let outcome = self.compile(site, Expression::source(&variables, text, purpose)?);
+            // A macro may use variables that the text does not name.
+            let is_missed = |(index, variable): &(usize, &Variable)| {
+                let complaint = format!("undeclared identifier '{}'", variable.name);
+                outcome.as_ref().is_err_and(|why| why.contains(&complaint))
+                    && variables.iter().all(|(known, _)| known != index)
+            };
+            match Expression::in_scope(&self.table, site).find(is_missed) {
+                Some(missed) => variables.push(missed),
+                None => return outcome,
+            }
+        }
+    }
+
+    fn compile(&self, site: usize, source: String) -> Result<Arc<Expression>, String> {
+        let file = &self.table.sites[site].location.file;
+        let unit =
+            self.source.units.iter().position(|unit| unit.map.spans.iter().any(|span| span.file == *file));
+        let compile =
+            |source: &String| Expression::compile(&self.source, unit.unwrap_or(0), source).map(Arc::new);
+        self.expressions.lock().entry(source).or_insert_with_key(compile).clone()
+    }
+}
+
+fn failed(why: impl std::fmt::Display) -> Unsupported {
+    Unsupported(format!("cannot make the kernels' library for the debugger: {why}"))
+}
+
+/// Gives the library's path. The file must last, since the debugger reads it whenever it likes.
+fn link(front_end: &FrontEnd, object: &[u8]) -> Result<PathBuf, Unsupported> {
+    const NAME: &str = "clgdb-kernels.so";
+    let (cache, key) = (Cache::configured(), Key::of((object, COMPANION)));
+    let checksum = |library: &Path| std::fs::read(library).ok().map(Key::of);
+    if let Some(library) = cache.folder_for(key).map(|folder| folder.join(NAME)) {
+        // Loading a damaged library would crash the application.
+        if cache.get::<Key>(key).is_some_and(|kept| Some(kept.head) == checksum(&library)) {
+            return Ok(library);
+        }
+        if link_as(&library, front_end, object).is_ok() {
+            cache.put(key, &Message { head: checksum(&library), payload: Vec::new() });
+            return Ok(library);
+        }
+    }
+    let folder = tempfile::Builder::new().prefix("clgdb-").tempdir().map_err(failed)?;
+    link_as(&folder.path().join(NAME), front_end, object)?;
+    Ok(folder.keep().join(NAME))
+}
+
+/// All the work is done beside `library`, which appears whole.
+fn link_as(library: &Path, front_end: &FrontEnd, object: &[u8]) -> Result<(), Unsupported> {
+    let folder = private_folder(library.parent().unwrap_or(library)).map_err(failed)?;
+    let scratch = tempfile::tempdir_in(folder).map_err(failed)?;
+    let (input, linked) = (scratch.path().join("kernels.o"), scratch.path().join("kernels.so"));
+    std::fs::write(&input, object).map_err(failed)?;
+    let mut command = toolchain::command(front_end.clang());
+    command
+        .env("TMPDIR", scratch.path())
+        .args(["-shared", "-nostdlib", "-fPIC", "-gdwarf-4", "-Wl,-Bsymbolic", "-o"])
+        .args([&linked, &input]);
+    let outcome = toolchain::run(command.args(["-x", "c", "-"]), COMPANION.as_bytes())?;
+    if outcome.status.is_some_and(|status| !status.success()) || !linked.exists() {
+        return Err(failed(outcome.errors.lines().next().unwrap_or("the linker failed")));
+    }
+    std::fs::rename(linked, library).map_err(failed)
+}
+
+/// The loaded segment that holds `address`.
+fn segment_around(address: usize) -> Option<Range<usize>> {
+    unsafe extern "C" fn look(module: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
+        // SAFETY: the dynamic linker gives a module with its headers, and `found` is the range below.
+        let (module, found) = unsafe { (&*module, &mut *found.cast::<Range<usize>>()) };
+        // SAFETY: as above.
+        let headers = unsafe { std::slice::from_raw_parts(module.dlpi_phdr, module.dlpi_phnum.into()) };
+        let segments = headers.iter().filter(|header| header.p_type == libc::PT_LOAD).map(|header| {
+            let start = (module.dlpi_addr + header.p_vaddr) as usize;
+            start..start + header.p_memsz as usize
+        });
+        segments
+            .clone()
+            .find(|segment| segment.contains(&found.start))
+            .map(|segment| *found = segment)
+            .is_some()
+            .into()
+    }
+    let mut found = address..address;
+    // SAFETY: the callback is given what it expects.
+    (unsafe { libc::dl_iterate_phdr(Some(look), (&raw mut found).cast()) } != 0).then_some(found)
+}

@@ -1,0 +1,55 @@
+//! The steppable libraries that this process has loaded, by program.
+
+use std::sync::{Arc, OnceLock, Weak};
+
+use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::manifest::Variant;
+use clgdb_model::finding::Checks;
+use clgdb_runtime::Program;
+use parking_lot::Mutex;
+
+use crate::library::Steppable;
+
+struct Entry {
+    program: Weak<Program>,
+    variant: Variant,
+    /// Set by the first thread that asks.
+    outcome: Arc<OnceLock<Result<Arc<Steppable>, Unsupported>>>,
+}
+
+impl Entry {
+    fn is_of(&self, program: &Program) -> bool {
+        std::ptr::eq(self.program.as_ptr(), program)
+    }
+}
+
+static LOADED: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
+
+/// The whole program with these checks, loaded for a debugger. `as_c` describes it as C.
+pub fn steppable(program: &Arc<Program>, checks: Checks, as_c: bool) -> Result<Arc<Steppable>, Unsupported> {
+    let variant = Variant::Steppable { checks: checks.on_engine(), as_c };
+    let outcome = {
+        let mut loaded = LOADED.lock();
+        loaded.retain(|entry| entry.program.strong_count() > 0);
+        let known = loaded.iter().find(|entry| entry.is_of(program) && entry.variant == variant);
+        known.map(|entry| entry.outcome.clone()).unwrap_or_else(|| {
+            let (program, variant) = (Arc::downgrade(program), variant.clone());
+            loaded.push_mut(Entry { program, variant, outcome: Arc::default() }).outcome.clone()
+        })
+    };
+    let load = || {
+        let front_end = program.front_end()?;
+        Steppable::load(front_end, front_end.compile(variant)?, program.source()).map(Arc::new)
+    };
+    outcome.get_or_init(load).clone()
+}
+
+/// One of the program's libraries that a debugger has already seen, best one with no checks.
+pub fn loaded_steppable(program: &Program) -> Option<Arc<Steppable>> {
+    let loaded = LOADED.lock();
+    let libraries = loaded
+        .iter()
+        .filter(|entry| entry.is_of(program))
+        .filter_map(|entry| entry.outcome.get()?.clone().ok());
+    libraries.min_by_key(|library| library.code.manifest.checks != Checks::NONE)
+}
