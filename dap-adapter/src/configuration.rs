@@ -5,7 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
-use clgdb_model::paths::{Part, find_command};
+use clgdb_files::installation::Part;
+use clgdb_files::paths::find_command;
 use clgdb_model::settings::{Mode, Setting, Settings};
 use clgdb_model::text::{did_you_mean, joined, reason};
 use serde::Deserialize;
@@ -178,7 +179,8 @@ impl Configuration {
                 Value::Array(items) => setting.join_array(&items.iter().map(text_of).collect::<Vec<_>>())?,
                 _ => setting.join(&[text_of(value)]),
             };
-            Settings::defaults(Mode::Debugger).set(name, &text).map(|()| (setting.variable(), text))
+            clgdb_files::settings::set(&mut Settings::defaults(Mode::Debugger), name, &text)
+                .map(|()| (setting.variable(), text))
         };
         let checked = |(field, name, value)| {
             variable(name, value).map_err(|why| Error::msg(format!("`{field}`: {why}")))

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use clgdb_files::paths::tidy;
 use clgdb_model::os_text;
-use clgdb_model::paths::tidy;
 use clgdb_model::program::{Unit, source_text};
 
 pub type Files = BTreeMap<PathBuf, Vec<u8>>;

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use clgdb_files::cache::{self, CachePart};
+use clgdb_files::paths::{tidy, without_detours};
 use clgdb_model::os_text;
-use clgdb_model::paths::{self, CachePart, tidy, without_detours};
 use clgdb_model::program::{Included, ProgramSource, Unit, source_bytes, source_text};
 use clgdb_model::text::reason;
 use xxhash_rust::xxh3::Xxh3;
@@ -66,7 +67,7 @@ pub fn lay_out(
     let scratch = scratch()?;
     let root = scratch.join(format!("{:016x}", hash.digest()));
     if root.exists() {
-        paths::touch(&root);
+        cache::touch(&root);
     } else {
         let size = capture.files.values().map(|bytes| bytes.len() as u64).sum();
         CachePart::Replays.make_room(&scratch, cache_size, size);

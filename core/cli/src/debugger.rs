@@ -7,8 +7,9 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Error, Result};
 use clgdb_dap::DebuggerKind;
-use clgdb_model::environment;
-use clgdb_model::paths::{Part, find_command};
+use clgdb_files::environment;
+use clgdb_files::installation::Part;
+use clgdb_files::paths::find_command;
 use clgdb_model::settings::Mode;
 
 use crate::options::Options;

@@ -14,8 +14,8 @@ use std::process::ExitCode;
 
 use anyhow::{Error, Result};
 use clap::{Parser, Subcommand, ValueEnum};
-use clgdb_model::paths::Part;
-use clgdb_model::report::harmless;
+use clgdb_files::installation::Part;
+use clgdb_model::text::harmless;
 
 /// The status when clgdb itself refuses or fails, as for a bad option.
 const REFUSED: u8 = 2;

@@ -6,10 +6,13 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail};
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
-use clgdb_model::report::{self, Suppressions};
-use clgdb_model::settings::{Loaded, Mode, Setting, Settings, Shape, TABLE};
+use clgdb_files::cache;
+use clgdb_files::output;
+use clgdb_files::report::Suppressions;
+use clgdb_files::settings::Loaded;
+use clgdb_model::os_text;
+use clgdb_model::settings::{Mode, Setting, Settings, Shape, TABLE};
 use clgdb_model::text::reason;
-use clgdb_model::{os_text, paths};
 
 /// The settings that the command line gives.
 pub struct Options {
@@ -87,21 +90,22 @@ impl Options {
 
     /// The settings from every source, with the output files emptied. The error names each bad one.
     pub fn settings(&self, mode: Mode, program: Option<&Path>) -> Result<Settings> {
-        let (mut variables, folder) = (Settings::variables(), std::env::current_dir().unwrap_or_default());
+        let (mut variables, folder) =
+            (clgdb_files::settings::variables(), std::env::current_dir().unwrap_or_default());
         let config = self.given.iter().filter(|(setting, _)| setting.name == "config");
         variables.extend(config.map(|(setting, file)| (setting.variable(), file.clone())));
         let Loaded { mut settings, warnings, mut errors } =
-            Settings::load_from(mode, program, &variables, &folder);
+            clgdb_files::settings::load_from(mode, program, &variables, &folder);
         for warning in warnings {
             crate::say(&format!("warning: {warning}"));
         }
         for (setting, text) in &self.given {
-            if let Err(error) = settings.set(setting.name, text) {
+            if let Err(error) = clgdb_files::settings::set(&mut settings, setting.name, text) {
                 errors.push(format!("--{}: {error}", setting.option()));
             }
         }
         errors.extend(unusable(&settings));
-        errors.extend(settings.clashes(program, &self.program_arguments, &folder));
+        errors.extend(output::clashes(&settings, program, &self.program_arguments, &folder));
         if !errors.is_empty() {
             bail!(errors.join("\n"));
         }
@@ -111,7 +115,7 @@ impl Options {
                 anyhow!("cannot save captures in {}: {}", folder.display(), reason(&error))
             })?;
         }
-        report::prepare(&settings.outputs()).map_err(anyhow::Error::msg)?;
+        output::prepare(&settings).map_err(anyhow::Error::msg)?;
         Ok(settings)
     }
 }
@@ -124,6 +128,6 @@ pub fn unusable(settings: &Settings) -> Vec<String> {
         .chain(clang.map(|clang| format!("clang: {} is not a program", clang.display())))
         .chain(clgdb_api::faults::resolve(&settings.fail).err().map(|error| format!("fail: {error}")))
         .chain(Suppressions::load(&settings.suppress).err())
-        .chain(settings.cache_dir.as_deref().and_then(|folder| paths::cache_folder(Some(folder)).err()))
+        .chain(settings.cache_dir.as_deref().and_then(|folder| cache::folder(Some(folder)).err()))
         .collect()
 }

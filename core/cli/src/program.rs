@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use clgdb_model::paths::find_command;
+use clgdb_files::paths::find_command;
 use clgdb_model::text::reason;
 
 #[derive(Debug)]

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Error, Result};
 use clgdb_capture::sim::{self, Sim};
-use clgdb_model::paths::Part;
+use clgdb_files::installation::Part;
 
 use crate::options::Options;
 use crate::{debugger, run};

@@ -4,8 +4,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Error, Result};
+use clgdb_files::report::{self, Report, Suppressions};
 use clgdb_model::finding::{Finding, Severity};
-use clgdb_model::report::{self, Report, Suppressions};
 use clgdb_model::text::counted;
 
 #[derive(clap::Args)]

@@ -11,8 +11,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::time::SystemTime;
 
+use clgdb_files::cache;
+use clgdb_model::os_text;
 use clgdb_model::text::reason;
-use clgdb_model::{os_text, paths};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
@@ -76,7 +77,7 @@ impl Cache {
         if let (Some(path), Ok(bytes)) = (self.path(key), message::encode(&entry.head, &entry.payload))
             && let Some(room) = (self.limit / SHELVES).checked_sub(bytes.len() as u64)
         {
-            path.parent().inspect(|shelf| paths::trim(shelf, room, is_entry));
+            path.parent().inspect(|shelf| cache::trim(shelf, room, is_entry));
             if let (Err(error), Some(folder)) = (write_whole(&path, &bytes), &self.folder) {
                 let why = format!("cannot write to {}: {}", folder.display(), reason(&error));
                 FAILURE.call_once(|| complain(&format!("{why}; compiled kernels are not kept")));
@@ -102,7 +103,7 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Whether [`Cache::path`] or [`Cache::folder_for`] gave this name.
 fn is_entry(name: &str) -> bool {
-    paths::is_hash(name.trim_end_matches(".include"), 32)
+    cache::is_hash(name.trim_end_matches(".include"), 32)
 }
 
 #[cfg(test)]

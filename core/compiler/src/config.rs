@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use clgdb_model::paths::{self, CachePart};
+use clgdb_files::cache::{self, CachePart};
 use clgdb_model::settings::Settings;
 use parking_lot::RwLock;
 
@@ -28,7 +28,7 @@ impl Config {
     pub fn from_settings(settings: &Settings) -> Config {
         Config {
             clang: settings.clang.clone(),
-            cache_folder: paths::cache_folder(settings.cache_dir.as_deref())
+            cache_folder: cache::folder(settings.cache_dir.as_deref())
                 .ok()
                 .map(|folder| folder.join(CachePart::Kernels.folder_name())),
             cache_limit: CachePart::Kernels.limit(settings.cache_size.0),

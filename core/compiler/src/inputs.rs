@@ -8,9 +8,9 @@ use std::os::fd::AsRawFd;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
+use clgdb_files::paths::tidy;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::os_text;
-use clgdb_model::paths::tidy;
 use clgdb_model::program::{Device, Unit, source_bytes};
 use serde_json::json;
 

@@ -4,9 +4,10 @@ use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use clgdb_files::installation::Part;
+use clgdb_files::paths::find_command;
 use clgdb_kernel_abi::{CRASHED, Unsupported};
 use clgdb_model::os_text;
-use clgdb_model::paths::{Part, find_command};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use clgdb_files::report::render;
 use clgdb_model::control::{Call, Event, Failure, LaunchEvent, Stop};
 use clgdb_model::finding::{Finding, Frame, user_frame};
-use clgdb_model::report::{harmless, render};
 use clgdb_model::shared::{KEPT_STACK_BYTES, KEPT_STACKS, KeptStack};
-use clgdb_model::text::joined;
+use clgdb_model::text::{harmless, joined};
 use serde::Serialize;
 
 use crate::breakpoints::is_hidden;

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Once, OnceLock};
 
 use clgdb_api::Entry;
+use clgdb_files::cache;
+use clgdb_files::report::Suppressions;
 use clgdb_model::control::Directives;
 use clgdb_model::finding::Kind;
-use clgdb_model::paths;
-use clgdb_model::report::Suppressions;
 use clgdb_model::settings::Settings;
 use parking_lot::Mutex;
 
@@ -73,7 +73,7 @@ fn renew() -> &'static Config {
     let mut complaints = Vec::new();
     let guard = RENEWING.lock();
     let starting = STARTING.get_or_init(|| {
-        let (settings, messages) = Settings::load_in_process();
+        let (settings, messages) = clgdb_files::settings::load_in_process();
         complaints = messages;
         settings
     });
@@ -93,7 +93,7 @@ impl Config {
             read => read.map_err(|error| complaints.push(error)).ok(),
         };
         for (name, value) in directives.iter().flat_map(|directives| &directives.settings) {
-            complaints.extend(settings.set(name, value).err());
+            complaints.extend(clgdb_files::settings::set(&mut settings, name, value).err());
         }
         settings.check = settings.check.kinds().filter(|kind| !trouble::rules_out(*kind)).collect();
         let suppressions = Suppressions::load(&settings.suppress).map_err(|error| complaints.push(error));
@@ -103,7 +103,7 @@ impl Config {
             static FIRST_USE: Once = Once::new();
             FIRST_USE.call_once(|| {
                 clgdb_engine::send_complaints_to(report::warn);
-                complaints.extend(paths::cache_trouble(wishes.settings.cache_dir.as_deref()));
+                complaints.extend(cache::trouble(wishes.settings.cache_dir.as_deref()));
             });
         }
         Config {

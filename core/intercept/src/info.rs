@@ -77,7 +77,7 @@ pub fn log(settings: &Settings) {
             }
         }
     }
-    report::log(&clgdb_model::report::harmless(if page.is_empty() {
+    report::log(&clgdb_model::text::harmless(if page.is_empty() {
         "clgdb: there is no platform\n"
     } else {
         &page

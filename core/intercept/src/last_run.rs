@@ -3,8 +3,8 @@
 use std::io::{BufRead, BufReader};
 use std::sync::OnceLock;
 
+use clgdb_files::last_run::{self, Entry, Found, ROOM_FOR_BUILDS, Record};
 use clgdb_model::finding::{Finding, Location, Severity};
-use clgdb_model::last_run::{self, Entry, Found, ROOM_FOR_BUILDS, Record};
 use clgdb_model::program::Device;
 
 use crate::config;

@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_void};
 use std::panic::catch_unwind;
 use std::sync::OnceLock;
 
-use clgdb_model::report::{Counter, Tally};
+use clgdb_files::tally::{Counter, Tally};
 
 use crate::entry::loader;
 use crate::modules::{self, Module};

@@ -3,10 +3,13 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use clgdb_files::output;
+use clgdb_files::report::{self, Appender};
+use clgdb_files::tally::Counter;
 use clgdb_model::finding::{Finding, Frame, Kind, Location, Severity, user_frame};
-use clgdb_model::report::{self, Appender, Counter};
 use clgdb_model::settings::OutputFile;
 use clgdb_model::shared::FindingRecord;
+use clgdb_model::text::harmless;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -201,12 +204,12 @@ pub fn log(text: &str) {
 /// Writes to an output in one piece, or else to standard error.
 pub fn write_to(file: Option<&OutputFile>, text: &str) {
     trace::make_room();
-    report::tell(file, text);
+    output::tell(file, text);
 }
 
 /// One line about clgdb itself.
 pub fn warn(message: &str) {
-    log(&format!("clgdb: {}\n", report::harmless(message)));
+    log(&format!("clgdb: {}\n", harmless(message)));
 }
 
 /// Makes the report file, which exists even with no findings.

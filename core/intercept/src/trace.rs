@@ -8,8 +8,9 @@ use std::io::Write;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use clgdb_model::report::{self, harmless};
+use clgdb_files::output;
 use clgdb_model::settings::OutputFile;
+use clgdb_model::text::harmless;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -89,11 +90,11 @@ fn place(stack: Stack) -> String {
 
 impl Log {
     fn open(target: &OutputFile) -> Option<Log> {
-        let (file, is_named) = match report::open(target) {
+        let (file, is_named) = match output::open(target) {
             Ok(file) => (file, matches!(target, OutputFile::Pattern(_))),
             Err(error) => {
                 let _ = writeln!(std::io::stderr(), "clgdb: {error}");
-                (report::open(&OutputFile::Stderr).ok()?, false)
+                (output::open(&OutputFile::Stderr).ok()?, false)
             }
         };
         let is_rewritable = is_named && file.metadata().is_ok_and(|facts| facts.is_file());
@@ -107,8 +108,8 @@ impl Log {
             && error.kind() != std::io::ErrorKind::WouldBlock
         {
             self.has_ended = true;
-            let why = report::cannot_write(&self.target, &error);
-            report::tell(None, &format!("clgdb: {why}; the trace ends here\n"));
+            let why = output::cannot_write(&self.target, &error);
+            output::tell(None, &format!("clgdb: {why}; the trace ends here\n"));
         }
     }
 

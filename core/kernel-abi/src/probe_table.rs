@@ -1,7 +1,8 @@
 //! What the probe pass learns about a program: its functions, their variables, and where lines begin.
 
+use clgdb_files::paths::names_file;
 use clgdb_model::finding::Location;
-use clgdb_model::stepping::{Line, Place, glob_matches, names_file};
+use clgdb_model::stepping::{Line, Place, glob_matches};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -174,8 +174,10 @@ impl Frame {
     /// Whether this is code that only passes the user's call on: the C++ bindings or a system header.
     pub fn is_binding(&self) -> bool {
         const HEADERS: [&str; 3] = ["opencl.hpp", "cl2.hpp", "cl.hpp"];
-        let is_header =
-            |file: &Path| file.starts_with("/usr/include") || HEADERS.iter().any(|name| file.ends_with(name));
+        let is_header = |file: &Path| {
+            file.starts_with(clgdb_sys::files::HEADER_FOLDER)
+                || HEADERS.iter().any(|name| file.ends_with(name))
+        };
         match &self.file {
             Some(file) => is_header(file),
             None => self.function.as_ref().is_some_and(|name| name.starts_with("cl::")),

@@ -1,9 +1,7 @@
 //! All that is needed to compile a program again, and what compiling tells about it.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
 use std::hash::{Hash, Hasher};
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -91,14 +89,14 @@ impl SourceMap {
 
 /// A source, or options, as text. Bytes that are not UTF-8 are kept as [`os_text`] keeps them.
 pub fn source_text(bytes: &[u8]) -> String {
-    os_text::encode(OsStr::from_bytes(bytes))
+    os_text::encode_bytes(bytes)
 }
 
 /// The bytes that [`source_text`] turned into `text`.
 pub fn source_bytes(text: &str) -> Vec<u8> {
     match text.is_ascii() {
         true => text.into(),
-        false => os_text::decode(text).into_os_string().into_encoded_bytes(),
+        false => os_text::decode_bytes(text),
     }
 }
 

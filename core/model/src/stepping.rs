@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -84,13 +84,6 @@ pub enum CodeLocation {
         file: PathBuf,
         line: u32,
     },
-}
-
-/// Whether the user's name for a file stands for `path`.
-pub fn names_file(name: &Path, path: &Path) -> bool {
-    let same_file =
-        || name.canonicalize().is_ok_and(|name| path.canonicalize().is_ok_and(|path| name == path));
-    path.ends_with(name) || (name.file_name() == path.file_name() && same_file())
 }
 
 pub fn glob_matches(glob: &str, kernel: &str) -> bool {
@@ -355,12 +348,5 @@ mod tests {
             ItemFilter::Group([0, 0, 1]).outside(&RANGE).unwrap(),
             "there is no group 0,0,1: the groups go from 0,0 to 1,1"
         );
-    }
-
-    #[test]
-    fn a_file_is_named_by_whole_parts_of_its_path() {
-        let path = Path::new("/src/kernels/blur.cl");
-        assert!(names_file(Path::new("kernels/blur.cl"), path));
-        assert!(!names_file(Path::new("lur.cl"), path));
     }
 }

@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
+use clgdb_files::inject::panic_at;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::{KernelFacts, Manifest, Site, Uses};
 use clgdb_kernel_abi::symbols::{entry_symbol, variable_symbol};
 use clgdb_model::finding::Kind;
-use clgdb_model::inject::panic_at;
 use clgdb_model::launch::Argument;
 use clgdb_model::program::{AddressSpace, KernelSignature, Parameter, ParameterKind, ProgramSource};
 use clgdb_model::text::{byte_size, counted};

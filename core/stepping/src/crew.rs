@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::thread::JoinHandle;
 use std::{io, ptr};
 
-use clgdb_model::inject::panic_at;
+use clgdb_files::inject::panic_at;
 use clgdb_runtime::Aborted;
 use clgdb_runtime::runtime::Item;
 use clgdb_runtime::runtime::panics::caught;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use clgdb_files::inject::panic_at;
 use clgdb_kernel_abi::probe_table::SiteKind;
 use clgdb_model::control::Directives;
-use clgdb_model::inject::panic_at;
 use clgdb_model::stepping::{Cause, Id, Items, Message};
 use clgdb_runtime::checks::findings::Bug;
 use clgdb_runtime::runtime::Worker;

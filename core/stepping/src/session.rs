@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use clgdb_files::inject::panic_at;
 use clgdb_model::finding::Checks;
-use clgdb_model::inject::panic_at;
 use clgdb_model::program::Access;
 use clgdb_model::stepping::{Id, Items};
 use clgdb_runtime::checks::findings::{Bug, Findings};

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Instant;
 
-use clgdb_model::inject::panic_at;
+use clgdb_files::inject::panic_at;
 use clgdb_model::stepping::{Sample, Standpoint, Survey};
 use clgdb_model::types::Type;
 use clgdb_runtime::Aborted;

@@ -158,14 +158,19 @@ impl Session {
         let Configuration { program, cwd, env, debugger, debugger_path, .. } = configuration;
         let mut command = (self.find_debugger)(*debugger, debugger_path.as_deref())?;
         let chosen = configuration.settings_variables()?;
-        let mut variables = Settings::variables();
+        let mut variables = clgdb_files::settings::variables();
         variables.extend(chosen.iter().map(|(name, text)| (name.into(), text.into())));
         variables.extend(env.iter().filter_map(|(name, text)| Some((name.into(), text.as_ref()?.into()))));
-        let loaded = Settings::load_from(Mode::Debugger, program.as_deref(), &variables, cwd);
+        let loaded = clgdb_files::settings::load_from(Mode::Debugger, program.as_deref(), &variables, cwd);
         ensure!(loaded.errors.is_empty(), loaded.errors.join("\n"));
         if configuration.is_launch() {
             let arguments = configuration.args.iter().map(Path::new).chain(configuration.stdin.as_deref());
-            let clashes = loaded.settings.clashes(program.as_deref(), &arguments.collect::<Vec<_>>(), cwd);
+            let clashes = clgdb_files::output::clashes(
+                &loaded.settings,
+                program.as_deref(),
+                &arguments.collect::<Vec<_>>(),
+                cwd,
+            );
             ensure!(clashes.is_empty(), clashes.join("\n"));
         }
         // The editor has the arguments already, and its lens starts the program with them again.

@@ -1,7 +1,7 @@
 //! A run's findings as the protocol's diagnostics.
 
+use clgdb_files::last_run::Found;
 use clgdb_model::finding::{Kind, Related, Severity, user_frame};
-use clgdb_model::last_run::Found;
 use clgdb_model::text::joined;
 use tower_lsp_server::ls_types::{
     Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location, NumberOrString, Position, Range,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use clgdb_model::last_run::{Build, CommandLine};
+use clgdb_files::last_run::{Build, CommandLine};
 use clgdb_model::program::{Device, SourceMap, Unit};
 
 use crate::runs::{Runs, real_path};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clgdb_model::last_run::{self, Build, CommandLine, Entry, Found};
+use clgdb_files::last_run::{self, Build, CommandLine, Entry, Found};
 
 #[derive(Default)]
 pub struct Run {

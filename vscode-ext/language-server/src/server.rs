@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use clgdb_compiler::Config;
-use clgdb_model::last_run;
+use clgdb_files::last_run;
 use clgdb_model::settings::{Mode, Settings};
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::*;
@@ -69,7 +69,7 @@ impl LanguageServer for Backend {
     async fn initialize(&self, parameters: InitializeParams) -> Result<InitializeResult> {
         let folders = folders(&parameters);
         // Only the cache folder and the clang matter here, and a project's own files may choose neither.
-        let loaded = Settings::load(Mode::Debugger, None);
+        let loaded = clgdb_files::settings::load(Mode::Debugger, None);
         // Each keystroke makes a new text, and these would crowd the kernels out of the cache.
         Config { cache_folder: None, ..Config::from_settings(&loaded.settings) }.install();
         let records = last_run::folder(loaded.settings.cache_dir.as_deref());

@@ -3,11 +3,13 @@
 use std::process::Command;
 use std::time::Duration;
 
+use clgdb_files::environment;
+use clgdb_files::report::Report;
+use clgdb_files::tally::{Counter, Tally};
 use clgdb_model::finding::{Finding, Kind, Severity};
-use clgdb_model::report::{Counter, Report, Tally};
+use clgdb_model::os_text;
 use clgdb_model::settings::{Mode, Settings};
 use clgdb_model::text::reason;
-use clgdb_model::{environment, os_text};
 
 use super::deadline::output_within;
 use super::trial::FAULTY_KERNEL;
@@ -35,7 +37,7 @@ fn under_clgdb(mut command: Command, settings: &Settings) -> Result<Trial, Strin
     (plain.config, plain.record_run) = (Some("/dev/null".into()), false);
     plain.check = plain.check.without(Kind::Leak);
     plain.given.extend(&settings.given);
-    plain.set("report", &os_text::encode(&report).replace('%', "%%"))?;
+    clgdb_files::settings::set(&mut plain, "report", &os_text::encode(&report).replace('%', "%%"))?;
     command.envs(environment::variables(Mode::Run, &plain, |name| std::env::var(name).ok())?);
     let outcome = output_within(command.env(Tally::VARIABLE, tally_file), DEADLINE);
     let findings = if report.exists() { Report::read(&report)?.findings } else { Vec::new() };

@@ -11,10 +11,12 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clgdb_model::paths::{self, Part};
-use clgdb_model::report::harmless;
-use clgdb_model::settings::{Loaded, Mode, Settings};
+use clgdb_files::cache;
+use clgdb_files::installation::Part;
+use clgdb_files::settings::Loaded;
+use clgdb_model::settings::{Mode, Settings};
 use clgdb_model::text::counted;
+use clgdb_model::text::harmless;
 pub use probe::Probe;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +54,7 @@ impl Diagnosis {
 }
 
 pub fn doctor() -> Result<ExitCode> {
-    let loaded = Settings::load(Mode::Run, None);
+    let loaded = clgdb_files::settings::load(Mode::Run, None);
     let examinations: [&dyn Fn() -> Vec<Diagnosis>; 6] = [
         &parts,
         &|| settings(&loaded),
@@ -99,8 +101,8 @@ fn parts() -> Vec<Diagnosis> {
 fn settings(loaded: &Loaded) -> Vec<Diagnosis> {
     let errors = loaded.errors.iter().cloned().chain(crate::options::unusable(&loaded.settings));
     let chosen = loaded.settings.cache_dir.as_deref();
-    let cache = match paths::cache_folder(chosen) {
-        Ok(_) if let Some(trouble) = paths::cache_trouble(chosen) => Diagnosis::warning("cache", trouble),
+    let cache = match cache::folder(chosen) {
+        Ok(_) if let Some(trouble) = cache::trouble(chosen) => Diagnosis::warning("cache", trouble),
         Ok(folder) => Diagnosis::ok("cache", folder.display().to_string()),
         Err(error) => Diagnosis::problem("cache", error).mend("set CLGDB_CACHE_DIR to a folder of your own"),
     };

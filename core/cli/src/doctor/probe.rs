@@ -69,7 +69,7 @@ impl Probe {
 }
 
 fn compile() -> Result<String> {
-    let settings = Settings::load(Mode::Run, None).settings;
+    let settings = clgdb_files::settings::load(Mode::Run, None).settings;
     Config { cache_folder: None, ..Config::from_settings(&settings) }.install();
     let toolchain = Toolchain::find()?;
     let unit = Unit {

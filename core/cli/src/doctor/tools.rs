@@ -2,7 +2,8 @@
 
 use std::process::Command;
 
-use clgdb_model::paths::{Part, find_command};
+use clgdb_files::installation::Part;
+use clgdb_files::paths::find_command;
 
 use super::deadline::output;
 use super::{Diagnosis, Probe};

@@ -10,10 +10,13 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Error, Result};
+use clgdb_files::cache;
+use clgdb_files::environment;
+use clgdb_files::output;
+use clgdb_files::tally::{Counter, Tally};
 use clgdb_model::finding::Checks;
-use clgdb_model::report::{self, Counter, Tally};
 use clgdb_model::settings::{Mode, Settings};
-use clgdb_model::{environment, paths};
+use clgdb_model::text::harmless;
 use tempfile::NamedTempFile;
 
 use crate::options::Options;
@@ -85,10 +88,10 @@ fn supervise(
     } else {
         closing += "clgdb: no OpenCL call was seen, so nothing was checked\n";
         // The library makes a report for each process, and was in none.
-        _ = settings.report.as_ref().map(report::open);
+        _ = settings.report.as_ref().map(output::open);
     }
     // The closing lines go where the findings went.
-    report::tell(settings.log_file.as_ref(), &report::harmless(&closing));
+    output::tell(settings.log_file.as_ref(), &harmless(&closing));
 
     Ok(match (status.code(), status.signal()) {
         (Some(0), _) if tally.get(Counter::Errors) > 0 => settings.error_exitcode.into(),
@@ -110,8 +113,7 @@ fn new_tally(settings: &Settings) -> io::Result<(NamedTempFile, Tally)> {
         Tally::create(file.as_file()).map(|tally| (file, tally))
     };
     make(&std::env::temp_dir()).or_else(|error| {
-        let others =
-            paths::cache_folder(settings.cache_dir.as_deref()).into_iter().chain(["/dev/shm".into()]);
+        let others = cache::folder(settings.cache_dir.as_deref()).into_iter().chain(["/dev/shm".into()]);
         others.filter_map(|folder| make(&folder).ok()).next().ok_or(error)
     })
 }

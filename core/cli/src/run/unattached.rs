@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use clgdb_model::paths::Part;
+use clgdb_files::installation::Part;
 use object::read::ReadCache;
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, FileKind, elf};

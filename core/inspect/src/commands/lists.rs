@@ -2,9 +2,9 @@
 
 use std::fmt;
 
+use clgdb_files::report::render;
 use clgdb_model::finding::{Finding, Frame};
 use clgdb_model::object::{ObjectId, ObjectKind};
-use clgdb_model::report::render;
 use serde::Serialize;
 
 use super::queues;

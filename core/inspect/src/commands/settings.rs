@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use clgdb_model::environment;
+use clgdb_files::environment;
 use clgdb_model::settings::{Mode, Setting, Settings, TABLE};
 use serde::Serialize;
 
@@ -52,23 +52,26 @@ struct Row {
 impl Context<'_> {
     /// The variables to set for the next run. `inherited` are those that the program would have.
     pub fn environment(&self, inherited: &BTreeMap<String, String>) -> Result<Vec<(String, String)>> {
-        let settings = self.with_changes(Settings::load(Mode::Debugger, None).settings);
+        let settings = self.with_changes(clgdb_files::settings::load(Mode::Debugger, None).settings);
         environment::variables(Mode::Debugger, &settings, |name| inherited.get(name).cloned()).map_err(Error)
     }
 
     fn with_changes(&self, mut settings: Settings) -> Settings {
         for (name, value) in &self.remembered().directives.settings {
             // `set` has accepted each of them.
-            let _ = settings.set(name, value);
+            let _ = clgdb_files::settings::set(&mut settings, name, value);
         }
         settings
     }
 
     fn settings(&self) -> Result<Settings> {
-        let mut settings = Settings::load(Mode::Debugger, None).settings;
+        let mut settings = clgdb_files::settings::load(Mode::Debugger, None).settings;
         if let Some(process) = Process::find(self.debugger)? {
             let in_force: Vec<(String, String)> = process.blob(process.root.settings)?.unwrap_or_default();
-            in_force.iter().try_for_each(|(name, value)| settings.set(name, value)).map_err(Error)?;
+            in_force
+                .iter()
+                .try_for_each(|(name, value)| clgdb_files::settings::set(&mut settings, name, value))
+                .map_err(Error)?;
         }
         Ok(self.with_changes(settings))
     }
@@ -91,7 +94,7 @@ fn set(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
         None => arguments.rest("VALUE")?,
     };
     let mut settings = context.settings()?;
-    settings.set(setting.name, unquoted(value)).map_err(Error)?;
+    clgdb_files::settings::set(&mut settings, setting.name, unquoted(value)).map_err(Error)?;
     // The program may have another working folder, so it gets paths in full.
     let change = (setting.name.to_string(), settings.get(setting.name).map_err(Error)?);
     {

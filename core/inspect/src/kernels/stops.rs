@@ -1,6 +1,6 @@
 //! What the user is told at a stop in a kernel, and what the process is told about the user's doings.
 
-use clgdb_model::report::render;
+use clgdb_files::report::render;
 use clgdb_model::stepping::{Change, KernelStop, SteppingMessage, StopCause};
 use serde::{Deserialize, Serialize};
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use clgdb_capture::{Capture, Contents, Manifest, Place, Stretch, VERSION, sources};
 use clgdb_engine::{Launch, Program, Region, Unsupported};
+use clgdb_files::tally::Counter;
 use clgdb_model::finding::{Finding, KernelContext, Kind};
 use clgdb_model::launch::{Argument, NdRange};
 use clgdb_model::object::ObjectKind;
 use clgdb_model::program::Access;
-use clgdb_model::report::Counter;
 use clgdb_model::shared::ArgumentState;
 use clgdb_model::text::{byte_size, reason};
 use parking_lot::Mutex;

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use clgdb_capture::Bytes;
 use clgdb_engine::{Region, Unsupported};
-use clgdb_model::report::Counter;
+use clgdb_files::tally::Counter;
 
 use super::difference::{Comparison, Results};
 use super::pause::{Ending, NoPause, pause};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clgdb_api::names::error_name;
 use clgdb_api::{Args, Handle};
 use clgdb_engine::{Region, Unsupported};
-use clgdb_model::inject;
+use clgdb_files::inject;
 use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
 use parking_lot::{Mutex, MutexGuard};

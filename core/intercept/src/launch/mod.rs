@@ -25,9 +25,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use clgdb_api::Entry;
 use clgdb_capture::Place;
 use clgdb_engine::Unsupported;
+use clgdb_files::inject;
+use clgdb_files::tally::Counter;
 use clgdb_model::finding::{Finding, KernelContext, Kind, Severity};
-use clgdb_model::inject;
-use clgdb_model::report::Counter;
 use opencl_sys as cl;
 
 pub use deferred::{any_waiting, end_cancelled};

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use clgdb_engine::Unsupported;
+use clgdb_files::tally::Counter;
 use clgdb_model::finding::{Finding, KernelContext, Kind, Severity};
-use clgdb_model::report::Counter;
 use parking_lot::Mutex;
 
 use super::pause::Ending;

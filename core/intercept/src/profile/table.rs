@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use clgdb_model::report::harmless;
+use clgdb_model::text::harmless;
 use clgdb_model::text::{byte_size, counted};
 
 use super::{Runner, Span};

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
 
+use clgdb_files::output::{self, Content, TIMELINE_OPENING as OPENING};
 use clgdb_model::finding::Location;
-use clgdb_model::report::{self, Content, TIMELINE_OPENING as OPENING};
 use clgdb_model::settings::OutputFile;
 use clgdb_model::text::joined;
 use serde_json::{Value, json};
@@ -74,8 +74,8 @@ impl Timeline {
     }
 
     pub fn flush(&mut self, file: &OutputFile) {
-        let (events, opened) = (std::mem::take(&mut self.events), report::open_for(Content::Profile, file));
-        let cannot_write = |error| report::cannot_write(file, &error);
+        let (events, opened) = (std::mem::take(&mut self.events), output::open_for(Content::Profile, file));
+        let cannot_write = |error| output::cannot_write(file, &error);
         let written = opened.and_then(|opened| append(&opened, &events).map_err(cannot_write));
         if let Err(error) = written
             && !std::mem::replace(&mut self.has_failed, true)

@@ -13,7 +13,7 @@ use std::path::Path;
 
 use clgdb_capture::Place;
 use clgdb_engine::Launch;
-use clgdb_model::report::Counter;
+use clgdb_files::tally::Counter;
 use clgdb_model::settings::Compare;
 
 use crate::launch::difference::{Comparison, Results};

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use clgdb_capture::sim::{self, Dump, Sim};
 use clgdb_capture::{Capture, sources};
 use clgdb_engine::{Program, Unsupported};
+use clgdb_files::cache;
+use clgdb_files::paths;
 use clgdb_model::launch::Argument;
-use clgdb_model::paths;
 use clgdb_model::program::{AddressSpace, KernelSignature, ParameterKind, ProgramSource};
 
 use crate::{config, report};
@@ -50,10 +51,10 @@ impl Scene {
         }
         let mut capture = clgdb_capture::read(file)?;
         let lay_out = |folder: Result<PathBuf, String>| {
-            let scratch = || paths::private_folder(&folder?.join(paths::CachePart::Replays.folder_name()));
+            let scratch = || paths::private_folder(&folder?.join(cache::CachePart::Replays.folder_name()));
             sources::lay_out(&capture, config::current().settings.cache_size.0, scratch)
         };
-        let source = lay_out(paths::cache_folder(config::current().settings.cache_dir.as_deref()))
+        let source = lay_out(cache::folder(config::current().settings.cache_dir.as_deref()))
             .or_else(|why| lay_out(paths::temporary_folder(&std::env::temp_dir())).map_err(|_| why))
             .map_err(|why| format!("cannot replay {}: {why}", file.display()))?;
         let (program, signature) = compile(file, source, &capture.manifest.kernel)?;

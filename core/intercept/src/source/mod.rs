@@ -17,8 +17,9 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
+use clgdb_files::cache::{self, CachePart};
+use clgdb_files::paths;
 use clgdb_model::finding::Location;
-use clgdb_model::paths::{self, CachePart};
 use clgdb_model::program::SourceMap;
 pub use log::{first_error, rewrite_log};
 use memchr::memmem;
@@ -90,7 +91,7 @@ fn copy_path(source: &[u8], cache_dir: Option<&Path>) -> PathBuf {
     let after_keyword = memmem::find(source, b"kernel void ").map_or(&[][..], |start| &source[start + 12..]);
     let name: String = after_keyword.iter().copied().take_while(is_name).take(40).map(char::from).collect();
     let name = if name.is_empty() || name.starts_with("__attribute") { "program" } else { &name };
-    let folder = paths::cache_folder(cache_dir).unwrap_or_default().join(CachePart::Sources.folder_name());
+    let folder = cache::folder(cache_dir).unwrap_or_default().join(CachePart::Sources.folder_name());
     folder.join(format!("{name}-{:012x}.cl", xxhash_rust::xxh3::xxh3_64(source) >> 16))
 }
 
@@ -98,7 +99,7 @@ fn copy_path(source: &[u8], cache_dir: Option<&Path>) -> PathBuf {
 fn save_copy(copy: &Path, source: &[u8], cache_size: u64) {
     let Some(folder) = copy.parent().filter(|folder| folder.is_absolute()) else { return };
     if std::fs::read(copy).is_ok_and(|saved| saved == source) {
-        return paths::touch(copy);
+        return cache::touch(copy);
     }
     if paths::private_folder(folder).is_err() {
         return;

@@ -8,8 +8,9 @@ use std::sync::{Arc, Once};
 use std::time::SystemTime;
 
 use clgdb_api::{Args, Entry, Handle, Ptr};
+use clgdb_files::cache::{self, CachePart};
+use clgdb_files::paths;
 use clgdb_model::os_text;
-use clgdb_model::paths::{self, CachePart};
 use clgdb_model::program::{Included, source_bytes, source_text};
 use clgdb_model::text::reason;
 use opencl_sys as cl;
@@ -67,7 +68,7 @@ fn remember_all(call: &Call, program: Handle, binaries: Ptr<usize>) {
 }
 
 fn file_for(call: &Call, binary: &[u8]) -> Option<PathBuf> {
-    let cache = paths::cache_folder(call.config.settings.cache_dir.as_deref()).ok()?;
+    let cache = cache::folder(call.config.settings.cache_dir.as_deref()).ok()?;
     let folder = paths::private_folder(&cache.join(CachePart::Binaries.folder_name())).ok()?;
     Some(folder.join(format!("{:032x}", xxh3_128(binary))))
 }

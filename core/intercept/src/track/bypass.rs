@@ -3,8 +3,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use clgdb_files::tally::Counter;
 use clgdb_model::finding::{Finding, Kind, Severity};
-use clgdb_model::report::Counter;
 
 use crate::config::Wishes;
 use crate::process::tally;

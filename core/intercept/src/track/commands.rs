@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use clgdb_api::{Args, Entry};
+use clgdb_files::tally::Counter;
 use clgdb_model::object::{CommandDetail, Detail, ObjectId};
-use clgdb_model::report::Counter;
 use opencl_sys as cl;
 use parking_lot::{Mutex, RwLock};
 use smallvec::SmallVec;

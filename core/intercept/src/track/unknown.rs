@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clgdb_api::Handle;
 use clgdb_engine::Unsupported;
+use clgdb_files::tally::Counter;
 use clgdb_model::finding::{Finding, Kind};
 use clgdb_model::object::ObjectKind;
-use clgdb_model::report::Counter;
 use clgdb_model::shared::ArgumentState;
 
 use super::{bypass, command_buffer};

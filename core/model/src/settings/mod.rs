@@ -1,21 +1,12 @@
 //! What the user asked for, from files, variables, options and `cl set`.
 
-mod clintercept;
-mod load;
-mod outputs;
 mod table;
-#[cfg(test)]
-mod tests;
-mod trust;
 mod value;
 
-use std::path::Path;
-
-pub(crate) use clintercept::FILE_VARIABLE as CLINTERCEPT_FILE_VARIABLE;
-pub use load::Loaded;
-pub use outputs::NamedOutput;
 pub use table::{Setting, Settings, TABLE};
-pub use value::{ByteSize, Compare, Fail, Glob, Launches, Mapping, Output, OutputFile, Shape};
+pub use value::{
+    ByteSize, Compare, Fail, Folders, Glob, Launches, Mapping, Output, OutputFile, Shape, parse_flag,
+};
 
 use crate::finding::{Checks, Kind};
 
@@ -26,15 +17,6 @@ pub enum Mode {
     Run,
     Debugger,
     ByHand,
-}
-
-impl Mode {
-    pub(crate) const VARIABLE: &str = "_CLGDB_MODE";
-
-    /// The mode in which this process was started.
-    pub fn current() -> Mode {
-        std::env::var(Mode::VARIABLE).ok().and_then(|name| name.parse().ok()).unwrap_or(Mode::ByHand)
-    }
 }
 
 impl Setting {
@@ -86,20 +68,18 @@ impl Setting {
 }
 
 impl Settings {
-    /// Changes one setting. The error is one line for the user, and then nothing has changed.
-    pub fn set(&mut self, name: &str, value: &str) -> Result<(), String> {
-        self.set_from(name, value, &std::env::current_dir().unwrap_or_default())
+    /// The settings in `mode` when nothing is asked for.
+    pub fn defaults(mode: Mode) -> Settings {
+        let mut settings = Settings::default();
+        if mode == Mode::Run {
+            settings.check = value::check_words()[0].1;
+        }
+        settings
     }
 
-    fn set_from(&mut self, name: &str, value: &str, folder: &Path) -> Result<(), String> {
-        let setting = Setting::named(name)?;
-        let value = value.trim();
-        // A bare name is a command, as in a shell.
-        let is_command = setting.name == "clang" && !value.is_empty() && !value.contains('/');
-        let find = || crate::paths::find_command(value).ok_or_else(|| format!("`{value}` is not on PATH"));
-        let command = is_command.then(find).transpose()?.map(crate::os_text::encode);
-        let value = command.as_deref().unwrap_or(value);
-        (setting.parse)(self, value, folder)?;
+    /// Changes one setting. The error is one line for the user, and then nothing has changed.
+    pub fn assign(&mut self, setting: &Setting, text: &str, folders: Folders) -> Result<(), String> {
+        (setting.parse)(self, text, folders)?;
         self.given.insert(setting.name);
         if self.profile_all && !self.profile.is_on() {
             match setting.name {
@@ -110,7 +90,7 @@ impl Settings {
         Ok(())
     }
 
-    /// One setting's value, as `set` takes it, with paths absolute.
+    /// One setting's value, as [`Settings::assign`] takes it, with paths absolute.
     pub fn get(&self, name: &str) -> Result<String, String> {
         Setting::named(name).map(|setting| (setting.show)(self))
     }

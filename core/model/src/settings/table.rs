@@ -1,9 +1,11 @@
 //! The one table of settings. Options, variables, file keys, `cl set` and the manual all come from it.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::value::{ByteSize, Compare, Fail, Glob, Launches, Mapping, Output, OutputFile, Shape, Value};
+use super::value::{
+    ByteSize, Compare, Fail, Folders, Glob, Launches, Mapping, Output, OutputFile, Shape, Value,
+};
 use crate::finding::{Checks, Group};
 use crate::stepping::Id;
 
@@ -17,7 +19,7 @@ pub struct Setting {
     /// The key that sets it in CLIntercept, without `CLINT_`.
     pub clintercept: Option<&'static str>,
     pub shape: Shape,
-    pub(super) parse: fn(&mut Settings, &str, &Path) -> Result<(), String>,
+    pub(super) parse: fn(&mut Settings, &str, Folders) -> Result<(), String>,
     pub(super) show: fn(&Settings) -> String,
 }
 
@@ -42,7 +44,7 @@ macro_rules! settings {
             help: $help.trim_ascii(),
             clintercept: settings!(@key $($key)?),
             shape: <$type as Value>::SHAPE,
-            parse: |settings, text, folder| settings.$name.set(text, folder),
+            parse: |settings, text, folders| settings.$name.set(text, folders),
             show: |settings| settings.$name.show(),
         },)*];
     };

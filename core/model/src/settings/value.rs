@@ -22,11 +22,20 @@ pub enum Shape {
     List(char),
 }
 
+/// Where the relative paths in a setting start.
+#[derive(Clone, Copy)]
+pub struct Folders<'a> {
+    pub working: &'a Path,
+    /// Finds the folder that `~/` stands for. The search may be slow, so it is made only for such a path.
+    pub home: fn() -> Option<PathBuf>,
+}
+
+/// The type of a setting.
 pub(super) trait Value {
     const SHAPE: Shape = Shape::Single;
 
-    /// Relative paths start at `folder`. After an error the value is unchanged.
-    fn set(&mut self, text: &str, folder: &Path) -> Result<(), String>;
+    /// After an error the value is unchanged.
+    fn set(&mut self, text: &str, folders: Folders) -> Result<(), String>;
 
     /// A text that `set` turns into the same value.
     fn show(&self) -> String;
@@ -36,12 +45,13 @@ pub(super) trait Value {
 pub(super) trait Item: Sized {
     const SEPARATOR: char = ',';
 
-    fn parse(text: &str, folder: &Path) -> Result<Self, String>;
+    fn parse(text: &str, folders: Folders) -> Result<Self, String>;
 
     fn text(&self) -> String;
 }
 
-pub(super) fn parse_flag(text: &str) -> Result<bool, String> {
+/// Reads `on`, `off` and their other spellings.
+pub fn parse_flag(text: &str) -> Result<bool, String> {
     match text.to_ascii_lowercase().as_str() {
         "true" | "yes" | "on" => Ok(true),
         "false" | "no" | "off" | "" => Ok(false),
@@ -52,7 +62,7 @@ pub(super) fn parse_flag(text: &str) -> Result<bool, String> {
 impl Value for bool {
     const SHAPE: Shape = Shape::Flag;
 
-    fn set(&mut self, text: &str, _: &Path) -> Result<(), String> {
+    fn set(&mut self, text: &str, _: Folders) -> Result<(), String> {
         parse_flag(text).map(|flag| *self = flag)
     }
 
@@ -64,7 +74,7 @@ impl Value for bool {
 macro_rules! plain_values {
     ($($type:ty: $expected:literal,)*) => {$(
         impl Value for $type {
-            fn set(&mut self, text: &str, _: &Path) -> Result<(), String> {
+            fn set(&mut self, text: &str, _: Folders) -> Result<(), String> {
                 text.parse().map(|value| *self = value).map_err(|_| format!("`{text}` is not {}", $expected))
             }
 
@@ -82,8 +92,8 @@ plain_values! {
 }
 
 impl<T: Item> Value for Option<T> {
-    fn set(&mut self, text: &str, folder: &Path) -> Result<(), String> {
-        *self = if text.is_empty() { None } else { Some(T::parse(text, folder)?) };
+    fn set(&mut self, text: &str, folders: Folders) -> Result<(), String> {
+        *self = if text.is_empty() { None } else { Some(T::parse(text, folders)?) };
         Ok(())
     }
 
@@ -95,10 +105,10 @@ impl<T: Item> Value for Option<T> {
 impl<T: Item> Value for Vec<T> {
     const SHAPE: Shape = Shape::List(T::SEPARATOR);
 
-    fn set(&mut self, text: &str, folder: &Path) -> Result<(), String> {
+    fn set(&mut self, text: &str, folders: Folders) -> Result<(), String> {
         let protected = text.replace(&format!("\\{}", T::SEPARATOR), "\0");
         let items = protected.split(T::SEPARATOR).map(str::trim).filter(|item| !item.is_empty());
-        let parse = |item: &str| T::parse(&item.replace('\0', &T::SEPARATOR.to_string()), folder);
+        let parse = |item: &str| T::parse(&item.replace('\0', &T::SEPARATOR.to_string()), folders);
         *self = items.map(parse).collect::<Result<_, _>>()?;
         Ok(())
     }
@@ -113,7 +123,7 @@ pub(super) fn escaped(item: &str, separator: char) -> String {
 }
 
 impl Item for Id {
-    fn parse(text: &str, _: &Path) -> Result<Id, String> {
+    fn parse(text: &str, _: Folders) -> Result<Id, String> {
         parse_id(text)
     }
 
@@ -123,7 +133,7 @@ impl Item for Id {
 }
 
 impl Item for String {
-    fn parse(text: &str, _: &Path) -> Result<String, String> {
+    fn parse(text: &str, _: Folders) -> Result<String, String> {
         Ok(text.into())
     }
 
@@ -135,10 +145,10 @@ impl Item for String {
 impl Item for PathBuf {
     const SEPARATOR: char = ':';
 
-    fn parse(text: &str, folder: &Path) -> Result<PathBuf, String> {
+    fn parse(text: &str, folders: Folders) -> Result<PathBuf, String> {
         let in_home =
-            text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(os_text::decode(rest))));
-        Ok(in_home.unwrap_or_else(|| folder.join(os_text::decode(text))).components().collect())
+            text.strip_prefix("~/").and_then(|rest| Some((folders.home)()?.join(os_text::decode(rest))));
+        Ok(in_home.unwrap_or_else(|| folders.working.join(os_text::decode(text))).components().collect())
     }
 
     fn text(&self) -> String {
@@ -150,7 +160,7 @@ impl Item for PathBuf {
 pub type Glob = glob::Pattern;
 
 impl Item for Glob {
-    fn parse(text: &str, _: &Path) -> Result<Glob, String> {
+    fn parse(text: &str, _: Folders) -> Result<Glob, String> {
         Glob::new(text).map_err(|error| format!("`{text}` is not a pattern: {}", error.msg))
     }
 
@@ -163,7 +173,7 @@ impl Item for Glob {
 pub type Launches = std::ops::RangeInclusive<u64>;
 
 impl Item for Launches {
-    fn parse(text: &str, _: &Path) -> Result<Launches, String> {
+    fn parse(text: &str, _: Folders) -> Result<Launches, String> {
         let (first, last) = text.split_once('-').unwrap_or((text, text));
         let last = if last.is_empty() { Ok(u64::MAX) } else { last.trim().parse() };
         match (first.trim().parse(), last) {
@@ -193,7 +203,7 @@ pub struct Fail {
 }
 
 impl Item for Fail {
-    fn parse(text: &str, _: &Path) -> Result<Fail, String> {
+    fn parse(text: &str, _: Folders) -> Result<Fail, String> {
         let (rest, code) = text.split_once('=').map_or((text, None), |(rest, code)| (rest, Some(code)));
         let (call, nth) = rest.split_once(':').unwrap_or((rest, "1"));
         match nth.trim().parse() {
@@ -210,7 +220,7 @@ impl Item for Fail {
     }
 }
 
-/// A file that clgdb writes. [`crate::report::open`] opens it.
+/// A file that clgdb writes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum OutputFile {
     Stdout,
@@ -232,13 +242,15 @@ impl fmt::Display for OutputFile {
 }
 
 impl Item for OutputFile {
-    fn parse(text: &str, folder: &Path) -> Result<OutputFile, String> {
+    fn parse(text: &str, folders: Folders) -> Result<OutputFile, String> {
         Ok(match text.to_ascii_lowercase().as_str() {
             "1" | "-" | "stdout" | "/dev/stdout" => OutputFile::Stdout,
             "2" | "stderr" | "/dev/stderr" => OutputFile::Stderr,
             _ => {
-                let folder = os_text::encode(folder).replace('%', "%%");
-                OutputFile::Pattern(PathBuf::parse(text, folder.as_ref())?.text())
+                let working = os_text::encode(folders.working).replace('%', "%%");
+                OutputFile::Pattern(
+                    PathBuf::parse(text, Folders { working: working.as_ref(), ..folders })?.text(),
+                )
             }
         })
     }
@@ -275,11 +287,11 @@ impl Output {
 impl Value for Output {
     const SHAPE: Shape = Shape::OptionalValue;
 
-    fn set(&mut self, text: &str, folder: &Path) -> Result<(), String> {
+    fn set(&mut self, text: &str, folders: Folders) -> Result<(), String> {
         *self = match parse_flag(text) {
             Ok(false) => Output::Off,
             Ok(true) => Output::Log,
-            Err(_) => Output::File(OutputFile::parse(text, folder)?),
+            Err(_) => Output::File(OutputFile::parse(text, folders)?),
         };
         Ok(())
     }
@@ -305,7 +317,7 @@ impl Compare {
 impl Value for Compare {
     const SHAPE: Shape = Shape::OptionalValue;
 
-    fn set(&mut self, text: &str, _: &Path) -> Result<(), String> {
+    fn set(&mut self, text: &str, _: Folders) -> Result<(), String> {
         self.0 = match (text.parse(), parse_flag(text)) {
             (Ok(tolerance @ 0.0..1.0), _) => Some(tolerance),
             (Ok(1.0) | Err(_), Ok(is_on)) => is_on.then_some(Compare::USUAL),
@@ -338,7 +350,7 @@ pub enum Mapping {
 }
 
 impl Value for Mapping {
-    fn set(&mut self, text: &str, _: &Path) -> Result<(), String> {
+    fn set(&mut self, text: &str, _: Folders) -> Result<(), String> {
         let as_flag = || parse_flag(text).map(|on| if on { Mapping::Guard } else { Mapping::Off });
         *self = (text.replace('-', "_").parse().or_else(|_| as_flag()))
             .map_err(|_| format!("`{text}` is not auto, off, protect, guard, guard_before or malloc"))?;
@@ -392,7 +404,7 @@ pub(super) fn check_words() -> Vec<(&'static str, Checks)> {
 impl Value for Checks {
     const SHAPE: Shape = Shape::List(',');
 
-    fn set(&mut self, text: &str, _: &Path) -> Result<(), String> {
+    fn set(&mut self, text: &str, _: Folders) -> Result<(), String> {
         let (text, known) = (text.to_ascii_lowercase().replace('_', "-"), check_words());
         let mut words = text.split([',', ' ']).filter(|word| !word.is_empty()).peekable();
         // A list that starts by removing changes the present set; any other replaces it.

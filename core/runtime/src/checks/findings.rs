@@ -2,8 +2,8 @@
 
 use std::collections::hash_map::Entry;
 
+use clgdb_files::inject::panic_at;
 use clgdb_model::finding::{Finding, KernelContext, Kind, Location, Related};
-use clgdb_model::inject::panic_at;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::race::Gap;

@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 
-use clgdb_model::inject::panic_at;
+use clgdb_files::inject::panic_at;
 
 use super::group::ids;
 use super::pages::Pages;

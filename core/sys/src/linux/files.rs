@@ -18,9 +18,10 @@ pub const STANDARD_ERROR: &str = "/dev/stderr";
 pub const MEMORY_FOLDER: &str = "/dev/shm";
 /// The shared folder for temporary files, whatever the environment says.
 pub const TEMPORARY_FOLDER: &str = "/tmp";
+/// Where the system's C and C++ headers are.
+pub const HEADER_FOLDER: &str = "/usr/include";
 /// Folders that hold none of a user's own files.
-pub const SYSTEM_FOLDERS: &[&str] =
-    &["/usr/bin", "/usr/include", "/usr/lib", "/bin", "/proc", "/sys", "/dev"];
+pub const SYSTEM_FOLDERS: &[&str] = &["/usr/bin", HEADER_FOLDER, "/usr/lib", "/bin", "/proc", "/sys", "/dev"];
 
 /// The same for all names of one file, and different for each file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use clgdb_engine::debug::{self, Steppable, SteppableKernel};
 use clgdb_engine::{Program, Unsupported};
+use clgdb_files::paths::names_file;
 use clgdb_model::control::{Directives, Event, Trigger};
 use clgdb_model::finding::Checks;
 use clgdb_model::program::Unit;
-use clgdb_model::stepping::{Place, glob_matches, names_file};
+use clgdb_model::stepping::{Place, glob_matches};
 
 use super::{notices, watches};
 use crate::config::{self, Wishes};

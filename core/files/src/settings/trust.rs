@@ -1,10 +1,11 @@
-//! What a settings file may do when clgdb has only come across it. It may be a stranger's, as in a checkout.
+//! Limits a settings file that the user has not named. Such a file may be a stranger's, as in a checkout.
 
 use std::path::{Path, PathBuf};
 
-use super::outputs::real_path;
-use super::{Setting, Settings};
-use crate::report::expand;
+use clgdb_model::settings::{Setting, Settings};
+use clgdb_sys::files::real_path;
+
+use crate::output::{expand, named_outputs};
 
 /// Why a file that was found in `folder` may not give `setting` the value that it has in `settings`.
 pub(super) fn objection(setting: &Setting, settings: &Settings, folder: &Path) -> Option<&'static str> {
@@ -15,7 +16,7 @@ pub(super) fn objection(setting: &Setting, settings: &Settings, folder: &Path) -
         }
         "record_arguments" if settings.record_arguments => return Some("have your arguments stored"),
         "capture" => settings.capture.iter().all(|captures| is_inside(captures, folder)),
-        name => (settings.outputs().iter().filter(|output| output.setting == name)).all(|output| {
+        name => (named_outputs(settings).iter().filter(|output| output.setting == name)).all(|output| {
             files_for(output.pattern).is_some_and(|files| files.iter().all(|it| is_inside(it, folder)))
         }),
     };
@@ -26,8 +27,8 @@ fn is_inside(file: &Path, folder: &Path) -> bool {
     real_path(file).zip(real_path(folder)).is_some_and(|(file, folder)| file.starts_with(folder))
 }
 
-/// This process's file, and those already there that another process's name could lead to, since any may be a
-/// link. `None` if the folder itself differs among processes.
+/// The file that `pattern` names in this process, and each existing file that it could name in another
+/// process, since any of these may be a link. `None` if the folder itself differs among processes.
 fn files_for(pattern: &str) -> Option<Vec<PathBuf>> {
     let varies = |part: &str| part.split("%%").any(|piece| piece.contains("%p") || piece.contains("%r"));
     let ((folder, name), own) = (pattern.rsplit_once('/')?, expand(pattern));

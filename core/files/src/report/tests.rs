@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use clgdb_model::finding::{Finding, Frame, KernelContext, Kind, Location, Related};
+use clgdb_model::settings::OutputFile;
+
 use super::*;
-use crate::finding::{Finding, Frame, KernelContext, Kind, Location, Related};
-use crate::settings::OutputFile;
 
 fn overrun(file: &Path) -> Finding {
     let at = |line, column| Some(Location { file: file.into(), line, column });
@@ -132,18 +133,4 @@ fn sarif_names_files_relative_to_the_root() {
     assert_eq!(place(0)["region"], serde_json::json!({"startLine": 2, "startColumn": 11}));
     assert_eq!(place(1)["artifactLocation"], serde_json::json!({"uri": "file:///other/app.c"}));
     assert_eq!(log["runs"][0]["originalUriBaseIds"]["SRCROOT"]["uri"], "file:///src/");
-}
-
-#[test]
-fn the_summary_says_where_launches_ran() {
-    let tally = Tally::create(&tempfile::tempfile().unwrap()).unwrap();
-    assert_eq!(tally.summary(), "clgdb: no errors; no kernel was launched\n");
-    for (counter, amount) in
-        [(Counter::Errors, 2), (Counter::Suppressed, 1), (Counter::EngineLaunches, 1), (Counter::Attached, 2)]
-    {
-        tally.add(counter, amount);
-    }
-    let expected =
-        "clgdb: 2 errors (1 suppressed); 1 launch ran on the host engine and 0 on the device, in 2 processes";
-    assert_eq!(tally.summary().lines().next(), Some(expected));
 }

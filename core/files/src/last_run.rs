@@ -3,27 +3,26 @@
 //! A run is one file of JSON Lines, to which all of its processes append.
 
 use std::ffi::OsString;
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use clgdb_model::finding::Finding;
+use clgdb_model::os_text;
+use clgdb_model::program::{Device, SourceMap};
+use clgdb_model::settings::Settings;
 use serde::{Deserialize, Serialize};
 
-use crate::finding::Finding;
-use crate::program::{Device, SourceMap};
-use crate::report::{START_VARIABLE, expand};
-use crate::settings::Settings;
-use crate::{os_text, paths};
+use crate::{cache, output, paths};
 
 /// The folder's name carries the format's version.
 const FOLDER: &str = "runs-1";
 const MOST_RUNS: usize = 64;
 /// Builds may fill a record this far, and findings twice as far.
 pub const ROOM_FOR_BUILDS: u64 = 1 << 19;
-/// What these run is told by their arguments.
+/// For these programs, the first argument tells which application runs.
 const INTERPRETERS: [&str; 6] = ["python", "java", "julia", "node", "ruby", "dotnet"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,7 +37,7 @@ pub enum Entry {
 pub struct CommandLine {
     #[serde(with = "os_text")]
     pub program: PathBuf,
-    /// `None` if there were some, and they were not kept. Arguments may hold secrets.
+    /// `None` if the arguments were not kept, since they may hold secrets.
     pub args: Option<Vec<String>>,
     #[serde(with = "os_text")]
     pub cwd: PathBuf,
@@ -46,7 +45,7 @@ pub struct CommandLine {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Build {
-    /// As the application gave them. A very long text is cut short.
+    /// The source, as the application gave it. A very long text is cut short.
     pub strings: Vec<String>,
     /// Empty unless the run had another reason to look for the files.
     pub map: SourceMap,
@@ -60,12 +59,12 @@ pub struct Build {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Found {
     pub finding: Finding,
-    /// The text of its line, by which an editor finds that line again.
+    /// The text of the finding's source line, by which an editor finds that line again.
     pub line: String,
 }
 
 pub fn folder(cache_dir: Option<&Path>) -> Result<PathBuf, String> {
-    paths::private_folder(&paths::cache_folder(cache_dir)?.join(FOLDER))
+    paths::private_folder(&cache::folder(cache_dir)?.join(FOLDER))
 }
 
 /// When the run in `file` began, in nanoseconds since 1970.
@@ -73,7 +72,7 @@ pub fn start_of(file: &Path) -> Option<u128> {
     file.file_stem()?.to_str()?.split_once('-')?.1.parse().ok()
 }
 
-/// Leaves out a line that is still being written.
+/// The entries of a record, without a line that is still being written.
 pub fn read(file: &Path) -> Vec<Entry> {
     let bytes = fs::read(file).unwrap_or_default();
     bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
@@ -88,7 +87,7 @@ impl Record {
         let (folder, mut command) =
             (folder(settings.cache_dir.as_deref()).ok()?, CommandLine::of_this_process()?);
         let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_nanos();
-        let start = std::env::var(START_VARIABLE).ok().and_then(|start| start.parse().ok()).unwrap_or(now);
+        let start = output::run_start().unwrap_or(now);
         let prefix = format!("{:016x}-", command.identity());
         make_room(&folder, &prefix, start);
         let record = Record(folder.join(format!("{prefix}{start}.jsonl")));
@@ -105,13 +104,14 @@ impl Record {
         let room = if matches!(entry, Entry::Build(_)) { ROOM_FOR_BUILDS } else { 2 * ROOM_FOR_BUILDS };
         if let Ok(line) = serde_json::to_string(entry).map(|line| line + "\n")
             && self.size() + line.len() as u64 <= room
-            && let Ok(mut file) = OpenOptions::new().append(true).create(true).mode(0o600).open(&self.0)
+            && let Ok(mut file) = clgdb_sys::files::append_private(&self.0)
         {
             _ = file.write_all(line.as_bytes());
         }
     }
 }
 
+/// Removes the records of earlier runs whose names start with `prefix`, and the oldest of the other records.
 fn make_room(folder: &Path, prefix: &str, start: u128) {
     let files = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut others = Vec::new();
@@ -145,7 +145,7 @@ impl CommandLine {
         let script =
             is_interpreter.then(|| (&self.cwd, self.args.iter().flatten().find(|arg| !arg.starts_with('-'))));
         let mut hasher = DefaultHasher::new();
-        (&self.program, script, expand("%r")).hash(&mut hasher);
+        (&self.program, script, output::expand("%r")).hash(&mut hasher);
         hasher.finish()
     }
 }
@@ -153,7 +153,7 @@ impl CommandLine {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::finding::Kind;
+    use clgdb_model::finding::Kind;
 
     #[test]
     fn a_record_stays_within_its_room() {

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::Path;
 
-use super::*;
-use crate::text::joined;
+use clgdb_model::settings::{ByteSize, Mode, Output, Setting, Settings, Shape, TABLE};
+use clgdb_model::text::joined;
+
+use super::change::set_from;
+use super::{Loaded, clintercept, load_from, set};
 
 /// Loads the settings of `bin/app` in a folder that holds `files`. That folder shows as `.` in messages.
 fn load(mode: Mode, files: &[(&str, &str)], variables: &[(&str, &str)]) -> Loaded {
@@ -15,7 +19,7 @@ fn load(mode: Mode, files: &[(&str, &str)], variables: &[(&str, &str)]) -> Loade
     }
     let variables: BTreeMap<_, _> =
         variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-    let mut loaded = Settings::load_from(mode, Some("bin/app".as_ref()), &variables, folder.path());
+    let mut loaded = load_from(mode, Some("bin/app".as_ref()), &variables, folder.path());
     for message in loaded.errors.iter_mut().chain(&mut loaded.warnings) {
         *message = message.replace(folder.path().to_str().unwrap(), ".");
     }
@@ -114,7 +118,7 @@ fn a_listing_sets_the_same_values_from_any_folder() {
         ("kernel", "blur*,sum"),
     ];
     for (name, value) in values {
-        settings.set_from(name, value, "/100%p:x".as_ref()).unwrap();
+        set_from(&mut settings, name, value, "/100%p:x".as_ref()).unwrap();
     }
     assert_eq!(settings.source_path, ["/100%p:x/a b", "/100%p:x/c:d"].map(Path::new));
     assert_eq!(settings.get("report").unwrap(), "/100%%p:x/r.%p.jsonl");
@@ -123,7 +127,7 @@ fn a_listing_sets_the_same_values_from_any_folder() {
     assert_eq!(chosen.map(|(name, launch)| settings.selects(name, launch)), [true, true, false, false]);
 
     let mut copy = Settings::defaults(Mode::Run);
-    settings.listing().iter().for_each(|(name, value)| copy.set(name, value).unwrap());
+    settings.listing().iter().for_each(|(name, value)| set(&mut copy, name, value).unwrap());
     assert_eq!(copy.listing(), settings.listing());
 }
 

@@ -1,12 +1,10 @@
 //! Findings in SARIF 2.1.0, which code-scanning services and editors read.
 
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use clgdb_model::finding::{Finding, Frame, Kind, Location};
 use serde_json::{Value, json};
-
-use crate::finding::{Finding, Frame, Location};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -14,7 +12,7 @@ const SCHEMA: &str =
 /// Files under `root` are named relative to it, since that is how services find them in a repository.
 pub fn sarif(findings: &[Finding], root: &Path) -> Value {
     let kinds: BTreeSet<_> = findings.iter().map(|finding| finding.kind).collect();
-    let rule = |kind: &crate::finding::Kind| json!({"id": kind, "defaultConfiguration": {"level": kind.usual_severity()}});
+    let rule = |kind: &Kind| json!({"id": kind, "defaultConfiguration": {"level": kind.usual_severity()}});
     json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -41,7 +39,7 @@ fn result(finding: &Finding, root: &Path) -> Value {
     let mut result = json!({
         "ruleId": finding.kind,
         "level": finding.severity,
-        "message": message(&crate::text::joined(paragraphs.into_iter().flatten(), "\n\n")),
+        "message": message(&clgdb_model::text::joined(paragraphs.into_iter().flatten(), "\n\n")),
         "occurrenceCount": finding.count.max(1),
         "locations": finding.location.iter().map(|place| location(Some(place), root)).collect::<Vec<_>>(),
         "relatedLocations": related.collect::<Vec<_>>(),
@@ -96,5 +94,5 @@ fn encoded(path: &Path) -> String {
         }
         _ => format!("%{byte:02X}"),
     };
-    path.as_os_str().as_bytes().iter().map(encode).collect()
+    path.as_os_str().as_encoded_bytes().iter().map(encode).collect()
 }

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use clgdb_model::finding::{Finding, Kind, user_frame};
 use glob::Pattern;
 use serde::Deserialize;
 use strum::IntoEnumIterator;
 use toml::Spanned;
 
-use crate::finding::{Finding, Kind, user_frame};
 use crate::text_file;
 
 const VERSION: u32 = 1;
@@ -28,7 +28,7 @@ struct Rule {
     kernel: Option<Glob>,
     file: Option<Glob>,
     function: Option<Glob>,
-    /// For the file's readers.
+    /// Only for people who read the file.
     #[serde(rename = "reason")]
     _reason: Option<String>,
 }
@@ -70,7 +70,7 @@ impl Rule {
                 Err("[[suppress]] needs at least one of kind, kernel, file and function".into())
             }
             Rule { kind: Some(glob), .. } if !Kind::iter().any(|kind| glob.matches_kind(kind)) => {
-                let hint = crate::text::did_you_mean(glob.0.as_str(), Kind::iter().map(<&str>::from));
+                let hint = clgdb_model::text::did_you_mean(glob.0.as_str(), Kind::iter().map(<&str>::from));
                 Err(format!("`{}` matches no kind of finding{hint}", glob.0))
             }
             _ => Ok(()),

@@ -2,15 +2,13 @@
 
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use clgdb_model::finding::Severity;
+use clgdb_model::text::{counted, joined};
+use clgdb_sys::files::{self, FileId};
 use strum::EnumCount;
-
-use crate::finding::Severity;
-use crate::text::{counted, joined};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumCount)]
 pub enum Counter {
@@ -23,13 +21,13 @@ pub enum Counter {
     Suppressed,
     DeviceLaunches,
     EngineLaunches,
-    /// Those that ran on both.
+    /// Launches that ran on both the engine and the device.
     ComparedLaunches,
-    /// Those of the device's that should have run on the engine.
+    /// Launches on the device that should have run on the engine.
     UncheckedLaunches,
-    /// Those that the engine has taken, and that are waiting or running.
+    /// Launches that the engine has taken, and that are waiting or running.
     PendingLaunches,
-    /// Those that were reported as pending when their process ended.
+    /// Launches that were reported as pending when their process ended.
     AbandonedLaunches,
     CancelledLaunches,
     GivenUpLaunches,
@@ -37,10 +35,10 @@ pub enum Counter {
     Gaps,
     /// Findings that were shown on another standard error than the launcher's.
     Diverted,
-    /// No count, but what [`standard_error`] gives in the launcher.
+    /// Not a count: the identity of the launcher's standard error.
     StandardError,
     CapturedLaunches,
-    /// Those that `kernel` and `launch` chose, if either is set.
+    /// Launches that the `kernel` and `launch` settings chose, if either is set.
     ChosenLaunches,
 }
 
@@ -65,8 +63,8 @@ pub struct Tally {
 
 /// A number that tells this process's standard error from another file or pipe.
 fn standard_error() -> u64 {
-    let file = io::stderr().as_fd().try_clone_to_owned().map(File::from);
-    file.and_then(|file| file.metadata()).map_or(0, |facts| facts.ino() ^ facts.dev().rotate_left(32))
+    let facts = files::duplicate(io::stderr()).and_then(|file| file.metadata());
+    facts.map_or(0, |facts| FileId::of(&facts).digest())
 }
 
 impl Tally {
@@ -89,21 +87,12 @@ impl Tally {
     }
 
     fn map(file: &File) -> io::Result<Tally> {
-        let (size, access) = (size_of::<Counters>(), libc::PROT_READ | libc::PROT_WRITE);
-        if file.metadata()?.len() != size as u64 {
-            return Err(io::ErrorKind::InvalidData.into());
-        }
-        // SAFETY: a new mapping, at an address that the kernel chooses.
-        let address =
-            unsafe { libc::mmap(std::ptr::null_mut(), size, access, libc::MAP_SHARED, file.as_raw_fd(), 0) };
-        if address == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: the mapping is aligned, large enough and never removed, and any bits are valid counters.
-        Ok(Tally { counters: unsafe { &*address.cast() }, is_shared: true })
+        let counters =
+            clgdb_sys::pages::shared_words(file)?.try_into().or(Err(io::ErrorKind::InvalidData))?;
+        Ok(Tally { counters, is_shared: true })
     }
 
-    /// Whether `clgdb run` will print the summary. If not, that is the library's job.
+    /// Whether `clgdb run` will print the summary. If not, the library must print it.
     pub fn is_shared(self) -> bool {
         self.is_shared
     }
@@ -121,7 +110,8 @@ impl Tally {
         self.counters[counter as usize].load(Relaxed)
     }
 
-    /// For a finding that is shown on standard error. A test runner may have taken that, and drop it.
+    /// Call this when a finding is shown on standard error. A test runner may have redirected the stream,
+    /// and may discard the text.
     pub fn note_shown(self) {
         self.add(
             Counter::Diverted,
@@ -191,5 +181,26 @@ impl Tally {
         let caveat =
             "clgdb: the engine can hide a fault of the device's; `--compare` runs each launch on both\n";
         format!("clgdb: {text}\n{}", if engine > 0 { caveat } else { "" })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_summary_says_where_launches_ran() {
+        let tally = Tally::create(&tempfile::tempfile().unwrap()).unwrap();
+        assert_eq!(tally.summary(), "clgdb: no errors; no kernel was launched\n");
+        for (counter, amount) in [
+            (Counter::Errors, 2),
+            (Counter::Suppressed, 1),
+            (Counter::EngineLaunches, 1),
+            (Counter::Attached, 2),
+        ] {
+            tally.add(counter, amount);
+        }
+        let expected = "clgdb: 2 errors (1 suppressed); 1 launch ran on the host engine and 0 on the device, in 2 processes";
+        assert_eq!(tally.summary().lines().next(), Some(expected));
     }
 }

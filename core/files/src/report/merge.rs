@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use clgdb_model::finding::{Finding, REPORT_VERSION};
+use clgdb_model::text::{byte_size, reason};
 use serde::Deserialize;
-
-use crate::finding::{Finding, REPORT_VERSION};
-use crate::text::{byte_size, reason};
 
 /// The longest line, which may hold a whole build log.
 const MAX_LINE_BYTES: u64 = 256 << 20;
@@ -101,7 +100,7 @@ pub fn merge(reports: &[Report]) -> Vec<Finding> {
                 finding.related.iter().map(|related| &related.location).collect::<Vec<_>>(),
                 finding.location.is_none().then_some(&finding.message),
             );
-            // What one process told apart stays apart.
+            // Two findings of one process stay two, however alike they are.
             let occurrence =
                 *seen.entry((file, finding.pid, fault.clone())).and_modify(|n| *n += 1).or_insert(0u32);
             match *positions.entry((fault, occurrence)).or_insert(merged.len()) {

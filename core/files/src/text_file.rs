@@ -13,9 +13,9 @@ pub fn read(file: &Path) -> Result<String, String> {
     let mut bytes = Vec::new();
     std::fs::File::open(file)
         .and_then(|opened| opened.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| format!("cannot read {}: {}", file.display(), crate::text::reason(&error)))?;
+        .map_err(|error| format!("cannot read {}: {}", file.display(), clgdb_model::text::reason(&error)))?;
     if bytes.len() as u64 > MAX_BYTES {
-        return Err(format!("{} is larger than {}", file.display(), crate::text::byte_size(MAX_BYTES)));
+        return Err(format!("{} is larger than {}", file.display(), clgdb_model::text::byte_size(MAX_BYTES)));
     }
     match String::from_utf8(bytes) {
         Ok(text) if !text.contains('\0') => Ok(text.trim_start_matches('\u{feff}').into()),
@@ -24,7 +24,7 @@ pub fn read(file: &Path) -> Result<String, String> {
 }
 
 /// A TOML file's text and contents.
-pub(crate) fn read_toml<T: DeserializeOwned>(file: &Path) -> Result<(String, T), String> {
+pub fn read_toml<T: DeserializeOwned>(file: &Path) -> Result<(String, T), String> {
     let text = read(file)?;
     match toml::from_str(&text) {
         Ok(contents) => Ok((text, contents)),
@@ -35,6 +35,6 @@ pub(crate) fn read_toml<T: DeserializeOwned>(file: &Path) -> Result<(String, T),
     }
 }
 
-pub(crate) fn line_at(text: &str, offset: usize) -> usize {
+pub fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }

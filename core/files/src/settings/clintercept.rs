@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::load::Found;
-use super::value::parse_flag;
-use super::{Loaded, TABLE};
-use crate::finding::Checks;
-use crate::finding::Kind::{self, *};
+use clgdb_model::finding::Checks;
+use clgdb_model::finding::Kind::{self, *};
+use clgdb_model::os_text;
+use clgdb_model::settings::{TABLE, parse_flag};
 
-pub(super) const FILE_NAME: &str = "CLInterceptConfig.txt";
+use super::loaded::{FoundFile, Loaded};
+use crate::text_file;
+
+const FILE_NAME: &str = "CLInterceptConfig.txt";
 pub(crate) const FILE_VARIABLE: &str = "CLINT_CONFIG_FILE";
 
-/// The checks that each key turns on. Those that watch objects also turn on `TRACK`'s.
+/// The checks that each key turns on. Keys that watch objects also turn on `TRACK`'s.
 pub(super) const CHECKS: &[(&str, &[Kind])] = &[
     ("ERRORS", &[ApiError, BuildError]),
     ("ABORT", &[ApiError, BuildError]),
@@ -27,7 +29,8 @@ pub(super) const CHECKS: &[(&str, &[Kind])] = &[
     ("CHECK_BOUNDS", &[InvalidHandle, UseAfterRelease, OutOfBounds]),
     ("CHECK_ALL", &[]),
 ];
-pub(super) const ALL: [&str; 4] = ["CHECK_THREAD", "CHECK_MAPPING", "CHECK_ACQUIRE", "CHECK_BOUNDS"];
+/// The keys that `CHECK_ALL` stands for.
+const ALL: [&str; 4] = ["CHECK_THREAD", "CHECK_MAPPING", "CHECK_ACQUIRE", "CHECK_BOUNDS"];
 
 /// The last value of each key, with where it was given.
 #[derive(Default)]
@@ -40,11 +43,35 @@ pub(super) struct Keys {
 struct Given {
     value: String,
     origin: String,
-    found: Option<Found>,
+    found: Option<FoundFile>,
 }
 
 impl Keys {
-    pub fn add(&mut self, key: &str, value: &str, origin: String, found: Option<&Found>) {
+    /// The keys of the configuration file, and then those of the variables.
+    pub fn read(
+        loaded: &mut Loaded,
+        program: Option<&Path>,
+        variables: &BTreeMap<String, String>,
+        folder: &Path,
+    ) -> Keys {
+        let mut keys = Keys::default();
+        let named = variables.get(FILE_VARIABLE).filter(|name| !name.is_empty());
+        let file: Option<PathBuf> =
+            named.map(|name| folder.join(os_text::decode(name))).or_else(|| file_beside(program?));
+        if let Some(file) = file {
+            let found = named.is_none().then(|| FoundFile::new(&file, FILE_VARIABLE));
+            match text_file::read(&file) {
+                Ok(text) => keys.add_file(&file, &text, found.as_ref()),
+                Err(error) => loaded.errors.push(error),
+            }
+        }
+        for (name, value) in variables.iter().filter(|(name, _)| name.starts_with("CLINT_")) {
+            keys.add(name, value, name.clone(), None);
+        }
+        keys
+    }
+
+    fn add(&mut self, key: &str, value: &str, origin: String, found: Option<&FoundFile>) {
         let upper = key.trim().to_ascii_uppercase();
         let name = upper.strip_prefix("CLINT_").unwrap_or(&upper);
         let is_setting = TABLE.iter().any(|setting| setting.clintercept == Some(name));
@@ -58,7 +85,7 @@ impl Keys {
         }
     }
 
-    pub fn add_file(&mut self, file: &Path, text: &str, found: Option<&Found>) {
+    fn add_file(&mut self, file: &Path, text: &str, found: Option<&FoundFile>) {
         for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
             let line = without_comment(line).trim();
             if !line.is_empty() {
@@ -68,10 +95,10 @@ impl Keys {
         }
     }
 
-    /// With `alone`, the keys, if there are any, choose the checks; else they add to the usual ones.
-    pub fn apply(mut self, loaded: &mut Loaded, folder: &Path, alone: bool) {
+    /// With `replaces_checks`, the keys, if there are any, choose the checks. Otherwise they add to the usual checks.
+    pub fn apply(mut self, loaded: &mut Loaded, folder: &Path, replaces_checks: bool) {
         loaded.warnings.append(&mut self.warnings);
-        if alone && !self.values.is_empty() {
+        if replaces_checks && !self.values.is_empty() {
             loaded.settings.check = Checks::NONE;
         }
         if let Some(all) = self.values.get("CHECK_ALL").filter(|given| given.is_on()).cloned() {
@@ -113,7 +140,7 @@ impl Given {
 }
 
 /// The configuration file beside `program`.
-pub(super) fn file_beside(program: &Path) -> Option<PathBuf> {
+fn file_beside(program: &Path) -> Option<PathBuf> {
     Some(program.with_file_name(FILE_NAME)).filter(|file| file.is_file())
 }
 

@@ -3,9 +3,13 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use crate::paths::{self, Part};
-use crate::settings::{CLINTERCEPT_FILE_VARIABLE, Mode, Settings, TABLE};
-use crate::text::{joined, reason};
+use clgdb_model::settings::{Mode, Settings, TABLE};
+use clgdb_model::text::{joined, reason};
+use clgdb_sys::{files, preload};
+
+use crate::installation::Part;
+use crate::settings::{CLINTERCEPT_FILE_VARIABLE, MODE_VARIABLE};
+use crate::{cache, output, paths};
 
 /// The variables to set for a program. `inherited` gives those that it would have without clgdb.
 ///
@@ -18,16 +22,20 @@ pub fn variables(
     let library = loadable(&Part::Library.find()?, settings)?;
     let mut variables = injection(&library, &inherited);
     if mode == Mode::Debugger || settings.uses_engine() || settings.capture.is_some() {
-        // These libraries keep binaries from runs that clgdb did not see, and those have no source.
+        // These libraries keep binaries from runs that clgdb did not see, and such binaries have no source.
         for (name, no_cache) in [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0")] {
             variables.push((name.into(), inherited(name).unwrap_or_else(|| no_cache.into())));
         }
     }
-    variables.push((Mode::VARIABLE.into(), mode.to_string()));
-    variables.push((crate::report::START_VARIABLE.into(), crate::report::start_time().to_string()));
+    variables.push((MODE_VARIABLE.into(), mode.to_string()));
+    variables.push((
+        output::START_VARIABLE.into(),
+        clgdb_sys::clock::between_file_stamps().as_nanos().to_string(),
+    ));
     let config_file = inherited(CLINTERCEPT_FILE_VARIABLE).and_then(|file| std::path::absolute(file).ok());
-    variables
-        .extend(config_file.map(|file| (CLINTERCEPT_FILE_VARIABLE.into(), crate::os_text::encode(file))));
+    variables.extend(
+        config_file.map(|file| (CLINTERCEPT_FILE_VARIABLE.into(), clgdb_model::os_text::encode(file))),
+    );
     variables.extend(settings_variables(mode, settings, inherited));
     Ok(variables)
 }
@@ -47,13 +55,12 @@ pub fn settings_variables(
     passed.map(|((setting, (_, value)), _)| (setting.variable(), value)).collect()
 }
 
+/// The variables that load `library`, with the user's own entries kept.
 fn injection(library: &str, inherited: impl Fn(&str) -> Option<String>) -> Vec<(String, String)> {
     const ANY_ORDER: &str = "verify_asan_link_order=0";
-    let others = |name: &str, separators: &[char]| -> Vec<String> {
-        let is_other = |entry: &&str| !entry.is_empty() && !entry.ends_with(Part::Library.file_name());
-        inherited(name).unwrap_or_default().split(separators).filter(is_other).map(String::from).collect()
-    };
-    let ours = || [library.to_string()];
+    let is_other = |entry: &&str| !entry.is_empty() && !entry.ends_with(Part::Library.file_name());
+    let [preloads, layers] =
+        [preload::VARIABLE, "OPENCL_LAYERS"].map(|name| inherited(name).unwrap_or_default());
     // AddressSanitizer refuses to start unless it is loaded first, which only matters to malloc.
     let sanitizer = match inherited("ASAN_OPTIONS").filter(|options| !options.is_empty()) {
         Some(options) if options.ends_with(ANY_ORDER) => options,
@@ -61,22 +68,24 @@ fn injection(library: &str, inherited: impl Fn(&str) -> Option<String>) -> Vec<(
         None => ANY_ORDER.into(),
     };
     vec![
-        ("LD_PRELOAD".into(), joined(ours().into_iter().chain(others("LD_PRELOAD", &[':', ' '])), ":")),
+        (
+            preload::VARIABLE.into(),
+            joined([library].into_iter().chain(preload::entries(&preloads).filter(is_other)), ":"),
+        ),
         // Loaders call the last layer first.
-        ("OPENCL_LAYERS".into(), joined(others("OPENCL_LAYERS", &[':']).into_iter().chain(ours()), ":")),
+        ("OPENCL_LAYERS".into(), joined(layers.split(':').filter(is_other).chain([library]), ":")),
         ("ASAN_OPTIONS".into(), sanitizer),
     ]
 }
 
-/// A path to the library that can stand in `LD_PRELOAD`, which has no way to quote.
+/// A path to the library that can be preloaded: its own, or that of a link with a plainer name.
 fn loadable(library: &Path, settings: &Settings) -> Result<String, String> {
-    let plain = |path: &Path| path.to_str().filter(|text| !text.contains([' ', ':', '$'])).map(String::from);
-    if let Some(path) = plain(library) {
-        return Ok(path);
+    if let Some(path) = preload::entry_for(library) {
+        return Ok(path.into());
     }
     let cache =
-        paths::cache_folder(settings.cache_dir.as_deref()).ok().filter(|cache| plain(cache).is_some());
-    let folder = cache.map_or_else(|| paths::temporary_folder("/tmp".as_ref()), Ok)?;
+        cache::folder(settings.cache_dir.as_deref()).ok().filter(|cache| preload::entry_for(cache).is_some());
+    let folder = cache.map_or_else(|| paths::temporary_folder(files::TEMPORARY_FOLDER.as_ref()), Ok)?;
     Ok(link(library, &folder)?.display().to_string())
 }
 
@@ -86,10 +95,10 @@ fn link(library: &Path, folder: &Path) -> Result<PathBuf, String> {
     let folder = paths::private_folder(&folder.join(format!("links/{:016x}", hasher.finish())))?;
     let link = folder.join(Part::Library.file_name());
     if link.symlink_metadata().is_ok_and(|facts| !facts.is_symlink()) {
-        // As a copy of the cache may have it.
+        // Copying the cache can turn the link into a plain file.
         _ = std::fs::remove_file(&link);
     }
-    match std::os::unix::fs::symlink(library, &link) {
+    match files::symlink(library, &link) {
         Err(error) if link.read_link().ok().as_deref() != Some(library) => {
             Err(format!("cannot make the link {}: {}", link.display(), reason(&error)))
         }

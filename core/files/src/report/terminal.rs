@@ -2,8 +2,8 @@
 
 use std::io::{BufRead, BufReader, IsTerminal, Read};
 
-use crate::finding::{Finding, Frame, KernelContext, Location, Severity};
-use crate::text::joined;
+use clgdb_model::finding::{Finding, Frame, KernelContext, Location, Severity};
+use clgdb_model::text::{harmless, joined};
 
 const MAX_FRAMES: usize = 12;
 /// A stack with no source line at all, such as an interpreter's, tells little.
@@ -24,20 +24,6 @@ const CYAN: &str = "1;36";
 pub fn wants_colour(stream: &impl IsTerminal) -> bool {
     let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
     stream.is_terminal() && !is_refused && std::env::var_os("TERM").is_some_and(|name| name != "dumb")
-}
-
-/// The text with each control character but tab and newline spelled out, so that a terminal only shows it.
-pub fn harmless(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for letter in text.chars() {
-        let reorders_text = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders_text || (letter.is_control() && !matches!(letter, '\t' | '\n')) {
-            shown.extend(letter.escape_default());
-        } else {
-            shown.push(letter);
-        }
-    }
-    shown
 }
 
 /// The finding's lines, each ending in a newline.
@@ -114,7 +100,7 @@ impl Page {
         let offset = location.column.map(|column| (column as usize).saturating_sub(1));
         let offset = offset.filter(|offset| *offset <= source.len());
         let (before, after) = source.split_at(offset.unwrap_or(0));
-        let (before, after) = window(&shown(before), &shown(after));
+        let (before, after) = window(&printable(before), &printable(after));
         let number = format!("{:5} | ", location.line);
         self.put(DIM, &number);
         self.line("", format!("{before}{after}").trim_end());
@@ -158,10 +144,11 @@ fn source_line(location: &Location) -> Option<Vec<u8>> {
     Some(line)
 }
 
-fn shown(source: &[u8]) -> String {
+fn printable(source: &[u8]) -> String {
     harmless(String::from_utf8_lossy(source).trim_start_matches('\u{feff}')).replace('\t', "    ")
 }
 
+/// The parts of a line before and after the caret, cut down to [`MAX_EXCERPT_CHARS`].
 fn window(before: &str, after: &str) -> (String, String) {
     let (before_length, after_length) = (before.chars().count(), after.chars().count());
     let kept_before = before_length.min(MAX_EXCERPT_CHARS - after_length.min(MAX_EXCERPT_CHARS / 2));

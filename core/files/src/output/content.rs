@@ -4,9 +4,8 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use clgdb_model::finding::Kind;
 use strum::IntoEnumIterator;
-
-use crate::finding::Kind;
 
 /// The first line of a profile in the Trace Event format.
 pub const TIMELINE_OPENING: &str = "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n";
@@ -52,7 +51,7 @@ fn check(file: &Path, what: &str, is_own: impl Fn(&str) -> bool) -> Result<(), S
     let mut line = Vec::new();
     File::open(file)
         .and_then(|opened| BufReader::new(opened.take(LONGEST_LINE)).read_until(b'\n', &mut line))
-        .map_err(|error| format!("cannot read {}: {}", file.display(), crate::text::reason(&error)))?;
+        .map_err(|error| format!("cannot read {}: {}", file.display(), clgdb_model::text::reason(&error)))?;
     if line.is_empty() || is_own(&String::from_utf8_lossy(&line)) {
         return Ok(());
     }

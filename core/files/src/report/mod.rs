@@ -1,0 +1,15 @@
+//! What becomes of a finding: it is shown, stored, suppressed, or merged with those of other processes.
+
+mod append;
+mod merge;
+mod sarif;
+mod suppress;
+mod terminal;
+#[cfg(test)]
+mod tests;
+
+pub use append::Appender;
+pub use merge::{Report, merge};
+pub use sarif::sarif;
+pub use suppress::Suppressions;
+pub use terminal::{render, wants_colour};
