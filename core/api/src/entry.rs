@@ -3,8 +3,9 @@
 use clgdb_model::object::ObjectKind;
 
 use crate::roles::{self, Role};
+use crate::{Handle, Ptr, PtrMut};
 
-pub const MAX_PARAMETERS: usize = 16;
+const MAX_PARAMETERS: usize = 16;
 
 /// What an entry point's result is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +29,7 @@ macro_rules! define {
         #[allow(non_camel_case_types)]
         #[derive(Clone, Copy)]
         #[repr(usize)]
-        pub enum Args { $($name { $($parameter: roles::$role,)* },)* }
+        pub enum Args<'a> { $($name { $($parameter: roles::$role<'a>,)* },)* }
 
         // A constant, so that other crates can fold it.
         const FACTS: &[Facts; Entry::COUNT] = &[$(Facts {
@@ -49,6 +50,39 @@ struct Facts {
 
 crate::entry_points!(define);
 
+/// The places of the parameters that most calls are asked about, worked out by the compiler.
+#[derive(Clone, Copy)]
+pub struct Positions {
+    pub blocking: Option<u8>,
+    pub wait_list: Option<u8>,
+    /// The event that the call gives back.
+    pub new_event: Option<u8>,
+    /// `errcode_ret`.
+    pub status: Option<u8>,
+}
+
+const POSITIONS: &[Positions; Entry::COUNT] = &{
+    let mut all =
+        [Positions { blocking: None, wait_list: None, new_event: None, status: None }; Entry::COUNT];
+    let mut entry = 0;
+    while entry < Entry::COUNT {
+        let (parameters, found) = (FACTS[entry].parameters, &mut all[entry]);
+        let mut index = 0;
+        while index < parameters.len() {
+            match (parameters[index].0.as_bytes(), parameters[index].1) {
+                (b"blocking", _) => found.blocking = Some(index as u8),
+                (b"wait_list", _) => found.wait_list = Some(index as u8),
+                (_, Role::NewEvent) => found.new_event = Some(index as u8),
+                (_, Role::Status) => found.status = Some(index as u8),
+                _ => {}
+            }
+            index += 1;
+        }
+        entry += 1;
+    }
+    all
+};
+
 impl Entry {
     pub const COUNT: usize = <Entry as strum::EnumCount>::COUNT;
     pub const ALL: &[Entry] = <Entry as strum::VariantArray>::VARIANTS;
@@ -65,6 +99,22 @@ impl Entry {
     #[inline]
     pub fn parameters(self) -> &'static [(&'static str, Role)] {
         FACTS[self as usize].parameters
+    }
+
+    #[inline]
+    pub fn positions(self) -> Positions {
+        POSITIONS[self as usize]
+    }
+
+    /// The index of the parameter with this name.
+    #[inline]
+    pub fn position(self, parameter: &str) -> Option<usize> {
+        self.parameters().iter().rposition(|(name, _)| *name == parameter)
+    }
+
+    #[inline]
+    pub const fn is_launch(self) -> bool {
+        matches!(self, Entry::clEnqueueNDRangeKernel | Entry::clEnqueueTask)
     }
 
     #[inline]
@@ -92,9 +142,9 @@ impl Entry {
     }
 }
 
-impl Args {
+impl<'a> Args<'a> {
     /// Every argument is 0 or null.
-    pub fn zeroed(entry: Entry) -> Args {
+    pub fn zeroed(entry: Entry) -> Self {
         let mut words = [0; 1 + MAX_PARAMETERS];
         words[0] = entry as usize;
         // SAFETY: that is the layout of `Args`, and 0 is a value of every field.
@@ -116,6 +166,45 @@ impl Args {
         unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).cast::<usize>().add(1), count) }
     }
 
+    /// The argument for a parameter that many entry points have, such as `size`.
+    #[inline]
+    pub fn word(&self, parameter: &str) -> Option<usize> {
+        Some(self.words()[self.entry().position(parameter)?])
+    }
+
+    /// `errcode_ret`; null if the entry point has none.
+    #[inline]
+    pub fn status(&self) -> PtrMut<'a, i32> {
+        // SAFETY: the role says what the word is.
+        unsafe { PtrMut::at(self.word_at(self.entry().positions().status)) }
+    }
+
+    /// Where the call gives back its event; null if the entry point has none.
+    #[inline]
+    pub fn new_event(&self) -> PtrMut<'a, Handle> {
+        // SAFETY: the role says what the word is.
+        unsafe { PtrMut::at(self.word_at(self.entry().positions().new_event)) }
+    }
+
+    /// `None` unless it is a transfer or a map.
+    #[inline]
+    pub fn is_blocking(&self) -> Option<bool> {
+        self.entry().positions().blocking.map(|index| self.word_at(Some(index)) != 0)
+    }
+
+    /// The events that the call waits for.
+    #[inline]
+    pub fn wait_list(&self) -> impl Iterator<Item = Handle> + use<'a> {
+        let index = self.entry().positions().wait_list;
+        // SAFETY: it is a list of handles, and its length stands before it.
+        unsafe { Ptr::<'a>::at(self.word_at(index)) }.items(self.word_at(index.map(|index| index - 1)))
+    }
+
+    #[inline]
+    fn word_at(&self, index: Option<u8>) -> usize {
+        index.map_or(0, |index| self.words()[usize::from(index)])
+    }
+
     /// # Safety
     /// A word that is written must be valid for its parameter until the call is over.
     #[inline]
@@ -131,13 +220,26 @@ const _: () = assert!(size_of::<Args>() == (1 + MAX_PARAMETERS) * size_of::<usiz
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Handle, Ptr};
 
     #[test]
     fn arguments_are_also_words_in_order() {
         let args =
             Args::clSetKernelArg { kernel: Handle(7), arg_index: 2, arg_size: 4, arg_value: Ptr::NULL };
         assert_eq!((args.entry(), args.words()), (Entry::clSetKernelArg, &[7, 2, 4, 0][..]));
+    }
+
+    #[test]
+    fn the_positions_are_those_of_the_named_parameters() {
+        let (waits, mut event) = ([Handle(5), Handle(6)], Handle::NULL);
+        let args = Args::clEnqueueMarkerWithWaitList {
+            queue: Handle(1),
+            num_events: 2,
+            wait_list: waits[..].into(),
+            event: (&mut event).into(),
+        };
+        assert!(args.wait_list().eq(waits) && args.is_blocking().is_none() && args.status().is_null());
+        args.new_event().set(Handle(7));
+        assert_eq!(event, Handle(7));
     }
 
     #[test]

@@ -11,5 +11,5 @@ pub mod roles;
 mod table;
 mod word;
 
-pub use entry::{Args, Entry, MAX_PARAMETERS, Returns};
-pub use word::{Handle, Ptr, Word};
+pub use entry::{Args, Entry, Positions, Returns};
+pub use word::{Handle, Ptr, PtrMut, Word};

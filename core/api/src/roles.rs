@@ -4,7 +4,7 @@ use clgdb_model::object::ObjectKind;
 use opencl_sys as cl;
 
 use crate::names::{self, Names};
-use crate::{Handle, Ptr};
+use crate::{Handle, Ptr, PtrMut};
 
 /// The objects that a handle parameter takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +66,7 @@ impl Role {
 
 macro_rules! roles {
     ($($name:ident: $field:ty = $role:expr;)*) => {$(
-        pub type $name = $field;
+        pub type $name<'a> = $field;
         #[allow(non_upper_case_globals)]
         pub const $name: Role = $role;
     )*};
@@ -96,21 +96,21 @@ roles! {
     Event: Handle = one(ObjectKind::Event);
     CommandBuffer: Handle = one(ObjectKind::CommandBuffer);
     Semaphore: Handle = one(ObjectKind::Semaphore);
-    Queues: Ptr<Handle> = list(ObjectKind::Queue);
-    Semaphores: Ptr<Handle> = list(ObjectKind::Semaphore);
-    Devices: Ptr<Handle> = list(ObjectKind::Device);
-    Programs: Ptr<Handle> = list(ObjectKind::Program);
-    Events: Ptr<Handle> = list(ObjectKind::Event);
-    Memories: Ptr<Handle> = Role::Objects(Wanted::Memory);
-    NewPlatforms: Ptr<Handle> = Role::NewObjects(ObjectKind::Platform);
-    NewDevices: Ptr<Handle> = Role::NewObjects(ObjectKind::Device);
-    NewKernels: Ptr<Handle> = Role::NewObjects(ObjectKind::Kernel);
-    NewEvent: Ptr<Handle> = Role::NewEvent;
-    Status: Ptr<i32> = Role::Status;
+    Queues: Ptr<'a, Handle> = list(ObjectKind::Queue);
+    Semaphores: Ptr<'a, Handle> = list(ObjectKind::Semaphore);
+    Devices: Ptr<'a, Handle> = list(ObjectKind::Device);
+    Programs: Ptr<'a, Handle> = list(ObjectKind::Program);
+    Events: Ptr<'a, Handle> = list(ObjectKind::Event);
+    Memories: Ptr<'a, Handle> = Role::Objects(Wanted::Memory);
+    NewPlatforms: PtrMut<'a, Handle> = Role::NewObjects(ObjectKind::Platform);
+    NewDevices: PtrMut<'a, Handle> = Role::NewObjects(ObjectKind::Device);
+    NewKernels: PtrMut<'a, Handle> = Role::NewObjects(ObjectKind::Kernel);
+    NewEvent: PtrMut<'a, Handle> = Role::NewEvent;
+    Status: PtrMut<'a, i32> = Role::Status;
     Count: usize = Role::Count;
     Dimensions: usize = Role::Dimensions;
-    WorkSizes: Ptr<usize> = Role::WorkSizes;
-    Triple: Ptr<[usize; 3]> = Role::Triple;
+    WorkSizes: Ptr<'a, usize> = Role::WorkSizes;
+    Triple: Ptr<'a, [usize; 3]> = Role::Triple;
     Uint: usize = Role::Uint;
     Int: usize = Role::Int;
     Bool: usize = Role::Bool;
@@ -121,13 +121,15 @@ roles! {
     MapFlags: usize = Role::Flags(names::MAP_FLAGS);
     QueueFlags: usize = Role::Flags(names::QUEUE_FLAGS);
     DeviceType: usize = Role::Flags(names::DEVICE_TYPES);
-    Text: Ptr<u8> = Role::Text;
-    ArgumentValue: Ptr<u8> = Role::ArgumentValue;
-    ImageFormat: Ptr<cl::cl_image_format> = Role::ImageFormat;
-    ImageDescription: Ptr<cl::cl_image_desc> = Role::ImageDescription;
-    Pointer: Ptr<u8> = Role::Pointer;
-    Words: Ptr<usize> = Role::Pointer;
-    CountOut: Ptr<u32> = Role::Pointer;
-    SizeOut: Ptr<usize> = Role::Pointer;
+    Text: Ptr<'a, u8> = Role::Text;
+    ArgumentValue: Ptr<'a, u8> = Role::ArgumentValue;
+    ImageFormat: Ptr<'a, cl::cl_image_format> = Role::ImageFormat;
+    ImageDescription: Ptr<'a, cl::cl_image_desc> = Role::ImageDescription;
+    Pointer: Ptr<'a, u8> = Role::Pointer;
+    Output: PtrMut<'a, u8> = Role::Pointer;
+    Words: Ptr<'a, usize> = Role::Pointer;
+    CountOut: PtrMut<'a, u32> = Role::Pointer;
+    SizeOut: PtrMut<'a, usize> = Role::Pointer;
     Callback: usize = Role::Pointer;
+    UserData: usize = Role::Pointer;
 }

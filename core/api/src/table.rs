@@ -15,28 +15,28 @@ macro_rules! entry_points {
             ) -> Code;
             [1] clGetPlatformInfo(
                 platform: OptionalPlatform, param_name: Constant, param_value_size: Size,
-                param_value: Pointer, param_value_size_ret: SizeOut
+                param_value: Output, param_value_size_ret: SizeOut
             ) -> Code;
             [2] clGetDeviceIDs(
                 platform: OptionalPlatform, device_type: DeviceType, num_entries: Count,
                 devices: NewDevices, num_devices: CountOut
             ) -> Code;
             [3] clGetDeviceInfo(
-                device: Device, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                device: Device, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [4] clCreateContext(
                 properties: Words, num_devices: Count, devices: Devices, pfn_notify: Callback,
-                user_data: Pointer, errcode: Status
+                user_data: UserData, errcode: Status
             ) -> New(Context);
             [5] clCreateContextFromType(
-                properties: Words, device_type: DeviceType, pfn_notify: Callback, user_data: Pointer,
+                properties: Words, device_type: DeviceType, pfn_notify: Callback, user_data: UserData,
                 errcode: Status
             ) -> New(Context);
             [6] clRetainContext(context: Context) -> Code;
             [7] clReleaseContext(context: Context) -> Code;
             [8] clGetContextInfo(
-                context: Context, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                context: Context, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [9] clCreateCommandQueue(
@@ -45,36 +45,36 @@ macro_rules! entry_points {
             [10] clRetainCommandQueue(queue: Queue) -> Code;
             [11] clReleaseCommandQueue(queue: Queue) -> Code;
             [12] clGetCommandQueueInfo(
-                queue: Queue, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                queue: Queue, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [13] clSetCommandQueueProperty(
-                queue: Queue, properties: QueueFlags, enable: Bool, old_properties: Pointer
+                queue: Queue, properties: QueueFlags, enable: Bool, old_properties: Output
             ) -> Code;
             [14] clCreateBuffer(
-                context: Context, flags: MemoryFlags, size: Size, host_ptr: Pointer, errcode: Status
+                context: Context, flags: MemoryFlags, size: Size, host_ptr: Output, errcode: Status
             ) -> New(Buffer);
             [15] clCreateImage2D(
                 context: Context, flags: MemoryFlags, image_format: ImageFormat, image_width: Size,
-                image_height: Size, image_row_pitch: Size, host_ptr: Pointer, errcode: Status
+                image_height: Size, image_row_pitch: Size, host_ptr: Output, errcode: Status
             ) -> New(Image);
             [16] clCreateImage3D(
                 context: Context, flags: MemoryFlags, image_format: ImageFormat, image_width: Size,
                 image_height: Size, image_depth: Size, image_row_pitch: Size, image_slice_pitch: Size,
-                host_ptr: Pointer, errcode: Status
+                host_ptr: Output, errcode: Status
             ) -> New(Image);
             [17] clRetainMemObject(memobj: Memory) -> Code;
             [18] clReleaseMemObject(memobj: Memory) -> Code;
             [19] clGetSupportedImageFormats(
                 context: Context, flags: MemoryFlags, image_type: Constant, num_entries: Count,
-                image_formats: Pointer, num_image_formats: CountOut
+                image_formats: Output, num_image_formats: CountOut
             ) -> Code;
             [20] clGetMemObjectInfo(
-                memobj: Memory, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                memobj: Memory, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [21] clGetImageInfo(
-                image: Image, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                image: Image, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [22] clCreateSampler(
@@ -84,7 +84,7 @@ macro_rules! entry_points {
             [23] clRetainSampler(sampler: Sampler) -> Code;
             [24] clReleaseSampler(sampler: Sampler) -> Code;
             [25] clGetSamplerInfo(
-                sampler: Sampler, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                sampler: Sampler, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [26] clCreateProgramWithSource(
@@ -92,22 +92,22 @@ macro_rules! entry_points {
             ) -> New(Program);
             [27] clCreateProgramWithBinary(
                 context: Context, num_devices: Count, devices: Devices, lengths: Words, binaries: Words,
-                binary_status: Pointer, errcode: Status
+                binary_status: Output, errcode: Status
             ) -> New(Program);
             [28] clRetainProgram(program: Program) -> Code;
             [29] clReleaseProgram(program: Program) -> Code;
             [30] clBuildProgram(
                 program: Program, num_devices: Count, devices: Devices, options: Text,
-                pfn_notify: Callback, user_data: Pointer
+                pfn_notify: Callback, user_data: UserData
             ) -> Code;
             [31] clUnloadCompiler() -> Code;
             [32] clGetProgramInfo(
-                program: Program, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                program: Program, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [33] clGetProgramBuildInfo(
                 program: Program, device: Device, param_name: Constant, param_value_size: Size,
-                param_value: Pointer, param_value_size_ret: SizeOut
+                param_value: Output, param_value_size_ret: SizeOut
             ) -> Code;
             [34] clCreateKernel(program: Program, kernel_name: Text, errcode: Status) -> New(Kernel);
             [35] clCreateKernelsInProgram(
@@ -119,28 +119,28 @@ macro_rules! entry_points {
                 kernel: Kernel, arg_index: Uint, arg_size: Size, arg_value: ArgumentValue
             ) -> Code;
             [39] clGetKernelInfo(
-                kernel: Kernel, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                kernel: Kernel, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [40] clGetKernelWorkGroupInfo(
                 kernel: Kernel, device: OptionalDevice, param_name: Constant, param_value_size: Size,
-                param_value: Pointer, param_value_size_ret: SizeOut
+                param_value: Output, param_value_size_ret: SizeOut
             ) -> Code;
             [41] clWaitForEvents(num_events: Count, wait_list: Events) -> Code;
             [42] clGetEventInfo(
-                event: Event, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                event: Event, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [43] clRetainEvent(event: Event) -> Code;
             [44] clReleaseEvent(event: Event) -> Code;
             [45] clGetEventProfilingInfo(
-                event: Event, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                event: Event, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [46] clFlush(queue: Queue) -> Code;
             [47] clFinish(queue: Queue) -> Code;
             [48] clEnqueueReadBuffer(
-                queue: Queue, buffer: Buffer, blocking: Bool, offset: Size, size: Size, ptr: Pointer,
+                queue: Queue, buffer: Buffer, blocking: Bool, offset: Size, size: Size, ptr: Output,
                 num_events: Count, wait_list: Events, event: NewEvent
             ) -> Code;
             [49] clEnqueueWriteBuffer(
@@ -153,7 +153,7 @@ macro_rules! entry_points {
             ) -> Code;
             [51] clEnqueueReadImage(
                 queue: Queue, image: Image, blocking: Bool, origin: Triple, region: Triple,
-                row_pitch: Size, slice_pitch: Size, ptr: Pointer, num_events: Count, wait_list: Events,
+                row_pitch: Size, slice_pitch: Size, ptr: Output, num_events: Count, wait_list: Events,
                 event: NewEvent
             ) -> Code;
             [52] clEnqueueWriteImage(
@@ -218,10 +218,10 @@ macro_rules! entry_points {
                 context: Context, flags: MemoryFlags, renderbuffer: Uint, errcode: Status
             ) -> New(Image);
             [70] clGetGLObjectInfo(
-                memobj: Memory, gl_object_type: Pointer, gl_object_name: Pointer
+                memobj: Memory, gl_object_type: Output, gl_object_name: Output
             ) -> Code;
             [71] clGetGLTextureInfo(
-                memobj: Memory, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                memobj: Memory, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [72] clEnqueueAcquireGLObjects(
@@ -233,25 +233,25 @@ macro_rules! entry_points {
                 wait_list: Events, event: NewEvent
             ) -> Code;
             [74] clGetGLContextInfoKHR(
-                properties: Words, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                properties: Words, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [81] clSetEventCallback(
-                event: Event, command_exec_callback_type: Int, pfn_notify: Callback, user_data: Pointer
+                event: Event, command_exec_callback_type: Int, pfn_notify: Callback, user_data: UserData
             ) -> Code;
             [82] clCreateSubBuffer(
                 buffer: Buffer, flags: MemoryFlags, buffer_create_type: Constant,
                 buffer_create_info: Pointer, errcode: Status
             ) -> New(Buffer);
             [83] clSetMemObjectDestructorCallback(
-                memobj: Memory, pfn_notify: Callback, user_data: Pointer
+                memobj: Memory, pfn_notify: Callback, user_data: UserData
             ) -> Code;
             [84] clCreateUserEvent(context: Context, errcode: Status) -> New(Event);
             [85] clSetUserEventStatus(event: Event, execution_status: Int) -> Code;
             [86] clEnqueueReadBufferRect(
                 queue: Queue, buffer: Buffer, blocking: Bool, buffer_origin: Triple, host_origin: Triple,
                 region: Triple, buffer_row_pitch: Size, buffer_slice_pitch: Size, host_row_pitch: Size,
-                host_slice_pitch: Size, ptr: Pointer, num_events: Count, wait_list: Events,
+                host_slice_pitch: Size, ptr: Output, num_events: Count, wait_list: Events,
                 event: NewEvent
             ) -> Code;
             [87] clEnqueueWriteBufferRect(
@@ -283,7 +283,7 @@ macro_rules! entry_points {
             [95] clReleaseDevice(device: Device) -> Code;
             [96] clCreateImage(
                 context: Context, flags: MemoryFlags, image_format: ImageFormat,
-                image_desc: ImageDescription, host_ptr: Pointer, errcode: Status
+                image_desc: ImageDescription, host_ptr: Output, errcode: Status
             ) -> New(Image);
             [97] clCreateProgramWithBuiltInKernels(
                 context: Context, num_devices: Count, devices: Devices, kernel_names: Text,
@@ -292,17 +292,17 @@ macro_rules! entry_points {
             [98] clCompileProgram(
                 program: Program, num_devices: Count, devices: Devices, options: Text,
                 num_input_headers: Count, input_headers: Programs, header_include_names: Words,
-                pfn_notify: Callback, user_data: Pointer
+                pfn_notify: Callback, user_data: UserData
             ) -> Code;
             [99] clLinkProgram(
                 context: Context, num_devices: Count, devices: Devices, options: Text,
                 num_input_programs: Count, input_programs: Programs, pfn_notify: Callback,
-                user_data: Pointer, errcode: Status
+                user_data: UserData, errcode: Status
             ) -> New(Program);
             [100] clUnloadPlatformCompiler(platform: OptionalPlatform) -> Code;
             [101] clGetKernelArgInfo(
                 kernel: Kernel, arg_index: Uint, param_name: Constant, param_value_size: Size,
-                param_value: Pointer, param_value_size_ret: SizeOut
+                param_value: Output, param_value_size_ret: SizeOut
             ) -> Code;
             [102] clEnqueueFillBuffer(
                 queue: Queue, buffer: Buffer, pattern: Pointer, pattern_size: Size, offset: Size,
@@ -352,7 +352,7 @@ macro_rules! entry_points {
                 properties: Words, errcode: Status
             ) -> New(Pipe);
             [125] clGetPipeInfo(
-                pipe: Memory, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                pipe: Memory, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [126] clSVMAlloc(
@@ -361,22 +361,22 @@ macro_rules! entry_points {
             [127] clSVMFree(context: Context, svm_pointer: Pointer) -> Nothing;
             [128] clEnqueueSVMFree(
                 queue: Queue, num_svm_pointers: Count, svm_pointers: Words, pfn_free_func: Callback,
-                user_data: Pointer, num_events: Count, wait_list: Events, event: NewEvent
+                user_data: UserData, num_events: Count, wait_list: Events, event: NewEvent
             ) -> Code;
             [129] clEnqueueSVMMemcpy(
-                queue: Queue, blocking: Bool, dst_ptr: Pointer, src_ptr: Pointer, size: Size,
+                queue: Queue, blocking: Bool, dst_ptr: Output, src_ptr: Pointer, size: Size,
                 num_events: Count, wait_list: Events, event: NewEvent
             ) -> Code;
             [130] clEnqueueSVMMemFill(
-                queue: Queue, svm_ptr: Pointer, pattern: Pointer, pattern_size: Size, size: Size,
+                queue: Queue, svm_ptr: Output, pattern: Pointer, pattern_size: Size, size: Size,
                 num_events: Count, wait_list: Events, event: NewEvent
             ) -> Code;
             [131] clEnqueueSVMMap(
-                queue: Queue, blocking: Bool, flags: MapFlags, svm_ptr: Pointer, size: Size,
+                queue: Queue, blocking: Bool, flags: MapFlags, svm_ptr: Output, size: Size,
                 num_events: Count, wait_list: Events, event: NewEvent
             ) -> Code;
             [132] clEnqueueSVMUnmap(
-                queue: Queue, svm_ptr: Pointer, num_events: Count, wait_list: Events, event: NewEvent
+                queue: Queue, svm_ptr: Output, num_events: Count, wait_list: Events, event: NewEvent
             ) -> Code;
             [133] clCreateSamplerWithProperties(
                 context: Context, properties: Words, errcode: Status
@@ -387,7 +387,7 @@ macro_rules! entry_points {
             ) -> Code;
             [136] clGetKernelSubGroupInfoKHR(
                 kernel: Kernel, device: Device, param_name: Constant, input_value_size: Size,
-                input_value: Pointer, param_value_size: Size, param_value: Pointer,
+                input_value: Pointer, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [137] clCloneKernel(kernel: Kernel, errcode: Status) -> New(Kernel);
@@ -399,31 +399,31 @@ macro_rules! entry_points {
                 num_events: Count, wait_list: Events, event: NewEvent
             ) -> Code;
             [140] clGetDeviceAndHostTimer(
-                device: Device, device_timestamp: Pointer, host_timestamp: Pointer
+                device: Device, device_timestamp: Output, host_timestamp: Output
             ) -> Code;
-            [141] clGetHostTimer(device: Device, host_timestamp: Pointer) -> Code;
+            [141] clGetHostTimer(device: Device, host_timestamp: Output) -> Code;
             [142] clGetKernelSubGroupInfo(
                 kernel: Kernel, device: OptionalDevice, param_name: Constant, input_value_size: Size,
-                input_value: Pointer, param_value_size: Size, param_value: Pointer,
+                input_value: Pointer, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [143] clSetDefaultDeviceCommandQueue(context: Context, device: Device, queue: Queue) -> Code;
             [144] clSetProgramReleaseCallback(
-                program: Program, pfn_notify: Callback, user_data: Pointer
+                program: Program, pfn_notify: Callback, user_data: UserData
             ) -> Code;
             [145] clSetProgramSpecializationConstant(
                 program: Program, spec_id: Uint, spec_size: Size, spec_value: Pointer
             ) -> Code;
             [146] clCreateBufferWithProperties(
-                context: Context, properties: Words, flags: MemoryFlags, size: Size, host_ptr: Pointer,
+                context: Context, properties: Words, flags: MemoryFlags, size: Size, host_ptr: Output,
                 errcode: Status
             ) -> New(Buffer);
             [147] clCreateImageWithProperties(
                 context: Context, properties: Words, flags: MemoryFlags, image_format: ImageFormat,
-                image_desc: ImageDescription, host_ptr: Pointer, errcode: Status
+                image_desc: ImageDescription, host_ptr: Output, errcode: Status
             ) -> New(Image);
             [148] clSetContextDestructorCallback(
-                context: Context, pfn_notify: Callback, user_data: Pointer
+                context: Context, pfn_notify: Callback, user_data: UserData
             ) -> Code;
             [149] clGetKernelSuggestedLocalWorkSize(
                 queue: Queue, kernel: Kernel, work_dim: Dimensions, global_work_offset: WorkSizes,
@@ -447,7 +447,7 @@ macro_rules! entry_points {
             [] clSetKernelArgDevicePointerEXT(kernel: Kernel, arg_index: Uint, arg_value: Pointer) -> Code;
             // cl_intel_create_buffer_with_properties
             [] clCreateBufferWithPropertiesINTEL(
-                context: Context, properties: Words, flags: MemoryFlags, size: Size, host_ptr: Pointer,
+                context: Context, properties: Words, flags: MemoryFlags, size: Size, host_ptr: Output,
                 errcode: Status
             ) -> New(Buffer);
             // cl_intel_unified_shared_memory
@@ -466,19 +466,19 @@ macro_rules! entry_points {
             [] clMemBlockingFreeINTEL(context: Context, ptr: Pointer) -> Code;
             [] clGetMemAllocInfoINTEL(
                 context: Context, ptr: Pointer, param_name: Constant, param_value_size: Size,
-                param_value: Pointer, param_value_size_ret: SizeOut
+                param_value: Output, param_value_size_ret: SizeOut
             ) -> Code;
             [] clSetKernelArgMemPointerINTEL(kernel: Kernel, arg_index: Uint, arg_value: Pointer) -> Code;
             [] clEnqueueMemFillINTEL(
-                queue: Queue, dst_ptr: Pointer, pattern: Pointer, pattern_size: Size, size: Size,
+                queue: Queue, dst_ptr: Output, pattern: Pointer, pattern_size: Size, size: Size,
                 num_events: Count, wait_list: Events, event: NewEvent
             ) -> Code;
             [] clEnqueueMemsetINTEL(
-                queue: Queue, dst_ptr: Pointer, value: Int, size: Size, num_events: Count,
+                queue: Queue, dst_ptr: Output, value: Int, size: Size, num_events: Count,
                 wait_list: Events, event: NewEvent
             ) -> Code;
             [] clEnqueueMemcpyINTEL(
-                queue: Queue, blocking: Bool, dst_ptr: Pointer, src_ptr: Pointer, size: Size,
+                queue: Queue, blocking: Bool, dst_ptr: Output, src_ptr: Pointer, size: Size,
                 num_events: Count, wait_list: Events, event: NewEvent
             ) -> Code;
             [] clEnqueueMemAdviseINTEL(
@@ -496,7 +496,7 @@ macro_rules! entry_points {
             [] clRetainSemaphoreKHR(semaphore: Semaphore) -> Code;
             [] clReleaseSemaphoreKHR(semaphore: Semaphore) -> Code;
             [] clGetSemaphoreInfoKHR(
-                semaphore: Semaphore, param_name: Constant, param_value_size: Size, param_value: Pointer,
+                semaphore: Semaphore, param_name: Constant, param_value_size: Size, param_value: Output,
                 param_value_size_ret: SizeOut
             ) -> Code;
             [] clEnqueueWaitSemaphoresKHR(
@@ -509,7 +509,7 @@ macro_rules! entry_points {
             ) -> Code;
             [] clGetSemaphoreHandleForTypeKHR(
                 semaphore: Semaphore, device: OptionalDevice, handle_type: Constant, handle_size: Size,
-                handle_ptr: Pointer, handle_size_ret: SizeOut
+                handle_ptr: Output, handle_size_ret: SizeOut
             ) -> Code;
             [] clReImportSemaphoreSyncFdKHR(semaphore: Semaphore, properties: Words, fd: Int) -> Code;
             [] clEnqueueAcquireExternalMemObjectsKHR(
@@ -529,7 +529,7 @@ macro_rules! entry_points {
             [] clFinalizeCommandBufferKHR(command_buffer: CommandBuffer) -> Code;
             [] clGetCommandBufferInfoKHR(
                 command_buffer: CommandBuffer, param_name: Constant, param_value_size: Size,
-                param_value: Pointer, param_value_size_ret: SizeOut
+                param_value: Output, param_value_size_ret: SizeOut
             ) -> Code;
             [] clEnqueueCommandBufferKHR(
                 num_queues: Count, queues: Queues, command_buffer: CommandBuffer, num_events: Count,
@@ -582,18 +582,18 @@ macro_rules! entry_points {
                 sync_point: CountOut, mutable_handle: SizeOut
             ) -> Code;
             [] clCommandSVMMemcpyKHR(
-                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, dst_ptr: Pointer,
+                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, dst_ptr: Output,
                 src_ptr: Pointer, size: Size, num_sync_points: Count, sync_points: Pointer,
                 sync_point: CountOut, mutable_handle: SizeOut
             ) -> Code;
             [] clCommandSVMMemFillKHR(
-                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, svm_ptr: Pointer,
+                command_buffer: CommandBuffer, queue: OptionalQueue, properties: Words, svm_ptr: Output,
                 pattern: Pointer, pattern_size: Size, size: Size, num_sync_points: Count,
                 sync_points: Pointer, sync_point: CountOut, mutable_handle: SizeOut
             ) -> Code;
             [] clRemapCommandBufferKHR(
                 command_buffer: CommandBuffer, automatic: Bool, num_queues: Count, queues: Queues,
-                num_handles: Count, handles: Words, handles_ret: Words, errcode: Status
+                num_handles: Count, handles: Words, handles_ret: SizeOut, errcode: Status
             ) -> New(CommandBuffer);
             // `num_configs` is a whole word, since it was a pointer before version 0.9.2 of mutable dispatch.
             [] clUpdateMutableCommandsKHR(

@@ -9,6 +9,7 @@ pub trait Word: Copy {
 }
 
 impl Word for usize {
+    #[inline]
     fn word(self) -> usize {
         self
     }
@@ -22,85 +23,131 @@ pub struct Handle(pub usize);
 impl Handle {
     pub const NULL: Handle = Handle(0);
 
+    #[inline]
     pub fn is_null(self) -> bool {
         self.0 == 0
     }
 }
 
 impl Word for Handle {
+    #[inline]
     fn word(self) -> usize {
         self.0
     }
 }
 
-/// A pointer argument. Its accessors are safe on the terms of the call that it belongs to: use them
-/// only during that call, and for no more elements than the driver would touch.
-#[derive(Debug, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct Ptr<T>(usize, PhantomData<fn() -> T>);
+/// No system maps anything below this, so a smaller address is a number that was passed as a pointer.
+const LOWEST_ADDRESS: usize = 0x1000;
 
-impl<T> Clone for Ptr<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
+/// Defines a pointer type, and the ways to read through it.
+macro_rules! pointer {
+    ($(#[$about:meta])* $name:ident) => {
+        $(#[$about])*
+        #[derive(Debug, PartialEq, Eq)]
+        #[repr(transparent)]
+        pub struct $name<'a, T>(usize, PhantomData<(&'a (), fn() -> T)>);
+
+        impl<T> Clone for $name<'_, T> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<T> Copy for $name<'_, T> {}
+
+        impl<T> Word for $name<'_, T> {
+            #[inline]
+            fn word(self) -> usize {
+                self.0
+            }
+        }
+
+        impl<'a, T: Copy> $name<'a, T> {
+            pub const NULL: Self = $name(0, PhantomData);
+
+            /// # Safety
+            /// During `'a`, the memory must be valid for whatever is done through the result.
+            #[inline]
+            pub unsafe fn at(address: usize) -> Self {
+                $name(address, PhantomData)
+            }
+
+            #[inline]
+            pub fn is_null(self) -> bool {
+                self.0 == 0
+            }
+
+            /// The same address, where the call's other arguments tell what it points to.
+            #[inline]
+            pub fn cast<U: Copy>(self) -> $name<'a, U> {
+                $name(self.0, PhantomData)
+            }
+
+            #[inline]
+            pub fn nth(self, elements: usize) -> Self {
+                if self.is_null() { self } else { $name(self.0 + elements * size_of::<T>(), PhantomData) }
+            }
+
+            #[inline]
+            fn usable(self) -> Option<*mut T> {
+                (self.0 >= LOWEST_ADDRESS).then_some(self.0 as *mut T)
+            }
+
+            #[inline]
+            pub fn get(self) -> Option<T> {
+                // SAFETY: the call's contract makes a pointer argument valid.
+                self.usable().map(|pointer| unsafe { pointer.read_unaligned() })
+            }
+
+            /// The first `count` elements; none through a null pointer.
+            #[inline]
+            pub fn items(self, count: usize) -> impl Iterator<Item = T> {
+                (0..count).map_while(move |index| self.nth(index).get())
+            }
+        }
+    };
 }
 
-impl<T> Copy for Ptr<T> {}
-
-impl<T> Word for Ptr<T> {
-    fn word(self) -> usize {
-        self.0
-    }
+pointer! {
+    /// A pointer argument that the driver reads. It cannot outlive the call or the reference that it came
+    /// from. Its length is in the call's other arguments, which are trusted as the driver trusts them.
+    ///
+    /// ```compile_fail
+    /// clgdb_api::Ptr::from(&1).set(2);
+    /// ```
+    /// ```compile_fail
+    /// let dangling = { let value = 1; clgdb_api::Ptr::from(&value) };
+    /// dangling.get();
+    /// ```
+    Ptr
 }
 
-impl<T: Copy> Ptr<T> {
-    pub const NULL: Ptr<T> = Ptr(0, PhantomData);
-    /// Linux maps nothing below this, so a smaller address is a number that was passed as a pointer.
-    const LOWEST_ADDRESS: usize = 0x1000;
+pointer! {
+    /// Like [`Ptr`], for an argument that the driver writes. Safe code makes one only from a unique reference.
+    ///
+    /// ```compile_fail
+    /// clgdb_api::PtrMut::from(&1);
+    /// ```
+    PtrMut
+}
 
-    /// # Safety
-    /// The memory must stay valid for whatever is done through the result.
-    pub unsafe fn at(address: usize) -> Ptr<T> {
-        Ptr(address, PhantomData)
-    }
-
-    pub fn is_null(self) -> bool {
-        self.0 == 0
-    }
-
-    /// The same address, where the call's other arguments tell what it points to.
-    pub fn cast<U: Copy>(self) -> Ptr<U> {
-        Ptr(self.0, PhantomData)
-    }
-
-    pub fn nth(self, elements: usize) -> Ptr<T> {
-        if self.is_null() { self } else { Ptr(self.0 + elements * size_of::<T>(), PhantomData) }
-    }
-
-    fn usable(self) -> Option<*mut T> {
-        (self.0 >= Self::LOWEST_ADDRESS).then_some(self.0 as *mut T)
-    }
-
-    pub fn get(self) -> Option<T> {
-        // SAFETY: the call's contract makes a pointer argument valid.
-        self.usable().map(|pointer| unsafe { pointer.read_unaligned() })
-    }
-
+impl<T: Copy> PtrMut<'_, T> {
     /// Does nothing through a null pointer, as OpenCL's outputs are optional.
+    #[inline]
     pub fn set(self, value: T) {
         if let Some(pointer) = self.usable() {
-            // SAFETY: as in `get`.
+            // SAFETY: the call's contract makes an output writable.
             unsafe { pointer.write_unaligned(value) }
         }
     }
-
-    /// The first `count` elements; none through a null pointer.
-    pub fn items(self, count: usize) -> impl Iterator<Item = T> {
-        (0..count).map_while(move |index| self.nth(index).get())
-    }
 }
 
-impl Ptr<usize> {
+impl<'a> Ptr<'a, usize> {
+    /// The first `count` of a list of strings or binaries.
+    pub fn pointers(self, count: usize) -> impl Iterator<Item = Ptr<'a, u8>> {
+        self.cast().items(count)
+    }
+
     /// The names and values of a list of properties, which ends with 0.
     pub fn properties(self) -> impl Iterator<Item = (usize, usize)> {
         (0..).step_by(2).map_while(move |index| {
@@ -110,13 +157,14 @@ impl Ptr<usize> {
     }
 }
 
-impl Ptr<u8> {
-    pub fn bytes<'call>(self, size: usize) -> Option<&'call [u8]> {
+impl<'a> Ptr<'a, u8> {
+    #[inline]
+    pub fn bytes(self, size: usize) -> Option<&'a [u8]> {
         // SAFETY: as in `get`.
         self.usable().map(|pointer| unsafe { std::slice::from_raw_parts(pointer, size) })
     }
 
-    pub fn c_string<'call>(self) -> Option<&'call [u8]> {
+    pub fn c_string(self) -> Option<&'a [u8]> {
         // SAFETY: as in `get`; OpenCL's strings end with a null.
         self.usable().map(|pointer| unsafe { CStr::from_ptr(pointer.cast()) }.to_bytes())
     }
@@ -127,27 +175,33 @@ impl Ptr<u8> {
     }
 }
 
-impl<T> From<&T> for Ptr<T> {
-    fn from(value: &T) -> Ptr<T> {
+impl<'a, T> From<PtrMut<'a, T>> for Ptr<'a, T> {
+    fn from(pointer: PtrMut<'a, T>) -> Self {
+        Ptr(pointer.0, PhantomData)
+    }
+}
+
+impl<'a, T> From<&'a T> for Ptr<'a, T> {
+    fn from(value: &'a T) -> Self {
         Ptr(std::ptr::from_ref(value) as usize, PhantomData)
     }
 }
 
-impl<T> From<&mut T> for Ptr<T> {
-    fn from(value: &mut T) -> Ptr<T> {
-        Ptr(std::ptr::from_mut(value) as usize, PhantomData)
+impl<'a, T> From<&'a mut T> for PtrMut<'a, T> {
+    fn from(value: &'a mut T) -> Self {
+        PtrMut(std::ptr::from_mut(value) as usize, PhantomData)
     }
 }
 
 /// An empty slice gives a null pointer, as OpenCL's lists require.
-impl<T> From<&[T]> for Ptr<T> {
-    fn from(items: &[T]) -> Ptr<T> {
+impl<'a, T> From<&'a [T]> for Ptr<'a, T> {
+    fn from(items: &'a [T]) -> Self {
         Ptr(if items.is_empty() { 0 } else { items.as_ptr() as usize }, PhantomData)
     }
 }
 
-impl<T> From<&mut [T]> for Ptr<T> {
-    fn from(items: &mut [T]) -> Ptr<T> {
-        Ptr(if items.is_empty() { 0 } else { items.as_mut_ptr() as usize }, PhantomData)
+impl<'a, T> From<&'a mut [T]> for PtrMut<'a, T> {
+    fn from(items: &'a mut [T]) -> Self {
+        PtrMut(if items.is_empty() { 0 } else { items.as_mut_ptr() as usize }, PhantomData)
     }
 }

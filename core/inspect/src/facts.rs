@@ -115,7 +115,7 @@ impl MemoryFacts {
         let last_writer = match record.writer {
             0 => None,
             stack => Some(Writer {
-                call: entry_name(record.writer_entry),
+                call: entry_name(record.entry),
                 kernel: process.blob(record.writer_kernel)?,
                 stack: process.stack(stack)?.to_vec(),
             }),

@@ -248,7 +248,7 @@ impl<'a> Object<'a> {
 
     /// The entry point that made this event or command.
     pub fn made_by(&self) -> &'static str {
-        entry_name(self.record.flags)
+        entry_name(self.record.entry)
     }
 
     pub fn status(&self) -> String {

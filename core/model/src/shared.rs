@@ -20,7 +20,7 @@ pub const STOP_SYMBOL: &str = "clgdb_stop";
 pub const SERVE_SYMBOL: &str = "clgdb_serve";
 
 /// Changes whenever a reader of one build could misread the library of another.
-pub const LAYOUT_VERSION: u64 = 3;
+pub const LAYOUT_VERSION: u64 = 4;
 pub const OBJECTS_PER_CHUNK: usize = 1024;
 pub const CALLS_PER_THREAD: usize = 256;
 pub const CALL_WORDS: usize = 27;
@@ -44,6 +44,15 @@ macro_rules! records {
 
         // SAFETY: it is `repr(C)` and made only of `u64`s, so it has no padding and no invalid value.
         unsafe impl Pod for $name<u64> {}
+
+        impl<W> $name<W> {
+            /// Its fields, in their order.
+            #[inline(always)]
+            pub fn words(&self) -> &[W] {
+                // SAFETY: it is `repr(C)` and made only of `W`s.
+                unsafe { std::slice::from_raw_parts((&raw const *self).cast(), size_of::<Self>() / size_of::<W>()) }
+            }
+        }
     )*};
 }
 
@@ -103,8 +112,7 @@ records! {
         detail,
         /// Memory: its size in bytes. Kernel: the number of its arguments.
         size,
-        /// Memory: `cl_mem_flags`, inherited ones included. Queue: its properties. Event and command:
-        /// the index of the entry point that made it.
+        /// Memory: `cl_mem_flags`, inherited ones included. Queue: its properties.
         flags,
         /// Sub-buffer: where it starts in its parent.
         offset,
@@ -119,8 +127,8 @@ records! {
         parameter,
         /// Memory: the stack of the last command that may have written it.
         writer,
-        /// Memory: the index of that command's entry point.
-        writer_entry,
+        /// The index of an entry point. Memory: that command's. Event and command: the one that made it.
+        entry,
         /// Memory: if that command was a launch, a blob with the kernel's name.
         writer_kernel,
         /// Kernel: the address of `size` [`ArgumentRecord`]s.

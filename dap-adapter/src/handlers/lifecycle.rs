@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use clgdb_model::settings::{Mode, Setting, Settings};
+use clgdb_model::settings::{Mode, Setting};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;

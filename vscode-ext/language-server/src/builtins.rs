@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use clgdb_engine::Toolchain;
+use clgdb_compiler::Toolchain;
 
 use crate::text::is_in_name;
 

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use clgdb_engine::Program;
 use clgdb_model::program::{ProgramInterface, ProgramSource};
+use clgdb_runtime::Program;
 use tower_lsp_server::ls_types::{Diagnostic, Uri};
 
 use crate::clang;
@@ -42,7 +42,7 @@ impl Document {
     pub fn diagnostics(&self) -> &[Diagnostic] {
         let Document { uri, file, text, recipe, .. } = self;
         self.diagnostics.get_or_init(|| {
-            match clgdb_engine::diagnose(&recipe.unit(file, text), &recipe.device) {
+            match clgdb_compiler::diagnose(&recipe.unit(file, text), &recipe.device) {
                 Ok(said) => clang::diagnostics(&said, uri, text, recipe.command.is_none()),
                 Err(why) => vec![clang::unavailable(&why.0)],
             }

@@ -126,7 +126,7 @@ fn prelude_by_include(build: &Build, file: &Path) -> Option<String> {
     let names_file = |line: &str| {
         let name = directive(line, "include").and_then(|rest| rest.split(['"', '<', '>']).nth(1));
         name.filter(|name| Path::new(name).file_name() == file.file_name()).is_some_and(|name| {
-            let folders = clgdb_engine::include_folders(&unit_of(build, String::new()));
+            let folders = clgdb_compiler::include_folders(&unit_of(build, String::new()));
             folders.iter().any(|folder| real_path(&folder.join(name)) == file)
         })
     };

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use clgdb_compiler::Config;
 use clgdb_files::last_run;
-use clgdb_model::settings::{Mode, Settings};
+use clgdb_model::settings::Mode;
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::*;
 use tower_lsp_server::{Client, LanguageServer};

@@ -14,7 +14,7 @@ use anyhow::Result;
 use clgdb_files::cache;
 use clgdb_files::installation::Part;
 use clgdb_files::settings::Loaded;
-use clgdb_model::settings::{Mode, Settings};
+use clgdb_model::settings::Mode;
 use clgdb_model::text::counted;
 use clgdb_model::text::harmless;
 pub use probe::Probe;

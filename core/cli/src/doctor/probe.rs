@@ -8,9 +8,9 @@ use std::ptr::null_mut;
 use anyhow::{Context, Result, anyhow, ensure};
 use clgdb_api::names::error_name;
 use clgdb_compiler::{Config, Toolchain};
-use clgdb_engine::Program;
 use clgdb_model::program::{Device, ProgramSource, SourceMap, Unit};
 use clgdb_model::settings::{Mode, Settings};
+use clgdb_runtime::Program;
 use libloading::Library;
 use libloading::os::unix;
 

@@ -2,17 +2,18 @@
 
 use std::sync::OnceLock;
 
-use clgdb_api::{Entry, Ptr};
+use clgdb_api::{Entry, Ptr, PtrMut};
+use clgdb_driver::dispatch;
+use clgdb_objects::answer_query;
 use opencl_sys::cl_layer::{CL_LAYER_API_VERSION, CL_LAYER_API_VERSION_100, CL_LAYER_NAME};
 use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
 
-use super::{loader, wrappers};
-use crate::call::answer_query;
+use super::wrappers;
 
 const SLOTS: usize = 150;
 
 #[unsafe(no_mangle)]
-extern "C" fn clGetLayerInfo(name: u32, size: usize, value: Ptr<u8>, size_out: Ptr<usize>) -> i32 {
+extern "C" fn clGetLayerInfo(name: u32, size: usize, value: PtrMut<u8>, size_out: PtrMut<usize>) -> i32 {
     match name {
         CL_LAYER_API_VERSION => answer_query(&CL_LAYER_API_VERSION_100.to_ne_bytes(), size, value, size_out),
         CL_LAYER_NAME => answer_query(b"clgdb\0", size, value, size_out),
@@ -25,14 +26,15 @@ extern "C" fn clGetLayerInfo(name: u32, size: usize, value: Ptr<u8>, size_out: P
 extern "C" fn clInitLayer(
     length: u32,
     target: Ptr<usize>,
-    length_out: Ptr<u32>,
-    table_out: Ptr<usize>,
+    length_out: PtrMut<u32>,
+    table_out: PtrMut<usize>,
 ) -> i32 {
     static TABLE: OnceLock<[usize; SLOTS]> = OnceLock::new();
     if target.is_null() || length_out.is_null() || table_out.is_null() {
         return CL_INVALID_VALUE;
     }
-    loader::use_dispatch_table(&target.items(length as usize).collect::<Vec<_>>());
+    // SAFETY: the loader gives its own table.
+    unsafe { dispatch::use_layer_table(&target.items(length as usize).collect::<Vec<_>>()) };
     let table = TABLE.get_or_init(|| {
         let mut table = [0; SLOTS];
         for &entry in Entry::ALL {
@@ -52,8 +54,8 @@ extern "C" fn clInitLayer(
 extern "C" fn clInitLayerWithProperties(
     length: u32,
     target: Ptr<usize>,
-    length_out: Ptr<u32>,
-    table_out: Ptr<usize>,
+    length_out: PtrMut<u32>,
+    table_out: PtrMut<usize>,
     _properties: Ptr<usize>,
 ) -> i32 {
     clInitLayer(length, target, length_out, table_out)

@@ -1,28 +1,22 @@
 //! Look-ups of functions by name, which would otherwise lead around the wrappers.
 
 use clgdb_api::{Args, Entry, Handle};
+use clgdb_driver::{dispatch, extension};
+use clgdb_objects::{Call, Phase, Stage};
 
-pub use super::dlsym::real_symbol;
-use super::{loader, trampoline, wrappers};
-use crate::call::Call;
-use crate::driver::extension;
-use crate::stages::Stage;
-use crate::track::unknown;
-pub use crate::track::unknown::any_called as has_foreign_functions;
+use super::{trampoline, unknown, wrappers};
 
-pub const EXTENSION_ADDRESSES: Stage = Stage {
-    watches: |entry, _| {
-        matches!(
-            entry,
-            Entry::clGetExtensionFunctionAddress | Entry::clGetExtensionFunctionAddressForPlatform
-        )
-    },
-    run: wrap_extension,
-};
+pub fn stage() -> Stage {
+    Stage::new(
+        Phase::Disguise,
+        |entry, _| entry.name().starts_with("clGetExtensionFunctionAddress"),
+        wrap_extension,
+    )
+}
 
 fn wrap_extension(call: &mut Call) {
     let (Args::clGetExtensionFunctionAddress { func_name }
-    | Args::clGetExtensionFunctionAddressForPlatform { func_name, .. }) = *call.args
+    | Args::clGetExtensionFunctionAddressForPlatform { func_name, .. }) = *call.args()
     else {
         return;
     };
@@ -32,15 +26,16 @@ fn wrap_extension(call: &mut Call) {
         _ if target == 0 => {}
         Ok(entry) => {
             if entry.slot().is_some() && target != wrappers::address(entry) {
-                loader::offer(entry, target);
+                // SAFETY: the driver has given it for this name.
+                unsafe { dispatch::offer(entry, target) };
             }
             extension::note_lookup(entry, Handle(call.word("platform").unwrap_or(0)));
             call.answer(wrappers::address(entry));
         }
         Err(_) if unknown::is_harmless(&name) => {}
-        Err(_) => match trampoline::address(&name, target) {
+        Err(_) => match trampoline::address(call.process, &name, target) {
             Some(address) => call.answer(address),
-            None => unknown::lose_sight_of(&name, call.stack),
+            None => call.process.lose_sight_of(&name, call.stack),
         },
     }
 }

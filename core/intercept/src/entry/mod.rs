@@ -7,9 +7,12 @@
 //! | uses `dlopen` and `dlsym` | the preloaded `dlsym` |
 //! | defeats preloading, but its loader has layers | the layer's dispatch table |
 
-pub mod dlsym;
+mod dlsym;
+mod host;
 mod layer;
-pub mod loader;
-pub mod lookup;
+mod loader;
+mod lookup;
+mod replay;
 mod trampoline;
+mod unknown;
 mod wrappers;

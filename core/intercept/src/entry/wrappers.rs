@@ -1,12 +1,12 @@
 //! The C functions that stand in for OpenCL's, made from the table of entry points.
 
-use std::mem::transmute;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use clgdb_api::{Args, Entry, Word, roles};
+use clgdb_driver::extension;
+use clgdb_objects::passage::{pass, variant};
 
-use crate::call;
-use crate::driver::extension;
+use crate::library::Library;
 
 /// C leaves the upper half of a 32-bit argument's word undefined.
 #[inline(always)]
@@ -17,14 +17,16 @@ fn widen<T: Word>(value: T, role: roles::Role) -> T {
 }
 
 /// The parameters of a function that records a command depend on the driver's version of command buffers.
-fn intercept_recording(args: &mut Args) -> usize {
-    _ = catch_unwind(AssertUnwindSafe(|| extension::align_with_table(args)));
+fn intercept_recording<'a>(args: &'a mut Args<'a>) -> usize {
+    // SAFETY: the wrapper has put the words in the order in which it got them.
+    _ = catch_unwind(AssertUnwindSafe(|| unsafe { extension::align_with_table(args) }));
     let parameters = args.entry().parameters();
     // SAFETY: no word changes but for its undefined bits.
     for (word, (_, role)) in unsafe { args.words_mut() }.iter_mut().zip(parameters) {
         *word = widen(*word, *role);
     }
-    call::intercept::<{ call::variant(Entry::clCommandNDRangeKernelKHR) }>(args)
+    // SAFETY: all these entry points have one variant, and the arguments are the wrapper's own.
+    unsafe { pass::<Library, { variant(Entry::clCommandNDRangeKernelKHR) }>(args) }
 }
 
 macro_rules! wrappers {
@@ -38,7 +40,9 @@ macro_rules! wrappers {
                 if const { Entry::$name.enqueuing_twin().is_some() } {
                     return intercept_recording(&mut Args::$name { $($parameter),* });
                 }
-                call::intercept::<{ call::variant(Entry::$name) }>(&mut Args::$name { $($parameter: widen($parameter, roles::$role)),* })
+                let args = &mut Args::$name { $($parameter: widen($parameter, roles::$role)),* };
+                // SAFETY: the variant is that of the arguments, which are in this frame.
+                unsafe { pass::<Library, { variant(Entry::$name) }>(args) }
             })*
         }
 
@@ -47,17 +51,6 @@ macro_rules! wrappers {
         /// The address of an entry point's wrapper.
         pub fn address(entry: Entry) -> usize {
             match entry { $(Entry::$name => private::$name as *const () as usize,)* }
-        }
-
-        /// Calls the function at `target`, which must be the entry point that `args` are for.
-        #[inline(always)]
-        pub unsafe fn invoke(target: usize, args: &Args) -> usize {
-            match *args {$(
-                // SAFETY: the caller vouches for the function; each of its parameters is passed as one word.
-                Args::$name { $($parameter),* } => unsafe {
-                    transmute::<usize, extern "C" fn($(roles::$role),*) -> usize>(target)($($parameter),*)
-                },
-            )*}
         }
     };
     (@export [] $($rest:tt)*) => {};

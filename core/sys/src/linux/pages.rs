@@ -86,6 +86,17 @@ impl Drop for Mapping {
     }
 }
 
+/// Makes pages readable and writable, and tells whether that worked. A signal handler may call this.
+///
+/// # Safety
+/// The addresses must be those of a live [`Mapping`].
+pub unsafe fn open(addresses: Range<usize>) -> bool {
+    // SAFETY: the caller vouches for the pages.
+    unsafe {
+        libc::mprotect(addresses.start as *mut _, addresses.len(), libc::PROT_READ | libc::PROT_WRITE) == 0
+    }
+}
+
 /// For memory that is about to be filled: faulting in small pages takes longer than a large copy itself.
 pub fn prefer_huge_pages(room: &mut [MaybeUninit<u8>]) {
     let skipped = room.as_ptr().align_offset(HUGE_PAGE);

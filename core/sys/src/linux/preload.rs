@@ -71,3 +71,9 @@ impl Process {
         lists.split_whitespace().filter_map(|id| id.parse().ok()).map(Process).collect()
     }
 }
+
+/// Whether this process was started with a library of this file name preloaded.
+pub fn has_library_named_like(file: &std::path::Path) -> bool {
+    let list = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+    std::env::split_paths(&list).any(|entry| entry.file_name() == file.file_name())
+}

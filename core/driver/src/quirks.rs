@@ -1,0 +1,76 @@
+//! The one table of the ways in which drivers differ, where clgdb must treat one unlike the others.
+//!
+//! A precaution that costs little is taken on every driver, and is explained where it is taken.
+
+use clgdb_model::program::Device;
+use opencl_sys::make_version;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quirk {
+    /// On a CPU, a map gives the buffer's own storage, so one mapped byte shows where all are. Two maps of one
+    /// address are confused.
+    MapsInPlace,
+    /// Version 3.1 crashes when a rectangular copy, or one between a buffer and an image, is given a sub-buffer.
+    CrashesCopyingSubBuffers,
+    /// It aborts at exit if a command that never ran waits for two events.
+    AbortsOverTwoWaits,
+    /// Its older versions give the preferred multiple as a kernel's largest group, count the kernel's local
+    /// variables twice, and refuse no launch for either.
+    MayStateFalseKernelLimits,
+    /// It states 256 as every kernel's largest group, and takes larger ones. A group that lacks registers gets
+    /// `CL_OUT_OF_RESOURCES`.
+    KernelLimitIsAdvice,
+}
+
+/// By `CL_PLATFORM_NAME`.
+const PLATFORMS: &[(&str, &[Quirk])] = &[
+    ("Intel(R) OpenCL", &[Quirk::AbortsOverTwoWaits]),
+    ("NVIDIA CUDA", &[Quirk::KernelLimitIsAdvice]),
+    ("Portable Computing Language", &[Quirk::MapsInPlace, Quirk::CrashesCopyingSubBuffers]),
+    ("rusticl", &[Quirk::MayStateFalseKernelLimits]),
+];
+
+impl Quirk {
+    pub fn affects(self, device: &Device) -> bool {
+        PLATFORMS.iter().any(|(platform, quirks)| *platform == device.platform && quirks.contains(&self))
+    }
+}
+
+/// The environment variables through which drivers take more build options, or another processor to compile for.
+pub const BUILD_VARIABLES: [&str; 7] = [
+    "AMD_OCL_BUILD_OPTIONS",
+    "AMD_OCL_BUILD_OPTIONS_APPEND",
+    "CLOVER_EXTRA_BUILD_OPTIONS",
+    "OCLGRIND_BUILD_OPTIONS",
+    "POCL_EXTRA_BUILD_FLAGS",
+    "POCL_KERNELLIB_NAME",
+    "POCL_LLVM_CPU_NAME",
+];
+
+/// NVIDIA's driver packs its host copies of smaller buffers into blocks of this size, and leaves the rest of
+/// each block unused. Every device with memory of its own is taken to do so.
+pub const HOST_COPY_BLOCK: u64 = 2 << 20;
+
+/// Whether a thread of this name is a driver's that starts before any call can be seen. NVIDIA's are named
+/// `cuda-EvtHandlr`, or `cuda` and eleven digits. A program's own threads bear its name, which may begin alike.
+pub fn is_early_driver_thread(name: &str) -> bool {
+    let is_serial = |rest: &str| rest.len() == 11 && rest.bytes().all(|digit| digit.is_ascii_hexdigit());
+    name.strip_prefix("cuda").is_some_and(|rest| rest == "-EvtHandlr" || is_serial(rest))
+}
+
+/// A change that a provisional extension made without changing its functions' names.
+#[derive(Clone, Copy)]
+pub struct Revision {
+    pub extension: &'static str,
+    pub version: u32,
+}
+
+/// Every recorded command has `properties`, and not only a launch.
+pub const COMMANDS_HAVE_PROPERTIES: Revision =
+    Revision { extension: "cl_khr_command_buffer", version: make_version(0, 9, 5) };
+/// A running command buffer has no state of its own, and can be enqueued again.
+pub const NO_PENDING_STATE: Revision =
+    Revision { extension: "cl_khr_command_buffer", version: make_version(0, 9, 8) };
+/// Changes to recorded launches come as arrays, and not as a linked list.
+pub const UPDATES_ARE_ARRAYS: Revision =
+    Revision { extension: "cl_khr_command_buffer_mutable_dispatch", version: make_version(0, 9, 2) };

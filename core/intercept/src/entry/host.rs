@@ -1,0 +1,41 @@
+//! What the library does around the stages of a call.
+
+use clgdb_objects::passage::Host;
+use clgdb_objects::{Call, Process, Routes, Thread};
+
+use super::{loader, lookup};
+use crate::library::Library;
+use crate::{breakpoints, lifecycle};
+
+impl Host for Library {
+    #[inline(always)]
+    fn enter() -> Option<(&'static Process, &'static Thread, &'static Routes)> {
+        let (thread, library) = Thread::existing().zip(Library::get()).or_else(first_call)?;
+        Some((library.process, thread, library.routes()))
+    }
+
+    #[cold]
+    fn supervise(call: &mut Call, proceed: fn(&mut Call)) {
+        let trace =
+            Library::get().map(|library| library.trace).filter(|_| call.config.settings.trace.is_on());
+        let line = trace.and_then(|trace| trace.begin(call));
+        if call.has_doubtful_handle {
+            clgdb_host_checks::examine_handles(call);
+        }
+        proceed(call);
+        if let Some((trace, line)) = trace.zip(line) {
+            trace.end(call, &line);
+        }
+    }
+
+    fn conclude(call: &mut Call) {
+        breakpoints::after_call(call);
+    }
+}
+
+/// For a thread's first call.
+#[cold]
+fn first_call() -> Option<(&'static Thread, &'static Library)> {
+    let library = lifecycle::attach(|| vec![lookup::stage()], loader::connect)?;
+    Some((library.process.threads.current(), library))
+}

@@ -1,0 +1,314 @@
+//! Saves launches as `.clcap` files. Nothing here needs clang.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clgdb_capture::{Capture, Contents, Manifest, Place, Stretch, VERSION, sources};
+use clgdb_files::tally::Counter;
+use clgdb_kernel_abi::Unsupported;
+use clgdb_model::finding::{Finding, KernelContext, Kind};
+use clgdb_model::launch::{Argument, NdRange};
+use clgdb_model::object::ObjectKind;
+use clgdb_model::program::Access;
+use clgdb_model::shared::ArgumentState;
+use clgdb_model::text::{byte_size, reason};
+use clgdb_objects::commands::{launch_rules, stand_in};
+use clgdb_objects::kinds::argument::Argument as GivenArgument;
+use clgdb_objects::{Call, Memory, Process, Sampler, Stack};
+use clgdb_runtime::{Launch, Program, Region};
+use parking_lot::Mutex;
+
+use crate::candidate::Candidate;
+use crate::group_size::GroupSizes;
+use crate::job::Ending;
+use crate::memory::LaunchMemory;
+use crate::pause::Pauses;
+use crate::plan::{self, Plan};
+use crate::snapshot::Layout;
+
+pub struct Captures {
+    pauses: &'static Pauses,
+    group_sizes: &'static GroupSizes,
+    /// The file for the next launch, from `cl capture`.
+    next: Mutex<Option<PathBuf>>,
+    /// The launch in which a debugger may be stopped, as it was at its start.
+    stepped: Mutex<Option<Result<Capture, String>>>,
+}
+
+impl Captures {
+    pub fn new(pauses: &'static Pauses, group_sizes: &'static GroupSizes) -> Captures {
+        Captures { pauses, group_sizes, next: Mutex::default(), stepped: Mutex::default() }
+    }
+
+    /// Where this launch is to be saved, if anywhere.
+    #[inline]
+    pub fn file_for(&self, call: &Call, candidate: &Candidate) -> Option<PathBuf> {
+        let settings = &call.config.settings;
+        let asked = call.config.directives.as_ref().and_then(|_| self.next.lock().take());
+        asked.or_else(|| {
+            let folder =
+                settings.capture.as_ref().filter(|_| settings.selects(candidate.name, candidate.number))?;
+            Some(folder.join(format!("{}-{}-{}.clcap", candidate.name, candidate.number, std::process::id())))
+        })
+    }
+
+    /// Saves the launch before `launch` enqueues it, in case it never ends, and again with its results.
+    /// `launch` tells where it put it.
+    pub fn around(
+        &self,
+        call: &mut Call,
+        candidate: &Candidate,
+        file: PathBuf,
+        launch: impl FnOnce(&mut Call) -> Place,
+    ) {
+        let (process, context, stack) = (call.process, candidate.context(), call.stack);
+        let draft = Arc::new(Draft { process, file, context, stack, capture: Mutex::new(None) });
+        let complain_if_launched = |call: &mut Call, why: Unsupported| {
+            if call.succeeds() {
+                draft.complain(&why);
+            }
+        };
+        let (manifest, memory, waits) =
+            match (describe(self.group_sizes, call, candidate), stand_in::waits(call)) {
+                (Ok(Some((manifest, memory))), Ok(waits)) => (manifest, memory.read_only(), waits),
+                (Err(why), _) => {
+                    launch(call);
+                    return complain_if_launched(call, why);
+                }
+                _ => {
+                    launch(call);
+                    return;
+                }
+            };
+        let first = draft.clone();
+        let begin = move |regions: Vec<Region>| {
+            first.begin(manifest, &regions);
+            true
+        };
+        let before = match self.pauses.pause(call, &memory, &waits, begin, draft.on_end()) {
+            Ok(before) => before,
+            Err(failure) => {
+                let why = failure.go_without(call, |call| _ = launch(call));
+                return complain_if_launched(call, why);
+            }
+        };
+        let place = std::cell::Cell::new(Place::Device);
+        stand_in::surround(
+            call,
+            &[before.last.handle()],
+            |call| place.set(launch(call)),
+            |call, launched| {
+                let (place, last) = (place.get(), draft.clone());
+                let end = move |regions: Vec<Region>| {
+                    last.end(place, &regions);
+                    true
+                };
+                let after = self.pauses.pause(call, &memory, &[launched], end, draft.on_end());
+                Some(after.map_err(|failure| draft.lacks_results(&failure.reason)).ok()?.last)
+            },
+        );
+    }
+}
+
+struct Draft {
+    process: &'static Process,
+    file: PathBuf,
+    context: KernelContext,
+    stack: Stack,
+    capture: Mutex<Option<Capture>>,
+}
+
+impl Draft {
+    fn on_end(self: &Arc<Draft>) -> impl FnOnce(Ending) + use<> {
+        let draft = self.clone();
+        move |ending| {
+            if let Ending::Lost(why) = ending {
+                draft.complain(&why);
+            }
+        }
+    }
+
+    fn begin(&self, manifest: Manifest, regions: &[Region]) {
+        // SAFETY: the regions are valid during a pause.
+        let saved = unsafe { with_memory(manifest, regions) }
+            .and_then(|capture| save(self.process, capture, &self.file));
+        *self.capture.lock() = saved.inspect_err(|why| self.complain(why)).ok();
+    }
+
+    fn end(&self, place: Place, regions: &[Region]) {
+        let Some(mut capture) = self.capture.lock().take() else { return };
+        capture.manifest.ran_on = place;
+        // SAFETY: the regions are valid during a pause.
+        let saved = unsafe { Layout::of(regions).copy() }.and_then(|results| {
+            capture.memory.iter_mut().zip(results).for_each(|(contents, after)| contents.after = Some(after));
+            clgdb_capture::write(&capture, &self.file)
+        });
+        if let Err(why) = saved {
+            self.lacks_results(&why);
+        }
+    }
+
+    fn lacks_results(&self, why: &dyn std::fmt::Display) {
+        self.complain(&format!("its results are missing: {why}"));
+    }
+
+    fn complain(&self, why: &dyn std::fmt::Display) {
+        let finding = Finding::new(
+            Kind::Unsupported,
+            format!("a launch of {} was not captured: {why}", self.context.name),
+        );
+        self.process
+            .reporter
+            .submit_aside(Finding { kernel: Some(self.context.clone()), ..finding }, self.stack);
+    }
+}
+
+fn save(process: &Process, mut capture: Capture, file: &Path) -> Result<Capture, String> {
+    if let Some(folder) = file.parent() {
+        std::fs::create_dir_all(folder)
+            .map_err(|error| format!("cannot make {}: {}", folder.display(), reason(&error)))?;
+    }
+    if capture.files.is_empty() {
+        capture.files = sources::gather(&capture.manifest.program, &capture.manifest.include_folders);
+    }
+    clgdb_capture::write(&capture, file)?;
+    process.tally.add(Counter::CapturedLaunches, 1);
+    Ok(capture)
+}
+
+/// `None` for a launch that the driver will refuse, or that has no work-items.
+fn describe(
+    group_sizes: &GroupSizes,
+    call: &Call,
+    candidate: &Candidate,
+) -> Result<Option<(Manifest, LaunchMemory)>, Unsupported> {
+    call.process.require_whole_records()?;
+    let chosen = group_sizes.of_driver(call, candidate, || Ok(true))?;
+    let Ok(Some(range)) = launch_rules::check_with(call, chosen) else { return Ok(None) };
+    let (Some((build, target)), Some(state)) = (candidate.build(), candidate.kernel.state()) else {
+        return Ok(None);
+    };
+    let (values, indirect, signature) =
+        (state.arguments.clone(), state.indirect_pointers.clone(), candidate.kernel.signature());
+    drop(state);
+    let target = &build.targets[target];
+    let mut memory = LaunchMemory::new(call.process);
+    let known = |(index, value)| {
+        argument(value, &mut memory).ok_or(Unsupported(format!("argument {index} cannot be saved")))
+    };
+    let arguments = values.iter().enumerate().map(known).collect::<Result<_, _>>()?;
+    memory.add_indirect(&indirect, signature, true, candidate.queue)?;
+    if memory.bytes() > clgdb_capture::MAX_MEMORY {
+        return Err(Unsupported(format!(
+            "it has more than {} of memory",
+            byte_size(clgdb_capture::MAX_MEMORY)
+        )));
+    }
+    let sub_group_size = plan::sub_group_size(candidate, target, &range);
+    let mut manifest =
+        manifest(&*build.on_engine(target)?, &candidate.context(), range, sub_group_size, arguments);
+    manifest.local_size_was_open = call.word("local_work_size") == Some(0);
+    Ok(Some((manifest, memory)))
+}
+
+/// What was set tells enough, but for a null buffer, which a replay tells by the kernel's parameter.
+fn argument(value: &GivenArgument, memory: &mut LaunchMemory) -> Option<Argument> {
+    match (value.state, value.live::<Memory>()) {
+        (ArgumentState::Bytes, _) => Some(Argument::Value(value.bytes.clone())),
+        (ArgumentState::NoValue, _) => Some(Argument::Local(value.size as u64)),
+        (ArgumentState::SvmPointer, _) if value.word() == Some(0) => Some(Argument::Null),
+        (ArgumentState::SvmPointer, _) => memory.add_pointer(value.word()?).map(Argument::Pointer),
+        (_, Some(image)) if image.is_image() => memory.add_image(image, Access::ReadWrite),
+        (_, None) => value.live().and_then(Sampler::info).map(Argument::Sampler),
+        (_, Some(buffer)) => memory.add_buffer(buffer).map(Argument::Pointer),
+    }
+}
+
+fn manifest(
+    program: &Program,
+    context: &KernelContext,
+    range: NdRange,
+    sub_group_size: u32,
+    arguments: Vec<Argument>,
+) -> Manifest {
+    Manifest {
+        version: VERSION,
+        kernel: context.name.clone(),
+        launch: context.launch,
+        ran_on: Place::Device,
+        program: program.source().clone(),
+        include_folders: program.source().units.iter().map(clgdb_compiler::include_folders).collect(),
+        range,
+        local_size_was_open: false,
+        sub_group_size,
+        arguments,
+        regions: Vec::new(),
+        stretches: Vec::new(),
+    }
+}
+
+/// # Safety
+/// The regions must be valid.
+unsafe fn with_memory(mut manifest: Manifest, regions: &[Region]) -> Result<Capture, String> {
+    let layout = Layout::of(regions);
+    let mut memory = Vec::new();
+    // SAFETY: the caller vouches for them.
+    for (addresses, before) in layout.stretches.iter().zip(unsafe { layout.copy() }?) {
+        let first = regions.iter().find(|region| region.address == addresses.start);
+        let (start, size) = (first.map_or(0, |region| region.root_offset), addresses.len() as u64);
+        let unwritten = first
+            .and_then(|region| region.initialized.as_ref())
+            .map(|known| known.unwritten(start..start + size));
+        let unwritten =
+            unwritten.into_iter().flatten().map(|gap| gap.start - start..gap.end - start).collect();
+        let is_shared = first.is_some_and(|region| region.object.kind == ObjectKind::Svm);
+        manifest.stretches.push(Stretch { size, address: is_shared.then_some(addresses.start as u64) });
+        memory.push(Contents { before, after: None, unwritten });
+    }
+    manifest.regions = layout.views;
+    Ok(Capture { manifest, files: [].into(), memory })
+}
+
+/// Keeps the start of a launch for `cl capture`, until it is dropped.
+pub struct AtHand<'a>(&'a Captures);
+
+impl Captures {
+    /// # Safety
+    /// The plan's regions must be valid.
+    pub unsafe fn keep_at_hand(&self, plan: &Plan) -> AtHand<'_> {
+        const MOST: u64 = 256 << 20;
+        let Launch { range, sub_group_size, arguments, regions, .. } = &plan.launch;
+        let manifest = manifest(&plan.program, &plan.context, *range, *sub_group_size, arguments.clone());
+        *self.stepped.lock() = Some(match regions.iter().map(|region| region.size).sum::<u64>() {
+            // SAFETY: the caller vouches for them.
+            ..=MOST => unsafe { with_memory(manifest, regions) },
+            _ => Err(format!(
+                "the launch has changed its memory, and over {} is not kept; capture it before it starts",
+                byte_size(MOST)
+            )),
+        });
+        AtHand(self)
+    }
+
+    /// Saves the launch that the debugger is in, and tells that it has; or else has the next one saved.
+    pub fn on_request(&self, file: PathBuf) -> Result<bool, String> {
+        let mut stepped = self.stepped.lock();
+        match stepped.as_mut() {
+            Some(kept) => {
+                let capture = kept.as_mut().map_err(|why| why.clone())?;
+                capture.files = sources::gather(&capture.manifest.program, &capture.manifest.include_folders);
+                clgdb_capture::write(capture, &file).map(|()| true)
+            }
+            None => {
+                *self.next.lock() = Some(file);
+                Ok(false)
+            }
+        }
+    }
+}
+
+impl Drop for AtHand<'_> {
+    fn drop(&mut self) {
+        self.0.stepped.lock().take();
+    }
+}

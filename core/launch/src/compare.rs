@@ -1,0 +1,110 @@
+//! `--compare`: runs a launch on the engine, takes its results back, and then lets the device run it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::{Arc, OnceLock};
+
+use clgdb_capture::Bytes;
+use clgdb_files::tally::Counter;
+use clgdb_kernel_abi::Unsupported;
+use clgdb_objects::Call;
+use clgdb_objects::commands::stand_in;
+use clgdb_runtime::Region;
+
+use crate::difference::{Comparison, Results};
+use crate::job::{Ending, NoPause};
+use crate::pause::Pauses;
+use crate::plan::Plan;
+use crate::runner::Runner;
+use crate::snapshot::Layout;
+use crate::verdict::{Verdicts, unchecked};
+
+/// The launch as the engine ran it, and the memory that it left.
+type Trial = (Plan, Vec<Bytes>);
+
+/// After an error the call has gone to the device alone, or has failed.
+pub fn run(
+    pauses: &'static Pauses,
+    runner: &'static Runner,
+    verdicts: &'static Verdicts,
+    call: &mut Call,
+    mut plan: Plan,
+    tolerance: f64,
+) -> Result<(), Unsupported> {
+    // The engine's writes to system memory could not be taken back.
+    if plan.memory.has_system_pointer() {
+        call.proceed();
+        return Err(Unsupported("--compare cannot save the system memory that it uses".into()));
+    }
+    plan.launch.reaches_host_memory = false;
+    plan.is_trial = true;
+    let local_size_was_open = call.word("local_work_size") == Some(0);
+    let (memory, trial) = (plan.memory.clone(), Arc::new(OnceLock::new()));
+    let (tried, context) = (trial.clone(), plan.context.clone());
+    let pending = verdicts.begin(&context, plan.stack);
+    let work = move |regions| {
+        try_on_engine(runner, plan, regions).map(|outcome| tried.get_or_init(|| outcome)).is_some()
+    };
+    let on_end = move |ending| pending.end(&ending, Counter::ComparedLaunches);
+    let waits = stand_in::waits(call).map_err(NoPause::from);
+    let before = waits.and_then(|waits| pauses.pause(call, &memory, &waits, work, on_end));
+    let before = before.map_err(|failure| failure.go_without(call, |call| call.proceed()))?;
+    let compare = move |regions: Vec<Region>| {
+        trial.get().inspect(|trial| report_difference(trial, &regions, tolerance, local_size_was_open));
+        true
+    };
+    let (process, stack) = (call.process, call.stack);
+    let not_compared =
+        move |reason: &Unsupported| process.reporter.record_and_show(unchecked(&context, reason), stack);
+    let follow = |call: &mut Call, launched| {
+        let tell = not_compared.clone();
+        let on_end = move |ending| {
+            if let Ending::Lost(reason) = ending {
+                tell(&reason);
+            }
+        };
+        let after = pauses.pause(call, &memory.read_only(), &[launched], compare, on_end);
+        Some(after.map_err(|failure| not_compared(&failure.reason)).ok()?.last)
+    };
+    stand_in::surround(call, &[before.last.handle()], |call| call.proceed(), follow);
+    Ok(())
+}
+
+fn try_on_engine(runner: &Runner, mut plan: Plan, regions: Vec<Region>) -> Option<Trial> {
+    let layout = Layout::of(&regions);
+    plan.launch.regions = regions;
+    // SAFETY: the regions are valid during a pause.
+    let mut copy = match unsafe { layout.copy() } {
+        Ok(copy) => copy,
+        Err(reason) => {
+            plan.process.reporter.submit(unchecked(&plan.context, &Unsupported(reason)), plan.stack);
+            return None;
+        }
+    };
+    // The device must find the memory as it was, whatever happens.
+    let has_ended = catch_unwind(AssertUnwindSafe(|| runner.run(&plan)));
+    // SAFETY: as above. Only memory that the kernel has just written is written.
+    unsafe { layout.exchange(&mut copy) };
+    has_ended.unwrap_or_else(|panic| resume_unwind(panic)).then_some((plan, copy))
+}
+
+fn report_difference(
+    (plan, on_engine): &Trial,
+    regions: &[Region],
+    tolerance: f64,
+    local_size_was_open: bool,
+) {
+    let Ok(interface) = plan.program.interface() else { return };
+    let Some(signature) = interface.kernel(&plan.context.name) else { return };
+    let layout = Layout::of(regions);
+    let results = [
+        // SAFETY: the regions are valid during a pause.
+        Results { whose: "on the device", memory: unsafe { layout.memory() } },
+        Results { whose: "on the engine", memory: on_engine.iter().map(|bytes| &**bytes).collect() },
+    ];
+    let (arguments, views) = (&plan.launch.arguments, &layout.views);
+    if let Some(fault) =
+        (Comparison { signature, arguments, views, tolerance, local_size_was_open, results }).fault()
+    {
+        plan.process.reporter.submit(plan.complete(fault), plan.stack);
+    }
+}

@@ -1,0 +1,249 @@
+//! The stage that counts each launch, and sends it to the device, to the engine or to both.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use clgdb_capture::Place;
+use clgdb_files::inject;
+use clgdb_files::tally::Counter;
+use clgdb_model::finding::{Finding, Kind, Severity};
+use clgdb_objects::commands::{launch_rules, stand_in};
+use clgdb_objects::kinds::event::StandIn;
+use clgdb_objects::memory_access::MemoryAccess;
+use clgdb_objects::tracking::{Observer, Tracker};
+use clgdb_objects::{Call, Phase, Stage, lasting};
+use opencl_sys as cl;
+
+use crate::breakpoints::{self, Breakpoints};
+use crate::candidate::Candidate;
+use crate::capture::Captures;
+use crate::group_size::GroupSizes;
+use crate::job::{Ending, NoPause, internal_error};
+use crate::pager::DenseLaunches;
+use crate::pause::{Pause, Pauses};
+use crate::plan::{Plan, Planner, Refusal};
+use crate::runner::Runner;
+use crate::verdict::{self, Verdicts};
+use crate::{command_buffer, compare, replay, stepper};
+
+pub struct Launcher {
+    tracker: &'static Tracker,
+    planner: Planner,
+    pauses: &'static Pauses,
+    captures: &'static Captures,
+    runner: Runner,
+    verdicts: Verdicts,
+    dense_launches: DenseLaunches,
+}
+
+impl Launcher {
+    /// `before_exit` must call [`finish_deferred`](Launcher::finish_deferred). It is registered as an exit handler
+    /// when a launch is first left for later, so that it runs before the drivers shut down.
+    pub fn new(
+        tracker: &'static Tracker,
+        access: &'static MemoryAccess,
+        before_exit: extern "C" fn(),
+    ) -> Launcher {
+        let (breakpoints, group_sizes) =
+            (lasting(Breakpoints::new(tracker.process, access)), lasting(GroupSizes::default()));
+        let pauses = lasting(Pauses::new(tracker, before_exit));
+        let captures = lasting(Captures::new(pauses, group_sizes));
+        Launcher {
+            tracker,
+            planner: Planner { breakpoints, group_sizes },
+            pauses,
+            captures,
+            runner: Runner::new(access, breakpoints, captures),
+            verdicts: Verdicts::new(tracker.process),
+            dense_launches: DenseLaunches::default(),
+        }
+    }
+
+    pub fn stages(&'static self) -> Vec<Stage> {
+        let launches = Stage::new(Phase::Execute, |entry, _| entry.is_launch(), |call| self.launch(call));
+        [launches, breakpoints::watches::stage(self.planner.breakpoints)]
+            .into_iter()
+            .chain(command_buffer::stages())
+            .collect()
+    }
+
+    fn launch(&'static self, call: &mut Call) {
+        let Some(participants @ (.., kernel)) = launch_rules::participants(call) else { return };
+        let (candidate, settings) =
+            (Candidate::new(participants, kernel.count_launch()), &call.config.settings);
+        if settings.narrows_launches() && settings.selects(candidate.name, candidate.number) {
+            call.process.tally.add(Counter::ChosenLaunches, 1);
+        }
+        breakpoints::renew_directives(call.config);
+        match self.captures.file_for(call, &candidate) {
+            Some(file) => self.captures.around(call, &candidate, file, |call| self.place(call, &candidate)),
+            None => _ = self.place(call, &candidate),
+        }
+        if let Some(launch) = call.config.has_debugger().then(stepper::take_stepped_off).flatten() {
+            call.stop_reasons().stepped_off = Some(launch);
+        }
+        if !call.succeeds() {
+            kernel.uncount_launch();
+        }
+    }
+
+    /// Enqueues the launch, and tells where its results come from.
+    #[inline]
+    fn place(&'static self, call: &mut Call, candidate: &Candidate) -> Place {
+        if call.config.may_use_engine() {
+            return self.offer_to_engine(call, candidate);
+        }
+        if call.succeeds() {
+            call.process.tally.add(Counter::DeviceLaunches, 1);
+            self.tracker.assume_written(call);
+        }
+        Place::Device
+    }
+
+    #[inline(never)]
+    fn offer_to_engine(&'static self, call: &mut Call, candidate: &Candidate) -> Place {
+        let plan = self.choose(call, candidate);
+        let follows_contents = matches!(&plan, Ok(Some(plan)) if plan.checks.has(Kind::Uninitialized));
+        let placed = match plan {
+            Ok(Some(plan)) => match plan.tolerance {
+                Some(tolerance) => {
+                    let compared =
+                        compare::run(self.pauses, &self.runner, &self.verdicts, call, plan, tolerance);
+                    compared.map(|()| Some(Place::Device)).map_err(Refusal::Device)
+                }
+                None => self.run_on_engine(call, candidate, plan).map(|()| Some(Place::Engine)),
+            },
+            other => other.map(|_| None),
+        };
+        match &placed {
+            Ok(Some(_)) => {}
+            Ok(None) => call.process.tally.add(Counter::DeviceLaunches, call.succeeds().into()),
+            Err(Refusal::Device(_) | Refusal::NoSource(_)) if !call.succeeds() => {}
+            Err(refusal) => report_refusal(call, candidate, refusal),
+        }
+        if !matches!(placed, Ok(Some(Place::Engine))) {
+            call.proceed();
+            candidate.queue.set_last_pause(None);
+        }
+        if call.succeeds() && (!follows_contents || placed.is_err()) {
+            self.tracker.assume_written(call);
+        }
+        placed.ok().flatten().unwrap_or(Place::Device)
+    }
+
+    fn choose(&self, call: &Call, candidate: &Candidate) -> Result<Option<Plan>, Refusal> {
+        let choose = || {
+            inject::panic_at("plan");
+            self.planner.choose(call, candidate)
+        };
+        catch_unwind(AssertUnwindSafe(choose))
+            .unwrap_or_else(|_| Err(Refusal::of(candidate, internal_error())))
+    }
+
+    fn run_on_engine(
+        &'static self,
+        call: &mut Call,
+        candidate: &Candidate,
+        mut plan: Plan,
+    ) -> Result<(), Refusal> {
+        let (mut memory, has_variables) = (plan.memory.clone(), plan.has_variables);
+        // A debugger reads the memory without the engine's knowledge.
+        memory.paging = self
+            .dense_launches
+            .paging(candidate.name, &plan.launch.range)
+            .filter(|_| !call.config.has_debugger());
+        let (pending, failure) = (
+            self.verdicts.begin(&plan.context, plan.stack),
+            call.shared_failure.cloned().unwrap_or_default(),
+        );
+        let status = failure.clone();
+        let on_end = move |ending| {
+            match ending {
+                Ending::Done => {}
+                Ending::Cancelled(code) => _ = status.set(code),
+                Ending::GivenUp | Ending::Lost(_) => _ = status.set(cl::CL_OUT_OF_RESOURCES),
+            }
+            pending.end(&ending, Counter::EngineLaunches);
+        };
+        let work = move |regions| {
+            plan.launch.regions = regions;
+            self.runner.run(&plan)
+        };
+        let waits = stand_in::waits(call).map_err(NoPause::from);
+        match waits.and_then(|waits| self.pauses.pause(call, &memory, &waits, work, on_end)) {
+            Ok(Pause { first, last }) => {
+                stand_in::finish(call, last, StandIn { first, ending: None, is_on_engine: true, failure });
+                inject::panic_at("after-launch");
+                Ok(())
+            }
+            // The driver refuses a bad wait list too.
+            Err(failure) if has_variables && failure.code != cl::CL_INVALID_EVENT_WAIT_LIST => {
+                Err(Refusal::Nowhere(failure.reason))
+            }
+            Err(failure) => Err(Refusal::Device(failure.go_without(call, |call| call.proceed()))),
+        }
+    }
+
+    /// For a panic that has cut a call short. A launch that has not taken place is counted as unchecked.
+    #[cold]
+    pub fn after_panic(call: &mut Call) {
+        let launch =
+            launch_rules::participants(call).filter(|_| !call.is_over() && call.config.may_use_engine());
+        let Some(candidate) = launch.map(|participants| Candidate::new(participants, 0)) else { return };
+        let refusal = Refusal::of(&candidate, internal_error());
+        if !matches!(refusal, Refusal::Nowhere(_)) {
+            call.call_driver();
+        }
+        report_refusal(call, &candidate, &refusal);
+    }
+
+    /// Saves the launch that the debugger is in, and tells that it has; or else has the next one saved.
+    pub fn capture_on_request(&self, file: PathBuf) -> Result<bool, String> {
+        self.captures.on_request(file)
+    }
+
+    /// Runs a launch from a capture or a `.sim` file, with no application and no driver.
+    pub fn replay(&self, file: &Path) -> Result<(), String> {
+        replay::run(&self.planner, &self.runner, file)
+    }
+
+    /// Holds an exiting program up for a moment, so that the launches which it has not waited for get checked.
+    pub fn finish_deferred(&'static self) {
+        self.pauses.deferred.finish_before_exit();
+    }
+
+    /// The drivers have shut down by now.
+    pub fn at_exit(&self) {
+        self.verdicts.at_exit();
+        self.planner.breakpoints.at_exit();
+    }
+}
+
+impl Observer for Launcher {
+    fn after_failed_commands(&self) {
+        self.pauses.deferred.end_cancelled();
+    }
+}
+
+fn report_refusal(call: &mut Call, candidate: &Candidate, refusal: &Refusal) {
+    let context = candidate.context();
+    match refusal {
+        Refusal::Device(reason) => call.report(verdict::unchecked(&context, reason)),
+        Refusal::NoSource(reason) => {
+            call.report_for_cause(verdict::unchecked(&context, reason), &reason.to_string())
+        }
+        Refusal::Nowhere(reason) => {
+            let message = format!(
+                "kernel {} was not run: {reason}; and the device does not have the values that earlier launches \
+                 left in the program's variables",
+                context.name
+            );
+            let help = Some("leave all of this program's kernels to the device, with --check host".into());
+            let finding = Finding::new(Kind::Unsupported, message);
+            let finding = Finding { severity: Severity::Error, kernel: Some(context), help, ..finding };
+            call.refuse(cl::CL_OUT_OF_RESOURCES, finding);
+            return call.process.tally.add(Counter::GivenUpLaunches, 1);
+        }
+    }
+    verdict::count_unchecked(call.process);
+}

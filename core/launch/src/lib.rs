@@ -1,0 +1,33 @@
+//! Chooses where a launch runs, and has the engine take the device's place.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `launcher` | the stage that places each launch |
+//! | `plan`, `memory` | what the engine needs for one launch, or why it cannot run it |
+//! | `pause`, `job`, `deferred`, `window` | hold a queue, and bring the launch's memory to the host |
+//! | `runner`, `stepper` | run the launch, alone or under a debugger |
+//! | `capture`, `compare`, `replay` | save a launch, run it in both places, and run a saved one |
+
+mod breakpoints;
+pub mod bypass;
+mod candidate;
+mod capture;
+pub mod command_buffer;
+mod compare;
+mod deferred;
+mod difference;
+mod group_size;
+mod job;
+mod launcher;
+mod memory;
+mod pager;
+mod pause;
+mod plan;
+mod replay;
+mod runner;
+mod snapshot;
+mod stepper;
+mod verdict;
+mod window;
+
+pub use launcher::Launcher;

@@ -1,0 +1,199 @@
+//! Brings only those pieces of a buffer to the host that a launch touches, so that a small launch does not
+//! pay for a large buffer.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use clgdb_api::{Args, Handle, Ptr, PtrMut};
+use clgdb_driver as driver;
+use clgdb_model::launch::NdRange;
+use clgdb_objects::staging::Original;
+use corosensei::stack::DefaultStack;
+use memmap2::{MmapOptions, MmapRaw};
+use opencl_sys as cl;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+const PIECE: usize = 64 << 10;
+/// The engine looks at up to a page on each side of a write, to be able to undo it.
+const MARGIN: usize = 4 << 10;
+/// Smaller buffers are brought whole, as are those with less than [`LEAST_PER_ITEM`] for each work-item.
+const LEAST_SIZE: u64 = 1 << 20;
+const LEAST_PER_ITEM: u64 = 256;
+/// A work-item's own stack is too small for a driver.
+const DRIVER_STACK: usize = 2 << 20;
+
+const ABSENT: u8 = 0;
+const COMING: u8 = 1;
+const PRESENT: u8 = 2;
+const CHANGED: u8 = 3;
+
+/// Paging only slows a launch that touches most of a buffer, so this many more of its shape go without.
+const DENSE_LAUNCHES: u32 = 7;
+
+/// A kernel's name, and a number of work-items.
+type Shape = (&'static str, u64);
+
+/// For each such shape, how many are left.
+#[derive(Default)]
+pub struct DenseLaunches(Mutex<FxHashMap<Shape, u32>>);
+
+impl DenseLaunches {
+    pub fn paging(&'static self, kernel: &'static str, range: &NdRange) -> Option<Paging> {
+        let shape = (kernel, range.global.into_iter().fold(1, u64::saturating_mul));
+        let mut dense = self.0.lock();
+        match dense.remove(&shape) {
+            None => return Some(Paging { shape, dense: self }),
+            Some(left @ 2..) => _ = dense.insert(shape, left - 1),
+            Some(_) => {}
+        }
+        None
+    }
+}
+
+/// A launch whose buffers may be paged.
+#[derive(Clone, Copy)]
+pub struct Paging {
+    shape: Shape,
+    dense: &'static DenseLaunches,
+}
+
+impl Paging {
+    pub fn pays_for(self, size: u64) -> bool {
+        size >= LEAST_SIZE && size / LEAST_PER_ITEM >= self.shape.1
+    }
+}
+
+/// A buffer that can be brought in pieces.
+#[derive(Clone)]
+pub struct PagedBuffer {
+    pub original: Original,
+    pub is_open_to_host: bool,
+    pub paging: Paging,
+}
+
+pub struct Pager {
+    buffer: PagedBuffer,
+    queue: Handle,
+    memory: MmapRaw,
+    pieces: Box<[AtomicU8]>,
+    failure: OnceLock<i32>,
+}
+
+impl Pager {
+    /// `queue` is in order, and must outlive the pager's use.
+    pub fn new(buffer: &PagedBuffer, size: usize, queue: Handle) -> Result<Pager, i32> {
+        let memory = MmapOptions::new().len(size).map_anon().map_err(|_| cl::CL_OUT_OF_HOST_MEMORY)?.into();
+        let pieces = (0..size.div_ceil(PIECE)).map(|_| AtomicU8::new(ABSENT)).collect();
+        Ok(Pager { buffer: buffer.clone(), queue, memory, pieces, failure: OnceLock::new() })
+    }
+
+    pub fn address(&self) -> usize {
+        self.memory.as_mut_ptr() as usize
+    }
+
+    #[cold]
+    fn fetch(&self, index: usize) {
+        let state = &self.pieces[index];
+        if state.compare_exchange(ABSENT, COMING, Acquire, Relaxed).is_ok() {
+            let stack = DefaultStack::new(DRIVER_STACK).map_err(|_| cl::CL_OUT_OF_HOST_MEMORY);
+            let fetch = || driver::insist(|| self.transfer(index..index + 1, false));
+            if let Err(code) = stack.and_then(|stack| corosensei::on_stack(stack, fetch)) {
+                self.failure.get_or_init(|| code);
+            }
+            state.store(PRESENT, Release);
+        }
+        while state.load(Acquire) == COMING {
+            std::thread::yield_now();
+        }
+    }
+
+    /// Takes the changed pieces to the device, unless the launch has lacked one.
+    pub fn store(&self) -> Result<(), i32> {
+        self.failure.get().map_or(Ok(()), |code| Err(*code))?;
+        let states: Vec<u8> = self.pieces.iter().map(|state| state.load(Acquire)).collect();
+        if states.iter().filter(|state| **state == ABSENT).count() < states.len() / 2 {
+            self.buffer.paging.dense.0.lock().insert(self.buffer.paging.shape, DENSE_LAUNCHES);
+        }
+        let mut start = 0;
+        for run in states.chunk_by(u8::eq) {
+            if run[0] == CHANGED {
+                driver::insist(|| self.transfer(start..start + run.len(), true))?;
+            }
+            start += run.len();
+        }
+        Ok(())
+    }
+
+    fn transfer(&self, pieces: Range<usize>, is_write: bool) -> Result<(), i32> {
+        let bytes = pieces.start * PIECE..self.memory.len().min(pieces.end * PIECE);
+        // SAFETY: the bytes are within the pager's memory, and no work-item uses them meanwhile.
+        let ptr = unsafe { PtrMut::<u8>::at(self.address() + bytes.start) };
+        let (queue, size, part) = (self.queue, bytes.len(), self.buffer.original.part(bytes));
+        let (blocking, num_events, wait_list, event) = (1, 0, Ptr::NULL, PtrMut::NULL);
+        let copy = |buffer, offset| {
+            driver::run(match is_write {
+                true => Args::clEnqueueWriteBuffer {
+                    queue,
+                    buffer,
+                    blocking,
+                    offset,
+                    size,
+                    ptr: ptr.into(),
+                    num_events,
+                    wait_list,
+                    event,
+                },
+                false => Args::clEnqueueReadBuffer {
+                    queue,
+                    buffer,
+                    blocking,
+                    offset,
+                    size,
+                    ptr,
+                    num_events,
+                    wait_list,
+                    event,
+                },
+            })
+        };
+        let last = if self.buffer.is_open_to_host {
+            copy(part.handle, part.start())?;
+            None
+        } else if is_write {
+            let staging = part.stage()?;
+            copy(staging.handle(), 0)?;
+            Some(staging.store(queue, &[])?)
+        } else {
+            let staging = part.stage()?;
+            staging.fetch(queue, &[])?;
+            return copy(staging.handle(), 0);
+        };
+        // A blocking write may return before the buffer has its bytes.
+        match last {
+            Some(last) => driver::wait(&[last.handle()]),
+            None if is_write => driver::run(Args::clFinish { queue }),
+            None => Ok(()),
+        }
+    }
+}
+
+impl clgdb_runtime::Pager for Pager {
+    fn touch(&self, addresses: Range<usize>, writes: bool) {
+        let (start, end) = (addresses.start - self.address(), addresses.end - self.address());
+        let margin = if writes { MARGIN } else { 0 };
+        for index in
+            start.saturating_sub(margin) / PIECE..(end + margin).div_ceil(PIECE).min(self.pieces.len())
+        {
+            if self.pieces[index].load(Acquire) < PRESENT {
+                self.fetch(index);
+            }
+        }
+        let written = self.pieces[start / PIECE..end.div_ceil(PIECE)].iter().filter(|_| writes);
+        written
+            .filter(|state| state.load(Relaxed) != CHANGED)
+            .for_each(|state| state.store(CHANGED, Release));
+    }
+}

@@ -1,0 +1,239 @@
+//! One OpenCL call of the application's, as the stages see it.
+
+mod arguments;
+mod callback;
+pub mod passage;
+mod stage;
+
+pub use arguments::HandleUse;
+use clgdb_api::record::{self, Words};
+use clgdb_api::{Args, Entry, PtrMut};
+use clgdb_model::control;
+use clgdb_model::finding::Finding;
+use clgdb_model::stepping::SteppedLaunch;
+use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
+pub use stage::{Phase, Routes, Stage};
+
+use crate::config::Config;
+use crate::kinds::Event;
+use crate::kinds::event::{Failure, StandIn};
+use crate::process::Process;
+use crate::publish::Field;
+use crate::registry::Object;
+use crate::report::Reported;
+use crate::stack::{Stack, python};
+use crate::stop;
+use crate::thread::Thread;
+
+pub struct Call<'a> {
+    args: &'a mut Args<'a>,
+    pub stack: Stack,
+    pub process: &'static Process,
+    pub thread: &'static Thread,
+    /// As it was when the call began.
+    pub config: &'static Config,
+    /// Whether a handle among the arguments, other than null, is unknown, dead or of the wrong kind.
+    pub has_doubtful_handle: bool,
+    /// The object that the call returns, once it is registered.
+    pub created: Option<Object>,
+    /// The event that the call gives the application, once it is registered.
+    pub event: Option<Event>,
+    /// What that event must tell, if the call is a launch that has become several commands.
+    pub stand_in: Option<Box<StandIn>>,
+    /// For a replayed command: where all launches of its command buffer note that one could not finish.
+    pub shared_failure: Option<&'a Failure>,
+    subject: Option<Object>,
+    routes: &'static Routes,
+    stages: std::slice::Iter<'static, stage::Run>,
+    /// Calls the driver, with code that may be compiled for this entry point alone.
+    driver: fn(&mut Args) -> Outcome,
+    /// Success and no result, until the call is over.
+    outcome: Outcome,
+    is_over: bool,
+    /// Its place in the thread's history.
+    number: u64,
+    stop_reasons: Option<Box<StopReasons>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Outcome {
+    result: usize,
+    code: i32,
+}
+
+/// What a debugger may stop for when the call returns.
+#[derive(Default)]
+pub struct StopReasons {
+    pub findings: Vec<Reported>,
+    /// An earlier command that this call found to have failed.
+    pub failed_command: Option<control::Failure>,
+    /// The call's launch, if the user has stepped past its end.
+    pub stepped_off: Option<SteppedLaunch>,
+    /// The code for which a check has given the reason, even if its finding is suppressed.
+    explained: Option<i32>,
+}
+
+impl Call<'_> {
+    #[inline]
+    pub fn entry(&self) -> Entry {
+        self.args.entry()
+    }
+
+    /// Runs the remaining stages and the driver, unless the call has its outcome. A stage that has
+    /// nothing to do afterwards need not call it.
+    #[inline]
+    pub fn proceed(&mut self) {
+        while !self.is_over {
+            match self.stages.next() {
+                Some(stage) => stage(self),
+                None => self.call_driver(),
+            }
+        }
+    }
+
+    /// Proceeds, and tells whether the call succeeded.
+    #[inline]
+    pub fn succeeds(&mut self) -> bool {
+        self.proceed();
+        self.code() == CL_SUCCESS
+    }
+
+    /// Calls the driver, also for a second time.
+    #[inline]
+    pub fn call_driver(&mut self) {
+        let outcome = (self.driver)(self.args);
+        self.end(outcome);
+    }
+
+    #[inline]
+    fn end(&mut self, outcome: Outcome) {
+        (self.outcome, self.is_over) = (outcome, true);
+    }
+
+    /// Ends the call with an error code, or with `CL_SUCCESS` where that is its result.
+    #[inline]
+    pub fn finish_with(&mut self, code: i32) {
+        self.end(Outcome { result: clgdb_driver::failed_result(self.entry(), code), code });
+    }
+
+    /// Ends the call in success, with this handle or address.
+    pub fn answer(&mut self, result: usize) {
+        self.end(Outcome { result, code: CL_SUCCESS });
+    }
+
+    /// Ends a `clGet*Info` call with these bytes as its answer.
+    pub fn answer_query(&mut self, answer: &[u8]) {
+        let word = |parameter| self.word(parameter).unwrap_or(0);
+        // SAFETY: the parameters' names say what the words are.
+        let (value, size_out) =
+            unsafe { (PtrMut::at(word("param_value")), PtrMut::at(word("param_value_size_ret"))) };
+        self.finish_with(answer_query(answer, word("param_value_size"), value, size_out));
+    }
+
+    /// Whether the call has its outcome.
+    pub fn is_over(&self) -> bool {
+        self.is_over
+    }
+
+    #[inline]
+    pub fn code(&self) -> i32 {
+        self.outcome.code
+    }
+
+    /// The handle or address that the call returns.
+    #[inline]
+    pub fn result(&self) -> usize {
+        self.outcome.result
+    }
+
+    /// Whether the library may wait here for the commands before this call: only if they need nothing
+    /// more from this thread.
+    pub fn may_wait(&self) -> bool {
+        !self.process.queues.may_hold_commands() && !self.thread.is_in_callback()
+    }
+
+    /// An address in the wrapper's frame. The application's variables lie above it.
+    pub fn stack_end(&self) -> usize {
+        std::ptr::from_ref(&*self.args) as usize
+    }
+
+    /// The call with its arguments as the application gave them, and its result if it has one.
+    pub fn describe(&self) -> control::Call {
+        let mut words = self.thread.history.words(self.number).unwrap_or_else(|| {
+            let mut words = Words::default();
+            passage::encode(self.entry(), self.args, self.thread, &mut words);
+            words
+        });
+        self.encode_outcome(self.entry(), &mut words);
+        record::decode(self.entry(), &words, self.is_over.then_some(self.code()))
+    }
+
+    /// Stops in the debugger, on the line of this call.
+    pub fn stop(&self, event: control::Event, breakpoints: Vec<u32>) {
+        stop::stop(event, breakpoints, self.stack.addresses());
+    }
+
+    /// Reports a fault of this call's. Unless the finding has a location, it gets the call's.
+    pub fn report(&mut self, finding: Finding) {
+        let finding = self.adopt(finding);
+        self.report_at(self.stack, finding);
+    }
+
+    /// [`report`](Call::report) for faults that are one finding wherever they happen, if they have this cause.
+    pub fn report_for_cause(&mut self, finding: Finding, cause: &str) {
+        let reported = self.process.reporter.record_for_cause(self.adopt(finding), self.stack, cause);
+        self.stop_reasons().findings.extend(reported);
+    }
+
+    fn adopt(&mut self, mut finding: Finding) -> Finding {
+        finding.call.get_or_insert_with(|| self.entry().name().into());
+        finding.stack = python::frames(self.stack).unwrap_or_default();
+        if finding.code.is_some() {
+            self.stop_reasons().explained = finding.code;
+        }
+        finding
+    }
+
+    /// Reports a fault that this call has brought to light, and that belongs to the call at `stack`.
+    pub fn report_at(&mut self, stack: Stack, finding: Finding) {
+        let reported = self.process.reporter.record(finding, stack);
+        self.stop_reasons().findings.extend(reported);
+    }
+
+    /// Reports a fault and ends the call with `code`, so that the driver does not crash on it.
+    pub fn refuse(&mut self, code: i32, finding: Finding) {
+        self.finish_with(code);
+        self.report(Finding { code: Some(code), ..finding });
+    }
+
+    /// Ends the call with `code`, for a reason that an earlier finding has given.
+    pub fn fail_as_explained(&mut self, code: i32) {
+        self.finish_with(code);
+        self.stop_reasons().explained = Some(code);
+    }
+
+    /// Whether a finding already tells why the call fails.
+    pub fn is_explained(&self) -> bool {
+        self.stop_reasons.as_ref().is_some_and(|reasons| reasons.explained == Some(self.code()))
+    }
+
+    pub fn stop_reasons(&mut self) -> &mut StopReasons {
+        self.stop_reasons.get_or_insert_default()
+    }
+
+    #[inline(always)]
+    fn encode_outcome(&self, entry: Entry, words: &mut Words) {
+        let result = self.created.map_or(self.result() as u64, |object| object.record().id.get());
+        record::encode_outcome(entry, words, result, self.event.map(|event| event.id()));
+    }
+}
+
+/// Answers a `clGet*Info` call with `answer`, and gives its error code.
+pub fn answer_query(answer: &[u8], size: usize, value: PtrMut<u8>, size_out: PtrMut<usize>) -> i32 {
+    if !value.is_null() && size < answer.len() {
+        return CL_INVALID_VALUE;
+    }
+    answer.iter().enumerate().for_each(|(index, byte)| value.nth(index).set(*byte));
+    size_out.set(answer.len());
+    CL_SUCCESS
+}

@@ -1,0 +1,175 @@
+//! Which bytes a command touches, in memory objects and on the host.
+
+use clgdb_api::{Args, Handle, Ptr, Word};
+use clgdb_model::launch::ImageShape;
+
+use super::access::{self, Use};
+use crate::call::Call;
+use crate::kinds::Memory;
+use crate::rectangle::Rectangle;
+
+/// One use of a memory object, with its bytes in the object that owns the storage.
+#[derive(Clone, Copy)]
+pub struct Footprint {
+    pub used: Use,
+    pub root: Memory,
+    pub bytes: Rectangle,
+}
+
+/// A kernel counts as using the whole of each argument.
+pub fn in_objects(call: &Call) -> Vec<Footprint> {
+    let place = |used: Use| {
+        let named = match used.writes {
+            true => written_bytes(call, used.object),
+            false => read_bytes(call, used.object),
+        };
+        let whole = Rectangle::line(0, used.object.size() as usize);
+        let (root, offset) = (used.object.root(), used.object.root_offset());
+        Footprint { used, root, bytes: named.unwrap_or(whole).moved_by(offset as usize) }
+    };
+    access::uses(call).into_iter().map(place).collect()
+}
+
+fn read_bytes(call: &Call, object: Memory) -> Option<Rectangle> {
+    match *call.args() {
+        Args::clEnqueueReadBuffer { offset, size, .. } | Args::clEnqueueMapBuffer { offset, size, .. } => {
+            Some(Rectangle::line(offset, size))
+        }
+        Args::clEnqueueReadBufferRect {
+            buffer_origin: origin,
+            region,
+            buffer_row_pitch: row,
+            buffer_slice_pitch: slice,
+            ..
+        } => Some(Rectangle::new(origin.get()?, region.get()?, row, slice)),
+        Args::clEnqueueReadImage { origin, region, .. }
+        | Args::clEnqueueMapImage { origin, region, .. }
+        | Args::clEnqueueCopyImage { src_origin: origin, region, .. }
+        | Args::clEnqueueCopyImageToBuffer { src_origin: origin, region, .. } => {
+            Rectangle::in_image(object, origin.get()?, region.get()?)
+        }
+        Args::clEnqueueCopyBufferToImage { dst_image, region, src_offset, .. } => {
+            let size = Rectangle::in_image(call.memory(dst_image)?, [0; 3], region.get()?)?.size();
+            Some(Rectangle::line(src_offset, size))
+        }
+        _ => copied_bytes(call).map(|(_, bytes)| bytes),
+    }
+}
+
+pub(crate) fn written_bytes(call: &Call, object: Memory) -> Option<Rectangle> {
+    match *call.args() {
+        Args::clEnqueueWriteBuffer { offset, size, .. }
+        | Args::clEnqueueFillBuffer { offset, size, .. }
+        | Args::clEnqueueMapBuffer { offset, size, .. }
+        | Args::clEnqueueCopyBuffer { dst_offset: offset, size, .. } => Some(Rectangle::line(offset, size)),
+        Args::clEnqueueWriteBufferRect {
+            buffer_origin: origin,
+            region,
+            buffer_row_pitch: row,
+            buffer_slice_pitch: slice,
+            ..
+        }
+        | Args::clEnqueueCopyBufferRect {
+            dst_origin: origin,
+            region,
+            dst_row_pitch: row,
+            dst_slice_pitch: slice,
+            ..
+        } => Some(Rectangle::new(origin.get()?, region.get()?, row, slice)),
+        Args::clEnqueueWriteImage { origin, region, .. }
+        | Args::clEnqueueFillImage { origin, region, .. }
+        | Args::clEnqueueMapImage { origin, region, .. }
+        | Args::clEnqueueCopyImage { dst_origin: origin, region, .. }
+        | Args::clEnqueueCopyBufferToImage { dst_origin: origin, region, .. } => {
+            Rectangle::in_image(object, origin.get()?, region.get()?)
+        }
+        Args::clEnqueueCopyImageToBuffer { src_image, region, dst_offset, .. } => {
+            let pixel_size = call.memory(src_image)?.image_layout()?.pixel_size as usize;
+            Some(Rectangle::line(dst_offset, pixel_size * region.get()?.iter().product::<usize>()))
+        }
+        _ => None,
+    }
+}
+
+/// The source of a copy between buffers. A copy from or to an image counts as a plain write.
+pub(crate) fn copied_bytes(call: &Call) -> Option<(Handle, Rectangle)> {
+    match *call.args() {
+        Args::clEnqueueCopyBuffer { src_buffer, src_offset, size, .. } => {
+            Some((src_buffer, Rectangle::line(src_offset, size)))
+        }
+        Args::clEnqueueCopyBufferRect {
+            src_buffer,
+            src_origin,
+            region,
+            src_row_pitch,
+            src_slice_pitch,
+            ..
+        } => Some((
+            src_buffer,
+            Rectangle::new(src_origin.get()?, region.get()?, src_row_pitch, src_slice_pitch),
+        )),
+        _ => None,
+    }
+}
+
+/// The host memory of a transfer, by address.
+#[derive(Clone, Copy, Default)]
+pub struct HostMemory {
+    pub source: Option<Rectangle>,
+    pub destination: Option<Rectangle>,
+}
+
+pub fn on_host(call: &Call) -> HostMemory {
+    let bytes = match *call.args() {
+        Args::clEnqueueSVMMemcpy { dst_ptr, src_ptr, size, .. }
+        | Args::clEnqueueMemcpyINTEL { dst_ptr, src_ptr, size, .. } => {
+            let [source, destination] =
+                [src_ptr.word(), dst_ptr.word()].map(|at| Some(Rectangle::line(at, size)));
+            return HostMemory { source, destination };
+        }
+        Args::clEnqueueReadBuffer { size, .. } | Args::clEnqueueWriteBuffer { size, .. } => {
+            Some(Rectangle::line(0, size))
+        }
+        Args::clEnqueueReadBufferRect {
+            host_origin,
+            region,
+            host_row_pitch: row,
+            host_slice_pitch: slice,
+            ..
+        }
+        | Args::clEnqueueWriteBufferRect {
+            host_origin,
+            region,
+            host_row_pitch: row,
+            host_slice_pitch: slice,
+            ..
+        } => host_origin
+            .get()
+            .zip(region.get())
+            .map(|(origin, region)| Rectangle::new(origin, region, row, slice)),
+        Args::clEnqueueReadImage { image, region, row_pitch: row, slice_pitch: slice, .. }
+        | Args::clEnqueueWriteImage {
+            image, region, input_row_pitch: row, input_slice_pitch: slice, ..
+        } => pixels_on_host(call, image, region, [row, slice]),
+        _ => None,
+    };
+    let bytes = bytes.and_then(|bytes| Some(bytes.moved_by(call.word("ptr")?)));
+    match call.entry().name().starts_with("clEnqueueRead") {
+        true => HostMemory { source: None, destination: bytes },
+        false => HostMemory { source: bytes, destination: None },
+    }
+}
+
+/// A region of an image as the host lays it out. The lines of a 1D array are slices there.
+pub fn pixels_on_host(
+    call: &Call,
+    image: Handle,
+    region: Ptr<[usize; 3]>,
+    [row, slice]: [usize; 2],
+) -> Option<Rectangle> {
+    let (layout, [width, height, depth]) = (call.memory(image)?.image_layout()?, region.get()?);
+    let width = width.checked_mul(layout.pixel_size as usize)?;
+    let is_line_array = layout.shape == ImageShape::LineArray;
+    let region = if is_line_array { [width, 1, height] } else { [width, height, depth] };
+    Some(Rectangle::new([0; 3], region, row, slice))
+}

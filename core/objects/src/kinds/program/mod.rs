@@ -1,0 +1,125 @@
+//! Programs: where they came from, and their builds.
+
+pub mod build;
+mod macros;
+pub mod text;
+
+use std::sync::Arc;
+
+use build::{Build, Part, Target};
+use clgdb_api::{Handle, Ptr};
+use clgdb_driver::query;
+use clgdb_kernel_abi::Unsupported;
+use clgdb_model::object::{ObjectKind, ProgramOrigin};
+use opencl_sys as cl;
+use text::Text;
+
+use super::device::Device;
+use crate::object_type;
+
+object_type!(Program: ObjectKind::Program);
+
+struct ProgramState {
+    origin: ProgramOrigin,
+    /// The source that it was made from.
+    text: Option<Arc<Text>>,
+    /// How a binary was built, if clgdb saw that.
+    recalled: Option<Vec<Part>>,
+    /// The latest last. A device has the last one that names it.
+    builds: Vec<Arc<Build>>,
+}
+
+impl Program {
+    pub(crate) fn describe(self, origin: ProgramOrigin, text: Option<Text>, recalled: Option<Vec<Part>>) {
+        self.set_state(ProgramState { origin, text: text.map(Arc::new), recalled, builds: Vec::new() });
+    }
+
+    fn state(self) -> Option<crate::sync::Locked<ProgramState>> {
+        self.lock_state()
+    }
+
+    pub fn origin(self) -> Option<ProgramOrigin> {
+        Some(self.state()?.origin)
+    }
+
+    /// The source that it was made from.
+    pub fn text(self) -> Option<Arc<Text>> {
+        self.state()?.text.clone()
+    }
+
+    /// Its own source, or else the first of those that went into its binary or link.
+    pub fn shown_text(self) -> Option<Arc<Text>> {
+        self.text().or_else(|| Some(self.parts().ok()?.first()?.text.clone()))
+    }
+
+    pub fn latest_build(self) -> Option<Arc<Build>> {
+        self.state()?.builds.last().cloned()
+    }
+
+    /// A device's build and its place among the targets. A sub-device may use its parent's.
+    pub fn build_for(self, device: Device) -> Option<(Arc<Build>, usize)> {
+        let state = self.state()?;
+        device.with_parents().find_map(|device| {
+            let place = |build: &Build| build.targets.iter().position(|target| target.id == device.id());
+            state.builds.iter().rev().find_map(|build| Some((build.clone(), place(build)?)))
+        })
+    }
+
+    pub(crate) fn add_build(self, build: Arc<Build>) {
+        let is_replaced = |old: &Target| build.targets.iter().any(|new| new.id == old.id);
+        let Some(mut state) = self.state() else { return };
+        let replaced: Vec<_> =
+            state.builds.extract_if(.., |old| old.targets.iter().all(is_replaced)).collect();
+        state.builds.push(build);
+        // Unloading a build's code may take long.
+        drop((state, replaced));
+    }
+
+    /// What a link gets from it.
+    pub fn parts(self) -> Result<Vec<Part>, Unsupported> {
+        self.latest_build().map_or_else(|| self.inherited_parts(), |build| build.parts.clone())
+    }
+
+    /// For a program that was not made from source.
+    pub(crate) fn inherited_parts(self) -> Result<Vec<Part>, Unsupported> {
+        let recalled = self.state().and_then(|state| state.recalled.clone());
+        recalled.ok_or_else(|| {
+            Unsupported(String::from(match self.origin() {
+                Some(ProgramOrigin::Il) => "its program was made from SPIR-V, which has no source to compile",
+                Some(ProgramOrigin::BuiltIn) => "it is built into the device",
+                _ => {
+                    "its program was made from a binary that clgdb did not see being built; if the \
+                     application caches its kernels, empty that cache once, and clgdb will know the \
+                     binaries that fill it again (tinygrad: or set CCACHE=0; hashcat: its `kernels` \
+                     folder, in ~/.cache/hashcat)"
+                }
+            }))
+        })
+    }
+
+    /// As the driver gives them.
+    pub fn kernel_names(self) -> Vec<String> {
+        let names = query::text(query::program(self.handle()), cl::CL_PROGRAM_KERNEL_NAMES);
+        names.split_terminator(';').map(String::from).collect()
+    }
+}
+
+/// The build log as the driver gives it: that of the first device on which the build failed, if any.
+pub fn raw_log(program: Handle) -> String {
+    let devices = query::list::<Handle>(query::program(program), cl::CL_PROGRAM_DEVICES);
+    let builds = || devices.iter().map(|device| query::build(program, *device));
+    let failed =
+        builds().find(|build| query::value(*build, cl::CL_PROGRAM_BUILD_STATUS) == Some(cl::CL_BUILD_ERROR));
+    failed.or(builds().next()).map_or_else(String::new, |build| query::text(build, cl::CL_PROGRAM_BUILD_LOG))
+}
+
+/// The strings of `clCreateProgramWithSource`. One with no length, or a length of 0, ends at its null. Some
+/// drivers end any string there.
+pub fn source_strings(count: usize, strings: Ptr<usize>, lengths: Ptr<usize>) -> Vec<Vec<u8>> {
+    let read = |(index, string): (usize, Ptr<u8>)| {
+        let length = lengths.nth(index).get().filter(|length| *length > 0);
+        let bytes = length.map_or_else(|| string.c_string(), |length| string.bytes(length));
+        bytes.unwrap_or_default().iter().copied().take_while(|byte| *byte != 0).collect()
+    };
+    strings.pointers(count).enumerate().map(read).collect()
+}

@@ -1,0 +1,75 @@
+//! A program's source, and where the user sees it.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use clgdb_model::finding::Frame;
+use clgdb_model::program::{SourceMap, source_text};
+use clgdb_source_map::Hints;
+use clgdb_sys::modules::{self, Module};
+
+use crate::config::ConfigSource;
+use crate::stack::Stack;
+
+pub struct Text {
+    /// As the application gave them.
+    pub strings: Vec<Vec<u8>>,
+    created: Stack,
+    /// Files in which an earlier run found it.
+    earlier_files: Vec<PathBuf>,
+    map: OnceLock<SourceMap>,
+    configs: &'static ConfigSource,
+}
+
+impl Text {
+    pub(crate) fn new(
+        configs: &'static ConfigSource,
+        strings: Vec<Vec<u8>>,
+        created: Stack,
+        earlier_files: Vec<PathBuf>,
+    ) -> Text {
+        Text { strings, created, earlier_files, map: OnceLock::new(), configs }
+    }
+
+    /// For a compiler.
+    pub fn exact(&self) -> String {
+        source_text(&self.strings.concat())
+    }
+
+    /// For showing.
+    pub fn joined(&self) -> String {
+        String::from_utf8_lossy(&self.strings.concat()).into_owned()
+    }
+
+    /// The first time, this reads debug information and searches files.
+    pub fn map(&self) -> &SourceMap {
+        self.map.get_or_init(|| {
+            let config = self.configs.current();
+            let with_breakpoints =
+                config.directives.iter().flat_map(|directives| directives.source_files.clone());
+            let hints = Hints {
+                files: with_breakpoints.chain(self.earlier_files.clone()).collect(),
+                callers: self.created.frames().iter().filter_map(Frame::location).collect(),
+                folders: config.settings.source_path.clone(),
+                cache_dir: config.settings.cache_dir.clone(),
+                cache_size: config.settings.cache_size.0,
+                binaries: self.creating_binaries(),
+            };
+            clgdb_source_map::locate(&self.strings.iter().map(Vec::as_slice).collect::<Vec<_>>(), &hints)
+        })
+    }
+
+    fn creating_binaries(&self) -> Vec<PathBuf> {
+        let libc = modules::c_library().map(|module| module.addresses);
+        let callers = modules::matching(|module| {
+            let (own, stack) = (module.addresses(), self.created.addresses());
+            stack.iter().any(|address| own.contains(&(*address as usize))) && libc != Some(own)
+        });
+        callers.iter().map(Module::file).collect()
+    }
+
+    /// The map, if something has needed it.
+    pub fn known_map(&self) -> Option<&SourceMap> {
+        self.map.get()
+    }
+}

@@ -1,0 +1,44 @@
+//! Kernels' names and parameters. They last, so that a buffer's record can name them after the kernel is gone.
+
+use std::sync::atomic::AtomicU64;
+
+use clgdb_model::program::KernelSignature;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use crate::publish::Published;
+use crate::sync::lasting;
+
+/// What the kernels with one name and one signature share.
+pub struct Prototype {
+    pub name: &'static Published<String>,
+    /// Of all kernels with this name.
+    pub launches: &'static AtomicU64,
+    /// Known when clang has read the program's source.
+    pub signature: Option<&'static Published<KernelSignature>>,
+}
+
+#[derive(Default)]
+pub struct Prototypes(Mutex<FxHashMap<String, Namesakes>>);
+
+struct Namesakes {
+    /// The one with no signature.
+    bare: &'static Prototype,
+    by_signature: FxHashMap<KernelSignature, &'static Prototype>,
+}
+
+impl Prototypes {
+    pub fn intern(&self, name: &str, signature: Option<&KernelSignature>) -> &'static Prototype {
+        let mut all = self.0.lock();
+        let Namesakes { bare, by_signature } = all.entry(name.into()).or_insert_with(|| {
+            let (name, launches) = (Published::leak(name.into()), lasting(AtomicU64::new(0)));
+            Namesakes {
+                bare: lasting(Prototype { name, launches, signature: None }),
+                by_signature: FxHashMap::default(),
+            }
+        });
+        let Some(signature) = signature else { return bare };
+        let new = || lasting(Prototype { signature: Some(Published::leak(signature.clone())), ..**bare });
+        by_signature.entry(signature.clone()).or_insert_with(new)
+    }
+}

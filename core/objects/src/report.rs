@@ -1,0 +1,268 @@
+//! Where findings go: counted by place, stored at once, and shown.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use clgdb_files::report::{self, Appender};
+use clgdb_files::tally::{Counter, Tally};
+use clgdb_model::control::{Event, Trigger};
+use clgdb_model::finding::{Finding, Frame, Kind, Location, Severity, user_frame};
+use clgdb_model::shared::FindingRecord;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use crate::config::{self, Config};
+use crate::last_run::LastRun;
+use crate::log::Log;
+use crate::publish::{Field, Published, ROOT, prepend, zeroed};
+use crate::stack::Stack;
+use crate::stop::PreparedStop;
+use crate::sync::lasting;
+
+/// One occurrence of a fault, with its finding's id and count.
+pub struct Reported {
+    pub finding: Finding,
+    pub is_first: bool,
+}
+
+impl Reported {
+    /// A fault stops once; its repeats are only counted.
+    pub fn meets(&self, trigger: &Trigger) -> bool {
+        let finding = &self.finding;
+        match trigger {
+            Trigger::Finding { kinds } if kinds.is_empty() => {
+                self.is_first && finding.severity == Severity::Error && finding.code.is_none()
+            }
+            Trigger::Finding { kinds } => self.is_first && kinds.contains(&finding.kind),
+            _ => false,
+        }
+    }
+}
+
+/// What makes two faults one finding.
+#[derive(PartialEq, Eq, Hash)]
+struct FindingKey {
+    kind: Kind,
+    severity: Severity,
+    location: Option<Location>,
+    /// Stands in for a missing location.
+    frame: Option<Frame>,
+    kernel: Option<String>,
+    call: Option<String>,
+    code: Option<i32>,
+    /// Stands in for all the above but the kind, if one remedy serves every place.
+    cause: Option<String>,
+}
+
+impl FindingKey {
+    fn of(finding: &Finding, cause: Option<&str>) -> FindingKey {
+        let own = Some(finding).filter(|_| cause.is_none());
+        FindingKey {
+            kind: finding.kind,
+            severity: finding.severity,
+            location: own.and_then(|own| own.location.clone()),
+            frame: own.filter(|own| own.location.is_none()).and_then(|own| user_frame(&own.stack)).cloned(),
+            kernel: own.and_then(|own| Some(own.kernel.as_ref()?.name.clone())),
+            call: own.and_then(|own| own.call.clone()),
+            code: finding.code,
+            cause: cause.map(String::from),
+        }
+    }
+}
+
+/// What the caller knows about a fault, beyond its finding.
+#[derive(Clone, Copy, Default)]
+struct Circumstances<'a> {
+    cause: Option<&'a str>,
+    /// Whether an `unsupported` finding leaves the checks whole.
+    is_aside: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Known {
+    first: &'static Published<Finding>,
+    record: &'static FindingRecord<AtomicU64>,
+}
+
+pub struct Reporter {
+    log: &'static Log,
+    tally: Tally,
+    pub(crate) last_run: LastRun,
+    /// A suppressed finding has `None`.
+    findings: Mutex<FxHashMap<FindingKey, Option<Known>>>,
+    last_id: AtomicU32,
+}
+
+impl Reporter {
+    pub(crate) fn new(log: &'static Log, tally: Tally) -> Reporter {
+        Reporter { log, tally, last_run: LastRun::default(), findings: Mutex::default(), last_id: 0.into() }
+    }
+
+    fn config(&self) -> &'static Config {
+        self.log.configs.current()
+    }
+
+    /// Reports a fault that no returning call carries. A debugger stops here and now.
+    pub fn submit(&self, finding: Finding, stack: Stack) {
+        self.submit_under(finding, stack, Circumstances::default());
+    }
+
+    /// [`submit`](Reporter::submit) for an `unsupported` finding that takes nothing from the checks.
+    pub fn submit_aside(&self, finding: Finding, stack: Stack) {
+        self.submit_under(finding, stack, Circumstances { cause: None, is_aside: true });
+    }
+
+    fn submit_under(&self, finding: Finding, stack: Stack, circumstances: Circumstances) {
+        let reported = self.record_under(finding, stack, circumstances);
+        reported.and_then(|reported| self.prepare_stop(&reported, Stack::here)).inspect(|stop| stop.make());
+    }
+
+    /// The stop for a recorded finding, if a breakpoint wants one. Otherwise the finding is shown.
+    pub fn prepare_stop(&self, reported: &Reported, stack: impl FnOnce() -> Stack) -> Option<PreparedStop> {
+        let numbers = self.config().breakpoints(|trigger| reported.meets(trigger));
+        if numbers.is_empty() {
+            self.show_under_debugger(reported);
+            return None;
+        }
+        Some(PreparedStop::new(Event::Finding(reported.finding.clone()), numbers, stack().addresses()))
+    }
+
+    /// Reports a fault for which a debugger does not stop here.
+    pub fn record_and_show(&self, finding: Finding, stack: Stack) {
+        self.record(finding, stack).inspect(|reported| self.show_under_debugger(reported));
+    }
+
+    /// Counts and stores a fault of the call at `stack`; `None` if it is suppressed. Under a debugger, the caller
+    /// must stop for the result, or else [`show_under_debugger`](Reporter::show_under_debugger).
+    pub fn record(&self, finding: Finding, stack: Stack) -> Option<Reported> {
+        self.record_under(finding, stack, Circumstances::default())
+    }
+
+    /// [`record`](Reporter::record) for faults that are one finding wherever they happen, if they have this cause.
+    pub fn record_for_cause(&self, finding: Finding, stack: Stack, cause: &str) -> Option<Reported> {
+        self.record_under(finding, stack, Circumstances { cause: Some(cause), is_aside: false })
+    }
+
+    fn record_under(
+        &self,
+        mut finding: Finding,
+        stack: Stack,
+        circumstances: Circumstances,
+    ) -> Option<Reported> {
+        if config::is_in_doubt(finding.kind) {
+            return None;
+        }
+        if finding.stack.is_empty() {
+            finding.stack = stack.frames();
+        }
+        finding.location = finding.location.or_else(|| user_frame(&finding.stack)?.location());
+        finding.pid = std::process::id();
+        let config = self.config();
+        let is_suppressed = config.suppressions.matches(&finding);
+        let reported = self.count(finding, circumstances.cause, is_suppressed)?;
+        if reported.is_first {
+            let is_gap = reported.finding.kind == Kind::Unsupported && !circumstances.is_aside;
+            self.tally.add(Counter::Gaps, is_gap.into());
+            self.store(&reported.finding);
+            self.last_run.add_finding(&config.settings, &reported.finding);
+        }
+        let aborts = config.settings.abort && reported.finding.severity == Severity::Error;
+        if !config.has_debugger() || aborts {
+            self.show(&reported);
+        }
+        if aborts {
+            std::process::abort();
+        }
+        Some(reported)
+    }
+
+    fn count(&self, mut finding: Finding, cause: Option<&str>, is_suppressed: bool) -> Option<Reported> {
+        let mut findings = self.findings.lock();
+        let key = FindingKey::of(&finding, cause);
+        if is_suppressed {
+            findings.entry(key).or_insert_with(|| {
+                self.tally.add(Counter::Suppressed, 1);
+                None
+            });
+            return None;
+        }
+        if let Some(Some(known)) = findings.get(&key) {
+            finding.id = known.first.id;
+            finding.count += known.record.count.fetch_add(finding.count, Relaxed);
+            return Some(Reported { finding, is_first: false });
+        }
+        finding.id = self.last_id.fetch_add(1, Relaxed) + 1;
+        let known = Known { first: Published::leak(finding.clone()), record: lasting(zeroed()) };
+        known.record.finding.set(known.first.address());
+        known.record.count.set(finding.count);
+        prepend(&ROOT.findings, known.record, &known.record.older);
+        findings.insert(key, Some(known));
+        self.tally.add(finding.severity, 1);
+        Some(Reported { finding, is_first: true })
+    }
+
+    /// Shows a recorded finding for which the debugger does not stop. Without a debugger, it has been shown.
+    pub fn show_under_debugger(&self, reported: &Reported) {
+        if self.config().has_debugger() {
+            self.show(reported);
+        }
+    }
+
+    /// Shows a finding once. Notes are shown only on request, and then every failing call is.
+    fn show(&self, reported: &Reported) {
+        let finding = &reported.finding;
+        let is_wanted = match self.config().settings.errors {
+            true => reported.is_first || finding.code.is_some(),
+            false => reported.is_first && finding.severity > Severity::Note,
+        };
+        if is_wanted {
+            self.print(finding);
+        }
+    }
+
+    pub fn print(&self, finding: &Finding) {
+        let is_on_stderr = self.config().settings.log_file.is_none();
+        if is_on_stderr {
+            self.tally.note_shown();
+        }
+        self.log.write(&report::render(finding, is_on_stderr && report::wants_colour(&std::io::stderr())));
+    }
+
+    /// Whether this process has had a finding of severity `error`, suppressed or not.
+    pub fn has_errors(&self) -> bool {
+        self.findings.lock().keys().any(|key| key.severity == Severity::Error)
+    }
+
+    fn store(&self, finding: &Finding) {
+        self.with_report_file(|appender| appender.append(finding));
+    }
+
+    fn with_report_file(&self, action: impl FnOnce(Appender) -> Result<(), String>) {
+        let file = self.config().settings.report.as_ref();
+        if let Some(Err(error)) = file.map(|file| action(Appender::create(file)?)) {
+            self.log.warn(&error);
+        }
+    }
+
+    /// Makes the report file, which exists even with no findings.
+    pub fn begin(&self) {
+        self.with_report_file(|_| Ok(()));
+    }
+
+    /// Stores the counts that have grown, and closes a run that has no launcher to do so.
+    pub fn end(&self) {
+        let mut grown: Vec<Finding> = (self.findings.lock().values().flatten())
+            .filter(|known| known.record.count.get() > known.first.count)
+            .map(|known| Finding { count: known.record.count.get(), ..Finding::clone(known.first) })
+            .collect();
+        grown.sort_by_key(|finding| finding.id);
+        grown.iter().for_each(|finding| self.store(finding));
+        for finding in grown.iter().filter(|finding| finding.severity > Severity::Note) {
+            let place = finding.location.as_ref().map_or(String::new(), |location| format!(" at {location}"));
+            self.log.warn(&format!("the {}{place} happened {} times in all", finding.kind, finding.count));
+        }
+        if !self.tally.is_shared() && !self.config().has_debugger() {
+            self.log.write(&self.tally.summary());
+        }
+    }
+}
