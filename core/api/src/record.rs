@@ -259,7 +259,7 @@ mod tests {
             local_work_size: Ptr::NULL,
             num_events: 4,
             wait_list: waits[..].into(),
-            event: Ptr::NULL,
+            event: crate::PtrMut::NULL,
         };
         let mut words = [0; CALL_WORDS];
         encode(args.entry(), &args, &mut words, |role, handle| match role {
