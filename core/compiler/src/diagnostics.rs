@@ -1,6 +1,6 @@
-//! Asks clang what is wrong with a unit, for an editor.
+//! Reads clang's errors, and asks clang what is wrong with a unit, for an editor.
 
-use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::{Rejection, Unsupported};
 use clgdb_model::os_text;
 use clgdb_model::program::{Device, Unit, source_bytes};
 
@@ -31,7 +31,7 @@ pub fn diagnose(unit: &Unit, device: &Device) -> Result<String, Unsupported> {
     let (standards, readings) = (options.standards(device, &unit.macros), options.readings(&unit.macros));
     for dialect in readings.iter().flat_map(|passed| standards.iter().map(move |at| (passed, *at))) {
         let mut said = ask(dialect, &[])?;
-        if names_vendor_function(&Unsupported(said.clone())) {
+        if said.lines().filter_map(rejection).any(|error| names_vendor_function(&error)) {
             said = ask(dialect, &WHOLE_HEADER)?;
         }
         if errors_in(&said) == 0 {
@@ -40,4 +40,12 @@ pub fn diagnose(unit: &Unit, device: &Device) -> Result<String, Unsupported> {
         answers.push(said);
     }
     Ok(answers.into_iter().min_by_key(errors_in).unwrap_or_default())
+}
+
+/// The error that one line of clang's output reports, if it reports any.
+pub fn rejection(line: &str) -> Option<Rejection> {
+    let (_, complaint) = line.split_once("error: ")?;
+    let names: Vec<String> = complaint.split('\'').skip(1).step_by(2).map(String::from).collect();
+    let undeclared = names.first().filter(|_| complaint.starts_with("use of undeclared identifier")).cloned();
+    Some(Rejection { complaint: complaint.into(), names, undeclared })
 }

@@ -2,8 +2,8 @@
 //!
 //! Drivers load their own LLVM, and a compiler can crash, so none of it runs in the application.
 
-use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::{Manifest, Variant};
+use clgdb_kernel_abi::{Cause, Unsupported};
 use clgdb_model::program::{ProgramInterface, ProgramSource};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -38,7 +38,9 @@ impl FrontEnd {
             perform(&toolchain, Job::Parse(source.clone().into()), &[], is_current)?;
         if let Some(file) = head.includes.iter().find(|file| file.is_newer_than_its_unit(source)) {
             let file = file.path.display();
-            return Err(Unsupported(format!("{file} has changed since the driver compiled the program")));
+            return Err(Unsupported::new(format!(
+                "{file} has changed since the driver compiled the program"
+            )));
         }
         Ok(FrontEnd {
             toolchain,
@@ -79,16 +81,13 @@ fn perform<T: Serialize + for<'a> Deserialize<'a>>(
 
 fn ask<T: DeserializeOwned>(request: &Request, payload: &[u8]) -> Result<Message<T>, Unsupported> {
     let input = message::encode(request, payload)
-        .map_err(|error| Unsupported(format!("cannot describe the program to the compiler: {error}")))?;
+        .map_err(|error| Unsupported::new(format!("cannot describe the program to the compiler: {error}")))?;
     let output = run(&mut command(&request.toolchain.compiler), &input)?;
     let Some(Message { head, payload }) = message::decode::<Result<T, Unsupported>>(&output.out) else {
         let status = output.status.map(|status| format!(" ({status})")).unwrap_or_default();
         let words: Vec<_> = output.errors.split_whitespace().take(40).collect();
-        return Err(Unsupported(
-            format!("the engine's compiler {}{status} {}", clgdb_kernel_abi::CRASHED, words.join(" "))
-                .trim_end()
-                .into(),
-        ));
+        let message = format!("the engine's compiler crashed{status} {}", words.join(" "));
+        return Err(Unsupported::because(Cause::Crashed, message.trim_end()));
     };
     Ok(Message { head: head?, payload })
 }

@@ -52,7 +52,7 @@ impl<'a> Inputs<'a> {
             Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
         };
         if let Some(name) = unit.headers.keys().find(|name| !stays_inside(name)) {
-            return Err(Unsupported(format!(
+            return Err(Unsupported::new(format!(
                 "the embedded header \"{name}\" has an absolute name, or `..` in it"
             )));
         }
@@ -61,7 +61,7 @@ impl<'a> Inputs<'a> {
         let overlay = Folder::of(&overlay(unit, &changed), cache)?;
         let macros = toolchain::memory_file()
             .and_then(|mut file| file.write_all(macros::header(&unit.macros).as_bytes()).map(|()| file))
-            .map_err(|error| Unsupported(format!("cannot give clang the driver's macros: {error}")))?;
+            .map_err(|error| Unsupported::new(format!("cannot give clang the driver's macros: {error}")))?;
         let mut own: Vec<_> = options.folders(unit).collect();
         let start =
             headers.iter().map(|folder| &folder.path).chain(&own).next().filter(|start| start.is_dir());
@@ -103,7 +103,7 @@ impl<'a> Inputs<'a> {
     /// the places where a new file would hide an included one. `index` is the unit's in its program.
     pub fn includes(&self, listing: &str, index: usize) -> Result<Vec<Include>, Unsupported> {
         if changed_files(self.unit) != self.changed {
-            return Err(Unsupported("an include file changed while clang was reading it".into()));
+            return Err(Unsupported::new("an include file changed while clang was reading it"));
         }
         let listed =
             listing.lines().filter(|line| line.starts_with('.')).filter_map(|line| line.split_once(' '));
@@ -174,8 +174,8 @@ impl Folder {
             return Ok(Some(Folder { path, _temporary: None }));
         }
         let temporary = tempfile::tempdir().and_then(|folder| write(folder.path()).map(|()| folder));
-        let temporary =
-            temporary.map_err(|error| Unsupported(format!("cannot write the headers for clang: {error}")))?;
+        let temporary = temporary
+            .map_err(|error| Unsupported::new(format!("cannot write the headers for clang: {error}")))?;
         Ok(Some(Folder { path: temporary.path().into(), _temporary: Some(temporary) }))
     }
 }

@@ -6,7 +6,7 @@
 
 pub mod cache;
 mod config;
-mod diagnostics;
+pub mod diagnostics;
 mod front_end;
 pub mod inputs;
 pub mod macros;

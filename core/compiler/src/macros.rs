@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use clgdb_kernel_abi::{NO_MACROS, Unsupported};
+use clgdb_kernel_abi::{Cause, Unsupported};
 use clgdb_model::os_text;
 use clgdb_model::program::{Macro, Macros, Unit};
 use parking_lot::Mutex;
@@ -54,7 +54,12 @@ pub fn driver_macros(
     if !missing.is_empty() {
         let answers = run(&probe(&missing, &options))
             .and_then(|bytes| read_answers(&missing, &bytes).ok_or("its answer is incomplete".into()))
-            .map_err(|why| Unsupported(format!("{NO_MACROS}: {why}")))?;
+            .map_err(|why| {
+                Unsupported::because(
+                    Cause::NoMacros,
+                    format!("clgdb could not ask the driver for its macros: {why}"),
+                )
+            })?;
         known.extend(answers);
         cache.put(key, &Message { head: &known, payload: Vec::new() });
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::{Rejection, Unsupported};
 use clgdb_model::os_text;
 use clgdb_model::program::{Device, Macro, Macros, Unit};
 
@@ -51,7 +51,7 @@ impl Options {
                 // Intel's names the source's file, for a debugger.
                 words.next();
             } else if flag_of(&REFUSED).is_some() {
-                return Err(Unsupported(format!("the engine cannot follow the build option {word}")));
+                return Err(Unsupported::new(format!("the engine cannot follow the build option {word}")));
             } else if flag_of(&NOT_FOR_PROBES).is_none() {
                 options.passed.extend(flag_of(&FOLLOWED).map(|_| word.clone()));
                 options
@@ -134,7 +134,9 @@ fn standard(name: &str) -> Result<u32, Unsupported> {
         "CL2.0" => Ok(200),
         // 3.1 adds only functions and macros.
         "CL3.0" | "CL3.1" => Ok(300),
-        _ => Err(Unsupported(format!("the engine compiles OpenCL C 1.0 to 3.1, and not -cl-std={name}"))),
+        _ => {
+            Err(Unsupported::new(format!("the engine compiles OpenCL C 1.0 to 3.1, and not -cl-std={name}")))
+        }
     }
 }
 
@@ -215,8 +217,8 @@ pub const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 /// Clang's quick way to declare built-in functions leaves out the vendors' own.
 pub const WHOLE_HEADER: [&str; 3] = ["-cl-no-stdinc", "-include", "opencl-c.h"];
 
-pub fn names_vendor_function(failure: &Unsupported) -> bool {
-    ["'amd_", "'intel_", "'arm_"].iter().any(|prefix| failure.0.contains(prefix))
+pub fn names_vendor_function(error: &Rejection) -> bool {
+    error.names.iter().any(|name| ["amd_", "intel_", "arm_"].iter().any(|prefix| name.starts_with(prefix)))
 }
 
 #[cfg(test)]
@@ -236,7 +238,7 @@ mod tests {
 
     #[test]
     fn cpp_is_refused_by_name() {
-        assert!(Options::parse("-cl-std=CLC++").unwrap_err().0.contains("CLC++"));
+        assert!(Options::parse("-cl-std=CLC++").unwrap_err().message.contains("CLC++"));
     }
 
     #[test]

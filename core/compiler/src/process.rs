@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-use clgdb_kernel_abi::{TIMED_OUT, Unsupported};
+use clgdb_kernel_abi::{Cause, Unsupported};
 use clgdb_model::program::source_text;
 use clgdb_model::text::reason;
 
@@ -84,7 +84,10 @@ pub fn run(command: &mut Command, input: &[u8]) -> Result<Output, Unsupported> {
         })
     };
     attempt().map_err(|error| match limit.filter(|_| error.kind() == io::ErrorKind::TimedOut) {
-        Some(limit) => Unsupported(format!("the compiler {TIMED_OUT} {limit:?} (--compile-timeout)")),
-        None => Unsupported(format!("cannot run {program}: {}", reason(&error))),
+        Some(limit) => Unsupported::because(
+            Cause::TimedOut,
+            format!("the compiler did not finish within {limit:?} (--compile-timeout)"),
+        ),
+        None => Unsupported::new(format!("cannot run {program}: {}", reason(&error))),
     })
 }

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use clgdb_files::installation::Part;
 use clgdb_files::paths::find_command;
-use clgdb_kernel_abi::{CRASHED, Unsupported};
+use clgdb_kernel_abi::{Cause, Unsupported};
 use clgdb_model::os_text;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -55,7 +55,7 @@ impl Toolchain {
 }
 
 fn search(chosen: Option<PathBuf>) -> Result<Toolchain, Unsupported> {
-    let compiler = Part::Compiler.find().map_err(Unsupported)?;
+    let compiler = Part::Compiler.find().map_err(Unsupported::new)?;
     let mut first_failure = None;
     for clang in candidates(chosen.as_deref()) {
         match examine(&clang) {
@@ -67,8 +67,10 @@ fn search(chosen: Option<PathBuf>) -> Result<Toolchain, Unsupported> {
         }
     }
     Err(first_failure.unwrap_or_else(|| match chosen {
-        Some(name) => Unsupported(format!("the chosen clang, {}, was not found", name.display())),
-        None => Unsupported(format!("the engine needs clang {OLDEST_CLANG} or newer, and none is on PATH")),
+        Some(name) => Unsupported::new(format!("the chosen clang, {}, was not found", name.display())),
+        None => {
+            Unsupported::new(format!("the engine needs clang {OLDEST_CLANG} or newer, and none is on PATH"))
+        }
     }))
 }
 
@@ -100,10 +102,10 @@ fn examine(clang: &Path) -> Result<(u32, PathBuf), Unsupported> {
     if let Some(known) = cache.get::<(u32, PathBuf)>(key).filter(|known| known.head.1.exists()) {
         return Ok(known.head);
     }
-    let refusal = |reason: &str| Unsupported(format!("{} {reason}", clang.display()));
+    let refusal = |reason: &str| Unsupported::new(format!("{} {reason}", clang.display()));
     let answer = run(command(clang).arg("--version"), &[])?;
     if let Some(status) = answer.status.filter(|status| status.code().is_none()) {
-        return Err(refusal(&format!("{CRASHED} ({status})")));
+        return Err(Unsupported { cause: Cause::Crashed, ..refusal(&format!("crashed ({status})")) });
     }
     let banner = String::from_utf8_lossy(&answer.out);
     let version =

@@ -14,4 +14,4 @@ pub mod symbols;
 pub mod tags;
 mod unsupported;
 
-pub use unsupported::{CRASHED, NO_MACROS, TIMED_OUT, Unsupported};
+pub use unsupported::{Cause, Rejection, Unsupported};

@@ -2,19 +2,59 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Why the engine cannot run something, as one line for the user. No memory has been changed.
+/// Why the engine cannot run something. No memory has been changed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
-#[error("{0}")]
-pub struct Unsupported(pub String);
+#[error("{message}")]
+pub struct Unsupported {
+    /// For code to act on.
+    pub cause: Cause,
+    /// One line for the user.
+    pub message: String,
+}
 
-pub const CRASHED: &str = "crashed";
-pub const NO_MACROS: &str = "clgdb could not ask the driver for its macros";
-pub const TIMED_OUT: &str = "did not finish within";
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cause {
+    /// The engine lacks a feature or a resource, and the message says which.
+    Limitation,
+    /// Clang found an error in the source.
+    Rejected(Box<Rejection>),
+    /// Clang wrote IR in a form that the engine's compiler does not know.
+    UnknownIr,
+    /// Clang or the compiler process crashed.
+    Crashed,
+    /// Compiling took longer than `--compile-timeout`.
+    TimedOut,
+    /// The driver could not be asked which macros it predefines.
+    NoMacros,
+}
+
+/// Clang's first error in a source.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rejection {
+    /// Clang's words, without the place.
+    pub complaint: String,
+    /// The identifiers and types that the complaint quotes.
+    pub names: Vec<String>,
+    /// The identifier, if the error is that it has no declaration.
+    pub undeclared: Option<String>,
+}
 
 impl Unsupported {
-    /// Whether the compiler or the probe for macros broke down. Otherwise the compiler is missing, or has refused the program.
+    /// A [`Cause::Limitation`].
+    pub fn new(message: impl Into<String>) -> Unsupported {
+        Unsupported::because(Cause::Limitation, message)
+    }
+
+    pub fn because(cause: Cause, message: impl Into<String>) -> Unsupported {
+        Unsupported { cause, message: message.into() }
+    }
+
+    /// Whether a tool failed, as opposed to being absent or refusing the program.
     pub fn is_breakdown(&self) -> bool {
-        let (subject, _) = self.0.split_once(": ").unwrap_or((&self.0, ""));
-        subject.contains(CRASHED) || subject.contains(TIMED_OUT) || subject == NO_MACROS
+        matches!(self.cause, Cause::UnknownIr | Cause::Crashed | Cause::TimedOut | Cause::NoMacros)
+    }
+
+    pub fn rejection(&self) -> Option<&Rejection> {
+        if let Cause::Rejected(rejection) = &self.cause { Some(rejection) } else { None }
     }
 }

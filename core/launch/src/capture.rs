@@ -194,12 +194,12 @@ fn describe(
     let target = &build.targets[target];
     let mut memory = LaunchMemory::new(call.process);
     let known = |(index, value)| {
-        argument(value, &mut memory).ok_or(Unsupported(format!("argument {index} cannot be saved")))
+        argument(value, &mut memory).ok_or(Unsupported::new(format!("argument {index} cannot be saved")))
     };
     let arguments = values.iter().enumerate().map(known).collect::<Result<_, _>>()?;
     memory.add_indirect(&indirect, signature, true, candidate.queue)?;
     if memory.bytes() > clgdb_capture::MAX_MEMORY {
-        return Err(Unsupported(format!(
+        return Err(Unsupported::new(format!(
             "it has more than {} of memory",
             byte_size(clgdb_capture::MAX_MEMORY)
         )));

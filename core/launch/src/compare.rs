@@ -33,7 +33,7 @@ pub fn run(
     // The engine's writes to system memory could not be taken back.
     if plan.memory.has_system_pointer() {
         call.proceed();
-        return Err(Unsupported("--compare cannot save the system memory that it uses".into()));
+        return Err(Unsupported::new("--compare cannot save the system memory that it uses"));
     }
     plan.launch.reaches_host_memory = false;
     plan.is_trial = true;
@@ -76,7 +76,7 @@ fn try_on_engine(runner: &Runner, mut plan: Plan, regions: Vec<Region>) -> Optio
     let mut copy = match unsafe { layout.copy() } {
         Ok(copy) => copy,
         Err(reason) => {
-            plan.process.reporter.submit(unchecked(&plan.context, &Unsupported(reason)), plan.stack);
+            plan.process.reporter.submit(unchecked(&plan.context, &Unsupported::new(reason)), plan.stack);
             return None;
         }
     };

@@ -64,7 +64,7 @@ impl GroupSizes {
         let may_be_uneven = launch_rules::may_be_uneven(candidate.kernel, candidate.device);
         let conditions = Conditions { device: candidate.device.id(), required, may_be_uneven };
         let chosen = self.ask_probe(candidate, conditions, &range).map_err(|failure| {
-            Unsupported(format!("the driver did not tell which local size it would choose ({failure})"))
+            Unsupported::new(format!("the driver did not tell which local size it would choose ({failure})"))
         })?;
         // The application's kernel may have a lower limit than the probe.
         Ok(chosen.filter(|size| launch_rules::check_with(call, Some(*size)).is_ok()))

@@ -37,7 +37,7 @@ impl JobContext {
 }
 
 pub fn internal_error() -> Unsupported {
-    Unsupported("clgdb had an internal error".into())
+    Unsupported::new("clgdb had an internal error")
 }
 
 /// How a pause's work has ended.
@@ -73,7 +73,7 @@ impl NoPause {
 impl From<i32> for NoPause {
     fn from(code: i32) -> NoPause {
         let reason = format!("the driver could not bring its memory to the host ({})", error_name(code));
-        NoPause { code, reason: Unsupported(reason), is_stuck: false }
+        NoPause { code, reason: Unsupported::new(reason), is_stuck: false }
     }
 }
 
@@ -199,7 +199,7 @@ impl Task {
         }));
         let ending = match (outcome, memory.close(opened)) {
             (Err(_), _) => Ending::Lost(internal_error()),
-            (_, Err(code)) => Ending::Lost(Unsupported(format!(
+            (_, Err(code)) => Ending::Lost(Unsupported::new(format!(
                 "the driver could not move its memory ({})",
                 error_name(code)
             ))),

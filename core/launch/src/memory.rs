@@ -185,10 +185,11 @@ impl LaunchMemory {
     ) -> Result<(), Unsupported> {
         self.process.require_all_in_sight()?;
         if let Some(function) = &pointers.changed_by {
-            return Err(Unsupported(format!("it was given to {function}, which clgdb does not know")));
+            return Err(Unsupported::new(format!("it was given to {function}, which clgdb does not know")));
         }
         for pointer in pointers.declared() {
-            self.add_any_pointer(pointer).map_err(|why| Unsupported(format!("a declared pointer {why}")))?;
+            self.add_any_pointer(pointer)
+                .map_err(|why| Unsupported::new(format!("a declared pointer {why}")))?;
         }
         let leads_on = |parameter: &Parameter| match &parameter.kind {
             ParameterKind::Value(ty) | ParameterKind::Pointer { element: ty, .. } => holds_pointer(ty),
@@ -207,12 +208,12 @@ impl LaunchMemory {
         let is_host_memory = |device: Device| !self.process.has_unknown_calls() || device.is_cpu();
         let is_allowed = device.is_some_and(|device| device.has_system_svm() && is_host_memory(device));
         if follows_pointers && self.process.has_unknown_calls() && !is_allowed {
-            return Err(Unsupported(
-                "its pointers may lead to memory from an unknown extension function".into(),
+            return Err(Unsupported::new(
+                "its pointers may lead to memory from an unknown extension function",
             ));
         }
         if self.has_system_pointer && !is_allowed {
-            return Err(Unsupported("it uses host memory outside every SVM allocation".into()));
+            return Err(Unsupported::new("it uses host memory outside every SVM allocation"));
         }
         self.has_system_pointer |= is_allowed && pointers.uses_system_memory == Some(true);
         let is_declared = self.has_system_pointer;
@@ -238,7 +239,9 @@ impl LaunchMemory {
                 allocation.is_at_device_address(),
             ) {
                 (true, true) => _ = self.add_leased(allocation),
-                (true, false) => return Err(Unsupported(format!("it may use {}", out_of_reach(allocation)))),
+                (true, false) => {
+                    return Err(Unsupported::new(format!("it may use {}", out_of_reach(allocation))));
+                }
                 (false, true) if all => _ = self.add(allocation, true),
                 (false, _) => {}
             }

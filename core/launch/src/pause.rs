@@ -66,9 +66,8 @@ impl Pauses {
         let may_work_at_once = call.may_wait() && !memory.has_live_sharing();
         // NVIDIA's driver would confuse that map with one that the application enqueues behind the launch.
         if !may_work_at_once && task.memory.must_map() {
-            let reason = Unsupported(
-                "it uses a GPU's coarse-grained SVM, and may have to wait for the program".into(),
-            );
+            let reason =
+                Unsupported::new("it uses a GPU's coarse-grained SVM, and may have to wait for the program");
             return Err(NoPause { reason, ..cl::CL_OUT_OF_RESOURCES.into() });
         }
         // Tasks that share a pause end together, which only times and a debugger can tell.

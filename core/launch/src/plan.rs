@@ -104,7 +104,7 @@ impl Planner {
         let is_selected = settings.uses_engine() && settings.selects(candidate.name, candidate.number);
         let is_wanted = self.breakpoints.wants(candidate, is_selected) || is_selected;
         let Some((build, target)) = candidate.build() else {
-            let reason = Unsupported("clgdb did not see its program being built".into());
+            let reason = Unsupported::new("clgdb did not see its program being built");
             return if is_wanted { Err(Refusal::Device(reason)) } else { Ok(None) };
         };
         let target = &build.targets[target];
@@ -147,7 +147,7 @@ impl Planner {
             // The driver will refuse it too, so it cannot reach the device's copy of the variables.
             Err(_) if target.lives_on_engine.get() == Some(&true) => return Ok(None),
             Err(broken) => {
-                return Err(Unsupported(format!("the driver accepted it although {}", broken.reason)));
+                return Err(Unsupported::new(format!("the driver accepted it although {}", broken.reason)));
             }
         };
         let program = program_on_engine(build, target)?;
@@ -159,12 +159,12 @@ impl Planner {
         let signature =
             interface.kernel(candidate.name).filter(|signature| signature.parameters.len() == values.len());
         let signature = signature
-            .ok_or(Unsupported("clang does not find the same kernel in the source as the driver".into()))?;
+            .ok_or(Unsupported::new("clang does not find the same kernel in the source as the driver"))?;
         let mut memory = LaunchMemory::new(call.process);
         let arguments = (signature.parameters.iter().zip(&values))
             .map(|(parameter, value)| {
                 argument(call.config, parameter, value, &mut memory)
-                    .map_err(|why| Unsupported(format!("argument {} {why}", parameter.name)))
+                    .map_err(|why| Unsupported::new(format!("argument {} {why}", parameter.name)))
             })
             .collect::<Result<_, _>>()?;
         // In a debugger the user may make a pointer lead anywhere.
@@ -215,7 +215,7 @@ impl Planner {
 
 fn program_on_engine(build: &Build, target: &Target) -> Result<Arc<Program>, Unsupported> {
     match target.device.address_bits {
-        32 => Err(Unsupported("its device has pointers of 32 bits, and the engine's have 64".into())),
+        32 => Err(Unsupported::new("its device has pointers of 32 bits, and the engine's have 64")),
         _ => build.on_engine(target),
     }
 }
@@ -226,11 +226,11 @@ fn first_refusal(build: &Build, target: &Target, checks: Checks) -> Result<(), U
     for kernel in &program.interface()?.kernels {
         let has_other = kernel.parameters.iter().any(|parameter| parameter.kind == ParameterKind::Other);
         let outcome = match has_other {
-            true => Err(Unsupported("it has a pipe or a device queue".into())),
+            true => Err(Unsupported::new("it has a pipe or a device queue")),
             false => program.kernel(&kernel.name, checks).map(drop),
         };
         outcome.map_err(|why| {
-            Unsupported(format!(
+            Unsupported::new(format!(
                 "its program's variables stay on the device for kernel {}: {why}",
                 kernel.name
             ))
@@ -242,7 +242,7 @@ fn first_refusal(build: &Build, target: &Target, checks: Checks) -> Result<(), U
 fn why_variables_are_on_device(build: &Build, target: &Target, checks: Checks) -> Unsupported {
     first_refusal(build, target, checks)
         .err()
-        .unwrap_or_else(|| Unsupported("its program's variables are already in use on the device".into()))
+        .unwrap_or_else(|| Unsupported::new("its program's variables are already in use on the device"))
 }
 
 fn argument(

@@ -111,16 +111,16 @@ impl Process {
     /// An error if any kernel's arguments may have changed unseen.
     pub fn require_all_in_sight(&self) -> Result<(), Unsupported> {
         match self.has_unseen_calls.load(Relaxed) {
-            true => Err(Unsupported(
-                "the program has more unknown extension functions than clgdb can watch".into(),
-            )),
+            true => {
+                Err(Unsupported::new("the program has more unknown extension functions than clgdb can watch"))
+            }
             false => Ok(()),
         }
     }
 
     pub fn require_whole_records(&self) -> Result<(), Unsupported> {
         match clgdb_driver::has_lost_facts() {
-            true => Err(Unsupported("an earlier failure has left gaps in clgdb's records".into())),
+            true => Err(Unsupported::new("an earlier failure has left gaps in clgdb's records")),
             false => Ok(()),
         }
     }

@@ -62,7 +62,7 @@ impl Kernel {
         signature: KernelSignature,
         source: &ProgramSource,
     ) -> Result<Kernel, Unsupported> {
-        let missing = || Unsupported(format!("the compiled program has no kernel {}", signature.name));
+        let missing = || Unsupported::new(format!("the compiled program has no kernel {}", signature.name));
         let facts = code.manifest.kernels.get(&signature.name).ok_or_else(missing)?.clone()?;
         let address = code.symbol(&entry_symbol(&signature.name)).ok_or_else(missing)?;
         // SAFETY: the compiler gives every entry this signature.
@@ -156,7 +156,7 @@ impl Kernel {
         let parameters = &self.signature.parameters;
         if launch.arguments.len() != parameters.len() {
             let [wanted, given] = [parameters.len(), launch.arguments.len()].map(|count| count as u64);
-            return Err(Unsupported(format!(
+            return Err(Unsupported::new(format!(
                 "on the host it has {}, and the launch has {given}",
                 counted(wanted, "parameter")
             )));
@@ -165,7 +165,7 @@ impl Kernel {
             .filter(|index| self.host_pointer(launch, *index).is_none())
             .try_for_each(|index| admit_argument(&parameters[index], &launch.arguments[index]))?;
         race::Layout::new(&launch.range, self.manifest().sites.len())
-            .ok_or_else(|| Unsupported("it has more work-items than the engine can number".into()))?;
+            .ok_or_else(|| Unsupported::new("it has more work-items than the engine can number"))?;
         let stacks = if self.facts.pauses { launch.range.local.iter().product() } else { 1 };
         let private =
             (3 * self.facts.private_bytes).saturating_mul(stacks).saturating_mul(self.threads(launch) as u64);
@@ -177,7 +177,7 @@ impl Kernel {
         let needed = private.saturating_add(shadow);
         match pages::fits(needed) {
             true => Ok(()),
-            false => Err(Unsupported(format!(
+            false => Err(Unsupported::new(format!(
                 "it needs {} of memory for {purpose}, more than is free",
                 byte_size(needed)
             ))),
@@ -306,5 +306,5 @@ fn admit_argument(parameter: &Parameter, argument: &Argument) -> Result<(), Unsu
         (Other, _) => "is a pipe or a device queue".into(),
         _ => format!("({}) was given another kind of argument", parameter.type_name),
     };
-    Err(Unsupported(format!("its parameter {} {reason}", parameter.name)))
+    Err(Unsupported::new(format!("its parameter {} {reason}", parameter.name)))
 }

@@ -61,8 +61,8 @@ impl Program {
     pub fn kernel_in(&self, code: Arc<Code>, name: &str) -> Result<Kernel, Unsupported> {
         let front_end = self.front_end()?;
         let signature = front_end.interface.kernel(name);
-        let signature =
-            signature.ok_or_else(|| Unsupported(format!("the program's source has no kernel {name}")))?;
+        let signature = signature
+            .ok_or_else(|| Unsupported::new(format!("the program's source has no kernel {name}")))?;
         let load = || Ok(Arc::new(Code::load(front_end.compile(Variant::Variables)?)?));
         let variables =
             self.variables.get_or_init(|| front_end.interface.has_program_variables.then(load).transpose());

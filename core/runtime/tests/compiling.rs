@@ -186,7 +186,7 @@ fn only_the_kernels_that_reach_something_unsupported_are_refused() {
         ("recursive", "fall is recursive"),
         ("absent", "has no kernel absent"),
     ] {
-        let refusal = program.kernel(kernel, Checks::NONE).err().unwrap().0;
+        let refusal = program.kernel(kernel, Checks::NONE).err().unwrap().message;
         assert!(refusal.contains(reason), "{refusal}");
     }
     assert_eq!(results(&program, 1), [1]);
@@ -194,14 +194,14 @@ fn only_the_kernels_that_reach_something_unsupported_are_refused() {
 
 #[test]
 fn a_source_that_clang_refuses_is_refused_with_its_first_error() {
-    let refusal = program("kernel void k() {\n  oops = 1;\n}", "").interface().unwrap_err().0;
+    let refusal = program("kernel void k() {\n  oops = 1;\n}", "").interface().unwrap_err().message;
     assert!(refusal.ends_with("/src/kernel.cl:2:3: error: use of undeclared identifier 'oops'"), "{refusal}");
 }
 
 #[test]
 fn an_argument_of_the_wrong_size_is_refused() {
     let program = program("kernel void k(long n) {}", "");
-    let refusal = call(&program, "k", &[1], &[1]).value(1).try_run(Checks::NONE).unwrap_err().0;
+    let refusal = call(&program, "k", &[1], &[1]).value(1).try_run(Checks::NONE).unwrap_err().message;
     assert_eq!(refusal, "its parameter n takes 8 bytes on the host, and was given 4 bytes");
 }
 
@@ -232,7 +232,7 @@ fn the_drivers_macros_and_language_version_count() {
 fn a_source_is_refused_if_the_drivers_compiler_has_other_built_ins() {
     let macros = [("__has_builtin(__builtin_vendor)".into(), Macro::Defined)].into();
     let refusal =
-        program_of(vec![Unit { macros, ..unit("kernel void k() {}", "") }]).interface().unwrap_err().0;
+        program_of(vec![Unit { macros, ..unit("kernel void k() {}", "") }]).interface().unwrap_err().message;
     assert!(refusal.ends_with("answers __has_builtin(__builtin_vendor) otherwise"), "{refusal}");
 }
 
@@ -246,7 +246,7 @@ fn an_include_file_that_the_unit_does_not_carry_must_be_older_than_the_unit() {
         program_of(vec![Unit { included, working_directory: folder.path().into(), ..unit(source, "") }])
     };
     assert_eq!(results(&read_at(SystemTime::now()), 1), [4]);
-    let refusal = read_at(SystemTime::UNIX_EPOCH).interface().unwrap_err().0;
+    let refusal = read_at(SystemTime::UNIX_EPOCH).interface().unwrap_err().message;
     assert!(refusal.ends_with("value.h has changed since the driver compiled the program"), "{refusal}");
 }
 

@@ -112,5 +112,5 @@ fn a_small_launch_is_checked_on_memory_whose_shadow_would_not_fit() {
     (region.address, region.size, region.initialized) = (huge as usize, SIZE as u64, None);
     assert_eq!(call.run(all_checks()).only(Kind::DataRace).count, 32);
     call.launch.range.global[0] = 1 << 30;
-    assert!(call.try_run(all_checks()).unwrap_err().0.contains("for the data-race check"));
+    assert!(call.try_run(all_checks()).unwrap_err().message.contains("for the data-race check"));
 }

@@ -43,12 +43,12 @@ fn compiling_survives_a_hostile_setting() {
     runs();
 
     Config { clang: Some(script), ..config().compiler }.install();
-    let refusal = program(SOURCE, "").interface().unwrap_err().0;
+    let refusal = program(SOURCE, "").interface().unwrap_err().message;
     assert!(refusal.contains("crashed") && refusal.contains("SIGSEGV"), "{refusal}");
 
     Config { clang: Some("no-such-clang".into()), ..config().compiler }.install();
     assert_eq!(
-        program(SOURCE, "").interface().unwrap_err().0,
+        program(SOURCE, "").interface().unwrap_err().message,
         "the chosen clang, no-such-clang, was not found"
     );
 }

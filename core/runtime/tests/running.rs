@@ -269,5 +269,5 @@ fn large_private_arrays_run_and_absurd_ones_are_refused() {
         .buffer(&out)
         .try_run(Checks::NONE)
         .unwrap_err();
-    assert!(refusal.0.contains("for its private variables"), "{refusal}");
+    assert!(refusal.message.contains("for its private variables"), "{refusal}");
 }

@@ -132,14 +132,14 @@ impl Expression {
     }
 
     /// `unit` is the one whose macros and functions the expression sees.
-    pub fn compile(program: &ProgramSource, unit: usize, source: &str) -> Result<Expression, String> {
+    pub fn compile(program: &ProgramSource, unit: usize, source: &str) -> Result<Expression, Unsupported> {
         let mut program = program.clone();
         program.units[unit].text += source;
         let variant = Variant::Unseen { kernel: KERNEL.into(), checks: Checks::NONE };
         let code =
-            FrontEnd::of(&program).and_then(|parsed| Code::load_with(parsed.compile(variant)?, import));
-        let code = code.map_err(|Unsupported(why)| explained(&why))?;
-        let entry = code.symbol(&entry_symbol(KERNEL)).ok_or("the expression has no code")?;
+            FrontEnd::of(&program).and_then(|parsed| Code::load_with(parsed.compile(variant)?, import))?;
+        let entry =
+            code.symbol(&entry_symbol(KERNEL)).ok_or(Unsupported::new("the expression has no code"))?;
         // SAFETY: every entry has this signature, and the code lives as long as the pointer.
         Ok(Expression { entry: unsafe { std::mem::transmute::<usize, extern "C" fn()>(entry) }, code })
     }
@@ -180,13 +180,14 @@ fn names(text: &str, name: &str) -> bool {
 }
 
 /// clang's complaint, without the place in a text that the user has never seen.
-fn explained(failure: &str) -> String {
-    match failure.split_once("error: ").map_or(failure, |(_, complaint)| complaint) {
-        complaint if complaint.contains(EXPRESSION_PREFIX) => {
+pub(crate) fn explained(failure: Unsupported) -> String {
+    match failure.rejection() {
+        Some(error) if error.names.iter().any(|name| name.contains(EXPRESSION_PREFIX)) => {
             "its value is no number and no vector; name a member or an element, or cast a pointer to ulong"
                 .into()
         }
-        complaint => complaint.into(),
+        Some(error) => error.complaint.clone(),
+        None => failure.message,
     }
 }
 

@@ -97,7 +97,7 @@ impl SteppableKernel {
         let function = library
             .table
             .kernel(name)
-            .ok_or(clgdb_kernel_abi::Unsupported("it has no debug information".into()))?;
+            .ok_or(clgdb_kernel_abi::Unsupported::new("it has no debug information"))?;
         Ok(SteppableKernel { library, kernel, function, program: program.clone() })
     }
 

@@ -31,7 +31,7 @@ pub struct Steppable {
     /// By site. Code that cannot be reached has none.
     markers: Vec<Option<Marker>>,
     source: ProgramSource,
-    expressions: Mutex<FxHashMap<String, Result<Arc<Expression>, String>>>,
+    expressions: Mutex<FxHashMap<String, Result<Arc<Expression>, Unsupported>>>,
 }
 
 impl Steppable {
@@ -130,19 +130,18 @@ impl Steppable {
         loop {
             let outcome = self.compile(site, Expression::source(&variables, text, purpose)?);
             // A macro may use variables that the text does not name.
+            let undeclared = outcome.as_ref().err().and_then(|why| why.rejection()?.undeclared.as_ref());
             let is_missed = |(index, variable): &(usize, &Variable)| {
-                let complaint = format!("undeclared identifier '{}'", variable.name);
-                outcome.as_ref().is_err_and(|why| why.contains(&complaint))
-                    && variables.iter().all(|(known, _)| known != index)
+                undeclared == Some(&variable.name) && variables.iter().all(|(known, _)| known != index)
             };
             match Expression::in_scope(&self.table, site).find(is_missed) {
                 Some(missed) => variables.push(missed),
-                None => return outcome,
+                None => return outcome.map_err(crate::expression::explained),
             }
         }
     }
 
-    fn compile(&self, site: usize, source: String) -> Result<Arc<Expression>, String> {
+    fn compile(&self, site: usize, source: String) -> Result<Arc<Expression>, Unsupported> {
         let file = &self.table.sites[site].location.file;
         let unit =
             self.source.units.iter().position(|unit| unit.map.spans.iter().any(|span| span.file == *file));
@@ -153,7 +152,7 @@ impl Steppable {
 }
 
 fn failed(why: impl std::fmt::Display) -> Unsupported {
-    Unsupported(format!("cannot make the kernels' library for the debugger: {why}"))
+    Unsupported::new(format!("cannot make the kernels' library for the debugger: {why}"))
 }
 
 /// Gives the library's path. The file must last, since the debugger reads it whenever it likes.

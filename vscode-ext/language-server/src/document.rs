@@ -44,7 +44,7 @@ impl Document {
         self.diagnostics.get_or_init(|| {
             match clgdb_compiler::diagnose(&recipe.unit(file, text), &recipe.device) {
                 Ok(said) => clang::diagnostics(&said, uri, text, recipe.command.is_none()),
-                Err(why) => vec![clang::unavailable(&why.0)],
+                Err(why) => vec![clang::unavailable(&why.message)],
             }
         })
     }

@@ -32,7 +32,7 @@ fn compile(
         interface
             .kernel(kernel)
             .cloned()
-            .ok_or_else(|| Unsupported(format!("its program has no kernel `{kernel}`")))
+            .ok_or_else(|| Unsupported::new(format!("its program has no kernel `{kernel}`")))
     });
     signature
         .map(|signature| (program, signature))

@@ -34,7 +34,7 @@ impl Code {
         find_import: fn(&str) -> Option<usize>,
     ) -> Result<Code, Unsupported> {
         let image = elf::Image::load(&compiled.object, find_import)
-            .map_err(|error| Unsupported(format!("cannot load the compiled kernel: {error}")))?;
+            .map_err(|error| Unsupported::new(format!("cannot load the compiled kernel: {error}")))?;
         Ok(Code { manifest: compiled.manifest, loaded: Loaded::Unseen(image) })
     }
 
@@ -42,7 +42,7 @@ impl Code {
     pub fn from_library(path: &Path, manifest: Manifest) -> Result<Code, Unsupported> {
         // SAFETY: the library is the engine's own, and runs nothing when it is loaded.
         let library = unsafe { libloading::Library::new(path) }
-            .map_err(|error| Unsupported(format!("cannot load {}: {error}", path.display())))?;
+            .map_err(|error| Unsupported::new(format!("cannot load {}: {error}", path.display())))?;
         let code = Code { manifest, loaded: Loaded::Library(library) };
         for name in &code.manifest.imports {
             // A function that is missing is called only by kernels that have been refused.

@@ -4,13 +4,14 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use clgdb_compiler::cache::{Cache, Key};
+use clgdb_compiler::diagnostics::rejection;
 use clgdb_compiler::inputs::Inputs;
 use clgdb_compiler::macros;
 use clgdb_compiler::message::Message;
 use clgdb_compiler::options::{self, Options, WHOLE_HEADER, names_vendor_function};
 use clgdb_compiler::request::Include;
 use clgdb_compiler::toolchain::{self, Toolchain};
-use clgdb_kernel_abi::{CRASHED, Unsupported};
+use clgdb_kernel_abi::{Cause, Unsupported};
 use clgdb_model::os_text;
 use clgdb_model::program::{Device, Unit, source_bytes};
 
@@ -51,14 +52,17 @@ impl Clang {
             return Ok((String::from_utf8_lossy(&output.out).into_owned(), output.errors));
         }
         let version = self.toolchain.version;
-        let error = output.errors.lines().find(|line| line.contains("error: "));
-        Err(Unsupported(match (output.status, error) {
-            (Some(status), Some(error)) if status.code() == Some(1) => {
-                format!("clang {version} cannot compile it: {error}")
+        let error = output.errors.lines().find_map(|line| Some((line, rejection(line)?)));
+        Err(match (output.status, error) {
+            (Some(status), Some((line, error))) if status.code() == Some(1) => Unsupported::because(
+                Cause::Rejected(error.into()),
+                format!("clang {version} cannot compile it: {line}"),
+            ),
+            (Some(status), _) => {
+                Unsupported::because(Cause::Crashed, format!("clang {version} crashed ({status})"))
             }
-            (Some(status), _) => format!("clang {version} {CRASHED} ({status})"),
-            (None, _) => format!("clang {version} {CRASHED}"),
-        }))
+            (None, _) => Unsupported::because(Cause::Crashed, format!("clang {version} crashed")),
+        })
     }
 
     /// Clang's own headers are then found only by a name in quotes, which is how it includes OpenCL's.
@@ -94,7 +98,9 @@ impl Clang {
         let attempts =
             [&[][..], &WHOLE_HEADER].map(|header| dialects().map(move |dialect| (header, dialect)));
         for (header, (passed, standard)) in attempts.into_iter().flatten() {
-            if !header.is_empty() && !first_failure.as_ref().is_some_and(names_vendor_function) {
+            if !header.is_empty()
+                && !first_failure.as_ref().and_then(Unsupported::rejection).is_some_and(names_vendor_function)
+            {
                 break;
             }
             let mut command = self.command();
@@ -120,10 +126,10 @@ impl Clang {
 /// Replaces `<stdin>:3:7` in clang's message by the place in the user's file.
 fn with_users_place(failure: Unsupported, unit: &Unit) -> Unsupported {
     let moved = || {
-        let (before, rest) = failure.0.split_once("<stdin>:")?;
+        let (before, rest) = failure.message.split_once("<stdin>:")?;
         let (line, rest) = rest.split_once(':')?;
         let (column, after) = rest.split_once(':')?;
         Some(format!("{before}{}:{after}", unit.map.locate(line.parse().ok()?, column.parse().ok())?))
     };
-    moved().map_or(failure, Unsupported)
+    Unsupported { message: moved().unwrap_or(failure.message), ..failure }
 }

@@ -84,7 +84,7 @@ impl Program {
     pub(crate) fn inherited_parts(self) -> Result<Vec<Part>, Unsupported> {
         let recalled = self.state().and_then(|state| state.recalled.clone());
         recalled.ok_or_else(|| {
-            Unsupported(String::from(match self.origin() {
+            Unsupported::new(match self.origin() {
                 Some(ProgramOrigin::Il) => "its program was made from SPIR-V, which has no source to compile",
                 Some(ProgramOrigin::BuiltIn) => "it is built into the device",
                 _ => {
@@ -93,7 +93,7 @@ impl Program {
                      binaries that fill it again (tinygrad: or set CCACHE=0; hashcat: its `kernels` \
                      folder, in ~/.cache/hashcat)"
                 }
-            }))
+            })
         })
     }
 

@@ -32,7 +32,8 @@ pub fn context() -> Handle {
 }
 
 pub fn load(library: &Path, version: u32) -> Result<(), Unsupported> {
-    api::load(library).map_err(|error| Unsupported(format!("cannot use {}: {error}", library.display())))?;
+    api::load(library)
+        .map_err(|error| Unsupported::new(format!("cannot use {}: {error}", library.display())))?;
     // The machine combiner only reorders chains of sums and masks, and takes seconds over those of shadows.
     let mut options = vec![c"clgdb".as_ptr(), c"-x86-machine-combiner=false".as_ptr()];
     // Later versions have only these pointers, so the rewriter knows no others.
@@ -66,7 +67,7 @@ fn message(text: Text) -> String {
 
 fn failure(text: Text) -> Unsupported {
     let lines: Vec<_> = message(text).lines().take(2).map(|line| line.trim().to_owned()).collect();
-    Unsupported(format!("LLVM refused the engine's code: {}", lines.join(" ")))
+    Unsupported::new(format!("LLVM refused the engine's code: {}", lines.join(" ")))
 }
 
 /// A code generator for this very CPU, or for one that is emulated on it.
@@ -119,7 +120,7 @@ impl Module {
     pub fn link(self, other: Module) -> Result<(), Unsupported> {
         match LLVMLinkModules2(self.0, other.0) {
             0 => Ok(()),
-            _ => Err(Unsupported("the program's parts do not link on the host".into())),
+            _ => Err(Unsupported::new("the program's parts do not link on the host")),
         }
     }
 

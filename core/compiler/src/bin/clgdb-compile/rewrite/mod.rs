@@ -91,7 +91,7 @@ fn linked(units: &[&str], variant: &Variant) -> Result<Module, Unsupported> {
         Ok(module)
     };
     let mut modules = units.iter().map(parse);
-    let first = modules.next().ok_or_else(|| Unsupported("the program has no source".into()))??;
+    let first = modules.next().ok_or_else(|| Unsupported::new("the program has no source"))??;
     modules.try_for_each(|module| first.link(module?))?;
     Ok(first)
 }
@@ -146,8 +146,8 @@ impl Rewrite<'_> {
 
     fn examine(&self, kernel: &str, unknown: &[String]) -> Result<KernelFacts, Unsupported> {
         let function = self.module.function(kernel).filter(|function| !function.is_declaration());
-        let function =
-            function.ok_or_else(|| Unsupported(format!("the program's source has no kernel {kernel}")))?;
+        let function = function
+            .ok_or_else(|| Unsupported::new(format!("the program's source has no kernel {kernel}")))?;
         reach::refuse_unsupported(function, unknown)?;
         Ok(KernelFacts::default())
     }

@@ -40,12 +40,12 @@ pub fn instructions(start: Value) -> impl Iterator<Item = Value> {
 pub fn refuse_unsupported(kernel: Value, unknown: &[String]) -> Result<(), Unsupported> {
     let refusal = |instruction: Value| {
         let place = instruction.location().map(|at| format!(" ({}:{})", at.file.display(), at.line));
-        Some(Unsupported(format!("{}{}", objection(instruction, unknown)?, place.unwrap_or_default())))
+        Some(Unsupported::new(format!("{}{}", objection(instruction, unknown)?, place.unwrap_or_default())))
     };
     instructions(kernel).find_map(refusal).map_or(Ok(()), Err)?;
     match recursive(kernel, &mut Vec::new(), &mut FxHashSet::default()) {
         Some(function) => {
-            Err(Unsupported(format!("{} is recursive, which OpenCL C forbids", function.name())))
+            Err(Unsupported::new(format!("{} is recursive, which OpenCL C forbids", function.name())))
         }
         None => Ok(()),
     }

@@ -89,9 +89,11 @@ impl Rewrite<'_> {
         match ([Space::Global, Space::Local].map(|space| self.globals_in(space)).concat().first(), undefined)
         {
             (Some(global), _) => {
-                Err(Unsupported(format!("a constant holds the address of {}", global.name())))
+                Err(Unsupported::new(format!("a constant holds the address of {}", global.name())))
             }
-            (_, Some(global)) => Err(Unsupported(format!("the program does not define {}", global.name()))),
+            (_, Some(global)) => {
+                Err(Unsupported::new(format!("the program does not define {}", global.name())))
+            }
             _ => Ok(()),
         }
     }
