@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and the README lists every page."""
+"""The manual's links and paths lead somewhere, and the README lists every page."""
 
 import re
 
@@ -6,6 +6,9 @@ from support.programs import ROOT
 
 README = ROOT / "README.md"
 PAGES = sorted((ROOT / "docs").glob("*.md"))
+DOCUMENTS = [*sorted(ROOT.glob("*.md")), *PAGES]
+FOLDERS = "bench|core|dap-adapter|docs|examples|gdb-plugin|packaging|scripts|suites|tests|vscode-ext"
+REPOSITORY_PATH = re.compile(rf"(?<![\w/.-])(?:{FOLDERS})/[\w./*-]*[\w*]")
 
 
 def prose(page):
@@ -26,7 +29,7 @@ def anchors(page):
 def test_every_link_has_its_file_and_heading():
     broken = [
         f"{page.name}: {file.name}#{anchor}"
-        for page in [README, *PAGES]
+        for page in DOCUMENTS
         for file, anchor in links(page)
         if not file.exists() or (anchor and anchor not in anchors(file))
     ]
@@ -35,3 +38,9 @@ def test_every_link_has_its_file_and_heading():
 
 def test_the_readme_links_to_every_page():
     assert PAGES and set(PAGES) <= {file for file, _ in links(README)}
+
+
+def test_every_path_in_the_repository_exists():
+    paths = [(page.name, path) for page in DOCUMENTS for path in REPOSITORY_PATH.findall(page.read_text())]
+    assert paths
+    assert [(page, path) for page, path in paths if not any(ROOT.glob(path))] == []
