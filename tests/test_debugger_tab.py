@@ -1,19 +1,15 @@
-"""The Tab key at each debugger's prompt."""
+"""The Tab key at gdb's prompt."""
 
 import os
 from contextlib import closing
 
-import pytest
-
-from support.debuggers import DEBUGGERS
 from support.stepping import KERNELS, LAUNCHER
 from support.terminal import Terminal
 
 
-@pytest.mark.parametrize("name", DEBUGGERS)
-def test_tab_completes_each_kind_of_argument(name, clgdb, build, tmp_path):
-    chosen = os.environ.get(f"TEST_{name.upper()}")
-    command = [clgdb.program, name, *(["--debugger", chosen] if chosen else [])]
+def test_tab_completes_each_kind_of_argument(clgdb, build, tmp_path):
+    chosen = os.environ.get("TEST_GDB")
+    command = [clgdb.program, "gdb", *(["--debugger", chosen] if chosen else [])]
     (tmp_path / "results").mkdir()
     (tmp_path / "results" / "expected.csv").write_text("0\n" * 9)
     env = {**os.environ, "HOME": str(tmp_path)}
@@ -22,9 +18,9 @@ def test_tab_completes_each_kind_of_argument(name, clgdb, build, tmp_path):
 
         def enter(keys, answer):
             """Keys that come before the prompt would go to the terminal's own editor."""
-            return terminal.type(f"{keys}\n", rf"{answer}.*\({name}\) ")
+            return terminal.type(f"{keys}\n", rf"{answer}.*\(gdb\) ")
 
-        terminal.type("", rf"(Reading symbols|command script import).*\({name}\) ")
+        terminal.type("", r"Reading symbols.*\(gdb\) ")
         enter("cl bre\ter\tCL_INVALID_WORK_G\t", "stops on [^\n]*CL_INVALID_WORK_GROUP_SIZE")
         enter("cl set source-p\tkernels", "source.path is [^\n]*kernels")
         enter("cl set check non\t", "check is none")

@@ -8,7 +8,6 @@ from .._native import Error
 from .._plugin import Plugin
 from .backend import LldbBackend
 from .support import published, quoted
-from .tab import Tab
 
 
 def _complete(plugin: Plugin) -> Callable[..., None]:
@@ -48,6 +47,5 @@ def install(plugin: Plugin, backend: LldbBackend) -> None:
     backend.execute(f"command container add -h {quoted('Debug OpenCL. cl help tells more.')} cl")
     for name, summary in plugin.inspector.command_summaries():
         backend.execute(f"command script add -c {published(_command(plugin, name, summary))} cl {name}")
+    # LLDB completes the arguments of a script's command only if it also parses them, which loses quotes.
     backend.execute(f"command script add -f {published(_complete(plugin))} cl complete")
-    # LLDB has only the addresses of its callbacks.
-    published(Tab(plugin.inspector.complete, backend.say))

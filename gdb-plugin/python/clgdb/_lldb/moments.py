@@ -7,14 +7,14 @@ import ctypes
 import functools
 import itertools
 import os
+import re
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Literal
 
 import lldb
-
-from .library import liblldb
 
 Moment = Literal["step", "finish", "resume", "detach"]
 """A step starts from the innermost frame."""
@@ -37,6 +37,12 @@ _SET_OVERRIDE = "_ZN4lldb20SBCommandInterpreter26SetCommandOverrideCallbackEPKcP
 _Override = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, ctypes.POINTER(ctypes.c_char_p))
 
 
+def _liblldb() -> ctypes.CDLL:
+    """The copy of LLDB's library that this process has loaded."""
+    loaded = os.fsdecode(Path("/proc/self/maps").read_bytes())
+    return ctypes.CDLL(re.findall(r"/.*/liblldb[^/\n]*\.so[.\w]*", loaded)[0])
+
+
 class Moments:
     def __init__(self, debugger: lldb.SBDebugger) -> None:
         self._listeners: list[Callable[[Moment], None]] = []
@@ -44,7 +50,7 @@ class Moments:
         self.substitutes: dict[str, Callable[[list[str]], bool]] = {}
         """By command. Each is given the arguments, and tells whether it has done the command's work."""
         self._interpreter = debugger.GetCommandInterpreter()
-        self._set_override = liblldb()[_SET_OVERRIDE]
+        self._set_override = _liblldb()[_SET_OVERRIDE]
         self._set_override.argtypes = [ctypes.c_void_p, ctypes.c_char_p, _Override, ctypes.c_void_p]
         self._overrides: list[object] = []
         """LLDB has only their addresses."""
