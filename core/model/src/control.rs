@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{Finding, Kind};
@@ -33,7 +34,7 @@ pub struct Breakpoint {
     pub trigger: Trigger,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Trigger {
     /// A failing call whose error name, error number or function matches one of the globs.
@@ -120,7 +121,7 @@ pub struct LaunchEvent {
 }
 
 /// A call with its arguments decoded.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Call {
     pub function: String,
     pub arguments: Vec<CallArgument>,
@@ -128,7 +129,7 @@ pub struct Call {
     pub result: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CallArgument {
     pub name: String,
     pub value: String,

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
@@ -21,6 +22,7 @@ pub const REPORT_VERSION: u32 = 1;
     Ord,
     Serialize,
     Deserialize,
+    JsonSchema,
     Display,
     EnumIter,
     EnumString,
@@ -125,7 +127,9 @@ impl FromIterator<Kind> for Checks {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, Display,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Severity {
@@ -136,9 +140,10 @@ pub enum Severity {
     Error,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Location {
     #[serde(with = "crate::os_text")]
+    #[schemars(with = "String")]
     pub file: PathBuf,
     pub line: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -153,11 +158,12 @@ impl fmt::Display for Location {
 }
 
 /// One frame of a call stack. Code without debug information has only `module`, and perhaps `function`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Frame {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub function: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none", with = "crate::os_text::optional")]
+    #[schemars(with = "Option<String>")]
     pub file: Option<PathBuf>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
@@ -191,7 +197,7 @@ pub fn user_frame(stack: &[Frame]) -> Option<&Frame> {
 }
 
 /// The launch, and perhaps the work-item, in which a fault happened.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct KernelContext {
     pub name: String,
     pub device: String,
@@ -202,7 +208,7 @@ pub struct KernelContext {
 }
 
 /// Another place that explains a finding, such as where a buffer was created.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Related {
     pub label: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -211,7 +217,7 @@ pub struct Related {
     pub stack: Vec<Frame>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     pub version: u32,
     pub pid: u32,

@@ -1,5 +1,6 @@
 //! The shape of one launch and of its arguments, apart from the memory itself.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
@@ -23,7 +24,7 @@ impl NdRange {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 pub enum ImageShape {
     #[serde(rename = "1d")]
     #[strum(to_string = "1D")]
@@ -45,7 +46,7 @@ pub enum ImageShape {
     Volume,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ImageLayout {
     pub shape: ImageShape,
     /// `cl_channel_order`.
@@ -62,7 +63,7 @@ pub struct ImageLayout {
 }
 
 /// The fields hold the API's constants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Sampler {
     pub normalized_coordinates: bool,
     pub addressing_mode: u32,

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumCount, EnumIter, EnumString, FromRepr};
 
@@ -20,6 +21,7 @@ use crate::program::{Device, ProgramInterface, SourceMap};
     Ord,
     Serialize,
     Deserialize,
+    JsonSchema,
     Display,
     EnumCount,
     EnumIter,
@@ -58,7 +60,7 @@ impl ObjectKind {
 }
 
 /// A name such as `buffer#3`. Numbers count from 1 for each kind, and are never used again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "String", try_from = "String")]
 pub struct ObjectId {
     pub kind: ObjectKind,
@@ -139,7 +141,7 @@ pub enum Detail {
     Command(CommandDetail),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum ProgramOrigin {
@@ -151,7 +153,7 @@ pub enum ProgramOrigin {
     Linked,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum BuildState {
@@ -162,7 +164,7 @@ pub enum BuildState {
     Failed,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ProgramDetail {
     pub origin: ProgramOrigin,
     pub state: BuildState,
@@ -177,7 +179,7 @@ pub struct ProgramDetail {
     pub interface: Option<ProgramInterface>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CommandDetail {
     /// The event that the application got for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]

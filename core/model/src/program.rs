@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
@@ -13,7 +14,7 @@ use crate::os_text;
 use crate::types::Type;
 
 /// What a kernel can see of the real device, and the limits that a launch must keep.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Device {
     pub name: String,
@@ -41,7 +42,7 @@ pub struct Device {
 }
 
 /// Lines of a program's text that stand one after another in one of the user's files.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Span {
     /// The first of these lines in the program's text, from 1. The span ends where the next begins.
     pub text_line: u32,
@@ -49,6 +50,7 @@ pub struct Span {
     /// literals without `\n` are joined.
     pub text_column: u32,
     #[serde(with = "os_text")]
+    #[schemars(with = "String")]
     pub file: PathBuf,
     pub file_line: u32,
     /// How far right the text stands in the file, as inside a string literal.
@@ -56,7 +58,7 @@ pub struct Span {
 }
 
 /// Where the user sees each line of a program's text: a `.cl` file, a host file, or a copy that clgdb wrote.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct SourceMap {
     /// In rising order of `text_line` and `text_column`, starting at 1.
     pub spans: Vec<Span>,
@@ -157,7 +159,7 @@ pub struct ProgramSource {
     pub device: Device,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum AddressSpace {
@@ -166,7 +168,7 @@ pub enum AddressSpace {
     Local,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Access {
@@ -175,7 +177,7 @@ pub enum Access {
     WriteOnly,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ParameterKind {
     Value(Type),
@@ -191,7 +193,7 @@ pub enum ParameterKind {
     Other,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Parameter {
     pub name: String,
     /// As a user would write it: `global const float *`.
@@ -199,7 +201,7 @@ pub struct Parameter {
     pub kind: ParameterKind,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct KernelSignature {
     pub name: String,
     pub parameters: Vec<Parameter>,
@@ -210,7 +212,7 @@ pub struct KernelSignature {
 }
 
 /// What a program declares.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ProgramInterface {
     pub kernels: Vec<KernelSignature>,
     /// The program's own structs, unions and typedefs, by name.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{Finding, Location};
@@ -35,7 +36,7 @@ pub fn parse_id(text: &str) -> Result<Id, String> {
 }
 
 /// The work-items in which a breakpoint may stop.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ItemFilter {
     /// The first work-item to reach the breakpoint, and from then on the work-item in focus.
@@ -71,7 +72,7 @@ impl ItemFilter {
 }
 
 /// Where a breakpoint is, as the user named it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum CodeLocation {
     /// The first line of the kernels that match a glob.
@@ -81,6 +82,7 @@ pub enum CodeLocation {
     /// The file is as the user named it: any last part of its path.
     Line {
         #[serde(with = "crate::os_text")]
+        #[schemars(with = "String")]
         file: PathBuf,
         line: u32,
     },
@@ -113,7 +115,7 @@ impl fmt::Display for CodeLocation {
 }
 
 /// A `cl break` in a kernel.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct KernelTrigger {
     pub place: CodeLocation,
     pub items: ItemFilter,
@@ -137,7 +139,7 @@ impl fmt::Display for KernelTrigger {
 }
 
 /// One element of a memory object.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct WatchedElement {
     pub object: ObjectId,
     pub index: u64,
@@ -258,7 +260,9 @@ pub struct SourceLine {
     pub location: Location,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::FromRepr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::FromRepr,
+)]
 #[serde(rename_all = "kebab-case")]
 #[repr(u64)]
 pub enum ItemState {

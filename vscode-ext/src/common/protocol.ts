@@ -1,0 +1,803 @@
+// Generated from core/protocol. To update it, run
+// UPDATE_GENERATED=1 cargo test --release -p clgdb-protocol
+
+/** The data of each `cl` command. */
+export interface Commands {
+  "read": Elements;
+  "stats": Stats;
+  "overview": Overview;
+  "find": Matches;
+  "diff": Differences;
+  "save": Saved;
+  "write": Written;
+  "info OBJECT": ObjectFacts;
+  "info LIST": ObjectList;
+  "info queues": QueueList;
+  "info findings": FindingList;
+  "info breakpoints": BreakpointList;
+  "calls": CallList;
+  "log": BuildLog;
+  "source": ProgramText;
+  "break": AddedBreakpoint;
+  "watch": ListedBreakpoint;
+  "delete": ChangedBreakpoints;
+  "enable": ChangedBreakpoints;
+  "disable": ChangedBreakpoints;
+  "item": Focus;
+  "back": Focus;
+  "items": WorkGroup;
+  "print": Printed;
+  "capture": Captured;
+  "set": SettingList;
+  "show": SettingList;
+  "help": Help;
+}
+
+/** The requests that clgdb adds to DAP. */
+export interface Requests {
+  "clgdb/command": { arguments: CommandArguments; reply: unknown };
+  "clgdb/elements": { arguments: ElementsArguments; reply: Elements };
+  "clgdb/overview": { arguments: OverviewArguments; reply: Overview };
+  "clgdb/workItem": { arguments: WorkItemArguments; reply: Focus };
+}
+
+export type Access = "read-write" | "read-only" | "write-only";
+
+/** A new breakpoint. */
+export interface AddedBreakpoint {
+  /** The 2 of `cl#2`. */
+  number: number;
+  enabled: boolean;
+  hits: number;
+  /** Completes the sentence "It stops ...". */
+  description: string;
+  trigger: Trigger;
+  /** Whether it replaces the breakpoint on every error that a session starts with. */
+  replaced_default: boolean;
+  /** What the user should know at once, such as that no kernel has the name yet. */
+  remark: string | null;
+}
+
+export type AddressSpace = "global" | "constant" | "local";
+
+/** One argument of a kernel. */
+export interface ArgumentFacts {
+  index: number;
+  name: string | null;
+  type: string | null;
+  /** Null until the argument is set. */
+  value: string | null;
+  object: ObjectId | null;
+  set_by: Frame | null;
+}
+
+export interface AwaitedEvent {
+  event: ObjectId;
+  /** The OpenCL function that made the event. */
+  call: string;
+  status: string;
+  created_by: Frame | null;
+}
+
+/** One bar of a histogram. For integers both ends are included; for floats, `to` only in the last bin. */
+export interface Bin {
+  from: number;
+  to: number;
+  count: number;
+}
+
+export type BreakpointChange = "deleted" | "enabled" | "disabled";
+
+export interface BreakpointList {
+  breakpoints: ListedBreakpoint[];
+}
+
+/** A program's whole build log. */
+export interface BuildLog {
+  program: ObjectId;
+  state: BuildState;
+  options: string;
+  log: string;
+}
+
+export type BuildState = "not-built" | "compiled" | "built" | "failed";
+
+export interface CallArgument {
+  name: string;
+  value: string;
+}
+
+/** The last OpenCL calls, oldest first. */
+export interface CallList {
+  calls: RecordedCall[];
+}
+
+/** The file for a launch's capture. */
+export interface Captured {
+  file: string;
+  /** If false, the next launch will be saved. */
+  saved: boolean;
+}
+
+export interface ChangedBreakpoints {
+  change: BreakpointChange;
+  numbers: number[];
+}
+
+/** Where a breakpoint is, as the user named it. */
+export type CodeLocation = { kernel: string } | { function: string } | { line: { file: string; line: number } };
+
+export interface CommandArguments {
+  /** A `cl` command, such as `info buffers`. */
+  command: string;
+  /** The frame in which expressions are evaluated. The default is the frame of the stop. */
+  frameId?: number | null;
+}
+
+export interface CommandDetail {
+  /** The event that the application got for it. */
+  event?: ObjectId | null;
+  kernel?: ObjectId | null;
+  /** Its wait list. */
+  waits_for?: ObjectId[];
+  /** The memory objects that it may write. */
+  writes?: ObjectId[];
+}
+
+export interface CommandHelp {
+  name: string;
+  usage: string;
+  /** One line. */
+  summary: string;
+  help: string;
+}
+
+/** The context that an object belongs to. A context itself has its devices here. */
+export type ContextFacts = ObjectId | { devices: ObjectId[] };
+
+/** What a kernel can see of the real device, and the limits that a launch must keep. */
+export interface Device {
+  name: string;
+  vendor: string;
+  platform: string;
+  /** `CL_DEVICE_TYPE`. */
+  type_bits: number;
+  /** The device's OpenCL version as `__OPENCL_VERSION__` gives it: 120, 300. */
+  version: number;
+  /** The newest OpenCL C that it compiles, in the same form. */
+  c_version: number;
+  extensions: string[];
+  /** OpenCL C 3.0's feature macros, such as `__opencl_c_fp64`. */
+  features: string[];
+  embedded_profile: boolean;
+  image_support: boolean;
+  address_bits: number;
+  max_work_group_size: number;
+  max_work_item_sizes: [number, number, number];
+  local_memory_size: number;
+  max_allocation_size: number;
+  /** In bytes. */
+  base_address_alignment: number;
+  non_uniform_groups: boolean;
+}
+
+/** One number that differs. */
+export interface Difference {
+  index: number;
+  /** The lane or field, such as `.x`. It is empty for a scalar. */
+  part: string;
+  value: Value;
+  other: Value;
+}
+
+/** How an object differs from a file or from another object. */
+export interface Differences {
+  object: string;
+  other: string;
+  compared: number;
+  /** All the elements that differ. `differences` lists only the first ones. */
+  total: number;
+  differences: Difference[];
+  largest: Difference | null;
+  notes: string[];
+}
+
+/** A range of an object's elements. */
+export interface Elements {
+  /** The object's own name if it has one, or else the expression. */
+  object: string;
+  type: string;
+  /** The elements in the whole object. It is unknown for a plain pointer. */
+  count: number | null;
+  from: number;
+  /** The index after the last element. */
+  to: number;
+  /** The number of values along each axis, outermost first. */
+  shape: number[];
+  /** What the user should know about the values, such as that a write is still queued. */
+  notes: string[];
+  values: Value[];
+}
+
+export interface ElementsArguments {
+  /** A name such as `buffer#3`, an expression of the program, or `KERNEL.ARG`. */
+  object: string;
+  /** The type to read the elements as. The default, or an empty text, is the object's own. */
+  type?: string | null;
+  start?: number | null;
+  count?: number | null;
+  /** Lays the elements out in rows of this length. */
+  rowLength?: number | null;
+  /** The frame in which `object` is evaluated. The default is the frame of the stop. */
+  frameId?: number | null;
+  /** Keeps these columns of each row, from the first up to but not including the second. */
+  columns?: [number, number] | null;
+}
+
+export interface Field {
+  name: string;
+  offset: number;
+  type: Type;
+}
+
+/** Statistics of one field of a struct. */
+export interface FieldSummary {
+  field: string;
+  /** The numbers, of which a vector has one in each lane. */
+  count: number;
+  min: number | null;
+  max: number | null;
+  mean: number | null;
+  /** The standard deviation. */
+  deviation: number | null;
+  zeros: number;
+  nan: number;
+  inf: number;
+  histogram: Bin[];
+}
+
+export interface Finding {
+  version: number;
+  pid: number;
+  /** Counts from 1 in each process. */
+  id: number;
+  kind: Kind;
+  severity: Severity;
+  /** How often this fault happened at this place. */
+  count: number;
+  /** One line. */
+  message: string;
+  /** The line that the user must look at. Absent when the code has no line information. */
+  location?: Location | null;
+  kernel?: KernelContext | null;
+  /** The host's stack, innermost first, without clgdb's or the loader's frames. */
+  stack: Frame[];
+  related: Related[];
+  /** The OpenCL function. */
+  call?: string | null;
+  /** The error that the call gave. */
+  code?: number | null;
+  /** Lines to show as they are: a build log, a struct's layout, a chain of events. */
+  detail?: string | null;
+  /** What to do about it. */
+  help?: string | null;
+}
+
+/** The process's findings, oldest first. */
+export interface FindingList {
+  findings: Finding[];
+}
+
+/** The work-item in focus, and its launch. */
+export interface Focus {
+  kernel: string;
+  /** Counts from 1 for each kernel name. */
+  launch: number;
+  dimensions: number;
+  global_id: [number, number, number];
+  group_id: [number, number, number];
+  local_id: [number, number, number];
+  state: ItemState;
+  /** The system's id of its thread. */
+  thread: number;
+  function: string;
+  location: Location;
+  global_size: [number, number, number];
+  local_size: [number, number, number];
+  global_offset: [number, number, number];
+  /** The names of the kernel's variables and parameters in local memory. */
+  local_memory: string[];
+  /** Why a move did not end as asked. */
+  note: string | null;
+}
+
+/** One frame of a call stack. Code without debug information has only `module`, and perhaps `function`. */
+export interface Frame {
+  function?: string | null;
+  file?: string | null;
+  line?: number | null;
+  /** The binary and the offset in it, such as `libapp.so+0x1a2b`. */
+  module?: string | null;
+}
+
+export interface Help {
+  commands: CommandHelp[];
+}
+
+/** Which work-item of which launch. */
+export interface Identity {
+  kernel: string;
+  /** Counts from 1 for each kernel name. */
+  launch: number;
+  dimensions: number;
+  global_id: [number, number, number];
+  group_id: [number, number, number];
+  local_id: [number, number, number];
+}
+
+export interface ImageLayout {
+  shape: ImageShape;
+  /** `cl_channel_order`. */
+  channel_order: number;
+  /** `cl_channel_type`. */
+  channel_type: number;
+  /** Bytes in a pixel. */
+  pixel_size: number;
+  /** Width, height and depth, as a `region` of the API counts them: an array's length takes the first unused axis, and the others are 1. */
+  extent: [number, number, number];
+  /** Bytes from one pixel to the next along the second and the third axis of `extent`. */
+  pitch: [number, number];
+}
+
+export type ImageShape = "1d" | "1d-buffer" | "1d-array" | "2d" | "2d-array" | "3d";
+
+/** The work-items in which a breakpoint may stop. */
+export type ItemFilter = "all" | "first" | { item: [number, number, number] } | { group: [number, number, number] };
+
+export type ItemState = "not-started" | "running" | "at-barrier" | "finished" | "waiting";
+
+/** The launch, and perhaps the work-item, in which a fault happened. */
+export interface KernelContext {
+  name: string;
+  device: string;
+  /** Counts from 1 for each kernel name. */
+  launch: number;
+  work_item?: [number, number, number] | null;
+}
+
+export interface KernelFacts {
+  name: string;
+}
+
+export interface KernelSignature {
+  name: string;
+  parameters: Parameter[];
+  /** The line with the kernel's name. */
+  location: Location | null;
+  /** From `reqd_work_group_size`. */
+  required_group_size: [number, number, number] | null;
+}
+
+/** A `cl break` in a kernel. */
+export interface KernelTrigger {
+  place: CodeLocation;
+  items: ItemFilter;
+  launch: number | null;
+  /** An expression of OpenCL C. */
+  condition: string | null;
+}
+
+export type Kind = "api-error" | "build-error" | "invalid-handle" | "use-after-release" | "leak" | "arg-mismatch" | "thread-safety" | "mapping" | "host-pointer" | "acquire" | "deadlock" | "out-of-bounds" | "data-race" | "barrier-divergence" | "uninitialized" | "access-flags" | "misaligned" | "divide-by-zero" | "nan" | "device-mismatch" | "device-overrun" | "unsupported";
+
+/** One of clgdb's breakpoints. */
+export interface ListedBreakpoint {
+  /** The 2 of `cl#2`. */
+  number: number;
+  enabled: boolean;
+  hits: number;
+  /** Completes the sentence "It stops ...". */
+  description: string;
+  trigger: Trigger;
+}
+
+export interface Location {
+  file: string;
+  line: number;
+  column?: number | null;
+}
+
+/** The first number of an element that passes a test. */
+export interface Match {
+  index: number;
+  /** The lane or field, such as `.x`. It is empty for a scalar. */
+  part: string;
+  value: Value;
+}
+
+/** The elements that pass a test. */
+export interface Matches {
+  object: string;
+  test: string;
+  searched: number;
+  /** All the elements that match. `matches` lists only the first ones. */
+  total: number;
+  matches: Match[];
+  notes: string[];
+}
+
+/** All that is known of one object. The optional fields depend on its kind. */
+export interface ObjectFacts {
+  id: ObjectId;
+  kind: ObjectKind;
+  summary: string;
+  handle: number;
+  /** Null where OpenCL counts none. */
+  references: number | null;
+  context?: ContextFacts | null;
+  parent: ObjectId | null;
+  /** The user's frame in `created`. */
+  created_by: Frame | null;
+  /** The stack that created it, innermost first. */
+  created: Frame[];
+  /** The stack that released it. Null while it lives. */
+  released: Frame[] | null;
+  /** A memory object's size in bytes. */
+  size?: number;
+  flags?: string;
+  /** Where a sub-buffer starts in its parent, in bytes. */
+  offset?: number;
+  host_pointer?: number | null;
+  /** The `KERNEL.ARG` that the memory was last given as. */
+  parameter?: string | null;
+  /** The type that `parameter` points to. */
+  element_type?: string | null;
+  /** The number of elements of that type. */
+  count?: number | null;
+  last_writer?: Writer | null;
+  platform?: PlatformFacts | null;
+  device?: Device | null;
+  image?: ImageLayout | null;
+  sampler?: Sampler | null;
+  /** Its `source` and `log` are left empty, since `cl source` and `cl log` give them. */
+  program?: ProgramDetail | null;
+  kernel?: KernelFacts | null;
+  command?: CommandDetail | null;
+  /** A kernel's arguments. */
+  arguments?: ArgumentFacts[] | null;
+  /** A queue's properties. */
+  properties?: string | null;
+  /** An event's status. */
+  status?: string | null;
+}
+
+/** A name such as `buffer#3`. Numbers count from 1 for each kind, and are never used again. */
+export type ObjectId = string;
+
+export type ObjectKind = "platform" | "device" | "context" | "queue" | "buffer" | "image" | "pipe" | "sampler" | "program" | "kernel" | "event" | "command-buffer" | "semaphore" | "svm" | "command";
+
+/** One page of a list of live objects. */
+export interface ObjectList {
+  /** The objects in the whole list. */
+  total: number;
+  /** The index of the page's first object. */
+  from: number;
+  objects: ObjectRow[];
+}
+
+/** An object in a list. */
+export interface ObjectRow {
+  id: ObjectId;
+  /** The few facts that tell it from others of its kind. */
+  summary: string;
+  /** Null where OpenCL counts none. */
+  references: number | null;
+  created_by: Frame | null;
+}
+
+/** A grid in which each cell sums up a block of elements. The lists of cells go row by row. */
+export interface Overview {
+  object: string;
+  type: string;
+  /** The cells in a row of the grid. */
+  width: number;
+  height: number;
+  /** The elements that a cell covers, across and down. */
+  block: [number, number];
+  /** The elements in a row of the object. */
+  row_length: number;
+  /** Null for a cell with no finite number, as are `max` and `mean`. */
+  min: (number | null)[];
+  max: (number | null)[];
+  mean: (number | null)[];
+  /** The NaNs and infinities in each cell. */
+  nonfinite: number[];
+  notes: string[];
+}
+
+export interface OverviewArguments {
+  /** A name such as `buffer#3`, an expression of the program, or `KERNEL.ARG`. */
+  object: string;
+  /** The type to read the elements as. The default, or an empty text, is the object's own. */
+  type?: string | null;
+  start?: number | null;
+  count?: number | null;
+  /** Lays the elements out in rows of this length. */
+  rowLength?: number | null;
+  /** The frame in which `object` is evaluated. The default is the frame of the stop. */
+  frameId?: number | null;
+  /** Takes only this number of each vector or struct, counted from 0. */
+  lane?: number | null;
+  /** The most cells that the grid may have across. */
+  width: number;
+  /** The most cells that the grid may have down. */
+  height: number;
+}
+
+export interface Parameter {
+  name: string;
+  /** As a user would write it: `global const float *`. */
+  type_name: string;
+  kind: ParameterKind;
+}
+
+export type ParameterKind = "sampler" | { value: Type } | { pointer: { space: AddressSpace; element: Type; is_const: boolean } } | { image: Access } | "other";
+
+/** A command that is not known to have finished. */
+export interface PendingCommand {
+  id: ObjectId;
+  call: string;
+  status: string;
+  kernel: string | null;
+  event: ObjectId | null;
+  enqueued_by: Frame | null;
+  /** The command before it in an in-order queue. */
+  behind: ObjectId | null;
+  /** The events of its wait list that are not complete. */
+  waits_for: AwaitedEvent[];
+}
+
+export interface PlatformFacts {
+  name: string;
+  version: string;
+}
+
+/** One expression's value in each work-item of the group. */
+export interface Printed {
+  expression: string;
+  type: string;
+  /** The line on which the expression was evaluated. */
+  location: Location;
+  focus: Identity;
+  /** The group's extent on each axis. */
+  size: [number, number, number];
+  /** In the order of their local ids. */
+  items: PrintedItem[];
+}
+
+export interface PrintedItem {
+  global_id: [number, number, number];
+  /** Whether the work-item comes to the line. */
+  reached: boolean;
+  /** Null if it does not, or if the expression reads out of bounds, divides by zero, or writes. */
+  value: Value | null;
+}
+
+export interface ProgramDetail {
+  origin: ProgramOrigin;
+  state: BuildState;
+  source: string | null;
+  /** Empty until something has needed it. */
+  map: SourceMap;
+  options: string;
+  /** The whole log, with the user's files and lines in place of the driver's. */
+  log: string;
+  kernel_names: string[];
+  /** Absent until clang has read the source, and when it cannot. */
+  interface: ProgramInterface | null;
+}
+
+/** What a program declares. */
+export interface ProgramInterface {
+  kernels: KernelSignature[];
+  /** The program's own structs, unions and typedefs, by name. */
+  types: { [name: string]: Type };
+  /** Whether it has variables in global memory, whose values last from one launch to the next. */
+  has_program_variables: boolean;
+}
+
+export type ProgramOrigin = "source" | "binary" | "il" | "built-in" | "linked";
+
+/** A program's text, and the files that its lines come from. */
+export interface ProgramText {
+  program: ObjectId;
+  source: string;
+  /** In rising order of `text_line` and `text_column`, starting at 1. */
+  spans: Span[];
+}
+
+/** An object in a list. */
+export interface Queue {
+  id: ObjectId;
+  /** The few facts that tell it from others of its kind. */
+  summary: string;
+  /** Null where OpenCL counts none. */
+  references: number | null;
+  created_by: Frame | null;
+  /** Oldest first. */
+  pending: PendingCommand[];
+}
+
+/** The queues, with the commands that have not finished. */
+export interface QueueList {
+  /** Whether the driver has just been asked what has finished. */
+  up_to_date: boolean;
+  queues: Queue[];
+}
+
+/** A call with its arguments decoded. */
+export interface RecordedCall {
+  function: string;
+  arguments: CallArgument[];
+  /** `CL_SUCCESS`, an error's name or the new object. Absent while the call runs. */
+  result: string | null;
+  /** The error code. Null while the call runs. */
+  code: number | null;
+  /** The system's id of the calling thread. */
+  thread: number;
+  caller: Frame | null;
+}
+
+/** Another place that explains a finding, such as where a buffer was created. */
+export interface Related {
+  label: string;
+  location?: Location | null;
+  stack?: Frame[];
+}
+
+/** The fields hold the API's constants. */
+export interface Sampler {
+  normalized_coordinates: boolean;
+  addressing_mode: number;
+  filter_mode: number;
+}
+
+/** The file that an object's contents were written to. */
+export interface Saved {
+  object: string;
+  type: string;
+  /** The number of elements along each axis, outermost first. */
+  shape: number[];
+  file: string;
+  notes: string[];
+}
+
+export type Scalar = "bool" | "char" | "uchar" | "short" | "ushort" | "int" | "uint" | "long" | "ulong" | "half" | "float" | "double";
+
+export interface SettingList {
+  settings: SettingRow[];
+}
+
+export interface SettingRow {
+  name: string;
+  value: string;
+  help: string;
+}
+
+export type Severity = "warning" | "note" | "error";
+
+/** Where the user sees each line of a program's text: a `.cl` file, a host file, or a copy that clgdb wrote. */
+export interface SourceMap {
+  /** In rising order of `text_line` and `text_column`, starting at 1. */
+  spans: Span[];
+}
+
+/** Lines of a program's text that stand one after another in one of the user's files. */
+export interface Span {
+  /** The first of these lines in the program's text, from 1. The span ends where the next begins. */
+  text_line: number;
+  /** Where in that line it begins, from 1. One line of text can come from many, as when string literals without `\n` are joined. */
+  text_column: number;
+  file: string;
+  file_line: number;
+  /** How far right the text stands in the file, as inside a string literal. */
+  column_offset: number;
+}
+
+/** Statistics of an object. A struct has them in `fields`, and any other type at the top. */
+export interface Stats {
+  object: string;
+  type: string;
+  elements: number;
+  /** The numbers, of which a vector has one in each lane. */
+  count?: number;
+  min?: number | null;
+  max?: number | null;
+  mean?: number | null;
+  /** The standard deviation. */
+  deviation?: number | null;
+  zeros?: number;
+  nan?: number;
+  inf?: number;
+  histogram?: Bin[];
+  fields: FieldSummary[];
+  notes: string[];
+}
+
+/** Statistics of some numbers. NaNs and infinities count only in `count`, `nan` and `inf`. */
+export interface Summary {
+  /** The numbers, of which a vector has one in each lane. */
+  count: number;
+  min: number | null;
+  max: number | null;
+  mean: number | null;
+  /** The standard deviation. */
+  deviation: number | null;
+  zeros: number;
+  nan: number;
+  inf: number;
+  histogram: Bin[];
+}
+
+export type Trigger = { error: { globs: string[] } } | { finding: { kinds: Kind[] } } | { launch: { glob: string; after: boolean } } | { call: { glob: string; on: ObjectId | null } } | { kernel: KernelTrigger } | { watch: WatchedElement };
+
+/** Typedefs are resolved, and an enum is its integer type. */
+export type Type = "void" | { scalar: Scalar } | { vector: { element: Scalar; lanes: number } } | { array: { element: Type; length: number } } | { struct: { name: string; size: number; fields: Field[] } } | { pointer: { name: string } };
+
+/** A value of one of a kernel's types. A vector or an array is a list, and a struct is an object. A NaN or an infinity is the text `nan`, `inf` or `-inf`. The DAP server also sends `-0` and integers beyond 2^53 as text. */
+export type Value = number | string | Value[] | { [name: string]: Value } | null;
+
+/** One element of a memory object. */
+export interface WatchedElement {
+  object: ObjectId;
+  index: number;
+  type: Type;
+  /** The object that owns the storage, and where the element starts in it. */
+  root: ObjectId;
+  root_offset: number;
+}
+
+/** The work-items of the group in focus. */
+export interface WorkGroup {
+  /** The global id of the work-item in focus. */
+  focus: [number, number, number];
+  /** In the order of their local ids. */
+  items: WorkItem[];
+}
+
+/** A work-item, and where it stands. */
+export interface WorkItem {
+  kernel: string;
+  /** Counts from 1 for each kernel name. */
+  launch: number;
+  dimensions: number;
+  global_id: [number, number, number];
+  group_id: [number, number, number];
+  local_id: [number, number, number];
+  state: ItemState;
+  /** The system's id of its thread. */
+  thread: number;
+  function: string;
+  location: Location;
+}
+
+export interface WorkItemArguments {
+  /** The global id to move the focus to, of one to three numbers. A `stopped` event follows a move. */
+  id?: number[] | null;
+  frameId?: number | null;
+}
+
+/** The last command that was enqueued to write a memory object. */
+export interface Writer {
+  call: string;
+  kernel: string | null;
+  stack: Frame[];
+}
+
+/** An element that was changed, with its values as text. */
+export interface Written {
+  object: string;
+  index: number;
+  before: string;
+  after: string;
+  notes: string[];
+}
