@@ -78,6 +78,11 @@ impl ObjectId {
         (Self::TAG | self.kind as u64) << Self::NUMBER_BITS | self.number
     }
 
+    #[inline]
+    pub fn number_of(word: u64) -> u64 {
+        word & ((1 << Self::NUMBER_BITS) - 1)
+    }
+
     /// The kind of a packed id, without the test that it is one.
     #[inline]
     pub fn kind_of(word: u64) -> ObjectKind {

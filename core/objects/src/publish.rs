@@ -21,6 +21,7 @@ pub trait Field {
     fn get(&self) -> u64;
     fn set(&self, value: u64);
 
+    #[inline]
     fn id(&self) -> Option<ObjectId> {
         ObjectId::unpack(self.get())
     }
@@ -66,6 +67,7 @@ impl Blob {
         Blob(bytes)
     }
 
+    #[inline]
     pub fn address(&self) -> u64 {
         self.0.as_ptr() as u64
     }
@@ -88,6 +90,7 @@ impl<T: Serialize> Published<T> {
         Box::leak(Box::new(Published { blob: Blob::new(&value), value }))
     }
 
+    #[inline]
     pub fn address(&self) -> u64 {
         self.blob.address()
     }

@@ -9,6 +9,7 @@ use clgdb_driver::query;
 use clgdb_model::finding::{Finding, Kind, Related};
 use clgdb_model::object::ObjectKind;
 use clgdb_model::program::{AddressSpace, Parameter, ParameterKind};
+use clgdb_objects::kinds::kernel::Takes;
 use clgdb_objects::{Call, Kernel, Object, Phase, Stage};
 use opencl_sys as cl;
 
@@ -46,9 +47,9 @@ pub fn stage() -> Stage {
             if let (Args::clSetKernelArg { arg_index, arg_size, arg_value, .. }, Some(kernel)) =
                 (*call.args(), call.subject_as())
             {
-                let given = Given { kernel, index: arg_index, size: arg_size, value: arg_value };
-                if !is_plainly_right(call, given) {
-                    examine(call, given);
+                let given = || Given { kernel, index: arg_index, size: arg_size, value: arg_value };
+                if !is_plainly_right(call, given()) {
+                    examine(call, given());
                 }
             }
         },
@@ -67,18 +68,16 @@ fn is_plainly_right(call: &Call, given: Given) -> bool {
     let kind = || given.handle().and_then(|handle| call.object(handle)).filter(is_own).map(Object::kind);
     let address = || given.handle().filter(|handle| may_be_address(*handle));
     let is_readable = given.value.get().is_some();
-    match given.parameter().map(|parameter| &parameter.kind) {
-        Some(ParameterKind::Value(ty)) => {
+    match given.kernel.takes(given.index) {
+        Some(Takes::Value(size)) => {
             is_readable
-                && given.size as u64 == ty.size()
+                && given.size == size as usize
                 && address().is_none_or(|word| call.find(word).is_none())
         }
-        Some(ParameterKind::Pointer { space: AddressSpace::Local, .. }) => {
-            given.value.is_null() && given.size > 0
-        }
-        Some(ParameterKind::Pointer { .. }) => kind() == Some(ObjectKind::Buffer),
-        Some(ParameterKind::Sampler) => kind() == Some(ObjectKind::Sampler),
-        Some(_) => false,
+        Some(Takes::LocalMemory) => given.value.is_null() && given.size > 0,
+        Some(Takes::Buffer) => kind() == Some(ObjectKind::Buffer),
+        Some(Takes::Sampler) => kind() == Some(ObjectKind::Sampler),
+        Some(Takes::Other) => false,
         None => address().is_none() || kind().is_some_and(ObjectKind::is_memory),
     }
 }

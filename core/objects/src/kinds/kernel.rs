@@ -18,6 +18,7 @@ use super::memory::Memory;
 use super::program::Program;
 use crate::object_type;
 use crate::prototypes::Prototype;
+pub use crate::prototypes::Takes;
 use crate::publish::{Field, Published, zeroed};
 use crate::registry::{Object, Typed};
 use crate::stack::Stack;
@@ -108,6 +109,11 @@ impl Kernel {
         self.signature()?.parameters.get(index)
     }
 
+    #[inline]
+    pub fn takes(self, index: usize) -> Option<Takes> {
+        self.prototype()?.takes.get(index).copied()
+    }
+
     pub fn argument_count(self) -> usize {
         self.record().size.get() as usize
     }
@@ -183,18 +189,22 @@ impl Kernel {
         if let Some(setter) = setter
             && (![0, setter.thread].contains(&argument.setter) || !lost.is_empty())
         {
-            note_replacement(lost, index, argument, value, setter);
+            note_replacement(lost, index, argument, value.size, value.bytes, setter);
         }
         if value.state == ArgumentState::NoValue {
             *fits_local_memory_of = None;
         }
-        argument.change(record, |argument| {
-            argument.overwrite(value.bytes);
-            (argument.state, argument.size) = (value.state, value.size);
-            argument.object = value.object.map(Object::weak);
-            (argument.setter, argument.set_by) =
-                (setter.map_or(0, |it| it.thread), setter.map(|it| it.stack));
-        });
+        argument.change(
+            record,
+            #[inline(always)]
+            |argument| {
+                argument.overwrite(value.bytes);
+                (argument.state, argument.size) = (value.state, value.size);
+                argument.object = value.object.map(Object::weak);
+                (argument.setter, argument.set_by) =
+                    (setter.map_or(0, |it| it.thread), setter.map(|it| it.stack));
+            },
+        );
         if let (Some(object), Some(signature)) = (value.object, self.prototype().and_then(|it| it.signature))
         {
             object.record().parameter.set(index as u64);
@@ -232,9 +242,16 @@ impl Kernel {
 }
 
 #[inline(never)]
-fn note_replacement(lost: &mut LostArguments, index: usize, old: &Argument, new: Value, setter: Setter) {
+fn note_replacement(
+    lost: &mut LostArguments,
+    index: usize,
+    old: &Argument,
+    size: usize,
+    bytes: &[u8],
+    setter: Setter,
+) {
     lost.note_set(index, setter.thread);
-    if setter.notes_losses && ![0, setter.thread].contains(&old.setter) && !old.holds(new.size, new.bytes) {
+    if setter.notes_losses && ![0, setter.thread].contains(&old.setter) && !old.holds(size, bytes) {
         lost.add(index, old.clone(), (setter.thread, setter.stack));
     }
 }

@@ -10,7 +10,7 @@ use clgdb_model::finding::Related;
 use clgdb_model::object::{Detail, ObjectId, ObjectKind};
 use clgdb_model::shared::ObjectRecord;
 
-use super::slot::{Mark, Slot};
+use super::slot::{AnyState, Mark, Slot};
 use crate::publish::{Blob, Field};
 use crate::stack::Stack;
 use crate::sync::Locked;
@@ -122,7 +122,8 @@ impl Object {
 
     #[inline]
     pub fn id(self) -> ObjectId {
-        self.record().id.id().unwrap_or(ObjectId { kind: ObjectKind::Command, number: 0 })
+        let word = self.record().id.get();
+        ObjectId { kind: ObjectId::kind_of(word), number: ObjectId::number_of(word) }
     }
 
     #[inline]
@@ -198,16 +199,16 @@ impl Object {
 
     /// Gives it what only the library needs to know of it. The state is dropped when the object dies.
     pub fn set_state<T: Any + Send>(self, state: T) {
-        let state = Box::new(state);
+        let state = AnyState::new(state);
         let _replaced = self.0.private.lock().state.replace(state);
         self.mark(Mark::HasPrivate);
     }
 
     /// `None` once the object is dead, or if its state is of another type.
-    #[inline]
+    #[inline(always)]
     pub fn lock_state<T: Any>(self) -> Option<Locked<T>> {
         self.has(Mark::HasPrivate).then_some(())?;
-        lock_api::MutexGuard::try_map(self.0.private.lock(), |private| private.state.as_mut()?.downcast_mut())
+        lock_api::MutexGuard::try_map(self.0.private.lock(), |private| private.state.as_mut()?.downcast())
             .ok()
     }
 

@@ -1,6 +1,6 @@
 //! The memory of one object: the record that a debugger reads, and the state that only the library needs.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
@@ -36,8 +36,23 @@ struct Pins(AtomicU64);
 #[derive(Default)]
 pub(super) struct Private {
     pub detail: Option<Blob>,
-    pub state: Option<Box<dyn Any + Send>>,
+    pub state: Option<AnyState>,
     pub also_kept: Vec<&'static Slot>,
+}
+
+/// A `Box<dyn Any>` whose type is tested without a virtual call.
+pub(super) struct AnyState(TypeId, Box<dyn Any + Send>);
+
+impl AnyState {
+    pub fn new<T: Any + Send>(state: T) -> AnyState {
+        AnyState(TypeId::of::<T>(), Box::new(state))
+    }
+
+    #[inline(always)]
+    pub fn downcast<T: Any>(&mut self) -> Option<&mut T> {
+        // SAFETY: `new` has stored the id of the value's own type.
+        (self.0 == TypeId::of::<T>()).then(|| unsafe { &mut *(&raw mut *self.1).cast::<T>() })
+    }
 }
 
 /// Facts that a hot path tests without a lock.

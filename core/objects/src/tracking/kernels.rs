@@ -3,13 +3,12 @@
 use clgdb_api::{Args, Entry, Handle, Word};
 use clgdb_driver::query;
 use clgdb_model::finding::Kind;
-use clgdb_model::program::ParameterKind;
 use clgdb_model::shared::ArgumentState;
 use opencl_sys as cl;
 
 use crate::call::{Call, Phase, Stage};
 use crate::kinds::Kernel;
-use crate::kinds::kernel::{Setter, Value};
+use crate::kinds::kernel::{Setter, Takes, Value};
 use crate::registry::Typed;
 
 pub(super) fn describe(call: &Call, kernel: Kernel) {
@@ -43,10 +42,7 @@ fn set_value(call: &mut Call) {
     let Args::clSetKernelArg { arg_index: index, arg_size: size, arg_value, .. } = *call.args() else {
         return;
     };
-    let may_be_handle = size == size_of::<Handle>()
-        && !kernel
-            .parameter(index)
-            .is_some_and(|parameter| matches!(parameter.kind, ParameterKind::Value(_)));
+    let may_be_handle = size == size_of::<Handle>() && !matches!(kernel.takes(index), Some(Takes::Value(_)));
     let (bytes, object) =
         (arg_value.bytes(size), may_be_handle.then(|| call.object(arg_value.cast().get()?)).flatten());
     let state = match (bytes, object) {
