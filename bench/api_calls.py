@@ -2,9 +2,10 @@
 """Measures what the host checks add to frequent calls, and that their memory stays flat.
 
 Usage: bench/api_calls.py [CLGDB]
-Each figure is the least of seven runs of api-calls.c, pinned to as many cores as it has threads.
+Each figure is the median of eleven runs of api-calls.c, pinned to as many cores as it has threads.
 """
 
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 CLGDB = sys.argv[1] if len(sys.argv) > 1 else str(HERE.parent / "target/release/clgdb")
 CHECKED = [CLGDB, "run", "--check", "host", "--"]
-RUNS = 7
+RUNS = 11
 
 
 def measure(prefix: list[str], program: Path, threads: int, scale: float) -> dict[str, float]:
@@ -30,7 +31,7 @@ def main() -> None:
         for threads in (1, 2):
             runs = [[measure(prefix, program, threads, 0.5) for prefix in ([], CHECKED)] for _ in range(RUNS)]
             for loop in list(runs[0][0])[:-1]:
-                bare, checked = (min(run[side][loop] for run in runs) for side in (0, 1))
+                bare, checked = (statistics.median(run[side][loop] for run in runs) for side in (0, 1))
                 cost = f"{checked - bare:+7.0f} ns {checked / bare:5.2f}x"
                 print(f"{threads} thread(s) {loop:15} bare {bare:6.0f} ns  checked {checked:6.0f} ns {cost}")
         # Each unit of scale makes and releases 200,000 buffers and 50,000 events.

@@ -1,7 +1,6 @@
 //! `clgdb gdb` and `clgdb lldb`: becomes the debugger, with the plugin loaded.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -94,7 +93,7 @@ impl Arguments {
         if let Some(file) = file {
             debugger.arg(program_option).arg(file).args(&self.command[1..]);
         }
-        let error = debugger.exec();
+        let error = clgdb_sys::child::replace_this_process(&mut debugger);
         Err(CannotRun::new(debugger.get_program().as_ref(), error).into())
     }
 }

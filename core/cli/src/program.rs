@@ -64,10 +64,10 @@ pub fn find(name: &OsStr) -> Result<PathBuf, CannotRun> {
     let found = if is_bare(name) {
         find_command(&name.to_string_lossy()).ok_or(io::ErrorKind::NotFound.into())
     } else {
-        name.metadata().and_then(|facts| match std::os::unix::fs::MetadataExt::mode(&facts) & 0o111 {
+        name.metadata().and_then(|facts| match clgdb_sys::files::is_executable(&facts) {
             _ if facts.is_dir() => Err(io::Error::other("it is a folder")),
-            0 => Err(io::Error::other("it is not executable")),
-            _ => Ok(name.into()),
+            false => Err(io::Error::other("it is not executable")),
+            true => Ok(name.into()),
         })
     };
     found.map_err(|error| CannotRun::new(name, error))

@@ -1,7 +1,6 @@
 //! `clgdb replay`: runs or debugs this very program, as a stand-in for the launch's application.
 
-use std::ffi::{CString, OsString, c_char};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{OsString, c_char};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -54,11 +53,11 @@ pub fn replay(Arguments { gdb, lldb, mut start, file, mut options }: Arguments) 
 
 /// The library is preloaded in this process, and does the work.
 pub fn stand_in(file: &Path) -> Result<ExitCode> {
-    let (this, file) = (libloading::os::unix::Library::this(), CString::new(file.as_os_str().as_bytes())?);
+    let replay = clgdb_sys::linking::global_symbol(c"clgdb_replay");
+    let replay = replay.context("clgdb's library is not in this process; use `clgdb replay`")?;
+    let file = clgdb_sys::os_str::c_string(file)?;
     // SAFETY: the library defines the function with this type, and it takes a C string.
-    let status = unsafe {
-        let replay = this.get::<unsafe extern "C" fn(*const c_char) -> i32>("clgdb_replay");
-        replay.context("clgdb's library is not in this process; use `clgdb replay`")?(file.as_ptr())
-    };
+    let status =
+        unsafe { std::mem::transmute::<usize, extern "C" fn(*const c_char) -> i32>(replay)(file.as_ptr()) };
     Ok((status as u8).into())
 }

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -52,7 +50,7 @@ fn read(binary: &Path) -> Option<Known> {
 }
 
 fn path(bytes: &[u8]) -> PathBuf {
-    OsStr::from_bytes(bytes).into()
+    clgdb_sys::os_str::path(bytes)
 }
 
 fn unit_files(unit: gimli::UnitRef<EndianSlice<NativeEndian>>) -> Vec<PathBuf> {

@@ -7,12 +7,12 @@ use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::fs;
 use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant, SystemTime};
 
+use clgdb_sys::files::{FileId, SYSTEM_FOLDERS};
+use clgdb_sys::process;
 use memchr::memmem;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -36,7 +36,6 @@ const HOST_ENDINGS: &[&str] = &[
 ];
 const SKIPPED_FOLDERS: &[&str] =
     &["node_modules", "__pycache__", "site-packages", "CMakeFiles", "target", "kcache"];
-const SYSTEM_FOLDERS: &[&str] = &["/usr/bin", "/usr/include", "/usr/lib", "/bin", "/proc", "/sys", "/dev"];
 
 /// What the process itself tells about where its sources are.
 #[derive(Default)]
@@ -49,11 +48,8 @@ pub struct Surroundings {
 
 impl Surroundings {
     pub fn of_this_process() -> Surroundings {
-        let descriptors = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten().take(256);
-        let open = descriptors.filter_map(|descriptor| descriptor.path().read_link().ok());
-        let command_line = fs::read("/proc/self/cmdline").unwrap_or_default();
-        let arguments = command_line.split(|byte| matches!(byte, 0 | b'=')).skip(1).take(256);
-        let named = arguments.map(|word| PathBuf::from(OsStr::from_bytes(word)));
+        let (open, named) =
+            (process::open_files().take(256), process::argument_parts().into_iter().take(256));
         Surroundings {
             working_folder: std::env::current_dir().unwrap_or_default(),
             program: std::env::current_exe().ok(),
@@ -84,7 +80,7 @@ pub struct Search<'a> {
     /// The folder of clgdb's own copies.
     copies: Option<&'a Path>,
     step: usize,
-    seen: FxHashSet<(u64, u64)>,
+    seen: FxHashSet<FileId>,
     bytes_left: u64,
     started: Instant,
 }
@@ -177,7 +173,7 @@ impl<'a> Search<'a> {
     pub fn read(&mut self, file: &Path, is_guess: bool) -> Option<Arc<Candidate>> {
         let facts = self.has_time().then(|| file.metadata().ok())??;
         let fits = facts.is_file() && facts.len() <= self.bytes_left.min(MAX_FILE_BYTES);
-        let identity = (facts.dev(), facts.ino());
+        let identity = FileId::of(&facts);
         if !fits || log::is_drivers_copy(file) || !self.seen.insert(identity) {
             return None;
         }
@@ -187,7 +183,7 @@ impl<'a> Search<'a> {
 }
 
 fn is_skipped(folder: &OsStr) -> bool {
-    folder.as_bytes().starts_with(b".") || SKIPPED_FOLDERS.iter().any(|skipped| folder == *skipped)
+    folder.as_encoded_bytes().starts_with(b".") || SKIPPED_FOLDERS.iter().any(|skipped| folder == *skipped)
 }
 
 fn is_system(path: &Path) -> bool {

@@ -1,6 +1,5 @@
 //! Prints a buffer after the launch, exactly as `oclgrind-kernel` does.
 
-use std::ffi::CStr;
 use std::io::{self, Write};
 
 use clgdb_model::number::Number;
@@ -31,16 +30,10 @@ impl Dump {
                 format!("0x{:0width$x}", value as u64 & u64::MAX >> (64 - 4 * width))
             }
             Number::Integer(value) => value.to_string(),
-            number if self.is_hex => format!("0x{:0>width$}", general(number.to_f64())),
-            number => general(number.to_f64()),
+            number if self.is_hex => {
+                format!("0x{:0>width$}", clgdb_sys::c_stdio::format_general(number.to_f64()))
+            }
+            number => clgdb_sys::c_stdio::format_general(number.to_f64()),
         }
     }
-}
-
-/// C's `%g`.
-fn general(value: f64) -> String {
-    let mut text = [0u8; 32];
-    // SAFETY: the format matches its argument, and the size is the array's.
-    unsafe { libc::snprintf(text.as_mut_ptr().cast(), text.len(), c"%g".as_ptr(), value) };
-    CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -34,7 +34,7 @@ fn under_clgdb(mut command: Command, settings: &Settings) -> Result<Trial, Strin
     let tally = tally.map_err(|error| reason(&error))?;
     let mut plain = Settings::defaults(Mode::Run);
     (plain.clang, plain.cache_dir) = (settings.clang.clone(), settings.cache_dir.clone());
-    (plain.config, plain.record_run) = (Some("/dev/null".into()), false);
+    (plain.config, plain.record_run) = (Some(clgdb_sys::files::NULL_DEVICE.into()), false);
     plain.check = plain.check.without(Kind::Leak);
     plain.given.extend(&settings.given);
     clgdb_files::settings::set(&mut plain, "report", &os_text::encode(&report).replace('%', "%%"))?;

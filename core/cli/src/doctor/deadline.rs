@@ -1,7 +1,6 @@
 //! Runs a command that may hang or crash.
 
 use std::io::{self, Read, Seek};
-use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -23,13 +22,8 @@ fn attempt(command: &mut Command, deadline: Duration) -> io::Result<Result<Strin
     // Files, since a full pipe would block the command.
     let (out, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(Stdio::null()).stdout(out.try_clone()?).stderr(errors.try_clone()?);
-    let die_with_doctor = || {
-        // SAFETY: it takes only numbers.
-        unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
-        Ok(())
-    };
-    // SAFETY: `prctl` is safe between fork and exec.
-    let mut child = unsafe { command.pre_exec(die_with_doctor) }.spawn()?;
+    clgdb_sys::child::end_with_parent(command, clgdb_sys::signals::Signal::KILL);
+    let mut child = command.spawn()?;
     let start = Instant::now();
     let status = loop {
         match child.try_wait()? {

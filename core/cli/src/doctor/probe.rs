@@ -11,8 +11,7 @@ use clgdb_compiler::{Config, Toolchain};
 use clgdb_model::program::{Device, ProgramSource, SourceMap, Unit};
 use clgdb_model::settings::{Mode, Settings};
 use clgdb_runtime::Program;
-use libloading::Library;
-use libloading::os::unix;
+use clgdb_sys::linking::Library;
 
 const LOADER: &str = "libOpenCL.so.1";
 const PLATFORM_VERSION: u32 = 0x0901;
@@ -44,7 +43,7 @@ pub enum Probe {
 impl Probe {
     /// The command that runs this probe.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(std::env::current_exe().unwrap_or_else(|_| "/proc/self/exe".into()));
+        let mut command = Command::new(std::env::current_exe().unwrap_or_else(|_| "clgdb".into()));
         command.arg("probe");
         match self {
             Probe::Loader => command.arg("loader"),
@@ -85,19 +84,15 @@ fn compile() -> Result<String> {
 }
 
 /// Its symbols are global, as in a program linked with it, and it stays loaded.
-fn open(name: impl AsRef<OsStr>) -> Result<&'static Library> {
-    // SAFETY: a library's start-up code can do anything, which is why this is a process of its own.
-    let library = unsafe { unix::Library::open(Some(name.as_ref()), unix::RTLD_LAZY | unix::RTLD_GLOBAL) };
-    let library = library.map(Library::from);
-    let cause = |error| anyhow!(anyhow::Error::new(error).root_cause().to_string());
-    Ok(Box::leak(Box::new(library.map_err(cause)?)))
+fn open(name: impl AsRef<OsStr>) -> Result<Library> {
+    Library::open_global(name).map_err(|cause| anyhow!(cause))
 }
 
 fn loader_file() -> Result<String> {
-    open(LOADER)?;
-    let maps = std::fs::read_to_string("/proc/self/maps")?;
-    let files = maps.lines().filter_map(|line| Some(&line[line.find('/')?..]));
-    Ok(files.into_iter().find(|file| file.contains("libOpenCL")).unwrap_or(LOADER).into())
+    let function = open(LOADER)?.symbol(c"clGetPlatformIDs");
+    Ok(function
+        .and_then(clgdb_sys::modules::real_file_at)
+        .map_or(LOADER.into(), |file| file.display().to_string()))
 }
 
 fn check_icd(name: &OsStr) -> Result<()> {
@@ -108,9 +103,8 @@ fn check_icd(name: &OsStr) -> Result<()> {
     let entry = c"clIcdGetPlatformIDsKHR";
     // SAFETY: the specification gives this function this type.
     let is_offered = unsafe {
-        let look_up = library.get::<GetExtension>(c"clGetExtensionFunctionAddress");
-        library.get::<GetPlatforms>(entry).is_ok()
-            || look_up.is_ok_and(|look_up| !look_up(entry.as_ptr()).is_null())
+        let look_up = library.function::<GetExtension>("clGetExtensionFunctionAddress");
+        library.symbol(entry).is_some() || look_up.is_ok_and(|look_up| !look_up(entry.as_ptr()).is_null())
     };
     ensure!(is_offered, "it is not an ICD (it has no clIcdGetPlatformIDsKHR)");
     Ok(())
@@ -124,14 +118,14 @@ fn launch(index: usize) -> Result<()> {
 }
 
 /// Each device, with a line about it.
-fn devices(loader: &Library) -> Result<Vec<(Handle, String)>> {
+fn devices(loader: Library) -> Result<Vec<(Handle, String)>> {
     let mut lines = Vec::new();
     // SAFETY: the specification gives these functions these types, and each list has the room that is stated.
     unsafe {
-        let get_platforms = loader.get::<GetPlatforms>("clGetPlatformIDs")?;
-        let get_devices = loader.get::<GetDevices>("clGetDeviceIDs")?;
-        let platform_info = *loader.get::<GetInfo>("clGetPlatformInfo")?;
-        let device_info = *loader.get::<GetInfo>("clGetDeviceInfo")?;
+        let get_platforms = loader.function::<GetPlatforms>("clGetPlatformIDs")?;
+        let get_devices = loader.function::<GetDevices>("clGetDeviceIDs")?;
+        let platform_info = loader.function::<GetInfo>("clGetPlatformInfo")?;
+        let device_info = loader.function::<GetInfo>("clGetDeviceInfo")?;
         let platforms = handles(|room, list, count| get_platforms(room, list, count));
         for platform in platforms.context("it offers no platform")? {
             let version = info(platform_info, platform, PLATFORM_VERSION);

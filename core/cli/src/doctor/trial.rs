@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 
 use anyhow::{Result, ensure};
 use clgdb_api::names::error_name;
-use libloading::Library;
+use clgdb_sys::linking::Library;
 
 type Handle = *mut c_void;
 
@@ -22,7 +22,7 @@ const MEM_COPY_HOST_PTR: u64 = 1 << 5;
 /// Calls a function of `$loader`'s. Each argument is given with its type.
 macro_rules! call {
     ($loader:ident.$name:ident($($argument:expr => $type:ty),*) -> $returns:ty) => {
-        $loader.get::<unsafe extern "C" fn($($type),*) -> $returns>(stringify!($name))?($($argument),*)
+        $loader.function::<unsafe extern "C" fn($($type),*) -> $returns>(stringify!($name))?($($argument),*)
     };
 }
 
@@ -52,7 +52,7 @@ fn succeeded(function: &str, code: i32) -> Result<()> {
 ///
 /// # Safety
 /// `loader` must be an OpenCL loader, and `device` one of its devices.
-pub unsafe fn launch_both(loader: &Library, device: Handle) -> Result<()> {
+pub unsafe fn launch_both(loader: Library, device: Handle) -> Result<()> {
     let (input, mut output) = (std::array::from_fn::<i32, COUNT, _>(|index| index as i32), [0; COUNT]);
     let (none, bytes) = (null::<c_void>(), size_of_val(&input));
     // SAFETY: the specification gives these functions these types, and both arrays have `bytes` bytes.

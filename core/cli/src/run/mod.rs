@@ -1,11 +1,9 @@
 //! `clgdb run`: starts the program with the library in it, and closes the run.
 
-mod child;
 mod unattached;
 
 use std::ffi::OsString;
 use std::io;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
@@ -17,6 +15,8 @@ use clgdb_files::tally::{Counter, Tally};
 use clgdb_model::finding::Checks;
 use clgdb_model::settings::{Mode, Settings};
 use clgdb_model::text::harmless;
+use clgdb_sys::signals::Signal;
+use clgdb_sys::{child, files, supervise};
 use tempfile::NamedTempFile;
 
 use crate::options::Options;
@@ -40,6 +40,8 @@ pub struct Arguments {
     #[command(flatten)]
     options: Options,
 }
+
+clgdb_sys::on_load!(supervise::remember_inherited_signals);
 
 pub fn run(Arguments { command, options }: Arguments) -> Result<ExitCode> {
     supervise(command, options, |tally, settings| match tally.get(Counter::ChosenLaunches) {
@@ -67,18 +69,22 @@ fn supervise(
     let (tally_file, tally) = new_tally(&settings).context("cannot make a temporary file")?;
 
     let mut command = Command::new(&file);
-    command.arg0(&words[0]).args(&words[1..]);
+    child::set_program_name(&mut command, words[0].as_ref());
+    command.args(&words[1..]);
     command.envs(variables.map_err(Error::msg)?).env(Tally::VARIABLE, tally_file.path());
     let mut watch = unattached::Watch::new(&file);
-    let status = child::run(command, |process| watch.look_at(process))
+    let status = supervise::run(command, |process| watch.look_at(process))
         .map_err(|error| CannotRun::new(&file, error))?;
     drop(tally_file);
     tally.add(Counter::Gaps, watch.has_missed().into());
 
     let mut closing = watch.warnings();
-    if let Some(signal) = status.signal().filter(|signal| *signal != libc::SIGPIPE) {
-        closing +=
-            &format!("clgdb: the program was ended by signal {signal} ({})\n", child::signal_name(signal));
+    if let Some(signal) = child::ending_signal(status).filter(|signal| *signal != Signal::BROKEN_PIPE) {
+        closing += &format!(
+            "clgdb: the program was ended by signal {} ({})\n",
+            signal.number(),
+            signal.description()
+        );
     }
     if tally.get(Counter::Diverted) > 0 && settings.report.is_none() {
         closing += DIVERTED;
@@ -93,10 +99,10 @@ fn supervise(
     // The closing lines go where the findings went.
     output::tell(settings.log_file.as_ref(), &harmless(&closing));
 
-    Ok(match (status.code(), status.signal()) {
+    Ok(match (status.code(), child::ending_signal(status)) {
         (Some(0), _) if tally.get(Counter::Errors) > 0 => settings.error_exitcode.into(),
         (Some(0), _) if tally.has_gaps() && wants_checked_launches(&settings) => UNCHECKED.into(),
-        (_, Some(signal)) => child::die_of(signal),
+        (_, Some(signal)) => supervise::die_of(signal),
         (code, None) => (code.unwrap_or(1) as u8).into(),
     })
 }
@@ -113,7 +119,8 @@ fn new_tally(settings: &Settings) -> io::Result<(NamedTempFile, Tally)> {
         Tally::create(file.as_file()).map(|tally| (file, tally))
     };
     make(&std::env::temp_dir()).or_else(|error| {
-        let others = cache::folder(settings.cache_dir.as_deref()).into_iter().chain(["/dev/shm".into()]);
+        let others =
+            cache::folder(settings.cache_dir.as_deref()).into_iter().chain([files::MEMORY_FOLDER.into()]);
         others.filter_map(|folder| make(&folder).ok()).next().ok_or(error)
     })
 }

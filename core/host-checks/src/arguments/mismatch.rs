@@ -57,7 +57,7 @@ pub fn find(call: &Call, given: Given) -> Option<Mismatch> {
             .or_else(|| image(&parameter.type_name, *access, object?.cast()?)),
         ParameterKind::Other => None,
     }?;
-    let name = super::name(given.kernel, given.index);
+    let name = given.kernel.argument_title(given.index);
     let declared = match &parameter.kind {
         ParameterKind::Value(ty) => format!("{} ({})", parameter.type_name, counted(ty.size(), "byte")),
         _ => parameter.type_name.clone(),

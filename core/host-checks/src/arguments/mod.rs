@@ -131,7 +131,7 @@ fn bad_handle(call: &Call, given: Given) -> Option<(i32, Finding)> {
     let wanted = wanted_object(given);
     let is_sampler = wanted == Some(Wanted::Only(ObjectKind::Sampler));
     let code = if is_sampler { cl::CL_INVALID_SAMPLER } else { cl::CL_INVALID_MEM_OBJECT };
-    let place = || name(given.kernel, given.index);
+    let place = || given.kernel.argument_title(given.index);
     if let Some(object) = call.object(Handle(given.value.word())) {
         let message = format!(
             "{} is given {} itself, and not the address of a variable that holds it",
@@ -165,11 +165,6 @@ pub fn mismatch_text(
     value: Ptr<u8>,
 ) -> Option<String> {
     Some(mismatch::find(call, Given { kernel, index, size, value })?.finding.message)
-}
-
-/// `argument 1 (gain) of kernel paint`.
-pub fn name(kernel: Kernel, index: usize) -> String {
-    format!("argument {} of kernel {}", kernel.argument_label(index), kernel.name())
 }
 
 pub fn declared_here(kernel: Kernel) -> Option<Related> {

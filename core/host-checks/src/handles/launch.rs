@@ -6,8 +6,6 @@ use clgdb_objects::kinds::argument::Argument;
 use clgdb_objects::{Call, Kernel, Phase, Stage};
 use opencl_sys as cl;
 
-use crate::arguments;
-
 pub fn stage() -> Stage {
     Stage::new(
         Phase::Validate,
@@ -36,7 +34,7 @@ fn refuse(call: &mut Call, kernel: Kernel, index: usize) {
     let argument = kernel.state().and_then(|state| state.arguments.get(index).cloned());
     let Some(Argument { object: Some(object), set_by, .. }) = argument else { return };
     let message =
-        format!("{} is {}, which was released before this launch", arguments::name(kernel, index), object.id);
+        format!("{} is {}, which was released before this launch", kernel.argument_title(index), object.id);
     let mut finding = Finding::new(Kind::UseAfterRelease, message);
     if let Some(record) = object.remembered() {
         finding = super::with_life_of(record, finding);

@@ -131,6 +131,11 @@ impl Kernel {
         if name.is_empty() { index.to_string() } else { format!("{index} ({name})") }
     }
 
+    /// `argument 1 (gain) of kernel paint`.
+    pub fn argument_title(self, index: usize) -> String {
+        format!("argument {} of kernel {}", self.argument_label(index), self.name())
+    }
+
     pub fn program(self) -> Option<Program> {
         self.keeper()?.cast()
     }

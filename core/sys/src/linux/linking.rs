@@ -40,6 +40,18 @@ impl Library {
         }
     }
 
+    /// The error names the missing function.
+    ///
+    /// # Safety
+    /// `F` must be the type of a pointer to that function.
+    pub unsafe fn function<F: Copy>(self, name: &str) -> std::io::Result<F> {
+        const { assert!(size_of::<F>() == size_of::<usize>()) };
+        let address = self.symbol(&std::ffi::CString::new(name)?);
+        let address = address.ok_or_else(|| std::io::Error::other(format!("it has no {name}")))?;
+        // SAFETY: the caller vouches for the type.
+        Ok(unsafe { std::mem::transmute_copy(&address) })
+    }
+
     pub fn symbol(self, name: &CStr) -> Option<usize> {
         look_up(self.0 as *mut c_void, name)
     }
