@@ -6,7 +6,7 @@ use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::framing;
-use crate::requests::{NotStopped, Request};
+use crate::request::{NotStopped, Request};
 
 enum Outgoing {
     Message(Value),

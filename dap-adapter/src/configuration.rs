@@ -1,7 +1,6 @@
 //! The fields of `launch` and `attach`, checked before anything is started.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
@@ -13,7 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::debugger::DebuggerKind;
-use crate::requests::parse;
+use crate::request::parse;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -77,7 +76,7 @@ impl Configuration {
         it.check_target(is_attach)?;
         if let Some(program) = it.program.as_ref().filter(|_| it.is_launch()) {
             ensure!(
-                program.metadata()?.mode() & 0o111 != 0,
+                clgdb_sys::files::is_executable(&program.metadata()?),
                 "`program`: {} is not executable",
                 program.display()
             );
@@ -150,9 +149,9 @@ impl Configuration {
     }
 
     /// An IDE's process picker gives it as text.
-    pub fn pid(&self) -> Result<Option<i32>> {
+    pub fn pid(&self) -> Result<Option<u32>> {
         let read = |given: &Value| {
-            let number = text_of(given).trim().parse().ok().filter(|pid| *pid > 0);
+            let number = text_of(given).trim().parse().ok().filter(|pid| (1..=i32::MAX as u32).contains(pid));
             number.with_context(|| format!("`pid`: {given} is not a process id"))
         };
         self.pid.as_ref().map(read).transpose()

@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 
-use serde_json::Value;
+use clgdb_model::finding::Finding;
+use serde_json::json;
 
 use crate::client::Client;
 
@@ -16,7 +17,7 @@ pub struct Findings {
     reader: Option<BufReader<File>>,
     unfinished: Vec<u8>,
     /// The count that was last sent for each process and id.
-    sent: HashMap<[Option<u64>; 2], Option<u64>>,
+    sent: HashMap<(u32, u32), u64>,
 }
 
 impl Findings {
@@ -31,10 +32,9 @@ impl Findings {
         self.reader = Some(reader);
     }
 
-    pub fn send(&mut self, finding: Value, client: &Client) {
-        let count = finding["count"].as_u64();
-        if self.sent.insert(["pid", "id"].map(|field| finding[field].as_u64()), count) != Some(count) {
-            client.event("clgdb/finding", finding);
+    pub fn send(&mut self, finding: Finding, client: &Client) {
+        if self.sent.insert((finding.pid, finding.id), finding.count) != Some(finding.count) {
+            client.event("clgdb/finding", json!(finding));
         }
     }
 }

@@ -9,7 +9,9 @@ mod findings;
 mod framing;
 mod handlers;
 mod handles;
-mod requests;
+mod listener;
+mod request;
+mod server;
 mod session;
 mod streams;
 
@@ -24,7 +26,7 @@ pub fn serve(port: Option<u16>, find_debugger: FindDebugger) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         let Some(port) = port else {
-            return session::run(tokio::io::stdin(), tokio::io::stdout(), find_debugger).await;
+            return server::run(tokio::io::stdin(), tokio::io::stdout(), find_debugger).await;
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
         let listener = listener.with_context(|| format!("cannot listen on port {port}"))?;
@@ -33,7 +35,7 @@ pub fn serve(port: Option<u16>, find_debugger: FindDebugger) -> Result<()> {
         drop(listener);
         connection.set_nodelay(true)?;
         let (input, output) = connection.into_split();
-        session::run(input, output, find_debugger).await
+        server::run(input, output, find_debugger).await
     });
     // A read of standard input cannot be cancelled.
     runtime.shutdown_background();

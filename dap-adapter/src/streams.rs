@@ -1,16 +1,13 @@
 //! The program's standard streams: the debug console, or a terminal of the IDE's.
 
-use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsRawFd, FromRawFd};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use clgdb_sys::terminal::{Terminal, named_pipe};
 use serde_json::json;
 use tokio::io::unix::AsyncFd;
 use tokio::task::JoinSet;
@@ -31,11 +28,11 @@ pub struct Streams {
 impl Streams {
     /// A terminal makes the C library flush each line. Standard error is a pipe, to tell it apart.
     pub fn in_console(folder: &Path, client: &Client) -> Result<Streams> {
-        let (master, slave) = open_terminal().context("cannot make a terminal for the program")?;
-        let terminal = std::fs::read_link(format!("/proc/self/fd/{}", slave.as_raw_fd()))?;
+        let Terminal { controller, path, program_end } =
+            Terminal::open().context("cannot make a terminal for the program")?;
         let errors = folder.join("stderr");
         let (mut outputs, mut pumps) = (Vec::new(), JoinSet::new());
-        for (category, file) in [("stdout", master), ("stderr", make_pipe(&errors)?)] {
+        for (category, file) in [("stdout", controller), ("stderr", named_pipe(&errors)?)] {
             // SAFETY: a `File` owns its descriptor, and nothing replaces it.
             let (file, client) =
                 (unsafe { AsyncFd::register(file) }.map_err(io::Error::from)?, client.clone());
@@ -43,13 +40,13 @@ impl Streams {
             pumps.spawn(output.clone().pump());
             outputs.push(output);
         }
-        Ok(Streams { files: [terminal.clone(), terminal, errors], outputs, _pumps: pumps, _kept_open: slave })
+        Ok(Streams { files: [path.clone(), path, errors], outputs, _pumps: pumps, _kept_open: program_end })
     }
 
     /// The IDE runs a shell that names its terminal, and then waits for the session's end.
     pub async fn in_terminal(folder: &Path, kind: &str, cwd: &Path, client: &Client) -> Result<Streams> {
         const SCRIPT: &str = r#"exec 3<"$0/session"; tty >"$0/tty"; read _ <&3"#;
-        let session = make_pipe(&folder.join("session"))?;
+        let session = named_pipe(&folder.join("session"))?;
         let arguments = json!(["/bin/sh", "-c", SCRIPT, folder]);
         client
             .request("runInTerminal", json!({"kind": kind, "title": "clgdb", "cwd": cwd, "args": arguments}));
@@ -69,7 +66,7 @@ impl Streams {
         bail!("the IDE opened no terminal in 15 s; set `console` to internalConsole")
     }
 
-    /// Sends what the program has written, so that it comes before the news of a stop.
+    /// Sends what the program has written, so that it comes before the event of a stop.
     pub fn drain(&self) {
         for output in &self.outputs {
             // A child of the program's may write for ever.
@@ -114,42 +111,4 @@ impl Output {
         self.client.output(self.category, &String::from_utf8_lossy(unsent.drain(..whole).as_slice()));
         if size == 0 { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
     }
-}
-
-fn open(path: &Path) -> io::Result<File> {
-    File::options().read(true).write(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
-}
-
-fn checked(result: libc::c_int) -> io::Result<libc::c_int> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
-}
-
-pub fn make_pipe(path: &Path) -> io::Result<File> {
-    let name = CString::new(path.as_os_str().as_bytes())?;
-    // SAFETY: the name is a C string that outlives the call.
-    checked(unsafe { libc::mkfifo(name.as_ptr(), 0o600) })?;
-    open(path)
-}
-
-/// The two ends of a terminal that neither echoes nor adds carriage returns.
-fn open_terminal() -> io::Result<(File, File)> {
-    let master = open("/dev/ptmx".as_ref())?;
-    let descriptor = master.as_raw_fd();
-    // SAFETY: the descriptor is open, `modes` is plain data,
-    // `name` is as long as stated, and `open` gives a new descriptor.
-    let slave = unsafe {
-        let mut modes = std::mem::zeroed();
-        checked(libc::tcgetattr(descriptor, &mut modes))?;
-        modes.c_lflag &= !libc::ECHO;
-        modes.c_oflag &= !libc::OPOST;
-        checked(libc::tcsetattr(descriptor, libc::TCSANOW, &modes))?;
-        checked(libc::unlockpt(descriptor))?;
-        let mut name = [0; 64];
-        checked(-libc::ptsname_r(descriptor, name.as_mut_ptr(), name.len()))?;
-        File::from_raw_fd(checked(libc::open(
-            name.as_ptr(),
-            libc::O_RDWR | libc::O_NOCTTY | libc::O_CLOEXEC,
-        ))?)
-    };
-    Ok((master, slave))
 }

@@ -3,6 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 
 use clgdb_inspect::{Debugger, Error, Result};
+use clgdb_sys::memory;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -13,7 +14,7 @@ pub struct Backend<'a, 'py> {
     object: &'a Bound<'py, PyAny>,
     /// The first exception that was not a `clgdb.Error`.
     exception: RefCell<Option<PyErr>>,
-    local_pid: OnceCell<Option<libc::pid_t>>,
+    local_pid: OnceCell<Option<u32>>,
 }
 
 impl<'a, 'py> Backend<'a, 'py> {
@@ -25,17 +26,13 @@ impl<'a, 'py> Backend<'a, 'py> {
         self.exception.into_inner()
     }
 
-    fn local_pid(&self) -> Option<libc::pid_t> {
+    fn local_pid(&self) -> Option<u32> {
         *self.local_pid.get_or_init(|| serde_json::from_value(self.ask("local_pid", &[]).ok()?).ok())
     }
 
     /// LLDB's own reads are 20 times slower. Tells whether the kernel could do it.
     fn read_directly(&self, address: u64, into: &mut [u8]) -> bool {
-        let Some(pid) = self.local_pid() else { return false };
-        let ours = libc::iovec { iov_base: into.as_mut_ptr().cast(), iov_len: into.len() };
-        let theirs = libc::iovec { iov_base: address as *mut _, iov_len: into.len() };
-        // SAFETY: in this process it writes only `into`.
-        unsafe { libc::process_vm_readv(pid, &ours, 1, &theirs, 1, 0) == into.len() as isize }
+        self.local_pid().is_some_and(|pid| memory::read_process(pid, address, into))
     }
 
     fn attempt<T>(&self, work: impl FnOnce() -> PyResult<T>) -> Result<T> {
@@ -73,12 +70,8 @@ impl Debugger for Backend<'_, '_> {
 
     /// Before each write LLDB reads the process's whole map, which a group's threads make long.
     fn write_unseen(&self, address: u64, bytes: &[u8]) -> Result<()> {
-        let ours = libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() };
-        let theirs = libc::iovec { iov_base: address as *mut _, iov_len: bytes.len() };
-        // SAFETY: in this process it only reads `bytes`.
-        let written =
-            self.local_pid().map(|pid| unsafe { libc::process_vm_writev(pid, &ours, 1, &theirs, 1, 0) });
-        if written == Some(bytes.len() as isize) { Ok(()) } else { self.write(address, bytes) }
+        let is_written = self.local_pid().is_some_and(|pid| memory::write_process(pid, address, bytes));
+        if is_written { Ok(()) } else { self.write(address, bytes) }
     }
 
     fn ask(&self, service: &str, arguments: &[serde_json::Value]) -> Result<serde_json::Value> {

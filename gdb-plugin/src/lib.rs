@@ -45,6 +45,10 @@ impl Inspector {
         self.with(py, |context| context.answer(line)?.json())
     }
 
+    fn serve(&self, py: Python, request: &str) -> PyResult<String> {
+        self.with(py, |context| context.serve(serde_json::from_str(request)?))
+    }
+
     fn contents(&self, py: Python, line: &str) -> PyResult<Contents> {
         Contents::of(self.with(py, |context| context.contents(line))?)
     }
@@ -90,12 +94,12 @@ impl Inspector {
         self.with(py, |context| context.remove_hidden_breakpoint(number))
     }
 
-    fn set_plain_breakpoints(&self, py: Python, described: &str, is_lldb: bool) -> PyResult<()> {
-        self.with(py, |context| context.set_plain_breakpoints(serde_json::from_str(described)?, is_lldb))
+    fn set_native_breakpoints(&self, py: Python, described: &str, is_lldb: bool) -> PyResult<()> {
+        self.with(py, |context| context.set_native_breakpoints(serde_json::from_str(described)?, is_lldb))
     }
 
-    fn doubt_plain_breakpoints(&self, py: Python) -> PyResult<()> {
-        self.with(py, |context| context.doubt_plain_breakpoints())
+    fn mark_native_breakpoints_stale(&self, py: Python) -> PyResult<()> {
+        self.with(py, |context| context.mark_native_breakpoints_stale())
     }
 
     #[staticmethod]

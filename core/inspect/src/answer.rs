@@ -1,35 +1,49 @@
-//! What a command returns: data that can be shown as text or as JSON.
+//! What a command returns: a reply of the protocol, and how to show it as text.
 
-use std::fmt::Display;
+use std::fmt;
 
 use serde::Serialize;
 
 use crate::Result;
 
-trait Shown: Display {
+trait Presentable {
+    fn text(&self) -> String;
     fn json(&self) -> serde_json::Result<String>;
 }
 
-impl<T: Serialize + Display> Shown for T {
+impl<R: Serialize, F: Fn(&R, &mut fmt::Formatter) -> fmt::Result> Presentable for (R, F) {
+    fn text(&self) -> String {
+        let (reply, show) = self;
+        fmt::from_fn(|out| show(reply, out)).to_string()
+    }
+
     fn json(&self) -> serde_json::Result<String> {
-        serde_json::to_string(self)
+        serde_json::to_string(&self.0)
     }
 }
 
-pub struct Answer(Box<dyn Shown>);
+pub struct Answer(Box<dyn Presentable>);
 
 impl Answer {
-    pub(crate) fn of(data: impl Serialize + Display + 'static) -> Result<Answer> {
-        Ok(Answer(Box::new(data)))
+    /// `show` runs only if the text is wanted.
+    pub(crate) fn of<R: Serialize + 'static>(
+        reply: R,
+        show: impl Fn(&R, &mut fmt::Formatter) -> fmt::Result + 'static,
+    ) -> Result<Answer> {
+        Ok(Answer(Box::new((reply, show))))
     }
 
     /// With no newline at the end.
     pub fn text(&self) -> String {
-        self.0.to_string().trim_end_matches('\n').into()
+        self.0.text().trim_end_matches('\n').into()
     }
 
     /// On one line.
     pub fn json(&self) -> Result<String> {
         Ok(self.0.json()?)
     }
+}
+
+pub fn write_notes(out: &mut fmt::Formatter, notes: &[String]) -> fmt::Result {
+    notes.iter().try_for_each(|note| writeln!(out, "Note: {note}."))
 }

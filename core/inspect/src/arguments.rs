@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 pub use clgdb_model::number::parse_count;
+use clgdb_protocol::request::IndexRange;
 
 use crate::Result;
 use crate::formats::Format;
@@ -44,12 +45,12 @@ impl<'a> Arguments<'a> {
     }
 
     /// Takes the next word if it is a range. `number` gives the value of each end.
-    pub fn span(&mut self, number: impl Fn(&str) -> Result<u64>) -> Result<Option<Span>> {
+    pub fn range(&mut self, number: impl Fn(&str) -> Result<u64>) -> Result<Option<IndexRange>> {
         // A file's name may have two dots too.
         let is_range = |word: &&str| !word.contains(['/', '"']) && Format::of(word.as_ref()).is_none();
-        let span = self.peek().filter(is_range).map_or(Ok(None), |word| Span::parse(word, number))?;
-        self.next += usize::from(span.is_some());
-        Ok(span)
+        let range = self.peek().filter(is_range).map_or(Ok(None), |word| parse_range(word, number))?;
+        self.next += usize::from(range.is_some());
+        Ok(range)
     }
 
     /// All that is left, as it was typed.
@@ -112,22 +113,14 @@ pub fn parse_path(text: &str) -> PathBuf {
 }
 
 /// `FROM..TO`, of which either end may be left out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Span {
-    pub from: u64,
-    pub to: Option<u64>,
-}
-
-impl Span {
-    fn parse(word: &str, number: impl Fn(&str) -> Result<u64>) -> Result<Option<Span>> {
-        let Some((from, to)) = word.split_once("..") else { return Ok(None) };
-        let end = |text: &str| (!text.is_empty()).then(|| number(text)).transpose();
-        let span = Span { from: end(from)?.unwrap_or(0), to: end(to)? };
-        if span.to.is_some_and(|to| to < span.from) {
-            fail!("the range {word} ends before it starts");
-        }
-        Ok(Some(span))
+fn parse_range(word: &str, number: impl Fn(&str) -> Result<u64>) -> Result<Option<IndexRange>> {
+    let Some((from, to)) = word.split_once("..") else { return Ok(None) };
+    let end = |text: &str| (!text.is_empty()).then(|| number(text)).transpose();
+    let range = IndexRange { from: end(from)?.unwrap_or(0), to: end(to)? };
+    if range.to.is_some_and(|to| to < range.from) {
+        fail!("the range {word} ends before it starts");
     }
+    Ok(Some(range))
 }
 
 #[cfg(test)]
@@ -149,9 +142,9 @@ mod tests {
 
     #[test]
     fn a_range_may_lack_either_end() {
-        let parse = |word| Span::parse(word, |text| parse_count(text).ok_or(error!("bad")));
-        assert_eq!(parse("..0x10"), Ok(Some(Span { from: 0, to: Some(16) })));
-        assert_eq!(parse("3.."), Ok(Some(Span { from: 3, to: None })));
+        let parse = |word| parse_range(word, |text| parse_count(text).ok_or(error!("bad")));
+        assert_eq!(parse("..0x10"), Ok(Some(IndexRange { from: 0, to: Some(16) })));
+        assert_eq!(parse("3.."), Ok(Some(IndexRange { from: 3, to: None })));
         assert!(parse("4..3").is_err());
     }
 }

@@ -1,10 +1,16 @@
 //! The list of clgdb's own breakpoints. The process tests them; the debugger keeps the list.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::path::PathBuf;
 
-use clgdb_model::control::{Breakpoint, Trigger};
+use clgdb_api::Entry;
+use clgdb_api::names::ERRORS;
+use clgdb_model::control::{Breakpoint, Directives, Trigger};
+use clgdb_model::stepping::CodeLocation;
 use clgdb_model::text::joined;
-use serde::Serialize;
+use clgdb_protocol::breakpoints::{BreakpointList, ListedBreakpoint};
+use glob::{MatchOptions, Pattern};
 
 use crate::Result;
 use crate::table::Table;
@@ -13,18 +19,9 @@ use crate::table::Table;
 const FIRST_HIDDEN: u32 = 1 << 30;
 const DEFAULT_ERROR: u32 = 1;
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Listed {
-    pub number: u32,
-    pub enabled: bool,
-    pub hits: u64,
-    pub description: String,
-    pub trigger: Trigger,
-}
-
 #[derive(Debug)]
 pub struct Breakpoints {
-    list: Vec<Listed>,
+    list: Vec<ListedBreakpoint>,
     next_shown: u32,
     next_hidden: u32,
 }
@@ -43,7 +40,7 @@ pub fn is_hidden(number: u32) -> bool {
 }
 
 impl Breakpoints {
-    pub fn add(&mut self, trigger: Trigger) -> Listed {
+    pub fn add(&mut self, trigger: Trigger) -> ListedBreakpoint {
         self.next_shown += 1;
         self.insert(self.next_shown - 1, trigger)
     }
@@ -53,8 +50,9 @@ impl Breakpoints {
         self.insert(self.next_hidden - 1, trigger).number
     }
 
-    fn insert(&mut self, number: u32, trigger: Trigger) -> Listed {
-        let listed = Listed { number, enabled: true, hits: 0, description: describe(&trigger), trigger };
+    fn insert(&mut self, number: u32, trigger: Trigger) -> ListedBreakpoint {
+        let listed =
+            ListedBreakpoint { number, enabled: true, hits: 0, description: describe(&trigger), trigger };
         self.list.push(listed.clone());
         listed
     }
@@ -70,7 +68,7 @@ impl Breakpoints {
         found
     }
 
-    pub fn get(&mut self, number: u32) -> Result<&mut Listed> {
+    pub fn get(&mut self, number: u32) -> Result<&mut ListedBreakpoint> {
         let found = self.list.iter_mut().find(|listed| listed.number == number);
         found.ok_or_else(|| error!("there is no breakpoint cl#{number}; 'cl info breakpoints' lists them"))
     }
@@ -106,27 +104,63 @@ fn describe(trigger: &Trigger) -> String {
     }
 }
 
-#[derive(Serialize)]
-pub struct BreakpointList {
-    pub breakpoints: Vec<Listed>,
+pub fn show_list(list: &BreakpointList, out: &mut fmt::Formatter) -> fmt::Result {
+    if list.breakpoints.is_empty() {
+        return out.write_str("No clgdb breakpoints.");
+    }
+    let mut table = Table::with_header(&["Number", "Enabled", "Hits", "Stops"]);
+    for ListedBreakpoint { number, enabled, hits, description, .. } in &list.breakpoints {
+        let enabled = if *enabled { "yes" } else { "no" };
+        table.row([format!("cl#{number}"), enabled.into(), hits.to_string(), description.clone()]);
+    }
+    write!(out, "{table}")
 }
 
-impl fmt::Display for BreakpointList {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.breakpoints.is_empty() {
-            return out.write_str("No clgdb breakpoints.");
+pub fn show(breakpoint: &ListedBreakpoint, out: &mut fmt::Formatter) -> fmt::Result {
+    write!(out, "Breakpoint cl#{} stops {}.", breakpoint.number, breakpoint.description)
+}
+
+pub fn function_names() -> impl Iterator<Item = &'static str> {
+    Entry::ALL.iter().map(|entry| entry.name())
+}
+
+pub fn error_names() -> impl Iterator<Item = &'static str> {
+    ERRORS.iter().map(|(_, name)| *name)
+}
+
+/// Refuses a breakpoint that could never stop anything, which must be a typing mistake.
+pub fn check_trigger(trigger: &Trigger) -> Result<()> {
+    match trigger {
+        Trigger::Error { globs } => {
+            let mut named = globs.iter().filter(|glob| glob.parse::<i32>().is_err());
+            named.try_for_each(|glob| {
+                check_glob(glob, function_names().chain(error_names()), "error or function")
+            })
         }
-        let mut table = Table::with_header(&["Number", "Enabled", "Hits", "Stops"]);
-        for Listed { number, enabled, hits, description, .. } in &self.breakpoints {
-            let enabled = if *enabled { "yes" } else { "no" };
-            table.row([format!("cl#{number}"), enabled.into(), hits.to_string(), description.clone()]);
-        }
-        table.fmt(out)
+        Trigger::Call { glob, .. } => check_glob(glob, function_names(), "function"),
+        _ => Ok(()),
     }
 }
 
-impl fmt::Display for Listed {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "Breakpoint cl#{} stops {}.", self.number, self.description)
+fn check_glob(glob: &str, mut names: impl Iterator<Item = &'static str>, what: &str) -> Result<()> {
+    let pattern = Pattern::new(glob).map_err(|why| error!("'{glob}' is a bad pattern: {}", why.msg))?;
+    let any_case = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
+    match names.any(|name| pattern.matches_with(name, any_case)) {
+        true => Ok(()),
+        false => fail!("'{glob}' matches no OpenCL {what}"),
     }
+}
+
+/// The files with breakpoints, which may hold a kernel's source.
+pub fn source_files(directives: &Directives) -> Vec<PathBuf> {
+    let own = directives.breakpoints.iter().filter_map(|breakpoint| match &breakpoint.trigger {
+        Trigger::Kernel(trigger) => Some(&trigger.place),
+        _ => None,
+    });
+    let locations = own.chain(directives.stepping.plain_breakpoints.iter().map(|plain| &plain.place));
+    let files = locations.filter_map(|location| match location {
+        CodeLocation::Line { file, .. } => Some(file.clone()),
+        _ => None,
+    });
+    files.collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -8,7 +8,7 @@ use crate::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum State {
+pub enum ProcessState {
     NoProcess,
     Live,
     Core,
@@ -17,7 +17,7 @@ pub enum State {
 /// The value of an expression of the program.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct Value {
+pub struct Evaluated {
     pub type_name: String,
     /// An integer, a pointer, or the handle inside a wrapper of the C++ bindings.
     pub word: Option<u64>,
@@ -43,7 +43,7 @@ pub trait Debugger {
     /// Asks the back end for a service by name. The methods below are the ones that it always has.
     fn ask(&self, service: &str, arguments: &[serde_json::Value]) -> Result<serde_json::Value>;
 
-    fn state(&self) -> Result<State> {
+    fn state(&self) -> Result<ProcessState> {
         Ok(serde_json::from_value(self.ask("state", &[])?)?)
     }
 
@@ -53,7 +53,7 @@ pub trait Debugger {
     }
 
     /// Evaluates in the selected frame.
-    fn evaluate(&self, expression: &str) -> Result<Value> {
+    fn evaluate(&self, expression: &str) -> Result<Evaluated> {
         Ok(serde_json::from_value(self.ask("evaluate", &[expression.into()])?)?)
     }
 

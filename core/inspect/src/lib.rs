@@ -1,6 +1,6 @@
 //! Reads a stopped process through a debugger, and implements the `cl` commands.
 //!
-//! A command is written once and returns data. The terminal, `--json` and Python only present it.
+//! A command is written once and returns a reply of `clgdb-protocol`, which is shown as text or as JSON.
 //! Nothing here knows which debugger it is in: it sees only [`Debugger`].
 
 #[macro_use]
@@ -10,25 +10,27 @@ mod answer;
 mod arguments;
 mod breakpoints;
 mod commands;
+mod completion;
 mod contents;
 mod debugger;
 mod facts;
 mod formats;
 mod kernels;
+mod locations;
 mod objects;
-mod places;
+mod pending;
 mod process;
 mod session;
 mod statistics;
+mod stepping_memo;
 mod stop;
 mod table;
 mod values;
 
 pub use answer::Answer;
-pub use contents::Contents;
-pub use debugger::{Debugger, State, Value};
+pub use debugger::{Debugger, Evaluated, ProcessState};
 pub use error::{Error, Result};
 pub use formats::Array;
 pub use session::{Context, Session};
 pub use stop::StopReport;
-pub use values::{Number, Typed};
+pub use values::{Contents, Number, Typed};

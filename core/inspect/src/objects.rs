@@ -7,7 +7,7 @@ use clgdb_model::shared::{ArgumentRecord, ArgumentState, ObjectRecord};
 use clgdb_model::text::{byte_size, counted, joined};
 
 use crate::process::Process;
-use crate::{Result, Value};
+use crate::{Evaluated, Result};
 
 const WRITE_ONLY: u64 = 1 << 1;
 const READ_ONLY: u64 = 1 << 2;
@@ -26,7 +26,7 @@ pub enum Named<'a> {
     /// `KERNEL.ARG`: the kernel and the argument's index.
     Argument(Object<'a>, usize),
     /// An expression that is no handle.
-    Value(Value),
+    Value(Evaluated),
 }
 
 impl<'a> Process<'a> {
@@ -77,7 +77,7 @@ impl<'a> Process<'a> {
     }
 
     /// In a kernel, an image points to a description that starts with the address of its pixels.
-    fn kernels_image(&'a self, text: &str, value: &Value) -> Result<Object<'a>> {
+    fn kernels_image(&'a self, text: &str, value: &Evaluated) -> Result<Object<'a>> {
         let holder = self.holder_of(self.record(value.word.unwrap_or(0))?)?;
         let found =
             holder.ok_or_else(|| error!("clgdb cannot tell which image '{text}' is; say KERNEL.{text}"));
@@ -159,7 +159,7 @@ impl<'a> Process<'a> {
     }
 }
 
-pub fn no_object(text: &str, value: &Value) -> crate::Error {
+pub fn no_object(text: &str, value: &Evaluated) -> crate::Error {
     match value.word {
         Some(0) => error!("'{text}' is NULL"),
         Some(word) => {

@@ -13,7 +13,7 @@ use clgdb_model::shared::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Debugger, Result, State};
+use crate::{Debugger, ProcessState, Result};
 
 /// No list or blob is this long, unless the program has overwritten clgdb's memory.
 const PLAUSIBLE_BYTES: u64 = 1 << 30;
@@ -24,7 +24,7 @@ const GRACE_MS: u64 = 3000;
 /// The process as it is at one stop.
 pub struct Process<'a> {
     pub debugger: &'a dyn Debugger,
-    pub state: State,
+    pub state: ProcessState,
     pub root: Root,
     root_address: u64,
     objects: OnceCell<Vec<ObjectRecord>>,
@@ -35,7 +35,7 @@ impl<'a> Process<'a> {
     /// `None` if there is no process, or if the library is not in it.
     pub fn find(debugger: &'a dyn Debugger) -> Result<Option<Process<'a>>> {
         let state = debugger.state()?;
-        if state == State::NoProcess {
+        if state == ProcessState::NoProcess {
             return Ok(None);
         }
         let Some(root_address) = debugger.symbol(ROOT_SYMBOL)? else { return Ok(None) };
@@ -152,7 +152,7 @@ impl<'a> Process<'a> {
     }
 
     pub fn send_directives(&self, directives: &Directives) -> Result<()> {
-        if self.state == State::Live && self.root.directives != 0 {
+        if self.state == ProcessState::Live && self.root.directives != 0 {
             self.post(self.root.directives, directives)?;
         }
         Ok(())
@@ -160,7 +160,7 @@ impl<'a> Process<'a> {
 
     /// Tells the library that no debugger is there any more.
     pub fn withdraw_directives(&self) -> Result<()> {
-        if self.state == State::Live && self.root.directives != 0 {
+        if self.state == ProcessState::Live && self.root.directives != 0 {
             self.debugger.write(self.root.directives + offset_of!(Mailbox, generation) as u64, &[0; 8])?;
         }
         Ok(())
@@ -179,7 +179,7 @@ impl<'a> Process<'a> {
 
     /// Has the process do something. It gives up after `timeout_ms`.
     pub fn request(&self, action: Action, timeout_ms: u64) -> Result<Reply> {
-        if self.state != State::Live {
+        if self.state != ProcessState::Live {
             fail!("this needs a running program, and a core file has none");
         }
         let serve = self.debugger.symbol(SERVE_SYMBOL)?.ok_or_else(damaged)?;

@@ -5,11 +5,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use clgdb_model::control::{Directives, Trigger};
 
 use crate::arguments::parse_count;
-use crate::breakpoints::Breakpoints;
+use crate::breakpoints::{Breakpoints, check_trigger, source_files};
 use crate::process::Process;
-use crate::{Debugger, Result, State};
+use crate::stepping_memo::SteppingMemo;
+use crate::{Debugger, ProcessState, Result};
 
-/// One debugger's dealings with clgdb. It outlives each run of the program.
+/// clgdb's state in one debugger. It outlives each run of the program.
 #[derive(Default)]
 pub struct Session(Mutex<Remembered>);
 
@@ -18,7 +19,7 @@ pub(crate) struct Remembered {
     pub breakpoints: Breakpoints,
     /// All but the breakpoints, which come from the list.
     pub directives: Directives,
-    pub kernels: crate::kernels::Memory,
+    pub stepping: SteppingMemo,
 }
 
 #[derive(Clone, Copy)]
@@ -37,7 +38,7 @@ impl<'a> Context<'a> {
     pub(crate) fn process(&self) -> Result<Process<'a>> {
         match Process::find(self.debugger)? {
             Some(process) => Ok(process),
-            None if self.debugger.state()? == State::NoProcess => fail!("the program is not running"),
+            None if self.debugger.state()? == ProcessState::NoProcess => fail!("the program is not running"),
             None => fail!(
                 "clgdb's library is not in this process; to attach, or to read a core file, \
                  start the program with 'clgdb run'"
@@ -51,7 +52,7 @@ impl<'a> Context<'a> {
             let remembered = self.remembered();
             Directives { breakpoints: remembered.breakpoints.enabled(), ..remembered.directives.clone() }
         };
-        directives.source_files = crate::kernels::breaks::source_files(&directives);
+        directives.source_files = source_files(&directives);
         Process::find(self.debugger)?.map_or(Ok(()), |process| process.send_directives(&directives))
     }
 
@@ -62,7 +63,7 @@ impl<'a> Context<'a> {
 
     /// Adds a breakpoint that `cl info breakpoints` leaves out, and that by itself stops nothing.
     pub fn add_hidden_breakpoint(&self, trigger: Trigger) -> Result<u32> {
-        crate::commands::check_trigger(&trigger)?;
+        check_trigger(&trigger)?;
         let number = self.remembered().breakpoints.add_hidden(trigger);
         self.send_directives().map(|()| number)
     }

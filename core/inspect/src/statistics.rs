@@ -2,37 +2,13 @@
 
 use bytemuck::Pod;
 use clgdb_model::types::Scalar;
-use serde::Serialize;
+use clgdb_protocol::contents::{Bin, Summary};
 
 use crate::values::Number;
 
 const BINS: usize = 10;
 /// Independent sums and counts, so that no addition waits for the one before.
 const LANES: usize = 4;
-
-/// NaNs and infinities count only in `count`, `nan` and `inf`.
-#[derive(Debug, Default, Serialize)]
-pub struct Summary {
-    #[serde(skip)]
-    pub is_integer: bool,
-    pub count: u64,
-    pub min: Option<Number>,
-    pub max: Option<Number>,
-    pub mean: Option<f64>,
-    pub deviation: Option<f64>,
-    pub zeros: u64,
-    pub nan: u64,
-    pub inf: u64,
-    pub histogram: Vec<Bin>,
-}
-
-/// For integers both ends are included; for floats, `to` only in the last bin.
-#[derive(Debug, Serialize)]
-pub struct Bin {
-    pub from: f64,
-    pub to: f64,
-    pub count: u64,
-}
 
 pub trait Statistics {
     fn add(&mut self, numbers: &[u8]);
@@ -53,7 +29,7 @@ pub fn statistics_of(scalar: Scalar) -> Box<dyn Statistics> {
     }
 }
 
-trait Value: Pod + PartialOrd {
+trait Numeric: Pod + PartialOrd {
     const LOWEST: Self;
     const HIGHEST: Self;
     fn wide(self) -> f64;
@@ -61,7 +37,7 @@ trait Value: Pod + PartialOrd {
 
 macro_rules! values {
     ($($type:ty)*) => {$(
-        impl Value for $type {
+        impl Numeric for $type {
             const LOWEST: Self = Self::MIN;
             const HIGHEST: Self = Self::MAX;
             #[inline]
@@ -75,6 +51,7 @@ values!(i32 u32 i64 u64 f32 f64);
 
 struct Passes<T> {
     scalar: Scalar,
+    is_integer: bool,
     summary: Summary,
     min: [T; LANES],
     max: [T; LANES],
@@ -85,11 +62,20 @@ struct Passes<T> {
     counts: [[u64; BINS]; LANES],
 }
 
-impl<T: Value> Passes<T> {
+impl<T: Numeric> Passes<T> {
     fn new(scalar: Scalar) -> Self {
-        let summary = Summary { is_integer: !scalar.is_float(), ..Summary::default() };
+        let summary = Summary::default();
         let (min, max) = ([T::HIGHEST; LANES], [T::LOWEST; LANES]);
-        Passes { scalar, summary, min, max, sums: [0.0; LANES], bins: None, counts: [[0; BINS]; LANES] }
+        Passes {
+            scalar,
+            is_integer: !scalar.is_float(),
+            summary,
+            min,
+            max,
+            sums: [0.0; LANES],
+            bins: None,
+            counts: [[0; BINS]; LANES],
+        }
     }
 
     /// Adds `value`, `times` over, in the pass at hand.
@@ -117,7 +103,7 @@ impl<T: Value> Passes<T> {
     }
 }
 
-impl<T: Value> Statistics for Passes<T> {
+impl<T: Numeric> Statistics for Passes<T> {
     fn add(&mut self, numbers: &[u8]) {
         let groups = numbers.chunks_exact(LANES * size_of::<T>());
         for value in groups.remainder().chunks_exact(size_of::<T>()) {
@@ -143,18 +129,15 @@ impl<T: Value> Statistics for Passes<T> {
         let number = |value: T| Some(Number::read(self.scalar, bytemuck::bytes_of(&value)));
         (self.summary.min, self.summary.max, self.summary.mean) = (number(min), number(max), Some(average));
         let (start, end, bins) = (min.wide(), max.wide(), BINS as f64);
-        let width = if self.summary.is_integer {
-            ((end - start + 1.0) / bins).ceil()
-        } else {
-            end / bins - start / bins
-        };
+        let width =
+            if self.is_integer { ((end - start + 1.0) / bins).ceil() } else { end / bins - start / bins };
         self.bins = Some((start, width));
         true
     }
 
     fn summary(mut self: Box<Self>) -> Summary {
         if let (Some((start, width)), Some(max)) = (self.bins, self.summary.max.map(Number::to_f64)) {
-            let gap = if self.summary.is_integer { 1.0 } else { 0.0 };
+            let gap = if self.is_integer { 1.0 } else { 0.0 };
             let bins = (0..BINS).map(|bin| Bin {
                 from: start + width * bin as f64,
                 to: (start + width * (bin + 1) as f64 - gap).min(max),
@@ -195,7 +178,7 @@ impl Statistics for Census {
             );
         }
         let mut passes = Box::new(Passes::<f64>::new(Scalar::Double));
-        passes.summary.is_integer = !self.scalar.is_float();
+        passes.is_integer = !self.scalar.is_float();
         passes.summary.count = seen.iter().map(|(_, times)| times).sum();
         loop {
             seen.iter().for_each(|(value, times)| passes.take(0, *value, *times));

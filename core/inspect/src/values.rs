@@ -4,7 +4,8 @@ use std::fmt;
 
 pub use clgdb_model::number::Number;
 use clgdb_model::types::{Scalar, Type};
-use serde::ser::{Serialize, Serializer};
+use clgdb_protocol::value::Value;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy)]
 pub struct Typed<'a> {
@@ -54,18 +55,41 @@ impl fmt::Display for Typed<'_> {
     }
 }
 
-impl Serialize for Typed<'_> {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        match self.ty {
-            Type::Void => to.serialize_none(),
-            Type::Scalar(scalar) => Number::read(*scalar, self.bytes).serialize(to),
-            Type::Vector { element, lanes } => to.collect_seq(self.lanes(*element, *lanes)),
-            Type::Array { element, length } => to.collect_seq(self.elements(element, *length)),
-            Type::Struct { fields, .. } => {
-                to.collect_map(fields.iter().map(|field| (&field.name, self.part(&field.ty, field.offset))))
+impl From<Typed<'_>> for Value {
+    fn from(typed: Typed) -> Value {
+        match typed.ty {
+            Type::Void => Value::Void,
+            Type::Scalar(scalar) => Number::read(*scalar, typed.bytes).into(),
+            Type::Vector { element, lanes } => {
+                Value::List(typed.lanes(*element, *lanes).map(Value::from).collect())
             }
-            Type::Pointer { .. } => to.serialize_u64(self.pointer()),
+            Type::Array { element, length } => {
+                Value::List(typed.elements(element, *length).map(Value::from).collect())
+            }
+            Type::Struct { fields, .. } => {
+                let fields = fields.iter().map(|it| (it.name.clone(), typed.part(&it.ty, it.offset).into()));
+                Value::Fields(Box::new(fields.collect()))
+            }
+            Type::Pointer { .. } => Value::Unsigned(typed.pointer()),
         }
+    }
+}
+
+/// Elements that have been copied out of the process.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Contents {
+    pub element: Type,
+    /// The number of elements along each axis, outermost first.
+    pub shape: Vec<u64>,
+    /// What the user should know about these values, such as that a write is still queued.
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    pub bytes: Vec<u8>,
+}
+
+impl Contents {
+    pub fn elements(&self) -> impl ExactSizeIterator<Item = Typed<'_>> {
+        self.bytes.chunks_exact(self.element.size() as usize).map(|bytes| Typed { ty: &self.element, bytes })
     }
 }
 
@@ -78,6 +102,6 @@ mod tests {
         let bytes = bytemuck::cast_slice(&[1.5_f32, f32::NAN, f32::NEG_INFINITY, 99.0]);
         let value = Typed { ty: &Type::Vector { element: Scalar::Float, lanes: 3 }, bytes };
         assert_eq!(value.to_string(), "(1.5, nan, -inf)");
-        assert_eq!(serde_json::to_string(&value).unwrap(), r#"[1.5,"nan","-inf"]"#);
+        assert_eq!(serde_json::to_string(&Value::from(value)).unwrap(), r#"[1.5,"nan","-inf"]"#);
     }
 }

@@ -3,6 +3,7 @@
 //! The debugger works synchronously. While the program runs it reads nothing, so the answer to a
 //! `status` that is sent right after a run command tells how that run ended.
 
+pub mod operations;
 mod process;
 mod records;
 
@@ -14,17 +15,22 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow};
-use process::{Awaited, Process};
-pub use process::{DebuggerKind, FindDebugger};
+use clgdb_protocol::request::{AnyRequest, Request};
+use clgdb_sys::child;
+use clgdb_sys::signals::Signal;
+use clgdb_sys::terminal::named_pipe;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 
+pub use self::operations::ThreadFrame;
+use self::operations::{HearInterrupts, Nothing, Operation};
+use self::process::{Awaited, Process};
+pub use self::process::{DebuggerKind, FindDebugger};
 use crate::client::Client;
-use crate::requests::Urgency;
-use crate::streams::make_pipe;
+use crate::request::Urgency;
 
 /// How long the user waits, after asking to pause or to end, before a busy debugger is interrupted.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -32,14 +38,7 @@ const LONGEST_START: Duration = Duration::from_secs(30);
 /// How long a debugger has for each part of ending, before it is killed.
 pub const GRACE: Duration = Duration::from_secs(3);
 
-/// A thread, by its id in the operating system, and one of its frames.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Place {
-    pub thread: u64,
-    pub level: u64,
-}
-
-pub type Answer = oneshot::Receiver<Result<Value>>;
+pub type Answer<T> = oneshot::Receiver<Result<T>>;
 
 pub struct Debugger {
     process: Process,
@@ -50,7 +49,7 @@ pub struct Debugger {
     unseen_mark: PathBuf,
     urgency: watch::Receiver<Urgency>,
     /// The program's process, if it is on this machine.
-    pub program: Cell<Option<i32>>,
+    pub program: Cell<Option<u32>>,
 }
 
 impl Debugger {
@@ -62,11 +61,11 @@ impl Debugger {
         urgency: watch::Receiver<Urgency>,
     ) -> Result<Debugger> {
         let (pipe, unseen_mark) = (folder.join("interrupts"), folder.join("unseen"));
-        let (interrupts, process) = (make_pipe(&pipe)?, process::spawn(kind, command, client)?);
+        let (interrupts, process) = (named_pipe(&pipe)?, process::spawn(kind, command, client)?);
         let (tokens, program) = Default::default();
-        let files = json!({"pipe": pipe, "unseen_mark": unseen_mark});
         let debugger = Debugger { process, tokens, interrupts, unseen_mark, urgency, program };
-        let greeting = debugger.call::<()>("hear_interrupts", None, files);
+        let greeting =
+            debugger.call(None, HearInterrupts { pipe: &pipe, unseen_mark: &debugger.unseen_mark });
         let greeting = timeout(LONGEST_START, greeting).await;
         greeting.unwrap_or_else(|_| Err(anyhow!("it does not answer"))).map_err(|why| {
             anyhow!(
@@ -77,51 +76,62 @@ impl Debugger {
         Ok(debugger)
     }
 
-    fn send_line(&self, ends_at_running: bool, command: impl FnOnce(u64) -> String) -> Answer {
+    fn send_line<T: DeserializeOwned + Send + 'static>(
+        &self,
+        ends_at_running: bool,
+        command: impl FnOnce(u64) -> String,
+    ) -> Answer<T> {
         let token = self.tokens.get() + 1;
         self.tokens.set(token);
-        let (answer, receiver) = oneshot::channel();
+        let (sender, receiver) = oneshot::channel();
+        let deliver = Box::new(|outcome: Result<_>| {
+            _ = sender.send(outcome.and_then(|reply| Ok(serde_json::from_value(reply)?)));
+        });
         let mut exchange = self.process.shared.exchange();
         if exchange.ending.is_none() {
-            exchange.awaited.insert(token, Awaited { answer, ends_at_running });
+            exchange.awaited.insert(token, Awaited { deliver, ends_at_running });
             _ = self.process.input.send(format!("{token}-{}\n", command(token)));
         }
         receiver
     }
 
-    /// Asks the agent for an operation, with `place` selected.
-    pub fn send(&self, operation: &str, place: Option<Place>, arguments: Value) -> Answer {
+    /// The request travels in hexadecimal, so that no path or expression is ever parsed as MI.
+    fn send_to_agent<T: DeserializeOwned + Send + 'static>(
+        &self,
+        operation: &str,
+        frame: Option<ThreadFrame>,
+        arguments: impl Serialize,
+    ) -> Answer<T> {
         self.send_line(false, |id| {
-            let request = json!({"id": id, "operation": operation, "place": place, "arguments": arguments});
-            format!(
-                "clgdb {}",
-                request.to_string().bytes().map(|byte| format!("{byte:02x}")).collect::<String>()
-            )
+            let request = json!({"id": id, "operation": operation, "frame": frame, "arguments": arguments});
+            let digits: String = request.to_string().bytes().map(|byte| format!("{byte:02x}")).collect();
+            format!("clgdb {digits}")
         })
     }
 
-    pub async fn call<T: DeserializeOwned>(
-        &self,
-        operation: &str,
-        place: Option<Place>,
-        arguments: Value,
-    ) -> Result<T> {
-        Ok(serde_json::from_value(self.wait(&mut self.send(operation, place, arguments)).await?)?)
+    /// Asks the agent for an operation, with `frame` selected.
+    pub fn send<O: Operation>(&self, frame: Option<ThreadFrame>, operation: O) -> Answer<O::Reply> {
+        self.send_to_agent(O::NAME, frame, operation)
     }
 
-    /// The data of what follows `cl` on a command line.
-    pub async fn cl<T: DeserializeOwned>(&self, place: Option<Place>, line: &str) -> Result<T> {
-        self.call("cl", place, json!({"line": line})).await
+    pub async fn call<O: Operation>(&self, frame: Option<ThreadFrame>, operation: O) -> Result<O::Reply> {
+        self.wait(&mut self.send(frame, operation)).await
+    }
+
+    /// Asks `clgdb-inspect`, to which the agent hands the request as it is.
+    pub async fn inspect<R: Request>(&self, frame: Option<ThreadFrame>, request: R) -> Result<R::Reply> {
+        let request: AnyRequest = request.into();
+        self.wait(&mut self.send_to_agent("inspect", frame, json!({"request": request}))).await
     }
 
     /// Gives one of MI's run commands, and waits only until it is under way.
-    pub async fn run(&self, command: &'static str, place: Option<Place>) -> Result<()> {
-        self.call::<()>("nothing", place, json!({})).await?;
-        self.wait(&mut self.send_line(true, |_| command.into())).await.map(drop)
+    pub async fn run(&self, command: &'static str, frame: Option<ThreadFrame>) -> Result<()> {
+        self.call(frame, Nothing {}).await?;
+        self.wait(&mut self.send_line(true, |_| command.into())).await
     }
 
-    /// Waits for an answer for as long as the user does.
-    pub async fn wait(&self, answer: &mut Answer) -> Result<Value> {
+    /// Waits for an answer. If the user asks to pause or to end meanwhile, the debugger is interrupted.
+    pub async fn wait<T>(&self, answer: &mut Answer<T>) -> Result<T> {
         let mut urgency = self.urgency.clone();
         let insist = async {
             _ = urgency.wait_for(|urgency| *urgency != Urgency::None).await;
@@ -133,33 +143,33 @@ impl Debugger {
             std::future::pending().await
         };
         tokio::select! {
-            answer = answer => answer.unwrap_or_else(|_| Err(self.ending_error())),
+            answer = answer => answer.unwrap_or_else(|_| Err(self.exit_error())),
             never = insist => never,
         }
     }
 
     /// Waits until the program has moved or the debugger has ended.
-    pub async fn news(&self) {
-        self.process.shared.news.notified().await;
+    pub async fn next_event(&self) {
+        self.process.shared.event.notified().await;
     }
 
     pub fn has_ended(&self) -> bool {
         self.process.shared.exchange().ending.is_some()
     }
 
-    pub fn ending_error(&self) -> Error {
+    pub fn exit_error(&self) -> Error {
         anyhow!(self.process.shared.exchange().ending.clone().unwrap_or_default())
     }
 
     /// Stops the running program. Unlike the debugger's own interrupt, this signal is never blocked or lost.
     pub fn interrupt_program(&self) {
         match self.program.get() {
-            Some(program) => signal(program, libc::SIGSTOP),
+            Some(program) => child::signal(program, Signal::STOP),
             None => self.interrupt_work(),
         }
     }
 
-    /// Says whether the interrupts that follow are the server's own business.
+    /// Says whether the interrupts that follow are the server's own, which the user is not to see.
     pub fn hide_interrupts(&self, hide: bool) {
         _ = if hide {
             std::fs::write(&self.unseen_mark, "")
@@ -175,18 +185,18 @@ impl Debugger {
     /// Also kills what the debugger started for itself.
     fn kill(&self) {
         if !self.has_ended() {
-            signal(-self.process.id, libc::SIGKILL);
+            child::signal_group(self.process.id, Signal::KILL);
         }
     }
 
     /// Ends the debugger, which must have let go of the program.
     pub async fn close(mut self) {
-        // The end of its input is its cue.
+        // The debugger exits when its input ends.
         self.process.input = tokio::sync::mpsc::unbounded_channel().0;
         for _ in 0..2 {
             let ended = async {
                 while !self.has_ended() {
-                    self.news().await;
+                    self.next_event().await;
                 }
             };
             _ = timeout(GRACE, ended).await;
@@ -198,13 +208,5 @@ impl Debugger {
 impl Drop for Debugger {
     fn drop(&mut self) {
         self.kill();
-    }
-}
-
-/// A negative id names a process group.
-pub fn signal(process: i32, number: i32) {
-    if process.abs() > 1 {
-        // SAFETY: it has no preconditions.
-        unsafe { libc::kill(process, number) };
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -10,12 +9,14 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use clgdb_model::text::reason;
+use clgdb_sys::child;
+use clgdb_sys::signals::Signal;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio::process::{Child, ChildStdin};
-use tokio::sync::{Notify, mpsc, oneshot};
+use tokio::sync::{Notify, mpsc};
 
 use super::records::{self, Record};
 use crate::client::Client;
@@ -57,8 +58,9 @@ impl DebuggerKind {
     }
 }
 
+/// A request that the debugger has yet to answer.
 pub struct Awaited {
-    pub answer: oneshot::Sender<Result<Value>>,
+    pub deliver: Box<dyn FnOnce(Result<Value>) + Send>,
     /// An operation of the agent's may run the program too, and its answer comes only afterwards.
     pub ends_at_running: bool,
 }
@@ -75,7 +77,7 @@ pub struct Exchange {
 pub struct Shared {
     exchange: Mutex<Exchange>,
     /// The program has moved, or the debugger has ended.
-    pub news: Notify,
+    pub event: Notify,
 }
 
 impl Shared {
@@ -87,7 +89,7 @@ impl Shared {
         let awaited = &mut self.exchange().awaited;
         let (token, outcome) = match record {
             Record::Text(text) => return client.output("console", &text),
-            Record::Moved => return self.news.notify_one(),
+            Record::Moved => return self.event.notify_one(),
             Record::Running(token) if awaited.get(&token).is_some_and(|it| it.ends_at_running) => {
                 (token, Ok(Value::Null))
             }
@@ -96,7 +98,7 @@ impl Shared {
             Record::Running(_) | Record::Other => return,
         };
         match (awaited.remove(&token), outcome) {
-            (Some(awaited), outcome) => _ = awaited.answer.send(outcome),
+            (Some(awaited), outcome) => (awaited.deliver)(outcome),
             (None, Err(error)) => client.say(error),
             (None, Ok(_)) => {}
         }
@@ -104,27 +106,21 @@ impl Shared {
 }
 
 pub struct Process {
-    pub id: i32,
+    pub id: u32,
     pub input: mpsc::UnboundedSender<String>,
     pub shared: Arc<Shared>,
 }
 
-pub fn spawn(kind: DebuggerKind, command: Command, client: &Client) -> Result<Process> {
+pub fn spawn(kind: DebuggerKind, mut command: Command, client: &Client) -> Result<Process> {
     let (output, writer) = io::pipe()?;
-    let mut command = tokio::process::Command::from(command);
     command.args(kind.agent_options()).stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);
-    // SAFETY: both calls are async-signal-safe. They keep a terminal's Ctrl-C from the debugger,
-    // and end it if the server is killed.
-    unsafe {
-        command.pre_exec(|| {
-            libc::setsid();
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
-            Ok(())
-        })
-    };
+    // A terminal's Ctrl-C must not reach the debugger, and it must end if the server is killed.
+    child::in_new_session(&mut command);
+    child::end_with_parent(&mut command, Signal::TERMINATE);
+    let mut command = tokio::process::Command::from(command);
     let mut child =
         command.spawn().map_err(|why| anyhow!("cannot start {}: {}", kind.name(), reason(&why)))?;
-    let (id, shared) = (child.id().unwrap_or_default() as i32, Arc::<Shared>::default());
+    let (id, shared) = (child.id().unwrap_or_default(), Arc::<Shared>::default());
     let (input, lines) = mpsc::unbounded_channel();
     tokio::spawn(feed(lines, child.stdin.take().expect("it was piped")));
     tokio::spawn(listen(
@@ -151,7 +147,7 @@ async fn listen(
     shared: Arc<Shared>,
     client: Client,
 ) {
-    const LAST_WORDS: Duration = Duration::from_millis(100);
+    const LAST_OUTPUT: Duration = Duration::from_millis(100);
     let mut read_all = std::pin::pin!(async {
         let (mut output, mut line) = (BufReader::new(output), Vec::new());
         while output.read_until(b'\n', &mut line).await.is_ok_and(|size| size > 0) {
@@ -162,13 +158,17 @@ async fn listen(
     // A child of the debugger's may keep the pipe open.
     tokio::select! {
         _ = &mut read_all => {}
-        _ = child.wait() => drop(tokio::time::timeout(LAST_WORDS, read_all).await),
+        _ = child.wait() => drop(tokio::time::timeout(LAST_OUTPUT, read_all).await),
     }
-    let how = match child.wait().await.map(|status| (status.code(), status.signal())) {
+    let how = match child
+        .wait()
+        .await
+        .map(|status| (status.code(), child::ending_signal(status).map(Signal::number)))
+    {
         Ok((_, Some(signal))) => format!("was killed by signal {signal}"),
         Ok((Some(code), _)) => format!("ended with status {code}"),
         _ => "ended".into(),
     };
     *shared.exchange() = Exchange { ending: Some(format!("{} {how}", kind.name())), ..Exchange::default() };
-    shared.news.notify_one();
+    shared.event.notify_one();
 }

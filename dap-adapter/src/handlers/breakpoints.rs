@@ -1,55 +1,19 @@
-//! Breakpoints of every kind. The server keeps the IDE's wishes, so they outlive a restart.
+//! The requests that set breakpoints of every kind.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use clgdb_protocol::request::{DeleteBreakpoint, Element, WatchElement};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::variables::Lvalue;
+use crate::debugger::operations::{
+    AddNativeBreakpoint, Conditions, NativeSpec, Placed, RemoveNativeBreakpoint, Site,
+};
 use crate::session::Session;
-
-struct Filter {
-    id: &'static str,
-    label: &'static str,
-    /// What follows `cl`, and what follows that when the user gives no condition.
-    command: (&'static str, &'static str),
-    condition: &'static str,
-    /// The `cl` breakpoint that does this from the start.
-    preset: Option<u64>,
-}
-
-const FILTERS: [Filter; 3] = [
-    Filter {
-        id: "cl-errors",
-        label: "OpenCL errors",
-        command: ("break error", ""),
-        condition: "Errors or calls, such as CL_INVALID_* clBuildProgram",
-        preset: Some(1),
-    },
-    Filter {
-        id: "cl-findings",
-        label: "OpenCL findings",
-        command: ("break finding", ""),
-        condition: "Kinds of finding, such as leak data-race",
-        preset: Some(2),
-    },
-    Filter {
-        id: "cl-launches",
-        label: "Kernel launches",
-        command: ("break kernel", "*"),
-        condition: "A kernel, such as blur, or blur item 5,2 launch 3",
-        preset: None,
-    },
-];
-
-impl Filter {
-    fn wish(&self, condition: Option<&str>) -> Wish {
-        let condition = condition.map(str::trim).filter(|text| !text.is_empty());
-        Wish::Command(format!("{} {}", self.command.0, condition.unwrap_or(self.command.1)))
-    }
-}
+use crate::session::breakpoints::{Entry, FILTERS, Filter, Group, Spec};
+use crate::session::tree::Lvalue;
 
 pub fn exception_filters() -> Value {
     let describe = |it: &Filter| {
@@ -59,79 +23,6 @@ pub fn exception_filters() -> Value {
         })
     };
     FILTERS.iter().map(describe).collect()
-}
-
-/// The breakpoints that one request replaces.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Group {
-    Source(PathBuf),
-    Functions,
-    Data,
-    Filters,
-}
-
-#[derive(Clone, PartialEq)]
-enum Wish {
-    /// For the agent to make in the debugger.
-    Native(Value),
-    /// A `cl` command that makes one of clgdb's.
-    Command(String),
-    Refused(String),
-}
-
-#[derive(Clone, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Placed {
-    verified: bool,
-    line: Option<u64>,
-    message: Option<String>,
-}
-
-struct Entry {
-    id: u64,
-    wish: Wish,
-    /// What the debugger knows it by, if it has it.
-    number: Option<u64>,
-    placed: Placed,
-}
-
-pub struct Breakpoints {
-    groups: BTreeMap<Group, Vec<Entry>>,
-    last_id: u64,
-}
-
-impl Default for Breakpoints {
-    fn default() -> Breakpoints {
-        let preset = |filter: &Filter| {
-            Some(Entry {
-                id: filter.preset?,
-                wish: filter.wish(None),
-                number: None,
-                placed: Placed::default(),
-            })
-        };
-        let presets = FILTERS.iter().filter_map(preset).collect();
-        Breakpoints { groups: [(Group::Filters, presets)].into(), last_id: FILTERS.len() as u64 }
-    }
-}
-
-impl Breakpoints {
-    /// The ids of the debugger's breakpoints and of clgdb's that have these numbers.
-    pub fn ids_of(&self, native: &[u64], of_commands: &[u64]) -> Vec<u64> {
-        let is_hit = |entry: &&Entry| {
-            let numbers = if matches!(entry.wish, Wish::Native(_)) { native } else { of_commands };
-            entry.number.is_some_and(|number| numbers.contains(&number))
-        };
-        self.groups.values().flatten().filter(is_hit).map(|entry| entry.id).collect()
-    }
-
-    pub fn reason(&self, id: u64) -> Option<&'static str> {
-        Some(match self.groups.iter().find(|(_, entries)| entries.iter().any(|entry| entry.id == id))?.0 {
-            Group::Source(_) | Group::Filters => "breakpoint",
-            Group::Functions => "function breakpoint",
-            Group::Data => "data breakpoint",
-        })
-    }
 }
 
 #[derive(Deserialize)]
@@ -145,24 +36,6 @@ pub struct InSource {
 #[derive(Deserialize)]
 struct Source {
     path: PathBuf,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Conditions {
-    condition: Option<String>,
-    hit_condition: Option<String>,
-    log_message: Option<String>,
-    access_type: Option<String>,
-}
-
-impl Conditions {
-    fn at(&self, mut place: Value) -> Wish {
-        for (name, value) in json!(self).as_object().into_iter().flatten() {
-            place[name] = value.clone();
-        }
-        Wish::Native(place)
-    }
 }
 
 #[derive(Deserialize)]
@@ -197,7 +70,7 @@ pub struct Data {
 #[serde(untagged)]
 enum Watched {
     Memory { address: u64, size: u64 },
-    Element { element: String },
+    Element { element: Element },
 }
 
 #[derive(Deserialize)]
@@ -223,60 +96,70 @@ struct FilterOption {
     condition: Option<String>,
 }
 
+fn native(site: Site, conditions: &Conditions) -> Spec {
+    Spec::Native(NativeSpec { site, conditions: conditions.clone() })
+}
+
 impl Session {
     pub(super) async fn set_breakpoints(&mut self, arguments: InSource) -> Result<Value> {
         let InSource { source: Source { path }, breakpoints, lines } = arguments;
         let plain =
             || lines.iter().map(|line| Line { line: *line, conditions: Conditions::default() }).collect();
-        let shift = self.abilities.line_shift();
-        let wish = |it: &Line| it.conditions.at(json!({"path": path, "line": it.line.saturating_add(shift)}));
-        let wishes = breakpoints.unwrap_or_else(plain).iter().map(wish).collect();
-        self.replace(Group::Source(path), wishes).await
+        let shift = self.capabilities.line_shift();
+        let spec = |it: &Line| {
+            native(Site::Line { path: path.clone(), line: it.line.saturating_add(shift) }, &it.conditions)
+        };
+        let specs = breakpoints.unwrap_or_else(plain).iter().map(spec).collect();
+        self.replace(Group::Source(path), specs).await
     }
 
     pub(super) async fn set_function_breakpoints(&mut self, arguments: List<Function>) -> Result<Value> {
-        let wish = |it: &Function| match it.name.trim() {
-            "" => Wish::Refused("the function's name is missing".into()),
-            name => it.conditions.at(json!({"name": name})),
+        let spec = |it: &Function| match it.name.trim() {
+            "" => Spec::Refused("the function's name is missing".into()),
+            name => native(Site::Function { name: name.into() }, &it.conditions),
         };
-        self.replace(Group::Functions, arguments.breakpoints.iter().map(wish).collect()).await
+        self.replace(Group::Functions, arguments.breakpoints.iter().map(spec).collect()).await
     }
 
     pub(super) async fn set_exception_breakpoints(&mut self, arguments: Filters) -> Result<Value> {
         let plain = arguments.filters.iter().map(|id| (id, None));
         let chosen =
             plain.chain(arguments.filter_options.iter().map(|it| (&it.filter_id, it.condition.as_deref())));
-        let wish = |(id, condition): (&String, _)| match FILTERS.iter().find(|filter| filter.id == id) {
-            Some(filter) => filter.wish(condition),
-            None => Wish::Refused(format!("there is no filter `{id}`")),
+        let spec = |(id, condition): (&String, _)| match FILTERS.iter().find(|filter| filter.id == id) {
+            Some(filter) => filter.spec(condition),
+            None => Spec::Refused(format!("there is no filter `{id}`")),
         };
-        self.replace(Group::Filters, chosen.map(wish).collect()).await
+        self.replace(Group::Filters, chosen.map(spec).collect()).await
     }
 
     pub(super) async fn set_data_breakpoints(&mut self, arguments: List<Data>) -> Result<Value> {
-        let wish = |Data { data_id, conditions }: &Data| match serde_json::from_str(data_id) {
-            Ok(Watched::Memory { address, size }) => conditions.at(json!({"address": address, "size": size})),
+        let spec = |Data { data_id, conditions }: &Data| match serde_json::from_str(data_id) {
+            Ok(Watched::Memory { address, size }) => native(Site::Memory { address, size }, conditions),
             Ok(_) if conditions.condition.is_some() || conditions.hit_condition.is_some() => {
-                Wish::Refused("a watch on a buffer's element takes no condition".into())
+                Spec::Refused("a watch on a buffer's element takes no condition".into())
             }
-            Ok(Watched::Element { element }) => Wish::Command(format!("watch {element}")),
-            Err(_) => Wish::Refused("this dataId did not come from dataBreakpointInfo".into()),
+            Ok(Watched::Element { element }) => Spec::Watch(element),
+            Err(_) => Spec::Refused("this dataId did not come from dataBreakpointInfo".into()),
         };
-        self.replace(Group::Data, arguments.breakpoints.iter().map(wish).collect()).await
+        self.replace(Group::Data, arguments.breakpoints.iter().map(spec).collect()).await
     }
 
     pub(super) async fn data_breakpoint_info(&mut self, arguments: DataInfo) -> Result<Value> {
         let DataInfo { variables_reference, name, frame_id } = arguments;
         let found = match variables_reference.filter(|container| *container != 0) {
             Some(container) => self.tree.lvalue(container, &name),
-            None => self.evaluated(&name, self.place_of(frame_id)?, false).await.map(|it| it.lvalue(None)),
+            None => self
+                .evaluated(&name, self.frame_of(frame_id)?, false)
+                .await
+                .map(|it| Lvalue::native(None, &it)),
         };
         let (watched, access, description) = match found {
             Ok(Lvalue::Native { extent: Some((address, size)), .. }) => {
                 (Watched::Memory { address, size }, &["write", "read", "readWrite"][..], name)
             }
             Ok(Lvalue::Element { element, path, .. }) if path.is_empty() => {
-                (Watched::Element { element: element.clone() }, &["write"][..], element)
+                let description = format!("{}[{}]", element.object, element.index);
+                (Watched::Element { element }, &["write"][..], description)
             }
             Ok(_) => {
                 return Ok(
@@ -288,24 +171,24 @@ impl Session {
         Ok(json!({"dataId": json!(watched).to_string(), "description": description, "accessTypes": access}))
     }
 
-    /// Those that stay keep their ids and their counts of hits.
-    async fn replace(&mut self, group: Group, wishes: Vec<Wish>) -> Result<Value> {
+    /// Replaces a group's breakpoints. Those that stay keep their ids and their counts of hits.
+    async fn replace(&mut self, group: Group, specs: Vec<Spec>) -> Result<Value> {
         self.while_stopped(async |session| {
             let mut old = session.breakpoints.groups.remove(&group).unwrap_or_default();
-            let mut take = |wish: Wish| match old.iter().position(|entry| entry.wish == wish) {
+            let mut take = |spec: Spec| match old.iter().position(|entry| entry.spec == spec) {
                 Some(index) => old.swap_remove(index),
                 None => {
                     session.breakpoints.last_id += 1;
-                    Entry { id: session.breakpoints.last_id, wish, number: None, placed: Placed::default() }
+                    Entry { id: session.breakpoints.last_id, spec, number: None, placed: Placed::default() }
                 }
             };
-            let mut entries: Vec<_> = wishes.into_iter().map(&mut take).collect();
+            let mut entries: Vec<_> = specs.into_iter().map(&mut take).collect();
             for entry in old {
                 // The user may have deleted it in the console.
                 _ = session.withdraw(entry).await;
             }
             for entry in entries.iter_mut().filter(|entry| entry.number.is_none()) {
-                session.place(entry).await;
+                session.install(entry).await;
             }
             let described: Value = entries.iter().map(|entry| session.describe(entry)).collect();
             session.breakpoints.groups.insert(group, entries);
@@ -315,7 +198,7 @@ impl Session {
     }
 
     /// Gives a new debugger all that the IDE has asked for, but for watches, whose memory is gone.
-    pub(super) async fn place_all_breakpoints(&mut self) -> Result<()> {
+    pub(super) async fn install_all_breakpoints(&mut self) -> Result<()> {
         let mut groups = std::mem::take(&mut self.breakpoints.groups);
         for watch in groups.remove(&Group::Data).unwrap_or_default() {
             self.client.event(
@@ -323,42 +206,46 @@ impl Session {
                 json!({"reason": "removed", "breakpoint": {"id": watch.id, "verified": false}}),
             );
         }
-        let no_debug = self.target()?.configuration.no_debug;
+        let no_debug = self.debuggee()?.configuration.no_debug;
         let mut unwanted: Vec<_> = FILTERS.iter().filter(|filter| filter.preset.is_some()).collect();
         for entry in groups.values_mut().flatten() {
-            match unwanted.iter().position(|filter| filter.wish(None) == entry.wish && !no_debug) {
+            match unwanted.iter().position(|filter| filter.spec(None) == entry.spec && !no_debug) {
                 Some(index) => (entry.number, entry.placed.verified) = (unwanted.remove(index).preset, true),
                 None => {
-                    self.place(entry).await;
+                    self.install(entry).await;
                     self.tell_of_change(entry);
                 }
             }
         }
         self.breakpoints.groups = groups;
         for number in unwanted.iter().filter_map(|filter| filter.preset) {
-            _ = self.debugger()?.cl::<Value>(None, &format!("delete {number}")).await;
+            _ = self.debugger()?.inspect(None, DeleteBreakpoint(number as u32)).await;
         }
         Ok(())
     }
 
-    async fn place(&self, entry: &mut Entry) {
+    async fn install(&self, entry: &mut Entry) {
         let attempt = async {
             let debugger = self.debugger()?;
-            self.target
+            self.debuggee
                 .as_ref()
-                .filter(|target| !target.configuration.no_debug)
+                .filter(|debuggee| !debuggee.configuration.no_debug)
                 .context("this run has no debugging")?;
-            match &entry.wish {
-                Wish::Native(wish) => {
+            let verified =
+                |number: u32| (Some(number.into()), Placed { verified: true, ..Placed::default() });
+            match &entry.spec {
+                Spec::Native(spec) => {
                     let placed =
-                        debugger.call("add_breakpoint", None, json!({"number": entry.id, "wish": wish}));
-                    Ok((Some(entry.id), placed.await?))
+                        debugger.call(None, AddNativeBreakpoint { number: entry.id, spec: spec }).await?;
+                    Ok((Some(entry.id), placed))
                 }
-                Wish::Command(line) => {
-                    let added: Value = debugger.cl(None, line).await?;
-                    Ok((added["number"].as_u64(), Placed { verified: true, ..Placed::default() }))
+                Spec::Filter(request) => {
+                    Ok(verified(debugger.inspect(None, request.clone()).await?.breakpoint.number))
                 }
-                Wish::Refused(why) => Err(anyhow::Error::msg(why.clone())),
+                Spec::Watch(element) => {
+                    Ok(verified(debugger.inspect(None, WatchElement(element.clone())).await?.number))
+                }
+                Spec::Refused(why) => Err(anyhow::Error::msg(why.clone())),
             }
         };
         let failed =
@@ -366,17 +253,15 @@ impl Session {
         (entry.number, entry.placed) = attempt.await.unwrap_or_else(failed);
     }
 
-    async fn withdraw(&self, entry: Entry) -> Result<Value> {
+    async fn withdraw(&self, entry: Entry) -> Result<()> {
         let number = entry.number.context("it was never placed")?;
-        match entry.wish {
-            Wish::Native(_) => {
-                self.debugger()?.call("remove_breakpoint", None, json!({"number": number})).await
-            }
-            _ => self.debugger()?.cl(None, &format!("delete {number}")).await,
+        match entry.spec {
+            Spec::Native(_) => self.debugger()?.call(None, RemoveNativeBreakpoint { number }).await,
+            _ => self.debugger()?.inspect(None, DeleteBreakpoint(number as u32)).await.map(drop),
         }
     }
 
-    /// Tells the IDE of those whose code has come or gone.
+    /// Tells the IDE of the breakpoints whose code has been loaded or unloaded.
     pub(super) fn update_breakpoints(&mut self, now: &BTreeMap<u64, Placed>) {
         let mut groups = std::mem::take(&mut self.breakpoints.groups);
         for entry in groups.values_mut().flatten() {
@@ -392,9 +277,12 @@ impl Session {
         self.client.event("breakpoint", json!({"reason": "changed", "breakpoint": self.describe(entry)}));
     }
 
-    fn describe(&self, Entry { id, wish, number, placed }: &Entry) -> Value {
-        let asked = if let Wish::Native(wish) = wish { wish["line"].as_u64() } else { None };
-        let line = placed.line.or(asked).map(|line| line.saturating_sub(self.abilities.line_shift()));
+    fn describe(&self, Entry { id, spec, number, placed }: &Entry) -> Value {
+        let asked = match spec {
+            Spec::Native(NativeSpec { site: Site::Line { line, .. }, .. }) => Some(*line),
+            _ => None,
+        };
+        let line = placed.line.or(asked).map(|line| line.saturating_sub(self.capabilities.line_shift()));
         let reason = (!placed.verified).then_some(if number.is_some() { "pending" } else { "failed" });
         json!({"id": id, "verified": placed.verified, "line": line, "message": placed.message, "reason": reason})
     }

@@ -6,10 +6,12 @@ use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::execution::Purpose;
-use crate::debugger::Place;
-use crate::requests::Request;
-use crate::session::{Session, State};
+use crate::debugger::ThreadFrame;
+use crate::debugger::operations::{
+    ClComplete, ClText, Complete, Execute, IsCommand, ListChildren, ListScope,
+};
+use crate::request::Request;
+use crate::session::{Phase, Purpose, Session, command_response};
 
 /// What marks a line as the debugger's command, whatever variables there are.
 const COMMAND_MARKS: [&str; 3] = ["`", ">", "-exec "];
@@ -32,10 +34,6 @@ pub struct Completions {
     frame_id: Option<usize>,
 }
 
-pub fn command_response(output: Value) -> Value {
-    json!({"result": output.as_str().unwrap_or_default().trim_end(), "variablesReference": 0})
-}
-
 fn cl_line(text: &str) -> Option<&str> {
     text.strip_prefix("cl ")
 }
@@ -48,43 +46,47 @@ impl Session {
     pub(super) async fn evaluate(&mut self, request: &Request) -> Result<Value> {
         let Evaluate { expression, frame_id, context } = request.parse()?;
         let (text, context) = (expression.trim(), context.as_deref().unwrap_or("repl"));
-        if let (State::Running(_), "repl") = (&self.state, context) {
+        if let (Phase::Running(_), "repl") = (&self.phase, context) {
             return self.while_running(&expression).await.map(command_response);
         }
-        let place = self.place_of(frame_id)?;
+        let frame = self.frame_of(frame_id)?;
         if let Some(line) = cl_line(text).filter(|_| context != "hover") {
-            let output = self.debugger()?.call("cl_text", place, json!({"line": line})).await?;
+            let output = self.debugger()?.call(frame, ClText { line }).await?;
             if context == "repl" {
                 self.invalidate_variables();
             }
             return Ok(command_response(output));
         }
         match context {
-            _ if text.is_empty() => Ok(command_response(Value::Null)),
-            "repl" => self.console_line(request, text, place).await,
-            _ => self.expression(text, place, context != "hover").await,
+            _ if text.is_empty() => Ok(command_response(String::new())),
+            "repl" => self.console_line(request, text, frame).await,
+            _ => self.expression(text, frame, context != "hover").await,
         }
     }
 
-    async fn while_running(&mut self, text: &str) -> Result<Value> {
+    async fn while_running(&mut self, text: &str) -> Result<String> {
         if let Some(line) = cl_line(text) {
-            let arguments = json!({"line": line});
             return self
-                .while_stopped(async |session| session.debugger()?.call("cl_text", None, arguments).await)
+                .while_stopped(async |session| session.debugger()?.call(None, ClText { line }).await)
                 .await;
         }
-        match &self.target()?.streams {
-            Some(streams) => streams.type_line(text).map(|()| Value::Null),
+        match &self.debuggee()?.streams {
+            Some(streams) => streams.type_line(text).map(|()| String::new()),
             None => bail!("the program is running; pause it first"),
         }
     }
 
-    async fn console_line(&mut self, request: &Request, text: &str, place: Option<Place>) -> Result<Value> {
+    async fn console_line(
+        &mut self,
+        request: &Request,
+        text: &str,
+        frame: Option<ThreadFrame>,
+    ) -> Result<Value> {
         let outcome = match marked_command(text) {
-            Some(command) => self.debugger_command_line(request, command.trim(), place).await,
-            None => match self.expression(text, place, true).await {
+            Some(command) => self.debugger_command_line(request, command.trim(), frame).await,
+            None => match self.expression(text, frame, true).await {
                 Err(_) if self.is_command(text).await => {
-                    self.debugger_command_line(request, text, place).await
+                    self.debugger_command_line(request, text, frame).await
                 }
                 outcome => outcome,
             },
@@ -102,7 +104,7 @@ impl Session {
         let rest = &text[word.len()..];
         let is_plausible = (word.len() > 1 && (rest.is_empty() || rest.starts_with([' ', '/'])))
             || (["p", "x", "b", "i", "v", "f"].contains(&&*word) && rest.starts_with([' ', '/']));
-        let ask = async { self.debugger()?.call("is_command", None, json!({"word": word})).await };
+        let ask = async { self.debugger()?.call(None, IsCommand { word: &word }).await };
         is_plausible && ask.await.unwrap_or(false)
     }
 
@@ -110,18 +112,18 @@ impl Session {
         &mut self,
         request: &Request,
         command: &str,
-        place: Option<Place>,
+        frame: Option<ThreadFrame>,
     ) -> Result<Value> {
         let debugger = self.debugger()?;
-        let mut answer = debugger.send("execute", place, json!({"command": command}));
-        let (Some(Place { thread, .. }), true) = (place, self.stop().is_ok()) else {
+        let mut answer = debugger.send(frame, Execute { command });
+        let (Some(ThreadFrame { thread, .. }), true) = (frame, self.stop().is_ok()) else {
             return debugger.wait(&mut answer).await.map(command_response);
         };
         if let Ok(output) = tokio::time::timeout(LONGEST_COMMAND, debugger.wait(&mut answer)).await {
             return output.map(command_response);
         }
         self.await_stop(Purpose::Continue, None)?;
-        if let State::Running(run) = &mut self.state {
+        if let Phase::Running(run) = &mut self.phase {
             run.held = Some((request.clone(), answer));
         }
         self.client.event("continued", json!({"threadId": thread, "allThreadsContinued": true}));
@@ -130,23 +132,21 @@ impl Session {
 
     pub(super) async fn completions(&mut self, arguments: Completions) -> Result<Value> {
         let Completions { text, column, frame_id } = arguments;
-        let first_column = self.abilities.first_column() as usize;
+        let first_column = self.capabilities.first_column() as usize;
         let units: Vec<u16> = text.encode_utf16().take(column.saturating_sub(first_column)).collect();
         let typed = String::from_utf16_lossy(&units);
-        let (Ok(place), Ok(debugger)) = (self.place_of(frame_id), self.debugger()) else {
+        let (Ok(frame), Ok(debugger)) = (self.frame_of(frame_id), self.debugger()) else {
             return Ok(json!({"targets": []}));
         };
         let is_outside_name = |it: char| !it.is_alphanumeric() && it != '_';
         let (words, word): (Vec<String>, _) = match (cl_line(typed.trim_start()), marked_command(&typed)) {
-            (Some(line), _) => {
-                (debugger.call("cl_complete", place, json!({"line": line})).await?, line.rsplit(' ').next())
-            }
+            (Some(line), _) => (debugger.call(frame, ClComplete { line }).await?, line.rsplit(' ').next()),
             (_, Some(line)) => {
-                (debugger.call("complete", place, json!({"command": line})).await?, line.rsplit(' ').next())
+                (debugger.call(frame, Complete { command: line }).await?, line.rsplit(' ').next())
             }
             _ => {
                 let word = typed.rsplit(is_outside_name).next().unwrap_or_default();
-                (self.names_after(&typed[..typed.len() - word.len()], place).await, Some(word))
+                (self.names_after(&typed[..typed.len() - word.len()], frame).await, Some(word))
             }
         };
         let word = word.unwrap_or_default();
@@ -159,23 +159,27 @@ impl Session {
     }
 
     /// The members of what `before` ends with, or else the frame's variables.
-    async fn names_after(&self, before: &str, place: Option<Place>) -> Vec<String> {
-        let ask = async |operation: &str, arguments| {
-            self.debugger().ok()?.call::<Vec<Value>>(operation, place, arguments).await.ok()
-        };
+    async fn names_after(&self, before: &str, frame: Option<ThreadFrame>) -> Vec<String> {
+        let Ok(debugger) = self.debugger() else { return Vec::new() };
         let listed = match before.strip_suffix('.').or(before.strip_suffix("->")) {
             Some(owner) => {
                 let is_in_path = |it: char| it.is_alphanumeric() || "_.[]->".contains(it);
                 let owner = owner.rsplit(|it| !is_in_path(it)).next().unwrap_or_default();
-                let Ok(owner) = self.evaluated(owner, place, false).await else { return Vec::new() };
-                [ask("children", json!({"reference": owner.reference, "start": 0, "count": 500})).await, None]
+                let Ok(owner) = self.evaluated(owner, frame, false).await else { return Vec::new() };
+                [
+                    debugger
+                        .call(frame, ListChildren { reference: owner.reference, start: 0, count: 500 })
+                        .await
+                        .ok(),
+                    None,
+                ]
             }
             None => [
-                ask("scope", json!({"name": "locals"})).await,
-                ask("scope", json!({"name": "globals"})).await,
+                debugger.call(frame, ListScope { name: "locals" }).await.ok(),
+                debugger.call(frame, ListScope { name: "globals" }).await.ok(),
             ],
         };
-        let names = listed.iter().flatten().flatten().filter_map(|variable| variable["name"].as_str());
+        let names = listed.iter().flatten().flatten().map(|variable| variable.name.as_str());
         let plain = names.filter(|name| name.chars().all(|it| it.is_alphanumeric() || it == '_'));
         plain.chain(before.is_empty().then_some("cl")).map(String::from).collect()
     }

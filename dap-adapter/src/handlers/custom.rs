@@ -1,112 +1,76 @@
-//! clgdb's own requests, on which views such as a buffer viewer are built. Each is one `cl` command.
+//! The requests that clgdb adds to DAP, on which views such as the buffer viewer are built.
 
-use anyhow::{Context, Result};
-use clgdb_model::text::joined;
-use serde::Deserialize;
-use serde_json::Value;
+use anyhow::{Context, Result, ensure};
+use clgdb_model::stepping::ItemFilter;
+use clgdb_protocol::editor::{
+    CommandArguments, ElementsArguments, OverviewArguments, ViewArguments, WorkItemArguments,
+};
+use clgdb_protocol::request::{DrawOverview, FocusWorkItem, IndexRange, ReadElements, Rows, Selection};
+use clgdb_protocol::value;
+use serde_json::{Value, json};
 
+use crate::debugger::operations::{ClData, CommandData};
 use crate::session::Session;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Command {
-    command: String,
-    frame_id: Option<usize>,
+fn selection(ViewArguments { object, type_name, start, count, .. }: ViewArguments) -> Selection {
+    let from = start.unwrap_or(0);
+    let range =
+        start.or(count).map(|_| IndexRange { from, to: count.map(|count| from.saturating_add(count)) });
+    Selection { object, type_name: type_name.filter(|name| !name.is_empty()), range, shape: None }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Elements {
-    object: String,
-    #[serde(rename = "type")]
-    type_name: Option<String>,
-    start: Option<u64>,
-    count: Option<u64>,
-    row_length: Option<u64>,
-    columns: Option<[u64; 2]>,
-    frame_id: Option<usize>,
-}
-
-impl Elements {
-    /// As `cl read` takes them.
-    fn words(&self) -> String {
-        let mut words = self.object.clone();
-        words.extend(self.type_name.iter().filter(|name| !name.is_empty()).map(|name| format!(" as {name}")));
-        if self.start.is_some() || self.count.is_some() {
-            let start = self.start.unwrap_or(0);
-            words +=
-                &format!(" {start}..{}", joined(self.count.map(|count| start.saturating_add(count)), ""));
+/// The data as the body of a response, with values that JavaScript reads exactly.
+fn for_javascript(mut data: CommandData) -> Value {
+    let protect = value::Value::protect_from_javascript;
+    match &mut data {
+        CommandData::Elements(elements) => elements.values.iter_mut().for_each(protect),
+        CommandData::Printed(printed) => {
+            printed.items.iter_mut().flat_map(|item| &mut item.value).for_each(protect)
         }
-        words
+        CommandData::Other(_) => {}
     }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Overview {
-    #[serde(flatten)]
-    elements: Elements,
-    lane: Option<u64>,
-    width: u64,
-    height: u64,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct WorkItem {
-    id: Option<Vec<u64>>,
-    frame_id: Option<usize>,
-}
-
-/// Turns the numbers that would not survive JavaScript into text, as a NaN is already.
-fn keep_exact(value: &mut Value) {
-    const MOST_EXACT: u128 = (1 << 53) - 1;
-    match value {
-        Value::Array(parts) => parts.iter_mut().for_each(keep_exact),
-        Value::Object(fields) => fields.values_mut().for_each(keep_exact),
-        Value::Number(number) => match number.as_i128() {
-            Some(whole) if whole.unsigned_abs() > MOST_EXACT => *value = whole.to_string().into(),
-            None if number.as_f64().is_some_and(|it| it == 0.0 && it.is_sign_negative()) => {
-                *value = "-0".into();
-            }
-            _ => {}
-        },
-        _ => {}
-    }
-}
-
-/// For the elements of `cl read`, and the work-items' values of `cl print`.
-fn with_exact_values(mut data: Value) -> Value {
-    ["values", "items"].into_iter().for_each(|field| data.get_mut(field).into_iter().for_each(keep_exact));
-    data
+    json!(data)
 }
 
 impl Session {
-    pub(super) async fn command(&mut self, Command { command, frame_id }: Command) -> Result<Value> {
+    pub(super) async fn command(
+        &self,
+        CommandArguments { command, frame_id }: CommandArguments,
+    ) -> Result<Value> {
         let line = command.strip_prefix("cl ").unwrap_or(&command);
-        self.debugger()?.cl(self.place_of(frame_id)?, line).await.map(with_exact_values)
+        self.debugger()?.call(self.frame_of(frame_id)?, ClData { line }).await.map(for_javascript)
     }
 
-    pub(super) async fn elements(&mut self, elements: Elements) -> Result<Value> {
-        let mut command = format!("read {}", elements.words());
-        command.extend(elements.row_length.map(|length| format!(" row {length}")));
-        command.extend(elements.columns.map(|[from, to]| format!(" columns {from}..{to}")));
-        self.command(Command { command, frame_id: elements.frame_id }).await
+    pub(super) async fn elements(
+        &self,
+        ElementsArguments { view, columns }: ElementsArguments,
+    ) -> Result<Value> {
+        ensure!(columns.is_none() || view.row_length.is_some(), "`columns` needs `rowLength`");
+        let columns = columns.map(|[from, to]| (from..to).into()).unwrap_or_default();
+        let (frame, rows) =
+            (self.frame_of(view.frame_id)?, view.row_length.map(|length| Rows { length, columns }));
+        let elements =
+            self.debugger()?.inspect(frame, ReadElements { selection: selection(view), rows }).await?;
+        Ok(for_javascript(CommandData::Elements(elements)))
     }
 
-    pub(super) async fn overview(&mut self, arguments: Overview) -> Result<Value> {
-        let Overview { elements, lane, width, height } = arguments;
-        let mut line = format!("overview {} in {width}x{height}", elements.words());
-        line.extend(elements.row_length.map(|length| format!(" row {length}")));
-        line.extend(lane.map(|lane| format!(" lane {lane}")));
-        self.debugger()?.cl(self.place_of(elements.frame_id)?, &line).await
+    pub(super) async fn overview(&self, arguments: OverviewArguments) -> Result<Value> {
+        let OverviewArguments { view, lane, width, height } = arguments;
+        let (frame, row_length) = (self.frame_of(view.frame_id)?, view.row_length);
+        let request = DrawOverview { selection: selection(view), grid: [width, height], row_length, lane };
+        Ok(json!(self.debugger()?.inspect(frame, request).await?))
     }
 
-    pub(super) async fn work_item(&mut self, WorkItem { id, frame_id }: WorkItem) -> Result<Value> {
-        let place = self.place_of(frame_id)?.context("the program has not started")?;
-        match id {
-            Some(id) => self.travel(place, &format!("item {}", joined(id, ","))).await,
-            None => self.debugger()?.cl(Some(place), "item").await,
-        }
+    pub(super) async fn work_item(
+        &mut self,
+        WorkItemArguments { id, frame_id }: WorkItemArguments,
+    ) -> Result<Value> {
+        let frame = self.frame_of(frame_id)?.context("the program has not started")?;
+        let Some(id) = id.filter(|id| !id.is_empty()) else {
+            return Ok(json!(self.debugger()?.inspect(Some(frame), FocusWorkItem(None)).await?));
+        };
+        ensure!(id.len() <= 3, "{id:?} is not an id of 1 to 3 numbers");
+        let id = std::array::from_fn(|axis| id.get(axis).copied().unwrap_or(0));
+        Ok(json!(self.travel(frame, FocusWorkItem(Some(ItemFilter::Item(id)))).await?))
     }
 }

@@ -1,12 +1,13 @@
 //! Expressions. The debuggers read only a part of OpenCL C, so in a kernel `cl print` does the rest.
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::Value;
+use clgdb_protocol::request::PrintAcrossGroup;
+use serde_json::{Value, json};
 
-use super::opencl::data_row;
-use super::variables::Row;
-use crate::debugger::Place;
+use super::outline::data_row;
+use crate::debugger::ThreadFrame;
 use crate::session::Session;
+use crate::session::tree::Row;
 
 fn is_in_name(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || letter == '_'
@@ -34,7 +35,7 @@ fn has_call(text: &str) -> bool {
     names.any(|name| !name.is_empty() && name != "sizeof" && !name.starts_with("get_"))
 }
 
-/// `cl print` changes nothing.
+/// An assignment must go to the debugger, since `cl print` changes nothing.
 fn assigns(text: &str) -> bool {
     let others = ["==", "!=", "<=", ">="].iter().map(|it| it.matches('=').count() * text.matches(it).count());
     text.matches('=').count() > others.sum() || ["++", "--", "<<=", ">>="].iter().any(|it| text.contains(it))
@@ -51,59 +52,58 @@ impl Session {
     pub(super) async fn expression(
         &mut self,
         text: &str,
-        place: Option<Place>,
+        frame: Option<ThreadFrame>,
         may_call: bool,
     ) -> Result<Value> {
-        let row = match place {
-            Some(place) if self.is_work_item(place.thread).await => {
-                self.in_kernel(text, place, may_call).await?
+        let row = match frame {
+            Some(frame) if self.is_work_item(frame.thread).await => {
+                self.in_kernel(text, frame, may_call).await?
             }
-            _ => self.by_debugger(text, place, may_call).await?,
+            _ => self.by_debugger(text, frame, may_call).await?,
         };
-        Ok(self.tree.describe(place, &row, "result"))
+        Ok(self.tree.describe(frame, &row, "result"))
     }
 
-    async fn in_kernel(&mut self, text: &str, place: Place, may_call: bool) -> Result<Row> {
+    async fn in_kernel(&mut self, text: &str, frame: ThreadFrame, may_call: bool) -> Result<Row> {
         if assigns(text) {
             ensure!(
                 !has_vector_literal(text),
                 "assign one lane at a time, or set the vector among the variables"
             );
-            return self.by_debugger(text, Some(place), may_call).await;
+            return self.by_debugger(text, Some(frame), may_call).await;
         }
         if has_vector_literal(text) {
-            return self.by_engine(text, place).await;
+            return self.by_engine(text, frame).await;
         }
         if has_call(text) {
-            return match self.by_engine(text, place).await {
-                Err(why) => self.by_debugger(text, Some(place), may_call).await.or(Err(why)),
+            return match self.by_engine(text, frame).await {
+                Err(why) => self.by_debugger(text, Some(frame), may_call).await.or(Err(why)),
                 row => row,
             };
         }
-        match self.by_debugger(text, Some(place), may_call).await {
-            Err(why) if place == self.stop()?.place && may_be_opencl(text, &why) => {
-                self.by_engine(text, place).await
+        match self.by_debugger(text, Some(frame), may_call).await {
+            Err(why) if frame == self.stop()?.frame && may_be_opencl(text, &why) => {
+                self.by_engine(text, frame).await
             }
             row => row,
         }
     }
 
-    async fn by_debugger(&mut self, text: &str, place: Option<Place>, may_call: bool) -> Result<Row> {
-        let variable = self.evaluated(text, place, may_call).await?;
-        Ok(self.native_row(place, variable).await)
+    async fn by_debugger(&mut self, text: &str, frame: Option<ThreadFrame>, may_call: bool) -> Result<Row> {
+        let variable = self.evaluated(text, frame, may_call).await?;
+        Ok(self.native_row(frame, variable).await)
     }
 
-    async fn by_engine(&self, text: &str, place: Place) -> Result<Row> {
-        if place != self.stop()?.place {
+    async fn by_engine(&self, text: &str, frame: ThreadFrame) -> Result<Row> {
+        if frame != self.stop()?.frame {
             bail!("this can be worked out only in the innermost frame of the work-item in focus");
         }
-        let printed: Value = self.debugger()?.cl(Some(place), &format!("print {text}")).await?;
-        let mut items = printed["items"].as_array().into_iter().flatten();
-        let own = items.find(|item| item["global_id"] == printed["focus"]["global_id"]);
-        let value = own.map(|item| &item["value"]).filter(|value| !value.is_null());
-        let value = value.context("this reads out of bounds, divides by zero, or writes")?;
-        let type_name = printed["type"].as_str().map(String::from);
-        Ok(Row { type_name, ..data_row(text.into(), value, None) })
+        let printed = self.debugger()?.inspect(Some(frame), PrintAcrossGroup(text.into())).await?;
+        let own = printed.items.into_iter().find(|item| item.global_id == printed.focus.global_id);
+        let value = own
+            .and_then(|item| item.value)
+            .context("this reads out of bounds, divides by zero, or writes")?;
+        Ok(Row { type_name: Some(printed.type_name), ..data_row(text.into(), &json!(value), None) })
     }
 }
 

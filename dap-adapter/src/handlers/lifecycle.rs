@@ -4,41 +4,21 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use clgdb_model::settings::{Mode, Setting};
+use clgdb_protocol::request::{Category, ListObjects};
+use clgdb_sys::child;
+use clgdb_sys::signals::Signal;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::breakpoints::exception_filters;
-use super::execution::Purpose;
-use super::stops::Status;
 use crate::configuration::{Configuration, Console};
-use crate::debugger::{Debugger, GRACE, signal};
+use crate::debugger::operations::{Attach, BreakInMain, End, Execute, Launch, Load};
+use crate::debugger::{Debugger, GRACE};
 use crate::findings::Findings;
-use crate::requests::Request;
-use crate::session::{Session, State, Target};
+use crate::request::Request;
+use crate::session::{ClientCapabilities, Debuggee, Phase, Purpose, Session};
 use crate::streams::Streams;
-
-/// What the IDE says of itself.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Abilities {
-    lines_start_at1: Option<bool>,
-    columns_start_at1: Option<bool>,
-    path_format: Option<String>,
-    supports_run_in_terminal_request: bool,
-    pub supports_invalidated_event: bool,
-}
-
-impl Abilities {
-    /// What to take from a line's number on the way to the IDE.
-    pub fn line_shift(&self) -> u64 {
-        u64::from(self.lines_start_at1 == Some(false))
-    }
-
-    pub fn first_column(&self) -> u64 {
-        u64::from(self.columns_start_at1 != Some(false))
-    }
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -47,12 +27,12 @@ pub struct Disconnect {
 }
 
 impl Session {
-    pub(super) fn initialize(&mut self, abilities: Abilities) -> Result<Value> {
+    pub(super) fn initialize(&mut self, capabilities: ClientCapabilities) -> Result<Value> {
         ensure!(
-            abilities.path_format.as_deref().is_none_or(|it| it == "path"),
+            capabilities.path_format.as_deref().is_none_or(|it| it == "path"),
             "`pathFormat` must be \"path\""
         );
-        self.abilities = abilities;
+        self.capabilities = capabilities;
         Ok(json!({
             "supportsConfigurationDoneRequest": true,
             "supportsRestartRequest": true,
@@ -79,8 +59,8 @@ impl Session {
     }
 
     pub(super) async fn launch_or_attach(&mut self, request: &Request) -> Result<Value> {
-        ensure!(self.target.is_none(), "this session already has a program");
-        self.open_target(request.clone()).await?;
+        ensure!(self.debuggee.is_none(), "this session already has a program");
+        self.open_debuggee(request.clone()).await?;
         match self.is_configured {
             true => self.start().await?,
             false => self.after_response.push(("initialized", Value::Null)),
@@ -89,7 +69,7 @@ impl Session {
     }
 
     pub(super) async fn configuration_done(&mut self) -> Result<Value> {
-        if !std::mem::replace(&mut self.is_configured, true) && self.target.is_some() {
+        if !std::mem::replace(&mut self.is_configured, true) && self.debuggee.is_some() {
             self.start().await?;
         }
         Ok(Value::Null)
@@ -100,42 +80,42 @@ impl Session {
         if request.arguments["arguments"].is_object() {
             opening.arguments = request.arguments["arguments"].clone();
         }
-        // A slip in the new fields leaves the old program as it is.
+        // A mistake in the new fields leaves the old program as it is.
         Configuration::read(&opening.arguments, opening.command == "attach")?;
-        self.close_target(None).await;
-        self.open_target(opening)
+        self.close_debuggee(None).await;
+        self.open_debuggee(opening)
             .await
             .inspect_err(|_| self.after_response.push(("terminated", Value::Null)))?;
         self.start().await.map(|()| Value::Null)
     }
 
     pub(super) async fn terminate(&mut self) -> Result<Value> {
-        if self.target.is_some() {
-            self.close_target(Some(true)).await;
+        if self.debuggee.is_some() {
+            self.close_debuggee(Some(true)).await;
             self.after_response.push(("terminated", Value::Null));
         }
         Ok(Value::Null)
     }
 
     pub(super) async fn disconnect(&mut self, arguments: Disconnect) -> Result<Value> {
-        self.close_target(arguments.terminate_debuggee).await;
+        self.close_debuggee(arguments.terminate_debuggee).await;
         self.is_over = true;
         Ok(Value::Null)
     }
 
     /// Starts a debugger and loads the program. An attach is made now, and a launch in `start`.
-    async fn open_target(&mut self, opening: Request) -> Result<()> {
+    async fn open_debuggee(&mut self, opening: Request) -> Result<()> {
         let configuration = Configuration::read(&opening.arguments, opening.command == "attach")?;
         configuration.misspellings().for_each(|line| self.client.say(line));
         let folder = tempfile::Builder::new().prefix("clgdb-dap-").tempdir()?;
-        std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        clgdb_sys::files::make_folder_private(folder.path())?;
         let mut findings = Findings::default();
         let command = self.debugger_command(&configuration, folder.path(), &mut findings)?;
         let (kind, urgency) = (configuration.debugger, self.urgency.subscribe());
         let debugger = Debugger::start(kind, command, folder.path(), &self.client, urgency).await?;
         self.load(&debugger, &configuration).await?;
         let (streams, stops, threads) = (None, None, Vec::new());
-        self.target = Some(Target {
+        self.debuggee = Some(Debuggee {
             debugger,
             configuration,
             folder,
@@ -145,8 +125,8 @@ impl Session {
             threads,
             has_stray_interrupt: false,
         });
-        (self.state, self.opening) = (State::NotStarted, Some(opening));
-        self.place_all_breakpoints().await
+        (self.phase, self.opening) = (Phase::NotStarted, Some(opening));
+        self.install_all_breakpoints().await
     }
 
     fn debugger_command(
@@ -187,19 +167,21 @@ impl Session {
 
     async fn load(&self, debugger: &Debugger, configuration: &Configuration) -> Result<()> {
         let Configuration { program, source_map, init_commands, core_file, gdb_server, .. } = configuration;
-        let loaded = debugger.call("load", None, json!({"program": program, "source_map": source_map})).await;
-        let () =
-            loaded.context("cannot load the program; for a script, make its interpreter the `program`")?;
+        let loaded = debugger.call(None, Load { program: program.as_deref(), source_map }).await;
+        loaded.context("cannot load the program; for a script, make its interpreter the `program`")?;
         for command in init_commands {
-            let output = debugger.call::<String>("execute", None, json!({"command": command})).await;
+            let output = debugger.call(None, Execute { command }).await;
             self.client.output("console", &output.with_context(|| format!("`initCommands`: {command}"))?);
         }
         if !configuration.is_launch() {
             let pid = configuration.pid()?;
-            let arguments = json!({"pid": pid, "core": core_file, "server": gdb_server});
-            debugger.call::<()>("attach", None, arguments).await.context("cannot attach")?;
+            let attach = Attach { pid, core: core_file.as_deref(), server: gdb_server.as_deref() };
+            debugger.call(None, attach).await.context("cannot attach")?;
             debugger.program.set(pid);
-            if let (Err(lack), None) = (debugger.cl::<Value>(None, "info objects 0..0").await, gdb_server) {
+            let listed = debugger
+                .inspect(None, ListObjects { category: Category::Objects, range: (0..0).into() })
+                .await;
+            if let (Err(lack), None) = (listed, gdb_server) {
                 self.client.say(format!("only host debugging works, since {lack}"));
             }
         }
@@ -210,20 +192,20 @@ impl Session {
         let outcome = self.start_program().await;
         if let Err(error) = &outcome {
             self.client.say(error);
-            self.close_target(None).await;
+            self.close_debuggee(None).await;
             self.after_response.push(("terminated", Value::Null));
         }
         outcome
     }
 
     async fn start_program(&mut self) -> Result<()> {
-        let configuration = self.target()?.configuration.clone();
+        let configuration = self.debuggee()?.configuration.clone();
         let mut stays =
             configuration.core_file.is_some() || (configuration.stop_on_entry && !configuration.no_debug);
         let mut purpose = Purpose::Continue;
         if configuration.is_launch() {
             self.launch(&configuration).await?;
-            if stays && self.debugger()?.call("break_in_main", None, json!({})).await? {
+            if stays && self.debugger()?.call(None, BreakInMain {}).await? {
                 (stays, purpose) = (false, Purpose::Entry);
             }
         }
@@ -239,10 +221,11 @@ impl Session {
 
     async fn launch(&mut self, configuration: &Configuration) -> Result<()> {
         let Configuration { args, env, cwd, stdin, console, .. } = configuration;
-        let (client, has_terminals) = (self.client.clone(), self.abilities.supports_run_in_terminal_request);
-        let target = self.target()?;
-        let folder = target.folder.path();
-        let streams = target.streams.insert(match console {
+        let (client, has_terminals) =
+            (self.client.clone(), self.capabilities.supports_run_in_terminal_request);
+        let debuggee = self.debuggee()?;
+        let folder = debuggee.folder.path();
+        let streams = debuggee.streams.insert(match console {
             Console::IntegratedTerminal if has_terminals => {
                 Streams::in_terminal(folder, "integrated", cwd, &client).await?
             }
@@ -252,41 +235,41 @@ impl Session {
             _ => Streams::in_console(folder, &client)?,
         });
         let [input, output, errors] = &streams.files;
-        let files = [stdin.as_ref().unwrap_or(input), output, errors];
-        let arguments = json!({"arguments": args, "env": env, "streams": files, "folder": folder});
-        let pid =
-            target.debugger.call("launch", None, arguments).await.context("cannot start the program")?;
-        target.debugger.program.set(Some(pid));
+        let streams = [stdin.as_ref().unwrap_or(input), output, errors];
+        let launch = Launch { arguments: args, env, streams, folder };
+        let pid = debuggee.debugger.call(None, launch).await.context("cannot start the program")?;
+        debuggee.debugger.program.set(Some(pid));
         Ok(())
     }
 
     /// Ends the debugger. Unless `kill` says otherwise, a launched program is killed and an attached one goes on.
-    pub async fn close_target(&mut self, kill: Option<bool>) {
-        let Some(mut target) = self.target.take() else { return };
-        let (debugger, is_ours) = (&target.debugger, target.configuration.is_launch());
+    pub async fn close_debuggee(&mut self, kill: Option<bool>) {
+        let Some(mut debuggee) = self.debuggee.take() else { return };
+        let (debugger, is_ours) = (&debuggee.debugger, debuggee.configuration.is_launch());
         let kill = kill.unwrap_or(is_ours);
-        let kill_group =
-            || debugger.program.get().filter(|_| kill && is_ours).map(|id| signal(-id, libc::SIGKILL));
-        if let State::Running(mut run) = std::mem::replace(&mut self.state, State::Ended) {
+        let kill_group = || {
+            debugger.program.get().filter(|_| kill && is_ours).map(|id| child::signal_group(id, Signal::KILL))
+        };
+        if let Phase::Running(mut run) = std::mem::replace(&mut self.phase, Phase::Ended) {
             debugger.hide_interrupts(true);
             debugger.interrupt_program();
             match timeout(GRACE / 3, &mut run.status).await {
-                Ok(Ok(Ok(status))) if Status::is_interrupt(&status) => {}
-                Ok(_) => target.has_stray_interrupt = true,
+                Ok(Ok(Ok(status))) if status.interrupted => {}
+                Ok(_) => debuggee.has_stray_interrupt = true,
                 Err(_) => _ = kill_group(),
             }
             run.release(&self.client);
         }
-        _ = timeout(GRACE, debugger.send("end", None, json!({"kill": kill}))).await;
+        _ = timeout(GRACE, debugger.send(None, End { kill })).await;
         // Its children are in its group, whose number cannot be taken while one of them lives.
         kill_group();
         // An interrupt that is still on its way would leave a program that goes on stopped.
-        if let Some(program) = debugger.program.get().filter(|_| !kill && target.has_stray_interrupt) {
-            signal(program, libc::SIGCONT);
+        if let Some(program) = debugger.program.get().filter(|_| !kill && debuggee.has_stray_interrupt) {
+            child::signal(program, Signal::CONTINUE);
         }
-        target.streams.iter().for_each(Streams::drain);
-        target.findings.send_new_lines(&self.client);
-        target.debugger.close().await;
+        debuggee.streams.iter().for_each(Streams::drain);
+        debuggee.findings.send_new_lines(&self.client);
+        debuggee.debugger.close().await;
         self.tree.clear();
     }
 }

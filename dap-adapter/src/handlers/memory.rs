@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::debugger::operations::{MemoryBytes, ReadMemory, WriteMemory};
 use crate::session::Session;
 
 /// The protocol lets a read give less than was asked for.
@@ -33,15 +34,16 @@ impl Access {
 impl Session {
     pub(super) async fn read_memory(&mut self, access: Access) -> Result<Value> {
         let address = access.address()?;
-        let arguments = json!({"address": address, "count": access.count.min(MOST_BYTES)});
-        let mut body: Value = self.debugger()?.call("read_memory", None, arguments).await?;
-        body["address"] = format!("{address:#x}").into();
-        Ok(body)
+        let read = ReadMemory { address, count: access.count.min(MOST_BYTES) };
+        let MemoryBytes { data, unreadable_bytes } = self.debugger()?.call(None, read).await?;
+        Ok(json!({"address": format!("{address:#x}"), "data": data, "unreadableBytes": unreadable_bytes}))
     }
 
     pub(super) async fn write_memory(&mut self, access: Access) -> Result<Value> {
-        let arguments = json!({"address": access.address()?, "data": access.data});
-        let written: u64 = self.debugger()?.call("write_memory", None, arguments).await?;
+        let written = self
+            .debugger()?
+            .call(None, WriteMemory { address: access.address()?, data: &access.data })
+            .await?;
         self.invalidate_variables();
         Ok(json!({"bytesWritten": written}))
     }

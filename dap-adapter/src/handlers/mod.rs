@@ -8,20 +8,16 @@ mod expressions;
 mod lifecycle;
 mod memory;
 mod opencl;
+mod outline;
 mod stack;
 mod stops;
 mod variables;
 
 use anyhow::{Result, bail};
-pub use breakpoints::Breakpoints;
-pub use execution::Run;
-pub use lifecycle::Abilities;
 use serde_json::Value;
-pub use stops::Stop;
-pub use variables::Tree;
 
-use crate::requests::{Request, Urgency};
-use crate::session::{Session, State};
+use crate::request::{Request, Urgency};
+use crate::session::{Phase, Session};
 
 impl Session {
     pub async fn answer(&mut self, request: Request) {
@@ -29,7 +25,7 @@ impl Session {
             self.urgency.send_replace(Urgency::None);
         }
         let outcome = self.route(&request).await;
-        let is_held = matches!(&self.state, State::Running(run) if run.holds(&request));
+        let is_held = matches!(&self.phase, Phase::Running(run) if run.holds(&request));
         if !is_held {
             self.client.respond(&request, outcome);
         }

@@ -1,18 +1,36 @@
-//! The data of the `cl` commands as rows of the tree: objects, their elements, and the work-item.
+//! OpenCL's objects, their elements and the work-item, as rows of the tree of variables.
 
 use std::ops::Range;
 
 use anyhow::{Context, Result};
+use clgdb_model::stepping::ItemState;
 use clgdb_model::text::joined;
-use serde_json::Value;
+use clgdb_protocol::contents::Elements;
+use clgdb_protocol::objects::{ObjectRow, QueueList};
+use clgdb_protocol::request::{
+    Category, DescribeObject, Element, FocusWorkItem, ListObjects, ListQueues, ReadElements, Selection,
+    WriteElement,
+};
+use clgdb_protocol::work_items::{Focus, WorkItem};
+use serde_json::{Value, json};
 
-use super::variables::{Lvalue, Node, Row, Sequence, Variable};
-use crate::debugger::Place;
+use super::outline::{data_row, parts, text};
+use crate::debugger::ThreadFrame;
+use crate::debugger::operations::Variable;
 use crate::session::Session;
+use crate::session::tree::{Lvalue, Node, Row, Sequence};
 
-/// The lists of `cl info` that the scope of OpenCL objects shows.
-const LISTS: [&str; 8] =
-    ["buffers", "images", "kernels", "programs", "events", "samplers", "contexts", "devices"];
+/// The lists that the scope of OpenCL objects shows.
+const CATEGORIES: [Category; 8] = [
+    Category::Buffers,
+    Category::Images,
+    Category::Kernels,
+    Category::Programs,
+    Category::Events,
+    Category::Samplers,
+    Category::Contexts,
+    Category::Devices,
+];
 
 pub struct Memory {
     /// Such as `buffer#1 (32 x float)`.
@@ -26,211 +44,167 @@ impl Session {
         self.memory(None, object).await.map_or_else(|| Node::Object(object.into()), |memory| memory.node)
     }
 
-    async fn memory(&self, place: Option<Place>, object: &str) -> Option<Memory> {
-        let empty: Value = self.debugger().ok()?.cl(place, &format!("read {object} 0..0")).await.ok()?;
-        let count = empty["count"].as_u64()?;
-        let extent = format!("{count} x {}", text(&empty["type"]));
-        let title = match text(&empty["object"]) {
-            name if name == object => extent,
-            name => format!("{name} ({extent})"),
-        };
-        Some(Memory { title, node: Node::Elements(Sequence::Memory(object.into()), 0..count) })
+    async fn read(&self, frame: Option<ThreadFrame>, object: &str, range: Range<u64>) -> Result<Elements> {
+        let selection =
+            Selection { object: object.into(), range: Some(range.into()), ..Selection::default() };
+        self.debugger()?.inspect(frame, ReadElements { selection, rows: None }).await
+    }
+
+    async fn memory(&self, frame: Option<ThreadFrame>, object: &str) -> Option<Memory> {
+        let Elements { object: name, type_name, count, .. } = self.read(frame, object, 0..0).await.ok()?;
+        let extent = format!("{} x {type_name}", count?);
+        let title = if name == object { extent } else { format!("{name} ({extent})") };
+        Some(Memory { title, node: Node::Elements(Sequence::Memory(object.into()), 0..count?) })
     }
 
     /// A kernel's pointer opens to the elements up to its buffer's end.
     pub(super) async fn kernel_memory(
         &mut self,
-        place: Option<Place>,
+        frame: Option<ThreadFrame>,
         variable: &Variable,
     ) -> Option<Memory> {
         let expression = variable.expression.as_ref().filter(|_| variable.points_to.is_some())?;
-        let place = Some(place?).filter(|_| variable.points_to != Some(0));
-        self.is_work_item(place?.thread).await.then_some(())?;
-        self.memory(place, &format!("({expression})")).await
+        let frame = Some(frame?).filter(|_| variable.points_to != Some(0));
+        self.is_work_item(frame?.thread).await.then_some(())?;
+        self.memory(frame, &format!("({expression})")).await
     }
 
     pub(super) async fn element_rows(
         &self,
-        place: Option<Place>,
+        frame: Option<ThreadFrame>,
         object: &str,
         range: Range<u64>,
     ) -> Result<Vec<Row>> {
-        let read: Value =
-            self.debugger()?.cl(place, &format!("read {object} {}..{}", range.start, range.end)).await?;
-        items(&read["notes"]).for_each(|note| self.client.say(text(note)));
+        let Elements { type_name, notes, values, .. } = self.read(frame, object, range.clone()).await?;
+        notes.iter().for_each(|note| self.client.say(note));
         let row = |(index, value)| {
-            let lvalue =
-                Lvalue::Element { place, element: format!("{object}[{index}]"), path: String::new() };
+            let element = Element { object: object.into(), index };
+            let lvalue = Lvalue::Element { frame, element, path: String::new() };
             Row {
-                type_name: Some(text(&read["type"])),
-                ..data_row(format!("[{index}]"), value, Some(lvalue))
+                type_name: Some(type_name.clone()),
+                ..data_row(format!("[{index}]"), &json!(value), Some(lvalue))
             }
         };
-        Ok(range.zip(items(&read["values"])).map(row).collect())
+        Ok(range.zip(values).map(row).collect())
     }
 
     /// The lanes or fields of an element, or the parts of some other data.
     pub(super) async fn part_rows(&self, data: Value, within: Option<Lvalue>) -> Result<Vec<Row>> {
-        let Some(Lvalue::Element { place, element, path }) = within else {
+        let Some(Lvalue::Element { frame, element, path }) = within else {
             return Ok(parts(&data).into_iter().map(|(name, part)| data_row(name, part, None)).collect());
         };
         // The user may have changed it since it was listed.
-        let data = self.read_element(place, &element, &path).await?;
+        let data = self.read_part(frame, &element, &path).await?;
         let row = |(name, part): (String, &Value)| {
             let path = format!("{path}{}{name}", if name.starts_with('[') { "" } else { "." });
-            data_row(name, part, Some(Lvalue::Element { place, element: element.clone(), path }))
+            data_row(name, part, Some(Lvalue::Element { frame, element: element.clone(), path }))
         };
         Ok(parts(&data).into_iter().map(row).collect())
     }
 
-    async fn read_element(&self, place: Option<Place>, element: &str, path: &str) -> Result<Value> {
-        let (object, index) =
-            element.trim_end_matches(']').rsplit_once('[').context("an element has an index")?;
-        let line = format!("read {object} {index}..{}", index.parse::<u64>()? + 1);
-        let mut read: Value = self.debugger()?.cl(place, &line).await?;
-        let steps = path.replace(['.', '['], "/").replace(']', "");
-        Ok(read.pointer_mut(&format!("/values/0{steps}")).context("the element has no such part")?.take())
+    async fn read_part(&self, frame: Option<ThreadFrame>, element: &Element, path: &str) -> Result<Value> {
+        let Elements { values, .. } =
+            self.read(frame, &element.object, element.index..element.index + 1).await?;
+        Ok(json!(values.first().and_then(|value| value.part(path)).context("the element has no such part")?))
     }
 
     pub(super) async fn write_element(
         &self,
-        place: Option<Place>,
-        element: String,
+        frame: Option<ThreadFrame>,
+        element: Element,
         path: String,
-        value: &str,
+        value: String,
     ) -> Result<Row> {
-        self.debugger()?.cl::<Value>(place, &format!("write {element}{path} {value}")).await?;
-        let now = self.read_element(place, &element, &path).await?;
-        Ok(data_row(String::new(), &now, Some(Lvalue::Element { place, element, path })))
+        self.debugger()?
+            .inspect(frame, WriteElement { element: element.clone(), path: path.clone(), value })
+            .await?;
+        let now = self.read_part(frame, &element, &path).await?;
+        Ok(data_row(String::new(), &now, Some(Lvalue::Element { frame, element, path })))
     }
 
     pub(super) async fn list_rows(&self) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
-        for list in LISTS {
-            let total = match self.debugger()?.cl::<Value>(None, &format!("info {list} 0..0")).await {
-                Ok(empty) => empty["total"].as_u64().unwrap_or(0),
-                Err(why) => {
-                    return Ok(vec![Row {
-                        name: "unknown".into(),
-                        value: why.to_string(),
-                        ..Row::default()
-                    }]);
-                }
-            };
-            let node = Some(Node::Elements(Sequence::List(list), 0..total));
-            rows.extend((total > 0).then(|| Row {
-                name: list.into(),
-                value: total.to_string(),
-                node,
-                ..Row::default()
-            }));
+        for category in CATEGORIES {
+            let total =
+                match self.debugger()?.inspect(None, ListObjects { category, range: (0..0).into() }).await {
+                    Ok(empty) => empty.total,
+                    Err(why) => return Ok(vec![leaf("unknown", why)]),
+                };
+            let node = Some(Node::Elements(Sequence::Objects(category), 0..total));
+            rows.extend((total > 0).then(|| Row { node, ..leaf(category, total) }));
         }
-        if let Ok(queues) = self.debugger()?.cl::<Value>(None, "info queues").await {
-            let count = items(&queues["queues"]).count();
-            let row = Row { value: count.to_string(), ..data_row("queues".into(), &queues["queues"], None) };
-            rows.extend((count > 0).then_some(row));
+        if let Ok(QueueList { queues, .. }) = self.debugger()?.inspect(None, ListQueues).await {
+            let row =
+                Row { value: queues.len().to_string(), ..data_row("queues".into(), &json!(queues), None) };
+            rows.extend((!queues.is_empty()).then_some(row));
         }
         Ok(rows)
     }
 
-    pub(super) async fn object_rows(&self, list: &str, range: Range<u64>) -> Result<Vec<Row>> {
-        let page: Value =
-            self.debugger()?.cl(None, &format!("info {list} {}..{}", range.start, range.end)).await?;
-        let row = |object: &Value| {
-            let (name, value) = (text(&object["id"]), text(&object["summary"]));
-            Row { node: Some(Node::Object(name.clone())), name, value, ..Row::default() }
+    pub(super) async fn object_rows(&self, category: Category, range: Range<u64>) -> Result<Vec<Row>> {
+        let page = self.debugger()?.inspect(None, ListObjects { category, range: range.into() }).await?;
+        let row = |ObjectRow { id, summary, .. }| Row {
+            node: Some(Node::Object(id.to_string())),
+            ..leaf(id, summary)
         };
-        Ok(items(&page["objects"]).map(row).collect())
+        Ok(page.objects.into_iter().map(row).collect())
     }
 
     pub(super) async fn fact_rows(&self, object: &str) -> Result<Vec<Row>> {
-        let facts: Value = self.debugger()?.cl(None, &format!("info {object}")).await?;
+        let facts = self.debugger()?.inspect(None, DescribeObject(object.into())).await?;
         let contents = self.memory(None, object).await;
-        let elements = contents.map(|Memory { title, node }| Row {
-            name: "elements".into(),
-            value: title,
-            node: Some(node),
-            ..Row::default()
+        let elements =
+            contents.map(|Memory { title, node }| Row { node: Some(node), ..leaf("elements", title) });
+        let outline = json!(facts);
+        let rows = parts(&outline).into_iter().filter_map(|(name, fact)| match &*name {
+            // The object's own row shows these.
+            "id" | "kind" | "summary" => None,
+            "handle" => Some(leaf(name, format!("{:#x}", facts.handle))),
+            _ => Some(data_row(name, fact, None)),
         });
-        let is_said = |name: &str| ["id", "kind", "summary"].contains(&name);
-        let rows =
-            parts(&facts).into_iter().filter(|(name, _)| !is_said(name)).map(|(name, fact)| {
-                match fact.as_u64() {
-                    Some(address) if name == "handle" => {
-                        Row { name, value: format!("{address:#x}"), ..Row::default() }
-                    }
-                    _ => data_row(name, fact, None),
-                }
-            });
         Ok(elements.into_iter().chain(rows).collect())
     }
 
-    pub(super) async fn work_item_rows(&self, place: Option<Place>) -> Result<Vec<Row>> {
-        let item: Value = self.debugger()?.cl(place, "item").await?;
-        let is_shown =
-            |name: &str| !["thread", "function", "location", "local_memory", "note"].contains(&name);
-        let rows = parts(&item).into_iter().filter(|(name, _)| is_shown(name));
-        Ok(rows.map(|(name, fact)| Row { name, value: text(fact), ..Row::default() }).collect())
+    pub(super) async fn work_item_rows(&self, frame: Option<ThreadFrame>) -> Result<Vec<Row>> {
+        let Focus { item, global_size, local_size, global_offset, .. } =
+            self.debugger()?.inspect(frame, FocusWorkItem(None)).await?;
+        let identity = json!(item.identity);
+        let more = json!({
+            "state": item.state, "global_size": global_size, "local_size": local_size, "global_offset": global_offset,
+        });
+        Ok([&identity, &more]
+            .into_iter()
+            .flat_map(parts)
+            .map(|(name, fact)| leaf(name, text(fact)))
+            .collect())
     }
 
-    /// Its variables are the kernel's own, so in a helper function they are looked for further out.
-    pub(super) async fn local_memory_rows(&mut self, place: Option<Place>) -> Result<Vec<Row>> {
-        let item: Value = self.debugger()?.cl(place, "item").await?;
-        let place =
-            self.frame_of_function(place.context("there is no work-item")?, &text(&item["kernel"])).await?;
+    /// Local variables are the kernel's own, so in a helper function they are looked for in an outer frame.
+    pub(super) async fn local_memory_rows(&mut self, frame: Option<ThreadFrame>) -> Result<Vec<Row>> {
+        let Focus { item, local_memory, .. } = self.debugger()?.inspect(frame, FocusWorkItem(None)).await?;
+        let frame =
+            self.frame_of_function(frame.context("there is no work-item")?, &item.identity.kernel).await?;
         let mut rows = Vec::new();
-        for name in items(&item["local_memory"]).map(text) {
-            rows.push(match self.evaluated(&name, Some(place), false).await {
-                Ok(variable) => self.native_row(Some(place), variable).await,
-                Err(why) => Row { name, value: format!("<{why}>"), ..Row::default() },
+        for name in local_memory {
+            rows.push(match self.evaluated(&name, Some(frame), false).await {
+                Ok(variable) => self.native_row(Some(frame), variable).await,
+                Err(why) => leaf(name, format!("<{why}>")),
             });
         }
         Ok(rows)
     }
 }
 
+fn leaf(name: impl ToString, value: impl ToString) -> Row {
+    Row { name: name.to_string(), value: value.to_string(), ..Row::default() }
+}
+
 /// Such as `work-item 5,2 (at barrier)`.
-pub fn work_item_name(item: &Value) -> String {
-    let axes = item["dimensions"].as_u64().unwrap_or(3) as usize;
-    let id = joined(items(&item["global_id"]).take(axes), ",");
-    match item["state"].as_str() {
-        Some("running") | None => format!("work-item {id}"),
-        Some(state) => format!("work-item {id} ({})", state.replace('-', " ")),
-    }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn parts(data: &Value) -> Vec<(String, &Value)> {
-    let fields = data.as_object().into_iter().flatten().map(|(name, part)| (name.clone(), part));
-    let elements = items(data).enumerate().map(|(index, part)| (format!("[{index}]"), part));
-    fields.chain(elements).filter(|(_, part)| !part.is_null()).collect()
-}
-
-pub fn data_row(name: String, data: &Value, lvalue: Option<Lvalue>) -> Row {
-    let node = (!parts(data).is_empty()).then(|| Node::Data(data.clone(), lvalue.clone()));
-    Row { name, value: text(data), node, lvalue, ..Row::default() }
-}
-
-/// On one line.
-fn text(data: &Value) -> String {
-    const MOST_PARTS: usize = 16;
-    let shown = |show: &dyn Fn(&(String, &Value)) -> String| {
-        let parts = parts(data);
-        joined(parts.iter().take(MOST_PARTS).map(show), ", ")
-            + if parts.len() > MOST_PARTS { ", ..." } else { "" }
-    };
-    match data {
-        Value::String(string) => string.clone(),
-        Value::Array(_) => format!("({})", shown(&|(_, part)| text(part))),
-        Value::Object(_) if data["file"].is_string() && data["line"].is_u64() => {
-            let file = text(&data["file"]);
-            format!("{}:{}", file.rsplit('/').next().unwrap_or_default(), data["line"])
-        }
-        Value::Object(_) => format!("{{{}}}", shown(&|(name, part)| format!("{name} = {}", text(part)))),
-        // As the debuggers show a whole float.
-        other => other.to_string().trim_end_matches(".0").into(),
+pub fn work_item_name(WorkItem { identity, state, .. }: &WorkItem) -> String {
+    let id = joined(identity.global_id.iter().take(identity.dimensions as usize), ",");
+    match state {
+        ItemState::Running => format!("work-item {id}"),
+        ItemState::AtBarrier => format!("work-item {id} (at barrier)"),
+        state => format!("work-item {id} ({state})"),
     }
 }

@@ -1,103 +1,45 @@
 //! How a run ended, as the protocol's events and `exceptionInfo`.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result};
+use clgdb_model::control::Event;
+use clgdb_model::stepping::{KernelStop, StopCause};
 use clgdb_model::text::joined;
+use clgdb_protocol::request::ListFindings;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::breakpoints::Placed;
-use super::execution::Purpose;
-use crate::debugger::Place;
-use crate::session::{Session, State};
+use crate::debugger::operations::{Forget, GetStatus, Report, Status};
+use crate::session::{Exception, Phase, Purpose, Session, Stop};
 use crate::streams::Streams;
-
-/// The agent's account of the program.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Status {
-    /// It differs from one stop to the next.
-    stops: u64,
-    /// Absent once the program has ended.
-    place: Option<Place>,
-    exit_code: Option<i64>,
-    /// The IDE's breakpoints that were hit.
-    hit: Vec<u64>,
-    /// Whether any of the user's was, such as one from the console.
-    at_breakpoint: bool,
-    signal: Option<String>,
-    interrupted: bool,
-    /// Why the plugin stopped the program, if it did.
-    report: Option<Report>,
-    breakpoints: BTreeMap<u64, Placed>,
-}
-
-impl Status {
-    pub fn is_interrupt(status: &Value) -> bool {
-        status["interrupted"] == true
-    }
-}
-
-#[derive(Deserialize)]
-struct Report {
-    event: Value,
-    text: String,
-    /// The numbers of the `cl` breakpoints that match.
-    breakpoints: Vec<u64>,
-}
-
-#[derive(Clone)]
-struct Exception {
-    id: String,
-    description: String,
-    details: Option<String>,
-}
 
 impl Report {
     fn exception(&self) -> Option<Exception> {
-        let text_at = |path: &str| self.event.pointer(path)?.as_str();
-        let finding = ["/after-call/findings/0", "/finding", "/kernel/cause/finding"]
-            .iter()
-            .find(|path| self.event.pointer(path).is_some());
-        let of_finding = |field: &str| text_at(&format!("{}/{field}", finding?));
-        let failure = text_at("/after-call/error/function").map(|function| format!("{function} failed"));
-        let description = of_finding("message").map(String::from).or(failure)?;
+        let (finding, failure) = match &self.event {
+            Event::AfterCall { findings, error, .. } => (findings.first(), error.as_ref()),
+            Event::Finding(finding) => (Some(finding), None),
+            Event::Kernel(KernelStop { cause: StopCause::Finding(finding), .. }) => (Some(&**finding), None),
+            _ => return None,
+        };
+        let id =
+            failure.map(|failure| failure.name.clone()).or(finding.map(|finding| finding.kind.to_string()))?;
+        let of_failure = failure.map(|failure| format!("{} failed", failure.function));
+        let description = finding.map(|finding| finding.message.clone()).or(of_failure)?;
         let is_said = |line: &&str| {
             line.starts_with("Breakpoint") || (line.starts_with("clgdb: ") && line.contains(&description))
         };
         // In a kernel, the report starts with the line on which the IDE shows it.
-        let is_excerpt = |line: &&str| self.event["kernel"].is_object() && !line.starts_with("  in ");
+        let is_excerpt = |line: &&str| matches!(self.event, Event::Kernel(_)) && !line.starts_with("  in ");
         let lines = self.text.lines().skip_while(is_excerpt).filter(|line| !is_said(line));
-        Some(Exception {
-            id: text_at("/after-call/error/name").or_else(|| of_finding("kind"))?.into(),
-            details: Some(joined(lines, "\n")),
-            description,
-        })
+        Some(Exception { id, details: Some(joined(lines, "\n")), description })
     }
 
     fn reason(&self) -> Option<&'static str> {
-        match self.event.pointer("/kernel/cause") {
-            Some(cause) if cause == "interrupt" => Some("pause"),
-            Some(cause) if cause.get("moved").is_some() => Some("step"),
-            Some(cause) if cause.get("watch").is_some() => Some("data breakpoint"),
+        match &self.event {
+            Event::Kernel(KernelStop { cause: StopCause::Interrupt, .. }) => Some("pause"),
+            Event::Kernel(KernelStop { cause: StopCause::Moved(_), .. }) => Some("step"),
+            Event::Kernel(KernelStop { cause: StopCause::Watch { .. }, .. }) => Some("data breakpoint"),
             _ => (!self.breakpoints.is_empty()).then_some("breakpoint"),
         }
-    }
-}
-
-/// The stop that the IDE is showing.
-pub struct Stop {
-    pub place: Place,
-    exception: Option<Exception>,
-    /// The data of `cl items`, which is null outside a kernel. It is fetched when first needed.
-    pub group: Option<Value>,
-}
-
-impl Stop {
-    /// The innermost frame that the user sees. The plugin may have selected one beyond its own.
-    pub fn top_of(&self, thread: u64) -> Place {
-        if thread == self.place.thread { self.place } else { Place { thread, level: 0 } }
     }
 }
 
@@ -109,47 +51,47 @@ pub struct OfThread {
 
 impl Session {
     /// `status` is that of a run that has ended. Without it, the debugger may have moved by itself.
-    pub async fn on_news(&mut self, status: Option<Result<Value>>) {
-        if let Err(error) = self.take_news(status).await {
+    pub async fn on_debugger_event(&mut self, status: Option<Result<Status>>) {
+        if let Err(error) = self.handle_debugger_event(status).await {
             self.client.output("important", &format!("clgdb: the session is over, since {error:#}\n"));
-            self.close_target(None).await;
+            self.close_debuggee(None).await;
             self.client.event("terminated", Value::Null);
         }
     }
 
-    async fn take_news(&mut self, status: Option<Result<Value>>) -> Result<()> {
+    async fn handle_debugger_event(&mut self, status: Option<Result<Status>>) -> Result<()> {
         let Some(status) = status else {
-            let status: Status = self.debugger()?.call("status", None, json!({})).await?;
+            let status = self.debugger()?.call(None, GetStatus {}).await?;
             let is_new =
-                matches!(self.state, State::Stopped(_)) && self.target()?.stops != Some(status.stops);
-            return if is_new { self.tell_of(status, Purpose::Step).await } else { Ok(()) };
+                matches!(self.phase, Phase::Stopped(_)) && self.debuggee()?.stops != Some(status.stops);
+            return if is_new { self.report_stop(status, Purpose::Step).await } else { Ok(()) };
         };
-        let State::Running(mut run) = std::mem::replace(&mut self.state, State::NotStarted) else {
+        let Phase::Running(mut run) = std::mem::replace(&mut self.phase, Phase::NotStarted) else {
             return Ok(());
         };
         run.release(&self.client);
-        let status: Status = serde_json::from_value(status?)?;
-        let target = self.target()?;
-        let is_stray = status.interrupted && target.has_stray_interrupt;
-        if let (true, Some((command, place))) = (is_stray && run.purpose != Purpose::Pause, run.command) {
-            target.has_stray_interrupt = false;
-            target.debugger.hide_interrupts(false);
-            return self.resume(command, place, run.purpose).await;
+        let status = status?;
+        let debuggee = self.debuggee()?;
+        let is_stray = status.interrupted && debuggee.has_stray_interrupt;
+        if let (true, Some((command, frame))) = (is_stray && run.purpose != Purpose::Pause, run.command) {
+            debuggee.has_stray_interrupt = false;
+            debuggee.debugger.hide_interrupts(false);
+            return self.resume(command, frame, run.purpose).await;
         }
-        target.has_stray_interrupt =
-            !status.interrupted && (run.purpose == Purpose::Pause || target.has_stray_interrupt);
-        self.tell_of(status, run.purpose).await
+        debuggee.has_stray_interrupt =
+            !status.interrupted && (run.purpose == Purpose::Pause || debuggee.has_stray_interrupt);
+        self.report_stop(status, run.purpose).await
     }
 
-    async fn tell_of(&mut self, status: Status, purpose: Purpose) -> Result<()> {
+    async fn report_stop(&mut self, status: Status, purpose: Purpose) -> Result<()> {
         self.tree.clear();
         self.send_findings().await?;
-        let target = self.target()?;
-        target.stops = Some(status.stops);
-        target.streams.iter().for_each(Streams::drain);
-        drop(target.debugger.send("forget", None, json!({})));
-        let Some(mut place) = status.place else {
-            self.close_target(None).await;
+        let debuggee = self.debuggee()?;
+        debuggee.stops = Some(status.stops);
+        debuggee.streams.iter().for_each(Streams::drain);
+        drop(debuggee.debugger.send(None, Forget {}));
+        let Some(mut frame) = status.frame else {
+            self.close_debuggee(None).await;
             if let Some(code) = status.exit_code {
                 self.client.say(format!("the program has ended with status {code}"));
                 self.client.event("exited", json!({"exitCode": code}));
@@ -158,7 +100,7 @@ impl Session {
             return Ok(());
         };
         if status.report.is_none() {
-            place.level = 0;
+            frame.level = 0;
         }
         self.update_breakpoints(&status.breakpoints);
         let exception = status.exception();
@@ -169,25 +111,25 @@ impl Session {
             (None, Some(reason)) => reason,
             (None, None) => status.reason(purpose),
         };
-        let mut event = json!({"reason": reason, "threadId": place.thread, "allThreadsStopped": true});
+        let mut event = json!({"reason": reason, "threadId": frame.thread, "allThreadsStopped": true});
         if let Some(Exception { id, .. }) = &exception {
             event["text"] = id.as_str().into();
         } else if !hit.is_empty() {
             event["hitBreakpointIds"] = hit.into();
         }
-        self.state = State::Stopped(Stop { place, exception, group: None });
+        self.phase = Phase::Stopped(Stop { frame, exception, work_items: None });
         self.client.event("stopped", event);
         Ok(())
     }
 
     async fn send_findings(&mut self) -> Result<()> {
         let client = self.client.clone();
-        let target = self.target()?;
-        target.findings.send_new_lines(&client);
-        if target.findings.file.is_none() {
-            let mut listed: Value = target.debugger.cl(None, "info findings").await.unwrap_or_default();
-            for finding in listed["findings"].as_array_mut().into_iter().flatten() {
-                target.findings.send(finding.take(), &client);
+        let debuggee = self.debuggee()?;
+        debuggee.findings.send_new_lines(&client);
+        if debuggee.findings.file.is_none() {
+            let listed = debuggee.debugger.inspect(None, ListFindings).await;
+            for finding in listed.into_iter().flat_map(|listed| listed.findings) {
+                debuggee.findings.send(finding, &client);
             }
         }
         Ok(())
@@ -195,7 +137,7 @@ impl Session {
 
     pub(super) fn exception_info(&self, arguments: OfThread) -> Result<Value> {
         let stop = self.stop()?;
-        let exception = stop.exception.as_ref().filter(|_| stop.place.thread == arguments.thread_id);
+        let exception = stop.exception.as_ref().filter(|_| stop.frame.thread == arguments.thread_id);
         let Exception { id, description, details } =
             exception.context("this thread has not stopped on an error")?;
         // IDEs show `stackTrace` as it is, below the description.

@@ -2,19 +2,18 @@
 
 use std::fmt;
 
-use clgdb_api::Entry;
-use clgdb_api::names::ERRORS;
 use clgdb_model::control::Trigger;
 use clgdb_model::finding::Kind;
 use clgdb_model::text::joined;
-use glob::{MatchOptions, Pattern};
-use serde::Serialize;
+use clgdb_protocol::breakpoints::{AddedBreakpoint, BreakpointChange, ChangedBreakpoints};
+use clgdb_protocol::request::{AddBreakpoint, BreakOn, DeleteBreakpoint};
 use strum::IntoEnumIterator;
 
-use super::{Command, object_names, words};
+use super::{Command, kernel_breaks};
 use crate::arguments::Arguments;
-use crate::breakpoints::{Listed, is_hidden};
-use crate::{Answer, Context, Result, kernels};
+use crate::breakpoints::{self, check_trigger, error_names, function_names, is_hidden};
+use crate::completion::{object_names, words};
+use crate::{Answer, Context, Result};
 
 pub const BREAK: Command = Command {
     name: "break",
@@ -37,7 +36,7 @@ Examples:
   cl break call clEnqueue* on buffer#2
   cl break kernel blur item 5,2 launch 3
   cl break blur.cl:14 if isnan(sum)",
-    run: add,
+    run: run_break,
     complete: complete_break,
 };
 
@@ -46,7 +45,7 @@ pub const DELETE: Command = Command {
     usage: "cl delete [NUMBER...]",
     summary: "Delete clgdb's breakpoints",
     help: "With no number, all of them. A number is written 2 or cl#2.",
-    run: |context, arguments| change(context, arguments, Change::Deleted),
+    run: |context, arguments| run_change(context, arguments, BreakpointChange::Deleted),
     complete: complete_number,
 };
 
@@ -54,7 +53,7 @@ pub const ENABLE: Command = Command {
     name: "enable",
     usage: "cl enable [NUMBER...]",
     summary: "Enable clgdb's breakpoints",
-    run: |context, arguments| change(context, arguments, Change::Enabled),
+    run: |context, arguments| run_change(context, arguments, BreakpointChange::Enabled),
     ..DELETE
 };
 
@@ -62,44 +61,56 @@ pub const DISABLE: Command = Command {
     name: "disable",
     usage: "cl disable [NUMBER...]",
     summary: "Disable clgdb's breakpoints",
-    run: |context, arguments| change(context, arguments, Change::Disabled),
+    run: |context, arguments| run_change(context, arguments, BreakpointChange::Disabled),
     ..DELETE
 };
 
-#[derive(Serialize)]
-struct Added {
-    #[serde(flatten)]
-    breakpoint: Listed,
-    replaced_default: bool,
-    remark: Option<String>,
-}
-
-fn add(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
+fn run_break(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let trigger = if arguments.keyword("error") {
-        Trigger::Error { globs: list(arguments).map(String::from).collect() }
+        parse_filter(BreakOn::Error, arguments)?
     } else if arguments.keyword("finding") {
-        Trigger::Finding { kinds: list(arguments).map(kind).collect::<Result<_>>()? }
+        parse_filter(BreakOn::Finding, arguments)?
     } else if arguments.keyword("call") {
         call_trigger(context, arguments)?
-    } else if let Some(trigger) = kernels::breaks::parse(context, arguments)? {
+    } else if let Some(trigger) = kernel_breaks::parse(context, arguments)? {
         trigger
     } else {
         fail!("say what to stop on. Usage: {}", arguments.usage)
     };
     arguments.finish()?;
+    Answer::of(add(context, trigger)?, show_added)
+}
+
+pub fn serve_add(context: &Context, AddBreakpoint { on, filter }: AddBreakpoint) -> Result<AddedBreakpoint> {
+    let mut arguments = Arguments::new(&filter);
+    arguments.usage = BREAK.usage;
+    let trigger = parse_filter(on, &mut arguments)?;
+    arguments.finish()?;
+    add(context, trigger)
+}
+
+fn parse_filter(on: BreakOn, arguments: &mut Arguments) -> Result<Trigger> {
+    Ok(match on {
+        BreakOn::Error => Trigger::Error { globs: list(arguments).map(String::from).collect() },
+        BreakOn::Finding => Trigger::Finding { kinds: list(arguments).map(kind).collect::<Result<_>>()? },
+        BreakOn::Kernel => kernel_breaks::parse_kernel(arguments)?,
+    })
+}
+
+fn add(context: &Context, trigger: Trigger) -> Result<AddedBreakpoint> {
     check_trigger(&trigger)?;
-    let remark = kernels::breaks::remark(context, &trigger)?;
+    let remark = kernel_breaks::remark(context, &trigger)?;
     let added = {
         let breakpoints = &mut context.remembered().breakpoints;
         let narrows = matches!(&trigger, Trigger::Error { globs } if !globs.is_empty());
-        Added {
+        AddedBreakpoint {
             replaced_default: narrows && breakpoints.remove_default_error(),
             breakpoint: breakpoints.add(trigger),
             remark,
         }
     };
     context.send_directives()?;
-    Answer::of(added)
+    Ok(added)
 }
 
 /// The remaining words, which commas may separate too.
@@ -110,14 +121,6 @@ fn list<'a>(arguments: &mut Arguments<'a>) -> impl Iterator<Item = &'a str> {
 fn kind(word: &str) -> Result<Kind> {
     word.parse()
         .map_err(|_| error!("'{word}' is no kind of finding; they are {}", joined(Kind::iter(), ", ")))
-}
-
-fn function_names() -> impl Iterator<Item = &'static str> {
-    Entry::ALL.iter().map(|entry| entry.name())
-}
-
-fn error_names() -> impl Iterator<Item = &'static str> {
-    ERRORS.iter().map(|(_, name)| *name)
 }
 
 fn call_trigger(context: &Context, arguments: &mut Arguments) -> Result<Trigger> {
@@ -134,55 +137,28 @@ fn call_trigger(context: &Context, arguments: &mut Arguments) -> Result<Trigger>
     Ok(Trigger::Call { glob, on: Some(on) })
 }
 
-/// Refuses a breakpoint that could never stop anything, which is a slip of the keyboard.
-pub fn check_trigger(trigger: &Trigger) -> Result<()> {
-    match trigger {
-        Trigger::Error { globs } => {
-            let mut named = globs.iter().filter(|glob| glob.parse::<i32>().is_err());
-            named.try_for_each(|glob| {
-                check_glob(glob, function_names().chain(error_names()), "error or function")
-            })
-        }
-        Trigger::Call { glob, .. } => check_glob(glob, function_names(), "function"),
-        _ => Ok(()),
+fn show_added(added: &AddedBreakpoint, out: &mut fmt::Formatter) -> fmt::Result {
+    breakpoints::show(&added.breakpoint, out)?;
+    if added.replaced_default {
+        out.write_str(" It replaces cl#1, which stopped on any.")?;
     }
+    added.remark.as_ref().map_or(Ok(()), |remark| write!(out, " {remark}"))
 }
 
-fn check_glob(glob: &str, mut names: impl Iterator<Item = &'static str>, what: &str) -> Result<()> {
-    let pattern = Pattern::new(glob).map_err(|why| error!("'{glob}' is a bad pattern: {}", why.msg))?;
-    let any_case = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
-    match names.any(|name| pattern.matches_with(name, any_case)) {
-        true => Ok(()),
-        false => fail!("'{glob}' matches no OpenCL {what}"),
-    }
+fn run_change(context: &Context, arguments: &mut Arguments, change: BreakpointChange) -> Result<Answer> {
+    let numbers = list(arguments).map(breakpoint_number).collect::<Result<_>>()?;
+    Answer::of(apply(context, change, numbers)?, show_changed)
 }
 
-impl fmt::Display for Added {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.breakpoint.fmt(out)?;
-        if self.replaced_default {
-            out.write_str(" It replaces cl#1, which stopped on any.")?;
-        }
-        self.remark.as_ref().map_or(Ok(()), |remark| write!(out, " {remark}"))
-    }
+pub fn serve_delete(
+    context: &Context,
+    DeleteBreakpoint(number): DeleteBreakpoint,
+) -> Result<ChangedBreakpoints> {
+    apply(context, BreakpointChange::Deleted, vec![number])
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-enum Change {
-    Deleted,
-    Enabled,
-    Disabled,
-}
-
-#[derive(Serialize)]
-struct Changed {
-    change: Change,
-    numbers: Vec<u32>,
-}
-
-fn change(context: &Context, arguments: &mut Arguments, change: Change) -> Result<Answer> {
-    let mut numbers = list(arguments).map(breakpoint_number).collect::<Result<Vec<_>>>()?;
+/// With no numbers, it changes all of the user's breakpoints.
+fn apply(context: &Context, change: BreakpointChange, mut numbers: Vec<u32>) -> Result<ChangedBreakpoints> {
     {
         let breakpoints = &mut context.remembered().breakpoints;
         if numbers.is_empty() {
@@ -191,13 +167,13 @@ fn change(context: &Context, arguments: &mut Arguments, change: Change) -> Resul
         numbers.iter().try_for_each(|number| breakpoints.get(*number).map(drop))?;
         for &number in &numbers {
             match change {
-                Change::Deleted => breakpoints.remove(number),
-                _ => breakpoints.get(number)?.enabled = change == Change::Enabled,
+                BreakpointChange::Deleted => breakpoints.remove(number),
+                _ => breakpoints.get(number)?.enabled = change == BreakpointChange::Enabled,
             }
         }
     }
     context.send_directives()?;
-    Answer::of(Changed { change, numbers })
+    Ok(ChangedBreakpoints { change, numbers })
 }
 
 fn breakpoint_number(word: &str) -> Result<u32> {
@@ -206,18 +182,16 @@ fn breakpoint_number(word: &str) -> Result<u32> {
     number.ok_or_else(|| error!("'{word}' is not a breakpoint's number, such as 2 or cl#2"))
 }
 
-impl fmt::Display for Changed {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.numbers.is_empty() {
-            return out.write_str("No clgdb breakpoints.");
-        }
-        write!(
-            out,
-            "{} {}.",
-            self.change,
-            joined(self.numbers.iter().map(|number| format!("cl#{number}")), ", ")
-        )
+fn show_changed(changed: &ChangedBreakpoints, out: &mut fmt::Formatter) -> fmt::Result {
+    if changed.numbers.is_empty() {
+        return out.write_str("No clgdb breakpoints.");
     }
+    write!(
+        out,
+        "{} {}.",
+        changed.change,
+        joined(changed.numbers.iter().map(|number| format!("cl#{number}")), ", ")
+    )
 }
 
 fn complete_break(context: &Context, typed: &[&str]) -> Vec<String> {
@@ -229,7 +203,7 @@ fn complete_break(context: &Context, typed: &[&str]) -> Vec<String> {
         ["call", _] => words(&["on"]),
         ["call", _, "on"] => object_names(context, |_| true),
         ["call", ..] => Vec::new(),
-        _ => kernels::breaks::complete(context, typed),
+        _ => kernel_breaks::complete(context, typed),
     }
 }
 

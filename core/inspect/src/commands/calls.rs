@@ -3,13 +3,12 @@
 use std::fmt;
 
 use clgdb_api::record::decode_record;
-use clgdb_model::control::Call;
-use clgdb_model::finding::Frame;
-use serde::Serialize;
+use clgdb_protocol::objects::{CallList, RecordedCall};
 
-use super::{Command, complete_nothing};
+use super::Command;
 use crate::arguments::Arguments;
-use crate::places::{caller, short_place};
+use crate::completion::complete_nothing;
+use crate::locations::{caller, short_frame};
 use crate::table::Table;
 use crate::{Answer, Context, Result};
 
@@ -24,20 +23,6 @@ pub const CALLS: Command = Command {
 
 const USUAL_COUNT: u64 = 10;
 
-#[derive(Serialize)]
-struct Calls {
-    calls: Vec<Made>,
-}
-
-#[derive(Serialize)]
-struct Made {
-    #[serde(flatten)]
-    call: Call,
-    code: Option<i32>,
-    thread: u64,
-    caller: Option<Frame>,
-}
-
 fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let count = arguments.next().map_or(Ok(USUAL_COUNT), |word| context.count(word))?;
     arguments.finish()?;
@@ -48,22 +33,20 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
         records.iter().rev().filter_map(|(thread, record)| Some((*thread, record, decode_record(record)?)));
     for (thread, record, call) in decoded.take(count as usize) {
         let code = call.result.is_some().then_some(record.code as i32);
-        calls.push(Made { call, code, thread, caller: caller(&process, record.stack)? });
+        calls.push(RecordedCall { call, code, thread, caller: caller(&process, record.stack)? });
     }
     calls.reverse();
-    Answer::of(Calls { calls })
+    Answer::of(CallList { calls }, show)
 }
 
-impl fmt::Display for Calls {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(first) = self.calls.first() else { return out.write_str("No OpenCL calls.") };
-        let several_threads = self.calls.iter().any(|made| made.thread != first.thread);
-        let mut table = Table::default();
-        for Made { call, thread, caller, .. } in &self.calls {
-            let thread = several_threads.then(|| format!("[LWP {thread}]"));
-            let ending = if call.result.is_none() { " has not returned" } else { "" };
-            table.row(thread.into_iter().chain([short_place(caller), format!("{call}{ending}")]));
-        }
-        table.fmt(out)
+fn show(list: &CallList, out: &mut fmt::Formatter) -> fmt::Result {
+    let Some(first) = list.calls.first() else { return out.write_str("No OpenCL calls.") };
+    let several_threads = list.calls.iter().any(|call| call.thread != first.thread);
+    let mut table = Table::default();
+    for RecordedCall { call, thread, caller, .. } in &list.calls {
+        let thread = several_threads.then(|| format!("[LWP {thread}]"));
+        let ending = if call.result.is_none() { " has not returned" } else { "" };
+        table.row(thread.into_iter().chain([short_frame(caller), format!("{call}{ending}")]));
     }
+    write!(out, "{table}")
 }

@@ -1,13 +1,13 @@
 //! `cl capture`: saves one launch for `clgdb replay`.
 
 use std::fmt;
-use std::path::PathBuf;
 
 use clgdb_model::control::{Action, Reply};
-use serde::Serialize;
+use clgdb_protocol::session::Captured;
 
-use super::{ANY_FILE, Command, words};
+use super::Command;
 use crate::arguments::{Arguments, parse_path};
+use crate::completion::{ANY_FILE, words};
 use crate::{Answer, Context, Result};
 
 const TIMEOUT_MS: u64 = 60_000;
@@ -26,22 +26,14 @@ Example:
     complete: |_, _| words(&[ANY_FILE]),
 };
 
-#[derive(Serialize)]
-struct Captured {
-    file: PathBuf,
-    saved: bool,
-}
-
 fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let named = parse_path(arguments.rest("FILE")?);
     let file = std::path::absolute(&named).map_err(|cause| error!("{}: {cause}", named.display()))?;
     let reply = context.process()?.request(Action::Capture { file: file.clone() }, TIMEOUT_MS)?;
-    Answer::of(Captured { file, saved: reply == Reply::Done })
+    Answer::of(Captured { file, saved: reply == Reply::Done }, show)
 }
 
-impl fmt::Display for Captured {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let what = if self.saved { "Saved this launch" } else { "The next launch will be saved" };
-        writeln!(out, "{what} as {}", self.file.display())
-    }
+fn show(captured: &Captured, out: &mut fmt::Formatter) -> fmt::Result {
+    let what = if captured.saved { "Saved this launch" } else { "The next launch will be saved" };
+    writeln!(out, "{what} as {}", captured.file.display())
 }

@@ -2,15 +2,17 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use clgdb_model::parts::parts;
+use clgdb_protocol::contents::{Difference, Differences};
 
-use super::read::write_notes;
-use super::{ANY_FILE, Command, words};
+use super::Command;
+use crate::answer::write_notes;
 use crate::arguments::{Arguments, parse_path};
-use crate::contents::{Contents, View, complete_view, parts};
+use crate::completion::{ANY_FILE, words};
+use crate::contents::{View, complete_view};
 use crate::formats::Format;
 use crate::table::Table;
-use crate::values::Number;
+use crate::values::{Contents, Number};
 use crate::{Answer, Context, Result};
 
 pub const DIFF: Command = Command {
@@ -36,26 +38,6 @@ Examples:
 const SHOWN: usize = 20;
 const LISTED: usize = 10_000;
 
-#[derive(Default, Serialize)]
-struct Differences {
-    object: String,
-    other: String,
-    compared: u64,
-    /// All the elements that differ, of which `differences` lists the first.
-    total: u64,
-    differences: Vec<Difference>,
-    largest: Option<Difference>,
-    notes: Vec<String>,
-}
-
-#[derive(Clone, Serialize)]
-struct Difference {
-    index: u64,
-    part: String,
-    value: Number,
-    other: Number,
-}
-
 fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let process = context.process()?;
     let mut view = View::parse(context, &process, arguments)?;
@@ -67,7 +49,7 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let file = parse_path(text);
     let (ours, theirs, other) = match Format::of(&file) {
         Some(format) => {
-            format.adapt(&mut view);
+            view.adapt_to(format);
             let (ours, theirs) = format.load_beside(view.load()?, view.pixels, &file)?;
             (ours, theirs, file.display().to_string())
         }
@@ -87,8 +69,8 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     }
     let notes = [&ours.notes[..], &theirs.notes].concat();
     let mut found = Differences { object, other, compared: lengths[0] as u64, notes, ..Default::default() };
-    found.compare(view.range.start, &ours, &theirs, tolerance);
-    Answer::of(found)
+    compare(&mut found, view.range.start, &ours, &theirs, tolerance);
+    Answer::of(found, show)
 }
 
 /// Infinite if only one of them is NaN.
@@ -100,52 +82,48 @@ fn distance(value: Number, other: Number) -> f64 {
     }
 }
 
-impl Differences {
-    fn compare(&mut self, first: u64, ours: &Contents, theirs: &Contents, tolerance: f64) {
-        let parts = parts(&ours.element);
-        let mut widest = 0.0;
-        let pairs = (first..).zip(ours.elements().zip(theirs.elements()));
-        for (index, (here, there)) in pairs.filter(|(_, (here, there))| here.bytes != there.bytes) {
-            let mut is_counted = false;
-            for part in &parts {
-                let [value, other] =
-                    [here, there].map(|side| Number::read(part.scalar, &side.bytes[part.offset..]));
-                let apart = distance(value, other);
-                let allowed = tolerance * value.to_f64().abs().max(other.to_f64().abs()).max(1.0);
-                if apart == 0.0 || (part.scalar.is_float() && apart.is_finite() && apart <= allowed) {
-                    continue;
-                }
-                let difference = || Difference { index, part: part.path.clone(), value, other };
-                if apart > widest {
-                    (widest, self.largest) = (apart, Some(difference()));
-                }
-                if !is_counted && self.differences.len() < LISTED {
-                    self.differences.push(difference());
-                }
-                is_counted = true;
+fn compare(found: &mut Differences, first: u64, ours: &Contents, theirs: &Contents, tolerance: f64) {
+    let parts = parts(&ours.element);
+    let mut widest = 0.0;
+    let pairs = (first..).zip(ours.elements().zip(theirs.elements()));
+    for (index, (here, there)) in pairs.filter(|(_, (here, there))| here.bytes != there.bytes) {
+        let mut is_counted = false;
+        for part in &parts {
+            let [value, other] =
+                [here, there].map(|side| Number::read(part.scalar, &side.bytes[part.offset..]));
+            let apart = distance(value, other);
+            let allowed = tolerance * value.to_f64().abs().max(other.to_f64().abs()).max(1.0);
+            if apart == 0.0 || (part.scalar.is_float() && apart.is_finite() && apart <= allowed) {
+                continue;
             }
-            self.total += u64::from(is_counted);
+            let difference = || Difference { index, part: part.path.clone(), value, other };
+            if apart > widest {
+                (widest, found.largest) = (apart, Some(difference()));
+            }
+            if !is_counted && found.differences.len() < LISTED {
+                found.differences.push(difference());
+            }
+            is_counted = true;
         }
+        found.total += u64::from(is_counted);
     }
 }
 
-impl fmt::Display for Differences {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Differences { object, other, compared, total, differences, largest, notes } = self;
-        let Some(largest) = largest else {
-            writeln!(out, "{object} and {other} are equal in all {compared} elements")?;
-            return write_notes(out, notes);
-        };
-        writeln!(out, "{object} and {other} differ in {total} of {compared} elements")?;
-        let mut table = Table::with_header(&["", object, other]);
-        for Difference { index, part, value, other } in differences.iter().take(SHOWN) {
-            table.row([format!("  [{index}]{part}"), value.to_string(), other.to_string()]);
-        }
-        table.fmt(out)?;
-        if *total > SHOWN as u64 {
-            let (Difference { index, part, value, other }, more) = (largest, total - SHOWN as u64);
-            writeln!(out, "  and {more} more. The largest is at [{index}]{part}: {value} against {other}")?;
-        }
-        write_notes(out, notes)
+fn show(found: &Differences, out: &mut fmt::Formatter) -> fmt::Result {
+    let Differences { object, other, compared, total, differences, largest, notes } = found;
+    let Some(largest) = largest else {
+        writeln!(out, "{object} and {other} are equal in all {compared} elements")?;
+        return write_notes(out, notes);
+    };
+    writeln!(out, "{object} and {other} differ in {total} of {compared} elements")?;
+    let mut table = Table::with_header(&["", object, other]);
+    for Difference { index, part, value, other } in differences.iter().take(SHOWN) {
+        table.row([format!("  [{index}]{part}"), value.to_string(), other.to_string()]);
     }
+    write!(out, "{table}")?;
+    if *total > SHOWN as u64 {
+        let (Difference { index, part, value, other }, more) = (largest, total - SHOWN as u64);
+        writeln!(out, "  and {more} more. The largest is at [{index}]{part}: {value} against {other}")?;
+    }
+    write_notes(out, notes)
 }

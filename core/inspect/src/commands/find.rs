@@ -3,13 +3,15 @@
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::fmt;
 
+use clgdb_model::parts::parts;
 use clgdb_model::types::Scalar;
-use serde::Serialize;
+use clgdb_protocol::contents::{Match, Matches};
 
-use super::read::write_notes;
-use super::{Command, words};
+use super::Command;
+use crate::answer::write_notes;
 use crate::arguments::Arguments;
-use crate::contents::{View, complete_view, parts};
+use crate::completion::words;
+use crate::contents::{View, complete_view};
 use crate::table::Table;
 use crate::values::Number;
 use crate::{Answer, Context, Result};
@@ -91,24 +93,6 @@ impl Test {
     }
 }
 
-#[derive(Serialize)]
-struct Found {
-    object: String,
-    test: String,
-    searched: u64,
-    /// All the elements that match, of which `matches` lists the first.
-    total: u64,
-    matches: Vec<Match>,
-    notes: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct Match {
-    index: u64,
-    part: String,
-    value: Number,
-}
-
 fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let process = context.process()?;
     let view = View::parse(context, &process, arguments)?;
@@ -135,29 +119,22 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
         }
     })?;
     let searched = view.length();
-    Answer::of(Found {
-        object: view.source.name,
-        test: text.into(),
-        searched,
-        total,
-        matches,
-        notes: view.notes,
-    })
+    let found =
+        Matches { object: view.source.name, test: text.into(), searched, total, matches, notes: view.notes };
+    Answer::of(found, show)
 }
 
-impl fmt::Display for Found {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Found { object, test, searched, total, matches, notes } = self;
-        let verb = if *total == 1 { "is" } else { "are" };
-        writeln!(out, "{object}: {total} of {searched} elements {verb} {test}")?;
-        let mut table = Table::default();
-        for Match { index, part, value } in matches.iter().take(SHOWN) {
-            table.row([format!("  [{index}]{part}"), value.to_string()]);
-        }
-        table.fmt(out)?;
-        if *total > SHOWN as u64 {
-            writeln!(out, "  and {} more", total - SHOWN as u64)?;
-        }
-        write_notes(out, notes)
+fn show(found: &Matches, out: &mut fmt::Formatter) -> fmt::Result {
+    let Matches { object, test, searched, total, matches, notes } = found;
+    let verb = if *total == 1 { "is" } else { "are" };
+    writeln!(out, "{object}: {total} of {searched} elements {verb} {test}")?;
+    let mut table = Table::default();
+    for Match { index, part, value } in matches.iter().take(SHOWN) {
+        table.row([format!("  [{index}]{part}"), value.to_string()]);
     }
+    write!(out, "{table}")?;
+    if *total > SHOWN as u64 {
+        writeln!(out, "  and {} more", total - SHOWN as u64)?;
+    }
+    write_notes(out, notes)
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use clgdb_protocol::session::{CommandHelp, Help};
 
 use super::{COMMANDS, Command, command_names, find};
 use crate::arguments::Arguments;
@@ -23,37 +23,20 @@ OBJECT is a name that clgdb gave (buffer#3), an expression of the program (ctx->
 KERNEL.ARG (blur.dst). Put parentheses around an expression with spaces.
 Add --json to any command for its data. 'cl help COMMAND' tells more.";
 
-#[derive(Serialize)]
-struct Help {
-    commands: Vec<Topic>,
-}
-
-#[derive(Serialize)]
-struct Topic {
-    name: &'static str,
-    usage: &'static str,
-    summary: &'static str,
-    help: &'static str,
-}
-
 fn run(_: &Context, arguments: &mut Arguments) -> Result<Answer> {
-    let topic = |&Command { name, usage, summary, help, .. }| Topic { name, usage, summary, help };
+    let topic = |&Command { name, usage, summary, help, .. }| CommandHelp { name, usage, summary, help };
     let commands = match arguments.next() {
         Some(name) => vec![topic(find(name)?)],
         None => COMMANDS.iter().map(topic).collect(),
     };
-    Answer::of(Help { commands })
+    Answer::of(Help { commands }, show)
 }
 
-impl fmt::Display for Help {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let [Topic { usage, summary, help, .. }] = self.commands[..] {
-            return write!(out, "{summary}.\nUsage: {usage}\n\n{help}");
-        }
-        let mut table = Table::default();
-        self.commands
-            .iter()
-            .for_each(|topic| table.row([format!("  cl {}", topic.name), topic.summary.into()]));
-        write!(out, "clgdb's commands for debugging OpenCL:\n\n{table}\n{CONVENTIONS}")
+fn show(all: &Help, out: &mut fmt::Formatter) -> fmt::Result {
+    if let [CommandHelp { usage, summary, help, .. }] = all.commands[..] {
+        return write!(out, "{summary}.\nUsage: {usage}\n\n{help}");
     }
+    let mut table = Table::default();
+    all.commands.iter().for_each(|topic| table.row([format!("  cl {}", topic.name), topic.summary.into()]));
+    write!(out, "clgdb's commands for debugging OpenCL:\n\n{table}\n{CONVENTIONS}")
 }

@@ -3,13 +3,15 @@
 use std::fmt;
 
 use clgdb_model::finding::{Frame, user_frame};
-use clgdb_model::object::Detail;
 use clgdb_model::text::{byte_size, counted, joined};
+use clgdb_protocol::objects::{ArgumentFacts, ContextFacts, KindFacts, MemoryFacts, ObjectFacts};
+use clgdb_protocol::request::DescribeObject;
 
-use super::{Command, lists, object_names};
+use super::{Command, lists};
 use crate::arguments::Arguments;
-use crate::facts::{ArgumentFacts, Facts, MemoryFacts};
-use crate::places::{long_place, short_place};
+use crate::completion::object_names;
+use crate::facts::object_facts;
+use crate::locations::{long_frame, short_frame};
 use crate::table::Table;
 use crate::{Answer, Context, Result};
 
@@ -26,7 +28,7 @@ cl info findings   What the checks have found so far. Add a finding's number to 
 cl info breakpoints",
     run,
     complete: |context, typed| match typed {
-        [] => lists::names().map(String::from).chain(object_names(context, |_| true)).collect(),
+        [] => lists::names().chain(object_names(context, |_| true)).collect(),
         _ => Vec::new(),
     },
 };
@@ -39,9 +41,14 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
         return answer;
     }
     let process = context.process()?;
-    Answer::of(Facts::of(process.resolve_object(arguments.rest("OBJECT")?)?)?)
+    Answer::of(object_facts(process.resolve_object(arguments.rest("OBJECT")?)?)?, show)
 }
 
+pub fn serve(context: &Context, DescribeObject(object): DescribeObject) -> Result<ObjectFacts> {
+    object_facts(context.process()?.resolve_object(&object)?)
+}
+
+/// Labelled lines about one object.
 #[derive(Default)]
 struct Sheet(Table);
 
@@ -57,9 +64,9 @@ impl Sheet {
     /// Starts at the user's frame.
     fn stack(&mut self, label: &str, lead: &str, stack: &[Frame]) {
         let Some(user) = user_frame(stack) else { return };
-        self.line(label, format!("{lead}in {}", long_place(user)));
+        self.line(label, format!("{lead}in {}", long_frame(user)));
         for frame in stack.iter().skip_while(|frame| *frame != user).take(SHOWN_FRAMES).skip(1) {
-            self.line("", format!("from {}", long_place(frame)));
+            self.line("", format!("from {}", long_frame(frame)));
         }
     }
 
@@ -75,40 +82,38 @@ impl Sheet {
         match &memory.last_writer {
             Some(writer) => {
                 let by =
-                    writer.kernel.as_ref().map_or(writer.call.into(), |kernel| format!("kernel {kernel}"));
+                    writer.kernel.as_ref().map_or(writer.call.clone(), |kernel| format!("kernel {kernel}"));
                 self.stack("last writer", &format!("{by}, "), &writer.stack);
             }
             None => self.line("last writer", "no command"),
         }
     }
 
-    fn detail(&mut self, detail: &Detail) {
-        match detail {
-            Detail::Platform { version, .. } => self.line("version", version),
-            Detail::Device(device) => {
-                self.line("vendor", &device.vendor);
-                self.line("version", format!("OpenCL {}.{}", device.version / 100, device.version / 10 % 10));
-                let sides = joined(device.max_work_item_sizes, " x ");
-                self.line("work-group", format!("at most {}, within {sides}", device.max_work_group_size));
-                self.line("local memory", byte_size(device.local_memory_size));
-                self.line("largest buffer", byte_size(device.max_allocation_size));
-                self.line("extensions", device.extensions.join(" "));
-            }
-            Detail::Sampler(sampler) => self.line("normalized", sampler.normalized_coordinates),
-            Detail::Program(program) => {
-                self.line("origin", program.origin);
-                let mut files: Vec<_> =
-                    program.map.spans.iter().map(|span| span.file.display().to_string()).collect();
-                files.dedup();
-                self.maybe("source", (!files.is_empty()).then(|| files.join(", ")));
-                self.maybe("options", (!program.options.is_empty()).then_some(&program.options));
-                self.maybe(
-                    "kernels",
-                    (!program.kernel_names.is_empty()).then(|| program.kernel_names.join(", ")),
-                );
-            }
-            Detail::Context { .. } | Detail::Image(_) | Detail::Kernel { .. } | Detail::Command(_) => {}
+    fn kind_facts(&mut self, facts: &KindFacts) {
+        self.maybe("version", facts.platform.as_ref().map(|platform| &platform.version));
+        if let Some(device) = &facts.device {
+            self.line("vendor", &device.vendor);
+            self.line("version", format!("OpenCL {}.{}", device.version / 100, device.version / 10 % 10));
+            let sides = joined(device.max_work_item_sizes, " x ");
+            self.line("work-group", format!("at most {}, within {sides}", device.max_work_group_size));
+            self.line("local memory", byte_size(device.local_memory_size));
+            self.line("largest buffer", byte_size(device.max_allocation_size));
+            self.line("extensions", device.extensions.join(" "));
         }
+        self.maybe("normalized", facts.sampler.map(|sampler| sampler.normalized_coordinates));
+        if let Some(program) = &facts.program {
+            self.line("origin", program.origin);
+            let mut files: Vec<_> =
+                program.map.spans.iter().map(|span| span.file.display().to_string()).collect();
+            files.dedup();
+            self.maybe("source", (!files.is_empty()).then(|| files.join(", ")));
+            self.maybe("options", (!program.options.is_empty()).then_some(&program.options));
+            self.maybe(
+                "kernels",
+                (!program.kernel_names.is_empty()).then(|| program.kernel_names.join(", ")),
+            );
+        }
+        self.maybe("properties", facts.properties.as_ref());
     }
 }
 
@@ -119,28 +124,27 @@ fn argument_table(arguments: &[ArgumentFacts]) -> Table {
         let gap = if type_name.ends_with('*') { "" } else { " " };
         let declared = format!("{type_name}{gap}{}", argument.name.as_deref().unwrap_or(""));
         let value = argument.value.as_ref().map_or("not set".into(), |value| format!("= {value}"));
-        let set_at = argument.set_by.as_ref().map(|_| format!("set at {}", short_place(&argument.set_by)));
+        let set_at = argument.set_by.as_ref().map(|_| format!("set at {}", short_frame(&argument.set_by)));
         table.row([format!("    {}", argument.index), declared, value].into_iter().chain(set_at));
     }
     table
 }
 
-impl fmt::Display for Facts {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut sheet = Sheet::default();
-        sheet.line("handle", format!("{:#x}", self.handle));
-        self.memory.iter().for_each(|memory| sheet.memory(memory));
-        self.detail.iter().for_each(|detail| sheet.detail(detail));
-        sheet.maybe("properties", self.properties.as_ref());
-        sheet.maybe("references", self.references);
-        sheet.maybe("context", self.context);
-        self.parent.iter().for_each(|parent| sheet.line(&format!("of {}", parent.kind), parent));
-        sheet.stack("created", "", &self.created);
-        sheet.stack("released", "", self.released.as_deref().unwrap_or_default());
-        write!(out, "{} ({})\n{}", self.id, self.summary, sheet.0)?;
-        match self.arguments.as_deref() {
-            None | Some([]) => Ok(()),
-            Some(arguments) => write!(out, "  arguments\n{}", argument_table(arguments)),
-        }
+fn show(facts: &ObjectFacts, out: &mut fmt::Formatter) -> fmt::Result {
+    let mut sheet = Sheet::default();
+    sheet.line("handle", format!("{:#x}", facts.handle));
+    facts.memory.iter().for_each(|memory| sheet.memory(memory));
+    sheet.kind_facts(&facts.of_kind);
+    sheet.maybe("references", facts.references);
+    if let Some(ContextFacts::Owner(context)) = &facts.context {
+        sheet.line("context", context);
+    }
+    facts.parent.iter().for_each(|parent| sheet.line(&format!("of {}", parent.kind), parent));
+    sheet.stack("created", "", &facts.created);
+    sheet.stack("released", "", facts.released.as_deref().unwrap_or_default());
+    write!(out, "{} ({})\n{}", facts.id, facts.summary, sheet.0)?;
+    match facts.of_kind.arguments.as_deref() {
+        None | Some([]) => Ok(()),
+        Some(arguments) => write!(out, "  arguments\n{}", argument_table(arguments)),
     }
 }

@@ -3,132 +3,100 @@
 use std::fmt;
 
 use clgdb_files::report::render;
-use clgdb_model::finding::{Finding, Frame};
-use clgdb_model::object::{ObjectId, ObjectKind};
-use serde::Serialize;
+use clgdb_model::finding::Finding;
+use clgdb_model::object::ObjectKind;
+use clgdb_protocol::objects::{FindingList, ObjectList};
+use clgdb_protocol::request::{Category, ListFindings, ListObjects};
+use strum::IntoEnumIterator;
 
 use super::queues;
-use crate::arguments::{Arguments, Span};
-use crate::objects::Object;
-use crate::places::{caller, short_location, short_place};
+use crate::arguments::Arguments;
+use crate::facts::object_row;
+use crate::locations::{short_frame, short_location};
 use crate::table::Table;
-use crate::{Answer, Context, Result};
+use crate::{Answer, Context, Result, breakpoints, pending};
 
 const PAGE: u64 = 50;
 
-#[derive(Clone, Copy)]
-enum List {
-    Objects(&'static [ObjectKind]),
-    Other(fn(&Context, &mut Arguments) -> Result<Answer>),
+type Run = fn(&Context, &mut Arguments) -> Result<Answer>;
+
+/// The lists that are not a [`Category`] of objects.
+const OTHER_LISTS: [(&str, Run); 3] =
+    [("queues", queues::run), ("findings", findings), ("breakpoints", breakpoints)];
+
+pub fn names() -> impl Iterator<Item = String> {
+    Category::iter().map(|category| category.to_string()).chain(OTHER_LISTS.map(|(name, _)| name.into()))
 }
 
-const LISTS: &[(&str, List)] = &[
-    ("objects", List::Objects(&[])),
-    ("platforms", List::Objects(&[ObjectKind::Platform])),
-    ("devices", List::Objects(&[ObjectKind::Device])),
-    ("contexts", List::Objects(&[ObjectKind::Context])),
-    ("queues", List::Other(queues::run)),
-    ("buffers", List::Objects(&[ObjectKind::Buffer, ObjectKind::Svm])),
-    ("images", List::Objects(&[ObjectKind::Image])),
-    ("samplers", List::Objects(&[ObjectKind::Sampler])),
-    ("programs", List::Objects(&[ObjectKind::Program])),
-    ("kernels", List::Objects(&[ObjectKind::Kernel])),
-    ("events", List::Objects(&[ObjectKind::Event])),
-    ("findings", List::Other(findings)),
-    ("breakpoints", List::Other(breakpoints)),
-];
-
-pub fn names() -> impl Iterator<Item = &'static str> {
-    LISTS.iter().map(|(name, _)| *name)
-}
-
-/// `None` if the next word names no list.
+/// `None` if the next word names no list. With no word, it lists all objects.
 pub fn run(context: &Context, arguments: &mut Arguments) -> Option<Result<Answer>> {
-    let &(name, list) =
-        LISTS.iter().find(|(name, _)| arguments.peek().is_none() || arguments.keyword(name))?;
-    Some(match list {
-        List::Objects(kinds) => objects(context, arguments, name, kinds),
-        List::Other(run) => run(context, arguments),
-    })
+    if let Some((_, run)) = OTHER_LISTS.iter().find(|(name, _)| arguments.keyword(name)) {
+        return Some(run(context, arguments));
+    }
+    let category = match arguments.peek() {
+        None => Category::Objects,
+        Some(_) => Category::iter().find(|category| arguments.keyword(&category.to_string()))?,
+    };
+    Some(objects(context, arguments, category))
 }
 
-#[derive(Serialize)]
-struct Objects {
-    #[serde(skip)]
-    name: &'static str,
-    total: u64,
-    from: u64,
-    objects: Vec<Row>,
-}
-
-#[derive(Serialize)]
-pub struct Row {
-    pub id: ObjectId,
-    pub summary: String,
-    pub references: Option<u64>,
-    pub created_by: Option<Frame>,
-}
-
-impl Row {
-    pub fn of(object: Object) -> Result<Row> {
-        let created_by = caller(object.process, object.record.created)?;
-        Ok(Row { id: object.id, summary: object.summary()?, references: object.references(), created_by })
+fn includes(category: Category, kind: ObjectKind) -> bool {
+    match category {
+        Category::Objects => kind != ObjectKind::Command,
+        Category::Platforms => kind == ObjectKind::Platform,
+        Category::Devices => kind == ObjectKind::Device,
+        Category::Contexts => kind == ObjectKind::Context,
+        Category::Buffers => matches!(kind, ObjectKind::Buffer | ObjectKind::Svm),
+        Category::Images => kind == ObjectKind::Image,
+        Category::Samplers => kind == ObjectKind::Sampler,
+        Category::Programs => kind == ObjectKind::Program,
+        Category::Kernels => kind == ObjectKind::Kernel,
+        Category::Events => kind == ObjectKind::Event,
     }
 }
 
-fn objects(
-    context: &Context,
-    arguments: &mut Arguments,
-    name: &'static str,
-    kinds: &[ObjectKind],
-) -> Result<Answer> {
-    let span = arguments.span(|end| context.count(end))?;
+fn objects(context: &Context, arguments: &mut Arguments, category: Category) -> Result<Answer> {
+    let range = arguments.range(|end| context.count(end))?.unwrap_or((0..PAGE).into());
     arguments.finish()?;
-    let Span { from, to } = span.unwrap_or(Span { from: 0, to: Some(PAGE) });
-    let mut process = context.process()?;
-    if kinds == [ObjectKind::Event] {
-        process = queues::refreshed(process)?.0;
-    }
-    let is_wanted = |kind| if kinds.is_empty() { kind != ObjectKind::Command } else { kinds.contains(&kind) };
-    let live: Vec<_> =
-        process.all()?.filter(|object| is_wanted(object.id.kind) && !object.is_released()).collect();
-    let page = live.iter().take(to.map_or(usize::MAX, |to| to as usize)).skip(from as usize);
-    let objects = page.copied().map(Row::of).collect::<Result<_>>()?;
-    Answer::of(Objects { name, total: live.len() as u64, from, objects })
+    let list = serve_objects(context, ListObjects { category, range })?;
+    Answer::of(list, move |list, out| show_objects(list, category, out))
 }
 
-impl fmt::Display for Objects {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Objects { name, total, from, objects } = self;
-        match (total, objects.len()) {
-            (0, _) => return write!(out, "No {name}."),
-            (_, 0) => return write!(out, "No {name} in that range; there are {total}."),
-            _ => {}
-        }
-        let mut table = Table::with_header(&["Object", "Refs", "Created at", "What"]);
-        for row in objects {
-            let references = row.references.map_or("-".into(), |count| count.to_string());
-            table.row([row.id.to_string(), references, short_place(&row.created_by), row.summary.clone()]);
-        }
-        table.fmt(out)?;
-        let end = from + objects.len() as u64;
-        if end < *total {
-            write!(out, "{} more. The next page: cl info {name} {end}..{}", total - end, end + PAGE)?;
-        }
-        Ok(())
+pub fn serve_objects(context: &Context, ListObjects { category, range }: ListObjects) -> Result<ObjectList> {
+    let mut process = context.process()?;
+    if category == Category::Events {
+        process = pending::refreshed(process)?.0;
     }
+    let live: Vec<_> =
+        process.all()?.filter(|object| includes(category, object.id.kind) && !object.is_released()).collect();
+    let page = live.iter().take(range.to.map_or(usize::MAX, |to| to as usize)).skip(range.from as usize);
+    let objects = page.copied().map(object_row).collect::<Result<_>>()?;
+    Ok(ObjectList { total: live.len() as u64, from: range.from, objects })
+}
+
+fn show_objects(list: &ObjectList, category: Category, out: &mut fmt::Formatter) -> fmt::Result {
+    let ObjectList { total, from, objects } = list;
+    match (total, objects.len()) {
+        (0, _) => return write!(out, "No {category}."),
+        (_, 0) => return write!(out, "No {category} in that range; there are {total}."),
+        _ => {}
+    }
+    let mut table = Table::with_header(&["Object", "Refs", "Created at", "What"]);
+    for row in objects {
+        let references = row.references.map_or("-".into(), |count| count.to_string());
+        table.row([row.id.to_string(), references, short_frame(&row.created_by), row.summary.clone()]);
+    }
+    write!(out, "{table}")?;
+    let end = from + objects.len() as u64;
+    if end < *total {
+        write!(out, "{} more. The next page: cl info {category} {end}..{}", total - end, end + PAGE)?;
+    }
+    Ok(())
 }
 
 fn breakpoints(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     arguments.finish()?;
-    Answer::of(context.remembered().breakpoints.shown())
-}
-
-#[derive(Serialize)]
-struct Findings {
-    #[serde(skip)]
-    in_full: bool,
-    findings: Vec<Finding>,
+    Answer::of(context.remembered().breakpoints.shown(), breakpoints::show_list)
 }
 
 fn findings(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
@@ -141,28 +109,30 @@ fn findings(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
             fail!("there is no finding {number}; 'cl info findings' lists them");
         }
     }
-    Answer::of(Findings { in_full: chosen.is_some(), findings })
+    Answer::of(FindingList { findings }, move |list, out| show_findings(list, chosen.is_some(), out))
 }
 
-impl fmt::Display for Findings {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.findings.first() {
-            None => return out.write_str("No findings."),
-            Some(finding) if self.in_full => return out.write_str(&render(finding, false)),
-            Some(_) => {}
-        }
-        let mut table = Table::with_header(&["Number", "Severity", "Kind", "Count", "Place", "Message"]);
-        for Finding { id, severity, kind, count, location, message, .. } in &self.findings {
-            let place = location.as_ref().map_or("-".into(), short_location);
-            table.row([
-                id.to_string(),
-                severity.to_string(),
-                kind.to_string(),
-                count.to_string(),
-                place,
-                message.clone(),
-            ]);
-        }
-        table.fmt(out)
+pub fn serve_findings(context: &Context, _: ListFindings) -> Result<FindingList> {
+    Ok(FindingList { findings: context.process()?.findings()? })
+}
+
+fn show_findings(list: &FindingList, in_full: bool, out: &mut fmt::Formatter) -> fmt::Result {
+    match list.findings.first() {
+        None => return out.write_str("No findings."),
+        Some(finding) if in_full => return out.write_str(&render(finding, false)),
+        Some(_) => {}
     }
+    let mut table = Table::with_header(&["Number", "Severity", "Kind", "Count", "Place", "Message"]);
+    for Finding { id, severity, kind, count, location, message, .. } in &list.findings {
+        let place = location.as_ref().map_or("-".into(), short_location);
+        table.row([
+            id.to_string(),
+            severity.to_string(),
+            kind.to_string(),
+            count.to_string(),
+            place,
+            message.clone(),
+        ]);
+    }
+    write!(out, "{table}")
 }

@@ -3,28 +3,30 @@
 mod breaks;
 mod calls;
 mod capture;
-mod completion;
 mod diff;
 mod find;
 mod help;
 mod info;
+mod items;
+mod kernel_breaks;
 mod lists;
 mod overview;
+mod print;
 mod program;
-pub(crate) mod queues;
+mod queues;
 mod read;
+mod requests;
 mod save;
 mod settings;
 mod stats;
+mod watch;
 mod write;
 
 use clgdb_model::text::joined;
 
-pub(crate) use breaks::check_trigger;
-pub(crate) use completion::*;
-
 use crate::arguments::Arguments;
-use crate::{Answer, Context, Result, kernels};
+use crate::completion::{ANY_FILE, file_names};
+use crate::{Answer, Context, Result};
 
 pub(crate) struct Command {
     pub name: &'static str,
@@ -41,7 +43,7 @@ pub(crate) struct Command {
 /// In the order of `cl help`.
 const COMMANDS: &[Command] = &[
     breaks::BREAK,
-    kernels::watch::WATCH,
+    watch::WATCH,
     breaks::DELETE,
     breaks::ENABLE,
     breaks::DISABLE,
@@ -56,10 +58,10 @@ const COMMANDS: &[Command] = &[
     save::SAVE,
     diff::DIFF,
     write::WRITE,
-    kernels::focus::ITEM,
-    kernels::focus::ITEMS,
-    kernels::survey::PRINT,
-    kernels::focus::BACK,
+    items::ITEM,
+    items::ITEMS,
+    print::PRINT,
+    items::BACK,
     capture::CAPTURE,
     settings::SET,
     settings::SHOW,
@@ -96,4 +98,28 @@ impl Context<'_> {
     pub fn command_summaries() -> Vec<(&'static str, &'static str)> {
         COMMANDS.iter().map(|command| (command.name, command.summary)).collect()
     }
+}
+
+impl Context<'_> {
+    /// The words that could stand for the last, unfinished one of `line`.
+    pub fn complete(&self, line: &str) -> Vec<String> {
+        let mut words: Vec<&str> = line.split_whitespace().collect();
+        let start = if line.ends_with(char::is_whitespace) { "" } else { words.pop().unwrap_or("") };
+        let mut candidates = match words.split_first() {
+            None => command_names(self, &[]),
+            Some(_) if start.starts_with("--") => vec!["--json".into()],
+            Some((name, typed)) => find(name).map_or(Vec::new(), |command| (command.complete)(self, typed)),
+        };
+        if candidates.extract_if(.., |candidate| candidate == ANY_FILE).count() > 0 {
+            candidates.extend(file_names(start));
+        }
+        candidates.retain(|candidate| candidate.starts_with(start));
+        candidates.sort();
+        candidates.dedup();
+        candidates
+    }
+}
+
+fn command_names(_: &Context, typed: &[&str]) -> Vec<String> {
+    COMMANDS.iter().filter(|_| typed.is_empty()).map(|command| command.name.into()).collect()
 }

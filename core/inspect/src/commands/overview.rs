@@ -2,15 +2,18 @@
 
 use std::fmt;
 
+use clgdb_model::parts::{Part, parts};
+use clgdb_model::text::joined;
 use clgdb_model::types::Scalar;
-use serde::Serialize;
+use clgdb_protocol::contents::Overview;
+use clgdb_protocol::request::DrawOverview;
 
 use super::Command;
-use super::read::write_notes;
+use crate::answer::write_notes;
 use crate::arguments::{Arguments, parse_count};
-use crate::contents::{Part, View, complete_view, parts};
+use crate::contents::{View, complete_view};
 use crate::values::Number;
-use crate::{Answer, Context, Result};
+use crate::{Answer, Context, Error, Result};
 
 pub const OVERVIEW: Command = Command {
     name: "overview",
@@ -27,24 +30,6 @@ vector or struct, counted from 0.",
 
 const MOST_CELLS: u64 = 1 << 20;
 const SHADES: &[u8] = b".:-=+*#%@";
-
-#[derive(Serialize)]
-struct Overview {
-    object: String,
-    #[serde(rename = "type")]
-    type_name: String,
-    width: u64,
-    height: u64,
-    /// The elements that a cell covers: so many in a row, of so many rows.
-    block: [u64; 2],
-    row_length: u64,
-    /// For each cell, row by row. Absent where it has no finite number.
-    min: Vec<Option<f64>>,
-    max: Vec<Option<f64>>,
-    mean: Vec<Option<f64>>,
-    nonfinite: Vec<u64>,
-    notes: Vec<String>,
-}
 
 #[derive(Clone, Copy)]
 struct Cell {
@@ -107,37 +92,52 @@ impl Layout {
     }
 }
 
-fn parse_grid(word: &str) -> Result<[u64; 2]> {
-    let sides = word.split_once(['x', 'X']).and_then(|(x, y)| Some([parse_count(x)?, parse_count(y)?]));
-    let fits = |[x, y]: &[u64; 2]| (1..=MOST_CELLS).contains(&x.saturating_mul(*y));
-    sides
-        .filter(fits)
-        .ok_or_else(|| error!("'{word}' is not a grid of 1 to {MOST_CELLS} cells, such as 64x16"))
+fn bad_grid(text: &str) -> Error {
+    error!("'{text}' is not a grid of 1 to {MOST_CELLS} cells, such as 64x16")
 }
 
-fn take_layout(context: &Context, arguments: &mut Arguments, view: &View) -> Result<(Layout, Vec<Part>)> {
-    let (mut grid, mut chosen) = ([64, 16], parts(&view.element));
-    let mut row_length = view.shape.last().copied().filter(|_| view.shape.len() > 1);
-    loop {
-        if arguments.keyword("in") {
-            grid = parse_grid(arguments.required("WxH")?)?;
-        } else if arguments.keyword("row") {
-            let length = context.count(arguments.required("N")?)?;
-            row_length = Some((length > 0).then_some(length).ok_or(error!("a row cannot be empty"))?);
-        } else if arguments.keyword("lane") {
-            let lane = context.count(arguments.required("N")?)?;
-            let part = parts(&view.element).into_iter().nth(lane as usize);
-            chosen = vec![part.ok_or_else(|| error!("{} has no lane {lane}", view.element))?];
-        } else {
-            return arguments.finish().map(|()| (Layout::new(view.length(), row_length, grid), chosen));
-        }
-    }
+fn parse_grid(word: &str) -> Result<[u64; 2]> {
+    let sides = word.split_once(['x', 'X']).and_then(|(x, y)| Some([parse_count(x)?, parse_count(y)?]));
+    sides.ok_or_else(|| bad_grid(word))
 }
 
 fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let process = context.process()?;
     let view = View::parse(context, &process, arguments)?;
-    let (layout, chosen) = take_layout(context, arguments, &view)?;
+    let (mut grid, mut row_length, mut lane) = ([64, 16], None, None);
+    loop {
+        if arguments.keyword("in") {
+            grid = parse_grid(arguments.required("WxH")?)?;
+        } else if arguments.keyword("row") {
+            row_length = Some(context.count(arguments.required("N")?)?);
+        } else if arguments.keyword("lane") {
+            lane = Some(context.count(arguments.required("N")?)?);
+        } else {
+            arguments.finish()?;
+            return Answer::of(draw(view, grid, row_length, lane)?, show);
+        }
+    }
+}
+
+pub fn serve(context: &Context, request: DrawOverview) -> Result<Overview> {
+    let DrawOverview { selection, grid, row_length, lane } = request;
+    draw(View::select(&context.process()?, selection)?, grid, row_length, lane)
+}
+
+fn draw(view: View, grid: [u64; 2], row_length: Option<u64>, lane: Option<u64>) -> Result<Overview> {
+    if !(1..=MOST_CELLS).contains(&grid[0].saturating_mul(grid[1])) {
+        return Err(bad_grid(&joined(grid, "x")));
+    }
+    if row_length == Some(0) {
+        fail!("a row cannot be empty");
+    }
+    let mut chosen = parts(&view.element);
+    if let Some(lane) = lane {
+        let part = chosen.into_iter().nth(lane as usize);
+        chosen = vec![part.ok_or_else(|| error!("{} has no lane {lane}", view.element))?];
+    }
+    let of_shape = view.shape.last().copied().filter(|_| view.shape.len() > 1);
+    let layout = Layout::new(view.length(), row_length.or(of_shape), grid);
     let Layout { row_length, block, grid: [width, height] } = layout;
     let (mut cells, stride) = (vec![Cell::EMPTY; (width * height) as usize], view.element.size() as usize);
     view.open()?.each_piece(|first, mut piece| {
@@ -151,7 +151,7 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     })?;
     let each =
         |figure: fn(&Cell) -> f64| cells.iter().map(|it| (it.finite > 0).then(|| figure(it))).collect();
-    Answer::of(Overview {
+    Ok(Overview {
         type_name: view.element.to_string(),
         object: view.source.name,
         width,
@@ -166,25 +166,23 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     })
 }
 
-impl fmt::Display for Overview {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Overview { object, type_name, block: [across, down], row_length, .. } = self;
-        let means = self.mean.iter().flatten().copied();
-        let (low, high) = (means.clone().fold(f64::NAN, f64::min), means.fold(f64::NAN, f64::max));
-        writeln!(out, "{object}: {type_name} in rows of {row_length}, {across} x {down} to a cell")?;
-        let shade = |(mean, nonfinite): (&Option<f64>, &u64)| match mean {
-            _ if *nonfinite > 0 => '!',
-            Some(mean) => SHADES[((mean - low) / (high - low) * (SHADES.len() - 1) as f64) as usize] as char,
-            None => ' ',
-        };
-        let shades: Vec<char> = self.mean.iter().zip(&self.nonfinite).map(shade).collect();
-        for row in shades.chunks(self.width as usize) {
-            writeln!(out, "  {}", String::from_iter(row).trim_end())?;
-        }
-        let [low, high] = [low, high].map(|mean| Number::Float(mean as f32));
-        writeln!(out, "Means go from {low} (.) to {high} (@).")?;
-        write_notes(out, &self.notes)
+fn show(overview: &Overview, out: &mut fmt::Formatter) -> fmt::Result {
+    let Overview { object, type_name, block: [across, down], row_length, .. } = overview;
+    let means = overview.mean.iter().flatten().copied();
+    let (low, high) = (means.clone().fold(f64::NAN, f64::min), means.fold(f64::NAN, f64::max));
+    writeln!(out, "{object}: {type_name} in rows of {row_length}, {across} x {down} to a cell")?;
+    let shade = |(mean, nonfinite): (&Option<f64>, &u64)| match mean {
+        _ if *nonfinite > 0 => '!',
+        Some(mean) => SHADES[((mean - low) / (high - low) * (SHADES.len() - 1) as f64) as usize] as char,
+        None => ' ',
+    };
+    let shades: Vec<char> = overview.mean.iter().zip(&overview.nonfinite).map(shade).collect();
+    for row in shades.chunks(overview.width as usize) {
+        writeln!(out, "  {}", String::from_iter(row).trim_end())?;
     }
+    let [low, high] = [low, high].map(|mean| Number::Float(mean as f32));
+    writeln!(out, "Means go from {low} (.) to {high} (@).")?;
+    write_notes(out, &overview.notes)
 }
 
 #[cfg(test)]

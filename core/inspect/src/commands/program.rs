@@ -3,11 +3,11 @@
 use std::fmt;
 
 use clgdb_model::object::{BuildState, ObjectId, ObjectKind, ProgramDetail};
-use clgdb_model::program::SourceMap;
-use serde::Serialize;
+use clgdb_protocol::objects::{BuildLog, ProgramText};
 
-use super::{Command, object_names};
+use super::Command;
 use crate::arguments::Arguments;
+use crate::completion::object_names;
 use crate::{Answer, Context, Result};
 
 pub const LOG: Command = Command {
@@ -41,56 +41,36 @@ fn program(context: &Context, arguments: &mut Arguments) -> Result<(ObjectId, Pr
     }
 }
 
-#[derive(Serialize)]
-struct Log {
-    program: ObjectId,
-    state: BuildState,
-    options: String,
-    log: String,
-}
-
 fn log(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let (program, ProgramDetail { state, options, log, .. }) = program(context, arguments)?;
-    Answer::of(Log { program, state, options, log })
+    Answer::of(BuildLog { program, state, options, log }, show_log)
 }
 
-impl fmt::Display for Log {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.state {
-            BuildState::NotBuilt => write!(out, "{} has not been built.", self.program),
-            _ if self.log.trim().is_empty() => write!(out, "The build log of {} is empty.", self.program),
-            _ => out.write_str(&self.log),
-        }
+fn show_log(build: &BuildLog, out: &mut fmt::Formatter) -> fmt::Result {
+    match build.state {
+        BuildState::NotBuilt => write!(out, "{} has not been built.", build.program),
+        _ if build.log.trim().is_empty() => write!(out, "The build log of {} is empty.", build.program),
+        _ => out.write_str(&build.log),
     }
-}
-
-#[derive(Serialize)]
-struct Source {
-    program: ObjectId,
-    source: String,
-    #[serde(flatten)]
-    map: SourceMap,
 }
 
 fn source(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let (program, detail) = program(context, arguments)?;
     let source =
         detail.source.ok_or_else(|| error!("{program} has no source: its origin is {}", detail.origin))?;
-    Answer::of(Source { program, source, map: detail.map })
+    Answer::of(ProgramText { program, source, map: detail.map }, show_source)
 }
 
-impl fmt::Display for Source {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut file = None;
-        for (text_line, text) in (1..).zip(self.source.lines()) {
-            let location = self.map.locate(text_line, None);
-            let line = location.as_ref().map_or(text_line, |location| location.line);
-            if let Some(location) = location.filter(|location| file.as_ref() != Some(&location.file)) {
-                writeln!(out, "{}:", location.file.display())?;
-                file = Some(location.file);
-            }
-            writeln!(out, "{line:>5}  {text}")?;
+fn show_source(program: &ProgramText, out: &mut fmt::Formatter) -> fmt::Result {
+    let mut file = None;
+    for (text_line, text) in (1..).zip(program.source.lines()) {
+        let location = program.map.locate(text_line, None);
+        let line = location.as_ref().map_or(text_line, |location| location.line);
+        if let Some(location) = location.filter(|location| file.as_ref() != Some(&location.file)) {
+            writeln!(out, "{}:", location.file.display())?;
+            file = Some(location.file);
         }
-        Ok(())
+        writeln!(out, "{line:>5}  {text}")?;
     }
+    Ok(())
 }

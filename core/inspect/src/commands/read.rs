@@ -3,11 +3,15 @@
 use std::fmt;
 use std::ops::Range;
 
-use serde::{Serialize, Serializer};
+use clgdb_protocol::contents::Elements;
+use clgdb_protocol::request::{IndexRange, ReadElements, Rows};
+use clgdb_protocol::value::Value;
 
 use super::Command;
+use crate::answer::write_notes;
 use crate::arguments::Arguments;
-use crate::contents::{Contents, View, complete_view};
+use crate::contents::{View, complete_view};
+use crate::values::Contents;
 use crate::{Answer, Context, Result};
 
 pub const READ: Command = Command {
@@ -37,28 +41,6 @@ const WHOLE_SIDE: u64 = 64;
 const CORNER_SIDE: u64 = 16;
 const LINE_WIDTH: usize = 100;
 
-#[derive(Serialize)]
-struct Read {
-    object: String,
-    #[serde(rename = "type")]
-    type_name: String,
-    /// Of the whole object.
-    count: Option<u64>,
-    from: u64,
-    to: u64,
-    shape: Vec<u64>,
-    notes: Vec<String>,
-    #[serde(rename = "values", serialize_with = "elements")]
-    contents: Contents,
-    /// What to type for the part that was left out.
-    #[serde(skip)]
-    more: Option<String>,
-    #[serde(skip)]
-    columns: u64,
-    #[serde(skip)]
-    window: Option<Window>,
-}
-
 /// Some columns of a matrix, which the device hands over in one piece.
 struct Window {
     row_length: u64,
@@ -66,21 +48,12 @@ struct Window {
 }
 
 impl Window {
-    fn take(context: &Context, arguments: &mut Arguments) -> Result<Option<Window>> {
-        if !arguments.keyword("row") {
-            return Ok(None);
-        }
-        let row_length = context.count(arguments.required("N")?)?;
-        let mut columns = 0..row_length;
-        if arguments.keyword("columns") {
-            let span = arguments.span(|end| context.count(end))?;
-            let span = span.ok_or_else(|| error!("'columns' needs a range, such as 0..8"))?;
-            columns = span.from..span.to.unwrap_or(row_length);
-        }
+    fn new(Rows { length: row_length, columns }: Rows) -> Result<Window> {
+        let columns = columns.from..columns.to.unwrap_or(row_length);
         if columns.is_empty() || columns.end > row_length {
             fail!("a row of {row_length} has no columns {columns:?}");
         }
-        Ok(Some(Window { row_length, columns }))
+        Ok(Window { row_length, columns })
     }
 
     fn load(&self, view: &View) -> Result<Contents> {
@@ -100,15 +73,44 @@ impl Window {
     }
 }
 
-fn elements<S: Serializer>(contents: &Contents, to: S) -> std::result::Result<S::Ok, S::Error> {
-    to.collect_seq(contents.elements())
+/// The elements, with what the text needs beyond the reply.
+struct Page {
+    contents: Contents,
+    /// The columns to show of each row.
+    columns: u64,
+    window: Option<Window>,
+    /// What to type for the part that was left out.
+    more: Option<String>,
+}
+
+fn parse_rows(context: &Context, arguments: &mut Arguments) -> Result<Rows> {
+    let length = context.count(arguments.required("N")?)?;
+    if !arguments.keyword("columns") {
+        return Ok(Rows { length, columns: IndexRange::default() });
+    }
+    let columns = arguments.range(|end| context.count(end))?;
+    Ok(Rows { length, columns: columns.ok_or_else(|| error!("'columns' needs a range, such as 0..8"))? })
 }
 
 fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let process = context.process()?;
     let mut view = View::parse(context, &process, arguments)?;
-    let window = Window::take(context, arguments)?;
+    let rows = arguments.keyword("row").then(|| parse_rows(context, arguments)).transpose()?;
     arguments.finish()?;
+    let page = load_page(&mut view, rows, arguments.wants_json)?;
+    Answer::of(reply(view, &page.contents), move |elements, out| show(elements, &page, out))
+}
+
+pub fn serve(context: &Context, ReadElements { selection, rows }: ReadElements) -> Result<Elements> {
+    let process = context.process()?;
+    let mut view = View::select(&process, selection)?;
+    let page = load_page(&mut view, rows, false)?;
+    Ok(reply(view, &page.contents))
+}
+
+/// Unless `wants_all`, a large view with no range is shortened to what fits a screen.
+fn load_page(view: &mut View, rows: Option<Rows>, wants_all: bool) -> Result<Page> {
+    let window = rows.map(Window::new).transpose()?;
     if window.is_none() && view.has_range && view.length() > MOST {
         fail!("that is more than {MOST} elements; 'cl save' writes any number to a file");
     }
@@ -117,7 +119,7 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let mut more = None;
     if window.is_some() {
         columns = u64::MAX;
-    } else if arguments.wants_json {
+    } else if wants_all {
         view.shorten(MOST);
     } else if shape.len() == 1 && !view.has_range && length > USUAL_COUNT {
         view.shorten(USUAL_COUNT);
@@ -132,48 +134,41 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
         columns = columns.min(CORNER_SIDE);
         more = Some("This is the top left corner; add a range for other elements, or use 'cl save'".into());
     }
-    let contents = window.as_ref().map_or_else(|| view.load(), |window| window.load(&view))?;
-    let (View { source, element, count, range, notes, .. }, shape) = (view, contents.shape.clone());
-    let (object, type_name) = (source.name, element.to_string());
-    Answer::of(Read {
-        object,
-        type_name,
-        count,
-        from: range.start,
-        to: range.end,
-        shape,
-        notes,
-        contents,
-        more,
-        columns,
-        window,
-    })
+    let contents = window.as_ref().map_or_else(|| view.load(), |window| window.load(view))?;
+    Ok(Page { contents, columns, window, more })
 }
 
-pub fn write_notes(out: &mut fmt::Formatter<'_>, notes: &[String]) -> fmt::Result {
-    notes.iter().try_for_each(|note| writeln!(out, "Note: {note}."))
-}
-
-impl fmt::Display for Read {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let count = self.count.map_or(String::new(), |count| format!("{count} x "));
-        writeln!(out, "{}: {count}{}", self.object, self.type_name)?;
-        let cells: Vec<String> = self.contents.elements().map(|element| element.to_string()).collect();
-        let widest = cells.iter().map(String::len).max().unwrap_or(0);
-        let (per_row, shown) = match self.shape[..] {
-            [_, .., width] => (width as usize, self.columns as usize),
-            _ => (1 << (LINE_WIDTH / (widest + 2)).clamp(1, 8).ilog2(), usize::MAX),
-        };
-        let (label_width, cell_width) =
-            (self.to.to_string().len() + 2, if per_row == 1 { 0 } else { widest });
-        let (skipped, step) =
-            self.window.as_ref().map_or((0, per_row), |it| (it.columns.start, it.row_length as usize));
-        for (first, row) in (self.from + skipped..).step_by(step).zip(cells.chunks(per_row)) {
-            write!(out, "{:>label_width$}", format!("[{first}]"))?;
-            row.iter().take(shown).try_for_each(|cell| write!(out, "  {cell:>cell_width$}"))?;
-            writeln!(out)?;
-        }
-        self.more.iter().try_for_each(|more| writeln!(out, "{more}."))?;
-        write_notes(out, &self.notes)
+fn reply(view: View, contents: &Contents) -> Elements {
+    Elements {
+        object: view.source.name,
+        type_name: view.element.to_string(),
+        count: view.count,
+        from: view.range.start,
+        to: view.range.end,
+        shape: contents.shape.clone(),
+        notes: view.notes,
+        values: contents.elements().map(Value::from).collect(),
     }
+}
+
+fn show(elements: &Elements, page: &Page, out: &mut fmt::Formatter) -> fmt::Result {
+    let count = elements.count.map_or(String::new(), |count| format!("{count} x "));
+    writeln!(out, "{}: {count}{}", elements.object, elements.type_name)?;
+    let cells: Vec<String> = page.contents.elements().map(|element| element.to_string()).collect();
+    let widest = cells.iter().map(String::len).max().unwrap_or(0);
+    let (per_row, shown) = match elements.shape[..] {
+        [_, .., width] => (width as usize, page.columns as usize),
+        _ => (1 << (LINE_WIDTH / (widest + 2)).clamp(1, 8).ilog2(), usize::MAX),
+    };
+    let (label_width, cell_width) =
+        (elements.to.to_string().len() + 2, if per_row == 1 { 0 } else { widest });
+    let (skipped, step) =
+        page.window.as_ref().map_or((0, per_row), |it| (it.columns.start, it.row_length as usize));
+    for (first, row) in (elements.from + skipped..).step_by(step).zip(cells.chunks(per_row)) {
+        write!(out, "{:>label_width$}", format!("[{first}]"))?;
+        row.iter().take(shown).try_for_each(|cell| write!(out, "  {cell:>cell_width$}"))?;
+        writeln!(out)?;
+    }
+    page.more.iter().try_for_each(|more| writeln!(out, "{more}."))?;
+    write_notes(out, &elements.notes)
 }

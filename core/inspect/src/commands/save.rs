@@ -1,14 +1,14 @@
 //! `cl save`: an object's contents into a file.
 
 use std::fmt;
-use std::path::PathBuf;
 
 use clgdb_model::text::{joined, reason};
-use serde::Serialize;
+use clgdb_protocol::contents::Saved;
 
-use super::read::write_notes;
-use super::{ANY_FILE, Command, words};
+use super::Command;
+use crate::answer::write_notes;
 use crate::arguments::{Arguments, parse_path};
+use crate::completion::{ANY_FILE, words};
 use crate::contents::{View, complete_view};
 use crate::formats::Format;
 use crate::{Answer, Context, Result};
@@ -30,40 +30,28 @@ Examples:
     },
 };
 
-#[derive(Serialize)]
-struct Saved {
-    object: String,
-    #[serde(rename = "type")]
-    type_name: String,
-    shape: Vec<u64>,
-    file: PathBuf,
-    notes: Vec<String>,
-}
-
 fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let process = context.process()?;
     let mut view = View::parse(context, &process, arguments)?;
     let file = parse_path(arguments.rest("FILE")?);
     let format =
         Format::of(&file).ok_or_else(|| error!("'{}' must end in {}", file.display(), Format::ENDINGS))?;
-    format.adapt(&mut view);
+    view.adapt_to(format);
     let mut contents = view.load()?;
     let bytes = format.encode(&mut contents, view.pixels)?;
     std::fs::write(&file, bytes)
         .map_err(|why| error!("cannot write {}: {}", file.display(), reason(&why)))?;
     let (type_name, shape) = (view.element.to_string(), view.shape);
-    Answer::of(Saved { object: view.source.name, type_name, shape, file, notes: contents.notes })
+    Answer::of(Saved { object: view.source.name, type_name, shape, file, notes: contents.notes }, show)
 }
 
-impl fmt::Display for Saved {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Saved { object, type_name, shape, file, notes } = self;
-        writeln!(
-            out,
-            "Saved {} x {type_name} of {object} to {}.",
-            joined(shape.iter().rev(), "x"),
-            file.display()
-        )?;
-        write_notes(out, notes)
-    }
+fn show(saved: &Saved, out: &mut fmt::Formatter) -> fmt::Result {
+    let Saved { object, type_name, shape, file, notes } = saved;
+    writeln!(
+        out,
+        "Saved {} x {type_name} of {object} to {}.",
+        joined(shape.iter().rev(), "x"),
+        file.display()
+    )?;
+    write_notes(out, notes)
 }

@@ -5,10 +5,11 @@ use std::fmt;
 
 use clgdb_files::environment;
 use clgdb_model::settings::{Mode, Setting, Settings, TABLE};
-use serde::Serialize;
+use clgdb_protocol::session::{SettingList, SettingRow};
 
-use super::{Command, words};
+use super::Command;
 use crate::arguments::{Arguments, unquoted};
+use crate::completion::words;
 use crate::process::Process;
 use crate::table::Table;
 use crate::{Answer, Context, Error, Result};
@@ -36,18 +37,6 @@ pub const SHOW: Command = Command {
     run: show,
     complete,
 };
-
-#[derive(Serialize)]
-struct Shown {
-    settings: Vec<Row>,
-}
-
-#[derive(Serialize)]
-struct Row {
-    name: &'static str,
-    value: String,
-    help: &'static str,
-}
 
 impl Context<'_> {
     /// The variables to set for the next run. `inherited` are those that the program would have.
@@ -78,8 +67,10 @@ impl Context<'_> {
 }
 
 fn rows<'a>(settings: &Settings, chosen: impl IntoIterator<Item = &'a Setting>) -> Result<Answer> {
-    let row = |&Setting { name, help, .. }| Ok(Row { name, help, value: settings.get(name).map_err(Error)? });
-    Answer::of(Shown { settings: chosen.into_iter().map(row).collect::<Result<_>>()? })
+    let row = |&Setting { name, help, .. }| {
+        Ok(SettingRow { name, help, value: settings.get(name).map_err(Error)? })
+    };
+    Answer::of(SettingList { settings: chosen.into_iter().map(row).collect::<Result<_>>()? }, show_rows)
 }
 
 fn set(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
@@ -113,18 +104,14 @@ fn show(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     rows(&context.settings()?, chosen.map_or(TABLE, std::slice::from_ref))
 }
 
-impl fmt::Display for Shown {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let value = |row: &Row| if row.value.is_empty() { "(none)".into() } else { row.value.clone() };
-        if let [row] = &self.settings[..] {
-            return write!(out, "{} is {}", row.name.replace('_', "-"), value(row));
-        }
-        let mut table = Table::default();
-        self.settings
-            .iter()
-            .for_each(|row| table.row([row.name.replace('_', "-"), value(row), row.help.into()]));
-        table.fmt(out)
+fn show_rows(list: &SettingList, out: &mut fmt::Formatter) -> fmt::Result {
+    let value = |row: &SettingRow| if row.value.is_empty() { "(none)".into() } else { row.value.clone() };
+    if let [row] = &list.settings[..] {
+        return write!(out, "{} is {}", row.name.replace('_', "-"), value(row));
     }
+    let mut table = Table::default();
+    list.settings.iter().for_each(|row| table.row([row.name.replace('_', "-"), value(row), row.help.into()]));
+    write!(out, "{table}")
 }
 
 fn complete(_: &Context, typed: &[&str]) -> Vec<String> {

@@ -2,14 +2,15 @@
 
 use std::fmt;
 
+use clgdb_model::parts::{Part, parts};
 use clgdb_model::types::Scalar;
-use serde::Serialize;
+use clgdb_protocol::contents::{FieldSummary, Stats, Summary};
 
 use super::Command;
-use super::read::write_notes;
+use crate::answer::write_notes;
 use crate::arguments::Arguments;
-use crate::contents::{Part, View, complete_view, parts};
-use crate::statistics::{Statistics, Summary, statistics_of};
+use crate::contents::{View, complete_view};
+use crate::statistics::{Statistics, statistics_of};
 use crate::table::Table;
 use crate::{Answer, Context, Result};
 
@@ -25,26 +26,6 @@ counted, and left out of the other figures.",
 };
 
 const LONGEST_BAR: u64 = 40;
-
-#[derive(Serialize)]
-struct Stats {
-    object: String,
-    #[serde(rename = "type")]
-    type_name: String,
-    elements: u64,
-    /// For any type but a struct.
-    #[serde(flatten)]
-    whole: Option<Summary>,
-    fields: Vec<FieldSummary>,
-    notes: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct FieldSummary {
-    field: String,
-    #[serde(flatten)]
-    summary: Summary,
-}
 
 /// The numbers of one field in every element.
 struct Column {
@@ -95,11 +76,13 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
         opened.each_piece(|_, piece| unfinished.iter_mut().for_each(|column| column.add(piece, stride)))?;
         unfinished.retain_mut(|column| column.statistics.end_pass());
     }
+    let is_integer = columns.iter().all(|column| !column.scalar.is_float());
     let summary = |column: Column| FieldSummary { field: column.field, summary: column.statistics.summary() };
     let mut fields: Vec<_> = columns.into_iter().map(summary).collect();
     let whole = fields.pop_if(|only| only.field.is_empty()).map(|only| only.summary);
     let (type_name, elements) = (view.element.to_string(), view.length());
-    Answer::of(Stats { object: view.source.name, type_name, elements, whole, fields, notes: view.notes })
+    let stats = Stats { object: view.source.name, type_name, elements, whole, fields, notes: view.notes };
+    Answer::of(stats, move |stats, out| show(stats, is_integer, out))
 }
 
 /// Six significant digits.
@@ -120,11 +103,11 @@ fn figures(summary: &Summary) -> [(&'static str, String); 7] {
     ]
 }
 
-fn write_histogram(out: &mut fmt::Formatter<'_>, summary: &Summary) -> fmt::Result {
+fn write_histogram(out: &mut fmt::Formatter<'_>, summary: &Summary, is_integer: bool) -> fmt::Result {
     let tallest = summary.histogram.iter().map(|bin| bin.count).max().unwrap_or(0).max(1);
     let mut table = Table::default();
     for bin in summary.histogram.iter().filter(|_| summary.histogram.len() > 1) {
-        let edge = |edge: f64| if summary.is_integer { format!("{edge:.0}") } else { rounded(edge) };
+        let edge = |edge: f64| if is_integer { format!("{edge:.0}") } else { rounded(edge) };
         let span = if bin.from == bin.to {
             edge(bin.from)
         } else {
@@ -136,25 +119,21 @@ fn write_histogram(out: &mut fmt::Formatter<'_>, summary: &Summary) -> fmt::Resu
     write!(out, "{table}")
 }
 
-impl fmt::Display for Stats {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "{}: {} x {}", self.object, self.elements, self.type_name)?;
-        if let Some(whole) = &self.whole {
-            let shown = figures(whole).map(|(name, figure)| format!("{name} {figure}"));
-            writeln!(out, "  {}", shown[..if whole.is_integer { 5 } else { 7 }].join(", "))?;
-            write_histogram(out, whole)?;
-        }
-        let mut table = Table::default();
-        for (row, FieldSummary { field, summary }) in self.fields.iter().enumerate() {
-            let figures = figures(summary);
-            if row == 0 {
-                table.row(
-                    ["  field"].into_iter().chain(figures.iter().map(|(name, _)| *name)).map(String::from),
-                );
-            }
-            table.row([format!("  {field}")].into_iter().chain(figures.map(|(_, figure)| figure)));
-        }
-        table.fmt(out)?;
-        write_notes(out, &self.notes)
+fn show(stats: &Stats, is_integer: bool, out: &mut fmt::Formatter) -> fmt::Result {
+    writeln!(out, "{}: {} x {}", stats.object, stats.elements, stats.type_name)?;
+    if let Some(whole) = &stats.whole {
+        let shown = figures(whole).map(|(name, figure)| format!("{name} {figure}"));
+        writeln!(out, "  {}", shown[..if is_integer { 5 } else { 7 }].join(", "))?;
+        write_histogram(out, whole, is_integer)?;
     }
+    let mut table = Table::default();
+    for (row, FieldSummary { field, summary }) in stats.fields.iter().enumerate() {
+        let figures = figures(summary);
+        if row == 0 {
+            table.row(["  field"].into_iter().chain(figures.iter().map(|(name, _)| *name)).map(String::from));
+        }
+        table.row([format!("  {field}")].into_iter().chain(figures.map(|(_, figure)| figure)));
+    }
+    write!(out, "{table}")?;
+    write_notes(out, &stats.notes)
 }

@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+use clgdb_model::parts::{Part, parts};
 use clgdb_model::pixel::PixelFormat;
-use serde::Serialize;
+use clgdb_protocol::contents::Written;
+use clgdb_protocol::request::WriteElement;
 
 use super::Command;
-use super::read::write_notes;
+use crate::answer::write_notes;
 use crate::arguments::Arguments;
-use crate::contents::{Part, View, channels, complete_view, parts};
+use crate::contents::{View, channels, complete_view};
 use crate::values::{Number, Typed};
 use crate::{Answer, Context, Result};
 
@@ -27,20 +29,20 @@ Examples:
     complete: complete_view,
 };
 
-#[derive(Serialize)]
-struct Written {
-    object: String,
-    index: u64,
-    before: String,
-    after: String,
-    notes: Vec<String>,
-}
-
 fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let process = context.process()?;
     let (view, path) = View::parse_element(context, &process, arguments)?;
     arguments.keyword("=");
-    let numbers = parse_numbers(arguments.rest("VALUE")?)?;
+    Answer::of(write(view, path, arguments.rest("VALUE")?)?, show)
+}
+
+pub fn serve(context: &Context, WriteElement { element, path, value }: WriteElement) -> Result<Written> {
+    write(View::select(&context.process()?, element.into())?, &path, &value)
+}
+
+/// `view` has one element.
+fn write(view: View, path: &str, value: &str) -> Result<Written> {
+    let numbers = parse_numbers(value)?;
     let all = parts(&view.element);
     let path = &lane_by_name(path, &all).unwrap_or_else(|| path.into());
     let is_under = |part: &&Part| {
@@ -67,13 +69,7 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     view.source.store(view.range.start * stride, stored)?;
     let [before, after] =
         [before, view.load()?.bytes].map(|bytes| Typed { ty: &view.element, bytes: &bytes }.to_string());
-    Answer::of(Written {
-        object: view.source.name,
-        index: view.range.start,
-        before,
-        after,
-        notes: view.notes,
-    })
+    Ok(Written { object: view.source.name, index: view.range.start, before, after, notes: view.notes })
 }
 
 /// `.at.y` for `.at[1]`, if `.at` is a vector.
@@ -102,11 +98,9 @@ fn encode_pixel(format: PixelFormat, parts: &[Part], element: &[u8]) -> Vec<u8> 
     format.encode(colour).into()
 }
 
-impl fmt::Display for Written {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "{}[{}] = {} (was {})", self.object, self.index, self.after, self.before)?;
-        write_notes(out, &self.notes)
-    }
+fn show(written: &Written, out: &mut fmt::Formatter) -> fmt::Result {
+    writeln!(out, "{}[{}] = {} (was {})", written.object, written.index, written.after, written.before)?;
+    write_notes(out, &written.notes)
 }
 
 #[cfg(test)]

@@ -5,15 +5,16 @@ use std::ops::Range;
 use clgdb_model::control::{Action, Reply};
 use clgdb_model::launch::ImageLayout;
 use clgdb_model::object::{Detail, ObjectId, ObjectKind};
-use clgdb_model::shared::ArgumentState;
+use clgdb_model::shared::{ArgumentState, SteppingRecord};
 use clgdb_model::text::counted;
 use clgdb_model::types::Type;
+use clgdb_protocol::objects::PendingCommand;
 
-use crate::commands::queues::{self, Pending};
 use crate::facts::element_of;
 use crate::objects::{Named, Object, no_object};
+use crate::pending;
 use crate::process::Process;
-use crate::{Result, State, Value};
+use crate::{Evaluated, ProcessState, Result};
 
 const TIMEOUT_MS: u64 = 3000;
 /// The slowest transfer that is still waited for.
@@ -65,7 +66,7 @@ impl<'a> Source<'a> {
     }
 
     /// A pointer into an SVM allocation, or into a buffer that a kernel is using, stands for that object.
-    fn at(process: &'a Process<'a>, text: &str, value: Value) -> Result<Source<'a>> {
+    fn at(process: &'a Process<'a>, text: &str, value: Evaluated) -> Result<Source<'a>> {
         let is_handle = value.type_name.contains("cl_mem") && value.element.is_none();
         let address =
             value.elements_at.filter(|at| *at != 0 && !is_handle).ok_or_else(|| no_object(text, &value))?;
@@ -76,8 +77,7 @@ impl<'a> Source<'a> {
         match process.holder_of(address)? {
             Some((object, offset)) if value.size.is_none() => Source::of(object, offset, declared),
             _ => {
-                let (name, size) =
-                    (text.into(), value.size.or(crate::kernels::room_after(process, address)?));
+                let (name, size) = (text.into(), value.size.or(room_after(process, address)?));
                 Ok(Source { process, name, object: None, start: address, size, declared, image: None })
             }
         }
@@ -94,7 +94,7 @@ impl<'a> Source<'a> {
 
     fn device_object(&self) -> Result<ObjectId> {
         let object = self.object.ok_or_else(|| error!("{} is no OpenCL object", self.name))?;
-        if self.process.state == State::Core {
+        if self.process.state == ProcessState::Core {
             fail!(
                 "the contents of {} are missing: they were in device memory, which a core file lacks",
                 object.id
@@ -140,13 +140,17 @@ impl<'a> Source<'a> {
         if self.address()?.is_some() || (!any_unknown && writers(self.process, object)?.is_empty()) {
             return Ok(None);
         }
-        let (now, _) = queues::refreshed(self.process.read_again()?)?;
+        let (now, _) = pending::refreshed(self.process.read_again()?)?;
         let writers = writers(&now, object)?;
         Ok(writers.first().map(|first| match writers.len() as u64 - 1 {
-            0 => format!("{} is still queued, and may change {}", first.title(), object.id),
+            0 => format!("{} is still queued, and may change {}", pending::title(first), object.id),
             more => {
                 let others = counted(more, "later command");
-                format!("{} and {others} are still queued, and may change {}", first.title(), object.id)
+                format!(
+                    "{} and {others} are still queued, and may change {}",
+                    pending::title(first),
+                    object.id
+                )
             }
         }))
     }
@@ -162,7 +166,7 @@ fn last_element_type(object: Object) -> Result<Option<Type>> {
 }
 
 /// The pending commands that write this object, or one that shares its memory.
-fn writers<'a>(process: &'a Process<'a>, object: Object) -> Result<Vec<Pending>> {
+fn writers<'a>(process: &'a Process<'a>, object: Object) -> Result<Vec<PendingCommand>> {
     let extent = |object: &Object| {
         (
             object.parent().unwrap_or(object.id),
@@ -176,7 +180,18 @@ fn writers<'a>(process: &'a Process<'a>, object: Object) -> Result<Vec<Pending>>
             other_root == root && other.start < bytes.end && bytes.start < other.end
         })
     };
-    let commands = queues::commands(process)?;
+    let commands = pending::commands(process)?;
     let writing = commands.iter().filter(|(_, detail)| detail.writes.iter().any(overlaps));
-    writing.map(|(command, detail)| Pending::of(*command, detail)).collect()
+    writing.map(|(command, detail)| pending::describe(*command, detail)).collect()
+}
+
+/// The bytes from `address` to the end of the local array or argument that holds it, if one does.
+fn room_after(process: &Process, address: u64) -> Result<Option<u64>> {
+    if process.root.stepping == 0 {
+        return Ok(None);
+    }
+    let record: SteppingRecord = process.record(process.root.stepping)?;
+    let count = if record.item_count == 0 { 0 } else { record.memory_count };
+    let arrays: Vec<[u64; 2]> = process.records(record.memory, count)?;
+    Ok(arrays.iter().find(|[start, end]| (*start..*end).contains(&address)).map(|[_, end]| end - address))
 }

@@ -22,11 +22,12 @@ pub fn take<'a>(arguments: &mut Arguments<'a>) -> Result<String> {
         }
         words.extend(arguments.next());
     }
-    Ok(words.join(" ").trim_matches(['(', ')', '"']).into())
+    Ok(words.join(" "))
 }
 
 /// Tries OpenCL C's own types, then those of the kernels, newest first, then those of the host's code.
 pub fn resolve(process: &Process, name: &str) -> Result<Type> {
+    let name = name.trim_matches(['(', ')', '"', ' ']);
     if let Some(ty) = built_in(name) {
         return Ok(ty);
     }

@@ -3,16 +3,19 @@
 use std::ops::Range;
 
 use clgdb_model::object::ObjectKind;
+use clgdb_model::parts::parts;
 use clgdb_model::pixel::{ChannelKind, PixelFormat};
 use clgdb_model::text::counted;
 use clgdb_model::types::{Scalar, Type};
+use clgdb_protocol::request::{IndexRange, Selection};
 
 use super::source::Source;
-use super::{Contents, parts, type_names};
-use crate::arguments::{Arguments, Span};
-use crate::commands::{object_names, words};
+use super::type_names;
+use crate::arguments::Arguments;
+use crate::completion::{object_names, words};
+use crate::formats::Format;
 use crate::process::Process;
-use crate::values::Number;
+use crate::values::{Contents, Number};
 use crate::{Context, Result};
 
 /// Large contents are read in pieces that stay in the cache.
@@ -36,7 +39,7 @@ pub struct View<'a> {
 #[derive(Default)]
 struct Options {
     type_name: Option<String>,
-    span: Option<Span>,
+    range: Option<IndexRange>,
     shape: Option<Vec<u64>>,
 }
 
@@ -48,8 +51,8 @@ impl Options {
                 options.type_name = Some(type_names::take(arguments)?);
             } else if arguments.keyword("shape") {
                 options.shape = Some(parse_shape(context, arguments.required("WxH")?)?);
-            } else if let Some(span) = arguments.span(|end| context.count(end))? {
-                options.span = Some(span);
+            } else if let Some(range) = arguments.range(|end| context.count(end))? {
+                options.range = Some(range);
             } else {
                 return Ok(options);
             }
@@ -67,6 +70,11 @@ impl<'a> View<'a> {
     pub fn parse(context: &Context, process: &'a Process<'a>, arguments: &mut Arguments) -> Result<View<'a>> {
         let source = Source::find(process, arguments.required("OBJECT")?)?;
         View::new(source, Options::take(context, arguments)?)
+    }
+
+    pub fn select(process: &'a Process<'a>, selection: Selection) -> Result<View<'a>> {
+        let Selection { object, type_name, range, shape } = selection;
+        View::new(Source::find(process, object.trim())?, Options { type_name, range, shape })
     }
 
     /// `OBJECT[INDEX]`, perhaps followed by `as TYPE`. Also gives the rest of its word, such as `.x`.
@@ -87,8 +95,8 @@ impl<'a> View<'a> {
         let (source, index, path) = found?;
         let index = context.count(index.trim())?;
         let type_name = arguments.keyword("as").then(|| type_names::take(arguments)).transpose()?;
-        let span = Some(Span { from: index, to: Some(index + 1) });
-        Ok((View::new(source, Options { type_name, span, shape: None })?, path))
+        let range = Some(IndexRange { from: index, to: Some(index + 1) });
+        Ok((View::new(source, Options { type_name, range, shape: None })?, path))
     }
 
     /// The elements of another object that have this view's type and range.
@@ -97,8 +105,8 @@ impl<'a> View<'a> {
         source.declared = Some(self.element.clone());
         source.image = source.image.filter(|_| self.pixels.is_some());
         let is_bounded = self.has_range || source.size.is_none();
-        let span = is_bounded.then_some(Span { from: self.range.start, to: Some(self.range.end) });
-        View::new(source, Options { span, ..Options::default() })
+        let range = is_bounded.then_some(IndexRange { from: self.range.start, to: Some(self.range.end) });
+        View::new(source, Options { range, ..Options::default() })
     }
 
     fn new(source: Source<'a>, options: Options) -> Result<View<'a>> {
@@ -107,13 +115,13 @@ impl<'a> View<'a> {
             pixels: None,
             count: None,
             range: 0..0,
-            has_range: options.span.is_some(),
+            has_range: options.range.is_some(),
             shape: Vec::new(),
             notes: Vec::new(),
             source,
         };
         view.choose_type(options.type_name.as_deref())?;
-        view.choose_range(options.span.unwrap_or_default(), options.shape)?;
+        view.choose_range(options.range.unwrap_or_default(), options.shape)?;
         view.notes.extend(view.source.queued_writes()?);
         Ok(view)
     }
@@ -148,19 +156,20 @@ impl<'a> View<'a> {
         Ok(())
     }
 
-    fn choose_range(&mut self, span: Span, shape: Option<Vec<u64>>) -> Result<()> {
+    fn choose_range(&mut self, range: IndexRange, shape: Option<Vec<u64>>) -> Result<()> {
         let View { source: Source { name, .. }, element, .. } = &*self;
         let area =
             shape.as_ref().map(|sides| sides.iter().fold(1_u64, |area, side| area.saturating_mul(*side)));
-        let to = span.to.or(area.map(|area| area.saturating_add(span.from))).or(self.count);
+        let to = range.to.or(area.map(|area| area.saturating_add(range.from))).or(self.count);
         let to =
             to.ok_or_else(|| error!("clgdb cannot tell how long '{name}' is; add a range, such as 0..16"))?;
-        let from = span.from;
+        let from = range.from;
         match self.count {
-            Some(count) if to > count || from > count || (from == count && span.to.is_none()) => {
+            _ if range.to.is_some() && to < from => fail!("the range {from}..{to} ends before it starts"),
+            Some(count) if to > count || from > count || (from == count && range.to.is_none()) => {
                 let asked = match area {
                     Some(area) if !self.has_range => format!("a shape of {area} elements goes"),
-                    _ if span.to.is_none() || to == from + 1 => format!("element {from} is"),
+                    _ if range.to.is_none() || to - from == 1 => format!("element {from} is"),
                     _ => format!("{from}..{to} goes"),
                 };
                 fail!("{asked} past the end of {name}, which has {count} x {element}");
@@ -192,6 +201,15 @@ impl<'a> View<'a> {
 
     pub fn length(&self) -> u64 {
         self.range.end - self.range.start
+    }
+
+    /// A `.bin` file has an image's bytes as they are stored.
+    pub fn adapt_to(&mut self, format: Format) {
+        if format == Format::Bin && self.pixels.is_some() {
+            self.element =
+                Type::Array { element: Box::new(Type::Scalar(Scalar::UChar)), length: self.stride() };
+            self.pixels = None;
+        }
     }
 
     /// Leaves at most this many elements.

@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
+use clgdb_model::parts::parts;
+
 use crate::Result;
-use crate::contents::{Contents, parts};
-use crate::values::Number;
+use crate::values::{Contents, Number};
 
 /// A line for each row of a shape, or else for each element. Vectors and structs get a line of titles.
 pub fn encode(contents: &Contents) -> String {

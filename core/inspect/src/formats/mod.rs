@@ -6,15 +6,15 @@ mod picture;
 
 use std::path::Path;
 
+use clgdb_model::parts::parts;
 use clgdb_model::pixel::PixelFormat;
 use clgdb_model::text::{counted, reason};
-use clgdb_model::types::{Scalar, Type};
+use clgdb_model::types::Type;
 
 pub use npy::Array;
 
 use crate::Result;
-use crate::contents::{Contents, View, parts};
-use crate::values::Number;
+use crate::values::{Contents, Number};
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::EnumString)]
 #[strum(ascii_case_insensitive)]
@@ -30,15 +30,6 @@ impl Format {
 
     pub fn of(file: &Path) -> Option<Format> {
         file.extension()?.to_str()?.parse().ok()
-    }
-
-    /// A `.bin` file has an image's bytes as they are stored.
-    pub fn adapt(self, view: &mut View) {
-        if self == Format::Bin && view.pixels.is_some() {
-            view.element =
-                Type::Array { element: Box::new(Type::Scalar(Scalar::UChar)), length: view.stride() };
-            view.pixels = None;
-        }
     }
 
     /// It may take the contents' bytes, and add to their notes.

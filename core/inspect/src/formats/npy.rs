@@ -7,8 +7,7 @@ use clgdb_model::types::{Field, Scalar, Type};
 use strum::IntoEnumIterator;
 
 use crate::Result;
-use crate::contents::Contents;
-use crate::values::Number;
+use crate::values::{Contents, Number};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 const ALIGNMENT: usize = 64;

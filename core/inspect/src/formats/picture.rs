@@ -2,13 +2,13 @@
 
 use std::io::Cursor;
 
+use clgdb_model::parts::parts;
 use clgdb_model::pixel::{PixelFormat, to_srgb};
 use clgdb_model::types::{Scalar, Type};
 use png::{ColorType, Decoder, Encoder, Transformations};
 
 use crate::Result;
-use crate::contents::{Contents, parts};
-use crate::values::Number;
+use crate::values::{Contents, Number};
 
 const RGBA: Type = Type::Vector { element: Scalar::UChar, lanes: 4 };
 const MAGENTA: [u8; 4] = [255, 0, 255, 255];

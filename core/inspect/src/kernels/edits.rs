@@ -8,34 +8,22 @@ use clgdb_model::stepping::{Edit, ItemPosition, SteppingMessage};
 use clgdb_model::text::byte_size;
 
 use super::group::Group;
+use crate::stepping_memo::{MemorySnapshot, Region};
 use crate::{Context, Result};
 
-/// More would not fit among the directives.
+/// More changed bytes would not fit in the message to the process.
 const MOST_CHANGED: u64 = 64 << 10;
-/// More would make each step slow.
+/// A larger snapshot would make each step slow.
 const MOST_COPIED_AT_STOP: u64 = 32 << 20;
 const MOST_COPIED_FOR_CHANGE: u64 = 1 << 30;
 /// Equal blocks are passed over whole.
 const BLOCK: usize = 4096;
 const WORD: u64 = 8;
 
-/// The group's memory as it was before the user could change it.
-pub struct Copy {
-    running: ItemPosition,
-    pieces: Vec<Piece>,
-}
-
-struct Piece {
-    start: u64,
-    bytes: Vec<u8>,
-    /// A stack may hold pointers, which the process must get whole.
-    is_stack: bool,
-}
-
 impl Context<'_> {
     pub(super) fn forget_last_stop(&self) {
-        let kernels = &mut self.remembered().kernels;
-        (kernels.copy, kernels.baseline) = (None, None);
+        let memo = &mut self.remembered().stepping;
+        (memo.memory, memo.registers) = (None, None);
     }
 
     pub fn on_memory_changed(&self, address: u64, size: u64) -> Result<()> {
@@ -64,37 +52,37 @@ impl Context<'_> {
         let mut all: Vec<_> = stacks.chain(shared_memory(&group)?.map(|memory| (memory, false))).collect();
         all.retain(|(memory, _)| !memory.is_empty());
         all.sort_by_key(|(memory, _)| length(memory));
-        let Some(running) = self.standpoint_at_stop() else { return Ok(()) };
-        let earlier = self.remembered().kernels.copy.take();
-        let mut copy = earlier.unwrap_or(Copy { running, pieces: Vec::new() });
+        let Some(running) = self.position_at_stop() else { return Ok(()) };
+        let earlier = self.remembered().stepping.memory.take();
+        let mut copy = earlier.unwrap_or(MemorySnapshot { running, regions: Vec::new() });
         let mut room = if is_likely { MOST_COPIED_FOR_CHANGE } else { MOST_COPIED_AT_STOP };
         for (index, (memory, is_stack)) in all.into_iter().enumerate() {
             let Some(left) = room.checked_sub(length(&memory)) else {
                 if is_likely {
                     let most = byte_size(MOST_COPIED_FOR_CHANGE);
-                    self.lose_track(
+                    self.mark_unrepeatable(
                         &group,
                         &format!("what an expression may have changed in more than {most}"),
                     );
                 }
                 break;
             };
-            if index >= copy.pieces.len() {
+            if index >= copy.regions.len() {
                 let bytes = group.process.records(memory.start, length(&memory))?;
-                copy.pieces.push(Piece { start: memory.start, bytes, is_stack });
+                copy.regions.push(Region { start: memory.start, bytes, is_stack });
             }
             room = left;
         }
-        self.remembered().kernels.copy = Some(copy);
+        self.remembered().stepping.memory = Some(copy);
         Ok(())
     }
 
-    /// Tells the process what has changed since the copy, which is kept only if it `stays` of use.
+    /// Tells the process what has changed since the copy, which is kept only if the program `stays` stopped.
     pub fn compare_memory(&self, stays: bool) -> Result<()> {
-        let Some(mut copy) = self.remembered().kernels.copy.take() else { return Ok(()) };
+        let Some(mut copy) = self.remembered().stepping.memory.take() else { return Ok(()) };
         let Some(group) = Group::on_threads(self)? else { return Ok(()) };
         let mut changed = Vec::new();
-        for Piece { start, bytes, is_stack } in &mut copy.pieces {
+        for Region { start, bytes, is_stack } in &mut copy.regions {
             let (after, unit) =
                 (group.process.records(*start, bytes.len() as u64)?, if *is_stack { WORD } else { 1 });
             let whole = |run: Range<u64>| {
@@ -104,14 +92,14 @@ impl Context<'_> {
             *bytes = after;
         }
         let running = copy.running;
-        self.remembered().kernels.copy = stays.then_some(copy);
+        self.remembered().stepping.memory = stays.then_some(copy);
         self.post_edits(&group, running, &changed)
     }
 
     fn post_edits(&self, group: &Group, running: ItemPosition, changed: &[Range<u64>]) -> Result<()> {
         const OVERHEAD: u64 = 32;
         if changed.iter().map(|it| length(it) + OVERHEAD).sum::<u64>() > MOST_CHANGED {
-            self.lose_track(group, "so large a change to memory");
+            self.mark_unrepeatable(group, "so large a change to memory");
             return Ok(());
         }
         for memory in changed {

@@ -1,11 +1,8 @@
 //! The launch that is being stepped, and its group in focus, read from the process.
 
-use std::fmt;
-
-use clgdb_model::finding::Location;
 use clgdb_model::shared::{ItemRecord, SteppingRecord};
 use clgdb_model::stepping::{Id, ItemPosition, ItemState, SourceLine, SteppedLaunch, id_text};
-use serde::Serialize;
+use clgdb_protocol::work_items::{Identity, WorkItem};
 
 use crate::process::Process;
 use crate::{Context, Result};
@@ -36,6 +33,7 @@ impl<'a> Group<'a> {
         Ok(Some(Group { process, record, launch, items, selected, selected_thread }))
     }
 
+    /// `None` unless a group is in focus, so that its work-items have threads.
     pub fn on_threads(context: &Context<'a>) -> Result<Option<Group<'a>>> {
         Ok(Group::find(context)?.filter(|group| !group.items.is_empty()))
     }
@@ -52,18 +50,19 @@ impl<'a> Group<'a> {
         &self.items[self.selected.unwrap_or(self.record.running as usize).min(self.items.len() - 1)]
     }
 
-    pub fn standpoint(&self) -> Result<ItemPosition> {
+    /// Where the work-item in focus stands.
+    pub fn position(&self) -> Result<ItemPosition> {
         let address = self.selected.map(|_| self.process.debugger.ask("program_counter", &[])).transpose()?;
         Ok(ItemPosition { item: self.focus().id, address: address.and_then(|address| address.as_u64()) })
     }
 
-    /// Of the work-item whose turn it is, even if another is selected.
+    /// Where the running work-item stands, even if another is selected.
     pub fn running(&self) -> Result<ItemPosition> {
         match self.items.get(self.record.running as usize) {
             Some(item) if item.thread != self.selected_thread => {
                 Ok(ItemPosition { item: item.id, address: None })
             }
-            _ => self.standpoint(),
+            _ => self.position(),
         }
     }
 
@@ -75,7 +74,7 @@ impl<'a> Group<'a> {
         let line =
             lines.get(item.site as usize).ok_or_else(|| error!("the work-item is on no known line"))?;
         Ok(WorkItem {
-            place: Identity::new(&self.launch, item.id),
+            identity: Identity::new(&self.launch, item.id),
             state: ItemState::from_repr(item.state).unwrap_or(ItemState::Running),
             thread: item.thread,
             function: line.function.clone(),
@@ -86,64 +85,6 @@ impl<'a> Group<'a> {
     pub fn describe_focus(&self) -> Result<WorkItem> {
         self.describe(self.focus(), &self.lines()?)
     }
-}
-
-/// Which work-item of which launch.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Identity {
-    pub kernel: String,
-    pub launch: u64,
-    pub dimensions: u32,
-    pub global_id: Id,
-    pub group_id: Id,
-    pub local_id: Id,
-}
-
-impl Identity {
-    pub fn new(launch: &SteppedLaunch, global_id: Id) -> Identity {
-        let range = &launch.range;
-        let from_start = |axis: usize| global_id[axis] - range.offset[axis];
-        Identity {
-            kernel: launch.kernel.clone(),
-            launch: launch.launch,
-            dimensions: range.dimensions,
-            global_id,
-            group_id: std::array::from_fn(|axis| from_start(axis) / range.local[axis]),
-            local_id: std::array::from_fn(|axis| from_start(axis) % range.local[axis]),
-        }
-    }
-
-    pub fn text(&self, id: Id) -> String {
-        id_text(id, self.dimensions)
-    }
-
-    /// Such as `group 1,0 of blur, launch 2`.
-    pub fn group(&self) -> String {
-        format!("group {} of {}, launch {}", self.text(self.group_id), self.kernel, self.launch)
-    }
-}
-
-/// Such as `work-item 70 of blur, launch 1 (group 1, local id 6)`.
-impl fmt::Display for Identity {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [global, group, local] = [self.global_id, self.group_id, self.local_id].map(|id| self.text(id));
-        write!(
-            out,
-            "work-item {global} of {}, launch {} (group {group}, local id {local})",
-            self.kernel, self.launch
-        )
-    }
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct WorkItem {
-    #[serde(flatten)]
-    pub place: Identity,
-    pub state: ItemState,
-    /// The system's id of its thread.
-    pub thread: u64,
-    pub function: String,
-    pub location: Location,
 }
 
 /// `4`, or `4 to 9`.

@@ -2,11 +2,10 @@
 //!
 //! No debugger tells of these, so the registers are read at a stop and compared before the program goes on.
 
-use std::collections::BTreeMap;
-
 use clgdb_model::stepping::{ItemPosition, Registers, SteppingMessage};
 
 use super::group::Group;
+use crate::stepping_memo::{RegisterSnapshot, RegisterValues};
 use crate::{Context, Result};
 
 /// A function's caller keeps values in these, which may be addresses that differ when the group runs again.
@@ -15,19 +14,8 @@ const OTHER_GENERAL: [&str; 12] =
     ["rip", "rsp", "rbp", "rax", "rdx", "rcx", "rsi", "rdi", "r8", "r9", "r10", "r11"];
 const VECTOR_REGISTERS: usize = 16;
 
-/// By name, the low word first.
-type Values = BTreeMap<String, Vec<u64>>;
-
-/// The work-item that runs, as it was when the program stopped.
-pub struct Baseline {
-    running: ItemPosition,
-    thread: u64,
-    is_at_line_start: bool,
-    values: Values,
-}
-
 impl Context<'_> {
-    fn registers(&self, thread: u64) -> Result<Values> {
+    fn registers(&self, thread: u64) -> Result<RegisterValues> {
         let general = PRESERVED.iter().chain(&OTHER_GENERAL).map(|name| name.to_string());
         let names: Vec<_> = general.chain((0..VECTOR_REGISTERS).map(|index| format!("xmm{index}"))).collect();
         Ok(serde_json::from_value(self.debugger.ask("registers", &[thread.into(), names.into()])?)?)
@@ -38,26 +26,29 @@ impl Context<'_> {
         let values = self.registers(item.thread)?;
         let running = ItemPosition { item: item.id, address: Some(word(&values, "rip", 0)) };
         let is_at_line_start = running.address == Some(item.marker);
-        self.remembered().kernels.baseline =
-            Some(Baseline { running, thread: item.thread, is_at_line_start, values });
+        self.remembered().stepping.registers =
+            Some(RegisterSnapshot { running, thread: item.thread, is_at_line_start, values });
         Ok(())
     }
 
-    /// Tells the process where the work-item now goes on. The baseline is kept only if the program `stays` stopped.
+    /// Tells the process where the work-item now goes on. The snapshot is kept only if the program `stays` stopped.
     pub fn compare_registers(&self, stays: bool) -> Result<()> {
-        let Some(mut baseline) = self.remembered().kernels.baseline.take() else { return Ok(()) };
-        let now = self.registers(baseline.thread)?;
-        let before = std::mem::replace(&mut baseline.values, now.clone());
-        let (item, is_at_line_start) = (baseline.running.item, baseline.is_at_line_start);
-        self.remembered().kernels.baseline = stays.then_some(baseline);
+        let Some(mut snapshot) = self.remembered().stepping.registers.take() else { return Ok(()) };
+        let now = self.registers(snapshot.thread)?;
+        let before = std::mem::replace(&mut snapshot.values, now.clone());
+        let (item, is_at_line_start) = (snapshot.running.item, snapshot.is_at_line_start);
+        self.remembered().stepping.registers = stays.then_some(snapshot);
         if now == before {
             return Ok(());
         }
         let Some(group) = Group::on_threads(self)? else { return Ok(()) };
         if !is_at_line_start {
-            self.lose_track(&group, "a jump, a return or a change to a register in the middle of a line");
+            self.mark_unrepeatable(
+                &group,
+                "a jump, a return or a change to a register in the middle of a line",
+            );
         } else if let Some(name) = PRESERVED.iter().find(|name| now.get(**name) != before.get(**name)) {
-            self.lose_track(&group, &format!("the change to the register {name}"));
+            self.mark_unrepeatable(&group, &format!("the change to the register {name}"));
         } else {
             let [rip, rsp, rbp, rax, rdx] =
                 ["rip", "rsp", "rbp", "rax", "rdx"].map(|name| word(&now, name, 0));
@@ -68,18 +59,18 @@ impl Context<'_> {
         Ok(())
     }
 
-    pub(super) fn standpoint_at_stop(&self) -> Option<ItemPosition> {
-        Some(self.remembered().kernels.baseline.as_ref()?.running)
+    pub(super) fn position_at_stop(&self) -> Option<ItemPosition> {
+        Some(self.remembered().stepping.registers.as_ref()?.running)
     }
 
     /// The stack pointer of `thread` when the program stopped, if its work-item is the one that runs.
     pub(super) fn stack_pointer_at_stop(&self, thread: u64) -> Option<u64> {
         let remembered = self.remembered();
-        let baseline = remembered.kernels.baseline.as_ref().filter(|baseline| baseline.thread == thread)?;
-        Some(word(&baseline.values, "rsp", 0))
+        let snapshot = remembered.stepping.registers.as_ref().filter(|snapshot| snapshot.thread == thread)?;
+        Some(word(&snapshot.values, "rsp", 0))
     }
 }
 
-fn word(values: &Values, name: &str, index: usize) -> u64 {
+fn word(values: &RegisterValues, name: &str, index: usize) -> u64 {
     values.get(name).and_then(|words| words.get(index)).copied().unwrap_or(0)
 }

@@ -2,17 +2,18 @@
 
 use clgdb_files::report::render;
 use clgdb_model::stepping::{Change, KernelStop, SteppingMessage, StopCause};
+use clgdb_protocol::work_items::Identity;
 use serde::{Deserialize, Serialize};
 
-use super::group::{Group, Identity};
-use crate::places::short_location;
+use super::group::Group;
+use crate::locations::short_location;
 use crate::values::Typed;
 use crate::{Context, Result};
 
 /// Why the debugger has stopped, as far as kernels care.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Reason {
+pub enum StopReason {
     Interrupt,
     Watchpoint,
     Other,
@@ -20,7 +21,7 @@ pub enum Reason {
 
 /// What the back end is to do about a stop.
 #[derive(Default, Serialize)]
-pub struct Reaction {
+pub struct StopReaction {
     pub text: Option<String>,
     /// The program is to go on: it will stop again at once, in a work-item's own thread.
     pub resume: bool,
@@ -41,7 +42,7 @@ impl Context<'_> {
             }
             StopCause::Interrupt => format!("Interrupted in {item}"),
             StopCause::Moved(note) => {
-                self.remembered().kernels.move_note = note.clone();
+                self.remembered().stepping.move_note = note.clone();
                 if is_new { format!("Now in {item}") } else { String::new() }
             }
         }
@@ -50,24 +51,25 @@ impl Context<'_> {
     /// Tells whether the user has yet to hear of this work-item.
     fn introduce(&self, item: &Identity) -> bool {
         let key = Some((item.kernel.clone(), item.launch, item.global_id));
-        std::mem::replace(&mut self.remembered().kernels.introduced, key.clone()) != key
+        std::mem::replace(&mut self.remembered().stepping.introduced, key.clone()) != key
     }
 
     /// The back end calls this at every stop that the user sees.
-    pub fn on_debugger_stop(&self, reason: Reason) -> Result<Reaction> {
+    pub fn on_debugger_stop(&self, reason: StopReason) -> Result<StopReaction> {
         self.forget_last_stop();
-        let Some(group) = Group::find(self)? else { return Ok(Reaction::default()) };
+        let Some(group) = Group::find(self)? else { return Ok(StopReaction::default()) };
         let handled = group.record.handled;
-        let is_unseen_kernel = reason == Reason::Watchpoint && group.selected_thread == group.record.thread;
-        if (reason == Reason::Interrupt || is_unseen_kernel) && !self.is_interrupting(handled) {
+        let is_unseen_kernel =
+            reason == StopReason::Watchpoint && group.selected_thread == group.record.thread;
+        if (reason == StopReason::Interrupt || is_unseen_kernel) && !self.is_interrupting(handled) {
             self.post(SteppingMessage::Interrupt, handled)?;
-            return Ok(Reaction { text: None, resume: true });
+            return Ok(StopReaction { text: None, resume: true });
         }
         self.note_registers(&group)?;
-        let Some(selected) = group.selected else { return Ok(Reaction::default()) };
+        let Some(selected) = group.selected else { return Ok(StopReaction::default()) };
         let item = Identity::new(&group.launch, group.items[selected].id);
         self.post(SteppingMessage::Stopped(item.global_id), handled)?;
-        Ok(Reaction { text: self.introduce(&item).then(|| format!("[In {item}]")), resume: false })
+        Ok(StopReaction { text: self.introduce(&item).then(|| format!("[In {item}]")), resume: false })
     }
 
     /// Whether the process has yet to answer an interrupt. A second one then stops it wherever it is.

@@ -103,7 +103,7 @@ class Kernels:
         if described != self._sent:
             self._sent = described
             with suppress(Error):
-                self._inspector.set_plain_breakpoints(described, False)
+                self._inspector.set_native_breakpoints(described, False)
 
     def _keep_off_host_code(self, breakpoint: gdb.Breakpoint) -> None:
         """gdb moves a breakpoint on a line inside a string to the host's next statement."""

@@ -1,7 +1,8 @@
 """The operations that the DAP server may ask for, and what they need from each debugger.
 
 A request is the MI command `-clgdb HEX`, where HEX spells a JSON object, so that no text of the user's is
-ever parsed as MI. Each answer and notice is a line `=clgdb JSON`.
+ever parsed as MI. Each answer and notice is a line `=clgdb JSON`. The server's
+`debugger/operations.rs` has the type of each operation and of its reply.
 """
 
 import base64
@@ -80,8 +81,8 @@ class Agent(ABC):
         try:
             if request["operation"] not in _OPERATIONS:
                 raise Error("the plugin and the clgdb program are of different versions")
-            if place := request["place"]:
-                self.select(place["thread"], place["level"])
+            if frame := request["frame"]:
+                self.select(frame["thread"], frame["level"])
             tell(id=request["id"], result=getattr(self, request["operation"])(**request["arguments"]))
         except self.failures as error:
             tell(id=request["id"], error=_INTERRUPTED if self._interrupted is self.served else str(error))
@@ -147,6 +148,11 @@ class Agent(ABC):
         self._variables.clear()
 
     @operation
+    def inspect(self, request: Json) -> Json:
+        """Answers one of the typed requests of `clgdb-protocol`."""
+        return json.loads(self.plugin.inspector.serve(json.dumps(request)))
+
+    @operation
     def cl(self, line: str) -> Json:
         return self.plugin.query(line)
 
@@ -207,8 +213,8 @@ class Agent(ABC):
         return len(content)
 
     @operation
-    def add_breakpoint(self, number: int, wish: Json) -> Json:
-        added = self.breakpoints[number] = self.make_breakpoint(wish)
+    def add_breakpoint(self, number: int, spec: Json) -> Json:
+        added = self.breakpoints[number] = self.make_breakpoint(spec)
         return added.state()
 
     @operation
@@ -276,4 +282,4 @@ class Agent(ABC):
     def evaluated(self, expression: str, may_call: bool) -> Variable: ...
 
     @abstractmethod
-    def make_breakpoint(self, wish: Json) -> Breakpoint: ...
+    def make_breakpoint(self, spec: Json) -> Breakpoint: ...

@@ -26,10 +26,10 @@ _HIT_TESTS: dict[str, Callable[[int, int], bool]] = {
 class Breakpoint(ABC):
     """Made from the protocol's own fields, with `path`, `name` or `address` for the place."""
 
-    def __init__(self, wish: Json) -> None:
-        self.condition: str = " ".join((wish.get("condition") or "").splitlines()).strip()
-        self._message: str = wish.get("logMessage") or ""
-        self._hit_test = _parse_hit_condition((wish.get("hitCondition") or "").strip())
+    def __init__(self, spec: Json) -> None:
+        self.condition: str = " ".join((spec.get("condition") or "").splitlines()).strip()
+        self._message: str = spec.get("logMessage") or ""
+        self._hit_test = _parse_hit_condition((spec.get("hitCondition") or "").strip())
         self._hits = 0
 
     @property

@@ -54,7 +54,7 @@ class Kernels:
     def _before(self, moment: Moment) -> None:
         """LLDB steps one thread alone, but a work-item that waits gets its turn only from the others."""
         with suppress(Error):
-            self._inspector.doubt_plain_breakpoints()
+            self._inspector.mark_native_breakpoints_stale()
         is_in_kernel = moment == "step" and bool(self._backend.work_items())
         if is_in_kernel and not self._users_run_mode:
             self._users_run_mode = self._backend.setting(_RUN_MODE)
@@ -78,7 +78,7 @@ class Kernels:
             condition = breakpoint.GetCondition() or None
             described.append({"number": breakpoint.id, "location": location, "condition": condition})
         with suppress(Error):
-            self._inspector.set_plain_breakpoints(json.dumps(described), True)
+            self._inspector.set_native_breakpoints(json.dumps(described), True)
         return False
 
     def _on_group_ended(self, report: Report) -> bool:
@@ -123,7 +123,7 @@ class Kernels:
                 self._keep_off_host_code(breakpoint, location)
             if _is_at_disabled_breakpoints(thread):
                 return False
-            self._inspector.doubt_plain_breakpoints()
+            self._inspector.mark_native_breakpoints_stale()
             if _kernels.on_stop(self._plugin, _reason(thread)):
                 return False
             self._edits.copy_memory(is_likely=False)

@@ -159,7 +159,7 @@ class GdbAgent(Agent):
         )
         return {
             "stops": self._stops,
-            "place": {"thread": _id_of(thread), "level": gdb.selected_frame().level()},
+            "frame": {"thread": _id_of(thread), "level": gdb.selected_frame().level()},
             "hit": ours,
             "at_breakpoint": any(not it.is_valid() or it.visible for it in hit),
             "signal": name if name and name.startswith("SIG") else None,
@@ -212,8 +212,8 @@ class GdbAgent(Agent):
         lines = execute(f"complete {command}").splitlines()
         return [line[command.rfind(" ") + 1 :] for line in lines if "*** List may be truncated" not in line]
 
-    def make_breakpoint(self, wish: Json) -> Breakpoint:
-        return GdbBreakpoint(wish)
+    def make_breakpoint(self, spec: Json) -> Breakpoint:
+        return GdbBreakpoint(spec)
 
 
 def _id_of(thread: gdb.InferiorThread) -> int:

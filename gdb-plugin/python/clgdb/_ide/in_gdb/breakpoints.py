@@ -25,9 +25,9 @@ class _Scripted(gdb.Breakpoint):
 
 
 class GdbBreakpoint(Breakpoint):
-    def __init__(self, wish: Json) -> None:
-        super().__init__(wish)
-        place = _place(wish)
+    def __init__(self, spec: Json) -> None:
+        super().__init__(spec)
+        place = _place(spec)
         self.native: gdb.Breakpoint = quietly(
             lambda: _Scripted(self.should_stop, **place) if self.is_scripted else gdb.Breakpoint(**place)
         )
@@ -83,12 +83,12 @@ class GdbBreakpoint(Breakpoint):
             self.native.delete()
 
 
-def _place(wish: Json) -> dict[str, Any]:
-    if "path" in wish:
-        return {"source": wish["path"], "line": wish["line"]}
-    if "name" in wish:
-        return {"function": wish["name"]}
-    size = wish["size"]
+def _place(spec: Json) -> dict[str, Any]:
+    if "path" in spec:
+        return {"source": spec["path"], "line": spec["line"]}
+    if "name" in spec:
+        return {"function": spec["name"]}
+    size = spec["size"]
     pointer = f"{_INTEGERS[size]} *" if size in _INTEGERS else f"char (*)[{size}]"
-    watch_class = _WATCH_CLASSES.get(wish.get("accessType"), gdb.WP_WRITE)
-    return {"spec": f"*({pointer}) {wish['address']:#x}", "type": gdb.BP_WATCHPOINT, "wp_class": watch_class}
+    watch_class = _WATCH_CLASSES.get(spec.get("accessType"), gdb.WP_WRITE)
+    return {"spec": f"*({pointer}) {spec['address']:#x}", "type": gdb.BP_WATCHPOINT, "wp_class": watch_class}

@@ -107,7 +107,7 @@ class LldbAgent(Agent):
         number = data[0] if reason == lldb.eStopReasonSignal and data else 0
         return {
             "stops": stops,
-            "place": {"thread": thread.GetThreadID(), "level": thread.GetSelectedFrame().GetFrameID()},
+            "frame": {"thread": thread.GetThreadID(), "level": thread.GetSelectedFrame().GetFrameID()},
             "hit": [
                 key
                 for key, it in self.breakpoints.items()
@@ -174,8 +174,8 @@ class LldbAgent(Agent):
         # The first is what they have in common.
         return [matches.GetStringAtIndex(at) for at in range(1, matches.GetSize())]
 
-    def make_breakpoint(self, wish: Json) -> Breakpoint:
-        return Watch(wish, self.backend) if "address" in wish else LineOrFunction(wish, self.backend)
+    def make_breakpoint(self, spec: Json) -> Breakpoint:
+        return Watch(spec, self.backend) if "address" in spec else LineOrFunction(spec, self.backend)
 
 
 def _statics_of_function(frame: lldb.SBFrame) -> Iterator[lldb.SBValue]:

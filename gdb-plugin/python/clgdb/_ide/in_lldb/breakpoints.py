@@ -14,8 +14,8 @@ from .variables import evaluate, text_of
 class _InLldb(Breakpoint):
     number: int
 
-    def __init__(self, wish: Json, backend: LldbBackend) -> None:
-        super().__init__(wish)
+    def __init__(self, spec: Json, backend: LldbBackend) -> None:
+        super().__init__(spec)
         self._backend = backend
 
     def is_true(self, expression: str) -> bool:
@@ -33,13 +33,13 @@ class _InLldb(Breakpoint):
 
 
 class LineOrFunction(_InLldb):
-    def __init__(self, wish: Json, backend: LldbBackend) -> None:
-        super().__init__(wish, backend)
-        if "path" in wish:
-            path = _as_compiled(backend.target, wish["path"], wish["line"])
-            self._native = backend.target.BreakpointCreateByLocation(path, wish["line"])
+    def __init__(self, spec: Json, backend: LldbBackend) -> None:
+        super().__init__(spec, backend)
+        if "path" in spec:
+            path = _as_compiled(backend.target, spec["path"], spec["line"])
+            self._native = backend.target.BreakpointCreateByLocation(path, spec["line"])
         else:
-            self._native = backend.target.BreakpointCreateByName(wish["name"])
+            self._native = backend.target.BreakpointCreateByName(spec["name"])
         self.number = self._native.GetID()
         if self.is_scripted:
             self._native.SetScriptCallbackFunction(self._callback())
@@ -69,11 +69,11 @@ def _as_compiled(target: lldb.SBTarget, path: str, line: int) -> str:
 
 
 class Watch(_InLldb):
-    def __init__(self, wish: Json, backend: LldbBackend) -> None:
-        super().__init__(wish, backend)
-        access, error = wish.get("accessType") or "write", lldb.SBError()
+    def __init__(self, spec: Json, backend: LldbBackend) -> None:
+        super().__init__(spec, backend)
+        access, error = spec.get("accessType") or "write", lldb.SBError()
         native = backend.target.WatchAddress(
-            wish["address"], wish["size"], access != "write", access != "read", error
+            spec["address"], spec["size"], access != "write", access != "read", error
         )
         check(error)
         self.number = native.GetID()

@@ -10,7 +10,7 @@ use crate::{Context, Result};
 
 /// A breakpoint as a back end describes it.
 #[derive(Deserialize)]
-pub struct Described {
+pub struct DescribedBreakpoint {
     number: u32,
     /// In gdb's notation.
     location: String,
@@ -19,13 +19,14 @@ pub struct Described {
 
 impl Context<'_> {
     /// `is_lldb` chooses the ways in which the process must differ for the two debuggers.
-    pub fn set_plain_breakpoints(&self, described: Vec<Described>, is_lldb: bool) -> Result<()> {
-        let plain = described.into_iter().filter_map(|Described { number, location, condition }| {
-            Some(NativeBreakpoint { number, place: parse_location(&location)?, condition })
-        });
+    pub fn set_native_breakpoints(&self, described: Vec<DescribedBreakpoint>, is_lldb: bool) -> Result<()> {
+        let native =
+            described.into_iter().filter_map(|DescribedBreakpoint { number, location, condition }| {
+                Some(NativeBreakpoint { number, place: parse_location(&location)?, condition })
+            });
         {
             let stepping = &mut self.remembered().directives.stepping;
-            stepping.plain_breakpoints = plain.collect();
+            stepping.plain_breakpoints = native.collect();
             (stepping.describe_as_c, stepping.keep_stepped_thread) = (is_lldb, !is_lldb);
             stepping.may_be_stale = false;
         }
@@ -33,9 +34,9 @@ impl Context<'_> {
     }
 
     /// For a debugger that tells of no change to its breakpoints: the user has a chance to make some.
-    pub fn doubt_plain_breakpoints(&self) -> Result<()> {
-        let was_doubted = std::mem::replace(&mut self.remembered().directives.stepping.may_be_stale, true);
-        if was_doubted { Ok(()) } else { self.send_directives() }
+    pub fn mark_native_breakpoints_stale(&self) -> Result<()> {
+        let was_stale = std::mem::replace(&mut self.remembered().directives.stepping.may_be_stale, true);
+        if was_stale { Ok(()) } else { self.send_directives() }
     }
 
     /// The line that `location` asks for, if in `file` that line is a kernel's text inside a string.
@@ -60,20 +61,20 @@ fn parse_location(location: &str) -> Option<CodeLocation> {
             (Some(file), Some(line), _) => {
                 Some(CodeLocation::Line { file: file.into(), line: line.parse().ok()? })
             }
-            (_, _, function) => function_place(function?),
+            (_, _, function) => function_location(function?),
         };
     }
     match unquoted(location).rsplit_once(':') {
         Some((file, last)) => match last.trim().parse() {
             Ok(line) => Some(CodeLocation::Line { file: unquoted(file.trim()).into(), line }),
             Err(_) if file.ends_with(':') => None,
-            Err(_) => function_place(last.trim()),
+            Err(_) => function_location(last.trim()),
         },
-        None => function_place(unquoted(location)),
+        None => function_location(unquoted(location)),
     }
 }
 
-fn function_place(name: &str) -> Option<CodeLocation> {
+fn function_location(name: &str) -> Option<CodeLocation> {
     let is_identifier = name.chars().all(|character| character.is_alphanumeric() || character == '_');
     is_identifier.then(|| CodeLocation::Function(name.into()))
 }

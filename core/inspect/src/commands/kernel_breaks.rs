@@ -3,20 +3,29 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use clgdb_model::control::{Directives, Trigger};
+use clgdb_model::control::Trigger;
 use clgdb_model::object::{Detail, ObjectKind};
 use clgdb_model::stepping::{CodeLocation, Id, ItemFilter, KernelTrigger, glob_matches, unknown_kernel};
 use glob::Pattern;
 
-use super::group::Group;
 use crate::arguments::{Arguments, parse_count, unquoted};
-use crate::commands::{variable_names, words};
+use crate::completion::{variable_names, words};
+use crate::kernels::group::Group;
 use crate::process::Process;
 use crate::{Context, Result};
 
 /// The trigger that the words describe, if they are about a kernel.
 pub fn parse(context: &Context, arguments: &mut Arguments) -> Result<Option<Trigger>> {
-    let Some(place) = parse_place(context, arguments)? else { return Ok(None) };
+    parse_location(context, arguments)?.map(|location| parse_filters(location, arguments)).transpose()
+}
+
+/// What follows `cl break kernel`.
+pub fn parse_kernel(arguments: &mut Arguments) -> Result<Trigger> {
+    parse_filters(parse_kernel_name(arguments)?, arguments)
+}
+
+/// Reads which work-items and launches are to stop at `place`.
+fn parse_filters(place: CodeLocation, arguments: &mut Arguments) -> Result<Trigger> {
     let mut trigger = KernelTrigger { place, items: ItemFilter::First, launch: None, condition: None };
     loop {
         if arguments.keyword("item") {
@@ -31,16 +40,14 @@ pub fn parse(context: &Context, arguments: &mut Arguments) -> Result<Option<Trig
         } else if arguments.keyword("if") {
             trigger.condition = Some(arguments.rest("EXPR")?.into());
         } else {
-            return Ok(Some(Trigger::Kernel(trigger)));
+            return Ok(Trigger::Kernel(trigger));
         }
     }
 }
 
-fn parse_place(context: &Context, arguments: &mut Arguments) -> Result<Option<CodeLocation>> {
+fn parse_location(context: &Context, arguments: &mut Arguments) -> Result<Option<CodeLocation>> {
     if arguments.keyword("kernel") {
-        let glob = unquoted(arguments.required("NAME")?);
-        Pattern::new(glob).map_err(|why| error!("'{glob}' is a bad pattern: {}", why.msg))?;
-        return Ok(Some(CodeLocation::Kernel(glob.into())));
+        return parse_kernel_name(arguments).map(Some);
     }
     let (file, line) = match arguments.peek().map(|word| (word, unquoted(word).rsplit_once(':'))) {
         Some((_, Some((file, line)))) if !file.is_empty() => (PathBuf::from(unquoted(file)), line),
@@ -55,6 +62,12 @@ fn parse_place(context: &Context, arguments: &mut Arguments) -> Result<Option<Co
     let line =
         line.parse().ok().filter(|line| *line > 0).ok_or_else(|| error!("'{line}' is no line's number"))?;
     Ok(Some(CodeLocation::Line { file, line }))
+}
+
+fn parse_kernel_name(arguments: &mut Arguments) -> Result<CodeLocation> {
+    let glob = unquoted(arguments.required("NAME")?);
+    Pattern::new(glob).map_err(|why| error!("'{glob}' is a bad pattern: {}", why.msg))?;
+    Ok(CodeLocation::Kernel(glob.into()))
 }
 
 /// ITEM: a global id, `first` or `all`.
@@ -108,20 +121,6 @@ pub fn complete(context: &Context, typed: &[&str]) -> Vec<String> {
         _ if typed.contains(&"if") => variable_names(context),
         _ => words(&["item", "group", "launch", "if"]),
     }
-}
-
-/// The files with breakpoints, which may hold a kernel's source.
-pub fn source_files(directives: &Directives) -> Vec<PathBuf> {
-    let own = directives.breakpoints.iter().filter_map(|breakpoint| match &breakpoint.trigger {
-        Trigger::Kernel(trigger) => Some(&trigger.place),
-        _ => None,
-    });
-    let places = own.chain(directives.stepping.plain_breakpoints.iter().map(|plain| &plain.place));
-    let files = places.filter_map(|place| match place {
-        CodeLocation::Line { file, .. } => Some(file.clone()),
-        _ => None,
-    });
-    files.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Places in the program, in the words that commands show.
+//! Source locations and stack frames, in the words that commands show.
 
 use clgdb_model::finding::{Frame, Location, user_frame};
 
@@ -16,14 +16,14 @@ pub fn short_location(location: &Location) -> String {
 }
 
 /// The line if it is known, or else the function, or else the binary.
-pub fn short_place(frame: &Option<Frame>) -> String {
+pub fn short_frame(frame: &Option<Frame>) -> String {
     let Some(frame) = frame else { return "-".into() };
     let line = frame.location().as_ref().map(short_location);
     line.or(frame.function.clone()).or(frame.module.clone()).unwrap_or("?".into())
 }
 
 /// Such as `main at app.c:27`.
-pub fn long_place(frame: &Frame) -> String {
+pub fn long_frame(frame: &Frame) -> String {
     let place = frame.location().as_ref().map(short_location).or(frame.module.clone());
     let parts: Vec<_> = frame.function.clone().into_iter().chain(place).collect();
     parts.join(" at ")

@@ -3,11 +3,13 @@
 use clgdb_model::control::Trigger;
 use clgdb_model::object::ObjectId;
 use clgdb_model::stepping::WatchedElement;
+use clgdb_protocol::breakpoints::ListedBreakpoint;
+use clgdb_protocol::request::WatchElement;
 
+use super::Command;
 use crate::arguments::Arguments;
-use crate::commands::Command;
 use crate::contents::{View, complete_view};
-use crate::{Answer, Context, Result};
+use crate::{Answer, Context, Result, breakpoints};
 
 pub const WATCH: Command = Command {
     name: "watch",
@@ -28,9 +30,20 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let process = context.process()?;
     let (view, path) = View::parse_element(context, &process, arguments)?;
     arguments.finish()?;
+    if !path.is_empty() {
+        fail!("only a whole element can be watched: leave out '{path}'");
+    }
+    Answer::of(watch(context, view)?, breakpoints::show)
+}
+
+pub fn serve(context: &Context, WatchElement(element): WatchElement) -> Result<ListedBreakpoint> {
+    watch(context, View::select(&context.process()?, element.into())?)
+}
+
+/// `view` has one element.
+fn watch(context: &Context, view: View) -> Result<ListedBreakpoint> {
     let name = &view.source.name;
     let object = match view.source.object {
-        _ if !path.is_empty() => fail!("only a whole element can be watched: leave out '{path}'"),
         Some(_) if view.source.image.is_some() => {
             fail!("{name} is an image; only buffers and SVM can be watched")
         }
@@ -50,5 +63,5 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     };
     let listed = context.remembered().breakpoints.add(Trigger::Watch(element));
     context.send_directives()?;
-    Answer::of(listed)
+    Ok(listed)
 }

@@ -1,70 +1,16 @@
-//! What the IDE sends, read ahead so that a wish to pause or to end is heard while the server is busy.
+//! Reads the IDE's messages ahead, so that a request to pause or to end is heard while the server is busy.
 
 use std::fmt;
 
 use anyhow::{Result, anyhow};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::io::{AsyncRead, BufReader};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, watch};
 
 use crate::client::Client;
 use crate::framing;
-
-#[derive(Clone, Deserialize)]
-pub struct Request {
-    pub seq: i64,
-    pub command: String,
-    #[serde(default)]
-    pub arguments: Value,
-}
-
-impl Request {
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        parse(&self.arguments)
-    }
-
-    pub fn urgency(&self) -> Urgency {
-        match &*self.command {
-            "pause" => Urgency::Pause,
-            "disconnect" | "terminate" | "restart" => Urgency::End,
-            _ => Urgency::None,
-        }
-    }
-}
-
-/// The error names the field that is wrong.
-pub fn parse<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
-    let nothing = json!({});
-    serde_path_to_error::deserialize(if arguments.is_null() { &nothing } else { arguments }).map_err(
-        |error| match error.path().iter().next() {
-            Some(_) => anyhow!("the field `{}` is wrong: {}", error.path(), error.inner()),
-            None => anyhow!("{}", error.inner()),
-        },
-    )
-}
-
-/// The error of a request that must wait for the next stop.
-#[derive(Debug)]
-pub struct NotStopped;
-
-impl fmt::Display for NotStopped {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("the program is running; pause it first")
-    }
-}
-
-impl std::error::Error for NotStopped {}
-
-/// The most pressing of the requests that wait their turn.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Urgency {
-    None,
-    Pause,
-    End,
-}
+use crate::request::{Request, Urgency, parse};
 
 /// Passes requests on until the input ends, or a signal asks the server to.
 pub async fn listen(
@@ -99,7 +45,7 @@ pub async fn listen(
     outcome
 }
 
-/// `None` for the IDE's consent to a request of the server's.
+/// `None` for the IDE's successful response to a request of the server's.
 fn decode(content: &[u8]) -> Result<Option<Request>> {
     let malformed = |why: &dyn fmt::Display| anyhow!("a malformed message was ignored: {why}");
     let message: Value = serde_json::from_slice(content).map_err(|why| malformed(&why))?;
