@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { Axis } from "../src/common/axis";
-import type { Overview } from "../src/common/data";
+import type { Overview } from "../src/common/protocol";
 import { Seen } from "../src/common/seen";
 import { cellOf, changedCells, elementAt, fraction, heat, MOST_SUMMED, partAround, RAMP, usefulEnds } from "../src/common/shading";
 import { isNonfinite, lanes, parseId, parseIndex, show } from "../src/common/values";
@@ -61,7 +61,7 @@ test("the scroll bar reaches the last of 256 Mi rows", () => {
 
 test("a map's cells and elements agree, and its shades span any range", () => {
   const figures = { min: [0, 0], max: [1, 1], mean: [0.5, 0.5], nonfinite: [0, 0] };
-  const map: Overview = { width: 25, height: 9, block: [4, 3], row_length: 100, ...figures };
+  const map: Overview = { object: "out", type: "float", notes: [], width: 25, height: 9, block: [4, 3], row_length: 100, ...figures };
   assert.deepEqual(cellOf(map, elementAt(map, 7, 5) + 203), [7, 5]);
   assert.deepEqual(changedCells(map, { ...map, nonfinite: [0, 1] }), [false, true]);
   assert.deepEqual([heat(0), heat(1)], [RAMP[0], RAMP.at(-1)]);

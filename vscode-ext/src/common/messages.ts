@@ -1,6 +1,7 @@
 // What a view and the extension say to each other.
-import type { Elements, Id, Overview, Printed, Stats } from "./data";
+import type { Elements, Overview, Printed, Stats } from "./protocol";
 import type { Window } from "./seen";
+import type { Id } from "./values";
 
 export interface Slice {
   /** Empty for the object's own. */

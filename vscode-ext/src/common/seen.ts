@@ -1,5 +1,5 @@
 // The elements of a buffer that have been near the view, at this stop and at the one before.
-import type { Value } from "./data";
+import type { Value } from "./protocol";
 
 const MOST_KEPT = 1 << 18;
 /** So many more are read on each side, for scrolling. */

@@ -1,5 +1,5 @@
 // The colours of a map, and which elements its cells stand for.
-import type { Overview } from "./data";
+import type { Overview } from "./protocol";
 import type { Run } from "./seen";
 
 export type Colour = [red: number, green: number, blue: number];

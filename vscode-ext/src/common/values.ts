@@ -1,5 +1,7 @@
 // Elements and ids as text, and the numbers inside an element.
-import type { Id, Identity, Value } from "./data";
+import type { Identity, Value } from "./protocol";
+
+export type Id = Identity["global_id"];
 
 const NONFINITE = ["nan", "-nan", "inf", "-inf"];
 

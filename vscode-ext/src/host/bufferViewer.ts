@@ -1,7 +1,6 @@
 // Opens the buffer viewer on an object, and reads for it.
 import * as vscode from "vscode";
 
-import type { Elements } from "../common/data";
 import type { BufferQuestions, Slice } from "../common/messages";
 import type { Debuggee } from "./debuggees";
 import { listObjects } from "./objectTree";
@@ -29,21 +28,20 @@ async function pick(debuggee: Debuggee): Promise<string | undefined> {
 
 /** An expression goes out of scope, so the view keeps to the object's own name where that means the same. */
 async function lastingName(debuggee: Debuggee, expression: string): Promise<{ object: string; count: number }> {
-  const head = (object: string) => debuggee.request<Elements>("elements", { object, start: 0, count: 0 });
+  const head = (object: string) => debuggee.request("clgdb/elements", { object, start: 0, count: 0 });
   const { object, type, count } = await head(expression);
   if (count === null) throw new Error(`the length of ${expression} is not known; "cl read" takes a range`);
   return { object: OWN_NAME.test(object) && (await head(object)).type === type ? object : expression, count };
 }
 
 async function subjectOf(debuggee: Debuggee, expression: string, object: string, count: number) {
-  type Facts = { parameter?: string; image?: { extent: number[] } };
-  const facts = OWN_NAME.test(object) ? await debuggee.cl<Facts>(`info ${object}`) : {};
-  const alias = (expression === object ? facts.parameter : expression)?.replace(/^\((.*)\)$/, "$1");
+  const facts = OWN_NAME.test(object) ? await debuggee.cl("info OBJECT", object) : undefined;
+  const alias = (expression === object ? facts?.parameter : expression)?.replace(/^\((.*)\)$/, "$1");
   // A buffer with an element for each work-item is most likely laid out like them.
   const [width = 0, height = 0, depth = 0] = debuggee.focus?.global_size ?? [];
   const likeLaunch = height > 1 && width * height * depth === count ? width : undefined;
   const title = alias ? `${alias} (${object})` : object.replace(/^\((.*)\)$/, "$1");
-  return { title, rowLength: facts.image?.extent[0] ?? likeLaunch, isImage: !!facts.image };
+  return { title, rowLength: facts?.image?.extent[0] ?? likeLaunch, isImage: !!facts?.image };
 }
 
 export async function viewBuffer(root: vscode.Uri, debuggee: Debuggee, given: unknown): Promise<void> {
@@ -55,11 +53,11 @@ export async function viewBuffer(root: vscode.Uri, debuggee: Debuggee, given: un
   const words = ({ type, start, count }: Slice) => `${object}${type && ` as ${type}`} ${start}..${start + count}`;
   showPanel<BufferQuestions>(root, debuggee, { view: "buffer", title: subject.title }, {
     subject: () => Promise.resolve(subject),
-    elements: (slice) => debuggee.request("elements", { object, ...slice }),
-    overview: (slice, layout) => debuggee.request("overview", { object, ...slice, ...layout }),
-    stats: (slice) => debuggee.cl(`stats ${words(slice)}`),
+    elements: (slice) => debuggee.request("clgdb/elements", { object, ...slice }),
+    overview: (slice, layout) => debuggee.request("clgdb/overview", { object, ...slice, ...layout }),
+    stats: (slice) => debuggee.cl("stats", words(slice)),
     firstNan: async (slice) => {
-      const { matches } = await debuggee.cl<{ matches: { index: number }[] }>(`find ${words(slice)} nan`);
+      const { matches } = await debuggee.cl("find", `${words(slice)} nan`);
       return matches[0]?.index ?? null;
     },
   });

@@ -1,7 +1,7 @@
 // The programs that clgdb is debugging: whether each is stopped, and asking it questions.
 import * as vscode from "vscode";
 
-import type { Focus } from "../common/data";
+import type { Commands, Focus, Requests } from "../common/protocol";
 import type { DebuggeeState } from "../common/messages";
 
 interface Message {
@@ -28,13 +28,14 @@ export class Debuggee {
 
   constructor(private readonly session: vscode.DebugSession) {}
 
-  async request<Body>(name: string, given: object = {}): Promise<Body> {
-    return (await this.session.customRequest(`clgdb/${name}`, { ...given, frameId: this.frameId })) as Body;
+  async request<Name extends keyof Requests>(name: Name, given: Requests[Name]["arguments"]): Promise<Requests[Name]["reply"]> {
+    return (await this.session.customRequest(name, { ...given, frameId: this.frameId })) as Requests[Name]["reply"];
   }
 
-  /** The data of a `cl` command. */
-  cl<Data>(command: string): Promise<Data> {
-    return this.request("command", { command });
+  /** The data of a `cl` command. `words` follow its name, or stand for the part of it that is in capitals. */
+  async cl<Name extends keyof Commands>(name: Name, words = ""): Promise<Commands[Name]> {
+    const command = `${name.replace(/ [A-Z]+$/, "")} ${words}`;
+    return (await this.request("clgdb/command", { command })) as Commands[Name];
   }
 
   onRequest({ command = "", arguments: given }: Message): void {
@@ -72,7 +73,7 @@ export class Debuggee {
 
   private async announce(): Promise<void> {
     const { state } = this;
-    const focus = state.phase === "stopped" ? await this.request<Focus>("workItem").catch(() => undefined) : undefined;
+    const focus = state.phase === "stopped" ? await this.request("clgdb/workItem", {}).catch(() => undefined) : undefined;
     if (state !== this.state) return;
     this.focus = focus;
     this.changed.fire();

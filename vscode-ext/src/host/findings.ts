@@ -3,11 +3,11 @@
 // The language server shows a local run's findings too, and follows edits. Once it shows one, it takes that over.
 import * as vscode from "vscode";
 
-import type { Finding, Place } from "../common/data";
+import type { Finding, Frame } from "../common/protocol";
 
 const SOURCE = "clgdb";
 
-export function locationOf(place: Place | undefined): vscode.Location | undefined {
+export function locationOf(place: (Frame & { column?: number | null }) | null | undefined): vscode.Location | undefined {
   if (!place?.file || !place.line) return undefined;
   const start = new vscode.Position(place.line - 1, Math.max(0, (place.column ?? 1) - 1));
   return new vscode.Location(vscode.Uri.file(place.file), start);

@@ -21,7 +21,7 @@ export async function viewAcrossGroup(root: vscode.Uri, debuggee: Debuggee, give
   if (!expression?.trim()) return;
   showPanel<GroupQuestions>(root, debuggee, { view: "group", title: `${expression} across the group` }, {
     subject: () => Promise.resolve(expression),
-    print: (typed) => debuggee.cl(`print ${typed}`),
+    print: (typed) => debuggee.cl("print", typed),
     goTo: (id) => goToWorkItem(debuggee, id),
   });
 }

@@ -2,26 +2,10 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
 
-import type { Place } from "../common/data";
+import type { Frame, ObjectRow } from "../common/protocol";
 import { reason } from "../common/messages";
 import type { Debuggee, Debuggees } from "./debuggees";
 import { locationOf } from "./findings";
-
-interface Listed {
-  id: string;
-  summary: string;
-  created_by?: Place | null;
-}
-
-interface Facts {
-  references: number | null;
-  flags?: string;
-  parameter?: string | null;
-  last_writer?: { call: string; kernel: string | null } | null;
-  created_by: Place | null;
-  arguments?: { index: number; name: string | null; value: string | null; object: string | null }[];
-  program?: { options: string };
-}
 
 /** The lists of `cl info`, with their icons. */
 const LISTS = {
@@ -42,7 +26,7 @@ class Row extends vscode.TreeItem {
   children?: () => Promise<Row[]>;
   /** A memory object, as the buffer viewer takes it. */
   object?: string;
-  place?: Place;
+  place?: Frame;
 
   constructor(label: string, description = "", more: Partial<Row> = {}) {
     super(label, more.children && Collapsed);
@@ -53,8 +37,8 @@ class Row extends vscode.TreeItem {
 }
 
 export async function listObjects(debuggee: Debuggee, list: string, from: number, count: number) {
-  if (list !== "queues") return debuggee.cl<{ total: number; objects: Listed[] }>(`info ${list} ${from}..${from + count}`);
-  const { queues } = await debuggee.cl<{ queues: Listed[] }>("info queues");
+  if (list !== "queues") return debuggee.cl("info LIST", `${list} ${from}..${from + count}`);
+  const { queues } = await debuggee.cl("info queues");
   return { total: queues.length, objects: queues.slice(from, from + count) };
 }
 
@@ -63,7 +47,7 @@ function memoryObject(id: string | null): string | undefined {
 }
 
 async function factRows(debuggee: Debuggee, id: string): Promise<Row[]> {
-  const facts = await debuggee.cl<Facts>(`info ${id}`);
+  const facts = await debuggee.cl("info OBJECT", id);
   const { created_by: place, last_writer: writer } = facts;
   const known = Object.entries({
     "last given as": facts.parameter,
@@ -86,7 +70,7 @@ async function factRows(debuggee: Debuggee, id: string): Promise<Row[]> {
 
 async function objectRows(debuggee: Debuggee, list: string, from: number): Promise<Row[]> {
   const { total, objects } = await listObjects(debuggee, list, from, PAGE);
-  const row = ({ id, summary, created_by }: Listed) =>
+  const row = ({ id, summary, created_by }: ObjectRow) =>
     new Row(id, summary, { id, object: memoryObject(id), place: created_by ?? undefined, children: () => factRows(debuggee, id) });
   const rest = new Row(`${total - from - PAGE} more`, "", { children: () => objectRows(debuggee, list, from + PAGE) });
   return [...objects.map(row), ...(from + PAGE < total ? [rest] : [])];
@@ -125,7 +109,7 @@ export class ObjectTree implements vscode.TreeDataProvider<Row> {
   }
 }
 
-export async function showCreation({ place }: { place?: Place }): Promise<void> {
+export async function showCreation({ place }: { place?: Frame }): Promise<void> {
   const location = locationOf(place);
   if (location) await vscode.window.showTextDocument(location.uri, { selection: location.range });
 }

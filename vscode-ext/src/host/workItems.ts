@@ -1,8 +1,8 @@
 // The work-item in focus: in the status bar, and choosing another.
 import * as vscode from "vscode";
 
-import type { Focus, Id, WorkItem } from "../common/data";
-import { idText, parseId } from "../common/values";
+import type { Focus, WorkItem } from "../common/protocol";
+import { type Id, idText, parseId } from "../common/values";
 import type { Debuggee, Debuggees } from "./debuggees";
 
 type Choice = vscode.QuickPickItem & { id: Id };
@@ -23,7 +23,7 @@ export function showWorkItemInStatusBar(debuggees: Debuggees): vscode.Disposable
 }
 
 export async function goToWorkItem(debuggee: Debuggee, id: Id): Promise<void> {
-  const { note } = await debuggee.request<Focus>("workItem", { id });
+  const { note } = await debuggee.request("clgdb/workItem", { id });
   if (note) void vscode.window.showWarningMessage(note);
 }
 
@@ -35,8 +35,8 @@ function choiceOf(item: WorkItem, focus: Focus): Choice {
 
 /** Lists the group, and takes the id of any other work-item of the launch. */
 export async function pickWorkItem(debuggee: Debuggee): Promise<void> {
-  const focus = await debuggee.request<Focus>("workItem");
-  const group = (await debuggee.cl<{ items: WorkItem[] }>("items")).items.map((item) => choiceOf(item, focus));
+  const focus = await debuggee.request("clgdb/workItem", {});
+  const group = (await debuggee.cl("items")).items.map((item) => choiceOf(item, focus));
   const last = focus.global_size.map((size, axis) => (focus.global_offset[axis] ?? 0) + size - 1) as Id;
   const picker = vscode.window.createQuickPick<Choice>();
   picker.title = `Go to a work-item of ${focus.kernel}`;

@@ -1,5 +1,5 @@
 // Keeps a buffer's map and histogram in step with the stops and with the part that is in view.
-import type { Stats, Summary } from "../common/data";
+import type { Stats, Summary } from "../common/protocol";
 import type { BufferQuestions, Slice } from "../common/messages";
 import { histogram } from "./histogram";
 import { BufferMap, type Picture } from "./map";

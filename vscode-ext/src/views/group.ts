@@ -1,5 +1,5 @@
 // One expression across the work-group, as a grid.
-import type { Printed } from "../common/data";
+import type { Printed } from "../common/protocol";
 import { type GroupQuestions, reason } from "../common/messages";
 import { ends, fraction, heat } from "../common/shading";
 import { idText, isNonfinite, show } from "../common/values";

@@ -1,5 +1,5 @@
 // A buffer's histogram and its main figures.
-import type { Summary } from "../common/data";
+import type { Summary } from "../common/protocol";
 import { brief } from "../common/values";
 import { element } from "./page";
 

@@ -1,5 +1,5 @@
 // A buffer as a heat map, or as an image in colour.
-import type { Overview } from "../common/data";
+import type { Overview } from "../common/protocol";
 import { cellOf, changedCells, type Colour, elementAt, ends, fraction, heat, NONFINITE, RAMP, usefulEnds } from "../common/shading";
 import { brief } from "../common/values";
 import { element } from "./page";
