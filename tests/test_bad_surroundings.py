@@ -143,7 +143,8 @@ def broken_clang(tmp_path):
         ("--version", "kill -SEGV $$", "clang crashed (signal: 11 (SIGSEGV)"),
         ("*-H*", "kill -SEGV $$", "clang 15 crashed (signal: 11 (SIGSEGV)"),
         ("*-H*", "kill -KILL $PPID", "the engine's compiler crashed (signal: 9 (SIGKILL))"),
-        ("*-H*", "echo nonsense; exit", "clang does not find the same kernel in the source as the driver"),
+        ("*-H*", "exit", "clang does not find the same kernel in the source as the driver"),
+        ("*-H*", "echo nonsense; exit", "the engine does not know this form of LLVM's IR"),
     ],
 )
 def test_a_clang_that_breaks_down(pattern, instead, message, program, clgdb, broken_clang):

@@ -3,10 +3,9 @@
 //! Entries appear whole, by renaming, and carry a checksum. A cache that fails only costs time, and
 //! the user is told once.
 
-use std::fs::{DirBuilder, File};
+use std::fs::File;
 use std::hash::Hash;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::time::SystemTime;
@@ -14,6 +13,7 @@ use std::time::SystemTime;
 use clgdb_files::cache;
 use clgdb_model::os_text;
 use clgdb_model::text::reason;
+use clgdb_sys::files;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
@@ -58,8 +58,7 @@ impl Cache {
         let path = self.path(key)?;
         let mut file = File::open(&path).ok()?;
         // An entry is code that will run, so it must be the user's own.
-        // SAFETY: `geteuid` has no preconditions.
-        file.metadata().ok().filter(|facts| facts.uid() == unsafe { libc::geteuid() })?;
+        file.metadata().ok().filter(files::is_own)?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
         _ = file.set_modified(SystemTime::now());
@@ -94,7 +93,7 @@ impl Cache {
 /// Writes a private file, which others see whole or not at all.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    files::create_private_folder(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(bytes)?;
     file.persist(path)?;

@@ -4,7 +4,6 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
-use std::os::fd::AsRawFd;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
@@ -12,12 +11,13 @@ use clgdb_files::paths::tidy;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::os_text;
 use clgdb_model::program::{Device, Unit, source_bytes};
+use clgdb_sys::files;
 use serde_json::json;
 
 use crate::cache::{Cache, Key, write_whole};
+use crate::macros;
 use crate::options::Options;
 use crate::request::Include;
-use crate::{macros, toolchain};
 
 const OVERLAY: &str = "overlay.yaml";
 /// The platforms that search the working directory before the options' folders.
@@ -59,7 +59,7 @@ impl<'a> Inputs<'a> {
         let changed = changed_files(unit);
         let headers = Folder::of(&unit.headers, cache)?;
         let overlay = Folder::of(&overlay(unit, &changed), cache)?;
-        let macros = toolchain::memory_file()
+        let macros = files::memory_file()
             .and_then(|mut file| file.write_all(macros::header(&unit.macros).as_bytes()).map(|()| file))
             .map_err(|error| Unsupported::new(format!("cannot give clang the driver's macros: {error}")))?;
         let mut own: Vec<_> = options.folders(unit).collect();
@@ -76,7 +76,7 @@ impl<'a> Inputs<'a> {
     }
 
     fn macros_path(&self) -> String {
-        format!("/proc/self/fd/{}", self.macros.as_raw_fd())
+        files::descriptor_path(&self.macros)
     }
 
     /// It must come before the application's own `-include`.
@@ -90,8 +90,8 @@ impl<'a> Inputs<'a> {
         }
         command.args(self.folders.iter().flat_map(|folder| [Path::new("-I"), folder]));
         if !self.unit.macros.is_empty() {
-            // SAFETY: it takes only numbers. Clang inherits the descriptor once its flags are cleared.
-            unsafe { libc::fcntl(self.macros.as_raw_fd(), libc::F_SETFD, 0) };
+            // If this fails, clang reports that the file is missing.
+            _ = files::share_with_children(&self.macros);
             command.arg(format!("--include={}", self.macros_path()));
         }
         if let Some(overlay) = &self.overlay {

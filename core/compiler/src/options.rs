@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clgdb_kernel_abi::{Rejection, Unsupported};
 use clgdb_model::os_text;
 use clgdb_model::program::{Device, Macro, Macros, Unit};
+use clgdb_sys::codegen::HOST_MACROS;
 
 pub const LANGUAGE_VERSION: &str = "__OPENCL_C_VERSION__";
 /// A macro that the driver is given in quotes, to see whether it makes a string of that.
@@ -169,8 +170,6 @@ fn split(text: &str) -> Vec<String> {
 
 /// Makes the kernel see the real device, and not the host.
 pub fn for_device(device: &Device, standard: u32) -> Vec<String> {
-    const HOST_MACROS: &str = "__x86_64__ __x86_64 __amd64__ __amd64 __MMX__ __SSE__ __SSE2__ __SSE_MATH__ \
-        __SSE2_MATH__ __linux__ __linux linux __unix__ __unix unix";
     let mut arguments = vec![format!("-cl-std=CL{}.{}", standard / 100, standard / 10 % 10)];
     arguments.extend(HOST_MACROS.split_whitespace().map(|name| format!("-U{name}")));
     arguments.push(format!("-D__OPENCL_VERSION__={}", device.version.max(100)));
@@ -211,8 +210,6 @@ fn abilities(device: &Device, standard: u32) -> Vec<&str> {
     names.dedup();
     names
 }
-
-pub const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 
 /// Clang's quick way to declare built-in functions leaves out the vendors' own.
 pub const WHOLE_HEADER: [&str; 3] = ["-cl-no-stdinc", "-include", "opencl-c.h"];

@@ -2,8 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::fd::FromRawFd;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
@@ -11,6 +9,9 @@ use std::time::{Duration, Instant};
 use clgdb_kernel_abi::{Cause, Unsupported};
 use clgdb_model::program::source_text;
 use clgdb_model::text::reason;
+use clgdb_sys::files::memory_file;
+use clgdb_sys::signals::Signal;
+use clgdb_sys::{child, preload};
 
 use crate::config::Config;
 
@@ -24,22 +25,12 @@ pub struct Output {
 /// A command that does not load clgdb, and that a Ctrl-C meant for the application does not reach.
 pub fn command(program: &Path) -> Command {
     let mut command = Command::new(program);
-    for name in ["LD_PRELOAD", "LD_AUDIT", "OPENCL_LAYERS", "CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"]
-    {
+    let others = ["OPENCL_LAYERS", "CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"];
+    for name in preload::INJECTING_VARIABLES.into_iter().chain(others) {
         command.env_remove(name);
     }
-    command.process_group(0);
+    child::in_new_group(&mut command);
     command
-}
-
-/// A file with no name. Unlike a pipe it never fills up, and never raises `SIGPIPE`.
-pub fn memory_file() -> io::Result<File> {
-    // SAFETY: the name ends in NUL.
-    match unsafe { libc::memfd_create(c"clgdb".as_ptr(), libc::MFD_CLOEXEC) } {
-        -1 => Err(io::Error::last_os_error()),
-        // SAFETY: the descriptor is new, so nothing else owns it.
-        descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
-    }
 }
 
 fn contents(mut file: File) -> io::Result<Vec<u8>> {
@@ -63,8 +54,7 @@ fn wait(mut child: Child, limit: Option<Duration>) -> io::Result<Option<ExitStat
             ended => return Ok(ended.ok().flatten()),
         }
     }
-    // SAFETY: it takes only numbers, and the child leads this group.
-    unsafe { libc::killpg(child.id() as libc::pid_t, libc::SIGKILL) };
+    child::signal_group(child.id(), Signal::KILL);
     _ = child.wait();
     Err(io::ErrorKind::TimedOut.into())
 }

@@ -1,12 +1,11 @@
 //! What the application's process asks of `clgdb-compile`, and the answers.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
 
 use clgdb_kernel_abi::manifest::Variant;
 use clgdb_model::os_text;
 use clgdb_model::program::{ProgramInterface, ProgramSource};
+use clgdb_sys::files;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{Cache, Key};
@@ -21,7 +20,7 @@ pub struct Request {
 
 #[derive(Hash, Serialize, Deserialize)]
 pub enum Job {
-    /// Answered by [`Parsed`], with the units' IR as the payload.
+    /// Answered by [`Parsed`], with the units' bitcode as the payload.
     Parse(Box<ProgramSource>),
     /// Takes that payload. Answered by a `Manifest`, with an object file as the payload.
     Generate { variant: Variant, kernels: Vec<String> },
@@ -52,12 +51,23 @@ impl Include {
     /// Whether the driver cannot have read it as it is now.
     pub(crate) fn is_newer_than_its_unit(&self, source: &ProgramSource) -> bool {
         let read_at = self.unit.and_then(|unit| source.units.get(unit)?.included.read_at);
-        let changed_at = self.path.metadata().ok().filter(|facts| facts.is_file()).map(|facts| {
-            SystemTime::UNIX_EPOCH + Duration::new(facts.ctime().max(0) as u64, facts.ctime_nsec() as u32)
-        });
+        let changed_at =
+            self.path.metadata().ok().filter(|facts| facts.is_file()).map(|facts| files::changed_at(&facts));
         read_at.zip(changed_at).is_some_and(|(read_at, changed_at)| changed_at > read_at)
     }
 }
 
-/// Separates the units in the payload of [`Parsed`].
-pub const UNIT_SEPARATOR: &str = "\0";
+/// The payload of [`Parsed`]: each unit's length, and then its bytes.
+pub fn join_units(units: &[Vec<u8>]) -> Vec<u8> {
+    units.iter().flat_map(|unit| [&unit.len().to_le_bytes()[..], unit].concat()).collect()
+}
+
+pub fn split_units(mut payload: &[u8]) -> Vec<&[u8]> {
+    let mut units = Vec::new();
+    while let Some((length, rest)) = payload.split_first_chunk() {
+        let (unit, rest) = rest.split_at(usize::from_le_bytes(*length));
+        units.push(unit);
+        payload = rest;
+    }
+    units
+}

@@ -1,13 +1,15 @@
 //! Finds clang, the LLVM library that it uses, and the engine's own compiler program.
 
+use std::collections::BTreeSet;
 use std::ffi::CStr;
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use clgdb_files::installation::Part;
-use clgdb_files::paths::find_command;
 use clgdb_kernel_abi::{Cause, Unsupported};
 use clgdb_model::os_text;
+use clgdb_sys::{codegen, cpu, files, llvm_files};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -15,10 +17,9 @@ use super::cache::{Cache, Key};
 use super::message::Message;
 use crate::config::Config;
 
-pub use super::process::{command, memory_file, run};
+pub use super::process::{command, run};
 
 const OLDEST_CLANG: u32 = 14;
-const NEWEST_CLANG: u32 = 21;
 
 /// All that decides what a program compiles to, apart from the program.
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
@@ -31,7 +32,9 @@ pub struct Toolchain {
     pub llvm: PathBuf,
     #[serde(with = "os_text")]
     pub(crate) compiler: PathBuf,
+    /// The size and the time of `clang` and of `compiler`.
     stamps: [Option<(u64, SystemTime)>; 2],
+    /// Machines of several kinds may share a home folder, and so the cache.
     cpu: Vec<u32>,
 }
 
@@ -47,21 +50,27 @@ impl Toolchain {
     }
 
     /// In the compiler process: LLVM's name for the application's CPU, if that is not the real one.
-    /// Valgrind shows a program fewer features, and stops at an instruction that needs more.
     pub fn emulated_cpu(&self) -> Option<&'static CStr> {
-        let has_avx2 = self.cpu[3] & 1 << 5 != 0;
-        (self.cpu != cpu_identity()).then_some(if has_avx2 { c"x86-64-v3" } else { c"x86-64" })
+        codegen::emulated_cpu(&self.cpu)
     }
 }
 
 fn search(chosen: Option<PathBuf>) -> Result<Toolchain, Unsupported> {
     let compiler = Part::Compiler.find().map_err(Unsupported::new)?;
     let mut first_failure = None;
-    for clang in candidates(chosen.as_deref()) {
+    let path = std::env::var_os("PATH");
+    let mut folders: Vec<_> = path.iter().flat_map(std::env::split_paths).collect();
+    folders.push(llvm_files::SYSTEM_PROGRAMS.into());
+    let candidates = match &chosen {
+        Some(path) if path.components().count() > 1 => std::path::absolute(path).into_iter().collect(),
+        Some(name) => find_program(name, &folders).into_iter().collect(),
+        None => clangs_in(&folders),
+    };
+    for clang in candidates {
         match examine(&clang) {
             Ok((version, llvm)) => {
                 let stamps = [stamp(&clang), stamp(&compiler)];
-                return Ok(Toolchain { clang, version, llvm, compiler, stamps, cpu: cpu_identity() });
+                return Ok(Toolchain { clang, version, llvm, compiler, stamps, cpu: cpu::identity() });
             }
             Err(failure) => _ = first_failure.get_or_insert(failure),
         }
@@ -74,21 +83,25 @@ fn search(chosen: Option<PathBuf>) -> Result<Toolchain, Unsupported> {
     }))
 }
 
-fn candidates(chosen: Option<&Path>) -> Vec<PathBuf> {
-    let versioned = (OLDEST_CLANG..=NEWEST_CLANG).rev().map(|version| format!("clang-{version}").into());
-    let names: Vec<PathBuf> = match chosen {
-        Some(path) if path.components().count() > 1 => {
-            return std::path::absolute(path).into_iter().collect();
-        }
-        Some(name) => vec![name.into()],
-        None => ["clang".into()].into_iter().chain(versioned).collect(),
-    };
-    // A program may have been started with a bare environment.
-    let find = |name: &PathBuf| {
-        find_command(name.to_str()?)
-            .or_else(|| Some(Path::new("/usr/bin").join(name)).filter(|at| at.is_file()))
-    };
-    names.iter().filter_map(find).collect()
+/// `clang`, and then each `clang-N` that is recent enough, the newest first.
+fn clangs_in(folders: &[PathBuf]) -> Vec<PathBuf> {
+    let entries = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let version = |entry: DirEntry| entry.file_name().to_str()?.strip_prefix("clang-")?.parse::<u32>().ok();
+    let versions: BTreeSet<_> = entries.filter_map(version).collect();
+    let versioned = versions.range(OLDEST_CLANG..).rev().map(|version| format!("clang-{version}"));
+    ["clang".into()]
+        .into_iter()
+        .chain(versioned)
+        .filter_map(|name| find_program(name.as_ref(), folders))
+        .collect()
+}
+
+fn find_program(name: &Path, folders: &[PathBuf]) -> Option<PathBuf> {
+    let found = folders
+        .iter()
+        .map(|folder| folder.join(name))
+        .find(|file| file.is_file() && files::may_execute(file));
+    std::path::absolute(found?).ok()
 }
 
 fn stamp(file: &Path) -> Option<(u64, SystemTime)> {
@@ -120,22 +133,26 @@ fn examine(clang: &Path) -> Result<(u32, PathBuf), Unsupported> {
 }
 
 fn llvm_library(clang: &Path, version: u32) -> Option<PathBuf> {
-    let listing = run(command(clang).env("LD_TRACE_LOADED_OBJECTS", "1"), &[]).ok()?.out;
-    let linked = String::from_utf8_lossy(&listing).lines().find_map(|line| {
-        let (name, rest) = line.split_once(" => ")?;
-        name.contains("libLLVM").then(|| Some(PathBuf::from(rest.rsplit_once(" (")?.0)))?
-    });
-    let beside = clang.canonicalize().ok()?.parent()?.join("../lib");
-    let others = [
-        beside.join(format!("libLLVM-{version}.so")),
-        format!("/usr/lib/llvm-{version}/lib/libLLVM-{version}.so.1").into(),
-    ];
-    linked.into_iter().chain(others).find(|library| library.exists())
+    let listing = run(llvm_files::list_libraries_instead(&mut command(clang)), &[]).ok()?.out;
+    llvm_files::library_of(clang, version, &String::from_utf8_lossy(&listing))
 }
 
-/// The CPU's model and features. Machines of several kinds may share a home folder.
-fn cpu_identity() -> Vec<u32> {
-    use std::arch::x86_64::__cpuid_count;
-    let (basic, extended) = (__cpuid_count(1, 0), __cpuid_count(7, 0));
-    vec![basic.eax, basic.ecx, basic.edx, extended.ebx, extended.ecx, extended.edx]
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_newer_clang_is_found_and_the_newest_comes_first() {
+        let root = tempfile::tempdir().unwrap();
+        let folders = ["first", "missing", "second"].map(|name| root.path().join(name));
+        let found = ["second/clang", "second/clang-100", "first/clang-37", "first/clang-14"];
+        let passed_over = ["second/clang-37", "first/clang-13", "first/clang-format-40", "first/clang++-41"];
+        for name in found.iter().chain(&passed_over) {
+            let link = root.path().join(name);
+            std::fs::create_dir_all(link.parent().unwrap()).unwrap();
+            files::symlink(&std::env::current_exe().unwrap(), &link).unwrap();
+        }
+        std::fs::write(folders[0].join("clang-50"), "not a program").unwrap();
+        assert_eq!(clangs_in(&folders), found.map(|name| root.path().join(name)));
+    }
 }

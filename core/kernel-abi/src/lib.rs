@@ -7,7 +7,6 @@ pub mod group;
 pub mod host_functions;
 pub mod item;
 pub mod manifest;
-pub mod marker;
 pub mod object;
 pub mod probe_table;
 pub mod symbols;

@@ -5,6 +5,9 @@ use clgdb_model::finding::Location;
 use clgdb_model::stepping::{Line, Place, glob_matches};
 use serde::{Deserialize, Serialize};
 
+/// The site of a marker that follows a call and has no probe.
+pub const NO_SITE: usize = 0xff_ffff;
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Table {
     pub functions: Vec<Function>,

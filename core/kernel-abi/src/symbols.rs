@@ -20,6 +20,8 @@ pub fn import_symbol(function: &str) -> String {
 
 /// A function that takes a pointer and does nothing, which the optimiser cannot know.
 pub const TOUCH: &str = "clgdb_host_touch";
+/// From clang 21 on, a kernel's body is a function with this prefix. A stub has the kernel's own name.
+pub const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
 
 /// The names that the code of a condition uses start so.
 pub const EXPRESSION_PREFIX: &str = "clgdb_expression_";

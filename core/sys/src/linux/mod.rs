@@ -7,6 +7,7 @@ pub mod faults;
 pub mod files;
 pub mod heap;
 pub mod linking;
+pub mod llvm_files;
 pub mod memory;
 pub mod modules;
 pub mod os_str;

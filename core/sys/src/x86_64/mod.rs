@@ -1,5 +1,7 @@
 //! The topics that depend on the processor.
 
+pub mod codegen;
 pub mod cpu;
 pub(crate) mod fault_context;
+pub mod probe_code;
 pub mod stubs;

@@ -1,6 +1,5 @@
 //! Runs clang's front end, on a unit of the user's or on the source of built-in functions.
 
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use clgdb_compiler::cache::{Cache, Key};
@@ -14,8 +13,9 @@ use clgdb_compiler::toolchain::{self, Toolchain};
 use clgdb_kernel_abi::{Cause, Unsupported};
 use clgdb_model::os_text;
 use clgdb_model::program::{Device, Unit, source_bytes};
+use clgdb_sys::{child, codegen};
 
-use crate::{builtins, ir_text, llvm};
+use crate::builtins;
 
 /// Gives IR with address spaces, in which overflow and endless loops are defined.
 const COMMON: &str = "-x cl -S -emit-llvm -o - -fPIC \
@@ -40,8 +40,8 @@ impl Clang {
     fn command(&self) -> Command {
         let mut command = toolchain::command(&self.toolchain.clang);
         // A time-out ends the compiler process's group, so clang must stay in it.
-        command.process_group(std::process::id() as i32);
-        command.args(["-target", llvm::TRIPLE]).args(COMMON.split_whitespace());
+        child::in_own_group(&mut command);
+        command.args(["-target", codegen::TRIPLE]).args(COMMON.split_whitespace());
         command
     }
 
@@ -77,7 +77,7 @@ impl Clang {
         if let Some(kept) = self.cache.get::<()>(key) {
             return Ok(String::from_utf8_lossy(&kept.payload).into_owned());
         }
-        let text = ir_text::plain(&self.run(self.command().args(builtins::CLANG_OPTIONS), source)?.0);
+        let text = self.run(self.command().args(builtins::CLANG_OPTIONS), source)?.0;
         self.cache.put(key, &Message { head: (), payload: text.clone().into_bytes() });
         Ok(text)
     }

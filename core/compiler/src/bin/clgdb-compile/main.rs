@@ -2,8 +2,10 @@
 
 mod builtins;
 mod clang;
-mod ir_text;
+mod debug_info;
 mod llvm;
+mod marks;
+mod prepare;
 mod probes;
 mod rewrite;
 mod statics;
@@ -12,7 +14,7 @@ use std::io::{IsTerminal, Read, Write};
 use std::process::ExitCode;
 
 use clgdb_compiler::message::{self, Message};
-use clgdb_compiler::request::{Job, Parsed, Request, UNIT_SEPARATOR};
+use clgdb_compiler::request::{Job, Parsed, Request, join_units, split_units};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::program::{ProgramInterface, ProgramSource};
 use serde::Serialize;
@@ -20,9 +22,7 @@ use serde::Serialize;
 use clang::Clang;
 
 fn main() -> ExitCode {
-    // SAFETY: no other thread runs yet. An application that ignores this signal passes that on, and
-    // clang's exit status would be lost.
-    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+    clgdb_sys::child::keep_exit_statuses();
     let mut input = Vec::new();
     let was_read = !std::io::stdin().is_terminal() && std::io::stdin().read_to_end(&mut input).is_ok();
     let Some(Message { head: Request { toolchain, cache, job }, payload }) =
@@ -34,26 +34,31 @@ fn main() -> ExitCode {
     let clang = Clang { toolchain, cache };
     match job {
         Job::Parse(source) => reply(parse(&clang, &source)),
-        Job::Generate { variant, kernels } => {
-            reply(llvm::load(&clang.toolchain.llvm, clang.toolchain.version).and_then(|()| {
-                let text = String::from_utf8_lossy(&payload);
-                rewrite::generate(&clang, &text.split(UNIT_SEPARATOR).collect::<Vec<_>>(), &kernels, &variant)
-            }))
-        }
+        Job::Generate { variant, kernels } => reply(
+            llvm::load(&clang.toolchain)
+                .and_then(|()| rewrite::generate(&clang, &split_units(&payload), &kernels, &variant)),
+        ),
     }
 }
 
 fn parse(clang: &Clang, source: &ProgramSource) -> Result<Message<Parsed>, Unsupported> {
-    let (mut interface, mut includes, mut units) = (ProgramInterface::default(), Vec::new(), Vec::new());
-    for (index, unit) in source.units.iter().enumerate() {
-        let text = clang.compile_unit(unit, index, &source.device, &mut includes)?;
-        units.push(ir_text::prepare(&text, &unit.map, &mut interface));
+    let mut includes = Vec::new();
+    // Loading LLVM takes about as long as clang takes for a small unit, so the two overlap.
+    let (texts, loaded) = std::thread::scope(|scope| {
+        let loading = scope.spawn(|| llvm::load(&clang.toolchain));
+        let compile = |(index, unit)| clang.compile_unit(unit, index, &source.device, &mut includes);
+        let texts: Result<Vec<_>, _> = source.units.iter().enumerate().map(compile).collect();
+        (texts, loading.join().expect("loading does not panic"))
+    });
+    let (texts, ()) = (texts?, loaded?);
+    let mut head = Parsed { interface: ProgramInterface::default(), includes, sees_groups: false };
+    let mut units = Vec::new();
+    for (text, unit) in texts.iter().zip(&source.units) {
+        let module = prepare::unit(text, &unit.map, &mut head.interface)?;
+        head.sees_groups |= prepare::sees_groups(module);
+        units.push(module.bitcode());
     }
-    let sees_groups = units.iter().any(|unit| ir_text::sees_groups(unit));
-    Ok(Message {
-        head: Parsed { interface, includes, sees_groups },
-        payload: units.join(UNIT_SEPARATOR).into_bytes(),
-    })
+    Ok(Message { head, payload: join_units(&units) })
 }
 
 fn reply<T: Serialize>(outcome: Result<Message<T>, Unsupported>) -> ExitCode {

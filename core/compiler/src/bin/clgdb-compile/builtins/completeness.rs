@@ -28,7 +28,7 @@ fn clang(source: &str, options: &[&str]) -> String {
     input.write_all(source.as_bytes()).unwrap();
     input.rewind().unwrap();
     let output = Command::new(std::env::var("TEST_CLANG").unwrap_or("clang-15".into()))
-        .args(["-x", "cl", "-target", "x86_64-unknown-linux-gnu", "-Xclang", "-ffake-address-space-map"])
+        .args(["-x", "cl", "-target", clgdb_sys::codegen::TRIPLE, "-Xclang", "-ffake-address-space-map"])
         .args(options)
         .args(["-fno-caret-diagnostics", "-o", "-", "-"])
         .stdin(input)

@@ -2,11 +2,13 @@
 //!
 //! Only the compiler process loads it. A wrong handle can crash that process and no other, so the
 //! functions are offered as safe ones.
-#![allow(non_snake_case)]
+#![allow(non_snake_case, clippy::too_many_arguments)]
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::path::Path;
 use std::sync::OnceLock;
+
+use clgdb_sys::codegen::BACK_END;
 
 use super::{Block, Type, Value};
 
@@ -16,8 +18,9 @@ pub type Text = *const c_char;
 
 static API: OnceLock<Api> = OnceLock::new();
 
+/// `A or B` is a function that is called `B` in older versions of LLVM.
 macro_rules! functions {
-    ($($name:ident($($parameter:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
+    ($($name:ident $(or $older:ident)? ($($parameter:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
         struct Api {
             $($name: extern "C" fn($($type),*) $(-> $result)?,)*
         }
@@ -26,7 +29,10 @@ macro_rules! functions {
             // SAFETY: the signatures are those of LLVM's C headers, and the library is never unloaded.
             let api = unsafe {
                 let library = Box::leak(Box::new(libloading::Library::new(path)?));
-                Api { $($name: *library.get(stringify!($name))?,)* }
+                for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"] {
+                    library.get::<extern "C" fn()>(format!("LLVMInitialize{BACK_END}{part}"))?();
+                }
+                Api { $($name: *library.get(stringify!($name))$(.or_else(|_| library.get(stringify!($older))))??,)* }
             };
             API.get_or_init(|| api);
             Ok(())
@@ -40,11 +46,6 @@ macro_rules! functions {
 
 functions! {
     LLVMParseCommandLineOptions(count: c_int, words: *const Text, overview: Text);
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-    LLVMInitializeX86AsmParser();
     LLVMGetTargetFromTriple(triple: Text, target: *mut Handle, error: *mut Text) -> c_int;
     LLVMGetHostCPUName() -> Text;
     LLVMGetHostCPUFeatures() -> Text;
@@ -64,6 +65,7 @@ functions! {
     LLVMGetBufferStart(buffer: Handle) -> *const u8;
     LLVMGetBufferSize(buffer: Handle) -> usize;
     LLVMParseIRInContext(context: Handle, buffer: Handle, module: *mut Handle, error: *mut Text) -> c_int;
+    LLVMWriteBitcodeToMemoryBuffer(module: Handle) -> Handle;
     LLVMLinkModules2(into: Handle, from: Handle) -> c_int;
     LLVMVerifyModule(module: Handle, action: c_int, error: *mut Text) -> c_int;
     LLVMStripModuleDebugInfo(module: Handle) -> c_int;
@@ -91,6 +93,11 @@ functions! {
     LLVMValueMetadataEntriesGetKind(entries: Handle, index: c_uint) -> c_uint;
     LLVMValueMetadataEntriesGetMetadata(entries: Handle, index: c_uint) -> Handle;
     LLVMGlobalSetMetadata(global: Value, kind: c_uint, metadata: Handle);
+    LLVMGlobalEraseMetadata(global: Value, kind: c_uint);
+    LLVMGetFunctionCallConv(function: Value) -> c_uint;
+    LLVMSetFunctionCallConv(function: Value, convention: c_uint);
+    LLVMGetInstructionCallConv(call: Value) -> c_uint;
+    LLVMSetInstructionCallConv(call: Value, convention: c_uint);
     LLVMCountParams(function: Value) -> c_uint;
     LLVMGetParam(function: Value, index: c_uint) -> Value;
 
@@ -101,6 +108,19 @@ functions! {
     LLVMRemoveEnumAttributeAtIndex(function: Value, index: c_uint, kind: c_uint);
     LLVMGetCallSiteEnumAttribute(call: Value, index: c_uint, kind: c_uint) -> Handle;
     LLVMRemoveCallSiteEnumAttribute(call: Value, index: c_uint, kind: c_uint);
+    LLVMCreateStringAttribute(
+        context: Handle, key: *const u8, key_size: c_uint, value: *const u8, value_size: c_uint
+    ) -> Handle;
+    LLVMAddCallSiteAttribute(call: Value, index: c_uint, attribute: Handle);
+    LLVMGetAttributeCountAtIndex(function: Value, index: c_uint) -> c_uint;
+    LLVMGetCallSiteAttributeCount(call: Value, index: c_uint) -> c_uint;
+    LLVMGetAttributesAtIndex(function: Value, index: c_uint, attributes: *mut Handle);
+    LLVMGetCallSiteAttributes(call: Value, index: c_uint, attributes: *mut Handle);
+    LLVMRemoveStringAttributeAtIndex(function: Value, index: c_uint, key: *const u8, size: c_uint);
+    LLVMRemoveCallSiteStringAttribute(call: Value, index: c_uint, key: *const u8, size: c_uint);
+    LLVMIsStringAttribute(attribute: Handle) -> c_int;
+    LLVMGetStringAttributeKind(attribute: Handle, size: *mut c_uint) -> *const u8;
+    LLVMGetEnumAttributeKind(attribute: Handle) -> c_uint;
     LLVMGetTypeAttributeValue(attribute: Handle) -> Type;
 
     LLVMGetFirstBasicBlock(function: Value) -> Block;
@@ -108,6 +128,7 @@ functions! {
     LLVMGetBasicBlockParent(block: Block) -> Value;
     LLVMGetBasicBlockTerminator(block: Block) -> Value;
     LLVMAppendBasicBlockInContext(context: Handle, function: Value, name: Text) -> Block;
+    LLVMDeleteBasicBlock(block: Block);
     LLVMGetFirstInstruction(block: Block) -> Value;
     LLVMGetNextInstruction(instruction: Value) -> Value;
     LLVMGetInstructionParent(instruction: Value) -> Block;
@@ -135,6 +156,8 @@ functions! {
     LLVMIsAConstantInt(value: Value) -> Value;
     LLVMIsAConstantExpr(value: Value) -> Value;
     LLVMIsAInlineAsm(value: Value) -> Value;
+    LLVMIsAConstantVector(value: Value) -> Value;
+    LLVMIsPoison(value: Value) -> c_int;
     LLVMIsNull(value: Value) -> c_int;
     LLVMGetConstOpcode(value: Value) -> c_uint;
     LLVMConstIntGetSExtValue(value: Value) -> i64;
@@ -148,6 +171,7 @@ functions! {
     LLVMGetCmpXchgSuccessOrdering(access: Value) -> c_int;
     LLVMGetAtomicRMWBinOp(access: Value) -> c_int;
     LLVMGetICmpPredicate(value: Value) -> c_int;
+    LLVMGetFCmpPredicate(value: Value) -> c_int;
     LLVMGetMaskValue(shuffle: Value, lane: c_uint) -> c_int;
     LLVMGetNumIndices(value: Value) -> c_uint;
     LLVMGetIndices(value: Value) -> *const c_uint;
@@ -165,6 +189,27 @@ functions! {
     LLVMGetDebugLocLine(value: Value) -> c_uint;
     LLVMGetDebugLocColumn(value: Value) -> c_uint;
     LLVMInstructionGetDebugLoc(instruction: Value) -> Handle;
+    LLVMInstructionSetDebugLoc(instruction: Value, location: Handle);
+    LLVMMDStringInContext2(context: Handle, text: *const u8, size: usize) -> Handle;
+    LLVMValueAsMetadata(value: Value) -> Handle;
+
+    LLVMGetSubprogram(function: Value) -> Handle;
+    LLVMDIGlobalVariableExpressionGetVariable(expression: Handle) -> Handle;
+    LLVMDIVariableGetScope(variable: Handle) -> Handle;
+    LLVMDIVariableGetFile(variable: Handle) -> Handle;
+    LLVMDIVariableGetLine(variable: Handle) -> c_uint;
+    LLVMCreateDIBuilder(module: Handle) -> Handle;
+    LLVMDIBuilderCreateExpression(builder: Handle, steps: *const u64, count: usize) -> Handle;
+    LLVMDIBuilderCreateDebugLocation(
+        context: Handle, line: c_uint, column: c_uint, scope: Handle, inlined_at: Handle
+    ) -> Handle;
+    LLVMDIBuilderCreateAutoVariable(
+        builder: Handle, scope: Handle, name: *const u8, size: usize, file: Handle, line: c_uint, ty: Handle,
+        preserve: c_int, flags: c_int, align: u32
+    ) -> Handle;
+    LLVMDIBuilderInsertDeclareRecordBefore or LLVMDIBuilderInsertDeclareBefore(
+        builder: Handle, slot: Value, variable: Handle, expression: Handle, location: Handle, before: Value
+    ) -> Handle;
 
     LLVMGetTypeKind(ty: Type) -> c_uint;
     LLVMVoidTypeInContext(context: Handle) -> Type;
@@ -212,6 +257,8 @@ functions! {
     LLVMBuildFPCast(builder: Handle, value: Value, ty: Type, name: Text) -> Value;
     LLVMBuildPointerCast(builder: Handle, value: Value, ty: Type, name: Text) -> Value;
     LLVMBuildICmp(builder: Handle, predicate: c_int, left: Value, right: Value, name: Text) -> Value;
+    LLVMBuildFCmp(builder: Handle, predicate: c_int, left: Value, right: Value, name: Text) -> Value;
+    LLVMBuildFNeg(builder: Handle, value: Value, name: Text) -> Value;
     LLVMBuildSelect(builder: Handle, condition: Value, yes: Value, no: Value, name: Text) -> Value;
     LLVMBuildPhi(builder: Handle, ty: Type, name: Text) -> Value;
     LLVMBuildFreeze(builder: Handle, value: Value, name: Text) -> Value;
@@ -227,6 +274,11 @@ functions! {
     LLVMBuildMemMove(
         builder: Handle, to: Value, to_align: c_uint, from: Value, from_align: c_uint, size: Value
     ) -> Value;
+    LLVMGetInlineAsm(
+        ty: Type, code: *const u8, code_size: usize, constraints: *const u8, constraints_size: usize,
+        has_effects: c_int, aligns_stack: c_int, dialect: c_int, can_throw: c_int
+    ) -> Value;
+    LLVMGetCalledFunctionType(call: Value) -> Type;
     LLVMLookupIntrinsicID(name: *const u8, size: usize) -> c_uint;
     LLVMGetIntrinsicDeclaration(module: Handle, id: c_uint, types: *const Type, count: usize) -> Value;
 }

@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use super::api::*;
-use super::{Block, Module, Op, Type, Value, context};
+use super::{Attributes, Block, Module, Op, Type, Value, context};
 
 const UNNAMED: Text = c"".as_ptr();
 
@@ -71,6 +71,44 @@ impl Drop for Builder {
 
 /// Loads and stores assume no alignment.
 impl Builder {
+    /// What is inserted from now on has no place in the source.
+    pub fn without_place(self) -> Builder {
+        LLVMSetCurrentDebugLocation2(self.raw, null_mut());
+        self
+    }
+
+    /// The operation of an instruction or a constant expression, on `operands`, and without flags. Gives nothing
+    /// for an operation that can have no flags and computes no address.
+    pub fn same_operation(&self, model: Value, operands: &[Value]) -> Option<Value> {
+        Some(match (model.op(), operands) {
+            (Op::Gep, [base, indices @ ..]) => self.gep(model.indexed_type(), *base, indices),
+            (Op::ICmp, [left, right]) => self.compare(Predicate::of(model), *left, *right),
+            (Op::FCmp, [left, right]) => {
+                LLVMBuildFCmp(self.raw, LLVMGetFCmpPredicate(model), *left, *right, UNNAMED)
+            }
+            (Op::FNeg, [value]) => LLVMBuildFNeg(self.raw, *value, UNNAMED),
+            (Op::Select, [condition, yes, no]) => self.select(*condition, *yes, *no),
+            (Op::Phi, _) => {
+                let phi = self.phi(model.ty());
+                operands
+                    .iter()
+                    .zip(model.incoming())
+                    .for_each(|(value, (_, from))| phi.add_incoming(*value, from));
+                phi
+            }
+            (Op::Call, [arguments @ .., callee]) => {
+                let call = self.call_as(LLVMGetCalledFunctionType(model), *callee, arguments);
+                LLVMSetInstructionCallConv(call, LLVMGetInstructionCallConv(model));
+                (0..arguments.len() as u32)
+                    .for_each(|index| Attributes::of_parameter(call, index).copy_from(model));
+                call
+            }
+            (op, [value]) if op.is_cast() => self.cast(op, *value, model.ty()),
+            (op, [left, right]) if op.is_binary() => self.binary(op, *left, *right),
+            _ => return None,
+        })
+    }
+
     pub fn return_void(&self) -> Value {
         LLVMBuildRetVoid(self.raw)
     }
@@ -147,14 +185,29 @@ impl Builder {
     }
 
     pub fn call(&self, function: Value, arguments: &[Value]) -> Value {
-        LLVMBuildCall2(
-            self.raw,
-            function.content_type(),
-            function,
-            arguments.as_ptr(),
-            arguments.len() as u32,
-            UNNAMED,
-        )
+        self.call_as(function.content_type(), function, arguments)
+    }
+
+    fn call_as(&self, signature: Type, callee: Value, arguments: &[Value]) -> Value {
+        LLVMBuildCall2(self.raw, signature, callee, arguments.as_ptr(), arguments.len() as u32, UNNAMED)
+    }
+
+    /// Inline assembly that has side effects and no result.
+    pub fn assembly(&self, code: &str, constraints: &str, operands: &[Value]) -> Value {
+        let types: Vec<_> = operands.iter().map(|operand| operand.ty()).collect();
+        let signature = LLVMFunctionType(Type::void(), types.as_ptr(), types.len() as u32, 0);
+        let callee = LLVMGetInlineAsm(
+            signature,
+            code.as_ptr(),
+            code.len(),
+            constraints.as_ptr(),
+            constraints.len(),
+            1,
+            0,
+            0,
+            0,
+        );
+        self.call_as(signature, callee, operands)
     }
 
     /// Calls a function by name, and declares it if need be.

@@ -1,24 +1,26 @@
 //! A thin layer over LLVM's C API, for the compiler process. Nothing is freed: the process is short.
 
 pub mod api;
+mod attributes;
 mod builder;
 mod types;
 mod value;
 
 use std::cell::Cell;
-use std::ffi::{CStr, CString, OsStr};
+use std::ffi::{CStr, CString};
 use std::iter::successors;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 use std::ptr::{null, null_mut};
 
+use clgdb_compiler::Toolchain;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::os_text;
+use clgdb_sys::codegen::{BACK_END_OPTIONS, TRIPLE};
+use clgdb_sys::os_str;
 
 use api::*;
 
+pub use attributes::Attributes;
 pub use builder::{Builder, Predicate};
-pub use clgdb_compiler::options::TRIPLE;
 pub use types::{Shape, Type};
 pub use value::{Block, Linkage, Op, Value};
 
@@ -31,19 +33,14 @@ pub fn context() -> Handle {
     CONTEXT.with(|context| *context)
 }
 
-pub fn load(library: &Path, version: u32) -> Result<(), Unsupported> {
+pub fn load(toolchain: &Toolchain) -> Result<(), Unsupported> {
+    let (library, version) = (&toolchain.llvm, toolchain.version);
     api::load(library)
         .map_err(|error| Unsupported::new(format!("cannot use {}: {error}", library.display())))?;
-    // The machine combiner only reorders chains of sums and masks, and takes seconds over those of shadows.
-    let mut options = vec![c"clgdb".as_ptr(), c"-x86-machine-combiner=false".as_ptr()];
+    let mut options: Vec<_> = [c"clgdb"].into_iter().chain(BACK_END_OPTIONS).map(CStr::as_ptr).collect();
     // Later versions have only these pointers, so the rewriter knows no others.
     options.extend((version == 14).then_some(c"-opaque-pointers".as_ptr()));
     LLVMParseCommandLineOptions(options.len() as i32, options.as_ptr(), null());
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-    LLVMInitializeX86AsmParser();
     Ok(())
 }
 
@@ -57,7 +54,12 @@ fn copied(start: *const u8, size: usize) -> String {
         return String::new();
     }
     // SAFETY: LLVM gave this pointer with this size.
-    os_text::encode(OsStr::from_bytes(unsafe { std::slice::from_raw_parts(start, size) }))
+    os_text::encode(os_str::path(unsafe { std::slice::from_raw_parts(start, size) }))
+}
+
+fn contents(buffer: Handle) -> Vec<u8> {
+    // SAFETY: LLVM gave this pointer with this size.
+    unsafe { std::slice::from_raw_parts(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)) }.to_vec()
 }
 
 fn message(text: Text) -> String {
@@ -102,9 +104,10 @@ impl Machine {
 pub struct Module(pub Handle);
 
 impl Module {
-    /// The first module that is parsed gives the data layout to all.
-    pub fn parse(text: &str) -> Result<Module, Unsupported> {
-        let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(text.as_ptr(), text.len(), c"kernel".as_ptr());
+    /// Takes text or bitcode. The first module that is parsed gives the data layout to all.
+    pub fn parse(ir: impl AsRef<[u8]>) -> Result<Module, Unsupported> {
+        let ir = ir.as_ref();
+        let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(ir.as_ptr(), ir.len(), c"kernel".as_ptr());
         let (mut module, mut error) = (null_mut(), null());
         if LLVMParseIRInContext(context(), buffer, &mut module, &mut error) != 0 {
             return Err(failure(error));
@@ -148,9 +151,11 @@ impl Module {
         if LLVMTargetMachineEmitToMemoryBuffer(machine.0, self.0, OBJECT_FILE, &mut error, &mut buffer) != 0 {
             return Err(failure(error));
         }
-        // SAFETY: LLVM gave this pointer with this size.
-        Ok(unsafe { std::slice::from_raw_parts(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)) }
-            .to_vec())
+        Ok(contents(buffer))
+    }
+
+    pub fn bitcode(self) -> Vec<u8> {
+        contents(LLVMWriteBitcodeToMemoryBuffer(self.0))
     }
 
     pub fn text(self) -> String {

@@ -2,13 +2,14 @@
 
 use std::iter::successors;
 
+use clgdb_kernel_abi::manifest::Space;
 use clgdb_model::finding::Location;
 use clgdb_model::os_text;
 use rustc_hash::FxHashSet;
 use strum::FromRepr;
 
 use super::api::*;
-use super::{Type, context, copied};
+use super::{Attributes, Type, context, copied};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(transparent)]
@@ -34,6 +35,16 @@ pub enum Op {
     SpaceCast = 60, FNeg = 66, Freeze = 68,
 }
 
+impl Op {
+    pub fn is_binary(self) -> bool {
+        (Op::Add as u32..=Op::Xor as u32).contains(&(self as u32))
+    }
+
+    pub fn is_cast(self) -> bool {
+        (Op::Trunc as u32..=Op::BitCast as u32).contains(&(self as u32)) || self == Op::SpaceCast
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Linkage {
     External = 0,
@@ -41,10 +52,9 @@ pub enum Linkage {
     Internal = 8,
 }
 
-const FUNCTION_INDEX: u32 = u32::MAX;
-
-fn attribute_kind(name: &str) -> u32 {
-    LLVMGetEnumAttributeKindForName(name.as_ptr(), name.len())
+fn string_in(metadata: Value) -> String {
+    let mut size = 0;
+    copied(LLVMGetMDString(metadata, &mut size), size as usize)
 }
 
 fn metadata_kind(name: &str) -> u32 {
@@ -117,6 +127,20 @@ impl Value {
         LLVMIsAConstantExpr(self).present().is_some()
     }
 
+    /// Whether it is a constant vector that has its lanes as operands, which plain numbers do not.
+    pub fn is_constant_vector(self) -> bool {
+        LLVMIsAConstantVector(self).present().is_some()
+    }
+
+    pub fn is_poison(self) -> bool {
+        LLVMIsPoison(self) != 0
+    }
+
+    /// The address space that a pointer points into.
+    pub fn space(self) -> Option<Space> {
+        Space::from_repr(self.ty().space()?)
+    }
+
     pub fn is_global_variable(self) -> bool {
         LLVMIsAGlobalVariable(self).present().is_some()
     }
@@ -173,8 +197,26 @@ impl Value {
             true => LLVMGetMetadata(self, metadata_kind(kind)).present()?,
             false => LLVMMetadataAsValue(context(), self.global_metadata(kind)?),
         };
-        let mut size = 0;
-        Some(copied(LLVMGetMDString(node.operand(0), &mut size), size as usize))
+        Some(string_in(node.operand(0)))
+    }
+
+    pub fn set_note(self, kind: &str, text: &str) {
+        let node =
+            LLVMMDNodeInContext2(context(), &LLVMMDStringInContext2(context(), text.as_ptr(), text.len()), 1);
+        match self.is_instruction() {
+            true => LLVMSetMetadata(self, metadata_kind(kind), LLVMMetadataAsValue(context(), node)),
+            false => LLVMGlobalSetMetadata(self, metadata_kind(kind), node),
+        }
+    }
+
+    /// Gives a function or a call the C calling convention, if it has one of SPIR's.
+    pub fn drop_spir_convention(self) {
+        const SPIR: [u32; 2] = [75, 76];
+        match self.is_instruction() {
+            true if SPIR.contains(&LLVMGetInstructionCallConv(self)) => LLVMSetInstructionCallConv(self, 0),
+            false if SPIR.contains(&LLVMGetFunctionCallConv(self)) => LLVMSetFunctionCallConv(self, 0),
+            _ => {}
+        }
     }
 
     pub fn copy_note(self, kind: &str, from: Value) {
@@ -208,6 +250,10 @@ impl Value {
 
     pub fn erase(self) {
         LLVMInstructionEraseFromParent(self);
+    }
+
+    pub fn remove_place(self) {
+        LLVMInstructionSetDebugLoc(self, std::ptr::null_mut());
     }
 
     pub fn has_mark(self, kind: &str) -> bool {
@@ -248,12 +294,11 @@ impl Value {
 
     /// The type of an argument that a call passes as a copy in memory.
     pub fn argument_copy(self, index: u32) -> Option<Type> {
-        let attribute = LLVMGetCallSiteEnumAttribute(self, index + 1, attribute_kind("byval"));
-        (!attribute.is_null()).then(|| LLVMGetTypeAttributeValue(attribute))
+        Attributes::of_parameter(self, index).copied_type()
     }
 
     pub fn remove_argument_attribute(self, index: u32, name: &str) {
-        LLVMRemoveCallSiteEnumAttribute(self, index + 1, attribute_kind(name));
+        Attributes::of_parameter(self, index).remove(name);
     }
 
     pub fn allocated_type(self) -> Type {
@@ -312,7 +357,39 @@ impl Value {
         LLVMGlobalGetValueType(self)
     }
 
-    fn global_metadata(self, kind: &str) -> Option<Handle> {
+    pub fn is_intrinsic(self) -> bool {
+        self.name().starts_with("llvm.")
+    }
+
+    pub fn is_kernel(self) -> bool {
+        self.has_global_metadata("kernel_arg_addr_space")
+    }
+
+    pub fn has_global_metadata(self, kind: &str) -> bool {
+        self.global_metadata(kind).is_some()
+    }
+
+    pub fn remove_global_metadata(self, kind: &str) {
+        LLVMGlobalEraseMetadata(self, metadata_kind(kind));
+    }
+
+    fn metadata_list(self, kind: &str) -> Vec<Value> {
+        self.global_metadata(kind)
+            .map(|list| LLVMMetadataAsValue(context(), list).operands())
+            .unwrap_or_default()
+    }
+
+    /// The strings that a function lists as metadata of this kind.
+    pub fn strings(self, kind: &str) -> Vec<String> {
+        self.metadata_list(kind).into_iter().map(string_in).collect()
+    }
+
+    /// The integers that a function lists as metadata of this kind.
+    pub fn numbers(self, kind: &str) -> Vec<u64> {
+        self.metadata_list(kind).into_iter().filter_map(|item| item.as_integer()?.try_into().ok()).collect()
+    }
+
+    pub fn global_metadata(self, kind: &str) -> Option<Handle> {
         let mut count = 0;
         let entries = LLVMGlobalCopyAllMetadata(self, &mut count);
         let at = (0..count as u32)
@@ -332,20 +409,15 @@ impl Value {
 
     /// The type of a parameter that arrives as a copy in memory.
     pub fn parameter_copy(self, index: u32) -> Option<Type> {
-        let attribute = LLVMGetEnumAttributeAtIndex(self, index + 1, attribute_kind("byval"));
-        (!attribute.is_null()).then(|| LLVMGetTypeAttributeValue(attribute))
+        Attributes::of_parameter(self, index).copied_type()
     }
 
     pub fn remove_parameter_attribute(self, index: u32, name: &str) {
-        LLVMRemoveEnumAttributeAtIndex(self, index + 1, attribute_kind(name));
+        Attributes::of_parameter(self, index).remove(name);
     }
 
     pub fn add_attribute(self, name: &str) {
-        LLVMAddAttributeAtIndex(
-            self,
-            FUNCTION_INDEX,
-            LLVMCreateEnumAttribute(context(), attribute_kind(name), 0),
-        );
+        Attributes::of_function(self).add(name);
     }
 
     pub fn append_block(self) -> Block {
@@ -380,6 +452,10 @@ impl Value {
 impl Block {
     fn present(self) -> Option<Block> {
         (!self.0.is_null()).then_some(self)
+    }
+
+    pub fn erase(self) {
+        LLVMDeleteBasicBlock(self);
     }
 
     pub fn first(self) -> Value {

@@ -1,224 +1,226 @@
-//! The pass that puts a probe and a marker where each line begins. It works on the text of the IR,
-//! which shows scopes and variables alike in every version of LLVM.
+//! The pass that puts a probe and a marker where each line begins.
 
-mod body;
-mod scopes;
+mod flow;
+mod variables;
 
-use std::fmt::Write;
-
-use clgdb_kernel_abi::manifest;
-use clgdb_kernel_abi::marker::{self, NO_SITE, PROBE_CALL};
-use clgdb_kernel_abi::probe_table::{Function, Site, SiteKind, Table};
+use clgdb_kernel_abi::probe_table::{Function, NO_SITE, Site, SiteKind, Table};
+use clgdb_kernel_abi::{Unsupported, manifest};
 use clgdb_model::finding::Location;
 use clgdb_model::types::Type;
+use clgdb_sys::probe_code::{self, Assembly};
 use rustc_hash::FxHashMap;
 
-use crate::ir_text::metadata::Metadata;
-use crate::rewrite::TRUSTED;
-use body::{Body, Instruction};
-use scopes::{Declared, Scopes};
+use crate::debug_info::metadata::{Metadata, NodeId};
+use crate::debug_info::{DebugInfo, types, unknown};
+use crate::llvm::{self, Builder, Module, Op, Value};
+use crate::marks::{TRUSTED, UNWRITTEN};
+use flow::{Flow, line_of};
+use variables::Declared;
 
-/// All that a call may change. With these free, the compiler has nothing to put between probe and marker.
-const CLOBBERS: &str = "~{rax},~{rcx},~{rdx},~{rsi},~{r8},~{r9},~{r10},~{r11},~{xmm0},~{xmm1},~{xmm2},~{xmm3},\
-    ~{xmm4},~{xmm5},~{xmm6},~{xmm7},~{xmm8},~{xmm9},~{xmm10},~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15},\
-    ~{xmm16},~{xmm17},~{xmm18},~{xmm19},~{xmm20},~{xmm21},~{xmm22},~{xmm23},~{xmm24},~{xmm25},~{xmm26},\
-    ~{xmm27},~{xmm28},~{xmm29},~{xmm30},~{xmm31},~{memory},~{flags}";
-const VARIABLES: &str = "%clgdb.variables";
-
-/// Gives the module with probes in each function that has debug information, and their table.
-pub fn insert(text: &str, shared: &[manifest::Variable], for_lldb: bool) -> (String, Table) {
-    let metadata = Metadata::parse(text);
-    let scopes = Scopes::new(&metadata, text, shared);
-    let (bodies, other_text) = body::split(text, &scopes);
-    let indices: FxHashMap<&str, usize> =
-        bodies.iter().zip(0..).map(|(body, at)| (body.symbol, at)).collect();
+/// Adds probes to each function that has debug information, and gives their table.
+pub fn insert(module: Module, shared: &[manifest::Variable], for_lldb: bool) -> Result<Table, Unsupported> {
+    let text = module.text();
+    let info = DebugInfo::read(module, &text, Metadata::parse(&text)?)?;
+    let mut functions = module.definitions();
+    functions.retain(|function| function.location().is_some());
+    let indices: FxHashMap<Value, usize> = functions.iter().copied().zip(0..).collect();
     let mut table = Table::default();
-    let mut result = String::with_capacity(text.len() * 4);
-    for (body, before) in bodies.iter().zip(&other_text) {
-        result += before;
-        let is_called = bodies.iter().flat_map(Body::callees).any(|callee| callee == body.symbol);
-        let declared = scopes.statics_of(body.subprogram);
-        let is_outermost = body.is_kernel && !is_called;
-        let writer = Writer {
-            hides_caller: is_outermost && for_lldb,
-            body,
-            scopes: &scopes,
+    for function in &functions {
+        table.functions.push(describe(*function, &info, &indices)?);
+    }
+    for (index, function) in functions.into_iter().enumerate() {
+        let is_called = table.functions.iter().any(|caller| caller.callees.contains(&index));
+        let is_outermost = table.functions[index].is_kernel && !is_called;
+        let mut variables = variables::statics_of(function, module, &info, shared);
+        let declared = variables.len();
+        variables
+            .extend(function.instructions().into_iter().flat_map(|at| variables::declared_at(at, &info)));
+        let addresses = add_prologue(module, function, &variables, is_outermost);
+        let mut pass = Pass {
+            module,
+            info: &info,
             indices: &indices,
             table: &mut table,
+            function: index,
+            hides_caller: is_outermost && for_lldb,
+            variables: &variables,
             declared,
-            out: &mut result,
+            addresses,
         };
-        writer.function(is_outermost);
+        let blocks = function.blocks();
+        let flow = Flow::of(&blocks);
+        blocks.iter().enumerate().for_each(|(at, block)| pass.block(&flow, at, block.instructions()));
+        table.functions[index].variables = variables.into_iter().map(|declared| declared.variable).collect();
     }
-    result.extend(other_text.last().map(String::as_str));
-    (result, table)
+    Ok(table)
 }
 
-/// Writes one function again.
-struct Writer<'a> {
+/// A function's entry in the table, as yet without variables.
+fn describe(
+    function: Value,
+    info: &DebugInfo,
+    indices: &FxHashMap<Value, usize>,
+) -> Result<Function, Unsupported> {
+    let name = info.attached_to(function).and_then(|subprogram| info.metadata[subprogram].text("name"));
+    let (name, location) =
+        name.zip(function.location()).ok_or_else(|| unknown(&format!("{} has no name", function.name())))?;
+    let callees =
+        function.instructions().into_iter().filter_map(|call| indices.get(&call.callee()?).copied());
+    Ok(Function {
+        name,
+        is_kernel: function.is_kernel(),
+        location,
+        callees: callees.collect(),
+        variables: Vec::new(),
+    })
+}
+
+/// Gives the array, in the function's frame, that has each variable's address.
+fn add_prologue(module: Module, function: Value, variables: &[Declared], is_outermost: bool) -> Value {
+    // These start no line, since no marker comes before them.
+    let instructions = function.instructions();
+    instructions
+        .iter()
+        .filter(|it| it.op() == Op::Phi || it.has_mark(UNWRITTEN))
+        .for_each(|it| it.remove_place());
+    // The probe's return address would overwrite what a function keeps below its stack pointer.
+    function.add_attribute("noredzone");
+    let entry = function.entry_block().instructions();
+    let slots = entry.iter().rposition(|it| it.op() == Op::Alloca).map_or(0, |last| last + 1);
+    let build = module.before(entry[slots]).without_place();
+    let addresses =
+        build.alloca(llvm::Type::int(64).array(variables.len().max(1) as u32)).aligned(8).marked(TRUSTED);
+    for (index, variable) in variables.iter().enumerate() {
+        emit(&build, probe_code::store_word(index), &[addresses, variable.address]);
+    }
+    if is_outermost {
+        let never_returns = instructions.iter().all(|it| it.op() != Op::Return || line_of(*it).is_some());
+        emit(
+            &build,
+            if never_returns { probe_code::replace_caller() } else { probe_code::hide_caller() },
+            &[],
+        );
+    }
+    addresses
+}
+
+fn emit(build: &Builder, assembly: Assembly, operands: &[Value]) {
+    build.assembly(&assembly.code, &assembly.constraints, operands).marked(TRUSTED);
+}
+
+/// Adds the probes of one function.
+struct Pass<'a> {
+    module: Module,
+    info: &'a DebugInfo<'a>,
+    /// The functions that have probes, with their indices in the table.
+    indices: &'a FxHashMap<Value, usize>,
+    table: &'a mut Table,
+    function: usize,
     /// At each stop LLDB would read the return address of every waiting work-item.
     hides_caller: bool,
-    body: &'a Body<'a>,
-    scopes: &'a Scopes<'a>,
-    indices: &'a FxHashMap<&'a str, usize>,
-    table: &'a mut Table,
-    /// The variables so far.
-    declared: Vec<Declared>,
-    out: &'a mut String,
+    variables: &'a [Declared],
+    /// How many of the variables are declared before the instruction at hand.
+    declared: usize,
+    addresses: Value,
 }
 
-impl Writer<'_> {
-    fn function(mut self, is_outermost: bool) {
-        let body = self.body;
-        let all = body.instructions().filter_map(|instruction| self.scopes.declared(instruction.text, body));
-        let variables: Vec<_> = self.declared.iter().cloned().chain(all).collect();
-        // The probe's return address would overwrite what a function keeps below its stack pointer.
-        _ = writeln!(self.out, "{}", body.head.replacen(" #", " noredzone #", 1));
-        for (index, block) in body.blocks.iter().enumerate() {
-            self.out.extend(block.label_line.map(|line| format!("{line}\n")));
-            let last_slot =
-                block.instructions.iter().rposition(|it| index == 0 && it.text.contains(" = alloca "));
-            let slots = last_slot.map_or(0, |last| last + 1);
-            block.instructions[..slots].iter().for_each(|slot| _ = writeln!(self.out, "{}", slot.text));
-            if index == 0 {
-                self.prologue(&variables, is_outermost);
-            }
-            self.block(index, &block.instructions[slots..]);
-        }
-        self.out.push_str("}\n");
-        self.table.functions.push(Function {
-            name: body.name.clone(),
-            is_kernel: body.is_kernel,
-            location: body.location.clone(),
-            callees: body.callees().filter_map(|callee| self.indices.get(callee).copied()).collect(),
-            variables: variables.into_iter().map(|declared| declared.variable).collect(),
-        });
+/// An instruction of the user's, with its place in the source.
+struct Step {
+    instruction: Value,
+    line: Location,
+    /// Its `DILocation`.
+    node: NodeId,
+}
+
+impl Pass<'_> {
+    fn is_kernel(&self) -> bool {
+        self.table.functions[self.function].is_kernel
     }
 
-    fn prologue(&mut self, variables: &[Declared], is_outermost: bool) {
-        _ = writeln!(
-            self.out,
-            "  {VARIABLES} = alloca [{} x i64], align 8, !{TRUSTED} !{{}}",
-            variables.len().max(1)
-        );
-        for (index, Declared { operand, .. }) in variables.iter().enumerate() {
-            let operands = format!("ptr {VARIABLES}, {operand}");
-            self.assembly(&format!("movq $1, {}($0)", index * 8), "r,r,~{memory}", &operands, None);
-        }
-        if is_outermost {
-            // `clgdb_launch` in library.c stands in for the engine's frames.
-            let code = match self.body.instructions().all(|it| !it.is_return() || it.place.is_some()) {
-                true => "leaq clgdb_launch+1(%rip), %r11; movq %r11, 8(%rbp); movq $$0, (%rbp)",
-                false => ".cfi_undefined rip",
-            };
-            self.assembly(code, "~{r11}", "", None);
-        }
-    }
-
-    fn block(&mut self, index: usize, instructions: &[Instruction]) {
-        let mut line = self.body.line_on_entry(index);
+    fn block(&mut self, flow: &Flow, index: usize, instructions: Vec<Value>) {
+        let mut last_line = flow.line_on_entry(index).cloned();
         // A loop within one line must come to a probe too, or it could not be interrupted.
-        let mut is_due = self.body.is_loop_head(index);
-        let mut earlier = self.declared.len();
+        let mut is_due = flow.is_loop_head(index);
+        let mut declared_on_earlier_lines = self.declared;
         let mut is_at_marker = false;
         for instruction in instructions {
-            self.declared.extend(self.scopes.declared(instruction.text, self.body));
-            if let Some((node, location)) = &instruction.place {
-                let is_new = !line.is_some_and(|line| is_same_line(line, location));
-                let leaves = self.body.is_kernel && instruction.is_return();
-                if is_new || is_due || (leaves && !is_at_marker) {
-                    let kind = if is_new { SiteKind::Line } else { SiteKind::Within };
-                    self.probe(kind, *node, location, if is_new { earlier } else { self.declared.len() });
-                }
-                (line, is_due, earlier, is_at_marker) = (Some(location), false, self.declared.len(), false);
-                if instruction.is_return() {
-                    self.before_return(instruction, *node, location);
-                }
+            self.declared += variables::declared_at(instruction, self.info).len();
+            let Some((line, node)) = line_of(instruction).zip(self.info.attached_to(instruction)) else {
+                continue;
+            };
+            let step = Step { instruction, line, node };
+            let is_return = instruction.op() == Op::Return;
+            if last_line.as_ref() != Some(&step.line) {
+                self.probe(
+                    &self.module.before(instruction),
+                    SiteKind::Line,
+                    &step,
+                    declared_on_earlier_lines,
+                );
+            } else if is_due || (is_return && self.is_kernel() && !is_at_marker) {
+                self.probe(&self.module.before(instruction), SiteKind::Within, &step, self.declared);
             }
-            _ = writeln!(self.out, "{}", instruction.written());
-            if let Some((node, location)) = &instruction.place
-                && let Some(callee) = instruction.callee()
-            {
-                is_at_marker = self.after_call(instruction, callee, *node, location);
+            if is_return {
+                self.before_return(&step);
             }
+            is_at_marker = instruction.callee().is_some_and(|callee| self.after_call(&step, callee));
+            (last_line, is_due, declared_on_earlier_lines) = (Some(step.line), false, self.declared);
         }
     }
 
     /// Tells whether it has added a probe.
-    fn after_call(&mut self, call: &Instruction, callee: &str, node: u32, location: &Location) -> bool {
+    fn after_call(&mut self, call: &Step, callee: Value) -> bool {
+        let build = self.module.after(call.instruction);
         // A debugger that steps over a barrier waits here, where the other work-items must pass unseen.
-        if call.is_void_call() && !callee.starts_with("llvm.") {
-            self.assembly(&marker::assembly(NO_SITE, self.hides_caller), "~{r11},~{memory}", "", Some(node));
+        if call.instruction.ty() == llvm::Type::void() && !callee.is_intrinsic() {
+            emit(&build, probe_code::lone_marker(NO_SITE, self.hides_caller), &[]);
         }
-        let has_probes = self.indices.contains_key(callee);
+        let has_probes = self.indices.contains_key(&callee);
         if has_probes {
-            self.probe(SiteKind::Within, node, location, self.declared.len());
+            self.probe(&build, SiteKind::Within, call, self.declared);
         }
         has_probes
     }
 
-    fn before_return(&mut self, instruction: &Instruction, node: u32, location: &Location) {
-        if self.body.is_kernel {
-            self.probe(SiteKind::Leave, node, location, self.declared.len());
+    fn before_return(&mut self, exit: &Step) {
+        let build = self.module.before(exit.instruction);
+        if self.is_kernel() {
+            self.probe(&build, SiteKind::Leave, exit, self.declared);
             // LLDB steps by running to the next branch.
-            self.assembly("jmp 1f; 1:", "", "", Some(node));
-        } else if let (Some(result @ Type::Vector { .. }), Some(value)) =
-            (&self.body.result, instruction.returned())
+            emit(&build, probe_code::branch_to_next(), &[]);
+        } else if let [value] = exit.instruction.operands()[..]
+            && let result @ Type::Vector { .. } = self.result_type(exit.instruction.function())
+            && result.size() >= 8
         {
-            self.copy_result_for_gdb(value, result.size(), node);
+            // gdb looks for a returned vector where a struct of its size would be, so a copy goes there.
+            let bytes = llvm::Type::int(8).array(result.size().max(16) as u32);
+            let slot = self.module.before(self.addresses).alloca(bytes).aligned(16).marked(TRUSTED);
+            build.store(value, slot).aligned(16).marked(TRUSTED);
+            emit(&build, probe_code::return_as_struct(result.size()), &[slot]);
         }
     }
 
-    /// gdb looks for a returned vector where a struct of its size would be, so a copy goes there.
-    fn copy_result_for_gdb(&mut self, value: &str, size: u64, node: u32) {
-        const SLOT: &str = "%clgdb.result";
-        let slot = format!("{SLOT}{}", self.table.sites.len());
-        let Some(entry) = self.out.rfind(&format!("  {VARIABLES} = alloca")).filter(|_| size >= 8) else {
-            return;
-        };
-        self.out.insert_str(
-            entry,
-            &format!("  {slot} = alloca [{} x i8], align 16, !{TRUSTED} !{{}}\n", size.max(16)),
-        );
-        _ = writeln!(self.out, "  store {value}, ptr {slot}, align 16, !dbg !{node}, !{TRUSTED} !{{}}");
-        let copy =
-            |offset| format!("movups {offset}($0), %xmm1; movups %xmm1, clgdb_returned+{offset}(%rip); ");
-        let code = match size {
-            ..=16 => "movq 8($0), %xmm1; movq 8($0), %rdx; movq ($0), %rax".into(),
-            _ => (0..size).step_by(16).map(copy).collect::<String>() + "leaq clgdb_returned(%rip), %rax",
-        };
-        self.assembly(&code, &format!("{{rdi}},{CLOBBERS}"), &format!("ptr {slot}"), Some(node));
+    fn result_type(&self, function: Value) -> Type {
+        let metadata = &self.info.metadata;
+        let signature = self
+            .info
+            .attached_to(function)
+            .map(|subprogram| types::signature(metadata, &metadata[subprogram]));
+        types::read(metadata, signature.unwrap_or_default().first().copied())
     }
 
-    /// The first `declared` variables count as declared.
-    fn probe(&mut self, kind: SiteKind, node: u32, location: &Location, declared: usize) {
+    /// The first `with_value` variables have a value for certain.
+    fn probe(&mut self, build: &Builder, kind: SiteKind, step: &Step, with_value: usize) {
         let is_visible = |index: &usize| {
-            let variable = &self.declared[*index];
-            let has_value = *index < declared || variable.is_parameter || variable.line < location.line;
-            has_value && self.scopes.encloses(variable.scope, node)
+            let variable = &self.variables[*index];
+            let has_value = *index < with_value || variable.is_parameter || variable.line < step.line.line;
+            has_value && self.info.metadata.encloses(variable.scope, step.node)
         };
-        let variables = (0..self.declared.len()).filter(is_visible).collect();
-        let (site, function) = (self.table.sites.len(), self.table.functions.len());
-        let location = Location { column: None, ..location.clone() };
-        self.table.sites.push(Site { kind, function, location, variables });
-        self.assembly(PROBE_CALL, &format!("{{rdi}},{CLOBBERS}"), &format!("ptr {VARIABLES}"), None);
-        self.assembly(
-            &marker::assembly(site, self.hides_caller),
-            &format!("~{{rdi}},{CLOBBERS}"),
-            "",
-            Some(node),
-        );
+        let variables = (0..self.declared).filter(is_visible).collect();
+        let site = self.table.sites.len();
+        self.table.sites.push(Site { kind, function: self.function, location: step.line.clone(), variables });
+        let call = probe_code::call_probe();
+        build.assembly(&call.code, &call.constraints, &[self.addresses]).marked(TRUSTED).remove_place();
+        emit(build, probe_code::marker_after_probe(site, self.hides_caller), &[]);
     }
-
-    fn assembly(&mut self, code: &str, constraints: &str, operands: &str, node: Option<u32>) {
-        let place = node.map_or(String::new(), |node| format!(", !dbg !{node}"));
-        _ = writeln!(
-            self.out,
-            "  call void asm sideeffect \"{code}\", \"{constraints}\"({operands}){place}, !{TRUSTED} !{{}}"
-        );
-    }
-}
-
-fn is_same_line(a: &Location, b: &Location) -> bool {
-    a.line == b.line && a.file == b.file
 }

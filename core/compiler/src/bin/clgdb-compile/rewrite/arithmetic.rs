@@ -7,6 +7,7 @@ use clgdb_model::finding::Kind;
 
 use super::{Rewrite, prelude};
 use crate::llvm::{Builder, Op, Predicate, Shape, Type, Value};
+use crate::marks::TRUSTED;
 
 /// These make each lane of their result from every lane of their arguments.
 const MIXERS: [&str; 7] =
@@ -114,7 +115,7 @@ fn inputs_of_lane(name: &str, operands: &[Value], lane: u32) -> Vec<(Value, Rang
 
 fn call_inputs(build: &Builder, call: Value) -> Vec<Value> {
     let value = |(argument, index)| {
-        call.argument_copy(index).map_or(argument, |ty| build.load(ty, argument).marked(super::TRUSTED))
+        call.argument_copy(index).map_or(argument, |ty| build.load(ty, argument).marked(TRUSTED))
     };
     call.arguments().into_iter().zip(0..).map(value).collect()
 }

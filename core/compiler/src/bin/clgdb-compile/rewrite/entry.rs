@@ -3,11 +3,12 @@
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::{KernelFacts, Space, Uses, Variant};
 use clgdb_kernel_abi::object::WIDEST_ALIGNMENT;
-use clgdb_kernel_abi::symbols::{self, entry_symbol};
+use clgdb_kernel_abi::symbols::{self, KERNEL_BODY, entry_symbol};
 use clgdb_model::finding::Checks;
 
-use super::{Rewrite, TRUSTED, prelude, reach, uses, waits};
+use super::{Rewrite, prelude, reach, uses, waits};
 use crate::llvm::{Linkage, Op, Type, Value};
+use crate::marks::TRUSTED;
 
 impl Rewrite<'_> {
     pub(super) fn add_entries(&mut self) -> Result<(), Unsupported> {
@@ -22,10 +23,13 @@ impl Rewrite<'_> {
                 kernel,
                 &if self.manifest.loops_over_group { prelude::ONE_ITEM.into() } else { entry_symbol(&name) },
             );
-            self.manifest.kernels.insert(name, Ok(facts));
+            self.manifest.kernels.insert(name.clone(), Ok(facts));
             if !self.variant.is_steppable() {
-                kernel.add_attribute("alwaysinline");
-                kernel.set_linkage(Linkage::Internal);
+                for part in self.module.function(&format!("{KERNEL_BODY}{name}")).into_iter().chain([kernel])
+                {
+                    part.add_attribute("alwaysinline");
+                    part.set_linkage(Linkage::Internal);
+                }
             }
         }
         match self.variant {

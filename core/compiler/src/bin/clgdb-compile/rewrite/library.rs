@@ -7,13 +7,13 @@ use super::{Rewrite, prelude, reach};
 use crate::builtins;
 use crate::clang::Clang;
 use crate::llvm::{Linkage, Module, Op, Type, Value};
+use crate::marks::COPYING;
+use crate::prepare::promises;
 
 /// These move lanes or bits about, so an unwritten one in an argument need not reach the result.
 const MOVERS: [&str; 5] = ["shuffle", "shuffle2", "select", "bitselect", "cross"];
 /// These make one number from all the lanes.
 const REDUCERS: [&str; 5] = ["dot", "length", "distance", "fast_length", "fast_distance"];
-/// Marks the instructions of `vload_half`, `vstore_half` and their kin, whose conversions count as copying.
-pub const COPYING: &str = "clgdb.copying";
 
 pub fn is_intrinsic(name: &str) -> bool {
     name.starts_with("llvm.")
@@ -35,7 +35,9 @@ impl Rewrite<'_> {
         if definitions.unknown.len() == missing.len() {
             return Ok(definitions.unknown);
         }
-        let library = Module::parse(&clang.compile_builtins(&definitions.source)?)?;
+        let text = clang.compile_builtins(&definitions.source)?;
+        let library = Module::parse(&text)?;
+        promises::remove(library, &text);
         for function in library.definitions() {
             if !function.is_exported() {
                 function.rename(&format!("builtin.{}", function.name()));
@@ -56,7 +58,7 @@ impl Rewrite<'_> {
 
     /// Puts the built-in functions that reach memory into their callers, whose places they take.
     pub(super) fn inline_builtins(&self) -> Result<(), Unsupported> {
-        let is_builtin = |function: &Value| function.location().is_none();
+        let is_builtin = |function: &Value| function.location().is_none() && !function.is_kernel();
         self.module
             .definitions()
             .into_iter()

@@ -19,19 +19,16 @@ mod waits;
 use clgdb_compiler::message::Message;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::{KernelFacts, Manifest, Variant};
-use clgdb_kernel_abi::symbols::entry_symbol;
+use clgdb_kernel_abi::symbols::{entry_symbol, variable_symbol};
 use clgdb_model::finding::{Checks, Kind};
 use rustc_hash::FxHashSet;
 
 use crate::clang::Clang;
 use crate::llvm::{Linkage, Machine, Module, Value};
-use crate::{ir_text, probes, statics};
+
+use crate::{debug_info, probes, statics};
 use sites::Sites;
 
-pub use normalize::UNWRITTEN;
-
-/// Marks an instruction that is the engine's own, and is not checked.
-pub const TRUSTED: &str = "clgdb.trusted";
 /// With more sites than this, guards stay calls: inlining them all would take too long.
 const MOST_INLINED_GUARDS: usize = 600;
 
@@ -50,7 +47,7 @@ struct Rewrite<'a> {
 
 pub fn generate(
     clang: &Clang,
-    units: &[&str],
+    units: &[&[u8]],
     kernels: &[String],
     variant: &Variant,
 ) -> Result<Message<Manifest>, Unsupported> {
@@ -74,17 +71,12 @@ pub fn generate(
     Ok(Message { head: Manifest { sites: rewrite.sites.into_list(), ..rewrite.manifest }, payload: object })
 }
 
-fn linked(units: &[&str], variant: &Variant) -> Result<Module, Unsupported> {
-    let parse = |text: &&str| {
-        let module = match variant {
-            Variant::Steppable { as_c, .. } => {
-                let language = if *as_c { "language: DW_LANG_C99" } else { "language: DW_LANG_OpenCL" };
-                Module::parse(
-                    &ir_text::with_indirect_variables(text).replace("language: DW_LANG_OpenCL", language),
-                )?
-            }
-            _ => Module::parse(text)?,
-        };
+fn linked(units: &[&[u8]], variant: &Variant) -> Result<Module, Unsupported> {
+    let parse = |bitcode: &&[u8]| {
+        let mut module = Module::parse(bitcode)?;
+        if let Variant::Steppable { as_c, .. } = variant {
+            module = debug_info::stepping::adapted(module, *as_c)?;
+        }
         // An `inline` function in a header is defined by every unit that includes it.
         let exported = module.definitions().into_iter().filter(|function| function.is_exported());
         exported.for_each(|function| function.set_linkage(Linkage::Weak));
@@ -180,8 +172,7 @@ impl Rewrite<'_> {
     fn add_probes(&mut self) -> Result<(), Unsupported> {
         if self.variant.is_steppable() {
             let for_lldb = matches!(self.variant, Variant::Steppable { as_c: true, .. });
-            let (text, table) = probes::insert(&self.module.text(), &self.manifest.variables, for_lldb);
-            self.module = Module::parse(&text)?;
+            let table = probes::insert(self.module, &self.manifest.variables, for_lldb)?;
             self.manifest.probes = serde_json::to_value(table).expect("the table is plain data");
         }
         Ok(())
@@ -190,7 +181,7 @@ impl Rewrite<'_> {
     fn finish(&mut self, version: u32) -> Result<(), Unsupported> {
         let steppable = self.variant.is_steppable();
         let inline_guards = !steppable && self.sites.count() <= MOST_INLINED_GUARDS;
-        self.module.link(Module::parse(&prelude::text(version, inline_guards, &self.group_loop()))?)?;
+        self.module.link(Module::parse(prelude::text(version, inline_guards, &self.group_loop()))?)?;
         let entries: Vec<_> = self.manifest.kernels.keys().map(|kernel| entry_symbol(kernel)).collect();
         self.keep_only(|name| entries.iter().any(|entry| entry == name))?;
         if steppable {
@@ -199,10 +190,9 @@ impl Rewrite<'_> {
             self.module.strip_debug_information();
             self.module.run("always-inline,default<O2>", self.machine)?;
         }
-        if let Variant::Steppable { as_c: true, .. } = self.variant
-            && let Some(text) = statics::as_variables(&self.module.text())
-        {
-            self.module = Module::parse(&text)?;
+        if let Variant::Steppable { as_c: true, .. } = self.variant {
+            let pointers: Vec<_> = (0..self.manifest.shared_variables).map(variable_symbol).collect();
+            statics::describe_as_variables(self.module, |global| pointers.contains(&global.name()));
         }
         for (name, facts) in &mut self.manifest.kernels {
             if let (Ok(facts), Some(entry)) = (facts, self.module.function(&entry_symbol(name))) {

@@ -2,13 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::ir_text::DECLARATION;
 use crate::llvm::{Block, Builder, Module, Op, Value};
+use crate::marks::{DECLARATION, RESULT, UNWRITTEN};
 
-/// Marks the `memset` that stands for a declaration without an initial value.
-pub const UNWRITTEN: &str = "clgdb.unwritten";
-/// Marks the variable for the result of a function that may end without a `return`.
-pub const RESULT: &str = "clgdb.result";
 /// Unwritten variables start as zeros, so that runs repeat. More than this would cost too much.
 pub const MOST_ZEROED_BYTES: u64 = 4096;
 

@@ -1,6 +1,6 @@
 //! The runtime's inline half, as IR: the work-item functions, and the fast paths of the guards.
 //!
-//! `prelude.ll` names the fields of the runtime's structs as `${Struct.field}`.
+//! The files in `prelude/` name the fields of the runtime's structs as `${Struct.field}`.
 
 use std::fmt::Write;
 use std::mem::offset_of;
@@ -9,8 +9,9 @@ use clgdb_kernel_abi::group::Group;
 use clgdb_kernel_abi::item::ItemHeader;
 use clgdb_kernel_abi::manifest::Space;
 use clgdb_kernel_abi::object::Object;
+use clgdb_sys::codegen::TRIPLE;
 
-use crate::llvm::{Builder, TRIPLE, Type, Value};
+use crate::llvm::{Builder, Type, Value};
 
 pub const ITEM: &str = "clgdb.item";
 pub const ARGUMENT: &str = "clgdb.argument";

@@ -2,6 +2,7 @@
 
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::KernelFacts;
+use clgdb_kernel_abi::symbols::KERNEL_BODY;
 use rustc_hash::FxHashSet;
 
 use crate::llvm::{Module, Op, Value};
@@ -44,9 +45,10 @@ pub fn refuse_unsupported(kernel: Value, unknown: &[String]) -> Result<(), Unsup
     };
     instructions(kernel).find_map(refusal).map_or(Ok(()), Err)?;
     match recursive(kernel, &mut Vec::new(), &mut FxHashSet::default()) {
-        Some(function) => {
-            Err(Unsupported::new(format!("{} is recursive, which OpenCL C forbids", function.name())))
-        }
+        Some(function) => Err(Unsupported::new(format!(
+            "{} is recursive, which OpenCL C forbids",
+            function.name().trim_start_matches(KERNEL_BODY)
+        ))),
         None => Ok(()),
     }
 }

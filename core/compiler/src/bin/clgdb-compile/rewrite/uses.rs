@@ -3,9 +3,8 @@
 use clgdb_kernel_abi::manifest::Uses;
 use rustc_hash::FxHashSet;
 
-use super::TRUSTED;
-use super::normalize::UNWRITTEN;
 use crate::llvm::{Op, Value};
+use crate::marks::{TRUSTED, UNWRITTEN};
 
 pub fn is_pointer_variable(slot: Value) -> bool {
     slot.op() == Op::Alloca && slot.allocated_type().space().is_some() && is_plain_variable(slot)

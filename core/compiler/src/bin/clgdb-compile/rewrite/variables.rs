@@ -10,11 +10,10 @@ use clgdb_kernel_abi::symbols::{CONSTANTS, source_name, variable_symbol};
 use clgdb_kernel_abi::tags::variable_origin;
 use rustc_hash::FxHashMap;
 
-use super::normalize::RESULT;
 use super::{Rewrite, prelude};
-use crate::ir_text;
-use crate::llvm::api::{LLVMBuildICmp, LLVMGetICmpPredicate, LLVMSetGlobalConstant};
+use crate::llvm::api::LLVMSetGlobalConstant;
 use crate::llvm::{Builder, Op, Type, Value};
+use crate::marks::{DECLARATION, RESULT};
 
 /// Hands out the marks for unwritten bytes, and keeps one entry for the copies that inlining makes.
 #[derive(Default)]
@@ -23,14 +22,10 @@ pub struct Origins {
     by_declaration: FxHashMap<String, usize>,
 }
 
-fn space_of(value: Value) -> Option<Space> {
-    Space::from_repr(value.ty().space()?)
-}
-
 impl Rewrite<'_> {
     /// The index in the manifest of the variable that a global or an `alloca` holds.
     pub(super) fn variable(&mut self, holder: Value) -> usize {
-        let (note, variables) = (holder.note(ir_text::DECLARATION), &mut self.manifest.variables);
+        let (note, variables) = (holder.note(DECLARATION), &mut self.manifest.variables);
         let is_private = holder.op() == Op::Alloca;
         if let Some(note) = note.as_ref().filter(|_| is_private) {
             let known = *self.origins.by_declaration.entry(note.clone()).or_insert(variables.len());
@@ -40,7 +35,7 @@ impl Rewrite<'_> {
         }
         variables.push(Variable {
             declaration: note.and_then(|note| serde_json::from_str(&note).ok()),
-            space: space_of(holder).unwrap_or(Space::Private),
+            space: holder.space().unwrap_or(Space::Private),
             size: if is_private { holder.allocated_type() } else { holder.content_type() }.size(),
             result_of: holder.has_mark(RESULT).then(|| source_name(&holder.function().name()).into()),
             origin: 0,
@@ -59,7 +54,7 @@ impl Rewrite<'_> {
     }
 
     fn globals_in(&self, space: Space) -> Vec<Value> {
-        self.module.globals().into_iter().filter(|global| space_of(*global) == Some(space)).collect()
+        self.module.globals().into_iter().filter(|global| global.space() == Some(space)).collect()
     }
 
     pub(super) fn move_shared_variables(&mut self) {
@@ -181,14 +176,5 @@ fn rebuilt(build: &Builder, constant: Value, global: Value, address: Value) -> V
     }
     let parts: Vec<_> =
         constant.operands().into_iter().map(|part| rebuilt(build, part, global, address)).collect();
-    match (constant.op(), &parts[..]) {
-        (Op::Gep, [base, indices @ ..]) => build.gep(constant.indexed_type(), *base, indices),
-        (Op::ICmp, [left, right]) => {
-            LLVMBuildICmp(build.raw, LLVMGetICmpPredicate(constant), *left, *right, c"".as_ptr())
-        }
-        (Op::Select, [condition, yes, no]) => build.select(*condition, *yes, *no),
-        (op, [value]) => build.cast(op, *value, constant.ty()),
-        (op, [left, right]) => build.binary(op, *left, *right),
-        _ => constant,
-    }
+    build.same_operation(constant, &parts).unwrap_or(constant)
 }

@@ -1,6 +1,7 @@
 //! Lets other work-items run where one may be waiting for them, or counting on lock-step.
 
 use clgdb_kernel_abi::manifest::Space;
+use clgdb_kernel_abi::symbols::KERNEL_BODY;
 use rustc_hash::FxHashSet;
 
 use super::Rewrite;
@@ -9,8 +10,6 @@ use crate::llvm::{Block, Builder, Op, Type, Value};
 
 pub const POLL: &str = "__clgdb_poll";
 pub const KEEP_STEP: &str = "__clgdb_keep_step";
-/// From clang 21 on, a kernel's body is a function with this prefix.
-const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
 
 pub fn has_compare_exchange(function: Value) -> bool {
     function.instructions().iter().any(|instruction| instruction.op() == Op::CompareExchange)

@@ -7,7 +7,7 @@ use super::access::atomic_change;
 use super::addresses::{is_arithmetic, is_work_item_function};
 use super::propagation::{operation_of, rearranged_arguments};
 use crate::llvm::{Op, Predicate, Value};
-use crate::rewrite::TRUSTED;
+use crate::marks::TRUSTED;
 
 /// A search gives up after so many values, so that compiling stays linear.
 const MOST_STEPS: usize = 200;

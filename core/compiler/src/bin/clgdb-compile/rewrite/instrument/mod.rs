@@ -18,9 +18,9 @@ use clgdb_kernel_abi::symbols;
 use clgdb_model::finding::Kind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::normalize::UNWRITTEN;
-use super::{Rewrite, TRUSTED, prelude, reach, waits};
+use super::{Rewrite, prelude, reach, waits};
 use crate::llvm::{Module, Op, Shape, Type, Value};
+use crate::marks::{TRUSTED, UNWRITTEN};
 use idioms::Idioms;
 use provenance::Provenance;
 use shadow::Shadow;

@@ -10,7 +10,7 @@ use super::addresses::is_arithmetic;
 use super::bit_rules::{self, Operand};
 use super::shadow::{Shadow, any_bit, bits_type, computed, either, reshaped, smeared, tags_type};
 use crate::llvm::{Builder, Op, Predicate, Shape, Type, Value};
-use crate::rewrite::library::COPYING;
+use crate::marks::COPYING;
 use crate::rewrite::prelude;
 
 /// The functions that only rearrange the bits of so many leading arguments, as the other arguments say.

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use super::Pass;
 use super::shadow::{ShadowPlace, tags_type};
 use crate::llvm::{Builder, Op, Shape, Type, Value};
-use crate::rewrite::normalize::UNWRITTEN;
+use crate::marks::{TRUSTED, UNWRITTEN};
 use crate::rewrite::variables::align_for_any_type;
-use crate::rewrite::{TRUSTED, prelude, uses};
+use crate::rewrite::{prelude, uses};
 
 #[derive(Default)]
 pub struct Slots {

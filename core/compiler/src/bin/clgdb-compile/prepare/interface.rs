@@ -1,20 +1,32 @@
 //! Reads the kernels and the types that a unit declares.
 
+use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::manifest::Space;
+use clgdb_kernel_abi::symbols::KERNEL_BODY;
 use clgdb_model::program::{
     Access, AddressSpace, KernelSignature, Parameter, ParameterKind, ProgramInterface,
 };
 
-use super::metadata::{Metadata, unquoted};
-use super::places::Places;
-use super::{attachment, types, variable_space};
+use crate::debug_info::metadata::Metadata;
+use crate::debug_info::places::Places;
+use crate::debug_info::{DebugInfo, types, unknown};
+use crate::llvm::{Module, Value};
 
-pub fn read(text: &str, places: &Places, interface: &mut ProgramInterface) {
-    for line in text.lines() {
-        if line.starts_with("define ") && line.contains(" !kernel_arg_addr_space ") {
-            interface.kernels.extend(kernel(line, places));
+pub fn read(
+    module: Module,
+    info: &DebugInfo,
+    places: &Places,
+    interface: &mut ProgramInterface,
+) -> Result<(), Unsupported> {
+    for function in module.definitions() {
+        if function.is_kernel() && !function.name().starts_with(KERNEL_BODY) {
+            let incomplete =
+                || unknown(&format!("the parameters of {} are not all described", function.name()));
+            interface.kernels.push(kernel(function, info, places).ok_or_else(incomplete)?);
         }
-        interface.has_program_variables |= line.starts_with('@') && variable_space(line) == Some("1");
     }
+    interface.has_program_variables |=
+        module.globals().iter().any(|global| global.space() == Some(Space::Global));
     const NAMED: [&str; 4] =
         ["DW_TAG_typedef", "DW_TAG_structure_type", "DW_TAG_union_type", "DW_TAG_enumeration_type"];
     for node in places.metadata.all() {
@@ -26,47 +38,40 @@ pub fn read(text: &str, places: &Places, interface: &mut ProgramInterface) {
                 .insert(types::name(places.metadata, Some(node)), types::of_node(places.metadata, node));
         }
     }
+    Ok(())
 }
 
-fn kernel(line: &str, places: &Places) -> Option<KernelSignature> {
+fn kernel(function: Value, info: &DebugInfo, places: &Places) -> Option<KernelSignature> {
     let metadata = places.metadata;
-    let list = |kind: &str| -> Vec<String> {
-        let node = attachment(line, kind).and_then(|id| metadata.node(id));
-        node.iter()
-            .flat_map(|node| &node.items)
-            .map(|item| unquoted(item.trim_start_matches("i32 ")))
-            .collect()
-    };
-    let subprogram = attachment(line, "dbg").and_then(|id| metadata.node(id));
-    let signature = metadata.follow(subprogram.and_then(|node| node.field("type")));
-    let debug_types = metadata.follow(signature.and_then(|node| node.field("types")));
-    let [names, spaces, accesses, written, bases, qualifiers] =
-        ["name", "addr_space", "access_qual", "type", "base_type", "type_qual"]
-            .map(|kind| list(&format!("kernel_arg_{kind}")));
+    let subprogram = info.attached_to(function).map(|id| &metadata[id]);
+    let debug_types = subprogram.map(|node| types::signature(metadata, node)).unwrap_or_default();
+    let [names, accesses, written, bases, qualifiers] =
+        ["name", "access_qual", "type", "base_type", "type_qual"]
+            .map(|kind| function.strings(&format!("kernel_arg_{kind}")));
+    let spaces = function.numbers("kernel_arg_addr_space");
     let parameter = |at: usize| {
         let described = Described {
             name: names.get(at)?,
-            space: spaces.get(at)?,
+            space: Space::from_repr(spaces[at] as u32)?,
             access: accesses.get(at)?,
             written: written.get(at)?,
             base: bases.get(at)?,
             qualifiers: qualifiers.get(at)?,
         };
-        Some(described.parameter(metadata, debug_types.and_then(|list| list.items.get(at + 1).copied())))
+        Some(described.parameter(metadata, debug_types.get(at + 1).copied()))
     };
-    let sizes: Vec<u64> = list("reqd_work_group_size").iter().filter_map(|size| size.parse().ok()).collect();
     Some(KernelSignature {
-        name: unquoted(line.split_once('@')?.1.split_once('(')?.0),
+        name: function.name(),
         parameters: (0..spaces.len()).map(parameter).collect::<Option<_>>()?,
         location: subprogram.and_then(|node| places.of(node)),
-        required_group_size: sizes.try_into().ok(),
+        required_group_size: function.numbers("reqd_work_group_size").try_into().ok(),
     })
 }
 
 /// One parameter, as clang's `kernel_arg_*` metadata has it.
 struct Described<'a> {
     name: &'a str,
-    space: &'a str,
+    space: Space,
     access: &'a str,
     written: &'a str,
     base: &'a str,
@@ -99,9 +104,9 @@ impl Described<'_> {
             (_, "read_only", _) => ParameterKind::Image(Access::ReadOnly),
             (_, "write_only", _) => ParameterKind::Image(Access::WriteOnly),
             (_, "read_write", _) => ParameterKind::Image(Access::ReadWrite),
-            (.., "1") => pointer(AddressSpace::Global),
-            (.., "2") => pointer(AddressSpace::Constant),
-            (.., "3") => pointer(AddressSpace::Local),
+            (.., Space::Global) => pointer(AddressSpace::Global),
+            (.., Space::Constant) => pointer(AddressSpace::Constant),
+            (.., Space::Local) => pointer(AddressSpace::Local),
             _ => ParameterKind::Value(types::read(metadata, debug_type)),
         }
     }

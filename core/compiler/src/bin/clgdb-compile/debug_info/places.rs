@@ -3,14 +3,17 @@
 //! `#line` directives would do it too, but they change `__LINE__`, cannot move a column, and cannot
 //! stand inside a comment or a continued line.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use clgdb_kernel_abi::symbols::KERNEL_BODY;
 use clgdb_model::finding::Location;
 use clgdb_model::os_text;
 use clgdb_model::program::SourceMap;
 
 use super::metadata::{Metadata, Node, quoted};
+
+/// Fields of a node with their new values, as [`Node::with_fields`] takes them.
+type Changes = Vec<(&'static str, Option<String>)>;
 
 pub struct Places<'a> {
     pub metadata: &'a Metadata<'a>,
@@ -45,35 +48,34 @@ impl Places<'_> {
         }
     }
 
-    /// Rewrites one line of metadata.
-    pub fn relocate(&self, line: &str) -> String {
-        let moved = Node::parse(line).and_then(|(head, node)| {
-            let changes =
-                if node.kind == "DILocation" { self.moved_location(&node) } else { self.moved(&node) }?;
-            let edit = |item: &&str| {
-                let change = changes.iter().find(|(name, _)| item.split(':').next() == Some(name));
-                change.map_or_else(|| item.to_string(), |(name, value)| format!("{name}: {value}"))
-            };
-            Some(format!("{head}{})", node.items.iter().map(edit).collect::<Vec<_>>().join(", ")))
-        });
-        moved.unwrap_or_else(|| line.to_owned())
+    /// Gives `text` with each node at its place in the user's files.
+    pub fn relocate(&self, text: &str) -> String {
+        self.metadata.edit(text, |_, node| {
+            let moved = if node.kind == "DILocation" { self.moved_location(node) } else { self.moved(node) };
+            let mut changes = moved.unwrap_or_default();
+            // A debugger would show this name in place of the kernel's.
+            if node.text("linkageName").is_some_and(|name| name.starts_with(KERNEL_BODY)) {
+                changes.push(("linkageName", None));
+            }
+            (!changes.is_empty()).then(|| node.with_fields(&changes))
+        })
     }
 
-    fn moved(&self, node: &Node) -> Option<Vec<(&'static str, String)>> {
+    fn moved(&self, node: &Node) -> Option<Changes> {
         let place = self.is_in_text(node).then(|| self.of(node))??;
         let mut changes = position_changes(node, &place);
-        changes.push(("file", file_node(&place.file)));
+        changes.push(("file", Some(file_node(&place.file))));
         if let Some(body) = node.number("scopeLine").and_then(|line| self.map.locate(line as u32, None)) {
             changes.push((
                 "scopeLine",
-                if body.file == place.file { body.line } else { place.line }.to_string(),
+                Some(if body.file == place.file { body.line } else { place.line }.to_string()),
             ));
         }
         Some(changes)
     }
 
     /// An instruction's place has no file but its scope's, so it gets a new scope where the two differ.
-    fn moved_location(&self, node: &Node) -> Option<Vec<(&'static str, String)>> {
+    fn moved_location(&self, node: &Node) -> Option<Changes> {
         let scope = self.metadata.follow(node.field("scope")).filter(|scope| self.is_in_text(scope))?;
         let (line, column) = position(node);
         let place = self.map.locate(line, column)?;
@@ -82,7 +84,7 @@ impl Places<'_> {
             let (scope, file) = (node.field("scope")?, file_node(&place.file));
             changes.push((
                 "scope",
-                format!("!DILexicalBlockFile(scope: {scope}, file: {file}, discriminator: 0)"),
+                Some(format!("!DILexicalBlockFile(scope: {scope}, file: {file}, discriminator: 0)")),
             ));
         }
         Some(changes)
@@ -93,14 +95,14 @@ fn position(node: &Node) -> (u32, Option<u32>) {
     (node.number("line").unwrap_or(0) as u32, node.number("column").map(|column| column as u32))
 }
 
-fn position_changes(node: &Node, place: &Location) -> Vec<(&'static str, String)> {
-    let line = (position(node).0 != 0).then(|| ("line", place.line.to_string()));
-    let column = place.column.map(|column| ("column", column.min(u16::MAX.into()).to_string()));
+fn position_changes(node: &Node, place: &Location) -> Changes {
+    let line = (position(node).0 != 0).then(|| ("line", Some(place.line.to_string())));
+    let column = place.column.map(|column| ("column", Some(column.min(u16::MAX.into()).to_string())));
     line.into_iter().chain(column).collect()
 }
 
 fn file_node(path: &Path) -> String {
     let folder = path.parent().filter(|_| path.is_absolute()).unwrap_or(Path::new(""));
-    let [path, folder] = [path, folder].map(|path| quoted(path.as_os_str().as_bytes()));
+    let [path, folder] = [path, folder].map(|path| quoted(path.as_os_str().as_encoded_bytes()));
     format!("!DIFile(filename: {path}, directory: {folder})")
 }

@@ -27,6 +27,12 @@ pub fn of_node(metadata: &Metadata, node: &Node) -> Type {
     }
 }
 
+/// What refers to the type of a `DISubprogram`'s result, and then to those of its parameters.
+pub fn signature<'a>(metadata: &Metadata<'a>, subprogram: &Node) -> Vec<&'a str> {
+    let types = metadata.follow(subprogram.field("type")).and_then(|ty| metadata.follow(ty.field("types")));
+    types.map(|list| list.items.clone()).unwrap_or_default()
+}
+
 /// What a pointer type points to, looking through typedefs and qualifiers.
 pub fn pointee(metadata: &Metadata, value: Option<&str>) -> Type {
     match metadata.follow(value) {

@@ -1,0 +1,12 @@
+//! The kinds of metadata by which one pass tells later ones about an instruction or a global.
+
+/// On a variable: its `Declaration`, as JSON.
+pub const DECLARATION: &str = "clgdb.declaration";
+/// On an instruction that is the engine's own, and is not checked.
+pub const TRUSTED: &str = "clgdb.trusted";
+/// On the `memset` that stands for a declaration without an initial value.
+pub const UNWRITTEN: &str = "clgdb.unwritten";
+/// On the variable for the result of a function that may end without a `return`.
+pub const RESULT: &str = "clgdb.result";
+/// On the instructions of `vload_half`, `vstore_half` and their kin, whose conversions count as copying.
+pub const COPYING: &str = "clgdb.copying";

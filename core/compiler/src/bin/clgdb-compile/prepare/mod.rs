@@ -1,0 +1,73 @@
+//! Makes clang's IR of one unit into the module from which every variant of the program is built.
+
+mod interface;
+mod kernel_stubs;
+pub mod promises;
+
+use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::manifest::{Declaration, Space};
+use clgdb_model::program::{ProgramInterface, SourceMap};
+
+use crate::debug_info::metadata::{Metadata, Node};
+use crate::debug_info::places::Places;
+use crate::debug_info::{DebugInfo, Declare, types, unknown};
+use crate::llvm::{Module, Op, Value};
+use crate::marks::DECLARATION;
+
+/// Adds what `text` declares to `interface`. The module has its debug information in the user's files, a
+/// [`DECLARATION`] on each variable, and no [`promises`].
+pub fn unit(text: &str, map: &SourceMap, interface: &mut ProgramInterface) -> Result<Module, Unsupported> {
+    let metadata = Metadata::parse(text)?;
+    let module = Module::parse(Places { metadata: &metadata, map }.relocate(text));
+    let module = module.map_err(|refusal| unknown(&refusal.message))?;
+    let info = DebugInfo::read(module, text, metadata)?;
+    let places = Places { metadata: &info.metadata, map };
+    interface::read(module, &info, &places, interface)?;
+    note_declarations(module, &info, &places);
+    kernel_stubs::hide(module)?;
+    promises::remove(module, text);
+    promises::replace_poison(module);
+    Ok(module)
+}
+
+fn note_declarations(module: Module, info: &DebugInfo, places: &Places) {
+    let note = |holder: Value, variable: &Node| {
+        let Some(name) = variable.text("name") else { return };
+        let ty = types::read(places.metadata, variable.field("type"));
+        let declaration = Declaration { name, ty, location: places.of(variable) };
+        holder.set_note(
+            DECLARATION,
+            &serde_json::to_string(&declaration).expect("a declaration is plain data"),
+        );
+    };
+    for global in module.globals() {
+        info.variable_of(global).inspect(|variable| note(global, variable));
+    }
+    for function in module.definitions() {
+        let mut copied = function.parameters().into_iter().zip(0..).collect::<Vec<_>>();
+        copied.retain(|(_, index)| function.parameter_copy(*index).is_some());
+        for instruction in function.instructions() {
+            for Declare { slot, variable } in info.declared_at(instruction) {
+                if slot.op() == Op::Alloca && !slot.has_mark(DECLARATION) {
+                    note(*slot, &info.metadata[*variable]);
+                } else if copied.iter().any(|(parameter, _)| parameter == slot)
+                    && info.metadata[*variable].field("name").is_some()
+                {
+                    // A parameter can carry no metadata, so a stand-in does.
+                    note(module.before(instruction).without_place().freeze(*slot), &info.metadata[*variable]);
+                }
+            }
+        }
+    }
+}
+
+/// Whether a unit has local memory, or calls a function whose result or effect depends on the groups.
+pub fn sees_groups(module: Module) -> bool {
+    const IN_NAMES: [&str; 4] = ["get_local_", "get_enqueued_", "group", "barrier"];
+    let is_local = |value: &Value| value.space() == Some(Space::Local);
+    let sees = |function: Value| match function.is_declaration() {
+        true => IN_NAMES.iter().any(|part| function.name().contains(part)),
+        false => function.parameters().iter().chain(&function.instructions()).any(is_local),
+    };
+    module.globals().iter().any(is_local) || module.functions().into_iter().any(sees)
+}
