@@ -45,7 +45,7 @@ impl Layout {
     /// # Safety
     /// The regions must be valid for as long as the result is used.
     pub unsafe fn memory(&self) -> Vec<&[u8]> {
-        self.stretches.iter().cloned().for_each(clgdb_runtime::declare_defined);
+        self.stretches.iter().cloned().for_each(clgdb_sys::valgrind::declare_defined);
         // SAFETY: the caller vouches for it.
         let bytes = |stretch: &Range<usize>| unsafe {
             std::slice::from_raw_parts(stretch.start as *const u8, stretch.len())

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use crate::runtime::pages::Pages;
+use crate::pages::Pages;
 use partial::PartialBytes;
 
 /// Making one, and marking the whole of it, must cost next to nothing: every buffer has one.

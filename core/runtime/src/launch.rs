@@ -8,7 +8,7 @@ use clgdb_model::launch::{Argument, NdRange};
 use clgdb_model::object::ObjectId;
 use clgdb_model::program::Access;
 
-use crate::Initialized;
+use crate::initialized::Initialized;
 
 pub struct Launch {
     /// Counts from 1 for each kernel name.

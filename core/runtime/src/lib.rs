@@ -2,21 +2,39 @@
 //!
 //! Source, options, arguments and memory go in; memory and findings come out. The runtime knows
 //! neither the OpenCL API nor any debugger.
+//!
+//! A module uses only those in the rows below it.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `program`, `launching`, `reporter` | compile a kernel, admit and run a launch, and hand over its faults |
+//! | [`imports`] | the functions that compiled code calls |
+//! | `checks` | a module for each check |
+//! | [`execution`] | runs groups and work-items, and tells a [`Checker`](execution::Checker) what happens |
+//! | [`findings`], [`places`], `kernel` | data about a launch and its kernel |
+//! | the others | memory, threads, loaded code and built-in functions |
 
 mod builtins;
-pub mod checks;
+mod checks;
 pub mod code;
 mod config;
+pub mod execution;
+pub mod findings;
+pub mod imports;
 mod initialized;
 mod kernel;
 mod launch;
+mod launching;
+mod pages;
+pub mod panics;
+pub mod places;
+pub mod pool;
 mod program;
-pub mod runtime;
+mod reporter;
 
+pub use checks::{AllChecks, Item, Run, Worker};
 pub use config::Config;
 pub use initialized::Initialized;
 pub use kernel::Kernel;
 pub use launch::{Aborted, Fault, Host, Launch, Pager, Region};
 pub use program::Program;
-pub use runtime::pool::leave_signals_to_the_application;
-pub use runtime::valgrind::declare_defined;

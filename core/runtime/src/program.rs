@@ -10,8 +10,9 @@ use clgdb_model::program::{ProgramInterface, ProgramSource};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::Kernel;
 use crate::code::Code;
+use crate::imports;
+use crate::kernel::Kernel;
 
 /// Worked out once, by the first thread that asks.
 type Outcome<T> = OnceLock<Result<T, Unsupported>>;
@@ -48,8 +49,10 @@ impl Program {
     pub fn kernel(&self, name: &str, checks: Checks) -> Result<Arc<Kernel>, Unsupported> {
         let variant = Variant::Unseen { kernel: name.to_owned(), checks: checks.on_engine() };
         let outcome = self.kernels.lock().entry(variant.clone()).or_default().clone();
-        let compile =
-            || self.kernel_in(Code::load(self.front_end()?.compile(variant)?)?.into(), name).map(Arc::new);
+        let compile = || {
+            self.kernel_in(Code::load(self.front_end()?.compile(variant)?, imports::find)?.into(), name)
+                .map(Arc::new)
+        };
         outcome.get_or_init(compile).clone()
     }
 
@@ -63,7 +66,7 @@ impl Program {
         let signature = front_end.interface.kernel(name);
         let signature = signature
             .ok_or_else(|| Unsupported::new(format!("the program's source has no kernel {name}")))?;
-        let load = || Ok(Arc::new(Code::load(front_end.compile(Variant::Variables)?)?));
+        let load = || Ok(Arc::new(Code::load(front_end.compile(Variant::Variables)?, imports::find)?));
         let variables =
             self.variables.get_or_init(|| front_end.interface.has_program_variables.then(load).transpose());
         Kernel::new(code, variables.clone()?, signature.clone(), &self.source)

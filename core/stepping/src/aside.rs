@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use clgdb_runtime::checks::findings::Findings;
-use clgdb_runtime::runtime::FloatMode;
-use clgdb_runtime::runtime::panics::contained;
+use clgdb_runtime::findings::Findings;
+use clgdb_runtime::panics::contained;
 use clgdb_runtime::{Aborted, Fault, Host, Launch, Region};
 
 use super::Setting;
@@ -31,7 +30,7 @@ pub fn with<T>(
     let present = unsafe { Snapshot::take(session.checkpoints.borrow().memory()) };
     let present =
         present.ok_or(Aborted("the program has no memory left for a copy of the launch's buffers".into()))?;
-    let (_mode, launch) = (FloatMode::of(&session.setting.steppable.kernel), session.setting.launch);
+    let (_mode, launch) = (session.setting.steppable.kernel.enter_float_mode(), session.setting.launch);
     // What has been written must not be learnt from groups that run a second time.
     let regions =
         launch.regions.iter().map(|region| Region { initialized: None, ..region.clone() }).collect();

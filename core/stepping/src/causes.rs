@@ -6,8 +6,8 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use clgdb_model::object::ObjectKind;
-use clgdb_runtime::checks::findings::Bug;
-use clgdb_runtime::runtime::Worker;
+use clgdb_runtime::Worker;
+use clgdb_runtime::findings::Bug;
 use rustc_hash::FxHashMap;
 
 use super::aside::{self, Aside};
@@ -27,12 +27,12 @@ impl Session<'_> {
         let look_ahead = |aside: &Aside| aside.run(worker.group_index.get(), &mut Bystander);
         let find_out = || {
             aside::with(self, Instant::now() + PATIENCE, look_ahead)
-                .is_ok_and(|all| all.explain(&bug, worker.run))
+                .is_ok_and(|all| all.explain(&bug, &worker.run.places))
         };
         // A launch may be given SVM that it never uses, and that the host has mapped meanwhile.
         let has_svm = worker.run.launch.regions.iter().any(|it| it.object.kind == ObjectKind::Svm);
         !has_svm
-            && bug.may_follow_from_another(worker.run)
+            && bug.may_follow_from_another(worker.run.kernel, &worker.run.places)
             && *self.causes.0.borrow_mut().entry(bug).or_insert_with(find_out)
     }
 }

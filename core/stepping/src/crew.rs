@@ -8,10 +8,8 @@ use std::thread::JoinHandle;
 use std::{io, ptr};
 
 use clgdb_files::inject::panic_at;
-use clgdb_runtime::Aborted;
-use clgdb_runtime::runtime::Item;
-use clgdb_runtime::runtime::panics::caught;
-use clgdb_runtime::runtime::pool::leave_signals_to_the_application;
+use clgdb_runtime::panics::caught;
+use clgdb_runtime::{Aborted, Item};
 use parking_lot::Mutex;
 
 use super::lane::Lane;
@@ -138,7 +136,7 @@ impl Drop for Member {
 }
 
 fn serve(seat: &Seat, outstanding: &AtomicU32) {
-    leave_signals_to_the_application();
+    clgdb_sys::signals::leave_to_application();
     let mut lane: Option<&Lane> = None;
     loop {
         let order = seat.order.swap(WAIT, Acquire);

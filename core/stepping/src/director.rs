@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use clgdb_kernel_abi::probe_table::SiteKind;
 use clgdb_model::stepping::{Cause, Id};
-use clgdb_runtime::Fault;
-use clgdb_runtime::checks::findings::Bug;
-use clgdb_runtime::runtime::Worker;
+use clgdb_runtime::findings::Bug;
+use clgdb_runtime::{Fault, Worker};
 
 use super::lane::Lane;
 use super::marker::Pose;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use clgdb_model::stepping::{self, Id, Message, Registers};
-use clgdb_runtime::runtime::Run;
+use clgdb_runtime::Run;
 
 use super::lane::Lane;
 use super::marker::Marker;

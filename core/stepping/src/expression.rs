@@ -17,8 +17,7 @@ use clgdb_model::program::ProgramSource;
 use clgdb_model::stepping::Sample;
 use clgdb_model::types::{Scalar, Type};
 use clgdb_runtime::code::Code;
-use clgdb_runtime::runtime::panics::shielded;
-use clgdb_runtime::runtime::{Item, imports};
+use clgdb_runtime::{Item, imports};
 use rustc_hash::FxHashSet;
 use strum::IntoEnumIterator;
 
@@ -136,8 +135,7 @@ impl Expression {
         let mut program = program.clone();
         program.units[unit].text += source;
         let variant = Variant::Unseen { kernel: KERNEL.into(), checks: Checks::NONE };
-        let code =
-            FrontEnd::of(&program).and_then(|parsed| Code::load_with(parsed.compile(variant)?, import))?;
+        let code = FrontEnd::of(&program).and_then(|parsed| Code::load(parsed.compile(variant)?, import))?;
         let entry =
             code.symbol(&entry_symbol(KERNEL)).ok_or(Unsupported::new("the expression has no code"))?;
         // SAFETY: every entry has this signature, and the code lives as long as the pointer.
@@ -209,6 +207,11 @@ fn import(name: &str) -> Option<usize> {
 fn current<'a>() -> &'a Evaluation<'a> {
     // SAFETY: only an expression's code calls these functions, and `evaluate` has set the pointer.
     unsafe { &*CURRENT.get().cast() }
+}
+
+fn shielded<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: only an expression's code calls these functions, and it runs on a work-item's stack.
+    unsafe { imports::shielded(work) }
 }
 
 extern "C" fn address(index: u32) -> usize {

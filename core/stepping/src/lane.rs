@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use clgdb_model::shared::ItemRecord;
 use clgdb_model::stepping::{Id, ItemState};
-use clgdb_runtime::runtime::{Item, Stack, State};
+use clgdb_runtime::Item;
+use clgdb_runtime::execution::{ItemStatus, Stack};
 use corosensei::{Coroutine, Yielder};
 
 use super::marker::Pose;
@@ -85,8 +86,8 @@ impl Lane {
     /// # Safety
     /// The lane must not be running. It and the three others must stay in place while it is in use.
     pub unsafe fn begin(&self, stage: &Stage, item: &Item, record: &ItemRecord<AtomicU64>) {
-        item.set_stack(self.stack.range.clone(), self.stack.shadow);
-        item.pause.set((stage::on_pause, 0));
+        // SAFETY: the item runs on this stack alone.
+        unsafe { item.attach(&self.stack, (stage::on_pause, 0)) };
         self.stage.set(std::ptr::from_ref(stage).cast());
         self.item.set(item);
         self.record.set(record);
@@ -100,7 +101,8 @@ impl Lane {
             let lane = unsafe { &*lane };
             lane.yielder.set(yielder);
             lane.highest.set(stack_pointer());
-            lane.item().run();
+            // SAFETY: this is the item's stack.
+            unsafe { lane.item().run() };
         };
         // SAFETY: the lane is not running, so nothing else uses its coroutine.
         let coroutine = unsafe { &mut *self.coroutine.get() };
@@ -144,7 +146,7 @@ impl Lane {
     /// Called on its own stack, once the kernel's frame is gone.
     pub fn end(&self) {
         self.outermost_frame.set(0);
-        self.item().state.set(State::Done);
+        self.item().status.set(ItemStatus::Done);
         self.pause(Pause::ForOthers);
     }
 
@@ -159,16 +161,16 @@ impl Lane {
     }
 
     pub fn publish(&self, is_running: bool) {
-        let state = match self.item().state.get() {
+        let state = match self.item().status.get() {
             _ if is_running => ItemState::Running,
-            State::Done => ItemState::Finished,
-            State::Waiting(_) => ItemState::AtBarrier,
+            ItemStatus::Done => ItemState::Finished,
+            ItemStatus::Waiting(_) => ItemState::AtBarrier,
             _ if self.steps() == 0 => ItemState::NotStarted,
             // It has been let through, and has not had its turn yet.
-            State::Ready if self.barriers() > 0 && self.paused_for.get() == Pause::ForOthers => {
+            ItemStatus::Ready if self.barriers() > 0 && self.paused_for.get() == Pause::ForOthers => {
                 ItemState::AtBarrier
             }
-            State::Ready | State::Spinning => ItemState::Waiting,
+            ItemStatus::Ready | ItemStatus::Spinning => ItemState::Waiting,
         };
         self.record().state.store(state as u64, Relaxed);
         self.record().site.store(self.pose().map_or(0, |pose| pose.marker.site() as u64), Relaxed);

@@ -14,6 +14,7 @@ use clgdb_kernel_abi::probe_table::{Table, Variable};
 use clgdb_model::program::ProgramSource;
 use clgdb_model::stepping::{Line, PROBE_SYMBOL, Place};
 use clgdb_runtime::code::Code;
+use clgdb_runtime::imports;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -42,7 +43,7 @@ impl Steppable {
     ) -> Result<Steppable, Unsupported> {
         let Compiled { mut manifest, object } = compiled;
         let table: Table = serde_json::from_value(manifest.probes.take()).map_err(failed)?;
-        let code = Arc::new(Code::from_library(&link(front_end, &object)?, manifest)?);
+        let code = Arc::new(Code::from_library(&link(front_end, &object)?, manifest, imports::find)?);
         std::mem::forget(code.clone());
         for (name, function) in [
             (PROBE_SYMBOL, marker::probe as *const ()),

@@ -8,9 +8,8 @@ use clgdb_files::inject::panic_at;
 use clgdb_kernel_abi::probe_table::SiteKind;
 use clgdb_model::control::Directives;
 use clgdb_model::stepping::{Cause, Id, Items, Message};
-use clgdb_runtime::checks::findings::Bug;
-use clgdb_runtime::runtime::Worker;
-use clgdb_runtime::{Aborted, Fault};
+use clgdb_runtime::findings::Bug;
+use clgdb_runtime::{Aborted, Fault, Worker};
 
 use super::director::{At, Cue, Director, Halt};
 use super::session::Session;

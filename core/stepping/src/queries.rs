@@ -1,6 +1,6 @@
 //! Answers `print get_global_id(0)` and its kin, for the work-item of the thread that asks.
 
-use clgdb_runtime::runtime::Item;
+use clgdb_runtime::Item;
 use strum::FromRepr;
 
 /// In the order of `library.c`.
@@ -24,8 +24,7 @@ enum Query {
 /// In a thread that is no work-item, the answer is `(size_t)-1`.
 pub extern "C" fn answer(what: u32, dimension: u32) -> u64 {
     // SAFETY: a thread's item is set only while its worker lives, or a stepped launch's does.
-    let (Some(item), Some(what)) = (unsafe { Item::current_pointer().as_ref() }, Query::from_repr(what))
-    else {
+    let (Some(item), Some(what)) = (unsafe { Item::current().as_ref() }, Query::from_repr(what)) else {
         return u64::MAX;
     };
     let (group, axis) = (&item.worker().group, dimension.min(3) as usize);

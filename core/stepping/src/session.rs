@@ -9,11 +9,11 @@ use clgdb_files::inject::panic_at;
 use clgdb_model::finding::Checks;
 use clgdb_model::program::Access;
 use clgdb_model::stepping::{Id, Items};
-use clgdb_runtime::checks::findings::{Bug, Findings};
-use clgdb_runtime::runtime::panics::contained;
-use clgdb_runtime::runtime::places::{Place, Storage};
-use clgdb_runtime::runtime::{FloatMode, Item, Run, Strategy, Worker, pool};
-use clgdb_runtime::{Aborted, Fault, Host, Launch, Region};
+use clgdb_runtime::execution::Strategy;
+use clgdb_runtime::findings::{Bug, Findings};
+use clgdb_runtime::panics::contained;
+use clgdb_runtime::places::{Place, Storage};
+use clgdb_runtime::{Aborted, Fault, Host, Item, Launch, Region, Run, Worker, pool};
 
 use super::causes::Causes;
 use super::checkpoints::Checkpoints;
@@ -58,7 +58,7 @@ pub unsafe fn run(
     host: &dyn Host,
     debugger: &dyn Debugger,
 ) -> Result<Ending, Aborted> {
-    let _mode = FloatMode::of(&kernel.kernel);
+    let _mode = kernel.kernel.enter_float_mode();
     let setting =
         Setting { steppable: kernel, library: &kernel.library, kernel: kernel.function, launch, debugger };
     contained(|| run_session(setting, host))
@@ -98,7 +98,7 @@ impl<'a> Pass<'a> {
         // SAFETY: the caller of `run` vouches for the memory, and a setting lasts no longer than that call.
         let mut run =
             Box::new(unsafe { Run::new(&setting.steppable.kernel, setting.launch, Strategy::Threads(1)) }?);
-        run.on_fault = Some(Box::new(stage::on_fault));
+        run.on_fault = Some(stage::on_fault);
         // SAFETY: the run stays in its box, and is dropped after the worker.
         let worker = Worker::new(unsafe { &*std::ptr::from_ref(&*run) })?;
         Ok(Pass { groups: first_group..run.group_count(), worker, run, pace: Default::default() })
@@ -147,7 +147,7 @@ impl<'a> Pass<'a> {
     }
 
     pub fn take_findings(&self) -> Findings {
-        self.worker.checks.findings.take()
+        self.worker.findings.take()
     }
 
     fn finish(self, host: &dyn Host) {

@@ -10,10 +10,11 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use clgdb_kernel_abi::probe_table::SiteKind;
 use clgdb_model::shared::ItemRecord;
 use clgdb_model::stepping::{Id, KernelStop, Registers, id_text};
-use clgdb_runtime::checks::findings::Bug;
-use clgdb_runtime::runtime::panics::{contained, shielded};
-use clgdb_runtime::runtime::{Item, Items, Progress, Stacks, State, Worker, end_on_fiber};
-use clgdb_runtime::{Aborted, Fault};
+use clgdb_runtime::execution::{ItemRunner, ItemStatus, Progress, Stacks, end_on_fiber};
+use clgdb_runtime::findings::Bug;
+use clgdb_runtime::imports::shielded;
+use clgdb_runtime::panics::contained;
+use clgdb_runtime::{Aborted, AllChecks, Fault, Item, Worker};
 
 use super::Setting;
 use super::crew::{Crew, thread_name};
@@ -190,7 +191,7 @@ impl<'a> Stage<'a> {
         self.interest.take();
         self.is_priming.set(true);
         for (index, lane) in self.lanes().iter().enumerate() {
-            if lane.pose().is_none() && lane.item().state.get() != State::Done {
+            if lane.pose().is_none() && lane.item().status.get() != ItemStatus::Done {
                 self.running.set(index);
                 lane.resume();
             }
@@ -287,7 +288,7 @@ impl<'a> Stage<'a> {
             Cue::Stop(halt) => self.stop(lane, *halt, pose.marker.address()),
             Cue::Pass if kind == SiteKind::Leave && pose.frame >= lane.outermost_frame() => {
                 // It never returns, so that its variables stay in view.
-                lane.item().state.set(State::Done);
+                lane.item().status.set(ItemStatus::Done);
                 lane.pause(Pause::ForOthers);
             }
             Cue::Pass => {
@@ -354,7 +355,7 @@ impl<'a> Stage<'a> {
     }
 }
 
-impl Items for &Stage<'_> {
+impl ItemRunner<AllChecks> for &Stage<'_> {
     fn start(&mut self, items: &[Item]) {
         for ((lane, item), record) in self.lanes.iter().zip(items).zip(&self.records) {
             // SAFETY: no lane runs, and the worker and the stage outlast the group.
@@ -409,25 +410,28 @@ pub fn nested<T>(work: impl FnOnce() -> T) -> T {
 }
 
 pub extern "C" fn on_probe(pose: &Pose) -> Next {
-    shielded(|| match current() {
+    let next = || match current() {
         Some((stage, lane)) if stage.coast(lane, pose) => Next::MARKER,
         Some((stage, _)) => stage.probe(pose),
         None => Next::past_breakpoint(pose),
-    })
+    };
+    // SAFETY: a kernel has called.
+    unsafe { shielded(next) }
 }
 
 /// The kernel has returned to `clgdb_launch`, and so has lost the way back to the engine's frames.
 pub extern "C" fn on_return() {
     match current() {
         Some((_, lane)) => lane.end(),
-        None => end_on_fiber(Item::current()),
+        // SAFETY: a kernel has called, and is over.
+        None => unsafe { end_on_fiber::<AllChecks>() },
     }
 }
 
 /// The running work-item waits for others. One that the debugger has called a function in cannot.
 pub fn on_pause(_: usize) {
     let Some((stage, lane)) = current() else { return };
-    if let State::Waiting(_) = lane.item().state.get() {
+    if let ItemStatus::Waiting(_) = lane.item().status.get() {
         lane.count_barrier();
     }
     lane.pause(Pause::ForOthers);

@@ -1,7 +1,8 @@
 //! The `printf` of OpenCL C, with its vector formats. The C library formats each single value.
 
-use std::ffi::{CString, c_char};
+use std::ffi::CString;
 
+use clgdb_sys::c_stdio::{self, Value};
 use half::f16;
 
 /// No width or precision may be larger.
@@ -111,9 +112,9 @@ impl<'a> Printer<'a> {
         match letter {
             's' => {
                 let string = CString::new((self.read_string)(unsigned(argument)? as usize)?).ok()?;
-                self.append(format!("{start}s"), Value::String(string))
+                self.append(format!("{start}s"), Value::String(&string))
             }
-            'c' | 'p' => self.append(format!("{start}{letter}"), Value::Integer(unsigned(argument)?)),
+            'c' | 'p' => self.append(format!("{start}{letter}"), Value::Integer(unsigned(argument)? as i64)),
             'd' | 'i' | 'o' | 'u' | 'x' | 'X' => {
                 self.print_number(conversion, &argument[..size.unwrap_or(4).min(argument.len())])
             }
@@ -123,8 +124,8 @@ impl<'a> Printer<'a> {
 
     fn print_number(&mut self, Conversion { start, letter, .. }: &Conversion, bytes: &[u8]) -> Option<()> {
         let (modifier, value) = match letter {
-            'd' | 'i' => ("ll", Value::Integer(signed(bytes)? as u64)),
-            'o' | 'u' | 'x' | 'X' => ("ll", Value::Integer(unsigned(bytes)?)),
+            'd' | 'i' => ("ll", Value::Integer(signed(bytes)?)),
+            'o' | 'u' | 'x' | 'X' => ("ll", Value::Integer(unsigned(bytes)? as i64)),
             'a' | 'A' | 'e' | 'E' | 'f' | 'F' | 'g' | 'G' => ("", Value::Real(real(bytes)?)),
             _ => return None,
         };
@@ -133,41 +134,12 @@ impl<'a> Printer<'a> {
 
     fn append(&mut self, format: String, value: Value) -> Option<()> {
         let format = CString::new(format).ok()?;
-        let mut buffer = vec![0_u8; value.write(&format, &mut [])? + 1];
-        let length = value.write(&format, &mut buffer)?;
+        // SAFETY: the format has one conversion, which the printer chose for this kind of value.
+        let write = |buffer: &mut [u8]| unsafe { c_stdio::format(&format, value, buffer) };
+        let mut buffer = vec![0_u8; write(&mut [])? + 1];
+        let length = write(&mut buffer)?;
         self.text.extend(&buffer[..length]);
         Some(())
-    }
-}
-
-enum Value {
-    Integer(u64),
-    Real(f64),
-    String(CString),
-}
-
-impl Value {
-    /// The length of the whole text, of which `buffer` gets what fits.
-    fn write(&self, format: &CString, buffer: &mut [u8]) -> Option<usize> {
-        let (to, size, format) = (buffer.as_mut_ptr().cast::<c_char>(), buffer.len(), format.as_ptr());
-        // SAFETY: the format has one conversion, which the printer chose for this kind of value, and
-        // snprintf keeps within `size`. The locale is this thread's alone, and is put back before it is freed.
-        let length = unsafe {
-            // The application's locale may have a decimal comma, which no device prints.
-            let plain = libc::newlocale(0, c"C".as_ptr(), std::ptr::null_mut());
-            let before = libc::uselocale(plain);
-            let length = match self {
-                Value::Integer(value) => libc::snprintf(to, size, format, *value),
-                Value::Real(value) => libc::snprintf(to, size, format, *value),
-                Value::String(value) => libc::snprintf(to, size, format, value.as_ptr()),
-            };
-            libc::uselocale(before);
-            if !plain.is_null() {
-                libc::freelocale(plain);
-            }
-            length
-        };
-        length.try_into().ok()
     }
 }
 

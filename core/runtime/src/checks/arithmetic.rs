@@ -4,14 +4,15 @@ use clgdb_kernel_abi::manifest::Action;
 use clgdb_model::finding::Kind;
 use clgdb_model::text::joined;
 
-use super::findings::{Bug, report};
-use crate::Fault;
-use crate::runtime::Item;
+use super::faults::report;
+use crate::checks::Item;
+use crate::findings::Bug;
+use crate::launch::Fault;
 
 /// The result of a division by zero is used. Its site is unknown if the group has made very many.
 pub fn report_division(item: &Item, division: Option<u32>, used_at: u32) {
     let (run, site) = (item.worker().run, division.unwrap_or(used_at));
-    report(item, Bug::on_line(Kind::DivideByZero, run, site), || {
+    report(item, Bug::on_line(Kind::DivideByZero, run.site(site)), || {
         let message = match run.site(site).action {
             Action::Division { is_remainder: true } => "integer remainder of a division by zero",
             Action::Division { .. } => "integer division by zero",

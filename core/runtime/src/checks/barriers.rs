@@ -2,11 +2,11 @@
 
 use clgdb_model::finding::Kind;
 
-use super::findings::{Bug, count, report};
-use super::race::Gap;
-use super::words::{coordinates, item_name};
-use crate::Fault;
-use crate::runtime::{Barrier, Item, Worker};
+use super::faults::{count, report};
+use crate::checks::{Item, Worker};
+use crate::execution::Barrier;
+use crate::findings::{Bug, Gap};
+use crate::launch::Fault;
 
 #[derive(Clone, Copy)]
 pub struct Divergence {
@@ -18,7 +18,7 @@ pub struct Divergence {
     other_barrier: Option<Barrier>,
 }
 
-/// None of `members` can go on, and not all wait at `barrier`. The first that does will report it.
+/// None of `members` can go on, and not all wait at `barrier`. The first that waits there will report the divergence.
 pub fn note_divergence(worker: &Worker, members: &[Item], barrier: Barrier) {
     let is_same = |own: Barrier| (own.site, own.calls) == (barrier.site, barrier.calls);
     let (here, elsewhere): (Vec<_>, Vec<_>) =
@@ -26,7 +26,7 @@ pub fn note_divergence(worker: &Worker, members: &[Item], barrier: Barrier) {
     if let (Some(first), Some(other)) = (here.first(), elsewhere.first())
         && worker.run.checks.has(Kind::BarrierDivergence)
     {
-        first.divergence.set(Some(Divergence {
+        first.checks.divergence.set(Some(Divergence {
             arrived: here.len() as u32,
             members: members.len() as u32,
             is_sub_group: barrier.is_sub_group,
@@ -38,17 +38,27 @@ pub fn note_divergence(worker: &Worker, members: &[Item], barrier: Barrier) {
 
 fn group_name(worker: &Worker) -> String {
     let [x, y, z, _] = worker.group.id.get();
-    format!("group {}", coordinates(worker.run, [x, y, z]))
+    format!("group {}", worker.run.coordinates([x, y, z]))
 }
 
 /// One work-item that strays makes every later barrier diverge too, so a launch has one such finding.
 const DIVERGENCE: Bug = Bug::anywhere(Kind::BarrierDivergence, 1);
 
-pub fn report_divergence(item: &Item, divergence: Divergence) {
+/// Has the work-item wait at a barrier, and then reports the barrier if it diverged.
+#[inline(always)]
+pub fn wait(item: &Item, fences: u32, is_sub_group: bool) {
+    item.wait(fences, is_sub_group);
+    if let Some(divergence) = item.checks.divergence.take() {
+        report_divergence(item, divergence);
+    }
+}
+
+#[cold]
+fn report_divergence(item: &Item, divergence: Divergence) {
     let worker = item.worker();
-    report(item, Bug { gap: Some(Gap::at_barrier(worker.run, item.site.get())), ..DIVERGENCE }, || {
+    report(item, Bug { gap: Some(Gap::at_barrier(worker.run.site(item.site.get()))), ..DIVERGENCE }, || {
         let Divergence { arrived, members, other_barrier, .. } = divergence;
-        let other = item_name(worker.run, worker.items()[divergence.other as usize].global_id());
+        let other = worker.run.item_name(worker.items()[divergence.other as usize].global_id());
         let team =
             format!("{}{}", if divergence.is_sub_group { "a sub-group of " } else { "" }, group_name(worker));
         let (site, calls) = (item.site.get(), item.calls.get());
@@ -69,7 +79,7 @@ pub fn report_divergence(item: &Item, divergence: Divergence) {
         );
         Fault::of(item, Kind::BarrierDivergence, site, message)
             .related(format!("{other} {label}"), location(other_site))
-            .related(format!("{} makes this call", item_name(worker.run, item.global_id())), location(own_call))
+            .related(format!("{} makes this call", worker.run.item_name(item.global_id())), location(own_call))
             .help("all work-items must reach the same barriers, equally often: keep barriers out of conditions that differ between them, and do not return before one")
     });
 }
@@ -116,7 +126,7 @@ pub fn start_copy(item: &Item, arguments: [u64; 5]) -> u64 {
     drop(copies);
     if (copy.site, copy.arguments) != (site, arguments) {
         report(item, DIVERGENCE, || {
-            let [own, first] = [item.global_id(), copy.first_item].map(|id| item_name(worker.run, id));
+            let [own, first] = [item.global_id(), copy.first_item].map(|id| worker.run.item_name(id));
             let differing =
                 ["destination", "source", "number of elements", "stride", "event"].into_iter().zip(0..);
             let what =
@@ -158,7 +168,7 @@ pub fn check_copies_ended(worker: &Worker) {
             );
             count(worker, DIVERGENCE, || fault(message));
         } else if !copy.is_awaited {
-            count(worker, Bug::on_line(Kind::BarrierDivergence, worker.run, copy.site), || {
+            count(worker, Bug::on_line(Kind::BarrierDivergence, worker.run.site(copy.site)), || {
                 fault("the kernel ends without waiting for this asynchronous copy".into())
                     .help("pass its event to wait_group_events")
             });

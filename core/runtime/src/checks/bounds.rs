@@ -1,16 +1,18 @@
 //! `out-of-bounds` and `misaligned`. The guards find these; here they are put into words.
 
 use clgdb_kernel_abi::manifest::Action;
+use clgdb_kernel_abi::object::{Identity, Object};
 use clgdb_model::finding::Kind;
 use clgdb_model::launch::{Argument, ImageShape};
 use clgdb_model::text::{counted, joined};
 use clgdb_model::types::Type;
 
-use super::findings::{Bug, report};
+use super::faults::report;
 use super::uninitialized;
 use super::words::{Subject, access_of};
-use crate::Fault;
-use crate::runtime::{Access, Identity, Item, Object};
+use crate::checks::{Access, Item};
+use crate::findings::Bug;
+use crate::launch::Fault;
 
 /// Addresses below this come from a null pointer and an index.
 const NEAR_NULL: u64 = 1 << 24;
@@ -24,7 +26,7 @@ fn report_access(access: &Access, kind: Kind, describe: impl FnOnce(&dyn Fn(Stri
     let fault = |rest: String| {
         Fault::of(access.item, kind, access.site, format!("{} {rest}", access_of(access.facts)))
     };
-    report(access.item, Bug::on_line(kind, access.worker.run, access.site), || describe(&fault));
+    report(access.item, Bug::on_line(kind, access.worker.run.site(access.site)), || describe(&fault));
 }
 
 pub fn report_outside(access: &Access, object: &Object) {
@@ -99,7 +101,7 @@ pub fn report_pixel(item: &Item, image: u64, coordinates: [i32; 3], is_write: bo
     };
     let Some(index) = (0..run.launch.arguments.len()).find(is_it) else { return };
     let Argument::Image { layout, .. } = &run.launch.arguments[index] else { return };
-    report(item, Bug::on_line(Kind::OutOfBounds, run, site), || {
+    report(item, Bug::on_line(Kind::OutOfBounds, run.site(site)), || {
         let axes = match layout.shape {
             ImageShape::Line | ImageShape::LineBuffer => 1,
             ImageShape::LineArray | ImageShape::Plane => 2,

@@ -1,13 +1,15 @@
 //! `access-flags`: a kernel's access that the memory object's flags forbid, or a write to a constant.
 
 use clgdb_kernel_abi::manifest::Operation;
+use clgdb_kernel_abi::object::Object;
 use clgdb_model::finding::Kind;
 use clgdb_model::program::Access as Allowed;
 
-use super::findings::{Bug, report};
+use super::faults::report;
 use super::words::{Subject, access_of};
-use crate::runtime::{Access, Object};
-use crate::{Fault, Region};
+use crate::checks::Access;
+use crate::findings::Bug;
+use crate::launch::{Fault, Region};
 
 pub fn restricts(region: &Region) -> bool {
     region.access != Allowed::ReadWrite
@@ -37,7 +39,7 @@ pub fn report_written_constant(access: &Access, object: &Object) {
 #[cold]
 fn report_forbidden(access: &Access, object: &Object, flag: &str, help: &str) {
     let run = access.worker.run;
-    report(access.item, Bug::on_line(Kind::AccessFlags, run, access.site), || {
+    report(access.item, Bug::on_line(Kind::AccessFlags, run.site(access.site)), || {
         let subject = Subject::of(run, object.identity());
         let part = subject.part((access.address - object.base) as i64, access.facts.size);
         let message = format!("{} {part}, but {} is {flag}", access_of(access.facts), subject.title);

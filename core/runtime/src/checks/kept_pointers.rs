@@ -7,9 +7,10 @@ mod host_memory;
 
 use std::collections::BTreeMap;
 
+use clgdb_kernel_abi::object::{Identity, Object};
 use rustc_hash::FxHashSet;
 
-use crate::runtime::{Identity, Item, Object};
+use crate::checks::Item;
 use host_memory::HostMemory;
 
 /// With this many, every address counts as one.

@@ -1,34 +1,68 @@
-//! The kernel checks, a module for each. Compiled code and the scheduler call them.
+//! The kernel checks, a module for each. They hear of accesses from compiled code, and of groups and barriers
+//! through [`AllChecks`].
 
+pub mod access;
 pub mod arithmetic;
 pub mod barriers;
 pub mod bounds;
-pub mod findings;
-pub mod flags;
-pub mod kept_pointers;
+mod faults;
+mod flags;
+mod kept_pointers;
 pub mod race;
-pub mod runaway;
+mod runaway;
 pub mod uninitialized;
-pub mod words;
+mod words;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
-use crate::Aborted;
-use crate::runtime::{Run, Worker};
+use crate::execution::{self, Barrier, Checker, Strategy};
+use crate::kernel::Kernel;
+use crate::launch::{Aborted, Launch};
+use crate::places::Places;
+use access::Access;
+
+pub type Run<'a> = execution::Run<'a, AllChecks>;
+pub type Worker<'a> = execution::Worker<'a, AllChecks>;
+pub type Item = execution::Item<AllChecks>;
+
+/// What the checks remember about the whole launch.
+pub struct AllChecks {
+    races: race::LaunchState,
+}
 
 /// What the checks remember about the group at hand.
 pub struct WorkerState {
-    pub findings: RefCell<findings::Findings>,
-    pub races: race::GroupState,
+    pub(crate) races: race::GroupState,
     unwritten: uninitialized::GroupState,
     copies: RefCell<barriers::Copies>,
-    pub kept_pointers: RefCell<kept_pointers::KeptPointers>,
+    pub(crate) kept_pointers: RefCell<kept_pointers::KeptPointers>,
 }
 
-impl WorkerState {
-    pub fn new(run: &Run) -> Result<WorkerState, Aborted> {
+/// What the checks remember about one work-item.
+#[derive(Default)]
+pub struct ItemState {
+    /// What the work-item must report when it goes on from its barrier.
+    divergence: Cell<Option<barriers::Divergence>>,
+    /// The work-item's index and the site, when it last made an address from a value that is not to be trusted.
+    tagged_address: Cell<Option<(u64, u32)>>,
+    runaway: runaway::Runaway,
+}
+
+impl Checker for AllChecks {
+    type WorkerState = WorkerState;
+    type ItemState = ItemState;
+
+    fn new(
+        kernel: &Kernel,
+        launch: &Launch,
+        places: &mut Places,
+        strategy: Strategy,
+    ) -> Result<Self, Aborted> {
+        Ok(AllChecks { races: race::LaunchState::new(kernel, launch, places, strategy)? })
+    }
+
+    fn new_worker(run: &Run) -> Result<WorkerState, Aborted> {
         Ok(WorkerState {
-            findings: RefCell::default(),
             races: race::GroupState::new(run)?,
             unwritten: uninitialized::GroupState::new(run)?,
             copies: RefCell::default(),
@@ -36,20 +70,34 @@ impl WorkerState {
         })
     }
 
-    pub fn begin_group(&self, worker: &Worker) {
-        self.races.begin_group(worker);
-        self.unwritten.begin_group(worker);
-        self.copies.take();
-        self.kept_pointers.borrow_mut().clear();
+    #[inline]
+    fn begin_item(item: &Item) {
+        item.checks.divergence.set(None);
+        item.checks.tagged_address.set(None);
+        item.checks.runaway.restart();
     }
 
-    /// Other groups may run before this one goes on.
-    pub fn pause_group(&self, worker: &Worker) {
-        self.unwritten.publish(worker);
+    fn begin_group(worker: &Worker) {
+        worker.checks.races.begin_group(worker);
+        worker.checks.unwritten.begin_group(worker);
+        worker.checks.copies.take();
+        worker.checks.kept_pointers.borrow_mut().clear();
     }
 
-    pub fn end_group(&self, worker: &Worker) {
-        self.pause_group(worker);
+    fn diverge(worker: &Worker, members: &[Item], barrier: Barrier) {
+        barriers::note_divergence(worker, members, barrier);
+    }
+
+    fn pass_barrier(worker: &Worker, site: u32, fences: u32, sub_group: Option<usize>) {
+        worker.checks.races.pass_barrier(worker, site, fences, sub_group);
+    }
+
+    fn pause_group(worker: &Worker) {
+        worker.checks.unwritten.publish(worker);
+    }
+
+    fn end_group(worker: &Worker) {
+        Self::pause_group(worker);
         barriers::check_copies_ended(worker);
     }
 }

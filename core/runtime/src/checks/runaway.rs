@@ -5,9 +5,10 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use super::words::item_name;
-use crate::Aborted;
-use crate::runtime::Item;
+use clgdb_sys::clock::thread_cpu_time;
+
+use crate::checks::Item;
+use crate::launch::Aborted;
 
 const PATIENCE: Duration = Duration::from_secs(3);
 const DECISIONS_PER_LOOK: u32 = 1024;
@@ -34,7 +35,7 @@ impl Runaway {
 /// The work-item's way depends on a refused read, at `site`. This may not return, so the caller must own nothing.
 #[inline]
 pub fn note_decision(item: &Item, site: u32) {
-    let Runaway { index, decisions, .. } = &item.runaway;
+    let Runaway { index, decisions, .. } = &item.checks.runaway;
     let is_same_item = index.replace(item.index.get()) == item.index.get();
     decisions.set(if is_same_item { decisions.get().wrapping_add(1) } else { 1 });
     if decisions.get().is_multiple_of(DECISIONS_PER_LOOK) {
@@ -44,24 +45,17 @@ pub fn note_decision(item: &Item, site: u32) {
 
 #[cold]
 fn look_at_clock(item: &Item, site: u32) {
-    let (Runaway { decisions, last_look, spent, .. }, now) = (&item.runaway, processor_time());
+    let (Runaway { decisions, last_look, spent, .. }, now) = (&item.checks.runaway, thread_cpu_time());
     let interval = now.saturating_sub(last_look.replace(now)).min(LONGEST_INTERVAL);
     spent.set(if decisions.get() == DECISIONS_PER_LOOK { Duration::ZERO } else { spent.get() + interval });
     let run = item.worker().run;
     if spent.get() > PATIENCE || run.has_failed() {
         let reason = format!(
             "{} has looped{} for {} seconds on the zeros that reads out of bounds give, and may never end",
-            item_name(run, item.global_id()),
+            run.item_name(item.global_id()),
             run.site_text(site),
             PATIENCE.as_secs()
         );
         item.give_up(Aborted(reason));
     }
-}
-
-fn processor_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid to write.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }

@@ -24,15 +24,14 @@ use clgdb_kernel_abi::manifest::Operation;
 use clgdb_model::finding::Kind;
 
 use super::runaway;
-use crate::Aborted;
-use crate::runtime::pages::Pages;
-use crate::runtime::places::{Place, Storage};
-use crate::runtime::{Access, Item, Run, Worker};
+use crate::checks::{Access, Item, Run, Worker};
+use crate::launch::Aborted;
+use crate::pages::Pages;
+use crate::places::{Place, Storage};
 use atomics::{Word, number};
-use tags::{MADE_UP, QUOTIENTS, Shadow, is_computed};
+use tags::{MADE_UP, ORIGIN_BITS, QUOTIENTS, Shadow, as_unwritten, is_computed};
 
 pub use report::report_use;
-pub use tags::{ORIGIN_BITS, UNNAMED_ORIGIN, as_unwritten, parameter_origin, variable_origin};
 
 pub struct GroupState {
     is_on: bool,
@@ -148,11 +147,11 @@ pub fn has_tagged_address(access: &Access) -> bool {
     fn is_this_one(access: &Access, index: u64, site: u32) -> bool {
         let (item, run) = (access.item, access.worker.run);
         if index != item.index.get() {
-            item.tagged_address.set(None);
+            item.checks.tagged_address.set(None);
         }
         index == item.index.get() && run.site(site).location == run.site(access.site).location
     }
-    access.item.tagged_address.get().is_some_and(|(index, site)| is_this_one(access, index, site))
+    access.item.checks.tagged_address.get().is_some_and(|(index, site)| is_this_one(access, index, site))
 }
 
 /// The shadow of the value that is being written, or of the one after it, which a compare-and-exchange expects.

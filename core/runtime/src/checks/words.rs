@@ -1,27 +1,16 @@
-//! Names memory and work-items as the kernel's author would.
+//! Names memory and accesses as the kernel's author would.
 
 use clgdb_kernel_abi::manifest::{MemoryAccess, Operation, Variable};
+use clgdb_kernel_abi::object::Identity;
 use clgdb_model::finding::Location;
 use clgdb_model::object::ObjectId;
 use clgdb_model::program::ParameterKind;
-use clgdb_model::text::{byte_size, joined};
+use clgdb_model::text::byte_size;
 use clgdb_model::types::Type;
 
-use crate::Fault;
-use crate::runtime::places::{Name, Storage};
-use crate::runtime::{Identity, Run};
-
-/// `5`, or `(5,2)`.
-pub fn coordinates(run: &Run, id: [u64; 3]) -> String {
-    match run.launch.range.dimensions as usize {
-        ..=1 => id[0].to_string(),
-        dimensions => format!("({})", joined(id.iter().take(dimensions), ",")),
-    }
-}
-
-pub fn item_name(run: &Run, id: [u64; 3]) -> String {
-    format!("work-item {}", coordinates(run, id))
-}
+use crate::checks::Run;
+use crate::launch::Fault;
+use crate::places::{Name, Storage};
 
 /// `read of 4 bytes from`, to go before what is accessed.
 pub fn access_of(access: &MemoryAccess) -> String {

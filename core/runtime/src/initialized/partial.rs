@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::runtime::pages::{PAGE, Pages};
+use crate::pages::{PAGE, Pages};
 
 /// The table takes this much memory at most, and a quarter of the allocation's size.
 const LEAST_ROOM: usize = 256 << 10;

@@ -1,6 +1,7 @@
 //! Opens shared libraries, looks symbols up, and takes the place of the process's own look-up function.
 
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::modules::Module;
@@ -65,6 +66,14 @@ pub fn global_symbol(name: &CStr) -> Option<usize> {
 /// The first global definition after the module that holds this code.
 pub fn next_symbol(name: &CStr) -> Option<usize> {
     look_up(libc::RTLD_NEXT, name)
+}
+
+/// One of the functions that a code generator calls on its own, such as `memcpy`, `fmod` and `__multi3`.
+pub fn support_function(name: &str) -> Option<usize> {
+    static LIBRARIES: LazyLock<[Option<Library>; 2]> =
+        LazyLock::new(|| ["libm.so.6", "libgcc_s.so.1"].map(|name| Library::open(name).ok()));
+    let name = os_str::c_string(name).ok()?;
+    LIBRARIES.iter().flatten().find_map(|library| library.symbol(&name))
 }
 
 type Dlsym = unsafe extern "C" fn(*mut c_void, *const c_char) -> usize;

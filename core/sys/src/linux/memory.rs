@@ -48,6 +48,33 @@ pub fn is_readable(address: usize) -> bool {
     array::<1>(address).is_some()
 }
 
+/// Whether the aligned word at `address` can be read, or written.
+///
+/// The kernel reads the word, or adds 0 to it atomically, so that no other thread's write is lost.
+/// Sandboxes that forbid `process_vm_readv` all allow `futex`.
+pub fn allows(address: usize, writes: bool) -> bool {
+    use libc::{
+        FUTEX_CMP_REQUEUE, FUTEX_OP, FUTEX_OP_ADD, FUTEX_OP_CMP_EQ, FUTEX_PRIVATE_FLAG, FUTEX_WAKE_OP,
+    };
+    let (own, no_waiters) = (0u32, std::ptr::null::<libc::timespec>());
+    let (operation, first, second, argument) = match writes {
+        true => (
+            FUTEX_WAKE_OP,
+            &raw const own,
+            address as *const u32,
+            FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, -1),
+        ),
+        false => (FUTEX_CMP_REQUEUE, address as *const u32, &raw const own, 0),
+    };
+    // SAFETY: the kernel checks both addresses and changes no value. At worst it wakes a waiter early,
+    // which every user of a futex must expect.
+    let result = unsafe {
+        libc::syscall(libc::SYS_futex, first, operation | FUTEX_PRIVATE_FLAG, 0, no_waiters, second, argument)
+    };
+    // `EAGAIN` says that the word was read, and is not 0.
+    result >= 0 || std::io::Error::last_os_error().raw_os_error() == Some(libc::EAGAIN)
+}
+
 /// Fills `into` from another process's memory, and tells whether all of it could be read.
 pub fn read_process(process: u32, address: u64, into: &mut [u8]) -> bool {
     let (ours, theirs) = (span(into.as_mut_ptr() as usize, into.len()), span(address as usize, into.len()));

@@ -3,5 +3,9 @@
 pub mod codegen;
 pub mod cpu;
 pub(crate) mod fault_context;
+pub mod fiber;
+pub mod float_mode;
+pub mod object_file;
 pub mod probe_code;
 pub mod stubs;
+pub mod valgrind;

@@ -1,8 +1,7 @@
 //! Converts between a pixel's bits and the four words of a kernel's colour.
 
 use clgdb_model::pixel::{ChannelKind, PixelFormat};
-
-use crate::runtime::FloatMode;
+use clgdb_sys::float_mode::FloatMode;
 
 /// Sixteen bytes, in the two registers that any C function can return.
 #[derive(Default)]

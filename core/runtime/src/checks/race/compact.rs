@@ -17,7 +17,7 @@ use super::record::{BYTES, LEAST_ITEM_SHIFT, Layout, Records};
 use super::shadow::{Cells, Form};
 use super::shapes::Shapes;
 use super::visit::{Conflict, Visit};
-use crate::runtime::Run;
+use crate::checks::Run;
 
 const BYTES_FOR_A_SHAPE: usize = 512;
 /// The table is filled for each launch, so a small one must not get the table that its buffers would justify.
@@ -93,7 +93,7 @@ impl Pass<'_> {
     #[inline(always)]
     fn cell(&mut self, old: u64, record: u64, at: usize) -> u64 {
         let Visit { access, layout, fenced, .. } = *self.visit;
-        let (stamp, tables) = (layout.stamp(record), &access.worker.run.races.compact);
+        let (stamp, tables) = (layout.stamp(record), &access.worker.run.checker.races.compact);
         let situation = Situation {
             cell: layout.relative(old, stamp),
             record: record ^ stamp,
@@ -155,7 +155,7 @@ impl Pass<'_> {
 }
 
 fn number_bits(run: &Run) -> u32 {
-    let bytes: usize = run.places.spans.iter().map(|span| span.addresses.len()).sum();
+    let bytes: usize = run.checker.races.spans.iter().map(|span| span.addresses.len()).sum();
     let items: u64 = run.launch.range.global.iter().product();
     (bytes / BYTES_FOR_A_SHAPE)
         .min((items as usize).saturating_mul(SHAPES_FOR_AN_ITEM))

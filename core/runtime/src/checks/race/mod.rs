@@ -15,20 +15,25 @@ mod shapes;
 mod undo;
 mod visit;
 
-use super::uninitialized;
-use crate::runtime::places::{Place, Storage};
-use crate::runtime::{Access, Object};
+use clgdb_kernel_abi::object::Object;
+
+use super::{Run, uninitialized};
+use crate::checks::Access;
+use crate::places::{Place, Storage};
 use record::{ATOMIC, BYTES, SITE_SHIFT, WRITES};
 use shadow::Form;
 use visit::Visit;
 
-pub use gap::Gap;
-pub use order::{GroupState, Shared};
+pub use order::{GroupState, LaunchState};
 pub use record::Layout;
-pub use shadow::Span;
 
 /// The most that a launch takes for each byte of its memory, with a GPU driver's copy of that on the host.
 pub const BYTES_PER_BYTE: u64 = 6;
+
+/// Takes back all that a cancelled run has written.
+pub fn undo(run: &Run) {
+    run.checker.races.spans.iter().flat_map(|span| &span.undo).for_each(|undo| undo.restore());
+}
 
 #[inline(always)]
 pub fn check(access: &Access, object: &Object, place: &Place) {
@@ -38,7 +43,7 @@ pub fn check(access: &Access, object: &Object, place: &Place) {
             (Some(&state.local_cells), start + (access.address - object.base) as usize, true)
         }
         (_, Some(span)) => {
-            let span = &run.places.spans[span];
+            let span = &run.checker.races.spans[span];
             let offset = access.address as usize - span.addresses.start;
             if let Some(undo) = span.undo.as_ref().filter(|_| access.writes()) {
                 undo.before_write(offset, size);
@@ -52,10 +57,10 @@ pub fn check(access: &Access, object: &Object, place: &Place) {
     };
     let Some(cells) = cells else { return };
     let class = if access.writes() { WRITES } else { 0 } | if access.facts.is_atomic { ATOMIC } else { 0 };
-    let record = state.stamp(access.item, &run.races) | u64::from(access.site) << SITE_SHIFT | class;
+    let record = state.stamp(access.item, &run.checker.races) | u64::from(access.site) << SITE_SHIFT | class;
     let visit = Visit {
         access,
-        layout: &run.races.layout,
+        layout: &run.checker.races.layout,
         is_local,
         is_shared: cells.is_shared,
         fenced: state.fenced(is_local),

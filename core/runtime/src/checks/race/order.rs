@@ -12,39 +12,50 @@ use rustc_hash::FxHashMap;
 
 use super::compact::{Steps, Tables};
 use super::record::{Layout, MANY_RELEASES, RELEASES_SHIFT, Records};
-use super::shadow::Cells;
+use super::shadow::{Cells, Span};
 use super::shapes::Shapes;
-use crate::runtime::pages::Pages;
-use crate::runtime::{Access, Item, Run, Worker};
-use crate::{Aborted, Kernel, Launch};
+use crate::checks::{Access, Item, Run, Worker};
+use crate::config::Config;
+use crate::execution::Strategy;
+use crate::kernel::Kernel;
+use crate::launch::{Aborted, Launch};
+use crate::pages::Pages;
+use crate::places::Places;
 
 const LOCAL_FENCE: u32 = 1;
-/// That for images counts too.
+/// The fence for images counts too.
 const GLOBAL_FENCES: u32 = 2 | 4;
 const ADDRESS_BUCKETS: usize = 8191;
-/// They take 68 KiB.
+/// The most second readers that a group keeps. So many take 68 KiB.
 const MOST_SECONDS: usize = 3584;
 
-/// For the whole launch.
-pub struct Shared {
+/// What the race check keeps for the whole launch.
+pub struct LaunchState {
     pub layout: Layout,
     pub reports_same_value: bool,
+    /// The records of global memory. [`Place::span`](crate::places::Place::span) is an index into these.
+    pub spans: Vec<Span>,
     pub packed: OnceLock<Shapes<Records>>,
     pub compact: Tables,
     releases: Option<Releases>,
 }
 
 struct Releases {
-    /// How many each work-item has made.
+    /// How many releases each work-item has made.
     by_item: Pages,
-    /// Each group's time at its latest one.
+    /// Each group's time at its latest release.
     by_group: Pages,
-    /// Whether one was made at an address with this hash.
+    /// Whether a release was made at an address with this hash.
     by_address: Pages,
 }
 
-impl Shared {
-    pub fn new(kernel: &Kernel, launch: &Launch, reports_same_value: bool) -> Result<Shared, Aborted> {
+impl LaunchState {
+    pub fn new(
+        kernel: &Kernel,
+        launch: &Launch,
+        places: &mut Places,
+        strategy: Strategy,
+    ) -> Result<LaunchState, Aborted> {
         let layout = Layout::new(&launch.range, kernel.manifest().sites.len())
             .ok_or_else(|| Aborted("it has too many work-items".into()))?;
         let releases = || -> Result<Releases, Aborted> {
@@ -52,10 +63,12 @@ impl Shared {
             let by_group = Pages::zeroed(4 * (layout.group(u64::MAX) as usize + 1))?;
             Ok(Releases { by_item, by_group, by_address: Pages::zeroed(ADDRESS_BUCKETS)? })
         };
-        let is_needed = kernel.accesses.has_atomics && kernel.manifest().checks.has(Kind::DataRace);
-        Ok(Shared {
+        let is_on = kernel.manifest().checks.has(Kind::DataRace);
+        let is_needed = kernel.accesses.has_atomics && is_on;
+        Ok(LaunchState {
             layout,
-            reports_same_value,
+            reports_same_value: Config::read(|config| config.same_value_races),
+            spans: if is_on { Span::cover(&mut places.all, launch, strategy)? } else { Vec::new() },
             packed: OnceLock::new(),
             compact: Tables::default(),
             releases: is_needed.then(releases).transpose()?,
@@ -64,21 +77,21 @@ impl Shared {
 }
 
 #[derive(Clone, Copy, Default)]
-struct ItemState {
+struct ItemSync {
     has_fenced: bool,
     has_acquired: bool,
 }
 
 pub struct GroupState {
-    /// It is never cleared: another group's records mean nothing in it.
+    /// Never cleared: another group's records mean nothing in local memory.
     pub local_cells: Cells,
     pub steps: OnceCell<Box<Steps>>,
-    /// By address, the second readers that the cells of global memory have no room for, since its last fence.
+    /// By address, the second readers that the cells of global memory have no room for, since that memory's last fence.
     seconds: RefCell<FxHashMap<u64, u64>>,
     /// The group and the time, as in a record.
     stamp: Cell<u64>,
     time: Cell<u64>,
-    /// The site of the last barrier that any of its work-items passed.
+    /// The site of the last barrier that any of the group's work-items passed.
     pub last_barrier: Cell<u32>,
     /// For global and for local memory, the time of the last barrier that fenced it.
     fenced: [Cell<u64>; 2],
@@ -86,7 +99,7 @@ pub struct GroupState {
     pub fenced_at: [Cell<Option<u32>>; 2],
     sub_groups_fenced: RefCell<Vec<[u64; 2]>>,
     /// Empty until a work-item fences or acquires.
-    items: RefCell<Vec<ItemState>>,
+    items: RefCell<Vec<ItemSync>>,
     has_acquired: Cell<bool>,
 }
 
@@ -119,15 +132,15 @@ impl GroupState {
     }
 
     fn set_time(&self, worker: &Worker, time: u64) {
-        let layout = &worker.run.races.layout;
+        let layout = &worker.run.checker.races.layout;
         self.time.set(time);
         self.stamp.set(time << layout.time_shift | worker.group_index.get() << layout.group_shift);
     }
 
-    /// `sub_group` is the index of its first work-item.
+    /// `sub_group` is the index of the sub-group's first work-item.
     pub fn pass_barrier(&self, worker: &Worker, site: u32, fences: u32, sub_group: Option<usize>) {
         self.last_barrier.set(site);
-        let last = worker.run.races.layout.last_time();
+        let last = worker.run.checker.races.layout.last_time();
         self.set_time(worker, last.min(self.time.get() + 1));
         if self.time.get() == last {
             return self.fenced.iter().for_each(|time| time.set(u64::MAX));
@@ -154,7 +167,7 @@ impl GroupState {
 
     /// The part of a record that tells who made the access, and when.
     #[inline(always)]
-    pub fn stamp(&self, item: &Item, shared: &Shared) -> u64 {
+    pub fn stamp(&self, item: &Item, shared: &LaunchState) -> u64 {
         let stamp = self.stamp.get() | item.index.get() << shared.layout.item_shift;
         let releases = shared
             .releases
@@ -181,13 +194,13 @@ impl GroupState {
         self.seconds.borrow().get(&address).copied()
     }
 
-    fn change_item(&self, item: &Item, change: impl FnOnce(&mut ItemState)) {
+    fn change_item(&self, item: &Item, change: impl FnOnce(&mut ItemSync)) {
         let mut items = self.items.borrow_mut();
-        items.resize(item.worker().group_size.get(), ItemState::default());
+        items.resize(item.worker().group_size.get(), ItemSync::default());
         change(&mut items[item.index.get() as usize]);
     }
 
-    fn item(&self, item: &Item) -> ItemState {
+    fn item(&self, item: &Item) -> ItemSync {
         self.items.borrow().get(item.index.get() as usize).copied().unwrap_or_default()
     }
 
@@ -197,7 +210,7 @@ impl GroupState {
 
     /// In OpenCL 1.x a fence, or a barrier that has one, makes the next atomic operation a release.
     pub fn note_atomic(&self, access: &Access, is_local: bool) {
-        let shared = &access.worker.run.races;
+        let shared = &access.worker.run.checker.races;
         let Some(releases) = &shared.releases else { return };
         let bucket = &releases.by_address.bytes()[(access.address / 4) as usize % ADDRESS_BUCKETS];
         if access.facts.acquires && bucket.load(SeqCst) != 0 {
@@ -224,7 +237,7 @@ impl GroupState {
 
     /// Whether a sub-group's barrier or atomic operations put another work-item's access before `item`'s.
     pub fn is_otherwise_ordered(&self, item: &Item, record: u64, is_local: bool) -> bool {
-        let (worker, shared) = (item.worker(), &item.worker().run.races);
+        let (worker, shared) = (item.worker(), &item.worker().run.checker.races);
         let (layout, size) = (&shared.layout, worker.group.sub_group_size);
         let (is_own_group, sub_group) =
             (layout.group(record) == worker.group_index.get(), item.index.get() / size);

@@ -46,7 +46,7 @@ struct Pass<'a> {
 
 #[inline(never)]
 pub fn visit(visit: &Visit, cells: &Cells, offset: usize, record: u64) -> Conflict {
-    let shapes = visit.access.worker.run.races.packed.get_or_init(|| Shapes::new(SHAPE_BITS));
+    let shapes = visit.access.worker.run.checker.races.packed.get_or_init(|| Shapes::new(SHAPE_BITS));
     let (end, record) = (offset + visit.access.facts.size as usize, record | 1);
     let alone = if record & WRITES != 0 { [record, 0] } else { [0, record] };
     // Most cells are empty.

@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::report;
 use super::shadow::Cells;
-use crate::runtime::Access;
-use crate::runtime::pages::{self, PAGE, Pages};
+use crate::checks::Access;
+use crate::pages::{self, PAGE, Pages};
 
 /// The bytes of memory that one page of full cells covers.
 const BYTES_PER_PAGE: usize = PAGE / 4;

@@ -1,20 +1,22 @@
 //! Puts a race into words.
 
+use clgdb_kernel_abi::group::global_id;
+use clgdb_kernel_abi::object::Object;
 use clgdb_model::finding::Kind;
 
-use super::Gap;
 use super::record::{ATOMIC, CLASS, WRITES};
-use crate::Fault;
-use crate::checks::findings::{Bug, count, report};
-use crate::checks::words::{Subject, item_name};
-use crate::runtime::places::{Place, Storage};
-use crate::runtime::{Access, Object, Run, Worker, global_id};
+use crate::checks::faults::{count, report};
+use crate::checks::words::Subject;
+use crate::checks::{Access, Run, Worker};
+use crate::findings::{Bug, Gap};
+use crate::launch::Fault;
+use crate::places::{Place, Storage};
 
 /// `own` is the record of `access`, which conflicts with `other` from its byte `at` on.
 #[cold]
 pub fn race(access: &Access, object: &Object, place: &Place, own: u64, other: u64, at: usize) {
     let run = access.worker.run;
-    let (layout, is_local) = (&run.races.layout, matches!(place.storage, Storage::Local(_)));
+    let (layout, is_local) = (&run.checker.races.layout, matches!(place.storage, Storage::Local(_)));
     if !is_local {
         run.cancel_if_unordered();
     }
@@ -33,7 +35,7 @@ pub fn race(access: &Access, object: &Object, place: &Place, own: u64, other: u6
         } else {
             (own, other)
         };
-        let who = |record| item_name(run, work_item(run, record));
+        let who = |record| run.item_name(work_item(run, record));
         let rival = if is_named { who(second) } else { "another work-item".into() };
         let between = if layout.is_across_groups(own, other) { ", in another group," } else { "" };
         let message =
@@ -70,7 +72,11 @@ pub fn no_memory(access: &Access) {
 }
 
 fn work_item(run: &Run, record: u64) -> [u64; 3] {
-    global_id(&run.launch.range, run.races.layout.group(record), run.races.layout.item(record))
+    global_id(
+        &run.launch.range,
+        run.checker.races.layout.group(record),
+        run.checker.races.layout.item(record),
+    )
 }
 
 fn verb(record: u64) -> &'static str {
@@ -83,8 +89,10 @@ fn verb(record: u64) -> &'static str {
 }
 
 fn advised(fault: Fault, worker: &Worker, own: u64, other: u64, is_local: bool) -> Fault {
-    let (layout, fence) =
-        (&worker.run.races.layout, if is_local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" });
+    let (layout, fence) = (
+        &worker.run.checker.races.layout,
+        if is_local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" },
+    );
     if layout.is_across_groups(own, other) {
         fault.help("no barrier orders two groups: use atomic operations, another buffer, or a second launch")
     } else if layout.time(own) != layout.time(other) {

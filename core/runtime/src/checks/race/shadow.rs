@@ -6,10 +6,10 @@ use std::sync::atomic::AtomicU64;
 
 use super::ration::Ration;
 use super::undo::Undo;
-use crate::runtime::Strategy;
-use crate::runtime::pages::Pages;
-use crate::runtime::places::{Place, Storage};
-use crate::{Aborted, Launch};
+use crate::execution::Strategy;
+use crate::launch::{Aborted, Launch};
+use crate::pages::Pages;
+use crate::places::{Place, Storage};
 
 /// A written byte takes 4 bytes of full cells, 5/4 for undoing, 1/4 for its written-bits and 1 in a GPU driver's
 /// copy. So a parallel run that may write more of its memory than this gets compact cells, to stay well within 6.
@@ -84,27 +84,23 @@ impl Cells {
 }
 
 /// A stretch of global memory. Places that overlap are in the same one.
-pub struct Span<'a> {
+pub struct Span {
     pub addresses: Range<usize>,
     /// Absent if the kernel only reads it.
     pub cells: Option<Cells>,
     /// Present in a parallel run.
-    pub undo: Option<Undo<'a>>,
+    pub undo: Option<Undo>,
     /// Present in a frugal run.
     pub ration: Option<Ration>,
 }
 
-impl<'a> Span<'a> {
+impl Span {
     /// Gives each place in global memory its span.
-    pub fn cover(
-        places: &mut [Place<'a>],
-        launch: &Launch,
-        strategy: Strategy,
-    ) -> Result<Vec<Span<'a>>, Aborted> {
+    pub fn cover(places: &mut [Place], launch: &Launch, strategy: Strategy) -> Result<Vec<Span>, Aborted> {
         let mut sorted: Vec<_> =
             places.iter_mut().filter_map(|place| Some((place.addresses()?, place))).collect();
         sorted.sort_by_key(|(addresses, _)| addresses.start);
-        let mut groups: Vec<(Range<usize>, Vec<&Place>)> = Vec::new();
+        let mut groups: Vec<(Range<usize>, Vec<&mut Place>)> = Vec::new();
         for (addresses, place) in sorted {
             if groups.last().is_none_or(|(last, _)| last.end <= addresses.start) {
                 groups.push((addresses.clone(), Vec::new()));
@@ -123,15 +119,20 @@ impl<'a> Span<'a> {
             _ if 4 * written <= MOST_QUARTERS_IN_FULL_CELLS * all => Mode::Parallel,
             _ => Mode::ParallelAndCompact,
         };
-        groups.into_iter().map(|(addresses, members)| Span::new(addresses, &members, launch, mode)).collect()
+        let span = |(addresses, members): (_, Vec<&mut Place>)| {
+            let span = Span::new(addresses, &members, launch, mode)?;
+            members.into_iter().for_each(|place| place.may_race = span.cells.is_some());
+            Ok(span)
+        };
+        groups.into_iter().map(span).collect()
     }
 
     fn new(
         addresses: Range<usize>,
-        members: &[&Place<'a>],
+        members: &[&mut Place],
         launch: &Launch,
         mode: Mode,
-    ) -> Result<Span<'a>, Aborted> {
+    ) -> Result<Span, Aborted> {
         const BYTES_PER_ITEM_IF_DENSE: u64 = 64;
         let (size, items) = (addresses.len(), launch.range.global.iter().product::<u64>());
         let is_dense = items.saturating_mul(BYTES_PER_ITEM_IF_DENSE) >= size as u64;
@@ -140,7 +141,7 @@ impl<'a> Span<'a> {
             (items > 1 && may_write(members)).then(|| Cells::global(size, splits_words, mode, is_dense));
         let initialized = members.iter().find_map(|place| match place.storage {
             Storage::Region(region) => Some((
-                place.unwritten?,
+                place.unwritten.and(region.initialized.clone())?,
                 region.root_offset.checked_sub((region.address - addresses.start) as u64)?,
             )),
             _ => None,
@@ -154,12 +155,8 @@ impl<'a> Span<'a> {
             ration: ration.transpose()?,
         })
     }
-
-    pub fn is_watched(&self) -> bool {
-        self.cells.is_some()
-    }
 }
 
-fn may_write(members: &[&Place]) -> bool {
+fn may_write(members: &[&mut Place]) -> bool {
     members.iter().any(|place| place.uses.writes)
 }

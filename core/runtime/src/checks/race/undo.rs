@@ -2,10 +2,11 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::Initialized;
-use crate::runtime::pages::{PAGE, Pages};
+use crate::initialized::Initialized;
+use crate::pages::{PAGE, Pages};
 
 const SAVING: u8 = 1;
 const SAVED: u8 = 2;
@@ -14,24 +15,24 @@ const WHOLE_WORD: u8 = (1 << WORD) - 1;
 
 /// Each page of some memory as it was before the run's first write to it, and which of its bytes the run
 /// has written. Only those are put back: a command in another queue may be writing the others.
-pub struct Undo<'a> {
+pub struct Undo {
     start: usize,
     copies: Pages,
     states: Pages,
     /// A byte for each word, with a bit for each of its bytes. A whole word then needs no locked instruction.
     changed: Pages,
     /// What tells the written bytes, and the offset there of the memory's start.
-    initialized: Option<(&'a Initialized, u64)>,
+    initialized: Option<(Arc<Initialized>, u64)>,
     /// What that told of the saved pages.
     was_written: Initialized,
 }
 
-impl<'a> Undo<'a> {
+impl Undo {
     pub fn new(
         addresses: &Range<usize>,
-        initialized: Option<(&'a Initialized, u64)>,
+        initialized: Option<(Arc<Initialized>, u64)>,
         is_dense: bool,
-    ) -> io::Result<Undo<'a>> {
+    ) -> io::Result<Undo> {
         Ok(Undo {
             start: addresses.start,
             copies: Pages::zeroed(addresses.len())?.expect_dense(is_dense),
@@ -88,9 +89,9 @@ impl<'a> Undo<'a> {
             if *page != [0; PAGE][..part.len()] {
                 copy.copy_from_slice(page);
             }
-            if let Some((bytes, start)) = self.initialized {
+            if let Some((bytes, start)) = &self.initialized {
                 let offset = part.start as u64;
-                self.was_written.copy(offset, Some(bytes), start + offset, part.len() as u64);
+                self.was_written.copy(offset, Some(&**bytes), start + offset, part.len() as u64);
             }
             state.store(SAVED, Release);
         }
@@ -105,7 +106,7 @@ impl<'a> Undo<'a> {
             let [page, copy] = self.page_and_copy(&part);
             // SAFETY: no work-item runs any more.
             unsafe { (*page).copy_from_slice(&*copy) };
-            if let Some((bytes, start)) = self.initialized {
+            if let Some((bytes, start)) = &self.initialized {
                 let offset = part.start as u64;
                 bytes.copy(start + offset, Some(&self.was_written), offset, part.len() as u64);
             }

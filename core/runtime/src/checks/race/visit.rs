@@ -7,7 +7,7 @@ use clgdb_kernel_abi::manifest::{MemoryAccess, Operation};
 
 use super::record::*;
 use super::shadow::{Cells, Form};
-use crate::runtime::Access;
+use crate::checks::Access;
 
 /// One access, as it goes through its cells. `at` is how far into the access a cell is.
 #[derive(Clone, Copy)]
@@ -248,7 +248,7 @@ impl Visit<'_> {
     /// Whether the bytes that both have written stay as they are.
     fn writes_same_value(&self, old: u64, record: u64, at: usize) -> bool {
         let access = self.access;
-        if access.value.is_null() || access.worker.run.races.reports_same_value {
+        if access.value.is_null() || access.worker.run.checker.races.reports_same_value {
             return false;
         }
         let common = (old & record & BYTES) >> record.trailing_zeros();

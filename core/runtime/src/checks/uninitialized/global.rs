@@ -5,8 +5,8 @@ use clgdb_kernel_abi::manifest::{Change, Operation};
 use super::atomics::number;
 use super::tags::{Shadow, as_unwritten, is_clean, is_computed};
 use super::{after_update, is_exchange_in_doubt, offered, report};
-use crate::Initialized;
-use crate::runtime::Access;
+use crate::checks::Access;
+use crate::initialized::Initialized;
 
 /// `start` counts from the start of the root allocation. Returns whether the access has fetched a shadow.
 #[inline(always)]
@@ -23,20 +23,20 @@ pub fn check(access: &Access, index: usize, bytes: &Initialized, start: u64) -> 
             state.unpublished[index].set((start, end));
         }
         (_, None) if bytes.has(start..end) => {}
-        (_, written) => return Target { access, index, bytes, start }.check(written),
+        (_, written) => return UnwrittenAccess { access, index, bytes, start }.check(written),
     }
     false
 }
 
 /// An access that meets unwritten bits, in the memory or in the value.
-struct Target<'a> {
+struct UnwrittenAccess<'a> {
     access: &'a Access<'a>,
     index: usize,
     bytes: &'a Initialized,
     start: u64,
 }
 
-impl Target<'_> {
+impl UnwrittenAccess<'_> {
     #[inline(never)]
     fn check(&self, written: Option<Shadow>) -> bool {
         let (worker, facts) = (self.access.worker, self.access.facts);

@@ -4,7 +4,7 @@ use clgdb_kernel_abi::manifest::Operation;
 
 use super::tags::{ORIGIN_BITS, Shadow, first_of, is_clean, is_computed};
 use super::{after_update, atomic_operands, is_exchange_in_doubt, offered, part_of};
-use crate::runtime::Access;
+use crate::checks::Access;
 
 /// `offset` is in the worker's local memory. Returns whether the access has fetched a shadow.
 #[inline(always)]

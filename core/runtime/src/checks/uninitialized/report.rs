@@ -1,14 +1,15 @@
 //! Puts the use of an unwritten value into words.
 
 use clgdb_kernel_abi::manifest::{Action, Use};
+use clgdb_kernel_abi::object::Identity;
 use clgdb_model::finding::Kind;
 
 use super::tags::{MADE_UP, ORIGIN_BITS, QUOTIENTS, UNNAMED_ORIGIN, first_of, is_computed};
-use crate::Fault;
-use crate::checks::findings::{Bug, report};
+use crate::checks::faults::report;
 use crate::checks::words::Subject;
-use crate::checks::{arithmetic, runaway};
-use crate::runtime::{Access, Identity, Item, Run};
+use crate::checks::{Access, Item, Run, arithmetic, runaway};
+use crate::findings::Bug;
+use crate::launch::Fault;
 
 /// A value with this tag is written to global memory: to a place, or else to the host's own memory.
 #[cold]
@@ -25,7 +26,7 @@ pub fn stored(access: &Access, place: Option<usize>, tag: u8) {
 pub fn report_use(item: &Item, site: u32, tags: &[u8]) {
     let (Action::Use(purpose), tag) = (&item.worker().run.site(site).action, first_of(tags)) else { return };
     match purpose {
-        Use::Address => item.tagged_address.set(Some((item.index.get(), site))),
+        Use::Address => item.checks.tagged_address.set(Some((item.index.get(), site))),
         Use::Branch if tag == MADE_UP => runaway::note_decision(item, site),
         _ => {}
     }

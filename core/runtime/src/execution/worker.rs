@@ -4,13 +4,14 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 
 use clgdb_files::inject::panic_at;
+use clgdb_kernel_abi::group::{Group, ids};
+use clgdb_kernel_abi::object::Object;
 
-use super::group::ids;
-use super::pages::Pages;
-use super::places::Storage;
-use super::{Barrier, Group, Item, Object, Run, State};
-use crate::Aborted;
-use crate::checks::{self, barriers};
+use super::{Barrier, Checker, Item, ItemStatus, Run};
+use crate::findings::Findings;
+use crate::launch::Aborted;
+use crate::pages::Pages;
+use crate::places::Storage;
 
 /// A turn is a round in which a work-item that polls gave way. After so many with no change, or so many
 /// in all, the group makes room for others: it may be waiting for one that has not started.
@@ -18,16 +19,16 @@ const IDLE_TURNS: u32 = 8;
 const MOST_TURNS: u32 = 64;
 
 /// Gives each work-item of a group a stack, and runs it there.
-pub trait Items {
-    /// A new group begins. Each item needs `set_stack` and `pause` before it runs.
-    fn start(&mut self, items: &[Item]);
+pub trait ItemRunner<C: Checker> {
+    /// A new group begins. Each item needs [`Item::attach`] before it runs.
+    fn start(&mut self, items: &[Item<C>]);
 
     /// Calls `item.run()`, or returns from its pause after `item.enter()`. Returns once the item pauses
-    /// again or its state is `Done`. An error abandons the group.
-    fn resume(&mut self, item: &Item) -> Result<(), Aborted>;
+    /// again or its status is `Done`. An error abandons the group.
+    fn resume(&mut self, item: &Item<C>) -> Result<(), Aborted>;
 
-    /// Resumes each one that can run, in order.
-    fn resume_all(&mut self, items: &[Item]) -> Result<(), Aborted> {
+    /// Resumes each work-item that can run, in order.
+    fn resume_all(&mut self, items: &[Item<C>]) -> Result<(), Aborted> {
         items.iter().filter(|item| item.can_run()).try_for_each(|item| self.resume(item))
     }
 }
@@ -35,19 +36,19 @@ pub trait Items {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
     Finished,
-    /// Its work-items may be waiting for memory to change. Some got further first, if `advanced`.
+    /// The group's work-items may be waiting for memory to change. Some got further first, if `advanced`.
     Stalled {
         advanced: bool,
     },
 }
 
 /// Several threads may use a worker, one at a time.
-pub struct Worker<'a> {
-    pub run: &'a Run<'a>,
+pub struct Worker<'a, C: Checker> {
+    pub run: &'a Run<'a, C>,
     pub group: Group,
     /// One for each of the run's places.
     pub objects: Vec<Object>,
-    items: OnceCell<Box<[Item]>>,
+    items: OnceCell<Box<[Item<C>]>>,
     /// The linear index of the group at hand, and its number of work-items.
     pub group_index: Cell<u64>,
     pub group_size: Cell<usize>,
@@ -60,11 +61,12 @@ pub struct Worker<'a> {
     /// Whether a poll in this round saw a new value, and whether one gave way.
     pub has_advanced: Cell<bool>,
     pub has_given_way: Cell<bool>,
-    pub checks: checks::WorkerState,
+    pub findings: RefCell<Findings>,
+    pub checks: C::WorkerState,
 }
 
-impl<'a> Worker<'a> {
-    pub fn new(run: &'a Run<'a>) -> Result<Box<Worker<'a>>, Aborted> {
+impl<'a, C: Checker> Worker<'a, C> {
+    pub fn new(run: &'a Run<'a, C>) -> Result<Box<Self>, Aborted> {
         panic_at("engine-worker");
         let (local_memory, zeros) =
             (Pages::zeroed(run.places.local_bytes)?, Pages::zeroed(2 * run.kernel.accesses.largest)?);
@@ -89,7 +91,8 @@ impl<'a> Worker<'a> {
             slots: RefCell::default(),
             has_advanced: Cell::new(false),
             has_given_way: Cell::new(false),
-            checks: checks::WorkerState::new(run)?,
+            findings: RefCell::default(),
+            checks: C::new_worker(run)?,
         });
         let count =
             if run.kernel.manifest().loops_over_group { 1 } else { run.launch.range.local.iter().product() };
@@ -99,12 +102,12 @@ impl<'a> Worker<'a> {
     }
 
     /// The work-items of the group at hand, by linear local id.
-    pub fn items(&self) -> &[Item] {
+    pub fn items(&self) -> &[Item<C>] {
         let all = self.items.get().map_or(&[][..], |items| items);
         &all[..self.group_size.get().min(all.len())]
     }
 
-    /// Sets up the group with this linear index. The last one need not have finished.
+    /// Sets up the group with this linear index. The previous group need not have finished.
     pub fn begin_group(&self, index: u64) {
         let size = self.group.move_to(&self.run.launch.range, index);
         self.group_index.set(index);
@@ -114,30 +117,30 @@ impl<'a> Worker<'a> {
         }
         // SAFETY: the memory is this worker's, and no work-item runs now.
         unsafe { std::ptr::write_bytes(self.local_memory.address() as *mut u8, 0, self.local_memory.size()) };
-        self.checks.begin_group(self);
+        C::begin_group(self);
     }
 
     /// Begins a group and runs it, as far as it gets.
-    pub fn run_group(&self, index: u64, items: &mut impl Items) -> Result<Progress, Aborted> {
+    pub fn run_group(&self, index: u64, runner: &mut impl ItemRunner<C>) -> Result<Progress, Aborted> {
         self.begin_group(index);
-        items.start(self.items());
-        self.advance(items)
+        runner.start(self.items());
+        self.advance(runner)
     }
 
     /// Runs the work-items in turn, each until it pauses, and lets them through their barriers.
-    pub fn advance(&self, items: &mut impl Items) -> Result<Progress, Aborted> {
+    pub fn advance(&self, runner: &mut impl ItemRunner<C>) -> Result<Progress, Aborted> {
         let (mut turns, mut idle_turns, mut advanced) = (0, 0, false);
         while idle_turns < IDLE_TURNS && turns < MOST_TURNS {
             let could_run = self.items().iter().filter(|item| item.can_run()).count();
-            items.resume_all(self.items())?;
+            runner.resume_all(self.items())?;
             self.run.outcome()?;
             let (mut can_run, mut waiting, mut in_sub_groups) = (0, false, false);
             for item in self.items() {
-                match item.state.get() {
-                    State::Ready | State::Spinning => can_run += 1,
-                    State::Waiting(Barrier { is_sub_group: true, .. }) => in_sub_groups = true,
-                    State::Waiting(_) => waiting = true,
-                    State::Done => {}
+                match item.status.get() {
+                    ItemStatus::Ready | ItemStatus::Spinning => can_run += 1,
+                    ItemStatus::Waiting(Barrier { is_sub_group: true, .. }) => in_sub_groups = true,
+                    ItemStatus::Waiting(_) => waiting = true,
+                    ItemStatus::Done => {}
                 }
             }
             let (runnable, moved) = (can_run > 0, can_run < could_run);
@@ -147,7 +150,7 @@ impl<'a> Worker<'a> {
             } else if !runnable && waiting {
                 self.release(0..self.items().len(), false);
             } else if !runnable {
-                self.checks.end_group(self);
+                C::end_group(self);
                 return Ok(Progress::Finished);
             }
             let is_turn = u32::from(self.has_given_way.take());
@@ -155,29 +158,33 @@ impl<'a> Worker<'a> {
             (idle_turns, advanced) =
                 if self.has_advanced.take() || moved { (0, true) } else { (idle_turns + is_turn, advanced) };
         }
-        self.checks.pause_group(self);
+        C::pause_group(self);
         Ok(Progress::Stalled { advanced })
     }
 
     /// Lets these work-items past their barrier, once none of them can do anything else.
     fn release(&self, members: Range<usize>, is_sub_group: bool) {
         let items = &self.items()[members.clone()];
-        let barrier_of = |item: &Item| item.barrier().filter(|barrier| barrier.is_sub_group == is_sub_group);
+        let barrier_of =
+            |item: &Item<C>| item.barrier().filter(|barrier| barrier.is_sub_group == is_sub_group);
         let Some(first) = items.iter().find_map(barrier_of) else { return };
         let mut fences = first.fences;
-        if items.iter().any(|item| item.state.get() != State::Waiting(first)) {
+        if items.iter().any(|item| item.status.get() != ItemStatus::Waiting(first)) {
             if items.iter().any(Item::can_run) {
                 return;
             }
             if let Some(shuffle) = next_shuffle(items) {
-                let here = items.iter().filter(|item| item.state.get() == shuffle);
-                return here.for_each(|item| item.state.set(State::Ready));
+                let here = items.iter().filter(|item| item.status.get() == shuffle);
+                return here.for_each(|item| item.status.set(ItemStatus::Ready));
             }
-            barriers::note_divergence(self, items, first);
+            C::diverge(self, items, first);
             fences = items.iter().filter_map(barrier_of).fold(0, |all, barrier| all | barrier.fences);
         }
-        items.iter().filter(|item| barrier_of(item).is_some()).for_each(|item| item.state.set(State::Ready));
-        self.checks.races.pass_barrier(self, first.site, fences, is_sub_group.then_some(members.start));
+        items
+            .iter()
+            .filter(|item| barrier_of(item).is_some())
+            .for_each(|item| item.status.set(ItemStatus::Ready));
+        C::pass_barrier(self, first.site, fences, is_sub_group.then_some(members.start));
     }
 
     /// Points the debugger's view of each local and program-scope variable at this worker's.
@@ -198,24 +205,24 @@ impl<'a> Worker<'a> {
 
 /// Of the shuffles at which parts of a sub-group wait, the one to go on with: one that has begun, else
 /// the first whose work-items have all their partners there. The rest wait for these to catch up.
-fn next_shuffle(sub_group: &[Item]) -> Option<State> {
-    let lacks_partner = |item: &Item| {
+fn next_shuffle<C: Checker>(sub_group: &[Item<C>]) -> Option<ItemStatus> {
+    let lacks_partner = |item: &Item<C>| {
         let partner = item.partner.get().and_then(|partner| sub_group.get(partner as usize));
-        partner.is_some_and(|partner| ![item.state.get(), State::Done].contains(&partner.state.get()))
+        partner.is_some_and(|partner| ![item.status.get(), ItemStatus::Done].contains(&partner.status.get()))
     };
-    let rank = |item: &Item| {
-        let state @ State::Waiting(Barrier { is_shuffle: true, site, .. }) = item.state.get() else {
+    let rank = |item: &Item<C>| {
+        let state @ ItemStatus::Waiting(Barrier { is_shuffle: true, site, .. }) = item.status.get() else {
             return None;
         };
-        let is_incomplete = sub_group.iter().filter(|other| other.state.get() == state).any(lacks_partner);
+        let is_incomplete = sub_group.iter().filter(|other| other.status.get() == state).any(lacks_partner);
         Some(((item.partner.get().is_some(), is_incomplete, site), state))
     };
     sub_group.iter().filter_map(rank).min_by_key(|(rank, _)| *rank).map(|(_, state)| state)
 }
 
-impl Drop for Worker<'_> {
+impl<C: Checker> Drop for Worker<'_, C> {
     fn drop(&mut self) {
-        self.checks.pause_group(self);
-        self.run.findings.lock().merge(self.checks.findings.take());
+        C::pause_group(self);
+        self.run.findings.lock().merge(self.findings.take());
     }
 }

@@ -9,10 +9,10 @@ use clgdb_model::text::counted;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::fibers::Fibers;
-use super::panics::contained;
-use super::{FloatMode, Progress, Run, State, Worker, pool};
-use crate::checks::words::item_name;
-use crate::{Aborted, Host};
+use super::{Checker, ItemStatus, Progress, Run, Worker};
+use crate::launch::{Aborted, Host};
+use crate::panics::contained;
+use crate::pool;
 
 /// A thread takes neighbouring groups together, up to this many work-items.
 const BATCH_ITEMS: u64 = 4096;
@@ -26,8 +26,8 @@ const EAGER_TIME: Duration = Duration::from_millis(2);
 const LONGEST_NAP: Duration = Duration::from_millis(10);
 const PROGRESS_TIME: Duration = Duration::from_secs(1);
 
-struct Schedule<'a> {
-    run: &'a Run<'a>,
+struct Scheduler<'a, C: Checker> {
+    run: &'a Run<'a, C>,
     next: AtomicU64,
     end: u64,
     batch: u64,
@@ -42,19 +42,19 @@ struct Schedule<'a> {
     has_left: Condvar,
 }
 
-/// A group in flight.
-struct Seat<'a> {
-    fibers: Fibers,
-    worker: Box<Worker<'a>>,
+/// What one group in flight needs. A slot is used again for a later group.
+struct GroupSlot<'a, C: Checker> {
+    fibers: Fibers<C>,
+    worker: Box<Worker<'a, C>>,
 }
 
-impl<'a> Run<'a> {
+impl<C: Checker> Run<'_, C> {
     /// Runs the groups with these linear indices, on the run's threads. One thread takes them in order.
     pub fn run_groups(&self, groups: Range<u64>, host: &dyn Host) -> Result<(), Aborted> {
         self.run_groups_beside(groups, host, &mut || false)
     }
 
-    /// The same, while the caller has a stalled group of its own, for which these may wait in their turn.
+    /// Like [`Run::run_groups`], while the caller has a stalled group of its own, for which these groups may wait in their turn.
     /// `advance` resumes that group, and tells whether it got further.
     pub fn run_groups_beside(
         &self,
@@ -64,7 +64,7 @@ impl<'a> Run<'a> {
     ) -> Result<(), Aborted> {
         let (count, group_size) =
             (groups.end - groups.start, self.launch.range.local.iter().product::<u64>());
-        let schedule = Schedule {
+        let scheduler = Scheduler {
             run: self,
             next: groups.start.into(),
             end: groups.end,
@@ -76,22 +76,22 @@ impl<'a> Run<'a> {
             present: Mutex::new(0),
             has_left: Condvar::new(),
         };
-        let mut last_told = Instant::now();
-        let mut tell = || {
+        let mut last_report = Instant::now();
+        let mut report_progress = || {
             if advance() {
-                schedule.advances.fetch_add(1, Relaxed);
+                scheduler.advances.fetch_add(1, Relaxed);
             }
-            if last_told.elapsed() >= PROGRESS_TIME {
-                last_told = Instant::now();
-                host.progress(groups.start + schedule.finished.load(Relaxed), self.group_count());
+            if last_report.elapsed() >= PROGRESS_TIME {
+                last_report = Instant::now();
+                host.progress(groups.start + scheduler.finished.load(Relaxed), self.group_count());
             }
         };
         let helpers = self.threads - usize::from(!self.is_supervised);
-        pool::with_helpers(helpers, &|| schedule.take_part(&mut || {}), || {
+        pool::with_helpers(helpers, &|| scheduler.take_part(&mut || {}), || {
             if self.is_supervised {
-                schedule.supervise(&mut tell);
+                scheduler.supervise(&mut report_progress);
             }
-            schedule.take_part(&mut tell);
+            scheduler.take_part(&mut report_progress);
         });
         self.outcome()
     }
@@ -108,12 +108,12 @@ impl<'a> Run<'a> {
     }
 }
 
-impl<'a> Schedule<'a> {
-    fn take_part(&self, tell: &mut dyn FnMut()) {
-        let _mode = FloatMode::of(self.run.kernel);
+impl<'a, C: Checker> Scheduler<'a, C> {
+    fn take_part(&self, report_progress: &mut dyn FnMut()) {
+        let _mode = self.run.kernel.enter_float_mode();
         *self.present.lock() += 1;
         self.moving.fetch_add(1, Relaxed);
-        if let Err(failure) = contained(|| self.work(tell)) {
+        if let Err(failure) = contained(|| self.work(report_progress)) {
             self.run.fail(failure);
         }
         self.moving.fetch_sub(1, Relaxed);
@@ -122,43 +122,46 @@ impl<'a> Schedule<'a> {
     }
 
     /// Only tells of progress, until the helpers have finished or it is clear that none comes.
-    fn supervise(&self, tell: &mut dyn FnMut()) {
+    fn supervise(&self, report_progress: &mut dyn FnMut()) {
         let mut present = self.present.lock();
         let mut is_expecting = self.next.load(Relaxed) < self.end && !self.run.is_stopping();
         while *present > 0 || is_expecting {
             self.has_left.wait_for(&mut present, PROGRESS_TIME);
-            MutexGuard::unlocked(&mut present, &mut *tell);
+            MutexGuard::unlocked(&mut present, &mut *report_progress);
             is_expecting = false;
         }
     }
 
-    fn next_group(&self, batch: &mut Range<u64>, tell: &mut dyn FnMut()) -> Option<u64> {
+    fn next_group(&self, batch: &mut Range<u64>, report_progress: &mut dyn FnMut()) -> Option<u64> {
         if batch.is_empty() {
-            tell();
+            report_progress();
             let first = self.next.fetch_add(self.batch, Relaxed).min(self.end);
             *batch = first..self.end.min(first + self.batch);
         }
         batch.next().filter(|_| !self.run.is_stopping())
     }
 
-    fn work(&self, tell: &mut dyn FnMut()) -> Result<(), Aborted> {
+    fn work(&self, report_progress: &mut dyn FnMut()) -> Result<(), Aborted> {
         let (mut batch, mut free, mut stalled, mut finished) = (0..0, Vec::new(), Vec::new(), 0);
         loop {
             let has_room = (stalled.len() as u64) < (MOST_ITEMS_IN_FLIGHT / self.group_size).clamp(2, 1024);
-            let next = has_room.then(|| self.next_group(&mut batch, tell)).flatten();
+            let next = has_room.then(|| self.next_group(&mut batch, report_progress)).flatten();
             if let Some(index) = next {
                 let new = || {
-                    Ok::<_, Aborted>(Seat { fibers: Fibers::new(self.run)?, worker: Worker::new(self.run)? })
+                    Ok::<_, Aborted>(GroupSlot {
+                        fibers: Fibers::new(self.run)?,
+                        worker: Worker::new(self.run)?,
+                    })
                 };
-                let mut seat = free.pop().map_or_else(new, Ok)?;
-                let is_done = seat.worker.run_group(index, &mut seat.fibers)? == Progress::Finished;
+                let mut slot = free.pop().map_or_else(new, Ok)?;
+                let is_done = slot.worker.run_group(index, &mut slot.fibers)? == Progress::Finished;
                 finished += u64::from(is_done);
-                if is_done { &mut free } else { &mut stalled }.push(seat);
+                if is_done { &mut free } else { &mut stalled }.push(slot);
             }
             let before = stalled.len();
             if before > 0 && !self.run.is_stopping() {
                 self.moving.fetch_sub(1, Relaxed);
-                let outcome = self.retry(&mut stalled, &mut free, next.is_some(), tell);
+                let outcome = self.retry(&mut stalled, &mut free, next.is_some(), report_progress);
                 self.moving.fetch_add(1, Relaxed);
                 outcome?;
             }
@@ -175,18 +178,18 @@ impl<'a> Schedule<'a> {
     /// Resumes the stalled groups until one finishes, or for a short while if another group can start.
     fn retry(
         &self,
-        stalled: &mut Vec<Seat<'a>>,
-        free: &mut Vec<Seat<'a>>,
+        stalled: &mut Vec<GroupSlot<'a, C>>,
+        free: &mut Vec<GroupSlot<'a, C>>,
         can_start: bool,
-        tell: &mut dyn FnMut(),
+        report_progress: &mut dyn FnMut(),
     ) -> Result<(), Aborted> {
         let patience = if self.run.threads > 1 && stalled.len() == 1 { PATIENT_ROUNDS } else { 1 };
         let (mut since, mut seen) = (Instant::now(), self.signs_of_life());
         for round in 1.. {
             let mut has_advanced = false;
             for at in 0..stalled.len() {
-                let seat = &mut stalled[at];
-                match seat.worker.advance(&mut seat.fibers)? {
+                let slot = &mut stalled[at];
+                match slot.worker.advance(&mut slot.fibers)? {
                     Progress::Finished => {
                         free.push(stalled.remove(at));
                         return Ok(());
@@ -204,7 +207,7 @@ impl<'a> Schedule<'a> {
             if !has_advanced && !self.run.idle(since) {
                 return Err(self.deadlock(&stalled[0].worker));
             }
-            tell();
+            report_progress();
         }
         Ok(())
     }
@@ -213,10 +216,10 @@ impl<'a> Schedule<'a> {
         self.finished.load(Relaxed) + self.advances.load(Relaxed)
     }
 
-    fn deadlock(&self, worker: &Worker) -> Aborted {
+    fn deadlock(&self, worker: &Worker<C>) -> Aborted {
         let items = worker.items();
-        let item = items.iter().find(|item| item.state.get() == State::Spinning).unwrap_or(&items[0]);
-        let (who, seconds) = (item_name(self.run, item.global_id()), DEADLOCK_TIME.as_secs());
+        let item = items.iter().find(|item| item.status.get() == ItemStatus::Spinning).unwrap_or(&items[0]);
+        let (who, seconds) = (self.run.item_name(item.global_id()), DEADLOCK_TIME.as_secs());
         let cause = match self.end.saturating_sub(self.next.load(Relaxed)) {
             0 => "no other work-item can change it".into(),
             left => format!("{} cannot start until a running one ends", counted(left, "more group")),

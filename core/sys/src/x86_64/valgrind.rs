@@ -1,4 +1,4 @@
-//! Tells Valgrind of the engine's own stacks. It would take a switch between two of them for one large
+//! Tells Valgrind of clgdb's own stacks. Valgrind would take a switch between two unknown stacks for one large
 //! frame, and all that lies between for dead. Outside Valgrind a request does nothing and gives 0.
 
 use std::ops::Range;

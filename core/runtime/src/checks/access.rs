@@ -1,12 +1,12 @@
 //! The slow half of the guards: an access that is out of bounds, or that a check must see.
 
 use clgdb_kernel_abi::manifest::{Action, MemoryAccess, Operation, Space};
+use clgdb_kernel_abi::object::{Identity, Object};
 use clgdb_model::finding::Kind;
 
-use super::places::{Place, Storage};
-use super::{Identity, Item, Object, Worker};
-use crate::Region;
-use crate::checks::{bounds, flags, race, uninitialized};
+use super::{Item, Worker, bounds, flags, race, uninitialized};
+use crate::launch::Region;
+use crate::places::{Place, Storage};
 
 /// One access by compiled code, about to happen.
 pub struct Access<'a> {
@@ -22,7 +22,7 @@ pub struct Access<'a> {
 
 /// The address that the access must use, and that of its shadow.
 #[repr(C)]
-pub struct Target {
+pub struct CheckedAddress {
     pub address: u64,
     pub shadow: u64,
 }
@@ -42,7 +42,7 @@ impl<'a> Access<'a> {
     }
 
     #[inline(always)]
-    pub fn check(&self, object: &Object) -> Target {
+    pub fn check(&self, object: &Object) -> CheckedAddress {
         match object.identity() {
             Identity::Place(index) if object.holds(self.address, self.facts.size) => {
                 self.in_place(index, object)
@@ -52,7 +52,7 @@ impl<'a> Access<'a> {
     }
 
     #[inline(never)]
-    fn check_unusual(&self, object: &Object) -> Target {
+    fn check_unusual(&self, object: &Object) -> CheckedAddress {
         let (identity, reports) = (object.identity(), self.worker.run.checks.has(Kind::OutOfBounds));
         let found = match identity {
             Identity::Refused => return self.refused(),
@@ -68,7 +68,10 @@ impl<'a> Access<'a> {
         let Some(found) = found else {
             if (identity == Identity::Unknown || !reports) && self.is_in_host_memory() {
                 self.item.enter_host_memory();
-                return Target { address: self.address, shadow: uninitialized::check_written(self, None) };
+                return CheckedAddress {
+                    address: self.address,
+                    shadow: uninitialized::check_written(self, None),
+                };
             }
             bounds::report_outside(self, object);
             return self.refused();
@@ -81,11 +84,11 @@ impl<'a> Access<'a> {
             }
             Identity::Constant(_) => {
                 bounds::check_alignment(self, &found, 0);
-                Target { address: self.address, shadow: self.worker.group.zeros as u64 }
+                CheckedAddress { address: self.address, shadow: self.worker.group.zeros as u64 }
             }
             _ => {
                 bounds::check_alignment(self, &found, 0);
-                Target {
+                CheckedAddress {
                     address: self.address,
                     shadow: self.address.wrapping_add(self.item.shadow_distance.get()),
                 }
@@ -102,7 +105,7 @@ impl<'a> Access<'a> {
     }
 
     /// A read gives zeros, and a write is lost.
-    fn refused(&self) -> Target {
+    fn refused(&self) -> CheckedAddress {
         let address =
             if self.writes() { self.worker.sink.address() } else { self.worker.group.zeros as usize };
         if self.facts.is_atomic && self.writes() {
@@ -114,11 +117,11 @@ impl<'a> Access<'a> {
         } else {
             uninitialized::made_up(self)
         };
-        Target { address: address as u64, shadow }
+        CheckedAddress { address: address as u64, shadow }
     }
 
     #[inline(always)]
-    fn in_place(&self, index: usize, object: &Object) -> Target {
+    fn in_place(&self, index: usize, object: &Object) -> CheckedAddress {
         let run = self.worker.run;
         let place: &Place = &run.places.all[index];
         if let Storage::Region(region) = place.storage {
@@ -134,7 +137,7 @@ impl<'a> Access<'a> {
             race::check(self, object, place);
         }
         let shadow = uninitialized::check(self, index, place, self.address - object.base);
-        Target { address: self.address, shadow }
+        CheckedAddress { address: self.address, shadow }
     }
 }
 

@@ -6,11 +6,11 @@
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
+use clgdb_sys::valgrind::{self, KnownStack};
 use parking_lot::Mutex;
 
-use super::pages::{PAGE, Pages};
-use super::valgrind::{self, KnownStack};
-use crate::Aborted;
+use crate::launch::Aborted;
+use crate::pages::{PAGE, Pages};
 
 /// For the runtime's own functions, and the application's signal handlers.
 const HEADROOM: usize = 128 << 10;
@@ -28,7 +28,7 @@ pub struct Stacks {
     known_to_valgrind: Vec<KnownStack>,
 }
 
-/// One of the stacks. It must not outlive them.
+/// The addresses of one stack, and the start of its shadow. They hold for as long as the [`Stacks`] live.
 #[derive(Clone)]
 pub struct Stack {
     pub range: Range<usize>,
@@ -53,6 +53,7 @@ impl Stacks {
         Ok(stacks)
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> Stack {
         let memory = self.memory.as_ref().expect("it is taken only when dropped");
         let start = memory.address() + index * self.stride;

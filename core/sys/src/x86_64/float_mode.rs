@@ -1,8 +1,6 @@
 //! The floating-point mode that kernels run in. The application's thread may round otherwise, flush
 //! tiny numbers to zero, or trap on NaN.
 
-use crate::Kernel;
-
 const STANDARD: u32 = 0x1f80;
 const DENORMALS_ARE_ZERO: u32 = 0x8040;
 
@@ -10,8 +8,9 @@ const DENORMALS_ARE_ZERO: u32 = 0x8040;
 pub struct FloatMode(u32);
 
 impl FloatMode {
-    pub fn of(kernel: &Kernel) -> FloatMode {
-        FloatMode::enter(if kernel.flushes_denormals { STANDARD | DENORMALS_ARE_ZERO } else { STANDARD })
+    /// Has the calling thread round to nearest, and trap on nothing.
+    pub fn standard(flushes_denormals: bool) -> FloatMode {
+        FloatMode::enter(if flushes_denormals { STANDARD | DENORMALS_ARE_ZERO } else { STANDARD })
     }
 
     /// Runs `work` with denormals kept, in a kernel that may flush them.
@@ -25,6 +24,7 @@ impl FloatMode {
         std::hint::black_box(work)(argument)
     }
 
+    #[inline]
     fn enter(mode: u32) -> FloatMode {
         let mut saved = 0;
         // SAFETY: the mode rounds to nearest and traps on nothing, as Rust and the compiled code assume.
@@ -34,6 +34,7 @@ impl FloatMode {
 }
 
 impl Drop for FloatMode {
+    #[inline]
     fn drop(&mut self) {
         // SAFETY: the thread gets back the mode that it had.
         unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &self.0) };

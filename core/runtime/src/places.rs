@@ -3,20 +3,21 @@
 use std::ops::Range;
 
 use clgdb_kernel_abi::manifest::{Space, Uses};
+use clgdb_kernel_abi::object::{Object, WIDEST_ALIGNMENT};
+use clgdb_kernel_abi::tags::{UNNAMED_ORIGIN, parameter_origin};
 use clgdb_model::finding::{Checks, Kind};
 use clgdb_model::launch::Argument;
 use clgdb_model::program::{Access, AddressSpace, ParameterKind};
 
-use super::pages::WIDEST_ALIGNMENT;
-use super::{Object, Strategy};
 use crate::builtins::{ImageDescriptor, sampler_bits};
-use crate::checks::race::Span;
-use crate::checks::uninitialized::{UNNAMED_ORIGIN, parameter_origin};
-use crate::{Aborted, Initialized, Kernel, Launch, Region};
+use crate::initialized::Initialized;
+use crate::kernel::Kernel;
+use crate::launch::{Aborted, Launch, Region};
 
 /// A launch with few work-items tests each access, if that spares it a search of more bytes than this for each.
 const MOST_SEARCHED_PER_ITEM: u64 = 64 << 10;
 
+/// Where a place's bytes are.
 #[derive(Clone, Copy)]
 pub enum Storage<'a> {
     /// An argument that is no pointer, or is null; a variable of another kernel's.
@@ -39,6 +40,7 @@ pub enum Name {
     None,
 }
 
+/// The memory behind one parameter, one local or program-scope variable, or one region.
 pub struct Place<'a> {
     pub storage: Storage<'a>,
     pub size: u64,
@@ -48,8 +50,9 @@ pub struct Place<'a> {
     pub uses: Uses,
     /// Present if the check is on and some of its bytes may be unwritten.
     pub unwritten: Option<&'a Initialized>,
-    /// For global memory under the race check, an index into the spans.
+    /// The race check sets these two for global memory: the index of its records, and whether it must see reads.
     pub span: Option<usize>,
+    pub may_race: bool,
 }
 
 /// The shared variables, then the parameters, then the regions that no argument names.
@@ -58,7 +61,6 @@ pub struct Places<'a> {
     /// A word for each parameter: an offset from its place's base, or the address of a value's bytes.
     pub arguments: Vec<u64>,
     pub local_bytes: usize,
-    pub spans: Vec<Span<'a>>,
     checks: Checks,
     follows_values: bool,
     /// The launch's work-items.
@@ -85,13 +87,12 @@ impl Place<'_> {
 }
 
 impl<'a> Places<'a> {
-    pub fn new(kernel: &Kernel, launch: &'a Launch, strategy: Strategy) -> Result<Places<'a>, Aborted> {
+    pub fn new(kernel: &Kernel, launch: &'a Launch) -> Result<Places<'a>, Aborted> {
         let (manifest, count) = (kernel.manifest(), launch.arguments.len());
         let mut places = Places {
             all: Vec::new(),
             arguments: Vec::new(),
             local_bytes: 0,
-            spans: Vec::new(),
             checks: manifest.checks,
             follows_values: manifest.follows_values,
             items: launch.range.global.iter().product(),
@@ -135,9 +136,6 @@ impl<'a> Places<'a> {
                     unknown_uses(kernel),
                 );
             }
-        }
-        if places.checks.has(Kind::DataRace) {
-            places.spans = Span::cover(&mut places.all, launch, strategy)?;
         }
         Ok(places)
     }
@@ -185,7 +183,7 @@ impl<'a> Places<'a> {
             _ => None,
         };
         let size = if matches!(storage, Storage::Nothing) { 0 } else { size };
-        self.all.push(Place { storage, size, name, origin, uses, unwritten, span: None });
+        self.all.push(Place { storage, size, name, origin, uses, unwritten, span: None, may_race: false });
     }
 
     /// The places as compiled code sees them, for a worker whose local memory is at `local_memory`.
@@ -200,13 +198,15 @@ impl<'a> Places<'a> {
                 Storage::Region(region) => (region.address, place.unwritten.is_some(), region.access),
             };
             let is_forbidden = |only| self.checks.has(Kind::AccessFlags) && access == only;
-            let may_race = place.span.is_some_and(|span| self.spans[span].is_watched());
             let mut object = Object::place(index, place.size).at(base as u64);
             if matches!(place.storage, Storage::Region(Region { pager: Some(_), .. })) {
                 return object;
             }
-            object.read_limit =
-                if watches_reads || may_race || is_forbidden(Access::WriteOnly) { 0 } else { place.size };
+            object.read_limit = if watches_reads || place.may_race || is_forbidden(Access::WriteOnly) {
+                0
+            } else {
+                place.size
+            };
             object.write_limit = if watches_all || is_forbidden(Access::ReadOnly) { 0 } else { place.size };
             object
         };

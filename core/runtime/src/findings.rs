@@ -2,13 +2,13 @@
 
 use std::collections::hash_map::Entry;
 
-use clgdb_files::inject::panic_at;
-use clgdb_model::finding::{Finding, KernelContext, Kind, Location, Related};
+use clgdb_kernel_abi::manifest::Site;
+use clgdb_model::finding::{Finding, Kind, Location, Related};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::race::Gap;
-use crate::Fault;
-use crate::runtime::{Item, Run, Worker};
+use crate::kernel::Kernel;
+use crate::launch::Fault;
+use crate::places::Places;
 
 /// A finding shows this many other lines that have the same cause.
 const MOST_OTHER_LINES: usize = 3;
@@ -30,8 +30,8 @@ impl Bug {
         Bug { kind, line: 0, origin, gap: None }
     }
 
-    pub fn on_line(kind: Kind, run: &Run, site: u32) -> Bug {
-        Bug { line: run.site(site).line_key, ..Bug::anywhere(kind, 0) }
+    pub fn on_line(kind: Kind, site: &Site) -> Bug {
+        Bug { line: site.line_key, ..Bug::anywhere(kind, 0) }
     }
 
     /// Races with one write are one bug, and so are those that one barrier mends.
@@ -42,10 +42,10 @@ impl Bug {
 
     /// A read that comes too early, because of a race or a barrier that diverged, finds its memory unwritten.
     /// Work-items that skip a barrier race across it. And races leave more patterns than the cells can keep.
-    pub fn explains(&self, effect: &Bug, run: &Run) -> bool {
+    pub fn explains(&self, effect: &Bug, places: &Places) -> bool {
         match (self.kind, effect.kind) {
             (Kind::DataRace, Kind::Unsupported) => true,
-            (Kind::BarrierDivergence, Kind::Uninitialized) => effect.is_in_shared_memory(run),
+            (Kind::BarrierDivergence, Kind::Uninitialized) => effect.is_in_shared_memory(places),
             (Kind::DataRace, Kind::Uninitialized) => self.origin == effect.origin,
             (Kind::BarrierDivergence, Kind::DataRace) => {
                 effect.gap.zip(self.gap).is_some_and(|(race, barrier)| race.surrounds(&barrier))
@@ -54,17 +54,46 @@ impl Bug {
         }
     }
 
-    /// Whether any fault can explain it, among those that stop a debugger.
-    pub fn may_follow_from_another(&self, run: &Run) -> bool {
+    /// Whether any fault can explain this bug, among those that stop a debugger.
+    pub fn may_follow_from_another(&self, kernel: &Kernel, places: &Places) -> bool {
         match self.kind {
-            Kind::Uninitialized => self.is_in_shared_memory(run),
-            Kind::DataRace => self.gap.is_some() && run.kernel.facts.pauses,
+            Kind::Uninitialized => self.is_in_shared_memory(places),
+            Kind::DataRace => self.gap.is_some() && kernel.facts.pauses,
             _ => false,
         }
     }
 
-    fn is_in_shared_memory(&self, run: &Run) -> bool {
-        run.places.all.iter().any(|place| place.origin == self.origin)
+    fn is_in_shared_memory(&self, places: &Places) -> bool {
+        places.all.iter().any(|place| place.origin == self.origin)
+    }
+}
+
+/// The part of the source where a barrier is missing, or lacks a fence, between two accesses of one group.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Gap {
+    pub(crate) is_local: bool,
+    /// The site of the barrier that last ordered this memory. Lines tell little once a function is
+    /// called twice, so this keeps races apart that lie on two sides of a barrier.
+    pub(crate) after: Option<u32>,
+    /// As `line_key`s: a barrier helps from the end of `first` to the start of `last`.
+    pub(crate) first: u32,
+    pub(crate) last: u32,
+}
+
+impl Gap {
+    /// The line of a barrier that not all work-items reach.
+    pub fn at_barrier(site: &Site) -> Gap {
+        let line = site.line_key;
+        Gap { is_local: false, after: None, first: line, last: line }
+    }
+
+    pub fn surrounds(&self, other: &Gap) -> bool {
+        self.first <= other.first && other.last <= self.last
+    }
+
+    pub fn overlaps(&self, other: &Gap) -> bool {
+        (self.is_local, self.after) == (other.is_local, other.after)
+            && self.first.max(other.first) < self.last.min(other.last)
     }
 }
 
@@ -75,7 +104,7 @@ struct Found {
 }
 
 /// All the faults that one mistake has caused, as one.
-pub struct Cause {
+pub struct MergedFault {
     pub bugs: Vec<Bug>,
     pub fault: Fault,
 }
@@ -88,6 +117,19 @@ pub struct Findings {
 impl Findings {
     pub fn is_empty(&self) -> bool {
         self.found.is_empty()
+    }
+
+    /// Counts one more fault of a bug that is known, and tells whether the bug is known.
+    #[inline]
+    pub(crate) fn count_again(&mut self, bug: &Bug) -> bool {
+        self.found.get_mut(bug).map(|known| known.fault.finding.count += 1).is_some()
+    }
+
+    /// Adds a bug's first fault. Gives the fault back, unless the bug repeats an earlier one.
+    pub(crate) fn add(&mut self, bug: Bug, group: u64, fault: Fault) -> Option<Fault> {
+        let first = (!self.found.keys().any(|earlier| bug.repeats(earlier))).then(|| fault.clone());
+        self.found.insert(bug, Found { order: (group, self.found.len()), fault });
+        first
     }
 
     pub fn merge(&mut self, other: Findings) {
@@ -106,13 +148,14 @@ impl Findings {
     }
 
     /// Whether `effect` only follows from one of these.
-    pub fn explain(&self, effect: &Bug, run: &Run) -> bool {
-        self.found.keys().any(|cause| cause.explains(effect, run))
+    pub fn explain(&self, effect: &Bug, places: &Places) -> bool {
+        self.found.keys().any(|cause| cause.explains(effect, places))
     }
 
-    /// In the order in which they happened.
-    pub fn into_causes(self, run: &Run) -> impl Iterator<Item = Cause> + use<> {
-        let effects: FxHashSet<_> = self.found.keys().copied().filter(|bug| self.explain(bug, run)).collect();
+    /// One fault for each mistake, in the order in which the faults happened.
+    pub fn into_merged(self, places: &Places) -> impl Iterator<Item = MergedFault> + use<> {
+        let effects: FxHashSet<_> =
+            self.found.keys().copied().filter(|bug| self.explain(bug, places)).collect();
         let mut found: Vec<_> = self.found.into_iter().filter(|(bug, _)| !effects.contains(bug)).collect();
         found.sort_by_key(|(_, found)| found.order);
         let mut causes: Vec<Vec<(Bug, Fault)>> = Vec::new();
@@ -124,7 +167,7 @@ impl Findings {
         }
         causes.into_iter().filter_map(|faults| {
             let (bugs, faults): (_, Vec<_>) = faults.into_iter().unzip();
-            Some(Cause { bugs, fault: combined(faults.into_iter())? })
+            Some(MergedFault { bugs, fault: combined(faults.into_iter())? })
         })
     }
 }
@@ -145,59 +188,7 @@ fn combined(mut faults: impl Iterator<Item = Fault>) -> Option<Fault> {
     Some(first)
 }
 
-/// Counts a fault, which is put into words only the first time. Returns it then.
-pub fn count(worker: &Worker, bug: Bug, describe: impl FnOnce() -> Fault) -> Option<Fault> {
-    if !worker.run.checks.has(bug.kind) && bug.kind != Kind::Unsupported {
-        return None;
-    }
-    let mut findings = worker.checks.findings.borrow_mut();
-    if let Some(known) = findings.found.get_mut(&bug) {
-        known.fault.finding.count += 1;
-        return None;
-    }
-    // What an atomic operation returns depends on which group came first.
-    if worker.run.kernel.accesses.has_atomics {
-        worker.run.cancel_if_unordered();
-    }
-    let (order, fault) = ((worker.group_index.get(), findings.found.len()), describe());
-    panic_at("engine-check");
-    if let Some(hook) = worker.run.on_first_fault {
-        hook(worker.run, order.0, bug, &fault);
-    }
-    let first = (!findings.found.keys().any(|earlier| bug.repeats(earlier))).then(|| fault.clone());
-    findings.found.insert(bug, Found { order, fault });
-    first
-}
-
-/// Counts a fault that `item` is about to commit, and lets a debugger stop there.
-#[cold]
-pub fn report(item: &Item, bug: Bug, describe: impl FnOnce() -> Fault) {
-    if let (Some(fault), Some(hook)) = (count(item.worker(), bug, describe), &item.worker().run.on_fault) {
-        hook(&fault, bug);
-    }
-}
-
-/// Builds a fault's words.
 impl Fault {
-    pub fn at(run: &Run, kind: Kind, site: u32, work_item: [u64; 3], message: String) -> Fault {
-        let (name, device) = (run.kernel.signature.name.clone(), run.kernel.device.clone());
-        let finding = Finding {
-            location: run.site(site).location.clone(),
-            kernel: Some(KernelContext {
-                name,
-                device,
-                launch: run.launch.number,
-                work_item: Some(work_item),
-            }),
-            ..Finding::new(kind, message)
-        };
-        Fault { finding, objects: Vec::new() }
-    }
-
-    pub fn of(item: &Item, kind: Kind, site: u32, message: String) -> Fault {
-        Fault::at(item.worker().run, kind, site, item.global_id(), message)
-    }
-
     pub fn related(mut self, label: String, location: Option<Location>) -> Fault {
         self.finding.related.extend(location.is_some().then(|| Related {
             label,

@@ -6,20 +6,19 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_kernel_abi::manifest::Site;
 use clgdb_model::finding::{Checks, Kind};
-use clgdb_model::text::byte_size;
+use clgdb_model::text::{byte_size, joined};
 use parking_lot::Mutex;
 
-use super::places::Places;
-use crate::checks::findings::{Bug, Cause, Findings};
-use crate::checks::race;
-use crate::{Aborted, Config, Fault, Host, Kernel, Launch};
+use super::Checker;
+use crate::findings::{Bug, Findings, MergedFault};
+use crate::kernel::Kernel;
+use crate::launch::{Aborted, Fault, Host, Launch};
+use crate::places::Places;
 
 /// Output is kept until the launch ends, to put it in order. Devices keep far less.
 const MOST_OUTPUT: usize = 64 << 20;
 
-type FaultHook<'a> = Box<dyn Fn(&Fault, Bug) + Sync + 'a>;
-
-pub type FirstFaultHook<'a> = &'a (dyn Fn(&Run, u64, Bug, &Fault) + Sync);
+pub type FirstFaultHook<'a, C> = &'a (dyn Fn(&Run<C>, u64, Bug, &Fault) + Sync);
 
 /// How a run uses the machine.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,7 +29,7 @@ pub enum Strategy {
     Frugal,
 }
 
-pub struct Run<'a> {
+pub struct Run<'a, C> {
     pub kernel: &'a Kernel,
     pub launch: &'a Launch,
     pub checks: Checks,
@@ -40,14 +39,14 @@ pub struct Run<'a> {
     /// while one of them never ends.
     pub is_supervised: bool,
     pub places: Places<'a>,
-    pub races: race::Shared,
-    /// Workers add theirs when they are dropped.
+    pub checker: C,
+    /// Each worker adds its findings when it is dropped.
     pub findings: Mutex<Findings>,
     /// Called on the guilty work-item's stack, before the damage, the first time that a worker finds a fault.
-    pub on_fault: Option<FaultHook<'a>>,
+    pub on_fault: Option<fn(&Fault, Bug)>,
     /// Called with the group, the first time that a worker finds a fault, even one that no work-item commits.
-    pub on_first_fault: Option<FirstFaultHook<'a>>,
-    /// Whether its writes may be taken back, so that it must leave the host's own memory alone.
+    pub on_first_fault: Option<FirstFaultHook<'a, C>>,
+    /// Whether the run's writes may be taken back, so that the kernel must leave the host's own memory alone.
     pub is_tentative: AtomicBool,
     failure: OnceLock<Aborted>,
     is_stopping: AtomicBool,
@@ -62,15 +61,12 @@ struct Output {
     bytes: usize,
 }
 
-impl<'a> Run<'a> {
+impl<'a, C: Checker> Run<'a, C> {
     /// # Safety
     /// As for [`Kernel::run`], for as long as the run lasts.
-    pub unsafe fn new(
-        kernel: &'a Kernel,
-        launch: &'a Launch,
-        strategy: Strategy,
-    ) -> Result<Run<'a>, Aborted> {
+    pub unsafe fn new(kernel: &'a Kernel, launch: &'a Launch, strategy: Strategy) -> Result<Self, Aborted> {
         let threads = if let Strategy::Threads(threads) = strategy { threads } else { 1 };
+        let mut places = Places::new(kernel, launch)?;
         Ok(Run {
             kernel,
             launch,
@@ -78,8 +74,8 @@ impl<'a> Run<'a> {
             sites: &kernel.manifest().sites,
             threads,
             is_supervised: false,
-            places: Places::new(kernel, launch, strategy)?,
-            races: race::Shared::new(kernel, launch, Config::read(|config| config.same_value_races))?,
+            checker: C::new(kernel, launch, &mut places, strategy)?,
+            places,
             findings: Mutex::default(),
             on_fault: None,
             on_first_fault: None,
@@ -103,6 +99,18 @@ impl<'a> Run<'a> {
     pub fn site_text(&self, number: u32) -> String {
         let location = self.site(number).location.as_ref();
         location.map_or(String::new(), |at| format!(" at {}:{}", at.file.display(), at.line))
+    }
+
+    /// `5`, or `(5,2)`.
+    pub fn coordinates(&self, id: [u64; 3]) -> String {
+        match self.launch.range.dimensions as usize {
+            ..=1 => id[0].to_string(),
+            dimensions => format!("({})", joined(id.iter().take(dimensions), ",")),
+        }
+    }
+
+    pub fn item_name(&self, id: [u64; 3]) -> String {
+        format!("work-item {}", self.coordinates(id))
     }
 
     /// Gives the run up. The first reason counts.
@@ -141,16 +149,11 @@ impl<'a> Run<'a> {
         self.was_cancelled.load(Relaxed)
     }
 
-    /// Takes back all that a cancelled run has written.
-    pub fn undo(&self) {
-        self.places.spans.iter().flat_map(|span| &span.undo).for_each(|undo| undo.restore());
-    }
-
     pub fn has_findings(&self) -> bool {
         !self.findings.lock().is_empty()
     }
 
-    /// Returns whether there was room for it.
+    /// Returns whether there was room for the text.
     pub fn print(&self, group: u64, text: Vec<u8>) -> bool {
         let mut output = self.output.lock();
         output.bytes += text.len();
@@ -180,11 +183,11 @@ impl<'a> Run<'a> {
     }
 
     /// Hands over the output, and gives the findings. All workers must have been dropped.
-    pub fn finish(&self, host: &dyn Host) -> impl Iterator<Item = Cause> {
+    pub fn finish(&self, host: &dyn Host) -> impl Iterator<Item = MergedFault> {
         self.flush_output(host);
         if !self.checks.has(Kind::Uninitialized) {
             self.places.mark_all_written();
         }
-        std::mem::take(&mut *self.findings.lock()).into_causes(self)
+        std::mem::take(&mut *self.findings.lock()).into_merged(&self.places)
     }
 }

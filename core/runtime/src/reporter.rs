@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::Run;
-use crate::checks::findings::{Bug, Cause};
-use crate::{Fault, Host};
+use crate::checks::Run;
+use crate::findings::{Bug, MergedFault};
+use crate::launch::{Fault, Host};
 
 const DELAY: Duration = Duration::from_millis(800);
 /// For a fault that a later one may explain.
@@ -18,7 +18,7 @@ const LONG_DELAY: Duration = Duration::from_secs(3);
 /// The host, for all the threads of a launch.
 pub struct Reporter<'a> {
     host: Mutex<&'a dyn Host>,
-    state: Mutex<State>,
+    pending: Mutex<Pending>,
     has_changed: Condvar,
 }
 
@@ -26,7 +26,7 @@ pub struct Reporter<'a> {
 unsafe impl Sync for Reporter<'_> {}
 
 #[derive(Default)]
-struct State {
+struct Pending {
     bugs: Vec<FirstFault>,
     has_ended: bool,
 }
@@ -36,20 +36,20 @@ struct FirstFault {
     fault: Fault,
     /// The threads of its run, and its group. The lowest has the words that the end of the launch would give.
     rank: (usize, u64),
-    /// `None` once the host has it.
+    /// `None` once the host has the fault.
     due: Option<Instant>,
 }
 
 impl<'a> Reporter<'a> {
     pub fn new(host: &'a dyn Host) -> Reporter<'a> {
-        Reporter { host: Mutex::new(host), state: Mutex::default(), has_changed: Condvar::new() }
+        Reporter { host: Mutex::new(host), pending: Mutex::default(), has_changed: Condvar::new() }
     }
 
     /// A worker has met this bug for the first time, in `group`.
     pub fn note(&self, run: &Run, group: u64, bug: Bug, fault: &Fault) {
-        let (bugs, rank) = (&mut self.state.lock().bugs, (run.threads, group));
-        bugs.retain(|effect| effect.due.is_none() || !bug.explains(&effect.bug, run));
-        if bugs.iter().any(|cause| cause.bug.explains(&bug, run)) {
+        let (bugs, rank) = (&mut self.pending.lock().bugs, (run.threads, group));
+        bugs.retain(|effect| effect.due.is_none() || !bug.explains(&effect.bug, &run.places));
+        if bugs.iter().any(|cause| cause.bug.explains(&bug, &run.places)) {
             return;
         }
         match bugs.iter_mut().find(|known| bug.repeats(&known.bug)) {
@@ -58,7 +58,8 @@ impl<'a> Reporter<'a> {
             }
             Some(_) => {}
             None => {
-                let delay = if bug.may_follow_from_another(run) { LONG_DELAY } else { DELAY };
+                let delay =
+                    if bug.may_follow_from_another(run.kernel, &run.places) { LONG_DELAY } else { DELAY };
                 bugs.push(FirstFault { bug, fault: fault.clone(), rank, due: Some(Instant::now() + delay) });
                 self.has_changed.notify_one();
             }
@@ -67,31 +68,31 @@ impl<'a> Reporter<'a> {
 
     /// Hands over each fault when it is due, until [`Reporter::stop_watching`].
     pub fn watch(&self) {
-        let mut state = self.state.lock();
-        while !state.has_ended {
-            match state.bugs.iter_mut().filter_map(|it| Some((it.due?, it))).min_by_key(|(due, _)| *due) {
-                None => self.has_changed.wait(&mut state),
-                Some((due, _)) if Instant::now() < due => _ = self.has_changed.wait_until(&mut state, due),
+        let mut pending = self.pending.lock();
+        while !pending.has_ended {
+            match pending.bugs.iter_mut().filter_map(|it| Some((it.due?, it))).min_by_key(|(due, _)| *due) {
+                None => self.has_changed.wait(&mut pending),
+                Some((due, _)) if Instant::now() < due => _ = self.has_changed.wait_until(&mut pending, due),
                 Some((_, first)) => {
                     first.due = None;
                     let fault = first.fault.clone();
-                    MutexGuard::unlocked(&mut state, || self.fault(fault));
+                    MutexGuard::unlocked(&mut pending, || self.fault(fault));
                 }
             }
         }
     }
 
     pub fn stop_watching(&self) {
-        self.state.lock().has_ended = true;
+        self.pending.lock().has_ended = true;
         self.has_changed.notify_one();
     }
 
-    /// Hands over what the host lacks of each cause: all of it, or the rest of its count.
-    pub fn finish(&self, causes: impl Iterator<Item = Cause>) {
+    /// Hands over what the host lacks of each fault: all of it, or the rest of its count.
+    pub fn finish(&self, faults: impl Iterator<Item = MergedFault>) {
         self.stop_watching();
-        let mut told = std::mem::take(&mut self.state.lock().bugs);
+        let mut told = std::mem::take(&mut self.pending.lock().bugs);
         told.retain(|first| first.due.is_none());
-        for Cause { bugs, mut fault } in causes {
+        for MergedFault { bugs, mut fault } in faults {
             let own: Vec<_> =
                 told.extract_if(.., |first| bugs.iter().any(|bug| bug.repeats(&first.bug))).collect();
             let rest = fault.finding.count.saturating_sub(own.len() as u64);

@@ -2,8 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::Item;
-use crate::Aborted;
+use crate::launch::Aborted;
 
 #[inline(always)]
 pub fn caught<T>(work: impl FnOnce() -> T) -> Result<T, Aborted> {
@@ -11,13 +10,7 @@ pub fn caught<T>(work: impl FnOnce() -> T) -> Result<T, Aborted> {
         .map_err(|_| Aborted("clgdb's engine has had an internal error".into()))
 }
 
-/// The same, for work that can fail in other ways too.
+/// Like [`caught`], for work that can fail in other ways too.
 pub fn contained<T>(work: impl FnOnce() -> Result<T, Aborted>) -> Result<T, Aborted> {
     caught(work)?
-}
-
-/// For a function that compiled code calls, since a panic cannot unwind through a kernel.
-#[inline(always)]
-pub fn shielded<T>(work: impl FnOnce() -> T) -> T {
-    caught(work).unwrap_or_else(|reason| Item::current().give_up(reason))
 }

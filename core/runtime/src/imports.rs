@@ -2,14 +2,15 @@
 
 use std::sync::LazyLock;
 
+use clgdb_kernel_abi::object::Object;
 use clgdb_kernel_abi::symbols::{BarrierScope, barrier_scope};
 use rustc_hash::FxHashMap;
 
-use super::access::{space_of, string_at};
-use super::panics::shielded;
-use super::{Access, Item, Object, State, Target};
 use crate::builtins;
-use crate::checks::{arithmetic, barriers, bounds, uninitialized};
+use crate::checks::access::{Access, CheckedAddress, space_of, string_at};
+use crate::checks::{Item, arithmetic, barriers, bounds, uninitialized};
+use crate::execution::ItemStatus;
+use crate::panics::caught;
 
 fn barrier_named(symbol: &str) -> Option<*const ()> {
     barrier_scope(symbol).map(|scope| match scope {
@@ -30,22 +31,28 @@ pub fn find(symbol: &str) -> Option<usize> {
         .get(symbol)
         .copied()
         .or_else(|| Some(barrier_named(symbol)? as usize))
-        .or_else(|| in_system_library(symbol))
+        .or_else(|| clgdb_sys::linking::support_function(symbol))
 }
 
-/// The code generator calls functions such as `memcpy`, `fmod` and `__multi3`.
-fn in_system_library(symbol: &str) -> Option<usize> {
-    static LIBRARIES: LazyLock<Vec<libloading::Library>> = LazyLock::new(|| {
-        // SAFETY: these are the system's own libraries.
-        ["libm.so.6", "libgcc_s.so.1"]
-            .into_iter()
-            .filter_map(|name| unsafe { libloading::Library::new(name) }.ok())
-            .collect()
-    });
-    // SAFETY: only the address is taken.
-    LIBRARIES
-        .iter()
-        .find_map(|library| unsafe { library.get::<*const ()>(symbol) }.ok().map(|found| *found as usize))
+/// The work-item whose compiled code has called.
+#[inline(always)]
+fn caller<'a>() -> &'a Item {
+    // SAFETY: only compiled code reaches this module's functions. It runs after `Item::enter`, while the worker lives.
+    unsafe { &*Item::current() }
+}
+
+/// Runs the body of a function that compiled code calls. A panic cannot unwind through a kernel, so it ends the launch.
+///
+/// # Safety
+/// The caller must be on the stack of the thread's current work-item.
+#[inline(always)]
+pub unsafe fn shielded<T>(work: impl FnOnce() -> T) -> T {
+    guarded(work)
+}
+
+#[inline(always)]
+fn guarded<T>(work: impl FnOnce() -> T) -> T {
+    caught(work).unwrap_or_else(|reason| caller().give_up(reason))
 }
 
 fn own() -> Vec<(&'static str, *const ())> {
@@ -77,7 +84,7 @@ fn own() -> Vec<(&'static str, *const ())> {
 }
 
 extern "C" fn item() -> *const Item {
-    Item::current_pointer()
+    Item::current()
 }
 
 extern "C" fn access(
@@ -87,12 +94,18 @@ extern "C" fn access(
     site: u32,
     value: *const u8,
     value_shadow: *const u8,
-) -> Target {
-    shielded(|| Access { value, value_shadow, ..Access::new(item, site, address) }.check(object))
+) -> CheckedAddress {
+    guarded(|| Access { value, value_shadow, ..Access::new(item, site, address) }.check(object))
 }
 
-extern "C" fn access_variable(item: &Item, base: u64, address: u64, site: u32, variable: u32) -> Target {
-    shielded(|| {
+extern "C" fn access_variable(
+    item: &Item,
+    base: u64,
+    address: u64,
+    site: u32,
+    variable: u32,
+) -> CheckedAddress {
+    guarded(|| {
         let size = item.worker().run.kernel.manifest().variables[variable as usize].size;
         access(
             item,
@@ -106,40 +119,40 @@ extern "C" fn access_variable(item: &Item, base: u64, address: u64, site: u32, v
 }
 
 extern "C" fn bad_index(item: &Item, object: &Object, array: u64, index: i64, site: u32) -> &'static Object {
-    shielded(|| {
+    guarded(|| {
         bounds::report_index(&Access::new(item, site, array), object, index);
         &Object::REFUSED
     })
 }
 
 extern "C" fn store_pointer(item: &Item, object: &Object, address: u64) {
-    shielded(|| {
+    guarded(|| {
         item.worker().checks.kept_pointers.borrow_mut().note_store(object, address);
     })
 }
 
 extern "C" fn untraced_pointer(item: &Item, address: u64) {
-    shielded(|| {
+    guarded(|| {
         item.worker().checks.kept_pointers.borrow_mut().note_untraced(item, address);
     })
 }
 
 extern "C" fn end_variable(item: &Item, start: u64) {
-    shielded(|| {
+    guarded(|| {
         item.worker().checks.kept_pointers.borrow_mut().end_variable(start);
     })
 }
 
 extern "C" fn load_pointer(item: &Item, address: u64) -> *const Object {
-    shielded(|| item.worker().checks.kept_pointers.borrow().object_of_loaded(item, address))
+    guarded(|| item.worker().checks.kept_pointers.borrow().object_of_loaded(item, address))
 }
 
 extern "C" fn use_unwritten(tags: u64, site: u32) {
-    shielded(|| uninitialized::report_use(Item::current(), site, &tags.to_le_bytes()))
+    guarded(|| uninitialized::report_use(caller(), site, &tags.to_le_bytes()))
 }
 
 extern "C" fn divide_by_zero(site: u32) -> u8 {
-    shielded(|| uninitialized::quotient_tag(Item::current(), site))
+    guarded(|| uninitialized::quotient_tag(caller(), site))
 }
 
 extern "C" fn not_finite(
@@ -154,58 +167,58 @@ extern "C" fn not_finite(
     h: f64,
     site: u32,
 ) {
-    shielded(|| arithmetic::check_not_finite(Item::current(), site, result, &[a, b, c, d, e, f, g, h]))
+    guarded(|| arithmetic::check_not_finite(caller(), site, result, &[a, b, c, d, e, f, g, h]))
 }
 
 extern "C" fn slot_shadow(item: &Item, slot: u32) -> *mut [u64; 2] {
-    shielded(|| uninitialized::slot_shadow(item, slot))
+    guarded(|| uninitialized::slot_shadow(item, slot))
 }
 
 extern "C" fn fence() {
-    shielded(|| {
-        Item::current().worker().checks.races.note_fence(Item::current());
+    guarded(|| {
+        caller().worker().checks.races.note_fence(caller());
     })
 }
 
 extern "C" fn poll(value: u64) {
-    shielded(|| {
-        Item::current().poll(value);
+    guarded(|| {
+        caller().poll(value);
     })
 }
 
 extern "C" fn keep_step() {
-    shielded(|| {
-        Item::current().give_way(State::Ready);
+    guarded(|| {
+        caller().give_way(ItemStatus::Ready);
     })
 }
 
 extern "C" fn barrier(fences: u32) {
-    shielded(|| {
-        Item::current().wait(fences, false);
+    guarded(|| {
+        barriers::wait(caller(), fences, false);
     })
 }
 
 extern "C" fn sub_group_barrier(fences: u32) {
-    shielded(|| {
-        Item::current().wait(fences, true);
+    guarded(|| {
+        barriers::wait(caller(), fences, true);
     })
 }
 
 /// `collective.cl` gives the meanings.
 extern "C" fn sync(meeting: u32) {
-    shielded(|| match meeting {
-        0 | 1 => Item::current().wait(0, meeting == 1),
-        _ => Item::current().shuffle(meeting.checked_sub(3)),
+    guarded(|| match meeting {
+        0 | 1 => barriers::wait(caller(), 0, meeting == 1),
+        _ => caller().shuffle(meeting.checked_sub(3)),
     })
 }
 
 extern "C" fn slot_get(slot: u32) -> u64 {
-    shielded(|| Item::current().worker().slots.borrow().get(slot as usize).copied().unwrap_or(0))
+    guarded(|| caller().worker().slots.borrow().get(slot as usize).copied().unwrap_or(0))
 }
 
 extern "C" fn slot_set(slot: u32, value: u64) {
-    shielded(|| {
-        let mut slots = Item::current().worker().slots.borrow_mut();
+    guarded(|| {
+        let mut slots = caller().worker().slots.borrow_mut();
         if slots.len() <= slot as usize {
             slots.resize(slot as usize + 1, 0);
         }
@@ -214,22 +227,22 @@ extern "C" fn slot_set(slot: u32, value: u64) {
 }
 
 extern "C" fn async_copy(to: u64, from: u64, count: u64, stride: u64, event: u64) -> u64 {
-    shielded(|| barriers::start_copy(Item::current(), [to, from, count, stride, event]))
+    guarded(|| barriers::start_copy(caller(), [to, from, count, stride, event]))
 }
 
 extern "C" fn async_wait(event: u64) {
-    shielded(|| {
-        barriers::wait_for_copies(Item::current(), event);
+    guarded(|| {
+        barriers::wait_for_copies(caller(), event);
     })
 }
 
 extern "C" fn address_space(address: u64) -> u32 {
-    shielded(|| space_of(Item::current(), address) as u32)
+    guarded(|| space_of(caller(), address) as u32)
 }
 
 extern "C" fn image_out_of_range(image: u64, x: i32, y: i32, z: i32, is_write: i32) {
-    shielded(|| {
-        bounds::report_pixel(Item::current(), image, [x, y, z], is_write != 0);
+    guarded(|| {
+        bounds::report_pixel(caller(), image, [x, y, z], is_write != 0);
     })
 }
 
@@ -240,8 +253,8 @@ struct PrintArgument {
 }
 
 extern "C" fn printf(format: u64, arguments: *const PrintArgument, count: usize) -> i32 {
-    shielded(|| {
-        let item = Item::current();
+    guarded(|| {
+        let item = caller();
         // SAFETY: compiled code has just filled the list, and all that it points to.
         let arguments: Vec<_> = unsafe {
             std::slice::from_raw_parts(arguments, count)

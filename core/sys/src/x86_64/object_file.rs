@@ -1,5 +1,6 @@
 //! Loads one position-independent x86-64 object file. No linker runs, and no file is needed.
 
+use std::collections::HashMap;
 use std::error::Error;
 
 use object::elf::{self, FileHeader64};
@@ -8,9 +9,8 @@ use object::{
     Endianness, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionIndex,
     SectionKind, SymbolIndex,
 };
-use rustc_hash::FxHashMap;
 
-use crate::runtime::pages::{PAGE, Pages};
+use crate::pages::{Mapping, PAGE, Protection};
 
 /// Each symbol has a stub: its address, then a jump through that address, since the host's functions
 /// may be further away than a call reaches.
@@ -20,18 +20,22 @@ const JUMP_THROUGH_PREVIOUS_WORD: [u8; 6] = [0xff, 0x25, 0xf2, 0xff, 0xff, 0xff]
 type File<'a> = ElfFile<'a, FileHeader64<Endianness>>;
 type Failure = Box<dyn Error>;
 
+/// The file's code and data in memory. They are unmapped when this is dropped.
 pub struct Image {
-    _memory: Pages,
-    symbols: FxHashMap<String, usize>,
+    _mapping: Mapping,
+    symbols: HashMap<String, usize>,
 }
 
 impl Image {
+    /// `find_import` gives the address of each symbol that the file uses and does not define.
     pub fn load(bytes: &[u8], find_import: impl Fn(&str) -> Option<usize>) -> Result<Image, Failure> {
         let file = File::parse(bytes)?;
         let layout = Layout::of(&file);
-        let mut memory = Pages::mapped(layout.size)?;
-        let start = memory.address();
-        let (mut addresses, mut symbols) = (FxHashMap::default(), FxHashMap::default());
+        let mapping = Mapping::zeroed(layout.size)?;
+        let start = mapping.addresses().start;
+        // SAFETY: the mapping is new, and stays writable until the last use of this slice.
+        let memory = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, layout.size) };
+        let (mut addresses, mut symbols) = (HashMap::default(), HashMap::default());
         for symbol in file.symbols() {
             let name = symbol.name()?;
             let address = match symbol.section_index().and_then(|section| layout.sections.get(&section)) {
@@ -41,22 +45,22 @@ impl Image {
                 }
                 None => continue,
             };
-            let stub = &mut memory.bytes_mut()[symbol.index().0 * STUB_BYTES..];
+            let stub = &mut memory[symbol.index().0 * STUB_BYTES..];
             stub[..14].copy_from_slice(&[&address.to_le_bytes()[..], &JUMP_THROUGH_PREVIOUS_WORD].concat());
             addresses.insert(symbol.index(), address);
             symbols.extend(symbol.is_global().then(|| (name.to_owned(), address)));
         }
         for section in file.sections() {
             if let Some(offset) = layout.sections.get(&section.index()).copied() {
-                memory.bytes_mut()[offset..][..section.data()?.len()].copy_from_slice(section.data()?);
+                memory[offset..][..section.data()?.len()].copy_from_slice(section.data()?);
                 for (at, relocation) in section.relocations() {
                     let patch = patch(&relocation, start, start + offset + at as usize, &addresses)?;
-                    memory.bytes_mut()[offset + at as usize..][..patch.len()].copy_from_slice(&patch);
+                    memory[offset + at as usize..][..patch.len()].copy_from_slice(&patch);
                 }
             }
         }
-        memory.make_executable(layout.code_size)?;
-        Ok(Image { _memory: memory, symbols })
+        mapping.protect(start..start + layout.code_size, Protection::ReadExecute)?;
+        Ok(Image { _mapping: mapping, symbols })
     }
 
     pub fn symbol(&self, name: &str) -> Option<usize> {
@@ -66,7 +70,7 @@ impl Image {
 
 /// The stubs and the code come first, and the data starts on a new page.
 struct Layout {
-    sections: FxHashMap<SectionIndex, usize>,
+    sections: HashMap<SectionIndex, usize>,
     code_size: usize,
     size: usize,
 }
@@ -75,7 +79,7 @@ impl Layout {
     fn of(file: &File) -> Layout {
         use SectionKind::*;
         let mut layout = Layout {
-            sections: FxHashMap::default(),
+            sections: HashMap::default(),
             code_size: 0,
             size: (file.symbols().count() + 1) * STUB_BYTES,
         };
@@ -103,7 +107,7 @@ fn patch(
     relocation: &object::Relocation,
     start: usize,
     place: usize,
-    addresses: &FxHashMap<SymbolIndex, usize>,
+    addresses: &HashMap<SymbolIndex, usize>,
 ) -> Result<Vec<u8>, Failure> {
     let (RelocationTarget::Symbol(symbol), RelocationFlags::Elf { r_type }) =
         (relocation.target(), relocation.flags())

@@ -4,15 +4,14 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
+use clgdb_kernel_abi::group::Group;
 use clgdb_kernel_abi::item::{CallPath, ItemHeader};
 
-use super::{Group, Worker};
-use crate::Aborted;
-use crate::checks::barriers::{self, Divergence};
-use crate::checks::runaway::Runaway;
+use super::{Checker, Stack, Worker};
+use crate::launch::Aborted;
 
 thread_local! {
-    static CURRENT: Cell<*const Item> = const { Cell::new(std::ptr::null()) };
+    static CURRENT: Cell<*const ()> = const { Cell::new(std::ptr::null()) };
 }
 
 /// A work-item that polls lets the others run this often, even when it sees changes.
@@ -25,43 +24,40 @@ pub struct Barrier {
     /// `CLK_LOCAL_MEM_FENCE` and its kin.
     pub fences: u32,
     pub is_sub_group: bool,
-    /// Part of a sub-group may pass it.
+    /// Part of a sub-group may pass this barrier.
     pub is_shuffle: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum ItemStatus {
     Ready,
-    /// It gave way after seeing the same value twice.
+    /// The work-item gave way after seeing the same value twice.
     Spinning,
     Waiting(Barrier),
     Done,
 }
 
 /// How a work-item gives control back to whatever resumed it: a function, and its argument.
-pub type Pause = (fn(usize), usize);
+pub type Suspend = (unsafe fn(usize), usize);
 
-/// Compiled code uses the header, which must come first. Where no work-item waits, one `Item` stands for each in turn.
+/// One work-item. In a kernel where no work-item waits, one `Item` stands for each in turn.
 #[repr(C, align(128))]
-pub struct Item {
+pub struct Item<C: Checker> {
+    /// Compiled code uses the header, which must come first.
     header: ItemHeader,
-    pub state: Cell<State>,
-    pub pause: Cell<Pause>,
-    /// What it must report when it goes on from its barrier.
-    pub divergence: Cell<Option<Divergence>>,
-    /// Its `index` and the site, when it last made an address from a value that is not to be trusted.
-    pub tagged_address: Cell<Option<(u64, u32)>>,
-    pub runaway: Runaway,
-    /// In a shuffle, the member of its sub-group that it has yet to read from.
+    pub status: Cell<ItemStatus>,
+    pub(super) suspend: Cell<Suspend>,
+    pub checks: C::ItemState,
+    /// In a shuffle, the member of the sub-group that this work-item has yet to read from.
     pub(super) partner: Cell<Option<u32>>,
-    pub(super) worker: *const Worker<'static>,
+    pub(super) worker: *const Worker<'static, C>,
     stack: Cell<(u64, u64)>,
     polls: Cell<u32>,
-    /// What it last saw, at each of a few sites.
+    /// The last value that a poll read, at each of a few sites.
     polled: [Cell<u64>; 4],
 }
 
-impl std::ops::Deref for Item {
+impl<C: Checker> std::ops::Deref for Item<C> {
     type Target = ItemHeader;
 
     #[inline(always)]
@@ -70,15 +66,13 @@ impl std::ops::Deref for Item {
     }
 }
 
-impl Item {
-    pub(super) fn new(worker: *const Worker<'static>, group: *const Group) -> Item {
+impl<C: Checker> Item<C> {
+    pub(super) fn new(worker: *const Worker<'static, C>, group: *const Group) -> Self {
         Item {
             header: ItemHeader::new(group),
-            state: Cell::new(State::Done),
-            pause: Cell::new((|_| {}, 0)),
-            divergence: Cell::new(None),
-            tagged_address: Cell::new(None),
-            runaway: Runaway::default(),
+            status: Cell::new(ItemStatus::Done),
+            suspend: Cell::new((|_| {}, 0)),
+            checks: C::ItemState::default(),
             partner: Cell::new(None),
             worker,
             stack: Cell::default(),
@@ -90,64 +84,69 @@ impl Item {
     /// Makes this the work-item that compiled code on the calling thread belongs to.
     #[inline(always)]
     pub fn enter(&self) {
-        CURRENT.set(self);
+        CURRENT.set(std::ptr::from_ref(self).cast());
     }
 
     pub fn forget_current() {
         CURRENT.set(std::ptr::null());
     }
 
-    pub fn current_pointer() -> *const Item {
-        CURRENT.get()
+    /// The work-item that the calling thread last entered. Its worker may be gone.
+    #[inline(always)]
+    pub fn current() -> *const Self {
+        CURRENT.get().cast()
     }
 
-    /// For the functions that compiled code calls.
-    pub fn current<'a>() -> &'a Item {
-        // SAFETY: compiled code runs only after `enter`, and while its worker lives.
-        unsafe { &*CURRENT.get() }
-    }
-
-    pub fn worker(&self) -> &Worker<'_> {
+    pub fn worker(&self) -> &Worker<'_, C> {
         // SAFETY: the worker owns this item, and does not move.
         unsafe { &*self.worker }
     }
 
-    /// Must be called before it runs. The stack's shadow is as large, and starts at `shadow`.
-    pub fn set_stack(&self, stack: Range<usize>, shadow: usize) {
-        self.stack.set((stack.start as u64, stack.end as u64));
-        self.shadow_distance.set(shadow.wrapping_sub(stack.start) as u64);
+    /// Gives the work-item its stack, and its way to give control back.
+    ///
+    /// # Safety
+    /// Until the work-item is done it must run on that stack alone, and `suspend` must be safe to call there.
+    #[inline]
+    pub unsafe fn attach(&self, stack: &Stack, suspend: Suspend) {
+        self.stack.set((stack.range.start as u64, stack.range.end as u64));
+        self.shadow_distance.set(stack.shadow.wrapping_sub(stack.range.start) as u64);
+        self.suspend.set(suspend);
     }
 
     pub fn stack(&self) -> Range<u64> {
         self.stack.get().0..self.stack.get().1
     }
 
-    /// Runs the kernel to its end, on the calling stack.
-    pub fn run(&self) {
+    /// Runs the kernel to its end.
+    ///
+    /// # Safety
+    /// The caller must be on the stack that [`Item::attach`] was given.
+    pub unsafe fn run(&self) {
         self.enter();
         (self.worker().run.kernel.entry)();
-        self.state.set(State::Done);
+        self.status.set(ItemStatus::Done);
     }
 
-    /// The one at which it waits, if any.
+    /// The barrier at which the work-item waits, if any.
     pub fn barrier(&self) -> Option<Barrier> {
-        if let State::Waiting(barrier) = self.state.get() { Some(barrier) } else { None }
+        if let ItemStatus::Waiting(barrier) = self.status.get() { Some(barrier) } else { None }
     }
 
     pub fn can_run(&self) -> bool {
-        matches!(self.state.get(), State::Ready | State::Spinning)
+        matches!(self.status.get(), ItemStatus::Ready | ItemStatus::Spinning)
     }
 
     #[inline(always)]
-    pub fn give_way(&self, state: State) {
-        self.state.set(state);
-        let (pause, argument) = self.pause.get();
-        pause(argument);
+    pub(crate) fn give_way(&self, status: ItemStatus) {
+        self.status.set(status);
+        let (suspend, argument) = self.suspend.get();
+        // SAFETY: the promise of `attach`.
+        unsafe { suspend(argument) };
     }
 
-    /// It is about to access the host's own memory, outside every region. That cannot be undone, so a tentative
+    /// The work-item is about to access the host's own memory, outside every region. That cannot be undone, so a tentative
     /// run ends here, and the caller must own nothing.
-    pub fn enter_host_memory(&self) {
+    pub(crate) fn enter_host_memory(&self) {
         let run = self.worker().run;
         if !run.kernel.has_reached_host.load(Relaxed) {
             run.kernel.has_reached_host.store(true, Relaxed);
@@ -158,33 +157,30 @@ impl Item {
         }
     }
 
-    /// Ends its group where it stands, and fails the launch. Nothing on its stack is dropped.
+    /// Ends the work-item's group at once, and fails the launch. Nothing on the group's stacks is dropped.
     #[cold]
-    pub fn give_up(&self, reason: Aborted) -> ! {
+    pub(crate) fn give_up(&self, reason: Aborted) -> ! {
         self.worker().run.fail(reason);
-        self.worker().items().iter().for_each(|item| item.state.set(State::Done));
-        self.give_way(State::Done);
+        self.worker().items().iter().for_each(|item| item.status.set(ItemStatus::Done));
+        self.give_way(ItemStatus::Done);
         unreachable!("a work-item that is done is never resumed")
     }
 
     #[inline(always)]
-    pub fn wait(&self, fences: u32, is_sub_group: bool) {
-        self.give_way(State::Waiting(Barrier {
+    pub(crate) fn wait(&self, fences: u32, is_sub_group: bool) {
+        self.give_way(ItemStatus::Waiting(Barrier {
             site: self.site.get(),
             calls: self.calls.get(),
             fences,
             is_sub_group,
             is_shuffle: false,
         }));
-        if let Some(divergence) = self.divergence.take() {
-            barriers::report_divergence(self, divergence);
-        }
     }
 
     /// Waits to read from `partner`, or with none until all have read.
-    pub fn shuffle(&self, partner: Option<u32>) {
+    pub(crate) fn shuffle(&self, partner: Option<u32>) {
         self.partner.set(partner);
-        self.give_way(State::Waiting(Barrier {
+        self.give_way(ItemStatus::Waiting(Barrier {
             site: self.site.get(),
             calls: CallPath::default(),
             fences: 0,
@@ -193,8 +189,8 @@ impl Item {
         }));
     }
 
-    /// It has read `value` from memory that another work-item may be about to change.
-    pub fn poll(&self, value: u64) {
+    /// The work-item has read `value` from memory that another work-item may be about to change.
+    pub(crate) fn poll(&self, value: u64) {
         self.polls.set(self.polls.get().wrapping_add(1));
         let is_new = self.polled[self.site.get() as usize % self.polled.len()].replace(value) != value;
         if is_new {
@@ -202,18 +198,16 @@ impl Item {
         }
         if !is_new || self.polls.get().is_multiple_of(POLLS_PER_TURN) {
             self.worker().has_given_way.set(true);
-            self.give_way(if is_new { State::Ready } else { State::Spinning });
+            self.give_way(if is_new { ItemStatus::Ready } else { ItemStatus::Spinning });
         }
     }
 
     pub(super) fn restart(&self, local_id: [u64; 3], index: usize) {
         self.local_id.set([local_id[0], local_id[1], local_id[2], 0]);
         self.index.set(index as u64);
-        self.state.set(State::Ready);
+        self.status.set(ItemStatus::Ready);
         self.calls.take();
-        self.divergence.set(None);
-        self.tagged_address.set(None);
-        self.runaway.restart();
+        C::begin_item(self);
         self.polls.set(0);
         self.polled.iter().for_each(|seen| seen.set(u64::MAX));
     }

@@ -1,0 +1,39 @@
+//! What the checks hear of a launch's progress. They hear of memory accesses from compiled code itself.
+
+use super::{Barrier, Item, Run, Strategy, Worker};
+use crate::kernel::Kernel;
+use crate::launch::{Aborted, Launch};
+use crate::places::Places;
+
+/// A value of this type is what the checks keep for one [`Run`].
+pub trait Checker: Sized + Sync + 'static {
+    /// What the checks keep for each [`Worker`].
+    type WorkerState;
+    /// What the checks keep for each [`Item`].
+    type ItemState: Default;
+
+    /// The checker may mark the places whose accesses it must see.
+    fn new(
+        kernel: &Kernel,
+        launch: &Launch,
+        places: &mut Places,
+        strategy: Strategy,
+    ) -> Result<Self, Aborted>;
+
+    fn new_worker(run: &Run<Self>) -> Result<Self::WorkerState, Aborted>;
+
+    fn begin_item(item: &Item<Self>);
+
+    fn begin_group(worker: &Worker<Self>);
+
+    /// None of `members` can go on, and not all of them wait at `barrier`. They are let through all the same.
+    fn diverge(worker: &Worker<Self>, members: &[Item<Self>], barrier: Barrier);
+
+    /// For a sub-group's barrier, `sub_group` is the index of the sub-group's first work-item.
+    fn pass_barrier(worker: &Worker<Self>, site: u32, fences: u32, sub_group: Option<usize>);
+
+    /// Other groups may run before this one goes on.
+    fn pause_group(worker: &Worker<Self>);
+
+    fn end_group(worker: &Worker<Self>);
+}

@@ -1,0 +1,187 @@
+//! Decides whether a launch can run and on how many threads, and runs it to its end.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use clgdb_files::inject::panic_at;
+use clgdb_kernel_abi::Unsupported;
+use clgdb_model::finding::Kind;
+use clgdb_model::launch::Argument;
+use clgdb_model::program::{AddressSpace, Parameter, ParameterKind};
+use clgdb_model::text::{byte_size, counted};
+
+use crate::builtins::ImageDescriptor;
+use crate::checks::{AllChecks, Run, race};
+use crate::execution::{FirstFaultHook, Strategy};
+use crate::kernel::Kernel;
+use crate::launch::{Aborted, Fault, Host, Launch};
+use crate::pages::{self, Pages};
+use crate::panics::contained;
+use crate::pool;
+use crate::reporter::Reporter;
+
+/// Another thread pays for itself once it gets this much work.
+const NANOSECONDS_PER_THREAD: u64 = 150_000;
+const LONG_LAUNCH_NANOSECONDS: u64 = 20_000_000;
+/// A page for each of a few arrays.
+const LIKELY_SHADOW_PER_ITEM: u64 = 16 << 10;
+
+impl Kernel {
+    /// Whether `launch` can run. `region_bytes` is the size of all its regions together, since this
+    /// is asked before their memory is at hand.
+    pub fn admit(&self, launch: &Launch, region_bytes: u64) -> Result<(), Unsupported> {
+        let parameters = &self.signature.parameters;
+        if launch.arguments.len() != parameters.len() {
+            let [wanted, given] = [parameters.len(), launch.arguments.len()].map(|count| count as u64);
+            return Err(Unsupported::new(format!(
+                "on the host it has {}, and the launch has {given}",
+                counted(wanted, "parameter")
+            )));
+        }
+        (0..parameters.len())
+            .filter(|index| self.host_pointer(launch, *index).is_none())
+            .try_for_each(|index| admit_argument(&parameters[index], &launch.arguments[index]))?;
+        race::Layout::new(&launch.range, self.manifest().sites.len())
+            .ok_or_else(|| Unsupported::new("it has more work-items than the engine can number"))?;
+        let stacks = if self.facts.pauses { launch.range.local.iter().product() } else { 1 };
+        let private =
+            (3 * self.facts.private_bytes).saturating_mul(stacks).saturating_mul(self.threads(launch) as u64);
+        let shadow = self.shadow_bytes(region_bytes);
+        // See `Strategy::Frugal`.
+        let is_rationed = is_sparse(launch, shadow) && Pages::mapped(shadow as usize).is_ok();
+        let shadow = if is_rationed { 0 } else { shadow };
+        let purpose = if shadow > private { "the data-race check" } else { "its private variables" };
+        let needed = private.saturating_add(shadow);
+        match pages::fits(needed) {
+            true => Ok(()),
+            false => Err(Unsupported::new(format!(
+                "it needs {} of memory for {purpose}, more than is free",
+                byte_size(needed)
+            ))),
+        }
+    }
+
+    /// What the race check takes if the launch touches all its memory.
+    fn shadow_bytes(&self, region_bytes: u64) -> u64 {
+        region_bytes.saturating_mul(race::BYTES_PER_BYTE) * u64::from(self.checks_races())
+    }
+
+    fn checks_races(&self) -> bool {
+        self.manifest().checks.has(Kind::DataRace)
+    }
+
+    /// How long one thread would take, going by the last launch. Before the first, it may be for ever.
+    fn expected_nanoseconds(&self, launch: &Launch) -> u64 {
+        match self.nanoseconds.load(Relaxed) {
+            0 => u64::MAX,
+            each => launch.range.global.into_iter().fold(each, u64::saturating_mul),
+        }
+    }
+
+    fn threads(&self, launch: &Launch) -> usize {
+        let groups = launch.range.groups().into_iter().fold(1, u64::saturating_mul);
+        let worthwhile = self.expected_nanoseconds(launch) / NANOSECONDS_PER_THREAD;
+        worthwhile.min(groups).clamp(1, pool::size() as u64) as usize
+    }
+
+    fn strategy(&self, launch: &Launch) -> Strategy {
+        let shadow = self.shadow_bytes(launch.regions.iter().map(|region| region.size).sum());
+        // Another launch may be using the program's variables, through atomic operations.
+        let is_shared = self.shares_memory(launch) || (self.variables.is_some() && self.accesses.has_atomics);
+        match () {
+            () if is_sparse(launch, shadow) && !pages::fits(shadow) => Strategy::Frugal,
+            // The race check can use several threads only if it may undo their work.
+            () if self.needs_order.load(Relaxed) || (is_shared && self.checks_races()) => {
+                Strategy::Threads(1)
+            }
+            () => Strategy::Threads(self.threads(launch)),
+        }
+    }
+
+    /// Runs the launch to its end, on the memory of its regions. It never panics.
+    ///
+    /// Groups run on all cores. If a finding might depend on their order, their writes are undone and
+    /// they run again one after another, so that the findings are the same on every run. A launch that
+    /// shares memory runs once.
+    ///
+    /// # Safety
+    /// Each region's memory must be valid for the whole call, and writable unless the kernel leaves it
+    /// alone: as on a device, a write to a read-only buffer takes effect. `admit` must have agreed.
+    pub unsafe fn run(&self, launch: &Launch, host: &dyn Host) -> Result<(), Aborted> {
+        let reporter = Reporter::new(host);
+        pool::with_helper_on_call(&|| reporter.watch(), |start_watching| {
+            let on_first_fault = |run: &Run, group, bug, fault: &Fault| {
+                reporter.note(run, group, bug, fault);
+                start_watching();
+            };
+            // SAFETY: the caller's promise.
+            let outcome = contained(|| unsafe { self.run_to_end(launch, &reporter, &on_first_fault) });
+            reporter.stop_watching();
+            outcome
+        })
+    }
+
+    /// # Safety
+    /// As for [`Kernel::run`].
+    unsafe fn run_to_end(
+        &self,
+        launch: &Launch,
+        reporter: &Reporter,
+        on_first_fault: FirstFaultHook<AllChecks>,
+    ) -> Result<(), Aborted> {
+        panic_at("engine-start");
+        let attempt = |strategy| {
+            // SAFETY: the caller's promise.
+            let mut run = unsafe { Run::new(self, launch, strategy) }?;
+            run.is_supervised = self.expected_nanoseconds(launch) > LONG_LAUNCH_NANOSECONDS;
+            run.on_first_fault = Some(on_first_fault);
+            let outcome = run.run_groups(0..run.group_count(), reporter);
+            Ok::<_, Aborted>((run, outcome))
+        };
+        let (strategy, started) = (self.strategy(launch), Instant::now());
+        let (mut run, mut outcome) = attempt(strategy)?;
+        let threads = run.threads as u64;
+        if run.was_cancelled() && (outcome.is_ok() || self.shares_memory(launch)) {
+            race::undo(&run);
+            drop(run);
+            (run, outcome) = attempt(Strategy::Threads(1))?;
+            self.needs_order.store(run.has_findings(), Relaxed);
+        }
+        let items = launch.range.global.iter().product::<u64>().max(1);
+        self.nanoseconds.store((started.elapsed().as_nanos() as u64 * threads).div_ceil(items), Relaxed);
+        reporter.finish(run.finish(reporter));
+        outcome
+    }
+}
+
+/// Whether the launch has so few work-items that it is likely to touch little of this much shadow memory.
+fn is_sparse(launch: &Launch, shadow_bytes: u64) -> bool {
+    shadow_bytes / LIKELY_SHADOW_PER_ITEM > launch.range.global.iter().product()
+}
+
+fn admit_argument(parameter: &Parameter, argument: &Argument) -> Result<(), Unsupported> {
+    use ParameterKind::*;
+    let reason = match (&parameter.kind, argument) {
+        (Value(ty), Argument::Value(bytes)) if bytes.len() as u64 != ty.size() => {
+            format!(
+                "takes {} on the host, and was given {}",
+                byte_size(ty.size()),
+                byte_size(bytes.len() as u64)
+            )
+        }
+        (Image(_), Argument::Image { layout, .. }) => match ImageDescriptor::new(layout, 0) {
+            Ok(_) => return Ok(()),
+            Err(error) => format!("is an image that the engine cannot read: {error}"),
+        },
+        (Value(_), Argument::Value(_))
+        | (Sampler, Argument::Sampler(_))
+        | (Pointer { space: AddressSpace::Local, .. }, Argument::Local(_))
+        | (Pointer { .. }, Argument::Null)
+        | (Pointer { space: AddressSpace::Global | AddressSpace::Constant, .. }, Argument::Pointer(_)) => {
+            return Ok(());
+        }
+        (Other, _) => "is a pipe or a device queue".into(),
+        _ => format!("({}) was given another kind of argument", parameter.type_name),
+    };
+    Err(Unsupported::new(format!("its parameter {} {reason}", parameter.name)))
+}
