@@ -21,10 +21,10 @@ use parking_lot::Mutex;
 use crate::candidate::Candidate;
 use crate::group_size::GroupSizes;
 use crate::job::Ending;
+use crate::layout::Layout;
 use crate::memory::LaunchMemory;
 use crate::pause::Pauses;
 use crate::plan::{self, Plan};
-use crate::snapshot::Layout;
 
 pub struct Captures {
     pauses: &'static Pauses,

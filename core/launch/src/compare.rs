@@ -3,23 +3,23 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
 
-use clgdb_capture::Bytes;
 use clgdb_files::tally::Counter;
 use clgdb_kernel_abi::Unsupported;
+use clgdb_model::text::byte_size;
 use clgdb_objects::Call;
 use clgdb_objects::commands::stand_in;
-use clgdb_runtime::Region;
+use clgdb_runtime::{Region, Snapshot};
 
 use crate::difference::{Comparison, Results};
 use crate::job::{Ending, NoPause};
+use crate::layout::Layout;
 use crate::pause::Pauses;
 use crate::plan::Plan;
 use crate::runner::Runner;
-use crate::snapshot::Layout;
 use crate::verdict::{Verdicts, unchecked};
 
 /// The launch as the engine ran it, and the memory that it left.
-type Trial = (Plan, Vec<Bytes>);
+type Trial = (Plan, Snapshot);
 
 /// After an error the call has gone to the device alone, or has failed.
 pub fn run(
@@ -73,9 +73,11 @@ fn try_on_engine(runner: &Runner, mut plan: Plan, regions: Vec<Region>) -> Optio
     let layout = Layout::of(&regions);
     plan.launch.regions = regions;
     // SAFETY: the regions are valid during a pause.
-    let mut copy = match unsafe { layout.copy() } {
+    let mut copy = match unsafe { Snapshot::take(&layout.stretches) } {
         Ok(copy) => copy,
-        Err(reason) => {
+        Err(_) => {
+            let size = layout.stretches.iter().map(|stretch| stretch.len() as u64).sum();
+            let reason = format!("there is no room for {}", byte_size(size));
             plan.process.reporter.submit(unchecked(&plan.context, &Unsupported::new(reason)), plan.stack);
             return None;
         }
@@ -83,7 +85,7 @@ fn try_on_engine(runner: &Runner, mut plan: Plan, regions: Vec<Region>) -> Optio
     // The device must find the memory as it was, whatever happens.
     let has_ended = catch_unwind(AssertUnwindSafe(|| runner.run(&plan)));
     // SAFETY: as above. Only memory that the kernel has just written is written.
-    unsafe { layout.exchange(&mut copy) };
+    unsafe { copy.exchange() };
     has_ended.unwrap_or_else(|panic| resume_unwind(panic)).then_some((plan, copy))
 }
 
@@ -99,7 +101,7 @@ fn report_difference(
     let results = [
         // SAFETY: the regions are valid during a pause.
         Results { whose: "on the device", memory: unsafe { layout.memory() } },
-        Results { whose: "on the engine", memory: on_engine.iter().map(|bytes| &**bytes).collect() },
+        Results { whose: "on the engine", memory: on_engine.contents().collect() },
     ];
     let (arguments, views) = (&plan.launch.arguments, &layout.views);
     if let Some(fault) =

@@ -12,7 +12,7 @@
 //! | `checks` | a module for each check |
 //! | [`execution`] | runs groups and work-items, and tells a [`Checker`](execution::Checker) what happens |
 //! | [`findings`], [`places`], `kernel` | data about a launch and its kernel |
-//! | the others | memory, threads, loaded code and built-in functions |
+//! | the others | memory and its snapshots, threads, loaded code and built-in functions |
 
 mod builtins;
 mod checks;
@@ -31,6 +31,7 @@ pub mod places;
 pub mod pool;
 mod program;
 mod reporter;
+mod snapshot;
 
 pub use checks::{AllChecks, Item, Run, Worker};
 pub use config::Config;
@@ -38,3 +39,4 @@ pub use initialized::Initialized;
 pub use kernel::Kernel;
 pub use launch::{Aborted, Fault, Host, Launch, Pager, Region};
 pub use program::Program;
+pub use snapshot::{Snapshot, merge_overlapping};

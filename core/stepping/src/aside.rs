@@ -5,10 +5,9 @@ use std::time::Instant;
 
 use clgdb_runtime::findings::Findings;
 use clgdb_runtime::panics::contained;
-use clgdb_runtime::{Aborted, Fault, Host, Launch, Region};
+use clgdb_runtime::{Aborted, Fault, Host, Launch, Region, Snapshot};
 
 use super::Setting;
-use super::checkpoints::Snapshot;
 use super::director::{At, Cue, Director};
 use super::session::{Pass, Session};
 use super::stage::{self, Outcome, Stage};
@@ -28,8 +27,8 @@ pub fn with<T>(
     session.setting.require_own_memory()?;
     // SAFETY: the memory is the launch's.
     let present = unsafe { Snapshot::take(session.checkpoints.borrow().memory()) };
-    let present =
-        present.ok_or(Aborted("the program has no memory left for a copy of the launch's buffers".into()))?;
+    let present = present
+        .map_err(|_| Aborted("the program has no memory left for a copy of the launch's buffers".into()))?;
     let (_mode, launch) = (session.setting.steppable.kernel.enter_float_mode(), session.setting.launch);
     // What has been written must not be learnt from groups that run a second time.
     let regions =

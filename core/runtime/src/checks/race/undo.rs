@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::initialized::Initialized;
 use crate::pages::{PAGE, Pages};
+use crate::snapshot::RangeCopy;
 
 const SAVING: u8 = 1;
 const SAVED: u8 = 2;
@@ -16,14 +17,14 @@ const WHOLE_WORD: u8 = (1 << WORD) - 1;
 /// Each page of some memory as it was before the run's first write to it, and which of its bytes the run
 /// has written. Only those are put back: a command in another queue may be writing the others.
 pub struct Undo {
-    start: usize,
-    copies: Pages,
+    copy: RangeCopy,
+    /// For each page: 0, `SAVING` or `SAVED`.
     states: Pages,
     /// A byte for each word, with a bit for each of its bytes. A whole word then needs no locked instruction.
     changed: Pages,
-    /// What tells the written bytes, and the offset there of the memory's start.
+    /// The allocation's record of written bytes, and the offset of the memory's start in that record.
     initialized: Option<(Arc<Initialized>, u64)>,
-    /// What that told of the saved pages.
+    /// What that record said when each page was saved.
     was_written: Initialized,
 }
 
@@ -34,8 +35,7 @@ impl Undo {
         is_dense: bool,
     ) -> io::Result<Undo> {
         Ok(Undo {
-            start: addresses.start,
-            copies: Pages::zeroed(addresses.len())?.expect_dense(is_dense),
+            copy: RangeCopy::new(addresses, is_dense)?,
             states: Pages::zeroed(addresses.len().div_ceil(PAGE))?,
             changed: Pages::zeroed(addresses.len().div_ceil(WORD))?.expect_dense(is_dense),
             initialized,
@@ -74,21 +74,12 @@ impl Undo {
         std::iter::successors(run_from(part.start), move |last| run_from(last.end))
     }
 
-    fn page(&self, page: usize) -> Range<usize> {
-        page * PAGE..self.copies.size().min(page * PAGE + PAGE)
-    }
-
     #[cold]
     fn save(&self, page: usize) {
-        let (state, part) = (&self.states.bytes()[page], self.page(page));
+        let (state, part) = (&self.states.bytes()[page], self.copy.page(page));
         if state.compare_exchange(0, SAVING, Acquire, Relaxed).is_ok() {
-            let [page, copy] = self.page_and_copy(&part);
-            // SAFETY: no work-item writes the page until it is saved, and only this thread has the copy.
-            let (page, copy) = unsafe { (&*page, &mut *copy) };
-            // A copy is zeros, and takes no memory, until it is written.
-            if *page != [0; PAGE][..part.len()] {
-                copy.copy_from_slice(page);
-            }
+            // SAFETY: no work-item writes the page until it is saved, and only this thread saves it.
+            unsafe { self.copy.save(&part) };
             if let Some((bytes, start)) = &self.initialized {
                 let offset = part.start as u64;
                 self.was_written.copy(offset, Some(&**bytes), start + offset, part.len() as u64);
@@ -102,19 +93,13 @@ impl Undo {
 
     pub fn restore(&self) {
         let saved = self.states.bytes().iter().enumerate().filter(|(_, state)| state.load(Acquire) == SAVED);
-        for part in saved.flat_map(|(page, _)| self.changes(self.page(page))) {
-            let [page, copy] = self.page_and_copy(&part);
+        for part in saved.flat_map(|(page, _)| self.changes(self.copy.page(page))) {
             // SAFETY: no work-item runs any more.
-            unsafe { (*page).copy_from_slice(&*copy) };
+            unsafe { self.copy.restore(&part) };
             if let Some((bytes, start)) = &self.initialized {
                 let offset = part.start as u64;
                 bytes.copy(start + offset, Some(&self.was_written), offset, part.len() as u64);
             }
         }
-    }
-
-    fn page_and_copy(&self, part: &Range<usize>) -> [*mut [u8]; 2] {
-        [self.start, self.copies.address()]
-            .map(|start| std::ptr::slice_from_raw_parts_mut((start + part.start) as *mut u8, part.len()))
     }
 }

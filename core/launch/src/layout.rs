@@ -1,9 +1,9 @@
-//! Copies of a launch's memory, taken while it is on the host.
+//! Where a launch's memory lies while it is on the host, as a capture and `--compare` describe it.
 
 use std::ops::Range;
 
 use clgdb_capture::{Bytes, View};
-use clgdb_runtime::Region;
+use clgdb_runtime::{Region, merge_overlapping};
 
 /// Where a launch's regions lie. Regions that overlap share a stretch.
 pub struct Layout {
@@ -15,13 +15,7 @@ impl Layout {
     /// The same regions give the same views, wherever they are mapped.
     pub fn of(regions: &[Region]) -> Layout {
         let addresses = |region: &Region| region.address..region.address + region.size as usize;
-        let mut merged: Vec<Range<usize>> = regions.iter().map(addresses).collect();
-        merged.sort_by_key(|stretch| stretch.start);
-        merged.dedup_by(|next, kept| {
-            let overlaps = next.start < kept.end;
-            kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
-            overlaps
-        });
+        let merged = merge_overlapping(regions.iter().map(addresses).collect());
         let mut layout = Layout { stretches: Vec::new(), views: Vec::new() };
         for region in regions {
             let whole =
@@ -53,24 +47,12 @@ impl Layout {
         self.stretches.iter().map(bytes).collect()
     }
 
+    /// The contents of each stretch, for a capture file.
+    ///
     /// # Safety
     /// The regions must be valid.
     pub unsafe fn copy(&self) -> Result<Vec<Bytes>, String> {
         // SAFETY: the caller vouches for it.
         unsafe { self.memory() }.into_iter().map(Bytes::copy_of).collect()
-    }
-
-    /// Exchanges the memory's contents with those of a copy.
-    ///
-    /// # Safety
-    /// The regions must be valid and writable.
-    pub unsafe fn exchange(&self, copy: &mut [Bytes]) {
-        for (stretch, bytes) in self.stretches.iter().zip(copy) {
-            // SAFETY: the caller vouches for it.
-            let memory = unsafe { std::slice::from_raw_parts_mut(stretch.start as *mut u8, stretch.len()) };
-            if *memory != **bytes {
-                memory.swap_with_slice(bytes);
-            }
-        }
     }
 }
