@@ -2,7 +2,7 @@
 
 use clgdb_files::paths::names_file;
 use clgdb_model::finding::Location;
-use clgdb_model::stepping::{Line, Place, glob_matches};
+use clgdb_model::stepping::{CodeLocation, SourceLine, glob_matches};
 use serde::{Deserialize, Serialize};
 
 /// The site of a marker that follows a call and has no probe.
@@ -62,9 +62,9 @@ impl Table {
         self.functions.iter().position(|function| function.is_kernel && function.name == name)
     }
 
-    pub fn line(&self, site: usize) -> Line {
+    pub fn line(&self, site: usize) -> SourceLine {
         let site = &self.sites[site];
-        Line { function: self.functions[site.function].name.clone(), location: site.location.clone() }
+        SourceLine { function: self.functions[site.function].name.clone(), location: site.location.clone() }
     }
 
     /// For each function, whether `kernel` may run it.
@@ -80,17 +80,17 @@ impl Table {
     }
 
     /// The sites that `place` stands for. A line with no code stands for the next one of its function.
-    pub fn sites_at(&self, place: &Place) -> Vec<usize> {
+    pub fn sites_at(&self, place: &CodeLocation) -> Vec<usize> {
         let first_lines = |wanted: &dyn Fn(&Function) -> bool| {
             let functions = (0..self.functions.len()).filter(|index| wanted(&self.functions[*index]));
             functions.filter_map(|index| self.sites.iter().position(|site| site.function == index)).collect()
         };
         match place {
-            Place::Kernel(glob) => {
+            CodeLocation::Kernel(glob) => {
                 first_lines(&|function| function.is_kernel && glob_matches(glob, &function.name))
             }
-            Place::Function(name) => first_lines(&|function| function.name == *name),
-            Place::Line { file, line } => {
+            CodeLocation::Function(name) => first_lines(&|function| function.name == *name),
+            CodeLocation::Line { file, line } => {
                 let follows = |site: &Site| {
                     site.kind == SiteKind::Line
                         && site.location.line >= *line

@@ -10,15 +10,15 @@ use clgdb_api::{Args, Handle, Ptr, PtrMut};
 use clgdb_driver as driver;
 use clgdb_model::launch::NdRange;
 use clgdb_objects::staging::Original;
-use corosensei::stack::DefaultStack;
-use memmap2::{MmapOptions, MmapRaw};
+use clgdb_sys::fiber;
+use clgdb_sys::pages::{Mapping, PAGE};
 use opencl_sys as cl;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 const PIECE: usize = 64 << 10;
 /// The engine looks at up to a page on each side of a write, to be able to undo it.
-const MARGIN: usize = 4 << 10;
+const MARGIN: usize = PAGE;
 /// Smaller buffers are brought whole, as are those with less than [`LEAST_PER_ITEM`] for each work-item.
 const LEAST_SIZE: u64 = 1 << 20;
 const LEAST_PER_ITEM: u64 = 256;
@@ -30,13 +30,13 @@ const COMING: u8 = 1;
 const PRESENT: u8 = 2;
 const CHANGED: u8 = 3;
 
-/// Paging only slows a launch that touches most of a buffer, so this many more of its shape go without.
+/// Paging only slows a launch that touches most of a buffer, so this many more launches of its shape are not paged.
 const DENSE_LAUNCHES: u32 = 7;
 
 /// A kernel's name, and a number of work-items.
 type Shape = (&'static str, u64);
 
-/// For each such shape, how many are left.
+/// For each shape that was found dense, how many more launches go without paging.
 #[derive(Default)]
 pub struct DenseLaunches(Mutex<FxHashMap<Shape, u32>>);
 
@@ -77,7 +77,7 @@ pub struct PagedBuffer {
 pub struct Pager {
     buffer: PagedBuffer,
     queue: Handle,
-    memory: MmapRaw,
+    memory: Mapping,
     pieces: Box<[AtomicU8]>,
     failure: OnceLock<i32>,
 }
@@ -85,22 +85,23 @@ pub struct Pager {
 impl Pager {
     /// `queue` is in order, and must outlive the pager's use.
     pub fn new(buffer: &PagedBuffer, size: usize, queue: Handle) -> Result<Pager, i32> {
-        let memory = MmapOptions::new().len(size).map_anon().map_err(|_| cl::CL_OUT_OF_HOST_MEMORY)?.into();
+        let memory = Mapping::zeroed(size).map_err(|_| cl::CL_OUT_OF_HOST_MEMORY)?;
         let pieces = (0..size.div_ceil(PIECE)).map(|_| AtomicU8::new(ABSENT)).collect();
         Ok(Pager { buffer: buffer.clone(), queue, memory, pieces, failure: OnceLock::new() })
     }
 
     pub fn address(&self) -> usize {
-        self.memory.as_mut_ptr() as usize
+        self.memory.addresses().start
     }
 
     #[cold]
     fn fetch(&self, index: usize) {
         let state = &self.pieces[index];
         if state.compare_exchange(ABSENT, COMING, Acquire, Relaxed).is_ok() {
-            let stack = DefaultStack::new(DRIVER_STACK).map_err(|_| cl::CL_OUT_OF_HOST_MEMORY);
             let fetch = || driver::insist(|| self.transfer(index..index + 1, false));
-            if let Err(code) = stack.and_then(|stack| corosensei::on_stack(stack, fetch)) {
+            if let Err(code) =
+                fiber::with_stack(DRIVER_STACK, fetch).unwrap_or(Err(cl::CL_OUT_OF_HOST_MEMORY))
+            {
                 self.failure.get_or_init(|| code);
             }
             state.store(PRESENT, Release);
@@ -128,7 +129,7 @@ impl Pager {
     }
 
     fn transfer(&self, pieces: Range<usize>, is_write: bool) -> Result<(), i32> {
-        let bytes = pieces.start * PIECE..self.memory.len().min(pieces.end * PIECE);
+        let bytes = pieces.start * PIECE..self.memory.addresses().len().min(pieces.end * PIECE);
         // SAFETY: the bytes are within the pager's memory, and no work-item uses them meanwhile.
         let ptr = unsafe { PtrMut::<u8>::at(self.address() + bytes.start) };
         let (queue, size, part) = (self.queue, bytes.len(), self.buffer.original.part(bytes));

@@ -52,7 +52,7 @@ pub enum ObjectKind {
 }
 
 impl ObjectKind {
-    /// Whether its handle is a `cl_mem`.
+    /// Whether the handle of this kind of object is a `cl_mem`.
     #[inline]
     pub fn is_memory(self) -> bool {
         matches!(self, ObjectKind::Buffer | ObjectKind::Image | ObjectKind::Pipe)

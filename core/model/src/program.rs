@@ -107,7 +107,7 @@ pub fn source_bytes(text: &str) -> Vec<u8> {
 #[serde(rename_all = "kebab-case")]
 pub enum Macro {
     Undefined,
-    /// Its value is no integer.
+    /// The macro is defined, and its value is no integer.
     Defined,
     /// As the driver spells it, such as `0x10` or `(-2147483647-1)`.
     Integer(String),
@@ -133,7 +133,7 @@ impl Hash for Included {
 }
 
 /// One compilation: the text of one `cl_program`, with the options that it was built or compiled with.
-/// Its texts come from [`source_text`].
+/// A unit's texts come from [`source_text`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Unit {
     pub text: String,
@@ -217,7 +217,7 @@ pub struct ProgramInterface {
     pub kernels: Vec<KernelSignature>,
     /// The program's own structs, unions and typedefs, by name.
     pub types: BTreeMap<String, Type>,
-    /// Whether it has variables in global memory, whose values last from one launch to the next.
+    /// Whether the program has variables in global memory, whose values last from one launch to the next.
     pub has_program_variables: bool,
 }
 

@@ -46,7 +46,7 @@ macro_rules! records {
         unsafe impl Pod for $name<u64> {}
 
         impl<W> $name<W> {
-            /// Its fields, in their order.
+            /// The record's fields, in their order.
             #[inline(always)]
             pub fn words(&self) -> &[W] {
                 // SAFETY: it is `repr(C)` and made only of `W`s.
@@ -171,9 +171,9 @@ records! {
     }
 
     /// Frames that the debugger has taken off a stopped thread, and the registers with which they go on.
-    /// Their bytes, from `rsp` up, follow this header.
+    /// The frames' bytes, from `rsp` up, follow this header.
     KeptStack {
-        /// Of those bytes; 0 in a free slot.
+        /// The number of bytes that follow; 0 in a free slot.
         length,
         rip,
         rsp,
@@ -189,7 +189,7 @@ records! {
     SteppingRecord {
         /// A blob: [`SteppedLaunch`](crate::stepping::SteppedLaunch). 0 between launches.
         launch,
-        /// A blob: a [`Line`](crate::stepping::Line) for each site.
+        /// A blob: a [`SourceLine`](crate::stepping::SourceLine) for each site.
         lines,
         /// The kernel's id of the thread that runs the launch, and its unseen groups.
         thread,
@@ -202,7 +202,7 @@ records! {
         memory_count,
         /// The index of the work-item that runs.
         running,
-        /// The number of the last [`Message`](crate::stepping::Message) that the process has read.
+        /// The number of the last [`SteppingMessage`](crate::stepping::SteppingMessage) that the process has read.
         handled,
     }
 
@@ -218,7 +218,7 @@ records! {
         /// The start and the end of its variables' memory, as they were when its line began.
         frames_start,
         frames_end,;
-        /// Its global id.
+        /// The work-item's global id.
         id[3]
     }
 
@@ -226,7 +226,7 @@ records! {
         older,
         /// A blob: the [`Finding`](crate::finding::Finding) as it was first reported.
         finding,
-        /// Its present count.
+        /// The finding's present count.
         count,
     }
 }

@@ -216,7 +216,6 @@ pub struct Edit {
 
 /// All that `jump` and `return` set: where the code goes on, and a function's result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[repr(C)]
 pub struct Registers {
     pub rip: u64,
     pub rsp: u64,
@@ -328,12 +327,6 @@ pub enum ItemValue {
     /// The expression reads outside its memory, or divides by zero.
     Invalid,
 }
-
-pub use self::{
-    CodeLocation as Place, GroupValues as Survey, ItemFilter as Items, ItemPosition as Standpoint,
-    ItemValue as Sample, NativeBreakpoint as PlainBreakpoint, SourceLine as Line,
-    SteppingDirectives as Stepping, SteppingMessage as Message, StopCause as Cause,
-};
 
 #[cfg(test)]
 mod tests {

@@ -7,7 +7,8 @@ use clgdb_kernel_abi::symbols::{BarrierScope, barrier_scope};
 use rustc_hash::FxHashMap;
 
 use crate::builtins;
-use crate::checks::access::{Access, CheckedAddress, space_of, string_at};
+pub use crate::checks::access::CheckedAddress;
+use crate::checks::access::{Access, space_of, string_at};
 use crate::checks::{Item, arithmetic, barriers, bounds, uninitialized};
 use crate::execution::ItemStatus;
 use crate::panics::caught;

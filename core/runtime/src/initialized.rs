@@ -10,14 +10,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use crate::pages::Pages;
 use partial::PartialBytes;
 
-/// Making one, and marking the whole of it, must cost next to nothing: every buffer has one.
+/// Making this record, and marking a whole allocation, must cost next to nothing: every buffer has one.
 pub struct Initialized {
     size: u64,
     /// Overrules the bits.
     is_whole: AtomicBool,
-    /// One for each byte, set once it is written. If there is no room for them, all counts as written.
+    /// A bit for each byte, set once the byte is written. If there is no room for the bits, every byte counts as written.
     bits: OnceLock<Option<Pages>>,
-    /// For the bytes whose bit is not set. If there is no room for one, it counts as written.
+    /// The written bits of the bytes whose own bit is not set. A byte that finds no room here counts as written.
     partial: OnceLock<Option<PartialBytes>>,
     /// The bytes before this are known to be written, so that no search goes over them twice.
     written_prefix: AtomicU64,
@@ -128,12 +128,12 @@ impl Initialized {
         })
     }
 
-    /// For a few bytes.
+    /// Whether all these bytes are written. Meant for a few bytes.
     pub fn has(&self, bytes: Range<u64>) -> bool {
         self.find(bytes, false).is_none()
     }
 
-    /// For a whole region, again and again.
+    /// Whether all these bytes are written. Meant for a whole region, about which every launch asks again.
     pub fn covers(&self, bytes: Range<u64>) -> bool {
         let prefix = self.find(self.written_prefix.load(Relaxed)..self.size, false).unwrap_or(self.size);
         self.written_prefix.store(prefix, Relaxed);
@@ -165,7 +165,7 @@ impl Initialized {
         std::iter::successors(gap_from(bytes.start), move |last| gap_from(last.end))
     }
 
-    /// Makes `size` bytes as written as those of `source`, where `None` is all written. It may be `self`,
+    /// Makes `size` bytes as written as those of `source`, where `None` is all written. `source` may be `self`,
     /// if the two ranges do not overlap.
     pub fn copy(&self, offset: u64, source: Option<&Initialized>, source_offset: u64, size: u64) {
         let gaps = source.map(|source| source.gaps(source_offset..source_offset.saturating_add(size)));

@@ -27,7 +27,7 @@ pub struct Kernel {
     pub facts: KernelFacts,
     pub entry: extern "C" fn(),
     pub accesses: AccessFacts,
-    /// For one work-item in the last launch; 0 before the first.
+    /// The time that one work-item took in the last launch; 0 before the first.
     pub(crate) nanoseconds: AtomicU64,
     /// Whether a launch had a finding that depends on the order of groups. Later ones keep one order.
     pub(crate) needs_order: AtomicBool,

@@ -41,7 +41,7 @@ pub struct Region {
     /// Whether the host or another launch may use it meanwhile, as with fine-grained SVM. Such memory is
     /// never copied or put back, and a kernel may wait for it to change for as long as it likes.
     pub is_shared: bool,
-    /// Present if its bytes are brought only as the kernel touches them. Never for a launch that is stepped.
+    /// Present if the region's bytes are brought only as the kernel touches them. Never for a launch that is stepped.
     pub pager: Option<Arc<dyn Pager>>,
 }
 

@@ -36,7 +36,7 @@ pub enum Storage<'a> {
 pub enum Name {
     Variable(usize),
     Parameter(usize),
-    /// It is reached only through pointers in shared virtual memory.
+    /// The place is reached only through pointers in shared virtual memory.
     None,
 }
 
@@ -45,7 +45,7 @@ pub struct Place<'a> {
     pub storage: Storage<'a>,
     pub size: u64,
     pub name: Name,
-    /// What marks its unwritten bytes.
+    /// The tag that marks the place's unwritten bytes.
     pub origin: u8,
     pub uses: Uses,
     /// Present if the check is on and some of its bytes may be unwritten.
@@ -65,12 +65,12 @@ pub struct Places<'a> {
     follows_values: bool,
     /// The launch's work-items.
     items: u64,
-    /// The arguments point to these, so the vector must not grow.
+    /// The arguments point to these descriptors, so the vector must not grow.
     images: Vec<ImageDescriptor>,
 }
 
 impl Place<'_> {
-    /// Its addresses, if it is in global memory.
+    /// The place's addresses, if it is in global memory.
     pub fn addresses(&self) -> Option<Range<usize>> {
         match self.storage {
             Storage::Region(Region { address, .. }) => Some(*address..address + self.size as usize),
@@ -79,7 +79,7 @@ impl Place<'_> {
         }
     }
 
-    /// Its addresses, if it is in the local memory that starts at `base`.
+    /// The place's addresses, if it is in the local memory that starts at `base`.
     pub fn local_addresses(&self, base: usize) -> Option<Range<usize>> {
         let Storage::Local(offset) = self.storage else { return None };
         Some(base + offset..base + offset + self.size as usize)

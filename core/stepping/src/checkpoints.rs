@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use clgdb_runtime::{Snapshot, merge_overlapping};
 
-use super::output::Printed;
+use crate::output::Printed;
 
 /// Running again from the latest checkpoint takes about this long at most, before the group itself.
 const INTERVAL: Duration = Duration::from_millis(50);

@@ -1,10 +1,11 @@
 //! Conditions and `cl print`: an expression of OpenCL C, compiled as a kernel at the end of its program.
 //!
-//! It runs in the place of a work-item that stands at a probe. It gets copies of that work-item's
+//! The expression runs in the place of a work-item that stands at a probe. It gets copies of that work-item's
 //! variables, may read what the launch can reach, and writes nothing.
 
 use std::cell::Cell;
 use std::fmt::Write;
+use std::ops::Range;
 use std::ptr::null;
 
 use clgdb_compiler::FrontEnd;
@@ -14,14 +15,13 @@ use clgdb_kernel_abi::probe_table::{Table, Variable};
 use clgdb_kernel_abi::symbols::{EXPRESSION_PREFIX, entry_symbol};
 use clgdb_model::finding::Checks;
 use clgdb_model::program::ProgramSource;
-use clgdb_model::stepping::Sample;
+use clgdb_model::stepping::ItemValue;
 use clgdb_model::types::{Scalar, Type};
+use clgdb_runtime::Item;
 use clgdb_runtime::code::Code;
-use clgdb_runtime::{Item, imports};
+use clgdb_runtime::imports::{self, CheckedAddress};
 use rustc_hash::FxHashSet;
 use strum::IntoEnumIterator;
-
-use super::director::At;
 
 const KERNEL: &str = "clgdb_expression_kernel";
 const LANES: [u8; 6] = [1, 2, 3, 4, 8, 16];
@@ -33,6 +33,14 @@ pub enum Purpose {
     Value,
 }
 
+/// The work-item in whose place an expression runs.
+pub trait Scope {
+    /// The bytes of the variable with this index, in the function where the work-item stands.
+    fn variable(&self, index: usize) -> Range<usize>;
+
+    fn can_read(&self, bytes: &Range<usize>) -> bool;
+}
+
 pub struct Expression {
     code: Code,
     entry: extern "C" fn(),
@@ -41,7 +49,7 @@ pub struct Expression {
 /// One evaluation, as the functions that the compiled code calls see it.
 struct Evaluation<'a> {
     expression: &'a Expression,
-    at: &'a At<'a>,
+    scope: &'a dyn Scope,
     is_invalid: Cell<bool>,
     /// An index into [`result_types`].
     result_type: Cell<usize>,
@@ -72,7 +80,7 @@ impl Expression {
         all.rev().filter(move |(_, variable)| seen.insert(&variable.name))
     }
 
-    /// Those of them that the text names.
+    /// The variables at `site` that the text names.
     pub fn variables<'t>(table: &'t Table, site: usize, text: &str) -> Vec<(usize, &'t Variable)> {
         Expression::in_scope(table, site).filter(|(_, variable)| names(text, &variable.name)).collect()
     }
@@ -144,25 +152,25 @@ impl Expression {
 
     /// Gives the index of the result's type, or `None` if the expression does something that it must not.
     #[inline]
-    fn evaluate(&self, at: &At, result: &mut [u8; LARGEST_RESULT]) -> Option<usize> {
+    fn evaluate(&self, scope: &dyn Scope, result: &mut [u8; LARGEST_RESULT]) -> Option<usize> {
         let (is_invalid, result_type, spare) = Default::default();
         let result = result.as_mut_ptr();
-        let evaluation = Evaluation { expression: self, at, is_invalid, result_type, result, spare };
+        let evaluation = Evaluation { expression: self, scope, is_invalid, result_type, result, spare };
         CURRENT.set((&raw const evaluation).cast());
         (self.entry)();
         (!evaluation.is_invalid.get()).then(|| evaluation.result_type.get())
     }
 
-    pub fn is_true(&self, at: &At) -> bool {
+    pub fn is_true(&self, scope: &dyn Scope) -> bool {
         let mut bytes = [0; LARGEST_RESULT];
-        self.evaluate(at, &mut bytes).is_some() && bytes[0] != 0
+        self.evaluate(scope, &mut bytes).is_some() && bytes[0] != 0
     }
 
-    pub fn sample(&self, at: &At) -> (Option<Type>, Sample) {
+    pub fn sample(&self, scope: &dyn Scope) -> (Option<Type>, ItemValue) {
         let mut bytes = [0; LARGEST_RESULT];
-        match self.evaluate(at, &mut bytes).and_then(|index| result_types().nth(index)) {
-            Some(ty) => (Some(ty.clone()), Sample::Value(bytes[..ty.size() as usize].into())),
-            None => (None, Sample::Invalid),
+        match self.evaluate(scope, &mut bytes).and_then(|index| result_types().nth(index)) {
+            Some(ty) => (Some(ty.clone()), ItemValue::Value(bytes[..ty.size() as usize].into())),
+            None => (None, ItemValue::Invalid),
         }
     }
 }
@@ -215,11 +223,11 @@ fn shielded<T>(work: impl FnOnce() -> T) -> T {
 }
 
 extern "C" fn address(index: u32) -> usize {
-    shielded(|| current().at.variable(index as usize).start)
+    shielded(|| current().scope.variable(index as usize).start)
 }
 
 unsafe extern "C" fn read(index: u32, to: *mut u8) {
-    let from = shielded(|| current().at.variable(index as usize));
+    let from = shielded(|| current().scope.variable(index as usize));
     // SAFETY: the variable is alive, and `to` is one of the same type.
     unsafe { to.copy_from(from.start as *const u8, from.len()) };
 }
@@ -231,30 +239,27 @@ unsafe extern "C" fn result(index: u32, from: *const u8, size: u32) {
     unsafe { evaluation.result.copy_from(from, size as usize) };
 }
 
-/// The address to use, and that of a shadow, which an expression does not have.
-#[repr(C)]
-struct Target(usize, usize);
-
 /// The slow path of every guard, which all pointers from the work-item take.
-extern "C" fn access(_: *const Item, _: usize, address: usize, site: u32) -> Target {
-    shielded(|| target(address, site))
+extern "C" fn access(_: *const Item, _: usize, address: usize, site: u32) -> CheckedAddress {
+    shielded(|| check(address, site))
 }
 
-fn target(address: usize, site: u32) -> Target {
+/// An expression has no shadow memory.
+fn check(address: usize, site: u32) -> CheckedAddress {
     let evaluation = current();
     let Action::Access(access) = evaluation.expression.code.manifest.sites[site as usize].action else {
         unreachable!("a guard's site is an access")
     };
     let bytes = address..address.saturating_add(access.size as usize);
-    if access.operation == Operation::Read && evaluation.at.stage.can_read(evaluation.at.lane, &bytes) {
-        return Target(address, 0);
+    if access.operation == Operation::Read && evaluation.scope.can_read(&bytes) {
+        return CheckedAddress { address: address as u64, shadow: 0 };
     }
     evaluation.is_invalid.set(true);
     let mut spare = evaluation.spare.take();
     spare.resize(spare.len().max((access.size as usize).div_ceil(size_of::<u128>())), 0);
-    let target = Target(spare.as_mut_ptr() as usize, 0);
+    let checked = CheckedAddress { address: spare.as_mut_ptr() as u64, shadow: 0 };
     evaluation.spare.set(spare);
-    target
+    checked
 }
 
 extern "C" fn ignore() {}

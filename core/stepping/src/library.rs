@@ -1,6 +1,5 @@
 //! A program as the debugger sees it: a shared library with debug information and probes.
 
-use std::ffi::{c_int, c_void};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,23 +11,23 @@ use clgdb_files::paths::private_folder;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::probe_table::{Table, Variable};
 use clgdb_model::program::ProgramSource;
-use clgdb_model::stepping::{Line, PROBE_SYMBOL, Place};
+use clgdb_model::stepping::{CodeLocation, SourceLine};
 use clgdb_runtime::code::Code;
 use clgdb_runtime::imports;
+use clgdb_sys::line_marker::Marker;
+use clgdb_sys::modules;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::expression::{Expression, Purpose};
-use super::marker::{self, Marker};
-use super::queries;
+use crate::expression::{Expression, Purpose};
 
 const COMPANION: &str = include_str!("library.c");
 
-/// It is never unloaded, so that the debugger's breakpoints in it stay.
+/// The library is never unloaded, so that the debugger's breakpoints in it stay.
 pub struct Steppable {
     pub(crate) code: Arc<Code>,
-    pub(super) table: Table,
-    pub(super) text: Range<usize>,
+    pub(crate) table: Table,
+    pub(crate) text: Range<usize>,
     /// By site. Code that cannot be reached has none.
     markers: Vec<Option<Marker>>,
     source: ProgramSource,
@@ -36,20 +35,18 @@ pub struct Steppable {
 }
 
 impl Steppable {
+    /// `hooks` has a function for each of the function pointers in `library.c`.
     pub(crate) fn load(
         front_end: &FrontEnd,
         compiled: Compiled,
         source: &ProgramSource,
+        hooks: &[(&str, *const ())],
     ) -> Result<Steppable, Unsupported> {
         let Compiled { mut manifest, object } = compiled;
         let table: Table = serde_json::from_value(manifest.probes.take()).map_err(failed)?;
         let code = Arc::new(Code::from_library(&link(front_end, &object)?, manifest, imports::find)?);
         std::mem::forget(code.clone());
-        for (name, function) in [
-            (PROBE_SYMBOL, marker::probe as *const ()),
-            ("clgdb_on_return", super::stage::on_return as *const ()),
-            ("clgdb_query", queries::answer as *const ()),
-        ] {
+        for &(name, function) in hooks {
             let pointer = code.symbol(name).ok_or_else(|| failed(format!("it lacks {name}")))?;
             // SAFETY: `library.c` defines these as function pointers, and none of the code runs yet.
             unsafe { (pointer as *mut *const ()).write(function) };
@@ -64,18 +61,18 @@ impl Steppable {
         Ok(Steppable { code, table, text, markers, source: source.clone(), expressions: Mutex::default() })
     }
 
-    /// One for each site.
-    pub fn lines(&self) -> Vec<Line> {
+    /// The source line of each site.
+    pub fn lines(&self) -> Vec<SourceLine> {
         (0..self.table.sites.len()).map(|site| self.table.line(site)).collect()
     }
 
     /// The line on which a breakpoint at `place` stops.
-    pub fn line_for(&self, place: &Place) -> Option<u32> {
+    pub fn line_for(&self, place: &CodeLocation) -> Option<u32> {
         self.table.sites_at(place).first().map(|site| self.table.sites[*site].location.line)
     }
 
     /// Whether the kernel of this name may come to `place`.
-    pub fn reaches(&self, kernel: &str, place: &Place) -> bool {
+    pub fn reaches(&self, kernel: &str, place: &CodeLocation) -> bool {
         self.table.kernel(kernel).is_some_and(|kernel| !self.sites_for(kernel, place).is_empty())
     }
 
@@ -84,7 +81,7 @@ impl Steppable {
         self.table.kernel(kernel).is_some_and(|kernel| self.has_breakpoint_for(kernel))
     }
 
-    pub(super) fn has_breakpoint_for(&self, kernel: usize) -> bool {
+    pub(crate) fn has_breakpoint_for(&self, kernel: usize) -> bool {
         let reached = self.table.reached_from(kernel);
         self.table
             .sites
@@ -93,14 +90,14 @@ impl Steppable {
             .any(|(site, index)| reached[site.function] && self.has_breakpoint(index))
     }
 
-    pub(super) fn has_breakpoint(&self, site: usize) -> bool {
+    pub(crate) fn has_breakpoint(&self, site: usize) -> bool {
         self.markers[site].is_some_and(Marker::has_breakpoint)
     }
 
-    pub(super) fn sites_for(&self, kernel: usize, place: &Place) -> Vec<usize> {
+    pub(crate) fn sites_for(&self, kernel: usize, place: &CodeLocation) -> Vec<usize> {
         let reached = self.table.reached_from(kernel);
         let is_reached = |function: usize| {
-            if let Place::Kernel(_) = place { function == kernel } else { reached[function] }
+            if let CodeLocation::Kernel(_) = place { function == kernel } else { reached[function] }
         };
         self.table
             .sites_at(place)
@@ -110,7 +107,7 @@ impl Steppable {
     }
 
     /// The function that holds an instruction, if that comes after its first marker.
-    pub(super) fn function_at(&self, address: usize) -> Option<usize> {
+    pub(crate) fn function_at(&self, address: usize) -> Option<usize> {
         let markers = self
             .markers
             .iter()
@@ -121,7 +118,7 @@ impl Steppable {
     }
 
     /// Compiles `text` for `site`, or gives clang's complaint.
-    pub(super) fn expression(
+    pub(crate) fn expression(
         &self,
         site: usize,
         text: &str,
@@ -196,23 +193,9 @@ fn link_as(library: &Path, front_end: &FrontEnd, object: &[u8]) -> Result<(), Un
 
 /// The loaded segment that holds `address`.
 fn segment_around(address: usize) -> Option<Range<usize>> {
-    unsafe extern "C" fn look(module: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
-        // SAFETY: the dynamic linker gives a module with its headers, and `found` is the range below.
-        let (module, found) = unsafe { (&*module, &mut *found.cast::<Range<usize>>()) };
-        // SAFETY: as above.
-        let headers = unsafe { std::slice::from_raw_parts(module.dlpi_phdr, module.dlpi_phnum.into()) };
-        let segments = headers.iter().filter(|header| header.p_type == libc::PT_LOAD).map(|header| {
-            let start = (module.dlpi_addr + header.p_vaddr) as usize;
-            start..start + header.p_memsz as usize
-        });
-        segments
-            .clone()
-            .find(|segment| segment.contains(&found.start))
-            .map(|segment| *found = segment)
-            .is_some()
-            .into()
-    }
-    let mut found = address..address;
-    // SAFETY: the callback is given what it expects.
-    (unsafe { libc::dl_iterate_phdr(Some(look), (&raw mut found).cast()) } != 0).then_some(found)
+    let mut found = None;
+    modules::each(|module| {
+        found = found.take().or(module.segments().find(|segment| segment.contains(&address)))
+    });
+    found
 }

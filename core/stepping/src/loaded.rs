@@ -5,10 +5,13 @@ use std::sync::{Arc, OnceLock, Weak};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::Variant;
 use clgdb_model::finding::Checks;
+use clgdb_model::stepping::PROBE_SYMBOL;
 use clgdb_runtime::Program;
+use clgdb_sys::line_marker;
 use parking_lot::Mutex;
 
 use crate::library::Steppable;
+use crate::{queries, scheduler};
 
 struct Entry {
     program: Weak<Program>,
@@ -25,7 +28,7 @@ impl Entry {
 
 static LOADED: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
 
-/// The whole program with these checks, loaded for a debugger. `as_c` describes it as C.
+/// The whole program with these checks, loaded for a debugger. With `as_c`, its debug information says that it is C.
 pub fn steppable(program: &Arc<Program>, checks: Checks, as_c: bool) -> Result<Arc<Steppable>, Unsupported> {
     let variant = Variant::Steppable { checks: checks.on_engine(), as_c };
     let outcome = {
@@ -39,12 +42,17 @@ pub fn steppable(program: &Arc<Program>, checks: Checks, as_c: bool) -> Result<A
     };
     let load = || {
         let front_end = program.front_end()?;
-        Steppable::load(front_end, front_end.compile(variant)?, program.source()).map(Arc::new)
+        let hooks = [
+            (PROBE_SYMBOL, line_marker::probe::<scheduler::Hook> as *const ()),
+            ("clgdb_on_return", scheduler::on_return as *const ()),
+            ("clgdb_query", queries::answer as *const ()),
+        ];
+        Steppable::load(front_end, front_end.compile(variant)?, program.source(), &hooks).map(Arc::new)
     };
     outcome.get_or_init(load).clone()
 }
 
-/// One of the program's libraries that a debugger has already seen, best one with no checks.
+/// One of the program's libraries that a debugger has already seen, preferably one with no checks.
 pub fn loaded_steppable(program: &Program) -> Option<Arc<Steppable>> {
     let loaded = LOADED.lock();
     let libraries = loaded

@@ -27,20 +27,20 @@ impl<'a> Output<'a> {
         Output { host, printed: Cell::default(), furthest: Cell::default(), reported: RefCell::default() }
     }
 
-    /// The fault with the part of its count that is news, if any is.
-    pub fn news(&self, fault: &Fault) -> Option<Fault> {
+    /// The fault with the part of its count that has not been reported, if there is such a part.
+    pub fn unreported(&self, fault: &Fault) -> Option<Fault> {
         let mut reported = self.reported.borrow_mut();
         let known = reported.entry((fault.finding.kind, fault.finding.location.clone())).or_default();
-        let mut news = fault.clone();
-        news.finding.count = fault.finding.count.checked_sub(*known).filter(|count| *count > 0)?;
+        let mut rest = fault.clone();
+        rest.finding.count = fault.finding.count.checked_sub(*known).filter(|count| *count > 0)?;
         *known = fault.finding.count;
-        Some(news)
+        Some(rest)
     }
 }
 
 impl Host for Output<'_> {
     fn fault(&self, fault: Fault) {
-        self.news(&fault).into_iter().for_each(|news| self.host.fault(news));
+        self.unreported(&fault).into_iter().for_each(|rest| self.host.fault(rest));
     }
 
     fn print(&self, text: &[u8]) {

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use clgdb_model::control::{Directives, Trigger};
-use clgdb_model::stepping::{Id, Items, KernelTrigger, Place};
+use clgdb_model::stepping::{CodeLocation, Id, ItemFilter, KernelTrigger};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::director::At;
-use super::expression::{Expression, Purpose};
-use super::{Setting, Steppable};
+use crate::context::LaunchContext;
+use crate::expression::{Expression, Purpose};
+use crate::library::Steppable;
+use crate::scheduler::ProbeHit;
 
 /// clgdb's breakpoints and the debugger's own are numbered apart.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -19,14 +20,14 @@ enum Key {
 
 struct Armed {
     key: Key,
-    items: Items,
+    items: ItemFilter,
     condition: Condition,
 }
 
 enum Condition {
     None,
     Compiled(Arc<Expression>),
-    /// Of a plain breakpoint, in terms that only the debugger knows.
+    /// A plain breakpoint's condition, in terms that only the debugger knows.
     LeftToDebugger,
 }
 
@@ -42,7 +43,7 @@ pub struct Verdict {
 #[derive(Default)]
 pub struct Triggers {
     by_site: FxHashMap<usize, Vec<Armed>>,
-    /// By site.
+    /// For each site, whether a breakpoint is there.
     pub is_armed: Arc<[bool]>,
     /// The breakpoints that have stopped in this launch.
     spent: FxHashSet<Key>,
@@ -61,25 +62,25 @@ pub fn for_launch(directives: &Directives, number: u64) -> impl Iterator<Item = 
 }
 
 impl Triggers {
-    pub fn arm(&mut self, directives: &Directives, setting: &Setting) {
-        let Setting { library, launch, kernel, .. } = *setting;
-        let unnamed = chosen_item(setting).map_or(Items::First, Items::Item);
+    pub fn arm(&mut self, directives: &Directives, context: &LaunchContext) {
+        let LaunchContext { library, launch, kernel, .. } = *context;
+        let unnamed = chosen_item(context).map_or(ItemFilter::First, ItemFilter::Item);
         self.by_site.clear();
         for (number, trigger) in for_launch(directives, launch.number) {
             let KernelTrigger { place, items, condition, .. } = trigger;
             let sites = library.sites_for(kernel, place);
             if let Some(why) = items.outside(&launch.range).filter(|_| !sites.is_empty()) {
                 let name = &library.table.functions[kernel].name;
-                setting.debugger.notice(number, &format!("in launch {} of {name} {why}", launch.number));
+                context.debugger.notice(number, &format!("in launch {} of {name} {why}", launch.number));
             }
             for site in first_of_each_function(library, sites, condition.as_deref()) {
-                let condition = compile(setting, site, condition.as_deref()).unwrap_or_else(|why| {
-                    setting.debugger.notice(number, &format!("stops without its condition: {why}"));
+                let condition = compile(context, site, condition.as_deref()).unwrap_or_else(|why| {
+                    context.debugger.notice(number, &format!("stops without its condition: {why}"));
                     Condition::None
                 });
                 self.by_site.entry(site).or_default().push(Armed {
                     key: Key::Own(number),
-                    items: if *items == Items::First { unnamed } else { *items },
+                    items: if *items == ItemFilter::First { unnamed } else { *items },
                     condition,
                 });
             }
@@ -88,7 +89,7 @@ impl Triggers {
             let sites = library.sites_for(kernel, &plain.place).into_iter();
             for site in sites.filter(|site| library.has_breakpoint(*site)) {
                 let condition =
-                    compile(setting, site, plain.condition.as_deref()).unwrap_or(Condition::LeftToDebugger);
+                    compile(context, site, plain.condition.as_deref()).unwrap_or(Condition::LeftToDebugger);
                 let armed = Armed { key: Key::Plain(plain.number), items: unnamed, condition };
                 self.by_site.entry(site).or_default().push(armed);
             }
@@ -97,14 +98,14 @@ impl Triggers {
     }
 
     /// Whether a breakpoint names a work-item of this group, or the group itself.
-    pub fn expects(&self, is_in_group: impl Fn(Items) -> bool) -> bool {
+    pub fn expects(&self, is_in_group: impl Fn(ItemFilter) -> bool) -> bool {
         self.by_site.values().flatten().any(|armed| is_in_group(armed.items))
     }
 
     /// What can still stop a work-item other than the one in `focus`. `First` stands for any.
-    pub fn open(&self, focus: Option<Id>) -> impl Iterator<Item = Items> {
+    pub fn open(&self, focus: Option<Id>) -> impl Iterator<Item = ItemFilter> {
         let is_open = move |armed: &&Armed| match armed.items {
-            Items::First => focus.is_none() || self.may_take_focus(armed),
+            ItemFilter::First => focus.is_none() || self.may_take_focus(armed),
             _ => true,
         };
         self.by_site.values().flatten().filter(is_open).map(|armed| armed.items)
@@ -115,14 +116,14 @@ impl Triggers {
         !matches!(armed.condition, Condition::None) && !self.spent.contains(&armed.key)
     }
 
-    pub fn decide(&mut self, at: &At, focus: Option<Id>) -> Verdict {
-        let is_focus = focus == Some(at.lane.id());
+    pub fn decide(&mut self, at: &ProbeHit, focus: Option<Id>) -> Verdict {
+        let is_focus = focus == Some(at.fiber.id());
         let here = self.by_site.get(&at.site).map_or(&[][..], Vec::as_slice);
         let is_meant = |armed: &Armed| match armed.items {
-            Items::First => is_focus || focus.is_none() || self.may_take_focus(armed),
-            Items::All => true,
-            Items::Item(id) => id == at.lane.id(),
-            Items::Group(id) => id == at.group_id() && (is_focus || !self.spent.contains(&armed.key)),
+            ItemFilter::First => is_focus || focus.is_none() || self.may_take_focus(armed),
+            ItemFilter::All => true,
+            ItemFilter::Item(id) => id == at.fiber.id(),
+            ItemFilter::Group(id) => id == at.group_id() && (is_focus || !self.spent.contains(&armed.key)),
         };
         let is_true = |armed: &Armed| match &armed.condition {
             Condition::Compiled(expression) => expression.is_true(at),
@@ -139,7 +140,7 @@ impl Triggers {
         // A breakpoint that the debugger has not described, such as one on an address, has no condition.
         let is_undescribed =
             || focus.is_none() && !here.iter().any(|armed| matches!(armed.key, Key::Plain(_)));
-        let expose = at.pose.marker.has_breakpoint() && (is_focus || !plain.is_empty() || is_undescribed());
+        let expose = at.frame.marker.has_breakpoint() && (is_focus || !plain.is_empty() || is_undescribed());
         for number in &own {
             self.spent.insert(Key::Own(*number));
         }
@@ -156,27 +157,27 @@ impl Triggers {
 }
 
 /// The work-item that is in focus from the start, since a breakpoint on the kernel or a setting names it.
-pub fn named_focus(setting: &Setting) -> Option<Id> {
+pub fn named_focus(context: &LaunchContext) -> Option<Id> {
     let named =
-        for_launch(setting.debugger.directives()?, setting.launch.number).filter_map(|(_, trigger)| {
+        for_launch(context.debugger.directives()?, context.launch.number).filter_map(|(_, trigger)| {
             match trigger {
                 KernelTrigger {
-                    place: place @ Place::Kernel(_),
-                    items: Items::Item(id),
+                    place: place @ CodeLocation::Kernel(_),
+                    items: ItemFilter::Item(id),
                     condition: None,
                     ..
                 } => {
-                    let applies = !setting.library.sites_for(setting.kernel, place).is_empty();
-                    (applies && setting.launch.range.contains(*id)).then_some(*id)
+                    let applies = !context.library.sites_for(context.kernel, place).is_empty();
+                    (applies && context.launch.range.contains(*id)).then_some(*id)
                 }
                 _ => None,
             }
         });
-    named.min_by_key(|id| [id[2], id[1], id[0]]).or(chosen_item(setting))
+    named.min_by_key(|id| [id[2], id[1], id[0]]).or(chosen_item(context))
 }
 
-fn chosen_item(setting: &Setting) -> Option<Id> {
-    setting.debugger.chosen_item().filter(|id| setting.launch.range.contains(*id))
+fn chosen_item(context: &LaunchContext) -> Option<Id> {
+    context.debugger.chosen_item().filter(|id| context.launch.range.contains(*id))
 }
 
 /// A line such as a `for` begins at several sites. As in a debugger, a breakpoint takes the first,
@@ -188,7 +189,7 @@ fn first_of_each_function(library: &Steppable, sites: Vec<usize>, condition: Opt
     by_function.filter_map(|sites| sites.iter().copied().rev().max_by_key(known)).collect()
 }
 
-fn compile(setting: &Setting, site: usize, condition: Option<&str>) -> Result<Condition, String> {
+fn compile(context: &LaunchContext, site: usize, condition: Option<&str>) -> Result<Condition, String> {
     let Some(text) = condition else { return Ok(Condition::None) };
-    setting.library.expression(site, text, Purpose::Condition).map(Condition::Compiled)
+    context.library.expression(site, text, Purpose::Condition).map(Condition::Compiled)
 }

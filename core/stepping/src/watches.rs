@@ -2,10 +2,11 @@
 
 use clgdb_kernel_abi::probe_table::Table;
 use clgdb_model::control::{Directives, Trigger};
-use clgdb_model::stepping::{Cause, Change, Id, WatchedElement};
-use clgdb_runtime::Launch;
+use clgdb_model::stepping::{Change, Id, StopCause, WatchedElement};
+use clgdb_runtime::{Launch, Region};
 
-use super::director::Halt;
+use crate::context::LaunchContext;
+use crate::scheduler::StopRequest;
 
 struct Watch {
     number: u32,
@@ -29,11 +30,7 @@ impl Watch {
 }
 
 /// Where a launch has the element, by way of its own object or of one that shares its storage.
-fn address_of(
-    element: &WatchedElement,
-    launch: &Launch,
-    root: impl Fn(&clgdb_runtime::Region) -> bool,
-) -> Option<usize> {
+fn address_of(element: &WatchedElement, launch: &Launch, root: impl Fn(&Region) -> bool) -> Option<usize> {
     let (start, size) = (element.root_offset, element.ty.size());
     let mut regions = launch.regions.iter().filter(|region| root(region));
     let region = regions
@@ -42,17 +39,16 @@ fn address_of(
 }
 
 impl Watches {
-    pub fn arm(&mut self, directives: &Directives, setting: &super::Setting) {
+    pub fn arm(&mut self, directives: &Directives, context: &LaunchContext) {
         let mut before = std::mem::take(&mut self.list);
         for breakpoint in &directives.breakpoints {
             let (number, Trigger::Watch(element)) = (breakpoint.number, &breakpoint.trigger) else {
                 continue;
             };
-            let shares_root =
-                |region: &clgdb_runtime::Region| setting.debugger.root_of(region.object) == element.root;
+            let shares_root = |region: &Region| context.debugger.root_of(region.object) == element.root;
             if let Some(kept) = before.iter().position(|watch| watch.number == number) {
                 self.list.push(before.swap_remove(kept));
-            } else if let Some(address) = address_of(element, setting.launch, shares_root) {
+            } else if let Some(address) = address_of(element, context.launch, shares_root) {
                 let watch = Watch { number, element: element.clone(), address, known: Vec::new() };
                 self.list.push(Watch { known: watch.present().to_vec(), ..watch });
             }
@@ -74,7 +70,7 @@ impl Watches {
     }
 
     /// The work-item that has changed an element since the last probe.
-    pub fn changed(&mut self, table: &Table) -> Option<(Id, Halt)> {
+    pub fn changed(&mut self, table: &Table) -> Option<(Id, StopRequest)> {
         let watch = self.list.iter_mut().find(|watch| watch.known != watch.present())?;
         let new = watch.present().to_vec();
         let change = Change {
@@ -83,7 +79,7 @@ impl Watches {
             new,
         };
         let (item, site) = self.running?;
-        let cause = Cause::Watch { change, written: table.sites[site].location.clone() };
-        Some((item, Halt { cause, breakpoints: vec![watch.number] }))
+        let cause = StopCause::Watch { change, written: table.sites[site].location.clone() };
+        Some((item, StopRequest { cause, breakpoints: vec![watch.number] }))
     }
 }

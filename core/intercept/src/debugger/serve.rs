@@ -58,8 +58,8 @@ fn perform(action: Action, timeout: Duration) -> Result<(Reply, Vec<u8>), String
             // It must end in time to put the launch's memory back before the debugger goes on.
             let deadline = Instant::now() + timeout / 2;
             // SAFETY: the debugger holds the threads that are in the midst of a kernel.
-            let survey = unsafe { clgdb_stepping::survey(&from, &expression, deadline) }?;
-            Ok((Reply::Survey(survey), Vec::new()))
+            let values = unsafe { clgdb_stepping::group_values(&from, &expression, deadline) }?;
+            Ok((Reply::Survey(values), Vec::new()))
         }
     }
 }

@@ -8,7 +8,7 @@ use clgdb_kernel_abi::Unsupported;
 use clgdb_model::control::{Directives, Event, Trigger};
 use clgdb_model::finding::Checks;
 use clgdb_model::program::Unit;
-use clgdb_model::stepping::{Place, glob_matches};
+use clgdb_model::stepping::{CodeLocation, glob_matches};
 use clgdb_objects::{Config, stop};
 use clgdb_runtime::Program;
 use clgdb_stepping::{Steppable, SteppableKernel};
@@ -42,8 +42,9 @@ impl Breakpoints {
         let places =
             || clgdb_stepping::for_launch(directives, candidate.number).map(|(_, trigger)| &trigger.place);
         if is_selected
-            || places()
-                .any(|place| matches!(place, Place::Kernel(glob) if glob_matches(glob, candidate.name)))
+            || places().any(
+                |place| matches!(place, CodeLocation::Kernel(glob) if glob_matches(glob, candidate.name)),
+            )
             || watches::bears_on(self.process, directives, candidate.kernel)
         {
             return true;
@@ -53,7 +54,7 @@ impl Breakpoints {
         else {
             let mut plain = directives.stepping.plain_breakpoints.iter();
             return plain
-                .any(|plain| matches!(&plain.place, Place::Function(name) if name == candidate.name));
+                .any(|plain| matches!(&plain.place, CodeLocation::Function(name) if name == candidate.name));
         };
         let plain = directives.stepping.plain_breakpoints.iter().map(|plain| &plain.place);
         let is_likely = places()
@@ -98,16 +99,16 @@ impl Breakpoints {
 }
 
 /// Whether the place may be in the unit, as far as can be told without compiling it.
-fn may_hold(unit: &Unit, place: &Place) -> bool {
+fn may_hold(unit: &Unit, place: &CodeLocation) -> bool {
     match place {
-        Place::Kernel(_) => false,
-        Place::Function(name) => {
+        CodeLocation::Kernel(_) => false,
+        CodeLocation::Function(name) => {
             let is_part = |character: char| character.is_alphanumeric() || character == '_';
             let is_hidden = unit.text.contains("#include") || unit.text.contains("##");
             unit.text.split(|character| !is_part(character)).any(|word| word == name)
                 || (is_hidden && name != "main")
         }
-        Place::Line { file, line } => holds_line(unit, file, *line) || may_include(unit, file),
+        CodeLocation::Line { file, line } => holds_line(unit, file, *line) || may_include(unit, file),
     }
 }
 

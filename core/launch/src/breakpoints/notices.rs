@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use clgdb_model::control::{Directives, Event, Trigger};
-use clgdb_model::stepping::{Place, glob_matches, unknown_kernel};
+use clgdb_model::stepping::{CodeLocation, glob_matches, unknown_kernel};
 use clgdb_objects::stop;
 use clgdb_runtime::Program;
 use clgdb_stepping::Steppable;
@@ -20,7 +20,7 @@ pub struct Seen {
     placed: BTreeSet<u32>,
 }
 
-fn places(directives: &Directives) -> impl Iterator<Item = (u32, &Place)> {
+fn places(directives: &Directives) -> impl Iterator<Item = (u32, &CodeLocation)> {
     directives.breakpoints.iter().filter_map(|breakpoint| match &breakpoint.trigger {
         Trigger::Kernel(trigger) => Some((breakpoint.number, &trigger.place)),
         _ => None,
@@ -45,7 +45,7 @@ impl Breakpoints {
 
     pub(super) fn note_library(&self, directives: &Directives, program: &Program, library: &Steppable) {
         for (number, place) in places(directives) {
-            let Place::Line { file, line } = place else { continue };
+            let CodeLocation::Line { file, line } = place else { continue };
             let found = library.line_for(place);
             let is_here =
                 found.is_some() || program.source().units.iter().any(|unit| holds_line(unit, file, *line));
@@ -66,10 +66,10 @@ impl Breakpoints {
             let why = {
                 let Seen { kernels, placed, .. } = &*self.seen.lock();
                 match place {
-                    Place::Kernel(glob) if !kernels.iter().any(|name| glob_matches(glob, name)) => {
+                    CodeLocation::Kernel(glob) if !kernels.iter().any(|name| glob_matches(glob, name)) => {
                         format!("among those launched, {}", unknown_kernel(glob, kernels))
                     }
-                    Place::Line { .. } if !placed.contains(&number) => {
+                    CodeLocation::Line { .. } if !placed.contains(&number) => {
                         format!("no kernel that was launched has {place}")
                     }
                     _ => continue,

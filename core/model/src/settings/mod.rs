@@ -29,7 +29,7 @@ impl Setting {
         })
     }
 
-    /// Its option, without the leading dashes.
+    /// The setting's command-line option, without the leading dashes.
     pub fn option(&self) -> String {
         self.name.replace('_', "-")
     }

@@ -18,7 +18,7 @@ pub enum Shape {
     /// `--name`, or `--name=VALUE`.
     OptionalValue,
     Single,
-    /// It may be repeated. One text holds several values with this character between them.
+    /// The option may be repeated. One text holds several values with this character between them.
     List(char),
 }
 
@@ -341,9 +341,9 @@ pub enum Mapping {
     Off,
     /// A copy whose pages allow only what the map's flags do.
     Protect,
-    /// The same, ending right at a guard page.
+    /// A protected copy that ends right at a guard page.
     Guard,
-    /// The same, starting right after a guard page.
+    /// A protected copy that starts right after a guard page.
     GuardBefore,
     /// A copy from `malloc`, for other memory checkers to watch.
     Malloc,

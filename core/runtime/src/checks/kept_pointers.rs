@@ -1,7 +1,7 @@
 //! Finds again the object of a pointer that was kept in a struct, an array or an integer.
 //!
-//! Its address tells, unless the group has kept that same address for an object that it lies outside, as
-//! with `values - 1`. Even then, the only places on the stack that it can rightly reach are known.
+//! The pointer's address tells, unless the group has kept that same address for an object that it lies outside, as
+//! with `values - 1`. Even then, the only places on the stack that the pointer can rightly reach are known.
 
 mod host_memory;
 
@@ -13,16 +13,16 @@ use rustc_hash::FxHashSet;
 use crate::checks::Item;
 use host_memory::HostMemory;
 
-/// With this many, every address counts as one.
+/// A stray is a stored address outside its object. With this many strays, every address counts as one.
 const MOST_STRAYS: usize = 4096;
 
-/// For one group.
+/// The pointers that one group has stored.
 #[derive(Default)]
 pub struct KeptPointers {
     strays: FxHashSet<u64>,
     /// The live private variables that were pointed to, by their start: each one's size and descriptor.
     variables: BTreeMap<u64, (u64, usize)>,
-    /// Whether a pointer may lead to another one.
+    /// Whether a pointer may lead to a private variable that is not among these.
     lacks_variables: bool,
     /// Where else a pointer may lead, with system SVM. This outlasts the group.
     pub host_memory: HostMemory,

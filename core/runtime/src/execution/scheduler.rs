@@ -26,7 +26,7 @@ const EAGER_TIME: Duration = Duration::from_millis(2);
 const LONGEST_NAP: Duration = Duration::from_millis(10);
 const PROGRESS_TIME: Duration = Duration::from_secs(1);
 
-struct Scheduler<'a, C: Checker> {
+struct GroupScheduler<'a, C: Checker> {
     run: &'a Run<'a, C>,
     next: AtomicU64,
     end: u64,
@@ -64,7 +64,7 @@ impl<C: Checker> Run<'_, C> {
     ) -> Result<(), Aborted> {
         let (count, group_size) =
             (groups.end - groups.start, self.launch.range.local.iter().product::<u64>());
-        let scheduler = Scheduler {
+        let scheduler = GroupScheduler {
             run: self,
             next: groups.start.into(),
             end: groups.end,
@@ -108,7 +108,7 @@ impl<C: Checker> Run<'_, C> {
     }
 }
 
-impl<'a, C: Checker> Scheduler<'a, C> {
+impl<'a, C: Checker> GroupScheduler<'a, C> {
     fn take_part(&self, report_progress: &mut dyn FnMut()) {
         let _mode = self.run.kernel.enter_float_mode();
         *self.present.lock() += 1;

@@ -3,7 +3,6 @@
 //! They have no guard pages, of which a process may have only so many. The compiler knows how much
 //! stack a kernel needs, since OpenCL C has no recursion.
 
-use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use clgdb_sys::valgrind::{self, KnownStack};
@@ -68,16 +67,5 @@ impl Drop for Stacks {
         if self.stride <= LARGEST_SPARE + STAGGER && spares.len() < MOST_SPARES {
             spares.extend(self.memory.take().map(|memory| (memory, self.stride)));
         }
-    }
-}
-
-// SAFETY: the range is mapped and aligned, and its size bounds all that runs on it.
-unsafe impl corosensei::stack::Stack for Stack {
-    fn base(&self) -> NonZeroUsize {
-        NonZeroUsize::new(self.range.end).expect("a mapping is not at 0")
-    }
-
-    fn limit(&self) -> NonZeroUsize {
-        NonZeroUsize::new(self.range.start).expect("a mapping is not at 0")
     }
 }

@@ -47,7 +47,7 @@ impl PartialBytes {
         Some(self.masks.bytes()[at as usize].fetch_or(bits, Relaxed) | bits)
     }
 
-    /// Those of these bytes that have a written bit, with their bits.
+    /// Each byte in the range that has a written bit, with its bits.
     pub fn among(&self, bytes: Range<u64>) -> impl Iterator<Item = (u64, u8)> {
         let (start, end) = (bytes.start as usize, self.masks.size().min(bytes.end as usize));
         let pages = (start / PAGE..end.div_ceil(PAGE)).filter(|page| self.is_in_use(*page));

@@ -36,6 +36,11 @@ impl Context {
         self.0.set(frame - SAVED_REGISTERS * size_of::<usize>());
     }
 
+    /// A suspended fiber uses nothing below this address.
+    pub fn stack_pointer(&self) -> usize {
+        self.0.get()
+    }
+
     /// Suspends the caller in this context, and goes on in `next`. Returns at the next switch to this context.
     ///
     /// # Safety

@@ -23,19 +23,19 @@ const BYTES_FOR_A_SHAPE: usize = 512;
 /// The table is filled for each launch, so a small one must not get the table that its buffers would justify.
 const SHAPES_FOR_AN_ITEM: usize = 16;
 const LEAST_NUMBER_BITS: u32 = 10;
-const REMEMBERED_STEPS: usize = 512;
+const CACHED_UPDATES: usize = 512;
 
 /// The shapes of cells that stand for `FULL` full ones.
 type Table<const FULL: usize> = OnceLock<Shapes<[Records; FULL]>>;
 
-/// For the whole launch.
+/// The shapes of the whole launch.
 #[derive(Default)]
 pub struct Tables {
     words: Table<1>,
     bytes: Table<4>,
 }
 
-/// All that decides what an access does to a cell, seen from the access. It is the same for most work-items.
+/// All that decides what an access does to a cell, relative to the access's stamp. It is the same for most work-items.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Situation {
     cell: u64,
@@ -44,12 +44,13 @@ struct Situation {
     splits_words: bool,
 }
 
-/// What a worker's latest accesses made of their cells, seen from the access, where they met nothing of note.
-pub struct Steps([Cell<(Situation, u64)>; REMEMBERED_STEPS]);
+/// A worker's cache from a [`Situation`] to the new cell, both relative to the access's stamp. An access that met
+/// a conflict or a second reader is not cached.
+pub struct UpdateCache([Cell<(Situation, u64)>; CACHED_UPDATES]);
 
-impl Default for Steps {
-    fn default() -> Steps {
-        Steps(std::array::from_fn(|_| Cell::default()))
+impl Default for UpdateCache {
+    fn default() -> UpdateCache {
+        UpdateCache(std::array::from_fn(|_| Cell::default()))
     }
 }
 
@@ -100,21 +101,22 @@ impl Pass<'_> {
             since_fence: layout.time(record).wrapping_sub(fenced),
             splits_words: self.splits_words,
         };
-        let Steps(steps) = &**access.worker.checks.races.steps.get_or_init(Box::default);
-        let step =
-            &steps[FxBuildHasher.hash_one((situation.record, situation.cell)) as usize % REMEMBERED_STEPS];
-        let (new, is_of_note) = match step.get() {
+        let UpdateCache(cache) = &**access.worker.checks.races.compact_updates.get_or_init(Box::default);
+        let entry =
+            &cache[FxBuildHasher.hash_one((situation.record, situation.cell)) as usize % CACHED_UPDATES];
+        let (new, is_uncacheable) = match entry.get() {
             (known, new) if known == situation => return layout.absolute(new, stamp),
             _ if self.splits_words => self.full_cells(&tables.bytes, old, record, at),
             _ => self.full_cells(&tables.words, old, record, at),
         };
-        if !is_of_note {
-            step.set((situation, layout.relative(new, stamp)));
+        if !is_uncacheable {
+            entry.set((situation, layout.relative(new, stamp)));
         }
         new
     }
 
-    /// The same, by way of the full cells that `old` stands for. Also tells whether it met anything of note.
+    /// Like [`Pass::cell`], by way of the full cells that `old` stands for. Also tells whether the access met a
+    /// conflict or a second reader, in which case the result must not be cached.
     #[inline(never)]
     fn full_cells<const FULL: usize>(
         &mut self,
@@ -125,7 +127,8 @@ impl Pass<'_> {
     ) -> (u64, bool) {
         let (visit, run) = (self.visit, self.visit.access.worker.run);
         let shapes = table.get_or_init(|| Shapes::new(number_bits(run)));
-        let (mut full, mut has_changed, mut is_of_note) = (unpack(shapes, visit.layout, old), false, false);
+        let (mut full, mut has_changed, mut is_uncacheable) =
+            (unpack(shapes, visit.layout, old), false, false);
         let (first, count, each) = match FULL {
             1 => (0, 1, record),
             _ => (record.trailing_zeros(), (record & BYTES).count_ones(), record & !BYTES | 1),
@@ -133,7 +136,7 @@ impl Pass<'_> {
         for (records, at) in full[first as usize..][..count as usize].iter_mut().zip(at..) {
             let step = visit.unshared(*records, each, at);
             self.conflict = self.conflict.or(step.conflict.map(|other| (other, at)));
-            is_of_note |= step.is_of_note;
+            is_uncacheable |= step.is_uncacheable;
             if step.records != *records {
                 *records =
                     if FULL == 1 { step.records } else { packed::simplified(visit, step.records, each) };
@@ -141,7 +144,7 @@ impl Pass<'_> {
             }
         }
         if !has_changed {
-            return (old, is_of_note);
+            return (old, is_uncacheable);
         }
         if !run.kernel.accesses.has_atomics {
             full.as_flattened_mut().iter_mut().for_each(|kept| *kept = nameless(visit, *kept, record));
@@ -150,7 +153,7 @@ impl Pass<'_> {
             run.cancel_if_unordered();
             old
         });
-        (new, is_of_note)
+        (new, is_uncacheable)
     }
 }
 

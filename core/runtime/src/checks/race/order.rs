@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use clgdb_model::finding::Kind;
 use rustc_hash::FxHashMap;
 
-use super::compact::{Steps, Tables};
+use super::compact::{Tables, UpdateCache};
 use super::record::{Layout, MANY_RELEASES, RELEASES_SHIFT, Records};
 use super::shadow::{Cells, Span};
 use super::shapes::Shapes;
@@ -85,7 +85,7 @@ struct ItemSync {
 pub struct GroupState {
     /// Never cleared: another group's records mean nothing in local memory.
     pub local_cells: Cells,
-    pub steps: OnceCell<Box<Steps>>,
+    pub compact_updates: OnceCell<Box<UpdateCache>>,
     /// By address, the second readers that the cells of global memory have no room for, since that memory's last fence.
     seconds: RefCell<FxHashMap<u64, u64>>,
     /// The group and the time, as in a record.
@@ -108,7 +108,7 @@ impl GroupState {
         let bytes = if run.checks.has(Kind::DataRace) { run.places.local_bytes } else { 0 };
         Ok(GroupState {
             local_cells: Cells::local(bytes, run.kernel.accesses.splits_words)?,
-            steps: OnceCell::new(),
+            compact_updates: OnceCell::new(),
             seconds: RefCell::default(),
             stamp: Cell::new(0),
             time: Cell::new(0),

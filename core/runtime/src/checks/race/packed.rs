@@ -39,7 +39,7 @@ struct Pass<'a> {
     visit: &'a Visit<'a>,
     shapes: &'a Shapes<Records>,
     record: u64,
-    /// The last cell that held nothing of note, before and after. A vector's bytes mostly fare alike.
+    /// The last cell whose update can be repeated, before and after. A vector's bytes mostly fare alike.
     last: Option<(u32, u32)>,
     conflict: Conflict,
 }
@@ -93,7 +93,7 @@ impl Pass<'_> {
             after if after == before => old,
             after => self.packed(simplified(visit, after, record)).unwrap_or(old),
         };
-        if at + 1 < visit.access.facts.size as usize && !step.is_of_note {
+        if at + 1 < visit.access.facts.size as usize && !step.is_uncacheable {
             self.last = Some((old, new));
         }
         new

@@ -9,7 +9,7 @@ pub const ATOMIC: u64 = 1 << 5;
 pub const CLASS: u64 = WRITES | ATOMIC;
 /// Another work-item made the same kind of access, and the two were not ordered.
 pub const SHARED: u64 = 1 << 6;
-/// That work-item was of another group.
+/// The other work-item was of another group.
 pub const SHARED_ACROSS_GROUPS: u64 = 1 << 7;
 /// Two bits: how many releases the work-item had made, up to `MANY_RELEASES`.
 pub const RELEASES_SHIFT: u32 = 8;

@@ -22,7 +22,7 @@ pub enum Form {
     Bytes,
     /// One byte, in the four bytes that a buffer can spare for it. See `packed`.
     PackedBytes,
-    /// These two hold the same as `Words` and `PackedBytes`, in half the room. See `compact`.
+    /// The compact forms hold the same as `Words` and `PackedBytes`, in half the room. See `compact`.
     CompactWords,
     CompactBytes,
 }
@@ -83,10 +83,10 @@ impl Cells {
     }
 }
 
-/// A stretch of global memory. Places that overlap are in the same one.
+/// A stretch of global memory. Places that overlap are in the same span.
 pub struct Span {
     pub addresses: Range<usize>,
-    /// Absent if the kernel only reads it.
+    /// Absent if the kernel only reads the span.
     pub cells: Option<Cells>,
     /// Present in a parallel run.
     pub undo: Option<Undo>,

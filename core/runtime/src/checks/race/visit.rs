@@ -29,7 +29,7 @@ pub struct Step {
     pub conflict: Option<u64>,
     /// Whether a like access must go through its own cell too: whether it is a race may depend on the
     /// value there, and a second reader is kept for each address.
-    pub is_of_note: bool,
+    pub is_uncacheable: bool,
 }
 
 impl Visit<'_> {
@@ -59,8 +59,9 @@ impl Visit<'_> {
         let slots = before.map(AtomicU64::new);
         let conflict = Visit { is_shared: false, ..*self }.cell(&slots, record, at);
         let records = slots.map(AtomicU64::into_inner);
-        let is_of_note = |(old, new): (u64, u64)| self.may_conflict(old, record) || new & !old & SHARED != 0;
-        Step { records, conflict, is_of_note: before.into_iter().zip(records).any(is_of_note) }
+        let is_uncacheable =
+            |(old, new): (u64, u64)| self.may_conflict(old, record) || new & !old & SHARED != 0;
+        Step { records, conflict, is_uncacheable: before.into_iter().zip(records).any(is_uncacheable) }
     }
 
     /// Records the access first and looks afterwards, so that of two threads at least one sees the other.

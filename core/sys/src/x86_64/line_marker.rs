@@ -1,4 +1,4 @@
-//! The machine code at the start of each line, and the two routines that rely on its layout.
+//! The machine code at the start of each line of a steppable kernel, and the two routines that rely on its layout.
 //!
 //! ```text
 //! call *clgdb_probe(%rip)   belongs to no line
@@ -6,7 +6,7 @@
 //! movabs $..., %r11         does nothing; its operand holds `syscall; call *%rbx`, and the site
 //! ```
 //!
-//! The probe runs before the debugger's breakpoint. So it can see that there is one, and can return
+//! The probe runs before the debugger's breakpoint. So the probe can see that there is one, and can return
 //! past it in the work-items that are not to stop, which then cost the debugger nothing.
 
 use std::arch::naked_asm;
@@ -14,8 +14,6 @@ use std::cell::Cell;
 use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
-
-use clgdb_model::stepping::Registers;
 
 const BREAKPOINT: u8 = 0xcc;
 /// From the marker's second byte: `movabs`'s opcode, `syscall` and `call *%rbx`.
@@ -81,32 +79,78 @@ impl Marker {
 /// A kernel function's registers at a probe.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
-pub struct Pose {
+pub struct KernelFrame {
     pub marker: Marker,
-    pub frame: usize,
+    /// The frame pointer, which is higher in a caller.
+    pub base: usize,
     pub stack: usize,
     /// The address of the list of the addresses of the function's variables.
     pub variables: usize,
 }
 
-impl Pose {
+impl KernelFrame {
     /// Whether the debugger means to stop where the function returns to, as it does in a `finish`.
     ///
     /// # Safety
-    /// The pose's frame must be alive.
+    /// The frame must be alive.
     pub unsafe fn is_return_awaited(&self) -> bool {
         // SAFETY: steppable functions keep frame pointers, so the return address is the next word.
-        unsafe { (*(self.frame as *const *const u8).add(1)).read_volatile() == BREAKPOINT }
+        unsafe { (*(self.base as *const *const u8).add(1)).read_volatile() == BREAKPOINT }
     }
 
-    /// Word by word, as [`probe`] has just pushed them: a wider load would wait for those stores.
+    /// Where the function's own return address is kept.
+    pub fn return_slot(&self) -> usize {
+        self.base + size_of::<usize>()
+    }
+
+    /// Where the return address of a call that the function makes is kept.
+    pub fn call_slot(&self) -> usize {
+        self.stack - size_of::<usize>()
+    }
+
+    /// Whether this frame, or a caller's below `outermost`, returns to an address outside `code`.
+    ///
+    /// # Safety
+    /// The frame must be alive, and all the functions in `code` must keep frame pointers.
+    pub unsafe fn has_caller_outside(&self, code: &Range<usize>, outermost: usize) -> bool {
+        let mut base = self.base;
+        while base < outermost {
+            // SAFETY: the caller's promise, and this is the frame of a function in `code`.
+            let [outer, return_address] = unsafe { *(base as *const [usize; 2]) };
+            if !code.contains(&return_address) {
+                return true;
+            }
+            base = outer;
+        }
+        false
+    }
+
+    /// A copy made word by word, as [`probe`] has just pushed the words: a wider load would wait for those stores.
     #[inline]
-    pub fn copied(&self) -> Pose {
+    pub fn copied(&self) -> KernelFrame {
         // SAFETY: it reads through a reference.
         let read = |word: &usize| unsafe { std::ptr::read_volatile(word) };
         let marker = Marker(read(&self.marker.0));
-        Pose { marker, frame: read(&self.frame), stack: read(&self.stack), variables: read(&self.variables) }
+        KernelFrame {
+            marker,
+            base: read(&self.base),
+            stack: read(&self.stack),
+            variables: read(&self.variables),
+        }
     }
+}
+
+/// The registers with which a kernel goes on somewhere else, as after a debugger's `jump` or `return`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Jump {
+    pub rip: u64,
+    pub rsp: u64,
+    pub rbp: u64,
+    pub rax: u64,
+    pub rdx: u64,
+    pub xmm0: [u64; 2],
+    pub xmm1: [u64; 2],
 }
 
 /// Where the code goes on after a probe: so many bytes into the marker, or else with the registers at this address.
@@ -117,18 +161,29 @@ impl Next {
     pub const MARKER: Next = Next(0);
 
     #[inline]
-    pub fn past_breakpoint(pose: &Pose) -> Next {
-        Next(pose.marker.has_breakpoint().into())
+    pub fn past_breakpoint(frame: &KernelFrame) -> Next {
+        Next(frame.marker.has_breakpoint().into())
     }
 
-    pub fn with(registers: &Cell<Registers>) -> Next {
-        Next(registers.as_ptr() as usize)
+    /// `jump` must stay as it is until the probe has returned.
+    pub fn with(jump: &Cell<Jump>) -> Next {
+        Next(jump.as_ptr() as usize)
     }
 }
 
-/// What compiled code calls. It goes on where `on_probe` says.
+/// Decides what happens at a probe.
+pub trait ProbeHook {
+    /// # Safety
+    /// Only [`probe`] may call this.
+    unsafe extern "C" fn on_probe(frame: &KernelFrame) -> Next;
+}
+
+/// What compiled code calls before each marker. The code goes on where `Hook` says.
+///
+/// # Safety
+/// Only a steppable kernel may call this, and a jump that `Hook` asks for must lead to live frames.
 #[unsafe(naked)]
-pub unsafe extern "C" fn probe() {
+pub unsafe extern "C" fn probe<Hook: ProbeHook>() {
     naked_asm!(
         ".cfi_startproc",
         "push rbp",
@@ -161,30 +216,30 @@ pub unsafe extern "C" fn probe() {
         ".cfi_restore rbp",
         "ret",
         ".cfi_endproc",
-        on_probe = sym super::stage::on_probe,
-        rip = const offset_of!(Registers, rip),
-        rsp = const offset_of!(Registers, rsp),
-        rbp = const offset_of!(Registers, rbp),
-        rax = const offset_of!(Registers, rax),
-        rdx = const offset_of!(Registers, rdx),
-        xmm0 = const offset_of!(Registers, xmm0),
-        xmm1 = const offset_of!(Registers, xmm1),
+        on_probe = sym Hook::on_probe,
+        rip = const offset_of!(Jump, rip),
+        rsp = const offset_of!(Jump, rsp),
+        rbp = const offset_of!(Jump, rbp),
+        rax = const offset_of!(Jump, rax),
+        rdx = const offset_of!(Jump, rdx),
+        xmm0 = const offset_of!(Jump, xmm0),
+        xmm1 = const offset_of!(Jump, xmm1),
     )
 }
 
-/// Sleeps while `word` is 0, inside the marker of `pose` and with its registers. To a debugger the
-/// thread then stands on that line, with no frame of libc or clgdb above. `posed` becomes 1 just before.
+/// Sleeps while `word` is 0, inside the marker of `frame` and with its registers. To a debugger the
+/// thread then stands on that line, with no frame of libc or clgdb above. `is_asleep` becomes 1 just before.
 ///
 /// # Safety
-/// The pose's frame must be alive. What lies below its stack pointer is overwritten.
+/// The frame must be alive. What lies below its stack pointer is overwritten.
 #[unsafe(naked)]
-pub unsafe extern "C" fn sleep_in_pose(word: &AtomicU32, posed: &AtomicU32, pose: &Pose) {
+pub unsafe extern "C" fn sleep_on_line(word: &AtomicU32, is_asleep: &AtomicU32, frame: &KernelFrame) {
     naked_asm!(
         "push rbx",
         "push rbp",
         "push r12",
         "mov r12, rsp",
-        "lea rbx, [rip + {leave_pose}]",
+        "lea rbx, [rip + {leave_line}]",
         "mov r8, rsi",
         "mov r9, [rdx]",
         "add r9, {syscall_offset}",
@@ -196,15 +251,15 @@ pub unsafe extern "C" fn sleep_in_pose(word: &AtomicU32, posed: &AtomicU32, pose
         "xor r10d, r10d",
         "mov dword ptr [r8], 1",
         "jmp r9",
-        leave_pose = sym leave_pose,
+        leave_line = sym leave_line,
         syscall_offset = const SYSCALL_OFFSET,
         futex = const libc::SYS_futex,
         wait = const libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG,
     )
 }
 
-/// The second half of [`sleep_in_pose`], which the marker calls.
+/// The second half of [`sleep_on_line`], which the marker calls.
 #[unsafe(naked)]
-unsafe extern "C" fn leave_pose() {
+unsafe extern "C" fn leave_line() {
     naked_asm!(".cfi_startproc", "mov rsp, r12", "pop r12", "pop rbp", "pop rbx", "ret", ".cfi_endproc")
 }

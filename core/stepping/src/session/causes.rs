@@ -10,23 +10,22 @@ use clgdb_runtime::Worker;
 use clgdb_runtime::findings::Bug;
 use rustc_hash::FxHashMap;
 
-use super::aside::{self, Aside};
-use super::director::{At, Cue, Director};
-use super::session::Session;
+use super::{Session, SideRun, side_run};
+use crate::scheduler::{ProbeAction, ProbeHandler, ProbeHit};
 
 /// If the group takes longer to finish, the fault stands.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-/// What is known of each bug, which comes again whenever its group is run again.
+/// For each bug, whether it follows from another fault. A bug comes again whenever its group is run again.
 #[derive(Default)]
 pub struct Causes(RefCell<FxHashMap<Bug, bool>>);
 
 impl Session<'_> {
     /// Whether the group at hand will have the fault that explains `bug`, once it has run to its end.
     pub fn has_other_cause(&self, bug: Bug, worker: &Worker) -> bool {
-        let look_ahead = |aside: &Aside| aside.run(worker.group_index.get(), &mut Bystander);
+        let look_ahead = |side_run: &SideRun| side_run.run(worker.group_index.get(), &mut NeverStop);
         let find_out = || {
-            aside::with(self, Instant::now() + PATIENCE, look_ahead)
+            side_run::with(self, Instant::now() + PATIENCE, look_ahead)
                 .is_ok_and(|all| all.explain(&bug, &worker.run.places))
         };
         // A launch may be given SVM that it never uses, and that the host has mapped meanwhile.
@@ -37,10 +36,10 @@ impl Session<'_> {
     }
 }
 
-struct Bystander;
+struct NeverStop;
 
-impl Director for Bystander {
-    fn at_probe(&mut self, _: &At) -> Cue {
-        Cue::Pass
+impl ProbeHandler for NeverStop {
+    fn at_probe(&mut self, _: &ProbeHit) -> ProbeAction {
+        ProbeAction::Continue
     }
 }

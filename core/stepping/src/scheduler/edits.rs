@@ -3,22 +3,22 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use clgdb_model::stepping::{self, Id, Message, Registers};
+use clgdb_model::stepping::{self, Id, Registers, SteppingMessage};
 use clgdb_runtime::Run;
+use clgdb_sys::line_marker;
+use clgdb_sys::line_marker::Marker;
 
-use super::lane::Lane;
-use super::marker::Marker;
-use super::stage::Stage;
-use super::travel::Position;
+use super::{Position, Scheduler};
+use crate::item_fiber::ItemFiber;
 
 const WORD: usize = size_of::<u64>();
 
-/// A group that runs again may have its private and local memory elsewhere.
+/// An address that holds for every run of a group. A group that runs again may have its private and local memory elsewhere.
 #[derive(Clone, Copy)]
-enum Target {
-    /// So far below the top of this lane's stack.
+enum RelativeAddress {
+    /// So far below the top of this fiber's stack.
     Private {
-        lane: usize,
+        fiber: usize,
         depth: usize,
     },
     /// So far into the group's local memory.
@@ -31,41 +31,45 @@ pub fn global_memory<'a>(run: &'a Run) -> impl Iterator<Item = Range<usize>> + '
     run.places.all.iter().filter_map(|place| place.addresses())
 }
 
-/// The same as [`shared_memory`], but with each local array by itself, so that the debugger knows its length.
-pub fn shared_places<'a>(stage: &'a Stage) -> impl Iterator<Item = Range<usize>> + 'a {
-    let (run, base) = (stage.worker().run, stage.worker().local_memory.address());
+/// Like [`shared_memory`], but with each local array by itself, so that the debugger knows its length.
+pub fn shared_places<'a>(scheduler: &'a Scheduler) -> impl Iterator<Item = Range<usize>> + 'a {
+    let (run, base) = (scheduler.worker().run, scheduler.worker().local_memory.address());
     run.places.all.iter().filter_map(move |place| place.local_addresses(base)).chain(global_memory(run))
 }
 
-/// All of a group's memory beyond its stacks. Its local memory comes first.
-fn shared_memory<'a>(stage: &'a Stage) -> impl Iterator<Item = Range<usize>> + 'a {
-    let local = &stage.worker().local_memory;
-    std::iter::once(local.address()..local.address() + local.size()).chain(global_memory(stage.worker().run))
+/// All of a group's memory beyond its stacks. The local memory comes first.
+fn shared_memory<'a>(scheduler: &'a Scheduler) -> impl Iterator<Item = Range<usize>> + 'a {
+    let local = &scheduler.worker().local_memory;
+    std::iter::once(local.address()..local.address() + local.size())
+        .chain(global_memory(scheduler.worker().run))
 }
 
-impl Target {
+impl RelativeAddress {
     /// `None` for memory that is not the launch's.
-    fn at(bytes: Range<usize>, stage: &Stage) -> Option<Target> {
+    fn at(bytes: Range<usize>, scheduler: &Scheduler) -> Option<RelativeAddress> {
         let holds = |whole: Range<usize>| whole.start <= bytes.start && bytes.end <= whole.end;
-        if let Some(lane) = stage.lanes().iter().position(|lane| holds(lane.stack())) {
-            return Some(Target::Private { lane, depth: stage.lanes()[lane].stack().end - bytes.start });
+        if let Some(fiber) = scheduler.fibers().iter().position(|fiber| holds(fiber.stack())) {
+            return Some(RelativeAddress::Private {
+                fiber,
+                depth: scheduler.fibers()[fiber].stack().end - bytes.start,
+            });
         }
-        Some(match shared_memory(stage).position(holds)? {
-            0 => Target::Local(bytes.start - stage.worker().local_memory.address()),
-            _ => Target::Global(bytes.start),
+        Some(match shared_memory(scheduler).position(holds)? {
+            0 => RelativeAddress::Local(bytes.start - scheduler.worker().local_memory.address()),
+            _ => RelativeAddress::Global(bytes.start),
         })
     }
 
     /// What a word points to, if it is a pointer.
-    fn of_pointer(word: u64, stage: &Stage) -> Option<Target> {
-        Target::at(word as usize..word as usize, stage)
+    fn of_pointer(word: u64, scheduler: &Scheduler) -> Option<RelativeAddress> {
+        RelativeAddress::at(word as usize..word as usize, scheduler)
     }
 
-    fn address(self, stage: &Stage) -> usize {
+    fn address(self, scheduler: &Scheduler) -> usize {
         match self {
-            Target::Private { lane, depth } => stage.lanes()[lane].stack().end - depth,
-            Target::Local(offset) => stage.worker().local_memory.address() + offset,
-            Target::Global(address) => address,
+            RelativeAddress::Private { fiber, depth } => scheduler.fibers()[fiber].stack().end - depth,
+            RelativeAddress::Local(offset) => scheduler.worker().local_memory.address() + offset,
+            RelativeAddress::Global(address) => address,
         }
     }
 }
@@ -73,10 +77,10 @@ impl Target {
 struct Edit {
     item: Id,
     step: u64,
-    target: Target,
+    target: RelativeAddress,
     bytes: Vec<u8>,
     /// The pointers among the bytes, by their offsets.
-    pointers: Vec<(usize, Target)>,
+    pointers: Vec<(usize, RelativeAddress)>,
 }
 
 /// The work-item did not run the line of this step, and went on with these registers.
@@ -85,7 +89,7 @@ struct Jump {
     step: u64,
     registers: Registers,
     /// What `rsp`, `rbp` and `rax` point to.
-    pointers: [Option<Target>; 3],
+    pointers: [Option<RelativeAddress>; 3],
 }
 
 #[derive(Default)]
@@ -96,13 +100,13 @@ pub struct Edits {
 
 impl Edits {
     /// Records the change that the message tells of, if it does.
-    pub fn add(&self, stage: &Stage, message: &Message) {
+    pub fn add(&self, scheduler: &Scheduler, message: &SteppingMessage) {
         match message {
-            Message::Edit(edit) => self.add_to_memory(stage, edit),
-            Message::Jump { item, registers } => {
-                let Some(step) = stage.lane_of(*item).map(Lane::steps) else { return };
-                let pointers =
-                    [registers.rsp, registers.rbp, registers.rax].map(|word| Target::of_pointer(word, stage));
+            SteppingMessage::Edit(edit) => self.add_to_memory(scheduler, edit),
+            SteppingMessage::Jump { item, registers } => {
+                let Some(step) = scheduler.fiber_of(*item).map(ItemFiber::steps) else { return };
+                let pointers = [registers.rsp, registers.rbp, registers.rax]
+                    .map(|word| RelativeAddress::of_pointer(word, scheduler));
                 self.forget_jump(*item, step);
                 self.jumps.borrow_mut().push(Jump { item: *item, step, registers: *registers, pointers });
             }
@@ -111,33 +115,37 @@ impl Edits {
     }
 
     /// A change belongs to the step of the work-item that runs, unless it is to another's own variable.
-    fn add_to_memory(&self, stage: &Stage, stepping::Edit { running, address, bytes }: &stepping::Edit) {
+    fn add_to_memory(
+        &self,
+        scheduler: &Scheduler,
+        stepping::Edit { running, address, bytes }: &stepping::Edit,
+    ) {
         let start = *address as usize;
-        let Some(target) = Target::at(start..start + bytes.len(), stage) else { return };
-        let (item, step, bytes): (_, _, Vec<u8>) = match (target, Position::of(running, stage)) {
-            (Target::Private { lane, .. }, _) if stage.lanes()[lane].id() != running.item => {
-                (stage.lanes()[lane].id(), stage.lanes()[lane].steps().max(1), bytes.clone())
+        let Some(target) = RelativeAddress::at(start..start + bytes.len(), scheduler) else { return };
+        let (item, step, bytes): (_, _, Vec<u8>) = match (target, Position::of(running, scheduler)) {
+            (RelativeAddress::Private { fiber, .. }, _) if scheduler.fibers()[fiber].id() != running.item => {
+                (scheduler.fibers()[fiber].id(), scheduler.fibers()[fiber].steps().max(1), bytes.clone())
             }
             // Only the start of a line can be found again, so this is for the next one, with its value there.
             (_, Some(Position { item, is_mid_line: true, .. })) => {
                 // SAFETY: the target is inside the group's memory, and no work-item runs now.
                 let present = unsafe { std::slice::from_raw_parts(start as *const u8, bytes.len()) };
-                (item, stage.lane_of(item).map_or(0, Lane::steps) + 1, present.into())
+                (item, scheduler.fiber_of(item).map_or(0, ItemFiber::steps) + 1, present.into())
             }
             (_, Some(Position { item, step, .. })) => (item, step, bytes.clone()),
             (_, None) => return,
         };
         let pointer_at = |offset: usize| {
             let word = u64::from_ne_bytes(*bytes.get(offset..)?.first_chunk()?);
-            Some((offset, Target::of_pointer(word, stage)?))
+            Some((offset, RelativeAddress::of_pointer(word, scheduler)?))
         };
         let words = (start.next_multiple_of(WORD) - start..bytes.len()).step_by(WORD);
         let pointers = words.filter_map(pointer_at).collect();
-        mark_written(stage.worker().run, start..start + bytes.len());
+        mark_written(scheduler.worker().run, start..start + bytes.len());
         self.of_memory.borrow_mut().push(Edit { item, step, target, bytes, pointers });
     }
 
-    /// The user has gone back to before the later ones.
+    /// Forgets the work-item's changes after `step`, to which the user has gone back.
     pub fn forget_after(&self, item: Id, step: u64) {
         self.of_memory.borrow_mut().retain(|edit| edit.item != item || edit.step <= step);
         self.jumps.borrow_mut().retain(|jump| jump.item != item || jump.step < step);
@@ -156,22 +164,22 @@ impl Edits {
     /// The global memory that has been changed.
     pub fn in_global_memory(&self) -> Vec<Range<usize>> {
         let global = |edit: &Edit| match edit.target {
-            Target::Global(start) => Some(start..start + edit.bytes.len()),
+            RelativeAddress::Global(start) => Some(start..start + edit.bytes.len()),
             _ => None,
         };
         self.of_memory.borrow().iter().filter_map(global).collect()
     }
 
-    /// Makes the changes that belong to the step that `lane` has just come to.
-    pub fn apply(&self, stage: &Stage, lane: &Lane) {
+    /// Makes the changes that belong to the step that `fiber` has just come to.
+    pub fn apply(&self, scheduler: &Scheduler, fiber: &ItemFiber) {
         let edits = self.of_memory.borrow();
-        for edit in edits.iter().filter(|edit| (edit.item, edit.step) == (lane.id(), lane.steps())) {
-            let (start, mut bytes) = (edit.target.address(stage), edit.bytes.clone());
+        for edit in edits.iter().filter(|edit| (edit.item, edit.step) == (fiber.id(), fiber.steps())) {
+            let (start, mut bytes) = (edit.target.address(scheduler), edit.bytes.clone());
             for (offset, target) in &edit.pointers {
-                bytes[*offset..][..WORD].copy_from_slice(&target.address(stage).to_ne_bytes());
+                bytes[*offset..][..WORD].copy_from_slice(&target.address(scheduler).to_ne_bytes());
             }
             // Below the kernel's frames are the engine's own, in place of a function that has returned.
-            let engine_frames = lane.stack().start..lane.pose().map_or(0, |pose| pose.stack);
+            let engine_frames = fiber.stack().start..fiber.frame().map_or(0, |frame| frame.stack);
             for (address, byte) in (start..).zip(bytes).filter(|(at, _)| !engine_frames.contains(at)) {
                 // SAFETY: the target was inside the same piece of the group's memory when it was recorded.
                 unsafe { (address as *mut u8).write(byte) };
@@ -179,21 +187,22 @@ impl Edits {
         }
     }
 
-    /// The registers with which `lane` goes on, in place of the line that it has just come to.
-    pub fn jump(&self, stage: &Stage, lane: &Lane) -> Option<Registers> {
+    /// The registers with which `fiber` goes on, in place of the line that it has just come to.
+    pub fn jump(&self, scheduler: &Scheduler, fiber: &ItemFiber) -> Option<line_marker::Jump> {
         let jumps = self.jumps.borrow();
-        let jump = jumps.iter().find(|jump| (jump.item, jump.step) == (lane.id(), lane.steps()))?;
+        let jump = jumps.iter().find(|jump| (jump.item, jump.step) == (fiber.id(), fiber.steps()))?;
         let mut registers = jump.registers;
         let Registers { rip, rsp, rbp, rax, .. } = &mut registers;
         for (register, target) in [rsp, rbp, rax].into_iter().zip(jump.pointers) {
-            *register = target.map_or(*register, |target| target.address(stage) as u64);
+            *register = target.map_or(*register, |target| target.address(scheduler) as u64);
         }
         // A marker's first byte may hold a breakpoint.
         // SAFETY: the address is tested to be in the library's code.
-        let is_marker = stage.setting.library.text.contains(&(*rip as usize))
+        let is_marker = scheduler.context.library.text.contains(&(*rip as usize))
             && unsafe { Marker::at(*rip as usize) }.is_some();
         *rip += u64::from(is_marker);
-        Some(registers)
+        let Registers { rip, rsp, rbp, rax, rdx, xmm0, xmm1 } = registers;
+        Some(line_marker::Jump { rip, rsp, rbp, rax, rdx, xmm0, xmm1 })
     }
 }
 

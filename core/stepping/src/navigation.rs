@@ -1,0 +1,136 @@
+//! `cl back` and `cl item`: finds the step that the user asks for, by running groups again.
+
+use clgdb_model::stepping::{Id, ItemFilter, SteppingMessage, StopCause, id_text};
+use clgdb_model::text::counted;
+use clgdb_runtime::Aborted;
+
+use crate::history::{Arrivals, Iteration, StepHistory};
+use crate::scheduler::{Position, ProbeAction, ProbeHit, Scheduler, StopRequest};
+use crate::session::Session;
+
+/// A stop that is due when a work-item has made so many steps.
+pub struct PendingStop {
+    pub item: Id,
+    pub step: u64,
+    pub stop: StopRequest,
+    /// The user has seen all that comes before the stop, so nothing stops on the way.
+    pub is_replay: bool,
+}
+
+/// The user's `cl back` or `cl item`.
+pub struct MoveRequest {
+    from: Position,
+    goal: Goal,
+}
+
+enum Goal {
+    Back(u64),
+    Other(ItemFilter),
+}
+
+impl MoveRequest {
+    pub fn new(message: &SteppingMessage, scheduler: &Scheduler) -> Option<MoveRequest> {
+        let (from, goal) = match message {
+            SteppingMessage::Back { from, lines } => (from, Goal::Back(*lines)),
+            SteppingMessage::Move { from, to } => (from, Goal::Other(*to)),
+            _ => return None,
+        };
+        Some(MoveRequest { from: Position::of(from, scheduler)?, goal })
+    }
+
+    /// Where to stop. This leaves the launch's memory in any state.
+    pub fn plan(&self, session: &Session, scheduler: &Scheduler) -> Result<PendingStop, Aborted> {
+        let Position { item, step, .. } = self.from;
+        let mut history = StepHistory::new(item, step);
+        session.rerun(scheduler, session.context.group_of(item), &mut history)?;
+        let Some(arrival) = history.arrival else {
+            return Ok(stop_at(
+                item,
+                1,
+                Some("The work-item took another way when it ran again, so it starts over.".into()),
+            ));
+        };
+        Ok(match self.goal {
+            Goal::Back(lines) => {
+                let (step, lacking) = history.back(lines, self.from.is_mid_line);
+                session.edits.forget_after(item, step);
+                let note = match lines - lacking {
+                    _ if lacking == 0 => None,
+                    0 => Some("This is the work-item's first line.".into()),
+                    done => Some(format!("Went back {}, which is as far as it goes.", counted(done, "line"))),
+                };
+                stop_at(item, step, note)
+            }
+            Goal::Other(to) => {
+                let found = find(session, scheduler, to, arrival.site, arrival.iteration)?;
+                self.stop_for(found, to, session, arrival.site)
+            }
+        })
+    }
+
+    fn stop_for(&self, found: Option<Found>, to: ItemFilter, session: &Session, site: usize) -> PendingStop {
+        let location = &session.context.library.table.sites[site].location;
+        let line = format!("{}:{}", location.file.file_name().unwrap_or_default().display(), location.line);
+        let text = |id| id_text(id, session.context.launch.range.dimensions);
+        match (found, to) {
+            (Some(Found { item, step, is_exact }), _) => {
+                let note = format!(
+                    "Work-item {} is not at {line} in that turn of the loop; this is its nearest.",
+                    text(item)
+                );
+                stop_at(item, step, (!is_exact).then_some(note))
+            }
+            (None, to) => {
+                let who = match to {
+                    ItemFilter::Item(id) => format!("Work-item {} never gets", text(id)),
+                    ItemFilter::Group(id) => format!("No work-item of group {} gets", text(id)),
+                    ItemFilter::First | ItemFilter::All => "No work-item of the first group gets".into(),
+                };
+                let note = format!("{who} to {line}, so work-item {} stays in focus.", text(self.from.item));
+                stop_at(self.from.item, self.from.step, Some(note))
+            }
+        }
+    }
+}
+
+fn stop_at(item: Id, step: u64, note: Option<String>) -> PendingStop {
+    PendingStop { item, step, stop: StopRequest::of(StopCause::Moved(note)), is_replay: true }
+}
+
+struct Found {
+    item: Id,
+    step: u64,
+    is_exact: bool,
+}
+
+/// The arrival of one of `items` at `site` in `iteration`, or else the last before it, or else the first after.
+fn find(
+    session: &Session,
+    scheduler: &Scheduler,
+    items: ItemFilter,
+    site: usize,
+    iteration: Iteration,
+) -> Result<Option<Found>, Aborted> {
+    let (group, only) = match items {
+        ItemFilter::Item(id) => (session.context.group_of(id), Some(id)),
+        ItemFilter::Group(id) => (session.context.group_index(id), None),
+        ItemFilter::First | ItemFilter::All => (0, None),
+    };
+    let mut found: Option<Found> = None;
+    let mut arrivals = Arrivals::new(site, |at: &ProbeHit, now: Iteration| {
+        let item = at.fiber.id();
+        if only.is_some_and(|only| only != item) {
+            return ProbeAction::Continue;
+        }
+        if now == iteration || found.as_ref().is_none_or(|found| found.item == item && now < iteration) {
+            found = Some(Found { item, step: at.fiber.steps(), is_exact: now == iteration });
+        }
+        if now == iteration || (only.is_some() && now > iteration) {
+            ProbeAction::Abandon
+        } else {
+            ProbeAction::Continue
+        }
+    });
+    session.rerun(scheduler, group, &mut arrivals)?;
+    Ok(found)
+}
