@@ -3,28 +3,23 @@
 //! No debugger tells of these, so the registers are read at a stop and compared before the program goes on.
 
 use clgdb_model::stepping::{ItemPosition, Registers, SteppingMessage};
+use clgdb_sys::registers::{self, PRESERVED, PROGRAM_COUNTER, STACK_POINTER};
 
 use super::group::Group;
 use crate::stepping_memo::{RegisterSnapshot, RegisterValues};
 use crate::{Context, Result};
 
-/// A function's caller keeps values in these, which may be addresses that differ when the group runs again.
-const PRESERVED: [&str; 5] = ["rbx", "r12", "r13", "r14", "r15"];
-const OTHER_GENERAL: [&str; 12] =
-    ["rip", "rsp", "rbp", "rax", "rdx", "rcx", "rsi", "rdi", "r8", "r9", "r10", "r11"];
-const VECTOR_REGISTERS: usize = 16;
-
 impl Context<'_> {
     fn registers(&self, thread: u64) -> Result<RegisterValues> {
-        let general = PRESERVED.iter().chain(&OTHER_GENERAL).map(|name| name.to_string());
-        let names: Vec<_> = general.chain((0..VECTOR_REGISTERS).map(|index| format!("xmm{index}"))).collect();
-        Ok(serde_json::from_value(self.debugger.ask("registers", &[thread.into(), names.into()])?)?)
+        Ok(serde_json::from_value(
+            self.debugger.ask("registers", &[thread.into(), registers::names().into()])?,
+        )?)
     }
 
     pub(super) fn note_registers(&self, group: &Group) -> Result<()> {
         let Some(item) = group.items.get(group.record.running as usize) else { return Ok(()) };
         let values = self.registers(item.thread)?;
-        let running = ItemPosition { item: item.id, address: Some(word(&values, "rip", 0)) };
+        let running = ItemPosition { item: item.id, address: Some(word(&values, PROGRAM_COUNTER, 0)) };
         let is_at_line_start = running.address == Some(item.marker);
         self.remembered().stepping.registers =
             Some(RegisterSnapshot { running, thread: item.thread, is_at_line_start, values });
@@ -48,6 +43,7 @@ impl Context<'_> {
                 "a jump, a return or a change to a register in the middle of a line",
             );
         } else if let Some(name) = PRESERVED.iter().find(|name| now.get(**name) != before.get(**name)) {
+            // The register may hold an address, which differs when the group runs again.
             self.mark_unrepeatable(&group, &format!("the change to the register {name}"));
         } else {
             let [rip, rsp, rbp, rax, rdx] =
@@ -67,7 +63,7 @@ impl Context<'_> {
     pub(super) fn stack_pointer_at_stop(&self, thread: u64) -> Option<u64> {
         let remembered = self.remembered();
         let snapshot = remembered.stepping.registers.as_ref().filter(|snapshot| snapshot.thread == thread)?;
-        Some(word(&snapshot.values, "rsp", 0))
+        Some(word(&snapshot.values, STACK_POINTER, 0))
     }
 }
 

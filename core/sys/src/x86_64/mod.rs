@@ -8,5 +8,6 @@ pub mod float_mode;
 pub mod line_marker;
 pub mod object_file;
 pub mod probe_code;
+pub mod registers;
 pub mod stubs;
 pub mod valgrind;
