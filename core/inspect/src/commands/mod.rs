@@ -123,3 +123,20 @@ impl Context<'_> {
 fn command_names(_: &Context, typed: &[&str]) -> Vec<String> {
     COMMANDS.iter().filter(|_| typed.is_empty()).map(|command| command.name.into()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::COMMANDS;
+
+    /// The generator cannot see this table, so it has a list of its own.
+    #[test]
+    fn the_json_reference_has_every_command() {
+        let rows = include_str!("../../../../docs/json.md").lines();
+        let listed: BTreeSet<_> =
+            rows.filter_map(|row| row.strip_prefix("| `cl ")?.split([' ', '`']).next()).collect();
+        let commands: BTreeSet<_> = COMMANDS.iter().map(|command| command.name).collect();
+        assert_eq!(listed, commands, "update the list in core/protocol/tests/generated/main.rs");
+    }
+}
