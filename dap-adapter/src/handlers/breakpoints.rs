@@ -235,8 +235,7 @@ impl Session {
                 |number: u32| (Some(number.into()), Placed { verified: true, ..Placed::default() });
             match &entry.spec {
                 Spec::Native(spec) => {
-                    let placed =
-                        debugger.call(None, AddNativeBreakpoint { number: entry.id, spec: spec }).await?;
+                    let placed = debugger.call(None, AddNativeBreakpoint { number: entry.id, spec }).await?;
                     Ok((Some(entry.id), placed))
                 }
                 Spec::Filter(request) => {

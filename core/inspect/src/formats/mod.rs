@@ -91,6 +91,8 @@ fn pack(numbers: impl ExactSizeIterator<Item = Number>, element: &Type) -> Resul
 
 #[cfg(test)]
 mod tests {
+    use clgdb_model::types::Scalar;
+
     use super::*;
 
     #[test]
