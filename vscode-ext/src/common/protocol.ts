@@ -601,7 +601,7 @@ export interface ProgramInterface {
   kernels: KernelSignature[];
   /** The program's own structs, unions and typedefs, by name. */
   types: { [name: string]: Type };
-  /** Whether it has variables in global memory, whose values last from one launch to the next. */
+  /** Whether the program has variables in global memory, whose values last from one launch to the next. */
   has_program_variables: boolean;
 }
 
