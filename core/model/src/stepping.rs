@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
+pub use clgdb_sys::line_marker::Registers;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -212,18 +213,6 @@ pub struct Edit {
     pub running: ItemPosition,
     pub address: u64,
     pub bytes: Vec<u8>,
-}
-
-/// All that `jump` and `return` set: where the code goes on, and a function's result.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Registers {
-    pub rip: u64,
-    pub rsp: u64,
-    pub rbp: u64,
-    pub rax: u64,
-    pub rdx: u64,
-    pub xmm0: [u64; 2],
-    pub xmm1: [u64; 2],
 }
 
 /// A work-item of the group in focus, and where it stands.

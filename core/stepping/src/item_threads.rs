@@ -18,8 +18,6 @@ use crate::item_fiber::ItemFiber;
 
 /// A work-item has a stack of its own. The thread's stack is for the waiting, and for the debugger's calls.
 const STACK_BYTES: usize = 512 << 10;
-/// The longest name that Linux keeps.
-const NAME_BYTES: usize = 15;
 const IDLE_NAME: &str = "clgdb";
 
 // The commands that a thread can be given.
@@ -203,7 +201,7 @@ fn wait(mailbox: &Mailbox, fiber: Option<&ItemFiber>) {
 
 /// `item 5,2`, or as much of it as fits.
 pub fn thread_name(id: &str) -> String {
-    Some(format!("item {id}")).filter(|name| name.len() <= NAME_BYTES).unwrap_or_else(|| id.into())
+    Some(format!("item {id}")).filter(|name| name.len() <= thread::LONGEST_NAME).unwrap_or_else(|| id.into())
 }
 
 fn rename(name: &str) {

@@ -23,16 +23,3 @@ size_t get_global_linear_id(void) { return clgdb_query(9, 0); }
 unsigned get_sub_group_id(void) { return clgdb_query(10, 0); }
 unsigned get_sub_group_local_id(void) { return clgdb_query(11, 0); }
 #pragma GCC visibility pop
-
-// Every kernel's caller, where a backtrace ends. `finish` and `until` need one.
-// A kernel returns here only if it runs with no stops, or if the user makes it.
-__asm__(".text\n"
-        ".globl clgdb_launch\n"
-        ".protected clgdb_launch\n"
-        ".type clgdb_launch, @function\n"
-        "clgdb_launch:\n"
-        ".cfi_startproc\n"
-        ".cfi_undefined rip\n"
-        "nop; nop; and $-16, %rsp; call *clgdb_on_return(%rip); ud2\n"
-        ".cfi_endproc\n"
-        ".size clgdb_launch, . - clgdb_launch");

@@ -14,14 +14,15 @@ use clgdb_model::program::ProgramSource;
 use clgdb_model::stepping::{CodeLocation, SourceLine};
 use clgdb_runtime::code::Code;
 use clgdb_runtime::imports;
-use clgdb_sys::line_marker::Marker;
+use clgdb_sys::line_marker::{KERNEL_CALLER, Marker};
 use clgdb_sys::modules;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::expression::{Expression, Purpose};
 
-const COMPANION: &str = include_str!("library.c");
+/// The C source that is linked with the kernels.
+const COMPANION: [&str; 2] = [include_str!("library.c"), KERNEL_CALLER];
 
 /// The library is never unloaded, so that the debugger's breakpoints in it stay.
 pub struct Steppable {
@@ -184,7 +185,7 @@ fn link_as(library: &Path, front_end: &FrontEnd, object: &[u8]) -> Result<(), Un
         .env("TMPDIR", scratch.path())
         .args(["-shared", "-nostdlib", "-fPIC", "-gdwarf-4", "-Wl,-Bsymbolic", "-o"])
         .args([&linked, &input]);
-    let outcome = toolchain::run(command.args(["-x", "c", "-"]), COMPANION.as_bytes())?;
+    let outcome = toolchain::run(command.args(["-x", "c", "-"]), COMPANION.concat().as_bytes())?;
     if outcome.status.is_some_and(|status| !status.success()) || !linked.exists() {
         return Err(failed(outcome.errors.lines().next().unwrap_or("the linker failed")));
     }

@@ -5,8 +5,6 @@ use std::ops::Range;
 
 use clgdb_model::stepping::{self, Id, Registers, SteppingMessage};
 use clgdb_runtime::Run;
-use clgdb_sys::line_marker;
-use clgdb_sys::line_marker::Marker;
 
 use super::{Position, Scheduler};
 use crate::item_fiber::ItemFiber;
@@ -88,7 +86,7 @@ struct Jump {
     item: Id,
     step: u64,
     registers: Registers,
-    /// What `rsp`, `rbp` and `rax` point to.
+    /// What [`Registers::pointers`] point to.
     pointers: [Option<RelativeAddress>; 3],
 }
 
@@ -105,10 +103,10 @@ impl Edits {
             SteppingMessage::Edit(edit) => self.add_to_memory(scheduler, edit),
             SteppingMessage::Jump { item, registers } => {
                 let Some(step) = scheduler.fiber_of(*item).map(ItemFiber::steps) else { return };
-                let pointers = [registers.rsp, registers.rbp, registers.rax]
-                    .map(|word| RelativeAddress::of_pointer(word, scheduler));
+                let mut registers = *registers;
+                let pointers = registers.pointers().map(|word| RelativeAddress::of_pointer(*word, scheduler));
                 self.forget_jump(*item, step);
-                self.jumps.borrow_mut().push(Jump { item: *item, step, registers: *registers, pointers });
+                self.jumps.borrow_mut().push(Jump { item: *item, step, registers, pointers });
             }
             _ => {}
         }
@@ -188,21 +186,16 @@ impl Edits {
     }
 
     /// The registers with which `fiber` goes on, in place of the line that it has just come to.
-    pub fn jump(&self, scheduler: &Scheduler, fiber: &ItemFiber) -> Option<line_marker::Jump> {
+    pub fn jump(&self, scheduler: &Scheduler, fiber: &ItemFiber) -> Option<Registers> {
         let jumps = self.jumps.borrow();
         let jump = jumps.iter().find(|jump| (jump.item, jump.step) == (fiber.id(), fiber.steps()))?;
         let mut registers = jump.registers;
-        let Registers { rip, rsp, rbp, rax, .. } = &mut registers;
-        for (register, target) in [rsp, rbp, rax].into_iter().zip(jump.pointers) {
+        for (register, target) in registers.pointers().into_iter().zip(jump.pointers) {
             *register = target.map_or(*register, |target| target.address(scheduler) as u64);
         }
-        // A marker's first byte may hold a breakpoint.
-        // SAFETY: the address is tested to be in the library's code.
-        let is_marker = scheduler.context.library.text.contains(&(*rip as usize))
-            && unsafe { Marker::at(*rip as usize) }.is_some();
-        *rip += u64::from(is_marker);
-        let Registers { rip, rsp, rbp, rax, rdx, xmm0, xmm1 } = registers;
-        Some(line_marker::Jump { rip, rsp, rbp, rax, rdx, xmm0, xmm1 })
+        // SAFETY: `text` is the library's code.
+        unsafe { registers.skip_breakpoint(&scheduler.context.library.text) };
+        Some(registers)
     }
 }
 

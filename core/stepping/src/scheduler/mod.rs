@@ -18,7 +18,7 @@ use clgdb_runtime::findings::Bug;
 use clgdb_runtime::imports::shielded;
 use clgdb_runtime::panics::contained;
 use clgdb_runtime::{Aborted, AllChecks, Fault, Item, Worker};
-use clgdb_sys::line_marker::{Jump, KernelFrame, Marker, Next, ProbeHook};
+use clgdb_sys::line_marker::{KernelFrame, Marker, Next, ProbeHook, Registers};
 
 use crate::context::LaunchContext;
 use crate::item_fiber;
@@ -59,7 +59,7 @@ pub struct Scheduler<'a> {
     generation: &'static AtomicU64,
     known_generation: Cell<u64>,
     /// The jump that a probe is about to make.
-    jump: Cell<Jump>,
+    jump: Cell<Registers>,
     /// For the debugger: the shown group's local memory, and the launch's global memory.
     shared_memory: RefCell<Vec<[u64; 2]>>,
 }

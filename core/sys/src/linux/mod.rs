@@ -6,6 +6,7 @@ pub mod clock;
 pub mod faults;
 pub mod files;
 pub mod heap;
+pub mod libm;
 pub mod linking;
 pub mod llvm_files;
 pub mod memory;

@@ -12,7 +12,9 @@ pub fn id() -> u32 {
     rustix::thread::gettid().as_raw_pid() as u32
 }
 
-/// The kernel keeps the first 15 bytes.
+pub const LONGEST_NAME: usize = 15;
+
+/// The kernel keeps the first [`LONGEST_NAME`] bytes.
 pub fn set_name(name: &CStr) {
     _ = rustix::thread::set_name(name);
 }

@@ -15,6 +15,11 @@ use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
+use serde::{Deserialize, Serialize};
+
+/// C source that defines `clgdb_launch`, which calls through `clgdb_on_return` when a kernel returns to it.
+pub const KERNEL_CALLER: &str = include_str!("kernel_caller.c");
+
 const BREAKPOINT: u8 = 0xcc;
 /// From the marker's second byte: `movabs`'s opcode, `syscall` and `call *%rbx`.
 const SIGNATURE: [u8; 6] = [0x49, 0xbb, 0x0f, 0x05, 0xff, 0xd3];
@@ -141,9 +146,9 @@ impl KernelFrame {
 }
 
 /// The registers with which a kernel goes on somewhere else, as after a debugger's `jump` or `return`.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[repr(C)]
-pub struct Jump {
+pub struct Registers {
     pub rip: u64,
     pub rsp: u64,
     pub rbp: u64,
@@ -151,6 +156,23 @@ pub struct Jump {
     pub rdx: u64,
     pub xmm0: [u64; 2],
     pub xmm1: [u64; 2],
+}
+
+impl Registers {
+    /// Those that may point into a work-item's memory: the stack pointer, the frame pointer and a result.
+    pub fn pointers(&mut self) -> [&mut u64; 3] {
+        [&mut self.rsp, &mut self.rbp, &mut self.rax]
+    }
+
+    /// If the code would go on at a marker, skips the marker's first byte, which may hold a breakpoint.
+    ///
+    /// # Safety
+    /// `code` must be a steppable library's code.
+    pub unsafe fn skip_breakpoint(&mut self, code: &Range<usize>) {
+        let address = self.rip as usize;
+        // SAFETY: the caller's promise, and the address is tested to be in `code`.
+        self.rip += u64::from(code.contains(&address) && unsafe { Marker::at(address) }.is_some());
+    }
 }
 
 /// Where the code goes on after a probe: so many bytes into the marker, or else with the registers at this address.
@@ -166,7 +188,7 @@ impl Next {
     }
 
     /// `jump` must stay as it is until the probe has returned.
-    pub fn with(jump: &Cell<Jump>) -> Next {
+    pub fn with(jump: &Cell<Registers>) -> Next {
         Next(jump.as_ptr() as usize)
     }
 }
@@ -217,13 +239,13 @@ pub unsafe extern "C" fn probe<Hook: ProbeHook>() {
         "ret",
         ".cfi_endproc",
         on_probe = sym Hook::on_probe,
-        rip = const offset_of!(Jump, rip),
-        rsp = const offset_of!(Jump, rsp),
-        rbp = const offset_of!(Jump, rbp),
-        rax = const offset_of!(Jump, rax),
-        rdx = const offset_of!(Jump, rdx),
-        xmm0 = const offset_of!(Jump, xmm0),
-        xmm1 = const offset_of!(Jump, xmm1),
+        rip = const offset_of!(Registers, rip),
+        rsp = const offset_of!(Registers, rsp),
+        rbp = const offset_of!(Registers, rbp),
+        rax = const offset_of!(Registers, rax),
+        rdx = const offset_of!(Registers, rdx),
+        xmm0 = const offset_of!(Registers, xmm0),
+        xmm1 = const offset_of!(Registers, xmm1),
     )
 }
 

@@ -5,6 +5,7 @@ pub mod cpu;
 pub(crate) mod fault_context;
 pub mod fiber;
 pub mod float_mode;
+pub mod half_calls;
 pub mod line_marker;
 pub mod object_file;
 pub mod probe_code;

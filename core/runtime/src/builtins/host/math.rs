@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::libm;
+use clgdb_sys::libm;
 
 pub extern "C" fn acospi(x: f64) -> f64 {
     x.acos() / PI

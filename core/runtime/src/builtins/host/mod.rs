@@ -1,11 +1,10 @@
 //! The functions of this process that the built-ins call. All are pure, and take and return values alone.
 
-mod half;
-mod libm;
 mod math;
 mod pixel;
 
 use clgdb_kernel_abi::symbols::TOUCH;
+use clgdb_sys::{half_calls, libm};
 
 pub(super) use pixel::color_word;
 
@@ -22,7 +21,7 @@ macro_rules! addresses {
 pub fn host_functions() -> Vec<(&'static str, *const ())> {
     clgdb_kernel_abi::with_host_functions!(addresses)
         .into_iter()
-        .chain(half::conversions())
+        .chain(half_calls::conversions())
         .chain([(TOUCH, touch as *const ())])
         .collect()
 }

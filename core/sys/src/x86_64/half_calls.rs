@@ -1,4 +1,4 @@
-//! The conversions of `half` that LLVM's code generator calls, on x86-64.
+//! The conversions of `half` that LLVM's code generator calls where the processor has no instruction.
 
 use half::f16;
 
