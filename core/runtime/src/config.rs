@@ -1,7 +1,6 @@
 //! The engine's settings, for the whole process.
 
 use clgdb_model::settings::Settings;
-use parking_lot::RwLock;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Config {
@@ -12,9 +11,6 @@ pub struct Config {
     pub same_value_races: bool,
 }
 
-static CURRENT: RwLock<Config> =
-    RwLock::new(Config { compiler: clgdb_compiler::Config::DEFAULT, threads: 0, same_value_races: false });
-
 impl Config {
     pub fn from_settings(settings: &Settings) -> Config {
         Config {
@@ -22,15 +18,5 @@ impl Config {
             threads: settings.threads,
             same_value_races: settings.same_value_races,
         }
-    }
-
-    /// Applies to all that is compiled or launched from now on.
-    pub fn install(self) {
-        self.compiler.clone().install();
-        *CURRENT.write() = self;
-    }
-
-    pub(crate) fn read<T>(part: impl FnOnce(&Config) -> T) -> T {
-        part(&CURRENT.read())
     }
 }

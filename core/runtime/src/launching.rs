@@ -17,7 +17,7 @@ use crate::kernel::Kernel;
 use crate::launch::{Aborted, Fault, Host, Launch};
 use crate::pages::{self, Pages};
 use crate::panics::contained;
-use crate::pool;
+use crate::process;
 use crate::reporter::Reporter;
 
 /// Another thread pays for itself once it gets this much work.
@@ -81,7 +81,7 @@ impl Kernel {
     fn threads(&self, launch: &Launch) -> usize {
         let groups = launch.range.groups().into_iter().fold(1, u64::saturating_mul);
         let worthwhile = self.expected_nanoseconds(launch) / NANOSECONDS_PER_THREAD;
-        worthwhile.min(groups).clamp(1, pool::size() as u64) as usize
+        worthwhile.min(groups).clamp(1, process::most_threads() as u64) as usize
     }
 
     fn strategy(&self, launch: &Launch) -> Strategy {
@@ -109,7 +109,7 @@ impl Kernel {
     /// alone: as on a device, a write to a read-only buffer takes effect. `admit` must have agreed.
     pub unsafe fn run(&self, launch: &Launch, host: &dyn Host) -> Result<(), Aborted> {
         let reporter = Reporter::new(host);
-        pool::with_helper_on_call(&|| reporter.watch(), |start_watching| {
+        process::with_helper_on_call(&|| reporter.watch(), |start_watching| {
             let on_first_fault = |run: &Run, group, bug, fault: &Fault| {
                 reporter.note(run, group, bug, fault);
                 start_watching();

@@ -12,6 +12,7 @@
 //! | `checks` | a module for each check |
 //! | [`execution`] | runs groups and work-items, and tells a [`Checker`](execution::Checker) what happens |
 //! | [`findings`], [`places`], `kernel` | data about a launch and its kernel |
+//! | `process` | the state that outlasts a launch: settings, threads and spare stacks |
 //! | the others | memory and its snapshots, threads, loaded code and built-in functions |
 
 mod builtins;
@@ -28,7 +29,8 @@ mod launching;
 mod pages;
 pub mod panics;
 pub mod places;
-pub mod pool;
+mod pool;
+mod process;
 mod program;
 mod reporter;
 mod snapshot;
@@ -38,5 +40,6 @@ pub use config::Config;
 pub use initialized::Initialized;
 pub use kernel::Kernel;
 pub use launch::{Aborted, Fault, Host, Launch, Pager, Region};
+pub use process::most_threads;
 pub use program::Program;
 pub use snapshot::{Snapshot, merge_overlapping};

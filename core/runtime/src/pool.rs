@@ -1,11 +1,9 @@
 //! The threads that help with launches. They never end, since a debugger stops for each new thread.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
-
-use crate::config::Config;
 
 struct Job {
     work: &'static (dyn Fn() + Sync),
@@ -22,63 +20,37 @@ struct JobQueue {
 }
 
 #[derive(Default)]
-struct Pool {
+pub struct Pool {
     queue: Mutex<JobQueue>,
     has_work: Condvar,
     has_finished: Condvar,
 }
 
-/// The most threads that run one launch, the caller among them.
-pub fn size() -> usize {
-    static CORES: OnceLock<usize> = OnceLock::new();
-    match Config::read(|config| config.threads) {
-        0 => *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from)),
-        threads => threads,
-    }
-}
-
-/// A forked child has none of its parent's threads, and starts anew.
-fn pool() -> Arc<Pool> {
-    static POOL: Mutex<Option<(u32, Arc<Pool>)>> = Mutex::new(None);
-    let mut pool = POOL.lock();
-    pool.take_if(|(owner, _)| *owner != std::process::id());
-    pool.get_or_insert_with(|| (std::process::id(), Arc::default())).1.clone()
-}
-
-/// Runs `own` here, and meanwhile `work` on up to `helpers` other threads. Returns when all have returned.
-pub fn with_helpers<T>(helpers: usize, work: &(dyn Fn() + Sync), own: impl FnOnce() -> T) -> T {
-    let _queued = (helpers > 0).then(|| QueuedJob::new(helpers, work));
-    own()
-}
-
-/// Like [`with_helpers`] with one helper, which comes only if `own` calls the function that it is given.
-pub fn with_helper_on_call<T>(work: &(dyn Fn() + Sync), own: impl FnOnce(&(dyn Fn() + Sync)) -> T) -> T {
-    let queued = OnceLock::new();
-    own(&|| _ = queued.get_or_init(|| QueuedJob::new(1, work)))
-}
-
-/// A job in the queue. It must be dropped before the closure that it runs.
-struct QueuedJob {
+/// A job in the queue. Dropping it waits for its helpers.
+pub struct QueuedJob {
     pool: Arc<Pool>,
     id: u64,
 }
 
-impl QueuedJob {
-    fn new(helpers: usize, work: &(dyn Fn() + Sync)) -> QueuedJob {
-        let pool = pool();
+impl Pool {
+    /// Has up to `helpers` threads call `work`.
+    ///
+    /// # Safety
+    /// The job must be dropped before `work`.
+    pub unsafe fn offer(self: Arc<Pool>, helpers: usize, work: &(dyn Fn() + Sync)) -> QueuedJob {
         // SAFETY: `drop` waits, also when unwinding, until no helper has `work` any more.
         let work = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(work) };
-        let mut queue = pool.queue.lock();
+        let mut queue = self.queue.lock();
         let id = queue.next_id;
         queue.next_id += 1;
         queue.jobs.push(Job { work, wanted: helpers, helping: 0, id });
         let needed = queue.jobs.iter().map(|job| job.wanted + job.helping).sum();
-        while queue.threads < needed && spawn(pool.clone()) {
+        while queue.threads < needed && spawn(self.clone()) {
             queue.threads += 1;
         }
         drop(queue);
-        (0..helpers).for_each(|_| _ = pool.has_work.notify_one());
-        QueuedJob { pool, id }
+        (0..helpers).for_each(|_| _ = self.has_work.notify_one());
+        QueuedJob { pool: self, id }
     }
 }
 

@@ -1,6 +1,5 @@
 //! `cl print`: runs the group in focus again, beside the one that the user sees, and asks each work-item.
 
-use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Instant;
 
@@ -12,18 +11,16 @@ use clgdb_runtime::Aborted;
 use crate::context::LaunchContext;
 use crate::expression::Purpose;
 use crate::history::{Arrivals, StepHistory};
+use crate::process::PROCESS;
 use crate::scheduler;
 use crate::scheduler::{Position, ProbeAction, ProbeHit, Scheduler};
 use crate::session::{Session, SideRun, side_run};
 
-/// The session of the launch that is being stepped.
-static SESSION: AtomicPtr<()> = AtomicPtr::new(std::ptr::null_mut());
-
 /// Lets the debugger ask for the values of `session` while `work` runs.
 pub fn offering<T>(session: &Session, work: impl FnOnce() -> T) -> T {
-    SESSION.store(std::ptr::from_ref(session).cast_mut().cast(), Release);
+    PROCESS.session.store(std::ptr::from_ref(session).cast_mut().cast(), Release);
     let result = work();
-    SESSION.store(std::ptr::null_mut(), Release);
+    PROCESS.session.store(std::ptr::null_mut(), Release);
     result
 }
 
@@ -37,7 +34,8 @@ pub unsafe fn group_values(
     deadline: Instant,
 ) -> Result<GroupValues, String> {
     // SAFETY: both are alive while they are set, and their own threads stand still.
-    let shown = unsafe { SESSION.load(Acquire).cast::<Session>().as_ref().zip(scheduler::shown().as_ref()) };
+    let shown =
+        unsafe { PROCESS.session.load(Acquire).cast::<Session>().as_ref().zip(scheduler::shown().as_ref()) };
     let (session, shown) = shown.ok_or("the program is not stopped in a kernel")?;
     let position = Position::of(from, shown).ok_or("that work-item is not in the group in focus")?;
     note_fresh_edits(session, shown);

@@ -27,9 +27,6 @@ const ATTACH: u32 = 2;
 const DETACH: u32 = 3;
 const QUIT: u32 = 4;
 
-/// A debugger gives up a step when its thread ends, so that thread stays until the next group is shown.
-static LINGERING: Mutex<Option<WorkItemThread>> = Mutex::new(None);
-
 /// What the scheduler and one thread share.
 #[derive(Default)]
 struct Mailbox {
@@ -41,7 +38,8 @@ struct Mailbox {
     failure: Mutex<Option<Aborted>>,
 }
 
-struct WorkItemThread {
+/// The thread ends when this is dropped.
+pub struct WorkItemThread {
     mailbox: Arc<Mailbox>,
     handle: Option<JoinHandle<()>>,
 }
@@ -63,7 +61,6 @@ impl WorkItemThreads {
         fibers: &[ItemFiber],
         names: impl Iterator<Item = String>,
     ) -> Result<(), Aborted> {
-        *LINGERING.lock() = None;
         self.threads.truncate(fibers.len());
         while self.threads.len() < fibers.len() {
             self.threads.push(WorkItemThread::spawn(self.outstanding.clone()).map_err(|error| {
@@ -96,13 +93,13 @@ impl WorkItemThreads {
         }
     }
 
-    /// Ends the threads, except the one that the debugger is `stepping`.
-    pub fn end(&mut self, stepping: Option<usize>) {
-        if let Some(fiber) = stepping.filter(|fiber| *fiber < self.threads.len()) {
-            *LINGERING.lock() = Some(self.threads.swap_remove(fiber));
-        }
+    /// Ends the threads, except that of the fiber to `keep`.
+    pub fn end(&mut self, keep: Option<usize>) -> Option<WorkItemThread> {
+        let kept =
+            keep.filter(|fiber| *fiber < self.threads.len()).map(|fiber| self.threads.swap_remove(fiber));
         self.threads.iter().for_each(|thread| thread.tell(QUIT));
         self.threads.clear();
+        kept
     }
 
     fn send(&self, threads: &[WorkItemThread], command: u32) -> Result<(), Aborted> {

@@ -62,7 +62,7 @@ impl Breakpoints {
             .any(|place| program.source().units.iter().any(|unit| may_hold(unit, place)));
         let loaded = match is_likely {
             true => self.library(&program, Checks::NONE, directives).map(Some),
-            false => Ok(clgdb_stepping::loaded_steppable(&program)),
+            false => Ok(self.libraries.find(&program)),
         };
         // A program that cannot be loaded is wanted, so that the user hears why.
         loaded.map_or(true, |library| {
@@ -92,7 +92,7 @@ impl Breakpoints {
         checks: Checks,
         directives: &Directives,
     ) -> Result<Arc<Steppable>, Unsupported> {
-        let library = clgdb_stepping::steppable(program, checks, directives.stepping.describe_as_c)?;
+        let library = self.libraries.load(program, checks, directives.stepping.describe_as_c)?;
         self.note_library(directives, program, &library);
         Ok(library)
     }

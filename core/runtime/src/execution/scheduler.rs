@@ -12,7 +12,7 @@ use super::fibers::Fibers;
 use super::{Checker, ItemStatus, Progress, Run, Worker};
 use crate::launch::{Aborted, Host};
 use crate::panics::contained;
-use crate::pool;
+use crate::process;
 
 /// A thread takes neighbouring groups together, up to this many work-items.
 const BATCH_ITEMS: u64 = 4096;
@@ -87,7 +87,7 @@ impl<C: Checker> Run<'_, C> {
             }
         };
         let helpers = self.threads - usize::from(!self.is_supervised);
-        pool::with_helpers(helpers, &|| scheduler.take_part(&mut || {}), || {
+        process::with_helpers(helpers, &|| scheduler.take_part(&mut || {}), || {
             if self.is_supervised {
                 scheduler.supervise(&mut report_progress);
             }

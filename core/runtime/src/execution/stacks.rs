@@ -6,10 +6,10 @@
 use std::ops::Range;
 
 use clgdb_sys::valgrind::{self, KnownStack};
-use parking_lot::Mutex;
 
 use crate::launch::Aborted;
 use crate::pages::{PAGE, Pages};
+use crate::process::PROCESS;
 
 /// For the runtime's own functions, and the application's signal handlers.
 const HEADROOM: usize = 128 << 10;
@@ -18,8 +18,6 @@ const STAGGER: usize = 11 * 64;
 /// Mapping stacks and touching them costs more than a small launch, so modest ones are used again.
 const LARGEST_SPARE: usize = 2 * HEADROOM;
 const MOST_SPARES: usize = 128;
-
-static SPARES: Mutex<Vec<(Pages, usize)>> = Mutex::new(Vec::new());
 
 pub struct Stacks {
     memory: Option<Pages>,
@@ -38,7 +36,7 @@ impl Stacks {
     pub fn new(count: usize, bytes: u64) -> Result<Stacks, Aborted> {
         let stride = (bytes as usize + HEADROOM).max(LARGEST_SPARE).next_multiple_of(PAGE) + STAGGER;
         let size = 3 * (count * stride).next_multiple_of(PAGE);
-        let mut spares = SPARES.lock();
+        let mut spares = PROCESS.spare_stacks.lock();
         let memory =
             match spares.iter().rposition(|(memory, spare)| *spare == stride && memory.size() >= size) {
                 Some(at) => spares.swap_remove(at).0,
@@ -63,7 +61,7 @@ impl Stacks {
 impl Drop for Stacks {
     fn drop(&mut self) {
         self.known_to_valgrind.clear();
-        let mut spares = SPARES.lock();
+        let mut spares = PROCESS.spare_stacks.lock();
         if self.stride <= LARGEST_SPARE + STAGGER && spares.len() < MOST_SPARES {
             spares.extend(self.memory.take().map(|memory| (memory, self.stride)));
         }

@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell};
 use std::ptr::{NonNull, null, null_mut};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use clgdb_kernel_abi::probe_table::SiteKind;
 use clgdb_model::shared::ItemRecord;
@@ -24,6 +24,7 @@ use crate::context::LaunchContext;
 use crate::item_fiber;
 use crate::item_fiber::{ItemFiber, NO_FIBER, PauseReason};
 use crate::item_threads::{WorkItemThreads, thread_name};
+use crate::process::PROCESS;
 
 pub use edits::{Edits, global_memory};
 pub use handler::{ProbeAction, ProbeHandler, ProbeHit, StopRequest};
@@ -31,9 +32,6 @@ pub use position::Position;
 
 /// A stop compiles conditions, words findings and serves the debugger's calls on the work-item's stack.
 const HEADROOM: u64 = 768 << 10;
-
-/// The scheduler whose group the user sees.
-static SHOWN: AtomicPtr<()> = AtomicPtr::new(null_mut());
 
 /// Runs the work-items of one group. Several threads use a scheduler, one at a time.
 pub struct Scheduler<'a> {
@@ -146,7 +144,9 @@ impl<'a> Scheduler<'a> {
 
     /// Ends the threads, except the one that the debugger is `stepping`.
     pub fn end_threads(&self, stepping: Option<usize>) {
-        self.threads.borrow_mut().end(stepping);
+        if let Some(thread) = self.threads.borrow_mut().end(stepping) {
+            *PROCESS.lingering.lock() = Some(thread);
+        }
     }
 
     /// Only for use while a group is in flight.
@@ -208,11 +208,12 @@ impl<'a> Scheduler<'a> {
             .fibers()
             .iter()
             .map(|fiber| thread_name(&id_text(fiber.id(), self.context.launch.range.dimensions)));
+        *PROCESS.lingering.lock() = None;
         // SAFETY: the fibers are this scheduler's, and `resume` goes through the threads until `hide`.
         unsafe { self.threads.borrow_mut().attach(self.fibers(), names) }?;
         self.is_shown.set(true);
         self.forget_stepped();
-        SHOWN.store(std::ptr::from_ref(self).cast_mut().cast(), Release);
+        PROCESS.shown.store(std::ptr::from_ref(self).cast_mut().cast(), Release);
         let mut memory = self.shared_memory.borrow_mut();
         *memory = edits::shared_places(self).map(|bytes| [bytes.start as u64, bytes.end as u64]).collect();
         record.memory.store(memory.as_ptr() as u64, Relaxed);
@@ -225,7 +226,7 @@ impl<'a> Scheduler<'a> {
     fn hide(&self) {
         if self.is_shown.take() {
             self.context.debugger.record().item_count.store(0, Release);
-            SHOWN.store(null_mut(), Release);
+            PROCESS.shown.store(null_mut(), Release);
             self.threads.borrow().detach();
         }
     }
@@ -397,7 +398,7 @@ impl ItemRunner<AllChecks> for &Scheduler<'_> {
 
 /// The scheduler whose group the user sees, or null.
 pub fn shown<'a>() -> *const Scheduler<'a> {
-    SHOWN.load(Acquire).cast()
+    PROCESS.shown.load(Acquire).cast()
 }
 
 /// The scheduler and the fiber that run on this thread.

@@ -14,7 +14,7 @@ use clgdb_model::stepping::Id;
 use clgdb_runtime::execution::Strategy;
 use clgdb_runtime::findings::{Bug, Findings};
 use clgdb_runtime::places::{Place, Storage};
-use clgdb_runtime::{Aborted, Fault, Host, Region, Run, Worker, pool};
+use clgdb_runtime::{Aborted, Fault, Host, Region, Run, Worker, most_threads};
 
 use crate::checkpoints::Checkpoints;
 use crate::context::{LaunchContext, SteppableKernel};
@@ -154,7 +154,7 @@ impl<'a> Session<'a> {
         let optimised = program.kernel(&kernel.signature.name, Checks::NONE).ok();
         let Some(optimised) = optimised.filter(|it| !it.accesses.has_atomics) else { return Ok(false) };
         // SAFETY: as in `Pass::new`.
-        let run = unsafe { Run::new(&optimised, self.context.launch, Strategy::Threads(pool::size())) }?;
+        let run = unsafe { Run::new(&optimised, self.context.launch, Strategy::Threads(most_threads())) }?;
         let generation = || self.context.debugger.generation().load(std::sync::atomic::Ordering::Relaxed);
         let (known, began, mut count) = (generation(), Instant::now(), run.threads as u64);
         while pass.next_group() < until && generation() == known && began.elapsed() < PROGRESS_TIME {

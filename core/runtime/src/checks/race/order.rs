@@ -15,12 +15,12 @@ use super::record::{Layout, MANY_RELEASES, RELEASES_SHIFT, Records};
 use super::shadow::{Cells, Span};
 use super::shapes::Shapes;
 use crate::checks::{Access, Item, Run, Worker};
-use crate::config::Config;
 use crate::execution::Strategy;
 use crate::kernel::Kernel;
 use crate::launch::{Aborted, Launch};
 use crate::pages::Pages;
 use crate::places::Places;
+use crate::process::PROCESS;
 
 const LOCAL_FENCE: u32 = 1;
 /// The fence for images counts too.
@@ -67,7 +67,7 @@ impl LaunchState {
         let is_needed = kernel.accesses.has_atomics && is_on;
         Ok(LaunchState {
             layout,
-            reports_same_value: Config::read(|config| config.same_value_races),
+            reports_same_value: PROCESS.config.read().same_value_races,
             spans: if is_on { Span::cover(&mut places.all, launch, strategy)? } else { Vec::new() },
             packed: OnceLock::new(),
             compact: Tables::default(),
