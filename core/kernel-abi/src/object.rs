@@ -26,8 +26,8 @@ pub enum Identity {
     Unknown,
     /// The access has been reported already, and must not happen.
     Refused,
-    /// An index into the run's places.
-    Place(usize),
+    /// An index into the run's areas.
+    Area(usize),
     /// A private variable, by its index in the manifest.
     Private(usize),
     Constant(usize),
@@ -42,7 +42,7 @@ impl Object {
     }
 
     #[inline]
-    pub fn place(index: usize, size: u64) -> Object {
+    pub fn area(index: usize, size: u64) -> Object {
         Object::new(2, index, size)
     }
 
@@ -71,7 +71,7 @@ impl Object {
     #[inline]
     pub fn identity(&self) -> Identity {
         match self.kind {
-            2 => Identity::Place(self.index as usize),
+            2 => Identity::Area(self.index as usize),
             3 => Identity::Private(self.index as usize),
             4 => Identity::Constant(self.index as usize),
             1 => Identity::Refused,

@@ -6,9 +6,9 @@ use clgdb_kernel_abi::manifest::Site;
 use clgdb_model::finding::{Finding, Kind, Location, Related};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::areas::Areas;
 use crate::kernel::Kernel;
 use crate::launch::Fault;
-use crate::places::Places;
 
 /// A finding shows this many other lines that have the same cause.
 const MOST_OTHER_LINES: usize = 3;
@@ -42,10 +42,10 @@ impl Bug {
 
     /// A read that comes too early, because of a race or a barrier that diverged, finds its memory unwritten.
     /// Work-items that skip a barrier race across it. And races leave more patterns than the cells can keep.
-    pub fn explains(&self, effect: &Bug, places: &Places) -> bool {
+    pub fn explains(&self, effect: &Bug, areas: &Areas) -> bool {
         match (self.kind, effect.kind) {
             (Kind::DataRace, Kind::Unsupported) => true,
-            (Kind::BarrierDivergence, Kind::Uninitialized) => effect.is_in_shared_memory(places),
+            (Kind::BarrierDivergence, Kind::Uninitialized) => effect.is_in_shared_memory(areas),
             (Kind::DataRace, Kind::Uninitialized) => self.origin == effect.origin,
             (Kind::BarrierDivergence, Kind::DataRace) => {
                 effect.gap.zip(self.gap).is_some_and(|(race, barrier)| race.surrounds(&barrier))
@@ -55,16 +55,16 @@ impl Bug {
     }
 
     /// Whether any fault can explain this bug, among those that stop a debugger.
-    pub fn may_follow_from_another(&self, kernel: &Kernel, places: &Places) -> bool {
+    pub fn may_follow_from_another(&self, kernel: &Kernel, areas: &Areas) -> bool {
         match self.kind {
-            Kind::Uninitialized => self.is_in_shared_memory(places),
+            Kind::Uninitialized => self.is_in_shared_memory(areas),
             Kind::DataRace => self.gap.is_some() && kernel.facts.pauses,
             _ => false,
         }
     }
 
-    fn is_in_shared_memory(&self, places: &Places) -> bool {
-        places.all.iter().any(|place| place.origin == self.origin)
+    fn is_in_shared_memory(&self, areas: &Areas) -> bool {
+        areas.all.iter().any(|area| area.origin == self.origin)
     }
 }
 
@@ -135,27 +135,27 @@ impl Findings {
     pub fn merge(&mut self, other: Findings) {
         for (bug, mut new) in other.found {
             match self.found.entry(bug) {
-                Entry::Vacant(place) => _ = place.insert(new),
-                Entry::Occupied(mut place) => {
-                    let count = place.get().fault.finding.count + new.fault.finding.count;
-                    if new.order < place.get().order {
-                        std::mem::swap(place.get_mut(), &mut new);
+                Entry::Vacant(area) => _ = area.insert(new),
+                Entry::Occupied(mut area) => {
+                    let count = area.get().fault.finding.count + new.fault.finding.count;
+                    if new.order < area.get().order {
+                        std::mem::swap(area.get_mut(), &mut new);
                     }
-                    place.get_mut().fault.finding.count = count;
+                    area.get_mut().fault.finding.count = count;
                 }
             }
         }
     }
 
     /// Whether `effect` only follows from one of these.
-    pub fn explain(&self, effect: &Bug, places: &Places) -> bool {
-        self.found.keys().any(|cause| cause.explains(effect, places))
+    pub fn explain(&self, effect: &Bug, areas: &Areas) -> bool {
+        self.found.keys().any(|cause| cause.explains(effect, areas))
     }
 
     /// One fault for each mistake, in the order in which the faults happened.
-    pub fn into_merged(self, places: &Places) -> impl Iterator<Item = MergedFault> + use<> {
+    pub fn into_merged(self, areas: &Areas) -> impl Iterator<Item = MergedFault> + use<> {
         let effects: FxHashSet<_> =
-            self.found.keys().copied().filter(|bug| self.explain(bug, places)).collect();
+            self.found.keys().copied().filter(|bug| self.explain(bug, areas)).collect();
         let mut found: Vec<_> = self.found.into_iter().filter(|(bug, _)| !effects.contains(bug)).collect();
         found.sort_by_key(|(_, found)| found.order);
         let mut causes: Vec<Vec<(Bug, Fault)>> = Vec::new();

@@ -48,8 +48,8 @@ impl Kernel {
             (3 * self.facts.private_bytes).saturating_mul(stacks).saturating_mul(self.threads(launch) as u64);
         let shadow = self.shadow_bytes(region_bytes);
         // See `Strategy::Frugal`.
-        let is_rationed = is_sparse(launch, shadow) && Pages::mapped(shadow as usize).is_ok();
-        let shadow = if is_rationed { 0 } else { shadow };
+        let has_budget = is_sparse(launch, shadow) && Pages::mapped(shadow as usize).is_ok();
+        let shadow = if has_budget { 0 } else { shadow };
         let purpose = if shadow > private { "the data-race check" } else { "its private variables" };
         let needed = private.saturating_add(shadow);
         match pages::fits(needed) {

@@ -11,10 +11,11 @@
 //! | [`imports`] | the functions that compiled code calls |
 //! | `checks` | a module for each check |
 //! | [`execution`] | runs groups and work-items, and tells a [`Checker`](execution::Checker) what happens |
-//! | [`findings`], [`places`], `kernel` | data about a launch and its kernel |
+//! | [`findings`], [`areas`], `kernel` | data about a launch and its kernel |
 //! | `process` | the state that outlasts a launch: settings, threads and spare stacks |
 //! | the others | memory and its snapshots, threads, loaded code and built-in functions |
 
+pub mod areas;
 mod builtins;
 mod checks;
 pub mod code;
@@ -28,7 +29,6 @@ mod launch;
 mod launching;
 mod pages;
 pub mod panics;
-pub mod places;
 mod pool;
 mod process;
 mod program;

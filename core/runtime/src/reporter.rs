@@ -48,8 +48,8 @@ impl<'a> Reporter<'a> {
     /// A worker has met this bug for the first time, in `group`.
     pub fn note(&self, run: &Run, group: u64, bug: Bug, fault: &Fault) {
         let (bugs, rank) = (&mut self.pending.lock().bugs, (run.threads, group));
-        bugs.retain(|effect| effect.due.is_none() || !bug.explains(&effect.bug, &run.places));
-        if bugs.iter().any(|cause| cause.bug.explains(&bug, &run.places)) {
+        bugs.retain(|effect| effect.due.is_none() || !bug.explains(&effect.bug, &run.areas));
+        if bugs.iter().any(|cause| cause.bug.explains(&bug, &run.areas)) {
             return;
         }
         match bugs.iter_mut().find(|known| bug.repeats(&known.bug)) {
@@ -59,7 +59,7 @@ impl<'a> Reporter<'a> {
             Some(_) => {}
             None => {
                 let delay =
-                    if bug.may_follow_from_another(run.kernel, &run.places) { LONG_DELAY } else { DELAY };
+                    if bug.may_follow_from_another(run.kernel, &run.areas) { LONG_DELAY } else { DELAY };
                 bugs.push(FirstFault { bug, fault: fault.clone(), rank, due: Some(Instant::now() + delay) });
                 self.has_changed.notify_one();
             }

@@ -5,8 +5,8 @@ use clgdb_kernel_abi::object::{Identity, Object};
 use clgdb_model::finding::Kind;
 
 use super::{Item, Worker, bounds, flags, race, uninitialized};
+use crate::areas::{Area, Storage};
 use crate::launch::Region;
-use crate::places::{Place, Storage};
 
 /// One access by compiled code, about to happen.
 pub struct Access<'a> {
@@ -44,8 +44,8 @@ impl<'a> Access<'a> {
     #[inline(always)]
     pub fn check(&self, object: &Object) -> CheckedAddress {
         match object.identity() {
-            Identity::Place(index) if object.holds(self.address, self.facts.size) => {
-                self.in_place(index, object)
+            Identity::Area(index) if object.holds(self.address, self.facts.size) => {
+                self.in_area(index, object)
             }
             _ => self.check_unusual(object),
         }
@@ -77,7 +77,7 @@ impl<'a> Access<'a> {
             return self.refused();
         };
         match found.identity() {
-            Identity::Place(index) => self.in_place(index, &found),
+            Identity::Area(index) => self.in_area(index, &found),
             Identity::Constant(_) if self.writes() => {
                 flags::report_written_constant(self, &found);
                 self.refused()
@@ -121,10 +121,10 @@ impl<'a> Access<'a> {
     }
 
     #[inline(always)]
-    fn in_place(&self, index: usize, object: &Object) -> CheckedAddress {
+    fn in_area(&self, index: usize, object: &Object) -> CheckedAddress {
         let run = self.worker.run;
-        let place: &Place = &run.places.all[index];
-        if let Storage::Region(region) = place.storage {
+        let area: &Area = &run.areas.all[index];
+        if let Storage::Region(region) = area.storage {
             bounds::check_alignment(self, object, region.root_offset);
             flags::check(self, object, region);
             if let Some(pager) = &region.pager {
@@ -134,9 +134,9 @@ impl<'a> Access<'a> {
             bounds::check_alignment(self, object, 0);
         }
         if run.checks.has(Kind::DataRace) {
-            race::check(self, object, place);
+            race::check(self, object, area);
         }
-        let shadow = uninitialized::check(self, index, place, self.address - object.base);
+        let shadow = uninitialized::check(self, index, area, self.address - object.base);
         CheckedAddress { address: self.address, shadow }
     }
 }
@@ -152,8 +152,8 @@ pub fn find_object(item: &Item, address: u64, size: u64) -> Option<Object> {
     // Where buffers overlap, the one with the fewest restrictions cannot cause a false alarm.
     // A stretch of the host's memory may span the engine's own local memory, which comes before it.
     let is_restricted = |object: &&Object| match object.identity() {
-        Identity::Place(index) => {
-            matches!(worker.run.places.all[index].storage, Storage::Region(region) if flags::restricts(region))
+        Identity::Area(index) => {
+            matches!(worker.run.areas.all[index].storage, Storage::Region(region) if flags::restricts(region))
         }
         _ => false,
     };
@@ -181,9 +181,8 @@ pub fn string_at(item: &Item, address: u64) -> Option<Vec<u8>> {
     let object = find_object(item, address, 1)?;
     let end =
         if object.identity() == Identity::Unknown { item.stack().end } else { object.base + object.size };
-    if let Identity::Place(index) = object.identity()
-        && let Storage::Region(Region { pager: Some(pager), .. }) =
-            item.worker().run.places.all[index].storage
+    if let Identity::Area(index) = object.identity()
+        && let Storage::Region(Region { pager: Some(pager), .. }) = item.worker().run.areas.all[index].storage
     {
         pager.touch(address as usize..end as usize, false);
     }

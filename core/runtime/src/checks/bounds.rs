@@ -9,7 +9,7 @@ use clgdb_model::types::Type;
 
 use super::faults::report;
 use super::uninitialized;
-use super::words::{Subject, access_of};
+use super::wording::{Subject, access_of};
 use crate::checks::{Access, Item};
 use crate::findings::Bug;
 use crate::launch::Fault;
@@ -96,9 +96,8 @@ pub fn report_pixel(item: &Item, image: u64, coordinates: [i32; 3], is_write: bo
     let (worker, site) = (item.worker(), item.site.get());
     let run = worker.run;
     let first = run.kernel.manifest().shared_variables;
-    let is_it = |index: &usize| {
-        worker.objects[first + index].base.wrapping_add(run.places.arguments[*index]) == image
-    };
+    let is_it =
+        |index: &usize| worker.objects[first + index].base.wrapping_add(run.areas.arguments[*index]) == image;
     let Some(index) = (0..run.launch.arguments.len()).find(is_it) else { return };
     let Argument::Image { layout, .. } = &run.launch.arguments[index] else { return };
     report(item, Bug::on_line(Kind::OutOfBounds, run.site(site)), || {
@@ -108,7 +107,7 @@ pub fn report_pixel(item: &Item, image: u64, coordinates: [i32; 3], is_write: bo
             ImageShape::PlaneArray | ImageShape::Volume => 3,
         };
         let (subject, action) =
-            (Subject::of(run, Identity::Place(first + index)), if is_write { "write to" } else { "read of" });
+            (Subject::of(run, Identity::Area(first + index)), if is_write { "write to" } else { "read of" });
         let (at, size) = (joined(&coordinates[..axes], ","), joined(&layout.extent[..axes], " x "));
         let message =
             format!("{action} pixel ({at}) of {}, outside {} ({size} pixels)", subject.name, subject.title);

@@ -6,7 +6,7 @@ use clgdb_model::finding::Kind;
 use clgdb_model::program::Access as Allowed;
 
 use super::faults::report;
-use super::words::{Subject, access_of};
+use super::wording::{Subject, access_of};
 use crate::checks::Access;
 use crate::findings::Bug;
 use crate::launch::{Fault, Region};

@@ -79,10 +79,10 @@ impl KeptPointers {
             true => object.holds(address, 1) && !is_private,
             false => reaches(object, address),
         };
-        let mut places = worker.objects.iter().filter(is_candidate);
-        match (places.next(), places.next()) {
+        let mut areas = worker.objects.iter().filter(is_candidate);
+        match (areas.next(), areas.next()) {
             _ if self.strays.len() == MOST_STRAYS || self.strays.contains(&address) => &Object::UNKNOWN,
-            (Some(place), None) => place,
+            (Some(area), None) => area,
             (None, _) => self.variable(address, 1).unwrap_or(&Object::UNKNOWN),
             // Two that overlap or meet.
             _ => &Object::UNKNOWN,

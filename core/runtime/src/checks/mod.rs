@@ -11,14 +11,14 @@ mod kept_pointers;
 pub mod race;
 mod runaway;
 pub mod uninitialized;
-mod words;
+mod wording;
 
 use std::cell::{Cell, RefCell};
 
+use crate::areas::Areas;
 use crate::execution::{self, Barrier, Checker, Strategy};
 use crate::kernel::Kernel;
 use crate::launch::{Aborted, Launch};
-use crate::places::Places;
 use access::Access;
 
 pub type Run<'a> = execution::Run<'a, AllChecks>;
@@ -52,13 +52,8 @@ impl Checker for AllChecks {
     type WorkerState = WorkerState;
     type ItemState = ItemState;
 
-    fn new(
-        kernel: &Kernel,
-        launch: &Launch,
-        places: &mut Places,
-        strategy: Strategy,
-    ) -> Result<Self, Aborted> {
-        Ok(AllChecks { races: race::LaunchState::new(kernel, launch, places, strategy)? })
+    fn new(kernel: &Kernel, launch: &Launch, areas: &mut Areas, strategy: Strategy) -> Result<Self, Aborted> {
+        Ok(AllChecks { races: race::LaunchState::new(kernel, launch, areas, strategy)? })
     }
 
     fn new_worker(run: &Run) -> Result<WorkerState, Aborted> {

@@ -24,10 +24,10 @@ use clgdb_kernel_abi::manifest::Operation;
 use clgdb_model::finding::Kind;
 
 use super::runaway;
+use crate::areas::{Area, Storage};
 use crate::checks::{Access, Item, Run, Worker};
 use crate::launch::Aborted;
 use crate::pages::Pages;
-use crate::places::{Place, Storage};
 use atomics::{Word, number};
 use tags::{MADE_UP, ORIGIN_BITS, QUOTIENTS, Shadow, as_unwritten, is_computed};
 
@@ -39,12 +39,12 @@ pub struct GroupState {
     local_tags: Pages,
     /// The shadow of the latest read that met unwritten bits.
     fetched: Pages,
-    /// For each place, a run of written bytes that its `Initialized` has not been told of. Telling it
+    /// For each area, a run of written bytes that its `Initialized` has not been told of. Telling it
     /// of each write would take a locked instruction.
     unpublished: Vec<Cell<(u64, u64)>>,
     /// By origin: the first store of a computed value to local memory, and its work-item.
     local_stores: RefCell<Vec<(u8, u32, [u64; 3])>>,
-    /// The latest read of unwritten memory: its origin, place, offset and size.
+    /// The latest read of unwritten memory: its origin, area, offset and size.
     last_read: Cell<(u8, usize, u64, u64)>,
     /// The site for each tag of a quotient.
     divisions: RefCell<Vec<u32>>,
@@ -58,10 +58,10 @@ impl GroupState {
         let size = |size| if is_on { size } else { 0 };
         Ok(GroupState {
             is_on,
-            local_bits: Pages::zeroed(size(run.places.local_bytes))?,
-            local_tags: Pages::zeroed(size(run.places.local_bytes))?,
+            local_bits: Pages::zeroed(size(run.areas.local_bytes))?,
+            local_tags: Pages::zeroed(size(run.areas.local_bytes))?,
             fetched: Pages::zeroed(size(2 * run.kernel.accesses.largest))?,
-            unpublished: vec![Cell::default(); size(run.places.all.len())],
+            unpublished: vec![Cell::default(); size(run.areas.all.len())],
             local_stores: RefCell::default(),
             last_read: Cell::default(),
             divisions: RefCell::default(),
@@ -75,17 +75,17 @@ impl GroupState {
         self.slots.borrow_mut().clear();
         self.last_read.take();
         let bits = if worker.run.checks.has(Kind::Uninitialized) { u8::MAX } else { 0 };
-        for place in worker.run.places.all.iter().filter(|_| self.is_on) {
-            if let Storage::Local(offset) = place.storage {
-                part_of(&self.local_bits, offset, place.size).fill(bits);
-                part_of(&self.local_tags, offset, place.size).fill(as_unwritten(place.origin));
+        for area in worker.run.areas.all.iter().filter(|_| self.is_on) {
+            if let Storage::Local(offset) = area.storage {
+                part_of(&self.local_bits, offset, area.size).fill(bits);
+                part_of(&self.local_tags, offset, area.size).fill(as_unwritten(area.origin));
             }
         }
     }
 
     pub fn publish(&self, worker: &Worker) {
-        for (run, place) in self.unpublished.iter().zip(&worker.run.places.all) {
-            if let (Some(bytes), (start, end @ 1..)) = (place.unwritten, run.take()) {
+        for (run, area) in self.unpublished.iter().zip(&worker.run.areas.all) {
+            if let (Some(bytes), (start, end @ 1..)) = (area.unwritten, run.take()) {
                 bytes.mark(start..end);
             }
         }
@@ -106,16 +106,16 @@ fn part_of<'a>(pages: &Pages, offset: usize, size: u64) -> &'a mut [u8] {
 /// The tag for the result of a division by zero.
 pub fn quotient_tag(item: &Item, site: u32) -> u8 {
     let (run, mut known) = (item.worker().run, item.worker().checks.unwritten.divisions.borrow_mut());
-    let place = known.iter().position(|other| *other == site).or_else(|| {
+    let area = known.iter().position(|other| *other == site).or_else(|| {
         let is_on_line = |other: &u32| run.site(*other).line_key == run.site(site).line_key;
         // Where tags run short, a line's divisions share one.
         known.iter().position(is_on_line).filter(|_| known.len() >= QUOTIENTS.len() / 2)
     });
-    let place = place.unwrap_or(known.len());
-    if place == known.len() && place + 1 < QUOTIENTS.len() {
+    let area = area.unwrap_or(known.len());
+    if area == known.len() && area + 1 < QUOTIENTS.len() {
         known.push(site);
     }
-    QUOTIENTS.start + place as u8
+    QUOTIENTS.start + area as u8
 }
 
 /// The address of a slot's shadow, which holds until the next call.
@@ -194,16 +194,16 @@ fn is_exchange_in_doubt(access: &Access, bits: &[u8]) -> bool {
 
 /// Brings the shadows up to date with an access. Returns the address of the shadow that it reads.
 #[inline(always)]
-pub fn check(access: &Access, index: usize, place: &Place, offset: u64) -> u64 {
+pub fn check(access: &Access, index: usize, area: &Area, offset: u64) -> u64 {
     let (state, worker) = (&access.worker.checks.unwritten, access.worker);
     if !state.is_on {
         return 0;
     }
-    if access.facts.is_atomic && !matches!(place.storage, Storage::Local(_)) {
+    if access.facts.is_atomic && !matches!(area.storage, Storage::Local(_)) {
         // Another group may now learn of this one's writes.
         state.publish(worker);
     }
-    let has_fetched = match (place.storage, place.unwritten) {
+    let has_fetched = match (area.storage, area.unwritten) {
         (Storage::Local(start), _) => local::check(access, start + offset as usize),
         (Storage::Region(region), Some(bytes)) => {
             global::check(access, index, bytes, region.root_offset + offset)
@@ -219,13 +219,13 @@ pub fn check(access: &Access, index: usize, place: &Place, offset: u64) -> u64 {
     state.fetched.address() as u64
 }
 
-/// As `check`, for global memory that counts as written: a place, or else the host's own memory.
+/// As `check`, for global memory that counts as written: an area, or else the host's own memory.
 #[inline(always)]
-pub fn check_written(access: &Access, place: Option<usize>) -> u64 {
+pub fn check_written(access: &Access, area: Option<usize>) -> u64 {
     if let Some(shadow) = offered(access, 0) {
         let is_arithmetic = access.facts.operation == Operation::Update;
         let tag = shadow.tags().find(|tag| is_computed(tag) || (is_arithmetic && *tag != 0));
-        tag.inspect(|tag| report::stored(access, place, *tag));
+        tag.inspect(|tag| report::stored(access, area, *tag));
     }
     clean_shadow(access)
 }

@@ -1,9 +1,9 @@
 //! What the checks hear of a launch's progress. They hear of memory accesses from compiled code itself.
 
 use super::{Barrier, Item, Run, Strategy, Worker};
+use crate::areas::Areas;
 use crate::kernel::Kernel;
 use crate::launch::{Aborted, Launch};
-use crate::places::Places;
 
 /// A value of this type is what the checks keep for one [`Run`].
 pub trait Checker: Sized + Sync + 'static {
@@ -12,13 +12,8 @@ pub trait Checker: Sized + Sync + 'static {
     /// What the checks keep for each [`Item`].
     type ItemState: Default;
 
-    /// The checker may mark the places whose accesses it must see.
-    fn new(
-        kernel: &Kernel,
-        launch: &Launch,
-        places: &mut Places,
-        strategy: Strategy,
-    ) -> Result<Self, Aborted>;
+    /// The checker may mark the areas whose accesses it must see.
+    fn new(kernel: &Kernel, launch: &Launch, areas: &mut Areas, strategy: Strategy) -> Result<Self, Aborted>;
 
     fn new_worker(run: &Run<Self>) -> Result<Self::WorkerState, Aborted>;
 

@@ -10,10 +10,10 @@ use clgdb_model::text::{byte_size, joined};
 use parking_lot::Mutex;
 
 use super::Checker;
+use crate::areas::Areas;
 use crate::findings::{Bug, Findings, MergedFault};
 use crate::kernel::Kernel;
 use crate::launch::{Aborted, Fault, Host, Launch};
-use crate::places::Places;
 
 /// Output is kept until the launch ends, to put it in order. Devices keep far less.
 const MOST_OUTPUT: usize = 64 << 20;
@@ -38,7 +38,7 @@ pub struct Run<'a, C> {
     /// Whether the calling thread leaves the groups to others, so that it can tell of progress even
     /// while one of them never ends.
     pub is_supervised: bool,
-    pub places: Places<'a>,
+    pub areas: Areas<'a>,
     pub checker: C,
     /// Each worker adds its findings when it is dropped.
     pub findings: Mutex<Findings>,
@@ -66,7 +66,7 @@ impl<'a, C: Checker> Run<'a, C> {
     /// As for [`Kernel::run`], for as long as the run lasts.
     pub unsafe fn new(kernel: &'a Kernel, launch: &'a Launch, strategy: Strategy) -> Result<Self, Aborted> {
         let threads = if let Strategy::Threads(threads) = strategy { threads } else { 1 };
-        let mut places = Places::new(kernel, launch)?;
+        let mut areas = Areas::new(kernel, launch)?;
         Ok(Run {
             kernel,
             launch,
@@ -74,8 +74,8 @@ impl<'a, C: Checker> Run<'a, C> {
             sites: &kernel.manifest().sites,
             threads,
             is_supervised: false,
-            checker: C::new(kernel, launch, &mut places, strategy)?,
-            places,
+            checker: C::new(kernel, launch, &mut areas, strategy)?,
+            areas,
             findings: Mutex::default(),
             on_fault: None,
             on_first_fault: None,
@@ -186,8 +186,8 @@ impl<'a, C: Checker> Run<'a, C> {
     pub fn finish(&self, host: &dyn Host) -> impl Iterator<Item = MergedFault> {
         self.flush_output(host);
         if !self.checks.has(Kind::Uninitialized) {
-            self.places.mark_all_written();
+            self.areas.mark_all_written();
         }
-        std::mem::take(&mut *self.findings.lock()).into_merged(&self.places)
+        std::mem::take(&mut *self.findings.lock()).into_merged(&self.areas)
     }
 }

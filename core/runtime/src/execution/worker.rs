@@ -8,10 +8,10 @@ use clgdb_kernel_abi::group::{Group, ids};
 use clgdb_kernel_abi::object::Object;
 
 use super::{Barrier, Checker, Item, ItemStatus, Run};
+use crate::areas::Storage;
 use crate::findings::Findings;
 use crate::launch::Aborted;
 use crate::pages::Pages;
-use crate::places::Storage;
 
 /// A turn is a round in which a work-item that polls gave way. After so many with no change, or so many
 /// in all, the group makes room for others: it may be waiting for one that has not started.
@@ -46,7 +46,7 @@ pub enum Progress {
 pub struct Worker<'a, C: Checker> {
     pub run: &'a Run<'a, C>,
     pub group: Group,
-    /// One for each of the run's places.
+    /// One for each of the run's areas.
     pub objects: Vec<Object>,
     items: OnceCell<Box<[Item<C>]>>,
     /// The linear index of the group at hand, and its number of work-items.
@@ -69,9 +69,9 @@ impl<'a, C: Checker> Worker<'a, C> {
     pub fn new(run: &'a Run<'a, C>) -> Result<Box<Self>, Aborted> {
         panic_at("engine-worker");
         let (local_memory, zeros) =
-            (Pages::zeroed(run.places.local_bytes)?, Pages::zeroed(2 * run.kernel.accesses.largest)?);
-        let objects = run.places.objects(local_memory.address());
-        let arguments = run.places.arguments.as_ptr();
+            (Pages::zeroed(run.areas.local_bytes)?, Pages::zeroed(2 * run.kernel.accesses.largest)?);
+        let objects = run.areas.objects(local_memory.address());
+        let arguments = run.areas.arguments.as_ptr();
         let worker = Box::new(Worker {
             run,
             group: Group::new(
@@ -194,7 +194,7 @@ impl<'a, C: Checker> Worker<'a, C> {
         {
             let pointer = self.run.kernel.code.symbol(&clgdb_kernel_abi::symbols::variable_symbol(index));
             if let Some(pointer) =
-                pointer.filter(|_| !matches!(self.run.places.all[index].storage, Storage::Nothing))
+                pointer.filter(|_| !matches!(self.run.areas.all[index].storage, Storage::Nothing))
             {
                 // SAFETY: the symbol is a pointer variable that only a debugger reads.
                 unsafe { (pointer as *mut u64).write_volatile(object.base) };

@@ -26,13 +26,13 @@ enum RelativeAddress {
 
 /// The launch's global memory. The user may change even what the kernel only reads.
 pub fn global_memory<'a>(run: &'a Run) -> impl Iterator<Item = Range<usize>> + 'a {
-    run.places.all.iter().filter_map(|place| place.addresses())
+    run.areas.all.iter().filter_map(|area| area.addresses())
 }
 
 /// Like [`shared_memory`], but with each local array by itself, so that the debugger knows its length.
-pub fn shared_places<'a>(scheduler: &'a Scheduler) -> impl Iterator<Item = Range<usize>> + 'a {
+pub fn shared_areas<'a>(scheduler: &'a Scheduler) -> impl Iterator<Item = Range<usize>> + 'a {
     let (run, base) = (scheduler.worker().run, scheduler.worker().local_memory.address());
-    run.places.all.iter().filter_map(move |place| place.local_addresses(base)).chain(global_memory(run))
+    run.areas.all.iter().filter_map(move |area| area.local_addresses(base)).chain(global_memory(run))
 }
 
 /// All of a group's memory beyond its stacks. The local memory comes first.

@@ -215,7 +215,7 @@ impl<'a> Scheduler<'a> {
         self.forget_stepped();
         PROCESS.shown.store(std::ptr::from_ref(self).cast_mut().cast(), Release);
         let mut memory = self.shared_memory.borrow_mut();
-        *memory = edits::shared_places(self).map(|bytes| [bytes.start as u64, bytes.end as u64]).collect();
+        *memory = edits::shared_areas(self).map(|bytes| [bytes.start as u64, bytes.end as u64]).collect();
         record.memory.store(memory.as_ptr() as u64, Relaxed);
         record.memory_count.store(memory.len() as u64, Relaxed);
         record.items.store(self.records.as_ptr() as u64, Relaxed);

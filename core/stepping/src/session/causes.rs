@@ -26,12 +26,12 @@ impl Session<'_> {
         let look_ahead = |side_run: &SideRun| side_run.run(worker.group_index.get(), &mut NeverStop);
         let find_out = || {
             side_run::with(self, Instant::now() + PATIENCE, look_ahead)
-                .is_ok_and(|all| all.explain(&bug, &worker.run.places))
+                .is_ok_and(|all| all.explain(&bug, &worker.run.areas))
         };
         // A launch may be given SVM that it never uses, and that the host has mapped meanwhile.
         let has_svm = worker.run.launch.regions.iter().any(|it| it.object.kind == ObjectKind::Svm);
         !has_svm
-            && bug.may_follow_from_another(worker.run.kernel, &worker.run.places)
+            && bug.may_follow_from_another(worker.run.kernel, &worker.run.areas)
             && *self.causes.0.borrow_mut().entry(bug).or_insert_with(find_out)
     }
 }

@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 use clgdb_model::finding::Checks;
 use clgdb_model::program::Access;
 use clgdb_model::stepping::Id;
+use clgdb_runtime::areas::{Area, Storage};
 use clgdb_runtime::execution::Strategy;
 use clgdb_runtime::findings::{Bug, Findings};
-use clgdb_runtime::places::{Place, Storage};
 use clgdb_runtime::{Aborted, Fault, Host, Region, Run, Worker, most_threads};
 
 use crate::checkpoints::Checkpoints;
@@ -62,13 +62,11 @@ impl<'a> Pass<'a> {
     }
 
     pub fn regions_only_read(&self) -> Vec<&'a Region> {
-        let only_read = |place: &Place<'a>| match place.storage {
-            Storage::Region(region) if !place.uses.writes || region.access == Access::ReadOnly => {
-                Some(region)
-            }
+        let only_read = |area: &Area<'a>| match area.storage {
+            Storage::Region(region) if !area.uses.writes || region.access == Access::ReadOnly => Some(region),
             _ => None,
         };
-        self.run.places.all.iter().filter_map(only_read).collect()
+        self.run.areas.all.iter().filter_map(only_read).collect()
     }
 
     /// Runs the next group. If it waits for later ones, they all run meanwhile, with no stops.

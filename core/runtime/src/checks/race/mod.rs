@@ -3,11 +3,11 @@
 //! Every access to memory that the kernel may write is compared with the records in that memory's cells,
 //! and then recorded. A cell holds few records, so a race can be missed; none is made up.
 
+mod budget;
 mod compact;
 mod gap;
 mod order;
 mod packed;
-mod ration;
 mod record;
 mod report;
 mod shadow;
@@ -18,8 +18,8 @@ mod visit;
 use clgdb_kernel_abi::object::Object;
 
 use super::{Run, uninitialized};
+use crate::areas::{Area, Storage};
 use crate::checks::Access;
-use crate::places::{Place, Storage};
 use record::{ATOMIC, BYTES, SITE_SHIFT, WRITES};
 use shadow::Form;
 use visit::Visit;
@@ -36,9 +36,9 @@ pub fn undo(run: &Run) {
 }
 
 #[inline(always)]
-pub fn check(access: &Access, object: &Object, place: &Place) {
+pub fn check(access: &Access, object: &Object, area: &Area) {
     let (run, state, size) = (access.worker.run, &access.worker.checks.races, access.facts.size as usize);
-    let (cells, offset, is_local) = match (place.storage, place.span) {
+    let (cells, offset, is_local) = match (area.storage, area.span) {
         (Storage::Local(start), _) => {
             (Some(&state.local_cells), start + (access.address - object.base) as usize, true)
         }
@@ -48,8 +48,8 @@ pub fn check(access: &Access, object: &Object, place: &Place) {
             if let Some(undo) = span.undo.as_ref().filter(|_| access.writes()) {
                 undo.before_write(offset, size);
             }
-            if let (Some(ration), Some(cells)) = (&span.ration, &span.cells) {
-                ration.before_access(access, cells, offset);
+            if let (Some(budget), Some(cells)) = (&span.budget, &span.cells) {
+                budget.before_access(access, cells, offset);
             }
             (span.cells.as_ref(), offset, false)
         }
@@ -73,7 +73,7 @@ pub fn check(access: &Access, object: &Object, place: &Place) {
         _ => visit.cells(cells, offset, record),
     };
     if let Some((other, at)) = conflict {
-        report::race(access, object, place, record, other, at);
+        report::race(access, object, area, record, other, at);
     }
     if access.facts.is_atomic {
         state.note_atomic(access, is_local);

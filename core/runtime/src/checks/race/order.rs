@@ -14,12 +14,12 @@ use super::compact::{Tables, UpdateCache};
 use super::record::{Layout, MANY_RELEASES, RELEASES_SHIFT, Records};
 use super::shadow::{Cells, Span};
 use super::shapes::Shapes;
+use crate::areas::Areas;
 use crate::checks::{Access, Item, Run, Worker};
 use crate::execution::Strategy;
 use crate::kernel::Kernel;
 use crate::launch::{Aborted, Launch};
 use crate::pages::Pages;
-use crate::places::Places;
 use crate::process::PROCESS;
 
 const LOCAL_FENCE: u32 = 1;
@@ -33,7 +33,7 @@ const MOST_SECONDS: usize = 3584;
 pub struct LaunchState {
     pub layout: Layout,
     pub reports_same_value: bool,
-    /// The records of global memory. [`Place::span`](crate::places::Place::span) is an index into these.
+    /// The records of global memory. [`Area::span`](crate::areas::Area::span) is an index into these.
     pub spans: Vec<Span>,
     pub packed: OnceLock<Shapes<Records>>,
     pub compact: Tables,
@@ -53,7 +53,7 @@ impl LaunchState {
     pub fn new(
         kernel: &Kernel,
         launch: &Launch,
-        places: &mut Places,
+        areas: &mut Areas,
         strategy: Strategy,
     ) -> Result<LaunchState, Aborted> {
         let layout = Layout::new(&launch.range, kernel.manifest().sites.len())
@@ -68,7 +68,7 @@ impl LaunchState {
         Ok(LaunchState {
             layout,
             reports_same_value: PROCESS.config.read().same_value_races,
-            spans: if is_on { Span::cover(&mut places.all, launch, strategy)? } else { Vec::new() },
+            spans: if is_on { Span::cover(&mut areas.all, launch, strategy)? } else { Vec::new() },
             packed: OnceLock::new(),
             compact: Tables::default(),
             releases: is_needed.then(releases).transpose()?,
@@ -105,7 +105,7 @@ pub struct GroupState {
 
 impl GroupState {
     pub fn new(run: &Run) -> Result<GroupState, Aborted> {
-        let bytes = if run.checks.has(Kind::DataRace) { run.places.local_bytes } else { 0 };
+        let bytes = if run.checks.has(Kind::DataRace) { run.areas.local_bytes } else { 0 };
         Ok(GroupState {
             local_cells: Cells::local(bytes, run.kernel.accesses.splits_words)?,
             compact_updates: OnceCell::new(),

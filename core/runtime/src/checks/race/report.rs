@@ -5,18 +5,18 @@ use clgdb_kernel_abi::object::Object;
 use clgdb_model::finding::Kind;
 
 use super::record::{ATOMIC, CLASS, WRITES};
+use crate::areas::{Area, Storage};
 use crate::checks::faults::{count, report};
-use crate::checks::words::Subject;
+use crate::checks::wording::Subject;
 use crate::checks::{Access, Run, Worker};
 use crate::findings::{Bug, Gap};
 use crate::launch::Fault;
-use crate::places::{Place, Storage};
 
 /// `own` is the record of `access`, which conflicts with `other` from its byte `at` on.
 #[cold]
-pub fn race(access: &Access, object: &Object, place: &Place, own: u64, other: u64, at: usize) {
+pub fn race(access: &Access, object: &Object, area: &Area, own: u64, other: u64, at: usize) {
     let run = access.worker.run;
-    let (layout, is_local) = (&run.checker.races.layout, matches!(place.storage, Storage::Local(_)));
+    let (layout, is_local) = (&run.checker.races.layout, matches!(area.storage, Storage::Local(_)));
     if !is_local {
         run.cancel_if_unordered();
     }
@@ -24,7 +24,7 @@ pub fn race(access: &Access, object: &Object, place: &Place, own: u64, other: u6
     let write_line =
         [own, other].into_iter().filter(|record| record & WRITES != 0).map(line).min().unwrap_or(0);
     let gap = Gap::between(access.worker, own, other, is_local);
-    report(access.item, Bug { kind: Kind::DataRace, line: write_line, origin: place.origin, gap }, || {
+    report(access.item, Bug { kind: Kind::DataRace, line: write_line, origin: area.origin, gap }, || {
         let subject = Subject::of(run, object.identity());
         let part = subject.part((access.address - object.base) as i64 + at as i64, access.facts.size);
         // The user looks first at the access that gets a wrong value. A debugger stands at the later one.

@@ -4,12 +4,12 @@ use std::io;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
-use super::ration::Ration;
+use super::budget::CellBudget;
 use super::undo::Undo;
+use crate::areas::{Area, Storage};
 use crate::execution::Strategy;
 use crate::launch::{Aborted, Launch};
 use crate::pages::Pages;
-use crate::places::{Place, Storage};
 
 /// A written byte takes 4 bytes of full cells, 5/4 for undoing, 1/4 for its written-bits and 1 in a GPU driver's
 /// copy. So a parallel run that may write more of its memory than this gets compact cells, to stay well within 6.
@@ -83,7 +83,7 @@ impl Cells {
     }
 }
 
-/// A stretch of global memory. Places that overlap are in the same span.
+/// A stretch of global memory. Areas that overlap are in the same span.
 pub struct Span {
     pub addresses: Range<usize>,
     /// Absent if the kernel only reads the span.
@@ -91,24 +91,24 @@ pub struct Span {
     /// Present in a parallel run.
     pub undo: Option<Undo>,
     /// Present in a frugal run.
-    pub ration: Option<Ration>,
+    pub budget: Option<CellBudget>,
 }
 
 impl Span {
-    /// Gives each place in global memory its span.
-    pub fn cover(places: &mut [Place], launch: &Launch, strategy: Strategy) -> Result<Vec<Span>, Aborted> {
+    /// Gives each area in global memory its span.
+    pub fn cover(areas: &mut [Area], launch: &Launch, strategy: Strategy) -> Result<Vec<Span>, Aborted> {
         let mut sorted: Vec<_> =
-            places.iter_mut().filter_map(|place| Some((place.addresses()?, place))).collect();
+            areas.iter_mut().filter_map(|area| Some((area.addresses()?, area))).collect();
         sorted.sort_by_key(|(addresses, _)| addresses.start);
-        let mut groups: Vec<(Range<usize>, Vec<&mut Place>)> = Vec::new();
-        for (addresses, place) in sorted {
+        let mut groups: Vec<(Range<usize>, Vec<&mut Area>)> = Vec::new();
+        for (addresses, area) in sorted {
             if groups.last().is_none_or(|(last, _)| last.end <= addresses.start) {
                 groups.push((addresses.clone(), Vec::new()));
             }
-            place.span = Some(groups.len() - 1);
+            area.span = Some(groups.len() - 1);
             let (all, members) = groups.last_mut().expect("one has just been added");
             all.end = all.end.max(addresses.end);
-            members.push(place);
+            members.push(area);
         }
         let all: usize = groups.iter().map(|(addresses, _)| addresses.len()).sum();
         let written: usize =
@@ -119,9 +119,9 @@ impl Span {
             _ if 4 * written <= MOST_QUARTERS_IN_FULL_CELLS * all => Mode::Parallel,
             _ => Mode::ParallelAndCompact,
         };
-        let span = |(addresses, members): (_, Vec<&mut Place>)| {
+        let span = |(addresses, members): (_, Vec<&mut Area>)| {
             let span = Span::new(addresses, &members, launch, mode)?;
-            members.into_iter().for_each(|place| place.may_race = span.cells.is_some());
+            members.into_iter().for_each(|area| area.may_race = span.cells.is_some());
             Ok(span)
         };
         groups.into_iter().map(span).collect()
@@ -129,34 +129,34 @@ impl Span {
 
     fn new(
         addresses: Range<usize>,
-        members: &[&mut Place],
+        members: &[&mut Area],
         launch: &Launch,
         mode: Mode,
     ) -> Result<Span, Aborted> {
         const BYTES_PER_ITEM_IF_DENSE: u64 = 64;
         let (size, items) = (addresses.len(), launch.range.global.iter().product::<u64>());
         let is_dense = items.saturating_mul(BYTES_PER_ITEM_IF_DENSE) >= size as u64;
-        let splits_words = members.iter().any(|place| place.uses.splits_words);
+        let splits_words = members.iter().any(|area| area.uses.splits_words);
         let cells =
             (items > 1 && may_write(members)).then(|| Cells::global(size, splits_words, mode, is_dense));
-        let initialized = members.iter().find_map(|place| match place.storage {
+        let initialized = members.iter().find_map(|area| match area.storage {
             Storage::Region(region) => Some((
-                place.unwritten.and(region.initialized.clone())?,
+                area.unwritten.and(region.initialized.clone())?,
                 region.root_offset.checked_sub((region.address - addresses.start) as u64)?,
             )),
             _ => None,
         });
         let undo = mode.is_parallel().then(|| Undo::new(&addresses, initialized, is_dense));
-        let ration = (mode == Mode::Frugal).then(|| Ration::new(size));
+        let budget = (mode == Mode::Frugal).then(|| CellBudget::new(size));
         Ok(Span {
             addresses,
             cells: cells.transpose()?,
             undo: undo.transpose()?,
-            ration: ration.transpose()?,
+            budget: budget.transpose()?,
         })
     }
 }
 
-fn may_write(members: &[&mut Place]) -> bool {
-    members.iter().any(|place| place.uses.writes)
+fn may_write(members: &[&mut Area]) -> bool {
+    members.iter().any(|area| area.uses.writes)
 }

@@ -46,7 +46,7 @@ impl UnwrittenAccess<'_> {
             return false;
         }
         let (bits, tags) = worker.checks.unwritten.fetched(facts.size);
-        let tag = as_unwritten(worker.run.places.all[self.index].origin);
+        let tag = as_unwritten(worker.run.areas.all[self.index].origin);
         for ((bits, own), at) in bits.iter_mut().zip(tags).zip(self.start..) {
             *bits = !self.bytes.written_bits(at);
             *own = if *bits == 0 { 0 } else { tag };
@@ -68,9 +68,9 @@ impl UnwrittenAccess<'_> {
         let Some(written) = written else { return self.mark_all() };
         // Setting some bits of a word and putting it back leaves its other bits as they were.
         let is_put_back = |tag: &u8| {
-            let places = self.access.worker.run.places.all.iter().filter(|place| place.origin == *tag);
+            let areas = self.access.worker.run.areas.all.iter().filter(|area| area.origin == *tag);
             self.access.facts.change == Change::Masked
-                && places.filter_map(|place| place.unwritten).any(|source| std::ptr::eq(source, self.bytes))
+                && areas.filter_map(|area| area.unwritten).any(|source| std::ptr::eq(source, self.bytes))
         };
         match written.tags().find(|tag| is_computed(tag) && !is_put_back(tag)) {
             Some(tag) => {
@@ -102,7 +102,7 @@ impl UnwrittenAccess<'_> {
     fn report_atomic(&self) {
         let Access { worker, item, site, facts, address, .. } = *self.access;
         let (origin, offset) =
-            (worker.run.places.all[self.index].origin, address - worker.objects[self.index].base);
+            (worker.run.areas.all[self.index].origin, address - worker.objects[self.index].base);
         worker.checks.unwritten.last_read.set((origin, self.index, offset, facts.size));
         report::origin(item, site, origin, || "an atomic operation uses".into());
         self.mark_all();

@@ -6,18 +6,18 @@ use clgdb_model::finding::Kind;
 
 use super::tags::{MADE_UP, ORIGIN_BITS, QUOTIENTS, UNNAMED_ORIGIN, first_of, is_computed};
 use crate::checks::faults::report;
-use crate::checks::words::Subject;
+use crate::checks::wording::Subject;
 use crate::checks::{Access, Item, Run, arithmetic, runaway};
 use crate::findings::Bug;
 use crate::launch::Fault;
 
-/// A value with this tag is written to global memory: to a place, or else to the host's own memory.
+/// A value with this tag is written to global memory: to an area, or else to the host's own memory.
 #[cold]
-pub fn stored(access: &Access, place: Option<usize>, tag: u8) {
+pub fn stored(access: &Access, area: Option<usize>, tag: u8) {
     origin(access.item, access.site, tag & ORIGIN_BITS, || {
-        let target = place.map_or("the host's memory".into(), |place| {
-            let offset = access.address - access.worker.objects[place].base;
-            Subject::of(access.worker.run, Identity::Place(place)).part(offset as i64, access.facts.size)
+        let target = area.map_or("the host's memory".into(), |area| {
+            let offset = access.address - access.worker.objects[area].base;
+            Subject::of(access.worker.run, Identity::Area(area)).part(offset as i64, access.facts.size)
         });
         format!("the value written to {target} is computed from")
     });
@@ -52,7 +52,7 @@ pub fn origin(item: &Item, site: u32, tag: u8, opening: impl FnOnce() -> String)
     report(item, Bug::anywhere(Kind::Uninitialized, origin), || {
         let subject = subject_of(run, origin);
         let source = match (&subject, worker.checks.unwritten.last_read.get()) {
-            (Some((subject, Some(place))), (read, at, offset, size)) if (read, at) == (origin, *place) => {
+            (Some((subject, Some(area))), (read, at, offset, size)) if (read, at) == (origin, *area) => {
                 format!("{}, uninitialised memory in {}", subject.part(offset as i64, size), subject.title)
             }
             (Some((subject, Some(_))), _) => format!("uninitialised memory in {}", subject.title),
@@ -93,11 +93,11 @@ pub fn origin(item: &Item, site: u32, tag: u8, opening: impl FnOnce() -> String)
     });
 }
 
-/// What an origin stands for, and its index among the places if it is one.
+/// What an origin stands for, and its index among the areas if it is one.
 fn subject_of<'a>(run: &'a Run, origin: u8) -> Option<(Subject<'a>, Option<usize>)> {
     let origin = Some(origin).filter(|origin| *origin != UNNAMED_ORIGIN)?;
-    match run.places.all.iter().position(|place| place.origin == origin) {
-        Some(place) => Some((Subject::of(run, Identity::Place(place)), Some(place))),
+    match run.areas.all.iter().position(|area| area.origin == origin) {
+        Some(area) => Some((Subject::of(run, Identity::Area(area)), Some(area))),
         None => run
             .kernel
             .manifest()

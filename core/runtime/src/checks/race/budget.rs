@@ -17,14 +17,14 @@ const BYTES_PER_PAGE: usize = PAGE / 4;
 const PAGES_PER_LOOK: usize = 16384;
 
 /// Counts the pages of cells that a run on one thread has touched.
-pub struct Ration {
+pub struct CellBudget {
     is_touched: Pages,
     touched: AtomicUsize,
 }
 
-impl Ration {
-    pub fn new(bytes: usize) -> io::Result<Ration> {
-        Ok(Ration { is_touched: Pages::zeroed(bytes.div_ceil(BYTES_PER_PAGE))?, touched: 0.into() })
+impl CellBudget {
+    pub fn new(bytes: usize) -> io::Result<CellBudget> {
+        Ok(CellBudget { is_touched: Pages::zeroed(bytes.div_ceil(BYTES_PER_PAGE))?, touched: 0.into() })
     }
 
     /// If memory runs out, all records are forgotten. That can hide a race, and the finding says so.

@@ -8,9 +8,9 @@ use clgdb_model::program::ParameterKind;
 use clgdb_model::text::byte_size;
 use clgdb_model::types::Type;
 
+use crate::areas::{Name, Storage};
 use crate::checks::Run;
 use crate::launch::Fault;
-use crate::places::{Name, Storage};
 
 /// `read of 4 bytes from`, to go before what is accessed.
 pub fn access_of(access: &MemoryAccess) -> String {
@@ -42,7 +42,7 @@ impl<'a> Subject<'a> {
     pub fn of(run: &'a Run, identity: Identity) -> Subject<'a> {
         let variables = &run.kernel.manifest().variables;
         match identity {
-            Identity::Place(index) => match run.places.all[index].name {
+            Identity::Area(index) => match run.areas.all[index].name {
                 Name::Variable(variable) => Subject::variable(&variables[variable]),
                 name => Subject::argument(run, index, name),
             },
@@ -85,12 +85,12 @@ impl<'a> Subject<'a> {
         }
     }
 
-    fn argument(run: &'a Run, place: usize, name: Name) -> Subject<'a> {
-        let place = &run.places.all[place];
-        let object = if let Storage::Region(region) = place.storage { Some(region.object) } else { None };
+    fn argument(run: &'a Run, area: usize, name: Name) -> Subject<'a> {
+        let area = &run.areas.all[area];
+        let object = if let Storage::Region(region) = area.storage { Some(region.object) } else { None };
         let unnamed = Subject {
             object,
-            ..Subject::unnamed(object.map(|id| id.to_string()).unwrap_or_default(), place.size)
+            ..Subject::unnamed(object.map(|id| id.to_string()).unwrap_or_default(), area.size)
         };
         let Name::Parameter(index) = name else { return unnamed };
         let parameter = &run.kernel.signature.parameters[index];
@@ -98,7 +98,7 @@ impl<'a> Subject<'a> {
             .map_or_else(|| format!("the local memory given for {}", parameter.name), |id| id.to_string());
         let (element, start) = match &parameter.kind {
             ParameterKind::Pointer { element, .. } => {
-                (Some(element).filter(|ty| ty.size() > 0), run.places.arguments[index] as i64)
+                (Some(element).filter(|ty| ty.size() > 0), run.areas.arguments[index] as i64)
             }
             _ => (None, 0),
         };

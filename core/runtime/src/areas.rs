@@ -17,7 +17,7 @@ use crate::launch::{Aborted, Launch, Region};
 /// A launch with few work-items tests each access, if that spares it a search of more bytes than this for each.
 const MOST_SEARCHED_PER_ITEM: u64 = 64 << 10;
 
-/// Where a place's bytes are.
+/// Where an area's bytes are.
 #[derive(Clone, Copy)]
 pub enum Storage<'a> {
     /// An argument that is no pointer, or is null; a variable of another kernel's.
@@ -31,21 +31,21 @@ pub enum Storage<'a> {
     Host,
 }
 
-/// How the source names a place.
+/// How the source names an area.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Name {
     Variable(usize),
     Parameter(usize),
-    /// The place is reached only through pointers in shared virtual memory.
+    /// The area is reached only through pointers in shared virtual memory.
     None,
 }
 
 /// The memory behind one parameter, one local or program-scope variable, or one region.
-pub struct Place<'a> {
+pub struct Area<'a> {
     pub storage: Storage<'a>,
     pub size: u64,
     pub name: Name,
-    /// The tag that marks the place's unwritten bytes.
+    /// The tag that marks the area's unwritten bytes.
     pub origin: u8,
     pub uses: Uses,
     /// Present if the check is on and some of its bytes may be unwritten.
@@ -56,9 +56,9 @@ pub struct Place<'a> {
 }
 
 /// The shared variables, then the parameters, then the regions that no argument names.
-pub struct Places<'a> {
-    pub all: Vec<Place<'a>>,
-    /// A word for each parameter: an offset from its place's base, or the address of a value's bytes.
+pub struct Areas<'a> {
+    pub all: Vec<Area<'a>>,
+    /// A word for each parameter: an offset from its area's base, or the address of a value's bytes.
     pub arguments: Vec<u64>,
     pub local_bytes: usize,
     checks: Checks,
@@ -69,8 +69,8 @@ pub struct Places<'a> {
     images: Vec<ImageDescriptor>,
 }
 
-impl Place<'_> {
-    /// The place's addresses, if it is in global memory.
+impl Area<'_> {
+    /// The area's addresses, if it is in global memory.
     pub fn addresses(&self) -> Option<Range<usize>> {
         match self.storage {
             Storage::Region(Region { address, .. }) => Some(*address..address + self.size as usize),
@@ -79,17 +79,17 @@ impl Place<'_> {
         }
     }
 
-    /// The place's addresses, if it is in the local memory that starts at `base`.
+    /// The area's addresses, if it is in the local memory that starts at `base`.
     pub fn local_addresses(&self, base: usize) -> Option<Range<usize>> {
         let Storage::Local(offset) = self.storage else { return None };
         Some(base + offset..base + offset + self.size as usize)
     }
 }
 
-impl<'a> Places<'a> {
-    pub fn new(kernel: &Kernel, launch: &'a Launch) -> Result<Places<'a>, Aborted> {
+impl<'a> Areas<'a> {
+    pub fn new(kernel: &Kernel, launch: &'a Launch) -> Result<Areas<'a>, Aborted> {
         let (manifest, count) = (kernel.manifest(), launch.arguments.len());
-        let mut places = Places {
+        let mut areas = Areas {
             all: Vec::new(),
             arguments: Vec::new(),
             local_bytes: 0,
@@ -103,18 +103,18 @@ impl<'a> Places<'a> {
                 Space::Global => {
                     kernel.program_variable(index).map_or(Storage::Nothing, |at| Storage::Variable(at.start))
                 }
-                _ if kernel.facts.local_variables.contains(&index) => places.local(variable.size),
+                _ if kernel.facts.local_variables.contains(&index) => areas.local(variable.size),
                 _ => Storage::Nothing,
             };
-            places.add(storage, variable.size, Name::Variable(index), variable.origin, unknown_uses(kernel));
+            areas.add(storage, variable.size, Name::Variable(index), variable.origin, unknown_uses(kernel));
         }
         for (index, argument) in launch.arguments.iter().enumerate() {
             let (storage, size, word) = match kernel.host_pointer(launch, index) {
                 Some(address) => (Storage::Host, 0, address),
-                None => places.argument(argument, launch)?,
+                None => areas.argument(argument, launch)?,
             };
-            places.arguments.push(word);
-            places.add(
+            areas.arguments.push(word);
+            areas.add(
                 storage,
                 size,
                 Name::Parameter(index),
@@ -122,13 +122,13 @@ impl<'a> Places<'a> {
                 uses(kernel, index, argument),
             );
         }
-        let named = places.all.len();
+        let named = areas.all.len();
         for region in &launch.regions {
-            if !places.all[..named]
+            if !areas.all[..named]
                 .iter()
-                .any(|place| matches!(place.storage, Storage::Region(named) if std::ptr::eq(named, region)))
+                .any(|area| matches!(area.storage, Storage::Region(named) if std::ptr::eq(named, region)))
             {
-                places.add(
+                areas.add(
                     Storage::Region(region),
                     region.size,
                     Name::None,
@@ -137,7 +137,7 @@ impl<'a> Places<'a> {
                 );
             }
         }
-        Ok(places)
+        Ok(areas)
     }
 
     fn local(&mut self, size: u64) -> Storage<'a> {
@@ -163,12 +163,12 @@ impl<'a> Places<'a> {
                 (Storage::Region(region(at.region)?), region(at.region)?.size, at.offset)
             }
             Argument::Image { region: index, layout } => {
-                let (region, place) = (region(*index)?, self.images.as_ptr_range().end as u64);
+                let (region, area) = (region(*index)?, self.images.as_ptr_range().end as u64);
                 self.images.push(
                     ImageDescriptor::new(layout, region.address as u64)
                         .map_err(|error| Aborted(error.to_string()))?,
                 );
-                (Storage::Region(region), region.size, place.wrapping_sub(region.address as u64))
+                (Storage::Region(region), region.size, area.wrapping_sub(region.address as u64))
             }
         })
     }
@@ -183,31 +183,28 @@ impl<'a> Places<'a> {
             _ => None,
         };
         let size = if matches!(storage, Storage::Nothing) { 0 } else { size };
-        self.all.push(Place { storage, size, name, origin, uses, unwritten, span: None, may_race: false });
+        self.all.push(Area { storage, size, name, origin, uses, unwritten, span: None, may_race: false });
     }
 
-    /// The places as compiled code sees them, for a worker whose local memory is at `local_memory`.
+    /// The areas as compiled code sees them, for a worker whose local memory is at `local_memory`.
     pub fn objects(&self, local_memory: usize) -> Vec<Object> {
         let watches_all = self.checks.has(Kind::DataRace) || self.follows_values;
-        let object = |(index, place): (usize, &Place)| {
-            let (base, watches_reads, access) = match place.storage {
+        let object = |(index, area): (usize, &Area)| {
+            let (base, watches_reads, access) = match area.storage {
                 Storage::Host => return Object::UNKNOWN,
                 Storage::Nothing => (0, true, Access::ReadWrite),
                 Storage::Local(offset) => (local_memory + offset, watches_all, Access::ReadWrite),
                 Storage::Variable(address) => (address, false, Access::ReadWrite),
-                Storage::Region(region) => (region.address, place.unwritten.is_some(), region.access),
+                Storage::Region(region) => (region.address, area.unwritten.is_some(), region.access),
             };
             let is_forbidden = |only| self.checks.has(Kind::AccessFlags) && access == only;
-            let mut object = Object::place(index, place.size).at(base as u64);
-            if matches!(place.storage, Storage::Region(Region { pager: Some(_), .. })) {
+            let mut object = Object::area(index, area.size).at(base as u64);
+            if matches!(area.storage, Storage::Region(Region { pager: Some(_), .. })) {
                 return object;
             }
-            object.read_limit = if watches_reads || place.may_race || is_forbidden(Access::WriteOnly) {
-                0
-            } else {
-                place.size
-            };
-            object.write_limit = if watches_all || is_forbidden(Access::ReadOnly) { 0 } else { place.size };
+            object.read_limit =
+                if watches_reads || area.may_race || is_forbidden(Access::WriteOnly) { 0 } else { area.size };
+            object.write_limit = if watches_all || is_forbidden(Access::ReadOnly) { 0 } else { area.size };
             object
         };
         self.all.iter().enumerate().map(object).collect()
@@ -215,8 +212,8 @@ impl<'a> Places<'a> {
 
     /// After a launch that did not note what it wrote.
     pub fn mark_all_written(&self) {
-        for place in self.all.iter().filter(|place| place.uses.writes) {
-            if let Storage::Region(Region { initialized: Some(bytes), root_offset, size, .. }) = place.storage
+        for area in self.all.iter().filter(|area| area.uses.writes) {
+            if let Storage::Region(Region { initialized: Some(bytes), root_offset, size, .. }) = area.storage
             {
                 bytes.mark(*root_offset..root_offset + size);
             }
