@@ -107,8 +107,10 @@ impl Kernel {
     /// # Safety
     /// Each region's memory must be valid for the whole call, and writable unless the kernel leaves it
     /// alone: as on a device, a write to a read-only buffer takes effect. `admit` must have agreed.
+    /// `host` must be safe to call on any thread, one call at a time.
     pub unsafe fn run(&self, launch: &Launch, host: &dyn Host) -> Result<(), Aborted> {
-        let reporter = Reporter::new(host);
+        // SAFETY: the caller's promise.
+        let reporter = unsafe { Reporter::new(host) };
         process::with_helper_on_call(&|| reporter.watch(), |start_watching| {
             let on_first_fault = |run: &Run, group, bug, fault: &Fault| {
                 reporter.note(run, group, bug, fault);

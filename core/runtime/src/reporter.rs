@@ -22,7 +22,7 @@ pub struct Reporter<'a> {
     has_changed: Condvar,
 }
 
-// SAFETY: a host may be called on any thread, one call at a time, and the lock sees to that.
+// SAFETY: the promise of `Reporter::new`. The lock lets one call through at a time.
 unsafe impl Sync for Reporter<'_> {}
 
 #[derive(Default)]
@@ -41,7 +41,9 @@ struct FirstFault {
 }
 
 impl<'a> Reporter<'a> {
-    pub fn new(host: &'a dyn Host) -> Reporter<'a> {
+    /// # Safety
+    /// `host` must be safe to call on any thread, one call at a time.
+    pub unsafe fn new(host: &'a dyn Host) -> Reporter<'a> {
         Reporter { host: Mutex::new(host), pending: Mutex::default(), has_changed: Condvar::new() }
     }
 
