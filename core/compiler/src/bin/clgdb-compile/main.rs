@@ -56,7 +56,8 @@ fn parse(clang: &Clang, source: &ProgramSource) -> Result<Message<Parsed>, Unsup
     for (text, unit) in texts.iter().zip(&source.units) {
         let module = prepare::unit(text, &unit.map, &mut head.interface)?;
         head.sees_groups |= prepare::sees_groups(module);
-        units.push(module.bitcode());
+        // Not bitcode, since LLVM 14 crashes on reading some that has opaque pointers.
+        units.push(module.text().into_bytes());
     }
     Ok(Message { head, payload: join_units(&units) })
 }

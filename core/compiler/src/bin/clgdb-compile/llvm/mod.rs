@@ -104,7 +104,7 @@ impl Machine {
 pub struct Module(pub Handle);
 
 impl Module {
-    /// Takes text or bitcode. The first module that is parsed gives the data layout to all.
+    /// The first module that is parsed gives the data layout to all.
     pub fn parse(ir: impl AsRef<[u8]>) -> Result<Module, Unsupported> {
         let ir = ir.as_ref();
         let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(ir.as_ptr(), ir.len(), c"kernel".as_ptr());
@@ -152,10 +152,6 @@ impl Module {
             return Err(failure(error));
         }
         Ok(contents(buffer))
-    }
-
-    pub fn bitcode(self) -> Vec<u8> {
-        contents(LLVMWriteBitcodeToMemoryBuffer(self.0))
     }
 
     pub fn text(self) -> String {

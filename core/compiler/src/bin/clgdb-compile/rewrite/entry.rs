@@ -65,10 +65,13 @@ impl Rewrite<'_> {
             None | Some(0) => Some(Uses::default()),
             Some(_) => uses::through(parameter),
         };
+        // A stub loads the pointers in a struct argument only to pass them on to the body.
+        let body =
+            self.module.function(&format!("{}{}", symbols::KERNEL_BODY, kernel.name())).unwrap_or(kernel);
         KernelFacts {
             pauses: reach::functions(kernel).iter().any(|function| pauses(&function.name())),
             uses: kernel.parameters().into_iter().map(uses).collect(),
-            follows_pointers: reach::instructions(kernel).any(uses::brings_new_pointer),
+            follows_pointers: reach::instructions(body).any(uses::brings_new_pointer),
             local_variables,
             ..KernelFacts::default()
         }
