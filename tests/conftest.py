@@ -35,9 +35,9 @@ def session_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def clean_environment(request, session_folder, tmp_path_factory):
-    """Keeps the user's settings, caches and other drivers out of the tests."""
+    """Keeps the user's settings, caches and other drivers out of the tests. Only `CLGDB_CLANG` stays."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in list(os.environ):
+        for name in os.environ.keys() - {"CLGDB_CLANG"}:
             if name.startswith(("CLGDB_", "_CLGDB_", "CLINT_", "OPENCL_LAYERS", "OCL_ICD_")):
                 patch.delenv(name)
         patch.setenv("XDG_CACHE_HOME", str(session_folder / "cache"))
