@@ -7,7 +7,7 @@ use clgdb_sys::codegen::TRIPLE;
 
 use super::inputs::Inputs;
 use crate::cache::Cache;
-use crate::options::{self, Options, WHOLE_HEADER, needs_whole_header};
+use crate::options::{self, Options, WHOLE_HEADER, names_vendor_function};
 use crate::toolchain::{self, Toolchain};
 
 const FLAGS: &str = "-x cl -fsyntax-only -fgnu89-inline -nostdlibinc -ferror-limit=100 -fno-crash-diagnostics \
@@ -32,7 +32,7 @@ pub fn diagnose(unit: &Unit, device: &Device) -> Result<String, Unsupported> {
     let (standards, readings) = (options.standards(device, &unit.macros), options.readings(&unit.macros));
     for dialect in readings.iter().flat_map(|passed| standards.iter().map(move |at| (passed, *at))) {
         let mut said = ask(dialect, &[])?;
-        if said.lines().filter_map(rejection).any(|error| needs_whole_header(&error)) {
+        if said.lines().filter_map(rejection).any(|error| names_vendor_function(&error)) {
             said = ask(dialect, &WHOLE_HEADER)?;
         }
         if errors_in(&said) == 0 {

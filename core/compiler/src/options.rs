@@ -211,15 +211,11 @@ fn abilities(device: &Device, standard: u32) -> Vec<&str> {
     names
 }
 
-/// Declares every built-in function, which is slower than clang's default way.
+/// Clang's quick way to declare built-in functions leaves out the vendors' own.
 pub const WHOLE_HEADER: [&str; 3] = ["-cl-no-stdinc", "-include", "opencl-c.h"];
 
-/// Whether the error names a function that clang may declare only with [`WHOLE_HEADER`]: a vendor's own, or in
-/// clang 14 a load or store of `half` on a device without `cl_khr_fp16`.
-pub fn needs_whole_header(error: &Rejection) -> bool {
-    const PREFIXES: [&str; 7] =
-        ["amd_", "intel_", "arm_", "vload_half", "vloada_half", "vstore_half", "vstorea_half"];
-    error.names.iter().any(|name| PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
+pub fn names_vendor_function(error: &Rejection) -> bool {
+    error.names.iter().any(|name| ["amd_", "intel_", "arm_"].iter().any(|prefix| name.starts_with(prefix)))
 }
 
 #[cfg(test)]

@@ -19,7 +19,8 @@ use crate::config::Config;
 
 pub use super::process::{command, run};
 
-const OLDEST_CLANG: u32 = 14;
+/// With opaque pointers, LLVM 14 miscompiles some checked kernels and crashes on others.
+const OLDEST_CLANG: u32 = 15;
 
 /// All that decides what a program compiles to, apart from the program.
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
@@ -145,8 +146,8 @@ mod tests {
     fn any_newer_clang_is_found_and_the_newest_comes_first() {
         let root = tempfile::tempdir().unwrap();
         let folders = ["first", "missing", "second"].map(|name| root.path().join(name));
-        let found = ["second/clang", "second/clang-100", "first/clang-37", "first/clang-14"];
-        let passed_over = ["second/clang-37", "first/clang-13", "first/clang-format-40", "first/clang++-41"];
+        let found = ["second/clang", "second/clang-100", "first/clang-37", "first/clang-15"];
+        let passed_over = ["second/clang-37", "first/clang-14", "first/clang-format-40", "first/clang++-41"];
         for name in found.iter().chain(&passed_over) {
             let link = root.path().join(name);
             std::fs::create_dir_all(link.parent().unwrap()).unwrap();

@@ -7,7 +7,7 @@ use clgdb_compiler::diagnostics::rejection;
 use clgdb_compiler::inputs::Inputs;
 use clgdb_compiler::macros;
 use clgdb_compiler::message::Message;
-use clgdb_compiler::options::{self, Options, WHOLE_HEADER, needs_whole_header};
+use clgdb_compiler::options::{self, Options, WHOLE_HEADER, names_vendor_function};
 use clgdb_compiler::request::Include;
 use clgdb_compiler::toolchain::{self, Toolchain};
 use clgdb_kernel_abi::{Cause, Unsupported};
@@ -99,7 +99,7 @@ impl Clang {
             [&[][..], &WHOLE_HEADER].map(|header| dialects().map(move |dialect| (header, dialect)));
         for (header, (passed, standard)) in attempts.into_iter().flatten() {
             if !header.is_empty()
-                && !first_failure.as_ref().and_then(Unsupported::rejection).is_some_and(needs_whole_header)
+                && !first_failure.as_ref().and_then(Unsupported::rejection).is_some_and(names_vendor_function)
             {
                 break;
             }

@@ -56,8 +56,7 @@ fn parse(clang: &Clang, source: &ProgramSource) -> Result<Message<Parsed>, Unsup
     for (text, unit) in texts.iter().zip(&source.units) {
         let module = prepare::unit(text, &unit.map, &mut head.interface)?;
         head.sees_groups |= prepare::sees_groups(module);
-        // Not bitcode, since LLVM 14 crashes on reading some that has opaque pointers.
-        units.push(module.text().into_bytes());
+        units.push(module.bitcode());
     }
     Ok(Message { head, payload: join_units(&units) })
 }

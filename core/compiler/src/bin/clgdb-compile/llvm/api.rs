@@ -65,6 +65,7 @@ functions! {
     LLVMGetBufferStart(buffer: Handle) -> *const u8;
     LLVMGetBufferSize(buffer: Handle) -> usize;
     LLVMParseIRInContext(context: Handle, buffer: Handle, module: *mut Handle, error: *mut Text) -> c_int;
+    LLVMWriteBitcodeToMemoryBuffer(module: Handle) -> Handle;
     LLVMLinkModules2(into: Handle, from: Handle) -> c_int;
     LLVMVerifyModule(module: Handle, action: c_int, error: *mut Text) -> c_int;
     LLVMStripModuleDebugInfo(module: Handle) -> c_int;

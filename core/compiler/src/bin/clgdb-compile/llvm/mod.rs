@@ -34,12 +34,10 @@ pub fn context() -> Handle {
 }
 
 pub fn load(toolchain: &Toolchain) -> Result<(), Unsupported> {
-    let (library, version) = (&toolchain.llvm, toolchain.version);
+    let library = &toolchain.llvm;
     api::load(library)
         .map_err(|error| Unsupported::new(format!("cannot use {}: {error}", library.display())))?;
-    let mut options: Vec<_> = [c"clgdb"].into_iter().chain(BACK_END_OPTIONS).map(CStr::as_ptr).collect();
-    // Later versions have only these pointers, so the rewriter knows no others.
-    options.extend((version == 14).then_some(c"-opaque-pointers".as_ptr()));
+    let options: Vec<_> = [c"clgdb"].into_iter().chain(BACK_END_OPTIONS).map(CStr::as_ptr).collect();
     LLVMParseCommandLineOptions(options.len() as i32, options.as_ptr(), null());
     Ok(())
 }
@@ -104,7 +102,7 @@ impl Machine {
 pub struct Module(pub Handle);
 
 impl Module {
-    /// The first module that is parsed gives the data layout to all.
+    /// Takes text or bitcode. The first module that is parsed gives the data layout to all.
     pub fn parse(ir: impl AsRef<[u8]>) -> Result<Module, Unsupported> {
         let ir = ir.as_ref();
         let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(ir.as_ptr(), ir.len(), c"kernel".as_ptr());
@@ -152,6 +150,10 @@ impl Module {
             return Err(failure(error));
         }
         Ok(contents(buffer))
+    }
+
+    pub fn bitcode(self) -> Vec<u8> {
+        contents(LLVMWriteBitcodeToMemoryBuffer(self.0))
     }
 
     pub fn text(self) -> String {

@@ -72,8 +72,8 @@ pub fn generate(
 }
 
 fn linked(units: &[&[u8]], variant: &Variant) -> Result<Module, Unsupported> {
-    let parse = |text: &&[u8]| {
-        let mut module = Module::parse(text)?;
+    let parse = |bitcode: &&[u8]| {
+        let mut module = Module::parse(bitcode)?;
         if let Variant::Steppable { as_c, .. } = variant {
             module = debug_info::stepping::adapted(module, *as_c)?;
         }
