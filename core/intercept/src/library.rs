@@ -18,6 +18,7 @@ static LIBRARY: OnceLock<Library> = OnceLock::new();
 
 pub struct Library {
     pub process: &'static Process,
+    pub tracker: &'static Tracker,
     pub access: &'static MemoryAccess,
     pub checks: &'static HostChecks,
     pub disguise: &'static Disguise,
@@ -67,6 +68,7 @@ impl Library {
         let (stages, trace) = (features.into_iter().flatten().collect(), Trace::start(process.log));
         Library {
             process,
+            tracker,
             access,
             checks,
             disguise,

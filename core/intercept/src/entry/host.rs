@@ -1,5 +1,6 @@
 //! What the library does around the stages of a call.
 
+use clgdb_api::Entry;
 use clgdb_objects::passage::Host;
 use clgdb_objects::{Call, Process, Routes, Thread};
 
@@ -12,6 +13,13 @@ impl Host for Library {
     fn enter() -> Option<(&'static Process, &'static Thread, &'static Routes)> {
         let (thread, library) = Thread::existing().zip(Library::get()).or_else(first_call)?;
         Some((library.process, thread, library.routes()))
+    }
+
+    #[inline(always)]
+    fn track(entry: Entry, call: &mut Call) {
+        if let Some(library) = Library::get() {
+            library.tracker.track_frequent(entry, call);
+        }
     }
 
     #[cold]

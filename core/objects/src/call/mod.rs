@@ -81,8 +81,12 @@ impl Call<'_> {
 
     /// Runs the remaining stages and the driver, unless the call has its outcome. A stage that has
     /// nothing to do afterwards need not call it.
-    #[inline]
+    #[inline(always)]
     pub fn proceed(&mut self) {
+        // Testing for the end first lets the compiler drop the loop where it knows that no stage is left.
+        if !self.is_over && self.stages.len() == 0 {
+            return self.call_driver();
+        }
         while !self.is_over {
             match self.stages.next() {
                 Some(stage) => stage(self),
@@ -92,14 +96,14 @@ impl Call<'_> {
     }
 
     /// Proceeds, and tells whether the call succeeded.
-    #[inline]
+    #[inline(always)]
     pub fn succeeds(&mut self) -> bool {
         self.proceed();
         self.code() == CL_SUCCESS
     }
 
     /// Calls the driver, also for a second time.
-    #[inline]
+    #[inline(always)]
     pub fn call_driver(&mut self) {
         let outcome = (self.driver)(self.args);
         self.end(outcome);

@@ -34,6 +34,8 @@ pub const fn variant(entry: Entry) -> usize {
 pub trait Host {
     /// Readies this thread for a call; `None` if the call is to go unseen.
     fn enter() -> Option<(&'static Process, &'static Thread, &'static Routes)>;
+    /// The tracker's stage for a frequent entry point. It is compiled into that entry point's variant of [`pass`].
+    fn track(entry: Entry, call: &mut Call);
     /// For a call that is traced or has a doubtful handle. `proceed` runs the stages and the driver.
     fn supervise(call: &mut Call, proceed: fn(&mut Call));
     /// For a call that has failed, or that has reasons to stop.
@@ -123,11 +125,30 @@ fn run<H: Host, const VARIANT: usize>(call: &mut Call) {
         H::supervise(call, proceed_after_checks);
         return conclude::<H>(call);
     }
-    call.proceed();
+    proceed::<H, VARIANT>(call);
     record_outcome(entry_of::<VARIANT>(call.args), call);
     if call.stop_reasons.is_some() || call.code() != CL_SUCCESS || call.stand_in.is_some() {
         conclude::<H>(call);
     }
+}
+
+/// [`Call::proceed`], with direct calls of the last stage and of the driver where they are known.
+#[inline(always)]
+fn proceed<H: Host, const VARIANT: usize>(call: &mut Call) {
+    let entry = entry_of::<VARIANT>(call.args);
+    if VARIANT != GENERAL && history::is_frequent(entry) && call.routes.ends_inlined(entry) {
+        while let [stage, _, ..] = call.stages.as_slice() {
+            call.stages.next();
+            stage(call);
+            if call.is_over {
+                return;
+            }
+        }
+        // Saying what these already hold lets the compiler build on it.
+        (call.stages, call.driver, call.is_over) = ([].iter(), ask_driver::<VARIANT>, false);
+        H::track(entry_of::<VARIANT>(call.args), call);
+    }
+    call.proceed();
 }
 
 fn proceed_after_checks(call: &mut Call) {

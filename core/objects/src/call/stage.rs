@@ -47,6 +47,7 @@ pub struct Stage {
     phase: Phase,
     watches: Watches,
     run: Run,
+    is_inlined: bool,
 }
 
 impl Stage {
@@ -57,7 +58,12 @@ impl Stage {
         watches: impl Fn(Entry, &Config) -> bool + Send + Sync + 'static,
         run: impl Fn(&mut Call) + Sync + 'static,
     ) -> Stage {
-        Stage { phase, watches: Box::new(watches), run: lasting(run) }
+        Stage { phase, watches: Box::new(watches), run: lasting(run), is_inlined: false }
+    }
+
+    /// Says that [`Host::track`](super::passage::Host::track) does the same, and may run in its place.
+    pub(crate) fn inlined(self) -> Stage {
+        Stage { is_inlined: true, ..self }
     }
 }
 
@@ -73,6 +79,7 @@ struct Route {
     stages: Box<[Run]>,
     /// How many of them are in [`Phase::Intervene`].
     intervening: usize,
+    ends_inlined: bool,
 }
 
 impl Routes {
@@ -86,6 +93,7 @@ impl Routes {
             watching.sort_by_key(|stage| stage.phase);
             Route {
                 intervening: watching.partition_point(|stage| stage.phase == Phase::Intervene),
+                ends_inlined: watching.last().is_some_and(|stage| stage.is_inlined),
                 stages: watching.iter().map(|stage| stage.run).collect(),
             }
         };
@@ -95,6 +103,12 @@ impl Routes {
     #[inline(always)]
     pub(super) fn of(&self, entry: Entry) -> &[Run] {
         &self.by_entry[entry as usize].stages
+    }
+
+    /// Whether the last stage is [`inlined`](Stage::inlined).
+    #[inline(always)]
+    pub(super) fn ends_inlined(&self, entry: Entry) -> bool {
+        self.by_entry[entry as usize].ends_inlined
     }
 
     pub(super) fn for_replay(&self, entry: Entry) -> &[Run] {

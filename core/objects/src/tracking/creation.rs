@@ -18,14 +18,9 @@ use crate::registry::{Mark, Object, Typed};
 
 impl Tracker {
     /// A linked program is registered with its build.
-    pub(super) fn creation_stages(&'static self) -> [Stage; 3] {
+    pub(super) fn creation_stages(&'static self) -> [Stage; 2] {
         let has_own_stage = |entry| matches!(entry, Entry::clCreateBuffer | Entry::clLinkProgram);
         [
-            Stage::new(
-                Phase::Track,
-                |entry, _| entry == Entry::clCreateBuffer,
-                |call| self.create(call, |call, handle| self.add_buffer(call, handle).object()),
-            ),
             Stage::new(
                 Phase::Track,
                 move |entry, _| matches!(entry.returns(), Returns::New(_)) && !has_own_stage(entry),
@@ -43,6 +38,15 @@ impl Tracker {
                 |call| self.create_many(call),
             ),
         ]
+    }
+
+    #[inline(always)]
+    pub(super) fn create_buffer(&self, call: &mut Call) {
+        self.create(
+            call,
+            #[inline(always)]
+            |call, handle| self.add_buffer(call, handle).object(),
+        );
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@ use clgdb_model::shared::ArgumentState;
 use opencl_sys as cl;
 
 use crate::call::{Call, Phase, Stage};
+use crate::history::is_frequent;
 use crate::kinds::Kernel;
 use crate::kinds::kernel::{Setter, Takes, Value};
 use crate::registry::Typed;
@@ -25,19 +26,16 @@ pub(super) fn describe(call: &Call, kernel: Kernel) {
     }
 }
 
-pub(super) fn stages() -> [Stage; 2] {
-    let is_frequent = |entry| entry == Entry::clSetKernelArg;
-    [
-        Stage::new(Phase::Track, move |entry, _| is_frequent(entry), set_value),
-        Stage::new(
-            Phase::Track,
-            move |entry, _| entry.name().starts_with("clSetKernel") && !is_frequent(entry),
-            set_pointers,
-        ),
-    ]
+pub(super) fn pointer_stage() -> Stage {
+    Stage::new(
+        Phase::Track,
+        |entry, _| entry.name().starts_with("clSetKernel") && !is_frequent(entry),
+        set_pointers,
+    )
 }
 
-fn set_value(call: &mut Call) {
+#[inline(always)]
+pub(super) fn set_value(call: &mut Call) {
     let Some(kernel) = call.subject_as::<Kernel>().filter(|_| call.succeeds()) else { return };
     let Args::clSetKernelArg { arg_index: index, arg_size: size, arg_value, .. } = *call.args() else {
         return;

@@ -10,6 +10,7 @@ use opencl_sys as cl;
 
 use super::{Observer, Tracker, retirement};
 use crate::call::{Call, Phase, Stage};
+use crate::history::is_frequent;
 use crate::kinds::Context;
 use crate::publish::Field;
 use crate::registry::{Mark, Object, quarantine};
@@ -22,10 +23,14 @@ impl Tracker {
         let destructors =
             [clSetMemObjectDestructorCallback, clSetProgramReleaseCallback, clSetContextDestructorCallback];
         [
-            Stage::new(Phase::Lifetime, |entry, _| entry.name().starts_with("clRetain"), retain),
             Stage::new(
                 Phase::Lifetime,
-                |entry, _| entry.name().starts_with("clRelease"),
+                |entry, _| entry.name().starts_with("clRetain") && !is_frequent(entry),
+                retain,
+            ),
+            Stage::new(
+                Phase::Lifetime,
+                |entry, _| entry.name().starts_with("clRelease") && !is_frequent(entry),
                 move |call| release(self, call),
             ),
             Stage::new(
@@ -53,7 +58,7 @@ fn counted(call: &Call) -> Option<Object> {
 }
 
 #[inline(always)]
-fn retain(call: &mut Call) {
+pub(super) fn retain(call: &mut Call) {
     if let Some(object) = counted(call)
         && call.succeeds()
     {
@@ -71,7 +76,7 @@ pub(super) fn add_reference(object: Object) {
 }
 
 #[inline(always)]
-fn release(tracker: &Tracker, call: &mut Call) {
+pub(super) fn release(tracker: &Tracker, call: &mut Call) {
     let Some(object) = counted(call) else { return };
     let references = &object.record().references;
     let held = if references.get() == 1 && !object.has_dependents() {

@@ -6,6 +6,7 @@ mod contents;
 mod creation;
 pub mod devices;
 mod enqueue;
+mod frequent;
 mod kernels;
 mod lifetime;
 mod memory;
@@ -80,9 +81,10 @@ impl Tracker {
             self.wait_stage(),
             self.contents_stage(),
             stand_in::stage(),
+            kernels::pointer_stage(),
         ];
         stages.extend(
-            self.lifetime_stages().into_iter().chain(self.creation_stages()).chain(kernels::stages()),
+            self.lifetime_stages().into_iter().chain(self.creation_stages()).chain(self.frequent_stages()),
         );
         stages
     }
