@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures the engine beside PoCL, and the kernel checks beside Oclgrind.
 
-Usage: bench/engine.py [--build target/release] [--runs 3] [PART...]
+Usage: bench/engine.py [--build target/release] [--runs 5] [PART...]
 The parts are speed, checks, bounds, memory, shadow, launches and queued.
 """
 
@@ -54,10 +54,10 @@ class Bench:
         times = re.findall(r"^(\w+) .*?([\d.]+) s(?: ok)?$", output, re.MULTILINE)
         return Run({**{name: float(seconds) for name, seconds in times}, WHOLE: whole}, usage.ru_maxrss << 10)
 
-    def best(self, launcher: list[str], program: str, *arguments: str) -> dict[str, float]:
-        """The least of each time, after a run that fills the caches."""
+    def typical(self, launcher: list[str], program: str, *arguments: str) -> dict[str, float]:
+        """The median of each time, after a run that fills the caches."""
         runs = [self.once(launcher, program, *arguments).seconds for _ in range(self.runs + 1)][1:]
-        return {name: min(run[name] for run in runs) for name in runs[0]}
+        return {name: median(run[name] for run in runs) for name in runs[0]}
 
 
 def compare(names: tuple[str, str], first: dict[str, float], second: dict[str, float]) -> None:
@@ -71,20 +71,20 @@ def compare(names: tuple[str, str], first: dict[str, float], second: dict[str, f
 
 def speed(bench: Bench) -> None:
     """The engine with no checks, beside the driver, at SCALE 16"""
-    engine = bench.best(bench.clgdb("--engine", "--check", "none"), "kernels", "16")
-    compare(("engine", "driver"), engine, bench.best([], "kernels", "16"))
+    engine = bench.typical(bench.clgdb("--engine", "--check", "none"), "kernels", "16")
+    compare(("engine", "driver"), engine, bench.typical([], "kernels", "16"))
 
 
 def checks(bench: Bench) -> None:
     """Every check, beside oclgrind --data-races --uninitialized"""
     peer = bench.once(["oclgrind", "--data-races", "--uninitialized"], "kernels").seconds
-    compare(("Oclgrind", "clgdb"), peer, bench.best(bench.clgdb(), "kernels"))
+    compare(("Oclgrind", "clgdb"), peer, bench.typical(bench.clgdb(), "kernels"))
 
 
 def bounds(bench: Bench) -> None:
     """Bounds alone, beside plain oclgrind"""
     peer = bench.once(["oclgrind"], "kernels").seconds
-    compare(("Oclgrind", "clgdb"), peer, bench.best(bench.clgdb("--check", "out-of-bounds"), "kernels"))
+    compare(("Oclgrind", "clgdb"), peer, bench.typical(bench.clgdb("--check", "out-of-bounds"), "kernels"))
 
 
 def memory(bench: Bench) -> None:
@@ -131,11 +131,13 @@ def launches(bench: Bench) -> None:
         "all checks": bench.clgdb(),
     }
     for name, launcher in launchers.items():
-        warm, cold = bench.best(launcher, "launches"), []
+        warm, cold = bench.typical(launcher, "launches"), []
         for _ in range(bench.runs):
             shutil.rmtree(bench.folder / "cache", ignore_errors=True)
             cold.append(bench.once(launcher, "launches").seconds["first"])
-        print(f"{name:16}{min(cold) * 1e3:9.0f} ms{warm['first'] * 1e3:9.0f} ms{warm['small'] * 1e6:9.0f} µs")
+        print(
+            f"{name:16}{median(cold) * 1e3:9.0f} ms{warm['first'] * 1e3:9.0f} ms{warm['small'] * 1e6:9.0f} µs"
+        )
 
 
 def queued(bench: Bench) -> None:
@@ -163,7 +165,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--build", type=Path, default=ROOT / "target" / "release")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("parts", nargs="*", metavar="PART")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
