@@ -287,3 +287,27 @@ KERNEL(index_read_past_the_end) {
     if (scratch[ME] > 0)
         out[ID] = 1;
 }
+
+// expect: primes[5], past the end
+KERNEL(constant_index_into_constants) {
+    int unused __attribute__((annotate("any text"))) = 0;
+    out[ID] = primes[EITHER(5, 3)]; // <-- here
+}
+
+// expect: pairs.first[2], past the end of pairs.first (2 elements)
+KERNEL(first_member_of_a_local_struct) {
+    local struct { int first[2], second[2]; } pairs;
+    if (ME == 0)
+        pairs.first[in[EITHER(2, 1)]] = 5; // <-- here
+}
+
+int spoil(int4 *lanes) {
+    *lanes = 1000;
+    return 0;
+}
+
+// expect: data[64], past the end
+KERNEL(vector_is_read_before_its_index) {
+    int4 lanes = EITHER(64, 0);
+    out[ID] = data[lanes[spoil(&lanes)]]; // <-- here
+}

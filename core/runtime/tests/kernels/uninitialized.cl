@@ -156,3 +156,23 @@ KERNEL(computed_lane_stored_as_half) {
     pair.x = in[ID];
     vstore_half2(EITHER(2 * pair, pair), ID, (global half *)out); // <-- here
 }
+
+// expect: the private variable step
+KERNEL(declaration_skipped_by_goto) {
+    if (EITHER(ID % 2, ID > n))
+        goto end;
+    int step = 1;
+end:
+    out[ID] = step + 1; // <-- here
+}
+
+// expect: private
+KERNEL(declaration_skipped_by_switch) {
+    switch (EITHER(ID % 2, ID / n)) {
+        int step;
+    case 0:
+        step = 1;
+    default:
+        out[ID] = step + 1; // <-- here
+    }
+}

@@ -24,10 +24,22 @@ pub fn unit(text: &str, map: &SourceMap, interface: &mut ProgramInterface) -> Re
     let places = Places { metadata: &info.metadata, map };
     interface::read(module, &info, &places, interface)?;
     note_declarations(module, &info, &places);
+    remove_annotations(module);
     kernel_stubs::hide(module)?;
     promises::remove(module, text);
     promises::replace_poison(module);
     Ok(module)
+}
+
+/// The strings of `__attribute__((annotate))` never reach an object file, so nothing may refer to them.
+fn remove_annotations(module: Module) {
+    let annotates = |function: &Value| function.is_intrinsic() && function.name().contains(".annotation");
+    for call in module.functions().into_iter().filter(annotates).flat_map(Value::users) {
+        if call.is_used() {
+            call.replace_uses_with(call.operand(0));
+        }
+        call.erase();
+    }
 }
 
 fn note_declarations(module: Module, info: &DebugInfo, places: &Places) {

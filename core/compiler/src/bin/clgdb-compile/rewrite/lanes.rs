@@ -71,14 +71,30 @@ fn subscript_load(module: Module, load: Value) -> bool {
     let is_subscript =
         part.op() == Op::ExtractElement && part.operand(0) == load && !names_a_lane(part.operand(1), load);
     if is_subscript {
+        let mut vector = load.operand(0);
+        if index_may_change_vector(load, part) {
+            vector = module.at_start(load.function()).alloca(load.ty());
+            module.after(load).store(load, vector);
+        }
         let build = module.before(part);
-        let lane = build.load(part.ty(), build.gep(part.ty(), load.operand(0), &[part.operand(1)]));
+        let lane = build.load(part.ty(), build.gep(part.ty(), vector, &[part.operand(1)]));
         inherit(lane, load, part.ty().size());
         part.replace_uses_with(lane);
         part.erase();
-        load.erase();
+        erase_if_unused(load);
     }
     is_subscript
+}
+
+/// Drivers read the vector first and then work out the index, as in `v[next(&v)]`.
+fn index_may_change_vector(load: Value, part: Value) -> bool {
+    let is_in_vector = |pointer: Value| base_of(pointer) == base_of(load.operand(0));
+    let changes = |between: Value| match between.op() {
+        Op::Store => is_in_vector(between.operand(1)),
+        Op::Call => between.arguments().into_iter().any(is_in_vector),
+        _ => false,
+    };
+    std::iter::successors(load.next(), |last| last.next()).take_while(|it| *it != part).any(changes)
 }
 
 fn names_a_lane(index: Value, vector: Value) -> bool {

@@ -1,6 +1,6 @@
 //! Brings the user's functions into the one form that later passes expect.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::llvm::{Block, Builder, Module, Op, Value};
 use crate::marks::{DECLARATION, RESULT, UNWRITTEN};
@@ -10,6 +10,7 @@ pub const MOST_ZEROED_BYTES: u64 = 4096;
 
 pub fn function(module: Module, function: Value) {
     copy_parameters_explicitly(module, function);
+    mark_skipped_declarations(module, function);
     mark_declarations(module, function);
     mark_missing_result(module, function);
 }
@@ -63,6 +64,32 @@ fn mark_declarations(module: Module, function: Value) {
             declare_unwritten(&module.before(fill), variable);
         }
         fill.erase();
+    }
+}
+
+/// A `goto` or a `switch` may jump past a declaration, and so past the first thing that is done with its variable.
+fn mark_skipped_declarations(module: Module, function: Value) {
+    let mut predecessors = FxHashMap::<Block, Vec<Block>>::default();
+    let places: FxHashMap<_, _> = function.blocks().into_iter().zip(0..).collect();
+    for block in function.reachable_blocks() {
+        block.successors().into_iter().for_each(|next| predecessors.entry(next).or_default().push(block));
+    }
+    let entry = function.entry_block();
+    // The result has a rule of its own.
+    for variable in
+        entry.instructions().into_iter().filter(|it| it.op() == Op::Alloca && it.name() != "retval")
+    {
+        let mut pending: Vec<_> = variable.users().into_iter().map(Value::block).collect();
+        let mut seen = FxHashSet::from_iter(pending.iter().copied().min_by_key(|block| places[block]));
+        while let Some(block) = pending.pop() {
+            if !seen.insert(block) {
+                continue;
+            } else if block == entry {
+                declare_unwritten(&module.after(variable), variable);
+                break;
+            }
+            pending.extend(predecessors.get(&block).into_iter().flatten());
+        }
     }
 }
 

@@ -192,6 +192,28 @@ pub fn mark_member_arrays(module: Module) {
     }
 }
 
+/// Clang itself folds away that step in a variable whose address is a constant. This must come before such
+/// variables are moved.
+pub fn mark_first_members(module: Module) {
+    for step in module.definitions().into_iter().flat_map(Value::instructions) {
+        if is_step(step) && indexes_first_member(step) {
+            step.marked(MEMBER);
+        }
+    }
+}
+
+fn indexes_first_member(step: Value) -> bool {
+    let first = |ty: &Type| match ty.shape() {
+        Shape::Array { element, .. } => Some(element),
+        Shape::Struct => ty.members().first().copied(),
+        _ => None,
+    };
+    let start = Some(step.operand(0)).filter(|start| start.is_global_variable());
+    // A union has the type of one member, and its other arrays are not among these.
+    std::iter::successors(start.map(Value::content_type), first)
+        .any(|holder| holder.shape() == Shape::Struct && first(&holder) == Some(step.indexed_type()))
+}
+
 /// The `getelementptr`s on the way to `pointer` that index an array inside a struct or another array,
 /// innermost first, with the arrays' lengths. Clang makes one for each subscript and each member.
 fn inner_array_steps(mut pointer: Value) -> Vec<(Value, u64)> {
