@@ -15,6 +15,7 @@ pub mod options;
 pub mod process;
 pub mod request;
 pub mod toolchain;
+mod twin;
 
 pub use config::{Config, send_complaints_to};
 pub use diagnostics::diagnose;
@@ -22,3 +23,4 @@ pub use front_end::{Compiled, FrontEnd};
 pub use macros::{MacroProbe, driver_macros};
 pub use options::{default_standard, include_folders};
 pub use toolchain::Toolchain;
+pub use twin::rewrite_for_device;

@@ -2,7 +2,9 @@
 //!
 //! The compiler makes an object file and a [`manifest`] that describes it. The code in that file reads the
 //! structs of [`group`], [`item`] and [`object`], and calls the runtime by the names in [`symbols`].
+//! For checks on the real device it makes a twin of the kernel instead, which [`device`] describes.
 
+pub mod device;
 pub mod group;
 pub mod host_functions;
 pub mod item;

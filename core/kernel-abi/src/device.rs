@@ -1,0 +1,257 @@
+//! A *twin*: one kernel, rewritten as OpenCL C that checks itself on the real device.
+//!
+//! The twin has the kernel's name and parameters, followed by [`Extra`] ones. It writes what it finds to a log in
+//! global memory, which starts as zeros: a [`Header`], and then a [`Record`] for each of the twin's [`Slot`]s.
+
+use bytemuck::{Pod, Zeroable};
+use clgdb_model::finding::{Checks, Location};
+use clgdb_model::program::Access;
+use serde::{Deserialize, Serialize};
+
+use crate::manifest::{Site, Uses, Variable};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Twin {
+    /// A whole program, which includes no file.
+    pub source: String,
+    /// For `clBuildProgram`.
+    pub options: String,
+    /// Those of the wanted checks that it does, everywhere but at its gaps.
+    pub checks: Checks,
+    pub extras: Vec<Extra>,
+    pub sites: Vec<Site>,
+    pub slots: Vec<Slot>,
+    pub variables: Vec<Variable>,
+    pub gaps: Vec<Gap>,
+    /// For each of the kernel's own parameters, unless the compiler lost sight of it.
+    pub uses: Vec<Option<Uses>>,
+    /// Whether it may take a pointer to global memory from memory, or make one from an integer.
+    pub follows_pointers: bool,
+}
+
+/// A parameter that follows the kernel's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Extra {
+    /// A buffer of [`Twin::log_size`] bytes. Launches of one twin may share it.
+    Log,
+    /// A `u32` of the host's choice, which comes back as [`Fault::launch`].
+    Launch,
+    /// The [`Extent`] of the argument for this parameter, which points to global, constant or local memory.
+    Extent { parameter: usize },
+    /// A buffer that holds an [`allocation_table`] of the SVM and USM that the kernel may reach without an argument.
+    Allocations,
+}
+
+/// A place where memory may be accessed unchecked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gap {
+    pub location: Option<Location>,
+    /// Such as "inline assembly that may access memory".
+    pub what: String,
+}
+
+/// The object that a pointer argument points into. The twin takes it as a `ulong2`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Extent {
+    size_and_flags: u64,
+    offset: u64,
+}
+
+impl Extent {
+    pub const NULL: Extent = Extent { size_and_flags: 0, offset: 0 };
+    /// For memory of unknown size, in which every access is allowed.
+    pub const UNBOUNDED: Extent =
+        Extent { size_and_flags: Extent::SIZE_BITS, offset: Extent::SIZE_BITS / 2 + 1 };
+
+    pub const NO_READS: u64 = 1 << 63;
+    pub const NO_WRITES: u64 = 1 << 62;
+    pub const SIZE_BITS: u64 = Extent::NO_WRITES - 1;
+
+    /// The argument points `offset` bytes into an object of `size` bytes. A sub-buffer is an object of its own.
+    pub fn new(size: u64, offset: u64, access: Access) -> Extent {
+        let flags = match access {
+            Access::ReadOnly => Extent::NO_WRITES,
+            Access::WriteOnly => Extent::NO_READS,
+            Access::ReadWrite => 0,
+        };
+        Extent { size_and_flags: size.min(Extent::SIZE_BITS) | flags, offset }
+    }
+}
+
+/// The content of [`Extra::Allocations`]: the count, and then each allocation's address, and its size with its flags.
+/// Where allocations overlap, the first counts.
+pub fn allocation_table(allocations: impl IntoIterator<Item = (u64, u64, Access)>) -> Vec<u64> {
+    let entry = |(address, size, access)| [address, Extent::new(size, 0, access).size_and_flags];
+    let mut words: Vec<_> = [0].into_iter().chain(allocations.into_iter().flat_map(entry)).collect();
+    words[0] = words.len() as u64 / 2;
+    words
+}
+
+/// One thing that can go wrong at one site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Slot {
+    pub site: usize,
+    pub problem: Problem,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Problem {
+    Outside,
+    Misaligned,
+    Forbidden,
+    Index,
+    PixelRead,
+    PixelWrite,
+    Divergence,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Header {
+    /// How many records are complete. While it stays the same, the rest of the log has no new fault.
+    pub faults: u32,
+    reserved: u32,
+}
+
+/// The first fault of a slot.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Record {
+    pub hits: u32,
+    /// Written last, so that the log can be read while a launch runs.
+    pub is_complete: u32,
+    pub launch: u32,
+    /// An [`Object::code`].
+    pub object: u32,
+    pub global_id: [u64; 3],
+    pub details: [u64; 3],
+}
+
+/// What a pointer points into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Object {
+    /// None that the twin knows. An offset in it is an address.
+    Unknown,
+    Parameter(usize),
+    /// An index of the twin's variables.
+    Variable(usize),
+    /// An entry of the allocation table.
+    Allocation(usize),
+}
+
+impl Object {
+    pub const fn code(self) -> u32 {
+        match self {
+            Object::Unknown => 0,
+            Object::Parameter(index) => 4 * index as u32 + 1,
+            Object::Variable(index) => 4 * index as u32 + 2,
+            Object::Allocation(index) => 4 * index as u32 + 3,
+        }
+    }
+
+    fn from_code(code: u32) -> Object {
+        let index = code as usize / 4;
+        [Object::Unknown, Object::Parameter(index), Object::Variable(index), Object::Allocation(index)]
+            [code as usize % 4]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    /// Its index among the twin's slots, which tells it from the other faults of a log.
+    pub slot: usize,
+    /// An index of the twin's sites.
+    pub site: usize,
+    /// At least how often it happened. A work-item's faults in one run of a loop may count as one.
+    pub hits: u32,
+    pub launch: u32,
+    pub global_id: [u64; 3],
+    pub details: Details,
+}
+
+/// Offsets are in bytes, from the start of the object. The site of a fault in an access has an `Action::Access`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Details {
+    /// The access did not happen.
+    Outside {
+        object: Object,
+        offset: i64,
+    },
+    /// The access did not happen.
+    Misaligned {
+        object: Object,
+        offset: i64,
+    },
+    /// The object's flags forbid the access, which happened all the same, or the object is a constant.
+    Forbidden {
+        object: Object,
+        offset: i64,
+    },
+    /// An index outside the inner array that starts at the offset `array`. The site has an `Action::Index`.
+    Index {
+        object: Object,
+        array: i64,
+        index: i64,
+    },
+    Pixel {
+        image: Object,
+        coordinates: [i32; 3],
+        is_write: bool,
+    },
+    /// The work-item waits at the site's barrier. Another of its group waits at `other_site`, or has left the kernel.
+    Divergence {
+        arrived: u32,
+        members: u32,
+        other_id: [u64; 3],
+        other_site: Option<usize>,
+    },
+}
+
+impl Twin {
+    pub fn log_size(&self) -> usize {
+        size_of::<Header>() + self.slots.len() * size_of::<Record>()
+    }
+
+    /// The faults in a copy of the log.
+    pub fn faults(&self, log: &[u8]) -> Vec<Fault> {
+        let records = log.get(size_of::<Header>()..).unwrap_or_default().chunks_exact(size_of::<Record>());
+        let records = records.map(bytemuck::pod_read_unaligned::<Record>).zip(&self.slots).enumerate();
+        let fault = |(slot, (record, Slot { site, problem })): (usize, (Record, &Slot))| Fault {
+            slot,
+            site: *site,
+            hits: record.hits,
+            launch: record.launch,
+            global_id: record.global_id,
+            details: record.decode(*problem),
+        };
+        records.filter(|(_, (record, _))| record.is_complete != 0).map(fault).collect()
+    }
+}
+
+impl Record {
+    fn decode(&self, problem: Problem) -> Details {
+        let (object, [first, second, third]) = (Object::from_code(self.object), self.details);
+        let offset = first as i64;
+        match problem {
+            Problem::Outside => Details::Outside { object, offset },
+            Problem::Misaligned => Details::Misaligned { object, offset },
+            Problem::Forbidden => Details::Forbidden { object, offset },
+            Problem::Index => Details::Index { object, array: offset, index: second as i64 },
+            Problem::PixelRead | Problem::PixelWrite => Details::Pixel {
+                image: object,
+                coordinates: self.details.map(|coordinate| coordinate as i32),
+                is_write: problem == Problem::PixelWrite,
+            },
+            // The other work-item is given by its distance from this one, in 16 bits for each axis.
+            Problem::Divergence => Details::Divergence {
+                arrived: first as u32,
+                members: (first >> 32) as u32,
+                other_id: [0, 1, 2].map(|axis| {
+                    self.global_id[axis].wrapping_add_signed(((second >> (16 * axis)) as i16).into())
+                }),
+                other_site: (third as usize).checked_sub(1),
+            },
+        }
+    }
+}
