@@ -5,6 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use clgdb_model::finding::{Checks, Location};
+use clgdb_model::launch::Sampler;
 use clgdb_model::program::Access;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +41,19 @@ pub enum Extra {
     Extent { parameter: usize },
     /// A buffer that holds an [`allocation_table`] of the SVM and USM that the kernel may reach without an argument.
     Allocations,
+    /// The [`sampler_word`] of the argument for this parameter, since a kernel cannot ask a sampler for its modes.
+    Sampler { parameter: usize },
+}
+
+/// In a [`sampler_word`]: the sampler has no addressing mode, so coordinates must be inside the image.
+pub const UNADDRESSED: u32 = 1;
+/// In a [`sampler_word`]: coordinates are normalised.
+pub const NORMALIZED: u32 = 2;
+
+pub fn sampler_word(sampler: &Sampler) -> u32 {
+    const CL_ADDRESS_NONE: u32 = 0x1130;
+    u32::from(sampler.addressing_mode == CL_ADDRESS_NONE) * UNADDRESSED
+        + u32::from(sampler.normalized_coordinates) * NORMALIZED
 }
 
 /// A place where memory may be accessed unchecked.
