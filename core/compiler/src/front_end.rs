@@ -2,6 +2,7 @@
 //!
 //! Drivers load their own LLVM, and a compiler can crash, so none of it runs in the application.
 
+use clgdb_kernel_abi::device::Twin;
 use clgdb_kernel_abi::manifest::{Manifest, Variant};
 use clgdb_kernel_abi::{Cause, Unsupported};
 use clgdb_model::program::{ProgramInterface, ProgramSource};
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::cache::{Cache, Key};
 use crate::message::{self, Message};
 use crate::process::{command, run};
-use crate::request::{Include, Job, Parsed, Request};
+use crate::request::{Include, Job, Parsed, Request, Target, Translation};
 use crate::toolchain::Toolchain;
 
 /// A program after clang's front end. Later changes to its include files do not reach it.
@@ -30,12 +31,16 @@ pub struct Compiled {
 
 impl FrontEnd {
     pub fn of(source: &ProgramSource) -> Result<FrontEnd, Unsupported> {
+        FrontEnd::for_target(source, Target::Host)
+    }
+
+    pub(crate) fn for_target(source: &ProgramSource, target: Target) -> Result<FrontEnd, Unsupported> {
         let toolchain = Toolchain::find()?;
         let is_current = |parsed: &Parsed| {
             parsed.includes.iter().all(|file| *file == Include::as_it_is(file.path.clone(), file.unit))
         };
         let Message { head, payload } =
-            perform(&toolchain, Job::Parse(source.clone().into()), &[], is_current)?;
+            perform(&toolchain, Job::Parse(source.clone().into(), target), &[], is_current)?;
         if let Some(file) = head.includes.iter().find(|file| file.is_newer_than_its_unit(source)) {
             let file = file.path.display();
             return Err(Unsupported::new(format!(
@@ -55,6 +60,10 @@ impl FrontEnd {
         let Message { head, payload } =
             perform(&self.toolchain, Job::Generate { variant, kernels }, &self.units, |_| true)?;
         Ok(Compiled { manifest: head, object: payload })
+    }
+
+    pub(crate) fn translate(&self, translation: Translation) -> Result<Twin, Unsupported> {
+        Ok(perform(&self.toolchain, Job::Translate(translation.into()), &self.units, |_| true)?.head)
     }
 
     /// The clang that compiled it.

@@ -11,9 +11,10 @@ pub const LANGUAGE_VERSION: &str = "__OPENCL_C_VERSION__";
 /// A macro that the driver is given in quotes, to see whether it makes a string of that.
 pub const QUOTED: &str = "__clgdb_quoted";
 
+const CONTRACTION: &str = "-ffp-contract=";
 /// Clang's options that some drivers pass on, and that change a program's meaning.
 const FOLLOWED: [&str; 5] =
-    ["-cl-single-precision-constant", "-ffp-contract=", "-fshort-enums", "-fpack-struct", "-fms-extensions"];
+    ["-cl-single-precision-constant", CONTRACTION, "-fshort-enums", "-fpack-struct", "-fms-extensions"];
 /// The built-in functions would have to follow these too.
 const REFUSED: [&str; 4] = ["-funsigned-char", "-fno-signed-char", "-m32", "-cl-ext="];
 const FOLDER_FLAGS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
@@ -64,6 +65,13 @@ impl Options {
             }
         }
         Ok(options)
+    }
+
+    /// The options for a twin. Those that change how the source is read have had their effect on its text.
+    pub fn for_twin(&self) -> impl Iterator<Item = &String> {
+        let is_spent =
+            |word: &str| FOLLOWED.iter().any(|flag| word.starts_with(flag) && *flag != CONTRACTION);
+        self.for_driver.iter().filter(move |word| !is_spent(word))
     }
 
     /// The name and the value of each macro that the options define or remove.

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clgdb_kernel_abi::manifest::Variant;
+use clgdb_model::finding::Checks;
 use clgdb_model::os_text;
-use clgdb_model::program::{ProgramInterface, ProgramSource};
+use clgdb_model::program::{Device, KernelSignature, ProgramInterface, ProgramSource};
 use clgdb_sys::files;
 use serde::{Deserialize, Serialize};
 
@@ -21,9 +22,37 @@ pub struct Request {
 #[derive(Hash, Serialize, Deserialize)]
 pub enum Job {
     /// Answered by [`Parsed`], with the units' bitcode as the payload.
-    Parse(Box<ProgramSource>),
+    Parse(Box<ProgramSource>, Target),
     /// Takes that payload. Answered by a `Manifest`, with an object file as the payload.
     Generate { variant: Variant, kernels: Vec<String> },
+    /// Takes that payload too, for a device's target. Answered by a `Twin`.
+    Translate(Box<Translation>),
+}
+
+/// The machine that clang is told to compile for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Target {
+    Host,
+    /// No machine in particular, so that vectors and structs are passed as the source passes them.
+    Spir,
+    /// NVIDIA's GPUs. No other target accepts the operands of their inline assembly.
+    Ptx,
+}
+
+/// One kernel that is to be written as OpenCL C again, with checks.
+#[derive(Hash, Serialize, Deserialize)]
+pub struct Translation {
+    pub kernel: KernelSignature,
+    pub checks: Checks,
+    pub device: Device,
+    /// The language version in which the driver read the program, as `__OPENCL_C_VERSION__` gives it.
+    pub standard: u32,
+    /// The build options that still matter once the source has been read.
+    pub options: Vec<String>,
+    /// Those of the device's extensions that the program names.
+    pub extensions: Vec<String>,
+    /// Whether the program turns `FP_CONTRACT` off somewhere.
+    pub forbids_contraction: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,11 +5,46 @@ use clgdb_kernel_abi::device::Twin;
 use clgdb_model::finding::Checks;
 use clgdb_model::program::ProgramSource;
 
+use crate::front_end::FrontEnd;
+use crate::options::{Options, default_standard};
+use crate::request::{Target, Translation};
+
 /// The twin of `kernel`, with as many of `checks` as a device can do. The units need the driver's macros.
-pub fn rewrite_for_device(
-    _source: &ProgramSource,
-    kernel: &str,
-    _checks: Checks,
-) -> Result<Twin, Unsupported> {
-    Err(Unsupported::new(format!("{kernel} cannot be rewritten for the device")))
+pub fn rewrite_for_device(source: &ProgramSource, kernel: &str, checks: Checks) -> Result<Twin, Unsupported> {
+    let device = &source.device;
+    let has_ptx = device.platform == "NVIDIA CUDA" && mentions(source, "asm");
+    let front_end = FrontEnd::for_target(source, if has_ptx { Target::Ptx } else { Target::Spir })?;
+    let signature = front_end.interface.kernels.iter().find(|signature| signature.name == kernel);
+    let missing = || Unsupported::new(format!("the program's source has no kernel {kernel}"));
+    let (options, standard) = dialect(source)?;
+    front_end.translate(Translation {
+        kernel: signature.ok_or_else(missing)?.clone(),
+        checks,
+        device: device.clone(),
+        standard,
+        options,
+        extensions: device.extensions.iter().filter(|name| mentions(source, name)).cloned().collect(),
+        forbids_contraction: mentions(source, "FP_CONTRACT OFF"),
+    })
+}
+
+fn mentions(source: &ProgramSource, words: &str) -> bool {
+    let mut texts = source.units.iter().flat_map(|unit| {
+        [&unit.text].into_iter().chain(unit.headers.values()).chain(unit.included.files.values())
+    });
+    texts.any(|text| memchr::memmem::find(text.as_bytes(), words.as_bytes()).is_some())
+}
+
+/// The twin's options and language version. It is one unit, so it takes those of the unit in the newest version.
+fn dialect(source: &ProgramSource) -> Result<(Vec<String>, u32), Unsupported> {
+    let mut newest = (Vec::new(), 0);
+    for unit in &source.units {
+        let options = Options::parse(&unit.options)?;
+        let usual = || default_standard(&unit.macros).unwrap_or(source.device.c_version.min(120));
+        let standard = options.standard.unwrap_or_else(usual);
+        if standard > newest.1 {
+            newest = (options.for_twin().cloned().collect(), standard);
+        }
+    }
+    Ok(newest)
 }

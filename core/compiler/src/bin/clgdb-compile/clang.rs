@@ -8,7 +8,7 @@ use clgdb_compiler::inputs::Inputs;
 use clgdb_compiler::macros;
 use clgdb_compiler::message::Message;
 use clgdb_compiler::options::{self, Options, WHOLE_HEADER, names_vendor_function};
-use clgdb_compiler::request::Include;
+use clgdb_compiler::request::{Include, Target};
 use clgdb_compiler::toolchain::{self, Toolchain};
 use clgdb_kernel_abi::{Cause, Unsupported};
 use clgdb_model::os_text;
@@ -17,14 +17,21 @@ use clgdb_sys::{child, codegen};
 
 use crate::builtins;
 
-/// Gives IR with address spaces, in which overflow and endless loops are defined.
-const COMMON: &str = "-x cl -S -emit-llvm -o - -fPIC \
-    -Xclang -ffake-address-space-map -fwrapv -fno-finite-loops -fno-stack-protector -fno-crash-diagnostics \
-    -fno-color-diagnostics -Wno-everything";
+/// Gives IR with address spaces, in which endless loops are defined.
+const COMMON: &str = "-x cl -S -emit-llvm -o - -Xclang -ffake-address-space-map -fno-finite-loops \
+    -fno-stack-protector -fno-crash-diagnostics -fno-color-diagnostics -Wno-everything";
 
-/// Gives the source as it is written. The zeros mark each declaration that leaves its variable unwritten.
-const FOR_UNITS: &str = "-O0 -Xclang -disable-llvm-passes -gdwarf-4 -fno-eliminate-unused-debug-types -fno-discard-value-names -cl-kernel-arg-info \
-    -fgnu89-inline -ftrivial-auto-var-init=zero -nostdlibinc -ferror-limit=1 -H";
+/// Gives the source as it is written.
+const FOR_UNITS: &str = "-Xclang -disable-llvm-passes -gdwarf-4 -fno-discard-value-names -cl-kernel-arg-info \
+    -fgnu89-inline -nostdlibinc -ferror-limit=1 -H";
+
+/// The zeros mark each declaration that leaves its variable unwritten.
+const FOR_ENGINE: &str = "-O0 -fno-eliminate-unused-debug-types -ftrivial-auto-var-init=zero";
+
+/// At `-O0`, clang would mark every function `noinline`. With the macros of SPIR, its header declares extensions that
+/// the device may lack.
+const FOR_TWINS: &str = "-O1 -Xclang -disable-lifetime-markers -fno-strict-aliasing \
+    -U__SPIR__ -U__SPIR -U__SPIR32__ -U__SPIR32 -U__SPIR64__ -U__SPIR64";
 
 /// A faulty kernel breaks this promise, and must then go on to its fault.
 const NO_UNREACHABLE: &str = "-D__builtin_unreachable()=((void)0)";
@@ -37,12 +44,24 @@ pub struct Clang {
 }
 
 impl Clang {
-    fn command(&self) -> Command {
+    fn command(&self, target: Target, address_bits: u32) -> Command {
         let mut command = toolchain::command(&self.toolchain.clang);
         // A time-out ends the compiler process's group, so clang must stay in it.
         child::in_own_group(&mut command);
-        command.args(["-target", codegen::TRIPLE]).args(COMMON.split_whitespace());
+        command.args(COMMON.split_whitespace()).arg("-target").args::<&[&str], _>(
+            match (target, address_bits) {
+                (Target::Host, _) => &[codegen::TRIPLE, "-fPIC", "-fwrapv"],
+                (Target::Spir, 32) => &["spir"],
+                (Target::Spir, _) => &["spir64"],
+                (Target::Ptx, 32) => &["nvptx-nvidia-nvcl", "-fasm"],
+                (Target::Ptx, _) => &["nvptx64-nvidia-nvcl", "-fasm"],
+            },
+        );
         command
+    }
+
+    fn host_command(&self) -> Command {
+        self.command(Target::Host, usize::BITS)
     }
 
     /// The IR, and what clang wrote beside it.
@@ -67,7 +86,7 @@ impl Clang {
 
     /// Clang's own headers are then found only by a name in quotes, which is how it includes OpenCL's.
     fn hide_c_headers(&self, command: &mut Command) -> Result<(), Unsupported> {
-        let (folder, _) = self.run(self.command().arg("-print-file-name=include"), "")?;
+        let (folder, _) = self.run(self.host_command().arg("-print-file-name=include"), "")?;
         command.args(["-nobuiltininc", "-iquote", folder.trim_end()]);
         Ok(())
     }
@@ -77,7 +96,7 @@ impl Clang {
         if let Some(kept) = self.cache.get::<()>(key) {
             return Ok(String::from_utf8_lossy(&kept.payload).into_owned());
         }
-        let text = self.run(self.command().args(builtins::CLANG_OPTIONS), source)?.0;
+        let text = self.run(self.host_command().args(builtins::CLANG_OPTIONS), source)?.0;
         self.cache.put(key, &Message { head: (), payload: text.clone().into_bytes() });
         Ok(text)
     }
@@ -88,6 +107,7 @@ impl Clang {
         unit: &Unit,
         index: usize,
         device: &Device,
+        target: Target,
         includes: &mut Vec<Include>,
     ) -> Result<String, Unsupported> {
         let options = Options::parse(&unit.options)?;
@@ -103,14 +123,15 @@ impl Clang {
             {
                 break;
             }
-            let mut command = self.command();
+            let mut command = self.command(target, device.address_bits);
+            command.args(if target == Target::Host { FOR_ENGINE } else { FOR_TWINS }.split_whitespace());
             command.args(header).args(FOR_UNITS.split_whitespace()).arg(NO_UNREACHABLE);
             inputs.add_to(command.args(options::for_device(device, standard)));
             if macros::lacks_c_headers(&unit.macros) {
                 self.hide_c_headers(&mut command)?;
             }
             command.args(passed.iter().map(|word| os_text::decode(word)));
-            command.args((self.toolchain.version < 16).then_some(ALLOW_ZEROS));
+            command.args((target == Target::Host && self.toolchain.version < 16).then_some(ALLOW_ZEROS));
             match self.run(&mut command, &unit.text) {
                 Ok((text, listing)) => {
                     includes.extend(inputs.includes(&listing, index)?);

@@ -3,6 +3,8 @@
 mod builtins;
 mod clang;
 mod debug_info;
+mod device;
+mod link;
 mod llvm;
 mod marks;
 mod prepare;
@@ -14,7 +16,7 @@ use std::io::{IsTerminal, Read, Write};
 use std::process::ExitCode;
 
 use clgdb_compiler::message::{self, Message};
-use clgdb_compiler::request::{Job, Parsed, Request, join_units, split_units};
+use clgdb_compiler::request::{Job, Parsed, Request, Target, join_units, split_units};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::program::{ProgramInterface, ProgramSource};
 use serde::Serialize;
@@ -33,7 +35,11 @@ fn main() -> ExitCode {
     };
     let clang = Clang { toolchain, cache };
     match job {
-        Job::Parse(source) => reply(parse(&clang, &source)),
+        Job::Parse(source, target) => reply(parse(&clang, &source, target)),
+        Job::Translate(translation) => reply(
+            llvm::load(&clang.toolchain)
+                .and_then(|()| device::translate(&split_units(&payload), &translation)),
+        ),
         Job::Generate { variant, kernels } => reply(
             llvm::load(&clang.toolchain)
                 .and_then(|()| rewrite::generate(&clang, &split_units(&payload), &kernels, &variant)),
@@ -41,12 +47,12 @@ fn main() -> ExitCode {
     }
 }
 
-fn parse(clang: &Clang, source: &ProgramSource) -> Result<Message<Parsed>, Unsupported> {
+fn parse(clang: &Clang, source: &ProgramSource, target: Target) -> Result<Message<Parsed>, Unsupported> {
     let mut includes = Vec::new();
     // Loading LLVM takes about as long as clang takes for a small unit, so the two overlap.
     let (texts, loaded) = std::thread::scope(|scope| {
         let loading = scope.spawn(|| llvm::load(&clang.toolchain));
-        let compile = |(index, unit)| clang.compile_unit(unit, index, &source.device, &mut includes);
+        let compile = |(index, unit)| clang.compile_unit(unit, index, &source.device, target, &mut includes);
         let texts: Result<Vec<_>, _> = source.units.iter().enumerate().map(compile).collect();
         (texts, loading.join().expect("loading does not panic"))
     });
@@ -55,6 +61,10 @@ fn parse(clang: &Clang, source: &ProgramSource) -> Result<Message<Parsed>, Unsup
     let mut units = Vec::new();
     for (text, unit) in texts.iter().zip(&source.units) {
         let module = prepare::unit(text, &unit.map, &mut head.interface)?;
+        if target == Target::Host {
+            prepare::promises::remove(module, text);
+            prepare::promises::replace_poison(module);
+        }
         head.sees_groups |= prepare::sees_groups(module);
         units.push(module.bitcode());
     }

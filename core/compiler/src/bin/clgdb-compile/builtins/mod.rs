@@ -7,9 +7,9 @@
 mod completeness;
 mod generate;
 mod names;
-mod signature;
+pub mod signature;
 mod template;
-mod types;
+pub mod types;
 mod variables;
 
 /// How to compile `Definitions::source`. The target's options must be the kernel's, so that vectors are

@@ -73,6 +73,7 @@ functions! {
     LLVMGetModuleDataLayout(module: Handle) -> Handle;
     LLVMSetModuleDataLayout(module: Handle, layout: Handle);
     LLVMABISizeOfType(layout: Handle, ty: Type) -> u64;
+    LLVMABIAlignmentOfType(layout: Handle, ty: Type) -> c_uint;
     LLVMStoreSizeOfType(layout: Handle, ty: Type) -> u64;
     LLVMOffsetOfElement(layout: Handle, ty: Type, index: c_uint) -> u64;
 
@@ -83,6 +84,7 @@ functions! {
     LLVMGetFirstGlobal(module: Handle) -> Value;
     LLVMGetNextGlobal(global: Value) -> Value;
     LLVMAddGlobal(module: Handle, ty: Type, name: Text) -> Value;
+    LLVMGetInitializer(global: Value) -> Value;
     LLVMSetInitializer(global: Value, value: Value);
     LLVMSetGlobalConstant(global: Value, constant: c_int);
     LLVMGlobalGetValueType(global: Value) -> Type;
@@ -121,6 +123,7 @@ functions! {
     LLVMIsStringAttribute(attribute: Handle) -> c_int;
     LLVMGetStringAttributeKind(attribute: Handle, size: *mut c_uint) -> *const u8;
     LLVMGetEnumAttributeKind(attribute: Handle) -> c_uint;
+    LLVMGetEnumAttributeValue(attribute: Handle) -> u64;
     LLVMGetTypeAttributeValue(attribute: Handle) -> Type;
 
     LLVMGetFirstBasicBlock(function: Value) -> Block;
@@ -157,6 +160,9 @@ functions! {
     LLVMIsAConstantExpr(value: Value) -> Value;
     LLVMIsAInlineAsm(value: Value) -> Value;
     LLVMIsAConstantVector(value: Value) -> Value;
+    LLVMIsAConstantDataSequential(value: Value) -> Value;
+    LLVMIsUndef(value: Value) -> c_int;
+    LLVMPrintValueToString(value: Value) -> Text;
     LLVMIsPoison(value: Value) -> c_int;
     LLVMIsNull(value: Value) -> c_int;
     LLVMGetConstOpcode(value: Value) -> c_uint;
@@ -221,6 +227,7 @@ functions! {
     LLVMArrayType(element: Type, length: c_uint) -> Type;
     LLVMStructTypeInContext(context: Handle, fields: *const Type, count: c_uint, packed: c_int) -> Type;
     LLVMFunctionType(result: Type, parameters: *const Type, count: c_uint, variadic: c_int) -> Type;
+    LLVMGetReturnType(function: Type) -> Type;
     LLVMGetIntTypeWidth(ty: Type) -> c_uint;
     LLVMGetPointerAddressSpace(ty: Type) -> c_uint;
     LLVMGetElementType(ty: Type) -> Type;
@@ -235,6 +242,9 @@ functions! {
     LLVMConstInt(ty: Type, value: u64, signed: c_int) -> Value;
     LLVMConstVector(lanes: *const Value, count: c_uint) -> Value;
     LLVMConstArray(element: Type, values: *const Value, count: c_uint) -> Value;
+    LLVMConstBitCast(value: Value, ty: Type) -> Value;
+    LLVMConstExtractElement(vector: Value, lane: Value) -> Value;
+    LLVMGetAggregateElement or LLVMGetElementAsConstant(constant: Value, index: c_uint) -> Value;
     LLVMConstPtrToInt(value: Value, ty: Type) -> Value;
     LLVMConstGEP2(ty: Type, base: Value, indices: *const Value, count: c_uint) -> Value;
 

@@ -88,10 +88,21 @@ impl Attributes {
         }
     }
 
+    fn find(self, name: &str) -> Option<Handle> {
+        let get = self.pick::<fn(_, _, _) -> _>(LLVMGetEnumAttributeAtIndex, LLVMGetCallSiteEnumAttribute);
+        Some(get(self.holder, self.position, kind(name))).filter(|attribute| !attribute.is_null())
+    }
+
+    pub fn has(self, name: &str) -> bool {
+        self.find(name).is_some()
+    }
+
+    pub fn alignment(self) -> Option<u64> {
+        self.find("align").map(LLVMGetEnumAttributeValue)
+    }
+
     /// The type of a parameter that is passed as a copy in memory.
     pub fn copied_type(self) -> Option<Type> {
-        let get = self.pick::<fn(_, _, _) -> _>(LLVMGetEnumAttributeAtIndex, LLVMGetCallSiteEnumAttribute);
-        let attribute = get(self.holder, self.position, kind("byval"));
-        (!attribute.is_null()).then(|| LLVMGetTypeAttributeValue(attribute))
+        self.find("byval").map(LLVMGetTypeAttributeValue)
     }
 }

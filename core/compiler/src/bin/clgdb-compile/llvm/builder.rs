@@ -8,7 +8,7 @@ use super::{Attributes, Block, Module, Op, Type, Value, context};
 const UNNAMED: Text = c"".as_ptr();
 
 /// The comparisons of integers, by their numbers in the C API.
-#[derive(Clone, Copy, strum::FromRepr)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::FromRepr)]
 #[repr(i32)]
 #[rustfmt::skip]
 pub enum Predicate {
@@ -20,6 +20,40 @@ pub enum Predicate {
 impl Predicate {
     pub fn of(comparison: Value) -> Predicate {
         Predicate::from_repr(LLVMGetICmpPredicate(comparison)).expect("it compares integers")
+    }
+
+    /// What holds where this does not.
+    pub fn negated(self) -> Predicate {
+        use Predicate::*;
+        [
+            NotEqual,
+            Equal,
+            BelowOrEqual,
+            Below,
+            AboveOrEqual,
+            Above,
+            LessOrEqual,
+            Less,
+            GreaterOrEqual,
+            Greater,
+        ][self as usize - Equal as usize]
+    }
+
+    /// The same comparison, for operands in the other order.
+    pub fn swapped(self) -> Predicate {
+        use Predicate::*;
+        [
+            Equal,
+            NotEqual,
+            Below,
+            BelowOrEqual,
+            Above,
+            AboveOrEqual,
+            Less,
+            LessOrEqual,
+            Greater,
+            GreaterOrEqual,
+        ][self as usize - Equal as usize]
     }
 
     pub fn is_signed(self) -> bool {

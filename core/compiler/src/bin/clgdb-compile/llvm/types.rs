@@ -121,6 +121,10 @@ impl Type {
         LLVMABISizeOfType(LAYOUT.get(), self)
     }
 
+    pub fn alignment(self) -> u64 {
+        LLVMABIAlignmentOfType(LAYOUT.get(), self).into()
+    }
+
     /// Bytes that a load or a store touches.
     pub fn stored_size(self) -> u64 {
         LLVMStoreSizeOfType(LAYOUT.get(), self)

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use strum::FromRepr;
 
 use super::api::*;
-use super::{Attributes, Type, context, copied};
+use super::{Attributes, Type, context, copied, message};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(transparent)]
@@ -134,6 +134,32 @@ impl Value {
 
     pub fn is_poison(self) -> bool {
         LLVMIsPoison(self) != 0
+    }
+
+    /// Whether it is `undef` or poison.
+    pub fn is_undefined(self) -> bool {
+        LLVMIsUndef(self) != 0
+    }
+
+    /// A lane, an element or a field of a constant. That of an array or a struct must be neither zero nor undefined.
+    pub fn constant_part(self, index: u32) -> Value {
+        match () {
+            () if self.ty().lanes().is_some() => LLVMConstExtractElement(self, Value::i32(index)),
+            () if LLVMIsAConstantDataSequential(self).present().is_some() => {
+                LLVMGetAggregateElement(self, index)
+            }
+            () => self.operand(index),
+        }
+    }
+
+    /// The bits of a constant scalar, with the sign extended.
+    pub fn constant_bits(self) -> Option<i64> {
+        LLVMConstBitCast(self, Type::int(self.ty().lane_bits())).as_integer()
+    }
+
+    /// As the IR's text has it. For an instruction, this takes as long as printing its function.
+    pub fn text(self) -> String {
+        message(LLVMPrintValueToString(self))
     }
 
     /// The address space that a pointer points into.
@@ -282,8 +308,26 @@ impl Value {
         self.callee().map(Value::name).unwrap_or_default()
     }
 
+    /// The inline assembly that this instruction runs.
+    pub fn assembly(self) -> Option<Value> {
+        LLVMIsAInlineAsm(self.called()?).present()
+    }
+
     pub fn calls_assembly(self) -> bool {
-        self.called().and_then(|called| LLVMIsAInlineAsm(called).present()).is_some()
+        self.assembly().is_some()
+    }
+
+    /// The hints on the branch that closes a loop, such as `llvm.loop.unroll.count` with its number.
+    pub fn loop_hints(self) -> Vec<(String, Option<i64>)> {
+        let hint = |node: Value| {
+            let parts = node.operands();
+            Some((
+                string_in(parts.first()?.present()?),
+                parts.get(1).and_then(|it| it.present()?.as_integer()),
+            ))
+        };
+        let nodes = LLVMGetMetadata(self, metadata_kind("llvm.loop")).present().map(Value::operands);
+        nodes.into_iter().flatten().filter_map(hint).collect()
     }
 
     pub fn arguments(self) -> Vec<Value> {
@@ -357,6 +401,14 @@ impl Value {
         LLVMGlobalGetValueType(self)
     }
 
+    pub fn initializer(self) -> Option<Value> {
+        LLVMGetInitializer(self).present()
+    }
+
+    pub fn result_type(self) -> Type {
+        LLVMGetReturnType(self.content_type())
+    }
+
     pub fn is_intrinsic(self) -> bool {
         self.name().starts_with("llvm.")
     }
@@ -373,7 +425,7 @@ impl Value {
         LLVMGlobalEraseMetadata(self, metadata_kind(kind));
     }
 
-    fn metadata_list(self, kind: &str) -> Vec<Value> {
+    pub fn metadata_list(self, kind: &str) -> Vec<Value> {
         self.global_metadata(kind)
             .map(|list| LLVMMetadataAsValue(context(), list).operands())
             .unwrap_or_default()

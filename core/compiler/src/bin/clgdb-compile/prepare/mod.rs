@@ -14,8 +14,8 @@ use crate::debug_info::{DebugInfo, Declare, types, unknown};
 use crate::llvm::{Module, Op, Value};
 use crate::marks::DECLARATION;
 
-/// Adds what `text` declares to `interface`. The module has its debug information in the user's files, a
-/// [`DECLARATION`] on each variable, and no [`promises`].
+/// Adds what `text` declares to `interface`. The module has its debug information in the user's files, and a
+/// [`DECLARATION`] on each variable.
 pub fn unit(text: &str, map: &SourceMap, interface: &mut ProgramInterface) -> Result<Module, Unsupported> {
     let metadata = Metadata::parse(text)?;
     let module = Module::parse(Places { metadata: &metadata, map }.relocate(text));
@@ -26,8 +26,6 @@ pub fn unit(text: &str, map: &SourceMap, interface: &mut ProgramInterface) -> Re
     note_declarations(module, &info, &places);
     remove_annotations(module);
     kernel_stubs::hide(module)?;
-    promises::remove(module, text);
-    promises::replace_poison(module);
     Ok(module)
 }
 

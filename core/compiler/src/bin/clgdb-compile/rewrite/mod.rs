@@ -5,12 +5,12 @@
 mod arithmetic;
 mod entry;
 mod instrument;
-mod lanes;
+pub mod lanes;
 mod library;
 mod normalize;
 mod prelude;
-mod reach;
-mod sites;
+pub mod reach;
+pub mod sites;
 mod undefined;
 mod uses;
 mod variables;
@@ -25,9 +25,10 @@ use rustc_hash::FxHashSet;
 
 use crate::clang::Clang;
 use crate::llvm::api::LLVMSetGlobalConstant;
-use crate::llvm::{Linkage, Machine, Module, Value};
+use crate::llvm::{Machine, Module, Value};
 
-use crate::{debug_info, probes, statics};
+use crate::{debug_info, link, probes, statics};
+pub use instrument::{inner_array_steps, mark_first_members, mark_member_arrays};
 use sites::Sites;
 
 /// With more sites than this, guards stay calls: inlining them all would take too long.
@@ -74,19 +75,13 @@ pub fn generate(
 
 fn linked(units: &[&[u8]], variant: &Variant) -> Result<Module, Unsupported> {
     let parse = |bitcode: &&[u8]| {
-        let mut module = Module::parse(bitcode)?;
-        if let Variant::Steppable { as_c, .. } = variant {
-            module = debug_info::stepping::adapted(module, *as_c)?;
+        let module = Module::parse(bitcode)?;
+        match variant {
+            Variant::Steppable { as_c, .. } => debug_info::stepping::adapted(module, *as_c),
+            _ => Ok(module),
         }
-        // An `inline` function in a header is defined by every unit that includes it.
-        let exported = module.definitions().into_iter().filter(|function| function.is_exported());
-        exported.for_each(|function| function.set_linkage(Linkage::Weak));
-        Ok(module)
     };
-    let mut modules = units.iter().map(parse);
-    let first = modules.next().ok_or_else(|| Unsupported::new("the program has no source"))??;
-    modules.try_for_each(|module| first.link(module?))?;
-    Ok(first)
+    link::units(units.iter().map(parse))
 }
 
 impl Rewrite<'_> {
@@ -158,18 +153,11 @@ impl Rewrite<'_> {
 
     /// Makes all but the `exported` definitions internal, and drops those that nothing reaches.
     fn keep_only(&self, exported: impl Fn(&str) -> bool) -> Result<(), Unsupported> {
-        let globals = self.module.globals().into_iter().filter(|global| !global.is_declaration());
-        for definition in self.module.definitions().into_iter().chain(globals) {
+        let is_kept = |definition: Value| {
             let name = definition.name();
-            // The names of LLVM's own lists, such as `llvm.used`, give them a meaning.
-            if name.starts_with("llvm.") {
-                definition.rename("");
-            }
-            let is_kept =
-                exported(&name) || (name.starts_with("__clgdb_") && definition.is_global_variable());
-            definition.set_linkage(if is_kept { Linkage::External } else { Linkage::Internal });
-        }
-        self.module.run("globaldce", self.machine)
+            exported(&name) || (name.starts_with("__clgdb_") && definition.is_global_variable())
+        };
+        link::keep_only(self.module, self.machine, is_kept)
     }
 
     /// The functions that are guarded and checked.

@@ -44,6 +44,10 @@ pub fn refuse_unsupported(kernel: Value, unknown: &[String]) -> Result<(), Unsup
         Some(Unsupported::new(format!("{}{}", objection(instruction, unknown)?, place.unwrap_or_default())))
     };
     instructions(kernel).find_map(refusal).map_or(Ok(()), Err)?;
+    refuse_recursion(kernel)
+}
+
+pub fn refuse_recursion(kernel: Value) -> Result<(), Unsupported> {
     match recursive(kernel, &mut Vec::new(), &mut FxHashSet::default()) {
         Some(function) => Err(Unsupported::new(format!(
             "{} is recursive, which OpenCL C forbids",

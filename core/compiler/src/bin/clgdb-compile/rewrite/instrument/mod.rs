@@ -25,7 +25,7 @@ use idioms::Idioms;
 use provenance::Provenance;
 use shadow::Shadow;
 
-pub use provenance::{mark_first_members, mark_member_arrays};
+pub use provenance::{inner_array_steps, mark_first_members, mark_member_arrays};
 
 impl Rewrite<'_> {
     pub(super) fn instrument(&mut self) {

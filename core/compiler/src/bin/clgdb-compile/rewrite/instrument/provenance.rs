@@ -216,7 +216,7 @@ fn indexes_first_member(step: Value) -> bool {
 
 /// The `getelementptr`s on the way to `pointer` that index an array inside a struct or another array,
 /// innermost first, with the arrays' lengths. Clang makes one for each subscript and each member.
-fn inner_array_steps(mut pointer: Value) -> Vec<(Value, u64)> {
+pub fn inner_array_steps(mut pointer: Value) -> Vec<(Value, u64)> {
     let mut steps = Vec::new();
     while pointer.op() == Op::SpaceCast {
         pointer = pointer.operand(0);

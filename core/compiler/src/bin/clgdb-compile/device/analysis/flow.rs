@@ -1,0 +1,140 @@
+//! A function's control flow: the order of its blocks, their dominators, and its loops.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::llvm::{Block, Op, Value};
+
+pub struct Flow {
+    /// The blocks that can run, in reverse postorder.
+    pub blocks: Vec<Block>,
+    predecessors: FxHashMap<Block, Vec<Block>>,
+    /// Each block's immediate dominator. The entry has none.
+    dominators: FxHashMap<Block, Block>,
+    /// Each before those inside it.
+    pub loops: Vec<Loop>,
+    innermost: FxHashMap<Block, usize>,
+}
+
+/// A natural loop.
+pub struct Loop {
+    pub header: Block,
+    pub blocks: FxHashSet<Block>,
+    /// An index of the function's loops.
+    pub parent: Option<usize>,
+}
+
+impl Loop {
+    pub fn defines(&self, value: Value) -> bool {
+        value.is_instruction() && self.blocks.contains(&value.block())
+    }
+}
+
+/// The condition of a block's two-way branch, and where it leads if that is true and if it is false.
+pub fn two_way_branch(block: Block) -> Option<(Value, Block, Block)> {
+    let [yes, no] = block.successors()[..] else { return None };
+    (block.terminator().op() != Op::Switch).then(|| (block.terminator().operand(0), yes, no))
+}
+
+fn reverse_postorder(entry: Block) -> Vec<Block> {
+    let (mut order, mut seen) = (Vec::new(), FxHashSet::from_iter([entry]));
+    let mut path = vec![(entry, entry.successors())];
+    while let Some((block, pending)) = path.last_mut() {
+        match pending.pop() {
+            Some(next) => path.extend(seen.insert(next).then(|| (next, next.successors()))),
+            None => {
+                order.push(*block);
+                path.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+/// Cooper, Harvey and Kennedy's algorithm. Nodes are numbered in reverse postorder, and the root is its own dominator.
+pub fn immediate_dominators(predecessors: &[Vec<usize>]) -> Vec<usize> {
+    const NONE: usize = usize::MAX;
+    let mut dominators = vec![NONE; predecessors.len()];
+    dominators[0] = 0;
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for node in 1..predecessors.len() {
+            let common = |mut left: usize, mut right: usize| {
+                while left != right {
+                    (left, right) = (left.min(right), dominators[left.max(right)]);
+                }
+                left
+            };
+            let known = predecessors[node].iter().copied().filter(|from| dominators[*from] != NONE);
+            let found = known.reduce(common).unwrap_or(NONE);
+            has_changed |= std::mem::replace(&mut dominators[node], found) != found;
+        }
+    }
+    dominators
+}
+
+impl Flow {
+    pub fn of(function: Value) -> Flow {
+        let blocks = reverse_postorder(function.entry_block());
+        let mut predecessors: FxHashMap<_, _> = blocks.iter().map(|block| (*block, Vec::new())).collect();
+        for block in &blocks {
+            block.successors().iter().for_each(|next| predecessors.entry(*next).or_default().push(*block));
+        }
+        let numbers: FxHashMap<_, _> = blocks.iter().zip(0..).collect();
+        let numbered = |block| predecessors[block].iter().map(|from| numbers[from]).collect();
+        let found = immediate_dominators(&blocks.iter().map(numbered).collect::<Vec<_>>());
+        let dominators = blocks.iter().zip(found).skip(1).map(|(block, at)| (*block, blocks[at])).collect();
+        let mut flow =
+            Flow { blocks, predecessors, dominators, loops: Vec::new(), innermost: FxHashMap::default() };
+        flow.blocks.clone().into_iter().for_each(|block| flow.add_loop(block));
+        flow
+    }
+
+    fn add_loop(&mut self, header: Block) {
+        let mut pending = self.latches(header);
+        if pending.is_empty() {
+            return;
+        }
+        let mut blocks = FxHashSet::from_iter([header]);
+        while let Some(block) = pending.pop() {
+            if blocks.insert(block) {
+                pending.extend(self.predecessors(block));
+            }
+        }
+        let parent = self.loop_of(header);
+        self.innermost.extend(blocks.iter().map(|block| (*block, self.loops.len())));
+        self.loops.push(Loop { header, blocks, parent });
+    }
+
+    /// The blocks that branch back to `header`.
+    pub fn latches(&self, header: Block) -> Vec<Block> {
+        self.predecessors(header).iter().copied().filter(|from| self.dominates(header, *from)).collect()
+    }
+
+    /// One for each edge.
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        &self.predecessors[&block]
+    }
+
+    pub fn dominator(&self, block: Block) -> Option<Block> {
+        self.dominators.get(&block).copied()
+    }
+
+    pub fn dominates(&self, earlier: Block, later: Block) -> bool {
+        std::iter::successors(Some(later), |block| self.dominator(*block)).any(|block| block == earlier)
+    }
+
+    /// The index of the innermost loop that holds `block`.
+    pub fn loop_of(&self, block: Block) -> Option<usize> {
+        self.innermost.get(&block).copied()
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = Value> {
+        self.blocks.iter().flat_map(|block| block.instructions())
+    }
+
+    /// A phi's values, from the blocks that can run.
+    pub fn incoming(&self, phi: Value) -> impl Iterator<Item = (Value, Block)> {
+        phi.incoming().into_iter().filter(|(_, from)| self.predecessors.contains_key(from))
+    }
+}

@@ -1,0 +1,162 @@
+//! Brings the part of a program that one kernel reaches into the form that the translator reads.
+//!
+//! Plain variables become SSA values. No other optimisation runs, since it could hide a fault or make types that
+//! OpenCL C lacks.
+
+use clgdb_compiler::request::Translation;
+use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::manifest::Space;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::debug_info::unknown;
+use crate::link;
+use crate::llvm::{Attributes, Machine, Module, Op, Value};
+use crate::rewrite::{inner_array_steps, lanes, mark_member_arrays, reach};
+
+/// A subscript of an array inside a struct or another array: its `getelementptr`, and the array's length.
+pub type Subscript = (Value, u64);
+
+pub struct Program {
+    pub module: Module,
+    pub kernel: Value,
+    /// The functions that have a body, each after all that call it.
+    pub functions: Vec<Value>,
+    /// By instruction and operand, outermost first.
+    subscripts: FxHashMap<(Value, u32), Vec<Subscript>>,
+    signed_arithmetic: FxHashSet<Value>,
+}
+
+impl Program {
+    /// The subscripts on the way to the pointer that is an operand of `instruction`.
+    pub fn subscripts(&self, instruction: Value, operand: u32) -> &[Subscript] {
+        self.subscripts.get(&(instruction, operand)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether an addition, a subtraction or a multiplication has the flag `nsw`.
+    pub fn is_signed(&self, instruction: Value) -> bool {
+        self.signed_arithmetic.contains(&instruction)
+    }
+}
+
+pub fn program(units: &[&[u8]], translation: &Translation) -> Result<Program, Unsupported> {
+    let (name, machine) = (&translation.kernel.name, Machine::host(None, false)?);
+    let module = link::units(units.iter().map(Module::parse))?;
+    link::keep_only(module, machine, |definition| definition.name() == *name)?;
+    let kernel =
+        module.function(name).ok_or_else(|| unknown(&format!("the kernel {name} has no function")))?;
+    reach::refuse_recursion(kernel)?;
+    refuse_foreign_variables(module)?;
+    module.definitions().into_iter().for_each(|function| lanes::narrow_accesses(module, function));
+    mark_member_arrays(module);
+    inline(module, machine, &must_be_inlined(module), kernel)?;
+    // Once pointers no longer pass through variables, `p = &a[i][j]; *p` would look like a subscript.
+    let subscripts = subscripts(module);
+    module.run("mem2reg", machine)?;
+    let signed_arithmetic = signed_arithmetic(module)?;
+    Ok(Program { module, kernel, functions: callers_first(kernel), subscripts, signed_arithmetic })
+}
+
+fn refuse_foreign_variables(module: Module) -> Result<(), Unsupported> {
+    let refusal = |global: Value| match global.name() {
+        name if global.is_declaration() => Some(format!("the program does not define {name}")),
+        name if global.space() == Some(Space::Global) => {
+            Some(format!("it uses the program-scope variable {name}, which a second program cannot share"))
+        }
+        _ => None,
+    };
+    module.globals().into_iter().find_map(refusal).map_or(Ok(()), |why| Err(Unsupported::new(why)))
+}
+
+/// A function cannot return a pointer with its bounds, and only a kernel can declare local variables.
+fn must_be_inlined(module: Module) -> FxHashSet<Value> {
+    let mut pending: Vec<_> =
+        module.globals().into_iter().filter(|it| it.space() == Some(Space::Local)).collect();
+    let mut functions = Vec::new();
+    while let Some(value) = pending.pop() {
+        match value.is_instruction() {
+            true => functions.push(value.function()),
+            false => pending.extend(value.users()),
+        }
+    }
+    let mut chosen = reach::callers(functions.clone());
+    chosen.extend(functions);
+    chosen
+        .extend(module.definitions().into_iter().filter(|function| function.result_type().space().is_some()));
+    chosen
+}
+
+/// The other functions keep the attributes that their source gave them.
+fn inline(
+    module: Module,
+    machine: Machine,
+    chosen: &FxHashSet<Value>,
+    kernel: Value,
+) -> Result<(), Unsupported> {
+    const ALWAYS: &str = "alwaysinline";
+    let mut kept = Vec::new();
+    for function in module.definitions().into_iter().filter(|function| *function != kernel) {
+        let attributes = Attributes::of_function(function);
+        if chosen.contains(&function) {
+            ["noinline", "optnone"].iter().for_each(|name| attributes.remove(name));
+            attributes.add(ALWAYS);
+        } else if attributes.has(ALWAYS) {
+            attributes.remove(ALWAYS);
+            kept.push(function.name());
+        }
+    }
+    module.run("always-inline,globaldce", machine)?;
+    kept.iter().filter_map(|name| module.function(name)).for_each(|function| function.add_attribute(ALWAYS));
+    Ok(())
+}
+
+fn subscripts(module: Module) -> FxHashMap<(Value, u32), Vec<Subscript>> {
+    let mut found = FxHashMap::default();
+    let instructions = module.definitions().into_iter().flat_map(Value::instructions);
+    for instruction in instructions.filter(|it| matches!(it.op(), Op::Load | Op::Store | Op::Call)) {
+        for (pointer, operand) in instruction.operands().into_iter().zip(0..) {
+            let steps: Vec<_> = inner_array_steps(pointer).into_iter().rev().collect();
+            if !steps.is_empty() {
+                found.insert((instruction, operand), steps);
+            }
+        }
+    }
+    found
+}
+
+/// Before LLVM 18 the C API cannot read the flag, so it is taken from the module's text.
+fn signed_arithmetic(module: Module) -> Result<FxHashSet<Value>, Unsupported> {
+    let text = module.text();
+    let flag = |line: &str| {
+        let mut words = line.strip_prefix("  %")?.split_once(" = ")?.1.split(' ');
+        matches!(words.next()?, "add" | "sub" | "mul").then(|| words.take(2).any(|word| word == "nsw"))
+    };
+    let flags: Vec<_> = text.lines().filter_map(flag).collect();
+    let mut arithmetic: Vec<_> = module.definitions().into_iter().flat_map(Value::instructions).collect();
+    arithmetic.retain(|instruction| matches!(instruction.op(), Op::Add | Op::Sub | Op::Mul));
+    if flags.len() != arithmetic.len() {
+        return Err(unknown(&format!(
+            "its text shows {} of {} sums and products",
+            flags.len(),
+            arithmetic.len()
+        )));
+    }
+    Ok(arithmetic
+        .into_iter()
+        .zip(flags)
+        .filter_map(|(value, is_signed)| is_signed.then_some(value))
+        .collect())
+}
+
+fn callers_first(kernel: Value) -> Vec<Value> {
+    fn visit(function: Value, seen: &mut FxHashSet<Value>, order: &mut Vec<Value>) {
+        if !function.is_declaration() && seen.insert(function) {
+            let instructions = function.reachable_blocks().into_iter().flat_map(|block| block.instructions());
+            instructions.filter_map(Value::callee).for_each(|callee| visit(callee, seen, order));
+            order.push(function);
+        }
+    }
+    let mut order = Vec::new();
+    visit(kernel, &mut FxHashSet::default(), &mut order);
+    order.reverse();
+    order
+}

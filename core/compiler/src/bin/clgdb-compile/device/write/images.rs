@@ -1,0 +1,96 @@
+//! Images and samplers. Each travels with a word: an image with its object's name, a sampler with its modes.
+
+use clgdb_kernel_abi::device::{NORMALIZED, Problem, UNADDRESSED};
+use clgdb_kernel_abi::manifest::Action;
+use clgdb_model::finding::Kind;
+
+use super::Writer;
+use crate::builtins::signature::Signature;
+use crate::builtins::types::{Image, Type};
+use crate::llvm::Value;
+
+/// By their numbers in bits 1 to 3 of clang's samplers.
+const ADDRESSING: [&str; 5] = ["NONE", "CLAMP_TO_EDGE", "CLAMP", "REPEAT", "MIRRORED_REPEAT"];
+
+/// Whether a constant sampler has normalised coordinates, its addressing mode, and whether it filters linearly.
+fn modes(sampler: Value) -> Option<(bool, usize, bool)> {
+    let bits = sampler.callee().and_then(|_| sampler.operand(0).as_integer())?;
+    Some((bits & 1 != 0, (bits >> 1 & 7) as usize, bits & 0x20 != 0))
+}
+
+impl Writer<'_> {
+    pub(super) fn define_sampler(&mut self, call: Value) {
+        let Some((is_normalized, addressing, is_linear)) =
+            modes(call).filter(|modes| modes.1 < ADDRESSING.len())
+        else {
+            return self.give_up("it has a sampler with unknown modes");
+        };
+        let coordinates = if is_normalized { "TRUE" } else { "FALSE" };
+        let (addressing, filter) = (ADDRESSING[addressing], if is_linear { "LINEAR" } else { "NEAREST" });
+        let name = format!("clgdb_{coordinates}_{addressing}_{filter}").to_ascii_lowercase();
+        let definition = format!(
+            "constant sampler_t {name} = CLK_NORMALIZED_COORDS_{coordinates} | CLK_ADDRESS_{addressing} | CLK_FILTER_{filter};"
+        );
+        if !self.definitions.contains(&definition) {
+            self.definitions.push(definition);
+        }
+        self.names.insert(call, name);
+        self.handle_types.insert(call, "sampler_t".into());
+    }
+
+    pub(super) fn handle_word(&mut self, handle: Value) -> String {
+        match modes(handle) {
+            Some((is_normalized, addressing, _)) => {
+                (u32::from(addressing == 0) * UNADDRESSED + u32::from(is_normalized) * NORMALIZED).to_string()
+            }
+            None => format!("{}_word", self.name(handle)),
+        }
+    }
+
+    /// The condition for a call that takes an image. A sampler with an addressing mode makes any coordinates good, and
+    /// so a read's layer is always good.
+    pub(super) fn pixel_guard(
+        &mut self,
+        call: Value,
+        signature: &Signature,
+        image: &Image,
+    ) -> Option<String> {
+        let (name, is_write) = (signature.name, signature.name.starts_with("write_image"));
+        if !self.checks(Kind::OutOfBounds) || name.starts_with("get_image_") {
+            return None;
+        }
+        let sampler =
+            (signature.parameters.get(1) == Some(&Type::Named("sampler_t"))).then(|| call.operand(1));
+        let place = 1 + usize::from(sampler.is_some());
+        if !(is_write || name.starts_with("read_image"))
+            || signature.parameters.len() != place + 1 + usize::from(is_write)
+        {
+            self.note_gap(call, format!("the pixels of {name}"));
+            return None;
+        }
+        if sampler.and_then(modes).is_some_and(|(_, addressing, _)| addressing != 0) {
+            return None;
+        }
+        let (handle, word) = (self.name(call.operand(0)), sampler.map(|sampler| self.handle_word(sampler)));
+        let is_real = signature.parameters[place].number()?.scalar.is_real();
+        let (mut coordinates, mut tests) = (vec!["0".to_owned(); 3], Vec::new());
+        for axis in 0..image.dimensions + u32::from(image.is_array) {
+            let is_layer = axis == image.dimensions;
+            let query = if is_layer { "array_size" } else { ["width", "height", "depth"][axis as usize] };
+            let (extent, mut at) =
+                (format!("get_image_{query}({handle})"), self.lane(call.operand(place as u32), axis));
+            if let Some(word) = word.as_ref().filter(|_| is_real) {
+                let scale =
+                    if is_layer { "1".into() } else { format!("({word} & {NORMALIZED} ? {extent} : 1)") };
+                at = format!("convert_int_sat_rtn({at} * {scale})");
+            }
+            tests.extend((is_write || !is_layer).then(|| format!("(uint){at} < (uint){extent}")));
+            coordinates[axis as usize] = at;
+        }
+        let problem = if is_write { Problem::PixelWrite } else { Problem::PixelRead };
+        let (slot, object) = (self.slots(call, Action::Call, &[problem]), self.handle_word(call.operand(0)));
+        let excuse = word.map(|word| format!("!({word} & {UNADDRESSED}) || ")).unwrap_or_default();
+        let (tests, coordinates) = (tests.join(" && "), coordinates.join(", "));
+        Some(format!("{excuse}({tests}) || clgdb_report(CLGDB_LOG, {slot}, {object}, {coordinates})"))
+    }
+}

@@ -1,0 +1,59 @@
+// What every twin starts with. `Header` and `Record` in the crate kernel-abi describe the log.
+typedef struct { uint hits, is_complete, launch, object; ulong global_id[3], details[3]; } clgdb_record;
+
+// A pointer travels as a base, an offset, its object's size, and a word that names the object. Beside the name, that
+// word has the object's access flags, and the alignments that the kernel's argument lacks.
+#define CLGDB_NAME(object) ((object) & 0x3fffffu)
+#define CLGDB_SKEW(mask) ((uint)(mask) << 22)
+#define CLGDB_NO_WRITES 0x40000000u
+#define CLGDB_NO_READS 0x80000000u
+#define CLGDB_SIZE(word) ((word) & 0x3ffffffffffffffful)
+#define CLGDB_FLAGS(word) ((uint)((word) >> 32) & (CLGDB_NO_READS | CLGDB_NO_WRITES))
+#define CLGDB_ADDRESS(pointer) ((ulong)(size_t)(pointer))
+
+#define CLGDB_LOCAL_INDEX ((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0))
+#define CLGDB_GROUP_SIZE (get_local_size(0) * get_local_size(1) * get_local_size(2))
+
+// The offsets below this are good for an access of so many bytes. It is 0 if the object has one of the `suspect` bits.
+#define CLGDB_LIMIT(size, object, bytes, suspect) \
+    (((size) >= (bytes)) & !((object) & (suspect)) ? (size) - ((bytes) - 1) : 0)
+
+// A fault is rare, so its code stays out of the kernel's way.
+#define CLGDB_COLD CLGDB_STATIC __attribute__((noinline))
+#define CLGDB_LOG_PARAMETERS global uint *clgdb_log, uint clgdb_launch
+#define CLGDB_LOG clgdb_log, clgdb_launch
+
+// An object's start counts as aligned for any type, and so does an aligned address.
+CLGDB_STATIC uint clgdb_argument(uint name, ulong2 extent, ulong address) {
+    uint offset = (uint)extent.y, low = (uint)address;
+    return name | CLGDB_FLAGS(extent.x) | CLGDB_SKEW((offset | -offset) & (low | -low) & 127);
+}
+
+// Keeps the first fault of each slot. Counting stops at a million, since it is slow.
+CLGDB_COLD bool clgdb_report(CLGDB_LOG_PARAMETERS, uint slot, uint object, long first, long second, long third) {
+    volatile global clgdb_record *record = (global clgdb_record *)(clgdb_log + 2) + slot;
+    if (record->hits < 1000000 && atomic_inc(&record->hits) == 0) {
+        record->launch = clgdb_launch;
+        record->object = CLGDB_NAME(object);
+        record->global_id[0] = get_global_id(0);
+        record->global_id[1] = get_global_id(1);
+        record->global_id[2] = get_global_id(2);
+        record->details[0] = first;
+        record->details[1] = second;
+        record->details[2] = third;
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+        record->is_complete = 1;
+        atomic_inc(clgdb_log);
+    }
+    return false;
+}
+
+// Judges an access that failed the quick test, and tells whether it may happen. Its site has three slots.
+CLGDB_COLD bool clgdb_examine(CLGDB_LOG_PARAMETERS, uint slot, long offset, ulong size, uint object, ulong bytes,
+                              uint mask, uint forbidding, ulong address) {
+    bool is_outside = CLGDB_CHECKS_BOUNDS && (ulong)offset >= CLGDB_LIMIT(size, 0, bytes, 0);
+    bool is_misaligned = (offset & mask) && (address & mask);
+    if (is_outside || is_misaligned || (object & forbidding))
+        clgdb_report(CLGDB_LOG, slot + (is_outside ? 0 : is_misaligned ? 1 : 2), object, offset, 0, 0);
+    return !is_outside && !is_misaligned;
+}
