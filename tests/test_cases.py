@@ -6,22 +6,17 @@ A case says `// expect: KIND` or `// expect: none`, and marks each faulty line w
 A case runs on every driver. `// driver: NAME...` leaves it to those drivers, and `// needs: FEATURE...` to
 devices with those extensions or features (see `support.drivers`). Either may end in `(WHY)`.
 A correct case must print under clgdb what it prints bare.
+A case about kernels runs again with `--on device`, unless it is in `same/`. suites/on_device.py runs all so.
 """
-
-import re
-import shlex
 
 import pytest
 
-from support.programs import CASES, marked_lines
+from support.cases import all_cases, directives, expected_places, names, options_of, places
+from support.programs import CASES
 
-
-def directives(case, name):
-    return re.findall(rf"^// {name}: *(.*?) *$", case.read_text(), re.MULTILINE)
-
-
-def names(directive):
-    return directive.partition("(")[0].split()
+KERNEL_KINDS = {"out-of-bounds", "data-race", "barrier-divergence", "uninitialized", "access-flags"}
+# The engine's budget is counted by the clock, so it must be one that a busy machine cannot use up.
+ON_DEVICE = ["--on", "device", "--engine-budget", "1000"]
 
 
 def parameter(case):
@@ -32,22 +27,29 @@ def parameter(case):
     return pytest.param(case, id=str(case.relative_to(CASES).with_suffix("")), marks=marks)
 
 
-@pytest.mark.parametrize("case", [*map(parameter, sorted([*CASES.rglob("*.c"), *CASES.rglob("*.cpp")]))])
-def test_case(case, each_driver, build, clgdb):
+def is_about_kernels(case):
     [kind] = directives(case, "expect")
-    options = shlex.split(" ".join(directives(case, "options")))
-    result = clgdb.run(build(case), options=options, driver=each_driver)
+    return case.parent.name == "kernel" or (case.parent == CASES and kind in {*KERNEL_KINDS, "none"})
 
-    places = [(fault["kind"], fault.get("location", {})) for fault in result.faults]
-    found = {(kind, place.get("file"), place.get("line")) for kind, place in places}
-    if kind == "none":
-        assert (found, result.status) == (set(), 0), result.stdout + result.stderr
-        bare = clgdb.bare(build(case), driver=each_driver)
-        assert (result.stdout, result.status) == (bare.stdout, bare.status), bare.stderr
-    else:
-        assert marked_lines(case), "the case has no marked line"
-        assert found == {(kind, str(case), line) for line in marked_lines(case)}, result.stderr
-        if any(fault["severity"] == "error" for fault in result.faults):
-            assert result.status != 0
+
+def check(case, driver, build, clgdb, options=()):
+    result = clgdb.run(build(case), options=[*options, *options_of(case)], driver=driver)
+    assert places(result) == expected_places(case), result.stdout + result.stderr
+    if not result.faults:
+        bare = clgdb.bare(build(case), driver=driver)
+        assert (result.stdout, result.status, bare.status) == (bare.stdout, 0, 0), result.stderr + bare.stderr
+    elif any(fault["severity"] == "error" for fault in result.faults):
+        assert result.status != 0
+    return result
+
+
+@pytest.mark.parametrize("case", [*map(parameter, all_cases())])
+def test_case(case, each_driver, build, clgdb):
+    result = check(case, each_driver, build, clgdb)
     for message in directives(case, "message"):
         assert message in result.stderr
+
+
+@pytest.mark.parametrize("case", [*map(parameter, filter(is_about_kernels, all_cases()))])
+def test_case_on_the_device(case, each_driver, build, clgdb):
+    assert check(case, each_driver, build, clgdb, ON_DEVICE).engine_launches == 0

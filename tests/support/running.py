@@ -41,6 +41,11 @@ class Result:
         """As the summary counts them."""
         return sum(map(int, re.findall(r"(\d+) launch(?:es)? ran on the host engine", self.stderr)))
 
+    @property
+    def twin_launches(self) -> int:
+        """Those that were checked on the device."""
+        return sum(map(int, re.findall(r"(\d+) launch(?:es)? w\w+ checked on the device", self.stderr)))
+
     def only(self, kind: str) -> Finding:
         """The one fault, which must be of this kind."""
         assert self.kinds == [kind], self.stderr

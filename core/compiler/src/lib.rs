@@ -23,4 +23,4 @@ pub use front_end::{Compiled, FrontEnd};
 pub use macros::{MacroProbe, driver_macros};
 pub use options::{default_standard, include_folders};
 pub use toolchain::Toolchain;
-pub use twin::rewrite_for_device;
+pub use twin::{front_end_for_device, rewrite_for_device};

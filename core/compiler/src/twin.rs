@@ -9,11 +9,15 @@ use crate::front_end::FrontEnd;
 use crate::options::{Options, default_standard};
 use crate::request::{Target, Translation};
 
+/// The program as its twins are made from it. The engine's front end may refuse it, as for inline assembly.
+pub fn front_end_for_device(source: &ProgramSource) -> Result<FrontEnd, Unsupported> {
+    let has_ptx = source.device.platform == "NVIDIA CUDA" && mentions(source, "asm");
+    FrontEnd::for_target(source, if has_ptx { Target::Ptx } else { Target::Spir })
+}
+
 /// The twin of `kernel`, with as many of `checks` as a device can do. The units need the driver's macros.
 pub fn rewrite_for_device(source: &ProgramSource, kernel: &str, checks: Checks) -> Result<Twin, Unsupported> {
-    let device = &source.device;
-    let has_ptx = device.platform == "NVIDIA CUDA" && mentions(source, "asm");
-    let front_end = FrontEnd::for_target(source, if has_ptx { Target::Ptx } else { Target::Spir })?;
+    let (device, front_end) = (&source.device, front_end_for_device(source)?);
     let signature = front_end.interface.kernels.iter().find(|signature| signature.name == kernel);
     let missing = || Unsupported::new(format!("the program's source has no kernel {kernel}"));
     let (options, standard) = dialect(source)?;

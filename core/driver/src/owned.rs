@@ -88,6 +88,15 @@ pub fn create_buffer(context: Handle, size: u64) -> Result<Owned, i32> {
     unsafe { create_buffer_on(context, size, PtrMut::NULL) }
 }
 
+/// A buffer that starts as a copy of `bytes`.
+pub fn create_buffer_from(context: Handle, bytes: &[u8]) -> Result<Owned, i32> {
+    let flags = (cl::CL_MEM_READ_WRITE | cl::CL_MEM_COPY_HOST_PTR) as usize;
+    // SAFETY: with these flags the driver only reads the bytes, and only during the call.
+    let host_ptr = unsafe { PtrMut::at(bytes.as_ptr() as usize) };
+    create(Args::clCreateBuffer { context, flags, size: bytes.len(), host_ptr, errcode: PtrMut::NULL })
+        .map(|buffer| Owned::new(ObjectKind::Buffer, buffer))
+}
+
 /// With `CL_MEM_USE_HOST_PTR`, unless the pointer is null.
 ///
 /// # Safety

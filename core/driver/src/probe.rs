@@ -11,6 +11,7 @@ use opencl_sys as cl;
 
 use crate::calls::{create, run};
 use crate::owned::{Owned, create_buffer, create_queue, enqueue};
+use crate::program::{build_program, create_kernel, create_program, set_argument};
 use crate::query;
 
 /// A kernel of the application's may fill the device until the application goes on, so a wait must end.
@@ -60,37 +61,19 @@ impl Probe {
         })?;
         let owned_context = Owned::new(ObjectKind::Context, context);
         let queue = create_queue(context, device)?;
-        let (start, length) = (source.as_ptr() as usize, source.len());
-        let program = create(Args::clCreateProgramWithSource {
-            context,
-            count: 1,
-            strings: (&start).into(),
-            lengths: (&length).into(),
-            errcode: PtrMut::NULL,
-        })?;
-        let probe =
-            Probe { program: Owned::new(ObjectKind::Program, program), queue, context: owned_context };
-        run(Args::clBuildProgram {
-            program,
-            num_devices: 1,
-            devices: devices[..].into(),
-            options: [options, b"\0"].concat()[..].into(),
-            pfn_notify: 0,
-            user_data: 0,
-        })?;
+        let probe = Probe { program: create_program(context, source)?, queue, context: owned_context };
+        build_program(probe.program.handle(), device, options)?;
         Ok(probe)
     }
 
     /// Gives the `size` bytes of the kernel's buffer. Without `local`, the driver chooses the groups.
     pub fn run(&self, global: &[usize], local: Option<&[usize]>, size: usize) -> Result<Vec<u8>, Failure> {
         let (program, queue) = (self.program.handle(), self.queue.handle());
-        let kernel_name = b"probe\0"[..].into();
-        let kernel = create(Args::clCreateKernel { program, kernel_name, errcode: PtrMut::NULL })?;
-        let _kernel = Owned::new(ObjectKind::Kernel, kernel);
+        let owned_kernel = create_kernel(program, "probe")?;
+        let kernel = owned_kernel.handle();
         let owned_buffer = create_buffer(self.context.handle(), size as u64)?;
         let buffer = owned_buffer.handle();
-        let (arg_size, arg_value) = (size_of::<Handle>(), Ptr::from(&buffer).cast());
-        run(Args::clSetKernelArg { kernel, arg_index: 0, arg_size, arg_value })?;
+        set_argument(kernel, 0, &buffer)?;
         // A read that is given up does no harm later. A launch might be compiled while the process exits.
         self.read(buffer, 1)?;
         let launch = enqueue(Args::clEnqueueNDRangeKernel {

@@ -20,12 +20,14 @@ pub enum Quirk {
     /// It states 256 as every kernel's largest group, and takes larger ones. A group that lacks registers gets
     /// `CL_OUT_OF_RESOURCES`.
     KernelLimitIsAdvice,
+    /// Its compiler may give a kernel more registers than a large group can have; see [`register_limit`].
+    SpendsRegistersFreely,
 }
 
 /// By `CL_PLATFORM_NAME`.
 const PLATFORMS: &[(&str, &[Quirk])] = &[
     ("Intel(R) OpenCL", &[Quirk::AbortsOverTwoWaits]),
-    ("NVIDIA CUDA", &[Quirk::KernelLimitIsAdvice]),
+    ("NVIDIA CUDA", &[Quirk::KernelLimitIsAdvice, Quirk::SpendsRegistersFreely]),
     ("Portable Computing Language", &[Quirk::MapsInPlace, Quirk::CrashesCopyingSubBuffers]),
     ("rusticl", &[Quirk::MayStateFalseKernelLimits]),
 ];
@@ -34,6 +36,13 @@ impl Quirk {
     pub fn affects(self, device: &Device) -> bool {
         PLATFORMS.iter().any(|(platform, quirks)| *platform == device.platform && quirks.contains(&self))
     }
+}
+
+/// The registers that each work-item may have in a group of this many, and the build option that keeps to that.
+pub fn register_limit(device: &Device, group_items: u64) -> Option<(u64, String)> {
+    // A group has 65,536. They go in eights to the work-items of whole sets of four warps.
+    let limit = (65536 / group_items.max(1).next_multiple_of(128) / 8 * 8).min(255);
+    Quirk::SpendsRegistersFreely.affects(device).then(|| (limit, format!("-cl-nv-maxrregcount={limit}")))
 }
 
 /// The environment variables through which drivers take more build options, or another processor to compile for.

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use clgdb_model::finding::Severity;
+use clgdb_model::finding::{Checks, Severity};
 use clgdb_model::text::{counted, joined};
 use clgdb_sys::files::{self, FileId};
 use strum::EnumCount;
@@ -23,9 +23,17 @@ pub enum Counter {
     EngineLaunches,
     /// Launches that ran on both the engine and the device.
     ComparedLaunches,
+    /// Launches that were checked on the device.
+    TwinLaunches,
+    /// Those of them that the engine has checked too, on a copy.
+    SecondOpinions,
+    /// Those of them on which some check did not run.
+    PartlyCheckedLaunches,
+    /// Not a count: the bits of those checks.
+    MissedChecks,
     /// Launches on the device that should have run on the engine.
     UncheckedLaunches,
-    /// Launches that the engine has taken, and that are waiting or running.
+    /// Launches that are being checked, and that are waiting or running.
     PendingLaunches,
     /// Launches that were reported as pending when their process ended.
     AbandonedLaunches,
@@ -110,6 +118,12 @@ impl Tally {
         self.counters[counter as usize].load(Relaxed)
     }
 
+    /// Counts launches on which these checks did not run, while others did.
+    pub fn add_partly_checked(self, launches: u64, missed: Checks) {
+        self.add(Counter::PartlyCheckedLaunches, launches);
+        self.counters[Counter::MissedChecks as usize].fetch_or(missed.bits().into(), Relaxed);
+    }
+
     /// Call this when a finding is shown on standard error. A test runner may have redirected the stream,
     /// and may discard the text.
     pub fn note_shown(self) {
@@ -135,9 +149,12 @@ impl Tally {
         let total: u64 = causes.iter().map(|(count, _)| count).sum();
         let listed =
             causes.iter().filter(|(count, _)| *count > 0).map(|(count, cause)| format!("{count} {cause}"));
-        let verb = if total == 1 { "was" } else { "were" };
-        (total > 0)
-            .then(|| format!("{} {verb} not checked ({})", counted(total, "launch"), joined(listed, ", ")))
+        let whole = (total > 0).then(|| format!("{} not checked ({})", were(total), joined(listed, ", ")));
+        let missed = Checks::from_bits(self.get(Counter::MissedChecks) as u32);
+        let partly = Some(self.get(Counter::PartlyCheckedLaunches))
+            .filter(|count| *count > 0)
+            .map(|count| format!("{} not checked for {}", were(count), joined(missed.kinds(), ", ")));
+        Some(joined(whole.into_iter().chain(partly), "; ")).filter(|text| !text.is_empty())
     }
 
     /// Such as `2 errors, 1 warning`. What went unchecked comes first.
@@ -162,9 +179,15 @@ impl Tally {
         let mut text = self.findings();
         let [device, engine] =
             [Counter::DeviceLaunches, Counter::EngineLaunches].map(|place| self.get(place));
-        let compared = self.get(Counter::ComparedLaunches);
+        let [compared, twins] = [Counter::ComparedLaunches, Counter::TwinLaunches].map(|it| self.get(it));
+        if twins > 0 {
+            text += &format!("; {} checked on the device", were(twins));
+        }
+        if let both @ 1.. = self.get(Counter::SecondOpinions) {
+            text += &format!(" ({both} also on the engine)");
+        }
         text += &match (engine, device) {
-            (0, 0) if compared > 0 || self.unchecked_launches().is_some() => String::new(),
+            (0, 0) if compared + twins > 0 || self.unchecked_launches().is_some() => String::new(),
             (0, 0) => "; no kernel was launched".into(),
             (0, _) => format!("; {} ran on the device", counted(device, "launch")),
             _ => format!("; {} ran on the host engine and {device} on the device", counted(engine, "launch")),
@@ -182,6 +205,11 @@ impl Tally {
             "clgdb: the engine can hide a fault of the device's; `--compare` runs each launch on both\n";
         format!("clgdb: {text}\n{}", if engine > 0 { caveat } else { "" })
     }
+}
+
+/// `1 launch was`, or `2 launches were`.
+fn were(launches: u64) -> String {
+    format!("{} {}", counted(launches, "launch"), if launches == 1 { "was" } else { "were" })
 }
 
 #[cfg(test)]

@@ -27,11 +27,6 @@ impl Candidate {
     }
 
     pub fn context(&self) -> KernelContext {
-        KernelContext {
-            name: self.name.into(),
-            device: self.device.name(),
-            launch: self.number,
-            work_item: None,
-        }
+        KernelContext::new(self.name, self.device.name(), self.number)
     }
 }

@@ -17,6 +17,7 @@ use opencl_sys as cl;
 use crate::breakpoints::{self, Breakpoints};
 use crate::candidate::Candidate;
 use crate::capture::Captures;
+use crate::device::DeviceChecks;
 use crate::group_size::GroupSizes;
 use crate::job::{Ending, NoPause, internal_error};
 use crate::pager::DenseLaunches;
@@ -29,6 +30,7 @@ use crate::{command_buffer, compare, replay, stepper};
 pub struct Launcher {
     tracker: &'static Tracker,
     planner: Planner,
+    device: DeviceChecks,
     pauses: &'static Pauses,
     captures: &'static Captures,
     runner: Runner,
@@ -51,6 +53,7 @@ impl Launcher {
         Launcher {
             tracker,
             planner: Planner { breakpoints, group_sizes },
+            device: DeviceChecks::new(tracker, pauses, before_exit),
             pauses,
             captures,
             runner: Runner::new(access, breakpoints, captures),
@@ -61,7 +64,7 @@ impl Launcher {
 
     pub fn stages(&'static self) -> Vec<Stage> {
         let launches = Stage::new(Phase::Execute, |entry, _| entry.is_launch(), |call| self.launch(call));
-        [launches, breakpoints::watches::stage(self.planner.breakpoints)]
+        [launches, self.device.stage(), breakpoints::watches::stage(self.planner.breakpoints)]
             .into_iter()
             .chain(command_buffer::stages())
             .collect()
@@ -91,7 +94,7 @@ impl Launcher {
     #[inline]
     fn place(&'static self, call: &mut Call, candidate: &Candidate) -> Place {
         if call.config.may_use_engine() {
-            return self.offer_to_engine(call, candidate);
+            return self.offer_to_checks(call, candidate);
         }
         if call.succeeds() {
             call.process.tally.add(Counter::DeviceLaunches, 1);
@@ -101,6 +104,28 @@ impl Launcher {
     }
 
     #[inline(never)]
+    fn offer_to_checks(&'static self, call: &mut Call, candidate: &Candidate) -> Place {
+        let settings = &call.config.settings;
+        // A debugger must stop in the guilty work-item, which only the engine can do.
+        if !settings.checks_on_device()
+            || !settings.selects(candidate.name, candidate.number)
+            || call.config.has_debugger()
+        {
+            return self.offer_to_engine(call, candidate);
+        }
+        let Some(reason) =
+            self.device.launch(call, candidate, &self.planner).err().filter(|_| !call.is_over())
+        else {
+            return Place::Device;
+        };
+        let place = self.offer_to_engine(call, candidate);
+        if call.succeeds() {
+            let message = format!("kernel {} cannot be checked on the device: {reason}", candidate.name);
+            call.process.log.warn_once(&format!("twin of {}", candidate.name), &message);
+        }
+        place
+    }
+
     fn offer_to_engine(&'static self, call: &mut Call, candidate: &Candidate) -> Place {
         let plan = self.choose(call, candidate);
         let follows_contents = matches!(&plan, Ok(Some(plan)) if plan.checks.has(Kind::Uninitialized));
@@ -210,11 +235,13 @@ impl Launcher {
     /// Holds an exiting program up for a moment, so that the launches which it has not waited for get checked.
     pub fn finish_deferred(&'static self) {
         self.pauses.deferred.finish_before_exit();
+        self.device.finish_before_exit();
     }
 
     /// The drivers have shut down by now.
     pub fn at_exit(&self) {
         self.verdicts.at_exit();
+        self.device.at_exit();
         self.planner.breakpoints.at_exit();
     }
 }

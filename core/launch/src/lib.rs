@@ -1,8 +1,9 @@
-//! Chooses where a launch runs, and has the engine take the device's place.
+//! Chooses where a launch runs, and has the device or the engine check it.
 //!
 //! | Module | Job |
 //! |---|---|
 //! | `launcher` | the stage that places each launch |
+//! | `device` | checks a launch on the real device |
 //! | `plan`, `memory` | what the engine needs for one launch, or why it cannot run it |
 //! | `pause`, `job`, `deferred`, `window` | hold a queue, and bring the launch's memory to the host |
 //! | `runner`, `stepper` | run the launch, alone or under a debugger |
@@ -15,6 +16,7 @@ mod capture;
 pub mod command_buffer;
 mod compare;
 mod deferred;
+mod device;
 mod difference;
 mod group_size;
 mod job;

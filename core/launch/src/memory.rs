@@ -123,28 +123,12 @@ impl LaunchMemory {
         }
     }
 
-    /// A buffer over an SVM allocation is a part of that allocation, all of which a kernel may reach from it.
     pub fn add_buffer(&mut self, buffer: Memory) -> Option<Address> {
         (buffer.is_buffer()).then_some(())?;
-        let (root, offset) = (buffer.root(), buffer.root_offset());
-        let start = root.host_pointer().unwrap_or(0);
-        let holds_root = |allocation: &Memory| {
-            (start - allocation.handle().0) as u64 + root.size() <= allocation.size()
-                && allocation.shares_context_with(*root)
-        };
-        Some(
-            match (start != 0)
-                .then(|| self.process.allocations.containing(start))
-                .flatten()
-                .filter(holds_root)
-            {
-                Some(allocation) => Address {
-                    region: self.add_leased(allocation),
-                    offset: (start - allocation.handle().0) as u64 + offset,
-                },
-                None => Address { region: self.add(buffer, true), offset: 0 },
-            },
-        )
+        Some(match allocation_under(self.process, buffer) {
+            Some((allocation, offset)) => Address { region: self.add_leased(allocation), offset },
+            None => Address { region: self.add(buffer, true), offset: 0 },
+        })
     }
 
     pub fn add_image(&mut self, image: Memory, access: Access) -> Option<Argument> {
@@ -184,9 +168,7 @@ impl LaunchMemory {
         queue: Queue,
     ) -> Result<(), Unsupported> {
         self.process.require_all_in_sight()?;
-        if let Some(function) = &pointers.changed_by {
-            return Err(Unsupported::new(format!("it was given to {function}, which clgdb does not know")));
-        }
+        pointers.require_known()?;
         for pointer in pointers.declared() {
             self.add_any_pointer(pointer)
                 .map_err(|why| Unsupported::new(format!("a declared pointer {why}")))?;
@@ -268,6 +250,16 @@ impl LaunchMemory {
         self.has_system_pointer
     }
 
+    /// Whether a stored pointer can lead to any of it, so that it cannot be moved.
+    pub fn has_fixed_addresses(&self) -> bool {
+        self.reaches_host_memory || self.needs.iter().any(|need| need.object.is_at_device_address())
+    }
+
+    /// The live objects that the launch may write.
+    pub fn written(&self) -> impl Iterator<Item = Memory> {
+        self.needs.iter().filter(|need| need.writes).filter_map(|need| need.weak.alive())
+    }
+
     pub fn objects(&self) -> impl Iterator<Item = Weak<Memory>> {
         self.needs.iter().map(|need| need.weak)
     }
@@ -316,6 +308,17 @@ impl LaunchMemory {
         };
         members.into_iter().map(region).collect()
     }
+}
+
+/// A buffer over an SVM allocation is a part of that allocation, all of which a kernel may reach from it.
+/// Gives the allocation, and the buffer's offset there.
+pub fn allocation_under(process: &Process, buffer: Memory) -> Option<(Memory, u64)> {
+    let root = buffer.root();
+    let start = root.host_pointer()?;
+    let allocation = process.allocations.containing(start)?;
+    let offset = (start - allocation.handle().0) as u64;
+    (offset + root.size() <= allocation.size() && allocation.shares_context_with(*root))
+        .then(|| (allocation, offset + buffer.root_offset()))
 }
 
 fn out_of_reach(object: Memory) -> String {

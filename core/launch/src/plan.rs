@@ -7,7 +7,7 @@ use clgdb_driver as driver;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::finding::{Checks, Finding, KernelContext, Kind};
 use clgdb_model::launch::{Argument, NdRange};
-use clgdb_model::program::{AddressSpace, Parameter, ParameterKind};
+use clgdb_model::program::{AddressSpace, KernelSignature, Parameter, ParameterKind, ProgramInterface};
 use clgdb_model::shared::ArgumentState;
 use clgdb_objects::commands::launch_rules;
 use clgdb_objects::kinds::argument::Argument as GivenArgument;
@@ -82,8 +82,8 @@ impl Plan {
 
     /// The same, on any thread, while `thread` runs the launch.
     pub fn complete_for(&self, thread: python::Thread, Fault { mut finding, objects }: Fault) -> Finding {
-        let work_item = finding.kernel.and_then(|kernel| kernel.work_item);
-        finding.kernel = Some(KernelContext { work_item, ..self.context.clone() });
+        let (work_item, checked_on) = finding.kernel.map_or((None, None), |it| (it.work_item, it.checked_on));
+        finding.kernel = Some(KernelContext { work_item, checked_on, ..self.context.clone() });
         finding.stack =
             python::Traceback::of(thread, self.stack).and_then(|it| it.frames()).unwrap_or_default();
         let created = |id| self.memory.objects().find(|object| object.id == id)?.remembered()?.created_here();
@@ -156,10 +156,7 @@ impl Planner {
             Some(state) => (state.arguments.clone(), state.indirect_pointers.clone()),
             None => return Ok(None),
         };
-        let signature =
-            interface.kernel(candidate.name).filter(|signature| signature.parameters.len() == values.len());
-        let signature = signature
-            .ok_or(Unsupported::new("clang does not find the same kernel in the source as the driver"))?;
+        let signature = signature_in(&interface, candidate)?;
         let mut memory = LaunchMemory::new(call.process);
         let arguments = (signature.parameters.iter().zip(&values))
             .map(|(parameter, value)| {
@@ -211,6 +208,15 @@ impl Planner {
             has_variables: false,
         })
     }
+}
+
+pub fn signature_in<'a>(
+    interface: &'a ProgramInterface,
+    candidate: &Candidate,
+) -> Result<&'a KernelSignature, Unsupported> {
+    (interface.kernel(candidate.name))
+        .filter(|signature| signature.parameters.len() == candidate.kernel.argument_count())
+        .ok_or_else(|| Unsupported::new("clang does not find the same kernel in the source as the driver"))
 }
 
 fn program_on_engine(build: &Build, target: &Target) -> Result<Arc<Program>, Unsupported> {

@@ -41,9 +41,7 @@ impl Verdicts {
     pub fn at_exit(&self) {
         let unfinished = std::mem::take(&mut *self.unfinished.lock());
         for (context, stack) in unfinished.into_values() {
-            let help = Some("wait for it with clFinish before the program ends".into());
-            let finding = about(&context, "was not checked to its end: the program ended first");
-            self.process.reporter.record_and_show(Finding { help, ..finding }, stack);
+            self.process.reporter.record_and_show(abandoned(&context), stack);
             self.process.tally.add(Counter::AbandonedLaunches, 1);
             self.process.tally.subtract(Counter::PendingLaunches, 1);
         }
@@ -60,11 +58,7 @@ impl PendingLaunch {
         let (counter, finding) = match ending {
             Ending::Done => (counter, None),
             Ending::GivenUp => (Counter::GivenUpLaunches, None),
-            Ending::Cancelled(_) => {
-                let cause =
-                    "was not checked: its launch was cancelled, since an event that it waited for failed";
-                (Counter::CancelledLaunches, Some(about(&context, cause)))
-            }
+            Ending::Cancelled(_) => (Counter::CancelledLaunches, Some(cancelled(&context))),
             Ending::Lost(reason) if is_compared => {
                 self.verdicts.process.tally.add(Counter::DeviceLaunches, 1);
                 (Counter::UncheckedLaunches, Some(unchecked(&context, reason)))
@@ -86,9 +80,18 @@ impl Drop for PendingLaunch {
     }
 }
 
-fn about(context: &KernelContext, predicate: &str) -> Finding {
+pub fn about(context: &KernelContext, predicate: &str) -> Finding {
     let message = format!("kernel {} {predicate}", context.name);
     Finding { kernel: Some(context.clone()), ..Finding::new(Kind::Unsupported, message) }
+}
+
+pub fn abandoned(context: &KernelContext) -> Finding {
+    let help = Some("wait for it with clFinish before the program ends".into());
+    Finding { help, ..about(context, "was not checked to its end: the program ended first") }
+}
+
+pub fn cancelled(context: &KernelContext) -> Finding {
+    about(context, "was not checked: its launch was cancelled, since an event that it waited for failed")
 }
 
 pub fn unchecked(context: &KernelContext, reason: &Unsupported) -> Finding {

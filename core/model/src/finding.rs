@@ -108,6 +108,20 @@ impl Checks {
         Checks(self.0 & !(1 << kind as u32))
     }
 
+    /// Those that `other` lacks.
+    pub fn beyond(self, other: Checks) -> Checks {
+        Checks(self.0 & !other.0)
+    }
+
+    /// A bit for each kind.
+    pub fn bits(self) -> u32 {
+        self.0
+    }
+
+    pub fn from_bits(bits: u32) -> Checks {
+        Checks(bits)
+    }
+
     pub fn kinds(self) -> impl Iterator<Item = Kind> {
         Kind::iter().filter(move |kind| self.has(*kind))
     }
@@ -205,6 +219,25 @@ pub struct KernelContext {
     pub launch: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub work_item: Option<[u64; 3]>,
+    /// Which of the two found the fault. Absent unless a kernel check did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checked_on: Option<CheckedOn>,
+}
+
+impl KernelContext {
+    /// The launch as a whole.
+    pub fn new(name: impl Into<String>, device: String, launch: u64) -> KernelContext {
+        KernelContext { name: name.into(), device, launch, work_item: None, checked_on: None }
+    }
+}
+
+/// Where kernel checks run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, EnumString)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum CheckedOn {
+    Device,
+    Engine,
 }
 
 /// Another place that explains a finding, such as where a buffer was created.

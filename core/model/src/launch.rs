@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use crate::text::joined;
+
 /// The work-items of a launch. Dimensions beyond `dimensions` have size 1 and offset 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NdRange {
@@ -17,6 +19,18 @@ pub struct NdRange {
 impl NdRange {
     pub fn groups(&self) -> [u64; 3] {
         std::array::from_fn(|axis| self.global[axis].div_ceil(self.local[axis]))
+    }
+
+    /// A group's or a work-item's id: `5`, or `(5,2)`.
+    pub fn coordinates(&self, id: [u64; 3]) -> String {
+        match self.dimensions as usize {
+            ..=1 => id[0].to_string(),
+            dimensions => format!("({})", joined(id.iter().take(dimensions), ",")),
+        }
+    }
+
+    pub fn item_name(&self, id: [u64; 3]) -> String {
+        format!("work-item {}", self.coordinates(id))
     }
 
     pub fn contains(&self, item: [u64; 3]) -> bool {

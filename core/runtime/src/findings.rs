@@ -189,6 +189,10 @@ fn combined(mut faults: impl Iterator<Item = Fault>) -> Option<Fault> {
 }
 
 impl Fault {
+    pub fn new(kind: Kind, message: String) -> Fault {
+        Fault { finding: Finding::new(kind, message), objects: Vec::new() }
+    }
+
     pub fn related(mut self, label: String, location: Option<Location>) -> Fault {
         self.finding.related.extend(location.is_some().then(|| Related {
             label,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Instant;
 
 use clgdb_model::finding::Finding;
 use clgdb_model::launch::{Argument, NdRange};
@@ -73,6 +74,10 @@ pub trait Host {
     fn print(&self, text: &[u8]);
     /// Called about once a second during a long launch.
     fn progress(&self, groups_done: u64, groups: u64);
+    /// Soon after this time no more groups start, and the launch is given up.
+    fn deadline(&self) -> Option<Instant> {
+        None
+    }
 }
 
 /// Why a launch was given up part of the way through, as one line for the user.

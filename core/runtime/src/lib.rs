@@ -11,6 +11,7 @@
 //! | [`imports`] | the functions that compiled code calls |
 //! | `checks` | a module for each check |
 //! | [`execution`] | runs groups and work-items, and tells a [`Checker`](execution::Checker) what happens |
+//! | [`wording`] | puts a fault into words, also one that the device has found |
 //! | [`findings`], [`areas`], `kernel` | data about a launch and its kernel |
 //! | `process` | the state that outlasts a launch: settings, threads and spare stacks |
 //! | the others | memory and its snapshots, threads, loaded code and built-in functions |
@@ -34,6 +35,7 @@ mod process;
 mod program;
 mod reporter;
 mod snapshot;
+pub mod wording;
 
 pub use checks::{AllChecks, Item, Run, Worker};
 pub use config::Config;

@@ -120,4 +120,8 @@ impl Host for Reporter<'_> {
     fn progress(&self, groups_done: u64, groups: u64) {
         self.host.lock().progress(groups_done, groups);
     }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.host.lock().deadline()
+    }
 }

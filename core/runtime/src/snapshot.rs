@@ -110,9 +110,14 @@ impl Snapshot {
         self.pages().for_each(|(copy, page)| unsafe { copy.change(&page, <[u8]>::swap_with_slice) });
     }
 
+    /// Where each range's copy starts. The copies may be written there, as by a launch that must leave no trace.
+    pub fn addresses(&mut self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(|range| range.copy.address())
+    }
+
     /// The saved bytes of each range.
     pub fn contents(&self) -> impl Iterator<Item = &[u8]> {
-        // SAFETY: after `take` only `exchange` writes the copies, and it borrows the snapshot exclusively.
+        // SAFETY: after `take` only those who borrow the snapshot exclusively write the copies.
         self.0.iter().map(|range| unsafe { &*range.memory_and_copy(&(0..range.copy.size()))[1] })
     }
 }

@@ -3,8 +3,10 @@
 mod support;
 
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Instant;
 
 use clgdb_model::finding::Kind;
+use clgdb_runtime::{Fault, Host};
 use support::{Buffer, all_checks, call, program};
 
 #[test]
@@ -24,6 +26,24 @@ fn a_fault_is_reported_while_the_launch_runs_and_counted_to_its_end() {
     word.store(0, SeqCst);
     let outcome = call.try_run_with(all_checks(), &|| word.store(1, SeqCst)).unwrap();
     assert_eq!((outcome.only(Kind::OutOfBounds).count, &outcome.aborted), (5, &None));
+}
+
+#[test]
+fn no_group_starts_after_the_deadline() {
+    struct Hurried(Instant);
+    impl Host for Hurried {
+        fn fault(&self, _: Fault) {}
+        fn print(&self, _: &[u8]) {}
+        fn progress(&self, _: u64, _: u64) {}
+        fn deadline(&self) -> Option<Instant> {
+            Some(self.0)
+        }
+    }
+    let (program, out) = (program("kernel void k(global int *out) { *out = 1; }", ""), Buffer::of([0]));
+    let (call, kernel) = (call(&program, "k", &[64], &[1]).buffer(&out), program.kernel("k", all_checks()));
+    // SAFETY: the call borrows its buffer.
+    assert!(unsafe { kernel.unwrap().run(&call.launch, &Hurried(Instant::now())) }.is_err());
+    assert_eq!(out.word(0).load(SeqCst), 0);
 }
 
 #[test]

@@ -124,6 +124,9 @@ export interface ChangedBreakpoints {
   numbers: number[];
 }
 
+/** Where kernel checks run. */
+export type CheckedOn = "device" | "engine";
+
 /** Where a breakpoint is, as the user named it. */
 export type CodeLocation = { kernel: string } | { function: string } | { line: { file: string; line: number } };
 
@@ -363,6 +366,8 @@ export interface KernelContext {
   /** Counts from 1 for each kernel name. */
   launch: number;
   work_item?: [number, number, number] | null;
+  /** Which of the two found the fault. Absent unless a kernel check did. */
+  checked_on?: CheckedOn | null;
 }
 
 export interface KernelFacts {

@@ -26,6 +26,7 @@ fn overrun(file: &Path) -> Finding {
             device: "H100".into(),
             launch: 1,
             work_item: Some([250, 0, 0]),
+            checked_on: None,
         }),
         stack: vec![frame("app::run(int)", Some(3)), frame("main", Some(9))],
         related: vec![Related {

@@ -138,7 +138,7 @@ fn leave_to_driver(call: &mut Call, commands: &[Arc<Command>], obstacle: &str) {
         }
         if bypass::count_device_launch(call.process, kernel, call.config) {
             let device = call.queue().and_then(Queue::device).map(Device::name).unwrap_or_default();
-            let context = KernelContext { name: kernel.name().into(), device, launch: 0, work_item: None };
+            let context = KernelContext::new(kernel.name(), device, 0);
             let reason = Unsupported::new(format!("its command buffer cannot be replayed: {obstacle}"));
             verdict::count_unchecked(call.process);
             call.report(verdict::unchecked(&context, &reason));

@@ -8,7 +8,7 @@ pub use value::{
     ByteSize, Compare, Fail, Folders, Glob, Launches, Mapping, Output, OutputFile, Shape, parse_flag,
 };
 
-use crate::finding::{Checks, Kind};
+use crate::finding::{CheckedOn, Checks, Kind};
 
 /// How the library got into the program. It decides the default of `check`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -42,6 +42,7 @@ impl Setting {
     pub fn words(&self) -> Vec<&'static str> {
         match (self.name, self.shape) {
             ("check", _) => value::check_words().into_iter().map(|(word, _)| word).collect(),
+            ("on", _) => vec!["engine", "device"],
             ("mapping", _) => vec!["auto", "off", "protect", "guard", "guard_before", "malloc"],
             (_, Shape::Flag | Shape::OptionalValue) => vec!["on", "off"],
             _ => Vec::new(),
@@ -111,7 +112,15 @@ impl Settings {
         !self.kernel.is_empty() || !self.launch.is_empty()
     }
 
-    /// Whether the chosen launches run on the engine.
+    /// Whether the chosen launches are checked on the device, where they can be. `engine` and `compare` come first.
+    pub fn checks_on_device(&self) -> bool {
+        self.on == CheckedOn::Device
+            && self.check.on_engine() != Checks::NONE
+            && !self.engine
+            && self.compare.tolerance().is_none()
+    }
+
+    /// Whether the chosen launches may run on the engine.
     #[inline]
     pub fn uses_engine(&self) -> bool {
         self.engine || self.compare.tolerance().is_some() || self.check.on_engine() != Checks::NONE

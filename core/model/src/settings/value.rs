@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use strum::{Display, EnumString, IntoEnumIterator};
 
-use crate::finding::{Checks, Group, Kind};
+use crate::finding::{CheckedOn, Checks, Group, Kind};
 use crate::os_text;
 use crate::stepping::{Id, id_text, parse_id};
 use crate::text::joined;
@@ -89,6 +89,7 @@ plain_values! {
     u8: "a number from 0 to 255",
     usize: "a whole number",
     ByteSize: "a size such as 200M or 1GiB",
+    CheckedOn: "engine or device",
 }
 
 impl<T: Item> Value for Option<T> {

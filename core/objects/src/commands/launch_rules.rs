@@ -37,12 +37,7 @@ pub fn participants(call: &Call) -> Option<(Queue, Device, Kernel)> {
 /// For a stage that comes after the launch has been counted: which launch the call is.
 pub fn context_of(call: &Call) -> Option<KernelContext> {
     let (_, device, kernel) = participants(call)?;
-    Some(KernelContext {
-        name: kernel.name().into(),
-        device: device.name(),
-        launch: kernel.launch_count(),
-        work_item: None,
-    })
+    Some(KernelContext::new(kernel.name(), device.name(), kernel.launch_count()))
 }
 
 /// The launch's work-items; `None` if it has none, or the call is no launch.

@@ -42,6 +42,13 @@ impl Argument {
         self.object?.alive()?.cast()
     }
 
+    /// Whether a driver would take the two for the same. A new object may have a released one's handle.
+    pub fn is_same(&self, other: &Argument) -> bool {
+        self.state == other.state
+            && self.holds(other.size, &other.bytes)
+            && self.object.map(|object| object.id) == other.object.map(|object| object.id)
+    }
+
     pub(super) fn holds(&self, size: usize, bytes: &[u8]) -> bool {
         self.size == size && self.bytes == bytes
     }

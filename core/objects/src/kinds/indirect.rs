@@ -1,6 +1,7 @@
 //! The memory that a kernel may reach through stored pointers, as `clSetKernelExecInfo` declares it.
 
 use clgdb_api::Ptr;
+use clgdb_kernel_abi::Unsupported;
 use opencl_sys as cl;
 
 use super::memory::Usm;
@@ -16,10 +17,14 @@ pub struct IndirectPointers {
     pub uses_system_memory: Option<bool>,
     /// An unknown extension function that has changed the kernel, after which nothing is known of it.
     pub changed_by: Option<String>,
+    /// Each name with its latest value, as the application gave them.
+    given: Vec<(u32, Vec<u8>)>,
 }
 
 impl IndirectPointers {
     pub(crate) fn set(&mut self, name: u32, size: usize, value: Ptr<u8>) {
+        self.given.retain(|(own, _)| *own != name);
+        self.given.push((name, value.bytes(size).unwrap_or_default().into()));
         let list = || value.cast().items(size / size_of::<usize>()).filter(|it| *it != 0).collect();
         let is_on = || value.bytes(size).is_some_and(|bytes| bytes.iter().any(|byte| *byte != 0));
         match name {
@@ -39,6 +44,16 @@ impl IndirectPointers {
             cl::CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => self.uses_system_memory = Some(is_on()),
             _ => {}
         }
+    }
+
+    /// The calls that would give another kernel the same.
+    pub fn given(&self) -> &[(u32, Vec<u8>)] {
+        &self.given
+    }
+
+    pub fn require_known(&self) -> Result<(), Unsupported> {
+        let unknown = |name| Unsupported::new(format!("it was given to {name}, which clgdb does not know"));
+        self.changed_by.as_ref().map(unknown).map_or(Ok(()), Err)
     }
 
     #[inline]

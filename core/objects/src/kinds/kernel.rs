@@ -1,5 +1,6 @@
 //! Kernels and the arguments that are set on them.
 
+use std::any::Any;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -32,6 +33,8 @@ pub struct KernelState {
     pub indirect_pointers: IndirectPointers,
     /// The device that was last found to have enough local memory for it, with these arguments.
     pub fits_local_memory_of: Option<ObjectId>,
+    /// Its counterpart that checks itself on the device, which the layer above keeps here.
+    pub twin: Option<Box<dyn Any + Send>>,
     lost: LostArguments,
     records: Box<[ArgumentRecord<AtomicU64>]>,
 }
@@ -72,6 +75,7 @@ impl Kernel {
             arguments: vec![Argument::UNSET; count],
             indirect_pointers: IndirectPointers::default(),
             fits_local_memory_of: None,
+            twin: None,
             lost: LostArguments::default(),
             records: (0..count).map(|_| zeroed()).collect(),
         };

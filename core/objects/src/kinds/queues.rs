@@ -49,6 +49,11 @@ impl Queues {
             || self.deferred_launches.load(SeqCst) > 0
     }
 
+    /// Whether the application has given any user event a negative status.
+    pub fn any_cancellation(&self) -> bool {
+        !self.cancellations.lock().is_empty()
+    }
+
     /// Whether a command has failed because the application gave a user event a negative status. Drivers pass on
     /// that status, or else -1 or the code for a failed wait.
     pub fn was_cancelled(&self, status: i32) -> bool {

@@ -49,6 +49,7 @@ impl Traceback {
 
     /// The thread must still be in the call at `stack`.
     pub fn of(thread: Thread, stack: Stack) -> Option<Traceback> {
+        (thread.0 != 0).then_some(())?;
         let dump = global_symbol(c"PyUnstable_DumpTraceback").or(global_symbol(c"_Py_DumpTraceback"))?;
         let (interpreter, addresses) = (modules::containing(dump)?.addresses, stack.addresses());
         let entered = addresses.iter().position(|address| interpreter.contains(&(*address as usize)))?;
@@ -73,7 +74,7 @@ fn traceback(dump: usize, Thread(thread): Thread) -> Option<String> {
     // SAFETY: this is the function's type in every version that has it, and it does not need the lock.
     let dump = unsafe { std::mem::transmute::<usize, extern "C" fn(c_int, usize)>(dump) };
     // In memory, since the temporary folder's disk may be full.
-    let mut file = (thread != 0).then(files::memory_file)?.ok()?;
+    let mut file = files::memory_file().ok()?;
     dump(files::descriptor(&file), thread);
     let mut text = String::new();
     file.rewind().and_then(|()| file.read_to_string(&mut text)).ok()?;

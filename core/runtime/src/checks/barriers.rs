@@ -7,6 +7,7 @@ use crate::checks::{Item, Worker};
 use crate::execution::Barrier;
 use crate::findings::{Bug, Gap};
 use crate::launch::Fault;
+use crate::wording::{self, OtherItem};
 
 #[derive(Clone, Copy)]
 pub struct Divergence {
@@ -38,7 +39,7 @@ pub fn note_divergence(worker: &Worker, members: &[Item], barrier: Barrier) {
 
 fn group_name(worker: &Worker) -> String {
     let [x, y, z, _] = worker.group.id.get();
-    format!("group {}", worker.run.coordinates([x, y, z]))
+    format!("group {}", worker.run.launch.range.coordinates([x, y, z]))
 }
 
 /// One work-item that strays makes every later barrier diverge too, so a launch has one such finding.
@@ -57,30 +58,26 @@ pub fn wait(item: &Item, fences: u32, is_sub_group: bool) {
 fn report_divergence(item: &Item, divergence: Divergence) {
     let worker = item.worker();
     report(item, Bug { gap: Some(Gap::at_barrier(worker.run.site(item.site.get()))), ..DIVERGENCE }, || {
-        let Divergence { arrived, members, other_barrier, .. } = divergence;
-        let other = worker.run.item_name(worker.items()[divergence.other as usize].global_id());
-        let team =
-            format!("{}{}", if divergence.is_sub_group { "a sub-group of " } else { "" }, group_name(worker));
-        let (site, calls) = (item.site.get(), item.calls.get());
-        let location = |site: Option<u32>| worker.run.site(site?).location.clone();
-        let (fate, own_call, label, other_site) = match other_barrier {
-            None => ("has left the kernel", calls.sites().next(), "", None),
+        let Divergence { arrived, members, is_sub_group, other_barrier, .. } = divergence;
+        let (site, calls, run) = (item.site.get(), item.calls.get(), worker.run);
+        let location = |site: Option<u32>| run.site(site?).location.clone();
+        let (other, own_call) = match other_barrier {
+            None => (OtherItem::HasLeft, calls.sites().next()),
             Some(barrier) if barrier.site != site => {
-                ("waits at another one", calls.sites().next(), "waits here", Some(barrier.site))
+                (OtherItem::WaitsAt(location(Some(barrier.site))), calls.sites().next())
             }
             Some(barrier) => {
                 let (own, other) =
                     calls.sites().zip(barrier.calls.sites()).find(|(own, other)| own != other).unzip();
-                ("comes to it through another call", own, "makes this call", other)
+                (OtherItem::CameBy(location(other)), own)
             }
         };
-        let message = format!(
-            "only {arrived} of the {members} work-items of {team} reach this barrier; {other} {fate}"
-        );
-        Fault::of(item, Kind::BarrierDivergence, site, message)
-            .related(format!("{other} {label}"), location(other_site))
-            .related(format!("{} makes this call", worker.run.item_name(item.global_id())), location(own_call))
-            .help("all work-items must reach the same barriers, equally often: keep barriers out of conditions that differ between them, and do not return before one")
+        let [x, y, z, _] = worker.group.id.get();
+        let other_id = worker.items()[divergence.other as usize].global_id();
+        wording::Divergence { arrived, members, group: [x, y, z], is_sub_group, other_id, other }
+            .fault(&run.launch.range)
+            .by_item(item, site)
+            .related(format!("{} makes this call", run.item_name(item.global_id())), location(own_call))
     });
 }
 

@@ -1,7 +1,7 @@
 //! How a check makes a fault, and has it counted.
 
 use clgdb_files::inject::panic_at;
-use clgdb_model::finding::{Finding, KernelContext, Kind};
+use clgdb_model::finding::{CheckedOn, KernelContext, Kind};
 
 use super::{Item, Run, Worker};
 use crate::findings::Bug;
@@ -37,22 +37,25 @@ pub fn report(item: &Item, bug: Bug, describe: impl FnOnce() -> Fault) {
 }
 
 impl Fault {
+    /// Gives it its place.
+    pub fn by(mut self, run: &Run, site: u32, work_item: [u64; 3]) -> Fault {
+        let launch =
+            KernelContext::new(&run.kernel.signature.name, run.kernel.device.clone(), run.launch.number);
+        let (work_item, checked_on) = (Some(work_item), Some(CheckedOn::Engine));
+        self.finding.location = run.site(site).location.clone();
+        self.finding.kernel = Some(KernelContext { work_item, checked_on, ..launch });
+        self
+    }
+
+    pub fn by_item(self, item: &Item, site: u32) -> Fault {
+        self.by(item.worker().run, site, item.global_id())
+    }
+
     pub fn at(run: &Run, kind: Kind, site: u32, work_item: [u64; 3], message: String) -> Fault {
-        let (name, device) = (run.kernel.signature.name.clone(), run.kernel.device.clone());
-        let finding = Finding {
-            location: run.site(site).location.clone(),
-            kernel: Some(KernelContext {
-                name,
-                device,
-                launch: run.launch.number,
-                work_item: Some(work_item),
-            }),
-            ..Finding::new(kind, message)
-        };
-        Fault { finding, objects: Vec::new() }
+        Fault::new(kind, message).by(run, site, work_item)
     }
 
     pub fn of(item: &Item, kind: Kind, site: u32, message: String) -> Fault {
-        Fault::at(item.worker().run, kind, site, item.global_id(), message)
+        Fault::new(kind, message).by_item(item, site)
     }
 }

@@ -6,10 +6,10 @@ use clgdb_model::finding::Kind;
 use clgdb_model::program::Access as Allowed;
 
 use super::faults::report;
-use super::wording::{Subject, access_of};
 use crate::checks::Access;
 use crate::findings::Bug;
-use crate::launch::{Fault, Region};
+use crate::launch::Region;
+use crate::wording::Subject;
 
 pub fn restricts(region: &Region) -> bool {
     region.access != Allowed::ReadWrite
@@ -17,33 +17,30 @@ pub fn restricts(region: &Region) -> bool {
 
 #[inline(always)]
 pub fn check(access: &Access, object: &Object, region: &Region) {
-    const HELP: &str = "the flags say what kernels may do, not the host: create it with CL_MEM_READ_WRITE";
-    match region.access {
-        Allowed::ReadOnly if access.writes() => report_forbidden(access, object, "CL_MEM_READ_ONLY", HELP),
-        Allowed::WriteOnly if access.facts.operation != Operation::Write => {
-            report_forbidden(access, object, "CL_MEM_WRITE_ONLY", HELP)
-        }
-        _ => {}
+    let is_forbidden = match region.access {
+        Allowed::ReadOnly => access.writes(),
+        Allowed::WriteOnly => access.facts.operation != Operation::Write,
+        Allowed::ReadWrite => false,
+    };
+    if is_forbidden {
+        report_forbidden(access, object, Some(region.access));
     }
 }
 
 pub fn report_written_constant(access: &Access, object: &Object) {
-    report_forbidden(
-        access,
-        object,
-        "read-only",
-        "a cast does not make constant memory writable: use a buffer",
-    );
+    report_forbidden(access, object, None);
 }
 
+/// `allowed` is what a memory object's flags allow. A constant has none.
 #[cold]
-fn report_forbidden(access: &Access, object: &Object, flag: &str, help: &str) {
+fn report_forbidden(access: &Access, object: &Object, allowed: Option<Allowed>) {
     let run = access.worker.run;
     report(access.item, Bug::on_line(Kind::AccessFlags, run.site(access.site)), || {
-        let subject = Subject::of(run, object.identity());
-        let part = subject.part((access.address - object.base) as i64, access.facts.size);
-        let message = format!("{} {part}, but {} is {flag}", access_of(access.facts), subject.title);
-        let fault = Fault::of(access.item, Kind::AccessFlags, access.site, message);
-        subject.named_in(fault).help(help)
+        let (subject, offset) = (Subject::of(run, object.identity()), (access.address - object.base) as i64);
+        let fault = match allowed {
+            Some(allowed) => subject.against_flags(access.facts, offset, allowed),
+            None => subject.written_constant(access.facts, offset),
+        };
+        fault.by_item(access.item, access.site)
     });
 }

@@ -10,8 +10,8 @@ mod flags;
 mod kept_pointers;
 pub mod race;
 mod runaway;
+mod subjects;
 pub mod uninitialized;
-mod wording;
 
 use std::cell::{Cell, RefCell};
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_kernel_abi::manifest::Site;
 use clgdb_model::finding::{Checks, Kind};
-use clgdb_model::text::{byte_size, joined};
+use clgdb_model::text::byte_size;
 use parking_lot::Mutex;
 
 use super::Checker;
@@ -101,16 +101,8 @@ impl<'a, C: Checker> Run<'a, C> {
         location.map_or(String::new(), |at| format!(" at {}:{}", at.file.display(), at.line))
     }
 
-    /// `5`, or `(5,2)`.
-    pub fn coordinates(&self, id: [u64; 3]) -> String {
-        match self.launch.range.dimensions as usize {
-            ..=1 => id[0].to_string(),
-            dimensions => format!("({})", joined(id.iter().take(dimensions), ",")),
-        }
-    }
-
     pub fn item_name(&self, id: [u64; 3]) -> String {
-        format!("work-item {}", self.coordinates(id))
+        self.launch.range.item_name(id)
     }
 
     /// Gives the run up. The first reason counts.

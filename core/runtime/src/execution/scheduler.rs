@@ -76,8 +76,14 @@ impl<C: Checker> Run<'_, C> {
             present: Mutex::new(0),
             has_left: Condvar::new(),
         };
-        let mut last_report = Instant::now();
+        let (mut last_report, deadline) = (Instant::now(), host.deadline());
+        let mind_deadline = || {
+            if deadline.is_some_and(|it| Instant::now() >= it) && scheduler.finished.load(Relaxed) < count {
+                self.fail(Aborted("its time is up".into()));
+            }
+        };
         let mut report_progress = || {
+            mind_deadline();
             if advance() {
                 scheduler.advances.fetch_add(1, Relaxed);
             }
@@ -87,7 +93,7 @@ impl<C: Checker> Run<'_, C> {
             }
         };
         let helpers = self.threads - usize::from(!self.is_supervised);
-        process::with_helpers(helpers, &|| scheduler.take_part(&mut || {}), || {
+        process::with_helpers(helpers, &|| scheduler.take_part(&mut &mind_deadline), || {
             if self.is_supervised {
                 scheduler.supervise(&mut report_progress);
             }

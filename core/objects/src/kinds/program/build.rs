@@ -1,5 +1,6 @@
 //! One build of a program: all that the engine needs to repeat it.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -50,6 +51,8 @@ pub struct Target {
     whole_device: Handle,
     /// Whether its launches run on the engine, if program-scope variables tie them to one place.
     pub lives_on_engine: OnceLock<bool>,
+    /// The kernels that check themselves on the device, which the layer above keeps here.
+    pub twins: OnceLock<Box<dyn Any + Send + Sync>>,
     /// The driver's, for each part.
     macros: OnceLock<Result<Vec<Macros>, Unsupported>>,
     program: OnceLock<Arc<Program>>,
@@ -82,8 +85,8 @@ impl Part {
 
 impl Target {
     fn new(id: ObjectId, device: Arc<DeviceInfo>, whole_device: Handle) -> Target {
-        let (lives_on_engine, macros, program) = Default::default();
-        Target { id, device, whole_device, lives_on_engine, macros, program }
+        let (lives_on_engine, twins, macros, program) = Default::default();
+        Target { id, device, whole_device, lives_on_engine, twins, macros, program }
     }
 }
 

@@ -7,10 +7,10 @@ use clgdb_model::finding::Kind;
 use super::record::{ATOMIC, CLASS, WRITES};
 use crate::areas::{Area, Storage};
 use crate::checks::faults::{count, report};
-use crate::checks::wording::Subject;
 use crate::checks::{Access, Run, Worker};
 use crate::findings::{Bug, Gap};
 use crate::launch::Fault;
+use crate::wording::Subject;
 
 /// `own` is the record of `access`, which conflicts with `other` from its byte `at` on.
 #[cold]

@@ -6,10 +6,10 @@ use clgdb_model::finding::Kind;
 
 use super::tags::{MADE_UP, ORIGIN_BITS, QUOTIENTS, UNNAMED_ORIGIN, first_of, is_computed};
 use crate::checks::faults::report;
-use crate::checks::wording::Subject;
 use crate::checks::{Access, Item, Run, arithmetic, runaway};
 use crate::findings::Bug;
 use crate::launch::Fault;
+use crate::wording::Subject;
 
 /// A value with this tag is written to global memory: to an area, or else to the host's own memory.
 #[cold]

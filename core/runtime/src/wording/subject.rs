@@ -1,26 +1,13 @@
-//! Names memory and accesses as the kernel's author would.
+//! Names memory as the kernel's author would.
 
-use clgdb_kernel_abi::manifest::{MemoryAccess, Operation, Variable};
-use clgdb_kernel_abi::object::Identity;
+use clgdb_kernel_abi::manifest::Variable;
 use clgdb_model::finding::Location;
 use clgdb_model::object::ObjectId;
-use clgdb_model::program::ParameterKind;
+use clgdb_model::program::{Parameter, ParameterKind};
 use clgdb_model::text::byte_size;
 use clgdb_model::types::Type;
 
-use crate::areas::{Name, Storage};
-use crate::checks::Run;
 use crate::launch::Fault;
-
-/// `read of 4 bytes from`, to go before what is accessed.
-pub fn access_of(access: &MemoryAccess) -> String {
-    let (atomic, size) = (if access.is_atomic { "atomic " } else { "" }, byte_size(access.size));
-    match access.operation {
-        Operation::Read => format!("{atomic}read of {size} from"),
-        Operation::Write => format!("{atomic}write of {size} to"),
-        _ => format!("atomic update of {size} at"),
-    }
-}
 
 /// An object that the kernel accesses, with all that a message may say of it.
 pub struct Subject<'a> {
@@ -33,27 +20,13 @@ pub struct Subject<'a> {
     is_array: bool,
     /// The offset that the name points to.
     start: i64,
-    size: u64,
+    pub(super) size: u64,
     declared: Option<Location>,
     object: Option<ObjectId>,
 }
 
 impl<'a> Subject<'a> {
-    pub fn of(run: &'a Run, identity: Identity) -> Subject<'a> {
-        let variables = &run.kernel.manifest().variables;
-        match identity {
-            Identity::Area(index) => match run.areas.all[index].name {
-                Name::Variable(variable) => Subject::variable(&variables[variable]),
-                name => Subject::argument(run, index, name),
-            },
-            Identity::Private(index) | Identity::Constant(index) if index < variables.len() => {
-                Subject::variable(&variables[index])
-            }
-            _ => Subject::unnamed("private memory".into(), 0),
-        }
-    }
-
-    fn unnamed(title: String, size: u64) -> Subject<'a> {
+    pub fn unnamed(title: String, size: u64) -> Subject<'a> {
         Subject {
             name: title.clone(),
             title,
@@ -85,24 +58,27 @@ impl<'a> Subject<'a> {
         }
     }
 
-    fn argument(run: &'a Run, area: usize, name: Name) -> Subject<'a> {
-        let area = &run.areas.all[area];
-        let object = if let Storage::Region(region) = area.storage { Some(region.object) } else { None };
-        let unnamed = Subject {
-            object,
-            ..Subject::unnamed(object.map(|id| id.to_string()).unwrap_or_default(), area.size)
-        };
-        let Name::Parameter(index) = name else { return unnamed };
-        let parameter = &run.kernel.signature.parameters[index];
+    /// Memory that no parameter names.
+    pub fn object(object: Option<ObjectId>, size: u64) -> Subject<'a> {
+        Subject { object, ..Subject::unnamed(object.map(|id| id.to_string()).unwrap_or_default(), size) }
+    }
+
+    /// A pointer's argument points `offset` bytes into the object. Local memory has no object.
+    pub fn argument(
+        parameter: &'a Parameter,
+        object: Option<ObjectId>,
+        size: u64,
+        offset: u64,
+    ) -> Subject<'a> {
         let title = object
             .map_or_else(|| format!("the local memory given for {}", parameter.name), |id| id.to_string());
         let (element, start) = match &parameter.kind {
             ParameterKind::Pointer { element, .. } => {
-                (Some(element).filter(|ty| ty.size() > 0), run.areas.arguments[index] as i64)
+                (Some(element).filter(|ty| ty.size() > 0), offset as i64)
             }
             _ => (None, 0),
         };
-        Subject { name: parameter.name.clone(), title, element, start, ..unnamed }
+        Subject { name: parameter.name.clone(), title, element, start, ..Subject::object(object, size) }
     }
 
     /// `buffer#1 (250 x int)`.

@@ -1,0 +1,262 @@
+//! Gives a twin the arguments of the application's kernel, and tells it what memory they lead to.
+
+use std::sync::Arc;
+
+use clgdb_api::{Args, Handle, Ptr};
+use clgdb_driver::{self as driver, Owned};
+use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::device::{Extent, Extra, allocation_table, sampler_word};
+use clgdb_model::launch::{ImageLayout, Sampler};
+use clgdb_model::object::ObjectId;
+use clgdb_model::program::{Access, AddressSpace, Parameter, ParameterKind};
+use clgdb_model::shared::ArgumentState;
+use clgdb_objects::kinds::argument::Argument;
+use clgdb_objects::kinds::indirect::IndirectPointers;
+use clgdb_objects::{Call, Kernel, Memory, Object, Stack};
+
+use super::twin::BuiltTwin;
+use crate::candidate::Candidate;
+use crate::memory::allocation_under;
+
+/// What an argument or an entry of the allocation table leads to. It outlasts the object, for a later finding.
+#[derive(Clone, Copy)]
+pub enum Target {
+    /// A null pointer, or a value.
+    Nothing,
+    Sampler(Sampler),
+    /// This many bytes.
+    Local(u64),
+    Memory {
+        id: ObjectId,
+        created: Option<Stack>,
+        size: u64,
+        offset: u64,
+        access: Access,
+    },
+    Image {
+        id: ObjectId,
+        created: Option<Stack>,
+        layout: ImageLayout,
+    },
+    /// The host's own memory, whose bounds are unknown.
+    Host,
+}
+
+impl Target {
+    fn memory((object, offset): (Memory, u64)) -> Target {
+        let (id, created) = (object.id(), object.created());
+        Target::Memory { id, created, size: object.size(), offset, access: object.kernel_access() }
+    }
+
+    fn extent(self) -> Extent {
+        match self {
+            Target::Nothing | Target::Sampler(_) | Target::Image { .. } => Extent::NULL,
+            Target::Local(size) => Extent::new(size, 0, Access::ReadWrite),
+            Target::Memory { size, offset, access, .. } => Extent::new(size, offset, access),
+            Target::Host => Extent::UNBOUNDED,
+        }
+    }
+}
+
+/// The kernel's arguments at one launch, and the memory that the launch may reach.
+pub struct Reach {
+    arguments: Vec<Argument>,
+    indirect: IndirectPointers,
+    /// One for each parameter, and then one for each entry of `table`.
+    pub targets: Vec<Target>,
+    table: Vec<u64>,
+}
+
+impl Reach {
+    pub fn of(call: &Call, candidate: &Candidate, twin: &BuiltTwin) -> Result<Reach, Unsupported> {
+        let given = candidate.kernel.state().map(|it| (it.arguments.clone(), it.indirect_pointers.clone()));
+        let (arguments, indirect) = given.ok_or_else(|| Unsupported::new("it has been released"))?;
+        call.process.require_all_in_sight()?;
+        indirect.require_known()?;
+        let target = |(parameter, argument): (&Parameter, &Argument)| {
+            target_of(call, candidate, parameter, argument)
+                .map_err(|why| Unsupported::new(format!("argument {} {why}", parameter.name)))
+        };
+        let targets =
+            twin.signature.parameters.iter().zip(&arguments).map(target).collect::<Result<_, _>>()?;
+        let mut reach = Reach { arguments, indirect, targets, table: Vec::new() };
+        if twin.code.follows_pointers {
+            reach.add_allocations(call, candidate)?;
+        }
+        Ok(reach)
+    }
+
+    /// Programs often leave SVM undeclared, so all of the context's counts.
+    fn add_allocations(&mut self, call: &Call, candidate: &Candidate) -> Result<(), Unsupported> {
+        let may_use_host =
+            candidate.device.has_system_svm() && self.indirect.uses_system_memory != Some(false);
+        if may_use_host || call.process.has_unknown_calls() {
+            return Err(Unsupported::new("its stored pointers may lead to memory of unknown size"));
+        }
+        let allocations = &call.process.allocations;
+        let shared = allocations.all().into_iter().filter(|it| it.shares_context_with(*candidate.queue));
+        let addressed = self.indirect.declared().filter_map(|pointer| {
+            let (object, offset) = allocations.target_of(pointer).filter(|(object, _)| object.is_buffer())?;
+            Some((pointer as u64 - offset, object))
+        });
+        let all: Vec<_> = shared.map(|object| (object.handle().0 as u64, object)).chain(addressed).collect();
+        self.table = allocation_table(all.iter().map(|(start, it)| (*start, it.size(), it.kernel_access())));
+        self.targets.extend(all.iter().map(|(_, object)| Target::memory((*object, 0))));
+        Ok(())
+    }
+}
+
+fn target_of(
+    call: &Call,
+    candidate: &Candidate,
+    parameter: &Parameter,
+    argument: &Argument,
+) -> Result<Target, &'static str> {
+    const DEAD: &str = "is not a live object that clgdb knows";
+    let object = || argument.live::<Memory>().ok_or(DEAD);
+    Ok(match &parameter.kind {
+        ParameterKind::Value(_) => Target::Nothing,
+        ParameterKind::Sampler => {
+            Target::Sampler(argument.live().and_then(clgdb_objects::Sampler::info).ok_or("is not a sampler")?)
+        }
+        ParameterKind::Other => argument.live::<Object>().map(|_| Target::Nothing).ok_or(DEAD)?,
+        ParameterKind::Image(_) => {
+            let image = object()?;
+            let layout = image.image_layout().ok_or("is not an image")?;
+            Target::Image { id: image.id(), created: image.created(), layout }
+        }
+        ParameterKind::Pointer { space: AddressSpace::Local, .. } => Target::Local(argument.size as u64),
+        ParameterKind::Pointer { .. } if argument.word().is_none_or(|word| word == 0) => Target::Nothing,
+        ParameterKind::Pointer { .. } if argument.state == ArgumentState::SvmPointer => {
+            match call.process.allocations.target_of(argument.word().unwrap_or(0)) {
+                Some(target) => Target::memory(target),
+                None if candidate.device.has_system_svm() && !call.process.has_unknown_calls() => {
+                    Target::Host
+                }
+                None => return Err("points outside every SVM allocation"),
+            }
+        }
+        ParameterKind::Pointer { .. } => {
+            let buffer = Some(object()?).filter(|object| object.is_buffer()).ok_or("is not a buffer")?;
+            Target::memory(allocation_under(call.process, buffer).unwrap_or((buffer, 0)))
+        }
+    })
+}
+
+/// The twin's counterpart of one of the application's kernel objects. It remembers what the driver has, so that
+/// only changes are set.
+pub struct TwinKernel {
+    kernel: Owned,
+    program: Arc<Owned>,
+    arguments: Vec<Option<Argument>>,
+    extents: Vec<Option<Extent>>,
+    /// A log is kept alive here, so that no other buffer can have its handle.
+    log: Option<Arc<Owned>>,
+    tag: Option<u32>,
+    table: Option<(Vec<u64>, Owned)>,
+    indirect: IndirectPointers,
+}
+
+impl TwinKernel {
+    /// For this thread alone, until [`put_back`](TwinKernel::put_back). Meanwhile another thread makes its own.
+    pub fn take(original: Kernel, twin: &BuiltTwin) -> Result<Box<TwinKernel>, i32> {
+        let (kept, program) = (original.state().and_then(|mut state| state.twin.take()), twin.program());
+        let kept = kept.and_then(|kept| kept.downcast::<TwinKernel>().ok());
+        if let Some(kept) = kept.filter(|kept| Arc::ptr_eq(&kept.program, &program)) {
+            return Ok(kept);
+        }
+        let count = twin.signature.parameters.len();
+        Ok(Box::new(TwinKernel {
+            kernel: driver::create_kernel(program.handle(), &twin.signature.name)?,
+            program,
+            arguments: vec![None; count],
+            extents: vec![None; count],
+            log: None,
+            tag: None,
+            table: None,
+            indirect: IndirectPointers::default(),
+        }))
+    }
+
+    pub fn put_back(self: Box<Self>, original: Kernel) {
+        let _replaced = original.state().map(|mut state| state.twin.replace(self));
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.kernel.handle()
+    }
+
+    pub fn set_arguments(
+        &mut self,
+        twin: &BuiltTwin,
+        reach: &Reach,
+        log: &Arc<Owned>,
+        tag: u32,
+    ) -> Result<(), i32> {
+        let kernel = self.handle();
+        for (index, (known, argument)) in self.arguments.iter_mut().zip(&reach.arguments).enumerate() {
+            if !known.as_ref().is_some_and(|known| known.is_same(argument)) {
+                set_like_original(kernel, index, argument)?;
+                *known = Some(argument.clone());
+            }
+        }
+        for (index, extra) in (reach.arguments.len()..).zip(&twin.code.extras) {
+            match *extra {
+                Extra::Log if !self.log.as_ref().is_some_and(|known| Arc::ptr_eq(known, log)) => {
+                    driver::set_argument(kernel, index, &log.handle())?;
+                    self.log = Some(log.clone());
+                }
+                Extra::Launch if self.tag.replace(tag) != Some(tag) => {
+                    driver::set_argument(kernel, index, &tag)?
+                }
+                Extra::Extent { parameter } => {
+                    let extent = reach.targets[parameter].extent();
+                    if self.extents[parameter].replace(extent) != Some(extent) {
+                        driver::set_argument(kernel, index, &extent)?;
+                    }
+                }
+                Extra::Sampler { parameter } => {
+                    if let Target::Sampler(sampler) = &reach.targets[parameter] {
+                        driver::set_argument(kernel, index, &sampler_word(sampler))?;
+                    }
+                }
+                Extra::Allocations if self.table.as_ref().is_none_or(|(known, _)| *known != reach.table) => {
+                    let buffer =
+                        driver::create_buffer_from(twin.context, bytemuck::cast_slice(&reach.table))?;
+                    driver::set_argument(kernel, index, &buffer.handle())?;
+                    self.table = Some((reach.table.clone(), buffer));
+                }
+                Extra::Log | Extra::Launch | Extra::Allocations => {}
+            }
+        }
+        if self.indirect.given() != reach.indirect.given() {
+            for (name, value) in reach.indirect.given() {
+                let (param_name, param_value_size, param_value) =
+                    (*name as usize, value.len(), value[..].into());
+                driver::run(Args::clSetKernelExecInfo { kernel, param_name, param_value_size, param_value })?;
+            }
+            self.indirect = reach.indirect.clone();
+        }
+        Ok(())
+    }
+}
+
+/// Uses the function that the application must have used.
+fn set_like_original(kernel: Handle, arg_index: usize, argument: &Argument) -> Result<(), i32> {
+    // SAFETY: the pointer is only passed on to the driver.
+    let arg_value = unsafe { Ptr::at(argument.word().unwrap_or(0)) };
+    let set_value =
+        |arg_value| Args::clSetKernelArg { kernel, arg_index, arg_size: argument.size, arg_value };
+    driver::run(match (argument.state, argument.live::<Memory>()) {
+        (ArgumentState::NoValue, _) => set_value(Ptr::NULL),
+        (ArgumentState::SvmPointer, _) if arg_value.is_null() => set_value(Ptr::NULL),
+        (ArgumentState::SvmPointer, Some(object)) if object.is_buffer() => {
+            Args::clSetKernelArgDevicePointerEXT { kernel, arg_index, arg_value }
+        }
+        (ArgumentState::SvmPointer, Some(object)) if object.usm().is_some() => {
+            Args::clSetKernelArgMemPointerINTEL { kernel, arg_index, arg_value }
+        }
+        (ArgumentState::SvmPointer, _) => Args::clSetKernelArgSVMPointer { kernel, arg_index, arg_value },
+        _ => set_value(argument.bytes[..].into()),
+    })
+}

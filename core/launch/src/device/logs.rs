@@ -1,0 +1,144 @@
+//! Decides when the twins' logs are read: when the application waits anyway, and now and then without a wait.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use clgdb_api::Entry;
+use clgdb_objects::commands::ledger;
+use clgdb_objects::{Call, Phase, Process, Queue, Stage};
+use parking_lot::Mutex;
+
+use super::batch::Batch;
+use super::twin::BuiltTwin;
+
+/// How long a call that has waited may take for a log whose launches have ended.
+const READ_TIME: Duration = Duration::from_millis(500);
+/// How long an exiting program is held up. A driver may still have to compile the kernel for its group size.
+const EXIT_TIME: Duration = Duration::from_secs(10);
+
+pub struct Logs {
+    process: &'static Process,
+    /// The oldest first. A thread takes out those that it works on, so that no lock is held in the driver.
+    batches: Mutex<Vec<Batch>>,
+    /// The length of `batches`, for calls that find none.
+    count: AtomicUsize,
+    /// The process that launched the twins. A forked child has no driver's threads to wait for.
+    owner: OnceLock<u32>,
+    before_exit: extern "C" fn(),
+}
+
+impl Logs {
+    pub fn new(process: &'static Process, before_exit: extern "C" fn()) -> Logs {
+        Logs { process, batches: Mutex::default(), count: 0.into(), owner: OnceLock::new(), before_exit }
+    }
+
+    pub fn stage(&'static self) -> Stage {
+        Stage::new(
+            Phase::Watch,
+            |entry, config| ledger::may_reveal(entry) && config.settings.checks_on_device(),
+            |call| {
+                // In a callback a driver may hold its events' locks.
+                if self.count.load(Relaxed) > 0 && !call.thread.is_in_callback() && !call.is_non_blocking() {
+                    self.around_wait(call);
+                }
+            },
+        )
+    }
+
+    fn around_wait(&self, call: &mut Call) {
+        // Drivers abort or hang when a failure spreads through a queue.
+        let is_smooth = || call.may_wait() && !self.process.queues.any_cancellation();
+        match call.queue() {
+            // The application must find that nothing keeps its objects alive.
+            _ if matches!(call.entry(), Entry::clReleaseCommandQueue | Entry::clReleaseContext) => {
+                self.poll(READ_TIME)
+            }
+            Some(queue) if (call.entry() == Entry::clFinish || call.is_blocking()) && is_smooth() => {
+                let mut own = self.take(|batch| batch.is_in(queue));
+                own.iter_mut().for_each(|batch| batch.read_behind_launches(queue));
+                self.restore(own);
+            }
+            _ => {}
+        }
+        call.proceed();
+        self.poll(READ_TIME);
+    }
+
+    /// A batch that takes one more launch. It is this thread's until [`put_back`](Logs::put_back).
+    pub fn batch_for(&self, call: &Call, queue: Queue, twin: &Arc<BuiltTwin>) -> Result<Batch, i32> {
+        self.owner.get_or_init(|| {
+            clgdb_sys::process::before_exit(self.before_exit);
+            std::process::id()
+        });
+        let mut batches = self.batches.lock();
+        if let Some(place) = batches.iter().rposition(|batch| batch.takes(twin, queue)) {
+            return Ok(batches.remove(place));
+        }
+        let is_due = batches.first().is_some_and(Batch::is_full) && !call.thread.is_in_callback();
+        // While the device is far behind, asking after each new batch would take ever longer.
+        let is_due = is_due && (batches.len() < 64 || batches.len().is_power_of_two());
+        drop(batches);
+        if is_due {
+            self.poll(Duration::ZERO);
+        }
+        Batch::open(self.process, twin, queue)
+    }
+
+    pub fn put_back(&self, batch: Batch) {
+        if !batch.is_empty() {
+            let mut batches = self.batches.lock();
+            batches.push(batch);
+            self.count.store(batches.len(), Relaxed);
+        }
+    }
+
+    fn take(&self, is_wanted: impl Fn(&Batch) -> bool) -> Vec<Batch> {
+        let mut batches = self.batches.lock();
+        let taken = batches.extract_if(.., |batch| is_wanted(batch)).collect();
+        self.count.store(batches.len(), Relaxed);
+        taken
+    }
+
+    fn restore(&self, older: Vec<Batch>) {
+        let mut batches = self.batches.lock();
+        batches.splice(..0, older);
+        self.count.store(batches.len(), Relaxed);
+    }
+
+    /// Reports the batches whose launches have ended.
+    fn poll(&self, patience: Duration) {
+        let mut batches = self.take(|_| true);
+        batches.retain_mut(|batch| !batch.try_finish(patience));
+        self.restore(batches);
+    }
+
+    pub fn finish_before_exit(&self) {
+        if self.owner.get() != Some(&std::process::id()) {
+            return;
+        }
+        let (mut batches, began) = (self.take(|_| true), Instant::now());
+        batches.iter().for_each(Batch::flush);
+        loop {
+            batches.retain_mut(|batch| !batch.try_finish(READ_TIME));
+            if batches.iter().all(Batch::is_held) || began.elapsed() > EXIT_TIME {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        let deadline = Instant::now() + READ_TIME;
+        batches
+            .iter_mut()
+            .for_each(|batch| batch.finish_now(deadline.saturating_duration_since(Instant::now())));
+        // A driver may wait for a queue that is released.
+        std::mem::forget(batches);
+    }
+
+    /// For launches from exit handlers. The drivers have shut down by now.
+    pub fn at_exit(&self) {
+        let mut batches = self.take(|_| true);
+        batches.iter_mut().for_each(Batch::abandon);
+        std::mem::forget(batches);
+    }
+}

@@ -1,0 +1,161 @@
+//! `--on device`: launches a kernel's *twin*, which checks itself on the real device, in the kernel's place.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `logs` | decides when to read what the twins have found |
+//! | `batch` | launches that share a log, and the reading of it |
+//! | `outcome` | turns a log into findings and counts |
+//! | `opinion` | has the engine do the checks that a twin lacks, on a copy |
+//! | `arguments` | gives a twin the kernel's arguments, and their sizes |
+//! | `twin` | builds and keeps twins |
+
+mod arguments;
+mod batch;
+mod logs;
+mod opinion;
+mod outcome;
+mod twin;
+
+use std::sync::Arc;
+
+use arguments::{Reach, TwinKernel};
+use clgdb_api::names::error_name;
+use clgdb_api::{Args, Handle, Ptr};
+use clgdb_driver::{self as driver, Owned};
+use clgdb_files::inject;
+use clgdb_kernel_abi::Unsupported;
+use clgdb_model::finding::{Checks, Kind};
+use clgdb_model::launch::NdRange;
+use clgdb_model::object::ObjectKind;
+use clgdb_objects::commands::launch_rules;
+use clgdb_objects::stack::python::Traceback;
+use clgdb_objects::tracking::Tracker;
+use clgdb_objects::{Call, Stage};
+use logs::Logs;
+use opinion::SecondOpinions;
+use outcome::TwinLaunch;
+use twin::BuiltTwin;
+
+use crate::candidate::Candidate;
+use crate::pause::Pauses;
+use crate::plan::Planner;
+
+pub struct DeviceChecks {
+    tracker: &'static Tracker,
+    logs: Logs,
+    opinions: SecondOpinions,
+}
+
+impl DeviceChecks {
+    /// `before_exit` must call [`finish_before_exit`](DeviceChecks::finish_before_exit).
+    pub fn new(tracker: &'static Tracker, pauses: &'static Pauses, before_exit: extern "C" fn()) -> Self {
+        let (logs, opinions) = (Logs::new(tracker.process, before_exit), SecondOpinions::new(pauses));
+        DeviceChecks { tracker, logs, opinions }
+    }
+
+    pub fn stage(&'static self) -> Stage {
+        self.logs.stage()
+    }
+
+    /// Ends the call with a launch of the twin. After an error, nothing has run on the device.
+    pub fn launch(
+        &'static self,
+        call: &mut Call,
+        candidate: &Candidate,
+        planner: &Planner,
+    ) -> Result<(), Unsupported> {
+        call.process.require_whole_records()?;
+        inject::panic_at("twin");
+        let twin = BuiltTwin::of(call, candidate)?;
+        let chosen = planner.group_sizes.of_driver(call, candidate, || Ok(twin.sees_groups))?;
+        let range = match launch_rules::check_with(call, chosen) {
+            Ok(range) => range.ok_or_else(|| Unsupported::new("it has no work-items"))?,
+            Err(broken) => return Err(Unsupported::new(broken.reason)),
+        };
+        let reach = Reach::of(call, candidate, &twin)?;
+        let (opinion, gate) = match twin.lacking == Checks::NONE {
+            true => (None, None),
+            false => self.opinions.ask(call, candidate, planner, &twin).map(|(it, gate)| (Some(it), gate))?,
+        };
+        let follows_writes = gate.is_some() && call.config.checks(Kind::Uninitialized);
+        let mut batch = self.logs.batch_for(call, candidate.queue, &twin).map_err(failure)?;
+        let (log, tag) = batch.next_place();
+        let request = Request { twin: &twin, reach: &reach, log, tag, range, chosen, gate };
+        let launched = request.enqueue(call, candidate).map(|event| {
+            let (number, stack, python) = (candidate.number, call.stack, Traceback::take(call.stack));
+            batch.add(event, TwinLaunch { number, stack, python, range, targets: reach.targets, opinion });
+        });
+        self.logs.put_back(batch);
+        if launched.is_ok() && !follows_writes {
+            self.tracker.assume_written(call);
+        }
+        launched
+    }
+
+    /// Holds an exiting program up for a moment, so that the launches which it has not waited for are read.
+    pub fn finish_before_exit(&self) {
+        self.logs.finish_before_exit();
+    }
+
+    /// The drivers have shut down by now.
+    pub fn at_exit(&self) {
+        self.logs.at_exit();
+    }
+}
+
+/// One launch of a twin, with all that differs from the application's call.
+struct Request<'a> {
+    twin: &'a Arc<BuiltTwin>,
+    reach: &'a Reach,
+    log: &'a Arc<Owned>,
+    tag: u32,
+    range: NdRange,
+    /// The local size that the driver would choose for the application's kernel.
+    chosen: Option<[u64; 3]>,
+    /// Stands for the call's wait list, if the engine goes first.
+    gate: Option<Owned>,
+}
+
+impl Request<'_> {
+    /// Ends the call in success, and gives the launch's event.
+    fn enqueue(&self, call: &mut Call, candidate: &Candidate) -> Result<Owned, Unsupported> {
+        let event = match self.attempt(call, candidate) {
+            Err(code) if self.twin.rebuild_after(code, &self.range) => self.attempt(call, candidate),
+            outcome => outcome,
+        };
+        let event = event.map_err(failure)?;
+        call.finish_with(opencl_sys::CL_SUCCESS);
+        if !call.args().new_event().is_null() {
+            call.args().new_event().set(Owned::retain_event(event.handle()).into_handle());
+        }
+        candidate.queue.set_last_pause(None);
+        Ok(event)
+    }
+
+    fn attempt(&self, call: &Call, candidate: &Candidate) -> Result<Owned, i32> {
+        let mut kernel = TwinKernel::take(candidate.kernel, self.twin)?;
+        kernel.set_arguments(self.twin, self.reach, self.log, self.tag)?;
+        let (mut own_event, gate) = (Handle::NULL, self.gate.as_ref().map(Owned::handle));
+        let mut args = *call.args();
+        if let (Args::clEnqueueNDRangeKernel { local_work_size, .. }, Some(size)) = (&mut args, &self.chosen)
+        {
+            *local_work_size = Ptr::from(size).cast();
+        }
+        if let Args::clEnqueueNDRangeKernel { kernel: launched, num_events, wait_list, event, .. }
+        | Args::clEnqueueTask { kernel: launched, num_events, wait_list, event, .. } = &mut args
+        {
+            (*launched, *event) = (kernel.handle(), (&mut own_event).into());
+            if let Some(gate) = &gate {
+                (*num_events, *wait_list) = (1, gate.into());
+            }
+        }
+        // A lack of resources is expected here, so it must not be taken for a failing driver.
+        let code = driver::call(&args) as i32;
+        kernel.put_back(candidate.kernel);
+        if code == opencl_sys::CL_SUCCESS { Ok(Owned::new(ObjectKind::Event, own_event)) } else { Err(code) }
+    }
+}
+
+fn failure(code: i32) -> Unsupported {
+    Unsupported::new(format!("the driver did not launch the rewritten kernel ({})", error_name(code)))
+}

@@ -1,0 +1,220 @@
+//! The engine's second opinion: it runs a launch on a copy of its memory, for the checks that the twin lacks.
+//!
+//! The twin runs afterwards, and the program gets the twin's results. The engine is far slower than a device, so
+//! each kernel name has a budget of time.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use clgdb_driver::Owned;
+use clgdb_kernel_abi::Unsupported;
+use clgdb_model::finding::{Checks, Finding};
+use clgdb_model::text::{byte_size, counted};
+use clgdb_objects::Call;
+use clgdb_objects::commands::stand_in;
+use clgdb_objects::stack::python;
+use clgdb_runtime::{Aborted, Fault, Host, Region, Snapshot};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::twin::BuiltTwin;
+use crate::candidate::Candidate;
+use crate::job::{Ending, NoPause};
+use crate::layout::Layout;
+use crate::pause::Pauses;
+use crate::plan::{Plan, Planner, Refusal};
+
+/// What a pause of the queue is taken to cost, so that small launches use the budget up too.
+const PAUSE_TIME: Duration = Duration::from_millis(1);
+/// For memory that is brought to the host and copied there.
+const NANOSECONDS_PER_BYTE: u64 = 2;
+/// The engine cannot stop half-way where it takes the device's place, so it does that only for a small launch.
+const MOST_ITEMS_IN_PLACE: u64 = 1 << 16;
+const NANOSECONDS_PER_ITEM_IN_PLACE: u64 = 1000;
+
+pub struct SecondOpinions {
+    pauses: &'static Pauses,
+    /// By kernel name.
+    spent: Mutex<FxHashMap<&'static str, Duration>>,
+}
+
+/// What became of the request for one launch.
+pub enum Opinion {
+    /// The kernel's budget is spent.
+    TooCostly,
+    Refused(Unsupported),
+    /// The answer is there before the twin runs.
+    Asked(Arc<Mutex<Answer>>),
+}
+
+#[derive(Default)]
+pub struct Answer {
+    /// Why the engine has not checked the launch to its end.
+    pub shortfall: Option<Unsupported>,
+    /// Findings of the kinds that the twin looks for too. They count only if the twin misses them.
+    pub doubled: Vec<Finding>,
+}
+
+/// The reason for [`Opinion::TooCostly`].
+pub fn over_budget(seconds: usize) -> Unsupported {
+    let budget = counted(seconds as u64, "second");
+    Unsupported::new(format!("it would take the engine more than its budget of {budget} for this kernel"))
+}
+
+impl SecondOpinions {
+    pub fn new(pauses: &'static Pauses) -> SecondOpinions {
+        SecondOpinions { pauses, spent: Mutex::default() }
+    }
+
+    /// Also gives the event that the twin must wait for, in place of the call's wait list. An error says that the
+    /// engine should run the launch in the twin's place, or else comes with a call that has failed.
+    pub fn ask(
+        &'static self,
+        call: &mut Call,
+        candidate: &Candidate,
+        planner: &Planner,
+        twin: &Arc<BuiltTwin>,
+    ) -> Result<(Opinion, Option<Owned>), Unsupported> {
+        let (name, budget) = (candidate.name, call.config.settings.engine_budget);
+        let refused = |reason| Ok((Opinion::Refused(reason), None));
+        if !self.spend(name, budget, PAUSE_TIME) {
+            return Ok((Opinion::TooCostly, None));
+        }
+        let plan = match planner.choose(call, candidate) {
+            Ok(Some(plan)) => plan,
+            Ok(None) => return Err(Unsupported::new("it has no work-items")),
+            Err(Refusal::Device(reason) | Refusal::NoSource(reason) | Refusal::Nowhere(reason)) => {
+                return refused(reason);
+            }
+        };
+        if let Some(obstacle) = obstacle_to_copy(&plan) {
+            let items = plan.launch.range.global.into_iter().fold(1, u64::saturating_mul);
+            let cost = || Duration::from_nanos(items * NANOSECONDS_PER_ITEM_IN_PLACE);
+            let is_affordable = items <= MOST_ITEMS_IN_PLACE && self.spend(name, budget, cost());
+            let reason = Unsupported::new(format!("the engine cannot check it on a copy, since {obstacle}"));
+            return if is_affordable { Err(reason) } else { refused(reason) };
+        }
+        if !self.spend(name, budget, Duration::from_nanos(plan.memory.bytes() * NANOSECONDS_PER_BYTE)) {
+            return Ok((Opinion::TooCostly, None));
+        }
+        let (answer, memory, process) = (Arc::<Mutex<Answer>>::default(), plan.memory.clone(), call.process);
+        let (own, twin, only_read) = (answer.clone(), twin.clone(), memory.clone().read_only());
+        let work = move |regions| {
+            let began = Instant::now();
+            let deadline = began.checked_add(self.left(name, budget));
+            *own.lock() = run_on_copy(plan, regions, &twin, deadline, budget);
+            *self.spent.lock().entry(name).or_default() += began.elapsed();
+            true
+        };
+        let own = answer.clone();
+        let on_end = move |ending| {
+            let shortfall = &mut own.lock().shortfall;
+            if let Ending::Lost(reason) = ending {
+                *shortfall = Some(reason);
+            }
+            // The engine has not noted all that the twin will write.
+            if shortfall.is_some() {
+                memory.written().for_each(|object| process.mark_written(object, 0..object.size()));
+            }
+        };
+        let waits = stand_in::waits(call).map_err(NoPause::from);
+        match waits.and_then(|waits| self.pauses.pause(call, &only_read, &waits, work, on_end)) {
+            Ok(pause) => Ok((Opinion::Asked(answer), Some(pause.last))),
+            Err(failure) if failure.is_stuck => Err(failure.go_without(call, |_| {})),
+            Err(failure) => refused(failure.reason),
+        }
+    }
+
+    fn left(&self, name: &str, budget: usize) -> Duration {
+        let spent = self.spent.lock().get(name).copied().unwrap_or_default();
+        Duration::from_secs(budget as u64).saturating_sub(spent)
+    }
+
+    /// Tells whether the budget has room for it.
+    fn spend(&self, name: &'static str, budget: usize, cost: Duration) -> bool {
+        let has_room = cost <= self.left(name, budget);
+        if has_room {
+            *self.spent.lock().entry(name).or_default() += cost;
+        }
+        has_room
+    }
+}
+
+fn obstacle_to_copy(plan: &Plan) -> Option<&'static str> {
+    if plan.memory.has_system_pointer() {
+        Some("it uses the host's own memory")
+    } else if plan.kernel.follows_pointers() && plan.memory.has_fixed_addresses() {
+        Some("it follows pointers in shared virtual memory")
+    } else if plan.memory.has_live_sharing() && plan.kernel.accesses.has_atomics {
+        Some("the host may talk to it while it runs")
+    } else {
+        None
+    }
+}
+
+fn run_on_copy(
+    mut plan: Plan,
+    regions: Vec<Region>,
+    twin: &BuiltTwin,
+    deadline: Option<Instant>,
+    budget: usize,
+) -> Answer {
+    let layout = Layout::of(&regions);
+    // SAFETY: the regions are valid during a pause.
+    let Ok(mut copy) = (unsafe { Snapshot::take(&layout.stretches) }) else {
+        let reason = format!("there is no room for a copy of {}", byte_size(plan.memory.bytes()));
+        return Answer { shortfall: Some(Unsupported::new(reason)), doubled: Vec::new() };
+    };
+    let starts: Vec<_> = copy.addresses().collect();
+    let moved = |(region, view): (Region, &clgdb_capture::View)| Region {
+        address: starts[view.stretch] + view.offset as usize,
+        is_shared: false,
+        ..region
+    };
+    plan.launch.regions = regions.into_iter().zip(&layout.views).map(moved).collect();
+    plan.launch.reaches_host_memory = false;
+    let (thread, shared) = (python::Thread::current(), twin.code.checks);
+    let listener = Listener { plan: &plan, thread, shared, doubled: Mutex::default(), deadline };
+    // SAFETY: the regions lie in the copy, which is this function's alone.
+    let outcome = unsafe { plan.kernel.run(&plan.launch, &listener) };
+    let doubled = listener.doubled.into_inner();
+    let Err(Aborted(reason)) = outcome else { return Answer { shortfall: None, doubled } };
+    // What kept the engine from the launch's end may keep the twin from it too, and then its log is never read.
+    for finding in doubled {
+        twin.report(plan.process, finding, plan.stack);
+    }
+    let shortfall = match deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        true => over_budget(budget),
+        false => Unsupported::new(format!("the engine gave it up: {reason}")),
+    };
+    Answer { shortfall: Some(shortfall), doubled: Vec::new() }
+}
+
+struct Listener<'a> {
+    plan: &'a Plan,
+    /// The one that runs the launch. The engine may report a fault on another.
+    thread: python::Thread,
+    /// The checks that the twin does too.
+    shared: Checks,
+    doubled: Mutex<Vec<Finding>>,
+    deadline: Option<Instant>,
+}
+
+impl Host for Listener<'_> {
+    fn fault(&self, fault: Fault) {
+        let finding = self.plan.complete_for(self.thread, fault);
+        match self.shared.has(finding.kind) {
+            true => self.doubled.lock().push(finding),
+            false => self.plan.process.reporter.record_and_show(finding, self.plan.stack),
+        }
+    }
+
+    /// The twin prints.
+    fn print(&self, _: &[u8]) {}
+
+    fn progress(&self, _: u64, _: u64) {}
+
+    fn deadline(&self) -> Option<Instant> {
+        self.deadline
+    }
+}

@@ -1,0 +1,245 @@
+//! Turns a twin's log into findings, and counts its launches by what became of them.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use clgdb_api::names::error_name;
+use clgdb_files::tally::Counter;
+use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::device::{Details, Fault as LoggedFault, Object};
+use clgdb_kernel_abi::manifest::Action;
+use clgdb_model::finding::{CheckedOn, Checks, Finding, KernelContext, Kind, Related};
+use clgdb_model::launch::NdRange;
+use clgdb_model::program::Access;
+use clgdb_model::text::joined;
+use clgdb_objects::stack::python::Traceback;
+use clgdb_objects::{Process, Stack};
+use clgdb_runtime::Fault;
+use clgdb_runtime::wording::{self, Divergence, OtherItem, Subject};
+
+use super::arguments::Target;
+use super::opinion::{self, Opinion};
+use super::twin::BuiltTwin;
+use crate::verdict;
+
+/// All that a finding may have to say about a launch, after its call has returned.
+pub struct TwinLaunch {
+    pub number: u64,
+    pub stack: Stack,
+    pub python: Option<Traceback>,
+    pub range: NdRange,
+    /// One for each parameter, and then one for each entry of the allocation table.
+    pub targets: Vec<Target>,
+    /// Absent if the twin does all the checks.
+    pub opinion: Option<Opinion>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Fate {
+    Ended,
+    /// The program is ending first.
+    Pending,
+    Cancelled,
+    /// With its event's status.
+    Failed(i32),
+    /// The driver has failed the read of its log with this code.
+    Unread(i32),
+}
+
+/// `faults` are those of the log that `launches` shared. `fate` is asked about each by its index.
+pub fn report(
+    process: &Process,
+    twin: &BuiltTwin,
+    launches: &[TwinLaunch],
+    faults: &[LoggedFault],
+    fate: impl Fn(usize) -> Fate,
+) {
+    for (finding, stack) in findings(twin, launches, faults) {
+        twin.report(process, finding, stack);
+    }
+    for (index, launch) in launches.iter().enumerate() {
+        if let Some(Opinion::Asked(answer)) = &launch.opinion {
+            let doubled = std::mem::take(&mut answer.lock().doubled);
+            let missed = doubled.into_iter().filter(|finding| !twin.has_reported(finding));
+            missed.for_each(|finding| process.reporter.record_and_show(finding, launch.stack));
+        }
+        let context = || launch.context(twin);
+        let unchecked = |what: &str, code| {
+            let reason = Unsupported::new(format!("{what} ({})", error_name(code)));
+            (Counter::UncheckedLaunches, verdict::unchecked(&context(), &reason))
+        };
+        let (counter, finding) = match fate(index) {
+            Fate::Ended => {
+                count_checked(process, twin, launch);
+                continue;
+            }
+            Fate::Pending => (Counter::AbandonedLaunches, verdict::abandoned(&context())),
+            Fate::Cancelled => (Counter::CancelledLaunches, verdict::cancelled(&context())),
+            Fate::Failed(status) => unchecked("its launch failed", status),
+            Fate::Unread(code) => unchecked("the driver could not read what it found", code),
+        };
+        process.tally.add(counter, 1);
+        process.reporter.record_and_show(launch.complete(finding), launch.stack);
+    }
+}
+
+fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch) {
+    process.tally.add(Counter::TwinLaunches, 1);
+    let reason = match &launch.opinion {
+        None => return,
+        Some(Opinion::Asked(answer)) => match answer.lock().shortfall.take() {
+            None => return process.tally.add(Counter::SecondOpinions, 1),
+            shortfall => shortfall,
+        },
+        Some(Opinion::Refused(reason)) => Some(reason.clone()),
+        Some(Opinion::TooCostly) => None,
+    };
+    process.tally.add_partly_checked(1, twin.lacking);
+    // Reporting takes longer than a small launch, so the repeats are only counted in the summary.
+    if !twin.has_reported_lack.swap(true, Relaxed) {
+        let finding = lack_of_checks(process, twin, launch, reason);
+        process.reporter.record_and_show(launch.complete(finding), launch.stack);
+    }
+}
+
+fn lack_of_checks(
+    process: &Process,
+    twin: &BuiltTwin,
+    launch: &TwinLaunch,
+    reason: Option<Unsupported>,
+) -> Finding {
+    let reason = reason.unwrap_or_else(|| opinion::over_budget(process.config().settings.engine_budget));
+    let (own, gaps) = (joined(twin.code.checks.kinds(), ","), &twin.code.gaps);
+    let predicate = match gaps.first() {
+        Some(gap) => format!("has {}, which the device cannot check, and {reason}", gap.what),
+        None => {
+            let lacking = joined(twin.lacking.kinds(), ", ");
+            format!("was not checked for {lacking}: only the engine can do that, and {reason}")
+        }
+    };
+    let label = |what| format!("the device does not check {what}");
+    let related = gaps.iter().take(3).filter(|gap| gap.location.is_some());
+    Finding {
+        related: related
+            .map(|gap| Related { label: label(&gap.what), location: gap.location.clone(), stack: Vec::new() })
+            .collect(),
+        help: (gaps.is_empty() && twin.code.checks != Checks::NONE)
+            .then(|| format!("`--check host,{own}` asks only for what the device checks")),
+        ..verdict::about(&launch.context(twin), &predicate)
+    }
+}
+
+/// As on the engine, the faults of one kind on one line are one finding, and so are all divergent barriers.
+fn findings(twin: &BuiltTwin, launches: &[TwinLaunch], faults: &[LoggedFault]) -> Vec<(Finding, Stack)> {
+    let mut faults: Vec<_> = faults.iter().collect();
+    faults.sort_by_key(|fault| (fault.launch, fault.slot));
+    let mut found: Vec<(Finding, Stack)> = Vec::new();
+    for fault in faults {
+        // An unchecked write, as from inline assembly, may have hit the log. The fault is still reported.
+        let Some(launch) = launches.get(fault.launch as usize).or(launches.first()) else { continue };
+        let finding = launch.finding(twin, fault);
+        match found.iter_mut().find(|(first, _)| super::twin::is_same_bug(first, &finding)) {
+            Some((first, _)) => first.count += finding.count,
+            None => found.push((finding, launch.stack)),
+        }
+    }
+    found
+}
+
+impl TwinLaunch {
+    fn context(&self, twin: &BuiltTwin) -> KernelContext {
+        KernelContext::new(&twin.signature.name, twin.device.name.clone(), self.number)
+    }
+
+    fn complete(&self, finding: Finding) -> Finding {
+        Finding { stack: self.python.as_ref().and_then(Traceback::frames).unwrap_or_default(), ..finding }
+    }
+
+    fn finding(&self, twin: &BuiltTwin, logged: &LoggedFault) -> Finding {
+        let unexplained =
+            || Fault::new(Kind::OutOfBounds, "an invalid access, whose details are lost".into());
+        let Fault { mut finding, objects } = self.describe(twin, logged).unwrap_or_else(unexplained);
+        let created = |wanted| {
+            self.targets.iter().find_map(|target| match *target {
+                Target::Memory { id, created, .. } | Target::Image { id, created, .. } if id == wanted => {
+                    Some(created?.related(format!("{id} was created here")))
+                }
+                _ => None,
+            })
+        };
+        finding.related.extend(objects.into_iter().filter_map(created));
+        let (work_item, checked_on) = (Some(logged.global_id), Some(CheckedOn::Device));
+        self.complete(Finding {
+            count: logged.hits.max(1).into(),
+            location: twin.code.sites[logged.site].location.clone(),
+            kernel: Some(KernelContext { work_item, checked_on, ..self.context(twin) }),
+            ..finding
+        })
+    }
+
+    /// `None` for a record that does not fit the twin or the launch.
+    fn describe(&self, twin: &BuiltTwin, logged: &LoggedFault) -> Option<Fault> {
+        let sites = &twin.code.sites;
+        let (site, subject) = (&sites[logged.site], |object| self.subject(twin, object));
+        Some(match logged.details {
+            Details::Outside { object: Object::Unknown, offset } => {
+                wording::stray(&site.access()?, offset as u64)
+            }
+            Details::Outside { object, offset } => match self.target(twin, object) {
+                Some(Target::Nothing) => subject(object)?.null(&site.access()?, offset),
+                _ => subject(object)?.outside(&site.access()?, offset),
+            },
+            Details::Misaligned { object, offset } => subject(object)?.misaligned(&site.access()?, offset),
+            Details::Forbidden { object, offset } => match self.target(twin, object) {
+                Some(Target::Memory { access, .. }) if access != Access::ReadWrite => {
+                    subject(object)?.against_flags(&site.access()?, offset, access)
+                }
+                _ => subject(object)?.written_constant(&site.access()?, offset),
+            },
+            Details::Index { object, array, index } => {
+                let Action::Index { access, length } = site.action else { return None };
+                subject(object)?.bad_index(&access, array, index, length)
+            }
+            Details::Pixel { image, coordinates, is_write } => {
+                let Target::Image { layout, .. } = self.target(twin, image)? else { return None };
+                subject(image)?.outside_image(&layout, coordinates, is_write)
+            }
+            Details::Divergence { arrived, members, other_id, other_site } => {
+                let NdRange { offset, local, .. } = self.range;
+                let group =
+                    [0, 1, 2].map(|axis| logged.global_id[axis].wrapping_sub(offset[axis]) / local[axis]);
+                let other = match other_site.and_then(|other| sites.get(other)) {
+                    None => OtherItem::HasLeft,
+                    Some(other) if other.location == site.location => OtherItem::CameBy(None),
+                    Some(other) => OtherItem::WaitsAt(other.location.clone()),
+                };
+                Divergence { arrived, members, group, is_sub_group: false, other_id, other }
+                    .fault(&self.range)
+            }
+        })
+    }
+
+    fn target(&self, twin: &BuiltTwin, object: Object) -> Option<Target> {
+        match object {
+            Object::Parameter(index) => self.targets.get(index).copied(),
+            Object::Allocation(index) => self.targets.get(twin.signature.parameters.len() + index).copied(),
+            Object::Variable(_) | Object::Unknown => None,
+        }
+    }
+
+    fn subject<'a>(&self, twin: &'a BuiltTwin, object: Object) -> Option<Subject<'a>> {
+        let (id, size, offset) = match self.target(twin, object) {
+            Some(Target::Memory { id, size, offset, .. }) => (Some(id), size, offset),
+            Some(Target::Image { id, .. }) => (Some(id), 0, 0),
+            Some(Target::Local(size)) => (None, size, 0),
+            Some(Target::Nothing | Target::Sampler(_) | Target::Host) | None => (None, 0, 0),
+        };
+        Some(match object {
+            Object::Variable(index) => Subject::variable(twin.code.variables.get(index)?),
+            Object::Parameter(index) => {
+                Subject::argument(twin.signature.parameters.get(index)?, id, size, offset)
+            }
+            Object::Allocation(_) => Subject::object(id, size),
+            Object::Unknown => Subject::unnamed("memory of unknown origin".into(), 0),
+        })
+    }
+}

@@ -1,0 +1,11 @@
+//! Puts faults into words, from plain data. The engine's checks and those on the device both use it.
+//!
+//! Each function gives a [`Fault`](crate::Fault) that has no place yet. Offsets are in bytes from an object's start.
+
+mod accesses;
+mod divergence;
+mod subject;
+
+pub use accesses::{access_of, stray};
+pub use divergence::{Divergence, OtherItem};
+pub use subject::Subject;
