@@ -49,7 +49,7 @@ class Bench:
             output = child.stdout.read().decode()
             _, status, usage = os.wait4(child.pid, 0)
         whole = time.perf_counter() - start
-        if status != 0 or "unsupported" in output:
+        if status != 0 or "unsupported" in output or "cannot be checked on the device" in output:
             raise SystemExit(f"{' '.join(command)} failed:\n{output}")
         times = re.findall(r"^(\w+) .*?([\d.]+) s(?: ok)?$", output, re.MULTILINE)
         return Run({**{name: float(seconds) for name, seconds in times}, WHOLE: whole}, usage.ru_maxrss << 10)
@@ -58,6 +58,12 @@ class Bench:
         """The median of each time, after a run that fills the caches."""
         runs = [self.once(launcher, program, *arguments).seconds for _ in range(self.runs + 1)][1:]
         return {name: median(run[name] for run in runs) for name in runs[0]}
+
+
+def compile_programs(folder: Path, *programs: str) -> None:
+    for program in programs:
+        source = ROOT / "bench" / f"{program}.c"
+        subprocess.run(["cc", "-O2", "-g", source, "-o", folder / program, "-lOpenCL", "-lm"], check=True)
 
 
 def compare(names: tuple[str, str], first: dict[str, float], second: dict[str, float]) -> None:
@@ -171,11 +177,7 @@ def main() -> None:
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
     with tempfile.TemporaryDirectory() as folder:
-        for program in ("kernels", "launches", "queued", "shadow"):
-            source = ROOT / "bench" / f"{program}.c"
-            subprocess.run(
-                ["cc", "-O2", "-g", source, "-o", Path(folder, program), "-lOpenCL", "-lm"], check=True
-            )
+        compile_programs(Path(folder), "kernels", "launches", "queued", "shadow")
         for name in options.parts or parts:
             print(f"\n{parts[name].__doc__}", flush=True)
             parts[name](Bench(Path(folder), options.build.resolve(), options.runs))

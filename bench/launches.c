@@ -39,8 +39,9 @@ static double now(void) {
   return t.tv_sec + t.tv_nsec / 1e9;
 }
 
-// The seconds of one launch, with the wait for it.
-static double launch(cl_command_queue queue, cl_program program, const char *name, cl_mem in, cl_mem out, int times) {
+// The seconds of one launch. It waits after every `row` launches.
+static double launch(cl_command_queue queue, cl_program program, const char *name, cl_mem in, cl_mem out, int times,
+                     int row) {
   cl_int err, n = ITEMS;
   size_t items = ITEMS;
   cl_kernel kernel = clCreateKernel(program, name, &err); OK(err);
@@ -50,7 +51,7 @@ static double launch(cl_command_queue queue, cl_program program, const char *nam
   double start = now();
   for (int i = 0; i < times; i++) {
     OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &items, 0, NULL, NULL));
-    OK(clFinish(queue));
+    if ((i + 1) % row == 0) OK(clFinish(queue));
   }
   double seconds = (now() - start) / times;
   OK(clReleaseKernel(kernel));
@@ -78,10 +79,11 @@ int main(void) {
   double start = now();
   cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &err); OK(err);
   OK(clBuildProgram(program, 1, &device, NULL, NULL, NULL));
-  launch(queue, program, "large", in, out, 1);
+  launch(queue, program, "large", in, out, 1, 1);
   printf("first %.6f s\n", now() - start);
-  launch(queue, program, "small", in, out, 1);
-  printf("small %.6f s\n", launch(queue, program, "small", in, out, LAUNCHES));
+  launch(queue, program, "small", in, out, 1, 1);
+  printf("small %.8f s\n", launch(queue, program, "small", in, out, LAUNCHES, 1));
+  printf("queued %.8f s\n", launch(queue, program, "small", in, out, LAUNCHES, 100));
 
   OK(clReleaseProgram(program));
   OK(clReleaseMemObject(in));

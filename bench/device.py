@@ -1,0 +1,76 @@
+#!/usr/bin/env python3
+"""Measures `--on device` beside the bare kernel, on the first device that the loader finds.
+
+Usage: bench/device.py [--build target/release] [--runs 3] [--scale 64] [--launches 50]
+                       [--check LIST] [PART...]
+The parts are kernels and launches.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from statistics import geometric_mean
+
+from engine import ROOT, WHOLE, Bench, compile_programs
+
+# Drivers keep compiled kernels, and a first launch must not find them.
+NO_DRIVER_CACHES = {"CUDA_CACHE_DISABLE": "1", "POCL_KERNEL_CACHE": "0", "MESA_SHADER_CACHE_DISABLE": "true"}
+
+
+def kernels(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
+    """Repeated launches of each kernel, and its first launch with warm caches"""
+    arguments = ["kernels", str(how.scale), "all", str(how.launches)]
+    bare, twin = (bench.best(launcher, *arguments) for launcher in ([], checked))
+    ratios = {name: twin[name] / bare[name] for name in bare if name != WHOLE and "first" not in name}
+    print(f"{'':12}{'bare':>13}{'checked':>13}{'ratio':>8}{'first, bare':>14}{'checked':>11}")
+    for name, ratio in ratios.items():
+        repeated = "".join(f"{times[name] * 1e6:10.1f} µs" for times in (bare, twin))
+        first = "".join(f"{times[f'first_{name}'] * 1e3:8.1f} ms" for times in (bare, twin))
+        print(f"{name:12}{repeated}{ratio:8.2f}   {first}")
+    print(f"{'geometric mean':38}{geometric_mean(ratios.values()):8.2f}")
+
+
+def launches(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
+    """Building and first launching a kernel of 200 lines; a small launch with its wait, and in rows of 100"""
+    print(f"{'':16}{'no caches':>12}{'cached':>12}{'small':>12}{'in rows':>12}")
+    launchers = {"bare": [], "host checks": bench.clgdb("--check", "host"), "checked": checked}
+    for name, launcher in launchers.items():
+        warm = bench.best(launcher, "launches")
+        shutil.rmtree(bench.folder / "cache", ignore_errors=True)
+        uncached = ["env", *(f"{name}={value}" for name, value in NO_DRIVER_CACHES.items()), *launcher]
+        cold = bench.once(uncached, "launches").seconds
+        firsts = "".join(f"{times['first'] * 1e3:9.0f} ms" for times in (cold, warm))
+        print(f"{name:16}{firsts}{warm['small'] * 1e6:9.1f} µs{warm['queued'] * 1e6:9.1f} µs", flush=True)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (kernels, launches)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--build", type=Path, default=ROOT / "target" / "release")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--scale", type=int, default=64)
+    parser.add_argument("--launches", type=int, default=50)
+    parser.add_argument("--check", default="host,out-of-bounds")
+    parser.add_argument("parts", nargs="*", metavar="PART")
+    how = parser.parse_args()
+    if unknown := set(how.parts) - set(parts):
+        parser.error(f"there is no part {unknown.pop()}")
+    with tempfile.TemporaryDirectory() as folder:
+        compile_programs(Path(folder), "kernels", "launches")
+        bench = Bench(Path(folder), how.build.resolve(), how.runs)
+        # With no budget, a check that the device lacks fails the run, and so does a kernel without a twin.
+        checked = bench.clgdb("--on", "device", "--engine-budget", "0", "--check", how.check)
+        heading = subprocess.check_output([Path(folder, "kernels"), "1", "none", "1"], text=True)
+        print(f"{heading.strip()}; {os.cpu_count()} host cores; --check {how.check}")
+        for name in how.parts or parts:
+            print(f"\n{parts[name].__doc__}", flush=True)
+            parts[name](bench, checked, how)
+
+
+if __name__ == "__main__":
+    main()
