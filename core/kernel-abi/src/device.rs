@@ -237,14 +237,14 @@ impl Twin {
             hits: record.hits,
             launch: record.launch,
             global_id: record.global_id,
-            details: record.decode(*problem),
+            details: record.decode(*problem, &self.slots),
         };
         records.filter(|(_, (record, _))| record.is_complete != 0).map(fault).collect()
     }
 }
 
 impl Record {
-    fn decode(&self, problem: Problem) -> Details {
+    fn decode(&self, problem: Problem, slots: &[Slot]) -> Details {
         let (object, [first, second, third]) = (Object::from_code(self.object), self.details);
         let offset = first as i64;
         match problem {
@@ -257,14 +257,15 @@ impl Record {
                 coordinates: self.details.map(|coordinate| coordinate as i32),
                 is_write: problem == Problem::PixelWrite,
             },
-            // The other work-item is given by its distance from this one, in 16 bits for each axis.
+            // The other work-item is given by its distance from this one, in 16 bits for each axis, and its
+            // barrier by the slot after that barrier's own.
             Problem::Divergence => Details::Divergence {
                 arrived: first as u32,
                 members: (first >> 32) as u32,
                 other_id: [0, 1, 2].map(|axis| {
                     self.global_id[axis].wrapping_add_signed(((second >> (16 * axis)) as i16).into())
                 }),
-                other_site: (third as usize).checked_sub(1),
+                other_site: (third as usize).checked_sub(1).and_then(|slot| Some(slots.get(slot)?.site)),
             },
         }
     }

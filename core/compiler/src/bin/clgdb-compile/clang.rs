@@ -28,9 +28,9 @@ const FOR_UNITS: &str = "-Xclang -disable-llvm-passes -gdwarf-4 -fno-discard-val
 /// The zeros mark each declaration that leaves its variable unwritten.
 const FOR_ENGINE: &str = "-O0 -fno-eliminate-unused-debug-types -ftrivial-auto-var-init=zero";
 
-/// At `-O0`, clang would mark every function `noinline`. With the macros of SPIR, its header declares extensions that
-/// the device may lack.
-const FOR_TWINS: &str = "-O1 -Xclang -disable-lifetime-markers -fno-strict-aliasing \
+/// At `-O0`, clang would mark every function `noinline`, and without `-funroll-loops` every loop `nounroll`. With
+/// the macros of SPIR, its header declares extensions that the device may lack.
+const FOR_TWINS: &str = "-O1 -funroll-loops -Xclang -disable-lifetime-markers -fno-strict-aliasing \
     -U__SPIR__ -U__SPIR -U__SPIR32__ -U__SPIR32 -U__SPIR64__ -U__SPIR64";
 
 /// A faulty kernel breaks this promise, and must then go on to its fault.
@@ -53,8 +53,8 @@ impl Clang {
                 (Target::Host, _) => &[codegen::TRIPLE, "-fPIC", "-fwrapv"],
                 (Target::Spir, 32) => &["spir"],
                 (Target::Spir, _) => &["spir64"],
-                (Target::Ptx, 32) => &["nvptx-nvidia-nvcl", "-fasm"],
-                (Target::Ptx, _) => &["nvptx64-nvidia-nvcl", "-fasm"],
+                (Target::Ptx, 32) => &["nvptx-nvidia-nvcl", "-Dasm=__asm__"],
+                (Target::Ptx, _) => &["nvptx64-nvidia-nvcl", "-Dasm=__asm__"],
             },
         );
         command

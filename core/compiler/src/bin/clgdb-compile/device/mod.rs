@@ -4,6 +4,7 @@
 //! is refused. The driver still optimises the twin, and supplies built-in functions, images and inline assembly.
 
 mod analysis;
+mod invariants;
 mod prepare;
 mod write;
 

@@ -6,11 +6,16 @@
 use clgdb_compiler::request::Translation;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::Space;
+use clgdb_kernel_abi::symbols::KERNEL_BODY;
+use clgdb_model::finding::Kind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::analysis::accesses::is_annotation;
+use super::analysis::barriers::is_meeting;
+use super::invariants;
 use crate::debug_info::unknown;
 use crate::link;
-use crate::llvm::{Attributes, Machine, Module, Op, Value};
+use crate::llvm::{Attributes, Machine, Module, Op, Shape, Value};
 use crate::rewrite::{inner_array_steps, lanes, mark_member_arrays, reach};
 
 /// A subscript of an array inside a struct or another array: its `getelementptr`, and the array's length.
@@ -48,10 +53,11 @@ pub fn program(units: &[&[u8]], translation: &Translation) -> Result<Program, Un
     refuse_foreign_variables(module)?;
     module.definitions().into_iter().for_each(|function| lanes::narrow_accesses(module, function));
     mark_member_arrays(module);
-    inline(module, machine, &must_be_inlined(module), kernel)?;
+    inline(module, machine, &must_be_inlined(module, translation), kernel)?;
     // Once pointers no longer pass through variables, `p = &a[i][j]; *p` would look like a subscript.
     let subscripts = subscripts(module);
     module.run("mem2reg", machine)?;
+    module.definitions().into_iter().for_each(|function| invariants::move_out_of_headers(module, function));
     let signed_arithmetic = signed_arithmetic(module)?;
     Ok(Program { module, kernel, functions: callers_first(kernel), subscripts, signed_arithmetic })
 }
@@ -67,10 +73,16 @@ fn refuse_foreign_variables(module: Module) -> Result<(), Unsupported> {
     module.globals().into_iter().find_map(refusal).map_or(Ok(()), |why| Err(Unsupported::new(why)))
 }
 
-/// A function cannot return a pointer with its bounds, and only a kernel can declare local variables.
-fn must_be_inlined(module: Module) -> FxHashSet<Value> {
+/// A function cannot return a pointer with its bounds, only a kernel can declare local variables, and barriers are
+/// compared in the kernel.
+fn must_be_inlined(module: Module, translation: &Translation) -> FxHashSet<Value> {
     let mut pending: Vec<_> =
         module.globals().into_iter().filter(|it| it.space() == Some(Space::Local)).collect();
+    if translation.checks.has(Kind::BarrierDivergence) {
+        pending.extend(
+            module.definitions().into_iter().flat_map(Value::instructions).filter(|it| is_meeting(*it)),
+        );
+    }
     let mut functions = Vec::new();
     while let Some(value) = pending.pop() {
         match value.is_instruction() {
@@ -80,9 +92,25 @@ fn must_be_inlined(module: Module) -> FxHashSet<Value> {
     }
     let mut chosen = reach::callers(functions.clone());
     chosen.extend(functions);
+    let is_chosen = |function: &Value| {
+        function.result_type().space().is_some() || function.name().starts_with(KERNEL_BODY)
+    };
+    chosen.extend(module.definitions().into_iter().filter(is_chosen));
     chosen
-        .extend(module.definitions().into_iter().filter(|function| function.result_type().space().is_some()));
-    chosen
+}
+
+/// A small function that computes an index or makes an access. Inside a loop, it hides what the offsets are.
+fn is_small_helper(function: Value) -> bool {
+    const MOST_INSTRUCTIONS: usize = 60;
+    let [block] = function.blocks()[..] else { return false };
+    let mut code = block.instructions();
+    code.retain(|instruction| instruction.op() != Op::Alloca && !is_annotation(*instruction));
+    let is_shared = |parameter: &Value| parameter.space().is_some_and(|space| space != Space::Private);
+    code.len() <= MOST_INSTRUCTIONS
+        && (matches!(function.result_type().shape(), Shape::Integer { .. })
+            || function.parameters().iter().any(is_shared))
+        && code.into_iter().filter_map(Value::callee).all(Value::is_declaration)
+        && !Attributes::of_function(function).has("noinline")
 }
 
 /// The other functions keep the attributes that their source gave them.
@@ -96,7 +124,7 @@ fn inline(
     let mut kept = Vec::new();
     for function in module.definitions().into_iter().filter(|function| *function != kernel) {
         let attributes = Attributes::of_function(function);
-        if chosen.contains(&function) {
+        if chosen.contains(&function) || is_small_helper(function) {
             ["noinline", "optnone"].iter().for_each(|name| attributes.remove(name));
             attributes.add(ALWAYS);
         } else if attributes.has(ALWAYS) {

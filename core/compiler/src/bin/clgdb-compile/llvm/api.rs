@@ -137,6 +137,7 @@ functions! {
     LLVMGetInstructionParent(instruction: Value) -> Block;
     LLVMGetInstructionOpcode(instruction: Value) -> c_uint;
     LLVMInstructionEraseFromParent(instruction: Value);
+    LLVMInstructionRemoveFromParent(instruction: Value);
     LLVMGetNumSuccessors(terminator: Value) -> c_uint;
     LLVMGetSuccessor(terminator: Value, index: c_uint) -> Block;
 

@@ -151,6 +151,12 @@ impl Builder {
         LLVMBuildRet(self.raw, value)
     }
 
+    /// Moves an instruction here.
+    pub fn adopt(&self, instruction: Value) {
+        LLVMInstructionRemoveFromParent(instruction);
+        LLVMInsertIntoBuilder(self.raw, instruction);
+    }
+
     pub fn duplicate(&self, instruction: Value) -> Value {
         let twin = LLVMInstructionClone(instruction);
         LLVMInsertIntoBuilder(self.raw, twin);

@@ -1,5 +1,7 @@
 //! A function's control flow: the order of its blocks, their dominators, and its loops.
 
+use std::hash::Hash;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::llvm::{Block, Op, Value};
@@ -35,12 +37,12 @@ pub fn two_way_branch(block: Block) -> Option<(Value, Block, Block)> {
     (block.terminator().op() != Op::Switch).then(|| (block.terminator().operand(0), yes, no))
 }
 
-fn reverse_postorder(entry: Block) -> Vec<Block> {
+fn reverse_postorder<T: Copy + Eq + Hash>(entry: T, successors: impl Fn(T) -> Vec<T>) -> Vec<T> {
     let (mut order, mut seen) = (Vec::new(), FxHashSet::from_iter([entry]));
-    let mut path = vec![(entry, entry.successors())];
+    let mut path = vec![(entry, successors(entry))];
     while let Some((block, pending)) = path.last_mut() {
         match pending.pop() {
-            Some(next) => path.extend(seen.insert(next).then(|| (next, next.successors()))),
+            Some(next) => path.extend(seen.insert(next).then(|| (next, successors(next)))),
             None => {
                 order.push(*block);
                 path.pop();
@@ -51,9 +53,16 @@ fn reverse_postorder(entry: Block) -> Vec<Block> {
     order
 }
 
-/// Cooper, Harvey and Kennedy's algorithm. Nodes are numbered in reverse postorder, and the root is its own dominator.
-pub fn immediate_dominators(predecessors: &[Vec<usize>]) -> Vec<usize> {
+/// Cooper, Harvey and Kennedy's algorithm, for nodes in reverse postorder.
+fn immediate_dominators<T: Copy + Eq + Hash>(
+    nodes: &[T],
+    predecessors: impl Fn(T) -> Vec<T>,
+) -> FxHashMap<T, T> {
     const NONE: usize = usize::MAX;
+    let numbers: FxHashMap<T, usize> = nodes.iter().copied().zip(0..).collect();
+    let numbered =
+        |node: &T| predecessors(*node).iter().filter_map(|from| numbers.get(from).copied()).collect();
+    let predecessors: Vec<Vec<_>> = nodes.iter().map(numbered).collect();
     let mut dominators = vec![NONE; predecessors.len()];
     dominators[0] = 0;
     let mut has_changed = true;
@@ -70,20 +79,17 @@ pub fn immediate_dominators(predecessors: &[Vec<usize>]) -> Vec<usize> {
             has_changed |= std::mem::replace(&mut dominators[node], found) != found;
         }
     }
-    dominators
+    nodes.iter().zip(dominators).skip(1).map(|(node, at)| (*node, nodes[at])).collect()
 }
 
 impl Flow {
     pub fn of(function: Value) -> Flow {
-        let blocks = reverse_postorder(function.entry_block());
+        let blocks = reverse_postorder(function.entry_block(), Block::successors);
         let mut predecessors: FxHashMap<_, _> = blocks.iter().map(|block| (*block, Vec::new())).collect();
         for block in &blocks {
             block.successors().iter().for_each(|next| predecessors.entry(*next).or_default().push(*block));
         }
-        let numbers: FxHashMap<_, _> = blocks.iter().zip(0..).collect();
-        let numbered = |block| predecessors[block].iter().map(|from| numbers[from]).collect();
-        let found = immediate_dominators(&blocks.iter().map(numbered).collect::<Vec<_>>());
-        let dominators = blocks.iter().zip(found).skip(1).map(|(block, at)| (*block, blocks[at])).collect();
+        let dominators = immediate_dominators(&blocks, |block| predecessors[&block].clone());
         let mut flow =
             Flow { blocks, predecessors, dominators, loops: Vec::new(), innermost: FxHashMap::default() };
         flow.blocks.clone().into_iter().for_each(|block| flow.add_loop(block));
@@ -122,6 +128,22 @@ impl Flow {
 
     pub fn dominates(&self, earlier: Block, later: Block) -> bool {
         std::iter::successors(Some(later), |block| self.dominator(*block)).any(|block| block == earlier)
+    }
+
+    /// For each block, the first that every way from it to the function's end passes, if there is one.
+    pub fn postdominators(&self) -> FxHashMap<Block, Block> {
+        // `None` stands for the end.
+        let exits: Vec<_> =
+            self.blocks.iter().copied().filter(|block| block.successors().is_empty()).collect();
+        let before = |node: Option<Block>| {
+            node.map_or(&exits[..], |block| self.predecessors(block)).iter().copied().map(Some).collect()
+        };
+        let after = |node: Option<Block>| match node.map(Block::successors).unwrap_or_default() {
+            blocks if blocks.is_empty() => vec![None],
+            blocks => blocks.into_iter().map(Some).collect(),
+        };
+        let found = immediate_dominators(&reverse_postorder(None, before), after);
+        found.into_iter().filter_map(|(block, later)| block.zip(later)).collect()
     }
 
     /// The index of the innermost loop that holds `block`.

@@ -2,16 +2,20 @@
 
 pub mod accesses;
 pub mod addresses;
+pub mod barriers;
 pub mod flow;
 pub mod induction;
 pub mod pointers;
 pub mod ranges;
+mod uniformity;
 
 use clgdb_compiler::request::Translation;
-use rustc_hash::FxHashMap;
+use clgdb_model::finding::Kind;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::prepare::Program;
 use crate::llvm::Value;
+use barriers::Barriers;
 use flow::Flow;
 use pointers::Pointers;
 use ranges::Ranges;
@@ -21,19 +25,35 @@ pub struct Analysis {
     pub flows: FxHashMap<Value, Flow>,
     pub ranges: Ranges,
     pub pointers: Pointers,
+    pub barriers: Barriers,
+    /// The functions that are called from a loop, at any depth.
+    repeated: FxHashSet<Value>,
 }
 
 impl Analysis {
     pub fn of(program: &Program, translation: &Translation) -> Analysis {
         let (mut ranges, mut pointers) =
             (Ranges::new(translation), Pointers::new(program, &translation.kernel));
-        let mut flows = FxHashMap::default();
+        let (mut flows, mut repeated) = (FxHashMap::default(), FxHashSet::default());
         for function in &program.functions {
             let flow = Flow::of(*function);
             ranges.add_function(program, &flow);
             pointers.add_function(&flow, &ranges);
+            let is_repeated = repeated.contains(function);
+            let in_loops = flow.instructions().filter(|it| is_repeated || flow.loop_of(it.block()).is_some());
+            repeated.extend(in_loops.filter_map(Value::callee));
             flows.insert(*function, flow);
         }
-        Analysis { flows, ranges, pointers }
+        let barriers = match translation.checks.has(Kind::BarrierDivergence) {
+            true => Barriers::of(&flows[&program.kernel], &pointers),
+            false => Barriers::Beyond,
+        };
+        Analysis { flows, ranges, pointers, barriers, repeated }
+    }
+
+    /// Whether an instruction is in a loop, which may be a caller's.
+    pub fn is_repeated(&self, instruction: Value) -> bool {
+        let function = instruction.function();
+        self.repeated.contains(&function) || self.flows[&function].loop_of(instruction.block()).is_some()
     }
 }

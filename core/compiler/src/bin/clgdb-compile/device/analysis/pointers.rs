@@ -297,6 +297,20 @@ impl Pointers {
         pointer.space() == Some(Space::Private) || self.facts(pointer).origins.iter().all(is_unshared)
     }
 
+    /// Whether `pointer` leads to memory that the host has filled, and that the kernel leaves as it is.
+    pub fn is_read_only(&self, pointer: Value) -> bool {
+        let is_read_only = |origin: &Origin| {
+            let is_filled = match origin {
+                Origin::Variable(holder) => holder.parameter_of().is_some_and(Value::is_kernel),
+                other => *other != Origin::Unknown,
+            };
+            is_filled
+                && !self.escaped.contains(origin)
+                && self.uses.get(origin).is_none_or(|uses| !uses.writes)
+        };
+        pointer.space() == Some(Space::Constant) || self.facts(pointer).origins.iter().all(is_read_only)
+    }
+
     /// Whether an instruction loads a pointer that the work-item itself has stored.
     pub fn reloads(&self, instruction: Value) -> bool {
         instruction.op() == Op::Load && !self.imports_pointers && self.is_unshared(instruction.operand(0))

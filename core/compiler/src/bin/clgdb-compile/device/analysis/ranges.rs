@@ -6,6 +6,7 @@ use clgdb_compiler::request::Translation;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{Flow, two_way_branch};
+use super::induction::{Induction, Step};
 use crate::builtins::signature::Signature;
 use crate::device::prepare::Program;
 use crate::llvm::{Block, Op, Predicate, Shape, Type, Value};
@@ -154,8 +155,21 @@ impl Query<'_> {
         for (predicate, other) in self.ranges.conditions(self.flow, value, self.block) {
             range = narrowed(range, predicate, deeper.range(other));
         }
+        range = self.in_steps(value, range).unwrap_or(range);
         self.ranges.known.borrow_mut().insert(key, range);
         range
+    }
+
+    /// Leaves out the top of `range` that a counter steps over, as 15 in `for (i = 0; i < 16; i += 2)`.
+    fn in_steps(self, counter: Value, range: Range) -> Option<Range> {
+        let induction = Induction::of(self.flow, Some(counter).filter(|it| it.op() == Op::Phi)?)?;
+        let Step::Add(step) = induction.step else { return None };
+        let (start, step) =
+            (i128::from(induction.start.as_integer()?), u64::try_from(step.as_integer()?).ok()?);
+        // With any other step, a counter that wraps around would get out of step.
+        let high =
+            step.is_power_of_two().then(|| range.high - (range.high - start).rem_euclid(step.into()))?;
+        (high >= range.low).then_some(Range { high, ..range })
     }
 
     /// As if no operation wrapped around.

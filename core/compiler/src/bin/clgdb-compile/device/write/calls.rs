@@ -86,7 +86,8 @@ impl Writer<'_> {
         if types(callee.parameters()) != types(call.arguments()) || callee.result_type() != call.ty() {
             return self.give_up(&format!("a call of {} does not match its definition", callee.name()));
         }
-        let (pointers, mut arguments) = (&self.analysis.pointers, vec!["CLGDB_LOG".to_owned()]);
+        let (pointers, mut arguments) =
+            (&self.analysis.pointers, vec![format!("CLGDB_LOG{}", super::deferred::ARGUMENT)]);
         arguments.extend(self.searches().then(|| "clgdb_objects".into()));
         for ((argument, parameter), index) in call.arguments().into_iter().zip(callee.parameters()).zip(0..) {
             if let Some(copy) = copies.iter().find(|copy| copy.operand == index) {

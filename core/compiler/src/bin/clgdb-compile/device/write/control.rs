@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Writer;
+use super::deferred::REPORTS;
 use super::expressions::is_written_at_uses;
 use crate::device::analysis::accesses;
 use crate::device::analysis::flow::{Flow, two_way_branch};
@@ -39,7 +40,7 @@ impl Writer<'_> {
                 }
                 Some(inner) if flow.loops[inner].header == block && flow.loops[inner].parent == own => {
                     self.place_label(block);
-                    if !self.hoist_guards(flow, inner) {
+                    if !self.hoist_from_loop(flow, inner) {
                         self.plain_loop(flow, inner, true);
                     }
                 }
@@ -61,20 +62,17 @@ impl Writer<'_> {
             self.line(format!("#pragma unroll{count}"));
         }
         self.nested("for (;;)", |writer| {
+            writer.resume(flow, Some(index));
             writer.region(flow, Some(index));
             let label = writer.label(header);
             writer.line(format!("{label}_again:;"));
         });
     }
 
-    fn label(&mut self, block: Block) -> String {
+    pub(super) fn label(&mut self, block: Block) -> String {
         let count = self.body.labels.len();
         let label = self.body.labels.entry(block).or_insert_with(|| format!("block_{count}")).clone();
-        if self.body.hoisted.as_ref().is_some_and(|hoisted| hoisted.holds(block)) {
-            label + "_unchecked"
-        } else {
-            label
-        }
+        label + self.body.hoisted.as_ref().and_then(|hoisted| hoisted.label_suffix(block)).unwrap_or_default()
     }
 
     fn place_label(&mut self, block: Block) {
@@ -113,7 +111,10 @@ impl Writer<'_> {
             Op::Load | Op::Store => {
                 accesses::of(instruction).iter().flatten().for_each(|it| self.load_or_store(it))
             }
-            Op::Call => self.call(instruction),
+            Op::Call => match self.stops().iter().position(|stop| *stop == instruction) {
+                Some(index) => self.stop_at(index + 1),
+                None => self.call(instruction),
+            },
             _ => {
                 let expression = self.expression(instruction);
                 self.assign(instruction, &expression);
@@ -181,6 +182,11 @@ impl Writer<'_> {
         let (function, ty) = (exit.function(), exit.function().result_type());
         if function != self.program.kernel {
             self.withdraw_objects(function);
+        } else {
+            self.line(REPORTS);
+            if !self.stops().is_empty() {
+                return self.stop_at(0);
+            }
         }
         let result = match exit.operands().pop() {
             Some(result) => format!(" {}", self.text(result)),

@@ -8,7 +8,7 @@ use super::calls::copy_alignment;
 use super::control::without_idle_jumps;
 use super::pointers::Pointer;
 use super::types::{byte_pointer, divisor, number, qualifier, unit};
-use super::{Body, Writer};
+use super::{Body, Writer, deferred};
 use crate::llvm::{Attributes, Op, Value};
 
 fn restrict(function: Value, index: u32) -> &'static str {
@@ -26,14 +26,21 @@ impl Writer<'_> {
         let mut lines: Vec<_> =
             stored.into_iter().map(|holder| format!("    {};", self.storage(holder))).collect();
         self.enter_objects(function);
-        self.region(flow, None);
+        match (is_kernel, self.stops()) {
+            (true, [_, ..]) => self.rounds(flow),
+            (true, []) => {
+                self.hoist_from_group(flow);
+                self.region(flow, None);
+            }
+            (false, _) => self.region(flow, None),
+        }
         lines.extend(declarations(&self.body.values));
         lines.extend(without_idle_jumps(std::mem::take(&mut self.body.lines)));
         format!("{head} {{\n{}\n}}\n", lines.join("\n"))
     }
 
     fn function_head(&mut self, function: Value) -> String {
-        let mut parameters = vec!["CLGDB_LOG_PARAMETERS".to_owned()];
+        let mut parameters = vec![format!("CLGDB_LOG_PARAMETERS{}", deferred::PARAMETER)];
         parameters.extend(self.searches().then(|| "private clgdb_table *clgdb_objects".into()));
         for (parameter, index) in function.parameters().into_iter().zip(0..) {
             let name = self.name(parameter);
@@ -80,6 +87,7 @@ impl Writer<'_> {
             .zip(0..)
             .map(|(it, index)| self.kernel_parameter(it, index))
             .collect();
+        self.line(deferred::DECLARATION);
         if self.twin.follows_pointers {
             self.twin.extras.push(Extra::Allocations);
         }

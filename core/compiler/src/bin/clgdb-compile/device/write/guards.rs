@@ -20,11 +20,11 @@ pub struct Doubts {
     pub may_be_misaligned: bool,
     pub may_be_unknown: bool,
     /// The low bits of the offset that must be zero.
-    mask: u64,
+    pub mask: u64,
     /// The access flags that forbid it.
-    forbidding: &'static str,
+    pub forbidding: &'static str,
     /// Whether it may go through an argument in global memory, which has flags and may be misaligned.
-    may_be_argument: bool,
+    pub may_be_argument: bool,
 }
 
 impl Doubts {
@@ -36,6 +36,22 @@ impl Doubts {
 
     pub fn are_none(&self) -> bool {
         self.subscripts.is_empty() && !self.concern_object()
+    }
+
+    /// The test that tells whether an access may happen, whatever its object's flags.
+    pub fn exact_test(&self, access: &Access, at: &Pointer, checks_bounds: bool) -> String {
+        let (Pointer { offset, size, object, .. }, bytes, mask) = (at, access.facts.size, self.mask);
+        let skew = if self.may_be_argument && !self.may_be_misaligned { mask } else { 0 };
+        let inside = match checks_bounds {
+            true => format!("(ulong)({offset}) < CLGDB_LIMIT({size}, {object}, {bytes}, CLGDB_SKEW({skew}))"),
+            false => format!("!({object} & CLGDB_SKEW({skew}))"),
+        };
+        match self.may_be_misaligned {
+            true => {
+                format!("({inside}) & (!({offset} & {mask}) || !(CLGDB_ADDRESS({}) & {mask}))", at.address())
+            }
+            false => inside,
+        }
     }
 
     /// The test that nearly every good access passes, at the cost of one comparison.
@@ -64,12 +80,12 @@ impl Writer<'_> {
                 .at(flow, step.operand(2), at.block())
                 .is_within(Range { low: 0, high: i128::from(*length) - 1 })
         };
-        let has_subscripts = self.checks(Kind::OutOfBounds) && matches!(access.reach, Reach::AtPointer);
+        let has_subscripts = self.checks_bounds() && matches!(access.reach, Reach::AtPointer);
         let subscripts = self.program.subscripts(at, access.operand).iter().filter(|_| has_subscripts);
         let mask = if self.checks(Kind::Misaligned) { access.facts.alignment.clamp(1, 128) - 1 } else { 0 };
         Doubts {
             subscripts: subscripts.filter(may_stray).copied().collect(),
-            may_be_outside: self.checks(Kind::OutOfBounds) && !pointers.is_inside(flow, ranges, access),
+            may_be_outside: self.checks_bounds() && !pointers.is_inside(flow, ranges, access),
             may_be_misaligned: mask > 0 && !pointers.is_aligned(access),
             may_be_unknown: origins.contains(&Origin::Unknown),
             mask,
@@ -95,10 +111,20 @@ impl Writer<'_> {
             return None;
         }
         let doubts = self.doubts(access);
-        let mut conditions: Vec<_> =
-            doubts.subscripts.iter().map(|it| self.subscript_guard(access, *it)).collect();
+        let (is_deferred, mut conditions) = (self.is_deferred(access, &doubts), Vec::new());
+        let reached =
+            |conditions: &[String]| conditions.iter().map(|it| format!("{it} & ")).collect::<String>();
+        for subscript in doubts.subscripts.iter().copied() {
+            conditions.push(match is_deferred {
+                true => self.defer_subscript(access, subscript, &reached(&conditions)),
+                false => self.subscript_guard(access, subscript),
+            });
+        }
         if let Some(test) = doubts.quick_test(access, target) {
-            conditions.push(format!("({test} || {})", self.examination(access, target, &doubts)));
+            conditions.push(match is_deferred {
+                true => self.defer_access(access, target, &doubts, &reached(&conditions)),
+                false => format!("({test} || {})", self.examination(access, target, &doubts)),
+            });
         }
         (!conditions.is_empty()).then(|| conditions.join(" && "))
     }
@@ -122,9 +148,14 @@ impl Writer<'_> {
         )
     }
 
-    fn examination(&mut self, access: &Access, target: &Pointer, doubts: &Doubts) -> String {
+    /// The slots that `clgdb_examine` writes to.
+    pub(super) fn access_slots(&mut self, access: &Access) -> usize {
         let problems = [Problem::Outside, Problem::Misaligned, Problem::Forbidden];
-        let slot = self.slots(access.instruction, Action::Access(access.facts), &problems);
+        self.slots(access.instruction, Action::Access(access.facts), &problems)
+    }
+
+    fn examination(&mut self, access: &Access, target: &Pointer, doubts: &Doubts) -> String {
+        let slot = self.access_slots(access);
         let (Pointer { offset, size, object, .. }, Doubts { mask, forbidding, .. }) = (target, doubts);
         // Taking a private variable's address would keep it out of registers.
         let address = match doubts.may_be_misaligned || doubts.may_be_unknown {

@@ -7,27 +7,37 @@ use clgdb_kernel_abi::manifest::Space;
 use rustc_hash::FxHashSet;
 
 use super::Writer;
-use super::spans::Spans;
+use super::spans::{Scope, Spans};
 use crate::device::analysis::accesses::{self, Access};
+use crate::device::analysis::barriers::is_meeting;
 use crate::device::analysis::flow::{Flow, Loop};
 use crate::llvm::{Block, Op, Value};
+use crate::rewrite::reach;
 
-/// A loop that is written twice.
+const CL_DEVICE_TYPE_CPU: u64 = 2;
+const MOST_COPIED_INSTRUCTIONS: usize = 400;
+
+/// Code that is written twice.
 pub struct Hoisted {
     blocks: FxHashSet<Block>,
     /// The instructions and operands that need no guard in the unchecked copy.
     accesses: FxHashSet<(Value, u32)>,
-    is_unchecked_copy: bool,
+    /// What the labels of the unchecked copy end in, while that is being written.
+    suffix: Option<String>,
 }
 
 impl Hoisted {
-    pub fn covers(&self, access: &Access) -> bool {
-        self.is_unchecked_copy && self.accesses.contains(&(access.instruction, access.operand))
+    pub fn includes(&self, access: &Access) -> bool {
+        self.accesses.contains(&(access.instruction, access.operand))
     }
 
-    /// Whether `block` is part of the unchecked copy.
-    pub fn holds(&self, block: Block) -> bool {
-        self.is_unchecked_copy && self.blocks.contains(&block)
+    /// Whether an access needs no guard in the copy that is being written.
+    pub fn covers(&self, access: &Access) -> bool {
+        self.suffix.is_some() && self.includes(access)
+    }
+
+    pub fn label_suffix(&self, block: Block) -> Option<&str> {
+        self.suffix.as_deref().filter(|_| self.blocks.contains(&block))
     }
 }
 
@@ -37,78 +47,102 @@ fn instructions<'a>(flow: &'a Flow, within: &'a Loop) -> impl Iterator<Item = Va
 
 /// Whether work-items may rely on reaching this instruction together, so that they must not part between two copies.
 fn is_convergent(instruction: Value) -> bool {
-    match (instruction.op(), instruction.callee()) {
-        (Op::Load | Op::Store, _) => instruction.is_volatile(),
-        (Op::Call, None) => {
-            instruction.assembly().is_none_or(|assembly| assembly.text().contains("sideeffect"))
+    match instruction.op() {
+        Op::Load | Op::Store => instruction.is_volatile(),
+        Op::Call if instruction.calls_assembly() => {
+            instruction.assembly().is_some_and(|it| it.text().contains("sideeffect"))
         }
-        (Op::Call, Some(callee)) if callee.is_declaration() => {
-            ["barrier", "fence", "sub_group_", "work_group_", "group_events"]
-                .iter()
-                .any(|part| callee.name().contains(part))
-        }
-        _ => false,
+        _ => is_meeting(instruction) || instruction.callee_name().contains("fence"),
     }
 }
 
-impl<'a> Writer<'a> {
-    /// The accesses of a loop that can be checked before it, and how.
-    fn hoistable(
-        &mut self,
-        flow: &Flow,
-        index: usize,
-    ) -> (FxHashSet<(Value, u32)>, Vec<String>, Vec<String>) {
-        let (within, mut covered) = (&flow.loops[index], FxHashSet::default());
-        let mut spans = Spans::new(self, flow, within);
-        for access in instructions(flow, within).flat_map(accesses::of).flatten() {
-            if spans.cover(&access) {
-                covered.insert((access.instruction, access.operand));
-            }
-        }
-        (covered, spans.definitions, spans.conditions)
+/// The accesses that can be checked beforehand, and how.
+struct Plan {
+    accesses: FxHashSet<(Value, u32)>,
+    definitions: Vec<String>,
+    conditions: Vec<String>,
+}
+
+fn keeps_together(flow: &Flow, within: &Loop) -> bool {
+    let callees = instructions(flow, within).filter_map(Value::callee).flat_map(reach::instructions);
+    instructions(flow, within).chain(callees).any(is_convergent)
+}
+
+fn is_own_call(instruction: Value) -> bool {
+    instruction.callee().is_some_and(|callee| !callee.is_declaration())
+}
+
+impl Writer<'_> {
+    fn plan(&mut self, flow: &Flow, within: &Loop, scope: Scope) -> Plan {
+        let mut spans = Spans::new(self, flow, within, scope);
+        let covered =
+            instructions(flow, within).flat_map(accesses::of).flatten().filter(|access| spans.cover(access));
+        let accesses = covered.map(|access| (access.instruction, access.operand)).collect();
+        Plan { accesses, definitions: spans.definitions, conditions: spans.conditions }
     }
 
-    fn keeps_together(&self, flow: &Flow, within: &Loop) -> bool {
-        let callees = instructions(flow, within)
-            .filter_map(Value::callee)
-            .flat_map(crate::rewrite::reach::instructions);
-        instructions(flow, within).chain(callees).any(is_convergent)
-    }
-
-    /// Writes a loop twice, unless nothing is gained, or more by doing so for the loops inside it.
-    pub(super) fn hoist_guards(&mut self, flow: &Flow, index: usize) -> bool {
-        let within = &flow.loops[index];
-        if self.body.hoisted.is_some() {
-            return false;
-        }
-        let (accesses, definitions, conditions) = self.hoistable(flow, index);
-        let mut inner =
-            (index + 1..flow.loops.len()).filter(|inner| within.blocks.contains(&flow.loops[*inner].header));
-        if accesses.is_empty()
-            || self.keeps_together(flow, within)
-            || inner.any(|inner| !self.hoistable(flow, inner).0.is_subset(&accesses))
-        {
-            return false;
-        }
-        self.body.hoisted =
-            Some(Hoisted { blocks: within.blocks.clone(), accesses, is_unchecked_copy: true });
+    /// Writes the test of a plan, and the unchecked copy, which never runs on into what follows.
+    fn unchecked_copy(&mut self, within: &Loop, plan: Plan, write: impl FnOnce(&mut Self)) {
+        let Plan { accesses, definitions, conditions } = plan;
+        let suffix = Some(format!("_{}", self.new_name("unchecked")));
+        self.body.hoisted = Some(Hoisted { blocks: within.blocks.clone(), accesses, suffix });
         self.nested("", |writer| {
             definitions
                 .iter()
                 .enumerate()
                 .for_each(|(at, value)| writer.line(format!("long bound{at} = {value};")));
-            writer.nested(&format!("if (({}))", conditions.join(") & (")), |writer| {
-                writer.plain_loop(flow, index, true)
-            });
+            writer.line("bool is_good = true;");
+            conditions.iter().for_each(|condition| writer.line(format!("is_good &= {condition};")));
+            writer.nested("if (is_good)", write);
         });
-        self.body.hoisted.iter_mut().for_each(|hoisted| hoisted.is_unchecked_copy = false);
-        // The checked copy is kept small, unless unrolling is what keeps an array in registers.
-        let is_private = |value: Value| matches!(value.space(), Some(Space::Private | Space::Generic));
-        let needs_unrolling = instructions(flow, within).any(|it| {
-            it.op() == Op::Gep && is_private(it) || it.callee().is_some_and(|callee| !callee.is_declaration())
-        });
-        self.plain_loop(flow, index, needs_unrolling);
+        self.body.hoisted.iter_mut().for_each(|hoisted| hoisted.suffix = None);
+    }
+
+    /// Writes a loop twice, unless nothing is gained, or more by doing so for the loops inside it.
+    pub(super) fn hoist_from_loop(&mut self, flow: &Flow, index: usize) -> bool {
+        let within = &flow.loops[index];
+        if self.body.hoisted.is_some() {
+            return false;
+        }
+        let plan = self.plan(flow, within, Scope::WorkItem);
+        let mut inner = flow.loops[index + 1..].iter().filter(|inner| within.blocks.contains(&inner.header));
+        if plan.accesses.is_empty()
+            || keeps_together(flow, within)
+            || inner.any(|inner| !self.plan(flow, inner, Scope::WorkItem).accesses.is_subset(&plan.accesses))
+        {
+            return false;
+        }
+        self.unchecked_copy(within, plan, |writer| writer.plain_loop(flow, index, true));
+        // The checked copy is kept small, unless unrolling may be what keeps an array in registers.
+        let indexes_private =
+            |it: Value| it.op() == Op::Gep && matches!(it.space(), Some(Space::Private | Space::Generic));
+        self.plain_loop(
+            flow,
+            index,
+            instructions(flow, within).any(|it| indexes_private(it) || is_own_call(it)),
+        );
         self.body.hoisted = None;
         true
+    }
+
+    /// A CPU's driver loops over a group's work-items, and vectorises that loop if its body is simple. So a small kernel
+    /// gets a copy with no guard at all, for the groups that are good as a whole.
+    pub(super) fn hoist_from_group(&mut self, flow: &Flow) {
+        let whole =
+            Loop { header: flow.blocks[0], blocks: flow.blocks.iter().copied().collect(), parent: None };
+        let is_small = flow.instructions().count() <= MOST_COPIED_INSTRUCTIONS;
+        if self.translation.device.type_bits & CL_DEVICE_TYPE_CPU == 0
+            || !is_small
+            || keeps_together(flow, &whole)
+        {
+            return;
+        }
+        let plan = self.plan(flow, &whole, Scope::Group);
+        let accesses = flow.instructions().flat_map(accesses::of).flatten();
+        let doubtful = accesses.filter(|access| !self.doubts(access).are_none()).count();
+        if doubtful > 0 && doubtful == plan.accesses.len() {
+            self.unchecked_copy(&whole, plan, |writer| writer.region(flow, None));
+            self.body.hoisted = None;
+        }
     }
 }

@@ -1,9 +1,11 @@
 //! Writes the twin's OpenCL C: one statement for each instruction, and a guard for each access that needs one.
 
 mod assembly;
+mod barriers;
 mod calls;
 mod constants;
 mod control;
+mod deferred;
 mod expressions;
 mod functions;
 mod guards;
@@ -19,10 +21,12 @@ use clgdb_compiler::request::Translation;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::device::{Gap, Object, Problem, Slot, Twin};
 use clgdb_kernel_abi::manifest::{Action, Space};
+use clgdb_kernel_abi::symbols::source_name;
 use clgdb_model::finding::{Checks, Kind, Location};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::Analysis;
+use super::analysis::barriers::Barriers;
 use super::analysis::flow::Flow;
 use super::prepare::Program;
 use crate::llvm::{Block, Value};
@@ -50,6 +54,7 @@ struct Writer<'a> {
     definitions: Vec<String>,
     /// The names of the types among them, by what they stand for.
     type_names: FxHashMap<String, String>,
+    deferred: Vec<deferred::Deferred>,
     body: Body,
     /// The first thing that could not be written. Writing goes on, but its text is dropped.
     refusal: Option<Unsupported>,
@@ -73,7 +78,9 @@ struct Body {
 }
 
 pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -> Result<Twin, Unsupported> {
-    let checks = OF_ACCESSES.into_iter().filter(|kind| translation.checks.has(*kind)).collect::<Checks>();
+    let of_barriers = (!matches!(analysis.barriers, Barriers::Beyond)).then_some(Kind::BarrierDivergence);
+    let checks: Checks =
+        OF_ACCESSES.into_iter().chain(of_barriers).filter(|kind| translation.checks.has(*kind)).collect();
     let mut writer = Writer {
         program,
         analysis,
@@ -88,6 +95,7 @@ pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -
         handle_types: FxHashMap::default(),
         definitions: Vec::new(),
         type_names: FxHashMap::default(),
+        deferred: Vec::new(),
         body: Body::default(),
         refusal: None,
     };
@@ -103,15 +111,14 @@ impl<'a> Writer<'a> {
         if let Some(refusal) = self.refusal {
             return Err(refusal);
         }
-        let code = format!("{}\n\n{functions}", self.definitions.join("\n"));
+        let code = self.with_reports(&format!("{}\n\n{functions}", self.definitions.join("\n")));
         let (standard, options) = self.dialect(&code);
         let mut source = self.pragmas(&code);
-        // OpenCL C 1.1 has no static functions.
-        source += match standard >= 120 {
+        source += match self.allows_static(standard) {
             true => "#define CLGDB_STATIC static\n#define CLGDB_INLINE inline\n",
             false => "#define CLGDB_STATIC\n#define CLGDB_INLINE\n",
         };
-        source += &format!("#define CLGDB_CHECKS_BOUNDS {}\n\n", u8::from(self.checks(Kind::OutOfBounds)));
+        source += &format!("#define CLGDB_CHECKS_BOUNDS {}\n\n", u8::from(self.checks_bounds()));
         source += include_str!("prelude.cl");
         if self.searches() {
             let [global, constant, generic] =
@@ -125,6 +132,9 @@ impl<'a> Writer<'a> {
                 second - first,
             );
             source += include_str!("search.cl");
+        }
+        if !self.stops().is_empty() {
+            source += concat!("\n", include_str!("meeting.cl"));
         }
         source += &format!("\n{code}");
         let uses =
@@ -145,6 +155,15 @@ impl<'a> Writer<'a> {
         }
         options.push("-w".into());
         (standard, options.join(" "))
+    }
+
+    /// OpenCL C 1.1 has no static functions. PoCL's optimiser may move a local variable's address into one, where its
+    /// later passes do not look for it.
+    fn allows_static(&self, standard: u32) -> bool {
+        let has_local_variables =
+            self.program.module.globals().iter().any(|it| it.space() == Some(Space::Local));
+        let is_pocl = self.translation.device.platform == "Portable Computing Language";
+        standard >= 120 && !(is_pocl && (has_local_variables || !self.stops().is_empty()))
     }
 
     fn pragmas(&self, code: &str) -> String {
@@ -168,6 +187,10 @@ impl<'a> Writer<'a> {
 
     fn checks(&self, kind: Kind) -> bool {
         self.twin.checks.has(kind)
+    }
+
+    fn checks_bounds(&self) -> bool {
+        self.checks(Kind::OutOfBounds)
     }
 
     fn flow(&self, function: Value) -> &'a Flow {
@@ -218,7 +241,8 @@ impl<'a> Writer<'a> {
 
     fn name(&mut self, value: Value) -> String {
         if !self.names.contains_key(&value) {
-            let name = self.new_name(clgdb_kernel_abi::symbols::source_name(&value.name()));
+            // Inlining adds `.i` to a name.
+            let name = self.new_name(source_name(&value.name()).split(".i").next().unwrap_or_default());
             self.names.insert(value, name);
         }
         self.names[&value].clone()

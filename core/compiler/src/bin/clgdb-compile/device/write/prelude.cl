@@ -23,6 +23,10 @@ typedef struct { uint hits, is_complete, launch, object; ulong global_id[3], det
 #define CLGDB_LOG_PARAMETERS global uint *clgdb_log, uint clgdb_launch
 #define CLGDB_LOG clgdb_log, clgdb_launch
 
+// What a guard in a loop keeps until the work-item ends: its first fault, or else its last offset.
+typedef struct { long offset, index; ulong size; uint object; bool has_failed; } clgdb_fault;
+#define CLGDB_NEVER LONG_MIN
+
 // An object's start counts as aligned for any type, and so does an aligned address.
 CLGDB_STATIC uint clgdb_argument(uint name, ulong2 extent, ulong address) {
     uint offset = (uint)extent.y, low = (uint)address;

@@ -42,7 +42,16 @@ impl Span {
     }
 }
 
+/// Whose values a span covers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    WorkItem,
+    /// Those of every work-item of the group. They all get the same spans.
+    Group,
+}
+
 pub struct Spans<'a, 'w> {
+    scope: Scope,
     writer: &'a mut Writer<'w>,
     flow: &'a Flow,
     within: &'a Loop,
@@ -53,8 +62,8 @@ pub struct Spans<'a, 'w> {
 }
 
 impl<'a, 'w> Spans<'a, 'w> {
-    pub fn new(writer: &'a mut Writer<'w>, flow: &'a Flow, within: &'a Loop) -> Self {
-        Spans { writer, flow, within, definitions: Vec::new(), conditions: Vec::new(), budget: 0 }
+    pub fn new(writer: &'a mut Writer<'w>, flow: &'a Flow, within: &'a Loop, scope: Scope) -> Self {
+        Spans { scope, writer, flow, within, definitions: Vec::new(), conditions: Vec::new(), budget: 0 }
     }
 
     /// Adds the conditions under which an access is good in every iteration. Fails if it needs no guard anyway.
@@ -185,7 +194,7 @@ impl<'a, 'w> Spans<'a, 'w> {
     /// A pointer from before the loop that has the same object, and the span of the offset.
     fn offset(&mut self, pointer: Value, block: Block) -> Option<(Pointer, Span)> {
         let (start, moved) = match (cast_source(pointer), pointer.op()) {
-            _ if !self.within.defines(pointer) => {
+            _ if !self.within.defines(pointer) || pointer.op() == Op::Alloca => {
                 let pointer = self.writer.pointer(pointer);
                 let offset = Span::exactly(format!("(long)({})", pointer.offset));
                 return Some((pointer, offset));
@@ -224,11 +233,17 @@ impl<'a, 'w> Spans<'a, 'w> {
         for (predicate, other) in ranges.conditions(self.flow, value, block) {
             let counter =
                 Counter::of(self.flow, value.block()).filter(|counter| counter.induction.phi == value);
-            if !self.within.defines(other) && counter.is_none_or(|counter| counter.bound != other) {
+            if self.is_invariant(other, 4) && counter.is_none_or(|counter| counter.bound != other) {
                 span = self.narrowed(span.clone(), predicate, other, block).unwrap_or(span);
             }
         }
         Some(span)
+    }
+
+    fn is_invariant(&self, value: Value, depth: u32) -> bool {
+        let is_pure = depth > 0 && (value.op().is_binary() || value.op().is_cast());
+        !self.within.defines(value)
+            || (is_pure && value.operands().into_iter().all(|it| self.is_invariant(it, depth - 1)))
     }
 
     fn narrowed(&mut self, mut span: Span, predicate: Predicate, other: Value, block: Block) -> Option<Span> {
@@ -315,6 +330,9 @@ impl<'a, 'w> Spans<'a, 'w> {
             .iter()
             .any(|it| name.starts_with(it));
         Some(match (name, &arguments[..]) {
+            ("get_local_id" | "get_global_id", [axis]) if self.scope == Scope::Group => {
+                self.ids_in_group(name == "get_global_id", axis.constant()?)
+            }
             (_, [axis]) if is_query => Span::exactly(format!("(long){name}({})", axis.constant()?)),
             ("min", [left, right]) => self.rising(left, right, pick("min")),
             ("max", [left, right]) => self.rising(left, right, pick("max")),
@@ -330,6 +348,19 @@ impl<'a, 'w> Spans<'a, 'w> {
             }
             _ => return None,
         })
+    }
+
+    fn ids_in_group(&mut self, is_global: bool, axis: i64) -> Span {
+        let local = Span { low: "0l".into(), high: self.define(format!("get_local_size({axis}) - 1")) };
+        // From OpenCL C 2.0 on, the last group may be smaller than the others.
+        let size = if self.writer.translation.standard >= 200 {
+            "get_enqueued_local_size"
+        } else {
+            "get_local_size"
+        };
+        let first = format!("get_group_id({axis}) * {size}({axis}) + get_global_offset({axis})");
+        let first = if is_global { Span::exactly(self.define(first)) } else { Span::of_constant(0) };
+        self.sum(&first, &local)
     }
 
     fn of_phi(&mut self, phi: Value, block: Block) -> Option<Span> {

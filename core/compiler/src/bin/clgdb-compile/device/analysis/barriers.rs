@@ -1,0 +1,61 @@
+//! Decides what it takes to be sure that all work-items of a group reach the same barriers.
+
+use clgdb_kernel_abi::symbols::source_name;
+
+use super::flow::Flow;
+use super::pointers::Pointers;
+use super::uniformity::divergent_blocks;
+use crate::llvm::Value;
+
+/// So many fit into a vote in `meeting.cl`.
+const MOST_BARRIERS: usize = 4095;
+
+pub enum Barriers {
+    /// They cannot diverge.
+    Uniform,
+    /// These calls have to be compared while the kernel runs.
+    Doubtful(Vec<Value>),
+    /// It has other functions at which work-items meet, and those cannot be checked.
+    Beyond,
+}
+
+/// Whether work-items wait for each other in this instruction.
+pub fn is_meeting(instruction: Value) -> bool {
+    match (instruction.callee().filter(|callee| callee.is_declaration()), instruction.assembly()) {
+        (Some(callee), _) => {
+            let symbol = callee.name();
+            let name = source_name(&symbol);
+            !name.starts_with("get_")
+                && ["barrier", "sub_group_", "work_group_", "group_events"]
+                    .iter()
+                    .any(|part| name.contains(part))
+        }
+        (_, Some(assembly)) => ["bar.", "barrier"].iter().any(|word| assembly.text().contains(word)),
+        _ => false,
+    }
+}
+
+fn is_plain_barrier(call: &Value) -> bool {
+    matches!(source_name(&call.callee_name()), "barrier" | "work_group_barrier")
+        && call.arguments().len() == 1
+}
+
+impl Barriers {
+    /// Every meeting must be in the kernel's own function.
+    pub fn of(flow: &Flow, pointers: &Pointers) -> Barriers {
+        let meetings: Vec<_> = flow.instructions().filter(|it| is_meeting(*it)).collect();
+        // An asynchronous copy also needs equal arguments, and a wait.
+        if meetings.iter().any(|call| source_name(&call.callee_name()).starts_with("async_")) {
+            return Barriers::Beyond;
+        }
+        let divergent =
+            if meetings.is_empty() { Default::default() } else { divergent_blocks(flow, pointers) };
+        match () {
+            () if !meetings.iter().any(|call| divergent.contains(&call.block())) => Barriers::Uniform,
+            () if meetings.iter().all(is_plain_barrier) && meetings.len() <= MOST_BARRIERS => {
+                Barriers::Doubtful(meetings)
+            }
+            () => Barriers::Beyond,
+        }
+    }
+}
