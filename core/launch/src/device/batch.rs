@@ -4,6 +4,7 @@
 
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use clgdb_api::{Args, Handle, Ptr, PtrMut};
@@ -19,6 +20,11 @@ use super::twin::BuiltTwin;
 /// A batch takes no more launches once it has this many, or is this old, so that findings come early.
 const MOST_LAUNCHES: usize = 1024;
 const LONGEST_TIME: Duration = Duration::from_millis(100);
+
+/// A read takes longer than a small launch and its wait. So once a twin has had this many clean logs, its
+/// batches are read no more often than this.
+const EAGER_READS: u32 = 32;
+const SHORTEST_TIME: Duration = Duration::from_millis(5);
 
 pub struct Batch {
     process: &'static Process,
@@ -87,6 +93,14 @@ impl Batch {
 
     pub fn is_full(&self) -> bool {
         self.launches.len() >= MOST_LAUNCHES || self.opened.elapsed() > LONGEST_TIME
+    }
+
+    /// Whether a wait should leave it for a later one.
+    pub fn is_young(&self, now: Instant) -> bool {
+        self.twin.clean_logs.load(Relaxed) >= EAGER_READS
+            && self.read.is_none()
+            && self.launches.len() < MOST_LAUNCHES
+            && now < self.opened + SHORTEST_TIME
     }
 
     pub fn is_empty(&self) -> bool {
@@ -210,6 +224,7 @@ impl Batch {
         let statuses: Vec<_> = self.events.iter().map(|event| query::event_status(event.handle())).collect();
         if is_clean(log) && statuses.iter().all(|status| *status >= cl::CL_COMPLETE) {
             self.twin.spare_logs.lock().push(self.log.clone());
+            _ = self.twin.clean_logs.fetch_update(Relaxed, Relaxed, |count| count.checked_add(1));
         }
         let (queues, is_cut_short) = (&self.process.queues, self.is_cut_short);
         self.report(&self.twin.code.faults(log), |index| match statuses[index] {

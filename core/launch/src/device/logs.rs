@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use clgdb_api::Entry;
 use clgdb_objects::commands::ledger;
 use clgdb_objects::{Call, Phase, Process, Queue, Stage};
+use opencl_sys::CL_EVENT_REFERENCE_COUNT;
 use parking_lot::Mutex;
 
 use super::batch::Batch;
@@ -48,22 +49,25 @@ impl Logs {
     }
 
     fn around_wait(&self, call: &mut Call) {
+        // The application must find that nothing of clgdb's keeps its objects alive.
+        let is_about_references =
+            matches!(call.entry(), Entry::clReleaseCommandQueue | Entry::clReleaseContext)
+                || call.word("param_name") == Some(CL_EVENT_REFERENCE_COUNT as usize);
         // Drivers abort or hang when a failure spreads through a queue.
         let is_smooth = || call.may_wait() && !self.process.queues.any_cancellation();
         match call.queue() {
-            // The application must find that nothing keeps its objects alive.
-            _ if matches!(call.entry(), Entry::clReleaseCommandQueue | Entry::clReleaseContext) => {
-                self.poll(READ_TIME)
-            }
-            Some(queue) if (call.entry() == Entry::clFinish || call.is_blocking()) && is_smooth() => {
-                let mut own = self.take(|batch| batch.is_in(queue));
+            _ if is_about_references => self.poll(|_| true, READ_TIME),
+            Some(queue) if call.entry() == Entry::clFinish || call.is_blocking() => {
+                let now = Instant::now();
+                let mut own = self.take(|batch| batch.is_in(queue) && !batch.is_young(now) && is_smooth());
                 own.iter_mut().for_each(|batch| batch.read_behind_launches(queue));
                 self.restore(own);
             }
             _ => {}
         }
         call.proceed();
-        self.poll(READ_TIME);
+        let now = Instant::now();
+        self.poll(|batch| is_about_references || !batch.is_young(now), READ_TIME);
     }
 
     /// A batch that takes one more launch. It is this thread's until [`put_back`](Logs::put_back).
@@ -76,12 +80,12 @@ impl Logs {
         if let Some(place) = batches.iter().rposition(|batch| batch.takes(twin, queue)) {
             return Ok(batches.remove(place));
         }
-        let is_due = batches.first().is_some_and(Batch::is_full) && !call.thread.is_in_callback();
+        let is_due = batches.iter().any(Batch::is_full) && !call.thread.is_in_callback();
         // While the device is far behind, asking after each new batch would take ever longer.
         let is_due = is_due && (batches.len() < 64 || batches.len().is_power_of_two());
         drop(batches);
         if is_due {
-            self.poll(Duration::ZERO);
+            self.poll(Batch::is_full, Duration::ZERO);
         }
         Batch::open(self.process, twin, queue)
     }
@@ -102,14 +106,17 @@ impl Logs {
     }
 
     fn restore(&self, older: Vec<Batch>) {
+        if older.is_empty() {
+            return;
+        }
         let mut batches = self.batches.lock();
         batches.splice(..0, older);
         self.count.store(batches.len(), Relaxed);
     }
 
-    /// Reports the batches whose launches have ended.
-    fn poll(&self, patience: Duration) {
-        let mut batches = self.take(|_| true);
+    /// Reports those of the wanted batches whose launches have ended.
+    fn poll(&self, is_wanted: impl Fn(&Batch) -> bool, patience: Duration) {
+        let mut batches = self.take(is_wanted);
         batches.retain_mut(|batch| !batch.try_finish(patience));
         self.restore(batches);
     }

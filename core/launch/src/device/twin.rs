@@ -1,7 +1,7 @@
 //! Has a kernel rewritten and built at its first checked launch, and keeps the result with the program's build.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use clgdb_api::Handle;
 use clgdb_api::names::error_name;
@@ -38,6 +38,8 @@ pub struct BuiltTwin {
     program: Mutex<(Arc<Owned>, Option<u64>)>,
     /// Logs that no launch uses, and that hold only zeros.
     pub spare_logs: Mutex<Vec<Arc<Owned>>>,
+    /// How many of its logs have held no fault.
+    pub clean_logs: AtomicU32,
     /// The first finding of each bug.
     reported: Mutex<Vec<Finding>>,
     /// Whether a finding has said that some of its launches lack checks.
@@ -87,6 +89,7 @@ impl BuiltTwin {
             device_handle,
             program: Mutex::new((program, None)),
             spare_logs: Mutex::default(),
+            clean_logs: 0.into(),
             reported: Mutex::default(),
             has_reported_lack: false.into(),
         })
