@@ -118,6 +118,9 @@ pub enum Problem {
     PixelRead,
     PixelWrite,
     Divergence,
+    NotFinite,
+    /// Holds more details of the slot before it.
+    Continued,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
@@ -220,6 +223,11 @@ pub enum Details {
         other_id: [u64; 3],
         other_site: Option<usize>,
     },
+    /// The site has an `Action::Arithmetic`, which tells how many of the inputs count.
+    NotFinite {
+        result: f64,
+        inputs: [f64; 8],
+    },
 }
 
 impl Twin {
@@ -230,24 +238,38 @@ impl Twin {
     /// The faults in a copy of the log.
     pub fn faults(&self, log: &[u8]) -> Vec<Fault> {
         let records = log.get(size_of::<Header>()..).unwrap_or_default().chunks_exact(size_of::<Record>());
-        let records = records.map(bytemuck::pod_read_unaligned::<Record>).zip(&self.slots).enumerate();
-        let fault = |(slot, (record, Slot { site, problem })): (usize, (Record, &Slot))| Fault {
-            slot,
-            site: *site,
-            hits: record.hits,
-            launch: record.launch,
-            global_id: record.global_id,
-            details: record.decode(*problem, &self.slots),
+        let records: Vec<Record> = records.map(bytemuck::pod_read_unaligned).collect();
+        let fault = |(slot, (record, Slot { site, problem })): (usize, (&Record, &Slot))| {
+            let details = record.decode(*problem, &records[slot..], &self.slots)?;
+            let Record { hits, launch, global_id, .. } = *record;
+            Some(Fault { slot, site: *site, hits, launch, global_id, details })
         };
-        records.filter(|(_, (record, _))| record.is_complete != 0).map(fault).collect()
+        let complete =
+            records.iter().zip(&self.slots).enumerate().filter(|(_, (record, _))| record.is_complete != 0);
+        complete.filter_map(fault).collect()
     }
 }
 
 impl Record {
-    fn decode(&self, problem: Problem, slots: &[Slot]) -> Details {
+    /// `onward` are this record and those after it.
+    fn decode(&self, problem: Problem, onward: &[Record], slots: &[Slot]) -> Option<Details> {
         let (object, [first, second, third]) = (Object::from_code(self.object), self.details);
         let offset = first as i64;
-        match problem {
+        Some(match problem {
+            Problem::Continued => return None,
+            // In place of an object, the record has a bit for each number that is a `double`.
+            Problem::NotFinite => {
+                let records = onward.get(..3)?;
+                let number =
+                    |index: usize| match (records[index / 3].details[index % 3], self.object >> index & 1) {
+                        (bits, 0) => f32::from_bits(bits as u32).into(),
+                        (bits, _) => f64::from_bits(bits),
+                    };
+                Details::NotFinite {
+                    result: number(0),
+                    inputs: std::array::from_fn(|index| number(index + 1)),
+                }
+            }
             Problem::Outside => Details::Outside { object, offset },
             Problem::Misaligned => Details::Misaligned { object, offset },
             Problem::Forbidden => Details::Forbidden { object, offset },
@@ -267,6 +289,6 @@ impl Record {
                 }),
                 other_site: (third as usize).checked_sub(1).and_then(|slot| Some(slots.get(slot)?.site)),
             },
-        }
+        })
     }
 }

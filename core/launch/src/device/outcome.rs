@@ -128,7 +128,8 @@ fn lack_of_checks(
     }
 }
 
-/// As on the engine, the faults of one kind on one line are one finding, and so are all divergent barriers.
+/// As on the engine, the faults of one kind on one line are one finding, and so are all divergent barriers, and
+/// all NaNs.
 fn findings(twin: &BuiltTwin, launches: &[TwinLaunch], faults: &[LoggedFault]) -> Vec<(Finding, Stack)> {
     let mut faults: Vec<_> = faults.iter().collect();
     faults.sort_by_key(|fault| (fault.launch, fault.slot));
@@ -203,6 +204,7 @@ impl TwinLaunch {
                 let Target::Image { layout, .. } = self.target(twin, image)? else { return None };
                 subject(image)?.outside_image(&layout, coordinates, is_write)
             }
+            Details::NotFinite { result, inputs } => wording::not_finite(&site.action, result, &inputs)?,
             Details::Divergence { arrived, members, other_id, other_site } => {
                 let NdRange { offset, local, .. } = self.range;
                 let group =

@@ -135,7 +135,8 @@ impl BuiltTwin {
 pub fn is_same_bug(first: &Finding, second: &Finding) -> bool {
     let [first_line, second_line] =
         [first, second].map(|it| it.location.as_ref().map(|at| (&at.file, at.line)));
-    first.kind == second.kind && (first_line == second_line || first.kind == Kind::BarrierDivergence)
+    first.kind == second.kind
+        && (first_line == second_line || matches!(first.kind, Kind::BarrierDivergence | Kind::Nan))
 }
 
 fn compile(context: Handle, device: Handle, twin: &Twin, options: &str) -> Result<Arc<Owned>, Unsupported> {

@@ -2,12 +2,12 @@
 
 use clgdb_kernel_abi::manifest::Action;
 use clgdb_model::finding::Kind;
-use clgdb_model::text::joined;
 
 use super::faults::report;
 use crate::checks::Item;
 use crate::findings::Bug;
 use crate::launch::Fault;
+use crate::wording::not_finite;
 
 /// The result of a division by zero is used. Its site is unknown if the group has made very many.
 pub fn report_division(item: &Item, division: Option<u32>, used_at: u32) {
@@ -30,29 +30,13 @@ pub fn report_division(item: &Item, division: Option<u32>, used_at: u32) {
 
 /// `result` is NaN or infinite. That is a finding only where it begins, and only once in a launch.
 pub fn check_not_finite(item: &Item, site: u32, result: f64, inputs: &[f64]) {
-    let Action::Arithmetic { name, operands, is_double } = &item.worker().run.site(site).action else {
-        return;
-    };
+    let action = &item.worker().run.site(site).action;
+    let Action::Arithmetic { operands, .. } = action else { return };
     let inputs = &inputs[..operands.iter().sum::<u8>().into()];
     if inputs.iter().any(|input| input.is_nan() || (input.is_infinite() && result.is_infinite())) {
         return;
     }
     report(item, Bug::anywhere(Kind::Nan, 0), || {
-        let show =
-            |value: &f64| if *is_double { format!("{value:?}") } else { format!("{:?}", *value as f32) };
-        let mut lanes = inputs.iter().map(show);
-        let operand = |count: &u8| {
-            let text = joined(lanes.by_ref().take(usize::from(*count)), ", ");
-            if *count == 1 { text } else { format!("({text})") }
-        };
-        let shown: Vec<_> = operands.iter().map(operand).collect();
-        let operation = match (name.as_str(), &shown[..]) {
-            ("*+", [a, b, c]) => format!("{a} * {b} + {c}"),
-            ("+" | "-" | "*" | "/", [a, b]) => format!("{a} {name} {b}"),
-            ("cross", [a, b, c, d]) => format!("in cross, {a} * {b} - {c} * {d}"),
-            ("narrowing", [a]) => format!("converting {a} to a narrower type"),
-            _ => format!("{name}({})", shown.join(", ")),
-        };
-        Fault::of(item, Kind::Nan, site, format!("{operation} gives {}", show(&result)))
+        not_finite(action, result, inputs).expect("the site is arithmetic").by_item(item, site)
     });
 }

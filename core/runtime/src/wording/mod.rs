@@ -3,9 +3,11 @@
 //! Each function gives a [`Fault`](crate::Fault) that has no place yet. Offsets are in bytes from an object's start.
 
 mod accesses;
+mod arithmetic;
 mod divergence;
 mod subject;
 
 pub use accesses::{access_of, stray};
+pub use arithmetic::not_finite;
 pub use divergence::{Divergence, OtherItem};
 pub use subject::Subject;

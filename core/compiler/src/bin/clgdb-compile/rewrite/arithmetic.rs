@@ -73,11 +73,8 @@ impl Rewrite<'_> {
             } else {
                 instruction.operands()
             };
-            // The last argument of these is an integer, even where it is passed as a `double`.
-            let count = if ["ldexp", "pown", "rootn"].contains(&name.as_str()) { 1 } else { 3 };
-            let floats = inputs.into_iter().filter(|input| input.ty().lane().shape() == Shape::Float);
-            let (result, operands) =
-                (unpack(instruction), floats.map(unpack).take(count).collect::<Vec<_>>());
+            let operands: Vec<_> = float_operands(&name, inputs).into_iter().map(unpack).collect();
+            let result = unpack(instruction);
             let Some(first) = operands.first() else { continue };
             let is_double = first.ty().lane() == Type::double();
             for lane in 0..result.ty().lanes().unwrap_or(1) {
@@ -98,8 +95,14 @@ impl Rewrite<'_> {
     }
 }
 
+pub fn float_operands(name: &str, inputs: Vec<Value>) -> Vec<Value> {
+    // The last argument of these is an integer, even where it is passed as a `double`.
+    let count = if ["ldexp", "pown", "rootn"].contains(&name) { 1 } else { 3 };
+    inputs.into_iter().filter(|input| input.ty().lane().shape() == Shape::Float).take(count).collect()
+}
+
 /// The operands, and their lanes, that go into one lane of the result.
-fn inputs_of_lane(name: &str, operands: &[Value], lane: u32) -> Vec<(Value, Range<u32>)> {
+pub fn inputs_of_lane(name: &str, operands: &[Value], lane: u32) -> Vec<(Value, Range<u32>)> {
     let one = |value: Value, at: u32| (value, at..at + 1);
     match operands {
         &[a, b] if name == "cross" => {
@@ -137,7 +140,7 @@ fn returns_floats(call: Value, name: &str) -> bool {
         || (!gives_integers && vectors.next().is_none_or(|lane| lane.starts_with(['f', 'd'])))
 }
 
-fn operation_name(instruction: Value) -> Option<String> {
+pub fn operation_name(instruction: Value) -> Option<String> {
     const ONLY_MOVE: [&str; 6] = ["shuffle", "select", "group_", "vload", "read_image", "atom"];
     let name = match instruction.op() {
         Op::FAdd => "+",

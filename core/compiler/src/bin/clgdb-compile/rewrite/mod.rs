@@ -2,7 +2,7 @@
 //!
 //! Guards and checks go in before any optimisation that could hide a fault or invent one.
 
-mod arithmetic;
+pub mod arithmetic;
 mod entry;
 mod instrument;
 pub mod lanes;

@@ -3,6 +3,7 @@
 pub mod accesses;
 pub mod addresses;
 pub mod barriers;
+mod divisions;
 pub mod flow;
 pub mod induction;
 pub mod pointers;
@@ -26,6 +27,9 @@ pub struct Analysis {
     pub ranges: Ranges,
     pub pointers: Pointers,
     pub barriers: Barriers,
+    /// Whether work-items wait for each other anywhere.
+    pub has_meetings: bool,
+    pub may_divide_by_zero: bool,
     /// The functions that are called from a loop, at any depth.
     repeated: FxHashSet<Value>,
 }
@@ -48,7 +52,9 @@ impl Analysis {
             true => Barriers::of(&flows[&program.kernel], &pointers),
             false => Barriers::Beyond,
         };
-        Analysis { flows, ranges, pointers, barriers, repeated }
+        let has_meetings = flows.values().flat_map(Flow::instructions).any(barriers::is_meeting);
+        let may_divide_by_zero = !flows.values().all(|flow| divisions::are_safe(flow, &ranges));
+        Analysis { may_divide_by_zero, flows, ranges, pointers, barriers, has_meetings, repeated }
     }
 
     /// Whether an instruction is in a loop, which may be a caller's.

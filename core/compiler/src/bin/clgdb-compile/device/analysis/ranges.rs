@@ -122,6 +122,15 @@ impl Ranges {
         holding.map(|condition| (condition.predicate, condition.other)).collect()
     }
 
+    /// Whether a subtraction's first operand is known to be no less than its second, as in `if (i >= d) a[i - d]`.
+    pub fn is_ordered(&self, flow: &Flow, difference: Value, block: Block) -> bool {
+        let is_it = |(predicate, other)| {
+            other == difference.operand(1)
+                && matches!(predicate, Predicate::Greater | Predicate::GreaterOrEqual)
+        };
+        self.conditions(flow, difference.operand(0), block).into_iter().any(is_it)
+    }
+
     /// The range of an integer while `block` runs.
     pub fn at(&self, flow: &Flow, value: Value, block: Block) -> Range {
         Query { ranges: self, flow, block, depth: DEPTH }.range(value)
@@ -184,6 +193,10 @@ impl Query<'_> {
             Op::Select => Some(operand(1).union(operand(2))),
             Op::Phi => self.of_phi(value),
             Op::Call => self.of_call(value),
+            Op::Sub if self.ranges.is_ordered(self.flow, value, self.block) => {
+                let difference = of_binary(Op::Sub, operand(0), operand(1), 0)?;
+                Some(Range { low: difference.low.max(0).min(difference.high), ..difference })
+            }
             op if op.is_binary() => of_binary(op, operand(0), operand(1), value.ty().lane_bits()),
             _ => self.ranges.parameters.get(&value).copied(),
         }
@@ -206,6 +219,8 @@ impl Query<'_> {
             range = match next.op() {
                 Op::Add if is_signed && by.low >= 0 => Range { high: whole.high, ..range },
                 Op::Add if is_signed && by.high <= 0 => Range { low: whole.low, ..range },
+                Op::Mul if is_signed && by.low > 0 && range.low >= 0 => Range { high: whole.high, ..range },
+                Op::Xor if by.low >= 0 => of_binary(Op::Xor, range, by, 0)?,
                 Op::Sub if is_signed && by.low >= 0 => Range { low: whole.low, ..range },
                 Op::SDiv | Op::UDiv | Op::AShr | Op::LShr if by.low > 0 && range.low >= 0 => {
                     Range::up_to(range.high)

@@ -121,6 +121,7 @@ impl Writer<'_> {
             }
         }
         self.track_address(instruction);
+        self.watch_floats(instruction);
     }
 
     /// Only plain characters of the file's name are kept, so that nothing can end the comment or continue it.

@@ -32,8 +32,9 @@ pub struct Deferred {
 impl Writer<'_> {
     pub(super) fn is_deferred(&self, access: &Access, doubts: &Doubts) -> bool {
         let at = access.instruction;
-        // The checked copy of a loop is slow anyway.
+        // A CPU's driver saves registers to memory at every barrier. The checked copy of a loop is slow anyway.
         self.analysis.is_repeated(at)
+            && !(self.is_for_cpu() && self.analysis.has_meetings)
             && !doubts.may_be_unknown
             && !matches!(access.reach, Reach::Elements)
             && self.deferred.len() + doubts.subscripts.len() < MOST_DEFERRED

@@ -14,7 +14,6 @@ use crate::device::analysis::flow::{Flow, Loop};
 use crate::llvm::{Block, Op, Value};
 use crate::rewrite::reach;
 
-const CL_DEVICE_TYPE_CPU: u64 = 2;
 const MOST_COPIED_INSTRUCTIONS: usize = 400;
 
 /// Code that is written twice.
@@ -125,22 +124,22 @@ impl Writer<'_> {
         true
     }
 
-    /// A CPU's driver loops over a group's work-items, and vectorises that loop if its body is simple. So a small kernel
-    /// gets a copy with no guard at all, for the groups that are good as a whole.
+    /// Gives a small kernel an unchecked copy, for the groups that are good as a whole. Their work-items all take the
+    /// same way, so this reaches loops with barriers. It also lets a CPU's driver vectorise its loop over the work-items.
     pub(super) fn hoist_from_group(&mut self, flow: &Flow) {
-        let whole =
-            Loop { header: flow.blocks[0], blocks: flow.blocks.iter().copied().collect(), parent: None };
-        let is_small = flow.instructions().count() <= MOST_COPIED_INSTRUCTIONS;
-        if self.translation.device.type_bits & CL_DEVICE_TYPE_CPU == 0
-            || !is_small
-            || keeps_together(flow, &whole)
-        {
+        if flow.instructions().count() > MOST_COPIED_INSTRUCTIONS {
             return;
         }
+        let whole =
+            Loop { header: flow.blocks[0], blocks: flow.blocks.iter().copied().collect(), parent: None };
         let plan = self.plan(flow, &whole, Scope::Group);
-        let accesses = flow.instructions().flat_map(accesses::of).flatten();
-        let doubtful = accesses.filter(|access| !self.doubts(access).are_none()).count();
-        if doubtful > 0 && doubtful == plan.accesses.len() {
+        let mut costly: Vec<_> = flow.instructions().flat_map(accesses::of).flatten().collect();
+        costly.retain(|access| !self.doubts(access).are_none());
+        let is_covered = |access: &Access| plan.accesses.contains(&(access.instruction, access.operand));
+        let is_simple = self.is_for_cpu() && !costly.is_empty() && costly.iter().all(is_covered);
+        costly.retain(|access| self.analysis.is_repeated(access.instruction));
+        let has_shared_loop = flow.loops.iter().any(|own| keeps_together(flow, own));
+        if is_simple || (has_shared_loop && !costly.is_empty() && costly.iter().all(is_covered)) {
             self.unchecked_copy(&whole, plan, |writer| writer.region(flow, None));
             self.body.hoisted = None;
         }

@@ -1,5 +1,6 @@
 //! Writes the twin's OpenCL C: one statement for each instruction, and a guard for each access that needs one.
 
+mod arithmetic;
 mod assembly;
 mod barriers;
 mod calls;
@@ -22,7 +23,7 @@ use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::device::{Gap, Object, Problem, Slot, Twin};
 use clgdb_kernel_abi::manifest::{Action, Space};
 use clgdb_kernel_abi::symbols::source_name;
-use clgdb_model::finding::{Checks, Kind, Location};
+use clgdb_model::finding::{Kind, Location};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::Analysis;
@@ -31,9 +32,6 @@ use super::analysis::flow::Flow;
 use super::prepare::Program;
 use crate::llvm::{Block, Value};
 use crate::rewrite::sites::Sites;
-
-/// The checks that guards do.
-const OF_ACCESSES: [Kind; 3] = [Kind::OutOfBounds, Kind::Misaligned, Kind::AccessFlags];
 
 struct Writer<'a> {
     program: &'a Program,
@@ -77,10 +75,20 @@ struct Body {
     hoisted: Option<hoisting::Hoisted>,
 }
 
+fn can_check(kind: Kind, analysis: &Analysis, translation: &Translation) -> bool {
+    match kind {
+        Kind::OutOfBounds | Kind::Misaligned | Kind::AccessFlags => true,
+        Kind::BarrierDivergence => !matches!(analysis.barriers, Barriers::Beyond),
+        Kind::DivideByZero => !analysis.may_divide_by_zero,
+        Kind::Nan => {
+            !translation.options.iter().any(|option| arithmetic::ASSUMING_FINITE.contains(&option.as_str()))
+        }
+        _ => false,
+    }
+}
+
 pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -> Result<Twin, Unsupported> {
-    let of_barriers = (!matches!(analysis.barriers, Barriers::Beyond)).then_some(Kind::BarrierDivergence);
-    let checks: Checks =
-        OF_ACCESSES.into_iter().chain(of_barriers).filter(|kind| translation.checks.has(*kind)).collect();
+    let checks = translation.checks.kinds().filter(|kind| can_check(*kind, analysis, translation)).collect();
     let mut writer = Writer {
         program,
         analysis,
@@ -132,6 +140,9 @@ impl<'a> Writer<'a> {
                 second - first,
             );
             source += include_str!("search.cl");
+        }
+        if self.checks(Kind::Nan) {
+            source += concat!("\n", include_str!("numbers.cl"));
         }
         if !self.stops().is_empty() {
             source += concat!("\n", include_str!("meeting.cl"));
@@ -187,6 +198,11 @@ impl<'a> Writer<'a> {
 
     fn checks(&self, kind: Kind) -> bool {
         self.twin.checks.has(kind)
+    }
+
+    fn is_for_cpu(&self) -> bool {
+        const CL_DEVICE_TYPE_CPU: u64 = 2;
+        self.translation.device.type_bits & CL_DEVICE_TYPE_CPU != 0
     }
 
     fn checks_bounds(&self) -> bool {

@@ -33,21 +33,35 @@ CLGDB_STATIC uint clgdb_argument(uint name, ulong2 extent, ulong address) {
     return name | CLGDB_FLAGS(extent.x) | CLGDB_SKEW((offset | -offset) & (low | -low) & 127);
 }
 
-// Keeps the first fault of each slot. Counting stops at a million, since it is slow.
+#define CLGDB_RECORD(slot) ((global clgdb_record *)(clgdb_log + 2) + (slot))
+
+// Counts a fault, and tells whether it is its slot's first. Counting stops at a million, since it is slow.
+CLGDB_STATIC bool clgdb_claim(volatile global clgdb_record *record) {
+    return record->hits < 1000000 && atomic_inc(&record->hits) == 0;
+}
+
+CLGDB_STATIC void clgdb_set_details(volatile global clgdb_record *record, long first, long second, long third) {
+    record->details[0] = first;
+    record->details[1] = second;
+    record->details[2] = third;
+}
+
+CLGDB_STATIC void clgdb_publish(CLGDB_LOG_PARAMETERS, volatile global clgdb_record *record, uint object) {
+    record->launch = clgdb_launch;
+    record->object = object;
+    record->global_id[0] = get_global_id(0);
+    record->global_id[1] = get_global_id(1);
+    record->global_id[2] = get_global_id(2);
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    record->is_complete = 1;
+    atomic_inc(clgdb_log);
+}
+
+// Gives false, so that it can end a guard.
 CLGDB_COLD bool clgdb_report(CLGDB_LOG_PARAMETERS, uint slot, uint object, long first, long second, long third) {
-    volatile global clgdb_record *record = (global clgdb_record *)(clgdb_log + 2) + slot;
-    if (record->hits < 1000000 && atomic_inc(&record->hits) == 0) {
-        record->launch = clgdb_launch;
-        record->object = CLGDB_NAME(object);
-        record->global_id[0] = get_global_id(0);
-        record->global_id[1] = get_global_id(1);
-        record->global_id[2] = get_global_id(2);
-        record->details[0] = first;
-        record->details[1] = second;
-        record->details[2] = third;
-        mem_fence(CLK_GLOBAL_MEM_FENCE);
-        record->is_complete = 1;
-        atomic_inc(clgdb_log);
+    if (clgdb_claim(CLGDB_RECORD(slot))) {
+        clgdb_set_details(CLGDB_RECORD(slot), first, second, third);
+        clgdb_publish(CLGDB_LOG, CLGDB_RECORD(slot), CLGDB_NAME(object));
     }
     return false;
 }

@@ -14,6 +14,8 @@ use crate::device::analysis::induction::{Counter, Induction, Step};
 use crate::device::analysis::pointers::{Displacement, cast_source};
 use crate::llvm::{Block, Op, Predicate, Shape, Value};
 
+/// A range that is known without running is of use if it is smaller than this.
+const SMALL: i128 = 1 << 16;
 /// How many values are looked at for one access.
 const BUDGET: u32 = 300;
 
@@ -226,9 +228,17 @@ impl<'a, 'w> Spans<'a, 'w> {
         let ranges = &self.writer.analysis.ranges;
         let mut span = self.attempt(|spans| spans.computed(value, block, bits)).or_else(|| {
             let range =
-                Some(ranges.at(self.flow, value, block)).filter(|range| range.high - range.low < 1 << 16)?;
+                Some(ranges.at(self.flow, value, block)).filter(|range| range.high - range.low < SMALL)?;
             Some(Span { low: Span::of_constant(range.low).low, high: Span::of_constant(range.high).high })
         })?;
+        let known = ranges.at(self.flow, value, block);
+        if !span.is_exact()
+            && span.high.starts_with("bound")
+            && known.high < SMALL.min(1 << (bits - 2))
+            && value.op() != Op::Phi
+        {
+            span.high = self.define(format!("min({}, {}l)", span.high, known.high));
+        }
         // The source's own tests, as at an image's border, would otherwise send good work-items the slow way.
         for (predicate, other) in ranges.conditions(self.flow, value, block) {
             let counter =
@@ -281,7 +291,11 @@ impl<'a, 'w> Spans<'a, 'w> {
             _ if op.is_binary() => {
                 let (left, right) =
                     (self.span(value.operand(0), block)?, self.span(value.operand(1), block)?);
-                self.of_binary(op, &left, &right, bits)?
+                let mut span = self.of_binary(op, &left, &right, bits)?;
+                if op == Op::Sub && self.writer.analysis.ranges.is_ordered(self.flow, value, block) {
+                    span.low = self.define(format!("max({}, 0l)", span.low));
+                }
+                span
             }
             _ => return None,
         };
