@@ -12,3 +12,10 @@ SAMPLE = [*(("kernel", seed) for seed in (0, 2, 3)), *(("graph", seed) for seed 
 def test_behaves_as_it_does_bare(generator, seed, each_driver, clgdb):
     failure = Trial(generator, seed, each_driver).run(clgdb)
     assert not failure, failure.text
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_a_twin_behaves_as_its_kernel(seed, each_driver, clgdb):
+    options = ["--on", "device", "--check", "out-of-bounds,misaligned,access-flags,barrier-divergence"]
+    failure = Trial("kernel", seed, each_driver, [*options, "--engine-budget", "1000"]).run(clgdb)
+    assert not failure, failure.text

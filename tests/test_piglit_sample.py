@@ -1,4 +1,4 @@
-"""A fixed sample of piglit's program tests passes on the engine, with no finding. suites/ runs them all."""
+"""A fixed sample of piglit's program tests passes on the engine and as twins, with no finding. suites/ runs them all."""
 
 import json
 from pathlib import Path
@@ -33,3 +33,12 @@ def test_passes_on_the_engine(clgdb, file):
     assert json.loads(result.stdout.rpartition("PIGLIT: ")[2]) == {"result": "pass"}, result.stdout
     assert result.faults == []
     assert "ran on the host engine and 0 on the device" in result.stderr
+
+
+@pytest.mark.parametrize("file", SAMPLE, ids=lambda file: Path(file).stem)
+def test_passes_on_the_device(clgdb, file):
+    options = ["--on", "device", "--check", "out-of-bounds,misaligned,barrier-divergence"]
+    result = clgdb.run(PIGLIT / "bin/cl-program-tester", PIGLIT / file, options=options)
+    assert json.loads(result.stdout.rpartition("PIGLIT: ")[2]) == {"result": "pass"}, result.stdout
+    assert (result.faults, result.engine_launches) == ([], 0)
+    assert result.twin_launches > 0

@@ -84,7 +84,11 @@ class Trial:
             checked = clgdb.run(program, options=self.options, driver=self.driver, timeout=self.timeout)
         except subprocess.TimeoutExpired:
             return Failure("the run under clgdb hangs")
-        if checked.status != 0 or checked.faults or checked.engine_launches != launches:
+        if (
+            checked.status != 0
+            or checked.faults
+            or checked.engine_launches + checked.twin_launches != launches
+        ):
             return Failure(
                 f"a program of {launches} launches has status {checked.status}:\n{checked.stderr[-3000:]}"
             )

@@ -147,7 +147,7 @@ impl<'a> Writer<'a> {
         if !self.stops().is_empty() {
             source += concat!("\n", include_str!("meeting.cl"));
         }
-        source += &format!("\n{code}");
+        source += &format!("\n// The kernel, and what it uses.\n{code}");
         let uses =
             (0..self.translation.kernel.parameters.len()).map(|at| self.analysis.pointers.uses(at)).collect();
         Ok(Twin { source, options, uses, sites: self.sites.into_list(), ..self.twin })

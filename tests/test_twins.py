@@ -1,0 +1,68 @@
+"""The kernels that the compiler rewrites for `--on device` give the bare results, and the engine's verdicts."""
+
+import re
+
+import pytest
+
+from support.programs import PROGRAMS, ROOT
+
+KERNELS = ROOT / "core/runtime/tests/kernels"
+ON_DEVICE = "out-of-bounds,misaligned,access-flags"
+FILES = [
+    (KERNELS / "out-of-bounds.cl", ON_DEVICE),
+    (KERNELS / "misaligned.cl", ON_DEVICE),
+    (KERNELS / "access-flags.cl", ON_DEVICE),
+    (KERNELS / "barrier-divergence.cl", "barrier-divergence"),
+    (KERNELS / "nan.cl", "nan"),
+    (PROGRAMS / "twin_shortcuts.cl", f"{ON_DEVICE},barrier-divergence"),
+]
+# docs/on-device.md lists these limits.
+JUDGED_OTHERWISE = {
+    "returned_pointer_to_a_variable_that_has_ended",
+    "index_read_past_the_end",
+    "constant_written_through_a_cast",
+}
+
+each_file = pytest.mark.parametrize(("file", "checks"), FILES, ids=[file.stem for file, _ in FILES])
+
+
+@pytest.fixture
+def cases(build, clgdb, each_driver):
+    def run(file, is_faulty, on=None, checks=None):
+        kernels = re.findall(r"^KERNEL\((\w+)\)", file.read_text(), re.MULTILINE)
+        kernels = [name for name in kernels if not (is_faulty and name in JUDGED_OTHERWISE)]
+        command = [build(PROGRAMS / "kernel_cases.c"), file, f"-I {KERNELS} -DFAULTY={is_faulty:d}", *kernels]
+        how = {"driver": each_driver, "timeout": 600}
+        if not on:
+            return clgdb.bare(*command, **how)
+        result = clgdb.run(
+            *command, options=["--on", on, "--check", checks, "--engine-budget", "1000"], **how
+        )
+        assert (result.twin_launches if on == "device" else result.engine_launches) == len(kernels), (
+            result.stderr
+        )
+        return result
+
+    return run
+
+
+def verdicts(result):
+    return {(fault["kernel"]["name"], fault["kind"], fault["location"]["line"]) for fault in result.faults}
+
+
+@each_file
+def test_a_correct_kernel_gives_the_bare_results(file, checks, cases):
+    bare, checked = cases(file, False), cases(file, False, "device", checks)
+    assert (bare.status, checked.status, checked.faults) == (0, 0, []), checked.stderr
+    assert checked.stdout == bare.stdout
+
+
+@each_file
+def test_a_faulty_kernel_gets_the_engines_verdict(file, checks, cases):
+    engine, device = cases(file, True, "engine", checks), cases(file, True, "device", checks)
+    assert len({name for name, _, _ in verdicts(engine)}) == engine.engine_launches
+    assert verdicts(device) == verdicts(engine)
+    by_engine = {
+        fault["kernel"]["name"] for fault in device.faults if fault["kernel"]["checked_on"] != "device"
+    }
+    assert all(name.startswith("copy_") for name in by_engine)
