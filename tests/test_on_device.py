@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from support.drivers import has_feature
 from support.programs import PROGRAMS, marked_line
 
 TWINS = PROGRAMS / "twins.c"
@@ -89,14 +90,13 @@ def test_a_bad_write_does_not_happen(twins):
 
 
 @pytest.mark.needs("svm")
-def test_a_stored_pointer_is_looked_up(twins):
+def test_a_stored_pointer_is_looked_up(twins, each_driver):
     result = twins("stored_pointer")
     assert (result.status, result.stdout) == (0, twins("stored_pointer", options=None).stdout), result.stderr
-    result = twins("stored_pointer", "overrun")
-    overrun(result, "stored", "device" if result.twin_launches else "engine")
-    assert (
-        result.twin_launches == 1 or "its stored pointers may lead to memory of unknown size" in result.stderr
-    )
+    if has_feature(each_driver, "system-svm"):
+        assert "its stored pointers may lead to memory of unknown size" in result.stderr
+    else:
+        overrun(twins("stored_pointer", "overrun"), "stored")
 
 
 @pytest.mark.parametrize(

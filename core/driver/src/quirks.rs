@@ -14,6 +14,8 @@ pub enum Quirk {
     CrashesCopyingSubBuffers,
     /// It aborts at exit if a command that never ran waits for two events.
     AbortsOverTwoWaits,
+    /// A cancelled command's status is `CL_COMPLETE`. Only a wait for it fails.
+    HidesCancellation,
     /// Its older versions give the preferred multiple as a kernel's largest group, count the kernel's local
     /// variables twice, and refuse no launch for either.
     MayStateFalseKernelLimits,
@@ -26,7 +28,7 @@ pub enum Quirk {
 
 /// By `CL_PLATFORM_NAME`.
 const PLATFORMS: &[(&str, &[Quirk])] = &[
-    ("Intel(R) OpenCL", &[Quirk::AbortsOverTwoWaits]),
+    ("Intel(R) OpenCL", &[Quirk::AbortsOverTwoWaits, Quirk::HidesCancellation]),
     ("NVIDIA CUDA", &[Quirk::KernelLimitIsAdvice, Quirk::SpendsRegistersFreely]),
     ("Portable Computing Language", &[Quirk::MapsInPlace, Quirk::CrashesCopyingSubBuffers]),
     ("rusticl", &[Quirk::MayStateFalseKernelLimits]),

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use clgdb_api::{Args, Handle, Ptr, PtrMut};
+use clgdb_driver::quirks::Quirk;
 use clgdb_driver::{self as driver, Owned, query};
 use clgdb_files::tally::Counter;
 use clgdb_kernel_abi::device::{Fault, Header};
@@ -221,7 +222,15 @@ impl Batch {
     }
 
     fn conclude(&mut self, log: &[u8]) {
-        let statuses: Vec<_> = self.events.iter().map(|event| query::event_status(event.handle())).collect();
+        let may_be_hidden =
+            self.process.queues.any_cancellation() && Quirk::HidesCancellation.affects(&self.twin.device);
+        let status = |event: &Owned| match query::event_status(event.handle()) {
+            cl::CL_COMPLETE if may_be_hidden => {
+                driver::wait(&[event.handle()]).err().unwrap_or(cl::CL_COMPLETE)
+            }
+            status => status,
+        };
+        let statuses: Vec<_> = self.events.iter().map(status).collect();
         if is_clean(log) && statuses.iter().all(|status| *status >= cl::CL_COMPLETE) {
             self.twin.spare_logs.lock().push(self.log.clone());
             _ = self.twin.clean_logs.fetch_update(Relaxed, Relaxed, |count| count.checked_add(1));

@@ -61,7 +61,11 @@ impl Pointer {
 impl Writer<'_> {
     pub(super) fn pointer(&mut self, value: Value) -> Pointer {
         if let Some(source) = cast_source(value) {
-            return self.pointer(source).cast(source, value);
+            // Clang takes a null pointer through the generic space, even in a language that lacks it.
+            return match source.is_zero() {
+                true => Pointer::unknown(self.zero(value.ty())),
+                false => self.pointer(source).cast(source, value),
+            };
         }
         match value.op() {
             _ if variable_type(value).is_some() => self.variable(value),
