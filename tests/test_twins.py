@@ -23,24 +23,27 @@ JUDGED_OTHERWISE = {
     "constant_written_through_a_cast",
 }
 
-each_file = pytest.mark.parametrize(("file", "checks"), FILES, ids=[file.stem for file, _ in FILES])
+
+def stem(value):
+    return getattr(value, "stem", "")
 
 
 @pytest.fixture
 def cases(build, clgdb, each_driver):
-    def run(file, is_faulty, on=None, checks=None):
+    def run(file, is_faulty, on=None, checks=None, standard=""):
         kernels = re.findall(r"^KERNEL\((\w+)\)", file.read_text(), re.MULTILINE)
         kernels = [name for name in kernels if not (is_faulty and name in JUDGED_OTHERWISE)]
-        command = [build(PROGRAMS / "kernel_cases.c"), file, f"-I {KERNELS} -DFAULTY={is_faulty:d}", *kernels]
+        options = f"-I {KERNELS} -DFAULTY={is_faulty:d} {standard}"
+        command = [build(PROGRAMS / "kernel_cases.c"), file, options, *kernels]
         how = {"driver": each_driver, "timeout": 600}
         if not on:
             return clgdb.bare(*command, **how)
         result = clgdb.run(
             *command, options=["--on", on, "--check", checks, "--engine-budget", "1000"], **how
         )
-        assert (result.twin_launches if on == "device" else result.engine_launches) == len(kernels), (
-            result.stderr
-        )
+        # The engine may take a launch that needs it for an asynchronous copy.
+        least = sum("copy" not in name for name in kernels) if on == "device" else 0
+        assert least <= result.twin_launches == len(kernels) - result.engine_launches, result.stderr
         return result
 
     return run
@@ -50,14 +53,14 @@ def verdicts(result):
     return {(fault["kernel"]["name"], fault["kind"], fault["location"]["line"]) for fault in result.faults}
 
 
-@each_file
+@pytest.mark.parametrize(("file", "checks"), [*FILES, (PROGRAMS / "twin_language.cl", ON_DEVICE)], ids=stem)
 def test_a_correct_kernel_gives_the_bare_results(file, checks, cases):
     bare, checked = cases(file, False), cases(file, False, "device", checks)
     assert (bare.status, checked.status, checked.faults) == (0, 0, []), checked.stderr
     assert checked.stdout == bare.stdout
 
 
-@each_file
+@pytest.mark.parametrize(("file", "checks"), FILES, ids=stem)
 def test_a_faulty_kernel_gets_the_engines_verdict(file, checks, cases):
     engine, device = cases(file, True, "engine", checks), cases(file, True, "device", checks)
     assert len({name for name, _, _ in verdicts(engine)}) == engine.engine_launches
@@ -65,4 +68,11 @@ def test_a_faulty_kernel_gets_the_engines_verdict(file, checks, cases):
     by_engine = {
         fault["kernel"]["name"] for fault in device.faults if fault["kernel"]["checked_on"] != "device"
     }
-    assert all(name.startswith("copy_") for name in by_engine)
+    assert all("copy" in name for name in by_engine)
+
+
+@pytest.mark.drivers("pocl7", "intel")
+def test_newer_opencl_c_gives_the_bare_results(cases):
+    file, standard = PROGRAMS / "twin_extensions.cl", "-cl-std=CL3.0"
+    bare, checked = cases(file, False, standard=standard), cases(file, False, "device", ON_DEVICE, standard)
+    assert (checked.status, checked.faults, checked.stdout) == (0, [], bare.stdout), checked.stderr

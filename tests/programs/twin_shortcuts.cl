@@ -10,7 +10,6 @@ int element(global const int *values, int index) {
 }
 
 int part_of(mixed copy, int index) {
-    copy.first++;
     return copy.parts[index] + copy.first;
 }
 

@@ -11,8 +11,7 @@ use crate::request::{Target, Translation};
 
 /// The program as its twins are made from it. The engine's front end may refuse it, as for inline assembly.
 pub fn front_end_for_device(source: &ProgramSource) -> Result<FrontEnd, Unsupported> {
-    let has_ptx = source.device.platform == "NVIDIA CUDA" && mentions(source, "asm");
-    FrontEnd::for_target(source, if has_ptx { Target::Ptx } else { Target::Spir })
+    front_end(source)
 }
 
 /// The twin of `kernel`, with as many of `checks` as a device can do. The units need the driver's macros.
@@ -30,6 +29,20 @@ pub fn rewrite_for_device(source: &ProgramSource, kernel: &str, checks: Checks) 
         extensions: device.extensions.iter().filter(|name| mentions(source, name)).cloned().collect(),
         forbids_contraction: mentions(source, "FP_CONTRACT OFF"),
     })
+}
+
+/// An include file that the units do not carry can also have inline PTX.
+fn front_end(source: &ProgramSource) -> Result<FrontEnd, Unsupported> {
+    let is_nvidia = source.device.platform == "NVIDIA CUDA";
+    if is_nvidia && mentions(source, "asm") {
+        return FrontEnd::for_target(source, Target::Ptx);
+    }
+    match FrontEnd::for_target(source, Target::Spir) {
+        Err(refusal) if is_nvidia && refusal.rejection().is_some() => {
+            FrontEnd::for_target(source, Target::Ptx)
+        }
+        outcome => outcome,
+    }
 }
 
 fn mentions(source: &ProgramSource, words: &str) -> bool {

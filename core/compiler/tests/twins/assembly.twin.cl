@@ -1,7 +1,7 @@
 constant uint const_work_state_3[2] __attribute__((aligned(8))) = {
     0x1, 0x0
 };
-typedef struct __attribute__((may_alias)) { uint units[2]; } block_4;
+typedef uint __attribute__((may_alias)) any_uint_4;
 typedef int __attribute__((may_alias)) any_int_7;
 constant uint shifts_20[4] __attribute__((aligned(16))) = {
     0x7, 0xc, 0x11, 0x16
@@ -42,7 +42,8 @@ kernel void work(
     words_1_size = CLGDB_SIZE(words_1_extent.x);
     words_1_object = clgdb_argument(1, words_1_extent, CLGDB_ADDRESS(words_1));
     // work.cl:10
-    *(private block_4 *)((private char *)&state_2) = *(constant block_4 *)((constant char *)&const_work_state_3);
+    #pragma unroll
+    for (int at = 0; at < 2; at++) ((private any_uint_4 *)((private char *)&state_2))[at] = ((constant any_uint_4 *)((constant char *)&const_work_state_3))[at];
     // work.cl:11
     call_5 = get_global_id((uint)0);
     arrayidx_6 = (words_1_offset + call_5 * 4l);

@@ -138,6 +138,7 @@ functions! {
     LLVMGetInstructionOpcode(instruction: Value) -> c_uint;
     LLVMInstructionEraseFromParent(instruction: Value);
     LLVMInstructionRemoveFromParent(instruction: Value);
+    LLVMGetSwitchCaseValue or LLVMGetOperand(switch: Value, index: c_uint) -> Value;
     LLVMGetNumSuccessors(terminator: Value) -> c_uint;
     LLVMGetSuccessor(terminator: Value, index: c_uint) -> Block;
 

@@ -377,6 +377,14 @@ impl Value {
             .collect()
     }
 
+    /// The value that takes a `switch` to a successor other than the first. Before LLVM 22 it is an operand.
+    pub fn case_value(self, successor: u32) -> Value {
+        match LLVMGetNumOperands(self) as u32 == 2 * LLVMGetNumSuccessors(self) {
+            true => self.operand(2 * successor),
+            false => LLVMGetSwitchCaseValue(self, successor),
+        }
+    }
+
     pub fn add_incoming(self, value: Value, from: Block) {
         LLVMAddIncoming(self, &value, &from, 1);
     }

@@ -91,7 +91,7 @@ impl Writer<'_> {
         arguments.extend(self.searches().then(|| "clgdb_objects".into()));
         for ((argument, parameter), index) in call.arguments().into_iter().zip(callee.parameters()).zip(0..) {
             if let Some(copy) = copies.iter().find(|copy| copy.operand == index) {
-                arguments.push(self.read_block(copy, copy_alignment(callee, index), false));
+                arguments.push(self.struct_argument(copy, copy_alignment(callee, index)));
             } else if let Some(ty) = self.handle_types.get(&argument).cloned() {
                 self.handle_types.insert(parameter, ty);
                 arguments.extend([self.name(argument), self.handle_word(argument)]);

@@ -158,11 +158,11 @@ impl Writer<'_> {
         let jump = |writer: &mut Self, to| writer.jump(flow, block, to);
         let statement = match (last.op(), two_way_branch(block), &successors[..]) {
             (Op::Return | Op::Unreachable, ..) => return self.leave(last),
-            (Op::Switch, _, [default, cases @ ..]) if last.operands().len() == 2 * successors.len() => {
+            (Op::Switch, _, [default, cases @ ..]) => {
                 let head = format!("switch ({})", self.text(last.operand(0)));
                 self.nested(&head, |writer| {
                     for (case, index) in cases.iter().zip(1..) {
-                        let (value, jump) = (writer.text(last.operand(2 * index)), jump(writer, *case));
+                        let (value, jump) = (writer.text(last.case_value(index)), jump(writer, *case));
                         writer.line(format!("case {value}: {jump}"));
                     }
                 });

@@ -1,6 +1,6 @@
 //! Loads, stores and copies. A refused read gives zeros.
 
-use clgdb_kernel_abi::manifest::Operation;
+use clgdb_kernel_abi::manifest::{Operation, Space};
 
 use super::Writer;
 use super::pointers::Pointer;
@@ -8,6 +8,21 @@ use super::types::{divisor, qualifier};
 use crate::device::analysis::accesses::Access;
 use crate::llvm::api::LLVMGetOrdering;
 use crate::llvm::{Attributes, Type, Value};
+
+/// The bytes of a struct or an array.
+struct Block {
+    address: String,
+    space: Option<Space>,
+    size: u64,
+    /// A power of two that divides the address and the size.
+    unit: u64,
+}
+
+impl Block {
+    fn is_private(&self) -> bool {
+        self.space == Some(Space::Private)
+    }
+}
 
 /// `target` as an lvalue of the type `ty`.
 fn place(access: &Access, target: &Pointer, ty: &str) -> String {
@@ -58,52 +73,105 @@ impl Writer<'_> {
         self.guarded(instruction, guard, &operation);
     }
 
-    /// The bytes of an access as one struct.
-    fn block(&mut self, access: &Access, alignment: u64) -> (Option<String>, String) {
-        let (target, ty) = (self.target(access), self.block_type(access.facts.size, alignment));
-        (self.guard(access, &target), place(access, &target, &ty))
+    /// Writes a loop that stores `content` to each unit of a block. `content` may use the index `at`.
+    fn each_unit(&mut self, to: &Block, content: &str) {
+        const MOST_UNROLLED: u64 = 64;
+        let count = to.size / to.unit;
+        if count <= MOST_UNROLLED {
+            self.line("#pragma unroll");
+        }
+        let target = self.unit_of(to);
+        self.line(format!("for (int at = 0; at < {count}; at++) {target} = {content};"));
     }
 
-    /// An expression for the struct that an access reads. It may be a copy.
-    pub(super) fn read_block(&mut self, access: &Access, alignment: u64, needs_copy: bool) -> String {
+    fn unit_of(&mut self, block: &Block) -> String {
+        format!("(({} {} *){})[at]", qualifier(block.space), self.unit_type(block.unit), block.address)
+    }
+
+    fn whole(&mut self, block: &Block) -> String {
+        format!(
+            "*({} {} *){}",
+            qualifier(block.space),
+            self.block_type(block.size, block.unit),
+            block.address
+        )
+    }
+
+    /// Mesa crashes on some copies of structs between address spaces.
+    fn copy(&mut self, to: &Block, from: &Block) {
+        if to.is_private() && from.is_private() {
+            let (to, from) = (self.whole(to), self.whole(from));
+            return self.line(format!("{to} = {from};"));
+        }
+        let content = self.unit_of(from);
+        self.each_unit(to, &content);
+    }
+
+    fn block(&mut self, access: &Access, alignment: u64) -> (Option<String>, Block) {
+        let (target, size) = (self.target(access), access.facts.size);
+        let block = Block {
+            address: target.address(),
+            space: access.pointer().space(),
+            size,
+            unit: divisor(size, alignment.min(128)),
+        };
+        (self.guard(access, &target), block)
+    }
+
+    fn when(&mut self, guard: Option<&str>, write: impl FnOnce(&mut Self)) {
+        match guard {
+            Some(guard) => self.nested(&format!("if ({guard})"), write),
+            None => write(self),
+        }
+    }
+
+    /// The block that an access reads, or a private copy of it.
+    fn read_block(&mut self, access: &Access, alignment: u64, needs_copy: bool) -> Block {
         let (guard, source) = self.block(access, alignment);
         if guard.is_none() && !needs_copy {
             return source;
         }
-        let (ty, copy) = (self.block_type(access.facts.size, alignment), self.new_name("copy"));
-        self.declare(&ty, &copy);
-        self.line_if(guard.as_deref(), &format!("{copy} = {source};"));
+        let (ty, name) = (self.block_type(source.size, source.unit), self.new_name("copy"));
+        self.declare(&ty, &name);
+        let copy = Block { address: format!("&{name}"), space: Some(Space::Private), ..source };
+        self.when(guard.as_deref(), |writer| writer.copy(&copy, &source));
         if guard.is_some() {
-            self.line(format!("else {copy} = ({ty}){{0}};"));
+            self.nested("else", |writer| writer.each_unit(&copy, "0"));
         }
         copy
+    }
+
+    /// An expression for a struct that is passed by value.
+    pub(super) fn struct_argument(&mut self, access: &Access, alignment: u64) -> String {
+        let block = self.read_block(access, alignment, access.pointer().space() != Some(Space::Private));
+        self.whole(&block)
     }
 
     /// `memcpy`, `memmove` or `memset`, as clang makes them for structs and arrays.
     pub(super) fn block_operation(&mut self, call: Value, accesses: &[Access]) {
         let given = |access: &Access| Attributes::of_parameter(call, access.operand).alignment().unwrap_or(1);
         let alignment = accesses.iter().map(given).min().unwrap_or(1);
-        let (write, content) = match accesses {
+        match accesses {
             [read, write] => {
-                (write, self.read_block(read, alignment, call.callee_name().contains("memmove")))
+                let source = self.read_block(read, alignment, call.callee_name().contains("memmove"));
+                let (guard, target) = self.block(write, alignment);
+                self.when(guard.as_deref(), |writer| writer.copy(&target, &source));
             }
-            [write] if call.operand(1).is_zero() => {
-                (write, format!("({}){{0}}", self.block_type(write.facts.size, alignment)))
+            [write] => {
+                let is_zero = call.operand(1).is_zero();
+                let byte = if is_zero { "0".into() } else { self.text(call.operand(1)) };
+                let (guard, target) = self.block(write, if is_zero { alignment } else { 1 });
+                self.when(guard.as_deref(), |writer| match is_zero && target.is_private() {
+                    true => {
+                        let (whole, ty) =
+                            (writer.whole(&target), writer.block_type(target.size, target.unit));
+                        writer.line(format!("{whole} = ({ty}){{0}};"));
+                    }
+                    false => writer.each_unit(&target, &byte),
+                });
             }
-            [write] => return self.fill(write, call.operand(1)),
-            _ => return,
-        };
-        let (guard, target) = self.block(write, alignment);
-        self.line_if(guard.as_deref(), &format!("{target} = {content};"));
-    }
-
-    fn fill(&mut self, write: &Access, byte: Value) {
-        let (target, byte, size) = (self.target(write), self.text(byte), write.facts.size);
-        let guard = self.guard(write, &target);
-        self.line_if(
-            guard.as_deref(),
-            &format!("for (ulong at = 0; at < {size}; at++) {}[at] = {byte};", target.address()),
-        );
+            _ => {}
+        }
     }
 
     /// The work-items of the group share the elements, so that each element is checked. Waiting is then a barrier.
@@ -111,16 +179,16 @@ impl Writer<'_> {
         let (size, count) = (read.facts.size, self.text(call.operand(2)));
         let stride = if call.arguments().len() == 5 { self.text(call.operand(3)) } else { "1".into() };
         let [(may_read, from), (may_write, to)] = [read, write].map(|side| {
-            let is_strided = side.pointer().space() == Some(clgdb_kernel_abi::manifest::Space::Global);
+            let is_strided = side.pointer().space() == Some(Space::Global);
             let step = format!("(long)(at * {} * {size})", if is_strided { &stride } else { "1" });
-            let (target, ty) = (self.target(side).moved(&step), self.block_type(size, divisor(size, 16)));
+            let (target, ty) = (self.target(side).moved(&step), self.unit_type(size));
             (self.guard(side, &target), place(side, &target, &ty))
         });
         let head =
             format!("for (size_t at = CLGDB_LOCAL_INDEX; at < (size_t){count}; at += CLGDB_GROUP_SIZE)");
-        let ty = self.block_type(size, divisor(size, 16));
+        let ty = self.unit_type(size);
         self.nested(&head, |writer| {
-            writer.line(format!("{ty} element = {{0}};"));
+            writer.line(format!("{ty} element = 0;"));
             writer.line_if(may_read.as_deref(), &format!("element = {from};"));
             writer.line_if(may_write.as_deref(), &format!("{to} = element;"));
         });

@@ -1,5 +1,7 @@
 //! A pointer is four plain values, most of which the driver's compiler folds away.
 
+use std::iter::successors;
+
 use super::Writer;
 use super::types::byte_pointer;
 use crate::device::analysis::addresses::source_of;
@@ -60,6 +62,10 @@ impl Pointer {
 
 impl Writer<'_> {
     pub(super) fn pointer(&mut self, value: Value) -> Pointer {
+        // Clang makes a null pointer by a cast from a space that the device may lack.
+        if successors(Some(value), |it| cast_source(*it)).any(Value::is_zero) {
+            return Pointer::unknown(self.zero(value.ty()));
+        }
         if let Some(source) = cast_source(value) {
             // Clang takes a null pointer through the generic space, even in a language that lacks it.
             return match source.is_zero() {
@@ -93,7 +99,7 @@ impl Writer<'_> {
                 }
             }
             _ if value.is_constant_expression() => Pointer::unknown(format!("({})", self.expression(value))),
-            _ if value.is_zero() || value.is_undefined() => Pointer::unknown(self.zero(value.ty())),
+            _ if value.is_undefined() => Pointer::unknown(self.zero(value.ty())),
             _ => Pointer::unknown(self.refuse("it takes the address of a function")),
         }
     }

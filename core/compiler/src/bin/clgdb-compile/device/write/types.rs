@@ -126,6 +126,11 @@ impl Writer<'_> {
         self.typedef(&format!("any {name}"), format!("{name} __attribute__((may_alias{aligned}))"))
     }
 
+    /// A [`unit`] through which any memory may be accessed.
+    pub(super) fn unit_type(&mut self, bytes: u64) -> String {
+        self.typedef(&format!("any {}", unit(bytes)), format!("{} __attribute__((may_alias))", unit(bytes)))
+    }
+
     /// A struct that holds `size` bytes, for copying them or for passing them by value.
     pub(super) fn block_type(&mut self, size: u64, alignment: u64) -> String {
         let alignment = divisor(size, alignment.min(128));
