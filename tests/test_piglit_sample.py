@@ -1,4 +1,4 @@
-"""A fixed sample of piglit's program tests passes on the engine and as twins, with no finding. suites/ runs them all."""
+"""A sample of piglit's program tests passes on the engine and as twins. suites/ runs them all."""
 
 import json
 from pathlib import Path

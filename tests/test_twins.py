@@ -1,4 +1,4 @@
-"""The kernels that the compiler rewrites for `--on device` give the bare results, and the engine's verdicts."""
+"""The twins that `--on device` runs give the bare results, and the engine's verdicts."""
 
 import re
 
