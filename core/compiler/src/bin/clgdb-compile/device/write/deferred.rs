@@ -33,12 +33,11 @@ impl Writer<'_> {
     pub(super) fn is_deferred(&self, access: &Access, doubts: &Doubts) -> bool {
         let at = access.instruction;
         // A CPU's driver saves registers to memory at every barrier. The checked copy of a loop is slow anyway.
-        self.analysis.is_repeated(at)
-            && !(self.is_for_cpu() && self.analysis.has_meetings)
-            && !doubts.may_be_unknown
-            && !matches!(access.reach, Reach::Elements)
-            && self.deferred.len() + doubts.subscripts.len() < MOST_DEFERRED
-            && !self.body.hoisted.as_ref().is_some_and(|hoisted| hoisted.includes(access))
+        let gains_nothing = (self.is_for_cpu() && self.analysis.has_meetings)
+            || self.body.hoisted.as_ref().is_some_and(|hoisted| hoisted.includes(access));
+        let has_room = self.deferred.len() + doubts.subscripts.len() < MOST_DEFERRED;
+        let is_plain = !doubts.may_be_unknown && !matches!(access.reach, Reach::Elements);
+        self.analysis.is_repeated(at) && is_plain && has_room && !gains_nothing
     }
 
     /// The size and the word of the one object that an access can be in, as the kernel's own function knows them.
