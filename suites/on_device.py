@@ -20,6 +20,10 @@ from support.programs import CASES, ROOT, Builder
 from support.running import Clgdb, Result
 
 
+# docs/on-device.md lists this limit: on the device the loop never ends.
+LEFT_OUT = {"scan-for-missing-sentinel"}
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -34,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
 def suits(case: Path, driver: str) -> bool:
     needs = [feature for line in directives(case, "needs") for feature in names(line)]
     is_named = all(driver in names(line) for line in directives(case, "driver"))
-    return is_named and all(has_feature(driver, feature) for feature in needs)
+    return case.stem not in LEFT_OUT and is_named and all(has_feature(driver, feature) for feature in needs)
 
 
 def verdict(result: Result) -> tuple[object, ...]:
@@ -71,7 +75,7 @@ def main() -> None:
         agreed = [result for result in pool.map(compare, chosen) if result]
     twins = sum(result.twin_launches > 0 for result in agreed)
     left = sum(result.engine_launches > 0 for result in agreed)
-    print(f"{len(agreed)} of {len(chosen)} cases agree; {len(cases) - len(chosen)} do not suit {how.driver}")
+    print(f"{len(agreed)} of {len(chosen)} cases agree; {len(cases) - len(chosen)} were left out")
     print(
         f"Of those that agree, {twins} had a launch checked on the device, and {left} left one to the engine"
     )
