@@ -146,6 +146,13 @@ def test_checks_that_did_not_run_are_named(twins, tmp_path):
     assert (result.status, "no errors" in result.stderr) == (0, False), result.stderr
 
 
+def test_full_local_memory_costs_only_the_barrier_check(twins):
+    options = ["--on", "device", "--engine-budget", "0", "--check", "out-of-bounds,barrier-divergence"]
+    result = twins("full_local_memory", options=options)
+    assert (result.stdout, result.twin_launches) == (twins("full_local_memory", options=None).stdout, 1)
+    assert "1 launch was not checked for barrier-divergence;" in result.stderr
+
+
 def test_small_launches_use_the_budget_up(twins):
     result = twins("many", options=["--on", "device", "--engine-budget", "1"])
     assert "budget of 1 second" in result.only("unsupported")["message"]

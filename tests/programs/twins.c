@@ -28,6 +28,11 @@ static const char *SOURCE =
     "kernel void say(global int *out) {\n"
     "    printf(\"item %d\\n\", out[63 + get_global_id(0)]); // <-- say\n"
     "}\n"
+    "kernel void crowded(global int *out, local int *all) {\n"
+    "    all[get_local_id(0)] = 5;\n"
+    "    if (out[get_local_id(0)] >= 0) barrier(CLK_LOCAL_MEM_FENCE);\n"
+    "    out[32 + get_local_id(0)] = all[0];\n"
+    "}\n"
     // It keeps many values in registers.
     "kernel void heavy(global int *out) {\n"
     "    int i = get_global_id(0), v[40];\n"
@@ -251,6 +256,16 @@ static void largest_group(void)
     CHECK(clEnqueueNDRangeKernel(e.queue, e.kernel, 1, NULL, &(size_t){group << overrun}, &group, NO_EVENTS));
 }
 
+// A driver may keep a few bytes for itself.
+static void full_local_memory(void)
+{
+    cl_ulong size;
+    use("crowded");
+    CHECK(clGetDeviceInfo(e.device, CL_DEVICE_LOCAL_MEM_SIZE, sizeof size, &size, NULL));
+    CHECK(clSetKernelArg(e.kernel, 1, size - 16, NULL));
+    CHECK(clEnqueueNDRangeKernel(e.queue, e.kernel, 1, NULL, &(size_t){4}, &(size_t){4}, NO_EVENTS));
+}
+
 static void variables(void)
 {
     rebuild(VARIABLE_SOURCE, "-cl-std=CL2.0");
@@ -311,6 +326,7 @@ static const struct { const char *name; void (*run)(void); } SCENARIOS[] = {
     SCENARIO(held), SCENARIO(out_of_order), SCENARIO(printing), SCENARIO(task), SCENARIO(largest_group),
     SCENARIO(variables), SCENARIO(refused), SCENARIO(cancelled), SCENARIO(exits_without_wait),
     SCENARIO(exits_while_held), SCENARIO(killed_after_wait), SCENARIO(killed_before_wait),
+    SCENARIO(full_local_memory),
 };
 
 int main(int argc, char **argv)

@@ -22,7 +22,8 @@ pub enum Quirk {
     /// It states 256 as every kernel's largest group, and takes larger ones. A group that lacks registers gets
     /// `CL_OUT_OF_RESOURCES`.
     KernelLimitIsAdvice,
-    /// Its compiler may give a kernel more registers than a large group can have; see [`register_limit`].
+    /// Its compiler may give a kernel more registers than a large group can have. The launch's event may then
+    /// fail after the call has succeeded.
     SpendsRegistersFreely,
 }
 
@@ -40,11 +41,21 @@ impl Quirk {
     }
 }
 
-/// The registers that each work-item may have in a group of this many, and the build option that keeps to that.
-pub fn register_limit(device: &Device, group_items: u64) -> Option<(u64, String)> {
-    // A group has 65,536. They go in eights to the work-items of whole sets of four warps.
-    let limit = (65536 / group_items.max(1).next_multiple_of(128) / 8 * 8).min(255);
-    Quirk::SpendsRegistersFreely.affects(device).then(|| (limit, format!("-cl-nv-maxrregcount={limit}")))
+/// The registers that each work-item may have in a group of this many, if the driver's compiler must be told.
+pub fn register_limit(device: &Device, group_items: u64) -> Option<u64> {
+    // A group has 65,536, and a work-item at most 255. They go in eights to whole sets of four warps.
+    let limit = 65536 / group_items.max(1).next_multiple_of(128) / 8 * 8;
+    (limit < 255 && Quirk::SpendsRegistersFreely.affects(device)).then_some(limit)
+}
+
+/// Build options that keep to a [`register_limit`], or to a lower one that they already have.
+pub fn with_register_limit(options: &str, limit: u64) -> String {
+    const OPTION: &str = "-cl-nv-maxrregcount=";
+    let (own, mut others): (Vec<_>, Vec<_>) = options.split(' ').partition(|word| word.starts_with(OPTION));
+    let lowest = own.iter().filter_map(|word| word[OPTION.len()..].parse().ok()).fold(limit, u64::min);
+    let limiting = format!("{OPTION}{lowest}");
+    others.push(&limiting);
+    others.join(" ")
 }
 
 /// The environment variables through which drivers take more build options, or another processor to compile for.
@@ -85,3 +96,17 @@ pub const NO_PENDING_STATE: Revision =
 /// Changes to recorded launches come as arrays, and not as a linked list.
 pub const UPDATES_ARE_ARRAYS: Revision =
     Revision { extension: "cl_khr_command_buffer_mutable_dispatch", version: make_version(0, 9, 2) };
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_large_groups_limit_the_registers() {
+        let nvidia = Device { platform: "NVIDIA CUDA".into(), ..Device::default() };
+        let limits = [256, 257, 512, 1024].map(|items| register_limit(&nvidia, items));
+        assert_eq!(limits, [None, Some(168), Some(128), Some(64)]);
+        assert_eq!(register_limit(&Device::default(), 1024), None);
+        assert_eq!(with_register_limit("-cl-nv-maxrregcount=32 -w", 64), "-w -cl-nv-maxrregcount=32");
+    }
+}

@@ -159,8 +159,8 @@ pub struct TwinKernel {
 
 impl TwinKernel {
     /// For this thread alone, until [`put_back`](TwinKernel::put_back). Meanwhile another thread makes its own.
-    pub fn take(original: Kernel, twin: &BuiltTwin) -> Result<Box<TwinKernel>, i32> {
-        let (kept, program) = (original.state().and_then(|mut state| state.twin.take()), twin.program());
+    pub fn take(original: Kernel, twin: &BuiltTwin, program: Arc<Owned>) -> Result<Box<TwinKernel>, i32> {
+        let kept = original.state().and_then(|mut state| state.twin.take());
         let kept = kept.and_then(|kept| kept.downcast::<TwinKernel>().ok());
         if let Some(kept) = kept.filter(|kept| Arc::ptr_eq(&kept.program, &program)) {
             return Ok(kept);

@@ -25,7 +25,6 @@ use clgdb_driver::{self as driver, Owned};
 use clgdb_files::inject;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::finding::{Checks, Kind};
-use clgdb_model::launch::NdRange;
 use clgdb_model::object::ObjectKind;
 use clgdb_objects::commands::launch_rules;
 use clgdb_objects::stack::python::Traceback;
@@ -72,7 +71,7 @@ impl DeviceChecks {
             Ok(range) => range.ok_or_else(|| Unsupported::new("it has no work-items"))?,
             Err(broken) => return Err(Unsupported::new(broken.reason)),
         };
-        let reach = Reach::of(call, candidate, &twin)?;
+        let (reach, program) = (Reach::of(call, candidate, &twin)?, twin.program_for(&range)?);
         let (opinion, gate) = match twin.lacking == Checks::NONE {
             true => (None, None),
             false => self.opinions.ask(call, candidate, planner, &twin).map(|(it, gate)| (Some(it), gate))?,
@@ -80,7 +79,7 @@ impl DeviceChecks {
         let follows_writes = gate.is_some() && call.config.checks(Kind::Uninitialized);
         let mut batch = self.logs.batch_for(call, candidate.queue, &twin).map_err(failure)?;
         let (log, tag) = batch.next_place();
-        let request = Request { twin: &twin, reach: &reach, log, tag, range, chosen, gate };
+        let request = Request { twin: &twin, program, reach: &reach, log, tag, chosen, gate };
         let launched = request.enqueue(call, candidate).map(|event| {
             let (number, stack, python) = (candidate.number, call.stack, Traceback::take(call.stack));
             batch.add(event, TwinLaunch { number, stack, python, range, targets: reach.targets, opinion });
@@ -106,10 +105,10 @@ impl DeviceChecks {
 /// One launch of a twin, with all that differs from the application's call.
 struct Request<'a> {
     twin: &'a Arc<BuiltTwin>,
+    program: Arc<Owned>,
     reach: &'a Reach,
     log: &'a Arc<Owned>,
     tag: u32,
-    range: NdRange,
     /// The local size that the driver would choose for the application's kernel.
     chosen: Option<[u64; 3]>,
     /// Stands for the call's wait list, if the engine goes first.
@@ -119,11 +118,7 @@ struct Request<'a> {
 impl Request<'_> {
     /// Ends the call in success, and gives the launch's event.
     fn enqueue(&self, call: &mut Call, candidate: &Candidate) -> Result<Owned, Unsupported> {
-        let event = match self.attempt(call, candidate) {
-            Err(code) if self.twin.rebuild_after(code, &self.range) => self.attempt(call, candidate),
-            outcome => outcome,
-        };
-        let event = event.map_err(failure)?;
+        let event = self.send_to_driver(call, candidate).map_err(failure)?;
         call.finish_with(opencl_sys::CL_SUCCESS);
         if !call.args().new_event().is_null() {
             call.args().new_event().set(Owned::retain_event(event.handle()).into_handle());
@@ -132,8 +127,8 @@ impl Request<'_> {
         Ok(event)
     }
 
-    fn attempt(&self, call: &Call, candidate: &Candidate) -> Result<Owned, i32> {
-        let mut kernel = TwinKernel::take(candidate.kernel, self.twin)?;
+    fn send_to_driver(&self, call: &Call, candidate: &Candidate) -> Result<Owned, i32> {
+        let mut kernel = TwinKernel::take(candidate.kernel, self.twin, self.program.clone())?;
         kernel.set_arguments(self.twin, self.reach, self.log, self.tag)?;
         let (mut own_event, gate) = (Handle::NULL, self.gate.as_ref().map(Owned::handle));
         let mut args = *call.args();
@@ -149,7 +144,7 @@ impl Request<'_> {
                 (*num_events, *wait_list) = (1, gate.into());
             }
         }
-        // A lack of resources is expected here, so it must not be taken for a failing driver.
+        // A twin that lacks resources must not be taken for a failing driver.
         let code = driver::call(&args) as i32;
         kernel.put_back(candidate.kernel);
         if code == opencl_sys::CL_SUCCESS { Ok(Owned::new(ObjectKind::Event, own_event)) } else { Err(code) }

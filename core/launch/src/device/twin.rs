@@ -1,5 +1,6 @@
 //! Has a kernel rewritten and built at its first checked launch, and keeps the result with the program's build.
 
+use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
@@ -7,7 +8,7 @@ use clgdb_api::Handle;
 use clgdb_api::names::error_name;
 use clgdb_driver::{self as driver, Owned, query, quirks};
 use clgdb_kernel_abi::Unsupported;
-use clgdb_kernel_abi::device::Twin;
+use clgdb_kernel_abi::device::{Problem, Twin};
 use clgdb_model::finding::{Checks, Finding, Kind};
 use clgdb_model::launch::NdRange;
 use clgdb_model::program::{Device as DeviceInfo, KernelSignature};
@@ -20,9 +21,28 @@ use rustc_hash::FxHashMap;
 use crate::candidate::Candidate;
 use crate::plan::signature_in;
 
-/// The twins of one build for one device, by the kernel's name and the wanted checks.
+/// A twin that compares barriers takes a little local memory, and a driver may add padding.
+const SPARE_LOCAL_BYTES: u64 = 256;
+
+/// What has been made, or why it could not be.
+type Made<K, T> = Mutex<FxHashMap<K, Result<Arc<T>, Unsupported>>>;
+
+/// The twins of one build for one device, by the kernel's name, the wanted checks and those that were asked of it.
 #[derive(Default)]
-struct Twins(Mutex<FxHashMap<(&'static str, Checks), Result<Arc<BuiltTwin>, Unsupported>>>);
+struct Twins(Made<(&'static str, Checks, Checks), BuiltTwin>);
+
+/// No thread waits for another that is in the driver, so two may make the same thing.
+fn get_or_make<K: Eq + Hash, T>(
+    made: &Made<K, T>,
+    key: K,
+    make: impl FnOnce() -> Result<T, Unsupported>,
+) -> Result<Arc<T>, Unsupported> {
+    if let Some(known) = made.lock().get(&key) {
+        return known.clone();
+    }
+    let new = make().map(Arc::new);
+    made.lock().entry(key).or_insert_with(|| new.clone()).clone()
+}
 
 pub struct BuiltTwin {
     pub code: Twin,
@@ -34,8 +54,9 @@ pub struct BuiltTwin {
     pub context: Handle,
     pub device: Arc<DeviceInfo>,
     device_handle: Handle,
-    /// With the limit on registers that it was built under.
-    program: Mutex<(Arc<Owned>, Option<u64>)>,
+    takes_local_memory: bool,
+    /// By the limit on registers that each was built under.
+    programs: Made<Option<u64>, Owned>,
     /// Logs that no launch uses, and that hold only zeros.
     pub spare_logs: Mutex<Vec<Arc<Owned>>>,
     /// How many of its logs have held no fault.
@@ -50,23 +71,28 @@ impl BuiltTwin {
     pub fn of(call: &Call, candidate: &Candidate) -> Result<Arc<BuiltTwin>, Unsupported> {
         let (build, target) =
             candidate.build().ok_or_else(|| Unsupported::new("clgdb did not see its program being built"))?;
-        let (target, checks) = (&build.targets[target], call.config.settings.check.on_engine());
+        let (target, wanted) = (&build.targets[target], call.config.settings.check.on_engine());
         let twins = target.twins.get_or_init(|| Box::new(Twins::default())).downcast_ref();
         let Twins(twins) = twins.expect("only this module stores a build's twins");
-        if let Some(known) = twins.lock().get(&(candidate.name, checks)) {
-            return known.clone();
+        let with = |asked| {
+            let new = || BuiltTwin::new(candidate, &build, target, wanted, asked);
+            get_or_make(twins, (candidate.name, wanted, asked), new)
+        };
+        match with(wanted)? {
+            twin if twin.takes_local_memory && fills_local_memory(candidate, &twin.device) => {
+                with(wanted.without(Kind::BarrierDivergence))
+            }
+            twin => Ok(twin),
         }
-        // No thread waits for another that is in the driver, so two may build the same twin.
-        let new = BuiltTwin::new(candidate, &build, target, checks).map(Arc::new);
-        twins.lock().entry((candidate.name, checks)).or_insert_with(|| new.clone()).clone()
     }
 
     fn new(
         candidate: &Candidate,
         build: &Build,
         target: &Target,
-        checks: Checks,
-    ) -> Result<Self, Unsupported> {
+        wanted: Checks,
+        asked: Checks,
+    ) -> Result<BuiltTwin, Unsupported> {
         let original = build.on_engine(target)?;
         let front_end = clgdb_compiler::front_end_for_device(original.source())?;
         // Each twin is a program of its own, and would have its own copy of them.
@@ -74,20 +100,20 @@ impl BuiltTwin {
             return Err(Unsupported::new("its program has variables in global memory"));
         }
         let signature = signature_in(&front_end.interface, candidate)?.clone();
-        let code = clgdb_compiler::rewrite_for_device(original.source(), candidate.name, checks)?;
+        let code = clgdb_compiler::rewrite_for_device(original.source(), candidate.name, asked)?;
         let context = candidate.queue.context().ok_or(Unsupported::new("its queue has no known context"))?;
         let device = context.devices().into_iter().find(|device| device.id() == target.id);
         let (context, device_handle) = (context.handle(), device.unwrap_or(candidate.device).handle());
-        let program = compile(context, device_handle, &code, &code.options)?;
         Ok(BuiltTwin {
-            lacking: if code.gaps.is_empty() { checks.beyond(code.checks) } else { checks },
+            lacking: if code.gaps.is_empty() { wanted.beyond(code.checks) } else { wanted },
+            takes_local_memory: code.slots.iter().any(|slot| slot.problem == Problem::Divergence),
             code,
             signature,
             sees_groups: front_end.sees_groups,
             context,
             device: target.device.clone(),
             device_handle,
-            program: Mutex::new((program, None)),
+            programs: Mutex::default(),
             spare_logs: Mutex::default(),
             clean_logs: 0.into(),
             reported: Mutex::default(),
@@ -95,8 +121,18 @@ impl BuiltTwin {
         })
     }
 
-    pub fn program(&self) -> Arc<Owned> {
-        self.program.lock().0.clone()
+    /// Checks take registers, so a group that fits the application's kernel may fit its twin only under a limit.
+    pub fn program_for(&self, range: &NdRange) -> Result<Arc<Owned>, Unsupported> {
+        let limit = quirks::register_limit(&self.device, range.local.iter().product());
+        get_or_make(&self.programs, limit, || {
+            let limited = limit.map(|limit| quirks::with_register_limit(&self.code.options, limit));
+            compile(
+                self.context,
+                self.device_handle,
+                &self.code,
+                limited.as_ref().unwrap_or(&self.code.options),
+            )
+        })
     }
 
     /// Reports a fault of a kind that the twin looks for. The reporter tells findings apart by their columns too,
@@ -114,21 +150,12 @@ impl BuiltTwin {
     pub fn has_reported(&self, finding: &Finding) -> bool {
         self.reported.lock().iter().any(|first| is_same_bug(first, finding))
     }
+}
 
-    /// Checks take registers, so a group that fits the application's kernel may not fit its twin. Tells whether
-    /// a launch that has failed with `code` is worth another try.
-    pub fn rebuild_after(&self, code: i32, range: &NdRange) -> bool {
-        let limit = quirks::register_limit(&self.device, range.local.iter().product());
-        let Some((limit, option)) = limit.filter(|_| code == cl::CL_OUT_OF_RESOURCES) else { return false };
-        if self.program.lock().1.is_none_or(|present| limit < present) {
-            let options = format!("{} {option}", self.code.options);
-            let Ok(program) = compile(self.context, self.device_handle, &self.code, &options) else {
-                return false;
-            };
-            let _replaced = std::mem::replace(&mut *self.program.lock(), (program, Some(limit)));
-        }
-        true
-    }
+fn fills_local_memory(candidate: &Candidate, device: &DeviceInfo) -> bool {
+    let facts = query::work_group(candidate.kernel.handle(), candidate.device.handle());
+    let used: u64 = query::value(facts, cl::CL_KERNEL_LOCAL_MEM_SIZE).unwrap_or(0);
+    used.saturating_add(SPARE_LOCAL_BYTES) > device.local_memory_size
 }
 
 /// One work-item that strays makes every later barrier diverge too.
@@ -139,7 +166,7 @@ pub fn is_same_bug(first: &Finding, second: &Finding) -> bool {
         && (first_line == second_line || matches!(first.kind, Kind::BarrierDivergence | Kind::Nan))
 }
 
-fn compile(context: Handle, device: Handle, twin: &Twin, options: &str) -> Result<Arc<Owned>, Unsupported> {
+fn compile(context: Handle, device: Handle, twin: &Twin, options: &str) -> Result<Owned, Unsupported> {
     let failure = |code, detail: &str| {
         Unsupported::new(format!(
             "the driver did not build the rewritten kernel ({}){detail}",
@@ -152,5 +179,5 @@ fn compile(context: Handle, device: Handle, twin: &Twin, options: &str) -> Resul
         let complaint = log.lines().find(|line| line.contains("error"));
         failure(code, &complaint.map(|line| format!(": {}", line.trim())).unwrap_or_default())
     })?;
-    Ok(program.into())
+    Ok(program)
 }
