@@ -32,10 +32,6 @@ def is_about_kernels(case):
     return case.parent.name == "kernel" or (case.parent == CASES and kind in {*KERNEL_KINDS, "none"})
 
 
-# docs/on-device.md lists this limit.
-CRASHES_THE_DRIVER = {("rusticl", "ok-struct-copied-with-padding")}
-
-
 def check(case, driver, build, clgdb, options=()):
     result = clgdb.run(build(case), options=[*options, *options_of(case)], driver=driver)
     assert places(result) == expected_places(case), result.stdout + result.stderr
@@ -55,7 +51,5 @@ def test_case(case, each_driver, build, clgdb):
 
 
 @pytest.mark.parametrize("case", [*map(parameter, filter(is_about_kernels, all_cases()))])
-def test_case_on_the_device(case, each_driver, build, clgdb, request):
-    is_known = (each_driver, case.stem) in CRASHES_THE_DRIVER
-    request.applymarker(pytest.mark.xfail(is_known, reason="the driver crashes on the twin", strict=True))
+def test_case_on_the_device(case, each_driver, build, clgdb):
     assert check(case, each_driver, build, clgdb, ON_DEVICE).engine_launches == 0
