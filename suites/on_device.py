@@ -19,7 +19,6 @@ from support.drivers import DRIVER_NAMES, has_feature
 from support.programs import CASES, ROOT, Builder
 from support.running import Clgdb, Result
 
-
 # docs/on-device.md lists this limit: on the device the loop never ends.
 LEFT_OUT = {"scan-for-missing-sentinel"}
 
