@@ -1,7 +1,9 @@
 //! Joins a program's units, and drops what its kernels do not reach.
 
 use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::manifest::Space;
 
+use crate::llvm::api::LLVMSetGlobalConstant;
 use crate::llvm::{Linkage, Machine, Module, Value};
 
 pub fn units(modules: impl Iterator<Item = Result<Module, Unsupported>>) -> Result<Module, Unsupported> {
@@ -31,4 +33,11 @@ pub fn keep_only(
         definition.set_linkage(if is_kept(definition) { Linkage::External } else { Linkage::Internal });
     }
     module.run("globaldce", machine)
+}
+
+/// Says whether LLVM may build on the values in constant memory. If so, inlining works out a read at a constant
+/// index, also one past the end, and leaves nothing to guard.
+pub fn reveal_constants(module: Module, may: bool) {
+    let constants = module.globals().into_iter().filter(|global| global.space() == Some(Space::Constant));
+    constants.for_each(|global| LLVMSetGlobalConstant(global, may.into()));
 }

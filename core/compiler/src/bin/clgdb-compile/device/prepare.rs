@@ -16,7 +16,7 @@ use super::invariants;
 use crate::debug_info::unknown;
 use crate::link;
 use crate::llvm::{Attributes, Machine, Module, Op, Shape, Value};
-use crate::rewrite::{inner_array_steps, lanes, mark_member_arrays, reach};
+use crate::rewrite::{inner_array_steps, lanes, mark_first_members, mark_member_arrays, reach};
 
 /// A subscript of an array inside a struct or another array: its `getelementptr`, and the array's length.
 pub type Subscript = (Value, u64);
@@ -52,7 +52,9 @@ pub fn program(units: &[&[u8]], translation: &Translation) -> Result<Program, Un
     reach::refuse_recursion(kernel)?;
     refuse_foreign_variables(module)?;
     module.definitions().into_iter().for_each(|function| lanes::narrow_accesses(module, function));
+    mark_first_members(module);
     mark_member_arrays(module);
+    link::reveal_constants(module, false);
     inline(module, machine, &must_be_inlined(module, translation), kernel)?;
     // Once pointers no longer pass through variables, `p = &a[i][j]; *p` would look like a subscript.
     let subscripts = subscripts(module);

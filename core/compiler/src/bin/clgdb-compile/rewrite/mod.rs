@@ -18,13 +18,12 @@ mod waits;
 
 use clgdb_compiler::message::Message;
 use clgdb_kernel_abi::Unsupported;
-use clgdb_kernel_abi::manifest::{KernelFacts, Manifest, Space, Variant};
+use clgdb_kernel_abi::manifest::{KernelFacts, Manifest, Variant};
 use clgdb_kernel_abi::symbols::{entry_symbol, variable_symbol};
 use clgdb_model::finding::{Checks, Kind};
 use rustc_hash::FxHashSet;
 
 use crate::clang::Clang;
-use crate::llvm::api::LLVMSetGlobalConstant;
 use crate::llvm::{Machine, Module, Value};
 
 use crate::{debug_info, link, probes, statics};
@@ -114,25 +113,17 @@ impl Rewrite<'_> {
         instrument::mark_member_arrays(self.module);
         self.add_probes()?;
         self.guard_divisions();
-        // Inlining would work out a read at a constant index, also one past the end, before it has its guard.
-        self.reveal_constants(false);
+        link::reveal_constants(self.module, false);
         self.inline_builtins()?;
         self.add_polls(kernels);
         self.add_entries()?;
         self.instrument();
-        self.reveal_constants(true);
+        link::reveal_constants(self.module, true);
         if !self.variant.is_steppable() {
             undefined::hide_unwritten_bytes(self.module);
         }
         self.rename_own_functions(&own_names);
         self.finish(clang.toolchain.version)
-    }
-
-    /// Says whether LLVM may build on the values in constant memory.
-    fn reveal_constants(&self, may: bool) {
-        self.globals_in(Space::Constant)
-            .into_iter()
-            .for_each(|global| LLVMSetGlobalConstant(global, may.into()));
     }
 
     /// LLVM takes a function named `sinf` or `memcpy` for the C library's: it folds calls of it, and makes

@@ -53,7 +53,7 @@ impl Rewrite<'_> {
         *origin
     }
 
-    pub(super) fn globals_in(&self, space: Space) -> Vec<Value> {
+    fn globals_in(&self, space: Space) -> Vec<Value> {
         self.module.globals().into_iter().filter(|global| global.space() == Some(space)).collect()
     }
 
