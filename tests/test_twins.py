@@ -22,6 +22,10 @@ JUDGED_OTHERWISE = {
     "index_read_past_the_end",
     "constant_written_through_a_cast",
 }
+# The first kind depends on where buffers lie. Rusticl 22.3 gets the second wrong without clgdb.
+NO_FIXED_RESULT = ("inside_another_buffer", "private_array_through_a_range")
+# Launches that no twin can serve on a device with SVM.
+LEFT_TO_ENGINE = re.compile(r"kernel (\w+) cannot be checked on the device: .*(?:stored|follows) pointers")
 
 
 def stem(value):
@@ -41,12 +45,16 @@ def cases(build, clgdb, each_driver):
         result = clgdb.run(
             *command, options=["--on", on, "--check", checks, "--engine-budget", "1000"], **how
         )
-        # The engine may take a launch that needs it for an asynchronous copy.
-        least = sum("copy" not in name for name in kernels) if on == "device" else 0
-        assert least <= result.twin_launches == len(kernels) - result.engine_launches, result.stderr
+        on_engine = len(kernels) if on == "engine" else len(LEFT_TO_ENGINE.findall(result.stderr))
+        launches = (result.twin_launches + result.engine_launches, result.engine_launches)
+        assert launches == (len(kernels), on_engine), result.stderr
         return result
 
     return run
+
+
+def results(result):
+    return [line for line in result.stdout.splitlines() if not line.startswith(NO_FIXED_RESULT)]
 
 
 def verdicts(result):
@@ -57,7 +65,7 @@ def verdicts(result):
 def test_a_correct_kernel_gives_the_bare_results(file, checks, cases):
     bare, checked = cases(file, False), cases(file, False, "device", checks)
     assert (bare.status, checked.status, checked.faults) == (0, 0, []), checked.stderr
-    assert checked.stdout == bare.stdout
+    assert results(checked) == results(bare)
 
 
 @pytest.mark.parametrize(("file", "checks"), FILES, ids=stem)
@@ -68,7 +76,7 @@ def test_a_faulty_kernel_gets_the_engines_verdict(file, checks, cases):
     by_engine = {
         fault["kernel"]["name"] for fault in device.faults if fault["kernel"]["checked_on"] != "device"
     }
-    assert all("copy" in name for name in by_engine)
+    assert all("copy" in name for name in by_engine - set(LEFT_TO_ENGINE.findall(device.stderr)))
 
 
 @pytest.mark.drivers("pocl7", "intel")

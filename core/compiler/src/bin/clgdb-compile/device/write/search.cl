@@ -2,7 +2,8 @@
 // own objects, and the host lists the SVM and USM allocations.
 typedef struct { ulong address, size; uint object, space; } clgdb_entry;
 
-// A stray is a pointer that the work-item stored while it was outside its object, as in `array - 1`.
+// A stray is a pointer that the work-item stored while it was outside its object, as in `array - 1`. Its bits are
+// kept inverted, since 0 stands for none, and on Mesa a private variable can have the address 0.
 typedef struct {
     global const ulong *allocations;
     ulong stray;
@@ -40,9 +41,9 @@ CLGDB_STATIC clgdb_entry clgdb_entry_at(private const clgdb_table *table, uint s
 }
 
 CLGDB_STATIC void clgdb_keep(private clgdb_table *table, ulong address, long offset, ulong size, uint object) {
-    if (address != 0 && ((ulong)offset >= size || (object & CLGDB_GUESSED))) {
-        table->has_more_strays |= table->stray != 0 && table->stray != address;
-        table->stray = address;
+    if ((address != 0 || size != 0) && ((ulong)offset >= size || (object & CLGDB_GUESSED))) {
+        table->has_more_strays |= table->stray != 0 && table->stray != ~address;
+        table->stray = ~address;
     }
 }
 
@@ -50,7 +51,7 @@ CLGDB_STATIC void clgdb_keep(private clgdb_table *table, ulong address, long off
 // it is a stray or objects overlap.
 CLGDB_STATIC clgdb_entry clgdb_resolve(private const clgdb_table *table, uint space, ulong address, bool is_own) {
     clgdb_entry found = {address, 0, 0, space};
-    bool is_sure = is_own && !table->has_more_strays && table->stray != address;
+    bool is_sure = is_own && !table->has_more_strays && table->stray != ~address;
     for (uint index = 0; index < clgdb_count(table, space) && (is_sure || found.size == 0); index++) {
         clgdb_entry entry = clgdb_entry_at(table, space, index);
         if (address - entry.address < entry.size) {
