@@ -22,10 +22,14 @@ JUDGED_OTHERWISE = {
     "index_read_past_the_end",
     "constant_written_through_a_cast",
 }
-# The first kind depends on where buffers lie. Rusticl 22.3 gets the second wrong without clgdb.
-NO_FIXED_RESULT = ("inside_another_buffer", "private_array_through_a_range")
-# Launches that no twin can serve on a device with SVM.
-LEFT_TO_ENGINE = re.compile(r"kernel (\w+) cannot be checked on the device: .*(?:stored|follows) pointers")
+# Its result depends on where buffers lie.
+NO_FIXED_RESULT = ("inside_another_buffer",)
+# Rusticl 22.3 gets these wrong without clgdb.
+WRONG_ON_RUSTICL = ("private_array_through_a_range", "packed_structs")
+# Launches that no twin can serve on a device with SVM, or on rusticl.
+LEFT_TO_ENGINE = re.compile(
+    r"kernel (\w+) cannot be checked on the device: .*(?:(?:stored|follows) pointers|this driver)"
+)
 
 
 def stem(value):
@@ -53,8 +57,9 @@ def cases(build, clgdb, each_driver):
     return run
 
 
-def results(result):
-    return [line for line in result.stdout.splitlines() if not line.startswith(NO_FIXED_RESULT)]
+def results(result, driver):
+    left_out = NO_FIXED_RESULT + (WRONG_ON_RUSTICL if driver == "rusticl" else ())
+    return [line for line in result.stdout.splitlines() if not line.startswith(left_out)]
 
 
 def verdicts(result):
@@ -62,10 +67,10 @@ def verdicts(result):
 
 
 @pytest.mark.parametrize(("file", "checks"), [*FILES, (PROGRAMS / "twin_language.cl", ON_DEVICE)], ids=stem)
-def test_a_correct_kernel_gives_the_bare_results(file, checks, cases):
+def test_a_correct_kernel_gives_the_bare_results(file, checks, cases, each_driver):
     bare, checked = cases(file, False), cases(file, False, "device", checks)
     assert (bare.status, checked.status, checked.faults) == (0, 0, []), checked.stderr
-    assert results(checked) == results(bare)
+    assert results(checked, each_driver) == results(bare, each_driver)
 
 
 @pytest.mark.parametrize(("file", "checks"), FILES, ids=stem)

@@ -74,12 +74,15 @@ KERNEL(vectors) {
     out[ID] = mask[ID % 4] + (c < c.s76543210).s3 + longs.y + bytes.sb + any(mask) + (int)three[ID % 3];
 }
 
-KERNEL(structs) {
+KERNEL(packed_structs) {
     global packed *all = (global packed *)data;
     pun p = {.real = ID};
-    body one = moved(moved(START, ID), ME), none = {0};
     if (ID < 32)
         all[ID] = (packed){ID, p.bits, p.bytes.w};
+}
+
+KERNEL(structs) {
+    body one = moved(moved(START, ID), ME), none = {0};
     out[ID] = one.place.z + one.history[ID % 3] + none.history[ME % 3] + NAME[ID % sizeof NAME];
 }
 
@@ -99,4 +102,17 @@ KERNEL(builtins_with_pointers) {
     vstore_half_rtz(part, ID, (global half *)fresh);
     LOCAL_BARRIER;
     out[ID] = total + whole + 1000 * vload_half(ID, (global half *)fresh) + abs_diff(ID, 9) + mul_hi((uint)-ID, 77u);
+}
+
+KERNEL(struct_copied_from_a_computed_place) {
+    struct point { int x, y; } points[2] = {{ID, 2}, {3, in[ID]}};
+    struct point chosen = points[ID & 1];
+    out[ID] = chosen.x + chosen.y;
+}
+
+KERNEL(long_loop_through_kept_pointers) {
+    int even = 0, odd = 0, *counters[2] = {&even, &odd};
+    for (int i = 0; i < 625 * n; i++)
+        *counters[i & 1] += 1;
+    out[ID] = even;
 }

@@ -25,6 +25,10 @@ pub enum Quirk {
     /// Its compiler may give a kernel more registers than a large group can have. The launch's event may then
     /// fail after the call has succeeded.
     SpendsRegistersFreely,
+    /// On llvmpipe, a work-item's loops all end, with no error, after some 65,000 iterations between them.
+    CapsIterations,
+    /// Its compiler crashes on a struct's copy through a cast of a computed private address.
+    CrashesOnComputedBlocks,
 }
 
 /// By `CL_PLATFORM_NAME`.
@@ -32,7 +36,7 @@ const PLATFORMS: &[(&str, &[Quirk])] = &[
     ("Intel(R) OpenCL", &[Quirk::AbortsOverTwoWaits, Quirk::HidesCancellation]),
     ("NVIDIA CUDA", &[Quirk::KernelLimitIsAdvice, Quirk::SpendsRegistersFreely]),
     ("Portable Computing Language", &[Quirk::MapsInPlace, Quirk::CrashesCopyingSubBuffers]),
-    ("rusticl", &[Quirk::MayStateFalseKernelLimits]),
+    ("rusticl", &[Quirk::MayStateFalseKernelLimits, Quirk::CapsIterations, Quirk::CrashesOnComputedBlocks]),
 ];
 
 impl Quirk {

@@ -28,6 +28,10 @@ pub struct Twin {
     pub uses: Vec<Option<Uses>>,
     /// Whether it may take a pointer to global memory from memory, or make one from an integer.
     pub follows_pointers: bool,
+    /// Whether it has loops of its own beside the kernel's, and so may go round many times as often.
+    pub multiplies_iterations: bool,
+    /// Whether it copies or fills a block of private memory whose place is computed.
+    pub moves_computed_blocks: bool,
 }
 
 /// A parameter that follows the kernel's own.

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use clgdb_api::Handle;
 use clgdb_api::names::error_name;
-use clgdb_driver::{self as driver, Owned, query, quirks};
+use clgdb_driver::quirks::{self, Quirk};
+use clgdb_driver::{self as driver, Owned, query};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::device::{Problem, Twin};
 use clgdb_model::finding::{Checks, Finding, Kind};
@@ -30,6 +31,16 @@ type Made<K, T> = Mutex<FxHashMap<K, Result<Arc<T>, Unsupported>>>;
 /// The twins of one build for one device, by the kernel's name, the wanted checks and those that were asked of it.
 #[derive(Default)]
 struct Twins(Made<(&'static str, Checks, Checks), BuiltTwin>);
+
+fn refuse_if_misrun(twin: &Twin, device: &DeviceInfo) -> Result<(), Unsupported> {
+    if twin.multiplies_iterations && Quirk::CapsIterations.affects(device) {
+        Err(Unsupported::new("the checks add loops, and this driver may cut long loops short"))
+    } else if twin.moves_computed_blocks && Quirk::CrashesOnComputedBlocks.affects(device) {
+        Err(Unsupported::new("this driver's compiler may crash on its checked copy of a private struct"))
+    } else {
+        Ok(())
+    }
+}
 
 /// No thread waits for another that is in the driver, so two may make the same thing.
 fn get_or_make<K: Eq + Hash, T>(
@@ -101,6 +112,7 @@ impl BuiltTwin {
         }
         let signature = signature_in(&front_end.interface, candidate)?.clone();
         let code = clgdb_compiler::rewrite_for_device(original.source(), candidate.name, asked)?;
+        refuse_if_misrun(&code, &target.device)?;
         let context = candidate.queue.context().ok_or(Unsupported::new("its queue has no known context"))?;
         let device = context.devices().into_iter().find(|device| device.id() == target.id);
         let (context, device_handle) = (context.handle(), device.unwrap_or(candidate.device).handle());

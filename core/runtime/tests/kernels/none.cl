@@ -343,3 +343,8 @@ KERNEL(halves_carry_unwritten_lanes) {
     vstore4(vload_half4(2, own), GROUP, (global float *)data);
     out[ID] = vload_half(0, own) + vloada_half3(1, own).x + vload_half2(4, own).x + vload_half(24, own);
 }
+
+KERNEL(annotated_variable) {
+    int value __attribute__((annotate("any text"))) = in[ID];
+    out[ID] = value;
+}

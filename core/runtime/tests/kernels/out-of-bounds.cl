@@ -290,7 +290,6 @@ KERNEL(index_read_past_the_end) {
 
 // expect: primes[5], past the end
 KERNEL(constant_index_into_constants) {
-    int unused __attribute__((annotate("any text"))) = 0;
     out[ID] = primes[EITHER(5, 3)]; // <-- here
 }
 

@@ -7,7 +7,7 @@ use super::pointers::Pointer;
 use super::types::{divisor, qualifier};
 use crate::device::analysis::accesses::Access;
 use crate::llvm::api::LLVMGetOrdering;
-use crate::llvm::{Attributes, Type, Value};
+use crate::llvm::{Attributes, Op, Type, Value};
 
 /// The bytes of a struct or an array.
 struct Block {
@@ -81,6 +81,7 @@ impl Writer<'_> {
             self.line("#pragma unroll");
         }
         let target = self.unit_of(to);
+        self.has_unit_loops = true;
         self.line(format!("for (int at = 0; at < {count}; at++) {target} = {content};"));
     }
 
@@ -109,6 +110,8 @@ impl Writer<'_> {
 
     fn block(&mut self, access: &Access, alignment: u64) -> (Option<String>, Block) {
         let (target, size) = (self.target(access), access.facts.size);
+        self.twin.moves_computed_blocks |=
+            access.pointer().space() == Some(Space::Private) && !is_fixed(access.pointer());
         let block = Block {
             address: target.address(),
             space: access.pointer().space(),
@@ -194,4 +197,24 @@ impl Writer<'_> {
         });
         self.assign(call, "0");
     }
+}
+
+/// Whether a pointer is a constant distance into a variable or a parameter.
+fn is_fixed(pointer: Value) -> bool {
+    match pointer.op() {
+        Op::Gep => {
+            pointer.operands()[1..].iter().all(|index| index.is_constant()) && is_fixed(pointer.operand(0))
+        }
+        op => op == Op::Alloca || is_own_copy(pointer),
+    }
+}
+
+fn is_own_copy(parameter: Value) -> bool {
+    parameter.parameter_of().is_some_and(|function| {
+        function
+            .parameters()
+            .into_iter()
+            .zip(0..)
+            .any(|(own, at)| own == parameter && function.parameter_copy(at).is_some())
+    })
 }

@@ -54,6 +54,8 @@ struct Writer<'a> {
     type_names: FxHashMap<String, String>,
     deferred: Vec<deferred::Deferred>,
     body: Body,
+    /// Whether some block of memory is copied or filled by a loop.
+    has_unit_loops: bool,
     /// The first thing that could not be written. Writing goes on, but its text is dropped.
     refusal: Option<Unsupported>,
 }
@@ -105,6 +107,7 @@ pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -
         type_names: FxHashMap::default(),
         deferred: Vec::new(),
         body: Body::default(),
+        has_unit_loops: false,
         refusal: None,
     };
     writer.list_searchable_objects();
@@ -150,7 +153,9 @@ impl<'a> Writer<'a> {
         source += &format!("\n// The kernel, and what it uses.\n{code}");
         let uses =
             (0..self.translation.kernel.parameters.len()).map(|at| self.analysis.pointers.uses(at)).collect();
-        Ok(Twin { source, options, uses, sites: self.sites.into_list(), ..self.twin })
+        let multiplies_iterations = (self.has_unit_loops || self.searches() || self.analysis.has_meetings)
+            && self.analysis.flows.values().any(|flow| !flow.loops.is_empty());
+        Ok(Twin { source, options, uses, multiplies_iterations, sites: self.sites.into_list(), ..self.twin })
     }
 
     /// The language version and the build options. The log needs the atomics of 1.1, and a program that the driver
