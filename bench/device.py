@@ -23,7 +23,7 @@ NO_DRIVER_CACHES = {"CUDA_CACHE_DISABLE": "1", "POCL_KERNEL_CACHE": "0", "MESA_S
 def kernels(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
     """Repeated launches of each kernel, and its first launch with warm caches"""
     arguments = ["kernels", str(how.scale), "all", str(how.launches)]
-    bare, twin = (bench.best(launcher, *arguments) for launcher in ([], checked))
+    bare, twin = (bench.typical(launcher, *arguments) for launcher in ([], checked))
     ratios = {name: twin[name] / bare[name] for name in bare if name != WHOLE and "first" not in name}
     print(f"{'':12}{'bare':>13}{'checked':>13}{'ratio':>8}{'first, bare':>14}{'checked':>11}")
     for name, ratio in ratios.items():
@@ -38,7 +38,7 @@ def launches(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
     print(f"{'':16}{'no caches':>12}{'cached':>12}{'small':>12}{'in rows':>12}")
     launchers = {"bare": [], "host checks": bench.clgdb("--check", "host"), "checked": checked}
     for name, launcher in launchers.items():
-        warm = bench.best(launcher, "launches")
+        warm = bench.typical(launcher, "launches")
         shutil.rmtree(bench.folder / "cache", ignore_errors=True)
         uncached = ["env", *(f"{name}={value}" for name, value in NO_DRIVER_CACHES.items()), *launcher]
         cold = bench.once(uncached, "launches").seconds
