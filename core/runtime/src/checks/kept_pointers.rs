@@ -79,7 +79,10 @@ impl KeptPointers {
             true => object.holds(address, 1) && !is_private,
             false => reaches(object, address),
         };
-        let mut areas = worker.objects.iter().filter(is_candidate);
+        // A constant lies in the host's memory, so where all of that may be reached, only its object bounds it.
+        let constants = worker.run.kernel.constants();
+        let constants = constants.filter(|it| worker.run.launch.reaches_host_memory && reaches(it, address));
+        let mut areas = worker.objects.iter().filter(is_candidate).chain(constants);
         match (areas.next(), areas.next()) {
             _ if self.strays.len() == MOST_STRAYS || self.strays.contains(&address) => &Object::UNKNOWN,
             (Some(area), None) => area,
