@@ -153,7 +153,7 @@ impl<'a> Writer<'a> {
         source += &format!("\n// The kernel, and what it uses.\n{code}");
         let uses =
             (0..self.translation.kernel.parameters.len()).map(|at| self.analysis.pointers.uses(at)).collect();
-        let multiplies_iterations = (self.has_unit_loops || self.searches() || self.analysis.has_meetings)
+        let multiplies_iterations = (self.has_unit_loops || self.searches() || !self.stops().is_empty())
             && self.analysis.flows.values().any(|flow| !flow.loops.is_empty());
         Ok(Twin { source, options, uses, multiplies_iterations, sites: self.sites.into_list(), ..self.twin })
     }
