@@ -27,7 +27,8 @@ SCENARIOS = [
     scenario("local_argument", "staged"),
     scenario("image", "paint", needs=["images"]),
     scenario("svm", needs=["svm"]),
-    scenario("threads", launches=400),
+    # Rusticl 22.3 may abort when two threads launch one kernel, also without clgdb.
+    pytest.param("threads", "add", 400, id="threads", marks=pytest.mark.drivers("pocl", "pocl7", "intel")),
     scenario("held", launches=2),
     scenario("out_of_order", launches=2, needs=["out-of-order"]),
     scenario("printing", "say"),
