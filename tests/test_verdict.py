@@ -105,6 +105,14 @@ def test_a_pending_launch_is_counted_however_the_program_ends(scenario, status, 
     assert "no errors" not in result.stderr
 
 
+def test_each_reason_of_one_line_is_a_finding(run):
+    result = run("two_reasons")
+    cancelled, left = result.faults
+    assert (cancelled["location"], cancelled["count"]) == (left["location"], 2)
+    for reason in ("its launch was cancelled", "the program ended first"):
+        assert result.stderr.count(reason) == 1, result.stderr
+
+
 def test_an_unchecked_launch_can_be_accepted(run, tmp_path):
     (tmp_path / "known.toml").write_text('version = 1\n[[suppress]]\nkind = "unsupported"\n')
     for options in (["--suppress", "known.toml"], ["--error-exitcode", "0"]):

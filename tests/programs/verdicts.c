@@ -113,6 +113,12 @@ static void left_behind(void)
     CHECK(launch(new_gate(), NULL));
 }
 
+static void two_reasons(void)
+{
+    cancelled();
+    left_behind();
+}
+
 static void quick_exit_(void)
 {
     left_behind();
@@ -327,6 +333,7 @@ static const struct {
 } scenarios[] = {
     SCENARIO(at_once),   SCENARIO(held),           SCENARIO(without_event), SCENARIO(endless),
     SCENARIO(cancelled), SCENARIO(left_behind),    {"quick_exit", quick_exit_}, SCENARIO(killed),
+    SCENARIO(two_reasons),
     SCENARIO(many_held), SCENARIO(closed_to_host), SCENARIO(unaligned),     SCENARIO(released_while_held),
     SCENARIO(save),      SCENARIO(load),           SCENARIO(seen_running),  SCENARIO(in_exit_handler),
     SCENARIO(parts_at_once), SCENARIO(much_local_memory), SCENARIO(threads_share_an_input),

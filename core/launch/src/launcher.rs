@@ -121,7 +121,7 @@ impl Launcher {
         let place = self.offer_to_engine(call, candidate);
         if call.succeeds() {
             let message = format!("kernel {} cannot be checked on the device: {reason}", candidate.name);
-            call.process.log.warn_once(&format!("twin of {}", candidate.name), &message);
+            call.process.log.warn_once(&message, &message);
         }
         place
     }

@@ -307,4 +307,9 @@ impl Finding {
             help: None,
         }
     }
+
+    /// What tells apart two `unsupported` findings of one place. Another size or object is no other reason.
+    pub fn reason(&self) -> Option<String> {
+        (self.kind == Kind::Unsupported).then(|| self.message.replace(|it: char| it.is_ascii_digit(), ""))
+    }
 }

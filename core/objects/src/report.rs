@@ -50,6 +50,7 @@ struct FindingKey {
     kernel: Option<String>,
     call: Option<String>,
     code: Option<i32>,
+    reason: Option<String>,
     /// Stands in for all the above but the kind, if one remedy serves every place.
     cause: Option<String>,
 }
@@ -65,6 +66,7 @@ impl FindingKey {
             kernel: own.and_then(|own| Some(own.kernel.as_ref()?.name.clone())),
             call: own.and_then(|own| own.call.clone()),
             code: finding.code,
+            reason: own.and_then(Finding::reason),
             cause: cause.map(String::from),
         }
     }

@@ -1,7 +1,5 @@
 //! Turns a twin's log into findings, and counts its launches by what became of them.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use clgdb_api::names::error_name;
 use clgdb_files::tally::Counter;
 use clgdb_kernel_abi::Unsupported;
@@ -95,7 +93,7 @@ fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch) {
     };
     process.tally.add_partly_checked(1, twin.lacking);
     // Reporting takes longer than a small launch, so the repeats are only counted in the summary.
-    if !twin.has_reported_lack.swap(true, Relaxed) {
+    if twin.reported_lacks.lock().insert(reason.as_ref().map(Unsupported::to_string)) {
         let finding = lack_of_checks(process, twin, launch, reason);
         process.reporter.record_and_show(launch.complete(finding), launch.stack);
     }

@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::AtomicU32;
 
 use clgdb_api::Handle;
 use clgdb_api::names::error_name;
@@ -17,7 +17,7 @@ use clgdb_objects::kinds::program::build::{Build, Target};
 use clgdb_objects::{Call, Process, Stack};
 use opencl_sys as cl;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::candidate::Candidate;
 use crate::plan::signature_in;
@@ -74,8 +74,8 @@ pub struct BuiltTwin {
     pub clean_logs: AtomicU32,
     /// The first finding of each bug.
     reported: Mutex<Vec<Finding>>,
-    /// Whether a finding has said that some of its launches lack checks.
-    pub has_reported_lack: AtomicBool,
+    /// The reasons that findings have given why its launches lack checks. `None` is the engine's budget.
+    pub reported_lacks: Mutex<FxHashSet<Option<String>>>,
 }
 
 impl BuiltTwin {
@@ -129,7 +129,7 @@ impl BuiltTwin {
             spare_logs: Mutex::default(),
             clean_logs: 0.into(),
             reported: Mutex::default(),
-            has_reported_lack: false.into(),
+            reported_lacks: Mutex::default(),
         })
     }
 
