@@ -93,17 +93,7 @@ impl Probe {
 
     fn read(&self, buffer: Handle, size: usize) -> Result<Vec<u8>, Failure> {
         let mut bytes = vec![0; size];
-        let read = enqueue(Args::clEnqueueReadBuffer {
-            queue: self.queue.handle(),
-            buffer,
-            blocking: 0,
-            offset: 0,
-            size,
-            ptr: (&mut bytes[..]).into(),
-            num_events: 0,
-            wait_list: Ptr::NULL,
-            event: PtrMut::NULL,
-        })?;
+        let read = crate::start_read(self.queue.handle(), buffer, 0, &mut bytes, &[])?;
         if let Err(failure) = self.finish(&read) {
             // The read may still happen.
             std::mem::forget(bytes);

@@ -2,11 +2,12 @@
 //! pay for a large buffer.
 
 use std::ops::Range;
+use std::slice;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use clgdb_api::{Args, Handle, Ptr, PtrMut};
+use clgdb_api::Handle;
 use clgdb_driver as driver;
 use clgdb_model::launch::NdRange;
 use clgdb_objects::staging::Original;
@@ -70,7 +71,6 @@ impl Paging {
 #[derive(Clone)]
 pub struct PagedBuffer {
     pub original: Original,
-    pub is_open_to_host: bool,
     pub paging: Paging,
 }
 
@@ -131,52 +131,12 @@ impl Pager {
     fn transfer(&self, pieces: Range<usize>, is_write: bool) -> Result<(), i32> {
         let bytes = pieces.start * PIECE..self.memory.addresses().len().min(pieces.end * PIECE);
         // SAFETY: the bytes are within the pager's memory, and no work-item uses them meanwhile.
-        let ptr = unsafe { PtrMut::<u8>::at(self.address() + bytes.start) };
-        let (queue, size, part) = (self.queue, bytes.len(), self.buffer.original.part(bytes));
-        let (blocking, num_events, wait_list, event) = (1, 0, Ptr::NULL, PtrMut::NULL);
-        let copy = |buffer, offset| {
-            driver::run(match is_write {
-                true => Args::clEnqueueWriteBuffer {
-                    queue,
-                    buffer,
-                    blocking,
-                    offset,
-                    size,
-                    ptr: ptr.into(),
-                    num_events,
-                    wait_list,
-                    event,
-                },
-                false => Args::clEnqueueReadBuffer {
-                    queue,
-                    buffer,
-                    blocking,
-                    offset,
-                    size,
-                    ptr,
-                    num_events,
-                    wait_list,
-                    event,
-                },
-            })
-        };
-        let last = if self.buffer.is_open_to_host {
-            copy(part.handle, part.start())?;
-            None
-        } else if is_write {
-            let staging = part.stage()?;
-            copy(staging.handle(), 0)?;
-            Some(staging.store(queue, &[])?)
-        } else {
-            let staging = part.stage()?;
-            staging.fetch(queue, &[])?;
-            return copy(staging.handle(), 0);
-        };
-        // A blocking write may return before the buffer has its bytes.
-        match last {
-            Some(last) => driver::wait(&[last.handle()]),
-            None if is_write => driver::run(Args::clFinish { queue }),
-            None => Ok(()),
+        let memory =
+            unsafe { slice::from_raw_parts_mut((self.address() + bytes.start) as *mut u8, bytes.len()) };
+        let part = self.buffer.original.part(bytes);
+        match is_write {
+            true => part.write(self.queue, part.start(), memory),
+            false => part.read(self.queue, part.start(), memory),
         }
     }
 }

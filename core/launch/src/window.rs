@@ -128,7 +128,7 @@ impl Window {
         };
         Ok(match (skipped, paging) {
             (Some(skipped), _) => Way::MapBuffer { buffer, offset: offset as usize, skipped },
-            (_, Some(paging)) => Way::Paged(PagedBuffer { original: original()?, is_open_to_host, paging }),
+            (_, Some(paging)) => Way::Paged(PagedBuffer { original: original()?, paging }),
             _ if is_cpu && !is_contested && may_map_image(self.root) => Way::MapImage(original()?),
             _ => Way::Copy(original()?),
         })

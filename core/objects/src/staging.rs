@@ -47,6 +47,7 @@ pub struct Original {
     bytes: Range<usize>,
     context: Handle,
     needs_own_pages: bool,
+    is_open_to_host: bool,
 }
 
 impl Original {
@@ -61,6 +62,7 @@ impl Original {
             bytes: bytes.start as usize..bytes.end as usize,
             context: context.handle(),
             needs_own_pages: packs_badly(context, bytes.end - bytes.start),
+            is_open_to_host: object.is_open_to_host(),
         })
     }
 
@@ -73,6 +75,30 @@ impl Original {
     /// Where it starts in its buffer.
     pub fn start(&self) -> usize {
         self.bytes.start
+    }
+
+    /// Reads from `offset` in the object, through a copy if the host may not reach it. `queue` is in order.
+    pub fn read(&self, queue: Handle, offset: usize, bytes: &mut [u8]) -> Result<(), i32> {
+        if self.is_open_to_host {
+            return driver::read_buffer(queue, self.handle, offset, bytes);
+        }
+        let staging = self.stage()?;
+        staging.fetch(queue, &[])?;
+        driver::read_buffer(queue, staging.handle(), offset - self.start(), bytes)
+    }
+
+    /// Writes in the same way, and returns when the object has the bytes.
+    pub fn write(&self, queue: Handle, offset: usize, bytes: &[u8]) -> Result<(), i32> {
+        if self.is_open_to_host {
+            driver::write_buffer(queue, self.handle, offset, bytes)?;
+            return driver::run(Args::clFinish { queue });
+        }
+        let staging = self.stage()?;
+        if bytes.len() < self.bytes.len() {
+            staging.fetch(queue, &[])?;
+        }
+        driver::write_buffer(queue, staging.handle(), offset - self.start(), bytes)?;
+        driver::wait(&[staging.store(queue, &[])?.handle()])
     }
 
     /// Makes room for the copy.
@@ -89,17 +115,8 @@ pub struct Staging {
 }
 
 impl Staging {
-    pub fn new(object: Memory, bytes: Range<u64>) -> Result<Staging, i32> {
-        Original::of(object, bytes)?.stage()
-    }
-
     pub fn handle(&self) -> Handle {
         self.buffer.handle()
-    }
-
-    /// Where the copy starts in the original.
-    pub fn start(&self) -> u64 {
-        self.original.bytes.start as u64
     }
 
     /// Enqueues the copy from the original.

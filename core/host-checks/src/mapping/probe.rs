@@ -1,7 +1,7 @@
 //! Finds out whether a kernel really writes a region that is mapped for reading, by reading the region
 //! before and after the launch.
 
-use clgdb_api::{Args, Handle, PtrMut};
+use clgdb_api::Handle;
 use clgdb_driver as driver;
 use clgdb_driver::Owned;
 use clgdb_model::finding::Kind;
@@ -50,17 +50,8 @@ pub(super) fn launch(maps: &Maps, call: &mut Call, conflict: Conflict) {
     };
     let read = |after: &[Handle]| -> Option<(Vec<u8>, Owned)> {
         let mut bytes = vec![0; size];
-        let event = driver::enqueue(Args::clEnqueueReadBuffer {
-            queue: queue.handle(),
-            buffer: mapped.handle(),
-            blocking: 0,
-            offset: span.start - mapped.root_offset() as usize,
-            size,
-            ptr: PtrMut::from(&mut bytes[..]),
-            num_events: after.len(),
-            wait_list: after.into(),
-            event: PtrMut::NULL,
-        });
+        let offset = span.start - mapped.root_offset() as usize;
+        let event = driver::start_read(queue.handle(), mapped.handle(), offset, &mut bytes, after);
         Some((bytes, event.ok()?))
     };
     let Some((before, first)) = read(&call.args().wait_list().collect::<Vec<_>>()) else { return };

@@ -44,17 +44,13 @@ impl Guards {
     pub fn lay(&self, queue: Handle, is_after: bool) -> Option<Owned> {
         let seen = &self.seen[usize::from(is_after)];
         seen.lock().is_none().then_some(())?;
-        let written = driver::enqueue(Args::clEnqueueWriteBuffer {
+        let written = driver::start_write(
             queue,
-            buffer: self.whole.handle(),
-            blocking: 0,
-            offset: self.start(is_after),
-            size: self.size,
-            ptr: PATTERNS[..].into(),
-            num_events: 0,
-            wait_list: Ptr::NULL,
-            event: PtrMut::NULL,
-        });
+            self.whole.handle(),
+            self.start(is_after),
+            &PATTERNS[..self.size],
+            &[],
+        );
         written.inspect(|_| _ = seen.lock().get_or_insert_with(|| vec![PATTERN; self.size])).ok()
     }
 

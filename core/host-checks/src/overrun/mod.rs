@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 pub use buffers::guards_of;
 use buffers::{Guards, PATTERN};
-use clgdb_api::{Args, Handle, PtrMut};
+use clgdb_api::Handle;
 use clgdb_driver as driver;
 use clgdb_driver::Owned;
 use clgdb_model::finding::{Finding, KernelContext, Kind};
@@ -135,17 +135,8 @@ fn parameter_holding(call: &Call, buffer: ObjectId) -> Option<String> {
 
 impl Reading {
     fn enqueue(&mut self, queue: Handle, after: Handle) -> Result<Owned, i32> {
-        driver::enqueue(Args::clEnqueueReadBuffer {
-            queue,
-            buffer: self.guards.whole.handle(),
-            blocking: 0,
-            offset: self.guards.start(self.is_after),
-            size: self.bytes.len(),
-            ptr: PtrMut::from(&mut self.bytes[..]),
-            num_events: 1,
-            wait_list: (&after).into(),
-            event: PtrMut::NULL,
-        })
+        let (buffer, offset) = (self.guards.whole.handle(), self.guards.start(self.is_after));
+        driver::start_read(queue, buffer, offset, &mut self.bytes, &[after])
     }
 
     fn finding(&self) -> Option<Finding> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use clgdb_api::{Args, Handle, Ptr, PtrMut};
+use clgdb_api::{Args, Handle};
 use clgdb_driver::quirks::Quirk;
 use clgdb_driver::{self as driver, Owned, query};
 use clgdb_files::tally::Counter;
@@ -201,19 +201,7 @@ impl Batch {
 
     fn start_read(&self, queue: Handle, size: usize) -> Result<Read, i32> {
         let mut bytes = vec![0; size];
-        let event = driver::insist(|| {
-            driver::enqueue(Args::clEnqueueReadBuffer {
-                queue,
-                buffer: self.log.handle(),
-                blocking: 0,
-                offset: 0,
-                size,
-                ptr: (&mut bytes[..]).into(),
-                num_events: 0,
-                wait_list: Ptr::NULL,
-                event: PtrMut::NULL,
-            })
-        })?;
+        let event = driver::insist(|| driver::start_read(queue, self.log.handle(), 0, &mut bytes, &[]))?;
         let is_in_companion = queue == self.companion.handle();
         if is_in_companion {
             _ = driver::run_insisting(Args::clFlush { queue });

@@ -10,27 +10,16 @@ use crate::kinds::{Device, Queue};
 /// drivers do not time it. There a write of one byte stands in.
 pub fn enqueue(queue: Queue, after: &[Handle]) -> Result<Owned, i32> {
     let is_old = queue.device().and_then(Device::info).is_none_or(|device| device.version < 120);
-    let (num_events, wait_list, event) = (after.len(), after.into(), PtrMut::NULL);
     if queue.is_in_order() && !queue.is_timed() && !is_old {
         return driver::enqueue(Args::clEnqueueMarkerWithWaitList {
             queue: queue.handle(),
-            num_events,
-            wait_list,
-            event,
+            num_events: after.len(),
+            wait_list: after.into(),
+            event: PtrMut::NULL,
         });
     }
     let buffer = driver::create_buffer(queue.context().ok_or(CL_INVALID_CONTEXT)?.handle(), 1)?;
-    let written = driver::enqueue(Args::clEnqueueWriteBuffer {
-        queue: queue.handle(),
-        buffer: buffer.handle(),
-        blocking: 0,
-        offset: 0,
-        size: 1,
-        ptr: (&0).into(),
-        num_events,
-        wait_list,
-        event,
-    })?;
+    let written = driver::start_write(queue.handle(), buffer.handle(), 0, &[0], after)?;
     if is_old {
         // Mesa's Clover frees a released buffer even while a command needs it.
         _ = driver::on_status(written.handle(), CL_COMPLETE, move |_| drop(buffer));

@@ -15,7 +15,7 @@ pub use host_copies::{HostCopy, OnEngine, OpenMaps};
 
 use crate::kinds::Memory;
 use crate::process::Process;
-use crate::staging::Staging;
+use crate::staging::Original;
 
 pub struct MemoryAccess {
     process: &'static Process,
@@ -157,45 +157,9 @@ fn transfer(object: Memory, queue: Handle, offset: u64, transfer: Transfer) -> R
             event,
         });
     }
-    let staging = (!object.is_open_to_host())
-        .then(|| Staging::new(object, offset..offset + size as u64))
-        .transpose()?;
-    let (buffer, offset) = match &staging {
-        Some(staging) => {
-            staging.fetch(queue, &[])?;
-            (staging.handle(), (offset - staging.start()) as usize)
-        }
-        None => (object.handle(), offset as usize),
-    };
+    let original = Original::of(object, offset..offset + size as u64)?;
     match transfer {
-        Transfer::Read(bytes) => {
-            let ptr = bytes.into();
-            driver::run(Args::clEnqueueReadBuffer {
-                queue,
-                buffer,
-                blocking,
-                offset,
-                size,
-                ptr,
-                num_events,
-                wait_list,
-                event,
-            })
-        }
-        Transfer::Write(bytes) => {
-            let ptr = bytes.into();
-            driver::run(Args::clEnqueueWriteBuffer {
-                queue,
-                buffer,
-                blocking,
-                offset,
-                size,
-                ptr,
-                num_events,
-                wait_list,
-                event,
-            })?;
-            staging.map_or(Ok(()), |staging| driver::wait(&[staging.store(queue, &[])?.handle()]))
-        }
+        Transfer::Read(bytes) => original.read(queue, offset as usize, bytes),
+        Transfer::Write(bytes) => original.write(queue, offset as usize, bytes),
     }
 }
