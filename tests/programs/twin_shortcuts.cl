@@ -152,3 +152,12 @@ KERNEL(second_result_of_a_builtin) {
     int exponents[2] = {0, 0};
     out[ID] = 100 * frexp((float)ID, &exponents[ID % EITHER(3, 2)]) + exponents[1];
 }
+
+KERNEL(guard_ends_the_code_behind_a_conditional_barrier) {
+    if (n > 0) {
+        scratch[ME] = ID;
+        LOCAL_BARRIER;
+        if (ME > 3)
+            data[in[ID] + EITHER(1, 0)] = scratch[ME ^ 1];
+    }
+}

@@ -88,6 +88,7 @@ impl Writer<'_> {
     }
 
     fn basic_block(&mut self, flow: &Flow, block: Block) {
+        self.pin_start(flow, block);
         for instruction in block.instructions() {
             self.body.current = Some(instruction);
             self.comment_on_place(instruction);
@@ -155,6 +156,9 @@ impl Writer<'_> {
     fn terminator(&mut self, flow: &Flow, block: Block) {
         let (last, successors, mut seen) = (block.terminator(), block.successors(), FxHashSet::default());
         successors.iter().filter(|next| seen.insert(**next)).for_each(|next| self.prepare_phis(block, *next));
+        if !successors.is_empty() {
+            self.pin_end(flow, block);
+        }
         let jump = |writer: &mut Self, to| writer.jump(flow, block, to);
         let statement = match (last.op(), two_way_branch(block), &successors[..]) {
             (Op::Return | Op::Unreachable, ..) => return self.leave(last),
@@ -189,6 +193,7 @@ impl Writer<'_> {
                 return self.stop_at(0);
             }
         }
+        self.pin_end(self.flow(function), exit.block());
         let result = match exit.operands().pop() {
             Some(result) => format!(" {}", self.text(result)),
             None if ty == Type::void() => String::new(),

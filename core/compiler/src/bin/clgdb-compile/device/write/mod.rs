@@ -12,6 +12,7 @@ mod functions;
 mod guards;
 mod hoisting;
 mod images;
+mod joins;
 mod memory;
 mod pointers;
 mod spans;
@@ -131,6 +132,9 @@ impl<'a> Writer<'a> {
         };
         source += &format!("#define CLGDB_CHECKS_BOUNDS {}\n\n", u8::from(self.checks_bounds()));
         source += include_str!("prelude.cl");
+        if code.contains(joins::PIN) {
+            source += joins::DEFINITION;
+        }
         if self.searches() {
             let [global, constant, generic] =
                 [Space::Global, Space::Constant, Space::Generic].map(|it| it as u32);
@@ -178,8 +182,7 @@ impl<'a> Writer<'a> {
     fn allows_static(&self, standard: u32) -> bool {
         let has_local_variables =
             self.program.module.globals().iter().any(|it| it.space() == Some(Space::Local));
-        let is_pocl = self.translation.device.platform == "Portable Computing Language";
-        standard >= 120 && !(is_pocl && (has_local_variables || !self.stops().is_empty()))
+        standard >= 120 && !(self.is_for_pocl() && (has_local_variables || !self.stops().is_empty()))
     }
 
     fn pragmas(&self, code: &str) -> String {
@@ -208,6 +211,10 @@ impl<'a> Writer<'a> {
     fn is_for_cpu(&self) -> bool {
         const CL_DEVICE_TYPE_CPU: u64 = 2;
         self.translation.device.type_bits & CL_DEVICE_TYPE_CPU != 0
+    }
+
+    fn is_for_pocl(&self) -> bool {
+        self.translation.device.platform == "Portable Computing Language"
     }
 
     fn checks_bounds(&self) -> bool {
