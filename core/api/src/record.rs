@@ -67,13 +67,13 @@ impl<Name: FnMut(Role, Handle) -> u64> Encoder<'_, Name> {
         // SAFETY: the role says that this argument points to what is read through it.
         let pointer = unsafe { Ptr::<u8>::at(word) };
         let field = &mut self.out[self.at..self.at + width(role)];
-        let mut name = |handle| (self.name)(role, handle);
+        let name = &mut self.name;
         field[0] = word as u64;
         match role {
-            Role::Object(_) | Role::OptionalObject(_) => field[0] = name(Handle(word)),
+            Role::Object(_) | Role::OptionalObject(_) => field[0] = name(role, Handle(word)),
             Role::Count => self.count = word,
             Role::Dimensions => self.count = if word <= 3 { word } else { 0 },
-            Role::Objects(_) => encode_list(pointer, self.count, field, |item| name(Handle(item))),
+            Role::Objects(_) => encode_list(pointer, self.count, field, |item| name(role, Handle(item))),
             Role::WorkSizes => encode_list(pointer, self.count, field, |size| size as u64),
             Role::Triple => encode_list(pointer, 3, field, |size| size as u64),
             Role::ArgumentValue => encode_value(pointer, self.previous, field, name),
@@ -95,12 +95,12 @@ fn encode_list(list: Ptr<u8>, count: usize, field: &mut [u64], mut encode: impl 
 
 /// The field holds the pointer, then the value's first 16 bytes; or a packed id, for a handle.
 #[inline(always)]
-fn encode_value(value: Ptr<u8>, size: usize, field: &mut [u64], name: impl FnOnce(Handle) -> u64) {
+fn encode_value(value: Ptr<u8>, size: usize, field: &mut [u64], name: &mut impl FnMut(Role, Handle) -> u64) {
     (field[1], field[2]) = (0, 0);
     match (size, value.bytes(size.min(16))) {
         (8, Some(_)) => {
             field[1] = value.cast().get().unwrap_or(0);
-            let id = name(Handle(field[1] as usize));
+            let id = name(Role::ArgumentValue, Handle(field[1] as usize));
             field[2] = if id == field[1] { 0 } else { id };
         }
         (4, Some(_)) => field[1] = value.cast::<u32>().get().map_or(0, u64::from),

@@ -8,7 +8,7 @@ use clgdb_host_checks::HostChecks;
 use clgdb_launch::Launcher;
 use clgdb_objects::memory_access::MemoryAccess;
 use clgdb_objects::tracking::Tracker;
-use clgdb_objects::{AtomicRef, Call, Config, Process, Routes, Stage, lasting, stop};
+use clgdb_objects::{AtomicRef, Call, Process, Routes, Stage, lasting, passage, stop};
 use clgdb_tracing::{Profiler, Trace};
 
 use crate::breakpoints;
@@ -83,15 +83,18 @@ impl Library {
     /// For a call that is about to begin.
     #[inline(always)]
     pub fn routes(&self) -> &'static Routes {
-        let config = stop::config_for_call(self.process.configs);
         self.routes
             .get()
-            .filter(|routes| std::ptr::eq(routes.config, config))
-            .unwrap_or_else(|| self.reroute(config))
+            .filter(|routes| stop::still_applies(routes.config))
+            .unwrap_or_else(|| self.reroute())
     }
 
     #[cold]
-    fn reroute(&self, config: &'static Config) -> &'static Routes {
+    fn reroute(&self) -> &'static Routes {
+        let config = stop::config_for_call(self.process.configs);
+        if let Some(routes) = self.routes.get().filter(|routes| std::ptr::eq(routes.config, config)) {
+            return routes;
+        }
         let routes = lasting(Routes::new(config, &self.stages, &after_panic));
         self.routes.set(Some(routes));
         routes
@@ -106,6 +109,6 @@ impl Library {
 
 /// The panic may have left objects unregistered.
 fn after_panic(call: &mut Call) {
-    call.process.give_up_checks("clgdb had an internal error");
+    call.process.give_up_checks(passage::INTERNAL_ERROR);
     Launcher::after_panic(call);
 }

@@ -80,7 +80,7 @@ pub fn sweep<T, List: DerefMut<Target = CommandList<T>>>(
     lock: impl Fn() -> Option<List>,
     is_in_order: bool,
     mut is_over: impl FnMut(&Arc<T>) -> bool,
-    mut on_removed: impl FnMut(&T),
+    mut on_removed: impl FnMut(Arc<T>),
 ) {
     // A program that polls a busy queue should pay for only a short look.
     let (mut next, mut size) = (0, 4);
@@ -106,7 +106,7 @@ pub fn sweep<T, List: DerefMut<Target = CommandList<T>>>(
                 .drain(..)
                 .zip(was_there)
                 .filter(|(_, was_there)| *was_there)
-                .for_each(|((_, it), _)| on_removed(&it));
+                .for_each(|((_, it), _)| on_removed(it));
         }
         if is_blocked || is_last_batch {
             return;
@@ -143,7 +143,7 @@ mod tests {
     fn a_command_that_two_sweeps_meet_is_removed_once() {
         let (list, removals) = (RefCell::new(CommandList::default()), RefCell::new(0));
         list.borrow_mut().push(Arc::new(()));
-        let (lock, count) = (|| Some(list.borrow_mut()), |(): &()| *removals.borrow_mut() += 1);
+        let (lock, count) = (|| Some(list.borrow_mut()), |_: Arc<()>| *removals.borrow_mut() += 1);
         let overtaken = |_: &Arc<()>| {
             sweep(lock, true, |_| true, count);
             true

@@ -1,5 +1,7 @@
 //! What the user wants now: the settings, and the debugger's directives on top of them.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Once, OnceLock};
 
 use clgdb_files::report::Suppressions;
@@ -24,6 +26,7 @@ pub struct Config {
     listing: Blob,
     /// That of the directives' mailbox.
     generation: u64,
+    is_outdated: AtomicBool,
 }
 
 impl Config {
@@ -41,7 +44,19 @@ impl Config {
         settings.check = settings.check.kinds().filter(stays_on).collect();
         let suppressions = Suppressions::load(&settings.suppress).map_err(|error| complaints.push(error));
         let listing = Blob::new(&settings.listing());
-        Config { settings, directives, suppressions: suppressions.unwrap_or_default(), listing, generation }
+        Config {
+            settings,
+            directives,
+            suppressions: suppressions.unwrap_or_default(),
+            listing,
+            generation,
+            is_outdated: false.into(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_current(&self) -> bool {
+        self.generation == DIRECTIVES.generation() && !self.is_outdated.load(Relaxed)
     }
 
     #[inline]
@@ -96,10 +111,10 @@ impl ConfigSource {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn current(&self) -> &'static Config {
         match self.current.get() {
-            Some(config) if config.generation == DIRECTIVES.generation() => config,
+            Some(config) if config.is_current() => config,
             _ => self.renew(),
         }
     }
@@ -107,7 +122,11 @@ impl ConfigSource {
     /// Has the next call make a new configuration.
     pub(crate) fn outdate(&self) {
         let _not_renewing = self.renewing.lock();
-        self.current.set(None);
+        self.outdate_current();
+    }
+
+    fn outdate_current(&self) {
+        self.current.get().inspect(|config| config.is_outdated.store(true, Relaxed));
     }
 
     #[cold]
@@ -126,6 +145,7 @@ impl ConfigSource {
             self.cache_check.call_once(|| complaints.extend(cache::trouble(settings.cache_dir.as_deref())));
         }
         ROOT.settings.set(config.listing.address());
+        self.outdate_current();
         self.current.set(Some(config));
         drop(renewing);
         for complaint in complaints {

@@ -34,9 +34,8 @@ mod sync;
 mod thread;
 pub mod tracking;
 
-pub use call::{Call, HandleUse, Phase, Routes, Stage, StopReasons, answer_query, passage};
+pub use call::{Call, HandleUse, Phase, Routes, Shortcut, Stage, StopReasons, answer_query, passage};
 pub use config::Config;
-pub use history::is_frequent;
 pub use kinds::{Context, Device, Event, Kernel, Memory, Platform, Program, Queue, Sampler};
 pub use log::Log;
 pub use process::{Held, Process};

@@ -11,7 +11,7 @@ use clgdb_model::shared::ArgumentState;
 use clgdb_runtime::Region;
 use opencl_sys as cl;
 
-use crate::kinds::kernel::Value;
+use crate::kinds::argument::Value;
 use crate::kinds::program::build::Build;
 use crate::kinds::{Context, Device, Kernel, Memory, Program, Queue, Sampler};
 use crate::process::Process;

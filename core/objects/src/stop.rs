@@ -49,8 +49,13 @@ fn is_debugger_listening() -> bool {
     cpu::has_breakpoint(clgdb_stop)
 }
 
-/// The configuration for a call that is about to begin.
+/// Whether [`config_for_call`] would give this one again.
 #[inline(always)]
+pub fn still_applies(config: &Config) -> bool {
+    config.is_current() && is_debugger_listening() == config.has_debugger()
+}
+
+/// The configuration for a call that is about to begin.
 pub fn config_for_call(configs: &ConfigSource) -> &'static Config {
     let config = configs.current();
     if is_debugger_listening() == config.has_debugger() { config } else { follow_debugger(configs) }

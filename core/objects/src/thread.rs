@@ -7,6 +7,7 @@ use clgdb_sys::thread::ExitHook;
 use parking_lot::Mutex;
 
 use crate::history::{Clock, History};
+use crate::kinds::queue::SpareCommands;
 use crate::registry::{LocalRegistry, Registry};
 use crate::stack::StackCache;
 use crate::sync::lasting;
@@ -19,6 +20,7 @@ pub struct Thread {
     pub(crate) history: History,
     pub(crate) stacks: StackCache,
     pub(crate) registry: LocalRegistry,
+    pub(crate) spare_commands: SpareCommands,
     pub(crate) in_callback: Cell<bool>,
     pool: &'static Threads,
 }
@@ -94,6 +96,7 @@ impl Threads {
             history: History::new(&self.clock),
             stacks: StackCache::default(),
             registry: LocalRegistry::new(self.registry),
+            spare_commands: SpareCommands::default(),
             in_callback: Cell::new(false),
             pool: self,
         })

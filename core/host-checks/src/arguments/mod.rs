@@ -9,7 +9,6 @@ use clgdb_driver::query;
 use clgdb_model::finding::{Finding, Kind, Related};
 use clgdb_model::object::ObjectKind;
 use clgdb_model::program::{AddressSpace, Parameter, ParameterKind};
-use clgdb_objects::kinds::kernel::Takes;
 use clgdb_objects::{Call, Kernel, Object, Phase, Stage};
 use opencl_sys as cl;
 
@@ -25,12 +24,10 @@ struct Given<'a> {
 }
 
 impl Given<'_> {
-    #[inline]
     fn parameter(self) -> Option<&'static Parameter> {
         self.kernel.parameter(self.index)
     }
 
-    #[inline]
     fn handle(self) -> Option<Handle> {
         if self.size == size_of::<Handle>() { self.value.cast().get() } else { None }
     }
@@ -47,44 +44,18 @@ pub fn stage() -> Stage {
             if let (Args::clSetKernelArg { arg_index, arg_size, arg_value, .. }, Some(kernel)) =
                 (*call.args(), call.subject_as())
             {
-                let given = || Given { kernel, index: arg_index, size: arg_size, value: arg_value };
-                if !is_plainly_right(call, given()) {
-                    examine(call, given());
-                }
+                examine(call, Given { kernel, index: arg_index, size: arg_size, value: arg_value });
             }
         },
     )
+    .unless_plain()
 }
 
-/// Few numbers look like the address of an object, so few cost a look-up.
-#[inline]
-fn may_be_address(handle: Handle) -> bool {
-    (1 << 20..1 << 47).contains(&handle.0) && handle.0.is_multiple_of(8)
-}
-
-#[inline]
-fn is_plainly_right(call: &Call, given: Given) -> bool {
-    let is_own = |object: &Object| object.shares_context_with(*given.kernel);
-    let kind = || given.handle().and_then(|handle| call.object(handle)).filter(is_own).map(Object::kind);
-    let address = || given.handle().filter(|handle| may_be_address(*handle));
-    let is_readable = given.value.get().is_some();
-    match given.kernel.takes(given.index) {
-        Some(Takes::Value(size)) => {
-            is_readable
-                && given.size == size as usize
-                && address().is_none_or(|word| call.find(word).is_none())
-        }
-        Some(Takes::LocalMemory) => given.value.is_null() && given.size > 0,
-        Some(Takes::Buffer) => kind() == Some(ObjectKind::Buffer),
-        Some(Takes::Sampler) => kind() == Some(ObjectKind::Sampler),
-        Some(Takes::Other) => false,
-        None => address().is_none() || kind().is_some_and(ObjectKind::is_memory),
-    }
-}
-
-#[cold]
 fn examine(call: &mut Call, given: Given) {
-    if given.index >= given.kernel.argument_count() {
+    let Given { kernel, index, size, value } = given;
+    if index >= kernel.argument_count()
+        || kernel.plainly_takes(index, size, value, |handle| call.find(handle))
+    {
         return;
     }
     if let Some((code, finding)) = bad_handle(call, given) {

@@ -1,8 +1,7 @@
 //! What the library does around the stages of a call.
 
-use clgdb_api::Entry;
 use clgdb_objects::passage::Host;
-use clgdb_objects::{Call, Process, Routes, Thread};
+use clgdb_objects::{Call, Process, Routes, Shortcut, Thread};
 
 use super::{loader, lookup};
 use crate::library::Library;
@@ -11,15 +10,16 @@ use crate::{breakpoints, lifecycle};
 impl Host for Library {
     #[inline(always)]
     fn enter() -> Option<(&'static Process, &'static Thread, &'static Routes)> {
-        let (thread, library) = Thread::existing().zip(Library::get()).or_else(first_call)?;
+        let (thread, library) = match (Thread::existing(), Library::get()) {
+            (Some(thread), Some(library)) => (thread, library),
+            _ => first_call()?,
+        };
         Some((library.process, thread, library.routes()))
     }
 
     #[inline(always)]
-    fn track(entry: Entry, call: &mut Call) {
-        if let Some(library) = Library::get() {
-            library.tracker.track_frequent(entry, call);
-        }
+    fn take_shortcut<const VARIANT: usize>(call: &mut Shortcut<VARIANT>) -> Option<()> {
+        Library::get()?.tracker.take_shortcut(call)
     }
 
     #[cold]

@@ -3,15 +3,17 @@
 mod arguments;
 mod callback;
 pub mod passage;
+mod shortcut;
 mod stage;
 
 pub use arguments::HandleUse;
 use clgdb_api::record::{self, Words};
-use clgdb_api::{Args, Entry, PtrMut};
+use clgdb_api::{Args, Entry, PtrMut, Returns};
 use clgdb_model::control;
 use clgdb_model::finding::Finding;
 use clgdb_model::stepping::SteppedLaunch;
 use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
+pub use shortcut::Shortcut;
 pub use stage::{Phase, Routes, Stage};
 
 use crate::config::Config;
@@ -47,12 +49,22 @@ pub struct Call<'a> {
     stages: std::slice::Iter<'static, stage::Run>,
     /// Calls the driver, with code that may be compiled for this entry point alone.
     driver: fn(&mut Args) -> Outcome,
+    /// What the driver has answered to the shortcut. It must not be asked a second time.
+    early_answer: Option<Outcome>,
     /// Success and no result, until the call is over.
     outcome: Outcome,
     is_over: bool,
     /// Its place in the thread's history.
     number: u64,
     stop_reasons: Option<Box<StopReasons>>,
+}
+
+/// Who makes a call, and under which settings.
+#[derive(Clone, Copy)]
+pub(crate) struct Caller {
+    pub thread: &'static Thread,
+    pub stack: Stack,
+    pub config: &'static Config,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -79,14 +91,14 @@ impl Call<'_> {
         self.args.entry()
     }
 
+    pub(crate) fn caller(&self) -> Caller {
+        Caller { thread: self.thread, stack: self.stack, config: self.config }
+    }
+
     /// Runs the remaining stages and the driver, unless the call has its outcome. A stage that has
     /// nothing to do afterwards need not call it.
     #[inline(always)]
     pub fn proceed(&mut self) {
-        // Testing for the end first lets the compiler drop the loop where it knows that no stage is left.
-        if !self.is_over && self.stages.len() == 0 {
-            return self.call_driver();
-        }
         while !self.is_over {
             match self.stages.next() {
                 Some(stage) => stage(self),
@@ -105,7 +117,7 @@ impl Call<'_> {
     /// Calls the driver, also for a second time.
     #[inline(always)]
     pub fn call_driver(&mut self) {
-        let outcome = (self.driver)(self.args);
+        let outcome = self.early_answer.take().unwrap_or_else(|| (self.driver)(self.args));
         self.end(outcome);
     }
 
@@ -229,6 +241,32 @@ impl Call<'_> {
     fn encode_outcome(&self, entry: Entry, words: &mut Words) {
         let result = self.created.map_or(self.result() as u64, |object| object.record().id.get());
         record::encode_outcome(entry, words, result, self.event.map(|event| event.id()));
+    }
+}
+
+/// The call's entry point, which the compiler then knows in all that is inlined after it.
+#[inline(always)]
+fn entry_of<const VARIANT: usize>(args: &Args) -> Entry {
+    // SAFETY: the caller of `pass` vouches for it, and no stage can change a call's entry point.
+    unsafe { std::hint::assert_unchecked(Entry::from_repr(VARIANT).is_none_or(|own| own == args.entry())) };
+    Entry::from_repr(VARIANT).unwrap_or(args.entry())
+}
+
+#[inline(always)]
+fn ask_driver<const VARIANT: usize>(args: &mut Args) -> Outcome {
+    let entry = entry_of::<VARIANT>(args);
+    let Some(index) = entry.positions().status.map(usize::from) else {
+        let result = clgdb_driver::call_inline(args);
+        let code = if entry.returns() == Returns::Code { result as i32 } else { CL_SUCCESS };
+        return Outcome { result, code };
+    };
+    let mut code = CL_SUCCESS;
+    // SAFETY: `code` outlives the driver's call, after which the application's own word is put back.
+    unsafe {
+        let given = std::mem::replace(&mut args.words_mut()[index], &raw mut code as usize);
+        let result = clgdb_driver::call_inline(args);
+        args.words_mut()[index] = given;
+        Outcome { result, code }
     }
 }
 

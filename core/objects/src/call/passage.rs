@@ -6,10 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use clgdb_api::record::{self, Words};
 use clgdb_api::roles::Role;
-use clgdb_api::{Args, Entry, Handle, Returns};
+use clgdb_api::{Args, Entry, Handle};
 use opencl_sys::CL_SUCCESS;
 
-use super::{Call, Outcome, Routes};
+use super::{Call, Caller, Outcome, Routes, Shortcut, ask_driver, entry_of};
 use crate::history;
 use crate::kinds::event::Failure;
 use crate::process::Process;
@@ -17,6 +17,9 @@ use crate::publish::Field;
 use crate::registry::Object;
 use crate::stack::Stack;
 use crate::thread::Thread;
+
+/// Why checks end after a panic.
+pub const INTERNAL_ERROR: &str = "clgdb had an internal error";
 
 /// The variant of [`pass`] that serves every entry point.
 const GENERAL: usize = usize::MAX;
@@ -34,30 +37,82 @@ pub const fn variant(entry: Entry) -> usize {
 pub trait Host {
     /// Readies this thread for a call; `None` if the call is to go unseen.
     fn enter() -> Option<(&'static Process, &'static Thread, &'static Routes)>;
-    /// The tracker's stage for a frequent entry point. It is compiled into that entry point's variant of [`pass`].
-    fn track(entry: Entry, call: &mut Call);
+    /// The tracker's shortcut. It is compiled into each frequent entry point's variant of [`pass`].
+    fn take_shortcut<const VARIANT: usize>(call: &mut Shortcut<VARIANT>) -> Option<()>;
     /// For a call that is traced or has a doubtful handle. `proceed` runs the stages and the driver.
     fn supervise(call: &mut Call, proceed: fn(&mut Call));
     /// For a call that has failed, or that has reasons to stop.
     fn conclude(call: &mut Call);
 }
 
-/// The call's entry point, which the compiler then knows in all that is inlined after it.
-#[inline(always)]
-fn entry_of<const VARIANT: usize>(args: &Args) -> Entry {
-    // SAFETY: the caller of `pass` vouches for it, and no stage can change a call's entry point.
-    unsafe { std::hint::assert_unchecked(Entry::from_repr(VARIANT).is_none_or(|own| own == args.entry())) };
-    Entry::from_repr(VARIANT).unwrap_or(args.entry())
-}
-
 /// Every wrapper ends here. A fault in clgdb must not take the call from the application.
 ///
 /// # Safety
 /// `VARIANT` must be the [`variant`] of the arguments' entry point, and `args` must lie in the wrapper's frame.
-#[inline(never)]
+#[inline(always)]
 pub unsafe fn pass<'a, H: Host, const VARIANT: usize>(args: &'a mut Args<'a>) -> usize {
-    let Ok(Some(Arrival { process, thread, routes, stack, number, seen })) =
-        catch_unwind(AssertUnwindSafe(|| arrive::<H, VARIANT>(args)))
+    let mut progress = Progress::default();
+    if const { matches!(Entry::from_repr(VARIANT), Some(entry) if history::is_frequent(entry)) } {
+        match catch_unwind(AssertUnwindSafe(|| try_shortcut::<H, VARIANT>(args, &mut progress))) {
+            Ok(Some(result)) => result,
+            Ok(None) => pass_stages::<H, GENERAL>(args, &progress),
+            Err(_) => recover_shortcut::<H>(args, &progress),
+        }
+    } else {
+        pass_stages::<H, VARIANT>(args, &progress)
+    }
+}
+
+/// What a shortcut has done of a call that it could not finish.
+#[derive(Default)]
+struct Progress {
+    arrival: Option<Arrival>,
+    outcome: Option<Outcome>,
+}
+
+#[inline(never)]
+fn try_shortcut<H: Host, const VARIANT: usize>(args: &mut Args, progress: &mut Progress) -> Option<usize> {
+    let entry = entry_of::<VARIANT>(args);
+    let Arrival { process, thread, routes, stack, number, seen } = arrive::<H, VARIANT>(args)?;
+    if let Some(subject) = seen.subject.filter(|_| routes.has_shortcut(entry)) {
+        let caller = Caller { thread, stack, config: routes.config };
+        let mut call =
+            Shortcut::<VARIANT> { args, caller, subject, created: None, outcome: &mut progress.outcome };
+        if !seen.has_doubtful_handle && H::take_shortcut(&mut call).is_some() {
+            let (result, id) = match call.created {
+                Some(object) => (object.handle().0, object.record().id.get()),
+                None => (0, 0),
+            };
+            thread.history.end(number, CL_SUCCESS, |words| record::encode_outcome(entry, words, id, None));
+            tell_code::<VARIANT>(args, CL_SUCCESS);
+            return Some(result);
+        }
+    }
+    cold_path();
+    progress.arrival = Some(Arrival { process, thread, routes, stack, number, seen });
+    None
+}
+
+/// After a panic the call still takes place, but only once.
+#[cold]
+fn recover_shortcut<H: Host>(args: &mut Args, progress: &Progress) -> usize {
+    _ = catch_unwind(|| H::enter().inspect(|(process, ..)| process.give_up_checks(INTERNAL_ERROR)).is_some());
+    let outcome = progress.outcome.unwrap_or_else(|| ask_driver::<GENERAL>(args));
+    tell_code::<GENERAL>(args, outcome.code);
+    outcome.result
+}
+
+#[inline(always)]
+fn tell_code<const VARIANT: usize>(args: &Args, code: i32) {
+    if entry_of::<VARIANT>(args).positions().status.is_some() {
+        args.status().set(code);
+    }
+}
+
+#[inline(never)]
+fn pass_stages<'a, H: Host, const VARIANT: usize>(args: &'a mut Args<'a>, progress: &Progress) -> usize {
+    let arrive = || catch_unwind(AssertUnwindSafe(|| arrive::<H, VARIANT>(args))).ok()?;
+    let Some(Arrival { process, thread, routes, stack, number, seen }) = progress.arrival.or_else(arrive)
     else {
         cold_path();
         return clgdb_driver::call(args);
@@ -78,6 +133,7 @@ pub unsafe fn pass<'a, H: Host, const VARIANT: usize>(args: &'a mut Args<'a>) ->
         shared_failure: None,
         subject: seen.subject,
         driver: ask_driver::<VARIANT>,
+        early_answer: progress.outcome,
         outcome: Outcome::default(),
         is_over: false,
         number,
@@ -87,12 +143,11 @@ pub unsafe fn pass<'a, H: Host, const VARIANT: usize>(args: &'a mut Args<'a>) ->
         call.recover();
         _ = catch_unwind(AssertUnwindSafe(|| conclude::<H>(&mut call)));
     }
-    if entry_of::<VARIANT>(call.args).positions().status.is_some() {
-        call.args.status().set(call.code());
-    }
+    tell_code::<VARIANT>(call.args, call.code());
     call.result()
 }
 
+#[derive(Clone, Copy)]
 struct Arrival {
     process: &'static Process,
     thread: &'static Thread,
@@ -125,30 +180,11 @@ fn run<H: Host, const VARIANT: usize>(call: &mut Call) {
         H::supervise(call, proceed_after_checks);
         return conclude::<H>(call);
     }
-    proceed::<H, VARIANT>(call);
+    call.proceed();
     record_outcome(entry_of::<VARIANT>(call.args), call);
     if call.stop_reasons.is_some() || call.code() != CL_SUCCESS || call.stand_in.is_some() {
         conclude::<H>(call);
     }
-}
-
-/// [`Call::proceed`], with direct calls of the last stage and of the driver where they are known.
-#[inline(always)]
-fn proceed<H: Host, const VARIANT: usize>(call: &mut Call) {
-    let entry = entry_of::<VARIANT>(call.args);
-    if VARIANT != GENERAL && history::is_frequent(entry) && call.routes.ends_inlined(entry) {
-        while let [stage, _, ..] = call.stages.as_slice() {
-            call.stages.next();
-            stage(call);
-            if call.is_over {
-                return;
-            }
-        }
-        // Saying what these already hold lets the compiler build on it.
-        (call.stages, call.driver, call.is_over) = ([].iter(), ask_driver::<VARIANT>, false);
-        H::track(entry_of::<VARIANT>(call.args), call);
-    }
-    call.proceed();
 }
 
 fn proceed_after_checks(call: &mut Call) {
@@ -180,26 +216,8 @@ fn conclude<H: Host>(call: &mut Call) {
     (call.stop_reasons, call.stand_in) = (None, None);
 }
 
-#[inline(always)]
-fn ask_driver<const VARIANT: usize>(args: &mut Args) -> Outcome {
-    let entry = entry_of::<VARIANT>(args);
-    let Some(index) = entry.positions().status.map(usize::from) else {
-        let result = clgdb_driver::call_inline(args);
-        let code = if entry.returns() == Returns::Code { result as i32 } else { CL_SUCCESS };
-        return Outcome { result, code };
-    };
-    let mut code = CL_SUCCESS;
-    // SAFETY: `code` outlives the driver's call, after which the application's own word is put back.
-    unsafe {
-        let given = std::mem::replace(&mut args.words_mut()[index], &raw mut code as usize);
-        let result = clgdb_driver::call_inline(args);
-        args.words_mut()[index] = given;
-        Outcome { result, code }
-    }
-}
-
 /// What recording a call learns on the way, since it looks each handle up.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Seen {
     subject: Option<Object>,
     has_doubtful_handle: bool,
@@ -261,6 +279,7 @@ impl Call<'_> {
             stand_in: None,
             shared_failure,
             driver: ask_driver::<GENERAL>,
+            early_answer: None,
             outcome: Outcome::default(),
             is_over: false,
             // No call in the history has this number.

@@ -47,7 +47,7 @@ pub struct Stage {
     phase: Phase,
     watches: Watches,
     run: Run,
-    is_inlined: bool,
+    ignores_plain_calls: bool,
 }
 
 impl Stage {
@@ -58,12 +58,12 @@ impl Stage {
         watches: impl Fn(Entry, &Config) -> bool + Send + Sync + 'static,
         run: impl Fn(&mut Call) + Sync + 'static,
     ) -> Stage {
-        Stage { phase, watches: Box::new(watches), run: lasting(run), is_inlined: false }
+        Stage { phase, watches: Box::new(watches), run: lasting(run), ignores_plain_calls: false }
     }
 
-    /// Says that [`Host::track`](super::passage::Host::track) does the same, and may run in its place.
-    pub(crate) fn inlined(self) -> Stage {
-        Stage { is_inlined: true, ..self }
+    /// Says that a frequent call may take the [shortcut](crate::tracking::Tracker::take_shortcut) past this stage.
+    pub fn unless_plain(self) -> Stage {
+        Stage { ignores_plain_calls: true, ..self }
     }
 }
 
@@ -79,7 +79,7 @@ struct Route {
     stages: Box<[Run]>,
     /// How many of them are in [`Phase::Intervene`].
     intervening: usize,
-    ends_inlined: bool,
+    has_shortcut: bool,
 }
 
 impl Routes {
@@ -93,7 +93,8 @@ impl Routes {
             watching.sort_by_key(|stage| stage.phase);
             Route {
                 intervening: watching.partition_point(|stage| stage.phase == Phase::Intervene),
-                ends_inlined: watching.last().is_some_and(|stage| stage.is_inlined),
+                has_shortcut: !config.settings.trace.is_on()
+                    && watching.iter().all(|stage| stage.ignores_plain_calls),
                 stages: watching.iter().map(|stage| stage.run).collect(),
             }
         };
@@ -105,10 +106,10 @@ impl Routes {
         &self.by_entry[entry as usize].stages
     }
 
-    /// Whether the last stage is [`inlined`](Stage::inlined).
+    /// Whether nothing needs to see a plain call.
     #[inline(always)]
-    pub(super) fn ends_inlined(&self, entry: Entry) -> bool {
-        self.by_entry[entry as usize].ends_inlined
+    pub(super) fn has_shortcut(&self, entry: Entry) -> bool {
+        self.by_entry[entry as usize].has_shortcut
     }
 
     pub(super) fn for_replay(&self, entry: Entry) -> &[Run] {

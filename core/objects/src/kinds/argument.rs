@@ -21,6 +21,15 @@ pub struct Argument {
     pub setter: u32,
 }
 
+/// A value that is given for an argument.
+#[derive(Clone, Copy)]
+pub(crate) struct Value<'a> {
+    pub state: ArgumentState,
+    pub size: usize,
+    pub bytes: &'a [u8],
+    pub object: Option<Object>,
+}
+
 impl Argument {
     pub(super) const UNSET: Argument = Argument {
         state: ArgumentState::Unset,
@@ -53,6 +62,35 @@ impl Argument {
         self.size == size && self.bytes == bytes
     }
 
+    /// Mostly a number replaces a number, or an object is set again. One store then changes the value.
+    #[inline(always)]
+    pub(super) fn set(&mut self, record: &ArgumentRecord<AtomicU64>, value: Value) {
+        let is_alike = self.state == value.state
+            && matches!(value.state, ArgumentState::Bytes | ArgumentState::Object)
+            && self.object.map(Weak::remembered) == value.object.map(Some);
+        match (self.bytes.len(), value.bytes.len()) {
+            (4, 4) if is_alike => self.bytes[..4].copy_from_slice(&value.bytes[..4]),
+            (8, 8) if is_alike => self.bytes[..8].copy_from_slice(&value.bytes[..8]),
+            _ => return self.replace(record, value.state, value.size, value.bytes, value.object),
+        }
+        record.set_by.set(self.set_by.map_or(0, Stack::address));
+    }
+
+    #[inline(never)]
+    fn replace(
+        &mut self,
+        record: &ArgumentRecord<AtomicU64>,
+        state: ArgumentState,
+        size: usize,
+        bytes: &[u8],
+        object: Option<Object>,
+    ) {
+        self.change(record, |argument| {
+            bytes.clone_into(&mut argument.bytes);
+            (argument.state, argument.size, argument.object) = (state, size, object.map(Object::weak));
+        });
+    }
+
     /// A debugger may stop this thread anywhere, so the record counts as unset while the argument changes.
     #[inline(always)]
     pub(super) fn change(&mut self, record: &ArgumentRecord<AtomicU64>, change: impl FnOnce(&mut Argument)) {
@@ -66,15 +104,5 @@ impl Argument {
             _ => self.bytes.as_ptr() as u64,
         });
         record.state.set(self.state as u64);
-    }
-
-    /// The usual sizes are copied without a call.
-    #[inline(always)]
-    pub(super) fn overwrite(&mut self, new: &[u8]) {
-        match (self.bytes.len(), new.len()) {
-            (4, 4) => self.bytes[..4].copy_from_slice(&new[..4]),
-            (8, 8) => self.bytes[..8].copy_from_slice(&new[..8]),
-            _ => new.clone_into(&mut self.bytes),
-        }
     }
 }

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use clgdb_api::{Handle, Ptr};
 use clgdb_driver::query;
 use clgdb_model::object::{Detail, ObjectId, ObjectKind};
 use clgdb_model::program::{Access, AddressSpace, KernelSignature, Parameter, ParameterKind};
@@ -12,7 +13,7 @@ use opencl_sys as cl;
 use smallvec::SmallVec;
 
 use super::allocations::Allocations;
-use super::argument::Argument;
+use super::argument::{Argument, Value};
 use super::indirect::IndirectPointers;
 use super::lost_arguments::{LostArgument, LostArguments};
 use super::memory::Memory;
@@ -49,15 +50,6 @@ pub struct Use {
 }
 
 pub type Uses = SmallVec<[Use; 4]>;
-
-/// A value that is given for an argument.
-#[derive(Clone, Copy)]
-pub(crate) struct Value<'a> {
-    pub state: ArgumentState,
-    pub size: usize,
-    pub bytes: &'a [u8],
-    pub object: Option<Object>,
-}
 
 /// The call that sets an argument.
 #[derive(Clone, Copy)]
@@ -116,6 +108,53 @@ impl Kernel {
     #[inline]
     pub fn takes(self, index: usize) -> Option<Takes> {
         self.prototype()?.takes.get(index).copied()
+    }
+
+    /// Whether the value of a `clSetKernelArg` is right beyond doubt. `find` gives a handle's object, dead or alive.
+    pub fn plainly_takes(
+        self,
+        index: usize,
+        size: usize,
+        value: Ptr<u8>,
+        find: impl Fn(Handle) -> Option<Object>,
+    ) -> bool {
+        self.plain_value(index, size, value, find).is_some()
+    }
+
+    /// The value to record, if the kernel [plainly takes](Kernel::plainly_takes) it.
+    #[inline(always)]
+    pub(crate) fn plain_value(
+        self,
+        index: usize,
+        size: usize,
+        value: Ptr<u8>,
+        find: impl Fn(Handle) -> Option<Object>,
+    ) -> Option<Value> {
+        let takes = self.takes(index);
+        let Some(bytes) = value.bytes(size) else {
+            let fits = takes.is_none_or(|takes| takes == Takes::LocalMemory && value.is_null() && size > 0);
+            return fits.then_some(Value { state: ArgumentState::NoValue, size, bytes: &[], object: None });
+        };
+        let word = bytes.try_into().ok().map(|word| Handle(usize::from_ne_bytes(word)));
+        let found = match word {
+            Some(word) if may_be_address(word) || !matches!(takes, Some(Takes::Value(_))) => find(word),
+            _ => None,
+        };
+        let Some(object) = found else {
+            let fits = match takes {
+                Some(takes) => matches!(takes, Takes::Value(own) if own as usize == size),
+                None => !word.is_some_and(may_be_address),
+            };
+            return fits.then_some(Value { state: ArgumentState::Bytes, size, bytes, object: None });
+        };
+        let fits = match takes {
+            Some(Takes::Buffer) => object.kind() == ObjectKind::Buffer,
+            Some(Takes::Sampler) => object.kind() == ObjectKind::Sampler,
+            Some(_) => false,
+            None => object.kind().is_memory(),
+        };
+        let is_plain = fits && object.is_alive() && object.shares_context_with(*self);
+        is_plain.then_some(Value { state: ArgumentState::Object, size, bytes, object: Some(object) })
     }
 
     pub fn argument_count(self) -> usize {
@@ -203,17 +242,8 @@ impl Kernel {
         if value.state == ArgumentState::NoValue {
             *fits_local_memory_of = None;
         }
-        argument.change(
-            record,
-            #[inline(always)]
-            |argument| {
-                argument.overwrite(value.bytes);
-                (argument.state, argument.size) = (value.state, value.size);
-                argument.object = value.object.map(Object::weak);
-                (argument.setter, argument.set_by) =
-                    (setter.map_or(0, |it| it.thread), setter.map(|it| it.stack));
-            },
-        );
+        (argument.setter, argument.set_by) = (setter.map_or(0, |it| it.thread), setter.map(|it| it.stack));
+        argument.set(record, value);
         if let (Some(object), Some(signature)) = (value.object, self.prototype().and_then(|it| it.signature))
         {
             object.record().parameter.set(index as u64);
@@ -248,6 +278,12 @@ impl Kernel {
         state.arguments.iter_mut().for_each(|argument| argument.setter = 0);
         if state.lost.is_empty() { None } else { state.lost.note_launch(&state.arguments, thread, stack) }
     }
+}
+
+/// Few numbers look like the address of an object, so few cost a look-up.
+#[inline]
+fn may_be_address(handle: Handle) -> bool {
+    (1 << 20..1 << 47).contains(&handle.0) && handle.0.is_multiple_of(8)
 }
 
 #[inline(never)]

@@ -1,5 +1,6 @@
 //! Queues, and the commands in them that are not known to have finished.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI32;
 use std::time::Duration;
@@ -7,6 +8,7 @@ use std::time::Duration;
 use clgdb_api::Entry;
 use clgdb_driver::{Owned, query};
 use clgdb_model::object::{CommandDetail, Detail, ObjectId, ObjectKind};
+use clgdb_sys::cpu::prefetch;
 use opencl_sys as cl;
 use parking_lot::RwLock;
 use smallvec::SmallVec;
@@ -92,6 +94,33 @@ impl Pending {
             .and_then(Weak::remembered)
             .inspect(|visible| event::set_status(visible.object(), status));
         event::set_status(self.record, status);
+    }
+}
+
+/// The memory of a thread's retired commands. Allocating each anew would also slow down the driver's own allocations.
+#[derive(Default)]
+pub(crate) struct SpareCommands(RefCell<Vec<Arc<Pending>>>);
+
+impl SpareCommands {
+    const MOST: usize = 1024;
+
+    #[inline]
+    pub fn keep(&self, mut command: Arc<Pending>) {
+        let Some(own) = Arc::get_mut(&mut command) else { return };
+        (own.event, own.failure) = (None, None);
+        let mut spares = self.0.borrow_mut();
+        if spares.len() < Self::MOST {
+            spares.push(command);
+        }
+    }
+
+    #[inline(always)]
+    pub fn fill(&self, command: Pending) -> Arc<Pending> {
+        let mut spares = self.0.borrow_mut();
+        let Some(mut spare) = spares.pop() else { return Arc::new(command) };
+        spares.last().inspect(|next| prefetch::<{ size_of::<Pending>().div_ceil(64) + 1 }, Pending>(next));
+        *Arc::get_mut(&mut spare).expect("nothing else has a spare") = command;
+        spare
     }
 }
 

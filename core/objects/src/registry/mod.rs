@@ -15,7 +15,6 @@ use clgdb_api::Handle;
 use clgdb_driver::Owned;
 use clgdb_model::object::{ObjectId, ObjectKind};
 use clgdb_model::shared::{Chunk, OBJECTS_PER_CHUNK};
-use clgdb_sys::cpu::prefetch;
 pub use object::{Object, Typed, Weak};
 use parking_lot::Mutex;
 use quarantine::Quarantine;
@@ -202,7 +201,10 @@ impl LocalRegistry {
 
     #[inline(always)]
     fn free_slot(&self) -> &'static Slot {
-        let own = self.free.borrow_mut().pop();
+        let mut free = self.free.borrow_mut();
+        let own = free.pop();
+        free.iter().rev().take(2).last().inspect(|soon| soon.prefetch());
+        drop(free);
         own.unwrap_or_else(|| self.slot_from_pool())
     }
 
@@ -263,7 +265,7 @@ impl LocalRegistry {
             && !self.shared.configs.current().settings.zombies
         {
             self.forget(Object(oldest));
-            self.dead[(place + 2) % REMEMBERED].get().into_iter().for_each(prefetch::<4, Slot>);
+            self.dead[(place + 2) % REMEMBERED].get().into_iter().for_each(Slot::prefetch);
         }
     }
 

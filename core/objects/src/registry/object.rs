@@ -240,6 +240,12 @@ impl Object {
         self.0.marks.load(Relaxed) & marks.iter().fold(0, |bits, mark| bits | mark.bit()) != 0
     }
 
+    /// Whether no mark makes its lifetime a special case.
+    #[inline(always)]
+    pub(crate) fn is_ordinary(self) -> bool {
+        self.0.marks.load(Relaxed) & !Mark::HasPrivate.bit() == 0
+    }
+
     pub(crate) fn mark(self, mark: Mark) {
         self.0.marks.fetch_or(mark.bit(), Relaxed);
     }

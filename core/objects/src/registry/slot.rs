@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use clgdb_api::Handle;
 use clgdb_model::object::{ObjectId, ObjectKind};
 use clgdb_model::shared::ObjectRecord;
+use clgdb_sys::cpu::prefetch;
 
 use crate::prototypes::Prototype;
 use crate::publish::{Blob, Field, zeroed};
@@ -19,12 +20,12 @@ pub struct Slot {
     /// The handle, for as long as a look-up of it should lead here.
     pub(super) key: AtomicUsize,
     pub(super) keeper: AtomicRef<Slot>,
+    pub(super) marks: AtomicU32,
+    pins: Pins,
     /// A queue's. This and the next are needed at every launch, so they are not under the lock.
     pub device: AtomicRef<Slot>,
     /// A kernel's.
     pub prototype: AtomicRef<Prototype>,
-    pub(super) marks: AtomicU32,
-    pins: Pins,
     pub(super) private: BriefLock<Private>,
 }
 
@@ -96,6 +97,12 @@ impl Mark {
 }
 
 impl Slot {
+    /// Starts to fetch all that the life of an event or a buffer touches.
+    #[inline(always)]
+    pub(super) fn prefetch(&self) {
+        prefetch::<{ std::mem::offset_of!(Slot, device) / 64 }, Slot>(self);
+    }
+
     pub(super) fn empty() -> Slot {
         Slot {
             record: zeroed(),

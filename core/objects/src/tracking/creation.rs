@@ -19,19 +19,17 @@ use crate::registry::{Mark, Object, Typed};
 impl Tracker {
     /// A linked program is registered with its build.
     pub(super) fn creation_stages(&'static self) -> [Stage; 2] {
-        let has_own_stage = |entry| matches!(entry, Entry::clCreateBuffer | Entry::clLinkProgram);
         [
             Stage::new(
                 Phase::Track,
-                move |entry, _| matches!(entry.returns(), Returns::New(_)) && !has_own_stage(entry),
+                move |entry, _| matches!(entry.returns(), Returns::New(_)) && entry != Entry::clLinkProgram,
                 |call| {
                     if let Returns::New(kind) = call.entry().returns() {
-                        self.create(call, |call, handle| {
-                            default_queue(call, handle).unwrap_or_else(|| self.add(call, kind, handle))
-                        });
+                        self.create(call, kind);
                     }
                 },
-            ),
+            )
+            .unless_plain(),
             Stage::new(
                 Phase::Track,
                 |entry, _| list_parameter(entry).is_some(),
@@ -40,23 +38,17 @@ impl Tracker {
         ]
     }
 
-    #[inline(always)]
-    pub(super) fn create_buffer(&self, call: &mut Call) {
-        self.create(
-            call,
-            #[inline(always)]
-            |call, handle| self.add_buffer(call, handle).object(),
-        );
-    }
-
-    #[inline(always)]
-    fn create(&self, call: &mut Call, register: impl FnOnce(&Call, Handle) -> Object) {
+    fn create(&self, call: &mut Call, kind: ObjectKind) {
         call.proceed();
         if call.result() == 0 {
             self.retry_with_more_memory(call);
         }
         if call.result() != 0 {
-            let object = register(call, Handle(call.result()));
+            let handle = Handle(call.result());
+            let object = match call.entry() {
+                Entry::clCreateBuffer => *self.add_buffer(call.caller(), call.subject(), call.args(), handle),
+                _ => default_queue(call, handle).unwrap_or_else(|| self.add(call, kind, handle)),
+            };
             call.created = Some(object);
             // PoCL gives a stand-in context with CL_DEVICE_NOT_FOUND, which the application need not release.
             if call.code() != cl::CL_SUCCESS {

@@ -178,7 +178,7 @@ fn describe(
     let mut writes = SmallVec::new();
     uses.iter().filter(|used| used.writes).for_each(|used| writes.push(used.object.id()));
     unmapped(call).inspect(|memory| writes.push(memory.id()));
-    let pending = Arc::new(Pending {
+    let pending = call.thread.spare_commands.fill(Pending {
         entry: call.entry(),
         stack: call.stack,
         waits_for,

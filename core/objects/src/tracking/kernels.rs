@@ -6,10 +6,10 @@ use clgdb_model::finding::Kind;
 use clgdb_model::shared::ArgumentState;
 use opencl_sys as cl;
 
-use crate::call::{Call, Phase, Stage};
-use crate::history::is_frequent;
+use crate::call::{Call, Caller, Phase, Stage};
 use crate::kinds::Kernel;
-use crate::kinds::kernel::{Setter, Takes, Value};
+use crate::kinds::argument::Value;
+use crate::kinds::kernel::{Setter, Takes};
 use crate::registry::Typed;
 
 pub(super) fn describe(call: &Call, kernel: Kernel) {
@@ -26,16 +26,16 @@ pub(super) fn describe(call: &Call, kernel: Kernel) {
     }
 }
 
-pub(super) fn pointer_stage() -> Stage {
-    Stage::new(
-        Phase::Track,
-        |entry, _| entry.name().starts_with("clSetKernel") && !is_frequent(entry),
-        set_pointers,
-    )
+pub(super) fn stages() -> [Stage; 2] {
+    let sets_pointers =
+        |entry: Entry| entry.name().starts_with("clSetKernel") && entry != Entry::clSetKernelArg;
+    [
+        Stage::new(Phase::Track, |entry, _| entry == Entry::clSetKernelArg, set_value).unless_plain(),
+        Stage::new(Phase::Track, move |entry, _| sets_pointers(entry), set_pointers),
+    ]
 }
 
-#[inline(always)]
-pub(super) fn set_value(call: &mut Call) {
+fn set_value(call: &mut Call) {
     let Some(kernel) = call.subject_as::<Kernel>().filter(|_| call.succeeds()) else { return };
     let Args::clSetKernelArg { arg_index: index, arg_size: size, arg_value, .. } = *call.args() else {
         return;
@@ -51,7 +51,7 @@ pub(super) fn set_value(call: &mut Call) {
     kernel.set_argument(
         index,
         Value { state, size, bytes: bytes.unwrap_or_default(), object },
-        Some(setter(call)),
+        Some(setter(call.caller())),
     );
 }
 
@@ -65,7 +65,7 @@ fn set_pointers(call: &mut Call) {
             let object =
                 call.process.allocations.target_of(arg_value.word()).map(|(memory, _)| memory.object());
             let value = Value { state: ArgumentState::SvmPointer, size: bytes.len(), bytes, object };
-            kernel.set_argument(arg_index, value, Some(setter(call)));
+            kernel.set_argument(arg_index, value, Some(setter(call.caller())));
         }
         Args::clSetKernelExecInfo { param_name, param_value_size, param_value, .. } => {
             if let Some(mut state) = kernel.state() {
@@ -77,10 +77,10 @@ fn set_pointers(call: &mut Call) {
 }
 
 #[inline(always)]
-fn setter(call: &Call) -> Setter {
+pub(super) fn setter(caller: Caller) -> Setter {
     Setter {
-        thread: call.thread.id(),
-        stack: call.stack,
-        notes_losses: call.config.checks(Kind::ThreadSafety),
+        thread: caller.thread.id(),
+        stack: caller.stack,
+        notes_losses: caller.config.checks(Kind::ThreadSafety),
     }
 }

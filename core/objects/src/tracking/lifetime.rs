@@ -10,7 +10,7 @@ use opencl_sys as cl;
 
 use super::{Observer, Tracker, retirement};
 use crate::call::{Call, Phase, Stage};
-use crate::history::is_frequent;
+use crate::config::Config;
 use crate::kinds::Context;
 use crate::publish::Field;
 use crate::registry::{Mark, Object, quarantine};
@@ -23,16 +23,14 @@ impl Tracker {
         let destructors =
             [clSetMemObjectDestructorCallback, clSetProgramReleaseCallback, clSetContextDestructorCallback];
         [
+            Stage::new(Phase::Lifetime, |entry, _| entry.name().starts_with("clRetain"), retain)
+                .unless_plain(),
             Stage::new(
                 Phase::Lifetime,
-                |entry, _| entry.name().starts_with("clRetain") && !is_frequent(entry),
-                retain,
-            ),
-            Stage::new(
-                Phase::Lifetime,
-                |entry, _| entry.name().starts_with("clRelease") && !is_frequent(entry),
+                |entry, _| entry.name().starts_with("clRelease"),
                 move |call| release(self, call),
-            ),
+            )
+            .unless_plain(),
             Stage::new(
                 Phase::Lifetime,
                 move |entry, _| queries.contains(&entry),
@@ -52,13 +50,11 @@ impl Tracker {
     }
 }
 
-#[inline]
 fn counted(call: &Call) -> Option<Object> {
     call.subject().filter(|object| !call.has_doubtful_handle && !object.has(Mark::Permanent))
 }
 
-#[inline(always)]
-pub(super) fn retain(call: &mut Call) {
+fn retain(call: &mut Call) {
     if let Some(object) = counted(call)
         && call.succeeds()
     {
@@ -75,8 +71,7 @@ pub(super) fn add_reference(object: Object) {
     }
 }
 
-#[inline(always)]
-pub(super) fn release(tracker: &Tracker, call: &mut Call) {
+fn release(tracker: &Tracker, call: &mut Call) {
     let Some(object) = counted(call) else { return };
     let references = &object.record().references;
     let held = if references.get() == 1 && !object.has_dependents() {
@@ -95,14 +90,13 @@ pub(super) fn release(tracker: &Tracker, call: &mut Call) {
     }
 }
 
-#[inline(always)]
 fn release_last(tracker: &Tracker, call: &mut Call, object: Object) {
     let kind = object.kind();
     let is_owner = matches!(kind, ObjectKind::Context | ObjectKind::Queue);
     if is_owner || object.has_any(&[Mark::HasDestructorCallback, Mark::Mapped, Mark::Shared]) {
         wind_up(tracker, call, object, is_owner);
     }
-    let is_guarded = !is_owner && call.config.checks(Kind::UseAfterRelease) && may_outlive(object);
+    let is_guarded = !is_owner && is_guarded(call.config, object);
     let handle = object.handle();
     let weight = if is_guarded { quarantine_weight(object, kind) } else { None };
     object.record().released.set(call.stack.address());
@@ -122,7 +116,6 @@ fn release_last(tracker: &Tracker, call: &mut Call, object: Object) {
     call.thread.registry.unpin(object);
 }
 
-#[cold]
 fn wind_up(tracker: &Tracker, call: &mut Call, object: Object, is_owner: bool) {
     if is_owner || object.has(Mark::HasDestructorCallback) {
         object.cast().into_iter().for_each(|queue| tracker.abandon(call, queue));
@@ -133,7 +126,6 @@ fn wind_up(tracker: &Tracker, call: &mut Call, object: Object, is_owner: bool) {
     }
 }
 
-#[cold]
 fn keep(object: Object, kind: ObjectKind) {
     object.mark(Mark::Kept);
     // The release would have flushed it.
@@ -152,16 +144,17 @@ fn is_still_needed(object: Object, kind: ObjectKind) -> bool {
     is_needed && object.has_dependents() && !object.has(Mark::Kept)
 }
 
-/// Keeping an object back also keeps its queue and context, which must go when the application says so.
-#[inline]
-fn may_outlive(object: Object) -> bool {
+/// Whether a released object's handle is to be kept from new objects. Keeping an object back also keeps its queue
+/// and context, which must go when the application says so.
+#[inline(always)]
+pub(super) fn is_guarded(config: &Config, object: Object) -> bool {
     let is_held = |keeper: Object| !keeper.is_released() || keeper.kind() == ObjectKind::Program;
-    !object.has_dependents() && object.keepers().all(is_held)
+    config.checks(Kind::UseAfterRelease) && !object.has_dependents() && object.keepers().all(is_held)
 }
 
 /// The memory that an object takes, if keeping it back cannot be noticed.
-#[inline]
-fn quarantine_weight(object: Object, kind: ObjectKind) -> Option<u64> {
+#[inline(always)]
+pub(super) fn quarantine_weight(object: Object, kind: ObjectKind) -> Option<u64> {
     const LARGEST: u64 = quarantine::MAX_BYTES / 8;
     let record = object.record();
     match kind {
@@ -177,7 +170,6 @@ fn quarantine_weight(object: Object, kind: ObjectKind) -> Option<u64> {
 }
 
 /// Where a memory object itself cannot be kept back, a tiny one usually gets its address.
-#[cold]
 fn occupy(call: &Call, handle: Handle, context: Option<Context>) {
     let filler = context.and_then(|context| driver::create_buffer(context.handle(), 1).ok());
     if let Some(filler) = filler.filter(|filler| filler.handle() == handle) {

@@ -11,7 +11,8 @@ use clgdb_runtime::Initialized;
 use opencl_sys as cl;
 
 use super::{Tracker, properties};
-use crate::call::Call;
+use crate::call::{Call, Caller};
+use crate::config::Config;
 use crate::kinds::Memory;
 use crate::kinds::memory::{FLAG_GROUPS, MemoryState, Substitute};
 use crate::publish::Field;
@@ -20,18 +21,32 @@ use crate::registry::{Mark, Object};
 impl Tracker {
     /// The usual way to make a buffer, which is frequent enough to spare it the queries.
     #[inline(always)]
-    pub(super) fn add_buffer(&self, call: &Call, handle: Handle) -> Memory {
-        call.thread.registry.add(ObjectKind::Buffer, handle, call.subject(), call.stack, |buffer: Memory| {
-            let Args::clCreateBuffer { flags, size, host_ptr, .. } = *call.args() else { return };
-            buffer.record().size.set(size as u64);
-            buffer.record().flags.set(flags as u64);
-            if flags as u64 & cl::CL_MEM_USE_HOST_PTR != 0 {
-                buffer.record().host_pointer.set(host_ptr.word() as u64);
-            }
-            if let Some(initialized) = self.new_contents(call, buffer) {
-                buffer.set_state(MemoryState { initialized: Some(initialized), ..MemoryState::default() });
-            }
-        })
+    pub(super) fn add_buffer(
+        &self,
+        caller: Caller,
+        context: Option<Object>,
+        args: &Args,
+        handle: Handle,
+    ) -> Memory {
+        caller.thread.registry.add(
+            ObjectKind::Buffer,
+            handle,
+            context,
+            caller.stack,
+            #[inline(always)]
+            |buffer: Memory| {
+                let Args::clCreateBuffer { flags, size, host_ptr, .. } = *args else { return };
+                buffer.record().size.set(size as u64);
+                buffer.record().flags.set(flags as u64);
+                if flags as u64 & cl::CL_MEM_USE_HOST_PTR != 0 {
+                    buffer.record().host_pointer.set(host_ptr.word() as u64);
+                }
+                if let Some(initialized) = self.new_contents(caller.config, buffer) {
+                    buffer
+                        .set_state(MemoryState { initialized: Some(initialized), ..MemoryState::default() });
+                }
+            },
+        )
     }
 
     /// Registers the buffer that the call returns, of which the driver would tell something else. `keeper` is its
@@ -48,7 +63,7 @@ impl Tracker {
             buffer.record().size.set(size as u64);
             buffer.record().offset.set(offset as u64);
             buffer.record().flags.set(flags);
-            let initialized = self.new_contents(call, buffer);
+            let initialized = self.new_contents(call.config, buffer);
             buffer.set_state(MemoryState {
                 initialized,
                 substitute: Some(substitute),
@@ -66,8 +81,8 @@ impl Tracker {
     }
 
     #[inline(always)]
-    fn new_contents(&self, call: &Call, memory: Memory) -> Option<Arc<Initialized>> {
-        let is_wanted = call.config.checks(Kind::Uninitialized) || call.config.settings.capture.is_some();
+    fn new_contents(&self, config: &Config, memory: Memory) -> Option<Arc<Initialized>> {
+        let is_wanted = config.checks(Kind::Uninitialized) || config.settings.capture.is_some();
         if is_wanted { self.contents.follow_new(memory) } else { None }
     }
 
@@ -94,7 +109,7 @@ impl Tracker {
         if let Args::clCreateSubBuffer { buffer_create_info, .. } = *call.args() {
             record.offset.set(buffer_create_info.cast().get().unwrap_or(0));
         }
-        let initialized = self.new_contents(call, memory).filter(|_| !properties::may_import(call));
+        let initialized = self.new_contents(call.config, memory).filter(|_| !properties::may_import(call));
         memory.set_state(MemoryState { initialized, image: image.map(Box::new), ..MemoryState::default() });
     }
 }

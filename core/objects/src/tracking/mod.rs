@@ -6,12 +6,12 @@ mod contents;
 mod creation;
 pub mod devices;
 mod enqueue;
-mod frequent;
 mod kernels;
 mod lifetime;
 mod memory;
 pub mod properties;
 mod retirement;
+mod shortcut;
 mod svm;
 mod waits;
 
@@ -81,10 +81,9 @@ impl Tracker {
             self.wait_stage(),
             self.contents_stage(),
             stand_in::stage(),
-            kernels::pointer_stage(),
         ];
         stages.extend(
-            self.lifetime_stages().into_iter().chain(self.creation_stages()).chain(self.frequent_stages()),
+            self.lifetime_stages().into_iter().chain(self.creation_stages()).chain(kernels::stages()),
         );
         stages
     }

@@ -29,10 +29,11 @@ impl Tracker {
                 pending.set_status(status);
                 if status < 0 {
                     any_failed = true;
-                    self.note_failure(call, queue, pending, status);
+                    self.note_failure(call, queue, &pending, status);
                 }
                 pending.visible.and_then(Weak::alive).inspect(|event| event.forget_holdup());
-                forget(call, pending);
+                forget(call, &pending);
+                call.thread.spare_commands.keep(pending);
             },
         );
         if let Some(mut state) = queue.state() {
