@@ -34,7 +34,7 @@ Section: devel
 Priority: optional
 Maintainer: The clgdb contributors
 Installed-Size: {size}
-Depends: libc6 (>= {libc}), libgcc-s1, gdb (>= 13), clang (>= 1:14) | {clangs}
+Depends: libc6 (>= {libc}), libgcc-s1, gdb (>= 13), {clangs} | clang (>= 1:15)
 Recommends: ocl-icd-libopencl1 | libopencl1
 Suggests: pocl-opencl-icd | opencl-icd, lldb (>= 1:15) | lldb-15, python3 (>= 3.11)
 Description: debugger and checker for OpenCL programs
@@ -71,7 +71,7 @@ def fill(tree: Path) -> None:
     shutil.copy(layout.ROOT / "LICENSE-MIT", place(f"{MANUAL}/copyright"))
     place("usr/share/lintian/overrides/clgdb").write_text(OVERRIDES)
     libc = output("getconf", "GNU_LIBC_VERSION").split()[1].decode()
-    clangs = " | ".join(f"clang-{version}" for version in range(21, 13, -1))
+    clangs = " | ".join(f"clang-{version}" for version in range(22, 14, -1))
     size = output("du", "--summarize", "--apparent-size", "-k", tree).split()[0].decode()
     files = sorted(file for file in tree.rglob("*") if file.is_file() and not file.is_symlink())
     sums = [f"{hashlib.md5(file.read_bytes()).hexdigest()}  {file.relative_to(tree)}\n" for file in files]

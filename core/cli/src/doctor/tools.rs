@@ -17,7 +17,7 @@ pub fn clang() -> Diagnosis {
     first_line(&mut Probe::Compile.command()).map(|fact| Diagnosis::ok("clang", fact)).unwrap_or_else(
         |failure| {
             Diagnosis::problem("clang", format!("kernels can be neither stepped nor checked: {failure}"))
-                .mend("install clang 15 or later (Debian 12: clang-15), or name one in CLGDB_CLANG")
+                .mend("install clang 15 or later (Debian 12: clang-22), or name one in CLGDB_CLANG")
         },
     )
 }
