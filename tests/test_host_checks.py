@@ -162,3 +162,14 @@ def test_a_python_host_s_finding_is_on_its_own_line(python, clgdb, tmp_path):
         ("read", 3),
         ("<module>", 5),
     ]
+
+
+@pytest.mark.needs_pocl
+def test_a_frequent_call_that_fails_reaches_the_driver_once_and_changes_nothing(build, clgdb):
+    program, driver = build("tests/programs/refused_calls.c"), altered_pocl(build, "refusing_driver")
+    result = clgdb.run(program, options=["--check", "all"], driver=driver)
+    assert result.stdout == "set\n-59\ncreate\n-59\nretain\n-59\nrelease\n-59\nresults ok\n"
+    calls = ["clSetKernelArg", "clCreateBuffer", "clRetainMemObject", "clReleaseMemObject"]
+    assert [(fault["kind"], fault["call"]) for fault in result.faults] == [
+        ("api-error", call) for call in calls
+    ]

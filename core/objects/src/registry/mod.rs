@@ -30,7 +30,8 @@ use crate::sync::{BriefLock, CacheAligned, hash_address, lasting};
 
 type Shard = BriefLock<FxHashMap<usize, &'static Slot>>;
 
-const SHARD_BITS: u32 = 8;
+/// Few enough to stay in the cache, since each event and buffer visits one twice.
+const SHARD_BITS: u32 = 5;
 const RECENT_BITS: u32 = 8;
 /// How many dead objects each thread remembers, unless `zombies` is set.
 const REMEMBERED: usize = 256;

@@ -1,0 +1,40 @@
+// PoCL, which refuses the frequent calls while the variable REFUSE is set, and prints each refusal.
+#include "pocl_stand_in.h"
+#include <stdio.h>
+#include <stdlib.h>
+
+static cl_icd_dispatch pocl;
+
+#define REFUSES() (getenv("REFUSE") && puts(__func__))
+
+static cl_int set(cl_kernel kernel, cl_uint index, size_t size, const void *value)
+{
+    return REFUSES() ? CL_INVALID_OPERATION : pocl.clSetKernelArg(kernel, index, size, value);
+}
+
+static cl_mem create(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *err)
+{
+    if (!REFUSES())
+        return pocl.clCreateBuffer(context, flags, size, host, err);
+    *err = CL_INVALID_OPERATION;
+    return NULL;
+}
+
+static cl_int retain(cl_mem memory)
+{
+    return REFUSES() ? CL_INVALID_OPERATION : pocl.clRetainMemObject(memory);
+}
+
+static cl_int release(cl_mem memory)
+{
+    return REFUSES() ? CL_INVALID_OPERATION : pocl.clReleaseMemObject(memory);
+}
+
+static void alter(void)
+{
+    pocl = *table;
+    table->clSetKernelArg = set;
+    table->clCreateBuffer = create;
+    table->clRetainMemObject = retain;
+    table->clReleaseMemObject = release;
+}
