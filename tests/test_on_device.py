@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support.drivers import has_feature
+from support.drivers import altered_pocl, has_feature
 from support.programs import PROGRAMS, marked_line
 
 TWINS = PROGRAMS / "twins.c"
@@ -84,6 +84,15 @@ def test_a_finding_names_its_own_launch_and_buffer(twins):
     assert (finding["kernel"]["launch"], finding["kernel"]["work_item"]) == (1500, [32, 0, 0])
     assert finding["stack"][0]["line"] == marked_line(TWINS, "<-- call")
     assert [related["label"] for related in finding["related"]] == ["buffer#2 was created here"]
+
+
+@pytest.mark.needs_pocl
+@pytest.mark.parametrize(
+    ("device_type", "place"), [(2, "engine"), (4, "device"), (8, "device")], ids=["cpu", "gpu", "accelerator"]
+)
+def test_auto_goes_by_the_type_of_the_device(device_type, place, twins, build):
+    how = {"driver": altered_pocl(build, "discrete_driver"), "env": {"DEVICE_TYPE": str(device_type)}}
+    overrun(twins("plain", "overrun", options=["--on", "auto", "--check", "out-of-bounds"], **how), "add", place)
 
 
 def test_a_bad_write_does_not_happen(twins):

@@ -1,5 +1,5 @@
 // A driver whose device has memory of its own: PoCL, which tells of each map that would need a copy on the host.
-// With NO_DESTRUCTORS set, it has no room for a destructor callback.
+// With NO_DESTRUCTORS set, it has no room for a destructor callback. DEVICE_TYPE gives its type, as a number.
 #include "pocl_stand_in.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +11,8 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t room,
     cl_int code = pocl.clGetDeviceInfo(device, name, room, value, size);
     if (code == CL_SUCCESS && value && name == CL_DEVICE_HOST_UNIFIED_MEMORY)
         *(cl_bool *)value = CL_FALSE;
+    if (code == CL_SUCCESS && value && name == CL_DEVICE_TYPE && getenv("DEVICE_TYPE"))
+        *(cl_device_type *)value = atoi(getenv("DEVICE_TYPE"));
     return code;
 }
 

@@ -107,7 +107,7 @@ impl Launcher {
     fn offer_to_checks(&'static self, call: &mut Call, candidate: &Candidate) -> Place {
         let settings = &call.config.settings;
         // A debugger must stop in the guilty work-item, which only the engine can do.
-        if !settings.checks_on_device()
+        if !settings.checks_on_device(candidate.device.is_accelerator())
             || !settings.selects(candidate.name, candidate.number)
             || call.config.has_debugger()
         {

@@ -5,10 +5,10 @@ mod value;
 
 pub use table::{Setting, Settings, TABLE};
 pub use value::{
-    ByteSize, Compare, Fail, Folders, Glob, Launches, Mapping, Output, OutputFile, Shape, parse_flag,
+    ByteSize, Compare, Fail, Folders, Glob, Launches, Mapping, On, Output, OutputFile, Shape, parse_flag,
 };
 
-use crate::finding::{CheckedOn, Checks, Kind};
+use crate::finding::{Checks, Kind};
 
 /// How the library got into the program. It decides the default of `check`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -42,7 +42,7 @@ impl Setting {
     pub fn words(&self) -> Vec<&'static str> {
         match (self.name, self.shape) {
             ("check", _) => value::check_words().into_iter().map(|(word, _)| word).collect(),
-            ("on", _) => vec!["engine", "device"],
+            ("on", _) => vec!["engine", "device", "auto"],
             ("mapping", _) => vec!["auto", "off", "protect", "guard", "guard_before", "malloc"],
             (_, Shape::Flag | Shape::OptionalValue) => vec!["on", "off"],
             _ => Vec::new(),
@@ -112,9 +112,10 @@ impl Settings {
         !self.kernel.is_empty() || !self.launch.is_empty()
     }
 
-    /// Whether the chosen launches are checked on the device, where they can be. `engine` and `compare` come first.
-    pub fn checks_on_device(&self) -> bool {
-        self.on == CheckedOn::Device
+    /// Whether the chosen launches are checked on a device, where they can be. `is_accelerator` is true for a GPU
+    /// too. `engine` and `compare` come first.
+    pub fn checks_on_device(&self, is_accelerator: bool) -> bool {
+        (self.on == On::Device || (self.on == On::Auto && is_accelerator))
             && self.check.on_engine() != Checks::NONE
             && !self.engine
             && self.compare.tolerance().is_none()

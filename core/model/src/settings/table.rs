@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::value::{
-    ByteSize, Compare, Fail, Folders, Glob, Launches, Mapping, Output, OutputFile, Shape, Value,
+    ByteSize, Compare, Fail, Folders, Glob, Launches, Mapping, On, Output, OutputFile, Shape, Value,
 };
-use crate::finding::{CheckedOn, Checks, Group};
+use crate::finding::{Checks, Group};
 use crate::stepping::Id;
 
 /// One row of the table.
@@ -55,8 +55,8 @@ macro_rules! settings {
 settings! {
     /// The checks to run: host, kernel, all, none, or kinds of finding; no-KIND removes one
     check "LIST": Checks = Checks::of_group(Group::Host);
-    /// Where kernel checks run: engine or device
-    on "PLACE": CheckedOn = CheckedOn::Engine;
+    /// Where kernel checks run: engine, device, or auto for the device if it is a GPU or an accelerator
+    on "PLACE": On = On::Engine;
     /// With `--on device`, the engine's time for each kernel name, for checks that the device lacks
     engine_budget "SECONDS": usize = 2;
     /// Check only the kernels with these names

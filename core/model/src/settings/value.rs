@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use strum::{Display, EnumString, IntoEnumIterator};
 
-use crate::finding::{CheckedOn, Checks, Group, Kind};
+use crate::finding::{Checks, Group, Kind};
 use crate::os_text;
 use crate::stepping::{Id, id_text, parse_id};
 use crate::text::joined;
@@ -89,7 +89,7 @@ plain_values! {
     u8: "a number from 0 to 255",
     usize: "a whole number",
     ByteSize: "a size such as 200M or 1GiB",
-    CheckedOn: "engine or device",
+    On: "engine, device or auto",
 }
 
 impl<T: Item> Value for Option<T> {
@@ -330,6 +330,16 @@ impl Value for Compare {
     fn show(&self) -> String {
         self.0.map_or("off".into(), |tolerance| format!("{tolerance:e}"))
     }
+}
+
+/// Where the user wants kernel checks to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum On {
+    Engine,
+    Device,
+    /// The device if it is a GPU or an accelerator, else the engine.
+    Auto,
 }
 
 /// What stands between the program and memory that it maps.

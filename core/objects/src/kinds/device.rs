@@ -52,6 +52,12 @@ impl Device {
             && self.info().is_some_and(|info| info.type_bits & cl::CL_DEVICE_TYPE_CPU != 0)
     }
 
+    /// A GPU is one too.
+    pub fn is_accelerator(self) -> bool {
+        let types = cl::CL_DEVICE_TYPE_GPU | cl::CL_DEVICE_TYPE_ACCELERATOR;
+        self.info().is_some_and(|info| info.type_bits & types != 0)
+    }
+
     /// This device, and then each of which it is a part.
     pub(crate) fn with_parents(self) -> impl Iterator<Item = Device> {
         std::iter::successors(Some(self), |device| device.keeper()?.cast())
