@@ -92,7 +92,9 @@ def test_a_finding_names_its_own_launch_and_buffer(twins):
 )
 def test_auto_goes_by_the_type_of_the_device(device_type, place, twins, build):
     how = {"driver": altered_pocl(build, "discrete_driver"), "env": {"DEVICE_TYPE": str(device_type)}}
-    overrun(twins("plain", "overrun", options=["--on", "auto", "--check", "out-of-bounds"], **how), "add", place)
+    overrun(
+        twins("plain", "overrun", options=["--on", "auto", "--check", "out-of-bounds"], **how), "add", place
+    )
 
 
 def test_a_bad_write_does_not_happen(twins):

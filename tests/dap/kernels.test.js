@@ -148,6 +148,15 @@ testOnBoth("launches, watched elements and kernel findings stop", async (ide) =>
   assert.match((await ide.ask("exceptionInfo", { threadId: ide.threadId })).description, /dots\[32\]/);
 });
 
+testOnBoth("a finding on the device stops in its work-item", async (ide) => {
+  await ide.open({ program, args: ["overrun"], check: "out-of-bounds", settings: { on: "device" } });
+  await ide.ask("setExceptionBreakpoints", { filters: ["cl-findings"] });
+  const stop = await ide.run();
+  assert.deepEqual([stop.reason, stop.text, stop.line], ["exception", "out-of-bounds", host.line("literal")]);
+  assert.equal(await ide.value("i"), "32");
+  await ide.printed("this is a copy of the launch");
+});
+
 testOnBoth("replay debugs a saved launch", async (ide) => {
   const replay = path.join(FOLDER, "reverse.sim");
   const values = "<size=32 range=0:1:7>\n<size=32 fill=0>\n<size=4> 3\n";

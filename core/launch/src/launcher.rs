@@ -17,7 +17,7 @@ use opencl_sys as cl;
 use crate::breakpoints::{self, Breakpoints};
 use crate::candidate::Candidate;
 use crate::capture::Captures;
-use crate::device::DeviceChecks;
+use crate::device::{DeviceChecks, Engine};
 use crate::group_size::GroupSizes;
 use crate::job::{Ending, NoPause, internal_error};
 use crate::pager::DenseLaunches;
@@ -53,7 +53,7 @@ impl Launcher {
         Launcher {
             tracker,
             planner: Planner { breakpoints, group_sizes },
-            device: DeviceChecks::new(tracker, pauses, before_exit),
+            device: DeviceChecks::new(tracker, before_exit),
             pauses,
             captures,
             runner: Runner::new(access, breakpoints, captures),
@@ -106,15 +106,14 @@ impl Launcher {
     #[inline(never)]
     fn offer_to_checks(&'static self, call: &mut Call, candidate: &Candidate) -> Place {
         let settings = &call.config.settings;
-        // A debugger must stop in the guilty work-item, which only the engine can do.
         if !settings.checks_on_device(candidate.device.is_accelerator())
             || !settings.selects(candidate.name, candidate.number)
-            || call.config.has_debugger()
+            || self.planner.breakpoints.wants(candidate, false)
         {
             return self.offer_to_engine(call, candidate);
         }
-        let Some(reason) =
-            self.device.launch(call, candidate, &self.planner).err().filter(|_| !call.is_over())
+        let engine = Engine { planner: &self.planner, pauses: self.pauses, runner: &self.runner };
+        let Some(reason) = self.device.launch(call, candidate, engine).err().filter(|_| !call.is_over())
         else {
             return Place::Device;
         };

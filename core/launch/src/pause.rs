@@ -22,6 +22,10 @@ use crate::deferred::Deferred;
 use crate::job::{Ending, Gate, HostMemory, Job, JobContext, NoPause, Task};
 use crate::memory::LaunchMemory;
 
+/// How long a call waits for the commands before its launch.
+const PATIENCE: Duration = Duration::from_secs(2);
+pub const PATIENCE_IN_DEBUGGER: Duration = Duration::from_secs(60);
+
 pub struct Pauses {
     context: JobContext,
     pub deferred: Deferred,
@@ -96,7 +100,7 @@ impl Pauses {
             _gate: gate,
         };
         // An earlier command may wait for this thread in a way that clgdb does not know.
-        let patience = Duration::from_secs(if call.config.has_debugger() { 60 } else { 2 });
+        let patience = if call.config.has_debugger() { PATIENCE_IN_DEBUGGER } else { PATIENCE };
         if may_work_at_once && driver::wait_at_most(job.ready.handle(), patience).is_some() {
             job.run_at_once()?;
         } else {
@@ -136,7 +140,6 @@ fn enqueue_markers(
 ) -> Result<(Pause, Gate), i32> {
     let gate = driver::create(Args::clCreateUserEvent { context, errcode: PtrMut::NULL })?;
     let mut gate = Gate { event: Owned::new(ObjectKind::Event, gate), waiter: None };
-    let flush = |queue: Queue| _ = driver::run_insisting(Args::clFlush { queue: queue.handle() });
     let marker = |after: &[Handle]| markers::enqueue(queue, after);
     let (first, last) = queue.without_interruption(|| {
         queue.set_last_pause(number);
@@ -153,10 +156,16 @@ fn enqueue_markers(
         Ok::<_, i32>((first, last))
     })?;
     gate.waiter = Some(Owned::retain_event(last.handle()));
-    waits
-        .iter()
-        .filter_map(|event| call.get(*event).and_then(Event::queue))
-        .filter(|other| *other != queue)
-        .for_each(flush);
+    flush_other_queues(call, queue, waits);
     Ok((Pause { first: first.into(), last }, gate))
+}
+
+pub fn flush(queue: Queue) {
+    _ = driver::run_insisting(Args::clFlush { queue: queue.handle() });
+}
+
+/// Flushes the queues, other than `own`, that these events belong to.
+pub fn flush_other_queues(call: &Call, own: Queue, waits: &[Handle]) {
+    let queues = waits.iter().filter_map(|event| call.get(*event).and_then(Event::queue));
+    queues.filter(|other| *other != own).for_each(flush);
 }

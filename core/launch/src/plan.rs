@@ -1,6 +1,7 @@
 //! Turns a launch that the user has chosen into one that the engine can run, or says why not.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use clgdb_api::{Args, Ptr, PtrMut};
 use clgdb_driver as driver;
@@ -9,6 +10,7 @@ use clgdb_model::finding::{Checks, Finding, KernelContext, Kind};
 use clgdb_model::launch::{Argument, NdRange};
 use clgdb_model::program::{AddressSpace, KernelSignature, Parameter, ParameterKind, ProgramInterface};
 use clgdb_model::shared::ArgumentState;
+use clgdb_model::stepping::Id;
 use clgdb_objects::commands::launch_rules;
 use clgdb_objects::kinds::argument::Argument as GivenArgument;
 use clgdb_objects::kinds::program::build::{Build, Target};
@@ -38,10 +40,21 @@ pub struct Plan {
     pub memory: LaunchMemory,
     /// Whether the device will run it too, and print for it.
     pub is_trial: bool,
+    /// Present if it runs under a debugger on a copy of its memory.
+    pub inquiry: Option<Arc<dyn Inquiry>>,
     /// For a launch that runs on both, how far the results may differ.
     pub tolerance: Option<f64>,
     /// Whether its program has variables that last from one launch to the next.
     pub has_variables: bool,
+}
+
+/// Steers a launch that runs only for the sake of its findings. See [`clgdb_stepping::Debugger`].
+pub trait Inquiry: Send + Sync {
+    fn first_item(&self) -> Option<Id>;
+    fn wants_more_groups(&self) -> bool;
+    fn note_stop(&self, time: Duration);
+    /// What to report for one of the engine's findings.
+    fn admit(&self, finding: Finding) -> Option<Finding>;
 }
 
 /// Why the engine does not run a launch that was chosen for it.
@@ -89,6 +102,15 @@ impl Plan {
         let created = |id| self.memory.objects().find(|object| object.id == id)?.remembered()?.created_here();
         finding.related.extend(objects.into_iter().filter_map(created));
         finding
+    }
+
+    /// [`complete_for`](Plan::complete_for), unless the fault is no news.
+    pub fn finding_to_report(&self, thread: python::Thread, fault: Fault) -> Option<Finding> {
+        let finding = self.complete_for(thread, fault);
+        match &self.inquiry {
+            Some(inquiry) => inquiry.admit(finding),
+            None => Some(finding),
+        }
     }
 }
 
@@ -204,6 +226,7 @@ impl Planner {
             launch,
             memory,
             is_trial: false,
+            inquiry: None,
             tolerance: None,
             has_variables: false,
         })

@@ -40,25 +40,8 @@ impl Runner {
 
     /// Tells whether the launch ran to its end.
     pub fn run(&self, plan: &Plan) -> bool {
-        let listener = Listener {
-            plan,
-            thread: python::Thread::current(),
-            shows_progress: Cell::new(false),
-            has_overrun: Cell::new(false),
-        };
-        let published = self.publish_copies(plan);
-        // SAFETY: the regions are mapped, and stay so until the gate opens.
-        let outcome = unsafe {
-            match &plan.steppable {
-                Some(kernel) => {
-                    let _at_hand = self.captures.keep_at_hand(plan);
-                    self.stepper.run(plan, kernel, listener.thread, &listener)
-                }
-                None => plan.kernel.run(&plan.launch, &listener),
-            }
-        };
-        drop(published);
-        listener.clear_progress();
+        let listener = Listener::new(plan);
+        let outcome = self.run_for(&listener);
         if let Err(Aborted(reason)) = &outcome {
             let message =
                 format!("kernel {} was given up, so its results are incomplete: {reason}", plan.context.name);
@@ -73,6 +56,29 @@ impl Runner {
         outcome.is_ok()
     }
 
+    /// [`run`](Runner::run) for a launch whose results are not used, so that giving it up is no finding.
+    pub fn attempt(&self, plan: &Plan) -> Result<(), Aborted> {
+        self.run_for(&Listener::new(plan))
+    }
+
+    fn run_for(&self, listener: &Listener) -> Result<(), Aborted> {
+        let plan = listener.plan;
+        let published = self.publish_copies(plan);
+        // SAFETY: the regions are mapped, and stay so until the gate opens.
+        let outcome = unsafe {
+            match &plan.steppable {
+                Some(kernel) => {
+                    let _at_hand = self.captures.keep_at_hand(plan);
+                    self.stepper.run(plan, kernel, listener.thread, listener)
+                }
+                None => plan.kernel.run(&plan.launch, listener),
+            }
+        };
+        drop(published);
+        listener.clear_progress();
+        outcome
+    }
+
     /// While the engine has the memory, the device's copy is stale.
     fn publish_copies(&self, plan: &Plan) -> Vec<OnEngine> {
         let publish = |(object, region): (Weak<Memory>, &Region)| {
@@ -84,6 +90,11 @@ impl Runner {
 }
 
 impl Listener<'_> {
+    fn new(plan: &Plan) -> Listener<'_> {
+        let (shows_progress, has_overrun) = Default::default();
+        Listener { plan, thread: python::Thread::current(), shows_progress, has_overrun }
+    }
+
     fn clear_progress(&self) {
         if self.shows_progress.replace(false) {
             self.plan.process.log.write_to(None, "\r\x1b[K");
@@ -96,10 +107,9 @@ impl Host for Listener<'_> {
         self.clear_progress();
         self.has_overrun.set(self.has_overrun.get() || fault.finding.kind == Kind::OutOfBounds);
         // The moment to stop for it was inside the work-item.
-        self.plan
-            .process
-            .reporter
-            .record_and_show(self.plan.complete_for(self.thread, fault), self.plan.stack);
+        if let Some(finding) = self.plan.finding_to_report(self.thread, fault) {
+            self.plan.process.reporter.record_and_show(finding, self.plan.stack);
+        }
     }
 
     /// Through C's own stream, to keep its order with what the application has printed.

@@ -145,20 +145,29 @@ impl Reporter {
         self.record_under(finding, stack, Circumstances { cause: Some(cause), is_aside: false })
     }
 
-    fn record_under(
-        &self,
-        mut finding: Finding,
-        stack: Stack,
-        circumstances: Circumstances,
-    ) -> Option<Reported> {
+    /// Whether a debugger would stop for this fault, if it were reported now.
+    pub fn would_stop(&self, finding: Finding, stack: Stack) -> bool {
+        let (finding, config) = (placed_at(stack, finding), self.config());
+        if config::is_in_doubt(finding.kind) || config.suppressions.matches(&finding) {
+            return false;
+        }
+        let is_first = !self.findings.lock().contains_key(&FindingKey::of(&finding, None));
+        let reported = Reported { finding, is_first };
+        !config.breakpoints(|trigger| reported.meets(trigger)).is_empty()
+    }
+
+    /// The earliest finding that passes `test`, as it was first reported.
+    pub fn find(&self, test: impl Fn(&Finding) -> bool) -> Option<&'static Finding> {
+        let findings = self.findings.lock();
+        let all = findings.values().flatten().map(|known| -> &'static Finding { known.first });
+        all.filter(|first| test(first)).min_by_key(|first| first.id)
+    }
+
+    fn record_under(&self, finding: Finding, stack: Stack, circumstances: Circumstances) -> Option<Reported> {
         if config::is_in_doubt(finding.kind) {
             return None;
         }
-        if finding.stack.is_empty() {
-            finding.stack = stack.frames();
-        }
-        finding.location = finding.location.or_else(|| user_frame(&finding.stack)?.location());
-        finding.pid = std::process::id();
+        let finding = placed_at(stack, finding);
         let config = self.config();
         let is_suppressed = config.suppressions.matches(&finding);
         let reported = self.count(finding, circumstances.cause, is_suppressed)?;
@@ -267,4 +276,13 @@ impl Reporter {
             self.log.write(&self.tally.summary());
         }
     }
+}
+
+/// Fills in what a fault of the call at `stack` lacks.
+fn placed_at(stack: Stack, mut finding: Finding) -> Finding {
+    if finding.stack.is_empty() {
+        finding.stack = stack.frames();
+    }
+    finding.location = finding.location.or_else(|| user_frame(&finding.stack)?.location());
+    Finding { pid: std::process::id(), ..finding }
 }

@@ -77,6 +77,10 @@ impl Original {
         self.bytes.start
     }
 
+    pub fn size(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
     /// Reads from `offset` in the object, through a copy if the host may not reach it. `queue` is in order.
     pub fn read(&self, queue: Handle, offset: usize, bytes: &mut [u8]) -> Result<(), i32> {
         if self.is_open_to_host {
@@ -104,7 +108,12 @@ impl Original {
     /// Makes room for the copy.
     pub fn stage(&self) -> Result<Staging, i32> {
         let create = if self.needs_own_pages { create_on_own_pages } else { driver::create_buffer };
-        Ok(Staging { buffer: create(self.context, self.bytes.len() as u64)?, original: self.clone() })
+        Ok(self.stage_in(create(self.context, self.size())?))
+    }
+
+    /// Takes a buffer that is large enough for the copy.
+    pub fn stage_in(&self, buffer: Owned) -> Staging {
+        Staging { buffer, original: self.clone() }
     }
 }
 
@@ -117,6 +126,10 @@ pub struct Staging {
 impl Staging {
     pub fn handle(&self) -> Handle {
         self.buffer.handle()
+    }
+
+    pub fn into_buffer(self) -> Owned {
+        self.buffer
     }
 
     /// Enqueues the copy from the original.

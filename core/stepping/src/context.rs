@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::time::Duration;
 
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::control::Directives;
@@ -24,6 +25,16 @@ pub trait Debugger {
 
     /// The work-item for the breakpoints that name none, if the user has chosen one.
     fn chosen_item(&self) -> Option<Id>;
+
+    /// For a launch whose results are not used: the work-item with whose group it begins.
+    fn first_item(&self) -> Option<Id>;
+
+    /// Asked between groups, when the user waits for no later stop. Only a launch whose results are not used may
+    /// end early.
+    fn wants_more_groups(&self) -> bool;
+
+    /// A group in which the user may have stopped has taken this long.
+    fn note_stop(&self, time: Duration);
 
     /// Where the debugger reads of the group in focus.
     fn record(&self) -> &'static SteppingRecord<AtomicU64>;

@@ -51,7 +51,7 @@ fn run_session(context: LaunchContext, host: &dyn Host) -> Result<Ending, Aborte
     let debugger = context.debugger;
     debugger.record().thread.store(thread::id().into(), Relaxed);
     let (edits, output) = (Edits::default(), Output::new(host));
-    let pass = Pass::new(context, 0)?;
+    let pass = Pass::new(context, debugger.first_item().map_or(0, |item| context.group_of(item)))?;
     let memory =
         scheduler::global_memory(&pass.run).filter(|_| context.require_own_memory().is_ok()).collect();
     let only_read = pass.regions_only_read();
@@ -84,7 +84,7 @@ impl<'a> Session<'a> {
         live: &mut LiveHandler,
     ) -> Result<(), Aborted> {
         pass.worker.publish_variables();
-        let mut last_report = Instant::now();
+        let (mut last_report, mut has_begun, debugger) = (Instant::now(), false, self.context.debugger);
         let outcome = loop {
             live.listen(None);
             if pass.groups.is_empty() {
@@ -94,8 +94,14 @@ impl<'a> Session<'a> {
             let next_stop = stops.map(|stops| {
                 stops.iter().filter_map(|items| self.group_with(*items)).filter(|at| *at >= group).min()
             });
+            let is_first = !std::mem::replace(&mut has_begun, true);
+            if !is_first && next_stop == Some(None) && !debugger.wants_more_groups() {
+                break Ok(());
+            }
             let quiet_until = next_stop.map_or(group, |next| next.unwrap_or(pass.groups.end));
-            let is_expected = live.expects(|items| self.group_with(items) == Some(group));
+            // A launch that begins in the middle needs a checkpoint there.
+            let is_expected = is_first || live.expects(|items| self.group_with(items) == Some(group));
+            let began = Instant::now();
             match self.advance(&mut pass, scheduler, live, quiet_until, is_expected) {
                 Ok(Outcome::Finished) => {}
                 Ok(Outcome::Abandoned) => {
@@ -105,6 +111,7 @@ impl<'a> Session<'a> {
                 Err(aborted) => break Err(aborted),
             }
             if live.take_has_stopped() {
+                debugger.note_stop(began.elapsed());
                 (last_report, pass.pace) = (Instant::now(), Default::default());
             } else if last_report.elapsed() > PROGRESS_TIME {
                 last_report = Instant::now();

@@ -38,7 +38,10 @@ impl Logs {
     pub fn stage(&'static self) -> Stage {
         Stage::new(
             Phase::Watch,
-            |entry, config| ledger::may_reveal(entry) && config.settings.checks_on_device(true),
+            // In a debugger the settings may change while launches are pending.
+            |entry, config| {
+                ledger::may_reveal(entry) && (config.settings.checks_on_device(true) || config.has_debugger())
+            },
             |call| {
                 // In a callback a driver may hold its events' locks.
                 if self.count.load(Relaxed) > 0 && !call.thread.is_in_callback() && !call.is_non_blocking() {

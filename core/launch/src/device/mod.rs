@@ -5,20 +5,27 @@
 //! | `logs` | decides when to read what the twins have found |
 //! | `batch` | launches that share a log, and the reading of it |
 //! | `outcome` | turns a log into findings and counts |
-//! | `opinion` | has the engine do the checks that a twin lacks, on a copy |
+//! | `opinion`, `copy` | have the engine do the checks that a twin lacks, on a copy |
+//! | `rerun`, `backup`, `case` | under a debugger, stop in the work-item that a twin has found guilty |
 //! | `arguments` | gives a twin the kernel's arguments, and their sizes |
 //! | `twin` | builds and keeps twins |
 
 mod arguments;
+mod backup;
 mod batch;
+mod case;
+mod copy;
 mod logs;
 mod opinion;
 mod outcome;
+mod rerun;
 mod twin;
 
 use std::sync::Arc;
 
 use arguments::{Reach, TwinKernel};
+use backup::Backup;
+use case::Case;
 use clgdb_api::names::error_name;
 use clgdb_api::{Args, Handle, Ptr};
 use clgdb_driver::{self as driver, Owned};
@@ -30,14 +37,14 @@ use clgdb_objects::commands::launch_rules;
 use clgdb_objects::stack::python::Traceback;
 use clgdb_objects::tracking::Tracker;
 use clgdb_objects::{Call, Stage};
+pub use copy::Engine;
 use logs::Logs;
 use opinion::SecondOpinions;
 use outcome::TwinLaunch;
+use rerun::Rerun;
 use twin::BuiltTwin;
 
 use crate::candidate::Candidate;
-use crate::pause::Pauses;
-use crate::plan::Planner;
 
 pub struct DeviceChecks {
     tracker: &'static Tracker,
@@ -47,9 +54,8 @@ pub struct DeviceChecks {
 
 impl DeviceChecks {
     /// `before_exit` must call [`finish_before_exit`](DeviceChecks::finish_before_exit).
-    pub fn new(tracker: &'static Tracker, pauses: &'static Pauses, before_exit: extern "C" fn()) -> Self {
-        let (logs, opinions) = (Logs::new(tracker.process, before_exit), SecondOpinions::new(pauses));
-        DeviceChecks { tracker, logs, opinions }
+    pub fn new(tracker: &'static Tracker, before_exit: extern "C" fn()) -> Self {
+        DeviceChecks { tracker, logs: Logs::new(tracker.process, before_exit), opinions: Default::default() }
     }
 
     pub fn stage(&'static self) -> Stage {
@@ -61,34 +67,51 @@ impl DeviceChecks {
         &'static self,
         call: &mut Call,
         candidate: &Candidate,
-        planner: &Planner,
+        engine: Engine,
     ) -> Result<(), Unsupported> {
         call.process.require_whole_records()?;
         inject::panic_at("twin");
         let twin = BuiltTwin::of(call, candidate)?;
-        let chosen = planner.group_sizes.of_driver(call, candidate, || Ok(twin.sees_groups))?;
+        let chosen = engine.planner.group_sizes.of_driver(call, candidate, || Ok(twin.sees_groups))?;
         let range = match launch_rules::check_with(call, chosen) {
             Ok(range) => range.ok_or_else(|| Unsupported::new("it has no work-items"))?,
             Err(broken) => return Err(Unsupported::new(broken.reason)),
         };
         let (reach, program) = (Reach::of(call, candidate, &twin)?, twin.program_for(&range)?);
+        let case = call.config.has_debugger().then(|| Case::new(call.process, candidate.name, call.stack));
         let (opinion, gate) = match twin.lacking == Checks::NONE {
             true => (None, None),
-            false => self.opinions.ask(call, candidate, planner, &twin).map(|(it, gate)| (Some(it), gate))?,
+            false => self
+                .opinions
+                .ask(call, candidate, engine, &twin, case.clone())
+                .map(|(it, gate)| (Some(it), gate))?,
         };
         let follows_writes = gate.is_some() && call.config.checks(Kind::Uninitialized);
+        let backup = case.as_ref().and_then(|case| {
+            let backup = rerun::require_wait(call)
+                .and_then(|()| Backup::take(call, candidate, &twin, &reach, gate.as_ref()));
+            backup.map_err(|reason| case.close(reason)).ok()
+        });
+        let gate = backup.as_ref().map(|backup| Owned::retain_event(backup.event())).or(gate);
         let mut batch = self.logs.batch_for(call, candidate.queue, &twin).map_err(failure)?;
         let (log, tag) = batch.next_place();
         let request = Request { twin: &twin, program, reach: &reach, log, tag, chosen, gate };
         let launched = request.enqueue(call, candidate).map(|event| {
             let (number, stack, python) = (candidate.number, call.stack, Traceback::take(call.stack));
-            batch.add(event, TwinLaunch { number, stack, python, range, targets: reach.targets, opinion });
+            let own = backup.is_some().then(|| Owned::retain_event(event.handle()));
+            let (targets, case) = (reach.targets, case.clone());
+            batch.add(event, TwinLaunch { number, stack, python, range, targets, opinion, case });
+            own
         });
+        if let (Ok(Some(event)), Some(case), Some(backup)) = (&launched, &case, backup) {
+            Rerun { case, twin: &twin, backup, event: event.handle() }
+                .run(call, candidate, engine, &mut batch);
+        }
         self.logs.put_back(batch);
         if launched.is_ok() && !follows_writes {
             self.tracker.assume_written(call);
         }
-        launched
+        launched.map(drop)
     }
 
     /// Holds an exiting program up for a moment, so that the launches which it has not waited for are read.
@@ -111,7 +134,7 @@ struct Request<'a> {
     tag: u32,
     /// The local size that the driver would choose for the application's kernel.
     chosen: Option<[u64; 3]>,
-    /// Stands for the call's wait list, if the engine goes first.
+    /// Stands for the call's wait list, if the engine or a backup goes first.
     gate: Option<Owned>,
 }
 

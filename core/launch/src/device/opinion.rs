@@ -9,20 +9,21 @@ use std::time::{Duration, Instant};
 use clgdb_driver::Owned;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::finding::{Checks, Finding};
-use clgdb_model::text::{byte_size, counted};
+use clgdb_model::text::counted;
 use clgdb_objects::Call;
 use clgdb_objects::commands::stand_in;
 use clgdb_objects::stack::python;
-use clgdb_runtime::{Aborted, Fault, Host, Region, Snapshot};
+use clgdb_runtime::{Fault, Host, Region};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::case::{Case, Search};
+use super::copy::{self, Engine};
 use super::twin::BuiltTwin;
 use crate::candidate::Candidate;
 use crate::job::{Ending, NoPause};
-use crate::layout::Layout;
-use crate::pause::Pauses;
-use crate::plan::{Plan, Planner, Refusal};
+use crate::plan::{Plan, Refusal};
+use crate::runner::Runner;
 
 /// What a pause of the queue is taken to cost, so that small launches use the budget up too.
 const PAUSE_TIME: Duration = Duration::from_millis(1);
@@ -32,8 +33,8 @@ const NANOSECONDS_PER_BYTE: u64 = 2;
 const MOST_ITEMS_IN_PLACE: u64 = 1 << 16;
 const NANOSECONDS_PER_ITEM_IN_PLACE: u64 = 1000;
 
+#[derive(Default)]
 pub struct SecondOpinions {
-    pauses: &'static Pauses,
     /// By kernel name.
     spent: Mutex<FxHashMap<&'static str, Duration>>,
 }
@@ -62,32 +63,29 @@ pub fn over_budget(seconds: usize) -> Unsupported {
 }
 
 impl SecondOpinions {
-    pub fn new(pauses: &'static Pauses) -> SecondOpinions {
-        SecondOpinions { pauses, spent: Mutex::default() }
-    }
-
     /// Also gives the event that the twin must wait for, in place of the call's wait list. An error says that the
     /// engine should run the launch in the twin's place, or else comes with a call that has failed.
     pub fn ask(
         &'static self,
         call: &mut Call,
         candidate: &Candidate,
-        planner: &Planner,
+        engine: Engine,
         twin: &Arc<BuiltTwin>,
+        case: Option<Arc<Case>>,
     ) -> Result<(Opinion, Option<Owned>), Unsupported> {
         let (name, budget) = (candidate.name, call.config.settings.engine_budget);
         let refused = |reason| Ok((Opinion::Refused(reason), None));
         if !self.spend(name, budget, PAUSE_TIME) {
             return Ok((Opinion::TooCostly, None));
         }
-        let plan = match planner.choose(call, candidate) {
+        let plan = match engine.planner.choose(call, candidate) {
             Ok(Some(plan)) => plan,
             Ok(None) => return Err(Unsupported::new("it has no work-items")),
             Err(Refusal::Device(reason) | Refusal::NoSource(reason) | Refusal::Nowhere(reason)) => {
                 return refused(reason);
             }
         };
-        if let Some(obstacle) = obstacle_to_copy(&plan) {
+        if let Some(obstacle) = copy::obstacle(&plan, twin) {
             let items = plan.launch.range.global.into_iter().fold(1, u64::saturating_mul);
             let cost = || Duration::from_nanos(items * NANOSECONDS_PER_ITEM_IN_PLACE);
             let is_affordable = items <= MOST_ITEMS_IN_PLACE && self.spend(name, budget, cost());
@@ -99,11 +97,18 @@ impl SecondOpinions {
         }
         let (answer, memory, process) = (Arc::<Mutex<Answer>>::default(), plan.memory.clone(), call.process);
         let (own, twin, only_read) = (answer.clone(), twin.clone(), memory.clone().read_only());
-        let work = move |regions| {
-            let began = Instant::now();
-            let deadline = began.checked_add(self.left(name, budget));
-            *own.lock() = run_on_copy(plan, regions, &twin, deadline, budget);
-            *self.spent.lock().entry(name).or_default() += began.elapsed();
+        let work = move |regions: Vec<Region>| {
+            let (mut plan, began, left) = (plan, Instant::now(), self.left(name, budget));
+            let search = case.map(|case| Arc::new(Search::for_any(&case, left)));
+            // SAFETY: the regions are valid during a pause.
+            *own.lock() = match (unsafe { copy::make(&mut plan, &regions) }, &search) {
+                (Ok(_copy), Some(search)) => run_with_stops(engine.runner, plan, search, budget),
+                // SAFETY: the plan's regions lie in the copy.
+                (Ok(_copy), None) => unsafe { run(&plan, &twin, began.checked_add(left), budget) },
+                (Err(reason), _) => Answer { shortfall: Some(reason), doubled: Vec::new() },
+            };
+            let time = search.map_or_else(|| began.elapsed(), |search| search.time_spent());
+            *self.spent.lock().entry(name).or_default() += time;
             true
         };
         let own = answer.clone();
@@ -118,7 +123,7 @@ impl SecondOpinions {
             }
         };
         let waits = stand_in::waits(call).map_err(NoPause::from);
-        match waits.and_then(|waits| self.pauses.pause(call, &only_read, &waits, work, on_end)) {
+        match waits.and_then(|waits| engine.pauses.pause(call, &only_read, &waits, work, on_end)) {
             Ok(pause) => Ok((Opinion::Asked(answer), Some(pause.last))),
             Err(failure) if failure.is_stuck => Err(failure.go_without(call, |_| {})),
             Err(failure) => refused(failure.reason),
@@ -140,52 +145,32 @@ impl SecondOpinions {
     }
 }
 
-fn obstacle_to_copy(plan: &Plan) -> Option<&'static str> {
-    if plan.memory.has_system_pointer() {
-        Some("it uses the host's own memory")
-    } else if plan.kernel.follows_pointers() && plan.memory.has_fixed_addresses() {
-        Some("it follows pointers in shared virtual memory")
-    } else if plan.memory.has_live_sharing() && plan.kernel.accesses.has_atomics {
-        Some("the host may talk to it while it runs")
-    } else {
-        None
-    }
+/// The engine reports each finding as it makes it, so that the debugger stops in the work-item.
+fn run_with_stops(runner: &Runner, mut plan: Plan, search: &Arc<Search>, budget: usize) -> Answer {
+    plan.inquiry = Some(search.clone());
+    let shortfall = match runner.attempt(&plan) {
+        Ok(()) => search.is_out_of_time().then(|| over_budget(budget)),
+        Err(aborted) => Some(copy::given_up(aborted)),
+    };
+    Answer { shortfall, doubled: Vec::new() }
 }
 
-fn run_on_copy(
-    mut plan: Plan,
-    regions: Vec<Region>,
-    twin: &BuiltTwin,
-    deadline: Option<Instant>,
-    budget: usize,
-) -> Answer {
-    let layout = Layout::of(&regions);
-    // SAFETY: the regions are valid during a pause.
-    let Ok(mut copy) = (unsafe { Snapshot::take(&layout.stretches) }) else {
-        let reason = format!("there is no room for a copy of {}", byte_size(plan.memory.bytes()));
-        return Answer { shortfall: Some(Unsupported::new(reason)), doubled: Vec::new() };
-    };
-    let starts: Vec<_> = copy.addresses().collect();
-    let moved = |(region, view): (Region, &clgdb_capture::View)| Region {
-        address: starts[view.stretch] + view.offset as usize,
-        is_shared: false,
-        ..region
-    };
-    plan.launch.regions = regions.into_iter().zip(&layout.views).map(moved).collect();
-    plan.launch.reaches_host_memory = false;
+/// # Safety
+/// The plan's regions must be valid, and this function's alone.
+unsafe fn run(plan: &Plan, twin: &BuiltTwin, deadline: Option<Instant>, budget: usize) -> Answer {
     let (thread, shared) = (python::Thread::current(), twin.code.checks);
-    let listener = Listener { plan: &plan, thread, shared, doubled: Mutex::default(), deadline };
-    // SAFETY: the regions lie in the copy, which is this function's alone.
+    let listener = Listener { plan, thread, shared, doubled: Mutex::default(), deadline };
+    // SAFETY: the caller's promise.
     let outcome = unsafe { plan.kernel.run(&plan.launch, &listener) };
     let doubled = listener.doubled.into_inner();
-    let Err(Aborted(reason)) = outcome else { return Answer { shortfall: None, doubled } };
+    let Err(aborted) = outcome else { return Answer { shortfall: None, doubled } };
     // What kept the engine from the launch's end may keep the twin from it too, and then its log is never read.
     for finding in doubled {
         twin.report(plan.process, finding, plan.stack);
     }
     let shortfall = match deadline.is_some_and(|deadline| Instant::now() >= deadline) {
         true => over_budget(budget),
-        false => Unsupported::new(format!("the engine gave it up: {reason}")),
+        false => copy::given_up(aborted),
     };
     Answer { shortfall: Some(shortfall), doubled: Vec::new() }
 }

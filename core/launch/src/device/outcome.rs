@@ -1,5 +1,7 @@
 //! Turns a twin's log into findings, and counts its launches by what became of them.
 
+use std::sync::Arc;
+
 use clgdb_api::names::error_name;
 use clgdb_files::tally::Counter;
 use clgdb_kernel_abi::Unsupported;
@@ -15,6 +17,7 @@ use clgdb_runtime::Fault;
 use clgdb_runtime::wording::{self, Divergence, OtherItem, Subject};
 
 use super::arguments::Target;
+use super::case::Case;
 use super::opinion::{self, Opinion};
 use super::twin::BuiltTwin;
 use crate::verdict;
@@ -29,6 +32,8 @@ pub struct TwinLaunch {
     pub targets: Vec<Target>,
     /// Absent if the twin does all the checks.
     pub opinion: Option<Opinion>,
+    /// Under a debugger, it takes the findings.
+    pub case: Option<Arc<Case>>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,8 +56,11 @@ pub fn report(
     faults: &[LoggedFault],
     fate: impl Fn(usize) -> Fate,
 ) {
-    for (finding, stack) in findings(twin, launches, faults) {
-        twin.report(process, finding, stack);
+    for (finding, launch) in findings(twin, launches, faults) {
+        match &launch.case {
+            Some(case) => case.add(finding),
+            None => twin.report(process, finding, launch.stack),
+        }
     }
     for (index, launch) in launches.iter().enumerate() {
         if let Some(Opinion::Asked(answer)) = &launch.opinion {
@@ -128,17 +136,21 @@ fn lack_of_checks(
 
 /// As on the engine, the faults of one kind on one line are one finding, and so are all divergent barriers, and
 /// all NaNs.
-fn findings(twin: &BuiltTwin, launches: &[TwinLaunch], faults: &[LoggedFault]) -> Vec<(Finding, Stack)> {
+fn findings<'a>(
+    twin: &BuiltTwin,
+    launches: &'a [TwinLaunch],
+    faults: &[LoggedFault],
+) -> Vec<(Finding, &'a TwinLaunch)> {
     let mut faults: Vec<_> = faults.iter().collect();
     faults.sort_by_key(|fault| (fault.launch, fault.slot));
-    let mut found: Vec<(Finding, Stack)> = Vec::new();
+    let mut found: Vec<(Finding, &TwinLaunch)> = Vec::new();
     for fault in faults {
         // An unchecked write, as from inline assembly, may have hit the log. The fault is still reported.
         let Some(launch) = launches.get(fault.launch as usize).or(launches.first()) else { continue };
         let finding = launch.finding(twin, fault);
         match found.iter_mut().find(|(first, _)| super::twin::is_same_bug(first, &finding)) {
             Some((first, _)) => first.count += finding.count,
-            None => found.push((finding, launch.stack)),
+            None => found.push((finding, launch)),
         }
     }
     found

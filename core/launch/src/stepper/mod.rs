@@ -132,6 +132,18 @@ impl clgdb_stepping::Debugger for Bridge<'_> {
         self.plan.process.config().settings.work_item
     }
 
+    fn first_item(&self) -> Option<Id> {
+        self.plan.inquiry.as_ref()?.first_item()
+    }
+
+    fn wants_more_groups(&self) -> bool {
+        self.plan.inquiry.as_ref().is_none_or(|inquiry| inquiry.wants_more_groups())
+    }
+
+    fn note_stop(&self, time: Duration) {
+        self.plan.inquiry.iter().for_each(|inquiry| inquiry.note_stop(time));
+    }
+
     fn stop(&self, stop: KernelStop, breakpoints: Vec<u32>, address: u64) {
         stop::stop(Event::Kernel(stop), breakpoints, &[address]);
     }
@@ -145,19 +157,25 @@ impl clgdb_stepping::Debugger for Bridge<'_> {
     }
 
     fn fault(&self, fault: Fault, may_stop: bool) -> Option<(Finding, Vec<u32>)> {
-        let reported =
-            self.plan.process.reporter.record(self.plan.complete_for(self.thread, fault), self.plan.stack)?;
+        let finding = self.plan.finding_to_report(self.thread, fault)?;
+        let reported = self.plan.process.reporter.record(finding, self.plan.stack)?;
         let config = self.plan.process.config();
         let numbers = config.breakpoints(|trigger| may_stop && reported.meets(trigger));
         if numbers.is_empty() {
             self.plan.process.reporter.show_under_debugger(&reported);
+        } else if self.plan.inquiry.is_some() {
+            notice(
+                "this is a copy of the launch: the program gets the device's results, whatever you change"
+                    .into(),
+            );
         }
         (!numbers.is_empty()).then_some((reported.finding, numbers))
     }
 
     fn keep_edit(&self, region: &Region, offset: u64, bytes: &[u8]) {
         const PATIENCE: Duration = Duration::from_secs(3);
-        let Some(root) = self.plan.process.registry.by_id(region.object).map(Memory::root) else { return };
+        let object = self.plan.process.registry.by_id(region.object).filter(|_| self.plan.inquiry.is_none());
+        let Some(root) = object.map(Memory::root) else { return };
         let (offset, bytes) = (region.root_offset + offset, bytes.to_vec());
         if let Err(reason) = memory_access::with_deadline(PATIENCE, move || {
             memory_access::write_to_device(root, offset, &bytes)

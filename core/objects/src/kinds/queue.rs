@@ -40,6 +40,8 @@ pub(crate) struct QueueState {
     turnstile: Arc<RwLock<()>>,
     last_pause: Option<usize>,
     companion: Option<Arc<Owned>>,
+    /// Buffers of the library's own that wait for their next use, with their sizes.
+    spare_buffers: Vec<(u64, Owned)>,
     /// The status of a launch that could not finish, and that has no event to tell the application.
     pub untold_failure: Option<i32>,
     given_properties: Vec<usize>,
@@ -192,8 +194,18 @@ impl Queue {
         Ok(new)
     }
 
-    pub(crate) fn drop_companion(self) {
+    pub fn take_spare_buffers(self) -> Vec<(u64, Owned)> {
+        self.state().map(|mut state| std::mem::take(&mut state.spare_buffers)).unwrap_or_default()
+    }
+
+    pub fn keep_spare_buffers(self, buffers: Vec<(u64, Owned)>) {
+        let _replaced = self.state().map(|mut state| std::mem::replace(&mut state.spare_buffers, buffers));
+    }
+
+    /// Drops its companion and its spare buffers. Tells whether that freed any memory.
+    pub(crate) fn drop_own_objects(self) -> bool {
         let _companion = self.state().and_then(|mut state| state.companion.take());
+        !self.take_spare_buffers().is_empty()
     }
 
     /// Runs `enqueue` while no other thread enqueues on this queue.

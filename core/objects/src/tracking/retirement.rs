@@ -61,17 +61,18 @@ impl Tracker {
     /// Drops the references that the library holds and can do without, which the application could see in a
     /// reference count. Tells whether that freed any memory.
     pub fn settle(&self, call: &mut Call) -> bool {
+        let mut has_freed = false;
         for queue in self.process.queues.all() {
             self.retire(call, queue);
-            queue.drop_companion();
+            has_freed |= queue.drop_own_objects();
         }
-        self.process.registry.empty_quarantines()
+        self.process.registry.empty_quarantines() || has_freed
     }
 
     /// Stops following a queue that the application gives up. Its events would keep it from being destroyed.
     pub(super) fn abandon(&self, call: &mut Call, queue: Queue) {
         self.retire(call, queue);
-        queue.drop_companion();
+        queue.drop_own_objects();
         let all = queue.state().map(|mut state| state.pending.take_all()).unwrap_or_default();
         // A blocking call forgets its own command.
         all.iter().filter(|pending| pending.event.is_some()).for_each(|pending| forget(call, pending));
