@@ -133,6 +133,13 @@ impl Batch {
         }
     }
 
+    /// For after the application's wait for that queue. On rusticl, the read's status may lag behind it.
+    pub fn await_read_behind(&self, patience: Duration) {
+        if let Some(read) = self.read.as_ref().filter(|read| !read.is_in_companion) {
+            driver::wait_at_most(read.event.handle(), patience);
+        }
+    }
+
     pub fn flush(&self) {
         if let Some(queue) = self.queue.alive().filter(|queue| !queue.is_released()) {
             _ = driver::run(Args::clFlush { queue: queue.handle() });

@@ -58,19 +58,23 @@ impl Logs {
                 || call.word("param_name") == Some(CL_EVENT_REFERENCE_COUNT as usize);
         // Drivers abort or hang when a failure spreads through a queue.
         let is_smooth = || call.may_wait() && !self.process.queues.any_cancellation();
-        match call.queue() {
-            _ if is_about_references => self.poll(|_| true, READ_TIME),
-            Some(queue) if call.entry() == Entry::clFinish || call.is_blocking() => {
-                let now = Instant::now();
-                let mut own = self.take(|batch| batch.is_in(queue) && !batch.is_young(now) && is_smooth());
-                own.iter_mut().for_each(|batch| batch.read_behind_launches(queue));
-                self.restore(own);
-            }
-            _ => {}
+        let drained = call.queue().filter(|_| call.entry() == Entry::clFinish || call.is_blocking());
+        if is_about_references {
+            self.poll(|_| true, READ_TIME);
+        } else if let Some(queue) = drained {
+            let now = Instant::now();
+            let mut own = self.take(|batch| batch.is_in(queue) && !batch.is_young(now) && is_smooth());
+            own.iter_mut().for_each(|batch| batch.read_behind_launches(queue));
+            self.restore(own);
         }
         call.proceed();
         let now = Instant::now();
-        self.poll(|batch| is_about_references || !batch.is_young(now), READ_TIME);
+        let batches = self.take(|batch| is_about_references || !batch.is_young(now));
+        if let Some(queue) = drained.filter(|_| call.succeeds()) {
+            let own = batches.iter().filter(|batch| batch.is_in(queue));
+            own.for_each(|batch| batch.await_read_behind(READ_TIME));
+        }
+        self.finish_or_restore(batches, READ_TIME);
     }
 
     /// A batch that takes one more launch. It is this thread's until [`put_back`](Logs::put_back).
@@ -119,7 +123,10 @@ impl Logs {
 
     /// Reports those of the wanted batches whose launches have ended.
     fn poll(&self, is_wanted: impl Fn(&Batch) -> bool, patience: Duration) {
-        let mut batches = self.take(is_wanted);
+        self.finish_or_restore(self.take(is_wanted), patience);
+    }
+
+    fn finish_or_restore(&self, mut batches: Vec<Batch>, patience: Duration) {
         batches.retain_mut(|batch| !batch.try_finish(patience));
         self.restore(batches);
     }
