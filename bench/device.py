@@ -3,7 +3,7 @@
 
 Usage: bench/device.py [--build target/release] [--runs 3] [--scale 64] [--launches 50]
                        [--check LIST] [PART...]
-The parts are kernels and launches.
+The parts are kernels, launches and debugger.
 """
 
 import argparse
@@ -46,8 +46,32 @@ def launches(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
         print(f"{name:16}{firsts}{warm['small'] * 1e6:9.1f} µs{warm['queued'] * 1e6:9.1f} µs", flush=True)
 
 
+def debugger(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
+    """Repeated launches of each kernel, and a small launch with its wait, in gdb"""
+    (bench.folder / "run.gdb").write_text("run\n")
+
+    def in_gdb(place: str) -> list[str]:
+        options = ["--on", place, "--engine-budget", "0", "--check", how.check]
+        return ["sh", "-c", f'exec "$@" < {bench.folder}/run.gdb', "sh", checked[0], "gdb", *options, "--"]
+
+    launchers = {"bare": [], "no debugger": checked, "gdb, device": in_gdb("device")}
+    arguments = ["kernels", str(how.scale), "all"]
+    times = {name: bench.typical(it, *arguments, str(how.launches)) for name, it in launchers.items()}
+    # A launch takes so long there that one is enough.
+    launchers["gdb, engine"] = in_gdb("engine")
+    times["gdb, engine"] = bench.once(launchers["gdb, engine"], *arguments, "1").seconds
+    kernel_names = [name for name in times["bare"] if name != WHOLE and "first" not in name]
+    for name, launcher in launchers.items():
+        times[name]["small"] = bench.typical(launcher, "launches")["small"]
+    print(f"{'':16}" + "".join(f"{name:>15}" for name in times))
+    for row in [*kernel_names, "small"]:
+        print(f"{row:16}" + "".join(f"{column[row] * 1e6:12.0f} µs" for column in times.values()))
+    ratios = (geometric_mean(it[row] / times["bare"][row] for row in kernel_names) for it in times.values())
+    print(f"{'times bare':16}" + "".join(f"{ratio:15.2f}" for ratio in ratios))
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (kernels, launches)}
+    parts = {part.__name__: part for part in (kernels, launches, debugger)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -108,6 +108,7 @@ def test_a_fault_in_an_image(on_device):
 
 
 @only_gdb
+@pytest.mark.needs_pocl
 def test_inline_assembly_stops_on_the_host(on_device, tmp_path):
     kernel = tmp_path / "fence.cl"
     kernel.write_text('kernel void fence(global int *out, global int *in) { __asm__("nop"); out[99] = 1; }')
