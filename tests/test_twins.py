@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+
+from support.drivers import altered_pocl
 from support.programs import PROGRAMS, ROOT
 
 KERNELS = ROOT / "core/runtime/tests/kernels"
@@ -38,17 +40,16 @@ def stem(value):
 
 @pytest.fixture
 def cases(build, clgdb, each_driver):
-    def run(file, is_faulty, on=None, checks=None, standard=""):
+    def run(file, is_faulty, on=None, checks=None, standard="", options=None):
         kernels = re.findall(r"^KERNEL\((\w+)\)", file.read_text(), re.MULTILINE)
         kernels = [name for name in kernels if not (is_faulty and name in JUDGED_OTHERWISE)]
-        options = f"-I {KERNELS} -DFAULTY={is_faulty:d} {standard}"
-        command = [build(PROGRAMS / "kernel_cases.c"), file, options, *kernels]
+        build_options = f"-I {KERNELS} -DFAULTY={is_faulty:d} {standard}"
+        command = [build(PROGRAMS / "kernel_cases.c"), file, build_options, *kernels]
         how = {"driver": each_driver, "timeout": 600}
-        if not on:
+        if not (on or options):
             return clgdb.bare(*command, **how)
-        result = clgdb.run(
-            *command, options=["--on", on, "--check", checks, "--engine-budget", "1000"], **how
-        )
+        options = options or ["--on", on, "--check", checks, "--engine-budget", "1000"]
+        result = clgdb.run(*command, options=options, **how)
         on_engine = len(kernels) if on == "engine" else len(LEFT_TO_ENGINE.findall(result.stderr))
         launches = (result.twin_launches + result.engine_launches, result.engine_launches)
         assert launches == (len(kernels), on_engine), result.stderr
@@ -89,3 +90,95 @@ def test_newer_opencl_c_gives_the_bare_results(cases):
     file, standard = PROGRAMS / "twin_extensions.cl", "-cl-std=CL3.0"
     bare, checked = cases(file, False, standard=standard), cases(file, False, "device", ON_DEVICE, standard)
     assert (checked.status, checked.faults, checked.stdout) == (0, [], bare.stdout), checked.stderr
+
+
+ALONE = ["--on", "device", "--engine-budget", "0", "--check", "out-of-bounds,barrier-divergence,data-race"]
+# The device cannot judge asynchronous copies and locks.
+RACES_LEFT_OUT = {"copy_read_before_its_wait", "written_after_the_unlock"}
+RACE_FILES = [KERNELS / "data-race.cl", PROGRAMS / "twin_races.cl"]
+
+
+def unchecked(result):
+    return {finding["kernel"]["name"] for finding in result.findings if finding["kind"] == "unsupported"}
+
+
+def races(result):
+    """Which work-items meet first, where in a buffer, and in which order, depends on the driver's threads."""
+
+    def facts(race):
+        words = re.sub(r"\d+|, in another group,|another", "", race["message"]).split()
+        lines = [place["location"]["line"] for place in (race, race["related"][0])]
+        return race["kernel"]["name"], race["kind"], sorted(lines), sorted(words)
+
+    return sorted(facts(it) for it in result.faults if it["kernel"]["name"] not in RACES_LEFT_OUT)
+
+
+@pytest.mark.needs("cl_khr_int64_base_atomics")
+@pytest.mark.parametrize("file", RACE_FILES, ids=stem)
+def test_the_device_alone_finds_the_engines_races(file, cases):
+    engine, device = cases(file, True, "engine", "data-race"), cases(file, True, options=ALONE)
+    assert len({name for name, _, _ in verdicts(engine)}) == engine.engine_launches
+    assert races(device) == races(engine)
+    assert unchecked(device) <= RACES_LEFT_OUT
+
+
+@pytest.mark.needs("cl_khr_int64_base_atomics")
+@pytest.mark.parametrize("file", RACE_FILES, ids=stem)
+def test_the_device_makes_up_no_race(file, cases):
+    bare, checked = cases(file, False), cases(file, False, options=ALONE)
+    assert (races(checked), checked.stdout) == ([], bare.stdout), checked.stderr
+    assert unchecked(checked) <= RACES_LEFT_OUT
+
+
+@pytest.fixture
+def launches(build, clgdb, each_driver):
+    def run(*arguments):
+        return clgdb.run(build(PROGRAMS / "twin_races.c"), *arguments, options=ALONE, driver=each_driver)
+
+    return run
+
+
+@pytest.mark.parametrize("name", ["sub_buffers", "rows"])
+def test_a_proof_serves_only_the_launches_that_it_is_for(name, launches, each_driver):
+    correct, racy = launches(name), launches(name, "racy")
+    assert (correct.status, correct.twin_launches) == (0, 2), correct.stderr
+    if each_driver == "rusticl":
+        assert "lacks 64-bit atomics" in racy.only("unsupported")["message"]
+    else:
+        assert racy.only("data-race")["kernel"]["launch"] == 2
+
+
+@pytest.mark.needs("cl_khr_int64_base_atomics")
+@pytest.mark.parametrize("name", ["in_order", "out_of_order"])
+def test_a_launch_does_not_race_with_those_before_it(name, launches):
+    result = launches(name, "racy")
+    assert (result.kinds, result.twin_launches) == (["data-race"], 200), result.stderr
+    assert result.only("data-race")["kernel"]["launch"] == 200
+
+
+@pytest.mark.needs("cl_khr_int64_base_atomics")
+def test_a_shadow_that_does_not_fit_costs_only_the_race_check(launches):
+    result = launches("no_room")
+    assert (result.kinds, result.twin_launches) == (["out-of-bounds", "unsupported"], 1), result.stderr
+    assert "has no room for" in result.stderr
+    assert "1 launch was not checked for data-race;" in result.stderr
+
+
+@pytest.mark.needs("cl_khr_int64_base_atomics")
+def test_a_possible_race_is_neither_an_error_nor_a_pass(launches):
+    result = launches("flag")
+    assert (result.status, result.kinds) == (67, ["unsupported"]), result.stderr
+    assert "may have a race here" in result.stderr
+
+
+@pytest.mark.needs_pocl
+def test_a_launch_that_is_refused_with_its_shadow_runs_without(build, clgdb):
+    def run(failing):
+        how = {"driver": altered_pocl(build, "failing_driver"), "env": {"FAIL_CALL": failing}}
+        return clgdb.run(build(PROGRAMS / "twin_races.c"), "flag", options=ALONE, **how)
+
+    [number] = re.findall(r"call (\d+) is clEnqueueNDRangeKernel", run("list").stderr)
+    result = run(number)
+    assert "driver: clEnqueueNDRangeKernel fails" in result.stderr
+    assert "has no room for" in result.only("unsupported")["message"]
+    assert (result.twin_launches, result.stdout) == (1, "results ok\n")

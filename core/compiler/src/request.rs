@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clgdb_kernel_abi::device::races::Premises;
 use clgdb_kernel_abi::manifest::Variant;
 use clgdb_model::finding::Checks;
 use clgdb_model::os_text;
@@ -44,6 +45,7 @@ pub enum Target {
 pub struct Translation {
     pub kernel: KernelSignature,
     pub checks: Checks,
+    pub premises: Premises,
     pub device: Device,
     /// The language version in which the driver read the program, as `__OPENCL_C_VERSION__` gives it.
     pub standard: u32,

@@ -2,6 +2,7 @@
 
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::device::Twin;
+use clgdb_kernel_abi::device::races::Premises;
 use clgdb_model::finding::Checks;
 use clgdb_model::program::ProgramSource;
 
@@ -15,7 +16,12 @@ pub fn front_end_for_device(source: &ProgramSource) -> Result<FrontEnd, Unsuppor
 }
 
 /// The twin of `kernel`, with as many of `checks` as a device can do. The units need the driver's macros.
-pub fn rewrite_for_device(source: &ProgramSource, kernel: &str, checks: Checks) -> Result<Twin, Unsupported> {
+pub fn rewrite_for_device(
+    source: &ProgramSource,
+    kernel: &str,
+    checks: Checks,
+    premises: &Premises,
+) -> Result<Twin, Unsupported> {
     let (device, front_end) = (&source.device, front_end_for_device(source)?);
     let signature = front_end.interface.kernels.iter().find(|signature| signature.name == kernel);
     let missing = || Unsupported::new(format!("the program's source has no kernel {kernel}"));
@@ -23,6 +29,7 @@ pub fn rewrite_for_device(source: &ProgramSource, kernel: &str, checks: Checks) 
     front_end.translate(Translation {
         kernel: signature.ok_or_else(missing)?.clone(),
         checks,
+        premises: premises.clone(),
         device: device.clone(),
         standard,
         options,

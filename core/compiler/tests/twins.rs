@@ -5,6 +5,7 @@ use std::path::Path;
 use clgdb_compiler::{Config, rewrite_for_device};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::device::Twin;
+use clgdb_kernel_abi::device::races::{Alias, Premises, Races};
 use clgdb_model::finding::{Checks, Group, Kind};
 use clgdb_model::program::{Device, ProgramSource, SourceMap, Unit};
 
@@ -13,7 +14,15 @@ const CLANG: &str = "clang-15";
 /// The line between the code that all twins share and the kernel's own.
 const OWN_CODE: &str = "// The kernel, and what it uses.\n";
 
+fn premises(axes: usize) -> Premises {
+    Premises { axes, has_even_groups: true, ..Premises::default() }
+}
+
 fn twin(text: &str, options: &str) -> Result<Twin, Unsupported> {
+    twin_with(text, options, Checks::of_group(Group::Kernel).without(Kind::DataRace), &premises(1))
+}
+
+fn twin_with(text: &str, options: &str, checks: Checks, premises: &Premises) -> Result<Twin, Unsupported> {
     Config { clang: Some(CLANG.into()), ..Config::default() }.install();
     let unit = Unit {
         text: text.into(),
@@ -26,11 +35,13 @@ fn twin(text: &str, options: &str) -> Result<Twin, Unsupported> {
         platform: "NVIDIA CUDA".into(),
         version: 300,
         c_version: 200,
+        address_bits: 64,
+        extensions: vec!["cl_khr_int64_base_atomics".into()],
         image_support: true,
         max_work_item_sizes: [1024, 1024, 64],
         ..Device::default()
     };
-    rewrite_for_device(&ProgramSource { units: vec![unit], device }, "work", Checks::of_group(Group::Kernel))
+    rewrite_for_device(&ProgramSource { units: vec![unit], device }, "work", checks, premises)
 }
 
 fn twin_of_body(body: &str) -> Twin {
@@ -38,11 +49,23 @@ fn twin_of_body(body: &str) -> Twin {
         .unwrap()
 }
 
+fn twin_for_races(text: &str, premises: &Premises) -> Twin {
+    twin_with(text, "", [Kind::DataRace].into_iter().collect(), premises).unwrap()
+}
+
+fn races(body: &str, premises: &Premises) -> Races {
+    let head = "kernel void work(global int *p, global int *q, local int *t, int n)";
+    let ids = "int i = get_global_id(0), y = get_global_id(1), l = get_local_id(0);";
+    twin_for_races(&format!("{head} {{ {ids} {body} }}"), premises).races
+}
+
 #[test]
 fn snapshots_are_current() {
-    for name in ["assembly", "early_return", "gather", "pixels"] {
+    for name in ["assembly", "early_return", "gather", "neighbours", "pixels"] {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/twins/{name}.cl"));
-        let twin = twin(&std::fs::read_to_string(&source).unwrap(), "").unwrap();
+        let text = std::fs::read_to_string(&source).unwrap();
+        let twin =
+            if name == "neighbours" { twin_for_races(&text, &premises(1)) } else { twin(&text, "").unwrap() };
         let (snapshot, own) = (source.with_extension("twin.cl"), twin.source.split_once(OWN_CODE).unwrap().1);
         if std::env::var_os("UPDATE_GENERATED").is_some() {
             std::fs::write(&snapshot, own).unwrap();
@@ -79,11 +102,60 @@ fn a_twin_lists_only_the_checks_that_it_does_in_full() {
     assert!(!does(Kind::DivideByZero, "p[i] = n >= 0 ? i / n : 0;"));
     assert!(does(Kind::BarrierDivergence, "if (i < n) barrier(CLK_LOCAL_MEM_FENCE);"));
     assert!(!does(Kind::BarrierDivergence, "local int own[4]; async_work_group_copy(own, p, 4, 0);"));
-    assert!(!does(Kind::DataRace, "p[0] = i;"));
 }
 
 #[test]
 fn what_is_sure_to_be_good_is_not_checked() {
     let body = "int own[8]; for (int k = 0; k < n; k++) { own[k & 7] = i; barrier(CLK_LOCAL_MEM_FENCE); }";
     assert_eq!(twin_of_body(body).slots, []);
+}
+
+#[test]
+fn only_accesses_that_may_race_are_recorded() {
+    let shared =
+        |is_equal| Premises { aliases: vec![Alias { parameter: 1, leader: 0, is_equal }], ..premises(1) };
+    let (row, plane, uneven) = (premises(1), premises(2), Premises { has_even_groups: false, ..premises(1) });
+    for (body, premises, reads_and_writes) in [
+        ("p[n - 1 - i] += q[q[i]];", &row, (0, 0)),
+        ("p[2 * i] = p[2 * i + 1];", &row, (0, 0)),
+        ("p[2 * i] = p[2 * i + 2];", &row, (1, 1)),
+        ("p[(uchar)i] = i;", &row, (0, 1)),
+        ("p[i + l] = i;", &row, (0, 1)),
+        ("p[i + get_group_id(0) * n] = i;", &row, (0, 1)),
+        ("p[get_group_id(0) * get_local_size(0) + l] = i;", &row, (0, 0)),
+        ("p[get_group_id(0) * get_local_size(0) + l] = i;", &uneven, (0, 1)),
+        ("p[i] = q[i];", &shared(true), (0, 0)),
+        ("p[i] = q[i];", &shared(false), (1, 1)),
+        ("p[i] = y;", &plane, (0, 1)),
+        ("p[y * n + i] = y;", &plane, (0, 1)),
+        ("if (i < n) p[y * n + i] = y;", &plane, (0, 0)),
+        ("if (i <= n) p[y * n + i] = y;", &plane, (0, 1)),
+        ("p[y * get_global_size(0) + i] = y;", &plane, (0, 0)),
+        ("p[y * get_global_size(0) + i] = y;", &premises(3), (0, 1)),
+        ("t[l] = i; barrier(CLK_LOCAL_MEM_FENCE); p[i] = t[n];", &row, (0, 0)),
+        ("t[l] = i; barrier(CLK_GLOBAL_MEM_FENCE); p[i] = t[n];", &row, (1, 1)),
+        ("p[n] = 1; q[i] = p[n];", &row, (0, 1)),
+        ("atomic_inc(p + q[i]);", &row, (0, 0)),
+        ("int old; do old = *p; while (atomic_cmpxchg(p, old, old * 3) != old);", &row, (0, 0)),
+    ] {
+        let Races { obstacle, readers, writers, .. } = races(body, premises);
+        assert_eq!((obstacle, (readers.len(), writers.len())), (None, reads_and_writes), "{body}");
+    }
+}
+
+#[test]
+fn races_that_a_cell_cannot_judge_are_left_out() {
+    for (body, words) in [
+        ("while (atomic_xchg(p, 1)); q[0]++; atomic_xchg(p, 0);", "atomic operations"),
+        (
+            "q[i] = 1; mem_fence(CLK_GLOBAL_MEM_FENCE); if (atomic_inc(p) == n) q[0] = q[1];",
+            "atomic operations",
+        ),
+        ("(*(global int *global *)p)[0] = i;", "stored pointers"),
+    ] {
+        assert!(
+            races(body, &premises(1)).obstacle.is_some_and(|obstacle| obstacle.contains(words)),
+            "{body}"
+        );
+    }
 }

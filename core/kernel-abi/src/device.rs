@@ -3,6 +3,8 @@
 //! The twin has the kernel's name and parameters, followed by [`Extra`] ones. It writes what it finds to a log in
 //! global memory, which starts as zeros: a [`Header`], and then a [`Record`] for each of the twin's [`Slot`]s.
 
+pub mod races;
+
 use bytemuck::{Pod, Zeroable};
 use clgdb_model::finding::{Checks, Location};
 use clgdb_model::launch::Sampler;
@@ -10,6 +12,7 @@ use clgdb_model::program::Access;
 use serde::{Deserialize, Serialize};
 
 use crate::manifest::{Site, Uses, Variable};
+use races::{Races, Rival};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Twin {
@@ -24,6 +27,7 @@ pub struct Twin {
     pub slots: Vec<Slot>,
     pub variables: Vec<Variable>,
     pub gaps: Vec<Gap>,
+    pub races: Races,
     /// For each of the kernel's own parameters, unless the compiler lost sight of it.
     pub uses: Vec<Option<Uses>>,
     /// Whether it may take a pointer to global memory from memory, or make one from an integer.
@@ -47,6 +51,13 @@ pub enum Extra {
     Allocations,
     /// The [`sampler_word`] of the argument for this parameter, since a kernel cannot ask a sampler for its modes.
     Sampler { parameter: usize },
+    /// The buffer of the cells for races. No two launches that may run at once share it.
+    Shadow,
+    /// Two `u32`s: the launch's stamp, and its [`races::item_bits`].
+    Stamp,
+    /// Two `u64`s for one of the objects of all [`races::Region`]s, in bytes of memory that cells stand for: where the
+    /// object starts in the shadow, and how far apart two groups' copies of a local object are.
+    Cells { object: usize },
 }
 
 /// In a [`sampler_word`]: the sampler has no addressing mode, so coordinates must be inside the image.
@@ -123,6 +134,8 @@ pub enum Problem {
     PixelWrite,
     Divergence,
     NotFinite,
+    Race,
+    PossibleRace,
     /// Holds more details of the slot before it.
     Continued,
 }
@@ -150,7 +163,7 @@ pub struct Record {
 }
 
 /// What a pointer points into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Object {
     /// None that the twin knows. An offset in it is an address.
     Unknown,
@@ -232,6 +245,14 @@ pub enum Details {
         result: f64,
         inputs: [f64; 8],
     },
+    /// The site has the later access.
+    Race {
+        object: Object,
+        offset: i64,
+        rival: Rival,
+    },
+    /// The site's access has met others, and the cell holds too little to tell whether that is a race.
+    PossibleRace,
 }
 
 impl Twin {
@@ -244,7 +265,7 @@ impl Twin {
         let records = log.get(size_of::<Header>()..).unwrap_or_default().chunks_exact(size_of::<Record>());
         let records: Vec<Record> = records.map(bytemuck::pod_read_unaligned).collect();
         let fault = |(slot, (record, Slot { site, problem })): (usize, (&Record, &Slot))| {
-            let details = record.decode(*problem, &records[slot..], &self.slots)?;
+            let details = record.decode(*problem, &records[slot..], self)?;
             let Record { hits, launch, global_id, .. } = *record;
             Some(Fault { slot, site: *site, hits, launch, global_id, details })
         };
@@ -256,7 +277,7 @@ impl Twin {
 
 impl Record {
     /// `onward` are this record and those after it.
-    fn decode(&self, problem: Problem, onward: &[Record], slots: &[Slot]) -> Option<Details> {
+    fn decode(&self, problem: Problem, onward: &[Record], twin: &Twin) -> Option<Details> {
         let (object, [first, second, third]) = (Object::from_code(self.object), self.details);
         let offset = first as i64;
         Some(match problem {
@@ -274,6 +295,11 @@ impl Record {
                     inputs: std::array::from_fn(|index| number(index + 1)),
                 }
             }
+            Problem::Race => match twin.races.rival(second, third) {
+                Some(rival) => Details::Race { object, offset, rival },
+                None => Details::PossibleRace,
+            },
+            Problem::PossibleRace => Details::PossibleRace,
             Problem::Outside => Details::Outside { object, offset },
             Problem::Misaligned => Details::Misaligned { object, offset },
             Problem::Forbidden => Details::Forbidden { object, offset },
@@ -291,7 +317,7 @@ impl Record {
                 other_id: [0, 1, 2].map(|axis| {
                     self.global_id[axis].wrapping_add_signed(((second >> (16 * axis)) as i16).into())
                 }),
-                other_site: (third as usize).checked_sub(1).and_then(|slot| Some(slots.get(slot)?.site)),
+                other_site: (third as usize).checked_sub(1).and_then(|slot| Some(twin.slots.get(slot)?.site)),
             },
         })
     }

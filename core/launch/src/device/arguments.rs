@@ -1,6 +1,6 @@
 //! Gives a twin the arguments of the application's kernel, and tells it what memory they lead to.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use clgdb_api::{Args, Handle, Ptr};
 use clgdb_driver::{self as driver, Owned};
@@ -14,6 +14,8 @@ use clgdb_objects::kinds::argument::Argument;
 use clgdb_objects::kinds::indirect::IndirectPointers;
 use clgdb_objects::{Call, Kernel, Memory, Object, Stack};
 
+use super::premises::Place;
+use super::shadows::Loan;
 use super::twin::BuiltTwin;
 use crate::candidate::Candidate;
 use crate::memory::allocation_under;
@@ -29,6 +31,8 @@ pub enum Target {
     Memory {
         id: ObjectId,
         created: Option<Stack>,
+        /// Where its [`Place`] starts.
+        start: u64,
         size: u64,
         offset: u64,
         access: Access,
@@ -45,7 +49,14 @@ pub enum Target {
 impl Target {
     fn memory((object, offset): (Memory, u64)) -> Target {
         let (id, created) = (object.id(), object.created());
-        Target::Memory { id, created, size: object.size(), offset, access: object.kernel_access() }
+        Target::Memory {
+            id,
+            created,
+            start: Place::of(object).bytes.start,
+            size: object.size(),
+            offset,
+            access: object.kernel_access(),
+        }
     }
 
     fn extent(self) -> Extent {
@@ -153,6 +164,9 @@ pub struct TwinKernel {
     /// A log is kept alive here, so that no other buffer can have its handle.
     log: Option<Arc<Owned>>,
     tag: Option<u32>,
+    /// Likewise, but without keeping its memory.
+    shadow: Weak<Owned>,
+    starts: Vec<[u64; 2]>,
     table: Option<(Vec<u64>, Owned)>,
     indirect: IndirectPointers,
 }
@@ -173,6 +187,8 @@ impl TwinKernel {
             extents: vec![None; count],
             log: None,
             tag: None,
+            shadow: Weak::new(),
+            starts: Vec::new(),
             table: None,
             indirect: IndirectPointers::default(),
         }))
@@ -192,6 +208,7 @@ impl TwinKernel {
         reach: &Reach,
         log: &Arc<Owned>,
         tag: u32,
+        loan: &Loan,
     ) -> Result<(), i32> {
         let kernel = self.handle();
         for (index, (known, argument)) in self.arguments.iter_mut().zip(&reach.arguments).enumerate() {
@@ -226,9 +243,24 @@ impl TwinKernel {
                     driver::set_argument(kernel, index, &buffer.handle())?;
                     self.table = Some((reach.table.clone(), buffer));
                 }
-                Extra::Log | Extra::Launch | Extra::Allocations => {}
+                Extra::Shadow => {
+                    let buffer = &loan.shadow.as_ref().ok_or(opencl_sys::CL_INVALID_MEM_OBJECT)?.buffer;
+                    if self.shadow.as_ptr() != Arc::as_ptr(buffer) {
+                        driver::set_argument(kernel, index, &buffer.handle())?;
+                        self.shadow = Arc::downgrade(buffer);
+                    }
+                }
+                Extra::Stamp => {
+                    let stamp = loan.shadow.as_ref().map_or(0, |shadow| shadow.stamp);
+                    driver::set_argument(kernel, index, &[stamp, loan.layout.item_bits])?;
+                }
+                Extra::Cells { object } if self.starts.get(object) != loan.layout.starts.get(object) => {
+                    driver::set_argument(kernel, index, &loan.layout.starts[object])?;
+                }
+                Extra::Log | Extra::Launch | Extra::Allocations | Extra::Cells { .. } => {}
             }
         }
+        self.starts.clone_from(&loan.layout.starts);
         if self.indirect.given() != reach.indirect.given() {
             for (name, value) in reach.indirect.given() {
                 let (param_name, param_value_size, param_value) =

@@ -12,6 +12,7 @@ use opencl_sys::CL_EVENT_REFERENCE_COUNT;
 use parking_lot::Mutex;
 
 use super::batch::Batch;
+use super::shadows::Shadows;
 use super::twin::BuiltTwin;
 
 /// How long a call that has waited may take for a log whose launches have ended.
@@ -28,11 +29,19 @@ pub struct Logs {
     /// The process that launched the twins. A forked child has no driver's threads to wait for.
     owner: OnceLock<u32>,
     before_exit: extern "C" fn(),
+    pub shadows: Shadows,
 }
 
 impl Logs {
     pub fn new(process: &'static Process, before_exit: extern "C" fn()) -> Logs {
-        Logs { process, batches: Mutex::default(), count: 0.into(), owner: OnceLock::new(), before_exit }
+        Logs {
+            process,
+            batches: Mutex::default(),
+            count: 0.into(),
+            owner: OnceLock::new(),
+            before_exit,
+            shadows: Shadows::default(),
+        }
     }
 
     pub fn stage(&'static self) -> Stage {
@@ -43,6 +52,9 @@ impl Logs {
                 ledger::may_reveal(entry) && (config.settings.checks_on_device(true) || config.has_debugger())
             },
             |call| {
+                if is_about_references(call) && !call.thread.is_in_callback() {
+                    self.shadows.release();
+                }
                 // In a callback a driver may hold its events' locks.
                 if self.count.load(Relaxed) > 0 && !call.thread.is_in_callback() && !call.is_non_blocking() {
                     self.around_wait(call);
@@ -52,10 +64,7 @@ impl Logs {
     }
 
     fn around_wait(&self, call: &mut Call) {
-        // The application must find that nothing of clgdb's keeps its objects alive.
-        let is_about_references =
-            matches!(call.entry(), Entry::clReleaseCommandQueue | Entry::clReleaseContext)
-                || call.word("param_name") == Some(CL_EVENT_REFERENCE_COUNT as usize);
+        let is_about_references = is_about_references(call);
         // Drivers abort or hang when a failure spreads through a queue.
         let is_smooth = || call.may_wait() && !self.process.queues.any_cancellation();
         let drained = call.queue().filter(|_| call.entry() == Entry::clFinish || call.is_blocking());
@@ -158,4 +167,10 @@ impl Logs {
         batches.iter_mut().for_each(Batch::abandon);
         std::mem::forget(batches);
     }
+}
+
+/// The application must find that nothing of clgdb's keeps its objects alive.
+fn is_about_references(call: &Call) -> bool {
+    matches!(call.entry(), Entry::clReleaseCommandQueue | Entry::clReleaseContext)
+        || call.word("param_name") == Some(CL_EVENT_REFERENCE_COUNT as usize)
 }

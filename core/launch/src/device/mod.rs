@@ -5,10 +5,13 @@
 //! | `logs` | decides when to read what the twins have found |
 //! | `batch` | launches that share a log, and the reading of it |
 //! | `outcome` | turns a log into findings and counts |
+//! | `races` | words a race, and tells which are one bug |
 //! | `opinion`, `copy` | have the engine do the checks that a twin lacks, on a copy |
 //! | `rerun`, `backup`, `case` | under a debugger, stop in the work-item that a twin has found guilty |
 //! | `arguments` | gives a twin the kernel's arguments, and their sizes |
+//! | `shadows` | lends a twin the buffer in which it looks for races |
 //! | `twin` | builds and keeps twins |
+//! | `premises` | finds which arguments overlap, since a twin's proofs depend on that |
 
 mod arguments;
 mod backup;
@@ -18,7 +21,10 @@ mod copy;
 mod logs;
 mod opinion;
 mod outcome;
+mod premises;
+mod races;
 mod rerun;
+mod shadows;
 mod twin;
 
 use std::sync::Arc;
@@ -42,6 +48,7 @@ use logs::Logs;
 use opinion::SecondOpinions;
 use outcome::TwinLaunch;
 use rerun::Rerun;
+use shadows::Loan;
 use twin::BuiltTwin;
 
 use crate::candidate::Candidate;
@@ -77,7 +84,13 @@ impl DeviceChecks {
             Ok(range) => range.ok_or_else(|| Unsupported::new("it has no work-items"))?,
             Err(broken) => return Err(Unsupported::new(broken.reason)),
         };
-        let (reach, program) = (Reach::of(call, candidate, &twin)?, twin.program_for(&range)?);
+        let reach = Reach::of(call, candidate, &twin)?;
+        let lent = self.logs.shadows.lend(call, &twin, candidate.queue, &range, &reach);
+        let (twin, loan, no_shadow) = match lent {
+            Ok(loan) => (twin, loan, None),
+            Err(reason) => (BuiltTwin::without_races(call, candidate)?, Loan::default(), Some(reason)),
+        };
+        let program = twin.program_for(&range)?;
         let case = call.config.has_debugger().then(|| Case::new(call.process, candidate.name, call.stack));
         let (opinion, gate) = match twin.lacking == Checks::NONE {
             true => (None, None),
@@ -95,12 +108,18 @@ impl DeviceChecks {
         let gate = backup.as_ref().map(|backup| Owned::retain_event(backup.event())).or(gate);
         let mut batch = self.logs.batch_for(call, candidate.queue, &twin).map_err(failure)?;
         let (log, tag) = batch.next_place();
-        let request = Request { twin: &twin, program, reach: &reach, log, tag, chosen, gate };
-        let launched = request.enqueue(call, candidate).map(|event| {
+        let request = Request { twin: &twin, program, reach: &reach, log, tag, loan: &loan, chosen, gate };
+        let launched = request.enqueue(call, candidate);
+        if launched.is_err() && loan.note_refusal(&twin) {
+            self.logs.put_back(batch);
+            return self.launch(call, candidate, engine);
+        }
+        let launched = launched.map(|event| {
             let (number, stack, python) = (candidate.number, call.stack, Traceback::take(call.stack));
+            self.logs.shadows.put_back(loan, candidate.queue, &event);
             let own = backup.is_some().then(|| Owned::retain_event(event.handle()));
             let (targets, case) = (reach.targets, case.clone());
-            batch.add(event, TwinLaunch { number, stack, python, range, targets, opinion, case });
+            batch.add(event, TwinLaunch { number, stack, python, range, targets, opinion, case, no_shadow });
             own
         });
         if let (Ok(Some(event)), Some(case), Some(backup)) = (&launched, &case, backup) {
@@ -132,6 +151,7 @@ struct Request<'a> {
     reach: &'a Reach,
     log: &'a Arc<Owned>,
     tag: u32,
+    loan: &'a Loan,
     /// The local size that the driver would choose for the application's kernel.
     chosen: Option<[u64; 3]>,
     /// Stands for the call's wait list, if the engine or a backup goes first.
@@ -152,7 +172,7 @@ impl Request<'_> {
 
     fn send_to_driver(&self, call: &Call, candidate: &Candidate) -> Result<Owned, i32> {
         let mut kernel = TwinKernel::take(candidate.kernel, self.twin, self.program.clone())?;
-        kernel.set_arguments(self.twin, self.reach, self.log, self.tag)?;
+        kernel.set_arguments(self.twin, self.reach, self.log, self.tag, self.loan)?;
         let (mut own_event, gate) = (Handle::NULL, self.gate.as_ref().map(Owned::handle));
         let mut args = *call.args();
         if let (Args::clEnqueueNDRangeKernel { local_work_size, .. }, Some(size)) = (&mut args, &self.chosen)

@@ -19,6 +19,7 @@ use clgdb_runtime::wording::{self, Divergence, OtherItem, Subject};
 use super::arguments::Target;
 use super::case::Case;
 use super::opinion::{self, Opinion};
+use super::races;
 use super::twin::BuiltTwin;
 use crate::verdict;
 
@@ -34,6 +35,8 @@ pub struct TwinLaunch {
     pub opinion: Option<Opinion>,
     /// Under a debugger, it takes the findings.
     pub case: Option<Arc<Case>>,
+    /// Why it has a twin that does not look for races, where other launches may have one that does.
+    pub no_shadow: Option<Unsupported>,
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +65,10 @@ pub fn report(
             None => twin.report(process, finding, launch.stack),
         }
     }
+    // A slot tells only of its first launch. Beside a race that is sure, a possible one is taken to be the same.
+    let has_race = faults.iter().any(|fault| matches!(fault.details, Details::Race { .. }));
+    let doubts = faults.iter().filter(|fault| fault.details == Details::PossibleRace && !has_race);
+    let first_doubt = doubts.min_by_key(|fault| fault.launch);
     for (index, launch) in launches.iter().enumerate() {
         if let Some(Opinion::Asked(answer)) = &launch.opinion {
             let doubled = std::mem::take(&mut answer.lock().doubled);
@@ -75,7 +82,7 @@ pub fn report(
         };
         let (counter, finding) = match fate(index) {
             Fate::Ended => {
-                count_checked(process, twin, launch);
+                count_checked(process, twin, launch, first_doubt.filter(|it| it.launch as usize <= index));
                 continue;
             }
             Fate::Pending => (Counter::AbandonedLaunches, verdict::abandoned(&context())),
@@ -88,10 +95,21 @@ pub fn report(
     }
 }
 
-fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch) {
+fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch, doubt: Option<&LoggedFault>) {
     process.tally.add(Counter::TwinLaunches, 1);
+    let report_doubt = |doubt: &LoggedFault| {
+        let predicate = "may have a race here, which the device cannot tell from writes of the same value";
+        let finding = Finding {
+            location: twin.code.sites[doubt.site].location.clone(),
+            help: Some("`--on engine` can tell".into()),
+            ..verdict::about(&launch.context(twin), predicate)
+        };
+        process.reporter.record_and_show(launch.complete(finding), launch.stack);
+    };
+    let lacking = twin.lacking.kinds().chain(doubt.map(|_| Kind::DataRace)).collect();
     let reason = match &launch.opinion {
-        None => return,
+        None if doubt.is_none() => return,
+        None => None,
         Some(Opinion::Asked(answer)) => match answer.lock().shortfall.take() {
             None => return process.tally.add(Counter::SecondOpinions, 1),
             shortfall => shortfall,
@@ -99,9 +117,12 @@ fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch) {
         Some(Opinion::Refused(reason)) => Some(reason.clone()),
         Some(Opinion::TooCostly) => None,
     };
-    process.tally.add_partly_checked(1, twin.lacking);
+    process.tally.add_partly_checked(1, lacking);
+    doubt.into_iter().for_each(report_doubt);
     // Reporting takes longer than a small launch, so the repeats are only counted in the summary.
-    if twin.reported_lacks.lock().insert(reason.as_ref().map(Unsupported::to_string)) {
+    if launch.opinion.is_some()
+        && twin.reported_lacks.lock().insert(reason.as_ref().map(Unsupported::to_string))
+    {
         let finding = lack_of_checks(process, twin, launch, reason);
         process.reporter.record_and_show(launch.complete(finding), launch.stack);
     }
@@ -122,6 +143,9 @@ fn lack_of_checks(
             format!("was not checked for {lacking}: only the engine can do that, and {reason}")
         }
     };
+    let obstacle = launch.no_shadow.as_ref().map(Unsupported::to_string).or(twin.code.races.obstacle.clone());
+    let obstacle =
+        obstacle.map(|obstacle| format!("; the device does not look for its races, since {obstacle}"));
     let label = |what| format!("the device does not check {what}");
     let related = gaps.iter().take(3).filter(|gap| gap.location.is_some());
     Finding {
@@ -130,7 +154,7 @@ fn lack_of_checks(
             .collect(),
         help: (gaps.is_empty() && twin.code.checks != Checks::NONE)
             .then(|| format!("`--check host,{own}` asks only for what the device checks")),
-        ..verdict::about(&launch.context(twin), &predicate)
+        ..verdict::about(&launch.context(twin), &(predicate + &obstacle.unwrap_or_default()))
     }
 }
 
@@ -142,6 +166,12 @@ fn findings<'a>(
     faults: &[LoggedFault],
 ) -> Vec<(Finding, &'a TwinLaunch)> {
     let mut faults: Vec<_> = faults.iter().collect();
+    // Work-items that skip a barrier race across it.
+    let has_diverged = faults.iter().any(|fault| matches!(fault.details, Details::Divergence { .. }));
+    faults.retain(|fault| match fault.details {
+        Details::Race { rival, .. } => rival.is_in_other_group || !has_diverged,
+        ref details => *details != Details::PossibleRace,
+    });
     faults.sort_by_key(|fault| (fault.launch, fault.slot));
     let mut found: Vec<(Finding, &TwinLaunch)> = Vec::new();
     for fault in faults {
@@ -168,7 +198,14 @@ impl TwinLaunch {
     fn finding(&self, twin: &BuiltTwin, logged: &LoggedFault) -> Finding {
         let unexplained =
             || Fault::new(Kind::OutOfBounds, "an invalid access, whose details are lost".into());
-        let Fault { mut finding, objects } = self.describe(twin, logged).unwrap_or_else(unexplained);
+        let described = match logged.details {
+            Details::Race { object, offset, rival } => self.subject(twin, object).and_then(|subject| {
+                races::describe(&twin.code, &self.range, logged, (subject, object, offset), rival)
+            }),
+            _ => self.describe(twin, logged).map(|fault| (fault, logged.global_id)),
+        };
+        let (Fault { mut finding, objects }, work_item) =
+            described.unwrap_or_else(|| (unexplained(), logged.global_id));
         let created = |wanted| {
             self.targets.iter().find_map(|target| match *target {
                 Target::Memory { id, created, .. } | Target::Image { id, created, .. } if id == wanted => {
@@ -178,10 +215,10 @@ impl TwinLaunch {
             })
         };
         finding.related.extend(objects.into_iter().filter_map(created));
-        let (work_item, checked_on) = (Some(logged.global_id), Some(CheckedOn::Device));
+        let (work_item, checked_on) = (Some(work_item), Some(CheckedOn::Device));
         self.complete(Finding {
             count: logged.hits.max(1).into(),
-            location: twin.code.sites[logged.site].location.clone(),
+            location: finding.location.or_else(|| twin.code.sites[logged.site].location.clone()),
             kernel: Some(KernelContext { work_item, checked_on, ..self.context(twin) }),
             ..finding
         })
@@ -214,6 +251,7 @@ impl TwinLaunch {
                 let Target::Image { layout, .. } = self.target(twin, image)? else { return None };
                 subject(image)?.outside_image(&layout, coordinates, is_write)
             }
+            Details::Race { .. } | Details::PossibleRace => return None,
             Details::NotFinite { result, inputs } => wording::not_finite(&site.action, result, &inputs)?,
             Details::Divergence { arrived, members, other_id, other_site } => {
                 let NdRange { offset, local, .. } = self.range;

@@ -2,13 +2,14 @@
 
 use std::hash::Hash;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use clgdb_api::Handle;
 use clgdb_api::names::error_name;
 use clgdb_driver::quirks::{self, Quirk};
 use clgdb_driver::{self as driver, Owned, query};
 use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::device::races::Premises;
 use clgdb_kernel_abi::device::{Problem, Twin};
 use clgdb_model::finding::{Checks, Finding, Kind};
 use clgdb_model::launch::NdRange;
@@ -19,6 +20,7 @@ use opencl_sys as cl;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::{premises, races};
 use crate::candidate::Candidate;
 use crate::plan::signature_in;
 
@@ -28,9 +30,10 @@ const SPARE_LOCAL_BYTES: u64 = 256;
 /// What has been made, or why it could not be.
 type Made<K, T> = Mutex<FxHashMap<K, Result<Arc<T>, Unsupported>>>;
 
-/// The twins of one build for one device, by the kernel's name, the wanted checks and those that were asked of it.
+/// The twins of one build for one device, by the kernel's name, the wanted checks, those that were asked of it, and
+/// its premises.
 #[derive(Default)]
-struct Twins(Made<(&'static str, Checks, Checks), BuiltTwin>);
+struct Twins(Made<(&'static str, Checks, Checks, Premises), BuiltTwin>);
 
 fn refuse_if_misrun(twin: &Twin, device: &DeviceInfo) -> Result<(), Unsupported> {
     if twin.multiplies_iterations && Quirk::CapsIterations.affects(device) {
@@ -72,6 +75,8 @@ pub struct BuiltTwin {
     pub spare_logs: Mutex<Vec<Arc<Owned>>>,
     /// How many of its logs have held no fault.
     pub clean_logs: AtomicU32,
+    /// The least size of a shadow with which the driver has refused a launch.
+    pub refused_shadow: AtomicU64,
     /// The first finding of each bug.
     reported: Mutex<Vec<Finding>>,
     /// The reasons that findings have given why its launches lack checks. `None` is the engine's budget.
@@ -80,18 +85,38 @@ pub struct BuiltTwin {
 
 impl BuiltTwin {
     pub fn of(call: &Call, candidate: &Candidate) -> Result<Arc<BuiltTwin>, Unsupported> {
+        BuiltTwin::with(
+            call,
+            candidate,
+            call.config.settings.check.on_engine(),
+            &premises::of(call, candidate),
+        )
+    }
+
+    /// For a launch that can have no shadow.
+    pub fn without_races(call: &Call, candidate: &Candidate) -> Result<Arc<BuiltTwin>, Unsupported> {
+        let checks = call.config.settings.check.on_engine().without(Kind::DataRace);
+        BuiltTwin::with(call, candidate, checks, &Premises::default())
+    }
+
+    fn with(
+        call: &Call,
+        candidate: &Candidate,
+        checks: Checks,
+        premises: &Premises,
+    ) -> Result<Arc<BuiltTwin>, Unsupported> {
         let (build, target) =
             candidate.build().ok_or_else(|| Unsupported::new("clgdb did not see its program being built"))?;
         let (target, wanted) = (&build.targets[target], call.config.settings.check.on_engine());
         let twins = target.twins.get_or_init(|| Box::new(Twins::default())).downcast_ref();
         let Twins(twins) = twins.expect("only this module stores a build's twins");
         let with = |asked| {
-            let new = || BuiltTwin::new(candidate, &build, target, wanted, asked);
-            get_or_make(twins, (candidate.name, wanted, asked), new)
+            let new = || BuiltTwin::new(candidate, &build, target, wanted, asked, premises);
+            get_or_make(twins, (candidate.name, wanted, asked, premises.clone()), new)
         };
-        match with(wanted)? {
+        match with(checks)? {
             twin if twin.takes_local_memory && fills_local_memory(candidate, &twin.device) => {
-                with(wanted.without(Kind::BarrierDivergence))
+                with(checks.without(Kind::BarrierDivergence))
             }
             twin => Ok(twin),
         }
@@ -103,6 +128,7 @@ impl BuiltTwin {
         target: &Target,
         wanted: Checks,
         asked: Checks,
+        premises: &Premises,
     ) -> Result<BuiltTwin, Unsupported> {
         let original = build.on_engine(target)?;
         let front_end = clgdb_compiler::front_end_for_device(original.source())?;
@@ -111,7 +137,7 @@ impl BuiltTwin {
             return Err(Unsupported::new("its program has variables in global memory"));
         }
         let signature = signature_in(&front_end.interface, candidate)?.clone();
-        let code = clgdb_compiler::rewrite_for_device(original.source(), candidate.name, asked)?;
+        let code = clgdb_compiler::rewrite_for_device(original.source(), candidate.name, asked, premises)?;
         refuse_if_misrun(&code, &target.device)?;
         let context = candidate.queue.context().ok_or(Unsupported::new("its queue has no known context"))?;
         let device = context.devices().into_iter().find(|device| device.id() == target.id);
@@ -128,6 +154,7 @@ impl BuiltTwin {
             programs: Mutex::default(),
             spare_logs: Mutex::default(),
             clean_logs: 0.into(),
+            refused_shadow: u64::MAX.into(),
             reported: Mutex::default(),
             reported_lacks: Mutex::default(),
         })
@@ -174,8 +201,12 @@ fn fills_local_memory(candidate: &Candidate, device: &DeviceInfo) -> bool {
 pub fn is_same_bug(first: &Finding, second: &Finding) -> bool {
     let [first_line, second_line] =
         [first, second].map(|it| it.location.as_ref().map(|at| (&at.file, at.line)));
-    first.kind == second.kind
-        && (first_line == second_line || matches!(first.kind, Kind::BarrierDivergence | Kind::Nan))
+    match first.kind {
+        kind if kind != second.kind => false,
+        Kind::BarrierDivergence | Kind::Nan => true,
+        Kind::DataRace => races::are_one_bug(first, second),
+        _ => first_line == second_line,
+    }
 }
 
 fn compile(context: Handle, device: Handle, twin: &Twin, options: &str) -> Result<Owned, Unsupported> {

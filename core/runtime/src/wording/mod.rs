@@ -5,9 +5,11 @@
 mod accesses;
 mod arithmetic;
 mod divergence;
+mod races;
 mod subject;
 
 pub use accesses::{access_of, stray};
 pub use arithmetic::not_finite;
 pub use divergence::{Divergence, OtherItem};
+pub use races::{Between, Racer, is_between_groups, race};
 pub use subject::Subject;

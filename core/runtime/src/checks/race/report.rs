@@ -4,13 +4,13 @@ use clgdb_kernel_abi::group::global_id;
 use clgdb_kernel_abi::object::Object;
 use clgdb_model::finding::Kind;
 
-use super::record::{ATOMIC, CLASS, WRITES};
+use super::record::{ATOMIC, WRITES};
 use crate::areas::{Area, Storage};
 use crate::checks::faults::{count, report};
 use crate::checks::{Access, Run, Worker};
 use crate::findings::{Bug, Gap};
 use crate::launch::Fault;
-use crate::wording::Subject;
+use crate::wording::{self, Between, Racer, Subject};
 
 /// `own` is the record of `access`, which conflicts with `other` from its byte `at` on.
 #[cold]
@@ -27,26 +27,21 @@ pub fn race(access: &Access, object: &Object, area: &Area, own: u64, other: u64,
     report(access.item, Bug { kind: Kind::DataRace, line: write_line, origin: area.origin, gap }, || {
         let subject = Subject::of(run, object.identity());
         let part = subject.part((access.address - object.base) as i64 + at as i64, access.facts.size);
-        // The user looks first at the access that gets a wrong value. A debugger stands at the later one.
-        let rank = |record: u64| [0, WRITES, ATOMIC, CLASS].iter().position(|class| record & CLASS == *class);
-        let is_named = (own ^ other) & layout.owner_mask != 0;
-        let (first, second) = if rank(other) < rank(own) && is_named && run.on_fault.is_none() {
-            (other, own)
-        } else {
-            (own, other)
+        let racer = |record: u64, is_named: bool| Racer {
+            global_id: is_named.then(|| work_item(run, record)),
+            writes: record & WRITES != 0,
+            is_atomic: record & ATOMIC != 0,
+            location: run.site(layout.site(record)).location.clone(),
         };
-        let who = |record| run.item_name(work_item(run, record));
-        let rival = if is_named { who(second) } else { "another work-item".into() };
-        let between = if layout.is_across_groups(own, other) { ", in another group," } else { "" };
-        let message =
-            format!("{} {} {part} while {rival}{between} {} it", who(first), verb(first), verb(second));
-        let label = match is_named {
-            true => format!("{rival} {} it here", verb(second)),
-            false => format!("the first of several work-items {} it here", verb(second)),
+        let (later, earlier) = (racer(own, true), racer(other, (own ^ other) & layout.owner_mask != 0));
+        // A debugger stands at the later access.
+        let (first, racers) = match earlier.goes_before(&later) && run.on_fault.is_none() {
+            true => (other, [earlier, later]),
+            false => (own, [later, earlier]),
         };
-        let fault = Fault::at(run, Kind::DataRace, layout.site(first), work_item(run, first), message)
-            .related(label, run.site(layout.site(second)).location.clone());
-        advised(subject.named_in(fault), access.worker, own, other, is_local)
+        let between = between(access.worker, own, other);
+        let fault = wording::race(racers, &part, between, is_local, &run.launch.range);
+        subject.named_in(fault).by(run, layout.site(first), work_item(run, first))
     });
 }
 
@@ -79,28 +74,13 @@ fn work_item(run: &Run, record: u64) -> [u64; 3] {
     )
 }
 
-fn verb(record: u64) -> &'static str {
-    match record & CLASS {
-        0 => "reads",
-        WRITES => "writes",
-        ATOMIC => "atomically reads",
-        _ => "atomically updates",
-    }
-}
-
-fn advised(fault: Fault, worker: &Worker, own: u64, other: u64, is_local: bool) -> Fault {
-    let (layout, fence) = (
-        &worker.run.checker.races.layout,
-        if is_local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" },
-    );
+fn between(worker: &Worker, own: u64, other: u64) -> Between {
+    let layout = &worker.run.checker.races.layout;
     if layout.is_across_groups(own, other) {
-        fault.help("no barrier orders two groups: use atomic operations, another buffer, or a second launch")
+        Between::Groups
     } else if layout.time(own) != layout.time(other) {
-        let barrier = worker.run.site(worker.checks.races.last_barrier.get()).location.clone();
-        fault.related("this is the last barrier between them".into(), barrier).help(format!(
-            "the barrier between the two accesses does not order this memory: it needs {fence}, for the whole group"
-        ))
+        Between::Barrier(worker.run.site(worker.checks.races.last_barrier.get()).location.clone())
     } else {
-        fault.help(format!("put barrier({fence}) between the two accesses, or make both atomic"))
+        Between::Nothing
     }
 }

@@ -76,11 +76,11 @@ fn refuse_foreign_variables(module: Module) -> Result<(), Unsupported> {
 }
 
 /// A function cannot return a pointer with its bounds, only a kernel can declare local variables, and barriers are
-/// compared in the kernel.
+/// compared and counted in the kernel.
 fn must_be_inlined(module: Module, translation: &Translation) -> FxHashSet<Value> {
     let mut pending: Vec<_> =
         module.globals().into_iter().filter(|it| it.space() == Some(Space::Local)).collect();
-    if translation.checks.has(Kind::BarrierDivergence) {
+    if translation.checks.has(Kind::BarrierDivergence) || translation.checks.has(Kind::DataRace) {
         pending.extend(
             module.definitions().into_iter().flat_map(Value::instructions).filter(|it| is_meeting(*it)),
         );

@@ -35,7 +35,7 @@ pub fn is_meeting(instruction: Value) -> bool {
     }
 }
 
-fn is_plain_barrier(call: &Value) -> bool {
+pub fn is_plain_barrier(call: &Value) -> bool {
     matches!(source_name(&call.callee_name()), "barrier" | "work_group_barrier")
         && call.arguments().len() == 1
 }

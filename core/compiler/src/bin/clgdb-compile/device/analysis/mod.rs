@@ -5,8 +5,11 @@ pub mod addresses;
 pub mod barriers;
 mod divisions;
 pub mod flow;
+mod indices;
 pub mod induction;
+pub mod intervals;
 pub mod pointers;
+pub mod races;
 pub mod ranges;
 mod uniformity;
 
@@ -19,6 +22,7 @@ use crate::llvm::Value;
 use barriers::Barriers;
 use flow::Flow;
 use pointers::Pointers;
+use races::Races;
 use ranges::Ranges;
 
 pub struct Analysis {
@@ -27,6 +31,8 @@ pub struct Analysis {
     pub ranges: Ranges,
     pub pointers: Pointers,
     pub barriers: Barriers,
+    /// Absent if they are not looked for.
+    pub races: Option<Result<Races, &'static str>>,
     /// Whether work-items wait for each other anywhere.
     pub has_meetings: bool,
     pub may_divide_by_zero: bool,
@@ -54,7 +60,9 @@ impl Analysis {
         };
         let has_meetings = flows.values().flat_map(Flow::instructions).any(barriers::is_meeting);
         let may_divide_by_zero = !flows.values().all(|flow| divisions::are_safe(flow, &ranges));
-        Analysis { may_divide_by_zero, flows, ranges, pointers, barriers, has_meetings, repeated }
+        let is_wanted = translation.checks.has(Kind::DataRace);
+        let races = is_wanted.then(|| Races::of(program, translation, &flows, &ranges, &pointers));
+        Analysis { races, may_divide_by_zero, flows, ranges, pointers, barriers, has_meetings, repeated }
     }
 
     /// Whether an instruction is in a loop, which may be a caller's.

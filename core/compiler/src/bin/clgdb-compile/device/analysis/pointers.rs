@@ -102,7 +102,7 @@ impl Displacement {
     }
 
     /// A power of two that divides it.
-    fn alignment(&self) -> u64 {
+    pub fn alignment(&self) -> u64 {
         let terms = self.terms.iter().map(|(index, stride)| zero_bits(*index, 4) + stride.trailing_zeros());
         1 << terms.fold(self.constant.trailing_zeros().min(32), u32::min)
     }

@@ -89,6 +89,7 @@ impl Writer<'_> {
         let (pointers, mut arguments) =
             (&self.analysis.pointers, vec![format!("CLGDB_LOG{}", super::deferred::ARGUMENT)]);
         arguments.extend(self.searches().then(|| "clgdb_objects".into()));
+        arguments.extend(self.races().map(|_| super::races::ARGUMENT.into()));
         for ((argument, parameter), index) in call.arguments().into_iter().zip(callee.parameters()).zip(0..) {
             if let Some(copy) = copies.iter().find(|copy| copy.operand == index) {
                 arguments.push(self.struct_argument(copy, copy_alignment(callee, index)));

@@ -108,6 +108,7 @@ impl Writer<'_> {
     }
 
     fn statement(&mut self, instruction: Value) {
+        self.count_barrier(instruction);
         match instruction.op() {
             Op::Load | Op::Store => {
                 accesses::of(instruction).iter().flatten().for_each(|it| self.load_or_store(it))

@@ -8,7 +8,7 @@ use super::calls::copy_alignment;
 use super::control::without_idle_jumps;
 use super::pointers::Pointer;
 use super::types::{byte_pointer, divisor, number, qualifier, unit};
-use super::{Body, Writer, deferred};
+use super::{Body, Writer, deferred, races};
 use crate::llvm::{Attributes, Op, Value};
 
 fn restrict(function: Value, index: u32) -> &'static str {
@@ -42,6 +42,7 @@ impl Writer<'_> {
     fn function_head(&mut self, function: Value) -> String {
         let mut parameters = vec![format!("CLGDB_LOG_PARAMETERS{}", deferred::PARAMETER)];
         parameters.extend(self.searches().then(|| "private clgdb_table *clgdb_objects".into()));
+        parameters.extend(self.races().map(|_| races::PARAMETER.into()));
         for (parameter, index) in function.parameters().into_iter().zip(0..) {
             let name = self.name(parameter);
             if let Some(ty) = self.handle_types.get(&parameter) {
@@ -96,6 +97,7 @@ impl Writer<'_> {
             self.line(format!("clgdb_table clgdb_own_table = {{{allocations}}};"));
             self.line("private clgdb_table *clgdb_objects = &clgdb_own_table;");
         }
+        self.open_shadow();
         let own = self.program.kernel.parameters();
         for extra in self.twin.extras.clone() {
             parameters.push(match extra {
@@ -104,6 +106,9 @@ impl Writer<'_> {
                 Extra::Extent { parameter } => format!("ulong2 {}_extent", self.name(own[parameter])),
                 Extra::Sampler { parameter } => format!("uint {}", self.handle_word(own[parameter])),
                 Extra::Allocations => "global const ulong *clgdb_allocations".into(),
+                Extra::Shadow => "global ulong *clgdb_cells".into(),
+                Extra::Stamp => "uint2 clgdb_stamp".into(),
+                Extra::Cells { object } => format!("ulong2 clgdb_start{object}"),
             });
         }
         format!(

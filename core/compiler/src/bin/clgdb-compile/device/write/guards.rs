@@ -105,11 +105,15 @@ impl Writer<'_> {
         self.pointer(access.pointer()).moved(&self.displacement(&Displacement::of_access(access)))
     }
 
-    /// The condition for an access at `target`, unless it is sure to be good.
+    /// The condition for an access at `target`, unless it is sure to be good and cannot race.
     pub(super) fn guard(&mut self, access: &Access, target: &Pointer) -> Option<String> {
-        if self.body.hoisted.as_ref().is_some_and(|hoisted| hoisted.covers(access)) {
-            return None;
-        }
+        let is_covered = self.body.hoisted.as_ref().is_some_and(|hoisted| hoisted.covers(access));
+        let mut conditions = if is_covered { Vec::new() } else { self.tests(access, target) };
+        conditions.extend(self.recordings(access, target));
+        (!conditions.is_empty()).then(|| conditions.join(" && "))
+    }
+
+    fn tests(&mut self, access: &Access, target: &Pointer) -> Vec<String> {
         let doubts = self.doubts(access);
         let (is_deferred, mut conditions) = (self.is_deferred(access, &doubts), Vec::new());
         let reached =
@@ -126,7 +130,7 @@ impl Writer<'_> {
                 false => format!("({test} || {})", self.examination(access, target, &doubts)),
             });
         }
-        (!conditions.is_empty()).then(|| conditions.join(" && "))
+        conditions
     }
 
     /// The conditions for all the accesses of an instruction.

@@ -17,27 +17,33 @@ void clgdb_pin(void) __asm__(\"llvm.sideeffect\");
 #define CLGDB_PIN __attribute__((nomerge)) clgdb_pin()
 ";
 
-fn may_get_barrier(flow: &Flow, block: Block) -> bool {
-    let is_own = |callee: Value| !callee.is_declaration();
-    !flow.latches(block).is_empty()
-        || block.instructions().into_iter().any(|it| is_meeting(it) || it.callee().is_some_and(is_own))
-}
-
-/// Whether `from` lies behind a barrier that another way to `to` avoids.
-fn leaves_barrier(flow: &Flow, from: Block, to: Block) -> bool {
-    !flow.dominates(to, from)
-        && successors(Some(from), |block| flow.dominator(*block))
-            .take_while(|block| Some(*block) != flow.dominator(to))
-            .any(|block| may_get_barrier(flow, block))
-}
-
 impl Writer<'_> {
     fn needs_pins(&self) -> bool {
         self.is_for_pocl() && self.is_for_cpu()
     }
 
+    /// Copies of blocks and records of accesses are loops too.
+    fn may_get_barrier(&self, flow: &Flow, block: Block) -> bool {
+        let may_loop = |it: Value| {
+            it.callee()
+                .is_some_and(|callee| !callee.is_declaration() || callee.name().starts_with("llvm.mem"))
+                || self.records(it)
+        };
+        !flow.latches(block).is_empty()
+            || block.instructions().into_iter().any(|it| is_meeting(it) || may_loop(it))
+    }
+
+    /// Whether `from` lies behind a barrier that another way to `to` avoids.
+    fn leaves_barrier(&self, flow: &Flow, from: Block, to: Block) -> bool {
+        !flow.dominates(to, from)
+            && successors(Some(from), |block| flow.dominator(*block))
+                .take_while(|block| Some(*block) != flow.dominator(to))
+                .any(|block| self.may_get_barrier(flow, block))
+    }
+
     pub(super) fn pin_start(&mut self, flow: &Flow, block: Block) {
-        if self.needs_pins() && flow.predecessors(block).iter().any(|from| leaves_barrier(flow, *from, block))
+        if self.needs_pins()
+            && flow.predecessors(block).iter().any(|from| self.leaves_barrier(flow, *from, block))
         {
             self.line(PIN);
         }
@@ -46,8 +52,8 @@ impl Writer<'_> {
     /// A function's end may be joined with that of its unchecked copy, or with a block of its caller.
     pub(super) fn pin_end(&mut self, flow: &Flow, block: Block) {
         let is_needed = || match block.successors()[..] {
-            [] => flow.blocks.iter().any(|block| may_get_barrier(flow, *block)),
-            [next] => leaves_barrier(flow, block, next),
+            [] => flow.blocks.iter().any(|block| self.may_get_barrier(flow, *block)),
+            [next] => self.leaves_barrier(flow, block, next),
             _ => false,
         };
         if self.needs_pins() && is_needed() {

@@ -156,8 +156,12 @@ impl Writer<'_> {
         let alignment = accesses.iter().map(given).min().unwrap_or(1);
         match accesses {
             [read, write] => {
-                let source = self.read_block(read, alignment, call.callee_name().contains("memmove"));
+                let is_hashed = self.is_recorded(write) && read.pointer().space() != Some(Space::Private);
+                let source =
+                    self.read_block(read, alignment, is_hashed || call.callee_name().contains("memmove"));
+                self.body.written_block = Some(source.address.clone());
                 let (guard, target) = self.block(write, alignment);
+                self.body.written_block = None;
                 self.when(guard.as_deref(), |writer| writer.copy(&target, &source));
             }
             [write] => {

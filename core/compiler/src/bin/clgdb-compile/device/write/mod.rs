@@ -15,6 +15,7 @@ mod images;
 mod joins;
 mod memory;
 mod pointers;
+mod races;
 mod spans;
 mod types;
 mod variables;
@@ -76,12 +77,15 @@ struct Body {
     place: Option<Location>,
     /// The loop whose unchecked copy is being written.
     hoisted: Option<hoisting::Hoisted>,
+    /// The address of a private copy of the block that is about to be stored.
+    written_block: Option<String>,
 }
 
 fn can_check(kind: Kind, analysis: &Analysis, translation: &Translation) -> bool {
     match kind {
         Kind::OutOfBounds | Kind::Misaligned | Kind::AccessFlags => true,
         Kind::BarrierDivergence => !matches!(analysis.barriers, Barriers::Beyond),
+        Kind::DataRace => matches!(analysis.races, Some(Ok(_))),
         Kind::DivideByZero => !analysis.may_divide_by_zero,
         Kind::Nan => {
             !translation.options.iter().any(|option| arithmetic::ASSUMING_FINITE.contains(&option.as_str()))
@@ -111,6 +115,13 @@ pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -
         has_unit_loops: false,
         refusal: None,
     };
+    match &analysis.races {
+        Some(Ok(races)) => {
+            writer.twin.races.most_items = races.widest_stride.map(|stride| (1 << 32) / stride)
+        }
+        Some(Err(obstacle)) => writer.twin.races.obstacle = Some((*obstacle).into()),
+        None => {}
+    }
     writer.list_searchable_objects();
     // Callers come first here, since they tell a function which kinds of images it takes.
     let mut functions: Vec<_> = program.functions.iter().map(|function| writer.function(*function)).collect();
@@ -151,6 +162,7 @@ impl<'a> Writer<'a> {
         if self.checks(Kind::Nan) {
             source += concat!("\n", include_str!("numbers.cl"));
         }
+        source.extend(self.races().map(|races| self.race_functions(races)));
         if !self.stops().is_empty() {
             source += concat!("\n", include_str!("meeting.cl"));
         }
