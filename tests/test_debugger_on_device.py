@@ -100,11 +100,19 @@ def test_other_memory_is_as_before_the_launch(name, first, on_device):
 
 
 @only_gdb
-@pytest.mark.needs("images")
-def test_a_fault_in_an_image(on_device):
-    session = on_device(TWINS, "image", "overrun")
-    assert "work-item 16 of paint" in session.run()
-    assert "0 8 15" in session.run_to_end()
+@pytest.mark.parametrize(
+    ("name", "item", "results"),
+    [
+        pytest.param("image", "16 of paint, launch 1", "0 8 15", marks=pytest.mark.needs("images")),
+        pytest.param(
+            "out_of_order", "64 of add, launch 2", "2 34 65", marks=pytest.mark.needs("out-of-order")
+        ),
+    ],
+)
+def test_the_program_goes_on_after_the_stop(name, item, results, on_device):
+    session = on_device(TWINS, name, "overrun")
+    assert f"work-item {item}" in session.run()
+    assert results in session.run_to_end()
 
 
 @only_gdb

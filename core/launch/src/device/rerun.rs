@@ -85,7 +85,12 @@ impl Rerun<'_> {
         };
         let case = self.case.clone();
         let on_end = move |ending| case.close(if let Ending::Lost(why) = ending { why } else { not_found() });
-        engine.pauses.pause(call, &memory, &[self.event], work, on_end).map(drop).map_err(|it| it.reason)
+        let pause =
+            engine.pauses.pause(call, &memory, &[self.event], work, on_end).map_err(|it| it.reason)?;
+        // The application will not wait for this marker, and Intel's runtime may hang if it outlives its queue.
+        flush(candidate.queue);
+        driver::wait_at_most(pause.last.handle(), READ_TIME);
+        Ok(())
     }
 }
 
@@ -113,7 +118,9 @@ impl Runs {
         let range = self.plan.launch.range;
         let is_in_range =
             |item: &[u64; 3]| (0..3).all(|i| item[i].wrapping_sub(range.offset[i]) < range.global[i]);
-        while let Some(item) = items().find(|item| is_in_range(item) && !tried.contains(item)) {
+        while let Some(item) =
+            items().filter(|it| is_in_range(it) && !tried.contains(it)).min_by_key(|&[x, y, z]| [z, y, x])
+        {
             tried.push(item);
             // A group that waits for an earlier one cannot end alone.
             _ = self.run(&Search::in_group_of(case, item).into());
