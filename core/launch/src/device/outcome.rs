@@ -115,26 +115,18 @@ fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch, doubt
             shortfall => shortfall,
         },
         Some(Opinion::Refused(reason)) => Some(reason.clone()),
-        Some(Opinion::TooCostly) => None,
+        Some(Opinion::TooCostly) => Some(opinion::over_budget(process.config().settings.engine_budget)),
     };
     process.tally.add_partly_checked(1, lacking);
     doubt.into_iter().for_each(report_doubt);
     // Reporting takes longer than a small launch, so the repeats are only counted in the summary.
-    if launch.opinion.is_some()
-        && twin.reported_lacks.lock().insert(reason.as_ref().map(Unsupported::to_string))
-    {
-        let finding = lack_of_checks(process, twin, launch, reason);
+    if let Some(reason) = reason.filter(|reason| twin.reported_lacks.lock().insert(reason.to_string())) {
+        let finding = lack_of_checks(twin, launch, &reason);
         process.reporter.record_and_show(launch.complete(finding), launch.stack);
     }
 }
 
-fn lack_of_checks(
-    process: &Process,
-    twin: &BuiltTwin,
-    launch: &TwinLaunch,
-    reason: Option<Unsupported>,
-) -> Finding {
-    let reason = reason.unwrap_or_else(|| opinion::over_budget(process.config().settings.engine_budget));
+fn lack_of_checks(twin: &BuiltTwin, launch: &TwinLaunch, reason: &Unsupported) -> Finding {
     let (own, gaps) = (joined(twin.code.checks.kinds(), ","), &twin.code.gaps);
     let predicate = match gaps.first() {
         Some(gap) => format!("has {}, which the device cannot check, and {reason}", gap.what),

@@ -79,8 +79,8 @@ pub struct BuiltTwin {
     pub refused_shadow: AtomicU64,
     /// The first finding of each bug.
     reported: Mutex<Vec<Finding>>,
-    /// The reasons that findings have given why its launches lack checks. `None` is the engine's budget.
-    pub reported_lacks: Mutex<FxHashSet<Option<String>>>,
+    /// The reasons that findings have given why its launches lack checks.
+    pub reported_lacks: Mutex<FxHashSet<String>>,
 }
 
 impl BuiltTwin {
