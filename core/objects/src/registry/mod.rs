@@ -204,7 +204,7 @@ impl LocalRegistry {
     fn free_slot(&self) -> &'static Slot {
         let mut free = self.free.borrow_mut();
         let own = free.pop();
-        free.iter().rev().take(2).last().inspect(|soon| soon.prefetch());
+        free.iter().rev().take(2).next_back().inspect(|soon| soon.prefetch());
         drop(free);
         own.unwrap_or_else(|| self.slot_from_pool())
     }
