@@ -17,8 +17,12 @@ const SIM: &str = "k.cl k # a comment\r\n4 1 1\n2 1 1\n<size=16 range=1:0.5:2.5 
 const ROUNDS: usize = 4000;
 
 fn signature() -> KernelSignature {
-    let pointer =
-        |space, scalar| ParameterKind::Pointer { space, element: Type::Scalar(scalar), is_const: false };
+    let pointer = |space, scalar| ParameterKind::Pointer {
+        space,
+        element: Type::Scalar(scalar),
+        is_const: false,
+        is_restrict: false,
+    };
     let kinds = [
         pointer(AddressSpace::Global, Scalar::Float),
         pointer(AddressSpace::Global, Scalar::Char),

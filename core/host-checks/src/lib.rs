@@ -6,7 +6,9 @@ mod api_error;
 mod arguments;
 mod blindness;
 mod build_error;
+mod command_race;
 mod deadlock;
+mod faults;
 mod fingerprint;
 mod handles;
 mod host_pointer;
@@ -27,6 +29,10 @@ pub use handles::examine as examine_handles;
 pub struct HostChecks {
     tracker: &'static Tracker,
     blindness: &'static blindness::Blindness,
+    coarse_svm: mapping::coarse_svm::CoarseSvm,
+    commands: command_race::Commands,
+    downloads: command_race::downloads::Downloads,
+    storages: host_pointer::storage::Storages,
     deadlocks: deadlock::Deadlocks,
     inspections: overrun::Inspections,
     maps: mapping::Maps,
@@ -44,6 +50,10 @@ impl HostChecks {
         HostChecks {
             tracker,
             blindness,
+            coarse_svm: Default::default(),
+            downloads: command_race::downloads::Downloads::new(process, blindness),
+            storages: Default::default(),
+            commands: command_race::Commands::new(process, blindness),
             deadlocks: deadlock::Deadlocks::new(process, conclude),
             inspections: overrun::Inspections::default(),
             maps: mapping::Maps::new(process, allowance, blindness),
@@ -59,6 +69,7 @@ impl HostChecks {
             handles::launch::stage(),
             handles::svm::stage(),
             arguments::stage(),
+            arguments::launch::stage(),
             api_error::local_memory_stage(),
             api_error::allocation_stage(),
             leak::stage(),
@@ -68,6 +79,10 @@ impl HostChecks {
             // It must see the application's own pointer of an unmap, which the mapping check replaces.
             host_pointer::stage(&self.transfers),
         ];
+        stages.extend(self.commands.stages());
+        stages.extend(self.downloads.stages());
+        stages.extend(self.coarse_svm.stages());
+        stages.extend(self.storages.stages());
         stages.extend(self.threads.stages());
         stages.extend(self.deadlocks.stages());
         stages.extend(self.maps.stages());
@@ -98,6 +113,11 @@ impl Observer for HostChecks {
         if memory.is_shared_with_graphics() {
             acquire::on_last_release(&self.shared_objects, call, memory);
         }
+    }
+
+    fn on_event_status(&self, event: Object, status: i32) {
+        self.downloads.open();
+        self.commands.learn_status(event.id(), status);
     }
 
     fn around_callback(&self, callback: &dyn Fn()) {

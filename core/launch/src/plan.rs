@@ -46,6 +46,7 @@ pub struct Plan {
     pub tolerance: Option<f64>,
     /// Whether its program has variables that last from one launch to the next.
     pub has_variables: bool,
+    pub witness: Option<Arc<clgdb_runtime::touches::Witness>>,
 }
 
 /// Steers a launch that runs only for the sake of its findings. See [`clgdb_stepping::Debugger`].
@@ -146,7 +147,9 @@ impl Planner {
         // Both copies of a program's variables must see every launch.
         let tolerance = settings.compare.tolerance().filter(|_| is_selected || has_variables);
         match plan {
-            Ok(plan) => Ok(plan.map(|plan| Plan { tolerance, has_variables, ..plan })),
+            Ok(plan) => {
+                Ok(plan.map(|plan| Plan { tolerance, has_variables, witness: call.witness.clone(), ..plan }))
+            }
             Err(reason) if tolerance.is_some() && lives_on_engine => Err(Refusal::Device(reason)),
             Err(reason) => Err(Refusal::of(candidate, reason)),
         }
@@ -229,6 +232,7 @@ impl Planner {
             inquiry: None,
             tolerance: None,
             has_variables: false,
+            witness: None,
         })
     }
 }

@@ -103,6 +103,10 @@ impl Listener<'_> {
 }
 
 impl Host for Listener<'_> {
+    fn witness(&self) -> Option<&clgdb_runtime::touches::Witness> {
+        self.plan.witness.as_deref()
+    }
+
     fn fault(&self, fault: Fault) {
         self.clear_progress();
         self.has_overrun.set(self.has_overrun.get() || fault.finding.kind == Kind::OutOfBounds);

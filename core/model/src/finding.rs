@@ -53,6 +53,10 @@ pub enum Kind {
     DeviceMismatch,
     DeviceOverrun,
     Unsupported,
+    // A kind's place is its bit in `Checks`, so new ones come last.
+    CommandRace,
+    ImageUse,
+    Aliasing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,9 +72,9 @@ impl Kind {
         use Kind::*;
         match self {
             ApiError | BuildError | InvalidHandle | UseAfterRelease | Leak | ArgMismatch | ThreadSafety
-            | Mapping | HostPointer | Acquire | Deadlock => Group::Host,
+            | Mapping | HostPointer | Acquire | Deadlock | CommandRace => Group::Host,
             OutOfBounds | DataRace | BarrierDivergence | Uninitialized | AccessFlags | Misaligned
-            | DivideByZero => Group::Kernel,
+            | DivideByZero | ImageUse | Aliasing => Group::Kernel,
             Nan | DeviceMismatch | DeviceOverrun => Group::OnRequest,
             Unsupported => Group::AboutClgdb,
         }
@@ -129,8 +133,10 @@ impl Checks {
     /// The checks among these that need the launch to run on the engine.
     #[inline]
     pub fn on_engine(self) -> Checks {
-        static ON_ENGINE: LazyLock<Checks> =
-            LazyLock::new(|| Checks::of_group(Group::Kernel).with(Kind::Nan));
+        // These two are judged from a launch's arguments, and add nothing to a kernel's code.
+        static ON_ENGINE: LazyLock<Checks> = LazyLock::new(|| {
+            Checks::of_group(Group::Kernel).with(Kind::Nan).without(Kind::ImageUse).without(Kind::Aliasing)
+        });
         Checks(self.0 & ON_ENGINE.0)
     }
 }

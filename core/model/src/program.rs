@@ -185,6 +185,8 @@ pub enum ParameterKind {
         space: AddressSpace,
         element: Type,
         is_const: bool,
+        #[serde(default)]
+        is_restrict: bool,
     },
     /// The parameter's `type_name` tells the image's shape, such as `image2d_t`.
     Image(Access),

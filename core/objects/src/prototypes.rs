@@ -27,6 +27,7 @@ pub enum Takes {
     Value(u32),
     LocalMemory,
     Buffer,
+    ConstantBuffer,
     Sampler,
     Other,
 }
@@ -36,6 +37,7 @@ impl Takes {
         match &parameter.kind {
             ParameterKind::Value(ty) => Takes::Value(ty.size().try_into().unwrap_or(u32::MAX)),
             ParameterKind::Pointer { space: AddressSpace::Local, .. } => Takes::LocalMemory,
+            ParameterKind::Pointer { space: AddressSpace::Constant, .. } => Takes::ConstantBuffer,
             ParameterKind::Pointer { .. } => Takes::Buffer,
             ParameterKind::Sampler => Takes::Sampler,
             _ => Takes::Other,

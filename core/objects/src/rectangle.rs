@@ -70,7 +70,7 @@ impl Rectangle {
     }
 
     pub fn rows(self) -> impl Iterator<Item = Range<u64>> {
-        (0..self.row_count()).map(move |index| self.row(index)).map(|row| row.start as u64..row.end as u64)
+        self.ranges().map(|row| row.start as u64..row.end as u64)
     }
 
     /// From its first byte to its last.
@@ -79,14 +79,27 @@ impl Rectangle {
     }
 
     pub fn overlaps(self, other: Rectangle) -> bool {
-        let (mut own, mut theirs) = (0, 0);
-        while own < self.row_count() && theirs < other.row_count() && overlap(&self.span(), &other.span()) {
-            let (one, another) = (self.row(own), other.row(theirs));
-            if overlap(&one, &another) {
-                return true;
-            }
-            *(if one.end <= another.end { &mut own } else { &mut theirs }) += 1;
+        overlap(&self.span(), &other.span()) && first_overlap(self.ranges(), other.ranges()).is_some()
+    }
+
+    /// Its rows, in rising order.
+    pub fn ranges(self) -> impl Iterator<Item = Range<usize>> {
+        (0..self.row_count()).map(move |index| self.row(index))
+    }
+}
+
+/// The first bytes that are in both lists, each of which is in rising order.
+pub fn first_overlap(
+    mut own: impl Iterator<Item = Range<usize>>,
+    mut theirs: impl Iterator<Item = Range<usize>>,
+) -> Option<Range<usize>> {
+    let (mut one, mut other) = (own.next()?, theirs.next()?);
+    loop {
+        let common = one.start.max(other.start)..one.end.min(other.end);
+        match () {
+            () if !common.is_empty() => return Some(common),
+            () if one.end <= other.end => one = own.next()?,
+            () => other = theirs.next()?,
         }
-        false
     }
 }

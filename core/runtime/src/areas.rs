@@ -13,6 +13,7 @@ use crate::builtins::{ImageDescriptor, sampler_bits};
 use crate::initialized::Initialized;
 use crate::kernel::Kernel;
 use crate::launch::{Aborted, Launch, Region};
+use crate::touches::{Touch, TouchedBytes};
 
 /// A launch with few work-items tests each access, if that spares it a search of more bytes than this for each.
 const MOST_SEARCHED_PER_ITEM: u64 = 64 << 10;
@@ -53,6 +54,8 @@ pub struct Area<'a> {
     /// The race check sets these two for global memory: the index of its records, and whether it must see reads.
     pub span: Option<usize>,
     pub may_race: bool,
+    /// Present for a region if the host asks which bytes the launch touches.
+    pub touched: Option<Box<TouchedBytes>>,
 }
 
 /// The shared variables, then the parameters, then the regions that no argument names.
@@ -183,7 +186,17 @@ impl<'a> Areas<'a> {
             _ => None,
         };
         let size = if matches!(storage, Storage::Nothing) { 0 } else { size };
-        self.all.push(Area { storage, size, name, origin, uses, unwritten, span: None, may_race: false });
+        self.all.push(Area {
+            storage,
+            size,
+            name,
+            origin,
+            uses,
+            unwritten,
+            span: None,
+            may_race: false,
+            touched: None,
+        });
     }
 
     /// The areas as compiled code sees them, for a worker whose local memory is at `local_memory`.
@@ -199,7 +212,9 @@ impl<'a> Areas<'a> {
             };
             let is_forbidden = |only| self.checks.has(Kind::AccessFlags) && access == only;
             let mut object = Object::area(index, area.size).at(base as u64);
-            if matches!(area.storage, Storage::Region(Region { pager: Some(_), .. })) {
+            if area.touched.is_some()
+                || matches!(area.storage, Storage::Region(Region { pager: Some(_), .. }))
+            {
                 return object;
             }
             object.read_limit =
@@ -208,6 +223,24 @@ impl<'a> Areas<'a> {
             object
         };
         self.all.iter().enumerate().map(object).collect()
+    }
+
+    /// Has the launch note the bytes that it touches. Call this before there is a worker.
+    pub fn note_touches(&mut self) {
+        for area in self.all.iter_mut().filter(|area| matches!(area.storage, Storage::Region(_))) {
+            area.touched = Some(Box::default());
+        }
+    }
+
+    pub fn touches(&self) -> Vec<Touch> {
+        let mut touches = Vec::new();
+        for area in &self.all {
+            if let (Storage::Region(region), Some(touched)) = (area.storage, &area.touched) {
+                let parameter = if let Name::Parameter(index) = area.name { Some(index) } else { None };
+                touches.extend(touched.touches(region, parameter));
+            }
+        }
+        touches
     }
 
     /// After a launch that did not note what it wrote.

@@ -10,6 +10,7 @@ use clgdb_model::object::ObjectId;
 use clgdb_model::program::Access;
 
 use crate::initialized::Initialized;
+use crate::touches::Witness;
 
 pub struct Launch {
     /// Counts from 1 for each kernel name.
@@ -76,6 +77,10 @@ pub trait Host {
     fn progress(&self, groups_done: u64, groups: u64);
     /// Soon after this time no more groups start, and the launch is given up.
     fn deadline(&self) -> Option<Instant> {
+        None
+    }
+    /// What to call at the launch's end with the bytes that it has touched. Noting them slows every access.
+    fn witness(&self) -> Option<&Witness> {
         None
     }
 }

@@ -19,6 +19,7 @@ use crate::pages::{self, Pages};
 use crate::panics::contained;
 use crate::process;
 use crate::reporter::Reporter;
+use crate::touches::Witness;
 
 /// Another thread pays for itself once it gets this much work.
 const NANOSECONDS_PER_THREAD: u64 = 150_000;
@@ -109,6 +110,7 @@ impl Kernel {
     /// alone: as on a device, a write to a read-only buffer takes effect. `admit` must have agreed.
     /// `host` must be safe to call on any thread, one call at a time.
     pub unsafe fn run(&self, launch: &Launch, host: &dyn Host) -> Result<(), Aborted> {
+        let witness = host.witness();
         // SAFETY: the caller's promise.
         let reporter = unsafe { Reporter::new(host) };
         process::with_helper_on_call(&|| reporter.watch(), |start_watching| {
@@ -117,7 +119,8 @@ impl Kernel {
                 start_watching();
             };
             // SAFETY: the caller's promise.
-            let outcome = contained(|| unsafe { self.run_to_end(launch, &reporter, &on_first_fault) });
+            let outcome =
+                contained(|| unsafe { self.run_to_end(launch, &reporter, &on_first_fault, witness) });
             reporter.stop_watching();
             outcome
         })
@@ -130,11 +133,15 @@ impl Kernel {
         launch: &Launch,
         reporter: &Reporter,
         on_first_fault: FirstFaultHook<AllChecks>,
+        witness: Option<&Witness>,
     ) -> Result<(), Aborted> {
         panic_at("engine-start");
         let attempt = |strategy| {
             // SAFETY: the caller's promise.
             let mut run = unsafe { Run::new(self, launch, strategy) }?;
+            if witness.is_some() {
+                run.areas.note_touches();
+            }
             run.is_supervised = self.expected_nanoseconds(launch) > LONG_LAUNCH_NANOSECONDS;
             run.on_first_fault = Some(on_first_fault);
             let outcome = run.run_groups(0..run.group_count(), reporter);
@@ -152,6 +159,7 @@ impl Kernel {
         let items = launch.range.global.iter().product::<u64>().max(1);
         self.nanoseconds.store((started.elapsed().as_nanos() as u64 * threads).div_ceil(items), Relaxed);
         reporter.finish(run.finish(reporter));
+        witness.filter(|_| outcome.is_ok()).inspect(|witness| witness(&run.areas.touches()));
         outcome
     }
 }

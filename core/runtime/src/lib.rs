@@ -35,6 +35,7 @@ mod process;
 mod program;
 mod reporter;
 mod snapshot;
+pub mod touches;
 pub mod wording;
 
 pub use checks::{AllChecks, Item, Run, Worker};

@@ -47,7 +47,12 @@ fn the_interface_has_names_types_and_places() {
     let kind = |at: usize| kernel.parameters[at].kind.clone();
     assert_eq!(
         kind(0),
-        ParameterKind::Pointer { space: AddressSpace::Global, element: point.clone(), is_const: true }
+        ParameterKind::Pointer {
+            space: AddressSpace::Global,
+            element: point.clone(),
+            is_const: true,
+            is_restrict: false
+        }
     );
     assert_eq!(kind(3), ParameterKind::Value(Type::Vector { element: Scalar::UChar, lanes: 4 }));
     assert_eq!([kind(4), kind(5)], [ParameterKind::Image(Access::WriteOnly), ParameterKind::Sampler]);

@@ -1,6 +1,7 @@
 //! Says how an argument differs in size or kind from its parameter.
 
 use clgdb_api::Word;
+use clgdb_driver::query;
 use clgdb_model::finding::{Finding, Kind};
 use clgdb_model::launch::ImageShape;
 use clgdb_model::object::ObjectKind;
@@ -51,6 +52,9 @@ pub fn find(call: &Call, given: Given) -> Option<Mismatch> {
             Some(Mismatch::new(text).refused(cl::CL_INVALID_ARG_VALUE))
         }
         ParameterKind::Value(ty) => value(given, ty, object),
+        ParameterKind::Pointer { space: AddressSpace::Constant, .. } => {
+            handle(given, ObjectKind::Buffer, object).or_else(|| constant(given.kernel, object?.cast()?))
+        }
         ParameterKind::Pointer { .. } => handle(given, ObjectKind::Buffer, object),
         ParameterKind::Sampler => handle(given, ObjectKind::Sampler, object),
         ParameterKind::Image(access) => handle(given, ObjectKind::Image, object)
@@ -136,6 +140,25 @@ fn handle(given: Given, wanted: ObjectKind, object: Option<Object>) -> Option<Mi
     let (own, other) = (given.kernel.context_id()?, object.context_id()?);
     let text = format!("{} belongs to {other}, and the kernel to {own}", object.id());
     (own != other).then(|| Mismatch::about(object, text))
+}
+
+/// The launch's device is not known yet, so the buffer must be too large for all of the context's.
+fn constant(kernel: Kernel, buffer: Memory) -> Option<Mismatch> {
+    let limit = |device: Device| {
+        query::value::<u64>(query::device(device.handle()), cl::CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
+    };
+    let limit =
+        kernel.context_devices().into_iter().map(limit).collect::<Option<Vec<_>>>()?.into_iter().max()?;
+    (buffer.size() > limit).then(|| {
+        let text = format!(
+            "{} has {}, and the device's CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE is {}",
+            buffer.id(),
+            counted(buffer.size(), "byte"),
+            counted(limit, "byte")
+        );
+        Mismatch::about(*buffer, text)
+            .help("declare the parameter as global const, or pass a smaller sub-buffer")
+    })
 }
 
 fn image(type_name: &str, access: Access, image: Memory) -> Option<Mismatch> {

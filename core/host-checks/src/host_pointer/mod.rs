@@ -5,6 +5,7 @@
 //! difference is then a fault whatever the timing, and no way of learning of the end needs a rule of its own.
 
 mod owner;
+pub mod storage;
 
 use std::ops::Range;
 
@@ -75,7 +76,7 @@ pub fn stage(check: &'static Transfers) -> Stage {
 
 /// Whether such a call lets the program learn of the end of earlier commands in a way that is not watched:
 /// through another API's waits, a callback that frees memory, or a free that waits.
-fn tells_unseen(entry: Entry) -> bool {
+pub fn tells_unseen(entry: Entry) -> bool {
     use Entry::*;
     matches!(
         entry,
@@ -170,12 +171,8 @@ impl Transfer {
     /// Whether a driver may have changed the memory, or told the program in a way that is not watched.
     #[cold]
     fn has_excuse(&self, check: &Transfers) -> bool {
-        let is_stored_there = |object: Memory| {
-            let (start, size) = (object.host_pointer().unwrap_or(0), object.size() as usize);
-            // An image's rows may have gaps.
-            let size = if object.is_image() { size * 2 } else { size };
-            start != 0 && overlap(&(start..start + size), &self.span)
-        };
+        let is_stored_there =
+            |object: Memory| object.host_span().is_some_and(|own| overlap(&own, &self.span));
         check.blindness.is_blind()
             || self.object.is_some_and(|object| object.remembered().is_none())
             || (check.blindness.has_destructor_callbacks() && !self.holdup.lasts())

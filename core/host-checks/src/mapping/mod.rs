@@ -1,7 +1,7 @@
 //! Checks the use of mapped memory: this file follows maps and unmaps.
 
+pub mod coarse_svm;
 mod conflict;
-mod faults;
 mod probe;
 mod shadow;
 mod view;

@@ -16,8 +16,9 @@ use clgdb_objects::{Call, Memory, Phase, Stack, Stage};
 use opencl_sys as cl;
 
 use super::shadow::{Shadow, Shadows};
-use super::{Maps, Request, faults};
+use super::{Maps, Request};
 use crate::allowance::{Grant, SYSTEM_CALL};
+use crate::faults;
 use crate::fingerprint;
 use crate::fingerprint::{Fate, Fingerprint};
 

@@ -186,6 +186,10 @@ struct Listener<'a> {
 }
 
 impl Host for Listener<'_> {
+    fn witness(&self) -> Option<&clgdb_runtime::touches::Witness> {
+        self.plan.witness.as_deref()
+    }
+
     fn fault(&self, fault: Fault) {
         let finding = self.plan.complete_for(self.thread, fault);
         match self.shared.has(finding.kind) {

@@ -7,11 +7,14 @@ mod shortcut;
 mod stage;
 
 pub use arguments::HandleUse;
+use std::sync::Arc;
+
 use clgdb_api::record::{self, Words};
 use clgdb_api::{Args, Entry, PtrMut, Returns};
 use clgdb_model::control;
 use clgdb_model::finding::Finding;
 use clgdb_model::stepping::SteppedLaunch;
+use clgdb_runtime::touches::Witness;
 use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
 pub use shortcut::Shortcut;
 pub use stage::{Phase, Routes, Stage};
@@ -44,6 +47,8 @@ pub struct Call<'a> {
     pub stand_in: Option<Box<StandIn>>,
     /// For a replayed command: where all launches of its command buffer note that one could not finish.
     pub shared_failure: Option<&'a Failure>,
+    /// For a launch: who wants to hear which bytes it touches.
+    pub witness: Option<Arc<Witness>>,
     subject: Option<Object>,
     routes: &'static Routes,
     stages: std::slice::Iter<'static, stage::Run>,

@@ -14,6 +14,8 @@ pub struct Footprint {
     pub used: Use,
     pub root: Memory,
     pub bytes: Rectangle,
+    /// Whether the command touches all these bytes, and not just some of them.
+    pub is_exact: bool,
 }
 
 /// A kernel counts as using the whole of each argument.
@@ -25,9 +27,31 @@ pub fn in_objects(call: &Call) -> Vec<Footprint> {
         };
         let whole = Rectangle::line(0, used.object.size() as usize);
         let (root, offset) = (used.object.root(), used.object.root_offset());
-        Footprint { used, root, bytes: named.unwrap_or(whole).moved_by(offset as usize) }
+        let named = named.or_else(|| bytes_in_allocation(call, used));
+        // An image over a buffer may have other pitches there.
+        let is_exact = named.is_some() && !(used.object.is_image() && used.object != root);
+        Footprint { used, root, bytes: named.unwrap_or(whole).moved_by(offset as usize), is_exact }
     };
     access::uses(call).into_iter().map(place).collect()
+}
+
+fn bytes_in_allocation(call: &Call, used: Use) -> Option<Rectangle> {
+    let address = match *call.args() {
+        Args::clEnqueueSVMMap { svm_ptr, .. } => svm_ptr.word(),
+        Args::clEnqueueSVMMemFill { svm_ptr, .. }
+        | Args::clEnqueueMemFillINTEL { dst_ptr: svm_ptr, .. }
+        | Args::clEnqueueMemsetINTEL { dst_ptr: svm_ptr, .. } => svm_ptr.word(),
+        Args::clEnqueueSVMMemcpy { src_ptr, dst_ptr, .. }
+        | Args::clEnqueueMemcpyINTEL { src_ptr, dst_ptr, .. } => {
+            if used.writes {
+                dst_ptr.word()
+            } else {
+                src_ptr.word()
+            }
+        }
+        _ => return None,
+    };
+    Some(Rectangle::line(address - used.object.handle().0, call.word("size")?))
 }
 
 fn read_bytes(call: &Call, object: Memory) -> Option<Rectangle> {

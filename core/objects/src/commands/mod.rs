@@ -7,3 +7,4 @@ pub mod ledger;
 pub mod markers;
 pub mod order;
 pub mod stand_in;
+pub mod witness;

@@ -34,7 +34,7 @@ impl Wait {
     }
 
     /// Whether it waits for all the earlier commands even of an out-of-order queue.
-    fn waits_for_all(&self) -> bool {
+    pub fn waits_for_all(&self) -> bool {
         use Entry::*;
         let takes_all = matches!(
             self.entry,
@@ -43,8 +43,14 @@ impl Wait {
         (takes_all || self.is_barrier()) && self.events.is_empty()
     }
 
-    fn is_barrier(&self) -> bool {
-        self.entry == Entry::clEnqueueBarrierWithWaitList
+    /// Whether all the later commands even of an out-of-order queue wait for it.
+    pub fn is_barrier(&self) -> bool {
+        use Entry::*;
+        matches!(self.entry, clEnqueueBarrierWithWaitList | clEnqueueBarrier | clEnqueueWaitForEvents)
+    }
+
+    pub fn events(&self) -> impl Iterator<Item = ObjectId> {
+        self.events.iter().map(|event| event.id)
     }
 }
 

@@ -28,6 +28,9 @@ use crate::sync::Locked;
 
 object_type!(Kernel: ObjectKind::Kernel);
 
+/// No device of the full profile has a smaller `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE`.
+const LEAST_CONSTANT_LIMIT: u64 = 64 << 10;
+
 pub struct KernelState {
     pub arguments: Vec<Argument>,
     /// From `clSetKernelExecInfo`.
@@ -149,6 +152,9 @@ impl Kernel {
         };
         let fits = match takes {
             Some(Takes::Buffer) => object.kind() == ObjectKind::Buffer,
+            Some(Takes::ConstantBuffer) => {
+                object.kind() == ObjectKind::Buffer && object.record().size.get() <= LEAST_CONSTANT_LIMIT
+            }
             Some(Takes::Sampler) => object.kind() == ObjectKind::Sampler,
             Some(_) => false,
             None => object.kind().is_memory(),

@@ -77,6 +77,12 @@ impl Memory {
         Some(self.record().host_pointer.get() as usize).filter(|pointer| *pointer != 0)
     }
 
+    /// No less than the addresses of that memory. An image's rows may have gaps.
+    pub fn host_span(self) -> Option<std::ops::Range<usize>> {
+        let size = self.size() as usize * if self.is_image() { 2 } else { 1 };
+        self.host_pointer().map(|start| start..start + size)
+    }
+
     pub fn is_buffer(self) -> bool {
         self.kind() == ObjectKind::Buffer
     }

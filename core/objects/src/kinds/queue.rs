@@ -155,6 +155,11 @@ impl Queue {
         self.properties() & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
 
+    /// Whether it has a command that is not known to have ended.
+    pub fn has_commands(self) -> bool {
+        self.state().is_some_and(|state| state.pending.count() > 0)
+    }
+
     /// Whether the driver times its commands, for the application or for clgdb.
     pub fn is_timed(self) -> bool {
         self.properties() & cl::CL_QUEUE_PROFILING_ENABLE != 0 || self.is_secretly_profiled()

@@ -36,6 +36,11 @@ impl Queues {
         used.iter().filter_map(|queue| queue.alive()).collect()
     }
 
+    /// Whether all the commands of the live queues are known to have ended.
+    pub fn are_idle(&self) -> bool {
+        !self.all().into_iter().any(Queue::has_commands)
+    }
+
     #[inline]
     pub fn any_unset_user_event(&self) -> bool {
         self.unset_user_events.load(Relaxed) > 0

@@ -208,6 +208,7 @@ fn set_event_callback(tracker: &'static Tracker, call: &mut Call) {
     let is_set = call.replace_event_callback(move |handle, status, original| {
         let thread = tracker.process.threads.current();
         let was_in_callback = thread.in_callback.replace(true);
+        tracker.observers().iter().for_each(|observer| observer.on_event_status(event, status));
         driver::callbacks::during(handle, status, || {
             run_within(tracker.observers(), &|| original(handle, status))
         });

@@ -37,6 +37,9 @@ pub trait Observer: Sync {
     /// It gives up its last reference to memory that has been mapped, or that is shared with graphics.
     fn on_last_release(&self, call: &mut Call, memory: Memory) {}
 
+    /// One of the application's callbacks is about to be told an event's status.
+    fn on_event_status(&self, event: Object, status: i32) {}
+
     /// A driver calls one of the application's event callbacks, which this must run once.
     fn around_callback(&self, callback: &dyn Fn()) {
         callback();

@@ -7,6 +7,7 @@ use clgdb_model::finding::Kind;
 use super::{Item, Worker, bounds, flags, race, uninitialized};
 use crate::areas::{Area, Storage};
 use crate::launch::Region;
+use crate::touches;
 
 /// One access by compiled code, about to happen.
 pub struct Access<'a> {
@@ -39,6 +40,14 @@ impl<'a> Access<'a> {
 
     pub fn writes(&self) -> bool {
         self.facts.operation != Operation::Read
+    }
+
+    fn action(&self) -> touches::Action {
+        match (self.writes(), self.facts.is_atomic) {
+            (false, _) => touches::Action::Read,
+            (true, false) => touches::Action::Write,
+            (true, true) => touches::Action::Update,
+        }
     }
 
     #[inline(always)]
@@ -129,6 +138,9 @@ impl<'a> Access<'a> {
             flags::check(self, object, region);
             if let Some(pager) = &region.pager {
                 pager.touch(self.address as usize..(self.address + self.facts.size) as usize, self.writes());
+            }
+            if let Some(touched) = &area.touched {
+                touched.note(region, self.action(), self.address, self.facts.size);
             }
         } else {
             bounds::check_alignment(self, object, 0);

@@ -96,6 +96,7 @@ impl Described<'_> {
             space,
             element: types::pointee(metadata, debug_type),
             is_const: self.qualifiers.contains("const"),
+            is_restrict: self.qualifiers.contains("restrict"),
         };
         match (self.base, self.access, self.space) {
             _ if self.qualifiers.contains("pipe") => ParameterKind::Other,

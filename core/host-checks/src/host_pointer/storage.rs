@@ -1,0 +1,137 @@
+//! Checks the program's own memory behind objects with `CL_MEM_USE_HOST_PTR`, when a command uses them.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clgdb_model::finding::{Finding, Kind};
+use clgdb_model::object::ObjectId;
+use clgdb_objects::commands::access::{self, Use};
+use clgdb_objects::rectangle::overlap;
+use clgdb_objects::{Call, Memory, Phase, Stage, Typed, Weak};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::owner::Owner;
+use crate::allowance::{Allowance, Grant, SYSTEM_CALL};
+
+const COST_OF_A_LOOK: usize = 4 * SYSTEM_CALL;
+
+#[derive(Default)]
+pub struct Storages {
+    has_any: AtomicBool,
+    /// Its own, so that a program with many such objects leaves the other checks theirs.
+    allowance: Allowance,
+    by_object: Mutex<FxHashMap<ObjectId, Storage>>,
+}
+
+struct Storage {
+    object: Weak<Memory>,
+    owner: Owner,
+    /// The one that created the object.
+    thread: u32,
+}
+
+impl Storages {
+    pub fn stages(&'static self) -> [Stage; 2] {
+        let creations = Stage::new(
+            Phase::Watch,
+            |entry, config| {
+                let starts = ["clCreateBuffer", "clCreateImage"];
+                starts.iter().any(|start| entry.name().starts_with(start)) && config.checks(Kind::HostPointer)
+            },
+            |call| _ = self.create(call),
+        );
+        let uses = Stage::new(
+            Phase::Watch,
+            |entry, config| entry.name().starts_with("clEnqueue") && config.checks(Kind::HostPointer),
+            |call| {
+                if self.has_any.load(Relaxed) {
+                    self.check_uses(call);
+                }
+            },
+        );
+        [creations.unless_plain(), uses]
+    }
+
+    fn can_afford_look(&self, call: &Call) -> bool {
+        self.allowance.ask(call.stack, COST_OF_A_LOOK, COST_OF_A_LOOK) != Grant::Nothing
+    }
+
+    fn create(&self, call: &mut Call) -> Option<()> {
+        call.proceed();
+        let object: Memory = call.created?.cast()?;
+        let start =
+            object.host_pointer().filter(|start| call.process.allocations.containing(*start).is_none())?;
+        self.has_any.store(true, Relaxed);
+        self.can_afford_look(call).then_some(())?;
+        let owner = Owner::of(start..start + object.size() as usize, call.stack_end())?;
+        let mut all = self.by_object.lock();
+        if all.len() == all.capacity() {
+            all.retain(|_, storage| storage.object.alive().is_some());
+        }
+        all.insert(object.id(), Storage { object: object.weak(), owner, thread: call.thread.id() });
+        Some(())
+    }
+
+    #[inline(never)]
+    fn check_uses(&self, call: &mut Call) {
+        let mut uses = access::uses(call);
+        uses.retain(|used| used.object.root().host_pointer().is_some());
+        if uses.is_empty() {
+            return;
+        }
+        let lost = self
+            .can_afford_look(call)
+            .then(|| uses.iter().find_map(|used| self.loss(call, used.object.root())));
+        if let Some(finding) = lost.flatten().or_else(|| shared_storage(call, &uses)) {
+            call.report(finding);
+        }
+    }
+
+    /// Each object's is told once.
+    fn loss(&self, call: &Call, root: Memory) -> Option<Finding> {
+        let mut all = self.by_object.lock();
+        let storage = all.get(&root.id())?;
+        let fate = storage.owner.loss((storage.thread == call.thread.id()).then(|| call.stack_end()))?;
+        all.remove(&root.id());
+        let message = format!("{} uses {}, whose CL_MEM_USE_HOST_PTR memory {fate}", call.entry(), root.id());
+        let help = "that memory is the object's storage, so keep it until the object is destroyed; \
+                    or create the object with CL_MEM_COPY_HOST_PTR";
+        Some(Finding {
+            related: root.created_here().into_iter().collect(),
+            help: Some(help.into()),
+            ..Finding::new(Kind::HostPointer, message)
+        })
+    }
+}
+
+/// A device may keep a copy for each object, so that a write through one is lost to the other. Objects over shared
+/// virtual memory have no such copies.
+fn shared_storage(call: &Call, uses: &[Use]) -> Option<Finding> {
+    let span = |used: &Use| {
+        let start = used.object.root().host_pointer()? + used.object.root_offset() as usize;
+        call.process
+            .allocations
+            .containing(start)
+            .is_none()
+            .then(|| start..start + used.object.size() as usize)
+    };
+    let shares = |one: &Use, other: &Use| {
+        one.object.root() != other.object.root()
+            && span(one).zip(span(other)).is_some_and(|(a, b)| overlap(&a, &b))
+    };
+    let (written, other) = (uses.iter().filter(|used| used.writes))
+        .find_map(|written| Some((written, uses.iter().find(|other| shares(written, other))?)))?;
+    let [written, other] = [written, other].map(|used| used.object.root());
+    let message = format!(
+        "{} may write {} and also uses {}, which has the same CL_MEM_USE_HOST_PTR memory",
+        call.entry(),
+        written.id(),
+        other.id()
+    );
+    Some(Finding {
+        related: written.created_here().into_iter().chain(other.created_here()).collect(),
+        help: Some("create one buffer over that memory, and pass it twice or make sub-buffers of it".into()),
+        ..Finding::new(Kind::HostPointer, message)
+    })
+}

@@ -1,0 +1,17 @@
+//! Lets a check of the host's calls hear which bytes a launch has really touched.
+
+use std::sync::Arc;
+
+pub use clgdb_runtime::touches::{Action, Touch, Witness};
+
+use crate::call::Call;
+
+/// `witness` is called at most once, on any thread, during the launch's call or after it. It is not called unless
+/// the engine runs the launch to its end.
+pub fn add(call: &mut Call, witness: impl Fn(&[Touch]) + Send + Sync + 'static) {
+    let earlier = call.witness.take();
+    call.witness = Some(Arc::new(move |touches| {
+        earlier.iter().for_each(|earlier| earlier(touches));
+        witness(touches);
+    }));
+}

@@ -1,0 +1,129 @@
+//! Notes which bytes of its regions a launch reads and writes, for the checks of the host's calls.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clgdb_model::object::ObjectId;
+
+use crate::launch::Region;
+use crate::pages::Pages;
+
+/// A launch that touches more separate ranges than this is known to touch only the first.
+const MOST_RANGES: usize = 1024;
+const WORD_BITS: usize = u64::BITS as usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Read,
+    Write,
+    /// An atomic operation that may write.
+    Update,
+}
+
+/// Bytes that a launch has surely touched.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Touch {
+    pub object: ObjectId,
+    /// Absent for an object that was reached through stored pointers alone.
+    pub parameter: Option<usize>,
+    pub action: Action,
+    /// In rising order, counted from the start of the root allocation.
+    pub ranges: Vec<Range<usize>>,
+}
+
+/// Hears what a launch has touched.
+pub type Witness = dyn Fn(&[Touch]) + Send + Sync;
+
+/// For one area, the bytes of each [`Action`]. Without memory for the bits, nothing is noted.
+#[derive(Default)]
+pub struct TouchedBytes([OnceLock<Option<Bitmap>>; 3]);
+
+struct Bitmap {
+    bits: Pages,
+    /// No word outside `first..=last` has a bit set.
+    first: AtomicUsize,
+    last: AtomicUsize,
+}
+
+impl TouchedBytes {
+    #[inline(never)]
+    pub fn note(&self, region: &Region, action: Action, address: u64, size: u64) {
+        let bitmap = self.0[action as usize].get_or_init(|| Bitmap::new(region.size as usize));
+        let start = address as usize - region.address;
+        bitmap.iter().for_each(|bitmap| bitmap.set(start..start + size as usize));
+    }
+
+    pub fn touches(&self, region: &Region, parameter: Option<usize>) -> impl Iterator<Item = Touch> {
+        [Action::Write, Action::Update, Action::Read].into_iter().filter_map(move |action| {
+            let ranges = self.0[action as usize].get()?.as_ref()?.ranges(region.root_offset as usize);
+            Some(Touch { object: region.object, parameter, action, ranges })
+        })
+    }
+}
+
+impl Bitmap {
+    fn new(size: usize) -> Option<Bitmap> {
+        let bits = Pages::zeroed(size.div_ceil(WORD_BITS) * size_of::<u64>()).ok()?;
+        Some(Bitmap { bits, first: usize::MAX.into(), last: 0.into() })
+    }
+
+    fn set(&self, mut bytes: Range<usize>) {
+        while !bytes.is_empty() {
+            let (index, shift) = (bytes.start / WORD_BITS, bytes.start % WORD_BITS);
+            let count = bytes.len().min(WORD_BITS - shift);
+            let (word, mask) = (&self.bits.words()[index], u64::MAX >> (WORD_BITS - count) << shift);
+            // Loads come first, so that threads seldom take a cache line from each other.
+            if word.load(Relaxed) & mask != mask && word.fetch_or(mask, Relaxed) == 0 {
+                if index < self.first.load(Relaxed) {
+                    self.first.fetch_min(index, Relaxed);
+                }
+                if index > self.last.load(Relaxed) {
+                    self.last.fetch_max(index, Relaxed);
+                }
+            }
+            bytes.start += count;
+        }
+    }
+
+    fn ranges(&self, offset: usize) -> Vec<Range<usize>> {
+        let mut ranges: Vec<Range<usize>> = Vec::new();
+        for index in self.first.load(Relaxed)..=self.last.load(Relaxed) {
+            let mut word = self.bits.words()[index].load(Relaxed);
+            while word != 0 {
+                let shift = word.trailing_zeros();
+                let count = (word >> shift).trailing_ones();
+                word &= u64::MAX.checked_shl(shift + count).unwrap_or(0);
+                let (start, is_full) =
+                    (offset + index * WORD_BITS + shift as usize, ranges.len() == MOST_RANGES);
+                match ranges.last_mut() {
+                    Some(last) if last.end == start => last.end += count as usize,
+                    _ if is_full => return ranges,
+                    _ => ranges.push(start..start + count as usize),
+                }
+            }
+        }
+        ranges
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Bitmap, MOST_RANGES};
+
+    #[test]
+    fn neighbours_are_joined_across_words_and_gaps_are_kept() {
+        let bitmap = Bitmap::new(1000).unwrap();
+        [999..1000, 60..64, 64..200, 3..4, 201..256, 70..80].into_iter().for_each(|bytes| bitmap.set(bytes));
+        assert_eq!(bitmap.ranges(1000), [1003..1004, 1060..1200, 1201..1256, 1999..2000]);
+    }
+
+    #[test]
+    fn ranges_beyond_the_limit_are_left_out_and_never_merged() {
+        let bitmap = Bitmap::new(4 * MOST_RANGES).unwrap();
+        let every_other = || (0..2 * MOST_RANGES).map(|index| 2 * index..2 * index + 1);
+        every_other().for_each(|bytes| bitmap.set(bytes));
+        assert!(bitmap.ranges(0).into_iter().eq(every_other().take(MOST_RANGES)));
+    }
+}

@@ -1,0 +1,4 @@
+// Correct: the parts only touch.
+// expect: none
+#define CORRECT 1
+#include "launches-overlap.c"

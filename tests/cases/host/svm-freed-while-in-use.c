@@ -1,0 +1,19 @@
+// An allocation is freed straight after its unmap was enqueued.
+// expect: use-after-release
+// needs: svm
+// message: svm#1 is freed while clEnqueueSVMUnmap in queue#1 may still use it
+#define CL_TARGET_OPENCL_VERSION 200
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include "scene.h"
+
+int main(void)
+{
+    scene_open();
+    void *shared = clSVMAlloc(e.context, 0, BYTES, 0);
+    CHECK(clEnqueueSVMMap(e.queue, CL_TRUE, CL_MAP_WRITE, shared, BYTES, NO_EVENTS));
+    CHECK(clEnqueueSVMUnmap(e.queue, shared, NO_EVENTS));
+    if (CORRECT)
+        CHECK(clFinish(e.queue));
+    clSVMFree(e.context, shared); /* <-- here */
+    return scene_close(0);
+}
