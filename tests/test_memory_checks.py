@@ -127,7 +127,8 @@ def test_clintercept_keys(key, source, arguments, kind, is_in_file, build, clgdb
 
 @pytest.mark.parametrize("case", ["second-thread-uses-busy-buffer", "queue-shared-in-opencl-1-0"])
 def test_the_stricter_thread_rules_are_off_by_default(case, build, clgdb):
-    assert clgdb.run(build(CASES / f"thread-safety/{case}.c")).faults == []
+    options = ["--check", "no-command-race"]
+    assert clgdb.run(build(CASES / f"thread-safety/{case}.c"), options=options).faults == []
 
 
 @pytest.mark.parametrize("driver", ["pocl", "oclgrind"])

@@ -331,6 +331,7 @@ static void shared_virtual_memory(void)
     CHECK(clEnqueueNDRangeKernel(e.queue, e.kernel, 1, NULL, &all, NULL, 0, NULL, NULL));
     cl_kernel indirect = clCreateKernel(e.program, "indirect", &err);
     CHECK(clSetKernelArgSVMPointer(indirect, 0, holder));
+    CHECK(clSetKernelExecInfo(indirect, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof values, &values));
     CHECK(clEnqueueNDRangeKernel(e.queue, indirect, 1, NULL, &all, NULL, 0, NULL, NULL));
     CHECK(clEnqueueSVMMap(e.queue, CL_TRUE, CL_MAP_READ, values, 2 * N * sizeof(int), 0, NULL, NULL));
     EXPECT(values[N - 1] == 13 && values[N] == 21);

@@ -10,7 +10,6 @@ use clgdb_model::object::ObjectId;
 use clgdb_model::program::Access;
 
 use crate::initialized::Initialized;
-use crate::touches::Witness;
 
 pub struct Launch {
     /// Counts from 1 for each kernel name.
@@ -66,6 +65,28 @@ pub struct Fault {
     /// The objects that the message names, so that the host can show where they were created.
     pub objects: Vec<ObjectId>,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Read,
+    Write,
+    /// An atomic operation that may write.
+    Update,
+}
+
+/// Bytes that a launch has surely touched.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Touch {
+    pub object: ObjectId,
+    /// Absent for an object that was reached through stored pointers alone.
+    pub parameter: Option<usize>,
+    pub action: Action,
+    /// In rising order, counted from the start of the root allocation.
+    pub ranges: Vec<Range<usize>>,
+}
+
+/// Hears what a launch has touched.
+pub type Witness = dyn Fn(&[Touch]) + Send + Sync;
 
 /// The engine's way out. It is called on any of the launch's threads, one call at a time.
 pub trait Host {

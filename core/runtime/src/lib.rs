@@ -14,7 +14,7 @@
 //! | [`wording`] | puts a fault into words, also one that the device has found |
 //! | [`findings`], [`areas`], `kernel` | data about a launch and its kernel |
 //! | `process` | the state that outlasts a launch: settings, threads and spare stacks |
-//! | the others | memory and its snapshots, threads, loaded code and built-in functions |
+//! | the others | memory with its snapshots and touched bytes, threads, loaded code and built-in functions |
 
 pub mod areas;
 mod builtins;

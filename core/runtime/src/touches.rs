@@ -5,36 +5,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clgdb_model::object::ObjectId;
-
 use crate::launch::Region;
+pub use crate::launch::{Action, Touch, Witness};
 use crate::pages::Pages;
 
 /// A launch that touches more separate ranges than this is known to touch only the first.
 const MOST_RANGES: usize = 1024;
 const WORD_BITS: usize = u64::BITS as usize;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    Read,
-    Write,
-    /// An atomic operation that may write.
-    Update,
-}
-
-/// Bytes that a launch has surely touched.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Touch {
-    pub object: ObjectId,
-    /// Absent for an object that was reached through stored pointers alone.
-    pub parameter: Option<usize>,
-    pub action: Action,
-    /// In rising order, counted from the start of the root allocation.
-    pub ranges: Vec<Range<usize>>,
-}
-
-/// Hears what a launch has touched.
-pub type Witness = dyn Fn(&[Touch]) + Send + Sync;
 
 /// For one area, the bytes of each [`Action`]. Without memory for the bits, nothing is noted.
 #[derive(Default)]

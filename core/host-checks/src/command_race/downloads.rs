@@ -56,7 +56,9 @@ impl Downloads {
             Phase::Validate,
             |entry, _| {
                 let starts = ["clEnqueue", "clCreateBuffer", "clCreateImage"];
-                starts.iter().any(|start| entry.name().starts_with(start)) || ledger::may_reveal(entry)
+                starts.iter().any(|start| entry.name().starts_with(start))
+                    || entry.name().ends_with("DestructorCallback")
+                    || ledger::may_reveal(entry)
             },
             |_| self.open(),
         );

@@ -99,12 +99,15 @@ impl<T> Window<T> {
         self.nodes.iter().rev().filter(move |node| node.bit & set != 0).map(|node| &node.command)
     }
 
+    /// The oldest commands, if they must be removed before another is added.
+    pub fn overflow(&self) -> Set {
+        let count = if self.nodes.len() == SLOTS { FORGOTTEN_AT_ONCE } else { 0 };
+        self.nodes[..count].iter().fold(0, |set, node| set | node.bit)
+    }
+
     /// Gives the command's number. `before` is from [`Window::before`].
     pub fn add(&mut self, position: &Position, before: Set, command: T) -> u64 {
-        if self.nodes.len() == SLOTS {
-            self.remove(self.nodes[..FORGOTTEN_AT_ONCE].iter().fold(0, |set, node| set | node.bit));
-        }
-        let (bit, before) = (1 << self.used.trailing_ones(), before & self.used);
+        let bit = 1 << self.used.trailing_ones();
         (self.used, self.count) = (self.used | bit, self.count + 1);
         let Position { queue, is_barrier, .. } = *position;
         self.nodes.push(Node { number: self.count, bit, before, queue, is_barrier, event: None, command });
@@ -123,6 +126,9 @@ impl<T> Window<T> {
     }
 
     pub fn remove(&mut self, set: Set) {
+        if set == 0 {
+            return;
+        }
         self.used &= !set;
         self.nodes.retain_mut(|node| {
             node.before &= !set;
@@ -165,6 +171,7 @@ mod tests {
             let waits_for = awaited.iter().map(|old| id(ObjectKind::Event, *old)).collect();
             let position =
                 Position { queue: id(ObjectKind::Queue, queue), follows_all, is_barrier, waits_for };
+            window.remove(window.overflow());
             let set = window.before(&position);
             assert!(window.commands(set).all(|old: &usize| before[*old]));
             assert!(window.commands(!set).all(|old| !before[*old]));

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use clgdb_api::record::{self, Words};
 use clgdb_api::{Args, Entry, PtrMut, Returns};
 use clgdb_model::control;
-use clgdb_model::finding::Finding;
+use clgdb_model::finding::{Finding, Kind, Severity};
 use clgdb_model::stepping::SteppedLaunch;
 use clgdb_runtime::touches::Witness;
 use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
@@ -236,6 +236,13 @@ impl Call<'_> {
     /// Whether a finding already tells why the call fails.
     pub fn is_explained(&self) -> bool {
         self.stop_reasons.as_ref().is_some_and(|reasons| reasons.explained == Some(self.code()))
+    }
+
+    /// Whether the call has already brought an error of one of these kinds to light.
+    pub fn has_error_of(&self, kinds: &[Kind]) -> bool {
+        let mut findings =
+            self.stop_reasons.iter().flat_map(|reasons| &reasons.findings).map(|it| &it.finding);
+        findings.any(|finding| finding.severity == Severity::Error && kinds.contains(&finding.kind))
     }
 
     pub fn stop_reasons(&mut self) -> &mut StopReasons {

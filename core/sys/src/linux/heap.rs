@@ -10,6 +10,8 @@ const PREVIOUS_IN_USE: usize = 1;
 const OWN_MAPPING: usize = 2;
 const FLAGS: usize = 7;
 const WORD: usize = size_of::<usize>();
+/// By how much a block may exceed what was asked for, if it comes from `aligned_alloc`.
+const MOST_SLACK: usize = 40;
 
 /// A block from `malloc` that was in use when this value was made.
 pub struct Block {
@@ -22,13 +24,28 @@ impl Block {
     pub fn filled_by(span: &Range<usize>) -> Option<Block> {
         // Freeing a smaller block leaves the words around it as they are.
         (span.len() > 1024 && span.start.is_multiple_of(16)).then_some(())?;
-        let fits = |word: &usize| (0..=32).contains(&(word & !FLAGS).wrapping_sub(span.len() + WORD));
+        let fits = |word: &usize| (0..=MOST_SLACK).contains(&(word & !FLAGS).wrapping_sub(span.len() + WORD));
         let block = Block { start: span.start, size_word: size_word_in_use(span.start, fits)? };
         block.is_followed_by_block().then_some(block)
     }
 
     pub fn is_freed(&self) -> bool {
-        size_word_in_use(self.start, |word| *word == self.size_word).is_none()
+        size_word_in_use(self.start, |word| *word == self.size_word).is_none() || self.is_swallowed()
+    }
+
+    /// A block that is merged with free ones on both sides keeps its old words. But the size word of the free
+    /// block before it then covers it.
+    fn is_swallowed(&self) -> bool {
+        let size_of_previous = || {
+            memory::word(self.start - WORD).filter(|word| word & PREVIOUS_IN_USE == 0)?;
+            memory::word(self.start - 2 * WORD)
+        };
+        size_of_previous().is_some_and(|distance| {
+            let word = (self.start - WORD).checked_sub(distance).and_then(memory::word);
+            let covers = |word: usize| (word & !FLAGS).saturating_sub(distance) >= self.size_word & !FLAGS;
+            // Another thread may have taken the free block meanwhile.
+            word.is_some_and(covers) && size_of_previous() == Some(distance)
+        })
     }
 
     /// A program's own data, such as a length in front of a message, can look like one size word, but hardly

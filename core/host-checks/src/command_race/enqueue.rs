@@ -1,0 +1,147 @@
+//! Gives a new command its place in the order, and compares it with the commands that may run beside it.
+
+use std::sync::Arc;
+
+use clgdb_api::{Args, Word};
+use clgdb_model::finding::{Finding, Kind};
+use clgdb_model::object::ObjectId;
+use clgdb_objects::commands::footprint;
+use clgdb_objects::commands::order::Wait;
+use clgdb_objects::commands::witness::{self, Action};
+use clgdb_objects::{Call, Memory, Stack};
+
+use super::command::{self, Command, Storage, Touch};
+use super::window::{Position, Set};
+use super::{Commands, State, report, report_all};
+use crate::host_pointer::tells_unseen;
+
+/// The engine notes the bytes of this many launches of each kernel, and of the rest once one has had a rival.
+const FIRST_LAUNCHES: u32 = 16;
+const MOST_OPEN_MAPS: usize = 1024;
+
+impl Commands {
+    #[inline(never)]
+    pub(super) fn follow(&'static self, call: &mut Call) {
+        let Some(queue) = call.queue() else { return };
+        let (wait, footprints) = (Wait::of(call), footprint::in_objects(call));
+        let position = Position {
+            queue: queue.id(),
+            follows_all: queue.is_in_order() || wait.waits_for_all(),
+            is_barrier: wait.is_barrier(),
+            waits_for: wait.events().collect(),
+        };
+        let command = Arc::new(Command::new(call, queue.id(), &footprints));
+        let freed = freed_by(call);
+        let (number, early_free) = self.change(|state| {
+            // OpenCL 1.1's barriers have no event, and so do not pass on which user events hold them.
+            state.has_hidden_order |=
+                call.entry().positions().new_event.is_none() && call.process.queues.any_unset_user_event();
+            if command.kernel.is_none() {
+                let mut touches = Touch::all_of(call, &footprints);
+                let unmap = command::unmapped(call).map(|(object, pointer)| (object.id(), pointer));
+                touches.extend(unmap.and_then(|key| state.open_maps.remove(&key)));
+                _ = command.touches.set(touches);
+            }
+            state.learn_ends(state.window.overflow());
+            let before = state.window.before(&position);
+            let user_of = |allocation: &Memory| {
+                let user = self.unfinished(state, before).find(|it| it.uses(allocation.id()))?;
+                Some(report::early_free(*allocation, user, Some(queue.id())))
+            };
+            let early_free = freed.iter().find_map(user_of).filter(|_| !command.holdup.lasts());
+            if call.config.checks(Kind::CommandRace) {
+                self.find_rivals(state, call, &command, before);
+            }
+            (state.window.add(&position, before, command.clone()), early_free)
+        });
+        let succeeded = call.succeeds();
+        // If the engine has kept no witness, it will never tell of this launch.
+        if call.witness.as_ref().is_none_or(|witness| Arc::strong_count(witness) == 1) {
+            command.touches.get_or_init(Vec::new);
+        }
+        // One bug gives one finding.
+        if call.has_error_of(&[Kind::Mapping, Kind::ThreadSafety]) {
+            self.change(|state| state.suspects.acquit(&command));
+        }
+        let findings = self.change(|state| match succeeded {
+            true => state.accept(call, number, &command),
+            false => {
+                state.window.withdraw(number);
+                state.suspects.acquit(&command);
+                Vec::new()
+            }
+        });
+        report_all(call, findings);
+        if let Some(finding) = early_free.filter(|_| succeeded && call.config.checks(Kind::UseAfterRelease)) {
+            call.report(finding);
+        }
+    }
+
+    fn find_rivals(&'static self, state: &mut State, call: &mut Call, command: &Arc<Command>, before: Set) {
+        if !state.is_concurrent || (command.kernel.is_some() && !call.config.may_use_engine()) {
+            return;
+        }
+        let is_rival = |other: &&Arc<Command>| match command.touches.get() {
+            Some(touches) if other.kernel.is_none() => other.clash(touches).is_some(),
+            _ => call.config.may_use_engine() && other.shares_object_with(command),
+        };
+        let rivals: Vec<_> = self.unfinished(state, before).filter(is_rival).cloned().collect();
+        for kernel in rivals.iter().flat_map(|rival| [rival.kernel, command.kernel]).flatten() {
+            state.launches_to_watch.insert(kernel, u32::MAX);
+        }
+        state.suspects.add(command, rivals);
+        let Some(kernel) = command.kernel.filter(|_| self.can_judge(state)) else { return };
+        let left = state.launches_to_watch.entry(kernel).or_insert(FIRST_LAUNCHES);
+        if *left > 0 {
+            *left -= 1;
+            let command = command.clone();
+            witness::add(call, move |touches| {
+                command.hear(touches);
+                for (stack, finding) in self.change(|state| state.suspects.judge()) {
+                    self.process.reporter.record_and_show(finding, stack);
+                }
+            });
+        }
+    }
+}
+
+impl State {
+    /// For a command whose call has succeeded.
+    fn accept(&mut self, call: &Call, number: u64, command: &Command) -> Vec<(Stack, Finding)> {
+        let event = call.event.map(|event| event.id());
+        _ = command.event.set(event);
+        event.inspect(|event| self.window.set_event(number, *event));
+        if let Some((key, touch)) =
+            map_for_writing(call, command).filter(|_| self.open_maps.len() < MOST_OPEN_MAPS)
+        {
+            self.open_maps.insert(key, touch);
+        }
+        let frees_silently = matches!(*call.args(), Args::clEnqueueSVMFree { pfn_free_func: 0, .. });
+        if call.is_blocking() || (tells_unseen(call.entry()) && !frees_silently) {
+            self.learn_ends(self.window.up_to_number(number));
+        }
+        self.suspects.judge()
+    }
+}
+
+fn map_for_writing(call: &Call, command: &Command) -> Option<((ObjectId, usize), Touch)> {
+    let pointer = match *call.args() {
+        Args::clEnqueueMapBuffer { .. } | Args::clEnqueueMapImage { .. } => call.result(),
+        Args::clEnqueueSVMMap { svm_ptr, .. } => svm_ptr.word(),
+        _ => return None,
+    };
+    let is_written = |touch: &&Touch| touch.action == Action::Write && touch.storage != Storage::Host;
+    let touch = command.touches.get()?.iter().find(is_written)?;
+    Some(((command.operands.first()?.object.id, pointer), touch.clone()))
+}
+
+/// The allocations that the driver is to free. A callback may do anything with them.
+fn freed_by(call: &Call) -> Vec<Memory> {
+    let Args::clEnqueueSVMFree { num_svm_pointers, svm_pointers, pfn_free_func: 0, .. } = *call.args() else {
+        return Vec::new();
+    };
+    svm_pointers
+        .items(num_svm_pointers)
+        .filter_map(|start| call.process.allocations.containing(start))
+        .collect()
+}
