@@ -41,6 +41,7 @@ pub fn stage() -> Stage {
             {
                 call.report(Finding { kernel: context(call), ..finding });
             }
+            witness::proceed(call);
         },
     )
 }

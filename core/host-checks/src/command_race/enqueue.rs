@@ -54,11 +54,10 @@ impl Commands {
             }
             (state.window.add(&position, before, command.clone()), early_free)
         });
-        let succeeded = call.succeeds();
-        // If the engine has kept no witness, it will never tell of this launch.
-        if call.witness.as_ref().is_none_or(|witness| Arc::strong_count(witness) == 1) {
+        if !witness::proceed(call) {
             command.touches.get_or_init(Vec::new);
         }
+        let succeeded = call.succeeds();
         // One bug gives one finding.
         if call.has_error_of(&[Kind::Mapping, Kind::ThreadSafety]) {
             self.change(|state| state.suspects.acquit(&command));
