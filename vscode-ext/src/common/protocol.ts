@@ -392,7 +392,7 @@ export interface KernelTrigger {
   condition: string | null;
 }
 
-export type Kind = "api-error" | "build-error" | "invalid-handle" | "use-after-release" | "leak" | "arg-mismatch" | "thread-safety" | "mapping" | "host-pointer" | "acquire" | "deadlock" | "out-of-bounds" | "data-race" | "barrier-divergence" | "uninitialized" | "access-flags" | "misaligned" | "divide-by-zero" | "nan" | "device-mismatch" | "device-overrun" | "unsupported";
+export type Kind = "api-error" | "build-error" | "invalid-handle" | "use-after-release" | "leak" | "arg-mismatch" | "thread-safety" | "mapping" | "host-pointer" | "acquire" | "deadlock" | "out-of-bounds" | "data-race" | "barrier-divergence" | "uninitialized" | "access-flags" | "misaligned" | "divide-by-zero" | "nan" | "device-mismatch" | "device-overrun" | "unsupported" | "command-race" | "image-use" | "aliasing";
 
 /** One of clgdb's breakpoints. */
 export interface ListedBreakpoint {
@@ -545,7 +545,7 @@ export interface Parameter {
   kind: ParameterKind;
 }
 
-export type ParameterKind = "sampler" | { value: Type } | { pointer: { space: AddressSpace; element: Type; is_const: boolean } } | { image: Access } | "other";
+export type ParameterKind = "sampler" | { value: Type } | { pointer: { space: AddressSpace; element: Type; is_const: boolean; is_restrict: boolean } } | { image: Access } | "other";
 
 /** A command that is not known to have finished. */
 export interface PendingCommand {
