@@ -26,10 +26,10 @@ impl Commands {
             (Args::clFinish { .. }, Some((queue, _))) => self.learn_end_of(queue, latest),
             _ if !succeeded => {}
             // The specification promises only a flush, but many drivers wait.
-            (Args::clReleaseCommandQueue { .. }, Some((id, queue))) => {
-                if queue.alive().is_none_or(|queue| queue.is_released()) {
-                    self.learn_end_of(id, latest);
-                }
+            (Args::clReleaseCommandQueue { .. }, Some((id, queue)))
+                if queue.alive().is_none_or(|queue| queue.is_released()) =>
+            {
+                self.learn_end_of(id, latest);
             }
             (Args::clGetEventInfo { param_name, param_value, .. }, Some((event, _))) => {
                 let is_status = param_name as u32 == cl::CL_EVENT_COMMAND_EXECUTION_STATUS;
