@@ -8,7 +8,6 @@ mod blindness;
 mod build_error;
 mod command_race;
 mod deadlock;
-mod faults;
 mod fingerprint;
 mod handles;
 mod host_pointer;
@@ -31,7 +30,6 @@ pub struct HostChecks {
     blindness: &'static blindness::Blindness,
     coarse_svm: mapping::coarse_svm::CoarseSvm,
     commands: command_race::Commands,
-    downloads: command_race::downloads::Downloads,
     storages: host_pointer::storage::Storages,
     deadlocks: deadlock::Deadlocks,
     inspections: overrun::Inspections,
@@ -51,7 +49,6 @@ impl HostChecks {
             tracker,
             blindness,
             coarse_svm: Default::default(),
-            downloads: command_race::downloads::Downloads::new(process, blindness),
             storages: Default::default(),
             commands: command_race::Commands::new(process, blindness),
             deadlocks: deadlock::Deadlocks::new(process, conclude),
@@ -80,7 +77,6 @@ impl HostChecks {
             host_pointer::stage(&self.transfers),
         ];
         stages.extend(self.commands.stages());
-        stages.extend(self.downloads.stages());
         stages.extend(self.coarse_svm.stages());
         stages.extend(self.storages.stages());
         stages.extend(self.threads.stages());
@@ -116,7 +112,6 @@ impl Observer for HostChecks {
     }
 
     fn on_event_status(&self, event: Object, status: i32) {
-        self.downloads.open();
         self.commands.learn_status(event.id(), status);
     }
 

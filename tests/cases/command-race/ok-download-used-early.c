@@ -1,4 +1,4 @@
-// Correct: both are blocking.
+// Correct: the download is blocking.
 // expect: none
 #define CORRECT 1
 #include "download-used-early.c"

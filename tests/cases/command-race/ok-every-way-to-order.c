@@ -60,7 +60,6 @@ int main(void)
     cl_event event;
     int wrong = 0;
 
-// Only the first downloads of each line have their destinations watched.
 #define TRY(way)                                                                             \
     WRITE(e.queue, CL_FALSE, data, NO_EVENTS);                                               \
     CHECK(clEnqueueReadBuffer(e.queue, source, CL_FALSE, 0, SIZE, large, 0, NULL, &event)); \

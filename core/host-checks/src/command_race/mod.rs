@@ -5,7 +5,6 @@
 //! shared virtual memory.
 
 mod command;
-pub mod downloads;
 mod enqueue;
 mod host_uses;
 mod report;

@@ -1,10 +1,9 @@
 //! Words the findings about commands that nothing orders.
 
-use clgdb_api::Entry;
 use clgdb_model::finding::{Finding, Kind, Related};
 use clgdb_model::object::ObjectId;
+use clgdb_objects::Memory;
 use clgdb_objects::commands::witness::Action;
-use clgdb_objects::{Memory, Stack};
 
 use super::command::{Clash, Command, Storage};
 
@@ -103,19 +102,5 @@ pub fn early_free(allocation: Memory, user: &Command, queue: Option<ObjectId>) -
         related: [enqueued_here(user)].into_iter().chain(allocation.created_here()).collect(),
         help: Some(queue.map_or_else(|| how_to_wait(user), |queue| how_to_order(user, queue == user.queue))),
         ..Finding::new(Kind::UseAfterRelease, message)
-    }
-}
-
-/// `offset` counts from the start of the download's destination.
-#[cold]
-pub fn early_access(is_write: bool, offset: usize, entry: Entry, download: Stack) -> Finding {
-    let verb = verb(if is_write { Action::Write } else { Action::Read });
-    let message = format!(
-        "the host {verb} byte {offset} of the destination of a non-blocking {entry}, and has not waited for it"
-    );
-    Finding {
-        related: vec![download.related(format!("{entry} was enqueued here"))],
-        help: Some("make that call blocking, or first pass its event to clWaitForEvents".into()),
-        ..Finding::new(Kind::CommandRace, message)
     }
 }

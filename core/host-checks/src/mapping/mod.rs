@@ -2,6 +2,7 @@
 
 pub mod coarse_svm;
 mod conflict;
+mod faults;
 mod probe;
 mod shadow;
 mod view;

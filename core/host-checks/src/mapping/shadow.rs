@@ -19,7 +19,7 @@ use clgdb_sys::unwind::Return;
 use parking_lot::Mutex;
 
 use super::Request;
-use crate::faults::{self, Guard, GuardedPages, Verdict};
+use super::faults::{self, GuardedPages, Verdict};
 
 const GUARD: usize = 16 * PAGE;
 /// That of OpenCL's largest type.
@@ -75,11 +75,15 @@ impl Shadows {
         shadow.block.contains(&address).then(|| shadow.clone())
     }
 
-    fn judge(&self, fault: Fault, callers: Vec<Return>) -> Verdict {
-        let Fault { address, is_write, .. } = fault;
+    fn judge(&self, Fault { address, is_write, instruction }: Fault, callers: Vec<Return>) -> Verdict {
         let finding =
             self.around(address).and_then(|shadow| shadow.forbidden(address..address + 1, is_write));
-        finding.map_or(Verdict::PassOn, |finding| Verdict::reporting(self.process, finding, fault, callers))
+        let (Some(finding), reporter) = (finding, &self.process.reporter) else { return Verdict::PassOn };
+        // Reports take an address to stand for the instruction before it, and debuggers want it exact.
+        let reported = reporter.record(finding, Stack::interrupted(instruction + 1, callers.clone()));
+        Verdict::Retry(
+            reported.and_then(|it| reporter.prepare_stop(&it, || Stack::interrupted(instruction, callers))),
+        )
     }
 }
 
@@ -130,7 +134,7 @@ impl Shadow {
     ) -> Option<Arc<Shadow>> {
         let Room { guarded, block, usable, data_start: start } = match mode {
             Mode::Malloc => allocate_on_heap(size)?,
-            _ if faults::install(Guard::Map, |fault, callers| all.judge(fault, callers)) => {
+            _ if faults::install(|fault, callers| all.judge(fault, callers)) => {
                 allocate_pages(mode, real.span().start, size)?
             }
             _ => return None,

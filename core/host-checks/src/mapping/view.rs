@@ -16,9 +16,8 @@ use clgdb_objects::{Call, Memory, Phase, Stack, Stage};
 use opencl_sys as cl;
 
 use super::shadow::{Shadow, Shadows};
-use super::{Maps, Request};
+use super::{Maps, Request, faults};
 use crate::allowance::{Grant, SYSTEM_CALL};
-use crate::faults;
 use crate::fingerprint;
 use crate::fingerprint::{Fate, Fingerprint};
 

@@ -89,21 +89,12 @@ impl Drop for Mapping {
 /// Makes pages readable and writable, and tells whether that worked. A signal handler may call this.
 ///
 /// # Safety
-/// The addresses must be those of a live [`Mapping`], or of pages that were [closed](close).
+/// The addresses must be those of a live [`Mapping`].
 pub unsafe fn open(addresses: Range<usize>) -> bool {
     // SAFETY: the caller vouches for the pages.
     unsafe {
         libc::mprotect(addresses.start as *mut _, addresses.len(), libc::PROT_READ | libc::PROT_WRITE) == 0
     }
-}
-
-/// Makes every access to these pages fault, and tells whether that worked.
-///
-/// # Safety
-/// The pages must be readable and writable, and each fault in them must be caught.
-pub unsafe fn close(addresses: Range<usize>) -> bool {
-    // SAFETY: the caller vouches for the pages.
-    unsafe { libc::mprotect(addresses.start as *mut _, addresses.len(), libc::PROT_NONE) == 0 }
 }
 
 /// For memory that is about to be filled: faulting in small pages takes longer than a large copy itself.

@@ -9,15 +9,13 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::time::Duration;
 
-use clgdb_model::finding::Finding;
 use clgdb_objects::stack::MAX_FRAMES;
 use clgdb_objects::stop::PreparedStop;
-use clgdb_objects::{AtomicRef, Process, Stack, lasting, modules};
+use clgdb_objects::{AtomicRef, lasting, modules};
 use clgdb_sys::faults::{self, Fault};
 use clgdb_sys::unwind::{self, Return};
-use clgdb_sys::{memory, pages, signals, thread};
+use clgdb_sys::{pages, signals, thread};
 use parking_lot::Mutex;
-use std::sync::OnceLock;
 
 /// More than the kernel's usual limit on mappings allows.
 const MOST_GUARDED: usize = 1 << 15;
@@ -39,26 +37,6 @@ pub enum Verdict {
     Retry(Option<PreparedStop>),
 }
 
-impl Verdict {
-    /// Reports the fault, whose pages must be open by now.
-    pub fn reporting(process: &Process, finding: Finding, fault: Fault, callers: Vec<Return>) -> Verdict {
-        // Reports take an address to stand for the instruction before it, and debuggers want it exact.
-        let reported =
-            process.reporter.record(finding, Stack::interrupted(fault.instruction + 1, callers.clone()));
-        let stack = || Stack::interrupted(fault.instruction, callers);
-        Verdict::Retry(reported.and_then(|reported| process.reporter.prepare_stop(&reported, stack)))
-    }
-}
-
-/// Why pages are guarded. The judges are asked in this order.
-#[derive(Clone, Copy)]
-pub enum Guard {
-    Map,
-    Download,
-}
-
-type Judge = Box<dyn Fn(Fault, Vec<Return>) -> Verdict + Send + Sync>;
-
 /// All that the handler may touch. It is static, since a handler gets no data of its own.
 struct Desk {
     /// The start and the end of each guarded range.
@@ -76,8 +54,6 @@ struct Desk {
     stop: AtomicRef<PreparedStop>,
     /// Places in `guarded` that can be used again. The handler leaves it alone.
     vacant: Mutex<Vec<usize>>,
-    /// By [`Guard`]. The handler leaves them alone too.
-    judges: [OnceLock<Judge>; 2],
 }
 
 static DESK: Desk = Desk {
@@ -92,72 +68,32 @@ static DESK: Desk = Desk {
     may_retry: AtomicBool::new(false),
     stop: AtomicRef::none(),
     vacant: Mutex::new(Vec::new()),
-    judges: [const { OnceLock::new() }; _],
 };
 
-/// A range's entry in the handler's table.
-struct Listing(usize);
-
-impl Listing {
-    fn new(addresses: Range<usize>) -> Option<Listing> {
-        let unused =
-            || (DESK.ever_used.load(SeqCst) < MOST_GUARDED).then(|| DESK.ever_used.fetch_add(1, SeqCst));
-        let place = DESK.vacant.lock().pop().or_else(unused)?;
-        let [start, end] = &DESK.guarded[place];
-        start.store(addresses.start, SeqCst);
-        end.store(addresses.end, SeqCst);
-        Some(Listing(place))
-    }
-}
-
-impl Drop for Listing {
-    fn drop(&mut self) {
-        DESK.guarded[self.0][1].store(0, SeqCst);
-        DESK.vacant.lock().push(self.0);
-    }
-}
-
-/// Pages of clgdb's own whose faults are caught, for as long as this lives.
+/// Pages whose faults are caught, for as long as this lives.
 pub struct GuardedPages {
-    /// It goes before the pages do.
-    _listing: Listing,
     pub pages: pages::Mapping,
+    place: usize,
 }
 
 impl GuardedPages {
     /// They start out inaccessible.
     pub fn new(size: usize) -> Option<GuardedPages> {
-        let pages = pages::Mapping::inaccessible(size).ok()?;
-        Some(GuardedPages { _listing: Listing::new(pages.addresses())?, pages })
+        let (pages, mut vacant) = (pages::Mapping::inaccessible(size).ok()?, DESK.vacant.lock());
+        let unused =
+            || (DESK.ever_used.load(SeqCst) < MOST_GUARDED).then(|| DESK.ever_used.fetch_add(1, SeqCst));
+        let place = vacant.pop().or_else(unused)?;
+        let ([start, end], addresses) = (&DESK.guarded[place], pages.addresses());
+        start.store(addresses.start, SeqCst);
+        end.store(addresses.end, SeqCst);
+        Some(GuardedPages { pages, place })
     }
 }
 
-/// Pages of the program's in which every access faults and is caught, for as long as this lives.
-pub struct ClosedPages {
-    addresses: Range<usize>,
-    _listing: Listing,
-}
-
-impl ClosedPages {
-    /// # Safety
-    /// The pages must be readable and writable, and [`install`] must have succeeded.
-    pub unsafe fn new(addresses: Range<usize>) -> Option<ClosedPages> {
-        let closed = ClosedPages { _listing: Listing::new(addresses.clone())?, addresses };
-        // SAFETY: the caller's promise.
-        unsafe { pages::close(closed.addresses()) }.then_some(closed)
-    }
-
-    pub fn addresses(&self) -> Range<usize> {
-        self.addresses.clone()
-    }
-}
-
-impl Drop for ClosedPages {
+impl Drop for GuardedPages {
     fn drop(&mut self) {
-        // The program may have unmapped them, and got other pages there.
-        if !memory::is_readable(self.addresses.start) {
-            open(self.addresses());
-        }
+        DESK.guarded[self.place][1].store(0, SeqCst);
+        DESK.vacant.lock().push(self.place);
     }
 }
 
@@ -166,14 +102,13 @@ pub fn program_has_handler() -> bool {
     faults::foreign_handler().is_some_and(|handler| !modules::is_in_driver(handler))
 }
 
-/// Has faults come here first, and tells whether that worked. Each guard's first `judge` gets the faults in
-/// guarded pages, with the frames that led to it.
-pub fn install(guard: Guard, judge: impl Fn(Fault, Vec<Return>) -> Verdict + Send + Sync + 'static) -> bool {
-    DESK.judges[guard as usize].get_or_init(|| Box::new(judge));
+/// Has faults come here first, and tells whether that worked. The first call's `judge` gets each fault in guarded
+/// pages, with the frames that led to it.
+pub fn install(judge: impl Fn(Fault, Vec<Return>) -> Verdict + Send + 'static) -> bool {
     let not_twice = DESK.vacant.lock();
     if DESK.owner.load(SeqCst) == 0 {
         let builder = std::thread::Builder::new().name("clgdb faults".into()).stack_size(4 << 20);
-        if signals::with_all_blocked(|| builder.spawn(serve)).is_err() {
+        if signals::with_all_blocked(|| builder.spawn(move || serve(judge))).is_err() {
             return false;
         }
         DESK.owner.store(std::process::id(), SeqCst);
@@ -183,13 +118,7 @@ pub fn install(guard: Guard, judge: impl Fn(Fault, Vec<Return>) -> Verdict + Sen
     unsafe { faults::catch(on_fault) }
 }
 
-fn judge(fault: Fault, callers: Vec<Return>) -> Verdict {
-    let mut verdicts =
-        DESK.judges.iter().filter_map(OnceLock::get).map(|judge| judge(fault, callers.clone()));
-    verdicts.find(|verdict| matches!(verdict, Verdict::Retry(_))).unwrap_or(Verdict::PassOn)
-}
-
-fn serve() {
+fn serve(judge: impl Fn(Fault, Vec<Return>) -> Verdict) {
     loop {
         let step = DESK.step.load(SeqCst);
         if step != POSTED && step != ABANDONED {
@@ -260,6 +189,6 @@ fn post(fault: Fault) {
 
 /// Lets the program go on as it would without clgdb.
 fn open(range: Range<usize>) -> bool {
-    // SAFETY: the pages are in the table, so it is clgdb that has taken their rights.
+    // SAFETY: the pages are in the table, so they are clgdb's own.
     unsafe { pages::open(range) }
 }
