@@ -19,9 +19,6 @@ from support.drivers import DRIVER_NAMES, has_feature
 from support.programs import CASES, ROOT, Builder
 from support.running import Clgdb, Result
 
-# docs/on-device.md lists this limit: on the device the loop never ends.
-LEFT_OUT = {"scan-for-missing-sentinel"}
-
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -37,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
 def suits(case: Path, driver: str) -> bool:
     needs = [feature for line in directives(case, "needs") for feature in names(line)]
     is_named = all(driver in names(line) for line in directives(case, "driver"))
-    return case.stem not in LEFT_OUT and is_named and all(has_feature(driver, feature) for feature in needs)
+    return is_named and all(has_feature(driver, feature) for feature in needs)
 
 
 def verdict(result: Result) -> tuple[object, ...]:

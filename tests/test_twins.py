@@ -4,9 +4,8 @@ import re
 
 import pytest
 
-
 from support.drivers import altered_pocl
-from support.programs import PROGRAMS, ROOT
+from support.programs import CASES, PROGRAMS, ROOT
 
 KERNELS = ROOT / "core/runtime/tests/kernels"
 ON_DEVICE = "out-of-bounds,misaligned,access-flags"
@@ -182,3 +181,16 @@ def test_a_launch_that_is_refused_with_its_shadow_runs_without(build, clgdb):
     assert "driver: clEnqueueNDRangeKernel fails" in result.stderr
     assert "has no room for" in result.only("unsupported")["message"]
     assert (result.twin_launches, result.stdout) == (1, "results ok\n")
+
+
+def test_written_buffers_spare_a_plain_kernel_the_engine(build, clgdb):
+    options = ["--on", "device", "--engine-budget", "0", "--check", "uninitialized"]
+    result = clgdb.run(build(PROGRAMS / "twin_races.c"), "unwritten", options=options)
+    assert (result.only("unsupported")["kernel"]["launch"], result.twin_launches) == (2, 2)
+    assert "1 launch was not checked for uninitialized;" in result.stderr
+
+
+def test_a_search_past_the_end_is_ended(build, clgdb, each_driver):
+    options = ["--on", "device", "--check", "out-of-bounds"]
+    result = clgdb.run(build(CASES / "same/scan-for-missing-sentinel.c"), options=options, driver=each_driver)
+    assert result.only("out-of-bounds")["kernel"]["checked_on"] == "device"

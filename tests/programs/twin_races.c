@@ -1,4 +1,4 @@
-// Launches whose races depend on their arguments, their sizes, or the launches before them.
+// Launches whose checks depend on their arguments, their sizes, or the launches before them.
 //   twin_races SCENARIO [racy]
 #include <string.h>
 
@@ -101,6 +101,8 @@ int main(int argc, char **argv)
         copy(part_of(whole, N / 2), part_of(whole, is_racy ? 0 : N / 2), 1);
     } else if (!strcmp(name, "rows")) {
         copy(buffer(), whole, is_racy ? 2 : 1);
+    } else if (!strcmp(name, "unwritten")) {
+        copy(whole, case_buffer(&e, CL_MEM_READ_WRITE, sizeof zeros, NULL), 1);
     } else if (!strcmp(name, "in_order")) {
         scatter(0, is_racy);
     } else if (!strcmp(name, "out_of_order")) {

@@ -12,8 +12,11 @@
 enum { N = 64, BYTES = N * sizeof(int) };
 
 static const char *SOURCE =
+    // Only the engine can tell that its array is written.
     "kernel void add(global int *out, int step) {\n"
-    "    out[get_global_id(0)] += step; // <-- add\n"
+    "    int steps[2];\n"
+    "    steps[1] = step;\n"
+    "    out[get_global_id(0)] += steps[1]; // <-- add\n"
     "}\n"
     "kernel void maybe(global int *out, global int *extra, int use) {\n"
     "    out[get_global_id(0)] = use ? *extra : extra == 0; // <-- maybe\n"

@@ -159,3 +159,22 @@ fn races_that_a_cell_cannot_judge_are_left_out() {
         );
     }
 }
+
+#[test]
+fn a_kernel_is_known_to_write_its_variables_first_only_on_every_way() {
+    for (body, is_known) in [
+        ("int x; if (n) x = 1; else x = 2; p[i] = x;", true),
+        ("int own[4] = {0}; own[i & 3] = 1; p[i] = own[n & 3];", true),
+        ("float whole; float part = fract((float)n, &whole); p[i] = whole + part;", true),
+        ("int x; if (n) x = 1; p[i] = x;", false),
+        ("int sum; for (int k = 0; k < n; k++) sum += k; p[i] = sum;", false),
+        ("int own[4]; own[0] = 1; p[i] = own[n & 3];", false),
+        ("int2 pair; pair.x = 1; p[i] = pair.y;", false),
+        ("int x; *(char *)&x = 1; p[i] = x;", false),
+        ("local int total; p[i] = total;", false),
+    ] {
+        assert_eq!(twin_of_body(body).reads_only_written, is_known, "{body}");
+    }
+    let text = "int f(int n) { if (n) return 1; } kernel void work(global int *p) { *p = f(*p); }";
+    assert!(!twin(text, "").unwrap().reads_only_written);
+}

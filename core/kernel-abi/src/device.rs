@@ -30,6 +30,9 @@ pub struct Twin {
     pub races: Races,
     /// For each of the kernel's own parameters, unless the compiler lost sight of it.
     pub uses: Vec<Option<Uses>>,
+    /// Whether it is sure to write its private and local memory before it reads that. Then `uninitialized` can find
+    /// nothing in a launch whose buffers are wholly written.
+    pub reads_only_written: bool,
     /// Whether it may take a pointer to global memory from memory, or make one from an integer.
     pub follows_pointers: bool,
     /// Whether it has loops of its own beside the kernel's, and so may go round many times as often.

@@ -5,7 +5,8 @@ use std::sync::{Arc, Weak};
 use clgdb_api::{Args, Handle, Ptr};
 use clgdb_driver::{self as driver, Owned};
 use clgdb_kernel_abi::Unsupported;
-use clgdb_kernel_abi::device::{Extent, Extra, allocation_table, sampler_word};
+use clgdb_kernel_abi::device::{Extent, Extra, Twin, allocation_table, sampler_word};
+use clgdb_model::finding::{Checks, Kind};
 use clgdb_model::launch::{ImageLayout, Sampler};
 use clgdb_model::object::ObjectId;
 use clgdb_model::program::{Access, AddressSpace, Parameter, ParameterKind};
@@ -14,7 +15,7 @@ use clgdb_objects::kinds::argument::Argument;
 use clgdb_objects::kinds::indirect::IndirectPointers;
 use clgdb_objects::{Call, Kernel, Memory, Object, Stack};
 
-use super::premises::Place;
+use super::premises::{self, Place};
 use super::shadows::Loan;
 use super::twin::BuiltTwin;
 use crate::candidate::Candidate;
@@ -95,6 +96,25 @@ impl Reach {
             reach.add_allocations(call, candidate)?;
         }
         Ok(reach)
+    }
+
+    /// The wanted checks that the twin does not do in this launch. Only the engine can tell which bytes a launch
+    /// writes, so that needs it for any buffer with unwritten bytes, even one that it does not read.
+    pub fn lacking(&self, call: &Call, twin: &BuiltTwin) -> Checks {
+        let is_written = |object: Memory| {
+            let bytes = object.root_offset()..object.root_offset() + object.size();
+            call.process.initialized(object).is_none_or(|known| known.covers(bytes))
+        };
+        let mut objects = self.arguments.iter().filter_map(|argument| premises::pointee(call, argument));
+        let Twin { reads_only_written, follows_pointers, ref gaps, .. } = twin.code;
+        match reads_only_written
+            && !follows_pointers
+            && gaps.is_empty()
+            && objects.all(|(it, _)| is_written(it))
+        {
+            true => twin.lacking.without(Kind::Uninitialized),
+            false => twin.lacking,
+        }
     }
 
     /// Programs often leave SVM undeclared, so all of the context's counts.

@@ -92,7 +92,8 @@ impl DeviceChecks {
         };
         let program = twin.program_for(&range)?;
         let case = call.config.has_debugger().then(|| Case::new(call.process, candidate.name, call.stack));
-        let (opinion, gate) = match twin.lacking == Checks::NONE {
+        let lacking = reach.lacking(call, &twin);
+        let (opinion, gate) = match lacking == Checks::NONE {
             true => (None, None),
             false => self
                 .opinions
@@ -119,7 +120,10 @@ impl DeviceChecks {
             self.logs.shadows.put_back(loan, candidate.queue, &event);
             let own = backup.is_some().then(|| Owned::retain_event(event.handle()));
             let (targets, case) = (reach.targets, case.clone());
-            batch.add(event, TwinLaunch { number, stack, python, range, targets, opinion, case, no_shadow });
+            batch.add(
+                event,
+                TwinLaunch { number, stack, python, range, targets, lacking, opinion, case, no_shadow },
+            );
             own
         });
         if let (Ok(Some(event)), Some(case), Some(backup)) = (&launched, &case, backup) {

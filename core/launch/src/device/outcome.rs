@@ -31,6 +31,8 @@ pub struct TwinLaunch {
     pub range: NdRange,
     /// One for each parameter, and then one for each entry of the allocation table.
     pub targets: Vec<Target>,
+    /// The wanted checks that its twin does not do.
+    pub lacking: Checks,
     /// Absent if the twin does all the checks.
     pub opinion: Option<Opinion>,
     /// Under a debugger, it takes the findings.
@@ -106,7 +108,7 @@ fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch, doubt
         };
         process.reporter.record_and_show(launch.complete(finding), launch.stack);
     };
-    let lacking = twin.lacking.kinds().chain(doubt.map(|_| Kind::DataRace)).collect();
+    let lacking = launch.lacking.kinds().chain(doubt.map(|_| Kind::DataRace)).collect();
     let reason = match &launch.opinion {
         None if doubt.is_none() => return,
         None => None,
@@ -131,7 +133,7 @@ fn lack_of_checks(twin: &BuiltTwin, launch: &TwinLaunch, reason: &Unsupported) -
     let predicate = match gaps.first() {
         Some(gap) => format!("has {}, which the device cannot check, and {reason}", gap.what),
         None => {
-            let lacking = joined(twin.lacking.kinds(), ", ");
+            let lacking = joined(launch.lacking.kinds(), ", ");
             format!("was not checked for {lacking}: only the engine can do that, and {reason}")
         }
     };

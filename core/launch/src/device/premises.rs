@@ -29,12 +29,17 @@ impl Place {
     }
 }
 
+/// An argument's object, and how far into that it points.
+pub fn pointee(call: &Call, argument: &Argument) -> Option<(Memory, u64)> {
+    match argument.state {
+        ArgumentState::SvmPointer => call.process.allocations.target_of(argument.word()?),
+        _ => Some((argument.live()?, 0)),
+    }
+}
+
 /// The place of an argument's object, and the byte that the argument points to.
 fn place_of(call: &Call, argument: &Argument) -> Option<(Place, u64)> {
-    let (object, offset) = match argument.state {
-        ArgumentState::SvmPointer => call.process.allocations.target_of(argument.word()?)?,
-        _ => (argument.live()?, 0),
-    };
+    let (object, offset) = pointee(call, argument)?;
     let place = Place::of(object);
     let pointer = place.bytes.start + offset;
     Some((place, pointer))

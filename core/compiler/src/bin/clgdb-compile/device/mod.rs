@@ -6,6 +6,7 @@
 mod analysis;
 mod invariants;
 mod prepare;
+mod unwritten;
 mod write;
 
 use clgdb_compiler::message::Message;

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::accesses::is_annotation;
 use super::analysis::barriers::is_meeting;
-use super::invariants;
+use super::{invariants, unwritten};
 use crate::debug_info::unknown;
 use crate::link;
 use crate::llvm::{Attributes, Machine, Module, Op, Shape, Value};
@@ -26,6 +26,8 @@ pub struct Program {
     pub kernel: Value,
     /// The functions that have a body, each after all that call it.
     pub functions: Vec<Value>,
+    /// Whether it is sure to write its private and local memory before it reads that.
+    pub reads_only_written: bool,
     /// By instruction and operand, outermost first.
     subscripts: FxHashMap<(Value, u32), Vec<Subscript>>,
     signed_arithmetic: FxHashSet<Value>,
@@ -58,10 +60,19 @@ pub fn program(units: &[&[u8]], translation: &Translation) -> Result<Program, Un
     inline(module, machine, &must_be_inlined(module, translation), kernel)?;
     // Once pointers no longer pass through variables, `p = &a[i][j]; *p` would look like a subscript.
     let subscripts = subscripts(module);
+    let reads_only_written =
+        translation.checks.has(Kind::Uninitialized) && unwritten::is_never_read(module, kernel);
     module.run("mem2reg", machine)?;
     module.definitions().into_iter().for_each(|function| invariants::move_out_of_headers(module, function));
     let signed_arithmetic = signed_arithmetic(module)?;
-    Ok(Program { module, kernel, functions: callers_first(kernel), subscripts, signed_arithmetic })
+    Ok(Program {
+        module,
+        kernel,
+        functions: callers_first(kernel),
+        reads_only_written,
+        subscripts,
+        signed_arithmetic,
+    })
 }
 
 fn refuse_foreign_variables(module: Module) -> Result<(), Unsupported> {

@@ -162,7 +162,7 @@ impl Writer<'_> {
         }
         let jump = |writer: &mut Self, to| writer.jump(flow, block, to);
         let statement = match (last.op(), two_way_branch(block), &successors[..]) {
-            (Op::Return | Op::Unreachable, ..) => return self.leave(last),
+            (Op::Return | Op::Unreachable, ..) => return self.leave(block, last.operands().pop()),
             (Op::Switch, _, [default, cases @ ..]) => {
                 let head = format!("switch ({})", self.text(last.operand(0)));
                 self.nested(&head, |writer| {
@@ -184,8 +184,10 @@ impl Writer<'_> {
         self.line(statement);
     }
 
-    fn leave(&mut self, exit: Value) {
-        let (function, ty) = (exit.function(), exit.function().result_type());
+    /// Without a `result`, a function that has one gives zero.
+    pub(super) fn leave(&mut self, block: Block, result: Option<Value>) {
+        let function = block.first().function();
+        let ty = function.result_type();
         if function != self.program.kernel {
             self.withdraw_objects(function);
         } else {
@@ -194,8 +196,8 @@ impl Writer<'_> {
                 return self.stop_at(0);
             }
         }
-        self.pin_end(self.flow(function), exit.block());
-        let result = match exit.operands().pop() {
+        self.pin_end(self.flow(function), block);
+        let result = match result {
             Some(result) => format!(" {}", self.text(result)),
             None if ty == Type::void() => String::new(),
             None => format!(" {}", self.zero(ty)),

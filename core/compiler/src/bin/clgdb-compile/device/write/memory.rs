@@ -69,8 +69,16 @@ impl Writer<'_> {
             };
             places.into_iter().zip(0..).map(store).collect::<Vec<_>>().join(", ")
         };
-        let guard = self.guard(access, &target);
-        self.guarded(instruction, guard, &operation);
+        match self.guard(access, &target) {
+            Some(guard)
+                if instruction.op() == Op::Load
+                    && self.doubts(access).may_be_outside
+                    && self.may_run_away(instruction) =>
+            {
+                self.guarded_search(instruction, &guard, &operation)
+            }
+            guard => self.guarded(instruction, guard, &operation),
+        }
     }
 
     /// Writes a loop that stores `content` to each unit of a block. `content` may use the index `at`.

@@ -16,6 +16,7 @@ mod joins;
 mod memory;
 mod pointers;
 mod races;
+mod runaways;
 mod spans;
 mod types;
 mod variables;
@@ -100,7 +101,7 @@ pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -
         program,
         analysis,
         translation,
-        twin: Twin { checks, ..Twin::default() },
+        twin: Twin { checks, reads_only_written: program.reads_only_written, ..Twin::default() },
         sites: Sites::default(),
         first_slots: FxHashMap::default(),
         variables: FxHashMap::default(),

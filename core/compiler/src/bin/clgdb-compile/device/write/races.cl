@@ -48,7 +48,8 @@ CLGDB_HOT void clgdb_open_shadow(private clgdb_shadow *shadow, global ulong *cel
 CLGDB_HOT uint clgdb_hash(private const char *value, uint unit) {
     uint hash = unit == 1 ? *(private const clgdb_any_uchar *)value :
                 unit == 2 ? *(private const clgdb_any_ushort *)value : *(private const clgdb_any_uint *)value;
-#define CLGDB_MIX(at) if (unit > 4 * at) hash = (hash ^ hash >> 15) * 0x85ebca6bu + ((private const clgdb_any_uint *)value)[at]
+#define CLGDB_MIX(at) \
+    if (unit > 4 * at) hash = (hash ^ hash >> 15) * 0x85ebca6bu + ((private const clgdb_any_uint *)value)[at]
     CLGDB_MIX(1);
     CLGDB_MIX(2);
     CLGDB_MIX(3);
@@ -105,7 +106,8 @@ CLGDB_HOT bool clgdb_visit(CLGDB_LOG_PARAMETERS, private clgdb_shadow *shadow, u
             rival ^= owner ^ self;
             bool is_across = scope == CLGDB_AMONG_GROUPS || ((rival ^ self) & above_item) != 0;
             bool has_wrapped = has_intervals && barriers >> (32 - bits) != 0;
-            clgdb_report_race(CLGDB_LOG, slot, object, offset, cell, own, rival, !is_same_owner, is_across, has_wrapped);
+            clgdb_report_race(CLGDB_LOG, slot, object, offset, cell, own, rival, !is_same_owner, is_across,
+                              has_wrapped);
             return false;
         }
         if (next == cell)
