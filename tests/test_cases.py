@@ -29,7 +29,9 @@ def parameter(case):
 
 def is_about_kernels(case):
     [kind] = directives(case, "expect")
-    return case.parent.name == "kernel" or (case.parent == CASES and kind in {*KERNEL_KINDS, "none"})
+    return case.parent.name in {"kernel", "unwritten"} or (
+        case.parent == CASES and kind in {*KERNEL_KINDS, "none"}
+    )
 
 
 def check(case, driver, build, clgdb, options=()):

@@ -19,6 +19,9 @@ impl CallPath {
     }
 }
 
+/// A finding's stack inside the kernel leaves out the functions that have longer chains of calls below them.
+pub const CALL_LEVELS: usize = 12;
+
 /// The start of the runtime's record of a work-item.
 #[repr(C)]
 pub struct ItemHeader {
@@ -31,6 +34,8 @@ pub struct ItemHeader {
     pub calls: Cell<CallPath>,
     /// Of its latest call of the runtime that takes no site as an argument.
     pub site: Cell<u32>,
+    /// The site plus 1 of each call that has not returned, innermost first, with zeros between them.
+    pub call_stack: [Cell<u32>; CALL_LEVELS],
 }
 
 impl ItemHeader {
@@ -42,6 +47,7 @@ impl ItemHeader {
             shadow_distance: Cell::new(0),
             calls: Cell::default(),
             site: Cell::new(0),
+            call_stack: Default::default(),
         }
     }
 }

@@ -146,6 +146,10 @@ pub enum Action {
         is_double: bool,
     },
     Call,
+    /// A call of one of the user's functions.
+    Enter {
+        callee: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -105,6 +105,15 @@ impl Plan {
         finding
     }
 
+    /// [`complete_for`](Plan::complete_for), for a finding that another call will report.
+    pub fn complete_for_later(&self, thread: python::Thread, fault: Fault) -> Finding {
+        let mut finding = self.complete_for(thread, fault);
+        if finding.stack.is_empty() {
+            finding.stack = self.stack.frames();
+        }
+        finding
+    }
+
     /// [`complete_for`](Plan::complete_for), unless the fault is no news.
     pub fn finding_to_report(&self, thread: python::Thread, fault: Fault) -> Option<Finding> {
         let finding = self.complete_for(thread, fault);

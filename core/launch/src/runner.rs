@@ -116,6 +116,10 @@ impl Host for Listener<'_> {
         }
     }
 
+    fn complete(&self, fault: Fault) -> Finding {
+        self.plan.complete_for_later(self.thread, fault)
+    }
+
     /// Through C's own stream, to keep its order with what the application has printed.
     fn print(&self, text: &[u8]) {
         if !self.plan.is_trial {

@@ -68,6 +68,11 @@ pub enum Group {
 }
 
 impl Kind {
+    /// Whether a fault in a kernel's function is likely to be its caller's, so that each caller gets a finding.
+    pub fn depends_on_callers(self) -> bool {
+        matches!(self, Kind::OutOfBounds | Kind::Misaligned | Kind::AccessFlags)
+    }
+
     pub fn group(self) -> Group {
         use Kind::*;
         match self {
@@ -273,6 +278,9 @@ pub struct Finding {
     pub location: Option<Location>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kernel: Option<KernelContext>,
+    /// The stack inside the kernel, innermost first. Absent for a fault in the kernel's own body, or found on the device.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kernel_stack: Vec<Frame>,
     /// The host's stack, innermost first, without clgdb's or the loader's frames.
     #[serde(default)]
     pub stack: Vec<Frame>,
@@ -305,6 +313,7 @@ impl Finding {
             message: message.into(),
             location: None,
             kernel: None,
+            kernel_stack: Vec::new(),
             stack: Vec::new(),
             related: Vec::new(),
             call: None,
@@ -317,5 +326,10 @@ impl Finding {
     /// What tells apart two `unsupported` findings of one place. Another size or object is no other reason.
     pub fn reason(&self) -> Option<String> {
         (self.kind == Kind::Unsupported).then(|| self.message.replace(|it: char| it.is_ascii_digit(), ""))
+    }
+
+    /// The calls inside the kernel that set this finding apart from others on its line.
+    pub fn callers(&self) -> &[Frame] {
+        if self.kind.depends_on_callers() { &self.kernel_stack } else { &[] }
     }
 }

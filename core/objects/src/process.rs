@@ -34,6 +34,8 @@ pub struct Process {
     pub threads: Threads,
     pub queues: Queues,
     pub allocations: Allocations,
+    /// Whether SVM has been allocated since all of it last counted as written.
+    pub(crate) has_new_allocation: AtomicBool,
     pub(crate) prototypes: Prototypes,
     /// Whether the application may have called an extension function that is not in the table.
     has_unknown_calls: AtomicBool,
@@ -55,6 +57,7 @@ impl Process {
             threads: Threads::new(registry),
             queues: Queues::default(),
             allocations: Allocations::default(),
+            has_new_allocation: false.into(),
             prototypes: Prototypes::default(),
             has_unknown_calls: false.into(),
             has_unseen_calls: false.into(),
@@ -71,6 +74,13 @@ impl Process {
     /// Which bytes of the memory's root have been written, if that is followed.
     pub fn initialized(&self, memory: Memory) -> Option<Arc<Initialized>> {
         memory.root().state()?.initialized.clone().filter(|_| !self.has_unknown_calls())
+    }
+
+    /// For a command that can write any SVM without naming it.
+    pub fn assume_allocations_written(&self) {
+        if self.has_new_allocation.swap(false, Relaxed) {
+            self.allocations.all().into_iter().for_each(|it| self.mark_written(it, 0..it.size()));
+        }
     }
 
     /// Notes that these bytes, counted from the object's start, now hold values.

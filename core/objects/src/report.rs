@@ -48,6 +48,8 @@ struct FindingKey {
     /// Stands in for a missing location.
     frame: Option<Frame>,
     kernel: Option<String>,
+    /// The calls inside the kernel.
+    callers: Vec<Frame>,
     call: Option<String>,
     code: Option<i32>,
     reason: Option<String>,
@@ -64,6 +66,7 @@ impl FindingKey {
             location: own.and_then(|own| own.location.clone()),
             frame: own.filter(|own| own.location.is_none()).and_then(|own| user_frame(&own.stack)).cloned(),
             kernel: own.and_then(|own| Some(own.kernel.as_ref()?.name.clone())),
+            callers: own.map_or(&[][..], Finding::callers).to_vec(),
             call: own.and_then(|own| own.call.clone()),
             code: finding.code,
             reason: own.and_then(Finding::reason),

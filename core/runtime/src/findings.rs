@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::areas::Areas;
 use crate::kernel::Kernel;
 use crate::launch::Fault;
+use crate::unwritten_copies::UnwrittenCopies;
 
 /// A finding shows this many other lines that have the same cause.
 const MOST_OTHER_LINES: usize = 3;
@@ -19,6 +20,8 @@ pub struct Bug {
     pub kind: Kind,
     /// A site's `line_key`, or 0 where the line does not matter.
     pub line: u32,
+    /// Stands for the lines of the calls that lead to `line`, where those matter.
+    pub calls: u32,
     /// The origin of the memory or the value, or 0 where that does not matter.
     pub origin: u8,
     /// For a race that a barrier can mend, and for a barrier that diverges.
@@ -27,7 +30,7 @@ pub struct Bug {
 
 impl Bug {
     pub const fn anywhere(kind: Kind, origin: u8) -> Bug {
-        Bug { kind, line: 0, origin, gap: None }
+        Bug { kind, line: 0, calls: 0, origin, gap: None }
     }
 
     pub fn on_line(kind: Kind, site: &Site) -> Bug {
@@ -112,11 +115,21 @@ pub struct MergedFault {
 #[derive(Default)]
 pub struct Findings {
     found: FxHashMap<Bug, Found>,
+    /// Faults that are no findings yet.
+    pub(crate) copies: UnwrittenCopies,
 }
 
 impl Findings {
     pub fn is_empty(&self) -> bool {
         self.found.is_empty()
+    }
+
+    /// Whether one of these may be why the launch has copied unwritten memory.
+    pub(crate) fn may_leave_memory_unwritten(&self) -> bool {
+        use Kind::*;
+        self.found
+            .keys()
+            .any(|bug| matches!(bug.kind, DataRace | BarrierDivergence | OutOfBounds | Uninitialized))
     }
 
     /// Counts one more fault of a bug that is known, and tells whether the bug is known.
@@ -133,6 +146,7 @@ impl Findings {
     }
 
     pub fn merge(&mut self, other: Findings) {
+        self.copies.merge(other.copies);
         for (bug, mut new) in other.found {
             match self.found.entry(bug) {
                 Entry::Vacant(area) => _ = area.insert(new),

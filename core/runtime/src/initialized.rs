@@ -1,13 +1,18 @@
 //! Which bits of an allocation have been written, from one launch to the next.
 
+mod blame;
 mod partial;
 
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
+
+use clgdb_model::finding::Finding;
+use parking_lot::Mutex;
 
 use crate::pages::Pages;
+use blame::Blame;
 use partial::PartialBytes;
 
 /// Making this record, and marking a whole allocation, must cost next to nothing: every buffer has one.
@@ -21,6 +26,7 @@ pub struct Initialized {
     partial: OnceLock<Option<PartialBytes>>,
     /// The bytes before this are known to be written, so that no search goes over them twice.
     written_prefix: AtomicU64,
+    blame: Mutex<Blame>,
 }
 
 /// The index of each word of bits that `bytes` touches, and the mask of its bits there.
@@ -41,6 +47,7 @@ impl Initialized {
             bits: OnceLock::new(),
             partial: OnceLock::new(),
             written_prefix: 0.into(),
+            blame: Mutex::default(),
         }
     }
 
@@ -105,15 +112,41 @@ impl Initialized {
         if self.has(at..at + 1) { u8::MAX } else { self.partial().map_or(0, |table| table.get(at)) }
     }
 
-    fn unmark(&self, bytes: Range<u64>) {
+    /// These bytes have lost their values.
+    pub fn unmark(&self, bytes: Range<u64>) {
         self.partial().inspect(|table| table.clear(bytes.clone()));
         let Some(bits) = self.bits().filter(|_| !bytes.is_empty()) else { return };
+        self.blame.lock().remove(bytes.clone());
         if self.is_whole.load(Relaxed) {
             bits.iter().for_each(|word| word.store(u64::MAX, Relaxed));
             self.is_whole.store(false, Relaxed);
         }
         self.written_prefix.fetch_min(bytes.start, Relaxed);
         words(self.clipped(bytes)).for_each(|(word, mask)| _ = bits[word].fetch_and(!mask, Relaxed));
+    }
+
+    /// `finding` is due if the host reads any of these bytes while it is unwritten.
+    pub(crate) fn blame(&self, bytes: Range<u64>, finding: Arc<Finding>) {
+        self.blame.lock().add(bytes, finding);
+    }
+
+    /// The findings that are due now that the host reads these bytes.
+    pub fn read_by_host(&self, bytes: Range<u64>) -> Vec<Arc<Finding>> {
+        if bytes.is_empty() {
+            return Vec::new();
+        }
+        let mut blame = self.blame.lock();
+        let blamed = blame.among(bytes.clone());
+        blame.remove(bytes);
+        blamed.into_iter().filter(|(bytes, _)| !self.has(bytes.clone())).map(|(_, due)| due).collect()
+    }
+
+    pub fn has_blame(&self) -> bool {
+        !self.blame.lock().is_empty()
+    }
+
+    pub(crate) fn has_any_value(&self) -> bool {
+        self.find(0..self.size, true).is_some()
     }
 
     /// The first of these bytes that is `written`, or that is not.
@@ -174,6 +207,10 @@ impl Initialized {
             self.unmark(gap.start - source_offset + offset..gap.end - source_offset + offset);
             for (at, bits) in source.into_iter().flat_map(|source| source.partly_written(gap.clone())) {
                 self.mark_part(at - source_offset + offset, bits);
+            }
+            let blamed = source.map(|source| source.blame.lock().among(gap));
+            for (bytes, finding) in blamed.into_iter().flatten() {
+                self.blame(bytes.start - source_offset + offset..bytes.end - source_offset + offset, finding);
             }
         }
     }

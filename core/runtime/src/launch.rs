@@ -92,6 +92,10 @@ pub type Witness = dyn Fn(&[Touch]) + Send + Sync;
 pub trait Host {
     /// During a long launch a fault comes once when it is made, and again at the end with the rest of its count.
     fn fault(&self, fault: Fault);
+    /// The finding for a fault that is reported only if the host later reads what the launch has written.
+    fn complete(&self, fault: Fault) -> Finding {
+        fault.finding
+    }
     /// Output of the kernel's `printf`.
     fn print(&self, text: &[u8]);
     /// Called about once a second during a long launch.

@@ -36,6 +36,7 @@ mod program;
 mod reporter;
 mod snapshot;
 pub mod touches;
+mod unwritten_copies;
 pub mod wording;
 
 pub use checks::{AllChecks, Item, Run, Worker};

@@ -5,6 +5,7 @@
 
 use std::time::{Duration, Instant};
 
+use clgdb_model::finding::Finding;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::checks::Run;
@@ -111,6 +112,10 @@ impl<'a> Reporter<'a> {
 impl Host for Reporter<'_> {
     fn fault(&self, fault: Fault) {
         self.host.lock().fault(fault);
+    }
+
+    fn complete(&self, fault: Fault) -> Finding {
+        self.host.lock().complete(fault)
     }
 
     fn print(&self, text: &[u8]) {

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use clgdb_model::finding::{Kind, Location};
+use clgdb_model::finding::{Finding, Frame, Kind, Location};
 use clgdb_runtime::{Fault, Host};
 use rustc_hash::FxHashMap;
 
@@ -13,13 +13,16 @@ pub struct Printed {
     bytes: usize,
 }
 
+/// A kind of fault, its line and the calls that lead there.
+type Place = (Kind, Option<Location>, Vec<Frame>);
+
 pub struct Output<'a> {
     host: &'a dyn Host,
     /// How far the present run of the groups has come, and how far any has.
     pub printed: Cell<Printed>,
     furthest: Cell<Printed>,
     /// How often each fault has been reported.
-    reported: RefCell<FxHashMap<(Kind, Option<Location>), u64>>,
+    reported: RefCell<FxHashMap<Place, u64>>,
 }
 
 impl<'a> Output<'a> {
@@ -30,7 +33,9 @@ impl<'a> Output<'a> {
     /// The fault with the part of its count that has not been reported, if there is such a part.
     pub fn unreported(&self, fault: &Fault) -> Option<Fault> {
         let mut reported = self.reported.borrow_mut();
-        let known = reported.entry((fault.finding.kind, fault.finding.location.clone())).or_default();
+        let finding = &fault.finding;
+        let known =
+            reported.entry((finding.kind, finding.location.clone(), finding.callers().to_vec())).or_default();
         let mut rest = fault.clone();
         rest.finding.count = fault.finding.count.checked_sub(*known).filter(|count| *count > 0)?;
         *known = fault.finding.count;
@@ -41,6 +46,10 @@ impl<'a> Output<'a> {
 impl Host for Output<'_> {
     fn fault(&self, fault: Fault) {
         self.unreported(&fault).into_iter().for_each(|rest| self.host.fault(rest));
+    }
+
+    fn complete(&self, fault: Fault) -> Finding {
+        self.host.complete(fault)
     }
 
     fn print(&self, text: &[u8]) {

@@ -273,6 +273,8 @@ export interface Finding {
   /** The line that the user must look at. Absent when the code has no line information. */
   location?: Location | null;
   kernel?: KernelContext | null;
+  /** The stack inside the kernel, innermost first. Absent for a fault in the kernel's own body, or found on the device. */
+  kernel_stack?: Frame[];
   /** The host's stack, innermost first, without clgdb's or the loader's frames. */
   stack: Frame[];
   related: Related[];

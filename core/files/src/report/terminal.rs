@@ -39,6 +39,7 @@ pub fn render(finding: &Finding, colour: bool) -> String {
     let repeats = if finding.count > 1 { format!(", {} times", finding.count) } else { String::new() };
     page.line("", &format!(" [{}{repeats}]", finding.kind));
     page.excerpt(finding.location.as_ref());
+    page.stack(&finding.kernel_stack, None, "in");
     if let Some(kernel) = &finding.kernel {
         page.line("", &format!("  {}", launch(kernel)));
     }

@@ -198,6 +198,10 @@ impl Host for Listener<'_> {
         }
     }
 
+    fn complete(&self, fault: Fault) -> Finding {
+        self.plan.complete_for_later(self.thread, fault)
+    }
+
     /// The twin prints.
     fn print(&self, _: &[u8]) {}
 

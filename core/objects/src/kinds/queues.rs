@@ -49,9 +49,13 @@ impl Queues {
     /// Whether some command might wait for the application's next steps, or for a launch that is left for later.
     #[inline]
     pub fn may_hold_commands(&self) -> bool {
-        self.any_unset_user_event()
-            || self.open_ended_commands.load(Relaxed) > 0
-            || self.deferred_launches.load(SeqCst) > 0
+        self.may_wait_for_host() || self.deferred_launches.load(SeqCst) > 0
+    }
+
+    /// Whether a command may be waiting for the application's own code.
+    #[inline]
+    pub fn may_wait_for_host(&self) -> bool {
+        self.any_unset_user_event() || self.open_ended_commands.load(Relaxed) > 0
     }
 
     /// Whether the application has given any user event a negative status.

@@ -9,7 +9,7 @@ use clgdb_model::launch::Sampler as SamplerInfo;
 use clgdb_model::object::{Detail, ObjectKind, ProgramDetail, ProgramOrigin};
 use opencl_sys as cl;
 
-use super::{Tracker, binaries, devices, kernels, lifetime, memory, properties, svm};
+use super::{Tracker, binaries, devices, kernels, lifetime, memory, properties};
 use crate::call::{Call, Phase, Stage};
 use crate::kinds::program::source_strings;
 use crate::kinds::program::text::Text;
@@ -82,7 +82,7 @@ impl Tracker {
                 ObjectKind::Buffer | ObjectKind::Image | ObjectKind::Pipe => {
                     self.describe_memory(call, Typed::wrap(object), kind)
                 }
-                ObjectKind::Svm => svm::describe(call, Typed::wrap(object)),
+                ObjectKind::Svm => self.describe_allocation(call, Typed::wrap(object)),
                 ObjectKind::Sampler => describe_sampler(Typed::wrap(object)),
                 ObjectKind::Program => describe_program(call, Typed::wrap(object)),
                 ObjectKind::Kernel => kernels::describe(call, Typed::wrap(object)),

@@ -83,7 +83,14 @@ impl Tracker {
     #[inline(always)]
     fn new_contents(&self, config: &Config, memory: Memory) -> Option<Arc<Initialized>> {
         let is_wanted = config.checks(Kind::Uninitialized) || config.settings.capture.is_some();
-        if is_wanted { self.contents.follow_new(memory) } else { None }
+        if is_wanted { self.contents.follow_new(self.process, memory) } else { None }
+    }
+
+    pub(super) fn describe_allocation(&self, call: &Call, allocation: Memory) {
+        super::svm::describe(call, allocation);
+        if let initialized @ Some(_) = self.new_contents(call.config, allocation) {
+            allocation.set_state(MemoryState { initialized, ..MemoryState::default() });
+        }
     }
 
     pub(super) fn describe_memory(&self, call: &Call, memory: Memory, kind: ObjectKind) {

@@ -6,6 +6,7 @@ mod contents;
 mod creation;
 pub mod devices;
 mod enqueue;
+mod invalidating_maps;
 mod kernels;
 mod lifetime;
 mod memory;
@@ -58,12 +59,14 @@ pub trait Observer: Sync {
 pub struct Tracker {
     pub process: &'static Process,
     contents: contents::Contents,
+    invalidating_maps: invalidating_maps::InvalidatingMaps,
     observers: OnceLock<Vec<&'static dyn Observer>>,
 }
 
 impl Tracker {
     pub fn new(process: &'static Process) -> Tracker {
-        Tracker { process, contents: contents::Contents::default(), observers: OnceLock::new() }
+        let (contents, invalidating_maps, observers) = Default::default();
+        Tracker { process, contents, invalidating_maps, observers }
     }
 
     /// Names the observers, once.
@@ -83,6 +86,7 @@ impl Tracker {
             self.enqueue_stage(),
             self.wait_stage(),
             self.contents_stage(),
+            self.invalidating_maps.stage(),
             stand_in::stage(),
         ];
         stages.extend(

@@ -35,6 +35,7 @@ impl Tracker {
         let events = call.subject_as().into_iter().chain(call.awaited_events());
         let queues: SmallVec<[_; 2]> = events.filter_map(Event::queue).map(Queue::weak).collect();
         call.proceed();
+        self.catch_up_on_downloads();
         queues.into_iter().filter_map(Weak::alive).for_each(|queue| self.retire(call, queue));
     }
 
@@ -50,6 +51,7 @@ impl Tracker {
             _ = clgdb_driver::wait(&[event.handle()]);
         }
         drop(last);
+        self.catch_up_on_downloads();
         self.retire(call, queue);
         retirement::tell_failure(call, queue);
     }

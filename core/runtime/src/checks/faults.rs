@@ -3,7 +3,7 @@
 use clgdb_files::inject::panic_at;
 use clgdb_model::finding::{CheckedOn, KernelContext, Kind};
 
-use super::{Item, Run, Worker};
+use super::{Item, Run, Worker, call_stack};
 use crate::findings::Bug;
 use crate::launch::Fault;
 
@@ -31,6 +31,7 @@ pub fn count(worker: &Worker, bug: Bug, describe: impl FnOnce() -> Fault) -> Opt
 /// Counts a fault that `item` is about to commit, and lets a debugger stop there.
 #[cold]
 pub fn report(item: &Item, bug: Bug, describe: impl FnOnce() -> Fault) {
+    let bug = Bug { calls: if bug.kind.depends_on_callers() { call_stack::key(item) } else { 0 }, ..bug };
     if let (Some(fault), Some(hook)) = (count(item.worker(), bug, describe), item.worker().run.on_fault) {
         hook(&fault, bug);
     }
@@ -48,7 +49,9 @@ impl Fault {
     }
 
     pub fn by_item(self, item: &Item, site: u32) -> Fault {
-        self.by(item.worker().run, site, item.global_id())
+        let mut fault = self.by(item.worker().run, site, item.global_id());
+        fault.finding.kernel_stack = call_stack::frames(item, fault.finding.location.as_ref());
+        fault
     }
 
     pub fn at(run: &Run, kind: Kind, site: u32, work_item: [u64; 3], message: String) -> Fault {

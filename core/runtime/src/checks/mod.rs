@@ -5,6 +5,7 @@ pub mod access;
 pub mod arithmetic;
 pub mod barriers;
 pub mod bounds;
+mod call_stack;
 mod faults;
 mod flags;
 mod kept_pointers;

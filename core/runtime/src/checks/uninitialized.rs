@@ -4,8 +4,8 @@
 //! that names their origin, a variable or a parameter. Global memory has only the bits, in `Initialized`.
 //! Compiled code follows them through values and private memory; here they go through the other memory.
 //!
-//! A copy is never a finding. A branch, an address or a `printf` is, and so is a computed value that
-//! reaches global memory. Correct kernels often compute with unwritten local memory and ignore the
+//! A branch, an address or a `printf` is a finding, and so is a computed value that reaches global
+//! memory. `copies` judges a mere copy that does. Correct kernels often compute with unwritten local memory and ignore the
 //! result, so such a store is only blamed once its value matters.
 //!
 //! A quotient by zero and the zeros of a refused read travel in the same way, with tags of their own.
@@ -13,6 +13,7 @@
 //! its own, and neither is what goes wrong at a tagged address.
 
 mod atomics;
+mod copies;
 mod global;
 mod local;
 mod report;
@@ -50,6 +51,8 @@ pub struct GroupState {
     divisions: RefCell<Vec<u32>>,
     /// The bits and tags of the worker's slots for the collective functions.
     slots: RefCell<Vec<[u64; 2]>>,
+    /// Whether the worker has copied unwritten memory to a buffer, so that a write may replace such a copy.
+    has_copies: Cell<bool>,
 }
 
 impl GroupState {
@@ -66,6 +69,7 @@ impl GroupState {
             last_read: Cell::default(),
             divisions: RefCell::default(),
             slots: RefCell::default(),
+            has_copies: Cell::default(),
         })
     }
 
@@ -204,6 +208,11 @@ pub fn check(access: &Access, index: usize, area: &Area, offset: u64) -> u64 {
         state.publish(worker);
     }
     let has_fetched = match (area.storage, area.unwritten) {
+        (Storage::Region(region), bytes) if copies::check(access, index) => {
+            let start = region.root_offset + offset;
+            bytes.inspect(|bytes| bytes.mark(start..start + access.facts.size));
+            false
+        }
         (Storage::Local(start), _) => local::check(access, start + offset as usize),
         (Storage::Region(region), Some(bytes)) => {
             global::check(access, index, bytes, region.root_offset + offset)

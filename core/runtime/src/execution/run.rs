@@ -180,6 +180,12 @@ impl<'a, C: Checker> Run<'a, C> {
         if !self.checks.has(Kind::Uninitialized) {
             self.areas.mark_all_written();
         }
-        std::mem::take(&mut *self.findings.lock()).into_merged(&self.areas)
+        let mut findings = std::mem::take(&mut *self.findings.lock());
+        let copies = std::mem::take(&mut findings.copies);
+        // With atomics, another thread may write after a copy.
+        if !findings.may_leave_memory_unwritten() && !self.has_failed() {
+            copies.leave(self.launch, !self.kernel.accesses.has_atomics, host);
+        }
+        findings.into_merged(&self.areas)
     }
 }

@@ -24,25 +24,29 @@ pub fn race(access: &Access, object: &Object, area: &Area, own: u64, other: u64,
     let write_line =
         [own, other].into_iter().filter(|record| record & WRITES != 0).map(line).min().unwrap_or(0);
     let gap = Gap::between(access.worker, own, other, is_local);
-    report(access.item, Bug { kind: Kind::DataRace, line: write_line, origin: area.origin, gap }, || {
-        let subject = Subject::of(run, object.identity());
-        let part = subject.part((access.address - object.base) as i64 + at as i64, access.facts.size);
-        let racer = |record: u64, is_named: bool| Racer {
-            global_id: is_named.then(|| work_item(run, record)),
-            writes: record & WRITES != 0,
-            is_atomic: record & ATOMIC != 0,
-            location: run.site(layout.site(record)).location.clone(),
-        };
-        let (later, earlier) = (racer(own, true), racer(other, (own ^ other) & layout.owner_mask != 0));
-        // A debugger stands at the later access.
-        let (first, racers) = match earlier.goes_before(&later) && run.on_fault.is_none() {
-            true => (other, [earlier, later]),
-            false => (own, [later, earlier]),
-        };
-        let between = between(access.worker, own, other);
-        let fault = wording::race(racers, &part, between, is_local, &run.launch.range);
-        subject.named_in(fault).by(run, layout.site(first), work_item(run, first))
-    });
+    report(
+        access.item,
+        Bug { kind: Kind::DataRace, calls: 0, line: write_line, origin: area.origin, gap },
+        || {
+            let subject = Subject::of(run, object.identity());
+            let part = subject.part((access.address - object.base) as i64 + at as i64, access.facts.size);
+            let racer = |record: u64, is_named: bool| Racer {
+                global_id: is_named.then(|| work_item(run, record)),
+                writes: record & WRITES != 0,
+                is_atomic: record & ATOMIC != 0,
+                location: run.site(layout.site(record)).location.clone(),
+            };
+            let (later, earlier) = (racer(own, true), racer(other, (own ^ other) & layout.owner_mask != 0));
+            // A debugger stands at the later access.
+            let (first, racers) = match earlier.goes_before(&later) && run.on_fault.is_none() {
+                true => (other, [earlier, later]),
+                false => (own, [later, earlier]),
+            };
+            let between = between(access.worker, own, other);
+            let fault = wording::race(racers, &part, between, is_local, &run.launch.range);
+            subject.named_in(fault).by(run, layout.site(first), work_item(run, first))
+        },
+    );
 }
 
 /// An access could not be recorded.

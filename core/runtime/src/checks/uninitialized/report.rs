@@ -2,9 +2,9 @@
 
 use clgdb_kernel_abi::manifest::{Action, Use};
 use clgdb_kernel_abi::object::Identity;
-use clgdb_model::finding::Kind;
+use clgdb_model::finding::{Kind, Severity};
 
-use super::tags::{MADE_UP, ORIGIN_BITS, QUOTIENTS, UNNAMED_ORIGIN, first_of, is_computed};
+use super::tags::{MADE_UP, ORIGIN_BITS, QUOTIENTS, UNNAMED_ORIGIN, as_unwritten, first_of, is_computed};
 use crate::checks::faults::report;
 use crate::checks::{Access, Item, Run, arithmetic, runaway};
 use crate::findings::Bug;
@@ -15,12 +15,34 @@ use crate::wording::Subject;
 #[cold]
 pub fn stored(access: &Access, area: Option<usize>, tag: u8) {
     origin(access.item, access.site, tag & ORIGIN_BITS, || {
-        let target = area.map_or("the host's memory".into(), |area| {
-            let offset = access.address - access.worker.objects[area].base;
-            Subject::of(access.worker.run, Identity::Area(area)).part(offset as i64, access.facts.size)
-        });
-        format!("the value written to {target} is computed from")
+        format!("the value written to {} is computed from", target_of(access, area))
     });
+}
+
+/// A variable that was never set is stored in an area.
+pub fn copied(access: &Access, area: usize, from: u8) {
+    origin(access.item, access.site, as_unwritten(from), || copy_opening(access, area));
+}
+
+/// The fault for the case that the host reads what this store copies to an area.
+pub fn copied_for_host(access: &Access, area: usize, from: u8, severity: Severity) -> Fault {
+    let mut fault = describe(access.item, access.site, as_unwritten(from), || copy_opening(access, area));
+    fault.finding.severity = severity;
+    match severity {
+        Severity::Error => fault,
+        _ => fault.help("write the source first; this does no harm if the host ignores those bytes"),
+    }
+}
+
+fn copy_opening(access: &Access, area: usize) -> String {
+    format!("the value written to {} is a copy of", target_of(access, Some(area)))
+}
+
+fn target_of(access: &Access, area: Option<usize>) -> String {
+    area.map_or("the host's memory".into(), |area| {
+        let offset = access.address - access.worker.objects[area].base;
+        Subject::of(access.worker.run, Identity::Area(area)).part(offset as i64, access.facts.size)
+    })
 }
 
 pub fn report_use(item: &Item, site: u32, tags: &[u8]) {
@@ -40,8 +62,7 @@ pub fn report_use(item: &Item, site: u32, tags: &[u8]) {
 
 /// All uses of one origin are one bug.
 pub fn origin(item: &Item, site: u32, tag: u8, opening: impl FnOnce() -> String) {
-    let (worker, run) = (item.worker(), item.worker().run);
-    let (origin, was_computed) = (tag & ORIGIN_BITS, is_computed(&tag));
+    let (worker, origin) = (item.worker(), tag & ORIGIN_BITS);
     if origin == MADE_UP {
         return;
     } else if QUOTIENTS.contains(&origin) {
@@ -49,52 +70,56 @@ pub fn origin(item: &Item, site: u32, tag: u8, opening: impl FnOnce() -> String)
             worker.checks.unwritten.divisions.borrow().get(usize::from(origin - QUOTIENTS.start)).copied();
         return arithmetic::report_division(item, division, site);
     }
-    report(item, Bug::anywhere(Kind::Uninitialized, origin), || {
-        let subject = subject_of(run, origin);
-        let source = match (&subject, worker.checks.unwritten.last_read.get()) {
-            (Some((subject, Some(area))), (read, at, offset, size)) if (read, at) == (origin, *area) => {
-                format!("{}, uninitialised memory in {}", subject.part(offset as i64, size), subject.title)
-            }
-            (Some((subject, Some(_))), _) => format!("uninitialised memory in {}", subject.title),
-            (Some((subject, None)), _) => format!("{}, which is uninitialised", subject.title),
-            (None, _) => "an uninitialised value".into(),
-        };
-        let earlier = worker
-            .checks
-            .unwritten
-            .local_stores
-            .borrow()
-            .iter()
-            .copied()
-            .find(|store| was_computed && store.0 == origin);
-        let fault = match earlier {
-            Some((_, store, writer)) => {
-                let source = subject
-                    .as_ref()
-                    .map_or(source, |(subject, _)| format!("an uninitialised part of {}", subject.title));
-                Fault::at(
-                    run,
-                    Kind::Uninitialized,
-                    store,
-                    writer,
-                    format!("the value written to local memory is computed from {source}"),
-                )
-                .related("the result is used here".into(), run.site(site).location.clone())
-            }
-            None => Fault::of(item, Kind::Uninitialized, site, format!("{} {source}", opening())),
-        };
-        match subject {
-            Some((subject, Some(_))) => subject
-                .named_in(fault)
-                .help("buffers and local memory start with no defined contents: write or fill them first"),
-            Some((subject, None)) => subject.named_in(fault),
-            None => fault,
+    report(item, Bug::anywhere(Kind::Uninitialized, origin), || describe(item, site, tag, opening));
+}
+
+fn describe(item: &Item, site: u32, tag: u8, opening: impl FnOnce() -> String) -> Fault {
+    let (worker, run) = (item.worker(), item.worker().run);
+    let (origin, was_computed) = (tag & ORIGIN_BITS, is_computed(&tag));
+    let subject = subject_of(run, origin);
+    let source = match (&subject, worker.checks.unwritten.last_read.get()) {
+        (Some((subject, Some(area))), (read, at, offset, size)) if (read, at) == (origin, *area) => {
+            format!("{}, uninitialised memory in {}", subject.part(offset as i64, size), subject.title)
         }
-    });
+        (Some((subject, Some(_))), _) => format!("uninitialised memory in {}", subject.title),
+        (Some((subject, None)), _) => format!("{}, which is uninitialised", subject.title),
+        (None, _) => "an uninitialised value".into(),
+    };
+    let earlier = worker
+        .checks
+        .unwritten
+        .local_stores
+        .borrow()
+        .iter()
+        .copied()
+        .find(|store| was_computed && store.0 == origin);
+    let fault = match earlier {
+        Some((_, store, writer)) => {
+            let source = subject
+                .as_ref()
+                .map_or(source, |(subject, _)| format!("an uninitialised part of {}", subject.title));
+            Fault::at(
+                run,
+                Kind::Uninitialized,
+                store,
+                writer,
+                format!("the value written to local memory is computed from {source}"),
+            )
+            .related("the result is used here".into(), run.site(site).location.clone())
+        }
+        None => Fault::of(item, Kind::Uninitialized, site, format!("{} {source}", opening())),
+    };
+    match subject {
+        Some((subject, Some(_))) => subject
+            .named_in(fault)
+            .help("buffers and local memory start with no defined contents: write or fill them first"),
+        Some((subject, None)) => subject.named_in(fault),
+        None => fault,
+    }
 }
 
 /// What an origin stands for, and its index among the areas if it is one.
-fn subject_of<'a>(run: &'a Run, origin: u8) -> Option<(Subject<'a>, Option<usize>)> {
+pub fn subject_of<'a>(run: &'a Run, origin: u8) -> Option<(Subject<'a>, Option<usize>)> {
     let origin = Some(origin).filter(|origin| *origin != UNNAMED_ORIGIN)?;
     match run.areas.all.iter().position(|area| area.origin == origin) {
         Some(area) => Some((Subject::of(run, Identity::Area(area)), Some(area))),

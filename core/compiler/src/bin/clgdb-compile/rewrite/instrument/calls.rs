@@ -5,6 +5,7 @@ use clgdb_kernel_abi::group::PASSING_BYTES;
 use clgdb_kernel_abi::item::{CallPath, ItemHeader};
 use clgdb_kernel_abi::manifest::{Action, Use};
 use clgdb_kernel_abi::symbols;
+use clgdb_model::finding::Checks;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Pass;
@@ -72,6 +73,9 @@ impl Pass<'_, '_> {
         self.send(&self.module.before(call), &call.arguments(), Some(callee));
         if call.is_used() {
             self.receive(&self.module.after(call), &[call], None);
+        }
+        if self.rewrite.checks != Checks::NONE {
+            self.note_on_call_stack(call, callee);
         }
         if self.with_barriers.contains(&callee) {
             self.add_to_call_path(call);

@@ -6,6 +6,7 @@
 mod access;
 mod addresses;
 mod bit_rules;
+mod call_stack;
 mod calls;
 mod idioms;
 mod propagation;
@@ -35,6 +36,7 @@ impl Rewrite<'_> {
         meetings.retain(|it| self.checks.has(Kind::BarrierDivergence) && symbols::is_meeting(&it.name()));
         let with_barriers = reach::callers(meetings);
         let functions = self.checked_functions();
+        let heights = call_stack::heights(&functions);
         let idioms = if self.manifest.follows_values { Idioms::find(&functions) } else { Idioms::default() };
         for function in functions {
             // They would end a variable's life while its descriptor still stands.
@@ -59,6 +61,7 @@ impl Rewrite<'_> {
                 rewrite: self,
                 constants: &constants,
                 with_barriers: &with_barriers,
+                heights: &heights,
                 idioms: &idioms,
                 function,
                 slots: slots::Slots::default(),
@@ -82,6 +85,7 @@ struct Pass<'a, 'v> {
     constants: &'a FxHashMap<Value, Value>,
     /// The functions whose calls the check for divergence must know of.
     with_barriers: &'a FxHashSet<Value>,
+    heights: &'a FxHashMap<Value, usize>,
     idioms: &'a Idioms,
     function: Value,
     /// The runtime's `Item`.

@@ -1,0 +1,125 @@
+//! What one command does to the record of an allocation's written bytes.
+
+use std::sync::Arc;
+
+use clgdb_api::Args;
+use clgdb_model::finding::Finding;
+use clgdb_runtime::Initialized;
+use opencl_sys::CL_MAP_READ;
+
+use crate::call::Call;
+use crate::commands::footprint::{self, Footprint};
+use crate::kinds::Memory;
+use crate::rectangle::Rectangle;
+use crate::stack::Stack;
+
+pub struct Change {
+    target: Arc<Initialized>,
+    bytes: Rectangle,
+    effect: Effect,
+}
+
+enum Effect {
+    Write,
+    /// Leaves the target as unwritten as these bytes are.
+    Copy(Arc<Initialized>, Rectangle),
+    Discard,
+    /// The call at this stack hands the bytes to the host.
+    Download(Stack),
+}
+
+impl Change {
+    /// For a command that is no launch.
+    pub fn all_of(call: &Call) -> Vec<Change> {
+        let known = |part: &Footprint| call.process.initialized(part.root);
+        let changes = match footprint::in_objects(call)[..] {
+            [from] if is_download(call) && from.is_exact => {
+                let effect = Effect::Download(call.stack);
+                vec![known(&from).map(|target| Change { target, bytes: from.bytes, effect })]
+            }
+            // A copy from or to an image counts as a plain write.
+            [from, to] if !from.used.writes && !from.used.object.is_image() && !to.used.object.is_image() => {
+                let effect = known(&from).map_or(Effect::Write, |source| Effect::Copy(source, from.bytes));
+                vec![known(&to).map(|target| Change { target, bytes: to.bytes, effect })]
+            }
+            ref parts => {
+                let written = parts.iter().filter(|part| part.used.writes);
+                written.map(|part| Change::writing(call, part.used.object, Some(part.bytes))).collect()
+            }
+        };
+        changes.into_iter().flatten().chain(Change::into_allocation(call)).collect()
+    }
+
+    /// `bytes` count from the start of the root. With none, all of the object is written.
+    pub fn writing(call: &Call, object: Memory, bytes: Option<Rectangle>) -> Option<Change> {
+        let start = object.root_offset();
+        let bytes = match bytes {
+            // The rows of an image may have gaps in its buffer.
+            _ if object.is_image() && object.parent().is_some() => {
+                Rectangle::line(start as usize, (object.root().size() - start) as usize)
+            }
+            Some(bytes) => bytes,
+            None => whole(object),
+        };
+        Some(Change { target: call.process.initialized(object)?, bytes, effect: Effect::Write })
+    }
+
+    /// A read of a buffer or an image may have SVM as its host memory.
+    fn into_allocation(call: &Call) -> Option<Change> {
+        let bytes = footprint::on_host(call).destination.filter(|_| call.word("ptr").is_some())?.span();
+        let allocation = call.process.allocations.containing(bytes.start)?;
+        let bytes = Rectangle::line(bytes.start - allocation.handle().0, bytes.len());
+        Change::writing(call, allocation, Some(bytes))
+    }
+
+    /// Leaves an object as unwritten as a new one.
+    pub fn discarding(call: &Call, object: Memory) -> Option<Change> {
+        let is_exact = !object.is_image() || object.parent().is_none();
+        let target = call.process.initialized(object).filter(|_| is_exact)?;
+        Some(Change { target, bytes: whole(object), effect: Effect::Discard })
+    }
+
+    /// Gives the findings that a download makes due, each with the download's stack.
+    pub fn apply(&self) -> Vec<(Finding, Stack)> {
+        match &self.effect {
+            Effect::Write => self.bytes.rows().for_each(|row| self.target.mark(row)),
+            Effect::Discard => self.bytes.rows().for_each(|row| self.target.unmark(row)),
+            Effect::Copy(known, read) => {
+                for (read, written) in read.rows().zip(self.bytes.rows()) {
+                    self.target.copy(written.start, Some(known), read.start, read.end - read.start);
+                }
+            }
+            Effect::Download(stack) if self.target.has_blame() => return self.findings_due(*stack),
+            Effect::Download(_) => {}
+        }
+        Vec::new()
+    }
+
+    fn findings_due(&self, stack: Stack) -> Vec<(Finding, Stack)> {
+        let mut due: Vec<_> = self.bytes.rows().flat_map(|row| self.target.read_by_host(row)).collect();
+        let mut seen = rustc_hash::FxHashSet::default();
+        due.retain(|finding| seen.insert(Arc::as_ptr(finding)));
+        let with_download = |waiting: Arc<Finding>| {
+            let mut finding = Finding::clone(&waiting);
+            finding.related.insert(0, stack.related("the host reads such a copy here"));
+            (finding, stack)
+        };
+        due.into_iter().map(with_download).collect()
+    }
+}
+
+fn whole(object: Memory) -> Rectangle {
+    Rectangle::line(object.root_offset() as usize, object.size() as usize)
+}
+
+/// A map that allows writing may be meant only for that.
+fn is_download(call: &Call) -> bool {
+    match *call.args() {
+        Args::clEnqueueMapBuffer { map_flags: flags, .. }
+        | Args::clEnqueueMapImage { map_flags: flags, .. }
+        | Args::clEnqueueSVMMap { flags, .. } => flags as u64 == CL_MAP_READ,
+        _ => footprint::on_host(call).destination.is_some_and(|bytes| {
+            call.process.allocations.containing(bytes.span().start).is_none() || call.word("ptr").is_some()
+        }),
+    }
+}

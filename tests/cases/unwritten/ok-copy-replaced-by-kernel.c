@@ -1,0 +1,21 @@
+// The kernel replaces its own copy of unwritten memory.
+// expect: none
+#include "in_and_out.h"
+
+static const char *source =
+    "__kernel void work(__global const int *in, __global int *out)\n"
+    "{\n"
+    "    int i = get_global_id(0);\n"
+    "    out[i] = in[i];\n"
+    "    out[i] = i;\n"
+    "}\n";
+
+int main(void)
+{
+    case_env e = case_open();
+    case_build(&e, source, "work");
+    cl_mem in = fresh(&e), out = cleared(&e);
+    launch(&e, in, out);
+    download(&e, out, BYTES);
+    return close_with(&e, in, out);
+}

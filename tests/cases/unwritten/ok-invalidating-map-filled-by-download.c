@@ -1,0 +1,25 @@
+// A download that the host does not wait for fills the map.
+// expect: none
+#include "in_and_out.h"
+
+static const char *source =
+    "__kernel void work(__global const int *in, __global int *out)\n"
+    "{\n"
+    "    int i = get_global_id(0);\n"
+    "    out[i] = in[i] + 1;\n"
+    "}\n";
+
+int main(void)
+{
+    case_env e = case_open();
+    case_build(&e, source, "work");
+    cl_mem in = fresh(&e), out = cleared(&e);
+    cl_int err, *mapped = clEnqueueMapBuffer(e.queue, in, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, BYTES, 0,
+                                             NULL, NULL, &err);
+    CHECK(err);
+    CHECK(clEnqueueReadBuffer(e.queue, out, CL_FALSE, 0, BYTES, mapped, 0, NULL, NULL));
+    CHECK(clEnqueueUnmapMemObject(e.queue, in, mapped, 0, NULL, NULL));
+    launch(&e, in, out);
+    download(&e, out, BYTES);
+    return close_with(&e, in, out);
+}
