@@ -1,6 +1,7 @@
 //! What the runtime must know about a piece of compiled code.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use clgdb_model::finding::{Checks, Location};
 use clgdb_model::types::Type;
@@ -108,6 +109,8 @@ pub struct Variable {
     pub size: u64,
     /// What marks its unwritten bytes, or 0 if it has none. See [`crate::tags`].
     pub origin: u8,
+    /// The bytes that the code may store to. Empty if that is not known.
+    pub stored: Vec<Range<u64>>,
 }
 
 /// A place in the code that calls the runtime.

@@ -68,8 +68,8 @@ pub enum Group {
 }
 
 impl Kind {
-    /// Whether a fault in a kernel's function is likely to be its caller's, so that each caller gets a finding.
-    pub fn depends_on_callers(self) -> bool {
+    /// Such a fault in a kernel's function is likely to be its caller's, so each caller and buffer gets a finding.
+    pub fn is_bad_access(self) -> bool {
         matches!(self, Kind::OutOfBounds | Kind::Misaligned | Kind::AccessFlags)
     }
 
@@ -278,6 +278,9 @@ pub struct Finding {
     pub location: Option<Location>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kernel: Option<KernelContext>,
+    /// The kernel's parameter or variable whose memory the fault is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variable: Option<String>,
     /// The stack inside the kernel, innermost first. Absent for a fault in the kernel's own body, or found on the device.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub kernel_stack: Vec<Frame>,
@@ -300,6 +303,8 @@ pub struct Finding {
     pub help: Option<String>,
 }
 
+pub type AccessPath = (Vec<Frame>, Option<String>);
+
 impl Finding {
     /// A finding that has happened once. It gets its `pid` and `id` when it is reported.
     pub fn new(kind: Kind, message: impl Into<String>) -> Finding {
@@ -313,6 +318,7 @@ impl Finding {
             message: message.into(),
             location: None,
             kernel: None,
+            variable: None,
             kernel_stack: Vec::new(),
             stack: Vec::new(),
             related: Vec::new(),
@@ -328,8 +334,8 @@ impl Finding {
         (self.kind == Kind::Unsupported).then(|| self.message.replace(|it: char| it.is_ascii_digit(), ""))
     }
 
-    /// The calls inside the kernel that set this finding apart from others on its line.
-    pub fn callers(&self) -> &[Frame] {
-        if self.kind.depends_on_callers() { &self.kernel_stack } else { &[] }
+    /// What sets a bad access apart from others at its place: its callers inside the kernel, and its variable.
+    pub fn access_path(&self) -> Option<AccessPath> {
+        self.kind.is_bad_access().then(|| (self.kernel_stack.clone(), self.variable.clone()))
     }
 }

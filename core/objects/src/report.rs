@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use clgdb_files::report::{self, Appender};
 use clgdb_files::tally::{Counter, Tally};
 use clgdb_model::control::{Event, Trigger};
-use clgdb_model::finding::{Finding, Frame, Kind, Location, Severity, user_frame};
+use clgdb_model::finding::{AccessPath, Finding, Frame, Kind, Location, Severity, user_frame};
 use clgdb_model::shared::FindingRecord;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -48,8 +48,7 @@ struct FindingKey {
     /// Stands in for a missing location.
     frame: Option<Frame>,
     kernel: Option<String>,
-    /// The calls inside the kernel.
-    callers: Vec<Frame>,
+    access_path: Option<AccessPath>,
     call: Option<String>,
     code: Option<i32>,
     reason: Option<String>,
@@ -66,7 +65,7 @@ impl FindingKey {
             location: own.and_then(|own| own.location.clone()),
             frame: own.filter(|own| own.location.is_none()).and_then(|own| user_frame(&own.stack)).cloned(),
             kernel: own.and_then(|own| Some(own.kernel.as_ref()?.name.clone())),
-            callers: own.map_or(&[][..], Finding::callers).to_vec(),
+            access_path: own.and_then(Finding::access_path),
             call: own.and_then(|own| own.call.clone()),
             code: finding.code,
             reason: own.and_then(Finding::reason),

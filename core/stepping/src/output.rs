@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use clgdb_model::finding::{Finding, Frame, Kind, Location};
+use clgdb_model::finding::{AccessPath, Finding, Kind, Location};
 use clgdb_runtime::{Fault, Host};
 use rustc_hash::FxHashMap;
 
@@ -14,7 +14,7 @@ pub struct Printed {
 }
 
 /// A kind of fault, its line and the calls that lead there.
-type Place = (Kind, Option<Location>, Vec<Frame>);
+type Place = (Kind, Option<Location>, Option<AccessPath>);
 
 pub struct Output<'a> {
     host: &'a dyn Host,
@@ -35,7 +35,7 @@ impl<'a> Output<'a> {
         let mut reported = self.reported.borrow_mut();
         let finding = &fault.finding;
         let known =
-            reported.entry((finding.kind, finding.location.clone(), finding.callers().to_vec())).or_default();
+            reported.entry((finding.kind, finding.location.clone(), finding.access_path())).or_default();
         let mut rest = fault.clone();
         rest.finding.count = fault.finding.count.checked_sub(*known).filter(|count| *count > 0)?;
         *known = fault.finding.count;

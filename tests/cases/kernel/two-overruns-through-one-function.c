@@ -1,7 +1,9 @@
-// Two bugs store through one function. Each has its own finding, with its callers.
+// Several bugs store through one function. Each caller and each buffer has its own finding.
 // expect: out-of-bounds
-// message: b[8]
-// message: c[-1]
+// message: error: write of 4 bytes to b[8]
+// message: error: write of 4 bytes to c[-1]
+// message: error: write of 4 bytes to b[20]
+// message: error: write of 4 bytes to c[21]
 // message: from put_before at
 #include "case.h"
 
@@ -12,6 +14,7 @@ static const char *source =
     "{\n"
     "    put(b, get_global_id(0) + 1);\n"
     "    put_before(c, get_global_id(0));\n"
+    "    put(get_global_id(0) % 2 ? c : b, get_global_id(0) + 20);\n"
     "}\n";
 
 int main(void)

@@ -98,7 +98,11 @@ pub fn merge(reports: &[Report]) -> Vec<Finding> {
                 (finding.kind, finding.severity, &finding.location, &finding.stack),
                 (&finding.call, finding.code, finding.kernel.as_ref().map(|kernel| &kernel.name)),
                 finding.related.iter().map(|related| &related.location).collect::<Vec<_>>(),
-                (finding.location.is_none().then_some(&finding.message), finding.reason(), finding.callers()),
+                (
+                    finding.location.is_none().then_some(&finding.message),
+                    finding.reason(),
+                    finding.access_path(),
+                ),
             );
             // Two findings of one process stay two, however alike they are.
             let occurrence =

@@ -15,15 +15,18 @@ use crate::wording::{self, Subject, access_of};
 /// A pointer of unknown provenance is blamed on an object that it misses by less than this.
 const NEAR_OBJECT: u64 = 4096;
 
-fn report_access(access: &Access, kind: Kind, describe: impl FnOnce() -> Fault) {
+fn report_access(access: &Access, object: &Object, kind: Kind, describe: impl FnOnce() -> Fault) {
     if !uninitialized::has_tagged_address(access) {
-        let bug = Bug::on_line(kind, access.worker.run.site(access.site));
+        let run = access.worker.run;
+        let origin =
+            if let Identity::Area(index) = object.identity() { run.areas.all[index].origin } else { 0 };
+        let bug = Bug { access: Some(access.site), origin, ..Bug::on_line(kind, run.site(access.site)) };
         report(access.item, bug, || describe().by_item(access.item, access.site));
     }
 }
 
 pub fn report_outside(access: &Access, object: &Object) {
-    report_access(access, Kind::OutOfBounds, || {
+    report_access(access, object, Kind::OutOfBounds, || {
         if object.identity() == Identity::Unknown && access.item.stack().contains(&access.address) {
             let place = "private memory, outside every variable that the pointer can have come from";
             return Fault::new(Kind::OutOfBounds, format!("{} {place}", access_of(access.facts)))
@@ -61,7 +64,7 @@ pub fn report_index(access: &Access, object: &Object, index: i64) {
     if object.identity() == Identity::Refused {
         return;
     }
-    report_access(access, Kind::OutOfBounds, || {
+    report_access(access, object, Kind::OutOfBounds, || {
         let array = access.address.wrapping_sub(object.base) as i64;
         Subject::of(access.worker.run, object.identity()).bad_index(access.facts, array, index, length)
     });
@@ -96,7 +99,7 @@ pub fn check_alignment(access: &Access, object: &Object, origin: u64) {
 
 #[cold]
 fn report_misaligned(access: &Access, object: &Object, offset: u64) {
-    report_access(access, Kind::Misaligned, || {
+    report_access(access, object, Kind::Misaligned, || {
         Subject::of(access.worker.run, object.identity()).misaligned(access.facts, offset as i64)
     });
 }

@@ -31,7 +31,7 @@ pub fn count(worker: &Worker, bug: Bug, describe: impl FnOnce() -> Fault) -> Opt
 /// Counts a fault that `item` is about to commit, and lets a debugger stop there.
 #[cold]
 pub fn report(item: &Item, bug: Bug, describe: impl FnOnce() -> Fault) {
-    let bug = Bug { calls: if bug.kind.depends_on_callers() { call_stack::key(item) } else { 0 }, ..bug };
+    let bug = Bug { calls: if bug.kind.is_bad_access() { call_stack::key(item) } else { 0 }, ..bug };
     if let (Some(fault), Some(hook)) = (count(item.worker(), bug, describe), item.worker().run.on_fault) {
         hook(&fault, bug);
     }

@@ -1,5 +1,7 @@
 //! Names memory as the kernel's author would.
 
+use std::ops::Range;
+
 use clgdb_kernel_abi::manifest::Variable;
 use clgdb_model::finding::Location;
 use clgdb_model::object::ObjectId;
@@ -8,6 +10,10 @@ use clgdb_model::text::byte_size;
 use clgdb_model::types::Type;
 
 use crate::launch::Fault;
+
+/// In bytes.
+const MOST_SEARCHED: u64 = 4096;
+const MOST_PARTS: usize = 4;
 
 /// An object that the kernel accesses, with all that a message may say of it.
 pub struct Subject<'a> {
@@ -120,8 +126,17 @@ impl<'a> Subject<'a> {
         (text, true)
     }
 
+    /// The first few lanes, fields or elements that lie outside all the `ranges`. Padding has no name.
+    pub fn parts_outside(&self, ranges: &[Range<u64>]) -> Vec<String> {
+        let is_leaf = |ty: &Type| matches!(ty, Type::Scalar(_) | Type::Pointer { .. });
+        let offsets = (0..self.size.min(MOST_SEARCHED)).filter(|at| !ranges.iter().any(|it| it.contains(at)));
+        let leaves = offsets.map(|offset| self.path(offset as i64, &is_leaf));
+        leaves.filter_map(|(name, is_leaf)| is_leaf.then_some(name)).take(MOST_PARTS).collect()
+    }
+
     /// Points the fault at where the object was made.
     pub fn named_in(&self, mut fault: Fault) -> Fault {
+        fault.finding.variable = Some(self.name.clone());
         fault.objects.extend(self.object);
         fault.related(format!("{} is declared here", self.name), self.declared.clone())
     }
@@ -135,7 +150,7 @@ fn step_inwards(ty: &Type, offset: u64) -> Option<(String, Type, u64)> {
             Some((format!("[{index}]"), (**element).clone(), index * element.size()))
         }
         Type::Vector { element, lanes } => {
-            let lane = offset / element.size();
+            let lane = Some(offset / element.size()).filter(|lane| *lane < u64::from(*lanes))?;
             let name =
                 if *lanes <= 4 { ["x", "y", "z", "w"][lane as usize].into() } else { format!("s{lane:x}") };
             Some((format!(".{name}"), Type::Scalar(*element), lane * element.size()))

@@ -89,7 +89,7 @@ KERNEL(member_of_a_copied_struct) {
     out[ID] = second.tag + weight_of(second); // <-- here
 }
 
-// expect: the private variable v
+// expect: the private variable v, which is uninitialised in part: nothing sets v.w
 KERNEL(lane_of_a_vector) {
     float4 v;
     v.xyz = (float3)(ID);

@@ -26,7 +26,7 @@ pub fn race(access: &Access, object: &Object, area: &Area, own: u64, other: u64,
     let gap = Gap::between(access.worker, own, other, is_local);
     report(
         access.item,
-        Bug { kind: Kind::DataRace, calls: 0, line: write_line, origin: area.origin, gap },
+        Bug { kind: Kind::DataRace, calls: 0, access: None, line: write_line, origin: area.origin, gap },
         || {
             let subject = Subject::of(run, object.identity());
             let part = subject.part((access.address - object.base) as i64 + at as i64, access.facts.size);

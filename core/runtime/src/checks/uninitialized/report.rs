@@ -82,7 +82,9 @@ fn describe(item: &Item, site: u32, tag: u8, opening: impl FnOnce() -> String) -
             format!("{}, uninitialised memory in {}", subject.part(offset as i64, size), subject.title)
         }
         (Some((subject, Some(_))), _) => format!("uninitialised memory in {}", subject.title),
-        (Some((subject, None)), _) => format!("{}, which is uninitialised", subject.title),
+        (Some((subject, None)), _) => {
+            format!("{}, which is uninitialised{}", subject.title, never_set(run, origin))
+        }
         (None, _) => "an uninitialised value".into(),
     };
     let earlier = worker
@@ -115,6 +117,16 @@ fn describe(item: &Item, site: u32, tag: u8, opening: impl FnOnce() -> String) -
             .help("buffers and local memory start with no defined contents: write or fill them first"),
         Some((subject, None)) => subject.named_in(fault),
         None => fault,
+    }
+}
+
+/// Names the parts of a variable that no statement sets, if others are set.
+fn never_set(run: &Run, origin: u8) -> String {
+    let variable =
+        run.kernel.manifest().variables.iter().find(|it| it.origin == origin && !it.stored.is_empty());
+    match variable.map(|it| Subject::variable(it).parts_outside(&it.stored)) {
+        Some(parts) if !parts.is_empty() => format!(" in part: nothing sets {}", parts.join(", ")),
+        _ => String::new(),
     }
 }
 

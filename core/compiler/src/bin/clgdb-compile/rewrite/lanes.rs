@@ -3,6 +3,8 @@
 //! Clang loads the whole vector for `p->x`, and loads and stores it for `p->x = 1`. The other lanes may
 //! be unwritten, or another work-item's. It does the same for `v[i]`, whose index must be checked.
 
+use std::ops::Range;
+
 use super::normalize::base_of;
 use crate::llvm::api::LLVMSetVolatile;
 use crate::llvm::{Builder, Module, Op, Type, Value};
@@ -117,6 +119,16 @@ fn source(vector: Value, lane: u32) -> Option<(Value, u32)> {
         }
         _ => Some((vector, lane)),
     }
+}
+
+/// The bytes that a store changes, counted from its pointer. It leaves out the lanes that it only puts back.
+pub fn changed_bytes(store: Value) -> Vec<Range<u64>> {
+    let (value, pointer) = (store.operand(0), store.operand(1));
+    let is_put_back =
+        |lane| source(value, lane).is_some_and(|(from, at)| at == lane && is_load_of(from, pointer));
+    let size = value.ty().lane().stored_size();
+    let changed = (0..value.ty().lanes().unwrap_or(1)).filter(|lane| !is_put_back(*lane)).map(u64::from);
+    changed.map(|lane| lane * size..(lane + 1) * size).collect()
 }
 
 /// Splits lanes, in rising order, into runs of neighbours: the first lane and the length of each.

@@ -39,6 +39,7 @@ impl Rewrite<'_> {
             size: if is_private { holder.allocated_type() } else { holder.content_type() }.size(),
             result_of: holder.has_mark(RESULT).then(|| source_name(&holder.function().name()).into()),
             origin: 0,
+            stored: Vec::new(),
         });
         variables.len() - 1
     }

@@ -48,6 +48,7 @@ impl Writer<'_> {
             space,
             size,
             origin: 0,
+            stored: Vec::new(),
         });
         if holder.is_global_variable() && space != Space::Local {
             let definition = self.constant_definition(holder);

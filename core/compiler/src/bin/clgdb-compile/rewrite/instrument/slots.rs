@@ -1,6 +1,8 @@
 //! Private variables. One whose every access is known to be in bounds needs no guard, and its shadow is
 //! a twin variable; the optimiser keeps both in registers. The others' shadows lie beside the stack.
 
+use std::ops::Range;
+
 use clgdb_kernel_abi::tags::as_unwritten;
 use clgdb_model::finding::Kind;
 use rustc_hash::FxHashMap;
@@ -10,7 +12,7 @@ use super::shadow::{ShadowPlace, tags_type};
 use crate::llvm::{Builder, Op, Shape, Type, Value};
 use crate::marks::{TRUSTED, UNWRITTEN};
 use crate::rewrite::variables::align_for_any_type;
-use crate::rewrite::{prelude, uses};
+use crate::rewrite::{lanes, prelude, uses};
 
 #[derive(Default)]
 pub struct Slots {
@@ -35,6 +37,12 @@ impl Pass<'_, '_> {
         }
         let mut pointers = Vec::new();
         if collect_safe_pointers(slot, 0, ty.size(), &mut pointers).is_some() {
+            if self.follows_values && (ty.is_aggregate() || ty.lanes().is_some()) {
+                let variable = self.rewrite.variable(slot);
+                self.rewrite.manifest.variables[variable]
+                    .stored
+                    .extend(pointers.iter().flat_map(stored_bytes));
+            }
             self.slots.safe.extend(pointers.into_iter().map(|(pointer, offset)| (pointer, (slot, offset))));
             if self.follows_values {
                 let [bits, tags] = [(); 2].map(|()| build.alloca(tags_type(ty)));
@@ -103,6 +111,20 @@ fn collect_safe_pointers(
         (offset.checked_add(touched)? <= size && offset.is_multiple_of(alignment.into())).then_some(())?;
     }
     Some(())
+}
+
+/// The bytes of a safe variable that are stored through a pointer to this offset.
+fn stored_bytes(&(pointer, offset): &(Value, u64)) -> impl Iterator<Item = Range<u64>> + use<> {
+    let changed = move |user: Value| match user.op() {
+        _ if user.has_mark(TRUSTED) => Vec::new(),
+        Op::Store => lanes::changed_bytes(user),
+        Op::Call if user.operand(0) == pointer => {
+            user.operand(2).as_integer().map(|size| 0..size as u64).into_iter().collect()
+        }
+        _ => Vec::new(),
+    };
+    let all = pointer.users().into_iter().filter(|user| !user.has_mark(UNWRITTEN)).flat_map(changed);
+    all.map(move |bytes| offset + bytes.start..offset + bytes.end)
 }
 
 /// The bytes that a `getelementptr` adds, if its indices are constants within their arrays.
