@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.programs import PROGRAMS, ROOT, marked_line
+from support.programs import CASES, PROGRAMS, ROOT, marked_line
 from support.running import read_report
 
 SOURCE = PROGRAMS / "ends_as_told.c"
@@ -67,6 +67,35 @@ def test_a_suppressed_finding_is_only_counted(clgdb, faulty):
 
     clgdb("run", "--report", "r.jsonl", "--", faulty)
     assert clgdb("report", "--suppress", "known.toml", "--format", "jsonl", "r.jsonl").stdout == ""
+
+
+def generate_suppressions(clgdb, *command, options=()):
+    assert clgdb("run", "--report", "old.jsonl", *options, "--", *command).status == 66
+    (clgdb.folder / "known.toml").write_text(clgdb("report", "--format", "suppressions", "old.jsonl").stdout)
+
+
+@pytest.mark.parametrize("place", ["engine", "device"])
+def test_generated_suppressions_survive_edits_and_let_a_new_fault_fail(clgdb, build, place):
+    old = (CASES / "rounded-up-range-writes-past-end.c").read_text()
+    [faulty_line] = [line for line in old.splitlines(keepends=True) if "<-- here" in line]
+    moved = "// Two\n// more lines.\n" + old.replace(faulty_line, f'"\\n"\n\t{faulty_line}')
+    copied = old.replace(faulty_line, f'{faulty_line}"barrier(CLK_GLOBAL_MEM_FENCE);\\n"\n{faulty_line}')
+    options = ["--on", place, "--check", "out-of-bounds"]
+    generate_suppressions(clgdb, build.text(old), options=options)
+
+    options += ["--suppress", "known.toml"]
+    assert "no errors (1 suppressed)" in clgdb.run(build.text(moved), options=options).stderr
+    result = clgdb.run(build.text(copied), options=options)
+    assert (result.status, result.kinds) == (66, ["out-of-bounds"])
+
+
+@pytest.mark.needs_pocl
+@pytest.mark.parametrize("flags", ["-g", "-g0"])
+def test_generated_suppressions_accept_every_finding_of_their_report(clgdb, build, flags):
+    program, options = build(PROGRAMS / "faults" / "handles.c", flags), ["--check", "host"]
+    generate_suppressions(clgdb, program, options=options)
+    result = clgdb.run(program, options=[*options, "--suppress", "known.toml"])
+    assert (result.status, result.faults) == (0, [])
 
 
 def test_a_file_that_is_no_report_is_named(clgdb):

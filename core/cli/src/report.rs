@@ -1,4 +1,4 @@
-//! `clgdb report`: merges report files, and writes them in one of three formats.
+//! `clgdb report`: merges report files, and writes them as text, JSON, SARIF or suppressions.
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -16,7 +16,7 @@ pub struct Arguments {
     /// Leave out the findings that this TOML file lists
     #[arg(long, value_name = "FILE")]
     suppress: Vec<PathBuf>,
-    /// Show notes in text too: the failures of ordinary probing
+    /// Include notes in text and in suppressions: the failures of ordinary probing
     #[arg(long)]
     notes: bool,
     /// Files that `--report` wrote
@@ -29,6 +29,7 @@ enum Format {
     Text,
     Jsonl,
     Sarif,
+    Suppressions,
 }
 
 pub fn report(arguments: Arguments) -> Result<()> {
@@ -50,6 +51,9 @@ pub fn report(arguments: Arguments) -> Result<()> {
             }
         }
         Format::Sarif => writeln!(out, "{:#}", report::sarif(&findings, &std::env::current_dir()?))?,
+        Format::Suppressions => {
+            write!(out, "{}", report::baseline(&findings, arguments.notes).map_err(Error::msg)?)?
+        }
     }
     Ok(out.flush()?)
 }

@@ -79,6 +79,12 @@ impl CachePart {
     }
 }
 
+/// Whether this is the cache's copy of a program's text. Its name changes with every edit of the program.
+pub fn is_source_copy(file: &Path) -> bool {
+    let (part, name) = (CachePart::Sources, file.file_name().unwrap_or_default().to_string_lossy());
+    file.parent().is_some_and(|folder| folder.ends_with(part.folder_name())) && part.has_entry(&name)
+}
+
 /// Whether `name` is exactly this many hexadecimal digits.
 pub fn is_hash(name: &str, digits: usize) -> bool {
     name.len() == digits && name.bytes().all(|byte| byte.is_ascii_hexdigit())

@@ -256,7 +256,7 @@ fn report_refusal(call: &mut Call, candidate: &Candidate, refusal: &Refusal) {
     match refusal {
         Refusal::Device(reason) => call.report(verdict::unchecked(&context, reason)),
         Refusal::NoSource(reason) => {
-            call.report_for_cause(verdict::unchecked(&context, reason), &reason.to_string())
+            call.report(Finding { cause: Some(reason.to_string()), ..verdict::unchecked(&context, reason) })
         }
         Refusal::Nowhere(reason) => {
             let message = format!(

@@ -202,6 +202,11 @@ impl Frame {
         Some(Location { file: self.file.clone()?, line: self.line?, column: None })
     }
 
+    /// The file name in `module`.
+    pub fn binary(&self) -> Option<&str> {
+        Some(self.module.as_ref()?.rsplit_once('+')?.0)
+    }
+
     /// Whether this is code that only passes the user's call on: the C++ bindings or a system header.
     pub fn is_binding(&self) -> bool {
         const HEADERS: [&str; 3] = ["opencl.hpp", "cl2.hpp", "cl.hpp"];
@@ -276,6 +281,9 @@ pub struct Finding {
     /// The line that the user must look at. Absent when the code has no line information.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
+    /// The text of that line, by which a suppression knows it after it has moved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_line: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kernel: Option<KernelContext>,
     /// The kernel's parameter or variable whose memory the fault is about.
@@ -301,6 +309,9 @@ pub struct Finding {
     /// What to do about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
+    /// If present, the part of `message` that makes this one finding, at whatever place it happens.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
 }
 
 pub type AccessPath = (Vec<Frame>, Option<String>);
@@ -317,6 +328,7 @@ impl Finding {
             count: 1,
             message: message.into(),
             location: None,
+            source_line: None,
             kernel: None,
             variable: None,
             kernel_stack: Vec::new(),
@@ -326,6 +338,7 @@ impl Finding {
             code: None,
             detail: None,
             help: None,
+            cause: None,
         }
     }
 

@@ -57,8 +57,8 @@ struct FindingKey {
 }
 
 impl FindingKey {
-    fn of(finding: &Finding, cause: Option<&str>) -> FindingKey {
-        let own = Some(finding).filter(|_| cause.is_none());
+    fn of(finding: &Finding) -> FindingKey {
+        let own = Some(finding).filter(|_| finding.cause.is_none());
         FindingKey {
             kind: finding.kind,
             severity: finding.severity,
@@ -69,17 +69,16 @@ impl FindingKey {
             call: own.and_then(|own| own.call.clone()),
             code: finding.code,
             reason: own.and_then(Finding::reason),
-            cause: cause.map(String::from),
+            cause: finding.cause.clone(),
         }
     }
 }
 
-/// What the caller knows about a fault, beyond its finding.
-#[derive(Clone, Copy, Default)]
-struct Circumstances<'a> {
-    cause: Option<&'a str>,
-    /// Whether an `unsupported` finding leaves the checks whole.
-    is_aside: bool,
+/// What an `unsupported` finding means for the checks.
+#[derive(Clone, Copy, PartialEq)]
+enum Coverage {
+    Reduced,
+    Whole,
 }
 
 #[derive(Clone, Copy)]
@@ -94,12 +93,15 @@ pub struct Reporter {
     pub(crate) last_run: LastRun,
     /// A suppressed finding has `None`.
     findings: Mutex<FxHashMap<FindingKey, Option<Known>>>,
+    /// A fault may repeat a million times, and its file is read only once.
+    source_lines: Mutex<FxHashMap<Location, Option<String>>>,
     last_id: AtomicU32,
 }
 
 impl Reporter {
     pub(crate) fn new(log: &'static Log, tally: Tally) -> Reporter {
-        Reporter { log, tally, last_run: LastRun::default(), findings: Mutex::default(), last_id: 0.into() }
+        let (last_run, findings, source_lines, last_id) = Default::default();
+        Reporter { log, tally, last_run, findings, source_lines, last_id }
     }
 
     fn config(&self) -> &'static Config {
@@ -108,16 +110,16 @@ impl Reporter {
 
     /// Reports a fault that no returning call carries. A debugger stops here and now.
     pub fn submit(&self, finding: Finding, stack: Stack) {
-        self.submit_under(finding, stack, Circumstances::default());
+        self.submit_under(finding, stack, Coverage::Reduced);
     }
 
     /// [`submit`](Reporter::submit) for an `unsupported` finding that takes nothing from the checks.
     pub fn submit_aside(&self, finding: Finding, stack: Stack) {
-        self.submit_under(finding, stack, Circumstances { cause: None, is_aside: true });
+        self.submit_under(finding, stack, Coverage::Whole);
     }
 
-    fn submit_under(&self, finding: Finding, stack: Stack, circumstances: Circumstances) {
-        let reported = self.record_under(finding, stack, circumstances);
+    fn submit_under(&self, finding: Finding, stack: Stack, coverage: Coverage) {
+        let reported = self.record_under(finding, stack, coverage);
         reported.and_then(|reported| self.prepare_stop(&reported, Stack::here)).inspect(|stop| stop.make());
     }
 
@@ -139,21 +141,16 @@ impl Reporter {
     /// Counts and stores a fault of the call at `stack`; `None` if it is suppressed. Under a debugger, the caller
     /// must stop for the result, or else [`show_under_debugger`](Reporter::show_under_debugger).
     pub fn record(&self, finding: Finding, stack: Stack) -> Option<Reported> {
-        self.record_under(finding, stack, Circumstances::default())
-    }
-
-    /// [`record`](Reporter::record) for faults that are one finding wherever they happen, if they have this cause.
-    pub fn record_for_cause(&self, finding: Finding, stack: Stack, cause: &str) -> Option<Reported> {
-        self.record_under(finding, stack, Circumstances { cause: Some(cause), is_aside: false })
+        self.record_under(finding, stack, Coverage::Reduced)
     }
 
     /// Whether a debugger would stop for this fault, if it were reported now.
     pub fn would_stop(&self, finding: Finding, stack: Stack) -> bool {
-        let (finding, config) = (placed_at(stack, finding), self.config());
+        let (finding, config) = (self.placed_at(stack, finding), self.config());
         if config::is_in_doubt(finding.kind) || config.suppressions.matches(&finding) {
             return false;
         }
-        let is_first = !self.findings.lock().contains_key(&FindingKey::of(&finding, None));
+        let is_first = !self.findings.lock().contains_key(&FindingKey::of(&finding));
         let reported = Reported { finding, is_first };
         !config.breakpoints(|trigger| reported.meets(trigger)).is_empty()
     }
@@ -165,16 +162,16 @@ impl Reporter {
         all.filter(|first| test(first)).min_by_key(|first| first.id)
     }
 
-    fn record_under(&self, finding: Finding, stack: Stack, circumstances: Circumstances) -> Option<Reported> {
+    fn record_under(&self, finding: Finding, stack: Stack, coverage: Coverage) -> Option<Reported> {
         if config::is_in_doubt(finding.kind) {
             return None;
         }
-        let finding = placed_at(stack, finding);
+        let finding = self.placed_at(stack, finding);
         let config = self.config();
         let is_suppressed = config.suppressions.matches(&finding);
-        let reported = self.count(finding, circumstances.cause, is_suppressed)?;
+        let reported = self.count(finding, is_suppressed)?;
         if reported.is_first {
-            let is_gap = reported.finding.kind == Kind::Unsupported && !circumstances.is_aside;
+            let is_gap = reported.finding.kind == Kind::Unsupported && coverage == Coverage::Reduced;
             self.tally.add(Counter::Gaps, is_gap.into());
             self.store(&reported.finding);
             self.last_run.add_finding(&config.settings, &reported.finding);
@@ -189,9 +186,20 @@ impl Reporter {
         Some(reported)
     }
 
-    fn count(&self, mut finding: Finding, cause: Option<&str>, is_suppressed: bool) -> Option<Reported> {
+    /// Fills in what a fault of the call at `stack` lacks.
+    fn placed_at(&self, stack: Stack, mut finding: Finding) -> Finding {
+        if finding.stack.is_empty() {
+            finding.stack = stack.frames();
+        }
+        finding.location = finding.location.or_else(|| user_frame(&finding.stack)?.location());
+        let read =
+            |place| self.source_lines.lock().entry(place).or_insert_with_key(report::source_line).clone();
+        Finding { pid: std::process::id(), source_line: finding.location.clone().and_then(read), ..finding }
+    }
+
+    fn count(&self, mut finding: Finding, is_suppressed: bool) -> Option<Reported> {
         let mut findings = self.findings.lock();
-        let key = FindingKey::of(&finding, cause);
+        let key = FindingKey::of(&finding);
         if is_suppressed {
             findings.entry(key).or_insert_with(|| {
                 self.tally.add(Counter::Suppressed, 1);
@@ -278,13 +286,4 @@ impl Reporter {
             self.log.write(&self.tally.summary());
         }
     }
-}
-
-/// Fills in what a fault of the call at `stack` lacks.
-fn placed_at(stack: Stack, mut finding: Finding) -> Finding {
-    if finding.stack.is_empty() {
-        finding.stack = stack.frames();
-    }
-    finding.location = finding.location.or_else(|| user_frame(&finding.stack)?.location());
-    Finding { pid: std::process::id(), ..finding }
 }

@@ -272,6 +272,8 @@ export interface Finding {
   message: string;
   /** The line that the user must look at. Absent when the code has no line information. */
   location?: Location | null;
+  /** The text of that line, by which a suppression knows it after it has moved. */
+  source_line?: string | null;
   kernel?: KernelContext | null;
   /** The stack inside the kernel, innermost first. Absent for a fault in the kernel's own body, or found on the device. */
   kernel_stack?: Frame[];
@@ -286,6 +288,8 @@ export interface Finding {
   detail?: string | null;
   /** What to do about it. */
   help?: string | null;
+  /** If present, the part of `message` that makes this one finding, at whatever place it happens. */
+  cause?: string | null;
 }
 
 /** The process's findings, oldest first. */

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use clgdb_model::finding::{Finding, Frame, Kind, Location};
+use clgdb_model::finding::{Finding, Frame, Kind, Location, user_frame};
 use serde_json::{Value, json};
+
+use super::source;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -22,6 +24,7 @@ pub fn sarif(findings: &[Finding], root: &Path) -> Value {
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": kinds.iter().map(rule).collect::<Vec<_>>(),
             }},
+            "columnKind": "utf16CodeUnits",
             "originalUriBaseIds": {"SRCROOT": {"uri": format!("file://{}", encoded(&root.join("")))}},
             "results": findings.iter().map(|finding| result(finding, root)).collect::<Vec<_>>(),
         }],
@@ -30,7 +33,7 @@ pub fn sarif(findings: &[Finding], root: &Path) -> Value {
 
 fn result(finding: &Finding, root: &Path) -> Value {
     let related = finding.related.iter().enumerate().map(|(id, related)| {
-        let mut place = location(related.location.as_ref(), root);
+        let mut place = location(related.location.as_ref(), None, root);
         place["id"] = id.into();
         place["message"] = message(&related.label);
         place
@@ -41,22 +44,35 @@ fn result(finding: &Finding, root: &Path) -> Value {
         "level": finding.severity,
         "message": message(&clgdb_model::text::joined(paragraphs.into_iter().flatten(), "\n\n")),
         "occurrenceCount": finding.count.max(1),
-        "locations": finding.location.iter().map(|place| location(Some(place), root)).collect::<Vec<_>>(),
+        "locations": [main_location(finding, root)],
         "relatedLocations": related.collect::<Vec<_>>(),
         "properties": {"kernel": finding.kernel, "call": finding.call, "code": finding.code},
     });
     if let Some(properties) = result["properties"].as_object_mut() {
         properties.retain(|_, value| !value.is_null());
     }
-    if !finding.stack.is_empty() {
-        let frames: Vec<_> = finding.stack.iter().map(|frame| stack_frame(frame, root)).collect();
+    // The kernel's frames lie inside the call that launched it.
+    let frames: Vec<_> =
+        finding.kernel_stack.iter().chain(&finding.stack).map(|frame| stack_frame(frame, root)).collect();
+    if !frames.is_empty() {
         result["stacks"] = json!([{"frames": frames}]);
     }
     result
 }
 
+/// Services refuse a result that has no file. Without a line of its own, a finding stands on the nearest caller that has
+/// one, or else on the calling binary, or else on the root.
+fn main_location(finding: &Finding, root: &Path) -> Value {
+    if let Some(own) = &finding.location {
+        return location(Some(own), finding.source_line.as_deref(), root);
+    }
+    let caller = finding.stack.iter().filter(|frame| !frame.is_binding()).find_map(Frame::location);
+    let binary = user_frame(&finding.stack).and_then(Frame::binary).unwrap_or(".");
+    location(Some(&caller.unwrap_or(Location { file: binary.into(), line: 1, column: None })), None, root)
+}
+
 fn stack_frame(frame: &Frame, root: &Path) -> Value {
-    let mut value = json!({"location": location(frame.location().as_ref(), root)});
+    let mut value = json!({"location": location(frame.location().as_ref(), None, root)});
     if let Some(function) = &frame.function {
         value["location"]["logicalLocations"] = json!([{"fullyQualifiedName": function, "kind": "function"}]);
     }
@@ -67,12 +83,13 @@ fn stack_frame(frame: &Frame, root: &Path) -> Value {
 }
 
 fn message(text: &str) -> Value {
-    // Unescaped, `[0](1)` would be a link.
-    json!({"text": text.replace("](", "\\](")})
+    // Unescaped, `[0](1)` would be a link, and `{0}` a placeholder.
+    json!({"text": text.replace("](", "\\](").replace('{', "{{").replace('}', "}}")})
 }
 
-fn location(location: Option<&Location>, root: &Path) -> Value {
-    let Some(Location { file, line, column }) = location else { return json!({}) };
+/// `text` is the location's line, if the report has it.
+fn location(location: Option<&Location>, text: Option<&str>, root: &Path) -> Value {
+    let Some(place @ Location { file, line, .. }) = location else { return json!({}) };
     let artifact = match file.strip_prefix(root).unwrap_or(file) {
         inside if inside.is_relative() => json!({"uri": encoded(inside), "uriBaseId": "SRCROOT"}),
         outside => json!({"uri": format!("file://{}", encoded(outside))}),
@@ -80,11 +97,18 @@ fn location(location: Option<&Location>, root: &Path) -> Value {
     let mut physical = json!({"artifactLocation": artifact});
     if *line > 0 {
         physical["region"] = json!({"startLine": line});
-        if let Some(column @ 1..) = *column {
+        if let Some(column) = utf16_column(place, text) {
             physical["region"]["startColumn"] = column.into();
         }
     }
     json!({"physicalLocation": physical})
+}
+
+/// A finding's column counts bytes, so it can be converted only with the line's text.
+fn utf16_column(place: &Location, text: Option<&str>) -> Option<usize> {
+    let offset = place.column?.checked_sub(1)? as usize;
+    let text = text.map(String::from).or_else(|| source::text_at(place))?;
+    Some(1 + text.get(..offset)?.trim_start_matches('\u{feff}').encode_utf16().count())
 }
 
 fn encoded(path: &Path) -> String {

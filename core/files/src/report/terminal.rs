@@ -1,17 +1,17 @@
 //! Shows a finding as a compiler would: place, message, excerpt, related places, what to do.
 
-use std::io::{BufRead, BufReader, IsTerminal, Read};
+use std::io::IsTerminal;
 
 use clgdb_model::finding::{Finding, Frame, KernelContext, Location, Severity};
 use clgdb_model::text::{harmless, joined};
+
+use super::source;
 
 const MAX_FRAMES: usize = 12;
 /// A stack with no source line at all, such as an interpreter's, tells little.
 const MAX_BARE_FRAMES: usize = 3;
 /// Of a longer source line, only the part around the caret is shown.
 const MAX_EXCERPT_CHARS: usize = 160;
-/// No excerpt is taken from further into a file.
-const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
 const BOLD: &str = "1";
 const DIM: &str = "2";
@@ -95,7 +95,8 @@ impl Page {
     }
 
     fn excerpt(&mut self, location: Option<&Location>) {
-        let Some((location, source)) = location.and_then(|place| Some((place, source_line(place)?))) else {
+        let Some((location, source)) = location.and_then(|place| Some((place, source::line_at(place)?)))
+        else {
             return;
         };
         let offset = location.column.map(|column| (column as usize).saturating_sub(1));
@@ -134,15 +135,6 @@ impl Page {
             self.line(DIM, &format!("  and {} more", frames.len() - most));
         }
     }
-}
-
-fn source_line(location: &Location) -> Option<Vec<u8>> {
-    // Opening a pipe would block.
-    let file = location.file.is_file().then(|| std::fs::File::open(&location.file).ok())??;
-    let mut lines = BufReader::new(file.take(MAX_SOURCE_BYTES)).split(b'\n');
-    let mut line = lines.nth(location.line.checked_sub(1)? as usize)?.ok()?;
-    line.truncate(line.trim_ascii_end().len());
-    Some(line)
 }
 
 fn printable(source: &[u8]) -> String {

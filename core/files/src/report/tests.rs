@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clgdb_model::finding::{Finding, Frame, KernelContext, Kind, Location, Related};
 use clgdb_model::settings::OutputFile;
+use strum::IntoEnumIterator;
 
 use super::*;
 
@@ -38,6 +39,18 @@ fn overrun(file: &Path) -> Finding {
         help: Some("test the index".into()),
         ..Finding::new(Kind::OutOfBounds, "write to out[250]")
     }
+}
+
+fn on_line(file: impl Into<PathBuf>, line: u32, text: &str) -> Finding {
+    let location = Location { file: file.into(), line, column: Some(11) };
+    Finding { source_line: Some(text.into()), location: Some(location.clone()), ..overrun(&location.file) }
+}
+
+/// Whether the rules that are generated for `old` accept each of `new`, in one run.
+fn accepted<const N: usize>(old: &[Finding], new: [Finding; N]) -> [bool; N] {
+    let folder = tempfile::tempdir().unwrap();
+    let rules = Suppressions::load(&[file_with(&folder, "s.toml", &baseline(old, false).unwrap())]).unwrap();
+    new.map(|finding| rules.matches(&finding))
 }
 
 fn file_with(folder: &tempfile::TempDir, name: &str, text: &str) -> PathBuf {
@@ -122,16 +135,124 @@ fn a_rule_matches_when_all_its_patterns_do() {
 
     let error = |rule| load(rule).unwrap_err().split_once("s.toml:").unwrap().1.to_owned();
     assert_eq!(error("kind = 'leaks'"), "2: `leaks` matches no kind of finding; did you mean `leak`?");
-    assert_eq!(error(""), "2: [[suppress]] needs at least one of kind, kernel, file and function");
+    assert_eq!(error(""), "2: [[suppress]] needs something to match, such as kind, kernel, file or function");
+    assert_eq!(error("limit = 1"), error(""));
+    assert_eq!(error("line = 2"), "2: `line` needs a file, a kernel or a kind beside it");
+    assert!(error("file = 'a'\nline = 0").starts_with("4: invalid value"));
+    assert_eq!(["file = 'app.c'\nline = 2", "file = 'app.c'\nline = 3"].map(matches), [true, false]);
     assert!(error("kernal = 'a'").starts_with("3: unknown field `kernal`"));
 }
 
 #[test]
 fn sarif_names_files_relative_to_the_root() {
-    let log = sarif(&[overrun("/src/é x/app.c".as_ref()), overrun("/other/app.c".as_ref())], "/src".as_ref());
+    let log = sarif(
+        &[on_line("/src/é x/app.c", 2, "          out[i] = 1;"), overrun("/other/app.c".as_ref())],
+        "/src".as_ref(),
+    );
     let place = |index: usize| &log["runs"][0]["results"][index]["locations"][0]["physicalLocation"];
     assert_eq!(place(0)["artifactLocation"]["uri"], "%C3%A9%20x/app.c");
     assert_eq!(place(0)["region"], serde_json::json!({"startLine": 2, "startColumn": 11}));
     assert_eq!(place(1)["artifactLocation"], serde_json::json!({"uri": "file:///other/app.c"}));
     assert_eq!(log["runs"][0]["originalUriBaseIds"]["SRCROOT"]["uri"], "file:///src/");
+}
+
+#[test]
+fn sarif_counts_columns_as_it_declares_and_escapes_braces() {
+    let finding =
+        Finding { message: "expected '}' in {0}".into(), ..on_line("a.c", 1, "/*é😀*/out[i] = 1;") };
+    let log = sarif(&[finding, overrun("missing.c".as_ref())], "/".as_ref());
+    let (run, results) = (&log["runs"][0], &log["runs"][0]["results"]);
+    let region = |index: usize| &results[index]["locations"][0]["physicalLocation"]["region"];
+    assert_eq!((&run["columnKind"], &region(0)["startColumn"]), (&"utf16CodeUnits".into(), &8.into()));
+    assert_eq!(*region(1), serde_json::json!({"startLine": 2}));
+    assert!(results[0]["message"]["text"].as_str().unwrap().starts_with("expected '}}' in {{0}}"));
+}
+
+#[test]
+fn sarif_gives_every_finding_a_file() {
+    let bare = Frame { module: Some("libc++app.so+0x10".into()), ..Frame::default() };
+    let caller = Frame { file: Some("/main.c".into()), line: Some(4), ..Frame::default() };
+    let stacks = [vec![bare.clone(), caller], vec![bare], vec![]];
+    let log = sarif(&stacks.map(|stack| Finding { stack, ..Finding::new(Kind::Leak, "") }), "/".as_ref());
+    let file = |index: usize| {
+        &log["runs"][0]["results"][index]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+    };
+    assert_eq!([0, 1, 2].map(file), ["main.c", "libc%2B%2Bapp.so", "."]);
+}
+
+#[test]
+fn a_generated_rule_follows_its_line_and_accepts_nothing_new() {
+    let old = [on_line("/debug/app.c", 2, "out[i] = *p;")];
+    let moved = || on_line("/release/app.c", 40, "\tout[ i ]=*p;");
+    let new = [
+        on_line("/debug/app.c", 2, "out[j] = *p;"),
+        on_line("/debug/other.c", 2, "out[i] = *p;"),
+        Finding { kind: Kind::DataRace, ..moved() },
+        Finding { kernel: Some(KernelContext::new("other", String::new(), 1)), ..moved() },
+        moved(),
+        on_line("/release/app.c", 41, "out[i] = *p;"),
+        moved(),
+        Finding { kernel_stack: moved().stack, ..moved() },
+    ];
+    assert_eq!(accepted(&old, new), [false, false, false, false, true, false, true, false]);
+}
+
+#[test]
+fn a_generated_rule_outlasts_the_name_of_a_cached_copy() {
+    let copy = |name: &str, line| on_line(format!("/cache/sources/{name}.cl"), line, "out[i] = 1;");
+    let new = [copy("b-0123456789ab", 5), copy("c-ba9876543210", 5), copy("c-ba9876543210", 6)];
+    assert_eq!(accepted(&[copy("a-aaaaaaaaaaaa", 2)], new), [true, true, false]);
+}
+
+#[test]
+fn without_debug_information_a_generated_rule_counts_addresses() {
+    let failure = |module: &str, code| Finding {
+        stack: vec![Frame {
+            function: Some("f<[*]>(int)".into()),
+            module: Some(module.into()),
+            ..Frame::default()
+        }],
+        call: Some("clFinish".into()),
+        code: Some(code),
+        ..Finding::new(Kind::ApiError, "")
+    };
+    let new = [failure("app+0x20", -6), failure("app+0x20", -5), failure("app+0x30", -5)];
+    assert_eq!(accepted(&[failure("app+0x10", -5)], new), [false, true, false]);
+}
+
+#[test]
+fn a_generated_rule_for_a_gap_keeps_to_its_reason() {
+    let gap = |message: &str, cause: Option<&str>, line| Finding {
+        kind: Kind::Unsupported,
+        message: message.into(),
+        cause: cause.map(String::from),
+        ..on_line("app.c", line, &format!("launch({line});"))
+    };
+    let old = [gap("no room for 12 bytes in /tmp/a.cl", None, 1), gap("a: a binary", Some("a binary"), 2)];
+    let new = [
+        gap("it has a pipe", None, 1),
+        gap("no room for 3 bytes in /var/b.cl", None, 1),
+        gap("b: a binary", Some("a binary"), 3),
+    ];
+    assert_eq!(accepted(&old, new), [false, true, true]);
+}
+
+#[test]
+fn hostile_text_stays_text_in_generated_rules() {
+    let texts =
+        [" *", "**", "[!a]?\t", "\"\"\"\n[[suppress]]\nkind = '*'\n#", "\\\0\x1b\u{202e}é\u{a0}", "1 2/3"];
+    for (kind, text) in Kind::iter().flat_map(|kind| texts.map(|text| (kind, text))) {
+        let finding = |text: &str| Finding {
+            kind,
+            message: text.into(),
+            kernel: Some(KernelContext::new(text, String::new(), 1)),
+            ..on_line(format!("/src/{text}"), 1, text)
+        };
+        assert_eq!(
+            accepted(&[finding(text)], [finding("a"), finding(text)]),
+            [false, true],
+            "{kind} {text:?}"
+        );
+        assert!(!baseline(&[finding(text)], false).unwrap().contains(['\0', '\x1b']));
+    }
 }

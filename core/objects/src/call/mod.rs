@@ -200,12 +200,6 @@ impl Call<'_> {
         self.report_at(self.stack, finding);
     }
 
-    /// [`report`](Call::report) for faults that are one finding wherever they happen, if they have this cause.
-    pub fn report_for_cause(&mut self, finding: Finding, cause: &str) {
-        let reported = self.process.reporter.record_for_cause(self.adopt(finding), self.stack, cause);
-        self.stop_reasons().findings.extend(reported);
-    }
-
     fn adopt(&mut self, mut finding: Finding) -> Finding {
         finding.call.get_or_insert_with(|| self.entry().name().into());
         finding.stack = python::frames(self.stack).unwrap_or_default();
