@@ -63,6 +63,7 @@ def test_a_build_error_in_a_header_is_on_the_header_s_line(driver, build, clgdb,
     (tmp_path / "tools.h").write_text("// Tools.\nint one(void) { return won; }\n")
     finding = clgdb.run(build.text(BUILDS_A_FILE), "main.cl", driver=driver).only("build-error")
     assert finding["location"] == {"file": str(tmp_path / "tools.h"), "line": 2, "column": 24}
+    assert finding["detail"].startswith("options: -I.\n")
 
 
 def test_a_log_of_a_megabyte_is_kept_whole(build, clgdb, tmp_path):

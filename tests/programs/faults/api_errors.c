@@ -35,7 +35,7 @@ static void buffers(case_env *e, case_env *other)
     cl_command_queue q = e->queue;
     clCreateBuffer(c, 0, 0, NULL, &err); // api-error: size is 0
     clCreateBuffer(c, 0, 1ul << 50, NULL, NULL); // api-error: over the device's CL_DEVICE_MAX_MEM_ALLOC_SIZE
-    clCreateBuffer(c, 0, -4, NULL, NULL); // api-error: -4 as a signed number
+    clCreateBuffer(c, 0, -4, NULL, NULL); // api-error: -4 as a signed number"
     clCreateBuffer(c, CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, 4, NULL, &err); // api-error: CL_MEM_WRITE_ONLY and CL_MEM_READ_ONLY, which exclude
     clCreateBuffer(c, CL_MEM_COPY_HOST_PTR, 4, NULL, &err); // api-error: flags has CL_MEM_COPY_HOST_PTR, but host_ptr is NULL
     clCreateBuffer(c, CL_MEM_READ_ONLY, 4, host, &err); // api-error: host_ptr is not NULL, but flags has neither
@@ -52,6 +52,8 @@ static void buffers(case_env *e, case_env *other)
     CHECK(clEnqueueReadBuffer(q, a, 1, 1000, 24, host, NO_EVENTS));
     clEnqueueReadBuffer(q, a, 1, 1000, 25, host, NO_EVENTS); // api-error: offset 1000 plus size 25 is past the end of buffer#1, which has 1024 bytes
     clEnqueueWriteBuffer(q, a, 1, 0, 4, NULL, NO_EVENTS); // api-error: ptr is NULL
+    clEnqueueWriteBuffer(q, a, 1, 0, 2048, NULL, NO_EVENTS); // api-error: which has 1024 bytes; also, ptr is NULL"
+    clEnqueueReadBuffer(q, hidden, 1, 0, 65, host, NO_EVENTS); // api-error: CL_INVALID_OPERATION: the host may not read buffer#2, which was created with CL_MEM_HOST_NO_ACCESS; also, offset 0 plus size 65 is past the end of buffer#2, which has 64 bytes (CL_INVALID_VALUE in
     clEnqueueReadBuffer(q, NULL, 1, 0, 4, host, NO_EVENTS); // api-error: buffer is NULL
     clEnqueueReadBuffer(q, hidden, 1, 0, 4, host, NO_EVENTS); // api-error: the host may not read buffer#2, which was created with CL_MEM_HOST_NO_ACCESS
     clEnqueueReadBuffer(q, foreign, 1, 0, 4, host, NO_EVENTS); // api-error: queue#1 belongs to context#1, but buffer#3 to context#2
@@ -114,11 +116,13 @@ static void programs_and_launches(case_env *e)
     CHECK(clSetKernelArg(k, 0, sizeof v, &v));
     CHECK(clSetKernelArg(k, 2, 4, NULL));
     clEnqueueNDRangeKernel(q, k, 1, NULL, XYZ(1), NULL, NO_EVENTS); // api-error: argument 1 (gain) of kernel scale is not set
+    clEnqueueNDRangeKernel(q, k, 1, NULL, XYZ(100), XYZ(32), NO_EVENTS); // api-error: ; also,
     CHECK(clSetKernelArg(k, 1, sizeof gain, &gain));
     clEnqueueNDRangeKernel(q, k, 0, NULL, XYZ(1), NULL, NO_EVENTS); // api-error: work_dim is 0
     clEnqueueNDRangeKernel(q, k, 1, NULL, XYZ(100), XYZ(32), NO_EVENTS); // api-error: global size 100 is not a multiple of local size 32
     clEnqueueNDRangeKernel(q, k, 2, NULL, XYZ(128, 128), XYZ(128, 128), NO_EVENTS); // api-error: a group of 16384 work-items is over the device's
     clEnqueueNDRangeKernel(q, fixed, 1, NULL, XYZ(16), XYZ(4), NO_EVENTS); // api-error: local size 4 is not the 8 x 1 x 1
+    clEnqueueNDRangeKernel(q, fixed, 1, NULL, XYZ(10), XYZ(4), NO_EVENTS); // api-error: that the kernel requires; also, global size 10 is not a multiple
     CHECK(clSetKernelArg(k, 2, 64 << 20, NULL));
     clEnqueueNDRangeKernel(q, k, 1, NULL, XYZ(1), NULL, NO_EVENTS); // api-error: needs 64 MiB of local memory, but the device's
 }
@@ -129,9 +133,10 @@ static void events(case_env *e)
     cl_event marker, timed, gate = clCreateUserEvent(e->context, &err);
     CHECK(clEnqueueMarkerWithWaitList(e->queue, 0, NULL, &marker));
     CHECK(clWaitForEvents(1, &marker));
+    clWaitForEvents(1, (cl_event[]){NULL}); // api-error: CL_INVALID_EVENT: wait_list[0] is NULL
     clWaitForEvents(0, NULL); // api-error: num_events is 0 and wait_list is NULL
     clGetEventProfilingInfo(marker, CL_PROFILING_COMMAND_END, 8, &time, NULL); // api-error: created without CL_QUEUE_PROFILING_ENABLE
-    clSetUserEventStatus(marker, CL_COMPLETE); // api-error: not a user event
+    clSetUserEventStatus(marker, CL_COMPLETE); // api-error: not a user event"
     clSetUserEventStatus(gate, CL_RUNNING); // api-error: execution_status is 1
     clSetEventCallback(marker, CL_QUEUED, notify, NULL); // api-error: command_exec_callback_type is 3
 

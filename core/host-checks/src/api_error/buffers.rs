@@ -92,7 +92,8 @@ fn conflicts(inquiry: &mut Inquiry, flags: u64) {
         is_refused,
         CL_INVALID_VALUE,
         "flags has bits {unknown:#x}, which core OpenCL does not define"
-    );
+    )
+    .fallback();
 }
 
 pub fn memory_flags(inquiry: &mut Inquiry, flags: u64, host_ptr: Ptr<u8>) {
@@ -145,7 +146,7 @@ pub fn allocation_size(inquiry: &mut Inquiry, size: u64) {
     if let Some(most) = inquiry.limit(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE) {
         rule!(
             inquiry,
-            size > most,
+            size > most && size as i64 > 0,
             CL_INVALID_BUFFER_SIZE,
             "size {size} ({}) is over the device's CL_DEVICE_MAX_MEM_ALLOC_SIZE of {most} ({})",
             byte_size(size),
@@ -190,7 +191,7 @@ pub fn inside(inquiry: &mut Inquiry, buffer: Handle, (name, offset): (&str, usiz
         "{name} {offset} plus size {size} is past the end of {id}, which has {}",
         counted(length, "byte")
     );
-    rule!(inquiry, size == 0 && inquiry.gave(cl::CL_INVALID_VALUE), CL_INVALID_VALUE, "size is 0");
+    rule!(inquiry, size == 0 && inquiry.gave(cl::CL_INVALID_VALUE), CL_INVALID_VALUE, "size is 0").fallback();
 }
 
 pub fn fill_pattern(inquiry: &mut Inquiry, pattern: Ptr<u8>, width: usize, multiples: [(&str, usize); 2]) {

@@ -62,7 +62,12 @@ fn set_status(inquiry: &mut Inquiry, event: Event, status: i32) {
         CL_INVALID_VALUE,
         "execution_status is {status}, not CL_COMPLETE or a negative number"
     );
-    rule!(inquiry, earlier <= 0, CL_INVALID_OPERATION, "the status of {id} has already been set");
+    rule!(
+        inquiry,
+        earlier <= 0 && event.is_user_event(),
+        CL_INVALID_OPERATION,
+        "the status of {id} has already been set"
+    );
 }
 
 fn profiling(inquiry: &mut Inquiry, event: Event) {

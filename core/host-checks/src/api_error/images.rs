@@ -25,6 +25,9 @@ pub fn examine(inquiry: &mut Inquiry) {
     if entry.name().contains("Image") || entry.name().starts_with("clCreateSampler") {
         let lacks_images = inquiry.limit(cl::CL_DEVICE_IMAGE_SUPPORT) == Some(0);
         rule!(inquiry, lacks_images, CL_INVALID_OPERATION, "the device has no image support");
+        if lacks_images {
+            return;
+        }
     }
     match *inquiry.call.args() {
         Args::clCreateImage { image_desc, .. } | Args::clCreateImageWithProperties { image_desc, .. } => {
@@ -226,7 +229,7 @@ fn supported(inquiry: &mut Inquiry, flags: usize, image_type: u32, format: [u32;
     );
     rule!(
         inquiry,
-        is_lacking,
+        is_lacking && (!is_unknown || inquiry.gave(cl::CL_IMAGE_FORMAT_NOT_SUPPORTED)),
         CL_IMAGE_FORMAT_NOT_SUPPORTED,
         "the device does not offer format {name} for {} with these flags",
         constant_name(image_type)

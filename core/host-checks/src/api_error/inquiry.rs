@@ -16,17 +16,18 @@ pub(super) use rule;
 
 pub struct Reason {
     /// The code that the specification gives for it.
-    code: i32,
+    pub code: i32,
     pub text: String,
     pub help: Option<String>,
     /// Beside the places where the objects in the text were created.
     pub related: Vec<Related>,
     pub is_probing: bool,
+    is_fallback: bool,
 }
 
 impl Reason {
     pub fn new(code: i32, text: String) -> Reason {
-        Reason { code, text, help: None, related: Vec::new(), is_probing: false }
+        Reason { code, text, help: None, related: Vec::new(), is_probing: false, is_fallback: false }
     }
 }
 
@@ -48,10 +49,23 @@ impl Added<'_> {
         self.change(|reason| reason.related.extend(related()));
     }
 
+    /// It only guesses or restates, so it is left out where another reason explains the code.
+    pub fn fallback(self) {
+        self.change(|reason| reason.is_fallback = true);
+    }
+
     /// A correct program may make such a call to learn what there is.
     pub fn probing(self) {
         self.change(|reason| reason.is_probing = true);
     }
+}
+
+/// The rules that a call breaks.
+#[derive(Default)]
+pub struct Conclusion {
+    /// The first for which the specification gives the call's code. Drivers differ, so there may be none.
+    pub cause: Option<Reason>,
+    pub others: Vec<Reason>,
 }
 
 pub struct Inquiry<'a, 'call> {
@@ -68,12 +82,20 @@ impl<'a, 'call> Inquiry<'a, 'call> {
         Added(reason.map(|reason| self.reasons.push_mut(reason)))
     }
 
-    /// Drivers differ in the code that they give for a bad argument, so any broken rule can explain one.
-    pub fn conclusion(mut self) -> Option<Reason> {
+    pub fn conclusion(mut self) -> Conclusion {
+        const MOST_OTHERS: usize = 3;
         let code = self.call.code();
-        let exact = self.reasons.iter().position(|reason| reason.code == code);
-        let other = || self.reasons.iter().position(|reason| !reason.is_probing);
-        Some(self.reasons.swap_remove(exact.or_else(other)?))
+        let cause =
+            self.reasons.iter().position(|reason| reason.code == code).map(|at| self.reasons.remove(at));
+        let mut others: Vec<Reason> = Vec::new();
+        for reason in self.reasons.into_iter().filter(|reason| !reason.is_probing && !reason.is_fallback) {
+            if others.len() < MOST_OTHERS
+                && cause.iter().chain(&others).all(|named| named.text != reason.text)
+            {
+                others.push(reason);
+            }
+        }
+        Conclusion { cause, others }
     }
 
     /// For what only some drivers or versions forbid: it counts when this driver has given its code.

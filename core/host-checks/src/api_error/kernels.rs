@@ -97,13 +97,14 @@ fn argument(inquiry: &mut Inquiry, kernel: Kernel, index: usize) {
             "parameter {index} of kernel {} does not take {}",
             name,
             counted(arg_size as u64, "byte")
-        );
+        )
+        .fallback();
     }
 }
 
 fn launch(inquiry: &mut Inquiry) {
     let Some((_, _, kernel)) = launch_rules::participants(inquiry.call) else { return };
-    if let Err(broken) = launch_rules::check(inquiry.call) {
+    for broken in launch_rules::all_broken(inquiry.call) {
         let added = inquiry.add(Some(Reason::new(broken.code, broken.reason)));
         match broken.help {
             Some(help) => added.help(help),

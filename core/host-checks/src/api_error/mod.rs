@@ -20,13 +20,13 @@ use clgdb_model::finding::{Finding, Kind, Related, Severity};
 use clgdb_model::object::{ObjectId, ObjectKind};
 use clgdb_objects::kinds::queue::Pending;
 use clgdb_objects::{Call, Object, Phase, Stage, stop};
-use inquiry::{Inquiry, Reason};
+use inquiry::{Conclusion, Inquiry, Reason};
 pub use kernels::local_memory_stage;
 use opencl_sys as cl;
 
 use crate::build_error;
 
-/// Each adds the rules that the call breaks. The first reason with the call's code counts.
+/// Each adds the rules that the call breaks.
 const FAMILIES: [fn(&mut Inquiry); 9] = [
     common::examine,
     queries::examine,
@@ -39,7 +39,7 @@ const FAMILIES: [fn(&mut Inquiry); 9] = [
     svm::examine,
 ];
 
-fn reason(call: &Call) -> Option<Reason> {
+fn examine(call: &Call) -> Conclusion {
     let mut inquiry = Inquiry::new(call);
     FAMILIES.iter().for_each(|examine| examine(&mut inquiry));
     inquiry.conclusion()
@@ -52,11 +52,14 @@ pub fn explain(call: &mut Call) -> bool {
     if call.is_explained() || build_error::explain(call) || !(is_wanted || call.config.has_debugger()) {
         return false;
     }
-    let (code, reason) = (call.code(), reason(call));
-    let is_probing = reason.as_ref().map_or_else(|| meanings::is_probing(code), |reason| reason.is_probing);
+    let (code, conclusion) = (call.code(), examine(call));
+    let is_probing = match &conclusion.cause {
+        Some(cause) => cause.is_probing,
+        None => conclusion.others.is_empty() && meanings::is_probing(code),
+    };
     if is_wanted {
         let failure = format!("{} failed with {}", call.entry(), error_name(code));
-        let mut finding = Finding { code: Some(code), ..finding(call, failure, code, reason) };
+        let mut finding = Finding { code: Some(code), ..finding(call, failure, code, conclusion) };
         if is_probing {
             finding.severity = Severity::Note;
         }
@@ -65,17 +68,32 @@ pub fn explain(call: &mut Call) -> bool {
     is_probing
 }
 
-fn finding(call: &Call, failure: String, code: i32, reason: Option<Reason>) -> Finding {
-    match reason.filter(|_| !clgdb_driver::has_lost_facts()) {
-        Some(Reason { text, help, mut related, .. }) => {
-            related.extend(creations(call, &text));
-            Finding { help, related, ..Finding::new(Kind::ApiError, format!("{failure}: {text}")) }
-        }
+fn finding(call: &Call, failure: String, code: i32, conclusion: Conclusion) -> Finding {
+    let Conclusion { cause, others } =
+        if clgdb_driver::has_lost_facts() { Conclusion::default() } else { conclusion };
+    let mut text = match &cause {
+        Some(cause) => format!(": {}", cause.text),
         None => {
-            let meaning = meanings::of(code).map(|text| format!(", which in general means that {text}"));
-            Finding::new(Kind::ApiError, failure + &meaning.unwrap_or_default())
+            meanings::of(code).map(|text| format!(", which in general means that {text}")).unwrap_or_default()
+        }
+    };
+    for other in &others {
+        text += &format!("; also, {}", other.text);
+        if ![other.code, cl::CL_SUCCESS].contains(&code) {
+            text += &format!(" ({} in the specification)", error_name(other.code));
         }
     }
+    let mut finding = Finding::new(Kind::ApiError, failure + &text);
+    for reason in cause.into_iter().chain(others) {
+        finding.help = finding.help.or(reason.help);
+        for related in reason.related {
+            if !finding.related.contains(&related) {
+                finding.related.push(related);
+            }
+        }
+    }
+    finding.related.extend(creations(call, &text));
+    finding
 }
 
 /// Where the objects that a text names were made.
@@ -102,7 +120,8 @@ pub fn explain_failed_command(call: &mut Call, pending: &Pending, status: i32, w
             Finding { severity: Severity::Note, ..Finding::new(Kind::ApiError, message) }
         } else {
             let failure = format!("the command of {} failed with {}", pending.entry, error_name(status));
-            finding(call, failure, status, cause.map(|text| Reason::new(status, text)))
+            let cause = cause.map(|text| Reason::new(status, text));
+            finding(call, failure, status, Conclusion { cause, others: Vec::new() })
         };
         (finding.call, finding.code) = (Some(pending.entry.name().into()), Some(status));
         finding.related.push(call.stack.related(format!("the failure showed at this {}", call.entry())));
@@ -117,8 +136,9 @@ pub fn allocation_stage() -> Stage {
         |entry, config| entry == Entry::clSVMAlloc && config.checks(Kind::ApiError),
         |call| {
             if call.succeeds() && call.result() == 0 {
-                let reason = reason(call);
-                call.report(finding(call, "clSVMAlloc returned NULL".into(), cl::CL_SUCCESS, reason));
+                let Conclusion { mut others, .. } = examine(call);
+                let conclusion = Conclusion { cause: (!others.is_empty()).then(|| others.remove(0)), others };
+                call.report(finding(call, "clSVMAlloc returned NULL".into(), cl::CL_SUCCESS, conclusion));
             }
         },
     )

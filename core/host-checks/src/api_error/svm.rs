@@ -16,6 +16,9 @@ pub fn examine(inquiry: &mut Inquiry) {
     }
     let abilities = inquiry.limit(cl::CL_DEVICE_SVM_CAPABILITIES).unwrap_or(0);
     rule!(inquiry, abilities == 0, CL_INVALID_OPERATION, "the device has no shared virtual memory");
+    if abilities == 0 {
+        return;
+    }
     for name in ["svm_ptr", "src_ptr", "dst_ptr"] {
         rule!(inquiry, call.word(name) == Some(0), CL_INVALID_VALUE, "{name} is NULL");
     }
@@ -87,7 +90,7 @@ fn pipe(inquiry: &mut Inquiry, packet_size: u64, packets: usize) {
     rule!(inquiry, packets == 0, CL_INVALID_PIPE_SIZE, "pipe_max_packets is 0");
     rule!(
         inquiry,
-        !(1..=most).contains(&packet_size),
+        most > 0 && !(1..=most).contains(&packet_size),
         CL_INVALID_PIPE_SIZE,
         "pipe_packet_size is {packet_size}, and the device takes 1 to {most}"
     );

@@ -1,4 +1,4 @@
-//! Reports a failed build at the line of its first error, with the whole log.
+//! Reports a failed build at the line of its first error, with the build's options and the whole log.
 
 mod link;
 mod standard;
@@ -35,22 +35,33 @@ pub fn explain(call: &mut Call) -> bool {
         }
     };
     in_embedded_header(call, &mut finding);
-    call.report(Finding { code: Some(code), ..finding });
+    call.report(Finding { code: Some(code), ..with_options(finding, &options_of(call)) });
     true
 }
 
 /// For a build that failed after its call had returned.
 pub fn report_late(process: &Process, program: Program, entry: Entry, stack: Stack) {
     if process.config().checks(Kind::BuildError) {
-        process
-            .reporter
-            .submit(Finding { call: Some(entry.name().into()), ..finding(program, entry) }, stack);
+        let options = program.latest_build().map(|build| build.options.clone()).unwrap_or_default();
+        let finding = with_options(finding(program, entry), &options);
+        process.reporter.submit(Finding { call: Some(entry.name().into()), ..finding }, stack);
     }
 }
 
-fn bad_options(call: &Call, program: Option<Program>) -> Finding {
+fn options_of(call: &Call) -> String {
     // SAFETY: the parameter's name says what the word is.
-    let options = unsafe { Ptr::<u8>::at(call.word("options").unwrap_or(0)) }.text();
+    unsafe { Ptr::<u8>::at(call.word("options").unwrap_or(0)) }.text()
+}
+
+/// Programs often put their options together at run time, so the source does not tell what they were.
+fn with_options(finding: Finding, options: &str) -> Finding {
+    let options = if options.trim().is_empty() { "none" } else { options };
+    let log = finding.detail.map(|log| format!("\n{log}")).unwrap_or_default();
+    Finding { detail: Some(format!("options: {options}{log}")), ..finding }
+}
+
+fn bad_options(call: &Call, program: Option<Program>) -> Finding {
+    let options = options_of(call);
     let devices = call.subject().map_or_else(Vec::new, Object::context_devices);
     let cause = devices.iter().find_map(|device| standard::unsupported(*device, &options));
     let cause = cause.unwrap_or_else(|| format!("the driver does not take the options `{options}`"));

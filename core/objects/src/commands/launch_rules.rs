@@ -47,6 +47,24 @@ pub fn check(call: &Call) -> Result<Option<NdRange>, Broken> {
 
 /// [`check`], with the local size that the driver chooses if the call gives none.
 pub fn check_with(call: &Call, chosen: Option<[u64; 3]>) -> Result<Option<NdRange>, Broken> {
+    let mut broken = Vec::new();
+    let outcome = examine(call, chosen, &mut broken);
+    broken.into_iter().next().map_or(outcome, Err)
+}
+
+/// Every rule that the launch breaks, where [`check`] gives the first.
+pub fn all_broken(call: &Call) -> Vec<Broken> {
+    let mut broken = Vec::new();
+    let last = examine(call, None, &mut broken).err();
+    broken.into_iter().chain(last).collect()
+}
+
+/// Adds broken rules to `broken`, and ends with an error at one that makes the rest meaningless.
+fn examine(
+    call: &Call,
+    chosen: Option<[u64; 3]>,
+    broken: &mut Vec<Broken>,
+) -> Result<Option<NdRange>, Broken> {
     let Some((queue, device, kernel)) = participants(call) else { return Ok(None) };
     let Some(limits) = device.info() else { return Ok(None) };
     require(queue.shares_context_with(*kernel), cl::CL_INVALID_CONTEXT, || {
@@ -57,7 +75,7 @@ pub fn check_with(call: &Call, chosen: Option<[u64; 3]>) -> Result<Option<NdRang
     require(build.is_some(), cl::CL_INVALID_PROGRAM_EXECUTABLE, || {
         format!("the program of {} was not built for {} ({})", kernel.id(), device.id(), limits.name)
     })?;
-    check_arguments(kernel, &limits)?;
+    broken.extend(check_arguments(kernel, &limits).err());
     let rules = Rules {
         kernel: kernel.handle(),
         device: device.handle(),
@@ -65,9 +83,10 @@ pub fn check_with(call: &Call, chosen: Option<[u64; 3]>) -> Result<Option<NdRang
         chosen,
         limits: &limits,
     };
-    let range = rules.range(call)?;
-    rules.check_local_memory()?;
-    range.iter().try_for_each(|range| rules.check_kernel_limit(range, call))?;
+    let range = rules.range(call, broken)?;
+    broken.extend(rules.check_local_memory().err());
+    let fitting = range.filter(|range| items_in_group(range) <= limits.max_work_group_size);
+    broken.extend(fitting.and_then(|range| rules.check_kernel_limit(&range, call).err()));
     Ok(range)
 }
 
@@ -128,7 +147,7 @@ impl Rules<'_> {
         query::value(query::work_group(self.kernel, self.device), name)
     }
 
-    fn range(&self, call: &Call) -> Result<Option<NdRange>, Broken> {
+    fn range(&self, call: &Call, broken: &mut Vec<Broken>) -> Result<Option<NdRange>, Broken> {
         let required = required_group(self.kernel, self.device);
         let Args::clEnqueueNDRangeKernel {
             work_dim,
@@ -139,7 +158,7 @@ impl Rules<'_> {
         } = *call.args()
         else {
             let task = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: [1; 3] };
-            return self.check_group(&task, required).map(|()| Some(task));
+            return self.check_group(&task, required, broken).map(|()| Some(task));
         };
         require((1..=3).contains(&work_dim), cl::CL_INVALID_WORK_DIMENSION, || {
             format!("work_dim is {work_dim}, not 1, 2 or 3")
@@ -170,7 +189,7 @@ impl Rules<'_> {
             (None, None) => self.modest_group(global),
         };
         let range = NdRange { dimensions: work_dim as u32, offset, global, local };
-        self.check_group(&range, required).map(|()| Some(range))
+        self.check_group(&range, required, broken).map(|()| Some(range))
     }
 
     fn unstated_group(&self, required: [u64; 3]) -> Broken {
@@ -201,34 +220,40 @@ impl Rules<'_> {
         })
     }
 
-    fn check_group(&self, range: &NdRange, required: Option<[u64; 3]>) -> Result<(), Broken> {
+    fn check_group(
+        &self,
+        range: &NdRange,
+        required: Option<[u64; 3]>,
+        broken: &mut Vec<Broken>,
+    ) -> Result<(), Broken> {
         const CODE: i32 = cl::CL_INVALID_WORK_GROUP_SIZE;
         let shown = || joined(&range.local[..range.dimensions as usize], " x ");
         let place = |axis| if range.dimensions > 1 { format!(" in dimension {axis}") } else { String::new() };
         require(!range.local.contains(&0), CODE, || format!("local size {} has no work-items", shown()))?;
-        require(required.is_none_or(|size| size == range.local), CODE, || {
+        let mut note = |outcome: Result<(), Broken>| broken.extend(outcome.err());
+        note(require(required.is_none_or(|size| size == range.local), CODE, || {
             format!(
                 "local size {} is not the {} that the kernel requires",
                 shown(),
                 joined(required.unwrap_or_default(), " x ")
             )
-        })?;
+        }));
         let (items, most) = (items_in_group(range), self.limits.max_work_group_size);
-        require(items <= most, CODE, || {
+        note(require(items <= most, CODE, || {
             format!(
                 "a group of {items} work-items is over the device's CL_DEVICE_MAX_WORK_GROUP_SIZE of {most}"
             )
-        })?;
+        }));
         for axis in 0..3 {
             let (global, local, most) =
                 (range.global[axis], range.local[axis], self.limits.max_work_item_sizes[axis]);
-            require(local <= most, cl::CL_INVALID_WORK_ITEM_SIZE, || {
+            note(require(local <= most, cl::CL_INVALID_WORK_ITEM_SIZE, || {
                 format!(
                     "local size {local}{} is over the device's CL_DEVICE_MAX_WORK_ITEM_SIZES of {most}",
                     place(axis)
                 )
-            })?;
-            require(self.may_be_uneven || global.is_multiple_of(local), CODE, || {
+            }));
+            note(require(self.may_be_uneven || global.is_multiple_of(local), CODE, || {
                 format!("global size {global} is not a multiple of local size {local}{}", place(axis))
             })
             .map_err(|broken| {
@@ -238,7 +263,7 @@ impl Rules<'_> {
                      or pass NULL as the local size"
                 );
                 Broken { help: Some(help), ..broken }
-            })?;
+            }));
         }
         Ok(())
     }
