@@ -13,6 +13,7 @@ import layout
 HOME = "usr/lib/clgdb"
 LINKS = {
     "usr/bin/clgdb": "../lib/clgdb/clgdb",
+    "usr/include/clgdb_pool.h": "../lib/clgdb/clgdb_pool.h",
     "usr/lib/python3/dist-packages/clgdb": "../../clgdb/python/clgdb",
 }
 GENERATED = {

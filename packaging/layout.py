@@ -19,6 +19,8 @@ def build() -> dict[Path, str]:
     binaries = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release"
     plugin = ROOT / "gdb-plugin"
     package = [file for file in plugin.glob("python/**/*") if file.suffix in (".py", ".pyi", ".typed")]
-    return {binaries / name: name for name in BUILT} | {
-        file: str(file.relative_to(plugin)) for file in [plugin / "clgdb.py", *package]
-    }
+    return (
+        {binaries / name: name for name in BUILT}
+        | {file: str(file.relative_to(plugin)) for file in [plugin / "clgdb.py", *package]}
+        | {ROOT / "include/clgdb_pool.h": "clgdb_pool.h"}
+    )

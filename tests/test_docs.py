@@ -7,7 +7,7 @@ from support.programs import ROOT
 README = ROOT / "README.md"
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 DOCUMENTS = [*sorted(ROOT.glob("*.md")), *PAGES]
-FOLDERS = "bench|core|dap-adapter|docs|examples|gdb-plugin|packaging|scripts|suites|tests|vscode-ext"
+FOLDERS = "bench|core|dap-adapter|docs|examples|gdb-plugin|include|packaging|scripts|suites|tests|vscode-ext"
 REPOSITORY_PATH = re.compile(rf"(?<![\w/.-])(?:{FOLDERS})/[\w./*-]*[\w*]")
 
 

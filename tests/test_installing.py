@@ -12,7 +12,7 @@ pytestmark = pytest.mark.timeout(1200)
 
 
 def assert_does_the_main_job(installed, home, program, clgdb):
-    for part in ("gdb", "library"):
+    for part in ("gdb", "library", "header"):
         assert clgdb.bare(installed, "path", part).stdout.startswith(str(home))
     assert f"{CASE}:{marked_line(CASE)}" in clgdb.bare(installed, "run", "--", program).stderr
     commands = ["cl break kernel ramp item 7", "run", "next", "print i * step"]

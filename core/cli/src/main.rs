@@ -70,6 +70,8 @@ enum PartName {
     Lldb,
     /// The library for LD_PRELOAD or OPENCL_LAYERS
     Library,
+    /// The C header by which a memory pool reports its blocks
+    Header,
 }
 
 fn main() -> ExitCode {
@@ -107,6 +109,7 @@ fn print_path(name: PartName) -> Result<()> {
     let part = match name {
         PartName::Gdb | PartName::Lldb => Part::Plugin,
         PartName::Library => Part::Library,
+        PartName::Header => Part::Header,
     };
     Ok(writeln!(io::stdout(), "{}", part.find().map_err(Error::msg)?.display())?)
 }

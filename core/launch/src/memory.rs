@@ -301,7 +301,7 @@ impl LaunchMemory {
             Region {
                 object: object.id(),
                 address: (bytes.start - window.bytes.start) as usize,
-                size: bytes.end - bytes.start,
+                size: if object.is_image() { bytes.end - bytes.start } else { object.logical_size() },
                 access: object.kernel_access(),
                 initialized: self.process.initialized(object),
                 root_offset: bytes.start,

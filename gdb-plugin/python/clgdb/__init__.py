@@ -33,6 +33,7 @@ from ._events import Call, Failure, Finding, Location, Stop
 from ._launch import LaunchedSession
 from ._native import VERSION, Contents, Error
 from ._objects import Argument, Buffer, Device, Event, Image, Kernel, Launch, Memory, Object, Program, Queue
+from ._pool import pool_allocated
 from ._session import Session
 
 __version__ = VERSION
@@ -71,6 +72,7 @@ __all__ = [
     "on_error",
     "on_finding",
     "on_launch",
+    "pool_allocated",
     "programs",
     "queues",
     "remove_hook",

@@ -3,7 +3,7 @@
 use clgdb_objects::passage::Host;
 use clgdb_objects::{Call, Process, Routes, Shortcut, Thread};
 
-use super::{loader, lookup};
+use super::{loader, lookup, pyopencl};
 use crate::library::Library;
 use crate::{breakpoints, lifecycle};
 
@@ -44,6 +44,6 @@ impl Host for Library {
 /// For a thread's first call.
 #[cold]
 fn first_call() -> Option<(&'static Thread, &'static Library)> {
-    let library = lifecycle::attach(|| vec![lookup::stage()], loader::connect)?;
+    let library = lifecycle::attach(|| vec![lookup::stage(), pyopencl::stage()], loader::connect)?;
     Some((library.process.threads.current(), library))
 }

@@ -12,6 +12,8 @@ mod host;
 mod layer;
 mod loader;
 mod lookup;
+mod pool;
+mod pyopencl;
 mod replay;
 mod trampoline;
 mod unknown;

@@ -54,7 +54,7 @@ impl Target {
             id,
             created,
             start: Place::of(object).bytes.start,
-            size: object.size(),
+            size: object.logical_size(),
             offset,
             access: object.kernel_access(),
         }
@@ -102,7 +102,7 @@ impl Reach {
     /// writes, so that needs it for any buffer with unwritten bytes, even one that it does not read.
     pub fn lacking(&self, call: &Call, twin: &BuiltTwin) -> Checks {
         let is_written = |object: Memory| {
-            let bytes = object.root_offset()..object.root_offset() + object.size();
+            let bytes = object.root_offset()..object.root_offset() + object.logical_size();
             call.process.initialized(object).is_none_or(|known| known.covers(bytes))
         };
         let mut objects = self.arguments.iter().filter_map(|argument| premises::pointee(call, argument));
@@ -131,7 +131,8 @@ impl Reach {
             Some((pointer as u64 - offset, object))
         });
         let all: Vec<_> = shared.map(|object| (object.handle().0 as u64, object)).chain(addressed).collect();
-        self.table = allocation_table(all.iter().map(|(start, it)| (*start, it.size(), it.kernel_access())));
+        self.table =
+            allocation_table(all.iter().map(|(start, it)| (*start, it.logical_size(), it.kernel_access())));
         self.targets.extend(all.iter().map(|(_, object)| Target::memory((*object, 0))));
         Ok(())
     }

@@ -46,6 +46,9 @@ pub(crate) struct MemoryState {
     pub image: Option<Box<ImageLayout>>,
     pub substitute: Option<Substitute>,
     pub device_address_on_host: Option<usize>,
+    pub logical_size: Option<u64>,
+    /// Of a root and all its parts.
+    pub open_maps: u32,
 }
 
 impl Memory {
@@ -57,6 +60,12 @@ impl Memory {
     #[inline]
     pub fn size(self) -> u64 {
         self.record().size.get()
+    }
+
+    /// How many of its bytes a kernel may use: all, unless a memory pool has handed out fewer.
+    #[inline]
+    pub fn logical_size(self) -> u64 {
+        self.has(Mark::Pooled).then(|| self.state()?.logical_size).flatten().unwrap_or(self.size())
     }
 
     /// Its `cl_mem_flags`, with those that it inherits.

@@ -87,6 +87,8 @@ pub enum Mark {
     DeviceUsm,
     /// A command buffer has used the object, and may need it after the application has released it.
     Recorded,
+    /// A memory pool has given it a logical size.
+    Pooled,
 }
 
 impl Mark {

@@ -10,6 +10,7 @@ mod invalidating_maps;
 mod kernels;
 mod lifetime;
 mod memory;
+pub mod pools;
 pub mod properties;
 mod retirement;
 mod shortcut;
@@ -81,6 +82,7 @@ impl Tracker {
     pub fn stages(&'static self) -> Vec<Stage> {
         let mut stages = vec![
             svm::stage(),
+            pools::maps_stage(),
             self.building_stage(),
             binaries::stage(),
             self.enqueue_stage(),
