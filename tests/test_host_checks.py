@@ -163,6 +163,23 @@ def test_a_python_host_s_finding_is_on_its_own_line(python, clgdb, tmp_path):
         ("read", 3),
         ("<module>", 5),
     ]
+    assert finding["related"][0]["location"] == {"file": str(script), "line": 5}
+
+
+def test_a_script_is_named_behind_a_deep_package_and_for_its_leak(clgdb, tmp_path):
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages/deep.py").write_text(
+        "import ctypes, pyopencl as cl\n"
+        "def leak(depth):\n"
+        "    if depth:\n"
+        "        return leak(depth - 1)\n"
+        "    buffer = cl.Buffer(cl.create_some_context(False), 0, 64)\n"
+        "    ctypes.pythonapi.Py_IncRef(ctypes.py_object(buffer))\n"
+    )
+    (tmp_path / "app.py").write_text("import deep\ndeep.leak(20)\n")
+    result = clgdb.run(sys.executable, "app.py", env={"PYTHONPATH": tmp_path / "site-packages"})
+    assert result.only("leak")["location"]["line"] == 5
+    assert f"  and 18 more in installed packages\n  from <module> at {tmp_path}/app.py:2\n" in result.stderr
 
 
 @pytest.mark.needs_pocl

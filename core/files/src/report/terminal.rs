@@ -10,6 +10,8 @@ use super::source;
 const MAX_FRAMES: usize = 12;
 /// A stack with no source line at all, such as an interpreter's, tells little.
 const MAX_BARE_FRAMES: usize = 3;
+/// Of the frames in installed Python packages that lie inside the user's own, only so many are shown.
+const MAX_PACKAGE_FRAMES: usize = 3;
 /// Of a longer source line, only the part around the caret is shown.
 const MAX_EXCERPT_CHARS: usize = 160;
 
@@ -125,6 +127,16 @@ impl Page {
             return;
         }
         let most = if frames.iter().any(|frame| frame.line.is_some()) { MAX_FRAMES } else { MAX_BARE_FRAMES };
+        let in_packages = frames.iter().position(|frame| !is_in_package(frame)).unwrap_or(0);
+        if in_packages > MAX_PACKAGE_FRAMES + 1 {
+            self.frames(&frames[..in_packages], MAX_PACKAGE_FRAMES, first_word, " in installed packages");
+            self.frames(&frames[in_packages..], most, "from", "");
+        } else {
+            self.frames(&frames, most, first_word, "");
+        }
+    }
+
+    fn frames(&mut self, frames: &[&Frame], most: usize, first_word: &str, rest_place: &str) {
         for (depth, frame) in frames.iter().take(most).enumerate() {
             let place = frame.location().map(|place| place.to_string()).or(frame.module.clone());
             let place = place.map(|place| format!(" at {place}")).unwrap_or_default();
@@ -132,9 +144,13 @@ impl Page {
             self.line(DIM, &format!("  {word} {}{place}", frame.function.as_deref().unwrap_or("??")));
         }
         if frames.len() > most {
-            self.line(DIM, &format!("  and {} more", frames.len() - most));
+            self.line(DIM, &format!("  and {} more{rest_place}", frames.len() - most));
         }
     }
+}
+
+fn is_in_package(frame: &Frame) -> bool {
+    frame.file.iter().flatten().any(|part| part == "site-packages" || part == "dist-packages")
 }
 
 fn printable(source: &[u8]) -> String {

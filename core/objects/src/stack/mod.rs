@@ -10,22 +10,26 @@ pub(crate) use cache::StackCache;
 use clgdb_model::finding::{Frame, Location, Related, user_frame};
 use clgdb_sys::unwind::{self, Return};
 use parking_lot::Mutex;
+use python::Traceback;
 use rustc_hash::FxHashSet;
 
 use crate::modules;
+use crate::sync::lasting;
 
 /// A stack keeps this many of its innermost frames.
 pub const MAX_FRAMES: usize = 32;
 
 /// Return addresses, innermost first, without clgdb's and the loader's. Equal stacks are one object,
-/// which lasts: its first word is the count, and the addresses follow.
+/// which lasts: its first word is the count, and the addresses follow. The last word is the address of its Python
+/// traceback, or 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stack(usize);
 
 impl Stack {
-    fn intern(addresses: &[u64]) -> Stack {
+    fn intern(addresses: &[u64], traceback: Option<&'static Traceback>) -> Stack {
         static ALL: LazyLock<Mutex<FxHashSet<&'static [u64]>>> = LazyLock::new(Mutex::default);
-        let words = [&[addresses.len() as u64], addresses].concat();
+        let last = traceback.map_or(0, |traceback| std::ptr::from_ref(traceback) as u64);
+        let words = [&[addresses.len() as u64], addresses, &[last]].concat();
         let mut all = ALL.lock();
         let kept = all.get(&words[..]).copied().unwrap_or_else(|| words.leak());
         all.insert(kept);
@@ -34,7 +38,7 @@ impl Stack {
 
     /// For something that no call of the application's caused.
     pub fn empty() -> Stack {
-        Stack::intern(&[])
+        Stack::intern(&[], None)
     }
 
     /// The stack of this thread, the slow way.
@@ -46,7 +50,7 @@ impl Stack {
         let loaders = modules::loaders();
         let is_outside = |address: &usize| !loaders.iter().any(|loader| loader.addresses.contains(address));
         let addresses = frames.iter().map(|frame| frame.address).filter(is_outside);
-        Stack::intern(&addresses.map(|address| address as u64).collect::<Vec<_>>())
+        Stack::intern(&addresses.map(|address| address as u64).collect::<Vec<_>>(), None)
     }
 
     /// The stack of code that a signal has interrupted at `instruction`, from its first frame outside libc.
@@ -76,9 +80,24 @@ impl Stack {
         unsafe { std::slice::from_raw_parts(words.add(1), *words as usize) }
     }
 
+    /// The same stack with the Python lines that this thread is at, if it runs Python. That takes many system calls.
+    pub(crate) fn with_python_lines(self) -> Stack {
+        static ALL: LazyLock<Mutex<FxHashSet<&'static Traceback>>> = LazyLock::new(Mutex::default);
+        let Some(traceback) = Traceback::take(self) else { return self };
+        let mut all = ALL.lock();
+        let kept = all.get(&traceback).copied().unwrap_or_else(|| lasting(traceback));
+        all.insert(kept);
+        Stack::intern(self.addresses(), Some(kept))
+    }
+
+    fn traceback(self) -> Option<&'static Traceback> {
+        // SAFETY: `intern` leaked one more word after the addresses, which is 0 or leads to a lasting traceback.
+        unsafe { (*(self.0 as *const u64).add(1 + self.addresses().len()) as *const Traceback).as_ref() }
+    }
+
     /// Reads debug information the first time, which is slow.
     pub fn frames(self) -> Vec<Frame> {
-        symbols::frames(self.addresses())
+        self.traceback().and_then(Traceback::frames).unwrap_or_else(|| symbols::frames(self.addresses()))
     }
 
     /// The user's line.

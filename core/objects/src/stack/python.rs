@@ -23,10 +23,16 @@ pub fn frames(stack: Stack) -> Option<Vec<Frame>> {
 }
 
 /// Where a call came from, for a finding that may come after it has returned.
+#[derive(PartialEq, Eq, Hash)]
 pub struct Traceback {
     /// The frames inside the interpreter's.
     native: Vec<u64>,
     text: String,
+}
+
+/// Whether the process has an interpreter.
+pub(crate) fn is_present() -> bool {
+    global_symbol(c"PyGILState_GetThisThreadState").is_some()
 }
 
 /// The interpreter's record of a thread, or 0.

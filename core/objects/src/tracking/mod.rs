@@ -12,6 +12,7 @@ mod lifetime;
 mod memory;
 pub mod pools;
 pub mod properties;
+mod python_lines;
 mod retirement;
 mod shortcut;
 mod svm;
@@ -81,6 +82,7 @@ impl Tracker {
 
     pub fn stages(&'static self) -> Vec<Stage> {
         let mut stages = vec![
+            python_lines::stage(),
             svm::stage(),
             pools::maps_stage(),
             self.building_stage(),
