@@ -25,7 +25,9 @@ def _address(block: Any) -> int:
         return ctypes.cast(block, ctypes.c_void_p).value or 0
     if isinstance(block, int):
         return block
-    raise TypeError(f"block must be a PyOpenCL object, a ctypes pointer or an int, not {type(block).__name__}")
+    raise TypeError(
+        f"block must be a PyOpenCL object, a ctypes pointer or an int, not {type(block).__name__}"
+    )
 
 
 def pool_allocated(block: Any, size: int) -> None:
