@@ -129,21 +129,22 @@ fn is_same_code(one: &str, other: &str) -> bool {
 /// What a rule's `limit` counts.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) enum Site {
-    /// With the lines of its callers inside the kernel, where each has a finding of its own.
-    Line(Location, Vec<Option<u32>>),
+    /// For a bad access, with the lines of its callers inside the kernel, and its variable.
+    Line(Location, Vec<Option<u32>>, Option<String>),
     /// A binary and an offset in it, if even that is known.
     Address(Option<String>),
 }
 
 impl Site {
     pub(super) fn of(finding: &Finding) -> Site {
-        let callers = finding.callers().iter().map(|frame| frame.line).collect();
+        let (callers, variable) = finding.access_path().unwrap_or_default();
+        let callers = callers.iter().map(|frame| frame.line).collect();
         match finding.location.clone() {
             // Each instance of a generated program has a copy of its own.
             Some(place) if cache::is_source_copy(&place.file) => {
-                Site::Line(Location { file: PathBuf::new(), ..place }, callers)
+                Site::Line(Location { file: PathBuf::new(), ..place }, callers, variable)
             }
-            Some(place) => Site::Line(place, callers),
+            Some(place) => Site::Line(place, callers, variable),
             None => Site::Address(user_frame(&finding.stack).and_then(|frame| frame.module.clone())),
         }
     }
