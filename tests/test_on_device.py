@@ -70,7 +70,9 @@ def test_a_launch_is_as_bare_and_its_overrun_is_found(name, line, launches, twin
     bare = twins(name, options=None, driver=each_driver)
     assert bare.status == 0, bare.stderr
     for options in (DEVICE_ALONE, WITH_ENGINE):
-        result = twins(name, options=options, driver=each_driver)
+        # Nothing orders the threads' launches on their one buffer.
+        checks = ["--check", "no-command-race"] if (name, options) == ("threads", WITH_ENGINE) else []
+        result = twins(name, options=[*options, *checks], driver=each_driver)
         assert (result.faults, result.status, result.stdout) == ([], 0, bare.stdout), result.stderr
         assert (result.twin_launches, result.engine_launches) == (launches, 0), result.stderr
     result = twins(name, "overrun", driver=each_driver)

@@ -93,12 +93,14 @@ impl DeviceChecks {
         let program = twin.program_for(&range)?;
         let case = call.config.has_debugger().then(|| Case::new(call.process, candidate.name, call.stack));
         let lacking = reach.lacking(call, &twin);
-        let (opinion, gate) = match lacking == Checks::NONE {
-            true => (None, None),
-            false => self
+        // Where a proof has spared the engine, `command-race` may still need the bytes that it notes.
+        let needs_bytes = call.witness.is_some() && twin.lacking != Checks::NONE;
+        let (opinion, gate) = match lacking != Checks::NONE || needs_bytes {
+            true => self
                 .opinions
                 .ask(call, candidate, engine, &twin, case.clone())
-                .map(|(it, gate)| (Some(it), gate))?,
+                .map(|(it, gate)| (Some(it).filter(|_| lacking != Checks::NONE), gate))?,
+            false => (None, None),
         };
         let follows_writes = gate.is_some() && call.config.checks(Kind::Uninitialized);
         let backup = case.as_ref().and_then(|case| {
