@@ -33,15 +33,15 @@ pub fn rewrite_for_device(
         device: device.clone(),
         standard,
         options,
-        extensions: device.extensions.iter().filter(|name| mentions(source, name)).cloned().collect(),
-        forbids_contraction: mentions(source, "FP_CONTRACT OFF"),
+        extensions: device.extensions.iter().filter(|name| source.mentions(name)).cloned().collect(),
+        forbids_contraction: source.mentions("FP_CONTRACT OFF"),
     })
 }
 
 /// An include file that the units do not carry can also have inline PTX.
 fn front_end(source: &ProgramSource) -> Result<FrontEnd, Unsupported> {
     let is_nvidia = source.device.platform == "NVIDIA CUDA";
-    if is_nvidia && mentions(source, "asm") {
+    if is_nvidia && source.mentions("asm") {
         return FrontEnd::for_target(source, Target::Ptx);
     }
     match FrontEnd::for_target(source, Target::Spir) {
@@ -50,13 +50,6 @@ fn front_end(source: &ProgramSource) -> Result<FrontEnd, Unsupported> {
         }
         outcome => outcome,
     }
-}
-
-fn mentions(source: &ProgramSource, words: &str) -> bool {
-    let mut texts = source.units.iter().flat_map(|unit| {
-        [&unit.text].into_iter().chain(unit.headers.values()).chain(unit.included.files.values())
-    });
-    texts.any(|text| memchr::memmem::find(text.as_bytes(), words.as_bytes()).is_some())
 }
 
 /// The twin's options and language version. It is one unit, so it takes those of the unit in the newest version.

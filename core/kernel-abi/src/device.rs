@@ -137,6 +137,7 @@ pub enum Problem {
     PixelWrite,
     Divergence,
     NotFinite,
+    Flaw,
     Race,
     PossibleRace,
     /// Holds more details of the slot before it.
@@ -248,6 +249,8 @@ pub enum Details {
         result: f64,
         inputs: [f64; 8],
     },
+    /// The site has an `Action::Flaw`, and has run.
+    Flaw,
     /// The site has the later access.
     Race {
         object: Object,
@@ -303,6 +306,7 @@ impl Record {
                 None => Details::PossibleRace,
             },
             Problem::PossibleRace => Details::PossibleRace,
+            Problem::Flaw => Details::Flaw,
             Problem::Outside => Details::Outside { object, offset },
             Problem::Misaligned => Details::Misaligned { object, offset },
             Problem::Forbidden => Details::Forbidden { object, offset },

@@ -10,6 +10,7 @@ pub mod host_functions;
 pub mod item;
 pub mod manifest;
 pub mod object;
+pub mod printf;
 pub mod probe_table;
 pub mod symbols;
 pub mod tags;

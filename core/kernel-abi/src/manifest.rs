@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use clgdb_model::finding::{Checks, Location};
+use clgdb_model::finding::{Checks, Kind, Location, Severity};
 use clgdb_model::types::Type;
 use serde::{Deserialize, Serialize};
 
@@ -153,6 +153,24 @@ pub enum Action {
     Enter {
         callee: String,
     },
+    Flaw(Box<Flaw>),
+}
+
+/// What is wrong with an instruction whenever it runs, in a finding's words.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Flaw {
+    pub kind: Kind,
+    pub severity: Severity,
+    pub message: String,
+    pub help: Option<String>,
+    /// Another place, with its label.
+    pub related: Option<(String, Location)>,
+}
+
+impl Flaw {
+    pub fn new(kind: Kind, message: String) -> Flaw {
+        Flaw { kind, severity: kind.usual_severity(), message, help: None, related: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

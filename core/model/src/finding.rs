@@ -57,6 +57,7 @@ pub enum Kind {
     CommandRace,
     ImageUse,
     Aliasing,
+    PrintfFormat,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +80,7 @@ impl Kind {
             ApiError | BuildError | InvalidHandle | UseAfterRelease | Leak | ArgMismatch | ThreadSafety
             | Mapping | HostPointer | Acquire | Deadlock | CommandRace => Group::Host,
             OutOfBounds | DataRace | BarrierDivergence | Uninitialized | AccessFlags | Misaligned
-            | DivideByZero | ImageUse | Aliasing => Group::Kernel,
+            | DivideByZero | ImageUse | Aliasing | PrintfFormat => Group::Kernel,
             Nan | DeviceMismatch | DeviceOverrun => Group::OnRequest,
             Unsupported => Group::AboutClgdb,
         }
@@ -138,10 +139,9 @@ impl Checks {
     /// The checks among these that need the launch to run on the engine.
     #[inline]
     pub fn on_engine(self) -> Checks {
-        // These two are judged from a launch's arguments, and add nothing to a kernel's code.
-        static ON_ENGINE: LazyLock<Checks> = LazyLock::new(|| {
-            Checks::of_group(Group::Kernel).with(Kind::Nan).without(Kind::ImageUse).without(Kind::Aliasing)
-        });
+        // This one is judged from a launch's arguments, and adds nothing to a kernel's code.
+        static ON_ENGINE: LazyLock<Checks> =
+            LazyLock::new(|| Checks::of_group(Group::Kernel).with(Kind::Nan).without(Kind::ImageUse));
         Checks(self.0 & ON_ENGINE.0)
     }
 }

@@ -159,6 +159,16 @@ pub struct ProgramSource {
     pub device: Device,
 }
 
+impl ProgramSource {
+    /// Whether these words stand in a unit, or in a file that it may include.
+    pub fn mentions(&self, words: &str) -> bool {
+        let mut texts = self.units.iter().flat_map(|unit| {
+            [&unit.text].into_iter().chain(unit.headers.values()).chain(unit.included.files.values())
+        });
+        texts.any(|text| text.contains(words))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]

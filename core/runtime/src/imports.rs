@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::builtins;
 pub use crate::checks::access::CheckedAddress;
 use crate::checks::access::{Access, space_of, string_at};
-use crate::checks::{Item, arithmetic, barriers, bounds, uninitialized};
+use crate::checks::{Item, arithmetic, barriers, bounds, flaws, uninitialized};
 use crate::execution::ItemStatus;
 use crate::panics::caught;
 
@@ -80,6 +80,7 @@ fn own() -> Vec<(&'static str, *const ())> {
         ("__clgdb_async_wait", async_wait as _),
         ("__clgdb_address_space", address_space as _),
         ("__clgdb_image_out_of_range", image_out_of_range as _),
+        ("__clgdb_flaw", flaw as _),
         ("__clgdb_printf", printf as _),
     ]
 }
@@ -245,6 +246,10 @@ extern "C" fn image_out_of_range(image: u64, x: i32, y: i32, z: i32, is_write: i
     guarded(|| {
         bounds::report_pixel(caller(), image, [x, y, z], is_write != 0);
     })
+}
+
+extern "C" fn flaw(site: u32) {
+    guarded(|| flaws::report_flaw(caller(), site))
 }
 
 #[repr(C)]

@@ -86,6 +86,8 @@ files!(
     misaligned,
     divide_by_zero,
     nan,
+    printf_format,
+    aliasing,
     none
 );
 

@@ -245,6 +245,10 @@ impl TwinLaunch {
                 let Target::Image { layout, .. } = self.target(twin, image)? else { return None };
                 subject(image)?.outside_image(&layout, coordinates, is_write)
             }
+            Details::Flaw => {
+                let Action::Flaw(flaw) = &site.action else { return None };
+                wording::flaw(flaw)
+            }
             Details::Race { .. } | Details::PossibleRace => return None,
             Details::NotFinite { result, inputs } => wording::not_finite(&site.action, result, &inputs)?,
             Details::Divergence { arrived, members, other_id, other_site } => {

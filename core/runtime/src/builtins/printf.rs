@@ -2,6 +2,7 @@
 
 use std::ffi::CString;
 
+use clgdb_kernel_abi::printf::{self, Field, Piece, VECTOR_WIDTHS};
 use clgdb_sys::c_stdio::{self, Value};
 use half::f16;
 
@@ -17,21 +18,20 @@ pub fn format(
     arguments: &[&[u8]],
     read_string: &dyn Fn(usize) -> Option<Vec<u8>>,
 ) -> Option<Vec<u8>> {
-    let mut printer = Printer { rest: format, arguments: arguments.iter(), read_string, text: Vec::new() };
-    loop {
-        let plain = printer.take_while(|letter| letter != b'%');
-        printer.text.extend(plain);
-        if printer.eat("%%") {
-            printer.text.push(b'%');
-        } else if printer.eat("%") {
-            let conversion = printer.conversion()?;
-            printer.print(&conversion)?;
-        } else {
-            return Some(printer.text);
+    let mut printer = Printer { arguments: arguments.iter(), read_string, text: Vec::new() };
+    for piece in printf::pieces(format) {
+        match piece {
+            Piece::Text(plain) => printer.text.extend(plain),
+            Piece::Conversion(written) => {
+                let conversion = printer.conversion(&written)?;
+                printer.print(&conversion)?;
+            }
         }
     }
+    Some(printer.text)
 }
 
+/// A conversion whose stars have been given their numbers.
 struct Conversion {
     /// The percent sign, flags, width and precision, as C writes them.
     start: String,
@@ -42,57 +42,39 @@ struct Conversion {
 }
 
 struct Printer<'a> {
-    rest: &'a [u8],
     arguments: std::slice::Iter<'a, &'a [u8]>,
     read_string: &'a dyn Fn(usize) -> Option<Vec<u8>>,
     text: Vec<u8>,
 }
 
-impl<'a> Printer<'a> {
-    fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix.as_bytes()).map(|rest| self.rest = rest).is_some()
-    }
-
-    fn take_while(&mut self, test: impl Fn(u8) -> bool) -> &'a [u8] {
-        let (taken, rest) = self.rest.split_at(self.rest.iter().take_while(|&&letter| test(letter)).count());
-        self.rest = rest;
-        taken
-    }
-
-    fn digits(&mut self) -> Option<i64> {
-        let digits = self.take_while(|letter| letter.is_ascii_digit());
-        digits.iter().try_fold(0_i64, |sum, digit| sum.checked_mul(10)?.checked_add((digit - b'0').into()))
-    }
-
-    /// A width or a precision, which is 0 if absent.
-    fn field(&mut self) -> Option<i64> {
-        let value = if self.eat("*") { signed(self.arguments.next()?)? } else { self.digits()? };
+impl Printer<'_> {
+    fn field(&mut self, field: Field) -> Option<i64> {
+        let value = match field {
+            Field::Argument => signed(self.arguments.next()?)?,
+            Field::Number(number) => number.try_into().ok()?,
+        };
         (value.unsigned_abs() <= MAX_FIELD as u64).then_some(value)
     }
 
-    fn conversion(&mut self) -> Option<Conversion> {
-        let flags = self.take_while(|letter| b"-+ #0".contains(&letter));
-        let mut start = format!("%{}", str::from_utf8(flags).ok()?);
-        let width = self.field()?;
+    fn conversion(&mut self, written: &printf::Conversion) -> Option<Conversion> {
+        let mut start = format!("%{}", str::from_utf8(written.flags).ok()?);
+        let width = self.field(written.width)?;
         if width != 0 {
             start += &width.to_string();
         }
-        if self.eat(".")
-            && let precision @ 0.. = self.field()?
+        if let Some(field) = written.precision
+            && let precision @ 0.. = self.field(field)?
         {
             start += &format!(".{precision}");
         }
-        let lanes = if self.eat("v") { Some(self.digits()? as usize) } else { None };
-        let sizes = [("hh", 1), ("hl", 4), ("h", 2), ("ll", 8), ("l", 8), ("z", 8), ("t", 8), ("j", 8)];
-        let size = sizes.into_iter().find(|(modifier, _)| self.eat(modifier)).map(|(_, size)| size);
-        let letter = char::from(*self.rest.split_off_first()?);
-        Some(Conversion { start, lanes, size, letter })
+        let lanes = written.lanes.map(|lanes| lanes as usize);
+        Some(Conversion { start, lanes, size: written.size(), letter: written.letter? })
     }
 
     fn print(&mut self, conversion: &Conversion) -> Option<()> {
         let argument = *self.arguments.next()?;
         let Some(lanes) = conversion.lanes else { return self.print_scalar(conversion, argument) };
-        if ![2, 3, 4, 8, 16].contains(&lanes) {
+        if !VECTOR_WIDTHS.contains(&(lanes as u64)) {
             return None;
         }
         // Devices accept a vector without the length modifier that the specification requires.

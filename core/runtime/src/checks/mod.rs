@@ -8,6 +8,7 @@ pub mod bounds;
 mod call_stack;
 mod faults;
 mod flags;
+pub mod flaws;
 mod kept_pointers;
 pub mod race;
 mod runaway;

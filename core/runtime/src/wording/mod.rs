@@ -5,11 +5,13 @@
 mod accesses;
 mod arithmetic;
 mod divergence;
+mod flaws;
 mod races;
 mod subject;
 
 pub use accesses::{access_of, stray};
 pub use arithmetic::not_finite;
 pub use divergence::{Divergence, OtherItem};
+pub use flaws::flaw;
 pub use races::{Between, Racer, is_between_groups, race};
 pub use subject::Subject;

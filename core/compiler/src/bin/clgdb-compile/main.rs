@@ -58,12 +58,15 @@ fn parse(clang: &Clang, source: &ProgramSource, target: Target) -> Result<Messag
     });
     let (texts, ()) = (texts?, loaded?);
     let mut head = Parsed { interface: ProgramInterface::default(), includes, sees_groups: false };
-    let mut units = Vec::new();
+    let (mut units, may_alias) = (Vec::new(), source.mentions("may_alias"));
     for (text, unit) in texts.iter().zip(&source.units) {
         let module = prepare::unit(text, &unit.map, &mut head.interface)?;
         if target == Target::Host {
             prepare::promises::remove(module, text);
             prepare::promises::replace_poison(module);
+        }
+        if may_alias {
+            rewrite::flaws::allow_punning(module);
         }
         head.sees_groups |= prepare::sees_groups(module);
         units.push(module.bitcode());

@@ -10,3 +10,7 @@ pub const UNWRITTEN: &str = "clgdb.unwritten";
 pub const RESULT: &str = "clgdb.result";
 /// On the instructions of `vload_half`, `vstore_half` and their kin, whose conversions count as copying.
 pub const COPYING: &str = "clgdb.copying";
+/// On an instruction that is wrong whenever it runs: its `Flaw`, as JSON.
+pub const FLAW: &str = "clgdb.flaw";
+/// On a variable that may be accessed as any type.
+pub const MAY_ALIAS: &str = "clgdb.may_alias";

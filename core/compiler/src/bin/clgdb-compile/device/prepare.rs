@@ -16,7 +16,7 @@ use super::{invariants, unwritten};
 use crate::debug_info::unknown;
 use crate::link;
 use crate::llvm::{Attributes, Machine, Module, Op, Shape, Value};
-use crate::rewrite::{inner_array_steps, lanes, mark_first_members, mark_member_arrays, reach};
+use crate::rewrite::{flaws, inner_array_steps, lanes, mark_first_members, mark_member_arrays, reach};
 
 /// A subscript of an array inside a struct or another array: its `getelementptr`, and the array's length.
 pub type Subscript = (Value, u64);
@@ -54,6 +54,7 @@ pub fn program(units: &[&[u8]], translation: &Translation) -> Result<Program, Un
     reach::refuse_recursion(kernel)?;
     refuse_foreign_variables(module)?;
     module.definitions().into_iter().for_each(|function| lanes::narrow_accesses(module, function));
+    flaws::note(module, translation.checks);
     mark_first_members(module);
     mark_member_arrays(module);
     link::reveal_constants(module, false);

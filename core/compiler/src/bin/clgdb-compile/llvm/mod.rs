@@ -3,6 +3,7 @@
 pub mod api;
 mod attributes;
 mod builder;
+mod constants;
 mod types;
 mod value;
 
@@ -21,6 +22,7 @@ use api::*;
 
 pub use attributes::Attributes;
 pub use builder::{Builder, Predicate};
+pub use constants::{bytes_of, string_at};
 pub use types::{Shape, Type};
 pub use value::{Block, Linkage, Op, Value};
 

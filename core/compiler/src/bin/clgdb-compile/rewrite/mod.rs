@@ -4,6 +4,7 @@
 
 pub mod arithmetic;
 mod entry;
+pub mod flaws;
 mod instrument;
 pub mod lanes;
 mod library;
@@ -24,7 +25,8 @@ use clgdb_model::finding::{Checks, Kind};
 use rustc_hash::FxHashSet;
 
 use crate::clang::Clang;
-use crate::llvm::{Machine, Module, Value};
+use crate::llvm::{Machine, Module, Type, Value};
+use crate::marks::TRUSTED;
 
 use crate::{debug_info, link, probes, statics};
 pub use instrument::{inner_array_steps, mark_first_members, mark_member_arrays};
@@ -94,6 +96,7 @@ impl Rewrite<'_> {
             normalize::function(self.module, *function);
             lanes::narrow_accesses(self.module, *function);
         }
+        flaws::note(self.module, self.checks);
         let own_names: Vec<_> = written.iter().map(|function| function.name()).collect();
         if self.checks.has(Kind::Nan) {
             written.iter().for_each(|function| self.watch_floats(*function));
@@ -108,6 +111,7 @@ impl Rewrite<'_> {
         {
             return Err(reason.clone());
         }
+        written.iter().for_each(|function| self.report_flaws(*function));
         reach::remove_assembly(self.module);
         undefined::define(self.module);
         instrument::mark_member_arrays(self.module);
@@ -124,6 +128,18 @@ impl Rewrite<'_> {
         }
         self.rename_own_functions(&own_names);
         self.finish(clang.toolchain.version)
+    }
+
+    fn report_flaws(&mut self, function: Value) {
+        for instruction in function.instructions() {
+            if let Some(action) = flaws::action_of(instruction) {
+                let site = self.sites.at(instruction, action);
+                self.module
+                    .before(instruction)
+                    .call_named("__clgdb_flaw", Type::void(), &[site])
+                    .marked(TRUSTED);
+            }
+        }
     }
 
     /// LLVM takes a function named `sinf` or `memcpy` for the C library's: it folds calls of it, and makes

@@ -3,13 +3,13 @@
 use clgdb_kernel_abi::symbols::source_name;
 
 use super::Writer;
-use super::constants::{bytes_of, string_literal};
+use super::constants::string_literal;
 use super::types::{qualifier, reinterpreted, unsigned};
 use crate::builtins::signature::Signature;
 use crate::builtins::types::{Number, Type as Declared};
 use crate::device::analysis::accesses::{self, Access, is_annotation};
-use crate::device::analysis::pointers::{Displacement, MAKE_SAMPLER, cast_source};
-use crate::llvm::{Attributes, Op, Value};
+use crate::device::analysis::pointers::MAKE_SAMPLER;
+use crate::llvm::{Attributes, Value, string_at};
 
 /// Drivers need not give these constants the numbers that clang gives them.
 const FENCES: [&str; 3] = ["CLK_LOCAL_MEM_FENCE", "CLK_GLOBAL_MEM_FENCE", "CLK_IMAGE_MEM_FENCE"];
@@ -31,22 +31,6 @@ const INTRINSICS: [(&str, &str, usize); 12] = [
     ("ctpop", "popcount", 1),
     ("ctlz", "clz", 1),
 ];
-
-/// The text that a constant pointer leads to.
-fn string_at(pointer: Value) -> Option<Vec<u8>> {
-    match cast_source(pointer) {
-        Some(source) => string_at(source),
-        None if pointer.op() == Op::Gep => {
-            let Displacement { constant: 0, terms } = Displacement::of(pointer) else { return None };
-            string_at(pointer.operand(0)).filter(|_| terms.is_empty())
-        }
-        None if pointer.is_global_variable() => {
-            let bytes = bytes_of(pointer.initializer().filter(|it| !it.is_undefined())?)?;
-            Some(bytes[..bytes.iter().position(|byte| *byte == 0)?].to_vec())
-        }
-        None => None,
-    }
-}
 
 impl Writer<'_> {
     pub(super) fn call(&mut self, call: Value) {

@@ -34,32 +34,6 @@ pub fn string_literal(bytes: &[u8]) -> String {
     format!("\"{}\"", bytes.iter().map(escaped).collect::<String>())
 }
 
-/// The memory that a constant fills. Gives nothing if it holds an address.
-pub fn bytes_of(constant: Value) -> Option<Vec<u8>> {
-    let mut bytes = vec![0; constant.ty().size() as usize];
-    lay_out(constant, &mut bytes).map(|()| bytes)
-}
-
-fn lay_out(constant: Value, bytes: &mut [u8]) -> Option<()> {
-    let ty = constant.ty();
-    let offsets: Vec<_> = match ty.shape() {
-        _ if constant.is_zero() || constant.is_undefined() => Vec::new(),
-        Shape::Array { element, length: count } | Shape::Vector { element, lanes: count } => {
-            (0..count.into()).map(|index: u64| index * element.size()).collect()
-        }
-        Shape::Struct => (0..ty.members().len() as u32).map(|field| ty.field_offset(field)).collect(),
-        Shape::Integer { .. } | Shape::Float => {
-            let size = ty.stored_size() as usize;
-            bytes[..size].copy_from_slice(constant.constant_bits()?.to_le_bytes().get(..size)?);
-            Vec::new()
-        }
-        _ => return None,
-    };
-    let mut parts = offsets.into_iter().zip(0..);
-    parts
-        .try_for_each(|(offset, index)| lay_out(constant.constant_part(index), &mut bytes[offset as usize..]))
-}
-
 impl Writer<'_> {
     /// An undefined value is zero.
     pub(super) fn constant(&mut self, constant: Value) -> String {

@@ -1,5 +1,6 @@
 //! Blocks, branches and loops. Jumps are `goto`s, and each loop is a `for (;;)`, which can carry an unroll hint.
 
+use clgdb_kernel_abi::device::Problem;
 use rustc_hash::FxHashSet;
 
 use super::Writer;
@@ -8,6 +9,7 @@ use super::expressions::is_written_at_uses;
 use crate::device::analysis::accesses;
 use crate::device::analysis::flow::{Flow, two_way_branch};
 use crate::llvm::{Block, Op, Type, Value};
+use crate::rewrite::flaws;
 
 /// Drops each jump to the very next line, and then the labels that nothing jumps to.
 pub fn without_idle_jumps(lines: Vec<String>) -> Vec<String> {
@@ -109,6 +111,10 @@ impl Writer<'_> {
 
     fn statement(&mut self, instruction: Value) {
         self.count_barrier(instruction);
+        if let Some(action) = flaws::action_of(instruction) {
+            let slot = self.slots(instruction, action, &[Problem::Flaw]);
+            self.line(format!("clgdb_report(CLGDB_LOG, {slot}, 0, 0, 0, 0);"));
+        }
         match instruction.op() {
             Op::Load | Op::Store => {
                 accesses::of(instruction).iter().flatten().for_each(|it| self.load_or_store(it))

@@ -4,11 +4,10 @@ use clgdb_kernel_abi::device::Object;
 use clgdb_kernel_abi::manifest::{Space, Variable};
 
 use super::Writer;
-use super::constants::bytes_of;
 use super::pointers::Pointer;
 use super::types::{byte_pointer, divisor, number, qualifier, unit};
 use crate::device::analysis::pointers::{Origin, variable_type};
-use crate::llvm::{Op, Shape, Type, Value};
+use crate::llvm::{Op, Shape, Type, Value, bytes_of};
 use crate::marks::DECLARATION;
 
 /// A kernel may cast an array of bytes to a wider type, and rely on the alignment that drivers happen to give it.
