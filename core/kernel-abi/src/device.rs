@@ -7,10 +7,12 @@ pub mod races;
 
 use bytemuck::{Pod, Zeroable};
 use clgdb_model::finding::{Checks, Location};
-use clgdb_model::launch::Sampler;
+use clgdb_model::launch::ImageLayout;
+use clgdb_model::pixel::PixelFormat;
 use clgdb_model::program::Access;
 use serde::{Deserialize, Serialize};
 
+use crate::images::{Color, SamplerModes};
 use crate::manifest::{Site, Uses, Variable};
 use races::{Races, Rival};
 
@@ -52,8 +54,10 @@ pub enum Extra {
     Extent { parameter: usize },
     /// A buffer that holds an [`allocation_table`] of the SVM and USM that the kernel may reach without an argument.
     Allocations,
-    /// The [`sampler_word`] of the argument for this parameter, since a kernel cannot ask a sampler for its modes.
+    /// The [`SamplerModes`] of the argument for this parameter, since a kernel cannot ask a sampler for its modes.
     Sampler { parameter: usize },
+    /// The [`image_word`] of the argument for this parameter.
+    Image { parameter: usize },
     /// The buffer of the cells for races. No two launches that may run at once share it.
     Shadow,
     /// Two `u32`s: the launch's stamp, and its [`races::item_bits`].
@@ -63,15 +67,19 @@ pub enum Extra {
     Cells { object: usize },
 }
 
-/// In a [`sampler_word`]: the sampler has no addressing mode, so coordinates must be inside the image.
-pub const UNADDRESSED: u32 = 1;
-/// In a [`sampler_word`]: coordinates are normalised.
-pub const NORMALIZED: u32 = 2;
+/// The bit of an [`image_word`] that allows the functions for `color`. It lies above the bits that name an object.
+pub fn color_bit(color: Color) -> u32 {
+    1 << (22 + color as u32)
+}
 
-pub fn sampler_word(sampler: &Sampler) -> u32 {
-    const CL_ADDRESS_NONE: u32 = 0x1130;
-    u32::from(sampler.addressing_mode == CL_ADDRESS_NONE) * UNADDRESSED
-        + u32::from(sampler.normalized_coordinates) * NORMALIZED
+/// Names the image that is the argument for `parameter`, and tells which functions may read and write it. Any may, if
+/// its format is unknown.
+pub fn image_word(parameter: usize, layout: &ImageLayout) -> u32 {
+    let colors = match PixelFormat::new(layout.channel_order, layout.channel_type) {
+        Ok(format) => color_bit(Color::of(format.kind())),
+        Err(_) => [Color::Real, Color::Signed, Color::Unsigned].map(color_bit).iter().sum(),
+    };
+    Object::Parameter(parameter).code() | colors
 }
 
 /// A place where memory may be accessed unchecked.
@@ -135,6 +143,7 @@ pub enum Problem {
     Index,
     PixelRead,
     PixelWrite,
+    ImageUse,
     Divergence,
     NotFinite,
     Flaw,
@@ -237,6 +246,11 @@ pub enum Details {
         coordinates: [i32; 3],
         is_write: bool,
     },
+    /// The site has an `Action::Image`, which the image's format or the sampler does not fit.
+    ImageUse {
+        image: Object,
+        sampler: SamplerModes,
+    },
     /// The work-item waits at the site's barrier. Another of its group waits at `other_site`, or has left the kernel.
     Divergence {
         arrived: u32,
@@ -306,6 +320,7 @@ impl Record {
                 None => Details::PossibleRace,
             },
             Problem::PossibleRace => Details::PossibleRace,
+            Problem::ImageUse => Details::ImageUse { image: object, sampler: SamplerModes(first as u32) },
             Problem::Flaw => Details::Flaw,
             Problem::Outside => Details::Outside { object, offset },
             Problem::Misaligned => Details::Misaligned { object, offset },

@@ -7,6 +7,7 @@
 pub mod device;
 pub mod group;
 pub mod host_functions;
+pub mod images;
 pub mod item;
 pub mod manifest;
 pub mod object;

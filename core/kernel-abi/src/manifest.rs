@@ -8,6 +8,7 @@ use clgdb_model::types::Type;
 use serde::{Deserialize, Serialize};
 
 use crate::Unsupported;
+use crate::images::ImageCall;
 
 /// One way to compile a program.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -154,6 +155,7 @@ pub enum Action {
         callee: String,
     },
     Flaw(Box<Flaw>),
+    Image(ImageCall),
 }
 
 /// What is wrong with an instruction whenever it runs, in a finding's words.

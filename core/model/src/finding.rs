@@ -139,9 +139,8 @@ impl Checks {
     /// The checks among these that need the launch to run on the engine.
     #[inline]
     pub fn on_engine(self) -> Checks {
-        // This one is judged from a launch's arguments, and adds nothing to a kernel's code.
         static ON_ENGINE: LazyLock<Checks> =
-            LazyLock::new(|| Checks::of_group(Group::Kernel).with(Kind::Nan).without(Kind::ImageUse));
+            LazyLock::new(|| Checks::of_group(Group::Kernel).with(Kind::Nan));
         Checks(self.0 & ON_ENGINE.0)
     }
 }

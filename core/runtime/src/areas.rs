@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use clgdb_kernel_abi::images::sampler_bits;
 use clgdb_kernel_abi::manifest::{Space, Uses};
 use clgdb_kernel_abi::object::{Object, WIDEST_ALIGNMENT};
 use clgdb_kernel_abi::tags::{UNNAMED_ORIGIN, parameter_origin};
@@ -9,7 +10,7 @@ use clgdb_model::finding::{Checks, Kind};
 use clgdb_model::launch::Argument;
 use clgdb_model::program::{Access, AddressSpace, ParameterKind};
 
-use crate::builtins::{ImageDescriptor, sampler_bits};
+use crate::builtins::ImageDescriptor;
 use crate::initialized::Initialized;
 use crate::kernel::Kernel;
 use crate::launch::{Aborted, Launch, Region};

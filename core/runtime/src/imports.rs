@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::builtins;
 pub use crate::checks::access::CheckedAddress;
 use crate::checks::access::{Access, space_of, string_at};
-use crate::checks::{Item, arithmetic, barriers, bounds, flaws, uninitialized};
+use crate::checks::{Item, arithmetic, barriers, bounds, flaws, images, uninitialized};
 use crate::execution::ItemStatus;
 use crate::panics::caught;
 
@@ -80,6 +80,7 @@ fn own() -> Vec<(&'static str, *const ())> {
         ("__clgdb_async_wait", async_wait as _),
         ("__clgdb_address_space", address_space as _),
         ("__clgdb_image_out_of_range", image_out_of_range as _),
+        ("__clgdb_misuse_image", misuse_image as _),
         ("__clgdb_flaw", flaw as _),
         ("__clgdb_printf", printf as _),
     ]
@@ -244,8 +245,12 @@ extern "C" fn address_space(address: u64) -> u32 {
 
 extern "C" fn image_out_of_range(image: u64, x: i32, y: i32, z: i32, is_write: i32) {
     guarded(|| {
-        bounds::report_pixel(caller(), image, [x, y, z], is_write != 0);
+        images::report_pixel(caller(), image, [x, y, z], is_write != 0);
     })
+}
+
+extern "C" fn misuse_image(image: u64, sampler: u64, site: u32) {
+    guarded(|| images::report_misuse(caller(), image, sampler, site))
 }
 
 extern "C" fn flaw(site: u32) {

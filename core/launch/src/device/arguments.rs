@@ -5,7 +5,8 @@ use std::sync::{Arc, Weak};
 use clgdb_api::{Args, Handle, Ptr};
 use clgdb_driver::{self as driver, Owned};
 use clgdb_kernel_abi::Unsupported;
-use clgdb_kernel_abi::device::{Extent, Extra, Twin, allocation_table, sampler_word};
+use clgdb_kernel_abi::device::{Extent, Extra, Twin, allocation_table, image_word};
+use clgdb_kernel_abi::images::SamplerModes;
 use clgdb_model::finding::{Checks, Kind};
 use clgdb_model::launch::{ImageLayout, Sampler};
 use clgdb_model::object::ObjectId;
@@ -255,7 +256,12 @@ impl TwinKernel {
                 }
                 Extra::Sampler { parameter } => {
                     if let Target::Sampler(sampler) = &reach.targets[parameter] {
-                        driver::set_argument(kernel, index, &sampler_word(sampler))?;
+                        driver::set_argument(kernel, index, &SamplerModes::of(*sampler).0)?;
+                    }
+                }
+                Extra::Image { parameter } => {
+                    if let Target::Image { layout, .. } = &reach.targets[parameter] {
+                        driver::set_argument(kernel, index, &image_word(parameter, layout))?;
                     }
                 }
                 Extra::Allocations if self.table.as_ref().is_none_or(|(known, _)| *known != reach.table) => {

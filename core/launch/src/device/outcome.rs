@@ -245,6 +245,11 @@ impl TwinLaunch {
                 let Target::Image { layout, .. } = self.target(twin, image)? else { return None };
                 subject(image)?.outside_image(&layout, coordinates, is_write)
             }
+            Details::ImageUse { image, sampler } => {
+                let Target::Image { layout, .. } = self.target(twin, image)? else { return None };
+                let Action::Image(call) = &site.action else { return None };
+                subject(image)?.misused_image(&layout, call, sampler)
+            }
             Details::Flaw => {
                 let Action::Flaw(flaw) = &site.action else { return None };
                 wording::flaw(flaw)

@@ -1,6 +1,7 @@
 //! How images and samplers are passed to a kernel.
 
-use clgdb_model::launch::{ImageLayout, Sampler};
+use clgdb_kernel_abi::images::Color;
+use clgdb_model::launch::ImageLayout;
 use clgdb_model::pixel::{PixelFormat, UnknownFormat};
 
 use super::host::color_word;
@@ -20,6 +21,8 @@ pub struct ImageDescriptor {
     stored_components: u64,
     /// As a word of a colour.
     border_alpha: u64,
+    /// A [`Color`], which `prelude/common.ll` reads.
+    color: u64,
 }
 
 impl ImageDescriptor {
@@ -34,16 +37,7 @@ impl ImageDescriptor {
             channel_type: layout.channel_type.into(),
             stored_components: format.components().iter().map(|component| 1 << component).sum(),
             border_alpha: color_word(format, format.border_alpha().into()).into(),
+            color: Color::of(format.kind()) as u64,
         })
     }
-}
-
-/// The value of a sampler argument: the bits of OpenCL C's `CLK_` constants.
-pub fn sampler_bits(sampler: Sampler) -> u64 {
-    const CL_ADDRESS_NONE: u32 = 0x1130;
-    const CL_FILTER_LINEAR: u32 = 0x1141;
-    // The addressing modes have the same order in the API and in the language.
-    let addressing = sampler.addressing_mode.saturating_sub(CL_ADDRESS_NONE) << 1;
-    let filter = if sampler.filter_mode == CL_FILTER_LINEAR { 0x20 } else { 0x10 };
-    u64::from(addressing | filter | u32::from(sampler.normalized_coordinates))
 }

@@ -5,7 +5,7 @@ mod image;
 pub mod printf;
 
 pub use host::host_functions;
-pub use image::{ImageDescriptor, sampler_bits};
+pub use image::ImageDescriptor;
 
 #[cfg(test)]
 mod tests {

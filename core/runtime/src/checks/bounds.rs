@@ -3,11 +3,10 @@
 use clgdb_kernel_abi::manifest::Action;
 use clgdb_kernel_abi::object::{Identity, Object};
 use clgdb_model::finding::Kind;
-use clgdb_model::launch::Argument;
 
 use super::faults::report;
 use super::uninitialized;
-use crate::checks::{Access, Item};
+use crate::checks::Access;
 use crate::findings::Bug;
 use crate::launch::Fault;
 use crate::wording::{self, Subject, access_of};
@@ -67,20 +66,6 @@ pub fn report_index(access: &Access, object: &Object, index: i64) {
     report_access(access, object, Kind::OutOfBounds, || {
         let array = access.address.wrapping_sub(object.base) as i64;
         Subject::of(access.worker.run, object.identity()).bad_index(access.facts, array, index, length)
-    });
-}
-
-pub fn report_pixel(item: &Item, image: u64, coordinates: [i32; 3], is_write: bool) {
-    let (worker, site) = (item.worker(), item.site.get());
-    let run = worker.run;
-    let first = run.kernel.manifest().shared_variables;
-    let is_it =
-        |index: &usize| worker.objects[first + index].base.wrapping_add(run.areas.arguments[*index]) == image;
-    let Some(index) = (0..run.launch.arguments.len()).find(is_it) else { return };
-    let Argument::Image { layout, .. } = &run.launch.arguments[index] else { return };
-    report(item, Bug::on_line(Kind::OutOfBounds, run.site(site)), || {
-        let subject = Subject::of(run, Identity::Area(first + index));
-        subject.outside_image(layout, coordinates, is_write).by_item(item, site)
     });
 }
 

@@ -9,6 +9,7 @@ mod call_stack;
 mod faults;
 mod flags;
 pub mod flaws;
+pub mod images;
 mod kept_pointers;
 pub mod race;
 mod runaway;

@@ -6,6 +6,7 @@ mod accesses;
 mod arithmetic;
 mod divergence;
 mod flaws;
+mod images;
 mod races;
 mod subject;
 

@@ -129,3 +129,35 @@ fn the_checks_see_pixels() {
     assert_eq!(outcome.faults(), expected);
     assert_eq!(outcome.contents::<f32>(1)[..3], [7.0; 3]);
 }
+
+#[test]
+fn a_call_must_fit_its_format_and_its_sampler() {
+    let calls = [
+        ("read_imagef(reals, S(UNIT, REPEAT, LINEAR), (float2)0)", false),
+        ("read_imageui(bytes, S(UNIT, MIRRORED_REPEAT, NEAREST), (float2)0)", false),
+        ("read_imageui(bytes, S(PIXELS, CLAMP, NEAREST), (int2)0)", false),
+        ("read_imageh(reals, given, (float2)0)", false),
+        ("write_imagei(ints, 0, (int4)1)", false),
+        ("read_imageui(reals, (int2)0)", true),
+        ("read_imagei(bytes, (int2)0)", true),
+        ("read_imagef(bytes, S(PIXELS, CLAMP, NEAREST), (int2)0)", true),
+        ("write_imageui(ints, 0, (uint4)1)", true),
+        ("read_imageui(bytes, S(PIXELS, CLAMP, LINEAR), (float2)0)", true),
+        ("read_imagef(reals, given, (int2)0)", true),
+        ("read_imagef(reals, S(UNIT, CLAMP, NEAREST), (int2)0)", true),
+        ("read_imagef(reals, S(PIXELS, REPEAT, NEAREST), (float2)0)", true),
+    ];
+    let head = format!(
+        "{SAMPLER} kernel void test(image2d_t reals, image2d_t bytes, write_only image1d_t ints, sampler_t given) {{\n"
+    );
+    let body: String = calls.iter().map(|(call, _)| format!("{call};\n")).collect();
+    let linear = Sampler { normalized_coordinates: false, addressing_mode: 0x1131, filter_mode: 0x1141 };
+    let outcome = Test::new(&format!("{head}{body}}}"))
+        .image(layout(ImageShape::Plane, BGRA_UNORM8, [1, 1, 1]), &[0_u8; 4])
+        .image(layout(ImageShape::Plane, R_UINT8, [1, 1, 1]), &[0_u8])
+        .image(layout(ImageShape::Line, RGBA_INT32, [1, 1, 1]), &[0; 4])
+        .argument(Argument::Sampler(linear))
+        .observe();
+    let faulty = calls.iter().zip(head.lines().count() as u32 + 1..).filter(|((_, is_faulty), _)| *is_faulty);
+    assert_eq!(outcome.faults(), Vec::from_iter(faulty.map(|(_, line)| (Kind::ImageUse, line))));
+}

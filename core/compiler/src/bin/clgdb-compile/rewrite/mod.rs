@@ -5,6 +5,7 @@
 pub mod arithmetic;
 mod entry;
 pub mod flaws;
+pub mod images;
 mod instrument;
 pub mod lanes;
 mod library;
@@ -100,6 +101,9 @@ impl Rewrite<'_> {
         let own_names: Vec<_> = written.iter().map(|function| function.name()).collect();
         if self.checks.has(Kind::Nan) {
             written.iter().for_each(|function| self.watch_floats(*function));
+        }
+        if self.checks.has(Kind::ImageUse) {
+            written.iter().for_each(|function| self.watch_images(*function));
         }
         let unknown = self.link_builtins(clang)?;
         for name in kernels {

@@ -26,6 +26,7 @@ pub const DIVIDE: &str = "clgdb.divide";
 /// Starts the names of the calls that stand for a quotient until shadows are made.
 pub const QUOTIENT: &str = "clgdb.quotient.";
 pub const WATCH_FLOAT: &str = "clgdb.watch_float";
+pub const WATCH_IMAGE: &str = "clgdb.watch_image";
 /// What the group loop calls for each work-item.
 pub const ONE_ITEM: &str = "clgdb.one_item";
 const OBJECT: &str = "clgdb.object.";

@@ -131,6 +131,7 @@ impl Writer<'_> {
             self.note_gap(call, format!("the accesses of {name}"));
         }
         if let Some(Declared::Image(image)) = signature.parameters.first() {
+            self.watch_image(call, signature);
             guard = self.pixel_guard(call, signature, image);
         }
         let argument = |index: usize| self.builtin_argument(signature, index, arguments[index]);

@@ -104,7 +104,9 @@ impl Writer<'_> {
                 Extra::Log => "global uint *restrict clgdb_log".into(),
                 Extra::Launch => "uint clgdb_launch".into(),
                 Extra::Extent { parameter } => format!("ulong2 {}_extent", self.name(own[parameter])),
-                Extra::Sampler { parameter } => format!("uint {}", self.handle_word(own[parameter])),
+                Extra::Sampler { parameter } | Extra::Image { parameter } => {
+                    format!("uint {}", self.handle_word(own[parameter]))
+                }
                 Extra::Allocations => "global const ulong *clgdb_allocations".into(),
                 Extra::Shadow => "global ulong *clgdb_cells".into(),
                 Extra::Stamp => "uint2 clgdb_stamp".into(),
@@ -158,7 +160,7 @@ impl Writer<'_> {
                 "sampler_t".into()
             }
             ParameterKind::Image(access) => {
-                self.set("uint", &format!("{name}_word"), &code.to_string());
+                self.twin.extras.push(Extra::Image { parameter: at });
                 let access = match access {
                     Access::ReadOnly => "read_only",
                     Access::WriteOnly => "write_only",

@@ -1,6 +1,7 @@
-//! Images and samplers. Each travels with a word: an image with its object's name, a sampler with its modes.
+//! Images and samplers. Each travels with a word: an image with its object's name and its colour, a sampler with its modes.
 
-use clgdb_kernel_abi::device::{NORMALIZED, Problem, UNADDRESSED};
+use clgdb_kernel_abi::device::{Problem, color_bit};
+use clgdb_kernel_abi::images::SamplerModes;
 use clgdb_kernel_abi::manifest::Action;
 use clgdb_model::finding::Kind;
 
@@ -8,13 +9,21 @@ use super::Writer;
 use crate::builtins::signature::Signature;
 use crate::builtins::types::{Image, Type};
 use crate::llvm::Value;
+use crate::rewrite::images::image_call;
+
+const NORMALIZED: u32 = SamplerModes::NORMALIZED;
+const UNADDRESSED: u32 = SamplerModes::UNADDRESSED;
 
 /// By their numbers in bits 1 to 3 of clang's samplers.
 const ADDRESSING: [&str; 5] = ["NONE", "CLAMP_TO_EDGE", "CLAMP", "REPEAT", "MIRRORED_REPEAT"];
 
+fn constant_bits(sampler: Value) -> Option<u64> {
+    sampler.callee().and_then(|_| sampler.operand(0).as_integer()).map(|bits| bits as u64)
+}
+
 /// Whether a constant sampler has normalised coordinates, its addressing mode, and whether it filters linearly.
 fn modes(sampler: Value) -> Option<(bool, usize, bool)> {
-    let bits = sampler.callee().and_then(|_| sampler.operand(0).as_integer())?;
+    let bits = constant_bits(sampler)?;
     Some((bits & 1 != 0, (bits >> 1 & 7) as usize, bits & 0x20 != 0))
 }
 
@@ -39,12 +48,23 @@ impl Writer<'_> {
     }
 
     pub(super) fn handle_word(&mut self, handle: Value) -> String {
-        match modes(handle) {
-            Some((is_normalized, addressing, _)) => {
-                (u32::from(addressing == 0) * UNADDRESSED + u32::from(is_normalized) * NORMALIZED).to_string()
-            }
+        match constant_bits(handle) {
+            Some(bits) => SamplerModes::from_bits(bits).0.to_string(),
             None => format!("{}_word", self.name(handle)),
         }
+    }
+
+    /// Tests the image's format and the sampler. The call takes place either way.
+    pub(super) fn watch_image(&mut self, call: Value, signature: &Signature) {
+        let Some(facts) = image_call(signature).filter(|_| self.checks(Kind::ImageUse)) else { return };
+        let image = self.handle_word(call.operand(0));
+        let sampler = if facts.has_sampler { self.handle_word(call.operand(1)) } else { "0".into() };
+        let mut test = format!("!({image} & {:#x})", color_bit(facts.color));
+        if facts.has_sampler {
+            test += &format!(" || {:#x} >> {sampler} & 1", facts.bad_samplers(16, SamplerModes));
+        }
+        let slot = self.slots(call, Action::Image(facts), &[Problem::ImageUse]);
+        self.line_if(Some(&test), &format!("clgdb_report(CLGDB_LOG, {slot}, {image}, {sampler}, 0, 0);"));
     }
 
     /// The condition for a call that takes an image. A sampler with an addressing mode makes any coordinates good, and

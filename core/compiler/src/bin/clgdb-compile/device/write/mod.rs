@@ -84,9 +84,12 @@ struct Body {
 
 fn can_check(kind: Kind, analysis: &Analysis, translation: &Translation) -> bool {
     match kind {
-        Kind::OutOfBounds | Kind::Misaligned | Kind::AccessFlags | Kind::Aliasing | Kind::PrintfFormat => {
-            true
-        }
+        Kind::OutOfBounds
+        | Kind::Misaligned
+        | Kind::AccessFlags
+        | Kind::Aliasing
+        | Kind::PrintfFormat
+        | Kind::ImageUse => true,
         Kind::BarrierDivergence => !matches!(analysis.barriers, Barriers::Beyond),
         Kind::DataRace => matches!(analysis.races, Some(Ok(_))),
         Kind::DivideByZero => !analysis.may_divide_by_zero,

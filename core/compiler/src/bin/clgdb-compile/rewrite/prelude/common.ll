@@ -16,6 +16,7 @@ declare ptr @__clgdb_load_pointer(ptr, i64) nounwind
 declare void @__clgdb_use_unwritten(i64, i32) nounwind cold
 declare i8 @__clgdb_divide_by_zero(i32) nounwind cold
 declare void @__clgdb_not_finite(double, double, double, double, double, double, double, double, double, i32) nounwind cold
+declare void @__clgdb_misuse_image(ptr addrspace(1), i64, i32) nounwind cold
 declare i64 @llvm.usub.sat.i64(i64, i64)
 declare i64 @llvm.umin.i64(i64, i64)
 declare i32 @llvm.umin.i32(i32, i32)
@@ -193,4 +194,20 @@ define i64 @__clgdb_image_word(ptr addrspace(1) %image, i32 %index) alwaysinline
 define ptr addrspace(1) @__clgdb_image_data(ptr addrspace(1) %image) alwaysinline {
   %data = load ptr addrspace(1), ptr addrspace(1) %image, !invariant.load !0
   ret ptr addrspace(1) %data
+}
+
+; `bad_samplers` has a bit for each value of a sampler. The last word of an `ImageDescriptor` is its colour.
+define void @clgdb.watch_image(ptr addrspace(1) %image, i64 %color, i64 %sampler, i64 %bad_samplers, i32 %site) ${guard} {
+  %own_color = call i64 @__clgdb_image_word(ptr addrspace(1) %image, i32 11)
+  %is_bad_format = icmp ne i64 %own_color, %color
+  %modes = and i64 %sampler, 63
+  %shifted = lshr i64 %bad_samplers, %modes
+  %is_bad_sampler = trunc i64 %shifted to i1
+  %is_bad = or i1 %is_bad_format, %is_bad_sampler
+  br i1 %is_bad, label %slow, label %done, !prof !9
+slow:
+  call void @__clgdb_misuse_image(ptr addrspace(1) %image, i64 %sampler, i32 %site)
+  br label %done
+done:
+  ret void
 }
