@@ -6,6 +6,7 @@
 pub mod control;
 pub mod finding;
 pub mod launch;
+pub mod layout;
 pub mod number;
 pub mod object;
 pub mod os_text;

@@ -4,6 +4,7 @@ use clgdb_api::Word;
 use clgdb_driver::query;
 use clgdb_model::finding::{Finding, Kind};
 use clgdb_model::launch::ImageShape;
+use clgdb_model::layout;
 use clgdb_model::object::ObjectKind;
 use clgdb_model::program::{Access, AddressSpace, ParameterKind};
 use clgdb_model::text::counted;
@@ -11,7 +12,7 @@ use clgdb_model::types::{Scalar, Type};
 use clgdb_objects::{Call, Device, Kernel, Memory, Object};
 use opencl_sys as cl;
 
-use super::{Given, layout};
+use super::Given;
 
 pub struct Mismatch {
     pub finding: Finding,

@@ -1,7 +1,6 @@
 //! Checks the value of `clSetKernelArg` against the kernel's parameter.
 
 pub mod launch;
-mod layout;
 mod mismatch;
 
 use clgdb_api::roles::Wanted;

@@ -1,6 +1,7 @@
 //! Finds what the kernel's author calls one of a run's objects.
 
 use clgdb_kernel_abi::object::Identity;
+use clgdb_model::launch::Argument;
 
 use super::Run;
 use crate::areas::{Name, Storage};
@@ -17,7 +18,11 @@ impl<'a> Subject<'a> {
                     Name::Variable(variable) => Subject::variable(&variables[variable]),
                     Name::Parameter(index) => {
                         let parameter = &run.kernel.signature.parameters[index];
-                        Subject::argument(parameter, id, area.size, run.areas.arguments[index])
+                        let subject = Subject::argument(parameter, id, area.size, run.areas.arguments[index]);
+                        match &run.launch.arguments[index] {
+                            Argument::Image { layout, .. } => subject.with_pixels(*layout),
+                            _ => subject,
+                        }
                     }
                     Name::None => Subject::object(id, area.size),
                 }

@@ -2,12 +2,14 @@
 
 use clgdb_kernel_abi::manifest::{MemoryAccess, Operation};
 use clgdb_model::finding::Kind;
-use clgdb_model::launch::{ImageLayout, ImageShape};
+use clgdb_model::launch::ImageLayout;
+use clgdb_model::layout;
 use clgdb_model::program::Access;
 use clgdb_model::text::{byte_size, counted, joined};
 use clgdb_model::types::Type;
 
 use super::Subject;
+use super::subject::{axes, pixel};
 use crate::launch::Fault;
 
 /// Addresses below this come from a null pointer and an index.
@@ -45,7 +47,18 @@ impl Subject<'_> {
             _ => "past the end",
         };
         let rest = format!("{}, {place} of {}", self.part(offset, access.size), self.with_size());
-        self.named_in(fault(Kind::OutOfBounds, access, rest))
+        let fault = self.named_in(fault(Kind::OutOfBounds, access, rest));
+        if offset >= 0 && self.is_argument { self.with_layout(fault) } else { fault }
+    }
+
+    /// An array of structs is too short if the host's struct is smaller than the kernel's.
+    fn with_layout(&self, mut fault: Fault) -> Fault {
+        let Some(element @ Type::Struct { size, .. }) = self.element else { return fault };
+        fault.finding.detail = layout::of(element);
+        fault.help(format!(
+            "{element} takes {} in the kernel: check that the host's struct does too",
+            byte_size(*size)
+        ))
     }
 
     /// For a parameter whose argument is null.
@@ -67,15 +80,9 @@ impl Subject<'_> {
     }
 
     pub fn outside_image(&self, layout: &ImageLayout, coordinates: [i32; 3], is_write: bool) -> Fault {
-        let axes = match layout.shape {
-            ImageShape::Line | ImageShape::LineBuffer => 1,
-            ImageShape::LineArray | ImageShape::Plane => 2,
-            ImageShape::PlaneArray | ImageShape::Volume => 3,
-        };
         let action = if is_write { "write to" } else { "read of" };
-        let (at, size) = (joined(&coordinates[..axes], ","), joined(&layout.extent[..axes], " x "));
-        let message =
-            format!("{action} pixel ({at}) of {}, outside {} ({size} pixels)", self.name, self.title);
+        let (pixel, size) = (pixel(layout, coordinates), joined(&layout.extent[..axes(layout)], " x "));
+        let message = format!("{action} {pixel} of {}, outside {} ({size} pixels)", self.name, self.title);
         self.named_in(Fault::new(Kind::OutOfBounds, message))
     }
 

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use clgdb_kernel_abi::manifest::Variable;
 use clgdb_model::finding::Location;
+use clgdb_model::launch::{ImageLayout, ImageShape};
 use clgdb_model::object::ObjectId;
 use clgdb_model::program::{Parameter, ParameterKind};
-use clgdb_model::text::byte_size;
+use clgdb_model::text::{byte_size, joined};
 use clgdb_model::types::Type;
 
 use crate::launch::Fault;
@@ -22,13 +23,16 @@ pub struct Subject<'a> {
     /// `buffer#1`, or `the local array tile`.
     pub title: String,
     /// What the name is an array of; or its own type, if it is no array.
-    element: Option<&'a Type>,
+    pub(super) element: Option<&'a Type>,
     is_array: bool,
     /// The offset that the name points to.
     start: i64,
     pub(super) size: u64,
     declared: Option<Location>,
     object: Option<ObjectId>,
+    /// Whether the host has chosen its size.
+    pub(super) is_argument: bool,
+    image: Option<ImageLayout>,
 }
 
 impl<'a> Subject<'a> {
@@ -42,6 +46,8 @@ impl<'a> Subject<'a> {
             size,
             declared: None,
             object: None,
+            is_argument: false,
+            image: None,
         }
     }
 
@@ -84,7 +90,19 @@ impl<'a> Subject<'a> {
             }
             _ => (None, 0),
         };
-        Subject { name: parameter.name.clone(), title, element, start, ..Subject::object(object, size) }
+        Subject {
+            name: parameter.name.clone(),
+            title,
+            element,
+            start,
+            is_argument: true,
+            ..Subject::object(object, size)
+        }
+    }
+
+    /// Its parts are then named as pixels.
+    pub fn with_pixels(self, layout: ImageLayout) -> Subject<'a> {
+        Subject { image: Some(layout), ..self }
     }
 
     /// `buffer#1 (250 x int)`.
@@ -102,7 +120,10 @@ impl<'a> Subject<'a> {
 
     /// `out[3].pos.x`: the largest part at `offset` that has at most `size` bytes.
     pub fn part(&self, offset: i64, size: u64) -> String {
-        self.path(offset, &|ty| ty.size() <= size).0
+        match &self.image {
+            Some(layout) => format!("{} of {}", pixel(layout, pixel_at(layout, offset as u64)), self.name),
+            None => self.path(offset, &|ty| ty.size() <= size).0,
+        }
     }
 
     /// The part at `offset`, going inwards until `is_it`, and whether that was reached.
@@ -140,6 +161,28 @@ impl<'a> Subject<'a> {
         fault.objects.extend(self.object);
         fault.related(format!("{} is declared here", self.name), self.declared.clone())
     }
+}
+
+/// How many coordinates name a pixel.
+pub(super) fn axes(layout: &ImageLayout) -> usize {
+    match layout.shape {
+        ImageShape::Line | ImageShape::LineBuffer => 1,
+        ImageShape::LineArray | ImageShape::Plane => 2,
+        ImageShape::PlaneArray | ImageShape::Volume => 3,
+    }
+}
+
+/// `pixel (3,1)`.
+pub(super) fn pixel(layout: &ImageLayout, coordinates: [i32; 3]) -> String {
+    format!("pixel ({})", joined(&coordinates[..axes(layout)], ","))
+}
+
+fn pixel_at(layout: &ImageLayout, mut offset: u64) -> [i32; 3] {
+    let (steps, mut coordinates) = ([layout.pixel_size, layout.pitch[0], layout.pitch[1]], [0; 3]);
+    for axis in (0..axes(layout)).rev().filter(|axis| steps[*axis] > 0) {
+        (coordinates[axis], offset) = ((offset / steps[axis]) as i32, offset % steps[axis]);
+    }
+    coordinates
 }
 
 /// The member of `ty` that holds the byte at `offset`: how it is written, its type and its offset.

@@ -127,6 +127,7 @@ fn the_checks_see_pixels() {
     let expected =
         [(Kind::OutOfBounds, 3), (Kind::OutOfBounds, 4), (Kind::OutOfBounds, 5), (Kind::DataRace, 6)];
     assert_eq!(outcome.faults(), expected);
+    assert!(outcome.findings[3].message.contains("writes pixel (1,1) of out"), "{:?}", outcome.findings[3]);
     assert_eq!(outcome.contents::<f32>(1)[..3], [7.0; 3]);
 }
 

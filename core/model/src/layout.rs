@@ -1,6 +1,6 @@
 //! Shows where a struct's members lie, with the padding between them.
 
-use clgdb_model::types::Type;
+use crate::types::Type;
 
 /// `None` for a type that is no struct.
 pub fn of(ty: &Type) -> Option<String> {
@@ -27,9 +27,8 @@ fn members(ty: &Type, start: u64, indent: &str, text: &mut String) {
 
 #[cfg(test)]
 mod tests {
-    use clgdb_model::types::{Field, Scalar};
-
     use super::*;
+    use crate::types::{Field, Scalar};
 
     fn pair(name: &str, size: u64, [first, second]: [(u64, Type); 2]) -> Type {
         let field = |name: &str, (offset, ty)| Field { name: name.into(), offset, ty };
