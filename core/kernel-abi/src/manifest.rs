@@ -41,7 +41,8 @@ pub struct Manifest {
     pub kernels: BTreeMap<String, Result<KernelFacts, Unsupported>>,
     /// Whether the entry runs a whole group, and not just the current work-item.
     pub loops_over_group: bool,
-    /// Whether values travel with shadows: for `uninitialized`, or for the quotients of `divide-by-zero`.
+    /// Whether values travel with shadows: for `uninitialized`, or for the results that `divide-by-zero` and
+    /// `overflow` spoil.
     pub follows_values: bool,
     pub sites: Vec<Site>,
     /// The first `shared_variables` are in global or local memory, and have the same index among a
@@ -156,6 +157,26 @@ pub enum Action {
     },
     Flaw(Box<Flaw>),
     Image(ImageCall),
+    Overflow(Overflow),
+}
+
+/// An operation whose integer result may not hold the true value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Overflow {
+    Signed {
+        operator: char,
+        bits: u32,
+    },
+    /// Of the least integer by -1.
+    Division,
+    /// Of a floating-point number to this integer type.
+    Conversion {
+        to: String,
+    },
+    /// `mul24` or `mad24`.
+    Product {
+        function: String,
+    },
 }
 
 /// What is wrong with an instruction whenever it runs, in a finding's words.

@@ -8,9 +8,11 @@ pub const UNNAMED_ORIGIN: u8 = ORIGIN_BITS;
 /// The tag of the zeros that a read out of bounds gives. That has its finding, so their uses have none.
 /// Where tags meet, the greater stays.
 pub const MADE_UP: u8 = 1;
+/// As [`QUOTIENTS`], for the results that `overflow` spoils. That is only a warning, so errors have greater tags.
+pub const OVERFLOWS: Range<u8> = 2..8;
 /// For the lines on which a group has divided by zero. The last one stands for all further lines.
-pub const QUOTIENTS: Range<u8> = 2..14;
-const PARAMETER_ORIGINS: Range<usize> = 14..46;
+pub const QUOTIENTS: Range<u8> = 8..20;
+const PARAMETER_ORIGINS: Range<usize> = 20..52;
 
 pub fn parameter_origin(index: usize) -> u8 {
     let origin = PARAMETER_ORIGINS.start + index;

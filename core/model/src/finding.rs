@@ -58,6 +58,7 @@ pub enum Kind {
     ImageUse,
     Aliasing,
     PrintfFormat,
+    Overflow,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +81,7 @@ impl Kind {
             ApiError | BuildError | InvalidHandle | UseAfterRelease | Leak | ArgMismatch | ThreadSafety
             | Mapping | HostPointer | Acquire | Deadlock | CommandRace => Group::Host,
             OutOfBounds | DataRace | BarrierDivergence | Uninitialized | AccessFlags | Misaligned
-            | DivideByZero | ImageUse | Aliasing | PrintfFormat => Group::Kernel,
+            | DivideByZero | ImageUse | Aliasing | PrintfFormat | Overflow => Group::Kernel,
             Nan | DeviceMismatch | DeviceOverrun => Group::OnRequest,
             Unsupported => Group::AboutClgdb,
         }
@@ -88,7 +89,7 @@ impl Kind {
 
     pub fn usual_severity(self) -> Severity {
         match self {
-            Kind::Leak | Kind::Unsupported => Severity::Warning,
+            Kind::Leak | Kind::Overflow | Kind::Unsupported => Severity::Warning,
             _ => Severity::Error,
         }
     }

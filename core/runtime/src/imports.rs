@@ -68,6 +68,7 @@ fn own() -> Vec<(&'static str, *const ())> {
         ("__clgdb_load_pointer", load_pointer as _),
         ("__clgdb_use_unwritten", use_unwritten as _),
         ("__clgdb_divide_by_zero", divide_by_zero as _),
+        ("__clgdb_overflow", overflow as _),
         ("__clgdb_not_finite", not_finite as _),
         ("__clgdb_fence", fence as _),
         ("__clgdb_poll", poll as _),
@@ -156,6 +157,10 @@ extern "C" fn use_unwritten(tags: u64, site: u32) {
 
 extern "C" fn divide_by_zero(site: u32) -> u8 {
     guarded(|| uninitialized::quotient_tag(caller(), site))
+}
+
+extern "C" fn overflow(left: i64, right: i64, site: u32) {
+    guarded(|| arithmetic::report_signed_overflow(caller(), site, [left, right]))
 }
 
 extern "C" fn not_finite(

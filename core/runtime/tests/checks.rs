@@ -88,10 +88,18 @@ files!(
     nan,
     printf_format,
     aliasing,
+    overflow,
     none
 );
 
 #[test]
 fn divide_by_zero_alone() {
     check_file("divide-by-zero", Checks::NONE);
+}
+
+#[test]
+fn an_overflow_does_not_hide_the_overrun_that_it_causes() {
+    let source = "#include \"case.h\"\nKERNEL(far) { out[ID] = in[mul24(n << 20, 1)]; }";
+    let found = findings(&program(source, &format!("-I \"{FOLDER}\"")), "far", all_checks());
+    assert_eq!(Vec::from_iter(found.iter().map(|it| it.kind)), [Kind::Overflow, Kind::OutOfBounds]);
 }

@@ -98,7 +98,14 @@ impl DeviceChecks {
         let (opinion, gate) = match lacking != Checks::NONE || needs_bytes {
             true => self
                 .opinions
-                .ask(call, candidate, engine, &twin, case.clone())
+                .ask(
+                    call,
+                    candidate,
+                    engine,
+                    &twin,
+                    if needs_bytes { twin.lacking } else { lacking },
+                    case.clone(),
+                )
                 .map(|(it, gate)| (Some(it).filter(|_| lacking != Checks::NONE), gate))?,
             false => (None, None),
         };

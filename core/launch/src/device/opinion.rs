@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use clgdb_driver::Owned;
 use clgdb_kernel_abi::Unsupported;
-use clgdb_model::finding::{Checks, Finding};
+use clgdb_model::finding::{Checks, Finding, Severity};
 use clgdb_model::text::counted;
 use clgdb_objects::Call;
 use clgdb_objects::commands::stand_in;
@@ -32,6 +32,14 @@ const NANOSECONDS_PER_BYTE: u64 = 2;
 /// The engine cannot stop half-way where it takes the device's place, so it does that only for a small launch.
 const MOST_ITEMS_IN_PLACE: u64 = 1 << 16;
 const NANOSECONDS_PER_ITEM_IN_PLACE: u64 = 1000;
+
+/// A launch that lacks only checks for warnings gets one part in this many of the budget.
+const PARTS_FOR_WARNINGS: u32 = 10;
+
+/// Whether no error can be missed for lack of these checks.
+pub fn only_warn(lacking: Checks) -> bool {
+    lacking.kinds().all(|kind| kind.usual_severity() < Severity::Error)
+}
 
 #[derive(Default)]
 pub struct SecondOpinions {
@@ -71,11 +79,14 @@ impl SecondOpinions {
         candidate: &Candidate,
         engine: Engine,
         twin: &Arc<BuiltTwin>,
+        lacking: Checks,
         case: Option<Arc<Case>>,
     ) -> Result<(Opinion, Option<Owned>), Unsupported> {
         let (name, budget) = (candidate.name, call.config.settings.engine_budget);
+        let allowance =
+            Duration::from_secs(budget as u64) / if only_warn(lacking) { PARTS_FOR_WARNINGS } else { 1 };
         let refused = |reason| Ok((Opinion::Refused(reason), None));
-        if !self.spend(name, budget, PAUSE_TIME) {
+        if !self.spend(name, allowance, PAUSE_TIME) {
             return Ok((Opinion::TooCostly, None));
         }
         let plan = match engine.planner.choose(call, candidate) {
@@ -88,17 +99,18 @@ impl SecondOpinions {
         if let Some(obstacle) = copy::obstacle(&plan, twin) {
             let items = plan.launch.range.global.into_iter().fold(1, u64::saturating_mul);
             let cost = || Duration::from_nanos(items * NANOSECONDS_PER_ITEM_IN_PLACE);
-            let is_affordable = items <= MOST_ITEMS_IN_PLACE && self.spend(name, budget, cost());
+            let is_affordable =
+                !only_warn(lacking) && items <= MOST_ITEMS_IN_PLACE && self.spend(name, allowance, cost());
             let reason = Unsupported::new(format!("the engine cannot check it on a copy, since {obstacle}"));
             return if is_affordable { Err(reason) } else { refused(reason) };
         }
-        if !self.spend(name, budget, Duration::from_nanos(plan.memory.bytes() * NANOSECONDS_PER_BYTE)) {
+        if !self.spend(name, allowance, Duration::from_nanos(plan.memory.bytes() * NANOSECONDS_PER_BYTE)) {
             return Ok((Opinion::TooCostly, None));
         }
         let (answer, memory, process) = (Arc::<Mutex<Answer>>::default(), plan.memory.clone(), call.process);
         let (own, twin, only_read) = (answer.clone(), twin.clone(), memory.clone().read_only());
         let work = move |regions: Vec<Region>| {
-            let (mut plan, began, left) = (plan, Instant::now(), self.left(name, budget));
+            let (mut plan, began, left) = (plan, Instant::now(), self.left(name, allowance));
             let search = case.map(|case| Arc::new(Search::for_any(&case, left)));
             // SAFETY: the regions are valid during a pause.
             *own.lock() = match (unsafe { copy::make(&mut plan, &regions) }, &search) {
@@ -130,13 +142,13 @@ impl SecondOpinions {
         }
     }
 
-    fn left(&self, name: &str, budget: usize) -> Duration {
+    fn left(&self, name: &str, budget: Duration) -> Duration {
         let spent = self.spent.lock().get(name).copied().unwrap_or_default();
-        Duration::from_secs(budget as u64).saturating_sub(spent)
+        budget.saturating_sub(spent)
     }
 
     /// Tells whether the budget has room for it.
-    fn spend(&self, name: &'static str, budget: usize, cost: Duration) -> bool {
+    fn spend(&self, name: &'static str, budget: Duration, cost: Duration) -> bool {
         let has_room = cost <= self.left(name, budget);
         if has_room {
             *self.spent.lock().entry(name).or_default() += cost;

@@ -121,6 +121,10 @@ fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch, doubt
     };
     process.tally.add_partly_checked(1, lacking);
     doubt.into_iter().for_each(report_doubt);
+    // The summary names these checks. A finding would fail the run, which not even their own warnings do.
+    if opinion::only_warn(launch.lacking) {
+        return;
+    }
     // Reporting takes longer than a small launch, so the repeats are only counted in the summary.
     if let Some(reason) = reason.filter(|reason| twin.reported_lacks.lock().insert(reason.to_string())) {
         let finding = lack_of_checks(twin, launch, &reason);

@@ -1,6 +1,6 @@
-//! `divide-by-zero` and `nan`.
+//! `divide-by-zero`, `overflow` and `nan`.
 
-use clgdb_kernel_abi::manifest::Action;
+use clgdb_kernel_abi::manifest::{Action, Overflow};
 use clgdb_model::finding::Kind;
 
 use super::faults::report;
@@ -18,13 +18,47 @@ pub fn report_division(item: &Item, division: Option<u32>, used_at: u32) {
             Action::Division { .. } => "integer division by zero",
             _ => "the value used here comes from an integer division by zero",
         };
-        let is_elsewhere = run.site(used_at).line_key != run.site(site).line_key;
-        Fault::of(item, Kind::DivideByZero, site, message.into())
-            .related(
-                "the result is used here".into(),
-                run.site(used_at).location.clone().filter(|_| is_elsewhere),
-            )
+        used(item, Fault::of(item, Kind::DivideByZero, site, message.into()), site, used_at)
             .help("devices give some value and no error; the engine divides by 1")
+    });
+}
+
+/// Shows where the result of `site` is used, if that is on another line.
+fn used(item: &Item, fault: Fault, site: u32, used_at: u32) -> Fault {
+    let [origin, place] = [site, used_at].map(|site| item.worker().run.site(site));
+    let elsewhere = place.location.clone().filter(|_| place.line_key != origin.line_key);
+    fault.related("the result is used here".into(), elsewhere)
+}
+
+pub fn report_signed_overflow(item: &Item, site: u32, [left, right]: [i64; 2]) {
+    let place = item.worker().run.site(site);
+    let Action::Overflow(Overflow::Signed { operator, bits }) = place.action else { return };
+    report(item, Bug::on_line(Kind::Overflow, place), || {
+        let (ty, remedy) = if bits == 32 { ("an int", "long, or in uint") } else { ("a long", "ulong") };
+        Fault::of(item, Kind::Overflow, site, format!("{left} {operator} {right} does not fit {ty}"))
+            .help(format!("signed overflow is undefined: compute in {remedy} if it should wrap around"))
+    });
+}
+
+/// A result is used that its integer could not hold. Its site is unknown if the group has made very many.
+pub fn report_spoilt(item: &Item, origin: Option<u32>, used_at: u32) {
+    let (run, site) = (item.worker().run, origin.unwrap_or(used_at));
+    report(item, Bug::on_line(Kind::Overflow, run.site(site)), || {
+        let (message, remedy) = match &run.site(site).action {
+            Action::Overflow(Overflow::Conversion { to }) => (
+                format!("a number that is NaN, infinite or out of range is converted to {to}"),
+                format!(": test it first, or use convert_{to}_sat"),
+            ),
+            Action::Overflow(Overflow::Product { function }) => {
+                (format!("an operand of {function} needs more than 24 bits"), ": use the operator *".into())
+            }
+            Action::Overflow(_) => ("the least integer is divided by -1".into(), String::new()),
+            _ => {
+                ("the value used here comes from a result that did not fit its integer".into(), String::new())
+            }
+        };
+        used(item, Fault::of(item, Kind::Overflow, site, message), site, used_at)
+            .help(format!("devices differ in the result{remedy}"))
     });
 }
 

@@ -21,7 +21,7 @@ mod tags;
 
 use std::cell::{Cell, RefCell};
 
-use clgdb_kernel_abi::manifest::Operation;
+use clgdb_kernel_abi::manifest::{Action, Operation};
 use clgdb_model::finding::Kind;
 
 use super::runaway;
@@ -30,7 +30,7 @@ use crate::checks::{Access, Item, Run, Worker};
 use crate::launch::Aborted;
 use crate::pages::Pages;
 use atomics::{Word, number};
-use tags::{MADE_UP, ORIGIN_BITS, QUOTIENTS, Shadow, as_unwritten, is_computed};
+use tags::{MADE_UP, ORIGIN_BITS, OVERFLOWS, QUOTIENTS, Shadow, as_unwritten, is_computed};
 
 pub use report::report_use;
 
@@ -49,6 +49,8 @@ pub struct GroupState {
     last_read: Cell<(u8, usize, u64, u64)>,
     /// The site for each tag of a quotient.
     divisions: RefCell<Vec<u32>>,
+    /// The same for the results that `overflow` spoils.
+    overflows: RefCell<Vec<u32>>,
     /// The bits and tags of the worker's slots for the collective functions.
     slots: RefCell<Vec<[u64; 2]>>,
     /// Whether the worker has copied unwritten memory to a buffer, so that a write may replace such a copy.
@@ -68,6 +70,7 @@ impl GroupState {
             local_stores: RefCell::default(),
             last_read: Cell::default(),
             divisions: RefCell::default(),
+            overflows: RefCell::default(),
             slots: RefCell::default(),
             has_copies: Cell::default(),
         })
@@ -76,6 +79,7 @@ impl GroupState {
     pub fn begin_group(&self, worker: &Worker) {
         self.local_stores.borrow_mut().clear();
         self.divisions.borrow_mut().clear();
+        self.overflows.borrow_mut().clear();
         self.slots.borrow_mut().clear();
         self.last_read.take();
         let bits = if worker.run.checks.has(Kind::Uninitialized) { u8::MAX } else { 0 };
@@ -107,19 +111,23 @@ fn part_of<'a>(pages: &Pages, offset: usize, size: u64) -> &'a mut [u8] {
     unsafe { std::slice::from_raw_parts_mut((pages.address() + offset) as *mut u8, size as usize) }
 }
 
-/// The tag for the result of a division by zero.
+/// The tag for the result of a division by zero, or for one that `overflow` spoils.
 pub fn quotient_tag(item: &Item, site: u32) -> u8 {
-    let (run, mut known) = (item.worker().run, item.worker().checks.unwritten.divisions.borrow_mut());
+    let (run, state) = (item.worker().run, &item.worker().checks.unwritten);
+    let (tags, mut known) = match run.site(site).action {
+        Action::Overflow(_) => (OVERFLOWS, state.overflows.borrow_mut()),
+        _ => (QUOTIENTS, state.divisions.borrow_mut()),
+    };
     let area = known.iter().position(|other| *other == site).or_else(|| {
         let is_on_line = |other: &u32| run.site(*other).line_key == run.site(site).line_key;
         // Where tags run short, a line's divisions share one.
-        known.iter().position(is_on_line).filter(|_| known.len() >= QUOTIENTS.len() / 2)
+        known.iter().position(is_on_line).filter(|_| known.len() >= tags.len() / 2)
     });
     let area = area.unwrap_or(known.len());
-    if area == known.len() && area + 1 < QUOTIENTS.len() {
+    if area == known.len() && area + 1 < tags.len() {
         known.push(site);
     }
-    QUOTIENTS.start + area as u8
+    tags.start + area as u8
 }
 
 /// The address of a slot's shadow, which holds until the next call.

@@ -50,7 +50,7 @@ impl Clang {
         child::in_own_group(&mut command);
         command.args(COMMON.split_whitespace()).arg("-target").args::<&[&str], _>(
             match (target, address_bits) {
-                (Target::Host, _) => &[codegen::TRIPLE, "-fPIC", "-fwrapv"],
+                (Target::Host, _) => &[codegen::TRIPLE, "-fPIC"],
                 (Target::Spir, 32) => &["spir"],
                 (Target::Spir, _) => &["spir64"],
                 (Target::Ptx, 32) => &["nvptx-nvidia-nvcl", "-Dasm=__asm__"],

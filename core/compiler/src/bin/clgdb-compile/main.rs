@@ -62,6 +62,7 @@ fn parse(clang: &Clang, source: &ProgramSource, target: Target) -> Result<Messag
     for (text, unit) in texts.iter().zip(&source.units) {
         let module = prepare::unit(text, &unit.map, &mut head.interface)?;
         if target == Target::Host {
+            prepare::promises::mark_signed(module, text)?;
             prepare::promises::remove(module, text);
             prepare::promises::replace_poison(module);
         }

@@ -14,3 +14,5 @@ pub const COPYING: &str = "clgdb.copying";
 pub const FLAW: &str = "clgdb.flaw";
 /// On a variable that may be accessed as any type.
 pub const MAY_ALIAS: &str = "clgdb.may_alias";
+/// On a sum, a difference or a product of signed scalars, which must not overflow.
+pub const SIGNED: &str = "clgdb.signed";

@@ -4,7 +4,9 @@ use clgdb_kernel_abi::manifest::{Action, Use};
 use clgdb_kernel_abi::object::Identity;
 use clgdb_model::finding::{Kind, Severity};
 
-use super::tags::{MADE_UP, ORIGIN_BITS, QUOTIENTS, UNNAMED_ORIGIN, as_unwritten, first_of, is_computed};
+use super::tags::{
+    MADE_UP, ORIGIN_BITS, OVERFLOWS, QUOTIENTS, UNNAMED_ORIGIN, as_unwritten, first_of, is_computed,
+};
 use crate::checks::faults::report;
 use crate::checks::{Access, Item, Run, arithmetic, runaway};
 use crate::findings::Bug;
@@ -48,6 +50,8 @@ fn target_of(access: &Access, area: Option<usize>) -> String {
 pub fn report_use(item: &Item, site: u32, tags: &[u8]) {
     let (Action::Use(purpose), tag) = (&item.worker().run.site(site).action, first_of(tags)) else { return };
     match purpose {
+        // A warning must not hide an access that is out of bounds.
+        Use::Address if OVERFLOWS.contains(&tag) => {}
         Use::Address => item.checks.tagged_address.set(Some((item.index.get(), site))),
         Use::Branch if tag == MADE_UP => runaway::note_decision(item, site),
         _ => {}
@@ -65,6 +69,10 @@ pub fn origin(item: &Item, site: u32, tag: u8, opening: impl FnOnce() -> String)
     let (worker, origin) = (item.worker(), tag & ORIGIN_BITS);
     if origin == MADE_UP {
         return;
+    } else if OVERFLOWS.contains(&origin) {
+        let spoilt =
+            worker.checks.unwritten.overflows.borrow().get(usize::from(origin - OVERFLOWS.start)).copied();
+        return arithmetic::report_spoilt(item, spoilt, site);
     } else if QUOTIENTS.contains(&origin) {
         let division =
             worker.checks.unwritten.divisions.borrow().get(usize::from(origin - QUOTIENTS.start)).copied();

@@ -16,6 +16,7 @@ use super::{invariants, unwritten};
 use crate::debug_info::unknown;
 use crate::link;
 use crate::llvm::{Attributes, Machine, Module, Op, Shape, Value};
+use crate::prepare::promises::signed_arithmetic;
 use crate::rewrite::{flaws, inner_array_steps, lanes, mark_first_members, mark_member_arrays, reach};
 
 /// A subscript of an array inside a struct or another array: its `getelementptr`, and the array's length.
@@ -65,7 +66,7 @@ pub fn program(units: &[&[u8]], translation: &Translation) -> Result<Program, Un
         translation.checks.has(Kind::Uninitialized) && unwritten::is_never_read(module, kernel);
     module.run("mem2reg", machine)?;
     module.definitions().into_iter().for_each(|function| invariants::move_out_of_headers(module, function));
-    let signed_arithmetic = signed_arithmetic(module)?;
+    let signed_arithmetic = signed_arithmetic(module, &module.text())?;
     Ok(Program {
         module,
         kernel,
@@ -163,30 +164,6 @@ fn subscripts(module: Module) -> FxHashMap<(Value, u32), Vec<Subscript>> {
         }
     }
     found
-}
-
-/// Before LLVM 18 the C API cannot read the flag, so it is taken from the module's text.
-fn signed_arithmetic(module: Module) -> Result<FxHashSet<Value>, Unsupported> {
-    let text = module.text();
-    let flag = |line: &str| {
-        let mut words = line.strip_prefix("  %")?.split_once(" = ")?.1.split(' ');
-        matches!(words.next()?, "add" | "sub" | "mul").then(|| words.take(2).any(|word| word == "nsw"))
-    };
-    let flags: Vec<_> = text.lines().filter_map(flag).collect();
-    let mut arithmetic: Vec<_> = module.definitions().into_iter().flat_map(Value::instructions).collect();
-    arithmetic.retain(|instruction| matches!(instruction.op(), Op::Add | Op::Sub | Op::Mul));
-    if flags.len() != arithmetic.len() {
-        return Err(unknown(&format!(
-            "its text shows {} of {} sums and products",
-            flags.len(),
-            arithmetic.len()
-        )));
-    }
-    Ok(arithmetic
-        .into_iter()
-        .zip(flags)
-        .filter_map(|(value, is_signed)| is_signed.then_some(value))
-        .collect())
 }
 
 fn callers_first(kernel: Value) -> Vec<Value> {

@@ -221,6 +221,7 @@ functions! {
 
     LLVMGetTypeKind(ty: Type) -> c_uint;
     LLVMVoidTypeInContext(context: Handle) -> Type;
+    LLVMHalfTypeInContext(context: Handle) -> Type;
     LLVMFloatTypeInContext(context: Handle) -> Type;
     LLVMDoubleTypeInContext(context: Handle) -> Type;
     LLVMIntTypeInContext(context: Handle, bits: c_uint) -> Type;

@@ -212,6 +212,19 @@ impl Builder {
         LLVMBuildICmp(self.raw, predicate as i32, left, right, UNNAMED)
     }
 
+    /// Whether each lane of a floating-point value is NaN, or outside these limits.
+    pub fn is_not_between(&self, real: Value, [low, high]: [f64; 2]) -> Value {
+        const UNORDERED_OR_GREATER: i32 = 10;
+        const UNORDERED_OR_LESS: i32 = 12;
+        let (doubles, words) = (real.ty().with_lane(Type::double()), real.ty().with_lane(Type::int(64)));
+        let wide = self.float_cast(real, doubles);
+        let beyond = |predicate, limit: f64| {
+            let limit = self.cast(Op::BitCast, words.constant(limit.to_bits()), doubles);
+            LLVMBuildFCmp(self.raw, predicate, wide, limit, UNNAMED)
+        };
+        self.binary(Op::Or, beyond(UNORDERED_OR_LESS, low), beyond(UNORDERED_OR_GREATER, high))
+    }
+
     pub fn select(&self, condition: Value, yes: Value, no: Value) -> Value {
         LLVMBuildSelect(self.raw, condition, yes, no, UNNAMED)
     }

@@ -38,6 +38,10 @@ impl Type {
         LLVMIntTypeInContext(context(), bits)
     }
 
+    pub fn half() -> Type {
+        LLVMHalfTypeInContext(context())
+    }
+
     pub fn float() -> Type {
         LLVMFloatTypeInContext(context())
     }

@@ -1,7 +1,12 @@
 //! Removes the promises that clang makes to the optimiser. A faulty kernel breaks them, and the optimiser would
 //! build on them.
 
+use clgdb_kernel_abi::Unsupported;
+use rustc_hash::FxHashSet;
+
+use crate::debug_info::unknown;
 use crate::llvm::{Attributes, Builder, Module, Op, Shape, Value};
+use crate::marks::SIGNED;
 
 const PROMISES_ABOUT_VALUES: [&str; 3] = ["noundef", "nonnull", "noalias"];
 
@@ -24,6 +29,36 @@ pub fn remove(module: Module, text: &str) {
             change_constants(module, instruction, |constant| constant);
         }
     }
+}
+
+/// The instructions with the flag `nsw`. Before LLVM 18 the C API cannot read it, so it is taken from the module's text.
+pub fn signed_arithmetic(module: Module, text: &str) -> Result<FxHashSet<Value>, Unsupported> {
+    let flag = |line: &str| {
+        let mut words = line.strip_prefix("  %")?.split_once(" = ")?.1.split(' ');
+        matches!(words.next()?, "add" | "sub" | "mul").then(|| words.take(2).any(|word| word == "nsw"))
+    };
+    let flags: Vec<_> = text.lines().filter_map(flag).collect();
+    let mut arithmetic: Vec<_> = module.definitions().into_iter().flat_map(Value::instructions).collect();
+    arithmetic.retain(|instruction| matches!(instruction.op(), Op::Add | Op::Sub | Op::Mul));
+    if flags.len() != arithmetic.len() {
+        return Err(unknown(&format!(
+            "its text shows {} of {} sums and products",
+            flags.len(),
+            arithmetic.len()
+        )));
+    }
+    Ok(arithmetic
+        .into_iter()
+        .zip(flags)
+        .filter_map(|(value, is_signed)| is_signed.then_some(value))
+        .collect())
+}
+
+/// Keeps, as a mark, what the flag `nsw` tells of the source's types.
+pub fn mark_signed(module: Module, text: &str) -> Result<(), Unsupported> {
+    let is_plain = |it: &Value| matches!(it.ty().shape(), Shape::Integer { bits: 32 | 64 });
+    signed_arithmetic(module, text)?.into_iter().filter(is_plain).for_each(|it| _ = it.marked(SIGNED));
+    Ok(())
 }
 
 /// Clang works out `(uint)-1.0f` or `1 / 0` itself, and gets poison. Zero takes its place.
@@ -63,6 +98,9 @@ fn may_promise_finite(instruction: Value) -> bool {
 
 fn rebuild(module: Module, old: Value) -> Value {
     let Some(new) = module.before(old).same_operation(old, &old.operands()) else { return old };
+    if old.has_mark(SIGNED) {
+        new.marked(SIGNED);
+    }
     old.replace_uses_with(new);
     old.erase();
     new

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clgdb_kernel_abi::manifest::Action;
+use clgdb_kernel_abi::manifest::{Action, Overflow};
 use clgdb_model::finding::Kind;
 
 use super::{Rewrite, prelude};
@@ -27,24 +27,39 @@ impl Rewrite<'_> {
             }
             let (ty, divisor, build) = (division.ty(), division.operand(1), self.module.before(division));
             let is_zero = build.compare(Predicate::Equal, divisor, ty.zero());
-            let mut traps = is_zero;
             let is_minus_one = build.compare(Predicate::Equal, divisor, ty.ones());
+            let mut overflows = is_zero.ty().zero();
             if matches!(op, Op::SDiv | Op::SRem) && !is_minus_one.is_zero() {
                 let least = build.binary(Op::Shl, ty.constant(1), ty.constant(ty.lane().size() * 8 - 1));
                 let is_least = build.compare(Predicate::Equal, division.operand(0), least);
-                traps = build.binary(Op::Or, traps, build.binary(Op::And, is_least, is_minus_one));
+                overflows = build.binary(Op::And, is_least, is_minus_one);
             }
+            let traps = build.binary(Op::Or, is_zero, overflows);
             division.set_operand(1, build.select(traps, ty.constant(1), divisor));
-            if self.checks.has(Kind::DivideByZero) && division.location().is_some() && !is_zero.is_zero() {
-                let name = format!("{}{}x{}", prelude::QUOTIENT, ty.lanes().unwrap_or(0), ty.lane_bits());
-                let is_remainder = Value::i32(matches!(op, Op::SRem | Op::URem).into());
-                let marker =
-                    self.module.after(division).call_named(&name, ty, &[ty.zero(), is_zero, is_remainder]);
-                division.replace_uses_with(marker);
-                marker.set_operand(0, division);
-                self.manifest.follows_values = true;
+            if division.location().is_none() {
+                continue;
+            }
+            if self.checks.has(Kind::DivideByZero) {
+                let is_remainder = matches!(op, Op::SRem | Op::URem);
+                self.spoil(division, ty, is_zero, Action::Division { is_remainder });
+            }
+            if self.checks.has(Kind::Overflow) && op == Op::SDiv {
+                self.spoil(division, ty, overflows, Action::Overflow(Overflow::Division));
             }
         }
+    }
+
+    /// Has a use of `result` reported, in the lanes for which `is_bad` holds. `lanes` is its type in the source.
+    pub(super) fn spoil(&mut self, result: Value, lanes: Type, is_bad: Value, action: Action) {
+        if is_bad.is_zero() {
+            return;
+        }
+        let name = format!("{}{}x{}", prelude::QUOTIENT, lanes.lanes().unwrap_or(0), lanes.lane_bits());
+        let (build, site) = (self.module.after(result), self.sites.at(result, action));
+        let marker = build.call_named(&name, lanes, &[lanes.zero(), is_bad, site]);
+        result.replace_uses_with(build.cast(Op::BitCast, marker, result.ty()));
+        marker.set_operand(0, self.module.before(marker).cast(Op::BitCast, result, lanes));
+        self.manifest.follows_values = true;
     }
 
     pub(super) fn remove_quotient_markers(&self) {

@@ -10,6 +10,7 @@ mod instrument;
 pub mod lanes;
 mod library;
 mod normalize;
+pub mod overflow;
 mod prelude;
 pub mod reach;
 pub mod sites;
@@ -104,6 +105,9 @@ impl Rewrite<'_> {
         }
         if self.checks.has(Kind::ImageUse) {
             written.iter().for_each(|function| self.watch_images(*function));
+        }
+        if self.checks.has(Kind::Overflow) {
+            written.iter().for_each(|function| self.watch_limits(*function));
         }
         let unknown = self.link_builtins(clang)?;
         for name in kernels {

@@ -23,7 +23,8 @@ pub const GUARD_VARIABLE: &str = "clgdb.guard_variable";
 pub const GUARD_INDEX: &str = "clgdb.guard_index";
 pub const USE: &str = "clgdb.use";
 pub const DIVIDE: &str = "clgdb.divide";
-/// Starts the names of the calls that stand for a quotient until shadows are made.
+pub const OVERFLOW: &str = "clgdb.overflow";
+/// Starts the names of the calls that stand for a quotient, or another result that may be spoilt, until shadows are made.
 pub const QUOTIENT: &str = "clgdb.quotient.";
 pub const WATCH_FLOAT: &str = "clgdb.watch_float";
 pub const WATCH_IMAGE: &str = "clgdb.watch_image";

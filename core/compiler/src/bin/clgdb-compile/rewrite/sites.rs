@@ -21,8 +21,9 @@ impl Sites {
         Value::i32(*self.numbers.entry((location, action)).or_insert(next))
     }
 
+    /// Without the tests for overflow, which are small beside a guard.
     pub fn count(&self) -> usize {
-        self.numbers.len()
+        self.numbers.keys().filter(|(_, action)| !matches!(action, Action::Overflow(_))).count()
     }
 
     pub fn into_list(self) -> Vec<Site> {

@@ -8,6 +8,7 @@ pub mod flow;
 mod indices;
 pub mod induction;
 pub mod intervals;
+mod overflows;
 pub mod pointers;
 pub mod races;
 pub mod ranges;
@@ -36,6 +37,7 @@ pub struct Analysis {
     /// Whether work-items wait for each other anywhere.
     pub has_meetings: bool,
     pub may_divide_by_zero: bool,
+    pub may_overflow: bool,
     /// The functions that are called from a loop, at any depth.
     repeated: FxHashSet<Value>,
 }
@@ -60,9 +62,21 @@ impl Analysis {
         };
         let has_meetings = flows.values().flat_map(Flow::instructions).any(barriers::is_meeting);
         let may_divide_by_zero = !flows.values().all(|flow| divisions::are_safe(flow, &ranges));
+        let may_overflow = translation.checks.has(Kind::Overflow)
+            && !flows.values().all(|flow| overflows::are_impossible(program, flow, &ranges));
         let is_wanted = translation.checks.has(Kind::DataRace);
         let races = is_wanted.then(|| Races::of(program, translation, &flows, &ranges, &pointers));
-        Analysis { races, may_divide_by_zero, flows, ranges, pointers, barriers, has_meetings, repeated }
+        Analysis {
+            races,
+            may_divide_by_zero,
+            may_overflow,
+            flows,
+            ranges,
+            pointers,
+            barriers,
+            has_meetings,
+            repeated,
+        }
     }
 
     /// Whether an instruction is in a loop, which may be a caller's.

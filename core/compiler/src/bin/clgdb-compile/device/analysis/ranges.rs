@@ -29,7 +29,7 @@ impl Range {
         Range { low: 0, high }
     }
 
-    fn of_type(ty: Type) -> Range {
+    pub fn of_type(ty: Type) -> Range {
         let half = 1 << (ty.lane_bits().min(64) - 1);
         Range { low: -half, high: half - 1 }
     }

@@ -93,6 +93,7 @@ fn can_check(kind: Kind, analysis: &Analysis, translation: &Translation) -> bool
         Kind::BarrierDivergence => !matches!(analysis.barriers, Barriers::Beyond),
         Kind::DataRace => matches!(analysis.races, Some(Ok(_))),
         Kind::DivideByZero => !analysis.may_divide_by_zero,
+        Kind::Overflow => !analysis.may_overflow,
         Kind::Nan => {
             !translation.options.iter().any(|option| arithmetic::ASSUMING_FINITE.contains(&option.as_str()))
         }

@@ -8,6 +8,7 @@ use super::addresses::{is_arithmetic, is_work_item_function};
 use super::propagation::{operation_of, rearranged_arguments};
 use crate::llvm::{Op, Predicate, Value};
 use crate::marks::TRUSTED;
+use crate::rewrite::prelude;
 
 /// A search gives up after so many values, so that compiling stays linear.
 const MOST_STEPS: usize = 200;
@@ -139,6 +140,7 @@ fn is_same(left: Value, right: Value, depth: u32) -> bool {
 fn is_unchanged(earlier: Value, later: Value) -> bool {
     let may_write = |it: &Value| match it.op() {
         Op::Store | Op::AtomicUpdate | Op::CompareExchange => !it.has_mark(TRUSTED),
+        Op::Call if it.has_mark(TRUSTED) || it.callee_name().starts_with(prelude::QUOTIENT) => false,
         Op::Call => !is_work_item_function(*it),
         _ => false,
     };

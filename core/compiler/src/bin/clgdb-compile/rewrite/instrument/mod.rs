@@ -9,6 +9,7 @@ mod bit_rules;
 mod call_stack;
 mod calls;
 mod idioms;
+mod overflow;
 mod propagation;
 mod provenance;
 mod shadow;
@@ -145,6 +146,7 @@ impl Pass<'_, '_> {
             _ => {
                 self.derive_provenance(instruction);
                 self.derive_shadow(instruction);
+                self.watch_overflow(instruction);
             }
         }
     }

@@ -2,7 +2,6 @@
 //!
 //! Copies move bits and tags along. Arithmetic keeps one operand's tags and marks them as computed.
 
-use clgdb_kernel_abi::manifest::Action;
 use clgdb_kernel_abi::symbols::source_name;
 
 use super::Pass;
@@ -271,13 +270,12 @@ impl Pass<'_, '_> {
         }
     }
 
-    /// A lane that was divided by zero counts as unwritten, with a tag that names the division.
+    /// A lane that was divided by zero, or is spoilt otherwise, counts as unwritten, with a tag that names the site.
     pub(super) fn mark_quotient(&mut self, build: &Builder, marker: Value) {
         let (quotient, is_zero) = (marker.operand(0), marker.operand(1));
         // An unwritten divisor is zero only by chance, or because the engine made it so.
         let by_zero = build.without(is_zero, self.shadow(is_zero).bits);
-        let is_remainder = !marker.operand(2).is_zero();
-        let site = self.rewrite.sites.at(marker, Action::Division { is_remainder });
+        let site = marker.operand(2);
         let tag = build.call_named(prelude::DIVIDE, Type::int(8), &[any_bit(build, by_zero), site]);
         let spoilt = Shadow { bits: quotient.ty().ones(), tags: reshaped(build, tag, quotient.ty()) };
         self.shadows

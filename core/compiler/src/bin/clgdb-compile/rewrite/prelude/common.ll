@@ -17,6 +17,7 @@ declare void @__clgdb_use_unwritten(i64, i32) nounwind cold
 declare i8 @__clgdb_divide_by_zero(i32) nounwind cold
 declare void @__clgdb_not_finite(double, double, double, double, double, double, double, double, double, i32) nounwind cold
 declare void @__clgdb_misuse_image(ptr addrspace(1), i64, i32) nounwind cold
+declare void @__clgdb_overflow(i64, i64, i32) nounwind cold
 declare i64 @llvm.usub.sat.i64(i64, i64)
 declare i64 @llvm.umin.i64(i64, i64)
 declare i32 @llvm.umin.i32(i32, i32)
@@ -159,6 +160,18 @@ define void @clgdb.use(i1 %is_unwritten, i64 %tags, i32 %site) alwaysinline {
   br i1 %is_unwritten, label %slow, label %done, !prof !9
 slow:
   call void @__clgdb_use_unwritten(i64 %tags, i32 %site)
+  br label %done
+done:
+  ret void
+}
+
+; Always inlined: the optimiser proves that most counters and indices cannot overflow.
+define void @clgdb.overflow(i1 %overflows, i1 %is_unwritten, i64 %left, i64 %right, i32 %site) alwaysinline {
+  br i1 %overflows, label %rare, label %done, !prof !9
+rare:
+  br i1 %is_unwritten, label %done, label %slow
+slow:
+  call void @__clgdb_overflow(i64 %left, i64 %right, i32 %site)
   br label %done
 done:
   ret void

@@ -1,0 +1,31 @@
+//! `overflow`, for a sum, a difference or a product of signed scalars.
+
+use clgdb_kernel_abi::manifest::{Action, Overflow};
+use clgdb_model::finding::Kind;
+
+use super::Pass;
+use super::shadow::any_bit;
+use crate::llvm::{Op, Type, Value};
+use crate::marks::SIGNED;
+use crate::rewrite::prelude;
+
+impl Pass<'_, '_> {
+    /// The instruction must have its shadow: what is made from an unwritten operand overflows only by chance.
+    pub(super) fn watch_overflow(&mut self, instruction: Value) {
+        let (operator, test) = match instruction.op() {
+            Op::Add => ('+', "llvm.sadd.with.overflow"),
+            Op::Sub => ('-', "llvm.ssub.with.overflow"),
+            Op::Mul => ('*', "llvm.smul.with.overflow"),
+            _ => return,
+        };
+        if !self.rewrite.checks.has(Kind::Overflow) || !instruction.has_mark(SIGNED) {
+            return;
+        }
+        let (build, bits) = (self.module.before(instruction), instruction.ty().lane_bits());
+        let overflows = build.extract(build.intrinsic(test, &instruction.operands()), 1);
+        let is_unwritten = any_bit(&build, self.shadow(instruction).bits);
+        let [left, right] = [0, 1].map(|place| build.sign_extend(instruction.operand(place), Type::int(64)));
+        let site = self.rewrite.sites.at(instruction, Action::Overflow(Overflow::Signed { operator, bits }));
+        build.call_named(prelude::OVERFLOW, Type::void(), &[overflows, is_unwritten, left, right, site]);
+    }
+}
