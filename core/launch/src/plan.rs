@@ -102,6 +102,7 @@ impl Plan {
             python::Traceback::of(thread, self.stack).and_then(|it| it.frames()).unwrap_or_default();
         let created = |id| self.memory.objects().find(|object| object.id == id)?.remembered()?.created_here();
         finding.related.extend(objects.into_iter().filter_map(created));
+        clgdb_model::quotes::add(&mut finding, self.program.source());
         finding
     }
 

@@ -256,6 +256,13 @@ pub enum CheckedOn {
     Engine,
 }
 
+/// The text of one of a finding's lines.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Quote {
+    pub location: Location,
+    pub text: String,
+}
+
 /// Another place that explains a finding, such as where a buffer was created.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Related {
@@ -312,6 +319,9 @@ pub struct Finding {
     /// If present, the part of `message` that makes this one finding, at whatever place it happens.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// The text of those of its lines that `#line` puts in a missing file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub quotes: Vec<Quote>,
 }
 
 pub type AccessPath = (Vec<Frame>, Option<String>);
@@ -339,6 +349,7 @@ impl Finding {
             detail: None,
             help: None,
             cause: None,
+            quotes: Vec::new(),
         }
     }
 

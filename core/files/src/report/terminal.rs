@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use clgdb_model::finding::{Finding, Frame, KernelContext, Location, Severity};
+use clgdb_model::finding::{Finding, Frame, KernelContext, Location, Quote, Severity};
 use clgdb_model::text::{harmless, joined};
 
 use super::source;
@@ -40,7 +40,7 @@ pub fn render(finding: &Finding, colour: bool) -> String {
     page.put(BOLD, &finding.message);
     let repeats = if finding.count > 1 { format!(", {} times", finding.count) } else { String::new() };
     page.line("", &format!(" [{}{repeats}]", finding.kind));
-    page.excerpt(finding.location.as_ref());
+    page.excerpt(finding.location.as_ref(), &finding.quotes);
     page.stack(&finding.kernel_stack, None, "in");
     if let Some(kernel) = &finding.kernel {
         page.line("", &format!("  {}", launch(kernel)));
@@ -56,7 +56,7 @@ pub fn render(finding: &Finding, colour: bool) -> String {
     for related in &finding.related {
         page.heading(related.location.as_ref(), "note", CYAN);
         page.line("", &related.label);
-        page.excerpt(related.location.as_ref());
+        page.excerpt(related.location.as_ref(), &finding.quotes);
         page.stack(&related.stack, related.location.as_ref(), "in");
     }
     if let Some(help) = &finding.help {
@@ -96,9 +96,12 @@ impl Page {
         self.put(style, &format!("{severity}: "));
     }
 
-    fn excerpt(&mut self, location: Option<&Location>) {
-        let Some((location, source)) = location.and_then(|place| Some((place, source::line_at(place)?)))
-        else {
+    fn excerpt(&mut self, location: Option<&Location>, quotes: &[Quote]) {
+        let quoted = |place| {
+            quotes.iter().find(|quote| quote.location == place).map(|quote| quote.text.clone().into_bytes())
+        };
+        let text = |place: &Location| quoted(place.clone()).or_else(|| source::line_at(place));
+        let Some((location, source)) = location.and_then(|place| Some((place, text(place)?))) else {
             return;
         };
         let offset = location.column.map(|column| (column as usize).saturating_sub(1));

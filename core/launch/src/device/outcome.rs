@@ -175,7 +175,8 @@ fn findings<'a>(
     for fault in faults {
         // An unchecked write, as from inline assembly, may have hit the log. The fault is still reported.
         let Some(launch) = launches.get(fault.launch as usize).or(launches.first()) else { continue };
-        let finding = launch.finding(twin, fault);
+        let mut finding = launch.finding(twin, fault);
+        clgdb_model::quotes::add(&mut finding, twin.original.source());
         match found.iter_mut().find(|(first, _)| super::twin::is_same_bug(first, &finding)) {
             Some((first, _)) => first.count += finding.count,
             None => found.push((finding, launch)),

@@ -61,6 +61,7 @@ fn get_or_make<K: Eq + Hash, T>(
 pub struct BuiltTwin {
     pub code: Twin,
     pub signature: KernelSignature,
+    pub original: Arc<clgdb_runtime::Program>,
     /// The wanted checks that it does not do, or not everywhere.
     pub lacking: Checks,
     /// Whether it could tell one local size from another.
@@ -147,6 +148,7 @@ impl BuiltTwin {
             takes_local_memory: code.slots.iter().any(|slot| slot.problem == Problem::Divergence),
             code,
             signature,
+            original: original.clone(),
             sees_groups: front_end.sees_groups,
             context,
             device: target.device.clone(),
