@@ -160,6 +160,20 @@ def test_checks_that_did_not_run_are_named(twins, tmp_path):
     assert (result.status, "no errors" in result.stderr) == (0, False), result.stderr
 
 
+def test_a_missed_check_for_warnings_is_named_and_fails_no_run(work):
+    result = work("out[i] = i * 3;", ["--on", "device", "--engine-budget", "0", "--check", "overflow"])
+    assert "1 launch was not checked for overflow" in result.stderr
+    assert (result.status, result.faults, result.twin_launches) == (0, [], 1)
+
+
+@pytest.mark.parametrize("place", ["engine", "device"])
+def test_a_line_in_a_missing_file_is_quoted(place, work):
+    options = ["--on", place, "--check", "out-of-bounds"]
+    result = work("out[i + 1] = 7;", options, before='#line 20 "gone/work.cl"')
+    assert "gone/work.cl:22:" in result.stderr
+    assert "22 |     out[i + 1] = 7;" in result.stderr
+
+
 def test_full_local_memory_costs_only_the_barrier_check(twins):
     options = ["--on", "device", "--engine-budget", "0", "--check", "out-of-bounds,barrier-divergence"]
     result = twins("full_local_memory", options=options)

@@ -15,6 +15,7 @@ FILES = [
     (KERNELS / "access-flags.cl", ON_DEVICE),
     (KERNELS / "barrier-divergence.cl", "barrier-divergence"),
     (KERNELS / "nan.cl", "nan"),
+    (KERNELS / "aliasing.cl", "aliasing"),
     (PROGRAMS / "twin_shortcuts.cl", f"{ON_DEVICE},barrier-divergence"),
 ]
 # docs/on-device.md lists these limits.

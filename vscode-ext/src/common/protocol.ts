@@ -290,6 +290,8 @@ export interface Finding {
   help?: string | null;
   /** If present, the part of `message` that makes this one finding, at whatever place it happens. */
   cause?: string | null;
+  /** The text of those of its lines that `#line` puts in a missing file. */
+  quotes?: Quote[];
 }
 
 /** The process's findings, oldest first. */
@@ -398,7 +400,7 @@ export interface KernelTrigger {
   condition: string | null;
 }
 
-export type Kind = "api-error" | "build-error" | "invalid-handle" | "use-after-release" | "leak" | "arg-mismatch" | "thread-safety" | "mapping" | "host-pointer" | "acquire" | "deadlock" | "out-of-bounds" | "data-race" | "barrier-divergence" | "uninitialized" | "access-flags" | "misaligned" | "divide-by-zero" | "nan" | "device-mismatch" | "device-overrun" | "unsupported" | "command-race" | "image-use" | "aliasing";
+export type Kind = "api-error" | "build-error" | "invalid-handle" | "use-after-release" | "leak" | "arg-mismatch" | "thread-safety" | "mapping" | "host-pointer" | "acquire" | "deadlock" | "out-of-bounds" | "data-race" | "barrier-divergence" | "uninitialized" | "access-flags" | "misaligned" | "divide-by-zero" | "nan" | "device-mismatch" | "device-overrun" | "unsupported" | "command-race" | "image-use" | "aliasing" | "printf-format" | "overflow";
 
 /** One of clgdb's breakpoints. */
 export interface ListedBreakpoint {
@@ -643,6 +645,12 @@ export interface QueueList {
   /** Whether the driver has just been asked what has finished. */
   up_to_date: boolean;
   queues: Queue[];
+}
+
+/** The text of one of a finding's lines. */
+export interface Quote {
+  location: Location;
+  text: string;
 }
 
 /** A call with its arguments decoded. */
