@@ -159,8 +159,8 @@ mod tests {
 
     #[test]
     fn the_limits_are_the_last_numbers_that_fit() {
-        let roundings: [(_, fn(f64) -> f64); 4] = [
-            (Rounding::ToZero, f64::trunc),
+        let roundings = [
+            (Rounding::ToZero, f64::trunc as fn(f64) -> f64),
             (Rounding::ToNearest, f64::round_ties_even),
             (Rounding::Upward, f64::ceil),
             (Rounding::Downward, f64::floor),
