@@ -94,7 +94,10 @@ def test_newer_opencl_c_gives_the_bare_results(cases):
 
 ALONE = ["--on", "device", "--engine-budget", "0", "--check", "out-of-bounds,barrier-divergence,data-race"]
 # The device cannot judge asynchronous copies and locks.
-RACES_LEFT_OUT = {"copy_read_before_its_wait", "written_after_the_unlock"}
+RACES_LEFT_OUT = {
+    *re.findall(r"^KERNEL\((\w*copy\w*)\)", (KERNELS / "data-race.cl").read_text(), re.MULTILINE),
+    "written_after_the_unlock",
+}
 RACE_FILES = [KERNELS / "data-race.cl", PROGRAMS / "twin_races.cl"]
 
 

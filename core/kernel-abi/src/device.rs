@@ -257,6 +257,8 @@ pub enum Details {
         members: u32,
         other_id: [u64; 3],
         other_site: Option<usize>,
+        /// Whether the other waits at the same barrier, in another iteration of a loop.
+        is_other_turn: bool,
     },
     /// The site has an `Action::Arithmetic`, which tells how many of the inputs count.
     NotFinite {
@@ -340,6 +342,7 @@ impl Record {
                     self.global_id[axis].wrapping_add_signed(((second >> (16 * axis)) as i16).into())
                 }),
                 other_site: (third as usize).checked_sub(1).and_then(|slot| Some(twin.slots.get(slot)?.site)),
+                is_other_turn: second >> 48 != 0,
             },
         })
     }

@@ -36,6 +36,8 @@ pub struct ItemHeader {
     pub site: Cell<u32>,
     /// The site plus 1 of each call that has not returned, innermost first, with zeros between them.
     pub call_stack: [Cell<u32>; CALL_LEVELS],
+    /// On the way to a barrier, a hash of the iterations that the loops around it are in.
+    pub turns: Cell<u32>,
 }
 
 impl ItemHeader {
@@ -48,6 +50,10 @@ impl ItemHeader {
             calls: Cell::default(),
             site: Cell::new(0),
             call_stack: Default::default(),
+            turns: Cell::new(0),
         }
     }
 }
+
+/// The hash of loops' iterations is multiplied by this before the next inner loop's is added.
+pub const TURNS_FACTOR: u32 = 0x9e37_79b1;

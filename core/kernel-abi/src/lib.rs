@@ -5,6 +5,7 @@
 //! For checks on the real device it makes a twin of the kernel instead, which [`device`] describes.
 
 pub mod device;
+pub mod fences;
 pub mod group;
 pub mod host_functions;
 pub mod images;

@@ -61,6 +61,7 @@ pub struct Manifest {
 pub struct KernelFacts {
     /// Whether a work-item may have to wait for another, and so needs a stack of its own.
     pub pauses: bool,
+    pub has_async_copies: bool,
     /// The most stack that the compiled code needs, in bytes.
     pub stack: u64,
     /// How much of that its variables take.

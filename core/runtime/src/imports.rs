@@ -78,6 +78,8 @@ fn own() -> Vec<(&'static str, *const ())> {
         ("__clgdb_slot_shadow", slot_shadow as _),
         ("__clgdb_slot_set", slot_set as _),
         ("__clgdb_async_copy", async_copy as _),
+        ("__clgdb_async_begin", async_begin as _),
+        ("__clgdb_async_end", async_end as _),
         ("__clgdb_async_wait", async_wait as _),
         ("__clgdb_address_space", address_space as _),
         ("__clgdb_image_out_of_range", image_out_of_range as _),
@@ -236,6 +238,14 @@ extern "C" fn slot_set(slot: u32, value: u64) {
 
 extern "C" fn async_copy(to: u64, from: u64, count: u64, stride: u64, event: u64) -> u64 {
     guarded(|| barriers::start_copy(caller(), [to, from, count, stride, event]))
+}
+
+extern "C" fn async_begin() {
+    guarded(|| caller().worker().checks.races.copies.begin())
+}
+
+extern "C" fn async_end(element_size: u64) {
+    guarded(|| barriers::launch_copy(caller(), element_size))
 }
 
 extern "C" fn async_wait(event: u64) {

@@ -42,7 +42,7 @@ impl Kernel {
         (0..parameters.len())
             .filter(|index| self.host_pointer(launch, *index).is_none())
             .try_for_each(|index| admit_argument(&parameters[index], &launch.arguments[index]))?;
-        race::Layout::new(&launch.range, self.manifest().sites.len())
+        race::Layout::of(self, &launch.range)
             .ok_or_else(|| Unsupported::new("it has more work-items than the engine can number"))?;
         let stacks = if self.facts.pauses { launch.range.local.iter().product() } else { 1 };
         let private =

@@ -268,6 +268,25 @@ fn a_barrier_that_is_reached_through_two_calls_shows_where_the_ways_part() {
 }
 
 #[test]
+fn only_the_loops_around_a_barrier_must_be_in_the_same_iteration() {
+    let source = "void meet(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+    kernel void k(int mask) {
+        int me = get_local_id(0);
+        for (int outer = 0; outer < 2; outer++) {
+            for (int own = 0; own < me; own++)
+                if (own > 8)
+                    meet();
+            for (int inner = me; inner < me + 2 * ((me & mask) == outer); inner++)
+                meet();
+        }
+    }";
+    let program = program(source, "");
+    call(&program, "k", &[4], &[4]).value(0).run_clean(all_checks());
+    let outcome = call(&program, "k", &[4], &[4]).value(1).run(all_checks());
+    assert!(outcome.only(Kind::BarrierDivergence).message.ends_with("in another iteration of a loop"));
+}
+
+#[test]
 fn a_reduction_needs_its_whole_sub_group() {
     let source = "kernel void k(global int *out) {
         if (get_sub_group_local_id() < 3)

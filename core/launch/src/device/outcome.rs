@@ -261,12 +261,13 @@ impl TwinLaunch {
             }
             Details::Race { .. } | Details::PossibleRace => return None,
             Details::NotFinite { result, inputs } => wording::not_finite(&site.action, result, &inputs)?,
-            Details::Divergence { arrived, members, other_id, other_site } => {
+            Details::Divergence { arrived, members, other_id, other_site, is_other_turn } => {
                 let NdRange { offset, local, .. } = self.range;
                 let group =
                     [0, 1, 2].map(|axis| logged.global_id[axis].wrapping_sub(offset[axis]) / local[axis]);
                 let other = match other_site.and_then(|other| sites.get(other)) {
                     None => OtherItem::HasLeft,
+                    Some(_) if is_other_turn => OtherItem::IsInOtherIteration,
                     Some(other) if other.location == site.location => OtherItem::CameBy(None),
                     Some(other) => OtherItem::WaitsAt(other.location.clone()),
                 };

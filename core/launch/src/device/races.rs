@@ -2,6 +2,7 @@
 
 use clgdb_kernel_abi::device::races::{Barrier, Rival, item_bits};
 use clgdb_kernel_abi::device::{Fault as LoggedFault, Object, Twin};
+use clgdb_kernel_abi::fences::Memory;
 use clgdb_kernel_abi::group::global_id;
 use clgdb_kernel_abi::manifest::Operation;
 use clgdb_model::finding::{Finding, Location};
@@ -21,6 +22,7 @@ pub fn describe(
         let (access, location) = (twin.sites[site].access()?, twin.sites[site].location.clone());
         Some(Racer {
             global_id,
+            is_copy: false,
             writes: access.operation != Operation::Read,
             is_atomic: access.is_atomic,
             location,
@@ -39,7 +41,8 @@ pub fn describe(
         false => barrier_between(twin, [logged.site, rival.site], is_local),
     };
     let part = subject.part(offset, twin.sites[logged.site].access()?.size);
-    let mut fault = subject.named_in(wording::race(racers, &part, between, is_local, range));
+    let mut fault =
+        subject.named_in(wording::race(racers, &part, between, Memory::of_pointer(is_local), range));
     fault.finding.location = location;
     Some((fault, work_item))
 }

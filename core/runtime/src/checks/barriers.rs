@@ -1,8 +1,11 @@
 //! `barrier-divergence`: barriers and asynchronous copies that not all work-items reach alike.
 
+use clgdb_kernel_abi::manifest::Space;
 use clgdb_model::finding::Kind;
 
+use super::access::space_of;
 use super::faults::{count, report};
+use super::race::{Elements, Transfer};
 use crate::checks::{Item, Worker};
 use crate::execution::Barrier;
 use crate::findings::{Bug, Gap};
@@ -21,7 +24,8 @@ pub struct Divergence {
 
 /// None of `members` can go on, and not all wait at `barrier`. The first that waits there will report the divergence.
 pub fn note_divergence(worker: &Worker, members: &[Item], barrier: Barrier) {
-    let is_same = |own: Barrier| (own.site, own.calls) == (barrier.site, barrier.calls);
+    let is_same =
+        |own: Barrier| (own.site, own.calls, own.turns) == (barrier.site, barrier.calls, barrier.turns);
     let (here, elsewhere): (Vec<_>, Vec<_>) =
         members.iter().partition(|item| item.barrier().is_some_and(is_same));
     if let (Some(first), Some(other)) = (here.first(), elsewhere.first())
@@ -66,6 +70,7 @@ fn report_divergence(item: &Item, divergence: Divergence) {
             Some(barrier) if barrier.site != site => {
                 (OtherItem::WaitsAt(location(Some(barrier.site))), calls.sites().next())
             }
+            Some(barrier) if barrier.calls == calls => (OtherItem::IsInOtherIteration, calls.sites().next()),
             Some(barrier) => {
                 let (own, other) =
                     calls.sites().zip(barrier.calls.sites()).find(|(own, other)| own != other).unzip();
@@ -142,7 +147,20 @@ pub fn start_copy(item: &Item, arguments: [u64; 5]) -> u64 {
     copy.event
 }
 
+/// The work-item has moved the bytes of its latest copy, which counts as in flight from now on.
+pub fn launch_copy(item: &Item, element_size: u64) {
+    let copies = item.worker().checks.copies.borrow();
+    let Copy { site, arguments: [to, from, count, stride, _], event, .. } =
+        copies.started[copies.joined[item.index.get() as usize] - 1];
+    let side = |start| {
+        let stride = if space_of(item, start) == Space::Local { 1 } else { stride };
+        Elements { start, count, stride, size: element_size }
+    };
+    item.worker().checks.races.copies.end(Transfer { site, event, target: side(to), source: side(from) });
+}
+
 pub fn wait_for_copies(item: &Item, event: u64) {
+    item.worker().checks.races.copies.complete(event, item.site.get());
     let mut copies = item.worker().checks.copies.borrow_mut();
     // An event is the number of the first copy that has it.
     for copy in

@@ -21,6 +21,8 @@ const POLLS_PER_TURN: u32 = 64;
 pub struct Barrier {
     pub site: u32,
     pub calls: CallPath,
+    /// Tells the iterations of the loops around it apart.
+    pub turns: u32,
     /// `CLK_LOCAL_MEM_FENCE` and its kin.
     pub fences: u32,
     pub is_sub_group: bool,
@@ -171,6 +173,7 @@ impl<C: Checker> Item<C> {
         self.give_way(ItemStatus::Waiting(Barrier {
             site: self.site.get(),
             calls: self.calls.get(),
+            turns: self.turns.get(),
             fences,
             is_sub_group,
             is_shuffle: false,
@@ -183,6 +186,7 @@ impl<C: Checker> Item<C> {
         self.give_way(ItemStatus::Waiting(Barrier {
             site: self.site.get(),
             calls: CallPath::default(),
+            turns: 0,
             fences: 0,
             is_sub_group: true,
             is_shuffle: true,
@@ -207,6 +211,7 @@ impl<C: Checker> Item<C> {
         self.index.set(index as u64);
         self.status.set(ItemStatus::Ready);
         self.calls.take();
+        self.turns.take();
         C::begin_item(self);
         self.polls.set(0);
         self.polled.iter().for_each(|seen| seen.set(u64::MAX));

@@ -22,6 +22,8 @@ pub enum OtherItem {
     WaitsAt(Option<Location>),
     /// It waits at the same barrier, and came there through this other call.
     CameBy(Option<Location>),
+    /// It waits at the same barrier, in another iteration of a loop.
+    IsInOtherIteration,
 }
 
 impl Divergence {
@@ -33,6 +35,7 @@ impl Divergence {
             OtherItem::HasLeft => ("has left the kernel", "", None),
             OtherItem::WaitsAt(barrier) => ("waits at another one", "waits here", barrier),
             OtherItem::CameBy(call) => ("comes to it through another call", "makes this call", call),
+            OtherItem::IsInOtherIteration => ("comes to it in another iteration of a loop", "", None),
         };
         let message = format!(
             "only {arrived} of the {members} work-items of {team} {group} reach this barrier; {other} {fate}"

@@ -1,5 +1,6 @@
 //! The words for two accesses that nothing orders.
 
+use clgdb_kernel_abi::fences::Memory;
 use clgdb_model::finding::{Finding, Kind, Location};
 use clgdb_model::launch::NdRange;
 
@@ -12,6 +13,8 @@ const HELP_BETWEEN_GROUPS: &str =
 pub struct Racer {
     /// Absent if it is one of several, whose ids are lost.
     pub global_id: Option<[u64; 3]>,
+    /// Whether an asynchronous copy of that work-item's group makes the access.
+    pub is_copy: bool,
     pub writes: bool,
     pub is_atomic: bool,
     pub location: Option<Location>,
@@ -22,6 +25,10 @@ pub enum Between {
     Groups,
     /// One that does not order their memory.
     Barrier(Option<Location>),
+    /// A call of `wait_group_events`.
+    Wait(Option<Location>),
+    /// One access is a copy that has not been waited for.
+    CopyInFlight,
     Nothing,
 }
 
@@ -46,21 +53,35 @@ pub fn race(
     [first, second]: [Racer; 2],
     part: &str,
     between: Between,
-    is_local: bool,
+    memory: Memory,
     range: &NdRange,
 ) -> Fault {
-    let who = |racer: &Racer, unnamed: &str| racer.global_id.map_or(unnamed.into(), |id| range.item_name(id));
+    let who = |racer: &Racer, unnamed: &str| match racer.global_id {
+        Some(_) if racer.is_copy => "an asynchronous copy".into(),
+        Some(id) => range.item_name(id),
+        None => unnamed.to_string(),
+    };
     let ([own, rival], verb) = ([&first, &second].map(|it| who(it, "another work-item")), second.verb());
     let apart = if matches!(between, Between::Groups) { ", in another group," } else { "" };
     let message = format!("{own} {} {part} while {rival}{apart} {verb} it", first.verb());
     let label = format!("{} {verb} it here", who(&second, "one of several work-items"));
     let fault = Fault::new(Kind::DataRace, message).related(label, second.location);
-    let fence = if is_local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" };
+    let fence = memory.fence_name();
     match between {
         Between::Groups => fault.help(HELP_BETWEEN_GROUPS),
         Between::Barrier(barrier) => fault.related("this is the last barrier between them".into(), barrier).help(format!(
             "the barrier between the two accesses does not order this memory: it needs {fence}, for the whole group"
         )),
+        Between::Wait(wait) => fault.related("this wait lies between them".into(), wait).help(format!(
+            "wait_group_events orders only the copies that it waits for: put barrier({fence}) between the two accesses"
+        )),
+        Between::CopyInFlight => fault.help(format!(
+            "a copy may use its memory from the group's last barrier until wait_group_events: put barrier({fence}) \
+             between earlier accesses and the copy, and wait for the copy before later ones"
+        )),
+        Between::Nothing if first.is_copy || second.is_copy => {
+            fault.help(format!("a copy does not wait for earlier accesses: put barrier({fence}) before it"))
+        }
         Between::Nothing => fault.help(format!("put barrier({fence}) between the two accesses, or make both atomic")),
     }
 }

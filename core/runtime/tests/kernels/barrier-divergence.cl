@@ -37,6 +37,13 @@ KERNEL(loop_of_own_length) {
         LOCAL_BARRIER; // <-- here
 }
 
+// expect: only 8 of the 16 work-items of group 0 reach this barrier; work-item 1 comes to it in another iteration
+KERNEL(in_different_iterations) {
+    for (int turn = 0; turn < 2; turn++)
+        if (EITHER(ME, GROUP) % 2 == turn)
+            LOCAL_BARRIER; // <-- here
+}
+
 // expect: reach this barrier
 KERNEL(inside_the_reduction_step) {
     scratch[ME] = in[ID];

@@ -101,12 +101,58 @@ KERNEL(stencil_in_place) {
     EITHER(data, out)[ID] = right + 1;
 }
 
-// expect: reads scratch[1] while work-item 0 writes it
+// expect: work-item 0 reads scratch[0] while an asynchronous copy writes it
 KERNEL(copy_read_before_its_wait) {
     event_t copied = async_work_group_copy(scratch, in, 16, 0);
     EITHER(, wait_group_events(1, &copied));
     out[ID] = scratch[ME]; // <-- here
     EITHER(wait_group_events(1, &copied), );
+}
+
+// expect: work-item 0 reads scratch[15] while work-item 15 writes it
+KERNEL(wait_for_a_copy_as_a_barrier) {
+    local int copied[16];
+    event_t event = async_work_group_copy(copied, in, 16, 0);
+    scratch[ME] = ID;
+    wait_group_events(1, &event);
+    EITHER(, LOCAL_BARRIER);
+    out[ID] = copied[15 - ME] + scratch[15 - ME]; // <-- here
+}
+
+// expect: an asynchronous copy reads scratch[0] while work-item 0 writes it
+KERNEL(copy_starts_without_a_barrier) {
+    for (int at = 0; at < 16 && ME == 0; at++)
+        scratch[at] = at;
+    EITHER(, LOCAL_BARRIER);
+    event_t event = async_work_group_copy(data + 16 * GROUP, scratch, 16, 0); // <-- here
+    wait_group_events(1, &event);
+    scratch[ME] = data[ID ^ 1];
+}
+
+// expect: an asynchronous copy reads scratch[0] while an asynchronous copy writes it
+KERNEL(copy_of_a_copy_in_flight) {
+    event_t first = async_work_group_copy(scratch, in, 16, 0);
+    EITHER(LOCAL_BARRIER, wait_group_events(1, &first));
+    event_t second = async_work_group_copy(out + 16 * GROUP, scratch, 16, 0); // <-- here
+    wait_group_events(1, &second);
+    EITHER(wait_group_events(1, &first), );
+}
+
+// expect: work-item 0 reads data[0] while an asynchronous copy writes it
+KERNEL(between_the_elements_of_a_strided_copy) {
+    scratch[ME] = ID;
+    LOCAL_BARRIER;
+    event_t event = async_work_group_strided_copy(data + 16 * GROUP, scratch, 8, 2, 0);
+    out[ID] = data[EITHER(ID, ID | 1)] + scratch[ME]; // <-- here
+    wait_group_events(1, &event);
+}
+
+// expect: work-item 0 reads scratch[0] while an asynchronous copy writes it
+KERNEL(wait_for_the_other_copy) {
+    event_t low = async_work_group_copy(scratch, in, 8, 0), high = async_work_group_copy(scratch + 8, in, 8, 0);
+    wait_group_events(1, EITHER(&high, &low));
+    out[ID] = scratch[ME % 8]; // <-- here
+    wait_group_events(1, EITHER(&low, &high));
 }
 
 // expect: work-item 1 reads data[1] while work-item 0 writes it

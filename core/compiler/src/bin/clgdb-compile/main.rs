@@ -4,6 +4,7 @@ mod builtins;
 mod clang;
 mod debug_info;
 mod device;
+mod flow;
 mod link;
 mod llvm;
 mod marks;

@@ -1,11 +1,13 @@
 //! Tells which races one barrier would mend. They are one bug, on however many lines and arrays.
 
+use clgdb_kernel_abi::fences::Memory;
+
 use crate::checks::Worker;
 use crate::findings::Gap;
 
 impl Gap {
     /// `own` is the later record. There is no gap between two groups, or within one line.
-    pub fn between(worker: &Worker, own: u64, other: u64, is_local: bool) -> Option<Gap> {
+    pub fn between(worker: &Worker, own: u64, other: u64, memory: Memory) -> Option<Gap> {
         let (layout, state) = (&worker.run.checker.races.layout, &worker.checks.races);
         let line = |site| worker.run.site(site).line_key;
         let [here, there] = [own, other].map(|record| line(layout.site(record)));
@@ -14,7 +16,7 @@ impl Gap {
             let barrier = line(state.last_barrier.get());
             (first, last) = (first.min(barrier), last.max(barrier + 1));
         }
-        let after = state.fenced_at[usize::from(is_local)].get();
+        let (after, is_local) = (state.fenced_at[memory as usize].get(), memory == Memory::Local);
         (!layout.is_across_groups(own, other) && first < last).then_some(Gap { is_local, after, first, last })
     }
 }

@@ -5,6 +5,7 @@
 
 mod budget;
 mod compact;
+mod copies;
 mod gap;
 mod order;
 mod packed;
@@ -15,6 +16,7 @@ mod shapes;
 mod undo;
 mod visit;
 
+use clgdb_kernel_abi::fences::Memory;
 use clgdb_kernel_abi::object::Object;
 
 use super::{Run, uninitialized};
@@ -24,6 +26,7 @@ use record::{ATOMIC, BYTES, SITE_SHIFT, WRITES};
 use shadow::Form;
 use visit::Visit;
 
+pub use copies::{Elements, Transfer};
 pub use order::{GroupState, LaunchState};
 pub use record::Layout;
 
@@ -38,9 +41,9 @@ pub fn undo(run: &Run) {
 #[inline(always)]
 pub fn check(access: &Access, object: &Object, area: &Area) {
     let (run, state, size) = (access.worker.run, &access.worker.checks.races, access.facts.size as usize);
-    let (cells, offset, is_local) = match (area.storage, area.span) {
+    let (cells, offset, memory) = match (area.storage, area.span) {
         (Storage::Local(start), _) => {
-            (Some(&state.local_cells), start + (access.address - object.base) as usize, true)
+            (Some(&state.local_cells), start + (access.address - object.base) as usize, Memory::Local)
         }
         (_, Some(span)) => {
             let span = &run.checker.races.spans[span];
@@ -51,31 +54,43 @@ pub fn check(access: &Access, object: &Object, area: &Area) {
             if let (Some(budget), Some(cells)) = (&span.budget, &span.cells) {
                 budget.before_access(access, cells, offset);
             }
-            (span.cells.as_ref(), offset, false)
+            (span.cells.as_ref(), offset, span.memory)
         }
         _ => return,
     };
     let Some(cells) = cells else { return };
     let class = if access.writes() { WRITES } else { 0 } | if access.facts.is_atomic { ATOMIC } else { 0 };
-    let record = state.stamp(access.item, &run.checker.races) | u64::from(access.site) << SITE_SHIFT | class;
+    let mut record =
+        state.stamp(access.item, &run.checker.races) | u64::from(access.site) << SITE_SHIFT | class;
     let visit = Visit {
         access,
         layout: &run.checker.races.layout,
-        is_local,
+        memory,
         is_shared: cells.is_shared,
-        fenced: state.fenced(is_local),
+        fenced: state.fenced(memory),
     };
+    let mut is_copy = false;
+    if visit.layout.copier != 0 {
+        is_copy = state.copies.is_copying();
+        record |= if is_copy { visit.layout.copier } else { 0 };
+        if let Some((copy, at)) = state.copies.conflict(access) {
+            let copy = copy | visit.layout.copier | visit.layout.stamp(record) & !visit.layout.item_mask();
+            report::race(&visit, object, area, record, copy, at);
+        }
+    }
     let conflict = match (cells.form, size, offset % 4) {
         _ if uninitialized::has_tagged_address(access) => None,
+        // Only another group could race with a copy after its wait, so local memory needs no record of it.
+        _ if is_copy && memory == Memory::Local => visit.look(cells, offset, record),
         (Form::Words, 4, 0) => visit.cell(cells.get(offset / 4), record | BYTES, 0).map(|other| (other, 0)),
         (Form::PackedBytes, ..) => packed::visit(&visit, cells, offset, record),
         (Form::CompactWords | Form::CompactBytes, ..) => compact::visit(&visit, cells, offset, record),
         _ => visit.cells(cells, offset, record),
     };
     if let Some((other, at)) = conflict {
-        report::race(access, object, area, record, other, at);
+        report::race(&visit, object, area, record, other, at);
     }
     if access.facts.is_atomic {
-        state.note_atomic(access, is_local);
+        state.note_atomic(access, memory == Memory::Local);
     }
 }

@@ -7,10 +7,12 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+use clgdb_kernel_abi::fences::Memory;
 use clgdb_model::finding::Kind;
 use rustc_hash::FxHashMap;
 
 use super::compact::{Tables, UpdateCache};
+use super::copies::Copies;
 use super::record::{Layout, MANY_RELEASES, RELEASES_SHIFT, Records};
 use super::shadow::{Cells, Span};
 use super::shapes::Shapes;
@@ -22,9 +24,6 @@ use crate::launch::{Aborted, Launch};
 use crate::pages::Pages;
 use crate::process::PROCESS;
 
-const LOCAL_FENCE: u32 = 1;
-/// The fence for images counts too.
-const GLOBAL_FENCES: u32 = 2 | 4;
 const ADDRESS_BUCKETS: usize = 8191;
 /// The most second readers that a group keeps. So many take 68 KiB.
 const MOST_SECONDS: usize = 3584;
@@ -56,8 +55,8 @@ impl LaunchState {
         areas: &mut Areas,
         strategy: Strategy,
     ) -> Result<LaunchState, Aborted> {
-        let layout = Layout::new(&launch.range, kernel.manifest().sites.len())
-            .ok_or_else(|| Aborted("it has too many work-items".into()))?;
+        let layout =
+            Layout::of(kernel, &launch.range).ok_or_else(|| Aborted("it has too many work-items".into()))?;
         let releases = || -> Result<Releases, Aborted> {
             let by_item = Pages::zeroed(layout.owner(u64::MAX) + 1)?;
             let by_group = Pages::zeroed(4 * (layout.group(u64::MAX) as usize + 1))?;
@@ -93,11 +92,12 @@ pub struct GroupState {
     time: Cell<u64>,
     /// The site of the last barrier that any of the group's work-items passed.
     pub last_barrier: Cell<u32>,
-    /// For global and for local memory, the time of the last barrier that fenced it.
-    fenced: [Cell<u64>; 2],
-    /// The sites of those two barriers.
-    pub fenced_at: [Cell<Option<u32>>; 2],
-    sub_groups_fenced: RefCell<Vec<[u64; 2]>>,
+    /// For each kind of [`Memory`], the time of the last barrier that fenced it.
+    fenced: [Cell<u64>; 3],
+    /// The sites of those barriers.
+    pub fenced_at: [Cell<Option<u32>>; 3],
+    sub_groups_fenced: RefCell<Vec<[u64; 3]>>,
+    pub copies: Copies,
     /// Empty until a work-item fences or acquires.
     items: RefCell<Vec<ItemSync>>,
     has_acquired: Cell<bool>,
@@ -116,6 +116,7 @@ impl GroupState {
             fenced: Default::default(),
             fenced_at: Default::default(),
             sub_groups_fenced: RefCell::default(),
+            copies: Copies::default(),
             items: RefCell::default(),
             has_acquired: Cell::new(false),
         })
@@ -126,6 +127,7 @@ impl GroupState {
         self.fenced.iter().for_each(|time| time.set(0));
         self.fenced_at.iter().for_each(|site| site.set(None));
         self.sub_groups_fenced.borrow_mut().clear();
+        self.copies.clear();
         self.items.borrow_mut().clear();
         self.seconds.borrow_mut().clear();
         self.has_acquired.set(false);
@@ -145,22 +147,19 @@ impl GroupState {
         if self.time.get() == last {
             return self.fenced.iter().for_each(|time| time.set(u64::MAX));
         }
-        for is_local in [false, true]
-            .into_iter()
-            .filter(|is_local| fences & if *is_local { LOCAL_FENCE } else { GLOBAL_FENCES } != 0)
-        {
+        for memory in Memory::ALL.into_iter().filter(|memory| fences & memory.fences() != 0) {
             let Some(first) = sub_group else {
-                self.fenced[usize::from(is_local)].set(self.time.get());
-                self.fenced_at[usize::from(is_local)].set(Some(site));
-                if !is_local {
+                self.fenced[memory as usize].set(self.time.get());
+                self.fenced_at[memory as usize].set(Some(site));
+                if memory == Memory::Global {
                     self.seconds.borrow_mut().clear();
                 }
                 continue;
             };
             let (mut times, size) =
                 (self.sub_groups_fenced.borrow_mut(), worker.group.sub_group_size as usize);
-            times.resize(worker.group_size.get().div_ceil(size), [0; 2]);
-            times[first / size][usize::from(is_local)] = self.time.get();
+            times.resize(worker.group_size.get().div_ceil(size), [0; 3]);
+            times[first / size][memory as usize] = self.time.get();
         }
         self.has_acquired.set(self.items.borrow().iter().any(|item| item.has_acquired));
     }
@@ -178,8 +177,8 @@ impl GroupState {
 
     /// A record of this group's with an earlier time than this is behind a barrier.
     #[inline(always)]
-    pub fn fenced(&self, is_local: bool) -> u64 {
-        self.fenced[usize::from(is_local)].get()
+    pub fn fenced(&self, memory: Memory) -> u64 {
+        self.fenced[memory as usize].get()
     }
 
     #[inline(never)]
@@ -219,7 +218,7 @@ impl GroupState {
         if access.writes()
             && (access.facts.releases
                 || self.item(access.item).has_fenced
-                || (!is_local && self.fenced(false) > 0))
+                || (!is_local && self.fenced(Memory::Global) > 0))
         {
             let count = &releases.by_item.bytes()[shared.layout.owner(self.stamp(access.item, shared))];
             count.store(MANY_RELEASES.min(count.load(Relaxed) + 1), Relaxed);
@@ -236,16 +235,13 @@ impl GroupState {
     }
 
     /// Whether a sub-group's barrier or atomic operations put another work-item's access before `item`'s.
-    pub fn is_otherwise_ordered(&self, item: &Item, record: u64, is_local: bool) -> bool {
+    pub fn is_otherwise_ordered(&self, item: &Item, record: u64, memory: Memory) -> bool {
         let (worker, shared) = (item.worker(), &item.worker().run.checker.races);
         let (layout, size) = (&shared.layout, worker.group.sub_group_size);
         let (is_own_group, sub_group) =
             (layout.group(record) == worker.group_index.get(), item.index.get() / size);
-        let fenced = self
-            .sub_groups_fenced
-            .borrow()
-            .get(sub_group as usize)
-            .map_or(0, |times| times[usize::from(is_local)]);
+        let fenced =
+            self.sub_groups_fenced.borrow().get(sub_group as usize).map_or(0, |times| times[memory as usize]);
         let was_released = |releases: &Releases| {
             let then = (record >> RELEASES_SHIFT) as u8 & MANY_RELEASES;
             let group_time = releases.by_group.half_words()[layout.group(record) as usize].load(Relaxed);
@@ -253,7 +249,10 @@ impl GroupState {
                 || releases.by_item.bytes()[layout.owner(record)].load(Relaxed) > then
                 || (!is_own_group && layout.time(record) < group_time.into())
         };
-        (is_own_group && layout.item(record) / size == sub_group && layout.time(record) < fenced)
+        (is_own_group
+            && !self.copies.is_copying()
+            && layout.item(record) / size == sub_group
+            && layout.time(record) < fenced)
             || (self.has_acquired(item) && shared.releases.as_ref().is_some_and(was_released))
     }
 }

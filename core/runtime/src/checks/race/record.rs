@@ -2,6 +2,8 @@
 
 use clgdb_model::launch::NdRange;
 
+use crate::kernel::Kernel;
+
 /// The bytes of the cell that were accessed. A record is never 0, since it has at least one.
 pub const BYTES: u64 = 0xf;
 pub const WRITES: u64 = 1 << 4;
@@ -33,16 +35,22 @@ pub struct Layout {
     pub owner_mask: u64,
     /// The top bit of the work-item and of the group.
     top_bits: u64,
+    /// In a kernel with asynchronous copies, the bits of the work-item that mark their records. Otherwise 0.
+    pub copier: u64,
 }
 
 impl Layout {
-    pub fn new(range: &NdRange, sites: usize) -> Option<Layout> {
+    pub fn of(kernel: &Kernel, range: &NdRange) -> Option<Layout> {
+        Layout::new(range, kernel.manifest().sites.len(), kernel.facts.has_async_copies)
+    }
+
+    fn new(range: &NdRange, sites: usize, has_copies: bool) -> Option<Layout> {
         const LEAST_TIME_BITS: u32 = 2;
         let bits = |sizes: [u64; 3]| {
             Some(sizes.into_iter().try_fold(1, u64::checked_mul)?.checked_next_power_of_two()?.ilog2())
         };
         let item_shift = LEAST_ITEM_SHIFT.max(SITE_SHIFT + sites.next_power_of_two().ilog2());
-        let group_shift = item_shift + bits(range.local)?;
+        let group_shift = item_shift + bits(range.local)? + u32::from(has_copies);
         let time_shift =
             Some(group_shift + bits(range.groups())?).filter(|shift| shift + LEAST_TIME_BITS <= u64::BITS)?;
         let up_to_time = |shift: u32| (1u64 << time_shift) - (1 << shift);
@@ -53,7 +61,12 @@ impl Layout {
             group_mask: up_to_time(group_shift),
             owner_mask: up_to_time(item_shift),
             top_bits: (1 << (group_shift - 1) | 1 << (time_shift - 1)) & up_to_time(item_shift),
+            copier: u64::from(has_copies) << (group_shift - 1),
         })
+    }
+
+    pub fn is_copy(&self, record: u64) -> bool {
+        record & self.copier != 0
     }
 
     /// Times stop here. From then on, all accesses within a group count as ordered.
@@ -65,9 +78,13 @@ impl Layout {
         ((record & ((1 << self.item_shift) - 1)) >> SITE_SHIFT) as u32
     }
 
-    /// The linear local id.
+    pub fn item_mask(&self) -> u64 {
+        self.owner_mask & !self.group_mask
+    }
+
+    /// The linear local id. A copy has that of the work-item that moves its bytes.
     pub fn item(&self, record: u64) -> u64 {
-        (record & self.owner_mask & !self.group_mask) >> self.item_shift
+        (record & self.item_mask() & !self.copier) >> self.item_shift
     }
 
     pub fn group(&self, record: u64) -> u64 {
@@ -128,7 +145,7 @@ mod tests {
         for (global, local) in [(1, 1), (8, 1), (8, 8), (6, 2), (1000, 100)] {
             let range =
                 NdRange { dimensions: 1, offset: [0; 3], global: [global, 1, 1], local: [local, 1, 1] };
-            let layout = Layout::new(&range, 100).unwrap();
+            let layout = Layout::new(&range, 100, false).unwrap();
             for seed in 0..2000u64 {
                 let [record, other] = [seed, !seed].map(|it| xxh3_64(&it.to_le_bytes()) | 1);
                 let stamp = layout.stamp(other);

@@ -1,29 +1,31 @@
 //! Puts a race into words.
 
+use clgdb_kernel_abi::fences::Memory;
 use clgdb_kernel_abi::group::global_id;
 use clgdb_kernel_abi::object::Object;
 use clgdb_model::finding::Kind;
 
-use super::record::{ATOMIC, WRITES};
-use crate::areas::{Area, Storage};
+use super::record::{ATOMIC, SHARED, WRITES};
+use super::visit::Visit;
+use crate::areas::Area;
 use crate::checks::faults::{count, report};
 use crate::checks::{Access, Run, Worker};
 use crate::findings::{Bug, Gap};
 use crate::launch::Fault;
 use crate::wording::{self, Between, Racer, Subject};
 
-/// `own` is the record of `access`, which conflicts with `other` from its byte `at` on.
+/// `own` is the record of the access, which conflicts with `other` from its byte `at` on.
 #[cold]
-pub fn race(access: &Access, object: &Object, area: &Area, own: u64, other: u64, at: usize) {
+pub fn race(visit: &Visit, object: &Object, area: &Area, own: u64, other: u64, at: usize) {
+    let Visit { access, layout, memory, .. } = *visit;
     let run = access.worker.run;
-    let (layout, is_local) = (&run.checker.races.layout, matches!(area.storage, Storage::Local(_)));
-    if !is_local {
+    if memory != Memory::Local {
         run.cancel_if_unordered();
     }
     let line = |record: u64| run.site(layout.site(record)).line_key;
     let write_line =
         [own, other].into_iter().filter(|record| record & WRITES != 0).map(line).min().unwrap_or(0);
-    let gap = Gap::between(access.worker, own, other, is_local);
+    let gap = Gap::between(access.worker, own, other, memory);
     report(
         access.item,
         Bug { kind: Kind::DataRace, calls: 0, access: None, line: write_line, origin: area.origin, gap },
@@ -32,18 +34,20 @@ pub fn race(access: &Access, object: &Object, area: &Area, own: u64, other: u64,
             let part = subject.part((access.address - object.base) as i64 + at as i64, access.facts.size);
             let racer = |record: u64, is_named: bool| Racer {
                 global_id: is_named.then(|| work_item(run, record)),
+                is_copy: layout.is_copy(record),
                 writes: record & WRITES != 0,
                 is_atomic: record & ATOMIC != 0,
                 location: run.site(layout.site(record)).location.clone(),
             };
-            let (later, earlier) = (racer(own, true), racer(other, (own ^ other) & layout.owner_mask != 0));
+            let is_known = (own ^ other) & layout.owner_mask != 0 || other & SHARED == 0;
+            let (later, earlier) = (racer(own, true), racer(other, is_known));
             // A debugger stands at the later access.
             let (first, racers) = match earlier.goes_before(&later) && run.on_fault.is_none() {
                 true => (other, [earlier, later]),
                 false => (own, [later, earlier]),
             };
             let between = between(access.worker, own, other);
-            let fault = wording::race(racers, &part, between, is_local, &run.launch.range);
+            let fault = wording::race(racers, &part, between, memory, &run.launch.range);
             subject.named_in(fault).by(run, layout.site(first), work_item(run, first))
         },
     );
@@ -82,8 +86,16 @@ fn between(worker: &Worker, own: u64, other: u64) -> Between {
     let layout = &worker.run.checker.races.layout;
     if layout.is_across_groups(own, other) {
         Between::Groups
+    } else if layout.is_copy(other) {
+        Between::CopyInFlight
     } else if layout.time(own) != layout.time(other) {
-        Between::Barrier(worker.run.site(worker.checks.races.last_barrier.get()).location.clone())
+        let (state, site) = (&worker.checks.races, worker.checks.races.last_barrier.get());
+        let location = worker.run.site(site).location.clone();
+        if state.copies.last_wait.get() == Some(site) {
+            Between::Wait(location)
+        } else {
+            Between::Barrier(location)
+        }
     } else {
         Between::Nothing
     }

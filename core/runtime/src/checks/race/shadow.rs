@@ -4,9 +4,12 @@ use std::io;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
+use clgdb_kernel_abi::fences::Memory;
+use clgdb_model::launch::Argument;
+
 use super::budget::CellBudget;
 use super::undo::Undo;
-use crate::areas::{Area, Storage};
+use crate::areas::{Area, Name, Storage};
 use crate::execution::Strategy;
 use crate::launch::{Aborted, Launch};
 use crate::pages::Pages;
@@ -86,6 +89,7 @@ impl Cells {
 /// A stretch of global memory. Areas that overlap are in the same span.
 pub struct Span {
     pub addresses: Range<usize>,
+    pub memory: Memory,
     /// Absent if the kernel only reads the span.
     pub cells: Option<Cells>,
     /// Present in a parallel run.
@@ -148,8 +152,10 @@ impl Span {
         });
         let undo = mode.is_parallel().then(|| Undo::new(&addresses, initialized, is_dense));
         let budget = (mode == Mode::Frugal).then(|| CellBudget::new(size));
+        let is_image = |area: &&mut Area| matches!(area.name, Name::Parameter(index) if matches!(launch.arguments[index], Argument::Image { .. }));
         Ok(Span {
             addresses,
+            memory: if members.iter().any(is_image) { Memory::Image } else { Memory::Global },
             cells: cells.transpose()?,
             undo: undo.transpose()?,
             budget: budget.transpose()?,

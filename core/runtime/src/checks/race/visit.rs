@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+use clgdb_kernel_abi::fences::Memory;
 use clgdb_kernel_abi::manifest::{MemoryAccess, Operation};
 
 use super::record::*;
@@ -14,7 +15,7 @@ use crate::checks::Access;
 pub struct Visit<'a> {
     pub access: &'a Access<'a>,
     pub layout: &'a Layout,
-    pub is_local: bool,
+    pub memory: Memory,
     /// Whether other threads update the cells meanwhile.
     pub is_shared: bool,
     pub fenced: u64,
@@ -51,6 +52,17 @@ impl Visit<'_> {
             first = first.or(self.cell(cells.get(index), record | bytes, at).map(|other| (other, at)));
         }
         first
+    }
+
+    /// Like [`Visit::cells`], but leaves no record.
+    #[inline(never)]
+    pub fn look(&self, cells: &Cells, offset: usize, record: u64) -> Conflict {
+        self.parts(offset, cells.form).find_map(|(index, bytes, at)| {
+            let cell = cells.get(index);
+            let olds = cell[..2].iter().map(|slot| slot.load(Relaxed));
+            let mut rivals = olds.filter(|old| self.may_conflict(*old, record | bytes));
+            Some((rivals.find_map(|old| self.conflict(old, record | bytes, cell, at))?, at))
+        })
     }
 
     /// For the forms that keep their records in less room.
@@ -92,7 +104,7 @@ impl Visit<'_> {
     pub fn is_settled(&self, old: u64, record: u64) -> bool {
         match self.is_same_group(old, record) {
             true => self.layout.time(old) < self.fenced && old & SHARED_ACROSS_GROUPS == 0,
-            false => self.is_local,
+            false => self.memory == Memory::Local,
         }
     }
 
@@ -119,7 +131,7 @@ impl Visit<'_> {
     }
 
     fn holds_plain_write(&self, old: u64, record: u64) -> bool {
-        old & CLASS == WRITES && !(self.is_local && self.is_settled(old, record))
+        old & CLASS == WRITES && !(self.memory == Memory::Local && self.is_settled(old, record))
     }
 
     #[inline(always)]
@@ -225,9 +237,13 @@ impl Visit<'_> {
             None => old,
             Some(Some(second)) => second,
             Some(None) if state.has_acquired(item) => return None,
+            // The lost rival may be a copy that has ended.
+            Some(None) if self.layout.copier != 0 && old & SHARED_ACROSS_GROUPS == 0 => return None,
             Some(None) => old & !self.layout.owner_mask | record & self.layout.owner_mask,
         };
-        let is_excused = state.is_otherwise_ordered(item, other, self.is_local)
+        // The list of copies in flight judges the group's own.
+        let is_excused = (self.layout.is_copy(other) && !self.layout.is_across_groups(record, other))
+            || state.is_otherwise_ordered(item, other, self.memory)
             || self.is_exchange_loop(old, record)
             || (old & CLASS == WRITES && record & CLASS == WRITES && self.writes_same_value(old, record, at));
         (!is_excused).then_some(other)

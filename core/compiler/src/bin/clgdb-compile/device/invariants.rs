@@ -2,7 +2,7 @@
 //!
 //! The driver would do so for the original. It cannot for the twin, where a guard may write to the log.
 
-use super::analysis::flow::{Flow, Loop};
+use crate::flow::{Flow, Loop};
 use crate::llvm::{Module, Op, Value};
 
 /// A header runs whenever its loop is entered, so no access is added.

@@ -70,6 +70,7 @@ impl Rewrite<'_> {
             self.module.function(&format!("{}{}", symbols::KERNEL_BODY, kernel.name())).unwrap_or(kernel);
         KernelFacts {
             pauses: reach::functions(kernel).iter().any(|function| pauses(&function.name())),
+            has_async_copies: reach::functions(kernel).iter().any(|it| it.name() == "__clgdb_async_copy"),
             uses: kernel.parameters().into_iter().map(uses).collect(),
             follows_pointers: reach::instructions(body).any(uses::brings_new_pointer),
             local_variables,

@@ -14,6 +14,7 @@ pub mod overflow;
 mod prelude;
 pub mod reach;
 pub mod sites;
+mod turns;
 mod undefined;
 mod uses;
 mod variables;
@@ -130,6 +131,7 @@ impl Rewrite<'_> {
         self.add_polls(kernels);
         self.add_entries()?;
         self.instrument();
+        self.count_turns();
         link::reveal_constants(self.module, true);
         if !self.variant.is_steppable() {
             undefined::hide_unwritten_bytes(self.module);

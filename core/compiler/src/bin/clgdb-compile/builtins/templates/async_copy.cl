@@ -13,8 +13,11 @@ static void copy_to_global_$T(global void *to, local void *from, ulong count, ul
 
 #define START_COPY(copy, to, from, count, stride, event) \
     ulong started = __clgdb_async_copy((ulong)to, (ulong)from, count, stride, __builtin_astype(event, ulong)); \
-    if (get_local_linear_id() == 0) \
+    if (get_local_linear_id() == 0) { \
+        __clgdb_async_begin(); \
         copy(to, from, count, stride); \
+        __clgdb_async_end(sizeof *to); \
+    } \
     return __builtin_astype(started, event_t)
 
 event_t async_work_group_copy(Any *to, Any *from, ulong count, event_t event) {
@@ -25,10 +28,11 @@ event_t async_work_group_strided_copy(Any *to, Any *from, ulong count, ulong str
     START_COPY(copy_to_$space_$T, to, from, count, stride, event);
 }
 
+// The copies are in flight until the whole group has come here. The wait orders no other access.
 void wait_group_events(int count, event_t *events) {
+    __clgdb_sync(WORK_GROUP);
     for (int i = 0; i < count; i++)
         __clgdb_async_wait((($space ulong *)events)[i]);
-    barrier(LOCAL_FENCE | GLOBAL_FENCE);
 }
 
 void prefetch(Any *p, ulong count) {}

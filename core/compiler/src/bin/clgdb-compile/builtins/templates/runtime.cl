@@ -5,7 +5,6 @@ extern ulong get_local_size(uint axis) __asm__("_Z14get_local_sizej");
 extern uint get_sub_group_local_id(void) __asm__("_Z22get_sub_group_local_idv");
 extern uint get_sub_group_size(void) __asm__("_Z18get_sub_group_sizev");
 extern uint get_max_sub_group_size(void) __asm__("_Z22get_max_sub_group_sizev");
-extern void barrier(uint flags) __asm__("_Z7barrierj");
 
 #define LOCAL_FENCE 1
 #define GLOBAL_FENCE 2
@@ -22,6 +21,9 @@ extern void __clgdb_slot_set(uint slot, ulong value);
 // Every work-item announces a copy and a wait, so that the runtime sees those that diverge or are missing.
 extern ulong __clgdb_async_copy(ulong to, ulong from, ulong count, ulong stride, ulong event);
 extern void __clgdb_async_wait(ulong event);
+// The accesses between these two are the latest copy's, and no work-item's.
+extern void __clgdb_async_begin(void);
+extern void __clgdb_async_end(ulong element_size);
 
 extern uint __clgdb_address_space(generic void *address);
 #define PRIVATE_SPACE 0

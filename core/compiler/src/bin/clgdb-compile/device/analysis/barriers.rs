@@ -2,13 +2,13 @@
 
 use clgdb_kernel_abi::symbols::source_name;
 
-use super::flow::Flow;
 use super::pointers::Pointers;
 use super::uniformity::divergent_blocks;
+use crate::flow::Flow;
 use crate::llvm::Value;
 
 /// So many fit into a vote in `meeting.cl`.
-const MOST_BARRIERS: usize = 4095;
+const MOST_BARRIERS: usize = 2047;
 
 pub enum Barriers {
     /// They cannot diverge.

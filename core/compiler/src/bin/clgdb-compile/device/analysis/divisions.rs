@@ -1,8 +1,8 @@
 //! Integer divisions. The engine reports one by zero only if its result is used, which a twin cannot follow. So a twin
 //! answers for this check only where no divisor can be zero.
 
-use super::flow::Flow;
 use super::ranges::Ranges;
+use crate::flow::Flow;
 use crate::llvm::{Op, Value};
 
 pub fn are_safe(flow: &Flow, ranges: &Ranges) -> bool {

@@ -9,9 +9,9 @@ use clgdb_kernel_abi::symbols::source_name;
 use rustc_hash::FxHashMap;
 
 use super::accesses::Access;
-use super::flow::Flow;
 use super::pointers::{Displacement, cast_source};
 use super::ranges::Ranges;
+use crate::flow::Flow;
 use crate::llvm::{Block, Op, Predicate, Shape, Value};
 
 /// How far back a value's operands are followed.

@@ -1,7 +1,7 @@
 //! The variables that a loop advances by a step in each iteration, and the one among them that ends it.
 
-use super::flow::{Flow, two_way_branch};
 use super::pointers::Displacement;
+use crate::flow::{Flow, two_way_branch};
 use crate::llvm::{Block, Op, Predicate, Value};
 
 pub enum Step {

@@ -1,15 +1,16 @@
 //! Which instructions can run between the same two barriers, in a group whose barriers do not diverge.
 
+use clgdb_kernel_abi::fences::Memory;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::barriers::is_plain_barrier;
-use super::flow::Flow;
 use crate::device::prepare::Program;
+use crate::flow::Flow;
 use crate::llvm::{Op, Value};
 
-/// The bits of a barrier's argument that order a kind of memory. The fence for images counts as a global one.
+/// The bits of a barrier's argument that order a kind of memory.
 pub fn fence_bits(is_local: bool) -> i64 {
-    if is_local { 1 } else { 2 | 4 }
+    Memory::of_pointer(is_local).fences().into()
 }
 
 /// For one kind of memory. An interval is named by the barrier that starts it, or by the kernel.

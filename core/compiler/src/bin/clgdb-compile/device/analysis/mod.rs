@@ -4,7 +4,6 @@ pub mod accesses;
 pub mod addresses;
 pub mod barriers;
 mod divisions;
-pub mod flow;
 mod indices;
 pub mod induction;
 pub mod intervals;
@@ -19,9 +18,9 @@ use clgdb_model::finding::Kind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::prepare::Program;
+use crate::flow::Flow;
 use crate::llvm::Value;
 use barriers::Barriers;
-use flow::Flow;
 use pointers::Pointers;
 use races::Races;
 use ranges::Ranges;

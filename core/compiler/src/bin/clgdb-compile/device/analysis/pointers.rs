@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::accesses::{self, Access, Reach};
 use super::addresses::source_of;
-use super::flow::Flow;
 use super::ranges::{Range, Ranges};
 use crate::device::prepare::Program;
+use crate::flow::Flow;
 use crate::llvm::{Block, Op, Shape, Type, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

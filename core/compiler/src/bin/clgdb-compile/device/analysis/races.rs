@@ -11,12 +11,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::accesses::{self, Access, Reach};
 use super::barriers::{is_meeting, is_plain_barrier};
-use super::flow::Flow;
 use super::indices::{Address, Indices, Slice};
 use super::intervals::{Intervals, fence_bits};
 use super::pointers::{Displacement, Origin, Pointers};
 use super::ranges::Ranges;
 use crate::device::prepare::Program;
+use crate::flow::Flow;
 use crate::llvm::Value;
 
 const WIDEST_UNIT: u64 = 16;

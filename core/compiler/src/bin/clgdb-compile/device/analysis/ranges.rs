@@ -5,10 +5,10 @@ use std::cell::RefCell;
 use clgdb_compiler::request::Translation;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::flow::{Flow, two_way_branch};
 use super::induction::{Induction, Step};
 use crate::builtins::signature::Signature;
 use crate::device::prepare::Program;
+use crate::flow::{Flow, two_way_branch};
 use crate::llvm::{Block, Op, Predicate, Shape, Type, Value};
 
 /// How far back a value's operands are followed.

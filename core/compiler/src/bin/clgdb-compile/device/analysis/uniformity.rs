@@ -4,8 +4,8 @@ use clgdb_kernel_abi::symbols::source_name;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::accesses;
-use super::flow::Flow;
 use super::pointers::Pointers;
+use crate::flow::Flow;
 use crate::llvm::{Block, Op, Value};
 use crate::rewrite::reach;
 

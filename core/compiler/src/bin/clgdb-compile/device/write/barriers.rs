@@ -3,15 +3,17 @@
 //! In each round a work-item runs to its next barrier or to its end, and notes which: that is its *stop*. After the one
 //! real barrier, `meeting.cl` compares the stops, and the work-item goes on from its own.
 
+use std::collections::BTreeSet;
 use std::iter::successors;
 
 use clgdb_kernel_abi::device::Problem;
+use clgdb_kernel_abi::item::TURNS_FACTOR;
 use clgdb_kernel_abi::manifest::Action;
 
 use super::Writer;
 use super::calls::fences;
 use crate::device::analysis::barriers::Barriers;
-use crate::device::analysis::flow::Flow;
+use crate::flow::Flow;
 use crate::llvm::Value;
 
 const LOCAL_FENCE: i64 = 1;
@@ -34,6 +36,9 @@ impl<'a> Writer<'a> {
         let fences = fences(wanted.fold(LOCAL_FENCE, |all, more| all | more) as usize);
         self.line("local clgdb_ballot clgdb_group;");
         self.line("clgdb_member clgdb_me = {CLGDB_RUNNING};");
+        for index in self.loops_with_stops(flow) {
+            self.set("uint", &format!("clgdb_turn{index}"), "0");
+        }
         self.line("clgdb_open(&clgdb_group);");
         self.line("barrier(CLK_LOCAL_MEM_FENCE);");
         self.nested("for (;;)", |writer| {
@@ -69,8 +74,29 @@ impl<'a> Writer<'a> {
         }
     }
 
+    fn loops_with_stops(&self, flow: &Flow) -> BTreeSet<usize> {
+        self.stops().iter().flat_map(|call| flow.loops_around(call.block())).collect()
+    }
+
+    /// Begins an iteration of a loop.
+    pub(super) fn count_turn(&mut self, flow: &Flow, own: usize) {
+        for index in self.loops_with_stops(flow) {
+            if index == own {
+                self.line(format!("clgdb_turn{index}++;"));
+            } else if flow.loops[index].parent == Some(own) {
+                self.line(format!("clgdb_turn{index} = 0;"));
+            }
+        }
+    }
+
     pub(super) fn stop_at(&mut self, stop: usize) {
         self.line(format!("clgdb_me.stop = {stop};"));
+        if let Some(call) = stop.checked_sub(1).map(|index| self.stops()[index]) {
+            let around = self.flow(call.function()).loops_around(call.block());
+            let counters = around.into_iter().map(|index| format!("clgdb_turn{index}"));
+            let turns = counters.reduce(|hash, counter| format!("({hash}) * {TURNS_FACTOR}u + {counter}"));
+            self.line(format!("clgdb_me.turns = {};", turns.as_deref().unwrap_or("0")));
+        }
         self.line("goto meet;");
         if stop > 0 {
             self.line(format!("after_barrier_{stop}:;"));

@@ -7,7 +7,7 @@ use super::Writer;
 use super::deferred::REPORTS;
 use super::expressions::is_written_at_uses;
 use crate::device::analysis::accesses;
-use crate::device::analysis::flow::{Flow, two_way_branch};
+use crate::flow::{Flow, two_way_branch};
 use crate::llvm::{Block, Op, Type, Value};
 use crate::rewrite::flaws;
 
@@ -65,6 +65,7 @@ impl Writer<'_> {
         }
         self.nested("for (;;)", |writer| {
             writer.resume(flow, Some(index));
+            writer.count_turn(flow, index);
             writer.region(flow, Some(index));
             let label = writer.label(header);
             writer.line(format!("{label}_again:;"));

@@ -10,7 +10,7 @@ use super::Writer;
 use super::spans::{Scope, Spans};
 use crate::device::analysis::accesses::{self, Access};
 use crate::device::analysis::barriers::is_meeting;
-use crate::device::analysis::flow::{Flow, Loop};
+use crate::flow::{Flow, Loop};
 use crate::llvm::{Block, Op, Value};
 use crate::rewrite::reach;
 

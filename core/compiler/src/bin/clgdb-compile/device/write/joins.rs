@@ -8,7 +8,7 @@ use std::iter::successors;
 
 use super::Writer;
 use crate::device::analysis::barriers::is_meeting;
-use crate::device::analysis::flow::Flow;
+use crate::flow::Flow;
 use crate::llvm::{Block, Value};
 
 pub const PIN: &str = "CLGDB_PIN;";

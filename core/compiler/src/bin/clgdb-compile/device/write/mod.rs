@@ -31,8 +31,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::Analysis;
 use super::analysis::barriers::Barriers;
-use super::analysis::flow::Flow;
 use super::prepare::Program;
+use crate::flow::Flow;
 use crate::llvm::{Block, Value};
 use crate::rewrite::sites::Sites;
 

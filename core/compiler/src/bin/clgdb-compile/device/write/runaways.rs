@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::Writer;
 use crate::device::analysis::barriers::is_meeting;
-use crate::device::analysis::flow::Loop;
 use crate::device::analysis::induction::Counter;
+use crate::flow::Loop;
 use crate::llvm::Value;
 use crate::rewrite::reach;
 

@@ -9,9 +9,9 @@ use super::Writer;
 use super::pointers::Pointer;
 use crate::builtins::signature::Signature;
 use crate::device::analysis::accesses::{Access, Reach};
-use crate::device::analysis::flow::{Flow, Loop};
 use crate::device::analysis::induction::{Counter, Induction, Step};
 use crate::device::analysis::pointers::{Displacement, cast_source};
+use crate::flow::{Flow, Loop};
 use crate::llvm::{Block, Op, Predicate, Shape, Value};
 
 /// A range that is known without running is of use if it is smaller than this.

@@ -151,6 +151,14 @@ impl Flow {
         self.innermost.get(&block).copied()
     }
 
+    /// The indices of the loops that hold `block`, the outermost first.
+    pub fn loops_around(&self, block: Block) -> Vec<usize> {
+        let mut around: Vec<_> =
+            std::iter::successors(self.loop_of(block), |at| self.loops[*at].parent).collect();
+        around.reverse();
+        around
+    }
+
     pub fn instructions(&self) -> impl Iterator<Item = Value> {
         self.blocks.iter().flat_map(|block| block.instructions())
     }
