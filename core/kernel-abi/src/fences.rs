@@ -1,4 +1,6 @@
-//! The flags of barriers and fences, with the numbers that clang gives them.
+//! The flags, orders and scopes of barriers, fences and atomic operations, with the numbers that clang gives them.
+
+use serde::{Deserialize, Serialize};
 
 pub const LOCAL_FENCE: u32 = 1;
 pub const GLOBAL_FENCE: u32 = 2;
@@ -36,5 +38,76 @@ impl Memory {
     /// For memory that is no image.
     pub fn of_pointer(is_local: bool) -> Memory {
         if is_local { Memory::Local } else { Memory::Global }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Order {
+    Relaxed,
+    Acquire,
+    Release,
+    AcquireRelease,
+    Sequential,
+    /// OpenCL 1.x has no orders. This is its counter or flag, which fences must go with.
+    Legacy,
+    /// An exchange of OpenCL 1.x, which locks are made of.
+    LegacyLock,
+    /// A compare-and-exchange of OpenCL 1.x between two computed values, as in an addition of floats.
+    LegacyLoop,
+}
+
+impl Order {
+    /// From a `memory_order`. What is not known counts as the strongest.
+    pub fn of(number: Option<i64>) -> Order {
+        match number {
+            Some(0) => Order::Relaxed,
+            Some(2) => Order::Acquire,
+            Some(3) => Order::Release,
+            Some(4) => Order::AcquireRelease,
+            _ => Order::Sequential,
+        }
+    }
+
+    pub fn acquires(self) -> bool {
+        matches!(self, Order::Acquire | Order::AcquireRelease | Order::Sequential)
+    }
+
+    pub fn releases(self) -> bool {
+        matches!(self, Order::Release | Order::AcquireRelease | Order::Sequential)
+    }
+
+    pub fn is_legacy(self) -> bool {
+        matches!(self, Order::Legacy | Order::LegacyLock | Order::LegacyLoop)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Scope {
+    /// A work-group, or less.
+    Group,
+    /// A device, or more.
+    Device,
+}
+
+impl Scope {
+    /// From a `memory_scope`. What is not known counts as the widest.
+    pub fn of(number: Option<i64>) -> Scope {
+        if matches!(number, Some(0 | 1 | 4)) { Scope::Group } else { Scope::Device }
+    }
+}
+
+/// What lets an access order others: it is atomic, or it is volatile and used as a flag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Signal {
+    pub order: Order,
+    pub scope: Scope,
+    /// Whether the value that it reads may decide more than where the work-item stores something.
+    pub is_heeded: bool,
+}
+
+impl Signal {
+    /// Whether a work-item can learn of others' accesses through it.
+    pub fn may_acquire(self) -> bool {
+        self.is_heeded || self.order.acquires()
     }
 }

@@ -8,6 +8,7 @@ use clgdb_model::types::Type;
 use serde::{Deserialize, Serialize};
 
 use crate::Unsupported;
+use crate::fences::Signal;
 use crate::images::ImageCall;
 
 /// One way to compile a program.
@@ -203,10 +204,8 @@ pub struct MemoryAccess {
     pub size: u64,
     pub alignment: u64,
     pub is_atomic: bool,
-    /// An atomic operation that publishes the work-item's earlier accesses.
-    pub releases: bool,
-    /// An atomic operation whose result is used, so that it may tell of others' accesses.
-    pub acquires: bool,
+    /// Only the engine's code has these.
+    pub signal: Option<Signal>,
     /// A read that fetches the first guess for a compare-and-exchange loop.
     pub feeds_exchange: bool,
     pub change: Change,

@@ -31,6 +31,9 @@ pub struct Bug {
 }
 
 impl Bug {
+    /// The races that are warnings. One idiom makes many, so a launch has one such finding.
+    pub const UNPROMISED_ORDER: Bug = Bug { line: u32::MAX, ..Bug::anywhere(Kind::DataRace, 0) };
+
     pub const fn anywhere(kind: Kind, origin: u8) -> Bug {
         Bug { kind, line: 0, calls: 0, access: None, origin, gap: None }
     }
@@ -50,6 +53,8 @@ impl Bug {
     /// Work-items that skip a barrier race across it. And races leave more patterns than the cells can keep.
     pub fn explains(&self, effect: &Bug, areas: &Areas) -> bool {
         match (self.kind, effect.kind) {
+            _ if self.line == Bug::UNPROMISED_ORDER.line => false,
+            (Kind::DataRace, Kind::DataRace) => effect.line == Bug::UNPROMISED_ORDER.line,
             (Kind::DataRace, Kind::Unsupported) => true,
             (Kind::BarrierDivergence, Kind::Uninitialized) => effect.is_in_shared_memory(areas),
             (Kind::DataRace, Kind::Uninitialized) => self.origin == effect.origin,

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use clgdb_kernel_abi::fences::{Order, Scope};
 use clgdb_kernel_abi::object::Object;
 use clgdb_kernel_abi::symbols::{BarrierScope, barrier_scope};
 use rustc_hash::FxHashMap;
@@ -9,12 +10,15 @@ use rustc_hash::FxHashMap;
 use crate::builtins;
 pub use crate::checks::access::CheckedAddress;
 use crate::checks::access::{Access, space_of, string_at};
+use crate::checks::race::{DEVICE_SCOPE, Fence};
 use crate::checks::{Item, arithmetic, barriers, bounds, flaws, images, uninitialized};
 use crate::execution::ItemStatus;
 use crate::panics::caught;
 
 fn barrier_named(symbol: &str) -> Option<*const ()> {
     barrier_scope(symbol).map(|scope| match scope {
+        BarrierScope::WorkGroup if symbol.ends_with("memory_scope") => scoped_barrier::<false> as _,
+        BarrierScope::SubGroup if symbol.ends_with("memory_scope") => scoped_barrier::<true> as _,
         BarrierScope::WorkGroup => barrier as _,
         BarrierScope::SubGroup => sub_group_barrier as _,
     })
@@ -184,9 +188,11 @@ extern "C" fn slot_shadow(item: &Item, slot: u32) -> *mut [u64; 2] {
     guarded(|| uninitialized::slot_shadow(item, slot))
 }
 
-extern "C" fn fence() {
+extern "C" fn fence(flags: u32, order: u32, scope: u32, is_legacy: u32) {
+    std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
     guarded(|| {
-        caller().worker().checks.races.note_fence(caller());
+        let fence = Fence { flags, scope: Scope::of(Some(scope.into())), is_legacy: is_legacy != 0 };
+        caller().worker().checks.races.pass_fence(caller(), fence, Order::of(Some(order.into())));
     })
 }
 
@@ -212,6 +218,11 @@ extern "C" fn sub_group_barrier(fences: u32) {
     guarded(|| {
         barriers::wait(caller(), fences, true);
     })
+}
+
+extern "C" fn scoped_barrier<const IS_SUB_GROUP: bool>(fences: u32, scope: u32) {
+    let scope = if Scope::of(Some(scope.into())) == Scope::Device { DEVICE_SCOPE } else { 0 };
+    guarded(|| barriers::wait(caller(), fences | scope, IS_SUB_GROUP))
 }
 
 /// `collective.cl` gives the meanings.

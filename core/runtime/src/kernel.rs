@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use clgdb_kernel_abi::Unsupported;
-use clgdb_kernel_abi::manifest::{KernelFacts, Manifest, Site, Uses};
+use clgdb_kernel_abi::fences::Signal;
+use clgdb_kernel_abi::manifest::{KernelFacts, Manifest, Operation, Site, Uses};
 use clgdb_kernel_abi::object::Object;
 use clgdb_kernel_abi::symbols::{entry_symbol, variable_symbol};
 use clgdb_model::launch::Argument;
@@ -39,6 +40,8 @@ pub struct Kernel {
 pub struct AccessFacts {
     pub largest: usize,
     pub has_atomics: bool,
+    /// Whether its work-items may synchronise through atomic operations or volatile flags.
+    pub may_acquire: bool,
     pub splits_words: bool,
 }
 
@@ -58,6 +61,9 @@ impl Kernel {
         let accesses = AccessFacts {
             largest: each().map(|access| access.size as usize).max().unwrap_or(0),
             has_atomics: each().any(|access| access.is_atomic),
+            may_acquire: each().any(|access| {
+                access.operation != Operation::Write && access.signal.is_some_and(Signal::may_acquire)
+            }),
             splits_words: each().any(|access| access.size % 4 != 0),
         };
         Ok(Kernel {

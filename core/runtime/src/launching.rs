@@ -154,7 +154,7 @@ impl Kernel {
             race::undo(&run);
             drop(run);
             (run, outcome) = attempt(Strategy::Threads(1))?;
-            self.needs_order.store(run.has_findings(), Relaxed);
+            self.needs_order.store(run.has_findings() || race::needs_one_thread(&run), Relaxed);
         }
         let items = launch.range.global.iter().product::<u64>().max(1);
         self.nanoseconds.store((started.elapsed().as_nanos() as u64 * threads).div_ceil(items), Relaxed);

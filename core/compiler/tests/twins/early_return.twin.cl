@@ -43,6 +43,7 @@ kernel void work(
             *(local any_int_11 *)(((local char *)&work_tile_3) + arrayidx_10) = conv_5;
         // work.cl:8
         clgdb_me.stop = 1;
+        clgdb_me.turns = 0;
         goto meet;
         after_barrier_1:;
         clgdb_me.stop = CLGDB_RUNNING;

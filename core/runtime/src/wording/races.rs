@@ -68,6 +68,9 @@ pub fn race(
     let fault = Fault::new(Kind::DataRace, message).related(label, second.location);
     let fence = memory.fence_name();
     match between {
+        Between::Groups if first.is_atomic && second.is_atomic => fault.help(
+            "one of the two is atomic only within its work-group or sub-group: give both memory_scope_device",
+        ),
         Between::Groups => fault.help(HELP_BETWEEN_GROUPS),
         Between::Barrier(barrier) => fault.related("this is the last barrier between them".into(), barrier).help(format!(
             "the barrier between the two accesses does not order this memory: it needs {fence}, for the whole group"

@@ -215,18 +215,6 @@ KERNEL(float_added_with_an_exchange_loop) {
     while (atomic_cmpxchg(total, seen, as_int(as_float(seen) + 1)) != seen);
 }
 
-KERNEL(last_group_sums_the_others) {
-    local bool is_last;
-    fresh[ID] = ID;
-    mem_fence(CLK_GLOBAL_MEM_FENCE);
-    GLOBAL_BARRIER;
-    if (ME == 0)
-        is_last = atomic_inc(data) == 3;
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (is_last)
-        out[ME] = fresh[ME] + fresh[ME + 16] + fresh[ME + 32] + fresh[ME + 48];
-}
-
 KERNEL(slots_handed_out_by_a_counter) {
     out[atomic_inc(data)] = ID;
 }

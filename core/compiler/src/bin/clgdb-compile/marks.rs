@@ -16,3 +16,5 @@ pub const FLAW: &str = "clgdb.flaw";
 pub const MAY_ALIAS: &str = "clgdb.may_alias";
 /// On a sum, a difference or a product of signed scalars, which must not overflow.
 pub const SIGNED: &str = "clgdb.signed";
+/// On an access that may order others: its `Signal`, as JSON.
+pub const SIGNAL: &str = "clgdb.signal";

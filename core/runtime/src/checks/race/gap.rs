@@ -12,7 +12,7 @@ impl Gap {
         let line = |site| worker.run.site(site).line_key;
         let [here, there] = [own, other].map(|record| line(layout.site(record)));
         let (mut first, mut last) = (here.min(there), here.max(there));
-        if layout.time(own) != layout.time(other) {
+        if state.has_barrier_since(layout, other) {
             let barrier = line(state.last_barrier.get());
             (first, last) = (first.min(barrier), last.max(barrier + 1));
         }

@@ -4,31 +4,36 @@
 //! and then recorded. A cell holds few records, so a race can be missed; none is made up.
 
 mod budget;
+mod clock;
 mod compact;
 mod copies;
 mod gap;
 mod order;
 mod packed;
 mod record;
+mod releases;
 mod report;
+mod rules;
 mod shadow;
 mod shapes;
+mod signals;
 mod undo;
 mod visit;
 
-use clgdb_kernel_abi::fences::Memory;
+use clgdb_kernel_abi::fences::{Memory, Scope};
 use clgdb_kernel_abi::object::Object;
 
 use super::{Run, uninitialized};
 use crate::areas::{Area, Storage};
 use crate::checks::Access;
-use record::{ATOMIC, BYTES, SITE_SHIFT, WRITES};
+use record::{ATOMIC, BYTES, GROUP_SCOPE, SITE_SHIFT, WRITES};
 use shadow::Form;
 use visit::Visit;
 
 pub use copies::{Elements, Transfer};
-pub use order::{GroupState, LaunchState};
+pub use order::{DEVICE_SCOPE, GroupState, LaunchState};
 pub use record::Layout;
+pub use rules::Fence;
 
 /// The most that a launch takes for each byte of its memory, with a GPU driver's copy of that on the host.
 pub const BYTES_PER_BYTE: u64 = 6;
@@ -36,6 +41,11 @@ pub const BYTES_PER_BYTE: u64 = 6;
 /// Takes back all that a cancelled run has written.
 pub fn undo(run: &Run) {
     run.checker.races.spans.iter().flat_map(|span| &span.undo).for_each(|undo| undo.restore());
+}
+
+/// Whether a parallel run of the same launch would be cancelled, even with no finding.
+pub fn needs_one_thread(run: &Run) -> bool {
+    run.checker.races.needs_one_thread()
 }
 
 #[inline(always)]
@@ -59,9 +69,13 @@ pub fn check(access: &Access, object: &Object, area: &Area) {
         _ => return,
     };
     let Some(cells) = cells else { return };
-    let class = if access.writes() { WRITES } else { 0 } | if access.facts.is_atomic { ATOMIC } else { 0 };
+    let class = match access.facts.signal.filter(|_| access.facts.is_atomic) {
+        None => 0,
+        Some(signal) if signal.scope == Scope::Group => ATOMIC | GROUP_SCOPE,
+        Some(_) => ATOMIC,
+    } | if access.writes() { WRITES } else { 0 };
     let mut record =
-        state.stamp(access.item, &run.checker.races) | u64::from(access.site) << SITE_SHIFT | class;
+        state.stamp(access, &run.checker.races.layout) | u64::from(access.site) << SITE_SHIFT | class;
     let visit = Visit {
         access,
         layout: &run.checker.races.layout,
@@ -90,7 +104,7 @@ pub fn check(access: &Access, object: &Object, area: &Area) {
     if let Some((other, at)) = conflict {
         report::race(&visit, object, area, record, other, at);
     }
-    if access.facts.is_atomic {
-        state.note_atomic(access, memory == Memory::Local);
+    if let Some(signal) = access.facts.signal {
+        state.follow(access, signal, memory);
     }
 }

@@ -1,30 +1,37 @@
 //! Which earlier accesses happen before a work-item's next one.
 //!
-//! Barriers are exact. Order through atomic operations, as in a lock, is taken generously: an access that
-//! its work-item has released since comes before anything by a work-item that has acquired.
+//! Barriers are followed in every run. Atomic operations are followed only in a run on one thread, where their order is
+//! known: a parallel run that meets a conflict which they might order is cancelled.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use clgdb_kernel_abi::fences::Memory;
+use clgdb_kernel_abi::fences::{Memory, Order, Scope, Signal};
+use clgdb_kernel_abi::manifest::Operation;
 use clgdb_model::finding::Kind;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::clock::{OBSERVED, STRICT, WEAK, relations_of};
 use super::compact::{Tables, UpdateCache};
 use super::copies::Copies;
-use super::record::{Layout, MANY_RELEASES, RELEASES_SHIFT, Records};
+use super::record::{ATOMIC, Layout, Records};
+use super::releases::{Publisher, Releases};
+use super::rules::Fence;
 use super::shadow::{Cells, Span};
 use super::shapes::Shapes;
+use super::signals::{Barriers, GroupSignals, Link};
 use crate::areas::Areas;
 use crate::checks::{Access, Item, Run, Worker};
 use crate::execution::Strategy;
 use crate::kernel::Kernel;
 use crate::launch::{Aborted, Launch};
-use crate::pages::Pages;
 use crate::process::PROCESS;
 
-const ADDRESS_BUCKETS: usize = 8191;
+/// Among a barrier's flags, this says that it has the scope of the device.
+pub const DEVICE_SCOPE: u32 = 1 << 31;
 /// The most second readers that a group keeps. So many take 68 KiB.
 const MOST_SECONDS: usize = 3584;
 
@@ -36,16 +43,19 @@ pub struct LaunchState {
     pub spans: Vec<Span>,
     pub packed: OnceLock<Shapes<Records>>,
     pub compact: Tables,
-    releases: Option<Releases>,
+    /// Present if the run follows atomic operations.
+    releases: Option<Mutex<Releases>>,
+    pub shares_memory: bool,
+    /// Whether a conflict has been judged by them, so that a parallel run would be in vain.
+    has_used_releases: AtomicBool,
 }
 
-struct Releases {
-    /// How many releases each work-item has made.
-    by_item: Pages,
-    /// Each group's time at its latest release.
-    by_group: Pages,
-    /// Whether a release was made at an address with this hash.
-    by_address: Pages,
+/// Whether one access happens before another.
+pub enum Verdict {
+    Ordered,
+    /// Only as far as devices go beyond the specification.
+    Unpromised(Option<Link>),
+    Unordered(Option<Link>),
 }
 
 impl LaunchState {
@@ -57,28 +67,25 @@ impl LaunchState {
     ) -> Result<LaunchState, Aborted> {
         let layout =
             Layout::of(kernel, &launch.range).ok_or_else(|| Aborted("it has too many work-items".into()))?;
-        let releases = || -> Result<Releases, Aborted> {
-            let by_item = Pages::zeroed(layout.owner(u64::MAX) + 1)?;
-            let by_group = Pages::zeroed(4 * (layout.group(u64::MAX) as usize + 1))?;
-            Ok(Releases { by_item, by_group, by_address: Pages::zeroed(ADDRESS_BUCKETS)? })
-        };
         let is_on = kernel.manifest().checks.has(Kind::DataRace);
-        let is_needed = kernel.accesses.has_atomics && is_on;
+        let is_needed = is_on
+            && kernel.accesses.may_acquire
+            && matches!(strategy, Strategy::Threads(1) | Strategy::Frugal);
         Ok(LaunchState {
             layout,
             reports_same_value: PROCESS.config.read().same_value_races,
             spans: if is_on { Span::cover(&mut areas.all, launch, strategy)? } else { Vec::new() },
             packed: OnceLock::new(),
             compact: Tables::default(),
-            releases: is_needed.then(releases).transpose()?,
+            releases: is_needed.then(Mutex::default),
+            shares_memory: is_needed && kernel.shares_memory(launch),
+            has_used_releases: false.into(),
         })
     }
-}
 
-#[derive(Clone, Copy, Default)]
-struct ItemSync {
-    has_fenced: bool,
-    has_acquired: bool,
+    pub fn needs_one_thread(&self) -> bool {
+        self.has_used_releases.load(Relaxed)
+    }
 }
 
 pub struct GroupState {
@@ -96,11 +103,12 @@ pub struct GroupState {
     fenced: [Cell<u64>; 3],
     /// The sites of those barriers.
     pub fenced_at: [Cell<Option<u32>>; 3],
-    sub_groups_fenced: RefCell<Vec<[u64; 3]>>,
+    sub_groups: RefCell<Vec<Barriers>>,
     pub copies: Copies,
-    /// Empty until a work-item fences or acquires.
-    items: RefCell<Vec<ItemSync>>,
-    has_acquired: Cell<bool>,
+    /// The time of the last barrier of the whole group.
+    met: Cell<u64>,
+    /// Present if the run follows atomic operations.
+    signals: Option<RefCell<GroupSignals>>,
 }
 
 impl GroupState {
@@ -115,10 +123,10 @@ impl GroupState {
             last_barrier: Cell::new(0),
             fenced: Default::default(),
             fenced_at: Default::default(),
-            sub_groups_fenced: RefCell::default(),
+            sub_groups: RefCell::default(),
             copies: Copies::default(),
-            items: RefCell::default(),
-            has_acquired: Cell::new(false),
+            met: Cell::new(0),
+            signals: run.checker.races.releases.as_ref().map(|_| RefCell::default()),
         })
     }
 
@@ -126,11 +134,11 @@ impl GroupState {
         self.set_time(worker, 0);
         self.fenced.iter().for_each(|time| time.set(0));
         self.fenced_at.iter().for_each(|site| site.set(None));
-        self.sub_groups_fenced.borrow_mut().clear();
+        self.sub_groups.borrow_mut().clear();
         self.copies.clear();
-        self.items.borrow_mut().clear();
+        self.met.set(0);
         self.seconds.borrow_mut().clear();
-        self.has_acquired.set(false);
+        self.signals.iter().for_each(|signals| signals.borrow_mut().begin_group(worker.group_size.get()));
     }
 
     fn set_time(&self, worker: &Worker, time: u64) {
@@ -142,37 +150,47 @@ impl GroupState {
     /// `sub_group` is the index of the sub-group's first work-item.
     pub fn pass_barrier(&self, worker: &Worker, site: u32, fences: u32, sub_group: Option<usize>) {
         self.last_barrier.set(site);
+        let (count, size) = (worker.group_size.get(), worker.group.sub_group_size as usize);
+        let ticks = self.signals.as_ref().map_or(0, |signals| {
+            let members = sub_group.map_or(0..count, |first| first..count.min(first + size));
+            let scope = if fences & DEVICE_SCOPE == 0 { Scope::Group } else { Scope::Device };
+            signals.borrow_mut().pass_barrier(members, Fence { flags: fences, scope, is_legacy: true })
+        });
         let last = worker.run.checker.races.layout.last_time();
-        self.set_time(worker, last.min(self.time.get() + 1));
-        if self.time.get() == last {
+        let time = last.min(self.time.get() + ticks + 1);
+        self.set_time(worker, time);
+        if time == last {
+            self.met.set(u64::MAX);
             return self.fenced.iter().for_each(|time| time.set(u64::MAX));
         }
-        for memory in Memory::ALL.into_iter().filter(|memory| fences & memory.fences() != 0) {
-            let Some(first) = sub_group else {
-                self.fenced[memory as usize].set(self.time.get());
-                self.fenced_at[memory as usize].set(Some(site));
-                if memory == Memory::Global {
-                    self.seconds.borrow_mut().clear();
-                }
-                continue;
-            };
-            let (mut times, size) =
-                (self.sub_groups_fenced.borrow_mut(), worker.group.sub_group_size as usize);
-            times.resize(worker.group_size.get().div_ceil(size), [0; 3]);
-            times[first / size][memory as usize] = self.time.get();
+        let fenced = Memory::ALL.into_iter().filter(|memory| fences & memory.fences() != 0);
+        if let Some(first) = sub_group {
+            let mut all = self.sub_groups.borrow_mut();
+            all.resize(count.div_ceil(size), Barriers::default());
+            all[first / size].any = time;
+            return fenced.for_each(|memory| all[first / size].fenced[memory as usize] = time);
         }
-        self.has_acquired.set(self.items.borrow().iter().any(|item| item.has_acquired));
+        self.met.set(time);
+        for memory in fenced {
+            self.fenced[memory as usize].set(time);
+            self.fenced_at[memory as usize].set(Some(site));
+            if memory == Memory::Global {
+                self.seconds.borrow_mut().clear();
+            }
+        }
     }
 
     /// The part of a record that tells who made the access, and when.
     #[inline(always)]
-    pub fn stamp(&self, item: &Item, shared: &LaunchState) -> u64 {
-        let stamp = self.stamp.get() | item.index.get() << shared.layout.item_shift;
-        let releases = shared
-            .releases
-            .as_ref()
-            .map_or(0, |all| all.by_item.bytes()[shared.layout.owner(stamp)].load(Relaxed));
-        stamp | u64::from(releases) << RELEASES_SHIFT
+    pub fn stamp(&self, access: &Access, layout: &Layout) -> u64 {
+        let stamp = self.stamp.get() | access.item.index.get() << layout.item_shift;
+        let Some(signals) = &self.signals else { return stamp };
+        layout.at_time(stamp, layout.last_time().min(self.time.get() + signals.borrow_mut().ticks(access)))
+    }
+
+    /// Whether the group, or any of its sub-groups, has passed a barrier since one of its records.
+    pub fn has_barrier_since(&self, layout: &Layout, record: u64) -> bool {
+        layout.time(record) < self.time.get()
     }
 
     /// A record of this group's with an earlier time than this is behind a barrier.
@@ -193,66 +211,79 @@ impl GroupState {
         self.seconds.borrow().get(&address).copied()
     }
 
-    fn change_item(&self, item: &Item, change: impl FnOnce(&mut ItemSync)) {
-        let mut items = self.items.borrow_mut();
-        items.resize(item.worker().group_size.get(), ItemSync::default());
-        change(&mut items[item.index.get() as usize]);
+    fn sub_group_barriers(&self, item: &Item) -> (u64, Barriers) {
+        let index = item.index.get() / item.worker().group.sub_group_size;
+        (index, self.sub_groups.borrow().get(index as usize).copied().unwrap_or_default())
     }
 
-    fn item(&self, item: &Item) -> ItemSync {
-        self.items.borrow().get(item.index.get() as usize).copied().unwrap_or_default()
-    }
-
-    pub fn note_fence(&self, item: &Item) {
-        self.change_item(item, |state| state.has_fenced = true);
-    }
-
-    /// In OpenCL 1.x a fence, or a barrier that has one, makes the next atomic operation a release.
-    pub fn note_atomic(&self, access: &Access, is_local: bool) {
-        let shared = &access.worker.run.checker.races;
-        let Some(releases) = &shared.releases else { return };
-        let bucket = &releases.by_address.bytes()[(access.address / 4) as usize % ADDRESS_BUCKETS];
-        if access.facts.acquires && bucket.load(SeqCst) != 0 {
-            self.change_item(access.item, |state| state.has_acquired = true);
-        }
-        if access.writes()
-            && (access.facts.releases
-                || self.item(access.item).has_fenced
-                || (!is_local && self.fenced(Memory::Global) > 0))
-        {
-            let count = &releases.by_item.bytes()[shared.layout.owner(self.stamp(access.item, shared))];
-            count.store(MANY_RELEASES.min(count.load(Relaxed) + 1), Relaxed);
-            let time = self.time.get().try_into().unwrap_or(u32::MAX);
-            releases.by_group.half_words()[access.worker.group_index.get() as usize].store(time, Relaxed);
-            if bucket.load(Relaxed) == 0 {
-                bucket.store(1, SeqCst);
-            }
+    pub fn pass_fence(&self, item: &Item, fence: Fence, order: Order) {
+        if let Some(signals) = &self.signals {
+            signals.borrow_mut().pass_fence(item, self.time.get(), fence, order);
         }
     }
 
-    pub fn has_acquired(&self, item: &Item) -> bool {
-        self.has_acquired.get() || self.item(item).has_acquired
-    }
-
-    /// Whether a sub-group's barrier or atomic operations put another work-item's access before `item`'s.
-    pub fn is_otherwise_ordered(&self, item: &Item, record: u64, memory: Memory) -> bool {
-        let (worker, shared) = (item.worker(), &item.worker().run.checker.races);
-        let (layout, size) = (&shared.layout, worker.group.sub_group_size);
-        let (is_own_group, sub_group) =
-            (layout.group(record) == worker.group_index.get(), item.index.get() / size);
-        let fenced =
-            self.sub_groups_fenced.borrow().get(sub_group as usize).map_or(0, |times| times[memory as usize]);
-        let was_released = |releases: &Releases| {
-            let then = (record >> RELEASES_SHIFT) as u8 & MANY_RELEASES;
-            let group_time = releases.by_group.half_words()[layout.group(record) as usize].load(Relaxed);
-            then == MANY_RELEASES
-                || releases.by_item.bytes()[layout.owner(record)].load(Relaxed) > then
-                || (!is_own_group && layout.time(record) < group_time.into())
+    /// Follows an access that has been checked, and is about to happen.
+    #[inline(never)]
+    pub fn follow(&self, access: &Access, signal: Signal, memory: Memory) {
+        let (Some(signals), Some(releases)) = (&self.signals, &access.worker.run.checker.races.releases)
+        else {
+            return;
         };
-        (is_own_group
+        let (mut signals, mut releases) = (signals.borrow_mut(), releases.lock());
+        if signal.may_acquire() && access.facts.operation != Operation::Write {
+            signals.acquire(&releases, access, signal, memory);
+        }
+        let group = Barriers { fenced: self.fenced.each_ref().map(Cell::get), any: self.met.get() };
+        let (index, sub_group) = self.sub_group_barriers(access.item);
+        let teams = [(Publisher::Group, group), (Publisher::SubGroup(index as u32), sub_group)];
+        signals.release(&mut releases, access, signal, memory, self.time.get(), teams);
+    }
+
+    pub fn has_acquired(&self, item: &Item, memory: Memory) -> bool {
+        self.signals
+            .as_ref()
+            .is_some_and(|signals| signals.borrow().acquired(item) & relations_of(memory) != 0)
+    }
+
+    /// Whether a sub-group's barrier or atomic operations put another work-item's `record` before the access.
+    pub fn judge(&self, access: &Access, record: u64, memory: Memory) -> Verdict {
+        let Access { item, worker, .. } = *access;
+        let (run, shared) = (worker.run, &worker.run.checker.races);
+        let (layout, (sub_group, barriers)) = (&shared.layout, self.sub_group_barriers(item));
+        let is_own_group = layout.group(record) == worker.group_index.get();
+        if is_own_group
+            && layout.item(record) / worker.group.sub_group_size == sub_group
+            && layout.time(record) < barriers.fenced[memory as usize]
             && !self.copies.is_copying()
-            && layout.item(record) / size == sub_group
-            && layout.time(record) < fenced)
-            || (self.has_acquired(item) && shared.releases.as_ref().is_some_and(was_released))
+        {
+            return Verdict::Ordered;
+        }
+        let (Some(signals), Some(releases)) = (&self.signals, &shared.releases) else {
+            if !run.kernel.accesses.may_acquire {
+                return Verdict::Unordered(None);
+            }
+            run.cancel_if_unordered();
+            return Verdict::Ordered;
+        };
+        shared.has_used_releases.store(true, Relaxed);
+        let (signals, releases, wanted) = (signals.borrow(), releases.lock(), relations_of(memory));
+        let at = |time| signals.relations(&releases, item, (record, time), memory);
+        let (mut found, link) = at(layout.time(record));
+        // An atomic operation comes after the fence that makes it a release. Whoever has seen it may reset its counter.
+        if record & ATOMIC != 0 && !access.facts.is_atomic && found & OBSERVED != 0 {
+            found |= at(0).0;
+        }
+        // The idioms also count on a fence before a barrier that lacks its flag.
+        if is_own_group
+            && layout.time(record) < self.met.get()
+            && signals.has_fenced(layout.item(record), layout.time(record), memory)
+        {
+            found |= WEAK;
+        }
+        match () {
+            () if found & wanted & STRICT != 0 => Verdict::Ordered,
+            () if found & wanted & WEAK != 0 => Verdict::Unpromised(link),
+            () => Verdict::Unordered(link),
+        }
     }
 }

@@ -13,17 +13,16 @@ pub const CLASS: u64 = WRITES | ATOMIC;
 pub const SHARED: u64 = 1 << 6;
 /// The other work-item was of another group.
 pub const SHARED_ACROSS_GROUPS: u64 = 1 << 7;
-/// Two bits: how many releases the work-item had made, up to `MANY_RELEASES`.
-pub const RELEASES_SHIFT: u32 = 8;
-pub const MANY_RELEASES: u8 = 3;
-pub const SITE_SHIFT: u32 = 10;
+/// The access is atomic only within its group.
+pub const GROUP_SCOPE: u64 = 1 << 8;
+pub const SITE_SHIFT: u32 = 9;
 /// A compact cell has its shape's number below its stamp.
 pub const LEAST_ITEM_SHIFT: u32 = 14;
 
 /// What a cell of a buffer holds: the last write and one other access, or 0 for none.
 pub type Records = [u64; 2];
 
-/// Above the site come the work-item, its group, and the time: the barriers that the group had passed.
+/// Above the site come the work-item, its group, and the time, which moves on at barriers and releases.
 /// Each takes as many bits as the launch needs, and the time gets the rest.
 #[derive(Clone, Copy)]
 pub struct Layout {
@@ -97,11 +96,6 @@ impl Layout {
             0 => other & SHARED_ACROSS_GROUPS != 0,
             differing => differing & self.group_mask != 0,
         }
-    }
-
-    /// A number for the work-item, unique in the launch.
-    pub fn owner(&self, record: u64) -> usize {
-        ((record & self.owner_mask) >> self.item_shift) as usize
     }
 
     pub fn time(&self, record: u64) -> u64 {

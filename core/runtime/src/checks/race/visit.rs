@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use clgdb_kernel_abi::fences::Memory;
 use clgdb_kernel_abi::manifest::{MemoryAccess, Operation};
 
+use super::order::Verdict;
 use super::record::*;
 use super::shadow::{Cells, Form};
 use crate::checks::Access;
@@ -138,7 +139,8 @@ impl Visit<'_> {
     pub fn may_conflict(&self, old: u64, record: u64) -> bool {
         old & record & BYTES != 0
             && (old | record) & WRITES != 0
-            && old & record & ATOMIC == 0
+            && (old & record & ATOMIC == 0
+                || ((old | record) & GROUP_SCOPE != 0 && !self.is_same_group(old, record)))
             && !self.is_settled(old, record)
             && (!self.is_same_owner(old, record) || old & SHARED != 0)
     }
@@ -229,27 +231,27 @@ impl Visit<'_> {
         if !self.may_conflict(old, record) {
             return None;
         }
-        let (item, state) = (self.access.item, &self.access.worker.checks.races);
+        let state = &self.access.worker.checks.races;
         let stands_for_others = self.is_same_owner(old, record)
             || self.layout.time(old) < self.fenced && self.is_same_group(old, record);
         let is_rival = |second: &u64| (second ^ old) & CLASS == 0 && self.may_conflict(*second, record);
         let other = match stands_for_others.then(|| self.second(cell, record, at).filter(is_rival)) {
             None => old,
             Some(Some(second)) => second,
-            Some(None) if state.has_acquired(item) => return None,
+            Some(None) if state.has_acquired(self.access.item, self.memory) => return None,
             // The lost rival may be a copy that has ended.
             Some(None) if self.layout.copier != 0 && old & SHARED_ACROSS_GROUPS == 0 => return None,
             Some(None) => old & !self.layout.owner_mask | record & self.layout.owner_mask,
         };
         // The list of copies in flight judges the group's own.
         let is_excused = (self.layout.is_copy(other) && !self.layout.is_across_groups(record, other))
-            || state.is_otherwise_ordered(item, other, self.memory)
             || self.is_exchange_loop(old, record)
-            || (old & CLASS == WRITES && record & CLASS == WRITES && self.writes_same_value(old, record, at));
+            || (old & CLASS == WRITES && record & CLASS == WRITES && self.writes_same_value(old, record, at))
+            || matches!(state.judge(self.access, other, self.memory), Verdict::Ordered);
         (!is_excused).then_some(other)
     }
 
-    fn facts(&self, record: u64) -> Option<MemoryAccess> {
+    pub fn facts(&self, record: u64) -> Option<MemoryAccess> {
         self.access.worker.run.site(self.layout.site(record)).access()
     }
 

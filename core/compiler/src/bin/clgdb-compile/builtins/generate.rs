@@ -96,8 +96,12 @@ fn function(symbol: &str) -> Option<String> {
         variables.bind(number);
     }
     let parameters = name_parameters(template, parameters);
-    let order = parameters.iter().find(|(found, _)| *found == Type::Named("memory_order"));
-    variables.set("order", order.map_or("__ATOMIC_SEQ_CST", |(_, name)| name));
+    for (variable, ty, default) in
+        [("order", "memory_order", "SEQUENTIAL"), ("visibility", "memory_scope", "DEVICE_SCOPE")]
+    {
+        let given = parameters.iter().find(|(found, _)| *found == Type::Named(ty));
+        variables.set(variable, given.map_or(default, |(_, name)| name));
+    }
     let function = Function { symbol, template, parameters, variables };
     if template.by_lanes { function.by_lanes() } else { Some(function.whole()) }
 }

@@ -81,8 +81,7 @@ fn is_one_operation(function: Value) -> bool {
     };
     let has_effect = |called: &Value| {
         let name = called.name();
-        let is_runtime = called.is_declaration() && !is_intrinsic(&name) && !name.starts_with("clgdb_host_");
-        is_runtime || called.instructions().iter().any(|instruction| instruction.op() == Op::Fence)
+        called.is_declaration() && !is_intrinsic(&name) && !name.starts_with("clgdb_host_")
     };
     !MOVERS.contains(&clgdb_kernel_abi::symbols::source_name(&function.name()))
         && !hides_lanes(function)

@@ -13,6 +13,7 @@ mod normalize;
 pub mod overflow;
 mod prelude;
 pub mod reach;
+mod signals;
 pub mod sites;
 mod turns;
 mod undefined;
@@ -128,6 +129,7 @@ impl Rewrite<'_> {
         self.guard_divisions();
         link::reveal_constants(self.module, false);
         self.inline_builtins()?;
+        self.mark_signals();
         self.add_polls(kernels);
         self.add_entries()?;
         self.instrument();

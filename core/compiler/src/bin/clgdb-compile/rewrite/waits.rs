@@ -63,7 +63,7 @@ fn fingerprint(build: &Builder, read: Value) -> Value {
     }
 }
 
-fn is_in_loop(start: Block) -> bool {
+pub fn is_in_loop(start: Block) -> bool {
     let (mut pending, mut seen) = (start.successors(), FxHashSet::default());
     while let Some(block) = pending.pop() {
         if seen.insert(block) {

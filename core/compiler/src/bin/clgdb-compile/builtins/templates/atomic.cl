@@ -19,23 +19,32 @@ $T atomic_cmpxchg|atom_cmpxchg(Integer1 *p, Integer1 expected, Integer1 value) {
     return expected;
 }
 
-// The call of `operation` with a constant order. All orders but the relaxed one become the strongest.
-#define ORDERED(order, operation, ...) \
-    (order == RELAXED ? operation(__VA_ARGS__, RELAXED) : operation(__VA_ARGS__, __ATOMIC_SEQ_CST))
+#define ACQUIRE __ATOMIC_ACQUIRE
+#define RELEASE __ATOMIC_RELEASE
+#define ACQUIRE_RELEASE __ATOMIC_ACQ_REL
+#define SEQUENTIAL __ATOMIC_SEQ_CST
+#define GROUP_SCOPE 1
+#define DEVICE_SCOPE 2
+
+// The operation runs with the strongest order. Only the race check goes by its own.
+#define ORDERED(order, scope, operation, ...) (__clgdb_order(order, scope), operation(__VA_ARGS__, SEQUENTIAL))
 
 #define EXCHANGE_IF(p, expected, value, order) __atomic_compare_exchange_n(p, expected, value, false, order, order)
 
 void atomic_init(Any1 *p, Any1 value) { *p = value; }
-$T atomic_load(Any1 *p, ...) { return from_bits_$T(ORDERED($order, __atomic_load_n, ($space $U *)p)); }
-void atomic_store(Any1 *p, Any1 value, ...) { ORDERED($order, __atomic_store_n, ($space $U *)p, bits_$T(value)); }
+$T atomic_load(Any1 *p, ...) { return from_bits_$T(ORDERED($order, $visibility, __atomic_load_n, ($space $U *)p)); }
+
+void atomic_store(Any1 *p, Any1 value, ...) {
+    ORDERED($order, $visibility, __atomic_store_n, ($space $U *)p, bits_$T(value));
+}
 
 $T atomic_exchange(Any1 *p, Any1 value, ...) {
-    return from_bits_$T(ORDERED($order, __atomic_exchange_n, ($space $U *)p, bits_$T(value)));
+    return from_bits_$T(ORDERED($order, $visibility, __atomic_exchange_n, ($space $U *)p, bits_$T(value)));
 }
 
 bool atomic_compare_exchange_strong|atomic_compare_exchange_weak(Any1 *p, Any1 *expected, Any1 value, ...) {
     $U found = bits_$T(*expected);
-    if (ORDERED($order, EXCHANGE_IF, ($space $U *)p, &found, bits_$T(value)))
+    if (ORDERED($order, $visibility, EXCHANGE_IF, ($space $U *)p, &found, bits_$T(value)))
         return true;
     *expected = from_bits_$T(found);
     return false;
@@ -43,23 +52,21 @@ bool atomic_compare_exchange_strong|atomic_compare_exchange_weak(Any1 *p, Any1 *
 
 $T atomic_fetch_add|atomic_fetch_sub|atomic_fetch_and|atomic_fetch_or|atomic_fetch_xor|atomic_fetch_min
         |atomic_fetch_max(Integer1 *p, Integer1 value, ...) {
-    return ORDERED($order, __atomic_fetch_$operation, p, ($T)value);
+    return ORDERED($order, $visibility, __atomic_fetch_$operation, p, ($T)value);
 }
 
 // cl_ext_float_atomics.
 $T atomic_fetch_add|atomic_fetch_sub|atomic_fetch_min|atomic_fetch_max(Real1 *p, Real1 value, ...) {
-    $U old = __atomic_load_n(($space $U *)p, RELAXED), next;
+    $U old = ORDERED(RELAXED, $visibility, __atomic_load_n, ($space $U *)p), next;
     do next = bits_$T(combine_$T($OPERATION, from_bits_$T(old), value));
-    while (!ORDERED($order, EXCHANGE_IF, ($space $U *)p, &old, next));
+    while (!ORDERED($order, $visibility, EXCHANGE_IF, ($space $U *)p, &old, next));
     return from_bits_$T(old);
 }
 
-bool atomic_flag_test_and_set(int *flag, ...) { return ORDERED($order, __atomic_exchange_n, flag, 1); }
-void atomic_flag_clear(int *flag, ...) { ORDERED($order, __atomic_store_n, flag, 0); }
+bool atomic_flag_test_and_set(int *flag, ...) { return ORDERED($order, $visibility, __atomic_exchange_n, flag, 1); }
+void atomic_flag_clear(int *flag, ...) { ORDERED($order, $visibility, __atomic_store_n, flag, 0); }
 
-void mem_fence|read_mem_fence|write_mem_fence(uint flags) { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
-
-void atomic_work_item_fence(uint flags, ...) {
-    if ($order != RELAXED)
-        __atomic_thread_fence(__ATOMIC_SEQ_CST);
-}
+void mem_fence(uint flags) { __clgdb_fence(flags, ACQUIRE_RELEASE, GROUP_SCOPE, true); }
+void read_mem_fence(uint flags) { __clgdb_fence(flags, ACQUIRE, GROUP_SCOPE, true); }
+void write_mem_fence(uint flags) { __clgdb_fence(flags, RELEASE, GROUP_SCOPE, true); }
+void atomic_work_item_fence(uint flags, ...) { __clgdb_fence(flags, $order, $visibility, false); }

@@ -14,6 +14,10 @@ extern void __clgdb_sync(uint scope);
 #define WORK_GROUP 0
 #define SUB_GROUP 1
 
+// Gives the next atomic operation's order and scope. The compiler notes them, and drops the call.
+extern void __clgdb_order(uint order, uint scope);
+extern void __clgdb_fence(uint flags, uint order, uint scope, uint is_legacy);
+
 // The group's scratch space: two slots for each work-item.
 extern ulong __clgdb_slot_get(uint slot);
 extern void __clgdb_slot_set(uint slot, ulong value);

@@ -39,8 +39,7 @@ impl Access {
             size,
             alignment,
             is_atomic: false,
-            releases: false,
-            acquires: false,
+            signal: None,
             feeds_exchange: false,
             change: Change::Other,
         };

@@ -4,6 +4,7 @@
 //! work-item's own slice of the object.
 
 use clgdb_compiler::request::Translation;
+use clgdb_kernel_abi::fences::Scope;
 use clgdb_kernel_abi::manifest::{Operation, Space};
 use clgdb_kernel_abi::symbols::source_name;
 use clgdb_model::program::ParameterKind;
@@ -17,7 +18,7 @@ use super::pointers::{Displacement, Origin, Pointers};
 use super::ranges::Ranges;
 use crate::device::prepare::Program;
 use crate::flow::Flow;
-use crate::llvm::Value;
+use crate::llvm::{Op, Value};
 
 const WIDEST_UNIT: u64 = 16;
 /// A cell has 24 bits for a reader's number, a writer's, and the hash of a value. The hash needs 9.
@@ -86,6 +87,18 @@ fn calls(instruction: &Value, is_it: impl Fn(&str) -> bool) -> bool {
     instruction.callee().is_some_and(|callee| callee.is_declaration() && is_it(source_name(&callee.name())))
 }
 
+fn is_fence(instruction: &Value) -> bool {
+    calls(instruction, |name| name.ends_with("_fence") && name != "get_fence")
+}
+
+/// Whether it is an atomic operation that races with those of other groups.
+fn has_group_scope(call: &Value) -> bool {
+    calls(call, |name| name.starts_with("atomic_") && name.ends_with("_explicit"))
+        && call.callee_name().ends_with("memory_scope")
+        && call.operand(0).space() != Some(Space::Local)
+        && Scope::of(call.arguments().pop().and_then(Value::as_integer)) == Scope::Group
+}
+
 impl Races {
     /// An error tells why the device cannot judge the kernel.
     pub fn of(
@@ -111,6 +124,9 @@ impl Planner<'_> {
     fn plan(&self) -> Result<Races, &'static str> {
         if self.instructions.iter().any(|it| calls(it, |name| name.starts_with("write_image"))) {
             return Err("it writes to an image");
+        }
+        if self.instructions.iter().any(has_group_scope) {
+            return Err("it has atomic operations on global memory with the scope of one group");
         }
         let may_fence =
             |call: &Value| call.operand(0).as_integer().is_none_or(|it| it & fence_bits(false) != 0);
@@ -147,6 +163,7 @@ impl Planner<'_> {
             }
             () if regions.iter().any(|(leader, touches)| {
                 self.may_order(touches, has_global_barriers && !self.is_local(*leader))
+                    || self.may_poll(touches, &recorded)
             }) || recorded.iter().any(|touch| touch.access.facts.is_atomic && !touch.writes()) =>
             {
                 Err("its atomic operations may order other accesses")
@@ -259,15 +276,26 @@ impl Planner<'_> {
     /// Whether the engine would take atomic operations on one region for a lock or a flag.
     fn may_order(&self, touches: &[Touch], is_behind_barriers: bool) -> bool {
         let mut atomics = touches.iter().filter(|touch| touch.access.facts.is_atomic);
-        let is_fence = |name: &str| name.ends_with("_fence") && name != "get_fence";
         let releases = |touch: &Touch| {
             let Access { instruction, facts, .. } = touch.access;
             facts.operation != Operation::Update
                 || calls(&instruction, |name| name.starts_with("atomic_fetch_"))
         };
         atomics.clone().any(|touch| touch.access.instruction.is_used())
-            && (is_behind_barriers
-                || atomics.any(releases)
-                || self.instructions.iter().any(|it| calls(it, is_fence)))
+            && (is_behind_barriers || atomics.any(releases) || self.instructions.iter().any(is_fence))
+    }
+
+    /// Whether the engine might take a volatile read for the poll of a flag.
+    fn may_poll(&self, touches: &[Touch], recorded: &[&Touch]) -> bool {
+        let is_poll = |read: Value| {
+            let is_repeated = || self.flows[&read.function()].loop_of(read.block()).is_some();
+            read.op() == Op::Load
+                && read.is_volatile()
+                && (read.function() != self.program.kernel || is_repeated())
+        };
+        let is_recorded = |touch: &Touch| recorded.iter().any(|it| std::ptr::eq(*it, touch));
+        touches.iter().any(|touch| is_poll(touch.access.instruction) && is_recorded(touch))
+            && (touches.iter().any(|touch| touch.access.facts.is_atomic)
+                || self.instructions.iter().any(is_fence))
     }
 }

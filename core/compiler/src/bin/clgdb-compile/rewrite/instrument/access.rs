@@ -6,14 +6,11 @@ use clgdb_model::finding::Kind;
 use super::Pass;
 use super::provenance::Provenance;
 use super::shadow::{Shadow, ShadowPlace};
-use crate::llvm::api::{LLVMGetAtomicRMWBinOp, LLVMGetCmpXchgSuccessOrdering, LLVMGetOrdering};
+use crate::llvm::api::{LLVMGetAtomicRMWBinOp, LLVMGetOrdering};
 use crate::llvm::{Builder, Op, Type, Value};
 use crate::rewrite::normalize::base_of;
 use crate::rewrite::prelude;
-
-/// In the C API's numbering, this and the higher orders publish earlier accesses.
-const RELEASE: i32 = 5;
-const EXCHANGE: i32 = 0;
+use crate::rewrite::signals::{is_exchange, signal_of};
 
 /// What a write stores, for the checks that look at it.
 #[derive(Clone, Copy)]
@@ -45,8 +42,7 @@ impl Pass<'_, '_> {
             size,
             alignment: alignment.into(),
             is_atomic: false,
-            releases: false,
-            acquires: false,
+            signal: None,
             feeds_exchange,
             change: Change::Other,
         }
@@ -65,8 +61,7 @@ impl Pass<'_, '_> {
         let (place, order) = (u32::from(operation == Operation::Write), LLVMGetOrdering(access));
         let facts = MemoryAccess {
             is_atomic: order != 0,
-            releases: order >= RELEASE && operation == Operation::Write,
-            acquires: order != 0 && access.is_used(),
+            signal: signal_of(access),
             change: self.change_by(access),
             ..self.plain(operation, ty.stored_size(), access.alignment())
         };
@@ -97,18 +92,15 @@ impl Pass<'_, '_> {
     }
 
     pub(super) fn visit_atomic(&mut self, atomic: Value) {
-        let (operation, order) = match atomic.op() {
-            Op::CompareExchange => (Operation::CompareExchange, LLVMGetCmpXchgSuccessOrdering(atomic)),
-            _ if LLVMGetAtomicRMWBinOp(atomic) == EXCHANGE => (Operation::Exchange, LLVMGetOrdering(atomic)),
-            _ => (Operation::Update, LLVMGetOrdering(atomic)),
+        let operation = match atomic.op() {
+            Op::CompareExchange => Operation::CompareExchange,
+            _ if is_exchange(atomic) => Operation::Exchange,
+            _ => Operation::Update,
         };
         let (operand, size) = (atomic.operand(1), atomic.operand(1).ty().size());
-        // OpenCL 1.x has no orders, and its locks are made of exchanges.
-        let releases = order >= RELEASE || operation != Operation::Update;
         let facts = MemoryAccess {
             is_atomic: true,
-            releases,
-            acquires: atomic.is_used(),
+            signal: signal_of(atomic),
             change: self.change_by(atomic),
             ..self.plain(operation, size, size as u32)
         };

@@ -129,9 +129,6 @@ impl Pass<'_, '_> {
             Op::Load => self.visit_load(instruction),
             Op::Store => self.visit_store(instruction),
             Op::AtomicUpdate | Op::CompareExchange => self.visit_atomic(instruction),
-            Op::Fence if self.rewrite.checks.has(Kind::DataRace) => {
-                self.module.before(instruction).call_named("__clgdb_fence", Type::void(), &[]);
-            }
             _ if instruction == instruction.block().terminator() => {
                 let is_integer = |operand: &Value| matches!(operand.ty().shape(), Shape::Integer { .. });
                 if let Some(condition) = instruction.operands().into_iter().find(is_integer) {
