@@ -95,6 +95,9 @@ impl Kernel {
             () if self.needs_order.load(Relaxed) || (is_shared && self.checks_races()) => {
                 Strategy::Threads(1)
             }
+            () if self.threads(launch) == 1 && self.accesses.may_acquire && self.checks_races() => {
+                Strategy::Tentative
+            }
             () => Strategy::Threads(self.threads(launch)),
         }
     }

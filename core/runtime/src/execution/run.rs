@@ -25,6 +25,8 @@ pub type FirstFaultHook<'a, C> = &'a (dyn Fn(&Run<C>, u64, Bug, &Fault) + Sync);
 pub enum Strategy {
     /// With more than one, a finding may cancel the run; see [`Kernel::run`].
     Threads(usize),
+    /// One thread, which a finding cancels as it does several. That spares the race check its costliest part.
+    Tentative,
     /// One thread, which keeps the race check within the memory that is free.
     Frugal,
 }
@@ -48,6 +50,7 @@ pub struct Run<'a, C> {
     pub on_first_fault: Option<FirstFaultHook<'a, C>>,
     /// Whether the run's writes may be taken back, so that the kernel must leave the host's own memory alone.
     pub is_tentative: AtomicBool,
+    may_cancel: bool,
     failure: OnceLock<Aborted>,
     is_stopping: AtomicBool,
     was_cancelled: AtomicBool,
@@ -66,6 +69,8 @@ impl<'a, C: Checker> Run<'a, C> {
     /// As for [`Kernel::run`], for as long as the run lasts.
     pub unsafe fn new(kernel: &'a Kernel, launch: &'a Launch, strategy: Strategy) -> Result<Self, Aborted> {
         let threads = if let Strategy::Threads(threads) = strategy { threads } else { 1 };
+        let may_cancel =
+            (threads > 1 || strategy == Strategy::Tentative) && kernel.manifest().checks.has(Kind::DataRace);
         let mut areas = Areas::new(kernel, launch)?;
         Ok(Run {
             kernel,
@@ -79,7 +84,8 @@ impl<'a, C: Checker> Run<'a, C> {
             findings: Mutex::default(),
             on_fault: None,
             on_first_fault: None,
-            is_tentative: (threads > 1 && kernel.manifest().checks.has(Kind::DataRace)).into(),
+            is_tentative: may_cancel.into(),
+            may_cancel,
             failure: OnceLock::new(),
             is_stopping: false.into(),
             was_cancelled: false.into(),
@@ -131,7 +137,7 @@ impl<'a, C: Checker> Run<'a, C> {
 
     /// A finding may depend on the order in which the groups ran.
     pub fn cancel_if_unordered(&self) {
-        if self.threads > 1 && self.checks.has(Kind::DataRace) {
+        if self.may_cancel {
             self.was_cancelled.store(true, Relaxed);
             self.stop();
         }

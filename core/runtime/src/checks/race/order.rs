@@ -1,7 +1,7 @@
 //! Which earlier accesses happen before a work-item's next one.
 //!
-//! Barriers are followed in every run. Atomic operations are followed only in a run on one thread, where their order is
-//! known: a parallel run that meets a conflict which they might order is cancelled.
+//! Barriers are followed in every run. Atomic operations are followed only in a final run on one thread, where their order
+//! is known: any other run that meets a conflict which they might order is cancelled.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::OnceLock;

@@ -1,9 +1,9 @@
 //! A twin does not look for `overflow`: a test of every signed sum would slow all its loops, and it cannot follow a
 //! result to its use. So it answers for this check only where nothing can overflow.
 
-use super::flow::Flow;
 use super::ranges::{Range, Ranges};
 use crate::device::prepare::Program;
+use crate::flow::Flow;
 use crate::llvm::{Op, Value};
 use crate::rewrite::overflow::Limited;
 
