@@ -77,6 +77,9 @@ def add(name, block, count, zeroed):
     getattr(program, name)(queue, (count,), None, block).wait()
 
 add("correct", pool(4004), 1001, 1001)
+told = pool(4000)
+add("correct", told, told.size // 4, told.size // 4)
+del told
 add("overrun", pool.allocate(size=4000), 1001, 1000)
 add("stale", pool(numpy.int64(4000)), 1000, 0)
 add("svm_overrun", svm_pool(4000), 1001, 1000)

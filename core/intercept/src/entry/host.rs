@@ -44,6 +44,9 @@ impl Host for Library {
 /// For a thread's first call.
 #[cold]
 fn first_call() -> Option<(&'static Thread, &'static Library)> {
-    let library = lifecycle::attach(|| vec![lookup::stage(), pyopencl::stage()], loader::connect)?;
+    let library = lifecycle::attach(
+        || pyopencl::stages().into_iter().chain([lookup::stage()]).collect(),
+        loader::connect,
+    )?;
     Some((library.process.threads.current(), library))
 }

@@ -12,7 +12,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_api::{Entry, Handle};
 use clgdb_model::finding::Kind;
-use clgdb_objects::{Phase, Stage};
+use clgdb_objects::tracking::pools;
+use clgdb_objects::{Call, Config, Phase, Stage};
 use clgdb_sys::linking::global_symbol;
 
 use super::pool;
@@ -127,26 +128,43 @@ impl Drop for Reference {
     }
 }
 
-pub fn stage() -> Stage {
-    Stage::new(
-        Phase::Intervene,
-        |entry, config| {
-            matches!(entry, Entry::clCreateContext | Entry::clCreateContextFromType)
-                && (config.checks(Kind::OutOfBounds) || config.checks(Kind::Uninitialized))
-        },
-        |_| _ = wrap_pools(),
-    )
+static ARE_POOLS_WRAPPED: AtomicBool = AtomicBool::new(false);
+
+pub fn stages() -> [Stage; 2] {
+    let is_wanted = |config: &Config| config.checks(Kind::OutOfBounds) || config.checks(Kind::Uninitialized);
+    let contexts = [Entry::clCreateContext, Entry::clCreateContextFromType];
+    [
+        Stage::new(
+            Phase::Intervene,
+            move |entry, config| contexts.contains(&entry) && is_wanted(config),
+            |_| _ = wrap_pools(),
+        ),
+        Stage::new(
+            Phase::Intervene,
+            move |entry, config| entry == Entry::clGetMemObjectInfo && is_wanted(config),
+            note_size_query,
+        ),
+    ]
+}
+
+/// A pooled buffer's `size` is that of its whole block, and a correct program may use as much as it has been told.
+fn note_size_query(call: &mut Call) {
+    if ARE_POOLS_WRAPPED.load(Relaxed)
+        && call.word("param_name") == Some(opencl_sys::CL_MEM_SIZE as usize)
+        && let Some(buffer) = call.subject_as()
+    {
+        pools::allow_whole(buffer);
+    }
 }
 
 fn wrap_pools() -> Option<()> {
-    static IS_DONE: AtomicBool = AtomicBool::new(false);
     let python = Python::get()?;
     // SAFETY: the first two functions need no lock, and the thread keeps the lock until its call returns.
     let module = unsafe {
         ((python.is_initialized)() != 0 && (python.has_lock)() != 0).then_some(())?;
         Reference::new(python, (python.item)((python.modules)(), c"pyopencl._cl".as_ptr()))?
     };
-    (!IS_DONE.swap(true, Relaxed)).then_some(())?;
+    (!ARE_POOLS_WRAPPED.swap(true, Relaxed)).then_some(())?;
     for class in [c"MemoryPool", c"SVMPool"].into_iter().filter_map(|name| module.attribute(name)) {
         class.wrap_method(c"__call__");
         class.wrap_method(c"allocate");

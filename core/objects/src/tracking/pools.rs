@@ -25,7 +25,7 @@ pub fn note_allocation(process: &Process, block: Handle, size: Option<u64>) {
         None => complain(&format!("{:#x} is no live buffer or allocation, so it is ignored", block.0)),
         Some(memory) if memory.handle() != block => {
             // The pool cuts it into pieces, so the first piece's size says nothing about the whole.
-            set_logical_size(memory, memory.size());
+            allow_whole(memory);
             complain(&format!("a block lies inside {}, whose parts cannot be told apart", memory.id()));
         }
         Some(memory) => {
@@ -36,6 +36,13 @@ pub fn note_allocation(process: &Process, block: Handle, size: Option<u64>) {
             set_logical_size(memory, size.min(whole));
             forget_contents(process, memory);
         }
+    }
+}
+
+/// Lets kernels use all of a block until it is handed out again.
+pub fn allow_whole(memory: Memory) {
+    if memory.logical_size() != memory.size() {
+        set_logical_size(memory, memory.size());
     }
 }
 

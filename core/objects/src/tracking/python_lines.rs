@@ -9,7 +9,7 @@ use crate::call::{Phase, Stage};
 use crate::stack::python;
 
 /// A traceback costs far more than making a buffer does, so later objects keep their native stacks.
-const MOST_TRACEBACKS: u32 = 10_000;
+const MOST_TRACEBACKS: u32 = 2_000;
 
 pub(super) fn stage() -> Stage {
     let taken = AtomicU32::new(0);
