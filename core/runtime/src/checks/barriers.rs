@@ -102,7 +102,8 @@ struct Copy {
     first_item: [u64; 3],
     callers: usize,
     event: u64,
-    is_awaited: bool,
+    /// The site of the wait that released its event.
+    awaited_at: Option<u32>,
 }
 
 /// Returns the copy's event.
@@ -120,7 +121,7 @@ pub fn start_copy(item: &Item, arguments: [u64; 5]) -> u64 {
             first_item: item.global_id(),
             callers: 0,
             event,
-            is_awaited: false,
+            awaited_at: None,
         });
     }
     copies.started[number].callers += 1;
@@ -162,12 +163,36 @@ pub fn launch_copy(item: &Item, element_size: u64) {
 pub fn wait_for_copies(item: &Item, event: u64) {
     item.worker().checks.races.copies.complete(event, item.site.get());
     let mut copies = item.worker().checks.copies.borrow_mut();
+    let (site, mut last_wait) = (item.site.get(), None);
     // An event is the number of the first copy that has it.
     for copy in
         copies.started.iter_mut().skip(event.saturating_sub(1) as usize).filter(|copy| copy.event == event)
     {
-        copy.is_awaited = true;
+        last_wait = Some(*copy.awaited_at.get_or_insert(site));
     }
+    drop(copies);
+    // A loop that joins its copies to an event of 0 leaves it so if it makes none.
+    if event != 0 && last_wait != Some(site) {
+        report_invalid_event(item, last_wait);
+    }
+}
+
+#[cold]
+fn report_invalid_event(item: &Item, earlier_wait: Option<u32>) {
+    let (site, run) = (item.site.get(), item.worker().run);
+    report(item, Bug::on_line(Kind::BarrierDivergence, run.site(site)), || {
+        let fault = |why| {
+            let message = format!("wait_group_events is given an event that {why}");
+            Fault::of(item, Kind::BarrierDivergence, site, message)
+        };
+        match earlier_wait {
+            Some(earlier) => fault("an earlier wait has released")
+                .related("it was released here".to_owned(), run.site(earlier).location.clone())
+                .help("wait only once for each event"),
+            None => fault("no asynchronous copy has returned")
+                .help("set every event in the list, or give a smaller count"),
+        }
+    });
 }
 
 pub fn check_copies_ended(worker: &Worker) {
@@ -182,7 +207,7 @@ pub fn check_copies_ended(worker: &Worker) {
                 group_name(worker)
             );
             count(worker, DIVERGENCE, || fault(message));
-        } else if !copy.is_awaited {
+        } else if copy.awaited_at.is_none() {
             count(worker, Bug::on_line(Kind::BarrierDivergence, worker.run.site(copy.site)), || {
                 fault("the kernel ends without waiting for this asynchronous copy".into())
                     .help("pass its event to wait_group_events")

@@ -79,6 +79,24 @@ KERNEL(copy_never_awaited) {
     EITHER(, wait_group_events(1, &copied));
 }
 
+// expect: wait_group_events is given an event that an earlier wait has released
+KERNEL(event_awaited_twice) {
+    event_t copied = async_work_group_copy(scratch, in, 16, 0);
+    wait_group_events(1, &copied);
+    EITHER(, copied = async_work_group_copy(scratch, in, 16, 0));
+    wait_group_events(1, &copied); // <-- here
+}
+
+// expect: wait_group_events is given an event that no asynchronous copy has returned
+KERNEL(event_of_no_copy) {
+    event_t none = 0, events[3];
+    events[2] = none;
+    events[0] = async_work_group_copy(scratch, in, 16, 0);
+    events[1] = events[0];
+    EITHER(*(private uchar *)&events[1] = 42, );
+    wait_group_events(3, events); // <-- here
+}
+
 // expect: only 8 of the 16 work-items of group 0 reach this barrier
 KERNEL(skipped_and_so_a_race) {
     scratch[ME] = ID;

@@ -44,8 +44,9 @@ impl Barriers {
     /// Every meeting must be in the kernel's own function.
     pub fn of(flow: &Flow, pointers: &Pointers) -> Barriers {
         let meetings: Vec<_> = flow.instructions().filter(|it| is_meeting(*it)).collect();
-        // An asynchronous copy also needs equal arguments, and a wait.
-        if meetings.iter().any(|call| source_name(&call.callee_name()).starts_with("async_")) {
+        // An asynchronous copy also needs equal arguments, and a wait for a valid event.
+        let is_about_copies = |name: &str| name.starts_with("async_") || name == "wait_group_events";
+        if meetings.iter().any(|call| is_about_copies(source_name(&call.callee_name()))) {
             return Barriers::Beyond;
         }
         let divergent =
