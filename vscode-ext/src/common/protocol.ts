@@ -275,6 +275,8 @@ export interface Finding {
   /** The text of that line, by which a suppression knows it after it has moved. */
   source_line?: string | null;
   kernel?: KernelContext | null;
+  /** The kernel's parameter or variable whose memory the fault is about. */
+  variable?: string | null;
   /** The stack inside the kernel, innermost first. Absent for a fault in the kernel's own body, or found on the device. */
   kernel_stack?: Frame[];
   /** The host's stack, innermost first, without clgdb's or the loader's frames. */
