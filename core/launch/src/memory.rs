@@ -201,7 +201,7 @@ impl LaunchMemory {
         let is_declared = self.has_system_pointer;
         self.reaches_host_memory = is_allowed && (is_declared || pointers.uses_system_memory.is_none());
         self.shares_host_memory = self.reaches_host_memory && (is_declared || follows_pointers);
-        if self.shares_host_memory {
+        if self.reaches_host_memory && can_follow {
             self.process.assume_allocations_written();
         }
         Ok(())

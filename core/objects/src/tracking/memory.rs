@@ -1,6 +1,7 @@
 //! Describes new buffers and images.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_api::{Args, Handle, Word};
 use clgdb_driver::query;
@@ -90,6 +91,7 @@ impl Tracker {
         super::svm::describe(call, allocation);
         if let initialized @ Some(_) = self.new_contents(call.config, allocation) {
             allocation.set_state(MemoryState { initialized, ..MemoryState::default() });
+            self.process.has_new_allocation.store(true, Relaxed);
         }
     }
 

@@ -105,8 +105,9 @@ impl Contents {
                 None;
             return None;
         }
-        if memory.is_shared_with_graphics()
-            || memory.is_shared_with_host()
+        let is_fine_grained = memory.flags() & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0;
+        if is_fine_grained
+            || memory.is_shared_with_graphics()
             || memory.usm().is_some()
             || memory.parent().is_some()
         {
@@ -115,9 +116,7 @@ impl Contents {
         if !self.any_followed.load(Relaxed) {
             self.any_followed.store(true, Relaxed);
         }
-        if memory.is_allocation() {
-            process.has_new_allocation.store(true, Relaxed);
-        }
+
         let initialized = Initialized::none(memory.size());
         if memory.flags() & cl::CL_MEM_COPY_HOST_PTR != 0 {
             initialized.mark(0..memory.size());
