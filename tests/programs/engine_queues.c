@@ -14,7 +14,7 @@
 enum { N = 256 };
 
 static const char *source =
-    "kernel void step_on(global int *v, int by) { size_t i = get_global_id(0); v[i] = 2 * v[i] + by; }\n"
+    "kernel void step_on(global int *v, int by) { size_t i = get_global_id(0); v[i] = 2u * v[i] + by; }\n"
     "kernel void through(global int *a, global int *b) { size_t i = get_global_id(0); a[i] = 5; b[i] += 1; }\n"
     "kernel void is_null(global int *out, global int *maybe) { out[get_global_id(0)] = maybe == 0; }\n"
     "kernel void greet(int number) { printf(\"kernel %d\\n\", number); }\n"
