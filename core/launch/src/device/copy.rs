@@ -18,7 +18,8 @@ pub struct Engine {
     pub runner: &'static Runner,
 }
 
-pub const FOLLOWS_POINTERS: &str = "it follows pointers in shared virtual memory";
+pub const FOLLOWS_POINTERS: &str =
+    "it keeps pointers or events in memory, and a pointer there may lead to shared virtual memory";
 pub const USES_HOST_MEMORY: &str = "it uses the host's own memory";
 pub const MAY_TALK_TO_HOST: &str = "the host may talk to it while it runs";
 

@@ -4,7 +4,7 @@
 //! at the unmap were not written. They get their old contents back, as a faulty program may count on.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_api::{Args, Entry, Word};
@@ -19,10 +19,11 @@ use crate::rectangle::overlap;
 use crate::registry::{Typed, Weak};
 
 /// Mapped memory can be slow to read. Of a larger map the end is watched, which a short write leaves out.
-const MOST_BYTES: usize = 4 << 20;
+const MOST_BYTES: usize = 1 << 20;
 const MOST_MAPS: usize = 16;
-/// Data matches the pattern by chance in one of 2^64 words.
-const WORD: usize = 8;
+const WORD: usize = 4;
+/// In words. Most structs' sizes divide it, so it leads from a field to the same field.
+const FIELD_DISTANCE: usize = 120;
 
 #[derive(Default)]
 pub(super) struct InvalidatingMaps(Mutex<Vec<Map>>);
@@ -33,18 +34,33 @@ struct Map {
     pointer: usize,
     offset: u64,
     watched: Range<usize>,
-    old_words: Vec<u64>,
+    old_words: Vec<u32>,
 }
 
-fn pattern(address: usize) -> u64 {
-    (address as u64 ^ 0x5eed_c1bd_5eed_c1bd).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+fn pattern(address: usize) -> u32 {
+    ((address as u64 ^ 0x5eed_c1bd_5eed_c1bd).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
+}
+
+/// Which words are unwritten, given those that hold the pattern. Among millions of words of data one does so by
+/// chance, so a word needs a second witness: the same field of another struct, or a neighbour in the same gap.
+/// Only a few words are believed without one: those at the end, and those of a short map with several matches.
+fn unwritten_words(matches: &[bool]) -> impl Iterator<Item = usize> {
+    let is_match = |index: usize| matches.get(index) == Some(&true);
+    let end = matches.iter().rposition(|is_match| !is_match).map_or(0, |last_written| last_written + 1);
+    let is_short = matches.len() < 2 * FIELD_DISTANCE && matches.iter().filter(|it| **it).count() > 1;
+    let is_field =
+        move |index: usize| is_match(index + FIELD_DISTANCE) || is_match(index.wrapping_sub(FIELD_DISTANCE));
+    let is_gap = move |index: usize| is_match(index ^ 1) && !is_field(index ^ 1);
+    (0..matches.len()).filter(move |&index| {
+        matches[index] && (index >= end || is_short || is_field(index) || is_gap(index))
+    })
 }
 
 /// # Safety
 /// The addresses must be mapped for writing while the result is used, and aligned to words.
-unsafe fn words<'a>(addresses: &Range<usize>) -> impl Iterator<Item = (usize, &'a AtomicU64)> {
+unsafe fn words<'a>(addresses: &Range<usize>) -> impl Iterator<Item = (usize, &'a AtomicU32)> {
     // SAFETY: the caller's promise.
-    addresses.clone().step_by(WORD).map(|at| (at, unsafe { AtomicU64::from_ptr(at as *mut u64) }))
+    addresses.clone().step_by(WORD).map(|at| (at, unsafe { AtomicU32::from_ptr(at as *mut u32) }))
 }
 
 impl Map {
@@ -55,11 +71,12 @@ impl Map {
     unsafe fn restore(&self) -> Vec<Range<u64>> {
         let mut unwritten: Vec<Range<u64>> = Vec::new();
         // SAFETY: the caller's promise.
-        for ((at, word), old) in unsafe { words(&self.watched) }.zip(&self.old_words) {
+        let words: Vec<_> = unsafe { words(&self.watched) }.collect();
+        let matches: Vec<_> = words.iter().map(|(at, word)| word.load(Relaxed) == pattern(*at)).collect();
+        for index in unwritten_words(&matches) {
+            let (at, word) = words[index];
             // Another thread may be writing the map.
-            if word.load(Relaxed) == pattern(at)
-                && word.compare_exchange(pattern(at), *old, Relaxed, Relaxed).is_ok()
-            {
+            if word.compare_exchange(pattern(at), self.old_words[index], Relaxed, Relaxed).is_ok() {
                 let start = self.offset + (at - self.pointer) as u64;
                 match unwritten.last_mut() {
                     Some(last) if last.end == start => last.end += WORD as u64,
@@ -103,7 +120,7 @@ impl InvalidatingMaps {
         {
             return;
         }
-        let replace = |(at, word): (usize, &AtomicU64)| {
+        let replace = |(at, word): (usize, &AtomicU32)| {
             let old = word.load(Relaxed);
             word.store(pattern(at), Relaxed);
             old
@@ -142,5 +159,26 @@ impl InvalidatingMaps {
     fn take(&self, test: impl Fn(&Map) -> bool) -> Vec<(Map, Memory)> {
         let with_root = |map: Map| map.root.alive().map(|root| (map, root));
         self.0.lock().extract_if(.., |map| test(map)).filter_map(with_root).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn believed(length: usize, is_match: impl Fn(usize) -> bool) -> Vec<usize> {
+        unwritten_words(&(0..length).map(is_match).collect::<Vec<_>>()).collect()
+    }
+
+    #[test]
+    fn a_lone_match_is_data_unless_it_ends_the_map() {
+        assert_eq!(believed(1000, |index| index == 500), []);
+        assert_eq!(believed(1000, |index| index == 999), [999]);
+    }
+
+    #[test]
+    fn a_match_among_unwritten_fields_is_data() {
+        let fourth_lanes: Vec<_> = (3..1000).step_by(4).collect();
+        assert_eq!(believed(1000, |index| index % 4 == 3 || index == 502), fourth_lanes);
     }
 }

@@ -1,13 +1,13 @@
 //! Judges a store to global memory of a value that is wholly unwritten, and has only been copied.
 
-use clgdb_kernel_abi::manifest::{Operation, Space};
+use clgdb_kernel_abi::manifest::{Operation, Space, Variable};
 use clgdb_model::finding::Severity;
 use clgdb_model::program::ParameterKind;
-use clgdb_model::types::Type;
+use clgdb_model::types::{Scalar, Type};
 
 use super::tags::{ORIGIN_BITS, Shadow, as_unwritten};
 use super::{offered, report};
-use crate::areas::{Name, Storage};
+use crate::areas::{Area, Name, Storage};
 use crate::checks::{Access, Run};
 use crate::launch::Region;
 use crate::unwritten_copies::Route;
@@ -31,7 +31,10 @@ fn check_write(access: &Access, target: usize, written: Option<Shadow>) -> bool 
     let (worker, addresses) = (access.worker, access.address..access.address + access.facts.size);
     worker.findings.borrow_mut().copies.overwrite(addresses.clone());
     let is_store = access.facts.operation == Operation::Write;
-    let Some(origin) = written.filter(|_| is_store).and_then(sole_origin) else { return false };
+    let is_copy = |written: &Shadow| is_whole(*written) || is_widened(worker.run, *written, target);
+    let Some(origin) = written.filter(|written| is_store && is_copy(written)).and_then(sole_origin) else {
+        return false;
+    };
     let route = Route { origin, target, line: worker.run.site(access.site).line_key };
     match verdict(worker.run, origin, access.facts.size) {
         Some(Verdict::Fault) => {
@@ -48,17 +51,63 @@ fn check_write(access: &Access, target: usize, written: Option<Shadow>) -> bool 
     false
 }
 
-/// A value that is written in part has padding or unused lanes.
 fn sole_origin(written: Shadow) -> Option<u8> {
     let origin = written.first_tag() & ORIGIN_BITS;
-    let is_copy = written.tags().all(|tag| tag == as_unwritten(origin));
-    (is_copy && written.bits.iter().all(|bits| *bits == u8::MAX)).then_some(origin)
+    written.tags().all(|tag| tag == 0 || tag == as_unwritten(origin)).then_some(origin)
+}
+
+/// A value that is written in part has padding or unused lanes.
+fn is_whole(written: Shadow) -> bool {
+    written.bits.iter().all(|bits| *bits == u8::MAX)
+}
+
+/// Whether it is a `bool` or a narrower number on its way to an array of numbers. Its high bits are then zeros.
+fn is_widened(run: &Run, written: Shadow, target: usize) -> bool {
+    let size_of_number = |ty: Option<&Type>| match innermost_element(ty?) {
+        Type::Scalar(scalar) => Some((scalar.size(), *scalar == Scalar::Bool)),
+        _ => None,
+    };
+    let (size, origin) = (written.bits.len() as u64, written.first_tag() & ORIGIN_BITS);
+    let source = match run.areas.all.iter().find(|area| area.origin == origin) {
+        // Buffers of bytes are often copied a word at a time.
+        Some(Area { storage: Storage::Region(_), .. }) => None,
+        Some(area) => type_of(run, area),
+        None => variable_of(run, origin).and_then(declared_type),
+    };
+    written.bits[0] != 0
+        && size_of_number(type_of(run, &run.areas.all[target])).is_some_and(|(own, _)| own <= size)
+        && size_of_number(source).is_some_and(|(own, is_bool)| own < size || is_bool)
+        && size <= 8
+}
+
+fn variable_of<'a>(run: &'a Run, origin: u8) -> Option<&'a Variable> {
+    run.kernel.manifest().variables.iter().find(|variable| variable.origin == origin)
+}
+
+fn declared_type(variable: &Variable) -> Option<&Type> {
+    variable.declaration.as_ref().map(|declaration| &declaration.ty)
+}
+
+/// For a parameter, the type that it points to.
+fn type_of<'a>(run: &'a Run, area: &Area) -> Option<&'a Type> {
+    match area.name {
+        Name::Parameter(index) => match &run.kernel.signature.parameters[index].kind {
+            ParameterKind::Pointer { element, .. } => Some(element),
+            _ => None,
+        },
+        Name::Variable(index) => declared_type(&run.kernel.manifest().variables[index]),
+        Name::None => None,
+    }
+}
+
+fn innermost_element(ty: &Type) -> &Type {
+    if let Type::Array { element, .. } = ty { innermost_element(element) } else { ty }
 }
 
 fn verdict(run: &Run, origin: u8, size: u64) -> Option<Verdict> {
     let Some(area) = report::subject_of(run, origin)?.1.map(|area| &run.areas.all[area]) else {
-        let variable = run.kernel.manifest().variables.iter().find(|it| it.origin == origin)?;
-        return match variable.declaration.as_ref().map(|it| &it.ty) {
+        let variable = variable_of(run, origin)?;
+        return match declared_type(variable) {
             Some(Type::Scalar(_) | Type::Vector { .. }) | None
                 if variable.space == Space::Private && size >= variable.size =>
             {
@@ -67,15 +116,7 @@ fn verdict(run: &Run, origin: u8, size: u64) -> Option<Verdict> {
             ty => of_part(ty?, size),
         };
     };
-    let element = match area.name {
-        Name::Parameter(index) => match &run.kernel.signature.parameters[index].kind {
-            ParameterKind::Pointer { element, .. } => Some(element),
-            _ => None,
-        },
-        Name::Variable(index) => run.kernel.manifest().variables[index].declaration.as_ref().map(|it| &it.ty),
-        _ => None,
-    };
-    let verdict = of_part(element?, size)?;
+    let verdict = of_part(type_of(run, area)?, size)?;
     // The gaps in a buffer that has values may be the padding of its rows.
     let has_values = |region: &Region| region.initialized.as_ref().is_some_and(|known| known.has_any_value());
     Some(match area.storage {
@@ -86,8 +127,8 @@ fn verdict(run: &Run, origin: u8, size: u64) -> Option<Verdict> {
 
 /// For `size` bytes out of a `whole`, or out of an array of such.
 fn of_part(whole: &Type, size: u64) -> Option<Verdict> {
+    let whole = innermost_element(whole);
     match whole {
-        Type::Array { element, .. } => of_part(element, size),
         // `vstore` and `write_image` store unused lanes one by one.
         Type::Vector { .. } if size < whole.size() => None,
         // A copy word by word takes the padding along.
