@@ -62,9 +62,18 @@ struct Plan {
     conditions: Vec<String>,
 }
 
+/// The instruction, and all those of the functions that it calls.
+fn with_callees(instruction: Value) -> impl Iterator<Item = Value> {
+    [instruction].into_iter().chain(instruction.callee().into_iter().flat_map(reach::instructions))
+}
+
 fn keeps_together(flow: &Flow, within: &Loop) -> bool {
-    let callees = instructions(flow, within).filter_map(Value::callee).flat_map(reach::instructions);
-    instructions(flow, within).chain(callees).any(is_convergent)
+    instructions(flow, within).flat_map(with_callees).any(is_convergent)
+}
+
+/// Whether it is an atomic operation whose result may keep a loop going.
+fn may_wait(instruction: Value) -> bool {
+    instruction.is_used() && accesses::of(instruction).into_iter().flatten().any(|it| it.facts.is_atomic)
 }
 
 fn is_own_call(instruction: Value) -> bool {
@@ -127,7 +136,14 @@ impl Writer<'_> {
     /// Gives a small kernel an unchecked copy, for the groups that are good as a whole. Their work-items all take the
     /// same way, so this reaches loops with barriers. It also lets a CPU's driver vectorise its loop over the work-items.
     pub(super) fn hoist_from_group(&mut self, flow: &Flow) {
-        if flow.instructions().count() > MOST_COPIED_INSTRUCTIONS {
+        // Behind a barrier under a condition, PoCL runs a loop in lock-step, and a lock's holder never gets out.
+        let would_hang = self.is_for_pocl()
+            && flow.instructions().flat_map(with_callees).any(is_meeting)
+            && flow
+                .instructions()
+                .flat_map(with_callees)
+                .any(|it| may_wait(it) && self.analysis.is_repeated(it));
+        if would_hang || flow.instructions().count() > MOST_COPIED_INSTRUCTIONS {
             return;
         }
         let whole =
