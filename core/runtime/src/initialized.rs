@@ -26,6 +26,8 @@ pub struct Initialized {
     partial: OnceLock<Option<PartialBytes>>,
     /// The bytes before this are known to be written, so that no search goes over them twice.
     written_prefix: AtomicU64,
+    /// Whether anything has been written since all was last unwritten.
+    has_any_value: AtomicBool,
     blame: Mutex<Blame>,
 }
 
@@ -47,6 +49,7 @@ impl Initialized {
             bits: OnceLock::new(),
             partial: OnceLock::new(),
             written_prefix: 0.into(),
+            has_any_value: false.into(),
             blame: Mutex::default(),
         }
     }
@@ -63,13 +66,20 @@ impl Initialized {
         if self.is_whole.load(Relaxed) { None } else { self.bits() }
     }
 
+    fn is_all(&self, bytes: &Range<u64>) -> bool {
+        bytes.start == 0 && bytes.end >= self.size
+    }
+
     fn clipped(&self, bytes: Range<u64>) -> Range<u64> {
         bytes.start.min(self.size)..bytes.end.min(self.size)
     }
 
     /// The host, or a launch that was not checked, has written these bytes.
     pub fn mark(&self, bytes: Range<u64>) {
-        if bytes.start == 0 && bytes.end >= self.size {
+        if !bytes.is_empty() && !self.has_any_value() {
+            self.has_any_value.store(true, Relaxed);
+        }
+        if self.is_all(&bytes) {
             self.is_whole.store(true, Relaxed);
         } else if let Some(bits) = self.partial_bits() {
             for (word, mask) in words(self.clipped(bytes)) {
@@ -117,6 +127,9 @@ impl Initialized {
         self.partial().inspect(|table| table.clear(bytes.clone()));
         let Some(bits) = self.bits().filter(|_| !bytes.is_empty()) else { return };
         self.blame.lock().remove(bytes.clone());
+        if self.is_all(&bytes) {
+            self.has_any_value.store(false, Relaxed);
+        }
         if self.is_whole.load(Relaxed) {
             bits.iter().for_each(|word| word.store(u64::MAX, Relaxed));
             self.is_whole.store(false, Relaxed);
@@ -146,7 +159,7 @@ impl Initialized {
     }
 
     pub(crate) fn has_any_value(&self) -> bool {
-        self.find(0..self.size, true).is_some()
+        self.has_any_value.load(Relaxed)
     }
 
     /// The first of these bytes that is `written`, or that is not.

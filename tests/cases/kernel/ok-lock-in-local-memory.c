@@ -1,5 +1,6 @@
 // Correct: a group counts under a lock in local memory, between two barriers.
 // expect: none
+// driver: pocl pocl7 intel (rusticl 22.3 miscounts without clgdb too)
 #include "case.h"
 
 static const char *source =

@@ -1,6 +1,6 @@
 // The input is never uploaded, and the kernel only moves it.
 // expect: uninitialized
-// message: error: the value written to out[0] is a copy of in[63]
+// message: error: the value written to out[0] comes from in[63]
 // message: the host reads such a copy here
 #include "in_and_out.h"
 

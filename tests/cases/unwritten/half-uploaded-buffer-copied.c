@@ -1,6 +1,6 @@
 // Half of the input is uploaded. The rest could be padding, so the finding is a warning.
 // expect: uninitialized
-// message: warning: the value written to out[32] is a copy of in[32]
+// message: warning: the value written to out[32] comes from in[32]
 #include "in_and_out.h"
 
 static const char *source =

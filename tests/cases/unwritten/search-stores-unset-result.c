@@ -1,6 +1,6 @@
 // No element matches, so the kernel stores a variable that it never set.
 // expect: uninitialized
-// message: the value written to out[0] is a copy of the private variable found
+// message: the value written to out[0] comes from the private variable found
 #include "in_and_out.h"
 
 static const char *source =

@@ -1,6 +1,6 @@
 // Half of a tile is loaded. All of it goes to a buffer, and by a copy to the host.
 // expect: uninitialized
-// message: is a copy of tile[8]
+// message: comes from tile[8]
 #include "in_and_out.h"
 
 static const char *source =

@@ -1,6 +1,6 @@
 // An unset byte of an array is stored as an int.
 // expect: uninitialized
-// message: is a copy of the private array pair
+// message: comes from the private array pair
 #include "in_and_out.h"
 
 static const char *source =

@@ -1,6 +1,6 @@
 // A bool that only odd work-items set is stored as an int.
 // expect: uninitialized
-// message: is a copy of the private variable is_odd
+// message: comes from the private variable is_odd
 #include "in_and_out.h"
 
 static const char *source =

@@ -1,7 +1,10 @@
 //! Judges a store to global memory of a value that is wholly unwritten, and has only been copied.
 
+use std::ops::Range;
+
 use clgdb_kernel_abi::manifest::{Operation, Space, Variable};
 use clgdb_model::finding::Severity;
+use clgdb_model::launch::Argument;
 use clgdb_model::program::ParameterKind;
 use clgdb_model::types::{Scalar, Type};
 
@@ -19,7 +22,7 @@ enum Verdict {
     IfRead(Severity),
 }
 
-/// Notes a write to the area `target`. Returns whether it has been reported, so that its bytes count as written.
+/// Notes a write to the area `target`. Returns whether it is settled, so that its bytes count as written for now.
 #[inline(always)]
 pub fn check(access: &Access, target: usize) -> bool {
     let (state, written) = (&access.worker.checks.unwritten, offered(access, 0));
@@ -28,27 +31,55 @@ pub fn check(access: &Access, target: usize) -> bool {
 
 #[cold]
 fn check_write(access: &Access, target: usize, written: Option<Shadow>) -> bool {
-    let (worker, addresses) = (access.worker, access.address..access.address + access.facts.size);
-    worker.findings.borrow_mut().copies.overwrite(addresses.clone());
-    let is_store = access.facts.operation == Operation::Write;
-    let is_copy = |written: &Shadow| is_whole(*written) || is_widened(worker.run, *written, target);
-    let Some(origin) = written.filter(|written| is_store && is_copy(written)).and_then(sole_origin) else {
+    let run = access.worker.run;
+    access.worker.findings.borrow_mut().copies.overwrite(addresses(access));
+    let Some(written) = written.filter(|_| access.facts.operation == Operation::Write) else { return false };
+    if let Some(origin) = padded_image(run, written, target) {
+        defer(access, target, origin, Severity::Warning);
+        return true;
+    }
+    let Some(origin) = sole_origin(written).filter(|_| is_whole(written) || is_widened(run, written, target))
+    else {
         return false;
     };
-    let route = Route { origin, target, line: worker.run.site(access.site).line_key };
-    match verdict(worker.run, origin, access.facts.size) {
+    match verdict(run, origin, access.facts.size) {
         Some(Verdict::Fault) => {
             report::copied(access, target, origin);
             return true;
         }
-        Some(Verdict::IfRead(severity)) => {
-            let describe = || report::copied_for_host(access, target, origin, severity);
-            worker.findings.borrow_mut().copies.add(addresses, route, worker.group_index.get(), describe);
-            worker.checks.unwritten.has_copies.set(true);
-        }
+        Some(Verdict::IfRead(severity)) => defer(access, target, origin, severity),
         None => {}
     }
     false
+}
+
+fn addresses(access: &Access) -> Range<u64> {
+    access.address..access.address + access.facts.size
+}
+
+fn defer(access: &Access, target: usize, origin: u8, severity: Severity) {
+    let worker = access.worker;
+    let route = Route { origin, target, line: worker.run.site(access.site).line_key };
+    let describe = || report::copied_for_host(access, target, origin, severity);
+    worker.findings.borrow_mut().copies.add(addresses(access), route, worker.group_index.get(), describe);
+    worker.checks.unwritten.has_copies.set(true);
+}
+
+/// The origin, if the value goes to an image from the gaps of another. Reading and writing a pixel converts it,
+/// so there a copy looks like a computation.
+fn padded_image(run: &Run, written: Shadow, target: usize) -> Option<u8> {
+    let origin = written.first_tag() & ORIGIN_BITS;
+    let source = run.areas.all.iter().find(|area| area.origin == origin)?;
+    (is_image(run, &run.areas.all[target]) && is_image(run, source) && has_values(source)).then_some(origin)
+}
+
+fn is_image(run: &Run, area: &Area) -> bool {
+    matches!(area.name, Name::Parameter(index) if matches!(run.launch.arguments[index], Argument::Image { .. }))
+}
+
+/// The gaps in an object that has values may be the padding of its rows.
+fn has_values(area: &Area) -> bool {
+    matches!(area.storage, Storage::Region(Region { initialized: Some(known), .. }) if known.has_any_value())
 }
 
 fn sole_origin(written: Shadow) -> Option<u8> {
@@ -117,12 +148,7 @@ fn verdict(run: &Run, origin: u8, size: u64) -> Option<Verdict> {
         };
     };
     let verdict = of_part(type_of(run, area)?, size)?;
-    // The gaps in a buffer that has values may be the padding of its rows.
-    let has_values = |region: &Region| region.initialized.as_ref().is_some_and(|known| known.has_any_value());
-    Some(match area.storage {
-        Storage::Region(region) if has_values(region) => Verdict::IfRead(Severity::Warning),
-        _ => verdict,
-    })
+    Some(if has_values(area) { Verdict::IfRead(Severity::Warning) } else { verdict })
 }
 
 /// For `size` bytes out of a `whole`, or out of an array of such.

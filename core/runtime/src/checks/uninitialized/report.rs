@@ -37,7 +37,7 @@ pub fn copied_for_host(access: &Access, area: usize, from: u8, severity: Severit
 }
 
 fn copy_opening(access: &Access, area: usize) -> String {
-    format!("the value written to {} is a copy of", target_of(access, Some(area)))
+    format!("the value written to {} comes from", target_of(access, Some(area)))
 }
 
 fn target_of(access: &Access, area: Option<usize>) -> String {
