@@ -34,6 +34,8 @@ pub struct Commands {
     blindness: &'static Blindness,
     /// Whether every command must be followed now.
     is_following: AtomicBool,
+    /// Whether a launch can matter although its bytes are unknown: by what it comes after, or by using SVM.
+    needs_all_launches: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -67,7 +69,8 @@ fn hides_order(entry: Entry) -> bool {
 
 impl Commands {
     pub fn new(process: &'static Process, blindness: &'static Blindness) -> Commands {
-        Commands { process, blindness, is_following: false.into(), state: Mutex::default() }
+        let (is_following, needs_all_launches, state) = Default::default();
+        Commands { process, blindness, is_following, needs_all_launches, state }
     }
 
     pub fn stages(&'static self) -> [Stage; 4] {
@@ -87,7 +90,7 @@ impl Commands {
             Phase::Watch,
             |entry, config| entry.name().starts_with("clEnqueue") && is_on(config),
             move |call| {
-                if is_following()
+                if (is_following() && !self.is_idle_launch(call))
                     || (call.is_non_blocking() && footprint::on_host(call).destination.is_some())
                 {
                     self.follow(call);
@@ -124,12 +127,20 @@ impl Commands {
         [creations, commands, waits, uses_by_host.unless_plain()]
     }
 
+    /// Such a launch has no bytes to judge and orders nothing, so threads need not take the lock for it.
+    fn is_idle_launch(&self, call: &Call) -> bool {
+        call.entry() == Entry::clEnqueueNDRangeKernel
+            && !call.config.may_use_engine()
+            && !self.needs_all_launches.load(Relaxed)
+    }
+
     /// No driver is called and nothing is reported under the lock.
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state.lock();
         let result = change(&mut state);
-        let is_needed = state.is_concurrent || state.has_allocations || !state.window.is_empty();
-        self.is_following.store(is_needed, Relaxed);
+        let needs_all_launches = state.has_allocations || !state.window.is_empty();
+        self.needs_all_launches.store(needs_all_launches, Relaxed);
+        self.is_following.store(state.is_concurrent || needs_all_launches, Relaxed);
         result
     }
 
