@@ -172,7 +172,7 @@ mod tests {
 
     #[test]
     fn a_lone_match_is_data_unless_it_ends_the_map() {
-        assert_eq!(believed(1000, |index| index == 500), []);
+        assert_eq!(believed(1000, |index| index == 500).len(), 0);
         assert_eq!(believed(1000, |index| index == 999), [999]);
     }
 
