@@ -80,7 +80,7 @@ KERNEL(copy_never_awaited) {
 }
 
 // expect: wait_group_events is given an event that an earlier wait has released
-KERNEL(event_awaited_twice) {
+KERNEL(copy_awaited_twice) {
     event_t copied = async_work_group_copy(scratch, in, 16, 0);
     wait_group_events(1, &copied);
     EITHER(, copied = async_work_group_copy(scratch, in, 16, 0));
