@@ -202,12 +202,14 @@ class Lldb(Debugger):
     place_code = "[f.name, f.line_entry.file.basename, f.line_entry.line]"
 
     def __init__(self, command, env, cwd, plugin=PLUGIN):
-        lldb = os.environ.get("TEST_LLDB")
+        lldb, options = os.environ.get("TEST_LLDB"), ["-x", "--no-use-colors"]
         if not lldb:
-            # Debian's LLDB does not find its own Python module.
-            lldb, env = "lldb-15", {**env, "PYTHONPATH": "/usr/lib/llvm-15/lib/python3.11/dist-packages"}
+            # Debian's LLDB does not find its own Python module, and takes the library of the first `python3` on PATH.
+            lldb, package = "lldb-15", "/usr/lib/llvm-15/lib/python3.11/dist-packages"
+            env = {**env, "PYTHONPATH": package, "PYTHONHOME": "/usr"}
+            options += ["-O", "settings append target.unset-env-vars PYTHONHOME"]
         program = ["--", *command] if command else []
-        super().__init__([lldb, "-x", "--no-use-colors", *program], env, cwd)
+        super().__init__([lldb, *options, *program], env, cwd)
         self("script lldb.debugger.SetAsync(False)")
         self("settings set auto-confirm true")
         self.greeting = self(f'command script import "{plugin}"')
