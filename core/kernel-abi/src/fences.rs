@@ -100,6 +100,8 @@ impl Scope {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Signal {
     pub order: Order,
+    /// The order of a compare-and-exchange that fails. For any other access it is `order`.
+    pub failure: Order,
     pub scope: Scope,
     /// Whether the value that it reads may decide more than where the work-item stores something.
     pub is_heeded: bool,
@@ -108,6 +110,6 @@ pub struct Signal {
 impl Signal {
     /// Whether a work-item can learn of others' accesses through it.
     pub fn may_acquire(self) -> bool {
-        self.is_heeded || self.order.acquires()
+        self.is_heeded || self.order.acquires() || self.failure.acquires()
     }
 }

@@ -330,6 +330,22 @@ KERNEL(volatile_flag) {
     }
 }
 
+#define IS_STILL_ZERO(success, failure) \\
+    atomic_compare_exchange_strong_explicit(C11, &zero, 0, memory_order_##success, memory_order_##failure)
+KERNEL(flag_seen_by_a_failed_exchange) {
+    int zero = 0;
+    if (ID == 0) {
+        data[0] = 1;
+        atomic_store_explicit(C11, 1, memory_order_release);
+    } else if (ID == 9) {
+        while (variant == 0 && IS_STILL_ZERO(acq_rel, relaxed));
+        while (variant == 1 && IS_STILL_ZERO(acq_rel, acquire));
+        while (variant == 2 && IS_STILL_ZERO(release, acquire));
+        while (variant == 3 && atomic_compare_exchange_strong(C11, &zero, 0));
+        data[1] = data[0];
+    }
+}
+
 KERNEL(group_scope) {
     atomic_fetch_add_explicit(C11 + (variant ? 0 : GROUP), 1, memory_order_relaxed, memory_scope_work_group);
 }";
@@ -361,6 +377,10 @@ fn idioms_are_silent_or_warnings_and_their_faults_are_errors() {
         ("queue", 1, Some((Error, ""))),
         ("volatile_flag", 0, Some((Warning, "a volatile access is not atomic"))),
         ("volatile_flag", 1, Some((Error, ""))),
+        ("flag_seen_by_a_failed_exchange", 0, Some((Error, "released, but not acquired"))),
+        ("flag_seen_by_a_failed_exchange", 1, None),
+        ("flag_seen_by_a_failed_exchange", 2, None),
+        ("flag_seen_by_a_failed_exchange", 3, None),
         ("group_scope", 0, None),
         ("group_scope", 1, Some((Error, "memory_scope_device"))),
     ] {

@@ -154,6 +154,7 @@ impl GroupSignals {
 
     /// The access is about to read its atomic object.
     pub fn acquire(&mut self, releases: &Releases, access: &Access, signal: Signal, memory: Memory) {
+        let signal = if will_store(access) { signal } else { Signal { order: signal.failure, ..signal } };
         let (worker, own) = (access.worker, &mut self.items[access.item.index.get() as usize]);
         let (run, scope) = (worker.run, rules::scope_reach(signal.scope));
         let acquired = rules::acquired(signal, memory);

@@ -96,10 +96,12 @@ fn function(symbol: &str) -> Option<String> {
         variables.bind(number);
     }
     let parameters = name_parameters(template, parameters);
-    for (variable, ty, default) in
-        [("order", "memory_order", "SEQUENTIAL"), ("visibility", "memory_scope", "DEVICE_SCOPE")]
-    {
-        let given = parameters.iter().find(|(found, _)| *found == Type::Named(ty));
+    for (variable, ty, place, default) in [
+        ("order", "memory_order", 0, "SEQUENTIAL"),
+        ("failure", "memory_order", 1, "SEQUENTIAL"),
+        ("visibility", "memory_scope", 0, "DEVICE_SCOPE"),
+    ] {
+        let given = parameters.iter().filter(|(found, _)| *found == Type::Named(ty)).nth(place);
         variables.set(variable, given.map_or(default, |(_, name)| name));
     }
     let function = Function { symbol, template, parameters, variables };

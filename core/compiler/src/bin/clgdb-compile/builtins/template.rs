@@ -6,7 +6,7 @@
 //!   is used. A pattern is a type, or one of the classes `Any`, `Real`, `Integer`, `Image`,
 //!   `DepthImage` and `AnyImage`. A class of numbers takes any width, unless one is given, as in `Real1`. The first
 //!   class sets `$T`, from which `variables.rs` derives the others. A final `...` takes any memory
-//!   orders and scopes, and sets `$order` and `$visibility`, the scope.
+//!   orders and scopes, and sets `$order`, `$failure`, the second order, and `$visibility`, the scope.
 //! - After `lanes`, such a function is written for scalars, and serves vectors lane by lane. Scalar
 //!   arguments go to every lane, and pointers are results. The result `bool` becomes 1 or -1, as in the
 //!   relational functions.

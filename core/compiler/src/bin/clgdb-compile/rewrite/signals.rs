@@ -11,7 +11,7 @@ use crate::llvm::api::{LLVMGetAtomicRMWBinOp, LLVMGetCmpXchgSuccessOrdering, LLV
 use crate::llvm::{Op, Type, Value};
 use crate::marks::{SIGNAL, TRUSTED};
 
-/// `atomic.cl` calls this before each operation of C11, with its order and scope.
+/// `atomic.cl` calls this before each operation of C11, with its order, its order on failure and its scope.
 const ORDER: &str = "__clgdb_order";
 const FENCE: &str = "__clgdb_fence";
 /// In the numbering of LLVM's C API.
@@ -38,8 +38,9 @@ impl Rewrite<'_> {
             for instruction in block.instructions() {
                 match instruction.op() {
                     Op::Call if instruction.callee_name() == ORDER => {
-                        let [order, scope] = [0, 1].map(|index| instruction.operand(index).as_integer());
-                        announced = Some((Order::of(order), Scope::of(scope)));
+                        let [order, failure, scope] =
+                            [0, 1, 2].map(|at| instruction.operand(at).as_integer());
+                        announced = Some((Order::of(order), Order::of(failure), Scope::of(scope)));
                         instruction.erase();
                     }
                     Op::Call => follows_fence |= instruction.callee_name() == FENCE,
@@ -65,7 +66,7 @@ impl Rewrite<'_> {
     }
 }
 
-fn atomic_signal(access: Value, announced: &mut Option<(Order, Scope)>) -> Option<Signal> {
+fn atomic_signal(access: Value, announced: &mut Option<(Order, Order, Scope)>) -> Option<Signal> {
     let is_conditional = access.op() == Op::CompareExchange;
     let own = if is_conditional { LLVMGetCmpXchgSuccessOrdering(access) } else { LLVMGetOrdering(access) };
     let unannounced = match access.op() {
@@ -76,8 +77,8 @@ fn atomic_signal(access: Value, announced: &mut Option<(Order, Scope)>) -> Optio
         Op::AtomicUpdate if is_exchange(access) => Order::LegacyLock,
         _ => Order::Legacy,
     };
-    let (order, scope) = announced.take().unwrap_or((unannounced, Scope::Device));
-    Some(Signal { order, scope, is_heeded: Influence::of(access).is_heeded })
+    let (order, failure, scope) = announced.take().unwrap_or((unannounced, unannounced, Scope::Device));
+    Some(Signal { order, failure, scope, is_heeded: Influence::of(access).is_heeded })
 }
 
 /// OpenCL 1.x has no atomic loads and stores, so its flags are polled in a loop and set after a fence.
@@ -86,7 +87,8 @@ fn volatile_signal(access: Value, follows_fence: bool) -> Option<Signal> {
     let is_flag = access.is_volatile()
         && access.operand(u32::from(!is_load)).space() != Some(Space::Private)
         && if is_load { Influence::of(access).steers_loop } else { follows_fence };
-    is_flag.then_some(Signal { order: Order::Legacy, scope: Scope::Device, is_heeded: is_load })
+    let order = Order::Legacy;
+    is_flag.then_some(Signal { order, failure: order, scope: Scope::Device, is_heeded: is_load })
 }
 
 /// What a value that was read may decide.

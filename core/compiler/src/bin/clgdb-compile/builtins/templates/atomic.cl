@@ -27,7 +27,7 @@ $T atomic_cmpxchg|atom_cmpxchg(Integer1 *p, Integer1 expected, Integer1 value) {
 #define DEVICE_SCOPE 2
 
 // The operation runs with the strongest order. Only the race check goes by its own.
-#define ORDERED(order, scope, operation, ...) (__clgdb_order(order, scope), operation(__VA_ARGS__, SEQUENTIAL))
+#define ORDERED(order, scope, operation, ...) (__clgdb_order(order, order, scope), operation(__VA_ARGS__, SEQUENTIAL))
 
 #define EXCHANGE_IF(p, expected, value, order) __atomic_compare_exchange_n(p, expected, value, false, order, order)
 
@@ -44,7 +44,8 @@ $T atomic_exchange(Any1 *p, Any1 value, ...) {
 
 bool atomic_compare_exchange_strong|atomic_compare_exchange_weak(Any1 *p, Any1 *expected, Any1 value, ...) {
     $U found = bits_$T(*expected);
-    if (ORDERED($order, $visibility, EXCHANGE_IF, ($space $U *)p, &found, bits_$T(value)))
+    __clgdb_order($order, $failure, $visibility);
+    if (EXCHANGE_IF(($space $U *)p, &found, bits_$T(value), SEQUENTIAL))
         return true;
     *expected = from_bits_$T(found);
     return false;

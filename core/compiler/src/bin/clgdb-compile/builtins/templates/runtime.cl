@@ -15,7 +15,7 @@ extern void __clgdb_sync(uint scope);
 #define SUB_GROUP 1
 
 // Gives the next atomic operation's order and scope. The compiler notes them, and drops the call.
-extern void __clgdb_order(uint order, uint scope);
+extern void __clgdb_order(uint order, uint failure, uint scope);
 extern void __clgdb_fence(uint flags, uint order, uint scope, uint is_legacy);
 
 // The group's scratch space: two slots for each work-item.
