@@ -1,6 +1,8 @@
 """`clgdb doctor` on a sound machine and on broken ones, and the other small commands."""
 
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -110,6 +112,18 @@ def test_a_debugger_starts_with_the_options_and_arguments(clgdb, debugger):
     )
     assert "leak" in result.stdout, result.stderr
     assert "seen: ['a b', '$HOME'] None" in result.stdout
+
+
+@pytest.mark.parametrize("debugger", ["gdb", "lldb"])
+def test_a_debugger_starts_in_an_active_virtual_environment(clgdb, debugger, tmp_path):
+    folder = tmp_path / "venv"
+    assert clgdb.bare(sys.executable, "-m", "venv", "--without-pip", folder).status == 0
+    env = {"PATH": f"{folder}/bin:{os.environ['PATH']}", "VIRTUAL_ENV": folder, "PYTHONPATH": None}
+    program = ["python3", "-c", 'import sys; print("seen:", sys.prefix, "dist-packages" in str(sys.path))']
+    commands = ["--ex", "cl show check", "--ex", "run"]
+    result = clgdb(debugger, "--check", "leak", "--batch", *commands, "--", *program, env=env)
+    assert "leak" in result.stdout, result.stderr
+    assert f"seen: {folder} False" in result.stdout
 
 
 def test_bash_completes_options_and_values(clgdb):

@@ -206,8 +206,8 @@ class Lldb(Debugger):
         if not lldb:
             # Debian's LLDB does not find its own Python module, and takes the library of the first `python3` on PATH.
             lldb, package = "lldb-15", "/usr/lib/llvm-15/lib/python3.11/dist-packages"
-            env = {**env, "PYTHONPATH": package, "PYTHONHOME": "/usr"}
-            options += ["-O", "settings append target.unset-env-vars PYTHONHOME"]
+            env = {**env, "PYTHONPATH": f"{package}:/usr/lib/python3/dist-packages", "PYTHONHOME": "/usr"}
+            options += ["-O", "settings append target.unset-env-vars PYTHONHOME PYTHONPATH"]
         program = ["--", *command] if command else []
         super().__init__([lldb, *options, *program], env, cwd)
         self("script lldb.debugger.SetAsync(False)")

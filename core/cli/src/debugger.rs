@@ -115,7 +115,8 @@ pub fn lldb_command(lldb: &Path) -> Command {
         ),
         Err(_) => (package.display().to_string(), "settings append target.unset-env-vars PYTHONPATH".into()),
     };
-    command.env("PYTHONPATH", path).arg("-O").arg(undo);
+    // The package needs Debian's `six`, which an active virtual environment hides.
+    command.env("PYTHONPATH", path + ":/usr/lib/python3/dist-packages").arg("-O").arg(undo);
     // Its Python would take the library of the first `python3` on PATH, such as pyenv's or conda's.
     if std::env::var_os("PYTHONHOME").is_none() {
         command.env("PYTHONHOME", "/usr").args(["-O", "settings append target.unset-env-vars PYTHONHOME"]);
