@@ -204,7 +204,7 @@ class Lldb(Debugger):
     def __init__(self, command, env, cwd, plugin=PLUGIN):
         lldb, options = os.environ.get("TEST_LLDB"), ["-x", "--no-use-colors"]
         if not lldb:
-            # Debian's LLDB does not find its own Python module, and takes the library of the first `python3` on PATH.
+            # Debian's LLDB misses its Python module, and takes the library of the first `python3` on PATH.
             lldb, package = "lldb-15", "/usr/lib/llvm-15/lib/python3.11/dist-packages"
             env = {**env, "PYTHONPATH": f"{package}:/usr/lib/python3/dist-packages", "PYTHONHOME": "/usr"}
             options += ["-O", "settings append target.unset-env-vars PYTHONHOME PYTHONPATH"]
