@@ -22,6 +22,8 @@ pub fn import_symbol(function: &str) -> String {
 pub const TOUCH: &str = "clgdb_host_touch";
 /// From clang 21 on, a kernel's body is a function with this prefix. A stub has the kernel's own name.
 pub const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
+/// What clang calls to make a sampler from a constant.
+pub const MAKE_SAMPLER: &str = "__translate_sampler_initializer";
 
 /// The names that the code of a condition uses start so.
 pub const EXPRESSION_PREFIX: &str = "clgdb_expression_";

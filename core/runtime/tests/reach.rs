@@ -32,6 +32,20 @@ fn a_pointer_from_memory_or_from_an_integer_is_noticed() {
 }
 
 #[test]
+fn a_sampler_is_no_pointer() {
+    let source = "constant sampler_t shared = CLK_FILTER_NEAREST | CLK_ADDRESS_CLAMP;
+        kernel void k(read_only image2d_t image, sampler_t given, global float4 *out) {
+            const sampler_t own = CLK_FILTER_LINEAR | CLK_ADDRESS_CLAMP_TO_EDGE;
+            float2 at = 0.5f;
+            *out = read_imagef(image, shared, at) + read_imagef(image, given, at) + read_imagef(image, own, at);
+        }";
+    let program = program(source, "");
+    for checks in [Checks::NONE, all_checks()] {
+        assert!(!program.kernel("k", checks).unwrap().follows_pointers());
+    }
+}
+
+#[test]
 fn no_write_is_taken_for_a_read() {
     for (body, only_reads) in [
         ("*a = c[0] + vload2(0, c).y;", true),

@@ -1,6 +1,7 @@
 //! Finds what a kernel does through each parameter, which tells how its memory must be watched for races.
 
 use clgdb_kernel_abi::manifest::Uses;
+use clgdb_kernel_abi::symbols::MAKE_SAMPLER;
 use rustc_hash::FxHashSet;
 
 use crate::llvm::{Op, Value};
@@ -29,7 +30,8 @@ pub fn brings_new_pointer(instruction: Value) -> bool {
         }
         _ if instruction.ty().space().is_none() => false,
         Op::Load => !is_pointer_variable(instruction.operand(0)),
-        _ => true,
+        // A sampler only has a pointer's type.
+        _ => instruction.function().name() != MAKE_SAMPLER,
     };
     is_new || instruction.operands().into_iter().any(is_fixed_address)
 }

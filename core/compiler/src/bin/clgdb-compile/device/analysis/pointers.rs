@@ -1,6 +1,7 @@
 //! Which objects each pointer may point into, and how far from their ends.
 
 use clgdb_kernel_abi::manifest::{Operation, Space, Uses};
+use clgdb_kernel_abi::symbols::MAKE_SAMPLER;
 use clgdb_model::program::{KernelSignature, ParameterKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -158,9 +159,6 @@ pub struct Pointers {
     imports_pointers: bool,
     uses: FxHashMap<Origin, Uses>,
 }
-
-/// What clang calls to make a sampler from a constant.
-pub const MAKE_SAMPLER: &str = "__translate_sampler_initializer";
 
 impl Pointers {
     pub fn new(program: &Program, signature: &KernelSignature) -> Pointers {

@@ -1,6 +1,6 @@
 //! Calls of the program's own functions, of built-in functions, and of LLVM's intrinsics.
 
-use clgdb_kernel_abi::symbols::source_name;
+use clgdb_kernel_abi::symbols::{MAKE_SAMPLER, source_name};
 
 use super::Writer;
 use super::constants::string_literal;
@@ -8,7 +8,6 @@ use super::types::{qualifier, reinterpreted, unsigned};
 use crate::builtins::signature::Signature;
 use crate::builtins::types::{Number, Type as Declared};
 use crate::device::analysis::accesses::{self, Access, is_annotation};
-use crate::device::analysis::pointers::MAKE_SAMPLER;
 use crate::llvm::{Attributes, Value, string_at};
 
 /// Drivers need not give these constants the numbers that clang gives them.
