@@ -7,6 +7,7 @@ A case runs on every driver. `// driver: NAME...` leaves it to those drivers, an
 devices with those extensions or features (see `support.drivers`). Either may end in `(WHY)`.
 A correct case must print under clgdb what it prints bare.
 A case about kernels runs again with `--on device`, unless it is in `same/`. suites/on_device.py runs all so.
+There no launch may run on the engine, unless the case gives clgdb's reason in `// left to the engine: TEXT`.
 """
 
 import pytest
@@ -54,4 +55,7 @@ def test_case(case, each_driver, build, clgdb):
 
 @pytest.mark.parametrize("case", [*map(parameter, filter(is_about_kernels, all_cases()))])
 def test_case_on_the_device(case, each_driver, build, clgdb):
-    assert check(case, each_driver, build, clgdb, ON_DEVICE).engine_launches == 0
+    result = check(case, each_driver, build, clgdb, ON_DEVICE)
+    reasons = directives(case, "left to the engine")
+    assert (result.engine_launches > 0) == bool(reasons), result.stderr
+    assert all(reason in result.stderr for reason in reasons), result.stderr

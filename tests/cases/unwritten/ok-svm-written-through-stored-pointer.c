@@ -1,6 +1,7 @@
 // With system SVM, a kernel may write an allocation that it was not told of. The next launch reads it.
 // expect: none
 // needs: system-svm
+// left to the engine: its stored pointers may lead to memory of unknown size
 #define CL_TARGET_OPENCL_VERSION 200
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "in_and_out.h"
