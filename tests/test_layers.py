@@ -23,7 +23,10 @@ LAYERS = [
     {"dap", "python"},
     {"clgdb"},
 ]
-MACHINE_KNOWLEDGE = re.compile(r'\blibc::|\brustix::|\bos::(unix|fd)\b|\basm!|_asm!|"/proc/|\barch::x86')
+REGISTER = re.compile(r"\b(r(ip|sp|bp|di|si|[a-d]x)|xmm\d*)\b")
+MACHINE_KNOWLEDGE = re.compile(
+    rf'\blibc::|\brustix::|\bos::(unix|fd)\b|\basm!|_asm!|"/proc/|\barch::x86|{REGISTER.pattern}'
+)
 
 
 def manifests():
@@ -91,6 +94,11 @@ def test_a_circle_is_noticed(tmp_path):
 def test_only_sys_knows_the_machine(crate):
     files = [file for file in (CRATES[crate] / "src").rglob("*.rs") if file.name != "tests.rs"]
     assert [str(file.relative_to(ROOT)) for file in files if MACHINE_KNOWLEDGE.search(code_of(file))] == []
+
+
+def test_one_module_of_the_plugin_names_registers():
+    files = (ROOT / "gdb-plugin").rglob("*.py")
+    assert [file.name for file in files if REGISTER.search(file.read_text())] == ["_x86_64.py"]
 
 
 @pytest.mark.parametrize("crate", CRATES)

@@ -7,6 +7,7 @@ use clgdb_model::control::{Call, Event, Failure, LaunchEvent, Stop};
 use clgdb_model::finding::{Finding, Frame, user_frame};
 use clgdb_model::shared::{KEPT_STACK_BYTES, KEPT_STACKS, KeptStack};
 use clgdb_model::text::{harmless, joined};
+use clgdb_sys::registers::STACK_POINTER;
 use serde::Serialize;
 
 use crate::breakpoints::is_hidden;
@@ -52,19 +53,18 @@ impl Context<'_> {
     /// finds it. Gives the address of the copy, unless there is no room for it.
     pub fn keep_stack(&self, registers: &BTreeMap<String, u64>, end: u64) -> Result<Option<u64>> {
         let process = self.process()?;
-        let names = ["rip", "rsp", "rbx", "rbp", "r12", "r13", "r14", "r15"];
-        let [rip, rsp, rbx, rbp, r12, r13, r14, r15] =
-            names.map(|name| registers.get(name).copied().unwrap_or(0));
+        let register = |name: &str| registers.get(name).copied().unwrap_or(0);
+        let start = register(STACK_POINTER);
         let room = (KEPT_STACK_BYTES - size_of::<KeptStack>()) as u64;
-        let length = end.checked_sub(rsp).filter(|length| (1..=room).contains(length));
+        let length = end.checked_sub(start).filter(|length| (1..=room).contains(length));
         let (Some(length), Some(first)) = (length, self.debugger.symbol("clgdb_kept_stacks")?) else {
             return Ok(None);
         };
         for slot in (first..).step_by(KEPT_STACK_BYTES).take(KEPT_STACKS) {
             if process.record::<KeptStack>(slot)?.length == 0 {
-                let header = KeptStack { length, rip, rsp, rbx, rbp, r12, r13, r14, r15 };
+                let header = KeptStack::new(length, register);
                 self.debugger
-                    .write(slot, &[bytemuck::bytes_of(&header), &process.records(rsp, length)?].concat())?;
+                    .write(slot, &[bytemuck::bytes_of(&header), &process.records(start, length)?].concat())?;
                 return Ok(Some(slot));
             }
         }

@@ -10,6 +10,7 @@
 //! [`ObjectId`](crate::object::ObjectId). In all three, 0 means none.
 
 use bytemuck::{Pod, Zeroable};
+pub use clgdb_sys::registers::KeptStack;
 
 /// The exported [`Root`].
 pub const ROOT_SYMBOL: &str = "clgdb_root";
@@ -168,21 +169,6 @@ records! {
         code,;
         /// The arguments and the result, as the `clgdb-api` crate encodes them.
         words[CALL_WORDS]
-    }
-
-    /// Frames that the debugger has taken off a stopped thread, and the registers with which they go on.
-    /// The frames' bytes, from `rsp` up, follow this header.
-    KeptStack {
-        /// The number of bytes that follow; 0 in a free slot.
-        length,
-        rip,
-        rsp,
-        rbx,
-        rbp,
-        r12,
-        r13,
-        r14,
-        r15,
     }
 
     /// The launch that is being stepped. There is one at a time.

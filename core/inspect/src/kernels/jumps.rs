@@ -46,10 +46,7 @@ impl Context<'_> {
             // The register may hold an address, which differs when the group runs again.
             self.mark_unrepeatable(&group, &format!("the change to the register {name}"));
         } else {
-            let [rip, rsp, rbp, rax, rdx] =
-                ["rip", "rsp", "rbp", "rax", "rdx"].map(|name| word(&now, name, 0));
-            let [xmm0, xmm1] = ["xmm0", "xmm1"].map(|name| [0, 1].map(|index| word(&now, name, index)));
-            let registers = Registers { rip, rsp, rbp, rax, rdx, xmm0, xmm1 };
+            let registers = Registers::read(|name, index| word(&now, name, index));
             self.post(SteppingMessage::Jump { item, registers }, group.record.handled)?;
         }
         Ok(())

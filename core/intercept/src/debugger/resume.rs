@@ -6,7 +6,7 @@
 
 use std::sync::atomic::AtomicU64;
 
-use clgdb_model::shared::{KEPT_STACK_BYTES, KEPT_STACKS, KeptStack};
+use clgdb_model::shared::{KEPT_STACK_BYTES, KEPT_STACKS};
 
 const WORDS: usize = KEPT_STACKS * KEPT_STACK_BYTES / size_of::<u64>();
 
@@ -18,7 +18,7 @@ static KEPT: [AtomicU64; WORDS] = [const { AtomicU64::new(0) }; WORDS];
 #[unsafe(export_name = "clgdb_resume_pointer")]
 static POINTER: unsafe extern "C" fn() = clgdb_resume;
 
-clgdb_sys::resume_function!(fn clgdb_resume(KeptStack));
+clgdb_sys::resume_function!(fn clgdb_resume);
 
 clgdb_sys::park_function! {
     /// gdb can run one thread or all of them, so this is where the application's threads wait while the driver's run.

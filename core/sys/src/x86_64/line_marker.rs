@@ -159,6 +159,13 @@ pub struct Registers {
 }
 
 impl Registers {
+    /// `word` gives a word of the register that it is given the name of.
+    pub fn read(word: impl Fn(&str, usize) -> u64) -> Registers {
+        let [rip, rsp, rbp, rax, rdx] = ["rip", "rsp", "rbp", "rax", "rdx"].map(|name| word(name, 0));
+        let [xmm0, xmm1] = ["xmm0", "xmm1"].map(|name| [0, 1].map(|index| word(name, index)));
+        Registers { rip, rsp, rbp, rax, rdx, xmm0, xmm1 }
+    }
+
     /// Those that may point into a work-item's memory: the stack pointer, the frame pointer and a result.
     pub fn pointers(&mut self) -> [&mut u64; 3] {
         [&mut self.rsp, &mut self.rbp, &mut self.rax]

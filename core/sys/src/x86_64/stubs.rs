@@ -37,11 +37,10 @@ macro_rules! park_function {
 
 /// Exports a function that puts back the frames that a debugger has taken off the stack, and jumps into them.
 ///
-/// The function's first argument points to a `$header`, and the stack's bytes follow the header. The header
-/// has the field `length`, which the function clears, and a field for each register that a call preserves.
+/// The function's first argument points to a [`KeptStack`](crate::registers::KeptStack), whose `length` it clears.
 #[macro_export]
 macro_rules! resume_function {
-    ($(#[$attribute:meta])* fn $name:ident($header:ty)) => {
+    ($(#[$attribute:meta])* fn $name:ident) => {
         $(#[$attribute])*
         #[unsafe(no_mangle)]
         #[unsafe(naked)]
@@ -70,16 +69,16 @@ macro_rules! resume_function {
                 "mov qword ptr [r11 + {length}], 0",
                 "jmp rax",
                 ".cfi_endproc",
-                header = const size_of::<$header>(),
-                length = const ::std::mem::offset_of!($header, length),
-                rip = const ::std::mem::offset_of!($header, rip),
-                rsp = const ::std::mem::offset_of!($header, rsp),
-                rbx = const ::std::mem::offset_of!($header, rbx),
-                rbp = const ::std::mem::offset_of!($header, rbp),
-                r12 = const ::std::mem::offset_of!($header, r12),
-                r13 = const ::std::mem::offset_of!($header, r13),
-                r14 = const ::std::mem::offset_of!($header, r14),
-                r15 = const ::std::mem::offset_of!($header, r15),
+                header = const size_of::<$crate::registers::KeptStack>(),
+                length = const ::std::mem::offset_of!($crate::registers::KeptStack, length),
+                rip = const ::std::mem::offset_of!($crate::registers::KeptStack, rip),
+                rsp = const ::std::mem::offset_of!($crate::registers::KeptStack, rsp),
+                rbx = const ::std::mem::offset_of!($crate::registers::KeptStack, rbx),
+                rbp = const ::std::mem::offset_of!($crate::registers::KeptStack, rbp),
+                r12 = const ::std::mem::offset_of!($crate::registers::KeptStack, r12),
+                r13 = const ::std::mem::offset_of!($crate::registers::KeptStack, r13),
+                r14 = const ::std::mem::offset_of!($crate::registers::KeptStack, r14),
+                r15 = const ::std::mem::offset_of!($crate::registers::KeptStack, r15),
             )
         }
     };

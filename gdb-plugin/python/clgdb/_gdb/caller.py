@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import gdb
 
-from .._caller import FRAME_REGISTERS, RESUME_SYMBOL, Move, prepare_move, warn_of_lost
+from .._caller import RESUME_SYMBOL, Move, prepare_move, warn_of_lost
 from .._plugin import Plugin
+from .._x86_64 import FRAME_REGISTERS
 from .support import Trap, execute, frames, has_machine_interface, registers, same_selection, set_registers
 
 _ORDINARY_FRAMES = (gdb.NORMAL_FRAME, gdb.INLINE_FRAME, gdb.TAILCALL_FRAME)
@@ -20,8 +21,8 @@ class _MovedThread:
         self.is_waiting = move.target != move.stub
         places = [move.target] if self.is_waiting else []
         # `step` would run to the body of a target that has lines, so catch the thread before the call.
-        if places and gdb.find_pc_line(move.target).symtab and move.at_call["rip"] not in _users_addresses():
-            places.append(move.at_call["rip"])
+        if places and gdb.find_pc_line(move.target).symtab and move.call_address not in _users_addresses():
+            places.append(move.call_address)
         self.traps = [Trap(f"*{address:#x}", self.lead_on) for address in places]
 
     def lead_on(self) -> bool:

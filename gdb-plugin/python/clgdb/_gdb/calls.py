@@ -11,12 +11,11 @@ import gdb
 from .._backend import Backend
 from .._native import Error
 from .._threads import is_applications
+from .._x86_64 import PARKING_REGISTERS, going_to
 from .support import binary_at, execute, frames, program_path, registers, same_selection, set_registers
 
 _SETTINGS = ("language c", "unwindonsignal on", "print thread-events off")
 _RESULT = "_clgdb_result"
-_PARKING_REGISTERS = ("rip", "orig_rax", "rax", "rcx", "r11")
-_NO_SYSTEM_CALL = -1
 
 
 def call(backend: Backend, function: int, timeout_ms: int) -> int:
@@ -68,8 +67,8 @@ def _application_held(backend: Backend) -> Iterator[None]:
                 thread.switch()
                 binaries = [binary_at(frame.pc()) for frame in frames(gdb.newest_frame())]
                 if runs or is_applications(binaries, program):
-                    undo.callback(_unpark, thread, registers(gdb.newest_frame(), _PARKING_REGISTERS))
-                    set_registers({"rip": park, "orig_rax": _NO_SYSTEM_CALL})
+                    undo.callback(_unpark, thread, registers(gdb.newest_frame(), PARKING_REGISTERS))
+                    set_registers(going_to(park))
         caller.switch()
         yield
 

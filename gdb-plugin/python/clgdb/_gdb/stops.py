@@ -7,6 +7,7 @@ import gdb
 
 from .._native import STOP_SYMBOL, Error
 from .._plugin import WITNESS_FUNCTIONS, Plugin, Report
+from .._x86_64 import FIRST_ARGUMENT
 from .caller import Caller
 from .support import Trap, execute, frames, has_machine_interface, path_text
 
@@ -115,7 +116,7 @@ class Stops:
 
     def _on_hook(self) -> bool:
         try:
-            report = self._plugin.report(int(gdb.newest_frame().read_register("rdi")))
+            report = self._plugin.report(int(gdb.newest_frame().read_register(FIRST_ARGUMENT)))
             if handler := self._plugin.event_handlers.get(report.event_name):
                 if self._hook.commands:
                     self._hook.commands = ""

@@ -5,9 +5,10 @@ from itertools import dropwhile
 
 import lldb
 
-from .._caller import FRAME_REGISTERS, Move, Registers, prepare_move, warn_of_lost
+from .._caller import Move, prepare_move, warn_of_lost
 from .._native import Error
 from .._plugin import Plugin, Report
+from .._x86_64 import FRAME_REGISTERS, Registers
 from .backend import LldbBackend
 from .moments import Moment
 from .support import make_trap
@@ -69,7 +70,7 @@ class Caller:
             self._catch(thread, move)
         self._set_registers(thread, move.at_call)
         warn_of_lost(self._plugin, _known_variables(thread.frames[0]) - known)
-        return move.at_call["rip"]
+        return move.call_address
 
     def _call_instruction(self, frame: lldb.SBFrame) -> bytes:
         """The one that ends where the frame goes on, if the start of its line or function is known."""

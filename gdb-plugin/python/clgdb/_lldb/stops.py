@@ -4,6 +4,7 @@ import lldb
 
 from .._native import STOP_SYMBOL, Error
 from .._plugin import WITNESS_FUNCTIONS, Plugin, Report
+from .._x86_64 import FIRST_ARGUMENT
 from .backend import LldbBackend
 from .caller import Caller
 from .moments import Moment
@@ -75,7 +76,7 @@ class Stops:
 
     def _on_hook(self, frame: lldb.SBFrame) -> bool:
         try:
-            report = self._plugin.report(frame.FindRegister("rdi").GetValueAsUnsigned())
+            report = self._plugin.report(frame.FindRegister(FIRST_ARGUMENT).GetValueAsUnsigned())
             if handler := self._plugin.event_handlers.get(report.event_name):
                 return handler(report)
             # To the library, the breakpoint that ends a watchpoint's scope looks like that of a `finish`.
