@@ -3,7 +3,7 @@
 
 Usage: bench/device.py [--build target/release] [--runs 3] [--scale 64] [--launches 50]
                        [--check LIST] [PART...]
-The parts are kernels, launches and debugger.
+The parts are kernels, launches, debugger and sanitizer. The last needs CUDA, and runs only if it is named.
 """
 
 import argparse
@@ -20,17 +20,41 @@ from engine import ROOT, WHOLE, Bench, compile_programs
 NO_DRIVER_CACHES = {"CUDA_CACHE_DISABLE": "1", "POCL_KERNEL_CACHE": "0", "MESA_SHADER_CACHE_DISABLE": "true"}
 
 
+def kernels_in(times: dict[str, float]) -> list[str]:
+    return [name for name in times if name != WHOLE and "first" not in name]
+
+
 def kernels(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
     """Repeated launches of each kernel, and its first launch with warm caches"""
     arguments = ["kernels", str(how.scale), "all", str(how.launches)]
     bare, twin = (bench.typical(launcher, *arguments) for launcher in ([], checked))
-    ratios = {name: twin[name] / bare[name] for name in bare if name != WHOLE and "first" not in name}
+    ratios = {name: twin[name] / bare[name] for name in kernels_in(bare)}
     print(f"{'':12}{'bare':>13}{'checked':>13}{'ratio':>8}{'first, bare':>14}{'checked':>11}")
     for name, ratio in ratios.items():
         repeated = "".join(f"{times[name] * 1e6:10.1f} µs" for times in (bare, twin))
         first = "".join(f"{times[f'first_{name}'] * 1e3:8.1f} ms" for times in (bare, twin))
         print(f"{name:12}{repeated}{ratio:8.2f}   {first}")
     print(f"{'geometric mean':38}{geometric_mean(ratios.values()):8.2f}")
+
+
+def sanitizer(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
+    """The same kernels in CUDA, bare and under compute-sanitizer's memcheck"""
+    cuda = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+    sources = [ROOT / "bench" / name for name in ("kernels.c", "cuda.c")]
+    paths = [f"-I{cuda}/include", f"-L{cuda}/lib64", f"-L{cuda}/lib64/stubs", f"-Wl,-rpath,{cuda}/lib64"]
+    libraries = ["-lcuda", "-lnvrtc", "-lm"]
+    subprocess.run(["cc", "-O2", *sources, "-o", bench.folder / "cuda", *paths, *libraries], check=True)
+    arguments = [str(how.scale), "all", str(how.launches)]
+    times = {
+        "CUDA": bench.typical([], "cuda", *arguments),
+        "memcheck": bench.typical([str(cuda / "bin/compute-sanitizer")], "cuda", *arguments),
+        "clgdb": bench.typical(checked, "kernels", *arguments),
+    }
+    ratios = {name: times["memcheck"][name] / times["clgdb"][name] for name in kernels_in(times["CUDA"])}
+    print(f"{'':12}" + "".join(f"{name:>13}" for name in times) + f"{'memcheck / clgdb':>18}")
+    for name, ratio in ratios.items():
+        print(f"{name:12}" + "".join(f"{it[name] * 1e6:10.1f} µs" for it in times.values()) + f"{ratio:18.1f}")
+    print(f"{'geometric mean':51}{geometric_mean(ratios.values()):18.1f}")
 
 
 def launches(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
@@ -60,7 +84,7 @@ def debugger(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
     # A launch takes so long there that one is enough.
     launchers["gdb, engine"] = in_gdb("engine")
     times["gdb, engine"] = bench.once(launchers["gdb, engine"], *arguments, "1").seconds
-    kernel_names = [name for name in times["bare"] if name != WHOLE and "first" not in name]
+    kernel_names = kernels_in(times["bare"])
     for name, launcher in launchers.items():
         times[name]["small"] = bench.typical(launcher, "launches")["small"]
     print(f"{'':16}" + "".join(f"{name:>15}" for name in times))
@@ -71,7 +95,7 @@ def debugger(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (kernels, launches, debugger)}
+    parts = {part.__name__: part for part in (kernels, launches, debugger, sanitizer)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -91,7 +115,7 @@ def main() -> None:
         checked = bench.clgdb("--on", "device", "--engine-budget", "0", "--check", how.check)
         heading = subprocess.check_output([Path(folder, "kernels"), "1", "none", "1"], text=True)
         print(f"{heading.strip()}; {os.cpu_count()} host cores; --check {how.check}")
-        for name in how.parts or parts:
+        for name in how.parts or ["kernels", "launches", "debugger"]:
             print(f"\n{parts[name].__doc__}", flush=True)
             parts[name](bench, checked, how)
 
