@@ -132,7 +132,7 @@ def test_the_words_are_the_engines(body, work):
         del finding["pid"]
         return finding["kernel"].pop("checked_on"), finding
 
-    (place, on_device), (other_place, on_engine) = words(["--on", "device"]), words([])
+    (place, on_device), (other_place, on_engine) = words(["--on", "device"]), words(["--on", "engine"])
     assert (place, other_place, on_device) == ("device", "engine", on_engine)
 
 
@@ -151,12 +151,12 @@ def test_the_engine_finds_what_the_device_cannot(work):
 
 def test_checks_that_did_not_run_are_named(twins, tmp_path):
     options = ["--on", "device", "--engine-budget", "0", "--check", "out-of-bounds,uninitialized"]
-    result = twins("task", options=options)
+    result = twins("full_local_memory", options=options)
     assert "budget of 0 seconds" in result.only("unsupported")["message"]
-    assert "clgdb: 2 launches were not checked for uninitialized;" in result.stderr
-    assert (result.status, result.twin_launches) == (67, 2)
+    assert "clgdb: 1 launch was not checked for uninitialized;" in result.stderr
+    assert (result.status, result.twin_launches) == (67, 1)
     (tmp_path / "known.toml").write_text('version = 1\n[[suppress]]\nkind = "unsupported"\n')
-    result = twins("task", options=[*options, "--suppress", "known.toml"])
+    result = twins("full_local_memory", options=[*options, "--suppress", "known.toml"])
     assert (result.status, "no errors" in result.stderr) == (0, False), result.stderr
 
 
@@ -183,8 +183,7 @@ def test_full_local_memory_costs_only_the_barrier_check(twins):
 
 def test_small_launches_use_the_budget_up(twins):
     result = twins("many", options=["--on", "device", "--engine-budget", "1"])
-    assert "budget of 1 second" in result.only("unsupported")["message"]
-    assert (result.status, result.stdout) == (67, twins("many", options=None).stdout)
+    assert (result.status, result.faults, result.stdout) == (0, [], twins("many", options=None).stdout)
     [missed, helped] = re.search(r"(\d+) launches were not .* \((\d+) also", result.stderr).groups()
     assert int(missed) >= 1500 and int(missed) + int(helped) == 2500
 

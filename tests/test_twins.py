@@ -1,11 +1,12 @@
 """The twins that `--on device` runs give the bare results, and the engine's verdicts."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
 from support.drivers import altered_pocl
-from support.programs import CASES, PROGRAMS, ROOT
+from support.programs import CASES, PROGRAMS, ROOT, marked_line
 
 KERNELS = ROOT / "core/runtime/tests/kernels"
 ON_DEVICE = "out-of-bounds,misaligned,access-flags"
@@ -65,6 +66,10 @@ def results(result, driver):
 
 def verdicts(result):
     return {(fault["kernel"]["name"], fault["kind"], fault["location"]["line"]) for fault in result.faults}
+
+
+def verdicts_but_doubts(result):
+    return verdicts(replace(result, findings=[it for it in result.findings if it["kind"] != "unsupported"]))
 
 
 @pytest.mark.parametrize(("file", "checks"), [*FILES, (PROGRAMS / "twin_language.cl", ON_DEVICE)], ids=stem)
@@ -133,6 +138,65 @@ def test_the_device_makes_up_no_race(file, cases):
     assert unchecked(checked) <= RACES_LEFT_OUT
 
 
+VALUE_CHECKS = "out-of-bounds,uninitialized,divide-by-zero"
+VALUES_ALONE = ["--on", "device", "--engine-budget", "0", "--check", VALUE_CHECKS]
+
+
+@pytest.mark.parametrize(
+    ("name", "least_found"), [("uninitialized", 14), ("uninitialized-bits", 0), ("divide-by-zero", 5)]
+)
+def test_the_device_alone_finds_a_bad_value_or_says_that_it_cannot_tell(name, least_found, cases, each_driver):
+    file = KERNELS / f"{name}.cl"
+    engine, device = cases(file, True, "engine", VALUE_CHECKS), cases(file, True, options=VALUES_ALONE)
+    found = verdicts_but_doubts(device)
+    assert found <= verdicts(engine), device.stderr
+    assert {kernel for kernel, _, _ in verdicts(engine) - found} <= unchecked(device), device.stderr
+    # On rusticl, kernels with loops are left to the engine.
+    assert len(found) >= least_found - 4 * (each_driver == "rusticl"), device.stderr
+    assert verdicts_but_doubts(cases(file, False, options=VALUES_ALONE)) == set()
+
+
+@pytest.fixture
+def contents(build, clgdb):
+    def run(*arguments, options=()):
+        options = ["--on", "device", "--engine-budget", "0", "--check", "kernel,no-overflow", *options]
+        return clgdb.run(build(PROGRAMS / "twin_contents.c"), *arguments, options=options)
+
+    return run
+
+
+def is_on_line(finding, marker):
+    return finding["location"]["line"] == marked_line(PROGRAMS / "twin_contents.c", f"<-- {marker}")
+
+
+@pytest.mark.parametrize("name", ["in_parts", "with_waits", "by_the_host_too", "sub_buffer", "copied"])
+def test_the_device_follows_written_bytes_from_launch_to_launch(name, contents):
+    whole, finding = contents(name), contents(name, "gap").only("uninitialized")
+    assert (whole.status, whole.faults) == (0, []), whole.stderr
+    assert is_on_line(finding, "use") and finding["kernel"]["checked_on"] == "device"
+    assert re.search(r"is computed from in\[\d+\], uninitialised memory in buffer#", finding["message"])
+    assert name == "copied" or "in[77]" in finding["message"]
+
+
+def test_the_engine_learns_what_the_device_has_written(build, clgdb):
+    def run(*arguments):
+        # The small launches use up their kernel's budget.
+        options = ["--on", "device", "--engine-budget", "1", "--check", "uninitialized"]
+        return clgdb.run(build(PROGRAMS / "twin_contents.c"), "many", *arguments, options=options)
+
+    whole, finding = run(), run("gap").only("uninitialized")
+    assert (whole.status, whole.faults) == (0, []), whole.stderr
+    assert "in[77]" in finding["message"] and finding["kernel"]["checked_on"] == "engine"
+
+
+@pytest.mark.needs("images", "cl_khr_int64_base_atomics")
+def test_the_device_follows_pixels(contents):
+    whole, doubt = contents("image"), contents("image", "gap")
+    assert (whole.status, whole.faults, doubt.status) == (0, [], 67), whole.stderr + doubt.stderr
+    assert is_on_line(doubt.only("unsupported"), "sample") and "reads pixel (13,4) of image" in doubt.stderr
+    assert is_on_line(contents("racing_pixels").only("data-race"), "paint")
+
+
 @pytest.fixture
 def launches(build, clgdb, each_driver):
     def run(*arguments):
@@ -188,10 +252,15 @@ def test_a_launch_that_is_refused_with_its_shadow_runs_without(build, clgdb):
 
 
 def test_written_buffers_spare_a_plain_kernel_the_engine(build, clgdb):
-    options = ["--on", "device", "--engine-budget", "0", "--check", "uninitialized"]
+    options = ["--on", "device", "--engine-budget", "1000", "--check", "uninitialized"]
     result = clgdb.run(build(PROGRAMS / "twin_races.c"), "unwritten", options=options)
-    assert (result.only("unsupported")["kernel"]["launch"], result.twin_launches) == (2, 2)
-    assert "1 launch was not checked for uninitialized;" in result.stderr
+    assert "no errors; 2 launches were checked on the device (1 also on the engine)" in result.stderr
+
+
+def test_unordered_launches_whose_bytes_are_unknown_are_no_pass(build, clgdb):
+    [case] = CASES.glob("*/launch-on-device-unordered.c")
+    result = clgdb.run(build(case), options=["--on", "device", "--engine-budget", "0"])
+    assert "was not checked for command-race" in result.only("unsupported")["message"]
 
 
 def test_a_search_past_the_end_is_ended(build, clgdb, each_driver):

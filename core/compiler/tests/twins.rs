@@ -98,8 +98,11 @@ fn assembly_is_a_gap_only_if_it_may_access_memory() {
 #[test]
 fn a_twin_lists_only_the_checks_that_it_does_in_full() {
     let does = |kind, body| twin_of_body(body).checks.has(kind);
-    assert!(does(Kind::DivideByZero, "p[i] = n > 0 ? i / n : i % 3;"));
-    assert!(!does(Kind::DivideByZero, "p[i] = n >= 0 ? i / n : 0;"));
+    let sieves = |kind, body| twin_of_body(body).sieved.has(kind);
+    assert!(!sieves(Kind::DivideByZero, "p[i] = n > 0 ? i / n : i % 3;"));
+    assert!(sieves(Kind::DivideByZero, "p[i] = n >= 0 ? i / n : 0;"));
+    assert!(does(Kind::Uninitialized, "local int own[4]; p[i] = own[i];"));
+    assert!(!does(Kind::Uninitialized, "p[i] = **(global int *global *)p;"));
     assert!(does(
         Kind::Overflow,
         "for (int k = 0; k < n; k++) p[i] = k / 2 * 2u + convert_int_sat(1.5f * k);"

@@ -13,7 +13,7 @@ use clgdb_model::program::Access;
 use serde::{Deserialize, Serialize};
 
 use crate::images::{Color, SamplerModes};
-use crate::manifest::{Site, Uses, Variable};
+use crate::manifest::{Site, Use, Uses, Variable};
 use races::{Races, Rival};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,6 +24,10 @@ pub struct Twin {
     pub options: String,
     /// Those of the wanted checks that it does, everywhere but at its gaps.
     pub checks: Checks,
+    /// Those of `checks` for which it may meet a bad value, and be unable to tell whether that matters.
+    pub sieved: Checks,
+    /// The local objects that have flags behind their own bytes, which tell what is written.
+    pub flagged: Vec<Flagged>,
     pub extras: Vec<Extra>,
     pub sites: Vec<Site>,
     pub slots: Vec<Slot>,
@@ -41,6 +45,14 @@ pub struct Twin {
     pub multiplies_iterations: bool,
     /// Whether it copies or fills a block of private memory whose place is computed.
     pub moves_computed_blocks: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Flagged {
+    /// For an argument, the host must add room for the flags.
+    pub object: Object,
+    /// Each flag is a byte, and stands for so many.
+    pub unit: u64,
 }
 
 /// A parameter that follows the kernel's own.
@@ -65,6 +77,11 @@ pub enum Extra {
     /// Two `u64`s for one of the objects of all [`races::Region`]s, in bytes of memory that cells stand for: where the
     /// object starts in the shadow, and how far apart two groups' copies of a local object are.
     Cells { object: usize },
+    /// A buffer with a bit for each byte of the argument's allocation, which is set once that byte is written. It is
+    /// null unless the argument's [`Extent`] has gaps.
+    Map { parameter: usize },
+    /// A `u64` that follows each map: its bit at which the argument's object starts, or an image's bytes in a pixel.
+    MapStart { parameter: usize },
 }
 
 /// The bit of an [`image_word`] that allows the functions for `color`. It lies above the bits that name an object.
@@ -106,7 +123,13 @@ impl Extent {
 
     pub const NO_READS: u64 = 1 << 63;
     pub const NO_WRITES: u64 = 1 << 62;
-    pub const SIZE_BITS: u64 = Extent::NO_WRITES - 1;
+    const HAS_GAPS: u64 = 1 << 61;
+    pub const SIZE_BITS: u64 = Extent::HAS_GAPS - 1;
+
+    /// For an object that has unwritten bytes, and comes with an [`Extra::Map`].
+    pub fn with_gaps(self) -> Extent {
+        Extent { size_and_flags: self.size_and_flags | Extent::HAS_GAPS, ..self }
+    }
 
     /// The argument points `offset` bytes into an object of `size` bytes. A sub-buffer is an object of its own.
     pub fn new(size: u64, offset: u64, access: Access) -> Extent {
@@ -149,8 +172,26 @@ pub enum Problem {
     Flaw,
     Race,
     PossibleRace,
+    /// A read of unwritten memory, or a division by zero. It is a fault only if its result is used.
+    BadValue(Option<SureUse>),
     /// Holds more details of the slot before it.
     Continued,
+}
+
+/// Where a value is used, whichever way the work-item takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SureUse {
+    pub site: usize,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Purpose {
+    Decides(Use),
+    /// It reaches global memory.
+    Stored {
+        is_computed: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
@@ -275,6 +316,12 @@ pub enum Details {
     },
     /// The site's access has met others, and the cell holds too little to tell whether that is a race.
     PossibleRace,
+    /// The site has an `Action::Access` that has read unwritten bytes of the object, or else an `Action::Division`.
+    BadValue {
+        object: Object,
+        offset: i64,
+        used: Option<SureUse>,
+    },
 }
 
 impl Twin {
@@ -322,6 +369,7 @@ impl Record {
                 None => Details::PossibleRace,
             },
             Problem::PossibleRace => Details::PossibleRace,
+            Problem::BadValue(used) => Details::BadValue { object, offset, used },
             Problem::ImageUse => Details::ImageUse { image: object, sampler: SamplerModes(first as u32) },
             Problem::Flaw => Details::Flaw,
             Problem::Outside => Details::Outside { object, offset },

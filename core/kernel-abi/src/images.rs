@@ -37,9 +37,10 @@ impl SamplerModes {
     /// It has no addressing mode, so coordinates must be inside the image.
     pub const UNADDRESSED: u32 = 1;
     pub const NORMALIZED: u32 = 2;
-    const LINEAR: u32 = 4;
+    pub const LINEAR: u32 = 4;
     /// Its addressing mode is `REPEAT` or `MIRRORED_REPEAT`.
-    const REPEATING: u32 = 8;
+    pub const REPEATING: u32 = 8;
+    pub const MIRRORED: u32 = 16;
 
     /// From the bits of OpenCL C's `CLK_` constants.
     pub fn from_bits(bits: u64) -> SamplerModes {
@@ -48,7 +49,8 @@ impl SamplerModes {
             flag(addressing == 0, Self::UNADDRESSED)
                 | flag(bits & 1 != 0, Self::NORMALIZED)
                 | flag(bits & 0x20 != 0, Self::LINEAR)
-                | flag(addressing >= 3, Self::REPEATING),
+                | flag(addressing >= 3, Self::REPEATING)
+                | flag(addressing == 4, Self::MIRRORED),
         )
     }
 

@@ -180,6 +180,7 @@ impl<'a> Areas<'a> {
     fn add(&mut self, storage: Storage<'a>, size: u64, name: Name, origin: u8, uses: Uses) {
         let unwritten = match storage {
             Storage::Region(region) if self.checks.has(Kind::Uninitialized) => {
+                region.initialized.iter().for_each(|bytes| bytes.recall());
                 // Only a search from the allocation's start is remembered from one launch to the next.
                 let start = if size / MOST_SEARCHED_PER_ITEM > self.items { 0 } else { region.root_offset };
                 region.initialized.as_deref().filter(|bytes| !bytes.covers(start..region.root_offset + size))

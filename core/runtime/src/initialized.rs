@@ -1,6 +1,7 @@
 //! Which bits of an allocation have been written, from one launch to the next.
 
 mod blame;
+mod loan;
 mod partial;
 
 use std::ops::Range;
@@ -13,6 +14,8 @@ use parking_lot::Mutex;
 
 use crate::pages::Pages;
 use blame::Blame;
+pub use loan::Borrower;
+use loan::Lending;
 use partial::PartialBytes;
 
 /// Making this record, and marking a whole allocation, must cost next to nothing: every buffer has one.
@@ -29,10 +32,11 @@ pub struct Initialized {
     /// Whether anything has been written since all was last unwritten.
     has_any_value: AtomicBool,
     blame: Mutex<Blame>,
+    lending: Lending,
 }
 
 /// The index of each word of bits that `bytes` touches, and the mask of its bits there.
-fn words(bytes: Range<u64>) -> impl Iterator<Item = (usize, u64)> {
+fn words(bytes: Range<u64>) -> impl DoubleEndedIterator<Item = (usize, u64)> {
     let Range { start, end } = bytes;
     (start / 64..if start < end { end.div_ceil(64) } else { 0 }).map(move |word| {
         let (low, high) = (start.max(word * 64) - word * 64, end.min(word * 64 + 64) - word * 64);
@@ -51,6 +55,7 @@ impl Initialized {
             written_prefix: 0.into(),
             has_any_value: false.into(),
             blame: Mutex::default(),
+            lending: Lending::default(),
         }
     }
 
@@ -79,6 +84,7 @@ impl Initialized {
         if !bytes.is_empty() && !self.has_any_value() {
             self.has_any_value.store(true, Relaxed);
         }
+        self.lending.note(&bytes);
         if self.is_all(&bytes) {
             self.is_whole.store(true, Relaxed);
         } else if let Some(bits) = self.partial_bits() {
@@ -124,6 +130,7 @@ impl Initialized {
 
     /// These bytes have lost their values.
     pub fn unmark(&self, bytes: Range<u64>) {
+        self.end_loan(None);
         self.partial().inspect(|table| table.clear(bytes.clone()));
         let Some(bits) = self.bits().filter(|_| !bytes.is_empty()) else { return };
         self.blame.lock().remove(bytes.clone());
@@ -145,7 +152,8 @@ impl Initialized {
 
     /// The findings that are due now that the host reads these bytes.
     pub fn read_by_host(&self, bytes: Range<u64>) -> Vec<Arc<Finding>> {
-        if bytes.is_empty() {
+        // The borrower may have written them.
+        if bytes.is_empty() || self.lending.is_on() {
             return Vec::new();
         }
         let mut blame = self.blame.lock();
@@ -188,6 +196,7 @@ impl Initialized {
 
     /// The runs of bytes among these that have no written bit.
     pub fn unwritten(&self, bytes: Range<u64>) -> Vec<Range<u64>> {
+        self.recall();
         let mut runs = Vec::new();
         for gap in self.gaps(bytes) {
             let mut start = gap.start;
@@ -214,6 +223,7 @@ impl Initialized {
     /// Makes `size` bytes as written as those of `source`, where `None` is all written. `source` may be `self`,
     /// if the two ranges do not overlap.
     pub fn copy(&self, offset: u64, source: Option<&Initialized>, source_offset: u64, size: u64) {
+        let source = source.filter(|source| !source.lending.is_on());
         let gaps = source.map(|source| source.gaps(source_offset..source_offset.saturating_add(size)));
         self.mark(offset..offset.saturating_add(size));
         for gap in gaps.into_iter().flatten() {

@@ -41,7 +41,7 @@ pub mod wording;
 
 pub use checks::{AllChecks, Item, Run, Worker};
 pub use config::Config;
-pub use initialized::Initialized;
+pub use initialized::{Borrower, Initialized};
 pub use kernel::Kernel;
 pub use launch::{Aborted, Fault, Host, Launch, Pager, Region};
 pub use process::most_threads;

@@ -56,6 +56,8 @@ pub struct Command {
     pub event: OnceLock<Option<ObjectId>>,
     /// The wait that mends a race with this command is likely to mend the next one too.
     pub is_reported: AtomicBool,
+    /// Whether it is a launch that was checked on the device alone, which does not tell its bytes.
+    pub has_unknown_bytes: AtomicBool,
 }
 
 /// Bytes that two commands touch, of which at least one changes them.
@@ -148,6 +150,7 @@ impl Command {
             touches: OnceLock::new(),
             event: OnceLock::new(),
             is_reported: false.into(),
+            has_unknown_bytes: false.into(),
         }
     }
 

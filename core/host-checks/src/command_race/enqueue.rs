@@ -1,6 +1,7 @@
 //! Gives a new command its place in the order, and compares it with the commands that may run beside it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_api::{Args, Word};
 use clgdb_model::finding::{Finding, Kind};
@@ -54,7 +55,8 @@ impl Commands {
             }
             (state.window.add(&position, before, command.clone()), early_free)
         });
-        if !witness::proceed(call) {
+        if !witness::proceed(call) && command.touches.get().is_none() {
+            command.has_unknown_bytes.store(call.has_run_twin, Relaxed);
             command.touches.get_or_init(Vec::new);
         }
         let succeeded = call.succeeds();

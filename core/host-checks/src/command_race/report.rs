@@ -104,3 +104,21 @@ pub fn early_free(allocation: Memory, user: &Command, queue: Option<ObjectId>) -
         ..Finding::new(Kind::UseAfterRelease, message)
     }
 }
+
+/// For two commands that share an object, if the bytes of one are unknown.
+#[cold]
+pub fn unjudged(earlier: &Command, later: &Command) -> Finding {
+    let message = format!(
+        "{} was not checked for command-race: nothing orders it after {}, they share a memory object, and only the \
+         engine can tell which bytes a launch touches",
+        later.title(),
+        earlier.title(),
+    );
+    Finding {
+        related: vec![enqueued_here(earlier)],
+        help: Some(
+            "raise --engine-budget; or give --check no-command-race if the two use different bytes".into(),
+        ),
+        ..Finding::new(Kind::Unsupported, message)
+    }
+}

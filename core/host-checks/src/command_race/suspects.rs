@@ -34,7 +34,11 @@ impl Pair {
     }
 
     fn finding(&self) -> Option<Finding> {
-        let clash = self.earlier.clash(self.later.touches.get()?)?;
+        let Pair { earlier, later } = self;
+        let Some(clash) = earlier.clash(later.touches.get()?) else {
+            let is_blind = [earlier, later].iter().any(|it| it.has_unknown_bytes.load(Relaxed));
+            return (is_blind && earlier.shares_object_with(later)).then(|| report::unjudged(earlier, later));
+        };
         (!self.earlier.is_reported.swap(true, Relaxed))
             .then(|| report::race(&self.earlier, &self.later, &clash))
     }

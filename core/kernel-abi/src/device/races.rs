@@ -10,6 +10,9 @@ use super::Object;
 /// A record has the *stamp* of its launch, from 1 to this. The shadow is cleared before a stamp is used again.
 pub const LAST_STAMP: u32 = 63;
 
+/// For races, each pixel of an image counts as so many bytes: those of the colour that a kernel writes.
+pub const PIXEL_BYTES: u64 = 16;
+
 /// What a twin takes for granted about its launches. A launch that differs needs another twin.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Premises {

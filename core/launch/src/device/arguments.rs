@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use clgdb_api::{Args, Handle, Ptr};
 use clgdb_driver::{self as driver, Owned};
 use clgdb_kernel_abi::Unsupported;
-use clgdb_kernel_abi::device::{Extent, Extra, Twin, allocation_table, image_word};
+use clgdb_kernel_abi::device::{self as abi, Extent, Extra, Twin, allocation_table, image_word};
 use clgdb_kernel_abi::images::SamplerModes;
 use clgdb_model::finding::{Checks, Kind};
 use clgdb_model::launch::{ImageLayout, Sampler};
@@ -14,8 +14,9 @@ use clgdb_model::program::{Access, AddressSpace, Parameter, ParameterKind};
 use clgdb_model::shared::ArgumentState;
 use clgdb_objects::kinds::argument::Argument;
 use clgdb_objects::kinds::indirect::IndirectPointers;
-use clgdb_objects::{Call, Kernel, Memory, Object, Stack};
+use clgdb_objects::{Call, Kernel, Memory, Object, Queue, Stack};
 
+use super::maps::{Contents, Lease, Map, Maps};
 use super::premises::{self, Place};
 use super::shadows::Loan;
 use super::twin::BuiltTwin;
@@ -78,6 +79,13 @@ pub struct Reach {
     /// One for each parameter, and then one for each entry of `table`.
     pub targets: Vec<Target>,
     table: Vec<u64>,
+    /// By parameter.
+    pub leases: Vec<(usize, Lease)>,
+}
+
+fn is_written(call: &Call, object: Memory) -> bool {
+    let bytes = object.root_offset()..object.root_offset() + object.logical_size();
+    call.process.initialized(object).is_none_or(|known| known.covers(bytes))
 }
 
 impl Reach {
@@ -92,30 +100,59 @@ impl Reach {
         };
         let targets =
             twin.signature.parameters.iter().zip(&arguments).map(target).collect::<Result<_, _>>()?;
-        let mut reach = Reach { arguments, indirect, targets, table: Vec::new() };
+        let mut reach = Reach { arguments, indirect, targets, table: Vec::new(), leases: Vec::new() };
         if twin.code.follows_pointers {
             reach.add_allocations(call, candidate)?;
         }
         Ok(reach)
     }
 
-    /// The wanted checks that the twin does not do in this launch. Only the engine can tell which bytes a launch
-    /// writes, so that needs it for any buffer with unwritten bytes, even one that it does not read.
-    pub fn lacking(&self, call: &Call, twin: &BuiltTwin) -> Checks {
-        let is_written = |object: Memory| {
-            let bytes = object.root_offset()..object.root_offset() + object.logical_size();
-            call.process.initialized(object).is_none_or(|known| known.covers(bytes))
-        };
+    /// Those of `checks` that could find something in this launch. `uninitialized` has to note what a launch writes, so
+    /// it stays for any buffer with unwritten bytes, even one that is not read.
+    pub fn at_stake(&self, call: &Call, twin: &BuiltTwin, checks: Checks) -> Checks {
         let mut objects = self.arguments.iter().filter_map(|argument| premises::pointee(call, argument));
         let Twin { reads_only_written, follows_pointers, ref gaps, .. } = twin.code;
         match reads_only_written
             && !follows_pointers
             && gaps.is_empty()
-            && objects.all(|(it, _)| is_written(it))
+            && objects.all(|(it, _)| is_written(call, it))
         {
-            true => twin.lacking.without(Kind::Uninitialized),
-            false => twin.lacking,
+            true => checks.without(Kind::Uninitialized),
+            false => checks,
         }
+    }
+
+    /// Gets a map for each argument that has unwritten bytes, and tells whether the twin can follow them all.
+    pub fn borrow_maps(
+        &mut self,
+        call: &Call,
+        twin: &BuiltTwin,
+        maps: &Maps,
+        queue: Queue,
+        may: impl Fn() -> bool,
+    ) -> bool {
+        for (parameter, argument) in self.arguments.iter().enumerate() {
+            let Some((object, _)) = premises::pointee(call, argument) else { continue };
+            if is_written(call, object) || !twin.code.extras.contains(&Extra::Map { parameter }) {
+                continue;
+            }
+            // The rows of an image may have gaps in its buffer.
+            let is_plain = !object.is_image() || object.parent().is_none();
+            let known = call.process.initialized(object).filter(|_| is_plain && may());
+            match known.map_or(Contents::Unknown, |known| maps.lend(known, object, queue)) {
+                Contents::Written => {}
+                Contents::Lent(lease) => self.leases.push((parameter, lease)),
+                Contents::Unknown => {
+                    self.leases.clear();
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    fn lease(&self, parameter: usize) -> Option<&Lease> {
+        self.leases.iter().find(|(own, _)| *own == parameter).map(|(_, lease)| lease)
     }
 
     /// Programs often leave SVM undeclared, so all of the context's counts.
@@ -183,6 +220,8 @@ pub struct TwinKernel {
     program: Arc<Owned>,
     arguments: Vec<Option<Argument>>,
     extents: Vec<Option<Extent>>,
+    /// Each parameter's map, once one has been set. It stays known, so that no other can have its address.
+    maps: Vec<Option<(Weak<Map>, u64)>>,
     /// A log is kept alive here, so that no other buffer can have its handle.
     log: Option<Arc<Owned>>,
     tag: Option<u32>,
@@ -207,6 +246,7 @@ impl TwinKernel {
             program,
             arguments: vec![None; count],
             extents: vec![None; count],
+            maps: vec![None; count],
             log: None,
             tag: None,
             shadow: Weak::new(),
@@ -235,7 +275,13 @@ impl TwinKernel {
         let kernel = self.handle();
         for (index, (known, argument)) in self.arguments.iter_mut().zip(&reach.arguments).enumerate() {
             if !known.as_ref().is_some_and(|known| known.is_same(argument)) {
-                set_like_original(kernel, index, argument)?;
+                let flagged = twin.code.flagged.iter().find(|it| it.object == abi::Object::Parameter(index));
+                let flags = flagged.map_or(0, |flagged| argument.size.div_ceil(flagged.unit as usize));
+                set_like_original(
+                    kernel,
+                    index,
+                    &Argument { size: argument.size + flags, ..argument.clone() },
+                )?;
                 *known = Some(argument.clone());
             }
         }
@@ -250,6 +296,7 @@ impl TwinKernel {
                 }
                 Extra::Extent { parameter } => {
                     let extent = reach.targets[parameter].extent();
+                    let extent = if reach.lease(parameter).is_some() { extent.with_gaps() } else { extent };
                     if self.extents[parameter].replace(extent) != Some(extent) {
                         driver::set_argument(kernel, index, &extent)?;
                     }
@@ -284,7 +331,24 @@ impl TwinKernel {
                 Extra::Cells { object } if self.starts.get(object) != loan.layout.starts.get(object) => {
                     driver::set_argument(kernel, index, &loan.layout.starts[object])?;
                 }
-                Extra::Log | Extra::Launch | Extra::Allocations | Extra::Cells { .. } => {}
+                Extra::Map { parameter } => {
+                    let lease = reach.lease(parameter);
+                    let (map, start) =
+                        lease.map(|it| (Arc::downgrade(&it.map), it.start)).unwrap_or_default();
+                    if self.maps[parameter]
+                        .as_ref()
+                        .is_none_or(|known| !known.0.ptr_eq(&map) || known.1 != start)
+                    {
+                        driver::set_argument(kernel, index, &lease.map_or(Handle::NULL, Lease::buffer))?;
+                        driver::set_argument(kernel, index + 1, &start)?;
+                        self.maps[parameter] = Some((map, start));
+                    }
+                }
+                Extra::Log
+                | Extra::Launch
+                | Extra::Allocations
+                | Extra::Cells { .. }
+                | Extra::MapStart { .. } => {}
             }
         }
         self.starts.clone_from(&loan.layout.starts);

@@ -12,6 +12,7 @@ use opencl_sys::CL_EVENT_REFERENCE_COUNT;
 use parking_lot::Mutex;
 
 use super::batch::Batch;
+use super::maps::Maps;
 use super::shadows::Shadows;
 use super::twin::BuiltTwin;
 
@@ -30,6 +31,7 @@ pub struct Logs {
     owner: OnceLock<u32>,
     before_exit: extern "C" fn(),
     pub shadows: Shadows,
+    pub maps: Maps,
 }
 
 impl Logs {
@@ -41,6 +43,7 @@ impl Logs {
             owner: OnceLock::new(),
             before_exit,
             shadows: Shadows::default(),
+            maps: Maps::default(),
         }
     }
 
@@ -54,6 +57,7 @@ impl Logs {
             |call| {
                 if is_about_references(call) && !call.thread.is_in_callback() {
                     self.shadows.release();
+                    self.maps.release();
                 }
                 // In a callback a driver may hold its events' locks.
                 if self.count.load(Relaxed) > 0 && !call.thread.is_in_callback() && !call.is_non_blocking() {

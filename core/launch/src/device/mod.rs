@@ -5,20 +5,26 @@
 //! | `logs` | decides when to read what the twins have found |
 //! | `batch` | launches that share a log, and the reading of it |
 //! | `outcome` | turns a log into findings and counts |
+//! | `causes` | drops the faults that others explain |
+//! | `bad_values` | judges and words a read of unwritten memory, or a division by zero |
 //! | `races` | words a race, and tells which are one bug |
 //! | `opinion`, `copy` | have the engine do the checks that a twin lacks, on a copy |
 //! | `rerun`, `backup`, `case` | under a debugger, stop in the work-item that a twin has found guilty |
 //! | `arguments` | gives a twin the kernel's arguments, and their sizes |
 //! | `shadows` | lends a twin the buffer in which it looks for races |
+//! | `maps` | lends a twin the records of which bytes are written |
 //! | `twin` | builds and keeps twins |
 //! | `premises` | finds which arguments overlap, since a twin's proofs depend on that |
 
 mod arguments;
 mod backup;
+mod bad_values;
 mod batch;
 mod case;
+mod causes;
 mod copy;
 mod logs;
+mod maps;
 mod opinion;
 mod outcome;
 mod premises;
@@ -45,7 +51,7 @@ use clgdb_objects::tracking::Tracker;
 use clgdb_objects::{Call, Stage};
 pub use copy::Engine;
 use logs::Logs;
-use opinion::SecondOpinions;
+use opinion::{Opinion, SecondOpinions};
 use outcome::TwinLaunch;
 use rerun::Rerun;
 use shadows::Loan;
@@ -84,7 +90,7 @@ impl DeviceChecks {
             Ok(range) => range.ok_or_else(|| Unsupported::new("it has no work-items"))?,
             Err(broken) => return Err(Unsupported::new(broken.reason)),
         };
-        let reach = Reach::of(call, candidate, &twin)?;
+        let mut reach = Reach::of(call, candidate, &twin)?;
         let lent = self.logs.shadows.lend(call, &twin, candidate.queue, &range, &reach);
         let (twin, loan, no_shadow) = match lent {
             Ok(loan) => (twin, loan, None),
@@ -92,24 +98,24 @@ impl DeviceChecks {
         };
         let program = twin.program_for(&range)?;
         let case = call.config.has_debugger().then(|| Case::new(call.process, candidate.name, call.stack));
-        let lacking = reach.lacking(call, &twin);
+        let for_engine = twin.lacking.kinds().chain(twin.code.sieved.kinds()).collect();
+        let (mut lacking, at_stake) =
+            (reach.at_stake(call, &twin, twin.lacking), reach.at_stake(call, &twin, for_engine));
         // Where a proof has spared the engine, `command-race` may still need the bytes that it notes.
-        let needs_bytes = call.witness.is_some() && twin.lacking != Checks::NONE;
-        let (opinion, gate) = match lacking != Checks::NONE || needs_bytes {
-            true => self
-                .opinions
-                .ask(
-                    call,
-                    candidate,
-                    engine,
-                    &twin,
-                    if needs_bytes { twin.lacking } else { lacking },
-                    case.clone(),
-                )
-                .map(|(it, gate)| (Some(it).filter(|_| lacking != Checks::NONE), gate))?,
-            false => (None, None),
-        };
-        let follows_writes = gate.is_some() && call.config.checks(Kind::Uninitialized);
+        let wanted = if call.witness.is_some() { for_engine } else { at_stake };
+        let ask = || self.opinions.ask(call, candidate, engine, &twin, wanted, case.clone());
+        let (opinion, gate) = (wanted != Checks::NONE).then(ask).transpose()?.unzip();
+        let gate = gate.flatten();
+        let [is_whole, is_late] =
+            [Opinion::is_whole, Opinion::is_late].map(|test| opinion.as_ref().is_some_and(test));
+        let mut follows_writes = (is_whole || is_late) && call.config.checks(Kind::Uninitialized);
+        if twin.code.checks.has(Kind::Uninitialized) && twin.code.gaps.is_empty() && (is_late || !is_whole) {
+            let may_lend = || !is_late && self.tracker.are_contents_current();
+            match reach.borrow_maps(call, &twin, &self.logs.maps, candidate.queue, may_lend) {
+                true => follows_writes = true,
+                false => lacking = lacking.with(Kind::Uninitialized),
+            }
+        }
         let backup = case.as_ref().and_then(|case| {
             let backup = rerun::require_wait(call)
                 .and_then(|()| Backup::take(call, candidate, &twin, &reach, gate.as_ref()));
@@ -122,11 +128,13 @@ impl DeviceChecks {
         let launched = request.enqueue(call, candidate);
         if launched.is_err() && loan.note_refusal(&twin) {
             self.logs.put_back(batch);
+            drop(reach);
             return self.launch(call, candidate, engine);
         }
         let launched = launched.map(|event| {
             let (number, stack, python) = (candidate.number, call.stack, Traceback::take(call.stack));
             self.logs.shadows.put_back(loan, candidate.queue, &event);
+            reach.leases.into_iter().for_each(|(_, lease)| lease.note_launch(candidate.queue, &event));
             let own = backup.is_some().then(|| Owned::retain_event(event.handle()));
             let (targets, case) = (reach.targets, case.clone());
             batch.add(
@@ -176,6 +184,7 @@ impl Request<'_> {
     fn enqueue(&self, call: &mut Call, candidate: &Candidate) -> Result<Owned, Unsupported> {
         let event = self.send_to_driver(call, candidate).map_err(failure)?;
         call.finish_with(opencl_sys::CL_SUCCESS);
+        call.has_run_twin = true;
         if !call.args().new_event().is_null() {
             call.args().new_event().set(Owned::retain_event(event.handle()).into_handle());
         }

@@ -1,4 +1,5 @@
-//! The engine's second opinion: it runs a launch on a copy of its memory, for the checks that the twin lacks.
+//! The engine's second opinion: it runs a launch on a copy of its memory, for the checks that the twin lacks,
+//! or whose faults it cannot always judge.
 //!
 //! The twin runs afterwards, and the program gets the twin's results. The engine is far slower than a device, so
 //! each kernel name has a budget of time.
@@ -62,6 +63,21 @@ pub struct Answer {
     pub shortfall: Option<Unsupported>,
     /// Findings of the kinds that the twin looks for too. They count only if the twin misses them.
     pub doubled: Vec<Finding>,
+    has_ended: bool,
+    /// Whether the twin was enqueued before the engine had ended.
+    is_late: bool,
+}
+
+impl Opinion {
+    /// Whether the engine has checked the launch to its end, as far as is known.
+    pub fn is_whole(&self) -> bool {
+        matches!(self, Opinion::Asked(answer) if answer.lock().shortfall.is_none())
+    }
+
+    /// Whether the engine has yet to run. It then notes what the launch writes, even if it falls short.
+    pub fn is_late(&self) -> bool {
+        matches!(self, Opinion::Asked(answer) if answer.lock().is_late)
+    }
 }
 
 /// The reason for [`Opinion::TooCostly`].
@@ -113,30 +129,39 @@ impl SecondOpinions {
             let (mut plan, began, left) = (plan, Instant::now(), self.left(name, allowance));
             let search = case.map(|case| Arc::new(Search::for_any(&case, left)));
             // SAFETY: the regions are valid during a pause.
-            *own.lock() = match (unsafe { copy::make(&mut plan, &regions) }, &search) {
-                (Ok(_copy), Some(search)) => run_with_stops(engine.runner, plan, search, budget),
+            let (shortfall, doubled) = match (unsafe { copy::make(&mut plan, &regions) }, &search) {
+                (Ok(_copy), Some(search)) => {
+                    (run_with_stops(engine.runner, plan, search, budget), Vec::new())
+                }
                 // SAFETY: the plan's regions lie in the copy.
                 (Ok(_copy), None) => unsafe { run(&plan, &twin, began.checked_add(left), budget) },
-                (Err(reason), _) => Answer { shortfall: Some(reason), doubled: Vec::new() },
+                (Err(reason), _) => (Some(reason), Vec::new()),
             };
+            let mut answer = own.lock();
+            (answer.shortfall, answer.doubled) = (shortfall, doubled);
             let time = search.map_or_else(|| began.elapsed(), |search| search.time_spent());
             *self.spent.lock().entry(name).or_default() += time;
             true
         };
         let own = answer.clone();
         let on_end = move |ending| {
-            let shortfall = &mut own.lock().shortfall;
+            let mut answer = own.lock();
+            answer.has_ended = true;
             if let Ending::Lost(reason) = ending {
-                *shortfall = Some(reason);
+                answer.shortfall = Some(reason);
             }
             // The engine has not noted all that the twin will write.
-            if shortfall.is_some() {
+            if answer.shortfall.is_some() && answer.is_late {
                 memory.written().for_each(|object| process.mark_written(object, 0..object.size()));
             }
         };
         let waits = stand_in::waits(call).map_err(NoPause::from);
         match waits.and_then(|waits| engine.pauses.pause(call, &only_read, &waits, work, on_end)) {
-            Ok(pause) => Ok((Opinion::Asked(answer), Some(pause.last))),
+            Ok(pause) => {
+                let mut so_far = answer.lock();
+                so_far.is_late = !so_far.has_ended;
+                Ok((Opinion::Asked(answer.clone()), Some(pause.last)))
+            }
             Err(failure) if failure.is_stuck => Err(failure.go_without(call, |_| {})),
             Err(failure) => refused(failure.reason),
         }
@@ -158,24 +183,35 @@ impl SecondOpinions {
 }
 
 /// The engine reports each finding as it makes it, so that the debugger stops in the work-item.
-fn run_with_stops(runner: &Runner, mut plan: Plan, search: &Arc<Search>, budget: usize) -> Answer {
+fn run_with_stops(
+    runner: &Runner,
+    mut plan: Plan,
+    search: &Arc<Search>,
+    budget: usize,
+) -> Option<Unsupported> {
     plan.inquiry = Some(search.clone());
-    let shortfall = match runner.attempt(&plan) {
+    match runner.attempt(&plan) {
         Ok(()) => search.is_out_of_time().then(|| over_budget(budget)),
         Err(aborted) => Some(copy::given_up(aborted)),
-    };
-    Answer { shortfall, doubled: Vec::new() }
+    }
 }
 
+/// Gives the shortfall and the doubled findings of an [`Answer`].
+///
 /// # Safety
 /// The plan's regions must be valid, and this function's alone.
-unsafe fn run(plan: &Plan, twin: &BuiltTwin, deadline: Option<Instant>, budget: usize) -> Answer {
-    let (thread, shared) = (python::Thread::current(), twin.code.checks);
+unsafe fn run(
+    plan: &Plan,
+    twin: &BuiltTwin,
+    deadline: Option<Instant>,
+    budget: usize,
+) -> (Option<Unsupported>, Vec<Finding>) {
+    let (thread, shared) = (python::Thread::current(), twin.code.checks.beyond(twin.code.sieved));
     let listener = Listener { plan, thread, shared, doubled: Mutex::default(), deadline };
     // SAFETY: the caller's promise.
     let outcome = unsafe { plan.kernel.run(&plan.launch, &listener) };
     let doubled = listener.doubled.into_inner();
-    let Err(aborted) = outcome else { return Answer { shortfall: None, doubled } };
+    let Err(aborted) = outcome else { return (None, doubled) };
     // What kept the engine from the launch's end may keep the twin from it too, and then its log is never read.
     for finding in doubled {
         twin.report(plan.process, finding, plan.stack);
@@ -184,14 +220,14 @@ unsafe fn run(plan: &Plan, twin: &BuiltTwin, deadline: Option<Instant>, budget: 
         true => over_budget(budget),
         false => copy::given_up(aborted),
     };
-    Answer { shortfall: Some(shortfall), doubled: Vec::new() }
+    (Some(shortfall), Vec::new())
 }
 
 struct Listener<'a> {
     plan: &'a Plan,
     /// The one that runs the launch. The engine may report a fault on another.
     thread: python::Thread,
-    /// The checks that the twin does too.
+    /// The checks that the twin does as well as the engine.
     shared: Checks,
     doubled: Mutex<Vec<Finding>>,
     deadline: Option<Instant>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use clgdb_api::names::error_name;
 use clgdb_files::tally::Counter;
 use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::device::races::PIXEL_BYTES;
 use clgdb_kernel_abi::device::{Details, Fault as LoggedFault, Object};
 use clgdb_kernel_abi::manifest::Action;
 use clgdb_model::finding::{CheckedOn, Checks, Finding, KernelContext, Kind, Related};
@@ -17,10 +18,12 @@ use clgdb_runtime::Fault;
 use clgdb_runtime::wording::{self, Divergence, OtherItem, Subject};
 
 use super::arguments::Target;
+use super::bad_values::BadValue;
 use super::case::Case;
+use super::causes;
 use super::opinion::{self, Opinion};
 use super::races;
-use super::twin::BuiltTwin;
+use super::twin::{BuiltTwin, is_same_bug, is_same_finding};
 use crate::verdict;
 
 /// All that a finding may have to say about a launch, after its call has returned.
@@ -61,16 +64,23 @@ pub fn report(
     faults: &[LoggedFault],
     fate: impl Fn(usize) -> Fate,
 ) {
-    for (finding, launch) in findings(twin, launches, faults) {
+    let faults = &causes::without_consequences(&twin.code, faults);
+    for (mut finding, launch) in findings(process, twin, launches, faults) {
+        if let Some(Opinion::Asked(answer)) = &launch.opinion {
+            let stack = answer
+                .lock()
+                .doubled
+                .iter()
+                .find(|it| is_same_finding(it, &finding))
+                .map(|it| it.kernel_stack.clone());
+            finding.kernel_stack = stack.unwrap_or_default();
+        }
         match &launch.case {
             Some(case) => case.add(finding),
             None => twin.report(process, finding, launch.stack),
         }
     }
-    // A slot tells only of its first launch. Beside a race that is sure, a possible one is taken to be the same.
-    let has_race = faults.iter().any(|fault| matches!(fault.details, Details::Race { .. }));
-    let doubts = faults.iter().filter(|fault| fault.details == Details::PossibleRace && !has_race);
-    let first_doubt = doubts.min_by_key(|fault| fault.launch);
+    let mut doubts = doubts(process, twin, launches, faults);
     for (index, launch) in launches.iter().enumerate() {
         if let Some(Opinion::Asked(answer)) = &launch.opinion {
             let doubled = std::mem::take(&mut answer.lock().doubled);
@@ -84,7 +94,8 @@ pub fn report(
         };
         let (counter, finding) = match fate(index) {
             Fate::Ended => {
-                count_checked(process, twin, launch, first_doubt.filter(|it| it.launch as usize <= index));
+                let so_far = doubts.partition_point(|doubt| doubt.launch <= index);
+                count_checked(process, twin, launch, &mut doubts[..so_far]);
                 continue;
             }
             Fate::Pending => (Counter::AbandonedLaunches, verdict::abandoned(&context())),
@@ -97,30 +108,81 @@ pub fn report(
     }
 }
 
-fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch, doubt: Option<&LoggedFault>) {
+/// Something that the device has seen, and that only the engine could judge.
+struct Doubt {
+    kind: Kind,
+    /// A slot tells only of its first launch, so the doubt holds for the later ones too.
+    launch: usize,
+    site: usize,
+    /// Taken when it is reported.
+    predicate: Option<String>,
+}
+
+/// An earlier finding of the bad value's bug.
+fn known_finding(process: &Process, twin: &BuiltTwin, value: &BadValue) -> Option<&'static Finding> {
+    let mut own = value.subject.named_in(Fault::new(value.kind(), String::new())).finding;
+    own.location = value.site.location.clone();
+    let is_own = |it: &Finding| it.kernel.as_ref().is_some_and(|kernel| kernel.name == twin.signature.name);
+    process.reporter.find(|first| is_own(first) && is_same_bug(first, &own))
+}
+
+fn doubts(
+    process: &Process,
+    twin: &BuiltTwin,
+    launches: &[TwinLaunch],
+    faults: &[LoggedFault],
+) -> Vec<Doubt> {
+    let doubt = |fault: &LoggedFault| {
+        let launch = launches.get(fault.launch as usize).or(launches.first())?;
+        let (kind, predicate) = match launch.bad_value(twin, fault) {
+            Some(value) if known_finding(process, twin, &value).is_none() => {
+                (value.kind(), format!("{}; the device cannot tell whether the value is used", value.deed()))
+            }
+            None if fault.details == Details::PossibleRace => (
+                Kind::DataRace,
+                "may have a race here, which the device cannot tell from writes of the same value".into(),
+            ),
+            _ => return None,
+        };
+        Some(Doubt { kind, launch: fault.launch as usize, site: fault.site, predicate: Some(predicate) })
+    };
+    let is_settled = |fault: &&LoggedFault| {
+        matches!(fault.details, Details::BadValue { used: Some(_), .. })
+            && launches.get(fault.launch as usize).is_none_or(|launch| !launch.is_judged())
+    };
+    let mut all: Vec<_> = faults.iter().filter(|fault| !is_settled(fault)).filter_map(doubt).collect();
+    all.sort_by_key(|doubt| doubt.launch);
+    all
+}
+
+fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch, doubts: &mut [Doubt]) {
     process.tally.add(Counter::TwinLaunches, 1);
-    let report_doubt = |doubt: &LoggedFault| {
-        let predicate = "may have a race here, which the device cannot tell from writes of the same value";
+    if launch.is_judged() {
+        return process.tally.add(Counter::SecondOpinions, 1);
+    } else if launch.lacking == Checks::NONE && doubts.is_empty() {
+        return;
+    }
+    process
+        .tally
+        .add_partly_checked(1, launch.lacking.kinds().chain(doubts.iter().map(|it| it.kind)).collect());
+    for Doubt { site, predicate, .. } in doubts {
+        let Some(predicate) = predicate.take() else { continue };
         let finding = Finding {
-            location: twin.code.sites[doubt.site].location.clone(),
-            help: Some("`--on engine` can tell".into()),
-            ..verdict::about(&launch.context(twin), predicate)
+            location: twin.code.sites[*site].location.clone(),
+            help: Some(format!(
+                "the engine can tell: `--on engine --kernel {} --launch {}`",
+                twin.signature.name, launch.number
+            )),
+            ..verdict::about(&launch.context(twin), &predicate)
         };
         process.reporter.record_and_show(launch.complete(finding), launch.stack);
-    };
-    let lacking = launch.lacking.kinds().chain(doubt.map(|_| Kind::DataRace)).collect();
+    }
     let reason = match &launch.opinion {
-        None if doubt.is_none() => return,
         None => None,
-        Some(Opinion::Asked(answer)) => match answer.lock().shortfall.take() {
-            None => return process.tally.add(Counter::SecondOpinions, 1),
-            shortfall => shortfall,
-        },
+        Some(Opinion::Asked(answer)) => answer.lock().shortfall.clone(),
         Some(Opinion::Refused(reason)) => Some(reason.clone()),
         Some(Opinion::TooCostly) => Some(opinion::over_budget(process.config().settings.engine_budget)),
     };
-    process.tally.add_partly_checked(1, lacking);
-    doubt.into_iter().for_each(report_doubt);
     // The summary names these checks. A finding would fail the run, which not even their own warnings do.
     if opinion::only_warn(launch.lacking) {
         return;
@@ -159,25 +221,30 @@ fn lack_of_checks(twin: &BuiltTwin, launch: &TwinLaunch, reason: &Unsupported) -
 /// As on the engine, the faults of one kind on one line are one finding, and so are all divergent barriers, and
 /// all NaNs.
 fn findings<'a>(
+    process: &Process,
     twin: &BuiltTwin,
     launches: &'a [TwinLaunch],
     faults: &[LoggedFault],
 ) -> Vec<(Finding, &'a TwinLaunch)> {
     let mut faults: Vec<_> = faults.iter().collect();
-    // Work-items that skip a barrier race across it.
-    let has_diverged = faults.iter().any(|fault| matches!(fault.details, Details::Divergence { .. }));
-    faults.retain(|fault| match fault.details {
-        Details::Race { rival, .. } => rival.is_in_other_group || !has_diverged,
-        ref details => *details != Details::PossibleRace,
-    });
+    faults.retain(|it| !matches!(it.details, Details::PossibleRace | Details::BadValue { used: None, .. }));
     faults.sort_by_key(|fault| (fault.launch, fault.slot));
     let mut found: Vec<(Finding, &TwinLaunch)> = Vec::new();
     for fault in faults {
         // An unchecked write, as from inline assembly, may have hit the log. The fault is still reported.
         let Some(launch) = launches.get(fault.launch as usize).or(launches.first()) else { continue };
+        // The engine's word on a bad value is the last.
+        let is_engines = |first: &Finding| {
+            first.kernel.as_ref().is_some_and(|it| it.checked_on == Some(CheckedOn::Engine))
+        };
+        if let Some(value) = launch.bad_value(twin, fault)
+            && (launch.is_judged() || known_finding(process, twin, &value).is_some_and(is_engines))
+        {
+            continue;
+        }
         let mut finding = launch.finding(twin, fault);
         clgdb_model::quotes::add(&mut finding, twin.original.source());
-        match found.iter_mut().find(|(first, _)| super::twin::is_same_bug(first, &finding)) {
+        match found.iter_mut().find(|(first, _)| is_same_finding(first, &finding)) {
             Some((first, _)) => first.count += finding.count,
             None => found.push((finding, launch)),
         }
@@ -186,6 +253,21 @@ fn findings<'a>(
 }
 
 impl TwinLaunch {
+    /// Whether the engine has checked it too, to its end.
+    fn is_judged(&self) -> bool {
+        self.opinion.as_ref().is_some_and(Opinion::is_whole)
+    }
+
+    fn bad_value<'a>(&self, twin: &'a BuiltTwin, logged: &LoggedFault) -> Option<BadValue<'a>> {
+        let Details::BadValue { object, offset, .. } = logged.details else { return None };
+        let (site, subject) = (&twin.code.sites[logged.site], self.subject(twin, object)?);
+        let subject = match self.target(twin, object) {
+            Some(Target::Image { layout, .. }) => subject.with_pixels(layout),
+            _ => subject,
+        };
+        Some(BadValue { twin: &twin.code, site, subject, object, offset })
+    }
+
     fn context(&self, twin: &BuiltTwin) -> KernelContext {
         KernelContext::new(&twin.signature.name, twin.device.name.clone(), self.number)
     }
@@ -199,6 +281,12 @@ impl TwinLaunch {
             || Fault::new(Kind::OutOfBounds, "an invalid access, whose details are lost".into());
         let described = match logged.details {
             Details::Race { object, offset, rival } => self.subject(twin, object).and_then(|subject| {
+                let (subject, offset) = match self.target(twin, object) {
+                    Some(Target::Image { layout, .. }) => {
+                        (subject.with_pixels(layout), offset / PIXEL_BYTES as i64 * layout.pixel_size as i64)
+                    }
+                    _ => (subject, offset),
+                };
                 races::describe(&twin.code, &self.range, logged, (subject, object, offset), rival)
             }),
             _ => self.describe(twin, logged).map(|fault| (fault, logged.global_id)),
@@ -259,6 +347,7 @@ impl TwinLaunch {
                 let Action::Flaw(flaw) = &site.action else { return None };
                 wording::flaw(flaw)
             }
+            Details::BadValue { used, .. } => self.bad_value(twin, logged)?.fault(used?)?,
             Details::Race { .. } | Details::PossibleRace => return None,
             Details::NotFinite { result, inputs } => wording::not_finite(&site.action, result, &inputs)?,
             Details::Divergence { arrived, members, other_id, other_site, is_other_turn } => {

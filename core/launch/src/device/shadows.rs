@@ -7,7 +7,7 @@ use clgdb_api::{Args, Ptr, PtrMut};
 use clgdb_driver::{self as driver, Owned, query};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::device::Object;
-use clgdb_kernel_abi::device::races::{LAST_STAMP, Region, item_bits};
+use clgdb_kernel_abi::device::races::{LAST_STAMP, PIXEL_BYTES, Region, item_bits};
 use clgdb_model::finding::Kind;
 use clgdb_model::launch::NdRange;
 use clgdb_model::object::ObjectId;
@@ -69,6 +69,7 @@ fn place_objects(twin: &BuiltTwin, region: &Region, reach: &Reach) -> Result<(Ve
         Object::Parameter(index) => match &reach.targets[index] {
             Target::Memory { start, size, offset, .. } => (*start..start + size, start + offset),
             Target::Local(size) => (0..*size, 0),
+            Target::Image { layout, .. } => (0..layout.extent.iter().product::<u64>() * PIXEL_BYTES, 0),
             _ => (0..0, 0),
         },
         Object::Unknown | Object::Allocation(_) => (0..0, 0),

@@ -11,7 +11,7 @@ use clgdb_driver::{self as driver, Owned, query};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::device::races::Premises;
 use clgdb_kernel_abi::device::{Problem, Twin};
-use clgdb_model::finding::{Checks, Finding, Kind};
+use clgdb_model::finding::{CheckedOn, Checks, Finding, Kind};
 use clgdb_model::launch::NdRange;
 use clgdb_model::program::{Device as DeviceInfo, KernelSignature};
 use clgdb_objects::kinds::program::build::{Build, Target};
@@ -115,11 +115,19 @@ impl BuiltTwin {
             let new = || BuiltTwin::new(candidate, &build, target, wanted, asked, premises);
             get_or_make(twins, (candidate.name, wanted, asked, premises.clone()), new)
         };
-        match with(checks)? {
-            twin if twin.takes_local_memory && fills_local_memory(candidate, &twin.device) => {
-                with(checks.without(Kind::BarrierDivergence))
-            }
-            twin => Ok(twin),
+        // A check that keeps the twin from running is left to the engine.
+        let (first, plainer) = (with(checks), checks.without(Kind::Uninitialized));
+        let has_room = |twin: &BuiltTwin| {
+            let unit = twin.code.flagged.iter().map(|flagged| flagged.unit).min();
+            (unit.is_none() && !twin.takes_local_memory)
+                || has_spare_local_memory(candidate, &twin.device, unit)
+        };
+        match first {
+            Ok(twin) if has_room(&twin) => Ok(twin),
+            _ => match with(plainer)? {
+                twin if has_room(&twin) => Ok(twin),
+                _ => with(plainer.without(Kind::BarrierDivergence)),
+            },
         }
     }
 
@@ -180,8 +188,11 @@ impl BuiltTwin {
     /// so a repeat takes the place of its bug's first finding.
     pub fn report(&self, process: &Process, mut finding: Finding, stack: Stack) {
         let mut reported = self.reported.lock();
-        match reported.iter().find(|first| is_same_bug(first, &finding)) {
-            Some(first) => finding.location = first.location.clone(),
+        match reported.iter().find(|first| is_same_finding(first, &finding)) {
+            Some(first) => {
+                finding.location = first.location.clone();
+                finding.kernel_stack = first.kernel_stack.clone();
+            }
             None => reported.push(finding.clone()),
         }
         drop(reported);
@@ -189,14 +200,16 @@ impl BuiltTwin {
     }
 
     pub fn has_reported(&self, finding: &Finding) -> bool {
-        self.reported.lock().iter().any(|first| is_same_bug(first, finding))
+        self.reported.lock().iter().any(|first| is_same_finding(first, finding))
     }
 }
 
-fn fills_local_memory(candidate: &Candidate, device: &DeviceInfo) -> bool {
+/// `unit` is the least that a flag stands for, if local memory has flags.
+fn has_spare_local_memory(candidate: &Candidate, device: &DeviceInfo, unit: Option<u64>) -> bool {
     let facts = query::work_group(candidate.kernel.handle(), candidate.device.handle());
     let used: u64 = query::value(facts, cl::CL_KERNEL_LOCAL_MEM_SIZE).unwrap_or(0);
-    used.saturating_add(SPARE_LOCAL_BYTES) > device.local_memory_size
+    let flags = unit.map_or(0, |unit| used / unit);
+    used.saturating_add(flags + SPARE_LOCAL_BYTES) <= device.local_memory_size
 }
 
 /// One work-item that strays makes every later barrier diverge too.
@@ -207,8 +220,18 @@ pub fn is_same_bug(first: &Finding, second: &Finding) -> bool {
         kind if kind != second.kind => false,
         Kind::BarrierDivergence | Kind::Nan => true,
         Kind::DataRace => races::are_one_bug(first, second),
+        Kind::Uninitialized => first.variable == second.variable,
         _ => first_line == second_line,
     }
+}
+
+/// Bad accesses on one line are told apart by their variables, and by their callers, which only the engine knows.
+pub fn is_same_finding(first: &Finding, second: &Finding) -> bool {
+    let lacks_callers = second.kernel.as_ref().is_some_and(|it| it.checked_on == Some(CheckedOn::Device))
+        && second.kernel_stack.is_empty();
+    let has_same_path =
+        || first.variable == second.variable && (lacks_callers || first.kernel_stack == second.kernel_stack);
+    is_same_bug(first, second) && (!first.kind.is_bad_access() || has_same_path())
 }
 
 fn compile(context: Handle, device: Handle, twin: &Twin, options: &str) -> Result<Owned, Unsupported> {

@@ -56,8 +56,8 @@ settings! {
     /// The checks to run: host, kernel, all, none, or kinds of finding; no-KIND removes one
     check "LIST": Checks = Checks::of_group(Group::Host);
     /// Where kernel checks run: engine, device, or auto for the device if it is a GPU or an accelerator
-    on "PLACE": On = On::Engine;
-    /// With `--on device`, the engine's time for each kernel name, for checks that the device lacks
+    on "PLACE": On = On::Auto;
+    /// For checks on the device, the engine's time for each kernel name, as a second opinion
     engine_budget "SECONDS": usize = 2;
     /// Check only the kernels with these names
     kernel "GLOB": Vec<Glob> = Vec::new();

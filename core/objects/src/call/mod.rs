@@ -49,6 +49,8 @@ pub struct Call<'a> {
     pub shared_failure: Option<&'a Failure>,
     /// For a launch: who wants to hear which bytes it touches.
     pub witness: Option<Arc<Witness>>,
+    /// Whether it is a launch that checks itself on the device.
+    pub has_run_twin: bool,
     subject: Option<Object>,
     routes: &'static Routes,
     stages: std::slice::Iter<'static, stage::Run>,

@@ -7,19 +7,13 @@ use super::faults::report;
 use crate::checks::Item;
 use crate::findings::Bug;
 use crate::launch::Fault;
-use crate::wording::not_finite;
+use crate::wording::{USED_HERE, division_by_zero, not_finite};
 
 /// The result of a division by zero is used. Its site is unknown if the group has made very many.
 pub fn report_division(item: &Item, division: Option<u32>, used_at: u32) {
     let (run, site) = (item.worker().run, division.unwrap_or(used_at));
     report(item, Bug::on_line(Kind::DivideByZero, run.site(site)), || {
-        let message = match run.site(site).action {
-            Action::Division { is_remainder: true } => "integer remainder of a division by zero",
-            Action::Division { .. } => "integer division by zero",
-            _ => "the value used here comes from an integer division by zero",
-        };
-        used(item, Fault::of(item, Kind::DivideByZero, site, message.into()), site, used_at)
-            .help("devices give some value and no error; the engine divides by 1")
+        used(item, division_by_zero(&run.site(site).action).by_item(item, site), site, used_at)
     });
 }
 
@@ -27,7 +21,7 @@ pub fn report_division(item: &Item, division: Option<u32>, used_at: u32) {
 fn used(item: &Item, fault: Fault, site: u32, used_at: u32) -> Fault {
     let [origin, place] = [site, used_at].map(|site| item.worker().run.site(site));
     let elsewhere = place.location.clone().filter(|_| place.line_key != origin.line_key);
-    fault.related("the result is used here".into(), elsewhere)
+    fault.related(USED_HERE.into(), elsewhere)
 }
 
 pub fn report_signed_overflow(item: &Item, site: u32, [left, right]: [i64; 2]) {

@@ -4,6 +4,7 @@
 
 mod accesses;
 mod arithmetic;
+mod bad_values;
 mod divergence;
 mod flaws;
 mod handovers;
@@ -13,6 +14,7 @@ mod subject;
 
 pub use accesses::{access_of, stray};
 pub use arithmetic::not_finite;
+pub use bad_values::{USED_HERE, division_by_zero, use_of};
 pub use divergence::{Divergence, OtherItem};
 pub use flaws::flaw;
 pub use handovers::{Handover, Lack, unpromised, volatile_flag};

@@ -21,12 +21,11 @@ use crate::builtins;
 const COMMON: &str = "-x cl -S -emit-llvm -o - -Xclang -ffake-address-space-map -fno-finite-loops \
     -fno-stack-protector -fno-crash-diagnostics -fno-color-diagnostics -Wno-everything";
 
-/// Gives the source as it is written.
+/// Gives the source as it is written. The zeros mark each declaration that leaves its variable unwritten.
 const FOR_UNITS: &str = "-Xclang -disable-llvm-passes -gdwarf-4 -fno-discard-value-names -cl-kernel-arg-info \
-    -fgnu89-inline -nostdlibinc -ferror-limit=1 -H";
+    -fgnu89-inline -nostdlibinc -ferror-limit=1 -H -ftrivial-auto-var-init=zero";
 
-/// The zeros mark each declaration that leaves its variable unwritten.
-const FOR_ENGINE: &str = "-O0 -fno-eliminate-unused-debug-types -ftrivial-auto-var-init=zero";
+const FOR_ENGINE: &str = "-O0 -fno-eliminate-unused-debug-types";
 
 /// At `-O0`, clang would mark every function `noinline`, and without `-funroll-loops` every loop `nounroll`. With
 /// the macros of SPIR, its header declares extensions that the device may lack.
@@ -131,7 +130,7 @@ impl Clang {
                 self.hide_c_headers(&mut command)?;
             }
             command.args(passed.iter().map(|word| os_text::decode(word)));
-            command.args((target == Target::Host && self.toolchain.version < 16).then_some(ALLOW_ZEROS));
+            command.args((self.toolchain.version < 16).then_some(ALLOW_ZEROS));
             match self.run(&mut command, &unit.text) {
                 Ok((text, listing)) => {
                     includes.extend(inputs.includes(&listing, index)?);

@@ -6,6 +6,8 @@ pub const DECLARATION: &str = "clgdb.declaration";
 pub const TRUSTED: &str = "clgdb.trusted";
 /// On the `memset` that stands for a declaration without an initial value.
 pub const UNWRITTEN: &str = "clgdb.unwritten";
+/// In a twin, on the `freeze` that tells whether a variable has been set. The next instruction gives its value.
+pub const IS_SET: &str = "clgdb.is_set";
 /// On the variable for the result of a function that may end without a `return`.
 pub const RESULT: &str = "clgdb.result";
 /// On the instructions of `vload_half`, `vstore_half` and their kin, whose conversions count as copying.

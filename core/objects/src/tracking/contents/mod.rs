@@ -88,6 +88,12 @@ impl Tracker {
         self.contents.catch_up(self.process);
     }
 
+    /// Whether the records of written bytes have the changes of all the commands so far.
+    pub fn are_contents_current(&self) -> bool {
+        self.catch_up_on_downloads();
+        self.contents.held.count() == 0 && !self.process.queues.may_hold_commands()
+    }
+
     #[inline]
     pub(super) fn catch_up_on_downloads(&self) {
         if self.contents.held.count() > 0 {

@@ -1,5 +1,6 @@
 //! Puts the use of an unwritten value into words.
 
+use clgdb_kernel_abi::device::Purpose;
 use clgdb_kernel_abi::manifest::{Action, Use};
 use clgdb_kernel_abi::object::Identity;
 use clgdb_model::finding::{Kind, Severity};
@@ -11,13 +12,13 @@ use crate::checks::faults::report;
 use crate::checks::{Access, Item, Run, arithmetic, runaway};
 use crate::findings::Bug;
 use crate::launch::Fault;
-use crate::wording::Subject;
+use crate::wording::{Subject, USED_HERE, use_of};
 
 /// A value with this tag is written to global memory: to an area, or else to the host's own memory.
 #[cold]
 pub fn stored(access: &Access, area: Option<usize>, tag: u8) {
     origin(access.item, access.site, tag & ORIGIN_BITS, || {
-        format!("the value written to {} is computed from", target_of(access, area))
+        use_of(Purpose::Stored { is_computed: true }, || target_of(access, area))
     });
 }
 
@@ -37,7 +38,7 @@ pub fn copied_for_host(access: &Access, area: usize, from: u8, severity: Severit
 }
 
 fn copy_opening(access: &Access, area: usize) -> String {
-    format!("the value written to {} comes from", target_of(access, Some(area)))
+    use_of(Purpose::Stored { is_computed: false }, || target_of(access, Some(area)))
 }
 
 fn target_of(access: &Access, area: Option<usize>) -> String {
@@ -56,12 +57,7 @@ pub fn report_use(item: &Item, site: u32, tags: &[u8]) {
         Use::Branch if tag == MADE_UP => runaway::note_decision(item, site),
         _ => {}
     }
-    let opening = match purpose {
-        Use::Branch => "this condition depends on",
-        Use::Address => "this address depends on",
-        Use::Print => "an argument of printf depends on",
-    };
-    origin(item, site, tag, || opening.into());
+    origin(item, site, tag, || use_of(Purpose::Decides(*purpose), String::new));
 }
 
 /// All uses of one origin are one bug.
@@ -87,12 +83,10 @@ fn describe(item: &Item, site: u32, tag: u8, opening: impl FnOnce() -> String) -
     let subject = subject_of(run, origin);
     let source = match (&subject, worker.checks.unwritten.last_read.get()) {
         (Some((subject, Some(area))), (read, at, offset, size)) if (read, at) == (origin, *area) => {
-            format!("{}, uninitialised memory in {}", subject.part(offset as i64, size), subject.title)
+            subject.unwritten_part(offset as i64, size)
         }
         (Some((subject, Some(_))), _) => format!("uninitialised memory in {}", subject.title),
-        (Some((subject, None)), _) => {
-            format!("{}, which is uninitialised{}", subject.title, never_set(run, origin))
-        }
+        (Some((subject, None)), _) => subject.unwritten_variable() + &never_set(run, origin),
         (None, _) => "an uninitialised value".into(),
     };
     let earlier = worker
@@ -115,14 +109,12 @@ fn describe(item: &Item, site: u32, tag: u8, opening: impl FnOnce() -> String) -
                 writer,
                 format!("the value written to local memory is computed from {source}"),
             )
-            .related("the result is used here".into(), run.site(site).location.clone())
+            .related(USED_HERE.into(), run.site(site).location.clone())
         }
         None => Fault::of(item, Kind::Uninitialized, site, format!("{} {source}", opening())),
     };
     match subject {
-        Some((subject, Some(_))) => subject
-            .named_in(fault)
-            .help("buffers and local memory start with no defined contents: write or fill them first"),
+        Some((subject, Some(_))) => subject.blame_memory(fault),
         Some((subject, None)) => subject.named_in(fault),
         None => fault,
     }

@@ -6,7 +6,7 @@
 mod analysis;
 mod invariants;
 mod prepare;
-mod unwritten;
+mod variables;
 mod write;
 
 use clgdb_compiler::message::Message;

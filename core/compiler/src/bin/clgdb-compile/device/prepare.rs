@@ -12,12 +12,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::accesses::is_annotation;
 use super::analysis::barriers::is_meeting;
-use super::{invariants, unwritten};
+use super::invariants;
+use super::variables::Variables;
 use crate::debug_info::unknown;
 use crate::link;
 use crate::llvm::{Attributes, Machine, Module, Op, Shape, Value};
 use crate::prepare::promises::signed_arithmetic;
-use crate::rewrite::{flaws, inner_array_steps, lanes, mark_first_members, mark_member_arrays, reach};
+use crate::rewrite::{
+    flaws, inner_array_steps, lanes, mark_first_members, mark_member_arrays, normalize, reach,
+};
 
 /// A subscript of an array inside a struct or another array: its `getelementptr`, and the array's length.
 pub type Subscript = (Value, u64);
@@ -27,8 +30,7 @@ pub struct Program {
     pub kernel: Value,
     /// The functions that have a body, each after all that call it.
     pub functions: Vec<Value>,
-    /// Whether it is sure to write its private and local memory before it reads that.
-    pub reads_only_written: bool,
+    pub variables: Variables,
     /// By instruction and operand, outermost first.
     subscripts: FxHashMap<(Value, u32), Vec<Subscript>>,
     signed_arithmetic: FxHashSet<Value>,
@@ -54,27 +56,22 @@ pub fn program(units: &[&[u8]], translation: &Translation) -> Result<Program, Un
         module.function(name).ok_or_else(|| unknown(&format!("the kernel {name} has no function")))?;
     reach::refuse_recursion(kernel)?;
     refuse_foreign_variables(module)?;
-    module.definitions().into_iter().for_each(|function| lanes::narrow_accesses(module, function));
+    for function in module.definitions() {
+        normalize::mark_declarations(module, function);
+        lanes::narrow_accesses(module, function);
+    }
     flaws::note(module, translation.checks);
     mark_first_members(module);
     mark_member_arrays(module);
     link::reveal_constants(module, false);
     inline(module, machine, &must_be_inlined(module, translation), kernel)?;
+    let variables = Variables::prepare(module, translation.checks.has(Kind::Uninitialized));
     // Once pointers no longer pass through variables, `p = &a[i][j]; *p` would look like a subscript.
     let subscripts = subscripts(module);
-    let reads_only_written =
-        translation.checks.has(Kind::Uninitialized) && unwritten::is_never_read(module, kernel);
     module.run("mem2reg", machine)?;
     module.definitions().into_iter().for_each(|function| invariants::move_out_of_headers(module, function));
     let signed_arithmetic = signed_arithmetic(module, &module.text())?;
-    Ok(Program {
-        module,
-        kernel,
-        functions: callers_first(kernel),
-        reads_only_written,
-        subscripts,
-        signed_arithmetic,
-    })
+    Ok(Program { module, kernel, functions: callers_first(kernel), variables, subscripts, signed_arithmetic })
 }
 
 fn refuse_foreign_variables(module: Module) -> Result<(), Unsupported> {

@@ -9,19 +9,24 @@ use super::normalize::base_of;
 use crate::llvm::api::LLVMSetVolatile;
 use crate::llvm::{Builder, Module, Op, Type, Value};
 
+/// A private vector stays whole, so that it can become a value.
 pub fn narrow_accesses(module: Module, function: Value) {
-    let is_shared_vector =
-        |value: Value, pointer: Value| value.ty().lanes().is_some() && pointer.ty().space() != Some(0);
+    narrow_through(module, function, |pointer| pointer.ty().space() != Some(0));
+}
+
+/// Narrows the accesses through the chosen pointers.
+pub fn narrow_through(module: Module, function: Value, is_chosen: impl Fn(Value) -> bool) {
+    let is_chosen_vector = |value: Value, pointer: Value| value.ty().lanes().is_some() && is_chosen(pointer);
     let all = |op: Op| function.instructions().into_iter().filter(|it| it.op() == op).collect::<Vec<_>>();
     for store in all(Op::Store) {
-        if !subscript_store(module, store) && is_shared_vector(store.operand(0), store.operand(1)) {
+        if !subscript_store(module, store) && is_chosen_vector(store.operand(0), store.operand(1)) {
             narrow_store(module, store);
         }
     }
     for load in all(Op::Load) {
         if is_overwritten_unread(load) {
             erase_with_users(load);
-        } else if !subscript_load(module, load) && is_shared_vector(load, load.operand(0)) {
+        } else if !subscript_load(module, load) && is_chosen_vector(load, load.operand(0)) {
             narrow_load(module, load);
         }
     }
@@ -105,6 +110,12 @@ fn names_a_lane(index: Value, vector: Value) -> bool {
 
 fn is_load_of(value: Value, pointer: Value) -> bool {
     value.op() == Op::Load && value.operand(0) == pointer
+}
+
+/// The scalar that was put into a lane.
+pub fn lane_of(vector: Value, lane: u32) -> Option<Value> {
+    let (from, _) = source(vector, lane)?;
+    (from.op() == Op::InsertElement && from.operand(2).as_integer().is_some()).then(|| from.operand(1))
 }
 
 /// The value and the lane that a lane of `vector` is a copy of, unless it is undefined.

@@ -9,7 +9,7 @@ pub mod images;
 mod instrument;
 pub mod lanes;
 mod library;
-mod normalize;
+pub mod normalize;
 pub mod overflow;
 mod prelude;
 pub mod reach;
@@ -17,7 +17,7 @@ mod signals;
 pub mod sites;
 mod turns;
 mod undefined;
-mod uses;
+pub mod uses;
 mod variables;
 mod waits;
 

@@ -52,7 +52,7 @@ fn copy_parameters_explicitly(module: Module, function: Value) {
 }
 
 /// Clang fills such variables with zeros, in annotated instructions.
-fn mark_declarations(module: Module, function: Value) {
+pub fn mark_declarations(module: Module, function: Value) {
     let mut seen = FxHashSet::default();
     for fill in function.instructions().into_iter().filter(|instruction| instruction.has_mark("annotation")) {
         let variable = match fill.op() {
@@ -93,7 +93,7 @@ fn mark_skipped_declarations(module: Module, function: Value) {
     }
 }
 
-fn declare_unwritten(build: &Builder, variable: Value) {
+pub fn declare_unwritten(build: &Builder, variable: Value) {
     build.fill(variable, 0, variable.allocated_type().size().min(MOST_ZEROED_BYTES)).marked(UNWRITTEN);
 }
 

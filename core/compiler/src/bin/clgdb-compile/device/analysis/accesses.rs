@@ -1,11 +1,13 @@
 //! Which memory an instruction touches. This is the one table of the built-in functions that take pointers.
 
+use clgdb_kernel_abi::device::races::PIXEL_BYTES;
 use clgdb_kernel_abi::manifest::{Change, MemoryAccess, Operation};
 use clgdb_kernel_abi::symbols::source_name;
 
 use crate::builtins::signature::Signature;
 use crate::builtins::types::{Number, split_lanes};
 use crate::llvm::{Op, Value};
+use crate::marks::UNWRITTEN;
 
 #[derive(Clone, Copy)]
 pub struct Access {
@@ -34,17 +36,13 @@ impl Access {
     }
 
     fn new(instruction: Value, operand: u32, operation: Operation, size: u64, alignment: u64) -> Access {
-        let facts = MemoryAccess {
-            operation,
-            size,
-            alignment,
-            is_atomic: false,
-            signal: None,
-            feeds_exchange: false,
-            change: Change::Other,
-        };
-        Access { instruction, operand, reach: Reach::AtPointer, facts }
+        Access { instruction, operand, reach: Reach::AtPointer, facts: plain(operation, size, alignment) }
     }
+}
+
+pub fn plain(operation: Operation, size: u64, alignment: u64) -> MemoryAccess {
+    let (is_atomic, signal, feeds_exchange) = Default::default();
+    MemoryAccess { operation, size, alignment, is_atomic, signal, feeds_exchange, change: Change::Other }
 }
 
 /// The built-in functions that store a second result through their last argument.
@@ -66,12 +64,26 @@ pub fn of(instruction: Value) -> Option<Vec<Access>> {
     }
 }
 
+/// A read or a write of an image, as an access through the image's handle.
+pub fn of_pixel(call: Value) -> Option<Access> {
+    let symbol = call.callee().filter(|callee| callee.is_declaration())?.name();
+    let operation = match source_name(&symbol) {
+        name if name.starts_with("read_image") => Operation::Read,
+        name if name.starts_with("write_image") => Operation::Write,
+        _ => return None,
+    };
+    Some(Access::new(call, 0, operation, PIXEL_BYTES, PIXEL_BYTES))
+}
+
 fn of_call(call: Value) -> Option<Vec<Access>> {
     let (symbol, arguments) = (call.callee_name(), call.arguments());
     let block = |operand, operation, size| Access::new(call, operand, operation, size, 1);
     if call.callee().is_some_and(|callee| !callee.is_declaration()) {
         let copied = |index| Some(block(index, Operation::Read, call.argument_copy(index)?.size()));
         return Some((0..arguments.len() as u32).filter_map(copied).collect());
+    }
+    if is_annotation(call) || HARMLESS.contains(&source_name(&symbol)) {
+        return Some(Vec::new());
     }
     if symbol.starts_with("llvm.mem") {
         let size = arguments[2].as_integer()? as u64;
@@ -80,20 +92,22 @@ fn of_call(call: Value) -> Option<Vec<Access>> {
             source.into_iter().chain([block(0, Operation::Write, size)]).filter(|_| size > 0).collect(),
         );
     }
-    if is_annotation(call) || HARMLESS.contains(&source_name(&symbol)) {
-        return Some(Vec::new());
-    }
     match Signature::parse(&symbol) {
         Some(signature) => of_builtin(call, &signature),
         None => arguments.iter().all(|argument| argument.space().is_none()).then(Vec::new),
     }
 }
 
-/// Whether `call` only tells the optimiser or a debugger something.
+/// Whether `call` only tells the optimiser, a debugger or a check something.
 pub fn is_annotation(call: Value) -> bool {
     let symbol = call.callee_name();
     let families = ["llvm.dbg.", "llvm.lifetime.", "llvm.experimental.noalias.", "llvm.assume"];
-    families.iter().any(|family| symbol.starts_with(family))
+    families.iter().any(|family| symbol.starts_with(family)) || is_declaration(call)
+}
+
+/// Whether an instruction stands for a declaration that leaves its variable, the first operand, unwritten.
+pub fn is_declaration(instruction: Value) -> bool {
+    instruction.op() == Op::Call && instruction.has_mark(UNWRITTEN)
 }
 
 /// Three lanes take the room of four.

@@ -13,6 +13,7 @@ use super::pointers::{Displacement, cast_source};
 use super::ranges::Ranges;
 use crate::flow::Flow;
 use crate::llvm::{Block, Op, Predicate, Shape, Value};
+use crate::rewrite::lanes::lane_of;
 
 /// How far back a value's operands are followed.
 const DEPTH: u32 = 10;
@@ -185,6 +186,31 @@ impl<'a> Indices<'a> {
             _ => false,
         };
         is_unique.then_some(Slice { layout: (id, stride, common), low, high })
+    }
+
+    /// The work-item's own pixel, if `coordinates` tell it from all the others.
+    pub fn own_pixel(&mut self, coordinates: Value) -> Option<Slice> {
+        let mut lane = |at| match coordinates.ty().lanes() {
+            Some(_) => lane_of(coordinates, at).map(|lane| self.of(lane, DEPTH)),
+            None => (at == 0).then(|| self.of(coordinates, DEPTH)),
+        };
+        let (x, y) = (lane(0)?, lane(1));
+        let follows = |coordinate: &Polynomial, id: Factor| {
+            let is_common = |factor: &Factor| matches!(factor, Factor::GlobalSize | Factor::Uniform(_));
+            coordinate.0.get(&[id][..]).is_some_and(|stride| stride.unsigned_abs() <= 16)
+                && coordinate.0.keys().all(|factors| factors[..] == [id] || factors.iter().all(is_common))
+        };
+        let y = match self.premises.axes {
+            1 => Polynomial::default(),
+            2 => y.filter(|y| follows(y, Factor::Row))?,
+            _ => return None,
+        };
+        let both = x.clone().plus(y.times(&Polynomial::term(&[Factor::Row], 1)).0);
+        follows(&x, Factor::GlobalId).then_some(Slice {
+            layout: (Factor::GlobalId, 1, both),
+            low: 0,
+            high: 1,
+        })
     }
 
     /// Numbers that exceed the distance between any two global ids in `block`, as `width` does behind `if (x < width)`.

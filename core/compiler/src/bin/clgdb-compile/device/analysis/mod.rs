@@ -3,6 +3,8 @@
 pub mod accesses;
 pub mod addresses;
 pub mod barriers;
+pub mod consequences;
+pub mod contents;
 mod divisions;
 mod indices;
 pub mod induction;
@@ -21,6 +23,7 @@ use super::prepare::Program;
 use crate::flow::Flow;
 use crate::llvm::Value;
 use barriers::Barriers;
+use contents::Contents;
 use pointers::Pointers;
 use races::Races;
 use ranges::Ranges;
@@ -35,7 +38,10 @@ pub struct Analysis {
     pub races: Option<Result<Races, &'static str>>,
     /// Whether work-items wait for each other anywhere.
     pub has_meetings: bool,
-    pub may_divide_by_zero: bool,
+    /// Absent if `uninitialized` is not wanted, or beyond the device.
+    pub contents: Option<Contents>,
+    /// Those that are checked, since their divisors may be zero.
+    pub divisions: FxHashSet<Value>,
     pub may_overflow: bool,
     /// The functions that are called from a loop, at any depth.
     repeated: FxHashSet<Value>,
@@ -60,14 +66,20 @@ impl Analysis {
             false => Barriers::Beyond,
         };
         let has_meetings = flows.values().flat_map(Flow::instructions).any(barriers::is_meeting);
-        let may_divide_by_zero = !flows.values().all(|flow| divisions::are_safe(flow, &ranges));
+        let mut divisions = FxHashSet::default();
+        for flow in flows.values().filter(|_| translation.checks.has(Kind::DivideByZero)) {
+            divisions.extend(flow.instructions().filter(|it| divisions::may_be_by_zero(flow, &ranges, *it)));
+        }
+        let follows = translation.checks.has(Kind::Uninitialized);
+        let contents = follows.then(|| Contents::of(program, &flows, &pointers)).flatten();
         let may_overflow = translation.checks.has(Kind::Overflow)
             && !flows.values().all(|flow| overflows::are_impossible(program, flow, &ranges));
         let is_wanted = translation.checks.has(Kind::DataRace);
         let races = is_wanted.then(|| Races::of(program, translation, &flows, &ranges, &pointers));
         Analysis {
             races,
-            may_divide_by_zero,
+            contents,
+            divisions,
             may_overflow,
             flows,
             ranges,

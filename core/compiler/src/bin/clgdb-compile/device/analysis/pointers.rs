@@ -170,7 +170,10 @@ impl Pointers {
                 ParameterKind::Pointer { .. } => {
                     pointers.facts.insert(value, Facts::new(Origin::Parameter(index), Some(value)));
                 }
-                ParameterKind::Image(_) | ParameterKind::Sampler => _ = pointers.handles.insert(value),
+                ParameterKind::Image(_) | ParameterKind::Sampler => {
+                    pointers.handles.insert(value);
+                    pointers.facts.insert(value, Facts::new(Origin::Parameter(index), Some(value)));
+                }
                 _ => pointers.imports_pointers |= variable_type(value).is_some(),
             }
         }
@@ -249,7 +252,8 @@ impl Pointers {
     fn pass(&mut self, argument: Value, parameter: Value, margins: Option<Margins>) {
         if self.is_handle(argument) {
             self.handles.insert(parameter);
-        } else if self.is_pointer(argument) {
+        }
+        if self.is_handle(argument) || self.is_pointer(argument) {
             let facts = self.facts.remove(&parameter).into_iter().fold(self.facts(argument), Facts::union);
             self.facts.insert(parameter, Facts { root: Some(parameter), ..facts });
             let all = self.margins.entry(parameter).or_insert(margins);
@@ -343,6 +347,13 @@ impl Pointers {
         !matches!(access.reach, Reach::Elements)
             && (self.margins(flow, ranges, access.pointer(), block).map(moved))
                 .is_some_and(|margins| margins.before >= 0 && margins.after >= access.facts.size.into())
+    }
+
+    /// A power of two that divides an access's size, and its distance from its variable's start or its argument.
+    pub fn unit(&self, access: &Access) -> u64 {
+        let alignment =
+            self.facts(access.pointer()).alignment.min(Displacement::of_access(access).alignment());
+        alignment.min(1 << access.facts.size.trailing_zeros())
     }
 
     /// Whether an access is aligned, if the kernel's argument is.

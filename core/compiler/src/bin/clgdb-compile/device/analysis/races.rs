@@ -14,13 +14,14 @@ use super::accesses::{self, Access, Reach};
 use super::barriers::{is_meeting, is_plain_barrier};
 use super::indices::{Address, Indices, Slice};
 use super::intervals::{Intervals, fence_bits};
-use super::pointers::{Displacement, Origin, Pointers};
+use super::pointers::{Origin, Pointers};
 use super::ranges::Ranges;
 use crate::device::prepare::Program;
 use crate::flow::Flow;
 use crate::llvm::{Op, Value};
 
 const WIDEST_UNIT: u64 = 16;
+const IMAGE_FENCE: i64 = 4;
 /// A cell has 24 bits for a reader's number, a writer's, and the hash of a value. The hash needs 9.
 const MOST_NUMBER_BITS: u32 = 15;
 
@@ -122,15 +123,18 @@ impl Races {
 
 impl Planner<'_> {
     fn plan(&self) -> Result<Races, &'static str> {
-        if self.instructions.iter().any(|it| calls(it, |name| name.starts_with("write_image"))) {
-            return Err("it writes to an image");
+        let may_fence = |call: &Value, bits: i64| {
+            is_plain_barrier(call) && call.operand(0).as_integer().is_none_or(|it| it & bits != 0)
+        };
+        if self.instructions.iter().any(|it| may_fence(it, IMAGE_FENCE))
+            && self.instructions.iter().any(|it| calls(it, |name| name.starts_with("write_image")))
+        {
+            return Err("its barriers order an image");
         }
         if self.instructions.iter().any(has_group_scope) {
             return Err("it has atomic operations on global memory with the scope of one group");
         }
-        let may_fence =
-            |call: &Value| call.operand(0).as_integer().is_none_or(|it| it & fence_bits(false) != 0);
-        let has_global_barriers = self.instructions.iter().any(|it| is_plain_barrier(it) && may_fence(it));
+        let has_global_barriers = self.instructions.iter().any(|it| may_fence(it, fence_bits(false)));
         let (mut races, regions) = (Races { has_global_barriers, ..Races::default() }, self.touches()?);
         let intervals = [false, true].map(|is_local| Intervals::of(self.program, self.flows, is_local));
         let mut recorded = Vec::new();
@@ -148,7 +152,7 @@ impl Planner<'_> {
                 races.recorded.entry((access.instruction, access.operand)).or_default().push(*origin);
                 origins.extend((!origins.contains(origin)).then_some(*origin));
             }
-            let unit = doubtful.iter().map(|touch| self.unit(&touch.access)).min();
+            let unit = doubtful.iter().map(|touch| self.pointers.unit(&touch.access).min(WIDEST_UNIT)).min();
             races.regions.extend(unit.map(|unit| Region { origins, is_local, unit }));
             recorded.extend(doubtful);
         }
@@ -195,20 +199,20 @@ impl Planner<'_> {
     }
 
     fn refuse_image_alias(&self, leader: Origin) -> Result<(), &'static str> {
-        let mut images = self.translation.kernel.parameters.iter().enumerate();
-        let is_it = |(index, kind): (usize, &ParameterKind)| {
-            matches!(kind, ParameterKind::Image(_)) && self.leaders(Origin::Parameter(index)).0 == leader
-        };
-        if images.any(|(index, it)| is_it((index, &it.kind))) {
-            Err("it writes to the buffer of an image")
-        } else {
-            Ok(())
+        let is_image =
+            |index: usize| matches!(self.translation.kernel.parameters[index].kind, ParameterKind::Image(_));
+        let mut aliases =
+            self.translation.premises.aliases.iter().filter(|it| Origin::Parameter(it.leader) == leader);
+        match aliases.any(|alias| is_image(alias.parameter) || is_image(alias.leader)) {
+            true => Err("it writes to memory that an image shares with another argument"),
+            false => Ok(()),
         }
     }
 
     /// By the leader of the objects that overlap.
     fn touches(&self) -> Result<Vec<(Origin, Vec<Touch>)>, &'static str> {
         let all: Vec<_> = self.instructions.iter().flat_map(|it| accesses::of(*it)).flatten().collect();
+        let pixels = self.instructions.iter().filter_map(|it| accesses::of_pixel(*it));
         let exchanges = all.iter().filter(|access| access.facts.operation == Operation::CompareExchange);
         let exchanging: FxHashSet<_> = exchanges.map(|access| access.instruction.function()).collect();
         let (mut regions, mut indices) =
@@ -219,7 +223,9 @@ impl Planner<'_> {
         let variables =
             self.program.module.globals().into_iter().filter(|it| it.space() == Some(Space::Local));
         objects.extend(variables.map(|variable| (Origin::Variable(variable), variable)));
-        for access in all.into_iter().filter(|access| access.pointer().space() != Some(Space::Private)) {
+        for access in
+            all.into_iter().filter(|access| access.pointer().space() != Some(Space::Private)).chain(pixels)
+        {
             let (origins, function) =
                 (self.pointers.facts(access.pointer()).origins, access.instruction.function());
             if origins.contains(&Origin::Unknown) {
@@ -229,14 +235,13 @@ impl Planner<'_> {
             }
             for (origin, start) in objects.iter().copied().filter(|(origin, _)| origins.contains(origin)) {
                 let (address, (leader, equal)) = (indices.address(&access), self.leaders(origin));
-                let slice = (address.root == start).then(|| {
-                    Some((
-                        equal,
-                        indices.slice(&access, &address, self.is_local(origin), &self.flows[&function])?,
-                    ))
+                let slice = (address.root == start).then(|| match self.pointers.is_handle(start) {
+                    true => indices.own_pixel(access.instruction.operand(1)),
+                    false => indices.slice(&access, &address, self.is_local(origin), &self.flows[&function]),
                 });
+                let slice = slice.flatten().map(|slice| (equal, slice));
                 let is_guess = access.facts.operation == Operation::Read && exchanging.contains(&function);
-                let touch = Touch { access, origin, address, slice: slice.flatten(), is_guess };
+                let touch = Touch { access, origin, address, slice, is_guess };
                 match regions.iter_mut().find(|(own, _)| *own == leader) {
                     Some((_, touches)) => touches.push(touch),
                     None => regions.push((leader, vec![touch])),
@@ -257,6 +262,7 @@ impl Planner<'_> {
             write.access.facts.operation == Operation::Write
                 && !write.access.facts.is_atomic
                 && write.address == read.address
+                && !self.pointers.is_handle(read.access.pointer())
                 && write.access.facts.size >= read.access.facts.size
                 && intervals.leads_to(&self.flows[&earlier.function()], earlier, later)
         };
@@ -265,12 +271,6 @@ impl Planner<'_> {
         let may_race =
             |own: &&Touch| kept.iter().any(|other| own.conflicts_with(other) && may_meet(own, other));
         kept.iter().copied().filter(may_race).collect()
-    }
-
-    fn unit(&self, access: &Access) -> u64 {
-        let alignments =
-            [self.pointers.facts(access.pointer()).alignment, Displacement::of_access(access).alignment()];
-        alignments.into_iter().fold(WIDEST_UNIT.min(1 << access.facts.size.trailing_zeros()), u64::min)
     }
 
     /// Whether the engine would take atomic operations on one region for a lock or a flag.

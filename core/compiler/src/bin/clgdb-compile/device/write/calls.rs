@@ -73,6 +73,7 @@ impl Writer<'_> {
             (&self.analysis.pointers, vec![format!("CLGDB_LOG{}", super::deferred::ARGUMENT)]);
         arguments.extend(self.searches().then(|| "clgdb_objects".into()));
         arguments.extend(self.races().map(|_| super::races::ARGUMENT.into()));
+        arguments.extend(self.notes_bad_values().then(|| super::bad_values::ARGUMENT.into()));
         for ((argument, parameter), index) in call.arguments().into_iter().zip(callee.parameters()).zip(0..) {
             if let Some(copy) = copies.iter().find(|copy| copy.operand == index) {
                 arguments.push(self.struct_argument(copy, copy_alignment(callee, index)));
@@ -131,7 +132,9 @@ impl Writer<'_> {
         }
         if let Some(Declared::Image(image)) = signature.parameters.first() {
             self.watch_image(call, signature);
-            guard = self.pixel_guard(call, signature, image);
+            let bounds = self.pixel_guard(call, signature, image).map(|test| format!("({test})"));
+            let conditions = bounds.into_iter().chain(self.pixel_notes(call, signature, image));
+            guard = conditions.reduce(|all, next| format!("{all} && {next}"));
         }
         let argument = |index: usize| self.builtin_argument(signature, index, arguments[index]);
         let text = format!("{name}({})", (0..arguments.len()).map(argument).collect::<Vec<_>>().join(", "));

@@ -98,6 +98,7 @@ impl Writer<'_> {
             match instruction.op() {
                 _ if instruction == block.terminator() => self.terminator(flow, block),
                 Op::Alloca => {}
+                _ if self.follow_variable(instruction) => {}
                 Op::Phi => {
                     for [ty, name, _] in self.chosen_parts(instruction, instruction) {
                         self.declare(&ty, &format!("{name}_next"));
@@ -131,6 +132,7 @@ impl Writer<'_> {
         }
         self.track_address(instruction);
         self.watch_floats(instruction);
+        self.watch_division(instruction);
     }
 
     /// Only plain characters of the file's name are kept, so that nothing can end the comment or continue it.
@@ -199,6 +201,7 @@ impl Writer<'_> {
             self.withdraw_objects(function);
         } else {
             self.line(REPORTS);
+            self.report_bad_values();
             if !self.stops().is_empty() {
                 return self.stop_at(0);
             }

@@ -98,7 +98,11 @@ impl Writer<'_> {
             _ => matches!(op, Op::UDiv | Op::URem | Op::LShr | Op::Shl),
         };
         let working = if is_unsigned { unsigned(number) } else { number };
-        let [left, right] = [0, 1].map(|index| self.text_as(value.operand(index), working));
+        let [left, mut right] = [0, 1].map(|index| self.text_as(value.operand(index), working));
+        // As on the engine, a division by zero is one by 1. A CPU would trap, and a compiler may drop the check.
+        if self.analysis.divisions.contains(&value) {
+            right = format!("({right} == ({working})0 ? ({working})1 : {right})");
+        }
         // A narrow scalar would be promoted to `int`, which can overflow.
         let promotion =
             if is_unsigned && number.lanes == 1 && number.scalar.bits() < 32 { "(uint)" } else { "" };

@@ -8,7 +8,8 @@ use super::calls::copy_alignment;
 use super::control::without_idle_jumps;
 use super::pointers::Pointer;
 use super::types::{byte_pointer, divisor, number, qualifier, unit};
-use super::{Body, Writer, deferred, races};
+use super::{Body, Writer, bad_values, deferred, races};
+use crate::device::analysis::pointers::Origin;
 use crate::llvm::{Attributes, Op, Value};
 
 fn restrict(function: Value, index: u32) -> &'static str {
@@ -26,6 +27,9 @@ impl Writer<'_> {
         let mut lines: Vec<_> =
             stored.into_iter().map(|holder| format!("    {};", self.storage(holder))).collect();
         self.enter_objects(function);
+        if is_kernel {
+            self.clear_local_flags();
+        }
         match (is_kernel, self.stops()) {
             (true, [_, ..]) => self.rounds(flow),
             (true, []) => {
@@ -43,6 +47,7 @@ impl Writer<'_> {
         let mut parameters = vec![format!("CLGDB_LOG_PARAMETERS{}", deferred::PARAMETER)];
         parameters.extend(self.searches().then(|| "private clgdb_table *clgdb_objects".into()));
         parameters.extend(self.races().map(|_| races::PARAMETER.into()));
+        parameters.extend(self.notes_bad_values().then(|| bad_values::PARAMETER.into()));
         for (parameter, index) in function.parameters().into_iter().zip(0..) {
             let name = self.name(parameter);
             if let Some(ty) = self.handle_types.get(&parameter) {
@@ -98,6 +103,7 @@ impl Writer<'_> {
             self.line("private clgdb_table *clgdb_objects = &clgdb_own_table;");
         }
         self.open_shadow();
+        self.open_bad_values();
         let own = self.program.kernel.parameters();
         for extra in self.twin.extras.clone() {
             parameters.push(match extra {
@@ -111,6 +117,8 @@ impl Writer<'_> {
                 Extra::Shadow => "global ulong *clgdb_cells".into(),
                 Extra::Stamp => "uint2 clgdb_stamp".into(),
                 Extra::Cells { object } => format!("ulong2 clgdb_start{object}"),
+                Extra::Map { parameter } => format!("global uint *{}_map", self.name(own[parameter])),
+                Extra::MapStart { parameter } => format!("ulong {}_map_start", self.name(own[parameter])),
             });
         }
         format!(
@@ -136,14 +144,14 @@ impl Writer<'_> {
     /// Also notes the extra parameter that goes with it, and writes the statements that unpack that.
     fn kernel_parameter(&mut self, parameter: &Parameter, index: u32) -> String {
         let (kernel, at) = (self.program.kernel, index as usize);
-        let (value, code) = (kernel.parameters()[at], Object::Parameter(at).code());
+        let value = kernel.parameters()[at];
         let name = self.name(value);
         let handle_type = match &parameter.kind {
             ParameterKind::Value(_) => return self.value_parameter(kernel, index),
             ParameterKind::Other => return self.refuse("it takes a pipe or a device queue"),
             ParameterKind::Pointer { element, is_const, .. } => {
                 self.twin.extras.push(Extra::Extent { parameter: at });
-                self.unpack_extent(value, code);
+                self.unpack_extent(value, &self.object_word(Origin::Parameter(at), Object::Parameter(at)));
                 // A driver aligns local memory for the type that the parameter points to.
                 let alignment = Attributes::of_parameter(kernel, index)
                     .alignment()
@@ -174,11 +182,11 @@ impl Writer<'_> {
         format!("{handle_type} {name}")
     }
 
-    fn unpack_extent(&mut self, parameter: Value, code: u32) {
+    fn unpack_extent(&mut self, parameter: Value, code: &str) {
         let (name, bytes) = (self.name(parameter), byte_pointer(parameter.space()));
         let (own, size) = (Pointer::named(&name), format!("CLGDB_SIZE({name}_extent.x)"));
         let values = match parameter.space() {
-            Some(Space::Local) => ["0".into(), format!("({bytes}){name}"), size, code.to_string()],
+            Some(Space::Local) => ["0".into(), format!("({bytes}){name}"), size, code.into()],
             _ => [
                 format!("{name}_extent.y"),
                 format!("({bytes}){name} - {}", own.offset),

@@ -105,11 +105,12 @@ impl Writer<'_> {
         self.pointer(access.pointer()).moved(&self.displacement(&Displacement::of_access(access)))
     }
 
-    /// The condition for an access at `target`, unless it is sure to be good and cannot race.
+    /// The condition for an access at `target`, unless it is sure to be good and needs no notes.
     pub(super) fn guard(&mut self, access: &Access, target: &Pointer) -> Option<String> {
         let is_covered = self.body.hoisted.as_ref().is_some_and(|hoisted| hoisted.covers(access));
         let mut conditions = if is_covered { Vec::new() } else { self.tests(access, target) };
         conditions.extend(self.recordings(access, target));
+        conditions.extend(self.content_notes(access, target, !is_covered));
         (!conditions.is_empty()).then(|| conditions.join(" && "))
     }
 

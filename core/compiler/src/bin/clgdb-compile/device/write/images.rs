@@ -6,6 +6,7 @@ use clgdb_kernel_abi::manifest::Action;
 use clgdb_model::finding::Kind;
 
 use super::Writer;
+use super::pixels::extent;
 use crate::builtins::signature::Signature;
 use crate::builtins::types::{Image, Type};
 use crate::llvm::Value;
@@ -61,7 +62,7 @@ impl Writer<'_> {
         let sampler = if facts.has_sampler { self.handle_word(call.operand(1)) } else { "0".into() };
         let mut test = format!("!({image} & {:#x})", color_bit(facts.color));
         if facts.has_sampler {
-            test += &format!(" || {:#x} >> {sampler} & 1", facts.bad_samplers(16, SamplerModes));
+            test += &format!(" || {:#x} >> {sampler} & 1", facts.bad_samplers(32, SamplerModes));
         }
         let slot = self.slots(call, Action::Image(facts), &[Problem::ImageUse]);
         self.line_if(Some(&test), &format!("clgdb_report(CLGDB_LOG, {slot}, {image}, {sampler}, 0, 0);"));
@@ -96,9 +97,8 @@ impl Writer<'_> {
         let (mut coordinates, mut tests) = (vec!["0".to_owned(); 3], Vec::new());
         for axis in 0..image.dimensions + u32::from(image.is_array) {
             let is_layer = axis == image.dimensions;
-            let query = if is_layer { "array_size" } else { ["width", "height", "depth"][axis as usize] };
             let (extent, mut at) =
-                (format!("get_image_{query}({handle})"), self.lane(call.operand(place as u32), axis));
+                (extent(image, &handle, axis), self.lane(call.operand(place as u32), axis));
             if let Some(word) = word.as_ref().filter(|_| is_real) {
                 let scale =
                     if is_layer { "1".into() } else { format!("({word} & {NORMALIZED} ? {extent} : 1)") };

@@ -2,9 +2,11 @@
 
 mod arithmetic;
 mod assembly;
+mod bad_values;
 mod barriers;
 mod calls;
 mod constants;
+mod contents;
 mod control;
 mod deferred;
 mod expressions;
@@ -14,6 +16,7 @@ mod hoisting;
 mod images;
 mod joins;
 mod memory;
+mod pixels;
 mod pointers;
 mod races;
 mod runaways;
@@ -89,10 +92,11 @@ fn can_check(kind: Kind, analysis: &Analysis, translation: &Translation) -> bool
         | Kind::AccessFlags
         | Kind::Aliasing
         | Kind::PrintfFormat
-        | Kind::ImageUse => true,
+        | Kind::ImageUse
+        | Kind::DivideByZero => true,
         Kind::BarrierDivergence => !matches!(analysis.barriers, Barriers::Beyond),
         Kind::DataRace => matches!(analysis.races, Some(Ok(_))),
-        Kind::DivideByZero => !analysis.may_divide_by_zero,
+        Kind::Uninitialized => analysis.contents.is_some(),
         Kind::Overflow => !analysis.may_overflow,
         Kind::Nan => {
             !translation.options.iter().any(|option| arithmetic::ASSUMING_FINITE.contains(&option.as_str()))
@@ -103,11 +107,23 @@ fn can_check(kind: Kind, analysis: &Analysis, translation: &Translation) -> bool
 
 pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -> Result<Twin, Unsupported> {
     let checks = translation.checks.kinds().filter(|kind| can_check(*kind, analysis, translation)).collect();
+    let has_local_memory = (program.module.globals().iter().chain(&program.kernel.parameters()))
+        .any(|value| value.space() == Some(Space::Local));
+    let reads_only_written = program.variables.are_written_first && !has_local_memory;
+    let sieves = [
+        analysis.contents.as_ref().map(|_| Kind::Uninitialized),
+        (!analysis.divisions.is_empty()).then_some(Kind::DivideByZero),
+    ];
     let mut writer = Writer {
         program,
         analysis,
         translation,
-        twin: Twin { checks, reads_only_written: program.reads_only_written, ..Twin::default() },
+        twin: Twin {
+            checks,
+            sieved: sieves.into_iter().flatten().collect(),
+            reads_only_written,
+            ..Twin::default()
+        },
         sites: Sites::default(),
         first_slots: FxHashMap::default(),
         variables: FxHashMap::default(),
@@ -170,13 +186,16 @@ impl<'a> Writer<'a> {
             source += concat!("\n", include_str!("numbers.cl"));
         }
         source.extend(self.races().map(|races| self.race_functions(races)));
+        source.extend(self.notes_bad_values().then(|| self.bad_value_functions()));
+        source.extend(code.contains(pixels::USE).then(pixels::functions));
         if !self.stops().is_empty() {
             source += concat!("\n", include_str!("meeting.cl"));
         }
         source += &format!("\n// The kernel, and what it uses.\n{code}");
         let uses =
             (0..self.translation.kernel.parameters.len()).map(|at| self.analysis.pointers.uses(at)).collect();
-        let multiplies_iterations = (self.has_unit_loops || self.searches() || !self.stops().is_empty())
+        let has_own_loops = self.has_unit_loops || self.searches() || self.analysis.contents.is_some();
+        let multiplies_iterations = (has_own_loops || !self.stops().is_empty())
             && self.analysis.flows.values().any(|flow| !flow.loops.is_empty());
         Ok(Twin { source, options, uses, multiplies_iterations, sites: self.sites.into_list(), ..self.twin })
     }

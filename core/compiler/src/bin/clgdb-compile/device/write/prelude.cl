@@ -2,13 +2,16 @@
 typedef struct { uint hits, is_complete, launch, object; ulong global_id[3], details[3]; } clgdb_record;
 
 // A pointer travels as a base, an offset, its object's size, and a word that names the object. Beside the name, that
-// word has the object's access flags, and the alignments that the kernel's argument lacks.
-#define CLGDB_NAME(object) ((object) & 0x3fffffu)
+// word has the object's access flags, the alignments that the kernel's argument lacks, and how its written bytes are
+// noted: by flags behind the object, or by a map of a buffer's gaps.
+#define CLGDB_NAME(object) ((object) & 0x1fffffu)
+#define CLGDB_HAS_FLAGS 0x200000u
+#define CLGDB_HAS_GAPS 0x20000000u
 #define CLGDB_SKEW(mask) ((uint)(mask) << 22)
 #define CLGDB_NO_WRITES 0x40000000u
 #define CLGDB_NO_READS 0x80000000u
-#define CLGDB_SIZE(word) ((word) & 0x3ffffffffffffffful)
-#define CLGDB_FLAGS(word) ((uint)((word) >> 32) & (CLGDB_NO_READS | CLGDB_NO_WRITES))
+#define CLGDB_SIZE(word) ((word) & 0x1ffffffffffffffful)
+#define CLGDB_FLAGS(word) ((uint)((word) >> 32) & (CLGDB_NO_READS | CLGDB_NO_WRITES | CLGDB_HAS_GAPS))
 #define CLGDB_ADDRESS(pointer) ((ulong)(size_t)(pointer))
 
 #define CLGDB_LOCAL_INDEX ((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0))
@@ -20,6 +23,7 @@ typedef struct { uint hits, is_complete, launch, object; ulong global_id[3], det
 
 // A fault is rare, so its code stays out of the kernel's way.
 #define CLGDB_COLD CLGDB_STATIC __attribute__((noinline))
+#define CLGDB_HOT CLGDB_STATIC __attribute__((always_inline))
 #define CLGDB_LOG_PARAMETERS global uint *clgdb_log, uint clgdb_launch
 #define CLGDB_LOG clgdb_log, clgdb_launch
 

@@ -33,7 +33,6 @@ typedef struct {
 typedef uchar __attribute__((may_alias)) clgdb_any_uchar;
 typedef ushort __attribute__((may_alias)) clgdb_any_ushort;
 typedef uint __attribute__((may_alias)) clgdb_any_uint;
-#define CLGDB_HOT CLGDB_STATIC __attribute__((always_inline))
 
 CLGDB_HOT void clgdb_open_shadow(private clgdb_shadow *shadow, global ulong *cells, uint2 launch) {
     shadow->cells = cells;

@@ -34,7 +34,8 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) fn records(&self, instruction: Value) -> bool {
-        self.races().is_some() && accesses::of(instruction).iter().flatten().any(|it| self.is_recorded(it))
+        let all = || accesses::of(instruction).into_iter().flatten().chain(accesses::of_pixel(instruction));
+        self.races().is_some() && all().any(|it| self.is_recorded(&it))
     }
 
     /// What `races.cl` expects, and that file.
@@ -51,7 +52,7 @@ impl<'a> Writer<'a> {
         format!("\n{}{}", lines.concat(), include_str!("races.cl"))
     }
 
-    fn object_of(&mut self, origin: Origin) -> Object {
+    pub(super) fn object_of(&mut self, origin: Origin) -> Object {
         match origin {
             Origin::Parameter(index) => Object::Parameter(index),
             Origin::Variable(holder) => {
@@ -114,10 +115,16 @@ impl<'a> Writer<'a> {
             return None;
         }
         let is_vstore = |name: &str| name.starts_with("vstore") && !name.contains("half");
-        if instruction.op() != Op::Store && !is_vstore(source_name(&instruction.callee_name())) {
-            return self.body.written_block.clone();
-        }
-        let (value, name) = (instruction.operand(0), self.new_name("value"));
+        let value = match accesses::of_pixel(instruction) {
+            Some(_) => {
+                instruction.arguments().pop().filter(|color| color.ty().size() == access.facts.size)?
+            }
+            None if instruction.op() == Op::Store || is_vstore(source_name(&instruction.callee_name())) => {
+                instruction.operand(0)
+            }
+            None => return self.body.written_block.clone(),
+        };
+        let name = self.new_name("value");
         let (ty, text) = (self.type_name(value.ty()), self.text(value));
         self.set(&ty, &name, &text);
         Some(format!("&{name}"))

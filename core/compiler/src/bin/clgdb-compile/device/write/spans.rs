@@ -105,6 +105,9 @@ impl<'a, 'w> Spans<'a, 'w> {
             let test = doubts.quick_test(access, &Pointer { offset, ..pointer.clone() });
             test.into_iter().for_each(|test| self.require(test));
         }
+        if !self.writer.maps_of(access).is_empty() {
+            self.require(format!("!({} & CLGDB_HAS_GAPS)", pointer.object));
+        }
         Some(())
     }
 

@@ -21,15 +21,21 @@ impl Writer<'_> {
     /// The pointer to a variable's start.
     pub(super) fn variable(&mut self, holder: Value) -> Pointer {
         let size = variable_type(holder).expect("it is a variable").size();
-        if !self.variables.contains_key(&holder) {
-            self.add_variable(holder, size);
-        }
+        let object = self.variable_object(holder, size);
         Pointer {
             base: format!("(({})&{})", byte_pointer(holder.space()), self.name(holder)),
             offset: "0".into(),
             size: format!("{size}ul"),
-            object: Object::Variable(self.variables[&holder]).code().to_string(),
+            object: self.object_word(Origin::Variable(holder), object),
         }
+    }
+
+    /// `holder` carries the variable's declaration.
+    pub(super) fn variable_object(&mut self, holder: Value, size: u64) -> Object {
+        if !self.variables.contains_key(&holder) {
+            self.add_variable(holder, size);
+        }
+        Object::Variable(self.variables[&holder])
     }
 
     fn add_variable(&mut self, holder: Value, size: u64) {
@@ -69,8 +75,9 @@ impl Writer<'_> {
             None => (unit(word_size(holder, ty)), word_size(holder, ty)),
         };
         let alignment = divisor(ty.size(), USUAL_ALIGNMENT).max(holder.alignment().into());
+        let flags = self.flag_unit(Origin::Variable(holder)).map_or(0, |unit| ty.size().div_ceil(unit));
         let (space, name, length) =
-            (qualifier(holder.space()), self.name(holder), (ty.size() / bytes).max(1));
+            (qualifier(holder.space()), self.name(holder), (ty.size() + flags).div_ceil(bytes).max(1));
         format!("{space} {element} {name}[{length}] __attribute__((aligned({alignment})))")
     }
 

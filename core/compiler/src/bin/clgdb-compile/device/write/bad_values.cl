@@ -1,0 +1,68 @@
+// Keeps the last bad value that a work-item has made until it ends, since a call would slow loops down. One that is
+// sure to be used has a place of its own. A slot is kept as one more than its number.
+typedef struct { uint slot, object; long offset; } clgdb_bad_value;
+typedef struct {
+    clgdb_bad_value unsure, sure;
+    volatile global uint *maps[CLGDB_MAPS];
+    ulong starts[CLGDB_MAPS];
+} clgdb_values;
+
+// How much of a value is bad.
+#define CLGDB_SOME 1
+#define CLGDB_ALL 3
+
+CLGDB_HOT void clgdb_keep_if(private clgdb_bad_value *kept, bool is_bad, uint slot, uint object, long offset) {
+    kept->slot = is_bad ? slot + 1 : kept->slot;
+    kept->object = is_bad ? object : kept->object;
+    kept->offset = is_bad ? offset : kept->offset;
+}
+
+// Gives true, so that it can end a guard.
+CLGDB_HOT bool clgdb_note(private clgdb_values *values, uint bad, uint slot, uint object, long offset) {
+    clgdb_keep_if(&values->unsure, bad != 0, slot, object, offset);
+    return true;
+}
+
+// The same, for a site whose value is sure to be used. Its second slot is for a value that is bad only in part.
+CLGDB_HOT bool clgdb_note_used(private clgdb_values *values, uint bad, uint slot, uint object, long offset) {
+    clgdb_keep_if(&values->sure, bad == CLGDB_ALL, slot, object, offset);
+    return clgdb_note(values, bad == CLGDB_SOME, slot + 1, object, offset);
+}
+
+CLGDB_HOT void clgdb_report_values(CLGDB_LOG_PARAMETERS, private clgdb_values *values) {
+    if (values->sure.slot)
+        clgdb_report(CLGDB_LOG, values->sure.slot - 1, values->sure.object, values->sure.offset, 0, 0);
+    if (values->unsure.slot)
+        clgdb_report(CLGDB_LOG, values->unsure.slot - 1, values->unsure.object, values->unsure.offset, 0, 0);
+}
+
+// A map has a bit for each byte of a buffer. An access takes them in aligned pieces of up to 32.
+#define CLGDB_PIECE(bit, piece) (~0u >> (32 - (piece)) << ((uint)(bit) & 31))
+
+// How much of an access is unwritten.
+CLGDB_HOT uint clgdb_test_map(volatile global uint *map, ulong start, uint bytes, uint piece) {
+    uint unwritten = 0, written = 0;
+    for (uint at = 0; at < bytes; at += piece) {
+        uint word = map[(start + at) / 32];
+        unwritten |= ~word & CLGDB_PIECE(start + at, piece);
+        written |= word & CLGDB_PIECE(start + at, piece);
+    }
+    return !unwritten ? 0 : written ? CLGDB_SOME : CLGDB_ALL;
+}
+
+CLGDB_HOT bool clgdb_set_map(volatile global uint *map, ulong start, uint bytes, uint piece) {
+    for (uint at = 0; at < bytes; at += piece) {
+        if (~map[(start + at) / 32] & CLGDB_PIECE(start + at, piece))
+            atomic_or(map + (start + at) / 32, CLGDB_PIECE(start + at, piece));
+    }
+    return true;
+}
+
+// Outside loops, less code is worth more than less time.
+CLGDB_COLD uint clgdb_test_map_once(volatile global uint *map, ulong start, uint bytes, uint piece) {
+    return clgdb_test_map(map, start, bytes, piece);
+}
+
+CLGDB_COLD bool clgdb_set_map_once(volatile global uint *map, ulong start, uint bytes, uint piece) {
+    return clgdb_set_map(map, start, bytes, piece);
+}

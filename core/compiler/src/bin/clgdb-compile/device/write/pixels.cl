@@ -1,0 +1,24 @@
+// The maps of images. A map's start is the number of bytes in a pixel.
+
+// The first and the last pixel along one axis that a read takes. At an edge, a pixel from the far side is left out.
+CLGDB_HOT int2 clgdb_sampled(float at, int extent, uint modes) {
+    if (modes & CLGDB_MIRRORED)
+        at = fabs(at - 2.0f * rint(0.5f * at));
+    else if (modes & CLGDB_REPEATING)
+        at -= floor(at);
+    at = (modes & CLGDB_NORMALIZED ? at * extent : at) - (modes & CLGDB_LINEAR ? 0.5f : 0.0f);
+    int first = convert_int_sat_rtn(at);
+    return clamp((int2)(first, modes & CLGDB_LINEAR ? convert_int_sat_rtp(at) : first), 0, extent - 1);
+}
+
+// The offset of an unwritten pixel in the box, or -1.
+CLGDB_COLD long clgdb_find_gap(volatile global uint *map, uint bytes, int2 x, int2 y, int2 z, int2 size) {
+    for (int corner = 0; corner < 8; corner++) {
+        long row = (long)(corner & 4 ? z.y : z.x) * size.y + (corner & 2 ? y.y : y.x);
+        long offset = (row * size.x + (corner & 1 ? x.y : x.x)) * bytes;
+        bool is_repeat = (corner & 1 && x.x == x.y) || (corner & 2 && y.x == y.y) || (corner & 4 && z.x == z.y);
+        if (!is_repeat && clgdb_test_map(map, offset, 1, 1))
+            return offset;
+    }
+    return -1;
+}

@@ -1,0 +1,60 @@
+//! Words the bad values that a twin has met: those read from unwritten memory, and quotients by zero.
+
+use clgdb_kernel_abi::device::{Object, SureUse, Twin};
+use clgdb_kernel_abi::manifest::{Action, Site, Space};
+use clgdb_model::finding::Kind;
+use clgdb_runtime::Fault;
+use clgdb_runtime::wording::{self, Subject, USED_HERE};
+
+pub struct BadValue<'a> {
+    pub twin: &'a Twin,
+    pub site: &'a Site,
+    pub subject: Subject<'a>,
+    pub object: Object,
+    pub offset: i64,
+}
+
+impl BadValue<'_> {
+    pub fn kind(&self) -> Kind {
+        if self.site.access().is_some() { Kind::Uninitialized } else { Kind::DivideByZero }
+    }
+
+    fn is_private(&self) -> bool {
+        let Object::Variable(index) = self.object else { return false };
+        self.twin.variables.get(index).is_some_and(|variable| variable.space == Space::Private)
+    }
+
+    fn source(&self, size: u64) -> String {
+        match self.is_private() {
+            true => self.subject.unwritten_variable(),
+            false => self.subject.unwritten_part(self.offset, size),
+        }
+    }
+
+    /// As on the engine, a division's finding stands on the division, and that of an unwritten value on its use.
+    pub fn fault(&self, used: SureUse) -> Option<Fault> {
+        let place = self.twin.sites.get(used.site)?;
+        let elsewhere = |site: &Site| site.location.clone().filter(|_| place.line_key != self.site.line_key);
+        let Action::Access(access) = &self.site.action else {
+            return Some(
+                wording::division_by_zero(&self.site.action).related(USED_HERE.into(), elsewhere(place)),
+            );
+        };
+        let opening = wording::use_of(used.purpose, || "global memory".into());
+        let mut fault = Fault::new(Kind::Uninitialized, format!("{opening} {}", self.source(access.size)));
+        fault.finding.location = place.location.clone();
+        let fault = fault.related("it is read here".into(), elsewhere(self.site));
+        Some(if self.is_private() { self.subject.named_in(fault) } else { self.subject.blame_memory(fault) })
+    }
+
+    /// What the kernel does here, if that may be harmless.
+    pub fn deed(&self) -> String {
+        match self.site.access() {
+            Some(access) if self.is_private() => {
+                format!("reads {}, which is not wholly set", self.subject.part(self.offset, access.size))
+            }
+            Some(access) => format!("reads {}", self.source(access.size)),
+            None => "divides an integer by zero".into(),
+        }
+    }
+}

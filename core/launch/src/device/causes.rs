@@ -1,0 +1,45 @@
+//! One bug gives one finding, so a fault that another in the same log explains is dropped.
+
+use clgdb_kernel_abi::device::{Details, Fault, Purpose, SureUse, Twin};
+use clgdb_kernel_abi::manifest::Use;
+
+pub fn without_consequences(twin: &Twin, faults: &[Fault]) -> Vec<Fault> {
+    let line = |site: usize| twin.sites[site].line_key;
+    let has_bad_address = |access: &Fault| {
+        faults.iter().any(|other| match other.details {
+            Details::BadValue {
+                used: Some(SureUse { site, purpose: Purpose::Decides(Use::Address) }),
+                ..
+            } => line(site) == line(access.site),
+            _ => false,
+        })
+    };
+    let kept: Vec<_> = faults.iter().filter(|fault| !(is_refusal(fault) && has_bad_address(fault))).collect();
+    let any = |test: fn(&Details) -> bool| kept.iter().any(|fault| test(&fault.details));
+    let (has_diverged, has_race) =
+        (any(|it| matches!(it, Details::Divergence { .. })), any(|it| matches!(it, Details::Race { .. })));
+    let is_unwritten = |fault: &Fault| {
+        matches!(fault.details, Details::BadValue { .. }) && twin.sites[fault.site].access().is_some()
+    };
+    let is_explained = |fault: &Fault| match fault.details {
+        // Work-items that skip a barrier race across it.
+        Details::Race { rival, .. } => has_diverged && !rival.is_in_other_group,
+        Details::PossibleRace => has_race,
+        // Each of these may leave a value unwritten, or zero.
+        Details::BadValue { .. } if has_diverged || has_race || kept.iter().copied().any(is_refusal) => true,
+        Details::BadValue { .. } => {
+            !is_unwritten(fault) && kept.iter().any(|other| is_unwritten(other) && is_sure(other))
+        }
+        _ => false,
+    };
+    kept.iter().copied().filter(|fault| !is_explained(fault)).cloned().collect()
+}
+
+fn is_refusal(fault: &Fault) -> bool {
+    use Details::*;
+    matches!(fault.details, Outside { .. } | Misaligned { .. } | Index { .. } | Pixel { .. })
+}
+
+fn is_sure(fault: &Fault) -> bool {
+    matches!(fault.details, Details::BadValue { used: Some(_), .. })
+}
