@@ -31,6 +31,11 @@ impl Variant {
         }
     }
 
+    /// Whether the code tells of misaligned accesses and of divisions that trap, even if their checks are off.
+    pub fn sees_hazards(&self) -> bool {
+        self.is_steppable() || self.checks() != Checks::NONE
+    }
+
     pub fn is_steppable(&self) -> bool {
         matches!(self, Variant::Steppable { .. })
     }
@@ -71,6 +76,8 @@ pub struct KernelFacts {
     pub uses: Vec<Option<Uses>>,
     /// Whether it may take a pointer from memory, or make one from an integer.
     pub follows_pointers: bool,
+    /// Whether OpenCL lets drivers differ in its results, as they do in rounding.
+    pub depends_on_driver: bool,
     /// The local variables that it reaches, as indices of the manifest's variables.
     pub local_variables: Vec<usize>,
 }

@@ -15,7 +15,7 @@ use clgdb_model::text::{byte_size, reason};
 use clgdb_objects::commands::{launch_rules, stand_in};
 use clgdb_objects::kinds::argument::Argument as GivenArgument;
 use clgdb_objects::{Call, Memory, Process, Sampler, Stack};
-use clgdb_runtime::{Launch, Program, Region};
+use clgdb_runtime::{Launch, Program, Region, Trial};
 use parking_lot::Mutex;
 
 use crate::candidate::Candidate;
@@ -59,7 +59,7 @@ impl Captures {
         call: &mut Call,
         candidate: &Candidate,
         file: PathBuf,
-        launch: impl FnOnce(&mut Call) -> Place,
+        launch: impl FnOnce(&mut Call) -> Source,
     ) {
         let (process, context, stack) = (call.process, candidate.context(), call.stack);
         let draft = Arc::new(Draft { process, file, context, stack, capture: Mutex::new(None) });
@@ -92,21 +92,38 @@ impl Captures {
                 return complain_if_launched(call, why);
             }
         };
-        let place = std::cell::Cell::new(Place::Device);
+        let source = std::cell::Cell::new(Source::Device);
         stand_in::surround(
             call,
             &[before.last.handle()],
-            |call| place.set(launch(call)),
+            |call| source.set(launch(call)),
             |call, launched| {
-                let (place, last) = (place.get(), draft.clone());
+                let (source, last) = (source.replace(Source::Device), draft.clone());
                 let end = move |regions: Vec<Region>| {
-                    last.end(place, &regions);
+                    last.end(source.place(), &regions);
                     true
                 };
                 let after = self.pauses.pause(call, &memory, &[launched], end, draft.on_end());
                 Some(after.map_err(|failure| draft.lacks_results(&failure.reason)).ok()?.last)
             },
         );
+    }
+}
+
+/// Where a launch's results come from.
+pub enum Source {
+    Device,
+    /// Unless its trial ends in a handover.
+    Engine(Option<Arc<Trial>>),
+}
+
+impl Source {
+    /// For a launch that has ended.
+    fn place(&self) -> Place {
+        match self {
+            Source::Engine(trial) if trial.as_ref().is_none_or(|trial| trial.is_final()) => Place::Engine,
+            _ => Place::Device,
+        }
     }
 }
 

@@ -56,6 +56,10 @@ impl Deferred {
         self.owner.get() == Some(&std::process::id())
     }
 
+    pub fn is_exiting(&self) -> bool {
+        self.is_exiting.load(SeqCst)
+    }
+
     pub fn new_number(&self) -> usize {
         self.last_number.fetch_add(1, SeqCst)
     }

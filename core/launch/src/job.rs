@@ -16,6 +16,7 @@ use clgdb_runtime::Region;
 use opencl_sys as cl;
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::handover::{Handover, Outcome};
 use crate::memory::LaunchMemory;
 use crate::window::{Opened, Transfer, Window};
 
@@ -40,7 +41,11 @@ pub fn internal_error() -> Unsupported {
     Unsupported::new("clgdb had an internal error")
 }
 
-/// How a pause's work has ended.
+fn contained<T>(work: impl FnOnce() -> T) -> Result<T, Unsupported> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|_| internal_error())
+}
+
+/// How a pause has ended.
 pub enum Ending {
     Done,
     /// The work has stopped half-way, and has said why.
@@ -93,8 +98,7 @@ impl Drop for Gate {
 
 /// One launch's part of a pause.
 pub struct Task {
-    /// Tells whether it ran to its end.
-    pub work: Box<dyn FnOnce(Vec<Region>) -> bool + Send>,
+    pub work: Box<dyn FnOnce(Vec<Region>) -> Outcome + Send>,
     pub on_end: Box<dyn FnOnce(Ending) + Send>,
     pub memory: HostMemory,
 }
@@ -176,7 +180,7 @@ impl Task {
         let turn =
             (overwrites && !self.memory.has_live_sharing).then(|| self.memory.shared.turn_to_copy.lock());
         match self.memory.open(is_late) {
-            Ok(opened) => self.work_on(opened, turn),
+            Ok(opened) => self.work_on(opened, turn, is_late),
             Err(failure) => return Err((self.into(), failure)),
         }
         Ok(())
@@ -187,24 +191,24 @@ impl Task {
         _ = catch_unwind(AssertUnwindSafe(|| (self.on_end)(ending)));
     }
 
-    /// From here on the launch must not go to the device, so no panic gets out.
-    fn work_on(self, opened: Vec<Opened>, turn: Option<MutexGuard<()>>) {
+    /// From here on the launch's call must not go to the driver, so no panic gets out.
+    fn work_on(self, opened: Vec<Opened>, turn: Option<MutexGuard<()>>, is_late: bool) {
         let Task { work, on_end, memory } = self;
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let outcome = memory.work_and_close(opened, |regions| {
             memory.shared.tracker.catch_up();
             inject::panic_at("before-work");
-            let is_done = work(memory.regions_in(&opened));
+            let outcome = work(regions);
             inject::panic_at("after-work");
-            is_done
-        }));
-        let ending = match (outcome, memory.close(opened)) {
-            (Err(_), _) => Ending::Lost(internal_error()),
-            (_, Err(code)) => Ending::Lost(Unsupported::new(format!(
-                "the driver could not move its memory ({})",
-                error_name(code)
-            ))),
-            (Ok(true), _) => Ending::Done,
-            (Ok(false), _) => Ending::GivenUp,
+            outcome
+        });
+        let ending = match outcome {
+            Ok(Outcome::Done) => Ending::Done,
+            Ok(Outcome::GivenUp) => Ending::GivenUp,
+            Ok(Outcome::Handover(handover)) => {
+                let handed = contained(|| memory.hand_over(*handover, is_late));
+                handed.flatten().map_or_else(Ending::Lost, |()| Ending::Done)
+            }
+            Err(reason) => Ending::Lost(reason),
         };
         drop((turn, memory));
         _ = catch_unwind(AssertUnwindSafe(|| on_end(ending)));
@@ -252,6 +256,27 @@ impl HostMemory {
             Ok(()) => Ok(opened),
             Err(code) => Err(NoPause { is_stuck: self.close(opened).is_err(), ..code.into() }),
         }
+    }
+
+    fn work_and_close<T>(
+        &self,
+        opened: Vec<Opened>,
+        work: impl FnOnce(Vec<Region>) -> T,
+    ) -> Result<T, Unsupported> {
+        let (outcome, closed) = (contained(|| work(self.regions_in(&opened))), self.close(opened));
+        let stuck =
+            |code| Unsupported::new(format!("the driver could not move its memory ({})", error_name(code)));
+        outcome.and_then(|outcome| closed.map(|()| outcome).map_err(stuck))
+    }
+
+    /// If the device does not run the launch, the engine's results come back.
+    fn hand_over(&self, mut handover: Handover, is_late: bool) -> Result<(), Unsupported> {
+        if handover.run(self.queue.handle(), is_late).is_ok() {
+            return Ok(());
+        }
+        let opened = self.open(is_late).map_err(|failure| failure.reason)?;
+        // SAFETY: they are the same regions, and their windows are open.
+        self.work_and_close(opened, |regions| unsafe { handover.restore(&regions) })
     }
 
     fn regions_in(&self, opened: &[Opened]) -> Vec<Region> {

@@ -3,7 +3,6 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use clgdb_capture::Place;
 use clgdb_files::inject;
 use clgdb_files::tally::Counter;
 use clgdb_model::finding::{Finding, Kind, Severity};
@@ -16,7 +15,7 @@ use opencl_sys as cl;
 
 use crate::breakpoints::{self, Breakpoints};
 use crate::candidate::Candidate;
-use crate::capture::Captures;
+use crate::capture::{Captures, Source};
 use crate::device::{DeviceChecks, Engine};
 use crate::group_size::GroupSizes;
 use crate::job::{Ending, NoPause, internal_error};
@@ -25,7 +24,7 @@ use crate::pause::{Pause, Pauses};
 use crate::plan::{Plan, Planner, Refusal};
 use crate::runner::Runner;
 use crate::verdict::{self, Verdicts};
-use crate::{command_buffer, compare, replay, stepper};
+use crate::{command_buffer, compare, handover, replay, stepper};
 
 pub struct Launcher {
     tracker: &'static Tracker,
@@ -92,7 +91,7 @@ impl Launcher {
 
     /// Enqueues the launch, and tells where its results come from.
     #[inline]
-    fn place(&'static self, call: &mut Call, candidate: &Candidate) -> Place {
+    fn place(&'static self, call: &mut Call, candidate: &Candidate) -> Source {
         if call.config.may_use_engine() {
             return self.offer_to_checks(call, candidate);
         }
@@ -100,11 +99,11 @@ impl Launcher {
             call.process.tally.add(Counter::DeviceLaunches, 1);
             self.tracker.assume_written(call);
         }
-        Place::Device
+        Source::Device
     }
 
     #[inline(never)]
-    fn offer_to_checks(&'static self, call: &mut Call, candidate: &Candidate) -> Place {
+    fn offer_to_checks(&'static self, call: &mut Call, candidate: &Candidate) -> Source {
         let settings = &call.config.settings;
         if !settings.checks_on_device(candidate.device.is_accelerator())
             || !settings.selects(candidate.name, candidate.number)
@@ -115,7 +114,7 @@ impl Launcher {
         let engine = Engine { planner: &self.planner, pauses: self.pauses, runner: &self.runner };
         let Some(reason) = self.device.launch(call, candidate, engine).err().filter(|_| !call.is_over())
         else {
-            return Place::Device;
+            return Source::Device;
         };
         let place = self.offer_to_engine(call, candidate);
         if call.succeeds() {
@@ -125,7 +124,7 @@ impl Launcher {
         place
     }
 
-    fn offer_to_engine(&'static self, call: &mut Call, candidate: &Candidate) -> Place {
+    fn offer_to_engine(&'static self, call: &mut Call, candidate: &Candidate) -> Source {
         let plan = self.choose(call, candidate);
         let follows_contents = matches!(&plan, Ok(Some(plan)) if plan.checks.has(Kind::Uninitialized));
         let placed = match plan {
@@ -133,9 +132,9 @@ impl Launcher {
                 Some(tolerance) => {
                     let compared =
                         compare::run(self.pauses, &self.runner, &self.verdicts, call, plan, tolerance);
-                    compared.map(|()| Some(Place::Device)).map_err(Refusal::Device)
+                    compared.map(|()| Some(Source::Device)).map_err(Refusal::Device)
                 }
-                None => self.run_on_engine(call, candidate, plan).map(|()| Some(Place::Engine)),
+                None => self.run_on_engine(call, candidate, plan).map(Some),
             },
             other => other.map(|_| None),
         };
@@ -145,14 +144,14 @@ impl Launcher {
             Err(Refusal::Device(_) | Refusal::NoSource(_)) if !call.succeeds() => {}
             Err(refusal) => report_refusal(call, candidate, refusal),
         }
-        if !matches!(placed, Ok(Some(Place::Engine))) {
+        if !matches!(placed, Ok(Some(Source::Engine(_)))) {
             call.proceed();
             candidate.queue.set_last_pause(None);
         }
         if call.succeeds() && (!follows_contents || placed.is_err()) {
             self.tracker.assume_written(call);
         }
-        placed.ok().flatten().unwrap_or(Place::Device)
+        placed.ok().flatten().unwrap_or(Source::Device)
     }
 
     fn choose(&self, call: &Call, candidate: &Candidate) -> Result<Option<Plan>, Refusal> {
@@ -169,8 +168,8 @@ impl Launcher {
         call: &mut Call,
         candidate: &Candidate,
         mut plan: Plan,
-    ) -> Result<(), Refusal> {
-        let (mut memory, has_variables) = (plan.memory.clone(), plan.has_variables);
+    ) -> Result<Source, Refusal> {
+        let (mut memory, has_variables) = (plan.memory.clone(), plan.device_keeps_up.is_some());
         // A debugger reads the memory without the engine's knowledge.
         memory.paging = self
             .dense_launches
@@ -189,16 +188,20 @@ impl Launcher {
             }
             pending.end(&ending, Counter::EngineLaunches);
         };
+        let native = handover::prepare(call, candidate.kernel, &mut plan);
+        let source = Source::Engine(plan.launch.trial.clone());
         let work = move |regions| {
             plan.launch.regions = regions;
-            self.runner.run(&plan)
+            // A driver may crash if it compiles a kernel while the process ends.
+            let native = native.filter(|_| !self.pauses.deferred.is_exiting());
+            handover::try_on_engine(&self.runner, plan, native)
         };
         let waits = stand_in::waits(call).map_err(NoPause::from);
         match waits.and_then(|waits| self.pauses.pause(call, &memory, &waits, work, on_end)) {
             Ok(Pause { first, last }) => {
                 stand_in::finish(call, last, StandIn { first, ending: None, is_on_engine: true, failure });
                 inject::panic_at("after-launch");
-                Ok(())
+                Ok(source)
             }
             // The driver refuses a bad wait list too.
             Err(failure) if has_variables && failure.code != cl::CL_INVALID_EVENT_WAIT_LIST => {

@@ -7,6 +7,7 @@
 //! | `plan`, `memory` | what the engine needs for one launch, or why it cannot run it |
 //! | `pause`, `job`, `deferred`, `window` | hold a queue, and bring the launch's memory to the host |
 //! | `runner`, `stepper` | run the launch, alone or under a debugger |
+//! | `handover`, `native`, `kernel_copy` | take the engine's results back, and have the device run the application's own kernel |
 //! | `capture`, `compare`, `replay` | save a launch, run it in both places, and run a saved one |
 
 mod breakpoints;
@@ -19,10 +20,13 @@ mod deferred;
 mod device;
 mod difference;
 mod group_size;
+mod handover;
 mod job;
+mod kernel_copy;
 mod launcher;
 mod layout;
 mod memory;
+mod native;
 mod pager;
 mod pause;
 mod plan;

@@ -19,6 +19,7 @@ use clgdb_runtime::Region;
 use opencl_sys as cl;
 
 use crate::deferred::Deferred;
+use crate::handover::Outcome;
 use crate::job::{Ending, Gate, HostMemory, Job, JobContext, NoPause, Task};
 use crate::memory::LaunchMemory;
 
@@ -45,18 +46,18 @@ impl Pauses {
 
     /// Pauses the call's queue. The regions that `work` gets are valid until it returns. Unless there is no
     /// pause, `on_end` is called once, before the queue goes on.
-    pub fn pause(
+    pub fn pause<T: Into<Outcome>>(
         &'static self,
         call: &Call,
         memory: &LaunchMemory,
         waits: &[Handle],
-        work: impl FnOnce(Vec<Region>) -> bool + Send + 'static,
+        work: impl FnOnce(Vec<Region>) -> T + Send + 'static,
         on_end: impl FnOnce(Ending) + Send + 'static,
     ) -> Result<Pause, NoPause> {
         let queue = call.queue().ok_or(cl::CL_INVALID_COMMAND_QUEUE)?;
         let context = queue.context().ok_or(cl::CL_INVALID_CONTEXT)?.handle();
         let task = Task {
-            work: Box::new(work),
+            work: Box::new(|regions| work(regions).into()),
             on_end: Box::new(on_end),
             memory: HostMemory::new(&self.context, memory, queue, context)?,
         };

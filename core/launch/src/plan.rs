@@ -1,6 +1,8 @@
 //! Turns a launch that the user has chosen into one that the engine can run, or says why not.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use clgdb_api::{Args, Ptr, PtrMut};
@@ -38,14 +40,14 @@ pub struct Plan {
     /// It has no regions until the memory is mapped.
     pub launch: Launch,
     pub memory: LaunchMemory,
-    /// Whether the device will run it too, and print for it.
+    /// Whether the device will run it too whatever the engine finds, and print for it.
     pub is_trial: bool,
     /// Present if it runs under a debugger on a copy of its memory.
     pub inquiry: Option<Arc<dyn Inquiry>>,
     /// For a launch that runs on both, how far the results may differ.
     pub tolerance: Option<f64>,
-    /// Whether its program has variables that last from one launch to the next.
-    pub has_variables: bool,
+    /// Present if its program has variables that last from one launch to the next. See [`Target::device_keeps_up`].
+    pub device_keeps_up: Option<Arc<AtomicBool>>,
     pub witness: Option<Arc<clgdb_runtime::touches::Witness>>,
 }
 
@@ -89,6 +91,22 @@ pub struct Request {
 }
 
 impl Plan {
+    /// Prints a kernel's output, unless the device may yet print it. It goes through C's own stream, to keep its order
+    /// with what the application has printed.
+    pub fn print(&self, text: &[u8]) {
+        let due = self.launch.trial.as_ref().map(|trial| trial.hold_output(text));
+        let text = due.as_deref().unwrap_or(text);
+        if !text.is_empty() {
+            clgdb_sys::c_stdio::print(text);
+        }
+    }
+
+    /// The application is to get the engine's results and output.
+    pub fn keep_results(&self) {
+        self.launch.make_final();
+        self.print(&[]);
+    }
+
     /// Adds what only the host knows to one of the engine's findings.
     pub fn complete(&self, fault: Fault) -> Finding {
         self.complete_for(python::Thread::current(), fault)
@@ -146,8 +164,10 @@ impl Planner {
             build.interface(call.config).is_some_and(|interface| interface.has_program_variables);
         let lives_on_engine = has_variables
             && *target.lives_on_engine.get_or_init(|| {
-                (settings.uses_engine() || self.breakpoints.is_active())
-                    && first_refusal(&build, target, checks).is_ok()
+                let can = (settings.uses_engine() || self.breakpoints.is_active())
+                    && first_refusal(&build, target, checks).is_ok();
+                target.device_keeps_up.store(can && should_run_on_both(&build, target, checks), Relaxed);
+                can
             });
         let plan = match (has_variables, lives_on_engine) {
             (_, false) if !is_wanted => return Ok(None),
@@ -158,7 +178,13 @@ impl Planner {
         let tolerance = settings.compare.tolerance().filter(|_| is_selected || has_variables);
         match plan {
             Ok(plan) => {
-                Ok(plan.map(|plan| Plan { tolerance, has_variables, witness: call.witness.clone(), ..plan }))
+                let device_keeps_up = has_variables.then(|| target.device_keeps_up.clone());
+                Ok(plan.map(|plan| Plan {
+                    tolerance,
+                    device_keeps_up,
+                    witness: call.witness.clone(),
+                    ..plan
+                }))
             }
             Err(reason) if tolerance.is_some() && lives_on_engine => Err(Refusal::Device(reason)),
             Err(reason) => Err(Refusal::of(candidate, reason)),
@@ -210,6 +236,7 @@ impl Planner {
             arguments,
             regions: Vec::new(),
             reaches_host_memory: memory.reaches_host_memory(),
+            trial: None,
         };
         self.compile(candidate, call.stack, Request { program, checks, launch, memory }).map(Some)
     }
@@ -241,7 +268,7 @@ impl Planner {
             is_trial: false,
             inquiry: None,
             tolerance: None,
-            has_variables: false,
+            device_keeps_up: None,
             witness: None,
         })
     }
@@ -280,6 +307,19 @@ fn first_refusal(build: &Build, target: &Target, checks: Checks) -> Result<(), U
         })?;
     }
     Ok(())
+}
+
+/// Whether a program with variables needs the driver's results, and can have them. The device's pointers to its own
+/// copy of the variables would mean nothing to the engine.
+fn should_run_on_both(build: &Build, target: &Target, checks: Checks) -> bool {
+    let kernels = || -> Result<Vec<_>, Unsupported> {
+        let program = program_on_engine(build, target)?;
+        program.interface()?.kernels.iter().map(|kernel| program.kernel(&kernel.name, checks)).collect()
+    };
+    kernels().is_ok_and(|kernels| {
+        kernels.iter().any(|kernel| kernel.facts.depends_on_driver)
+            && !kernels.iter().any(|kernel| kernel.follows_pointers())
+    })
 }
 
 fn why_variables_are_on_device(build: &Build, target: &Target, checks: Checks) -> Unsupported {

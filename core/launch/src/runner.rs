@@ -120,11 +120,10 @@ impl Host for Listener<'_> {
         self.plan.complete_for_later(self.thread, fault)
     }
 
-    /// Through C's own stream, to keep its order with what the application has printed.
     fn print(&self, text: &[u8]) {
         if !self.plan.is_trial {
             self.clear_progress();
-            clgdb_sys::c_stdio::print(text);
+            self.plan.print(text);
         }
     }
 

@@ -220,7 +220,11 @@ impl<'a> Areas<'a> {
             }
             object.read_limit =
                 if watches_reads || area.may_race || is_forbidden(Access::WriteOnly) { 0 } else { area.size };
-            object.write_limit = if watches_all || is_forbidden(Access::ReadOnly) { 0 } else { area.size };
+            object.write_limit = if watches_all || area.span.is_some() || is_forbidden(Access::ReadOnly) {
+                0
+            } else {
+                area.size
+            };
             object
         };
         self.all.iter().enumerate().map(object).collect()

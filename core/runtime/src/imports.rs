@@ -72,6 +72,7 @@ fn own() -> Vec<(&'static str, *const ())> {
         ("__clgdb_load_pointer", load_pointer as _),
         ("__clgdb_use_unwritten", use_unwritten as _),
         ("__clgdb_divide_by_zero", divide_by_zero as _),
+        ("__clgdb_trap_avoided", trap_avoided as _),
         ("__clgdb_overflow", overflow as _),
         ("__clgdb_not_finite", not_finite as _),
         ("__clgdb_fence", fence as _),
@@ -163,6 +164,10 @@ extern "C" fn use_unwritten(tags: u64, site: u32) {
 
 extern "C" fn divide_by_zero(site: u32) -> u8 {
     guarded(|| uninitialized::quotient_tag(caller(), site))
+}
+
+extern "C" fn trap_avoided() {
+    guarded(|| caller().worker().run.launch.make_final())
 }
 
 extern "C" fn overflow(left: i64, right: i64, site: u32) {

@@ -42,6 +42,8 @@ pub struct AccessFacts {
     pub has_atomics: bool,
     /// Whether its work-items may synchronise through atomic operations or volatile flags.
     pub may_acquire: bool,
+    /// Whether it has an atomic or volatile access, through which others may talk to it while it runs.
+    pub has_signals: bool,
     pub splits_words: bool,
 }
 
@@ -64,6 +66,7 @@ impl Kernel {
             may_acquire: each().any(|access| {
                 access.operation != Operation::Write && access.signal.is_some_and(Signal::may_acquire)
             }),
+            has_signals: each().any(|access| access.is_atomic || access.signal.is_some()),
             splits_words: each().any(|access| access.size % 4 != 0),
         };
         Ok(Kernel {

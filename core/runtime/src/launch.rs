@@ -10,6 +10,7 @@ use clgdb_model::object::ObjectId;
 use clgdb_model::program::Access;
 
 use crate::initialized::Initialized;
+use crate::trial::Trial;
 
 pub struct Launch {
     /// Counts from 1 for each kernel name.
@@ -23,6 +24,16 @@ pub struct Launch {
     pub regions: Vec<Region>,
     /// Whether pointers in memory may also lead to any of the host's own memory, as with system SVM.
     pub reaches_host_memory: bool,
+    /// Present if a device may run the launch afterwards.
+    pub trial: Option<Arc<Trial>>,
+}
+
+impl Launch {
+    /// No device may run the launch afterwards. See [`Trial::make_final`].
+    #[inline]
+    pub fn make_final(&self) {
+        self.trial.iter().for_each(|trial| trial.make_final());
+    }
 }
 
 /// The contents of one buffer, sub-buffer, image or SVM allocation. Regions whose objects share
@@ -39,8 +50,8 @@ pub struct Region {
     pub initialized: Option<Arc<Initialized>>,
     /// Where the region starts in the root allocation.
     pub root_offset: u64,
-    /// Whether the host or another launch may use it meanwhile, as with fine-grained SVM. Such memory is
-    /// never copied or put back, and a kernel may wait for it to change for as long as it likes.
+    /// Whether the host or another launch may use it meanwhile, as with fine-grained SVM. Groups that use
+    /// such memory run only once, and a kernel may wait for it to change for as long as it likes.
     pub is_shared: bool,
     /// Present if the region's bytes are brought only as the kernel touches them. Never for a launch that is stepped.
     pub pager: Option<Arc<dyn Pager>>,

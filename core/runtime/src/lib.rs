@@ -14,7 +14,7 @@
 //! | [`wording`] | puts a fault into words, also one that the device has found |
 //! | [`findings`], [`areas`], `kernel` | data about a launch and its kernel |
 //! | `process` | the state that outlasts a launch: settings, threads and spare stacks |
-//! | the others | memory with its snapshots and touched bytes, threads, loaded code and built-in functions |
+//! | the others | memory with its snapshots, trials and touched bytes, threads, loaded code and built-in functions |
 
 pub mod areas;
 mod builtins;
@@ -36,6 +36,8 @@ mod program;
 mod reporter;
 mod snapshot;
 pub mod touches;
+mod trial;
+mod undo;
 mod unwritten_copies;
 pub mod wording;
 
@@ -47,3 +49,4 @@ pub use launch::{Aborted, Fault, Host, Launch, Pager, Region};
 pub use process::most_threads;
 pub use program::Program;
 pub use snapshot::{Snapshot, merge_overlapping};
+pub use trial::{Trial, Writes};

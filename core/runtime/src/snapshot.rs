@@ -38,6 +38,7 @@ impl RangeCopy {
     /// `page` must come from [`RangeCopy::page`], be readable, and not have been saved before. Nothing may write
     /// it meanwhile.
     pub unsafe fn save(&self, page: &Range<usize>) {
+        valgrind::declare_defined(self.start + page.start..self.start + page.end);
         let [memory, copy] = self.memory_and_copy(page);
         // SAFETY: the caller's promise.
         let (memory, copy) = unsafe { (&*memory, &mut *copy) };
@@ -51,6 +52,20 @@ impl RangeCopy {
     pub unsafe fn restore(&self, part: &Range<usize>) {
         // SAFETY: the caller's promise.
         unsafe { self.change(part, |memory, copy| memory.copy_from_slice(copy)) }
+    }
+
+    /// # Safety
+    /// As for [`RangeCopy::change`].
+    pub unsafe fn exchange(&self, part: &Range<usize>) {
+        // SAFETY: the caller's promise.
+        unsafe { self.change(part, <[u8]>::swap_with_slice) }
+    }
+
+    /// # Safety
+    /// `part` must lie in the range, and the copy must not change while the result is used.
+    pub unsafe fn saved(&self, part: &Range<usize>) -> &[u8] {
+        // SAFETY: the caller's promise.
+        unsafe { &*self.memory_and_copy(part)[1] }
     }
 
     /// Calls `change` only if the memory differs from the copy: comparing is faster than writing, and memory
@@ -80,7 +95,6 @@ impl Snapshot {
     pub unsafe fn take(ranges: &[Range<usize>]) -> io::Result<Snapshot> {
         let take = |addresses: &Range<usize>| {
             let copy = RangeCopy::new(addresses, true)?;
-            valgrind::declare_defined(addresses.clone());
             // SAFETY: the caller's promise.
             copy.pages().for_each(|page| unsafe { copy.save(&page) });
             Ok(copy)
@@ -107,7 +121,7 @@ impl Snapshot {
     /// As for [`Snapshot::restore`].
     pub unsafe fn exchange(&mut self) {
         // SAFETY: the caller's promise.
-        self.pages().for_each(|(copy, page)| unsafe { copy.change(&page, <[u8]>::swap_with_slice) });
+        self.pages().for_each(|(copy, page)| unsafe { copy.exchange(&page) });
     }
 
     /// Where each range's copy starts. The copies may be written there, as by a launch that must leave no trace.
@@ -118,7 +132,7 @@ impl Snapshot {
     /// The saved bytes of each range.
     pub fn contents(&self) -> impl Iterator<Item = &[u8]> {
         // SAFETY: after `take` only those who borrow the snapshot exclusively write the copies.
-        self.0.iter().map(|range| unsafe { &*range.memory_and_copy(&(0..range.copy.size()))[1] })
+        self.0.iter().map(|range| unsafe { range.saved(&(0..range.copy.size())) })
     }
 }
 

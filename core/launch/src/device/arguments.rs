@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use clgdb_api::{Args, Handle, Ptr};
+use clgdb_api::Handle;
 use clgdb_driver::{self as driver, Owned};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::device::{Extent, Extra, Twin, allocation_table, image_word};
@@ -20,6 +20,7 @@ use super::premises::{self, Place};
 use super::shadows::Loan;
 use super::twin::BuiltTwin;
 use crate::candidate::Candidate;
+use crate::kernel_copy::{declare_like_original, set_like_original};
 use crate::memory::allocation_under;
 
 /// What an argument or an entry of the allocation table leads to. It outlasts the object, for a later finding.
@@ -289,33 +290,9 @@ impl TwinKernel {
         }
         self.starts.clone_from(&loan.layout.starts);
         if self.indirect.given() != reach.indirect.given() {
-            for (name, value) in reach.indirect.given() {
-                let (param_name, param_value_size, param_value) =
-                    (*name as usize, value.len(), value[..].into());
-                driver::run(Args::clSetKernelExecInfo { kernel, param_name, param_value_size, param_value })?;
-            }
+            declare_like_original(kernel, &reach.indirect)?;
             self.indirect = reach.indirect.clone();
         }
         Ok(())
     }
-}
-
-/// Uses the function that the application must have used.
-fn set_like_original(kernel: Handle, arg_index: usize, argument: &Argument) -> Result<(), i32> {
-    // SAFETY: the pointer is only passed on to the driver.
-    let arg_value = unsafe { Ptr::at(argument.word().unwrap_or(0)) };
-    let set_value =
-        |arg_value| Args::clSetKernelArg { kernel, arg_index, arg_size: argument.size, arg_value };
-    driver::run(match (argument.state, argument.live::<Memory>()) {
-        (ArgumentState::NoValue, _) => set_value(Ptr::NULL),
-        (ArgumentState::SvmPointer, _) if arg_value.is_null() => set_value(Ptr::NULL),
-        (ArgumentState::SvmPointer, Some(object)) if object.is_buffer() => {
-            Args::clSetKernelArgDevicePointerEXT { kernel, arg_index, arg_value }
-        }
-        (ArgumentState::SvmPointer, Some(object)) if object.usm().is_some() => {
-            Args::clSetKernelArgMemPointerINTEL { kernel, arg_index, arg_value }
-        }
-        (ArgumentState::SvmPointer, _) => Args::clSetKernelArgSVMPointer { kernel, arg_index, arg_value },
-        _ => set_value(argument.bytes[..].into()),
-    })
 }

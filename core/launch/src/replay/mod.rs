@@ -41,6 +41,7 @@ pub fn run(planner: &Planner, runner: &Runner, file: &Path) -> Result<(), String
         range: manifest.range,
         sub_group_size: manifest.sub_group_size,
         reaches_host_memory: false,
+        trial: None,
         arguments: manifest.arguments.clone(),
         regions,
     };

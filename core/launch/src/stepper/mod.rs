@@ -145,6 +145,8 @@ impl clgdb_stepping::Debugger for Bridge<'_> {
     }
 
     fn stop(&self, stop: KernelStop, breakpoints: Vec<u32>, address: u64) {
+        // The user may change any value, and has seen the engine's.
+        self.plan.keep_results();
         stop::stop(Event::Kernel(stop), breakpoints, &[address]);
     }
 
@@ -174,6 +176,7 @@ impl clgdb_stepping::Debugger for Bridge<'_> {
 
     fn keep_edit(&self, region: &Region, offset: u64, bytes: &[u8]) {
         const PATIENCE: Duration = Duration::from_secs(3);
+        self.plan.keep_results();
         let object = self.plan.process.registry.by_id(region.object).filter(|_| self.plan.inquiry.is_none());
         let Some(root) = object.map(Memory::root) else { return };
         let (offset, bytes) = (region.root_offset + offset, bytes.to_vec());

@@ -67,7 +67,12 @@ impl<'a> Access<'a> {
             Identity::Refused => return self.refused(),
             _ if object.holds(self.address, self.facts.size) => Some(*object),
             // Without the check, an index may stray into other memory of the launch, as on a device.
-            _ if !reports => find_object(self.item, self.address, self.facts.size),
+            _ if !reports => {
+                if identity != Identity::Unknown {
+                    self.worker.run.launch.make_final();
+                }
+                find_object(self.item, self.address, self.facts.size)
+            }
             Identity::Unknown => find_object(self.item, self.address, self.facts.size).filter(|found| {
                 found.identity() != Identity::Unknown
                     || self.worker.checks.kept_pointers.borrow().may_reach(self.address, self.facts.size)
@@ -77,6 +82,9 @@ impl<'a> Access<'a> {
         let Some(found) = found else {
             if (identity == Identity::Unknown || !reports) && self.is_in_host_memory() {
                 self.item.enter_host_memory();
+                if self.writes() || self.worker.run.kernel.accesses.has_signals {
+                    self.worker.run.launch.make_final();
+                }
                 return CheckedAddress {
                     address: self.address,
                     shadow: uninitialized::check_written(self, None),
@@ -115,6 +123,7 @@ impl<'a> Access<'a> {
 
     /// A read gives zeros, and a write is lost.
     fn refused(&self) -> CheckedAddress {
+        self.worker.run.launch.make_final();
         let address =
             if self.writes() { self.worker.sink.address() } else { self.worker.group.zeros as usize };
         if self.facts.is_atomic && self.writes() {
@@ -147,6 +156,8 @@ impl<'a> Access<'a> {
         }
         if run.checks.has(Kind::DataRace) {
             race::check(self, object, area);
+        } else if let Some(span) = area.span {
+            race::prepare_undo(self, span);
         }
         let shadow = uninitialized::check(self, index, area, self.address - object.base);
         CheckedAddress { address: self.address, shadow }

@@ -28,6 +28,9 @@ pub fn note_divergence(worker: &Worker, members: &[Item], barrier: Barrier) {
         |own: Barrier| (own.site, own.calls, own.turns) == (barrier.site, barrier.calls, barrier.turns);
     let (here, elsewhere): (Vec<_>, Vec<_>) =
         members.iter().partition(|item| item.barrier().is_some_and(is_same));
+    if !here.is_empty() && !elsewhere.is_empty() {
+        worker.run.launch.make_final();
+    }
     if let (Some(first), Some(other)) = (here.first(), elsewhere.first())
         && worker.run.checks.has(Kind::BarrierDivergence)
     {

@@ -8,7 +8,11 @@ use crate::findings::Bug;
 use crate::launch::Fault;
 
 /// Counts a fault, which is put into words only the first time. Returns the fault that first time.
+/// Most faults keep the launch from a device, even if their check is off.
 pub fn count(worker: &Worker, bug: Bug, describe: impl FnOnce() -> Fault) -> Option<Fault> {
+    if !matches!(bug.kind, Kind::Nan | Kind::Overflow | Kind::Unsupported) {
+        worker.run.launch.make_final();
+    }
     if !worker.run.checks.has(bug.kind) && bug.kind != Kind::Unsupported {
         return None;
     }

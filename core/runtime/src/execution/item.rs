@@ -197,8 +197,10 @@ impl<C: Checker> Item<C> {
     pub(crate) fn poll(&self, value: u64) {
         self.polls.set(self.polls.get().wrapping_add(1));
         let is_new = self.polled[self.site.get() as usize % self.polled.len()].replace(value) != value;
-        if is_new {
-            self.worker().has_advanced.set(true);
+        match is_new {
+            true => self.worker().has_advanced.set(true),
+            // A device need not let the awaited work-item run.
+            false => self.worker().run.launch.make_final(),
         }
         if !is_new || self.polls.get().is_multiple_of(POLLS_PER_TURN) {
             self.worker().has_given_way.set(true);

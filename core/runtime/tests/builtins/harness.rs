@@ -128,6 +128,7 @@ impl Test {
             arguments,
             regions,
             reaches_host_memory: false,
+            trial: None,
         };
         let host = Listener::default();
         // SAFETY: the regions are `self.memory`, which lives on.

@@ -157,6 +157,7 @@ pub fn call<'a>(program: &'a Program, kernel: &'a str, global: &[u64], local: &[
             arguments: Vec::new(),
             regions: Vec::new(),
             reaches_host_memory: false,
+            trial: None,
         },
     }
 }

@@ -33,7 +33,7 @@ pub fn with<T>(
     // What has been written must not be learnt from groups that run a second time.
     let regions =
         launch.regions.iter().map(|region| Region { initialized: None, ..region.clone() }).collect();
-    let launch = Launch { regions, arguments: launch.arguments.clone(), ..*launch };
+    let launch = Launch { regions, arguments: launch.arguments.clone(), trial: None, ..*launch };
     let scheduler = Scheduler::new(LaunchContext { launch: &launch, ..session.context }, session.edits)?;
     let outcome =
         scheduler::nested(|| contained(|| work(&SideRun { session, scheduler: &scheduler, deadline })));

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use clgdb_api::Handle;
@@ -51,6 +52,9 @@ pub struct Target {
     whole_device: Handle,
     /// Whether its launches run on the engine, if program-scope variables tie them to one place.
     pub lives_on_engine: OnceLock<bool>,
+    /// For such a program: whether the device runs each launch after the engine, so that its own copy of the
+    /// variables is up to date. That ends with the first launch that it misses.
+    pub device_keeps_up: Arc<AtomicBool>,
     /// The kernels that check themselves on the device, which the layer above keeps here.
     pub twins: OnceLock<Box<dyn Any + Send + Sync>>,
     /// The driver's, for each part.
@@ -85,8 +89,8 @@ impl Part {
 
 impl Target {
     fn new(id: ObjectId, device: Arc<DeviceInfo>, whole_device: Handle) -> Target {
-        let (lives_on_engine, twins, macros, program) = Default::default();
-        Target { id, device, whole_device, lives_on_engine, twins, macros, program }
+        let (lives_on_engine, device_keeps_up, twins, macros, program) = Default::default();
+        Target { id, device, whole_device, lives_on_engine, device_keeps_up, twins, macros, program }
     }
 }
 

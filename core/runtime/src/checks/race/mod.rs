@@ -17,7 +17,6 @@ mod rules;
 mod shadow;
 mod shapes;
 mod signals;
-mod undo;
 mod visit;
 
 use clgdb_kernel_abi::fences::{Memory, Scope};
@@ -27,7 +26,7 @@ use super::{Run, uninitialized};
 use crate::areas::{Area, Storage};
 use crate::checks::Access;
 use record::{ATOMIC, BYTES, GROUP_SCOPE, SITE_SHIFT, WRITES};
-use shadow::Form;
+use shadow::{Form, Span};
 use visit::Visit;
 
 pub use copies::{Elements, Transfer};
@@ -48,6 +47,17 @@ pub fn needs_one_thread(run: &Run) -> bool {
     run.checker.races.needs_one_thread()
 }
 
+/// Lets a write be undone. Gives the span with this index, and the access's offset there.
+#[inline(always)]
+pub fn prepare_undo<'a>(access: &Access<'a>, span: usize) -> (&'a Span, usize) {
+    let span = &access.worker.run.checker.races.spans[span];
+    let offset = access.address as usize - span.addresses.start;
+    if let Some(undo) = span.undo.as_ref().filter(|_| access.writes()) {
+        undo.before_write(offset, access.facts.size as usize);
+    }
+    (span, offset)
+}
+
 #[inline(always)]
 pub fn check(access: &Access, object: &Object, area: &Area) {
     let (run, state, size) = (access.worker.run, &access.worker.checks.races, access.facts.size as usize);
@@ -56,11 +66,7 @@ pub fn check(access: &Access, object: &Object, area: &Area) {
             (Some(&state.local_cells), start + (access.address - object.base) as usize, Memory::Local)
         }
         (_, Some(span)) => {
-            let span = &run.checker.races.spans[span];
-            let offset = access.address as usize - span.addresses.start;
-            if let Some(undo) = span.undo.as_ref().filter(|_| access.writes()) {
-                undo.before_write(offset, size);
-            }
+            let (span, offset) = prepare_undo(access, span);
             if let (Some(budget), Some(cells)) = (&span.budget, &span.cells) {
                 budget.before_access(access, cells, offset);
             }

@@ -74,7 +74,10 @@ impl LaunchState {
         Ok(LaunchState {
             layout,
             reports_same_value: PROCESS.config.read().same_value_races,
-            spans: if is_on { Span::cover(&mut areas.all, launch, strategy)? } else { Vec::new() },
+            spans: match is_on || launch.trial.is_some() {
+                true => Span::cover(&mut areas.all, launch, is_on.then_some(strategy))?,
+                false => Vec::new(),
+            },
             packed: OnceLock::new(),
             compact: Tables::default(),
             releases: is_needed.then(Mutex::default),

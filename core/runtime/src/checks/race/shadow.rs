@@ -2,17 +2,18 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use clgdb_kernel_abi::fences::Memory;
 use clgdb_model::launch::Argument;
 
 use super::budget::CellBudget;
-use super::undo::Undo;
 use crate::areas::{Area, Name, Storage};
 use crate::execution::Strategy;
 use crate::launch::{Aborted, Launch};
-use crate::pages::Pages;
+use crate::pages::{self, Pages};
+use crate::undo::Undo;
 
 /// A written byte takes 4 bytes of full cells, 5/4 for undoing, 1/4 for its written-bits and 1 in a GPU driver's
 /// copy. So a parallel run that may write more of its memory than this gets compact cells, to stay well within 6.
@@ -40,6 +41,8 @@ impl Form {
 /// How a run keeps track of the buffers that it may write.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
+    /// The check is off, and the spans serve only a trial.
+    NoCells,
     Frugal,
     OneThread,
     Parallel,
@@ -92,15 +95,19 @@ pub struct Span {
     pub memory: Memory,
     /// Absent if the kernel only reads the span.
     pub cells: Option<Cells>,
-    /// Present in a parallel run.
-    pub undo: Option<Undo>,
+    /// Present in a parallel run, and for the regions of a trial.
+    pub undo: Option<Arc<Undo>>,
     /// Present in a frugal run.
     pub budget: Option<CellBudget>,
 }
 
 impl Span {
-    /// Gives each area in global memory its span.
-    pub fn cover(areas: &mut [Area], launch: &Launch, strategy: Strategy) -> Result<Vec<Span>, Aborted> {
+    /// Gives each area in global memory its span. There is no `strategy` if the check is off.
+    pub fn cover(
+        areas: &mut [Area],
+        launch: &Launch,
+        strategy: Option<Strategy>,
+    ) -> Result<Vec<Span>, Aborted> {
         let mut sorted: Vec<_> =
             areas.iter_mut().filter_map(|area| Some((area.addresses()?, area))).collect();
         sorted.sort_by_key(|(addresses, _)| addresses.start);
@@ -118,8 +125,9 @@ impl Span {
         let written: usize =
             groups.iter().filter(|(_, members)| may_write(members)).map(|(it, _)| it.len()).sum();
         let mode = match strategy {
-            Strategy::Frugal => Mode::Frugal,
-            Strategy::Threads(1) => Mode::OneThread,
+            None => Mode::NoCells,
+            Some(Strategy::Frugal) => Mode::Frugal,
+            Some(Strategy::Threads(1)) => Mode::OneThread,
             _ if 4 * written <= MOST_QUARTERS_IN_FULL_CELLS * all => Mode::Parallel,
             _ => Mode::ParallelAndCompact,
         };
@@ -141,8 +149,8 @@ impl Span {
         let (size, items) = (addresses.len(), launch.range.global.iter().product::<u64>());
         let is_dense = items.saturating_mul(BYTES_PER_ITEM_IF_DENSE) >= size as u64;
         let splits_words = members.iter().any(|area| area.uses.splits_words);
-        let cells =
-            (items > 1 && may_write(members)).then(|| Cells::global(size, splits_words, mode, is_dense));
+        let cells = (mode != Mode::NoCells && items > 1 && may_write(members))
+            .then(|| Cells::global(size, splits_words, mode, is_dense));
         let initialized = members.iter().find_map(|area| match area.storage {
             Storage::Region(region) => Some((
                 area.unwritten.and(region.initialized.clone())?,
@@ -150,14 +158,21 @@ impl Span {
             )),
             _ => None,
         });
-        let undo = mode.is_parallel().then(|| Undo::new(&addresses, initialized, is_dense));
+        let new_undo = |initialized| Undo::new(&addresses, initialized, is_dense).map(Arc::new);
+        let mut undo = mode.is_parallel().then(|| new_undo(initialized)).transpose()?;
+        // The device has its own copy of the program's variables.
+        let is_region = members.iter().any(|area| matches!(area.storage, Storage::Region(_)));
+        if let Some(trial) = launch.trial.as_ref().filter(|trial| is_region && !trial.is_final()) {
+            let has_room = || !is_dense || !may_write(members) || pages::fits(Undo::most_bytes(size));
+            undo = trial.undo_of(&addresses, || undo.or_else(|| has_room().then(|| new_undo(None).ok())?));
+        }
         let budget = (mode == Mode::Frugal).then(|| CellBudget::new(size));
         let is_image = |area: &&mut Area| matches!(area.name, Name::Parameter(index) if matches!(launch.arguments[index], Argument::Image { .. }));
         Ok(Span {
             addresses,
             memory: if members.iter().any(is_image) { Memory::Image } else { Memory::Global },
             cells: cells.transpose()?,
-            undo: undo.transpose()?,
+            undo,
             budget: budget.transpose()?,
         })
     }

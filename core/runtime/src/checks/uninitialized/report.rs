@@ -50,8 +50,8 @@ fn target_of(access: &Access, area: Option<usize>) -> String {
 pub fn report_use(item: &Item, site: u32, tags: &[u8]) {
     let (Action::Use(purpose), tag) = (&item.worker().run.site(site).action, first_of(tags)) else { return };
     match purpose {
-        // A warning must not hide an access that is out of bounds.
-        Use::Address if OVERFLOWS.contains(&tag) => {}
+        // A warning must not hide an access that is out of bounds. A device may compute another address.
+        Use::Address if OVERFLOWS.contains(&tag) => item.worker().run.launch.make_final(),
         Use::Address => item.checks.tagged_address.set(Some((item.index.get(), site))),
         Use::Branch if tag == MADE_UP => runaway::note_decision(item, site),
         _ => {}

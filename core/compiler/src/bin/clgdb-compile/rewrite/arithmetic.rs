@@ -39,6 +39,11 @@ impl Rewrite<'_> {
             if division.location().is_none() {
                 continue;
             }
+            if self.variant.sees_hazards() {
+                let lanes = build.cast(Op::BitCast, traps, Type::int(ty.lanes().unwrap_or(1)));
+                let any = build.compare(Predicate::NotEqual, lanes, lanes.ty().zero());
+                build.call_named(prelude::WATCH_TRAP, Type::void(), &[any]).marked(TRUSTED);
+            }
             if self.checks.has(Kind::DivideByZero) {
                 let is_remainder = matches!(op, Op::SRem | Op::URem);
                 self.spoil(division, ty, is_zero, Action::Division { is_remainder });

@@ -12,10 +12,11 @@ use crate::marks::TRUSTED;
 
 impl Rewrite<'_> {
     pub(super) fn add_entries(&mut self) -> Result<(), Unsupported> {
-        let runnable = self.manifest.kernels.iter().filter(|(_, facts)| facts.is_ok());
-        for name in runnable.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+        let runnable =
+            self.manifest.kernels.clone().into_iter().filter_map(|(name, facts)| Some((name, facts.ok()?)));
+        for (name, known) in runnable {
             let kernel = self.module.function(&name).expect("the kernel was examined");
-            let facts = self.facts(kernel);
+            let facts = self.facts(kernel, known);
             self.manifest.loops_over_group = !facts.pauses
                 && !self.variant.is_steppable()
                 && !name.starts_with(clgdb_kernel_abi::symbols::EXPRESSION_PREFIX);
@@ -52,7 +53,7 @@ impl Rewrite<'_> {
             .map(|kernel| entry_symbol(kernel))
     }
 
-    fn facts(&mut self, kernel: Value) -> KernelFacts {
+    fn facts(&mut self, kernel: Value, known: KernelFacts) -> KernelFacts {
         let pauses =
             |name: &str| symbols::is_meeting(name) || [waits::POLL, waits::KEEP_STEP].contains(&name);
         let mut local_variables: Vec<_> =
@@ -74,7 +75,7 @@ impl Rewrite<'_> {
             uses: kernel.parameters().into_iter().map(uses).collect(),
             follows_pointers: reach::instructions(body).any(uses::brings_new_pointer),
             local_variables,
-            ..KernelFacts::default()
+            ..known
         }
     }
 

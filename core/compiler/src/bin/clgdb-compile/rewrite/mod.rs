@@ -8,6 +8,7 @@ pub mod flaws;
 pub mod images;
 mod instrument;
 pub mod lanes;
+mod latitude;
 mod library;
 mod normalize;
 pub mod overflow;
@@ -100,6 +101,9 @@ impl Rewrite<'_> {
             normalize::function(self.module, *function);
             lanes::narrow_accesses(self.module, *function);
         }
+        let depends_on_driver =
+            |name: &String| self.module.function(name).is_none_or(latitude::depends_on_driver);
+        let dependences: Vec<_> = kernels.iter().map(depends_on_driver).collect();
         flaws::note(self.module, self.checks);
         let own_names: Vec<_> = written.iter().map(|function| function.name()).collect();
         if self.checks.has(Kind::Nan) {
@@ -112,8 +116,10 @@ impl Rewrite<'_> {
             written.iter().for_each(|function| self.watch_limits(*function));
         }
         let unknown = self.link_builtins(clang)?;
-        for name in kernels {
-            let facts = self.examine(name, &unknown);
+        for (name, depends_on_driver) in kernels.iter().zip(dependences) {
+            let facts = self
+                .examine(name, &unknown)
+                .map(|()| KernelFacts { depends_on_driver, ..KernelFacts::default() });
             self.manifest.kernels.insert(name.clone(), facts);
         }
         if let (false, Some(Err(reason))) =
@@ -162,12 +168,11 @@ impl Rewrite<'_> {
         }
     }
 
-    fn examine(&self, kernel: &str, unknown: &[String]) -> Result<KernelFacts, Unsupported> {
+    fn examine(&self, kernel: &str, unknown: &[String]) -> Result<(), Unsupported> {
         let function = self.module.function(kernel).filter(|function| !function.is_declaration());
         let function = function
             .ok_or_else(|| Unsupported::new(format!("the program's source has no kernel {kernel}")))?;
-        reach::refuse_unsupported(function, unknown)?;
-        Ok(KernelFacts::default())
+        reach::refuse_unsupported(function, unknown)
     }
 
     /// Makes all but the `exported` definitions internal, and drops those that nothing reaches.

@@ -27,6 +27,7 @@ pub const OVERFLOW: &str = "clgdb.overflow";
 /// Starts the names of the calls that stand for a quotient, or another result that may be spoilt, until shadows are made.
 pub const QUOTIENT: &str = "clgdb.quotient.";
 pub const WATCH_FLOAT: &str = "clgdb.watch_float";
+pub const WATCH_TRAP: &str = "clgdb.watch_trap";
 pub const WATCH_IMAGE: &str = "clgdb.watch_image";
 /// What the group loop calls for each work-item.
 pub const ONE_ITEM: &str = "clgdb.one_item";

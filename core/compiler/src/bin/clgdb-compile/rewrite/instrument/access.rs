@@ -153,7 +153,7 @@ impl Pass<'_, '_> {
         }
         self.require_written(&build, at, pointer, Use::Address);
         let writes = access.operation != Operation::Read;
-        let mask = if self.rewrite.checks.has(Kind::Misaligned) { access.alignment - 1 } else { 0 };
+        let mask = if self.rewrite.variant.sees_hazards() { access.alignment - 1 } else { 0 };
         let facts =
             [Value::i64(access.size), Value::i64(mask), self.rewrite.sites.at(at, Action::Access(access))];
         let triple = |ty: Type| Type::structure(&[ty, Type::pointer(), Type::pointer()], false);

@@ -50,7 +50,7 @@ impl Pass<'_, '_> {
             }
         } else {
             self.slots.guarded.push((slot, uses::through(slot).is_none()));
-            if self.rewrite.checks.has(Kind::Misaligned) {
+            if self.rewrite.variant.sees_hazards() {
                 align_for_any_type(slot, ty.size());
             }
         }

@@ -15,6 +15,7 @@ declare void @__clgdb_end_variable(ptr, i64) nounwind
 declare ptr @__clgdb_load_pointer(ptr, i64) nounwind
 declare void @__clgdb_use_unwritten(i64, i32) nounwind cold
 declare i8 @__clgdb_divide_by_zero(i32) nounwind cold
+declare void @__clgdb_trap_avoided() nounwind cold
 declare void @__clgdb_not_finite(double, double, double, double, double, double, double, double, double, i32) nounwind cold
 declare void @__clgdb_misuse_image(ptr addrspace(1), i64, i32) nounwind cold
 declare void @__clgdb_overflow(i64, i64, i32) nounwind cold
@@ -185,6 +186,16 @@ slow:
   ret i8 %tag
 fast:
   ret i8 0
+}
+
+; For a division that would trap on a processor.
+define void @clgdb.watch_trap(i1 %traps) ${guard} {
+  br i1 %traps, label %slow, label %done, !prof !9
+slow:
+  call void @__clgdb_trap_avoided()
+  br label %done
+done:
+  ret void
 }
 
 define void @clgdb.watch_float(double %result, double %a, double %b, double %c, double %d, double %e, double %f, double %g, double %h, i32 %site) ${guard} {

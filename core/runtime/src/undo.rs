@@ -1,4 +1,4 @@
-//! The copies that let a parallel run be undone.
+//! The copies that let a parallel run or a trial be undone.
 
 use std::io;
 use std::ops::Range;
@@ -43,6 +43,11 @@ impl Undo {
         })
     }
 
+    /// What it takes if all of `size` bytes are written.
+    pub fn most_bytes(size: usize) -> u64 {
+        (size + size / WORD) as u64
+    }
+
     /// The bytes at this offset are about to change.
     #[inline(always)]
     pub fn before_write(&self, offset: usize, size: usize) {
@@ -66,11 +71,18 @@ impl Undo {
     /// The runs of bytes in `part` that have been written.
     fn changes(&self, part: Range<usize>) -> impl Iterator<Item = Range<usize>> {
         let (changed, end) = (self.changed.bytes(), part.end);
-        let is_changed = move |at: &usize| changed[at / WORD].load(Relaxed) >> (at % WORD) & 1 != 0;
-        let run_from = move |from| {
-            let start = (from..end).find(is_changed)?;
-            Some(start..(start..end).find(|at| !is_changed(at)).unwrap_or(end))
+        // The first byte from `from` on whose bit differs from those of `skipped`.
+        let next = move |from: usize, skipped: u8| {
+            let bits = |word: usize| changed[word].load(Relaxed) ^ skipped;
+            let in_word = |word: usize| {
+                (from.max(word * WORD)..word * WORD + WORD).find(|at| bits(word) >> (at % WORD) & 1 != 0)
+            };
+            (from / WORD..end.div_ceil(WORD))
+                .filter(|word| bits(*word) != 0)
+                .find_map(in_word)
+                .filter(|at| *at < end)
         };
+        let run_from = move |from| next(from, 0).map(|start| start..next(start, WHOLE_WORD).unwrap_or(end));
         std::iter::successors(run_from(part.start), move |last| run_from(last.end))
     }
 
@@ -91,9 +103,28 @@ impl Undo {
         }
     }
 
-    pub fn restore(&self) {
+    fn all_changes(&self) -> impl Iterator<Item = Range<usize>> {
         let saved = self.states.bytes().iter().enumerate().filter(|(_, state)| state.load(Acquire) == SAVED);
-        for part in saved.flat_map(|(page, _)| self.changes(self.copy.page(page))) {
+        saved.flat_map(|(page, _)| self.changes(self.copy.page(page)))
+    }
+
+    /// Puts the old bytes back, and keeps the written ones in their place.
+    ///
+    /// # Safety
+    /// The memory must still be valid, and no work-item may run any more.
+    pub unsafe fn exchange(&self) {
+        // SAFETY: the caller's promise.
+        self.all_changes().for_each(|part| unsafe { self.copy.exchange(&part) });
+    }
+
+    /// Gives the offset and the copy of each run of written bytes. No work-item may run any more.
+    pub fn for_each_saved(&self, mut visit: impl FnMut(usize, &[u8])) {
+        // SAFETY: the runs lie in the range, and a page that is saved changes only by an exchange.
+        self.all_changes().for_each(|part| visit(part.start, unsafe { self.copy.saved(&part) }));
+    }
+
+    pub fn restore(&self) {
+        for part in self.all_changes() {
             // SAFETY: no work-item runs any more.
             unsafe { self.copy.restore(&part) };
             if let Some((bytes, start)) = &self.initialized {
