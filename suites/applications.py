@@ -39,16 +39,13 @@ class Application:
     python_packages: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     tolerance: float = 0
-    """How far a printed number may be off. OpenCL lets devices round floats differently."""
+    """How far a printed number may be off, if two bare runs differ or a faulty kernel keeps the engine's results."""
     caches_binaries: bool = False
     """Whether a second run builds its programs from stored binaries, which clgdb cannot check."""
 
 
 APPLICATIONS = {
-    # The blurs give averages that lie halfway between two bytes.
-    "ffmpeg": Application(
-        [sys.executable, WORKLOADS / "ffmpeg_filters.py"], debian_packages=["ffmpeg"], tolerance=1
-    ),
+    "ffmpeg": Application([sys.executable, WORKLOADS / "ffmpeg_filters.py"], debian_packages=["ffmpeg"]),
     "opencv": Application(
         [PYTHON, WORKLOADS / "opencv_images.py"],
         python_packages=[NUMPY, "opencv-python-headless==5.1.0.95"],
@@ -114,6 +111,7 @@ class Comparison:
     def __init__(self, name: str, folder: Path, how: argparse.Namespace) -> None:
         self.name, self.application, self.how = name, APPLICATIONS[name], how
         self.clgdb = Clgdb(how.clgdb.resolve().parent, folder)
+        self.is_repeatable = True
 
     def problems(self) -> Iterator[str]:
         try:
@@ -121,6 +119,8 @@ class Comparison:
             if bare.status != 0 or not bare.stdout:
                 yield f"the bare run ends with status {bare.status}: {bare.stderr[-1000:]}"
                 return
+            if self.application.tolerance:
+                self.is_repeatable = self.run("bare", home="bare-again").stdout == bare.stdout
             yield from self.with_empty_cache(bare)
             if self.application.caches_binaries:
                 yield from self.with_warm_cache(bare)
@@ -162,9 +162,14 @@ class Comparison:
         if result.status != (expected := 66 if has_errors else status_without_errors):
             yield f"the status is {result.status}, not {expected}"
 
+    def wrong_output(self, bare: Result, result: Result) -> Iterator[str]:
+        has_faulty_kernel = any("kernel" in finding and finding["severity"] == "error" for finding in result.faults)
+        is_exact = self.is_repeatable and not has_faulty_kernel
+        return differences(bare, result, 0 if is_exact else self.application.tolerance)
+
     def with_empty_cache(self, bare: Result) -> Iterator[str]:
         result = self.run("clgdb", home="clgdb")
-        yield from differences(bare, result, self.application.tolerance)
+        yield from self.wrong_output(bare, result)
         # An unchecked launch is a finding too, of the kind `unsupported`.
         yield from map(describe, self.unknown_findings(result))
         yield from self.wrong_ending(result, 0)
@@ -173,7 +178,7 @@ class Comparison:
 
     def with_warm_cache(self, bare: Result) -> Iterator[str]:
         result = self.run("warm-cache", home="bare")
-        yield from differences(bare, result, self.application.tolerance)
+        yield from self.wrong_output(bare, result)
         if (kinds := [finding["kind"] for finding in self.unknown_findings(result)]) != ["unsupported"]:
             yield f"a warm cache gives {len(kinds)} findings, not one `unsupported`: {kinds[:3]}"
         yield from self.wrong_ending(result, UNCHECKED_STATUS)

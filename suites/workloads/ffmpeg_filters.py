@@ -1,15 +1,17 @@
-"""Puts two small frames through each of ffmpeg's OpenCL filters below, and prints the bytes."""
+"""Puts three small frames through each of ffmpeg's OpenCL filters below, and prints the bytes."""
 
 import subprocess
 
-FRAMES = "testsrc2=size=64x48:rate=2:duration=1,format=yuv420p"
+FRAMES = "testsrc2=size=160x120:rate=3:duration=1,format=yuv420p"
 FILTERS = [
     "avgblur_opencl=3",
     "boxblur_opencl=2:1",
     "convolution_opencl=0m='0 -1 0 -1 5 -1 0 -1 0'",
+    "deshake_opencl",
     "dilation_opencl",
     "erosion_opencl",
-    "pad_opencl=96:64:8:8",
+    "nlmeans_opencl=p=3:r=5",
+    "pad_opencl=192:144:8:8",
     "sobel_opencl",
     "transpose_opencl",
     "unsharp_opencl",

@@ -9,8 +9,8 @@ static cl_program create(cl_context context, cl_uint count, const char **strings
     const char marker[] = "//device";
     char *text = lengths && lengths[0] ? strndup(strings[0], lengths[0]) : strdup(strings[0]);
     char *line = strstr(text, marker);
-    if (line)
-        memset(line, ' ', strlen(marker));
+    for (char *next = line; next; next = strstr(next, marker))
+        memset(next, ' ', strlen(marker));
     cl_program program = pocl.clCreateProgramWithSource(context, count, line ? (const char **)&text : strings, lengths, err);
     free(text);
     return program;

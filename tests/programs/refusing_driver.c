@@ -1,4 +1,5 @@
 // PoCL, which refuses the frequent calls while the variable REFUSE is set, and prints each refusal.
+// It also refuses to launch the kernel that REFUSED_KERNEL names.
 #include "pocl_stand_in.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +31,16 @@ static cl_int release(cl_mem memory)
     return REFUSES() ? CL_INVALID_OPERATION : pocl.clReleaseMemObject(memory);
 }
 
+static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
+                     const size_t *global, const size_t *local, cl_uint waits, const cl_event *wait_list, cl_event *event)
+{
+    char name[256] = "";
+    pocl.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    if (getenv("REFUSED_KERNEL") && !strcmp(name, getenv("REFUSED_KERNEL")))
+        return CL_OUT_OF_RESOURCES;
+    return pocl.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, waits, wait_list, event);
+}
+
 static void alter(void)
 {
     pocl = *table;
@@ -37,4 +48,5 @@ static void alter(void)
     table->clCreateBuffer = create;
     table->clRetainMemObject = retain;
     table->clReleaseMemObject = release;
+    table->clEnqueueNDRangeKernel = launch;
 }

@@ -1,5 +1,6 @@
 // Correct: -cl-denorms-are-zero does not apply to reading and writing images, so a denormal pixel is copied as it is.
 // expect: none
+// options: --engine
 // needs: images
 #define CL_TARGET_OPENCL_VERSION 120
 #include "case.h"

@@ -1,6 +1,7 @@
 // Correct: normalize of a double2 with one huge and one tiny lane. Every input and the
 // exact result (1, 1e-305) are normal numbers, so the small lane must be good to a few ULP.
 // expect: none
+// options: --engine
 // needs: cl_khr_fp64
 #define CL_TARGET_OPENCL_VERSION 120
 #include "case.h"

@@ -134,11 +134,11 @@ fn keep(object: Object, kind: ObjectKind) {
     }
 }
 
-/// A launch on the engine uses its sub-buffers' parent and its context, and a replay what was recorded.
+/// A launch on the engine uses its sub-buffers' parent, its program and its context, and a replay what was recorded.
 /// Intel's runtime refuses a handle after its last release even while other objects keep it alive.
 fn is_still_needed(object: Object, kind: ObjectKind) -> bool {
     // An object from an unknown extension would keep a context for ever.
-    let is_needed = kind == ObjectKind::Buffer
+    let is_needed = matches!(kind, ObjectKind::Buffer | ObjectKind::Program)
         || object.has(Mark::Recorded)
         || (kind == ObjectKind::Context && !object.has(Mark::HasDestructorCallback));
     is_needed && object.has_dependents() && !object.has(Mark::Kept)
@@ -192,6 +192,7 @@ fn correct_count(tracker: &Tracker, call: &mut Call) {
     tracker.settle(call);
     if let Args::clGetEventInfo { param_value, .. }
     | Args::clGetMemObjectInfo { param_value, .. }
+    | Args::clGetProgramInfo { param_value, .. }
     | Args::clGetContextInfo { param_value, .. } = *call.args()
         && call.succeeds()
         && call.subject().is_some_and(|it| it.has(Mark::Kept) || it.cast().is_some_and(retirement::holds))
