@@ -5,7 +5,7 @@ A case says `// expect: KIND` or `// expect: none`, and marks each faulty line w
 
 A case runs on every driver. `// driver: NAME...` leaves it to those drivers, and `// needs: FEATURE...` to
 devices with those extensions or features (see `support.drivers`). Either may end in `(WHY)`.
-A correct case must print under clgdb what it prints bare.
+A correct case must print under clgdb what it prints bare. In ENGINE_FOLDERS it gets the engine's results.
 A case about kernels runs again with `--on device`, unless it is in `same/`. suites/on_device.py runs all so.
 There no launch may run on the engine, unless the case gives clgdb's reason in `// left to the engine: TEXT`.
 """
@@ -16,6 +16,7 @@ from support.cases import all_cases, directives, expected_places, names, options
 from support.programs import CASES
 
 KERNEL_KINDS = {"out-of-bounds", "data-race", "barrier-divergence", "uninitialized", "access-flags"}
+ENGINE_FOLDERS = {"kernel", "unwritten"}
 # The engine's budget is counted by the clock, so it must be one that a busy machine cannot use up.
 ON_DEVICE = ["--on", "device", "--engine-budget", "1000"]
 
@@ -30,7 +31,7 @@ def parameter(case):
 
 def is_about_kernels(case):
     [kind] = directives(case, "expect")
-    return case.parent.name in {"kernel", "unwritten"} or (
+    return case.parent.name in ENGINE_FOLDERS or (
         case.parent == CASES and kind in {*KERNEL_KINDS, "none"}
     )
 
@@ -48,7 +49,7 @@ def check(case, driver, build, clgdb, options=()):
 
 @pytest.mark.parametrize("case", [*map(parameter, all_cases())])
 def test_case(case, each_driver, build, clgdb):
-    result = check(case, each_driver, build, clgdb)
+    result = check(case, each_driver, build, clgdb, ["--engine"] if case.parent.name in ENGINE_FOLDERS else [])
     for message in directives(case, "message"):
         assert message in result.stderr
 

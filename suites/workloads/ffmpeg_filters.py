@@ -11,7 +11,7 @@ FILTERS = [
     "dilation_opencl",
     "erosion_opencl",
     "nlmeans_opencl=p=3:r=5",
-    "pad_opencl=192:144:8:8",
+    "pad_opencl=192:128:8:8",
     "sobel_opencl",
     "transpose_opencl",
     "unsharp_opencl",

@@ -11,8 +11,9 @@
 static const char *source =
     "#define I get_global_id(0)\n"
     "kernel void assign(global uint *to, global const uint *from, uint salt) { to[I] = from[I] ^ salt; }\n"
+    // Its exact float has the device run it after the engine.
     "kernel void combine(global uint *to, global const uint *from, uint salt)\n"
-    "{ to[I] = to[I] * 31 + from[I] + salt; }\n"
+    "{ to[I] = to[I] * 31 + from[I] + salt + (uint)(salt % 8 * 0.5f); }\n"
     "kernel void tally(global uint *to, global const uint *from, uint salt)\n"
     "{ atomic_add(&to[from[I] % 8], salt); }\n"
     "kernel void reverse(global uint *to, global const uint *from, uint salt)\n"

@@ -36,7 +36,7 @@ class Trial:
     seed: int
     driver: str
     options: Sequence[str] = ()
-    """Of `clgdb run`."""
+    """Of `clgdb run`. With none, a generated kernel gets `--engine`, so that its results are the engine's."""
     second_driver: str | None = None
     timeout: float = 90
 
@@ -80,8 +80,9 @@ class Trial:
         if bare.status != 0:
             output = f"{bare.stdout[-500:]}{bare.stderr[-500:]}"
             return Failure(f"the bare run ends with status {bare.status}:\n{output}", is_the_drivers=True)
+        options = self.options or (["--engine"] if self.generator == "kernel" else [])
         try:
-            checked = clgdb.run(program, options=self.options, driver=self.driver, timeout=self.timeout)
+            checked = clgdb.run(program, options=options, driver=self.driver, timeout=self.timeout)
         except subprocess.TimeoutExpired:
             return Failure("the run under clgdb hangs")
         if (
