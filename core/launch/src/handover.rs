@@ -14,9 +14,9 @@ use clgdb_model::launch::Argument;
 use clgdb_objects::{Call, Kernel};
 use clgdb_runtime::{Region, Writes};
 
+use crate::atomic_turns::AtomicTurn;
 use crate::native::NativeLaunch;
 use crate::plan::Plan;
-use crate::runner::Runner;
 
 /// How the host's work in a pause has ended.
 pub enum Outcome {
@@ -40,6 +40,7 @@ pub struct Handover {
     /// Where each region was when the engine wrote it.
     addresses: Vec<usize>,
     variables: DeviceVariables,
+    _turn: Option<AtomicTurn>,
 }
 
 /// Unless it is emptied, it notes that the device's copy of the program's variables has missed a launch.
@@ -74,8 +75,13 @@ fn has_misfit(kernel: Kernel, plan: &Plan) -> bool {
     })
 }
 
-/// Runs a plan that has its regions on the engine. `native` is absent if the device must not run it.
-pub fn try_on_engine(runner: &Runner, mut plan: Plan, native: Option<NativeLaunch>) -> Outcome {
+/// Has `run` run a plan that has its regions on the engine. `native` is absent if the device must not run it.
+pub fn try_on_engine(
+    mut plan: Plan,
+    native: Option<NativeLaunch>,
+    take_turn: impl FnOnce() -> Option<AtomicTurn>,
+    run: impl FnOnce(&Plan) -> bool,
+) -> Outcome {
     let variables = DeviceVariables(plan.device_keeps_up.clone());
     let is_behind = || variables.0.as_ref().is_some_and(|keeps_up| !keeps_up.load(Relaxed));
     let is_shared = plan.memory.has_live_sharing() || plan.kernel.shares_memory(&plan.launch);
@@ -83,7 +89,8 @@ pub fn try_on_engine(runner: &Runner, mut plan: Plan, native: Option<NativeLaunc
     if native.is_none() || is_behind() || (is_shared && plan.kernel.accesses.has_signals) {
         plan.launch.make_final();
     }
-    let is_done = runner.run(&plan);
+    let turn = take_turn();
+    let is_done = run(&plan);
     let trial = plan.launch.trial.clone().filter(|trial| is_done && !trial.is_final() && !is_behind());
     let Some((trial, native)) = trial.zip(native) else {
         plan.keep_results();
@@ -93,7 +100,7 @@ pub fn try_on_engine(runner: &Runner, mut plan: Plan, native: Option<NativeLaunc
     // SAFETY: the launch has ended, and the regions are valid during a pause.
     let writes = unsafe { trial.take_back() };
     let addresses = plan.launch.regions.drain(..).map(|region| region.address).collect();
-    Outcome::Handover(Handover { plan, native, writes, addresses, variables }.into())
+    Outcome::Handover(Handover { plan, native, writes, addresses, variables, _turn: turn }.into())
 }
 
 impl Handover {

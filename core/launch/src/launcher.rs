@@ -13,6 +13,7 @@ use clgdb_objects::tracking::{Observer, Tracker};
 use clgdb_objects::{Call, Phase, Stage, lasting};
 use opencl_sys as cl;
 
+use crate::atomic_turns::{AtomicTurns, Updates};
 use crate::breakpoints::{self, Breakpoints};
 use crate::candidate::Candidate;
 use crate::capture::{Captures, Source};
@@ -35,6 +36,7 @@ pub struct Launcher {
     runner: Runner,
     verdicts: Verdicts,
     dense_launches: DenseLaunches,
+    atomic_turns: AtomicTurns,
 }
 
 impl Launcher {
@@ -58,6 +60,7 @@ impl Launcher {
             runner: Runner::new(access, breakpoints, captures),
             verdicts: Verdicts::new(tracker.process),
             dense_launches: DenseLaunches::default(),
+            atomic_turns: AtomicTurns::default(),
         }
     }
 
@@ -189,12 +192,13 @@ impl Launcher {
             pending.end(&ending, Counter::EngineLaunches);
         };
         let native = handover::prepare(call, candidate.kernel, &mut plan);
-        let source = Source::Engine(plan.launch.trial.clone());
+        let (source, updates) = (Source::Engine(plan.launch.trial.clone()), Updates::of(&plan));
         let work = move |regions| {
             plan.launch.regions = regions;
             // A driver may crash if it compiles a kernel while the process ends.
             let native = native.filter(|_| !self.pauses.deferred.is_exiting());
-            handover::try_on_engine(&self.runner, plan, native)
+            let take_turn = || updates.map(|updates| self.atomic_turns.take(updates));
+            handover::try_on_engine(plan, native, take_turn, |plan| self.runner.run(plan))
         };
         let waits = stand_in::waits(call).map_err(NoPause::from);
         match waits.and_then(|waits| self.pauses.pause(call, &memory, &waits, work, on_end)) {

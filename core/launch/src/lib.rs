@@ -7,9 +7,10 @@
 //! | `plan`, `memory` | what the engine needs for one launch, or why it cannot run it |
 //! | `pause`, `job`, `deferred`, `window` | hold a queue, and bring the launch's memory to the host |
 //! | `runner`, `stepper` | run the launch, alone or under a debugger |
-//! | `handover`, `native`, `kernel_copy` | take the engine's results back, and have the device run the application's own kernel |
+//! | `handover`, `native`, `kernel_copy`, `atomic_turns` | take the engine's results back, and have the device run the application's own kernel |
 //! | `capture`, `compare`, `replay` | save a launch, run it in both places, and run a saved one |
 
+mod atomic_turns;
 mod breakpoints;
 pub mod bypass;
 mod candidate;
