@@ -163,7 +163,9 @@ class Comparison:
             yield f"the status is {result.status}, not {expected}"
 
     def wrong_output(self, bare: Result, result: Result) -> Iterator[str]:
-        has_faulty_kernel = any("kernel" in finding and finding["severity"] == "error" for finding in result.faults)
+        has_faulty_kernel = any(
+            "kernel" in finding and finding["severity"] == "error" for finding in result.faults
+        )
         is_exact = self.is_repeatable and not has_faulty_kernel
         return differences(bare, result, 0 if is_exact else self.application.tolerance)
 

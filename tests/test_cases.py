@@ -31,9 +31,7 @@ def parameter(case):
 
 def is_about_kernels(case):
     [kind] = directives(case, "expect")
-    return case.parent.name in ENGINE_FOLDERS or (
-        case.parent == CASES and kind in {*KERNEL_KINDS, "none"}
-    )
+    return case.parent.name in ENGINE_FOLDERS or (case.parent == CASES and kind in {*KERNEL_KINDS, "none"})
 
 
 def check(case, driver, build, clgdb, options=()):
@@ -49,7 +47,9 @@ def check(case, driver, build, clgdb, options=()):
 
 @pytest.mark.parametrize("case", [*map(parameter, all_cases())])
 def test_case(case, each_driver, build, clgdb):
-    result = check(case, each_driver, build, clgdb, ["--engine"] if case.parent.name in ENGINE_FOLDERS else [])
+    result = check(
+        case, each_driver, build, clgdb, ["--engine"] if case.parent.name in ENGINE_FOLDERS else []
+    )
     for message in directives(case, "message"):
         assert message in result.stderr
 

@@ -82,7 +82,9 @@ def test_a_fault_keeps_the_launch_from_the_device(kind, is_checked, command, dri
 
 def test_the_engines_results_come_back_if_the_driver_refuses(build, clgdb):
     program = build(CASES / "same/ok-floats-are-rounded-by-the-driver.c")
-    result = clgdb.run(program, driver=altered_pocl(build, "refusing_driver"), env={"REFUSED_KERNEL": "refine"})
+    result = clgdb.run(
+        program, driver=altered_pocl(build, "refusing_driver"), env={"REFUSED_KERNEL": "refine"}
+    )
     assert result.stderr.count("kernel refine gives the engine's results") == 1
     assert (result.stdout, result.status) == (clgdb.run(program, options=["--engine"]).stdout, 0)
     assert result.stdout != clgdb.bare(program).stdout
