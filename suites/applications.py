@@ -39,7 +39,7 @@ class Application:
     python_packages: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     tolerance: float = 0
-    """How far a printed number may be off, if two bare runs differ or a faulty kernel keeps the engine's results."""
+    """How far a number may be off, if two bare runs differ or a faulty kernel keeps the engine's results."""
     caches_binaries: bool = False
     """Whether a second run builds its programs from stored binaries, which clgdb cannot check."""
 
