@@ -3,7 +3,6 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use clgdb_capture::Place;
 use clgdb_files::inject;
 use clgdb_files::tally::Counter;
 use clgdb_model::finding::{Finding, Kind, Severity};
@@ -14,9 +13,10 @@ use clgdb_objects::tracking::{Observer, Tracker};
 use clgdb_objects::{Call, Phase, Stage, lasting};
 use opencl_sys as cl;
 
+use crate::atomic_turns::{AtomicTurns, Updates};
 use crate::breakpoints::{self, Breakpoints};
 use crate::candidate::Candidate;
-use crate::capture::Captures;
+use crate::capture::{Captures, Source};
 use crate::device::{DeviceChecks, Engine};
 use crate::group_size::GroupSizes;
 use crate::job::{Ending, NoPause, internal_error};
@@ -25,7 +25,7 @@ use crate::pause::{Pause, Pauses};
 use crate::plan::{Plan, Planner, Refusal};
 use crate::runner::Runner;
 use crate::verdict::{self, Verdicts};
-use crate::{command_buffer, compare, replay, stepper};
+use crate::{command_buffer, compare, handover, replay, stepper};
 
 pub struct Launcher {
     tracker: &'static Tracker,
@@ -36,6 +36,7 @@ pub struct Launcher {
     runner: Runner,
     verdicts: Verdicts,
     dense_launches: DenseLaunches,
+    atomic_turns: AtomicTurns,
 }
 
 impl Launcher {
@@ -59,6 +60,7 @@ impl Launcher {
             runner: Runner::new(access, breakpoints, captures),
             verdicts: Verdicts::new(tracker.process),
             dense_launches: DenseLaunches::default(),
+            atomic_turns: AtomicTurns::default(),
         }
     }
 
@@ -92,7 +94,7 @@ impl Launcher {
 
     /// Enqueues the launch, and tells where its results come from.
     #[inline]
-    fn place(&'static self, call: &mut Call, candidate: &Candidate) -> Place {
+    fn place(&'static self, call: &mut Call, candidate: &Candidate) -> Source {
         if call.config.may_use_engine() {
             return self.offer_to_checks(call, candidate);
         }
@@ -100,11 +102,11 @@ impl Launcher {
             call.process.tally.add(Counter::DeviceLaunches, 1);
             self.tracker.assume_written(call);
         }
-        Place::Device
+        Source::Device
     }
 
     #[inline(never)]
-    fn offer_to_checks(&'static self, call: &mut Call, candidate: &Candidate) -> Place {
+    fn offer_to_checks(&'static self, call: &mut Call, candidate: &Candidate) -> Source {
         let settings = &call.config.settings;
         if !settings.checks_on_device(candidate.device.is_accelerator())
             || !settings.selects(candidate.name, candidate.number)
@@ -115,7 +117,7 @@ impl Launcher {
         let engine = Engine { planner: &self.planner, pauses: self.pauses, runner: &self.runner };
         let Some(reason) = self.device.launch(call, candidate, engine).err().filter(|_| !call.is_over())
         else {
-            return Place::Device;
+            return Source::Device;
         };
         let place = self.offer_to_engine(call, candidate);
         if call.succeeds() {
@@ -125,7 +127,7 @@ impl Launcher {
         place
     }
 
-    fn offer_to_engine(&'static self, call: &mut Call, candidate: &Candidate) -> Place {
+    fn offer_to_engine(&'static self, call: &mut Call, candidate: &Candidate) -> Source {
         let plan = self.choose(call, candidate);
         let follows_contents = matches!(&plan, Ok(Some(plan)) if plan.checks.has(Kind::Uninitialized));
         let placed = match plan {
@@ -133,9 +135,9 @@ impl Launcher {
                 Some(tolerance) => {
                     let compared =
                         compare::run(self.pauses, &self.runner, &self.verdicts, call, plan, tolerance);
-                    compared.map(|()| Some(Place::Device)).map_err(Refusal::Device)
+                    compared.map(|()| Some(Source::Device)).map_err(Refusal::Device)
                 }
-                None => self.run_on_engine(call, candidate, plan).map(|()| Some(Place::Engine)),
+                None => self.run_on_engine(call, candidate, plan).map(Some),
             },
             other => other.map(|_| None),
         };
@@ -145,14 +147,14 @@ impl Launcher {
             Err(Refusal::Device(_) | Refusal::NoSource(_)) if !call.succeeds() => {}
             Err(refusal) => report_refusal(call, candidate, refusal),
         }
-        if !matches!(placed, Ok(Some(Place::Engine))) {
+        if !matches!(placed, Ok(Some(Source::Engine(_)))) {
             call.proceed();
             candidate.queue.set_last_pause(None);
         }
         if call.succeeds() && (!follows_contents || placed.is_err()) {
             self.tracker.assume_written(call);
         }
-        placed.ok().flatten().unwrap_or(Place::Device)
+        placed.ok().flatten().unwrap_or(Source::Device)
     }
 
     fn choose(&self, call: &Call, candidate: &Candidate) -> Result<Option<Plan>, Refusal> {
@@ -169,8 +171,8 @@ impl Launcher {
         call: &mut Call,
         candidate: &Candidate,
         mut plan: Plan,
-    ) -> Result<(), Refusal> {
-        let (mut memory, has_variables) = (plan.memory.clone(), plan.has_variables);
+    ) -> Result<Source, Refusal> {
+        let (mut memory, has_variables) = (plan.memory.clone(), plan.device_keeps_up.is_some());
         // A debugger reads the memory without the engine's knowledge.
         memory.paging = self
             .dense_launches
@@ -189,16 +191,21 @@ impl Launcher {
             }
             pending.end(&ending, Counter::EngineLaunches);
         };
+        let native = handover::prepare(call, candidate.kernel, &mut plan);
+        let (source, updates) = (Source::Engine(plan.launch.trial.clone()), Updates::of(&plan));
         let work = move |regions| {
             plan.launch.regions = regions;
-            self.runner.run(&plan)
+            // A driver may crash if it compiles a kernel while the process ends.
+            let native = native.filter(|_| !self.pauses.deferred.is_exiting());
+            let take_turn = || updates.map(|updates| self.atomic_turns.take(updates));
+            handover::try_on_engine(plan, native, take_turn, |plan| self.runner.run(plan))
         };
         let waits = stand_in::waits(call).map_err(NoPause::from);
         match waits.and_then(|waits| self.pauses.pause(call, &memory, &waits, work, on_end)) {
             Ok(Pause { first, last }) => {
                 stand_in::finish(call, last, StandIn { first, ending: None, is_on_engine: true, failure });
                 inject::panic_at("after-launch");
-                Ok(())
+                Ok(source)
             }
             // The driver refuses a bad wait list too.
             Err(failure) if has_variables && failure.code != cl::CL_INVALID_EVENT_WAIT_LIST => {
