@@ -10,7 +10,7 @@ from support.programs import PROGRAMS, marked_line
 
 TWINS = PROGRAMS / "twins.c"
 # Only what the device checks by itself, so that the engine has no part.
-DEVICE_ALONE = ["--on", "device", "--check", "host,out-of-bounds"]
+DEVICE_ALONE = ["--on", "device", "--check", "host,out-of-bounds,no-command-race"]
 # The engine's budget is counted by the clock, so it must be one that a busy machine cannot use up.
 WITH_ENGINE = ["--on", "device", "--engine-budget", "1000"]
 

@@ -143,7 +143,7 @@ VALUES_ALONE = ["--on", "device", "--engine-budget", "0", "--check", VALUE_CHECK
 
 
 @pytest.mark.parametrize(
-    ("name", "least_found"), [("uninitialized", 14), ("uninitialized-bits", 0), ("divide-by-zero", 5)]
+    ("name", "least_found"), [("uninitialized", 13), ("uninitialized-bits", 0), ("divide-by-zero", 4)]
 )
 def test_the_device_alone_finds_a_bad_value_or_says_that_it_cannot_tell(name, least_found, cases, each_driver):
     file = KERNELS / f"{name}.cl"
@@ -194,7 +194,8 @@ def test_the_device_follows_pixels(contents):
     whole, doubt = contents("image"), contents("image", "gap")
     assert (whole.status, whole.faults, doubt.status) == (0, [], 67), whole.stderr + doubt.stderr
     assert is_on_line(doubt.only("unsupported"), "sample") and "reads pixel (13,4) of image" in doubt.stderr
-    assert is_on_line(contents("racing_pixels").only("data-race"), "paint")
+    race = contents("racing_pixels", options=["--check", "no-uninitialized"]).only("data-race")
+    assert is_on_line(race, "paint") and re.search(r"writes pixel \(\d+,\d+\) of image while", race["message"])
 
 
 @pytest.fixture

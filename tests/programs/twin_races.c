@@ -77,13 +77,14 @@ static void scatter(cl_command_queue_properties properties, int is_racy)
     CHECK(clReleaseCommandQueue(queue));
 }
 
-// Each group's cells take eight times its local memory, so those of all groups exceed the largest buffer.
+// Each group's cells take eight times its local memory, so they fit neither there nor, for all groups, in a buffer.
 static void tiles(void)
 {
     case_build(&e, SOURCE, "tiles");
-    cl_ulong largest;
+    cl_ulong largest, room;
     CHECK(clGetDeviceInfo(e.device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof largest, &largest, NULL));
-    size_t tile = 1 << 14, items = (largest / (8 * tile) + 1) * GROUP;
+    CHECK(clGetDeviceInfo(e.device, CL_DEVICE_LOCAL_MEM_SIZE, sizeof room, &room, NULL));
+    size_t tile = room / 4, items = (largest / (8 * tile) + 1) * GROUP;
     cl_mem out = case_buffer(&e, CL_MEM_READ_WRITE, (items - 1) * sizeof(int), NULL);
     int mask = GROUP - 1;
     SET(0, out), SET(1, mask);

@@ -19,7 +19,12 @@ fn premises(axes: usize) -> Premises {
 }
 
 fn twin(text: &str, options: &str) -> Result<Twin, Unsupported> {
-    twin_with(text, options, Checks::of_group(Group::Kernel).without(Kind::DataRace), &premises(1))
+    twin_with(
+        text,
+        options,
+        Checks::of_group(Group::Kernel).without(Kind::DataRace).without(Kind::Uninitialized),
+        &premises(1),
+    )
 }
 
 fn twin_with(text: &str, options: &str, checks: Checks, premises: &Premises) -> Result<Twin, Unsupported> {
@@ -49,6 +54,10 @@ fn twin_of_body(body: &str) -> Twin {
         .unwrap()
 }
 
+fn twin_for_values(text: &str) -> Twin {
+    twin_with(text, "", [Kind::OutOfBounds, Kind::Uninitialized].into_iter().collect(), &premises(1)).unwrap()
+}
+
 fn twin_for_races(text: &str, premises: &Premises) -> Twin {
     twin_with(text, "", [Kind::DataRace].into_iter().collect(), premises).unwrap()
 }
@@ -61,11 +70,14 @@ fn races(body: &str, premises: &Premises) -> Races {
 
 #[test]
 fn snapshots_are_current() {
-    for name in ["assembly", "early_return", "gather", "neighbours", "pixels"] {
+    for name in ["assembly", "early_return", "gather", "neighbours", "pixels", "unwritten"] {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/twins/{name}.cl"));
         let text = std::fs::read_to_string(&source).unwrap();
-        let twin =
-            if name == "neighbours" { twin_for_races(&text, &premises(1)) } else { twin(&text, "").unwrap() };
+        let twin = match name {
+            "neighbours" => twin_for_races(&text, &premises(1)),
+            "unwritten" => twin_for_values(&text),
+            _ => twin(&text, "").unwrap(),
+        };
         let (snapshot, own) = (source.with_extension("twin.cl"), twin.source.split_once(OWN_CODE).unwrap().1);
         if std::env::var_os("UPDATE_GENERATED").is_some() {
             std::fs::write(&snapshot, own).unwrap();
@@ -101,8 +113,9 @@ fn a_twin_lists_only_the_checks_that_it_does_in_full() {
     let sieves = |kind, body| twin_of_body(body).sieved.has(kind);
     assert!(!sieves(Kind::DivideByZero, "p[i] = n > 0 ? i / n : i % 3;"));
     assert!(sieves(Kind::DivideByZero, "p[i] = n >= 0 ? i / n : 0;"));
-    assert!(does(Kind::Uninitialized, "local int own[4]; p[i] = own[i];"));
-    assert!(!does(Kind::Uninitialized, "p[i] = **(global int *global *)p;"));
+    let follows = |body| twin_for_values(&format!("kernel void work(global int *p) {{ {body} }}")).checks;
+    assert!(follows("local int own[4]; p[0] = own[p[1]];").has(Kind::Uninitialized));
+    assert!(!follows("p[0] = **(global int *global *)p;").has(Kind::Uninitialized));
     assert!(does(
         Kind::Overflow,
         "for (int k = 0; k < n; k++) p[i] = k / 2 * 2u + convert_int_sat(1.5f * k);"
@@ -153,6 +166,24 @@ fn only_accesses_that_may_race_are_recorded() {
 }
 
 #[test]
+fn a_work_items_own_pixel_is_not_recorded() {
+    for (at, axes, writers) in [
+        ("(x, y)", 2, 0),
+        ("(2 * x + n, y - 1)", 2, 0),
+        ("(x, n)", 1, 0),
+        ("(x, n)", 2, 1),
+        ("(x / 2, y)", 2, 1),
+    ] {
+        let ids = "int x = get_global_id(0), y = get_global_id(1);";
+        let text = format!(
+            "kernel void work(write_only image2d_t image, int n) {{ {ids} write_imagef(image, (int2){at}, x); }}"
+        );
+        let races = twin_for_races(&text, &premises(axes)).races;
+        assert_eq!((races.obstacle, races.writers.len()), (None, writers), "{at}");
+    }
+}
+
+#[test]
 fn races_that_a_cell_cannot_judge_are_left_out() {
     for (body, words) in [
         ("while (atomic_xchg(p, 1)); q[0]++; atomic_xchg(p, 0);", "atomic operations"),
@@ -175,6 +206,10 @@ fn a_kernel_is_known_to_write_its_variables_first_only_on_every_way() {
         ("int x; if (n) x = 1; else x = 2; p[i] = x;", true),
         ("int own[4] = {0}; own[i & 3] = 1; p[i] = own[n & 3];", true),
         ("float whole; float part = fract((float)n, &whole); p[i] = whole + part;", true),
+        ("int own[2]; own[0] = 1; own[1] = 2; p[i] = own[n & 1];", true),
+        ("int3 v; v.xy = (int2)(n); v.z = 1; p[i] = (v * v).y;", true),
+        ("struct { char c; int x; } a, b; a.c = 1; a.x = 2; b = a; p[i] = b.x;", true),
+        ("for (int k = 0; k < n; k++) { int x; if (k == 0) x = 1; p[i] = x; }", false),
         ("int x; if (n) x = 1; p[i] = x;", false),
         ("int sum; for (int k = 0; k < n; k++) sum += k; p[i] = sum;", false),
         ("int own[4]; own[0] = 1; p[i] = own[n & 3];", false),

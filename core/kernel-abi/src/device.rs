@@ -72,7 +72,9 @@ pub enum Extra {
     Image { parameter: usize },
     /// The buffer of the cells for races. No two launches that may run at once share it.
     Shadow,
-    /// Two `u32`s: the launch's stamp, and its [`races::item_bits`].
+    /// Local memory for a group's own cells.
+    LocalCells,
+    /// Four `u32`s: the launch's stamp, its [`races::item_bits`], the number of local cells, and 0.
     Stamp,
     /// Two `u64`s for one of the objects of all [`races::Region`]s, in bytes of memory that cells stand for: where the
     /// object starts in the shadow, and how far apart two groups' copies of a local object are.
@@ -319,7 +321,8 @@ pub enum Details {
     /// The site has an `Action::Access` that has read unwritten bytes of the object, or else an `Action::Division`.
     BadValue {
         object: Object,
-        offset: i64,
+        /// A read of local memory in a loop does not keep it.
+        offset: Option<i64>,
         used: Option<SureUse>,
     },
 }
@@ -369,7 +372,9 @@ impl Record {
                 None => Details::PossibleRace,
             },
             Problem::PossibleRace => Details::PossibleRace,
-            Problem::BadValue(used) => Details::BadValue { object, offset, used },
+            Problem::BadValue(used) => {
+                Details::BadValue { object, offset: Some(offset).filter(|it| *it != i64::MIN), used }
+            }
             Problem::ImageUse => Details::ImageUse { image: object, sampler: SamplerModes(first as u32) },
             Problem::Flaw => Details::Flaw,
             Problem::Outside => Details::Outside { object, offset },

@@ -1,6 +1,7 @@
 // The list lacks its closing -1, so the scan runs past the end of the buffer.
 // If reads out of bounds give 0, the loop never ends.
 // expect: out-of-bounds
+// options: --on engine
 // message: was given up
 #define CL_TARGET_OPENCL_VERSION 120
 #include "case.h"

@@ -1,7 +1,8 @@
 //! What the host and a twin tell each other for `data-race`.
 //!
 //! The compiler proves most accesses free of races. Each of the others leaves a record in the *cells* of its bytes.
-//! The cells are 8-byte words of one buffer, the *shadow*. `races.cl` in the compiler describes them.
+//! The cells are 8-byte words of one buffer, the *shadow*, or of local memory.
+//! `races.cl` in the compiler describes them.
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,8 @@ pub struct Premises {
     pub has_even_groups: bool,
     pub aliases: Vec<Alias>,
     pub reports_same_value: bool,
+    /// Whether the cells of local memory must lie in the shadow. They are several times faster in local memory.
+    pub lacks_local_room: bool,
 }
 
 /// An argument whose object overlaps another's, or is linked to it by overlaps.
@@ -53,6 +56,8 @@ pub struct Region {
     pub objects: Vec<Object>,
     /// If so, each group has cells of its own.
     pub is_local: bool,
+    /// Whether they lie in local memory, and not in the shadow.
+    pub has_local_cells: bool,
     /// Every access is a whole number of units, of so many bytes, from its argument or its variable's start.
     pub unit: u64,
     /// Global memory that a barrier orders has two: one for races between groups, and one for those within a group.
@@ -81,6 +86,10 @@ pub fn item_bits(local_size: [u64; 3]) -> u32 {
 }
 
 impl Races {
+    pub fn need_shadow(&self) -> bool {
+        self.regions.iter().any(|region| !region.has_local_cells)
+    }
+
     /// From the last two details of a record, as `clgdb_report_race` writes them.
     pub(super) fn rival(&self, work_item: u64, access: u64) -> Option<Rival> {
         let [is_writer, is_named, is_in_other_group] = [32, 33, 34].map(|bit| access >> bit & 1 != 0);

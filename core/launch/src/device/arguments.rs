@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use clgdb_api::Handle;
+use clgdb_api::{Args, Handle, Ptr};
 use clgdb_driver::{self as driver, Owned};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::device::{self as abi, Extent, Extra, Twin, allocation_table, image_word};
@@ -18,7 +18,7 @@ use clgdb_objects::{Call, Kernel, Memory, Object, Queue, Stack};
 
 use super::maps::{Contents, Lease, Map, Maps};
 use super::premises::{self, Place};
-use super::shadows::Loan;
+use super::shadows::{CELL_BYTES, Loan};
 use super::twin::BuiltTwin;
 use crate::candidate::Candidate;
 use crate::kernel_copy::{declare_like_original, set_like_original};
@@ -80,7 +80,9 @@ pub struct Reach {
     /// One for each parameter, and then one for each entry of `table`.
     pub targets: Vec<Target>,
     table: Vec<u64>,
-    /// By parameter.
+    /// The arguments that may have unwritten bytes, by parameter.
+    unwritten: Vec<(usize, Memory)>,
+    /// Likewise.
     pub leases: Vec<(usize, Lease)>,
 }
 
@@ -101,7 +103,11 @@ impl Reach {
         };
         let targets =
             twin.signature.parameters.iter().zip(&arguments).map(target).collect::<Result<_, _>>()?;
-        let mut reach = Reach { arguments, indirect, targets, table: Vec::new(), leases: Vec::new() };
+        let objects = arguments.iter().enumerate().filter(|_| call.config.checks(Kind::Uninitialized));
+        let objects = objects.filter_map(|(at, argument)| Some((at, premises::pointee(call, argument)?.0)));
+        let unwritten = objects.filter(|(_, object)| !is_written(call, *object)).collect();
+        let mut reach =
+            Reach { arguments, indirect, targets, unwritten, table: Vec::new(), leases: Vec::new() };
         if twin.code.follows_pointers {
             reach.add_allocations(call, candidate)?;
         }
@@ -110,14 +116,9 @@ impl Reach {
 
     /// Those of `checks` that could find something in this launch. `uninitialized` has to note what a launch writes, so
     /// it stays for any buffer with unwritten bytes, even one that is not read.
-    pub fn at_stake(&self, call: &Call, twin: &BuiltTwin, checks: Checks) -> Checks {
-        let mut objects = self.arguments.iter().filter_map(|argument| premises::pointee(call, argument));
+    pub fn at_stake(&self, twin: &BuiltTwin, checks: Checks) -> Checks {
         let Twin { reads_only_written, follows_pointers, ref gaps, .. } = twin.code;
-        match reads_only_written
-            && !follows_pointers
-            && gaps.is_empty()
-            && objects.all(|(it, _)| is_written(call, it))
-        {
+        match reads_only_written && !follows_pointers && gaps.is_empty() && self.unwritten.is_empty() {
             true => checks.without(Kind::Uninitialized),
             false => checks,
         }
@@ -132,9 +133,8 @@ impl Reach {
         queue: Queue,
         may: impl Fn() -> bool,
     ) -> bool {
-        for (parameter, argument) in self.arguments.iter().enumerate() {
-            let Some((object, _)) = premises::pointee(call, argument) else { continue };
-            if is_written(call, object) || !twin.code.extras.contains(&Extra::Map { parameter }) {
+        for (parameter, object) in self.unwritten.iter().copied() {
+            if !twin.code.extras.contains(&Extra::Map { parameter }) {
                 continue;
             }
             // The rows of an image may have gaps in its buffer.
@@ -326,8 +326,17 @@ impl TwinKernel {
                     }
                 }
                 Extra::Stamp => {
-                    let stamp = loan.shadow.as_ref().map_or(0, |shadow| shadow.stamp);
-                    driver::set_argument(kernel, index, &[stamp, loan.layout.item_bits])?;
+                    let stamp = loan.shadow.as_ref().map_or(1, |shadow| shadow.stamp);
+                    driver::set_argument(
+                        kernel,
+                        index,
+                        &[stamp, loan.layout.item_bits, loan.layout.local_cells as u32, 0],
+                    )?;
+                }
+                Extra::LocalCells => {
+                    let (arg_size, arg_value) =
+                        ((loan.layout.local_cells.max(1) * CELL_BYTES) as usize, Ptr::NULL);
+                    driver::run(Args::clSetKernelArg { kernel, arg_index: index, arg_size, arg_value })?;
                 }
                 Extra::Cells { object } if self.starts.get(object) != loan.layout.starts.get(object) => {
                     driver::set_argument(kernel, index, &loan.layout.starts[object])?;

@@ -11,7 +11,7 @@ pub struct BadValue<'a> {
     pub site: &'a Site,
     pub subject: Subject<'a>,
     pub object: Object,
-    pub offset: i64,
+    pub offset: Option<i64>,
 }
 
 impl BadValue<'_> {
@@ -25,9 +25,10 @@ impl BadValue<'_> {
     }
 
     fn source(&self, size: u64) -> String {
-        match self.is_private() {
-            true => self.subject.unwritten_variable(),
-            false => self.subject.unwritten_part(self.offset, size),
+        match self.offset {
+            _ if self.is_private() => self.subject.unwritten_variable(),
+            Some(offset) => self.subject.unwritten_part(offset, size),
+            None => self.subject.unwritten_memory(),
         }
     }
 
@@ -51,7 +52,10 @@ impl BadValue<'_> {
     pub fn deed(&self) -> String {
         match self.site.access() {
             Some(access) if self.is_private() => {
-                format!("reads {}, which is not wholly set", self.subject.part(self.offset, access.size))
+                format!(
+                    "reads {}, which is not wholly set",
+                    self.subject.part(self.offset.unwrap_or(0), access.size)
+                )
             }
             Some(access) => format!("reads {}", self.source(access.size)),
             None => "divides an integer by zero".into(),

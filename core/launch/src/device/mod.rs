@@ -100,7 +100,7 @@ impl DeviceChecks {
         let case = call.config.has_debugger().then(|| Case::new(call.process, candidate.name, call.stack));
         let for_engine = twin.lacking.kinds().chain(twin.code.sieved.kinds()).collect();
         let (mut lacking, at_stake) =
-            (reach.at_stake(call, &twin, twin.lacking), reach.at_stake(call, &twin, for_engine));
+            (reach.at_stake(&twin, twin.lacking), reach.at_stake(&twin, for_engine));
         // Where a proof has spared the engine, `command-race` may still need the bytes that it notes.
         let wanted = if call.witness.is_some() { for_engine } else { at_stake };
         let ask = || self.opinions.ask(call, candidate, engine, &twin, wanted, case.clone());

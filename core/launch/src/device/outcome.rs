@@ -65,16 +65,8 @@ pub fn report(
     fate: impl Fn(usize) -> Fate,
 ) {
     let faults = &causes::without_consequences(&twin.code, faults);
-    for (mut finding, launch) in findings(process, twin, launches, faults) {
-        if let Some(Opinion::Asked(answer)) = &launch.opinion {
-            let stack = answer
-                .lock()
-                .doubled
-                .iter()
-                .find(|it| is_same_finding(it, &finding))
-                .map(|it| it.kernel_stack.clone());
-            finding.kernel_stack = stack.unwrap_or_default();
-        }
+    for (finding, launch) in findings(process, twin, launches, faults) {
+        let finding = launch.in_engines_words(finding);
         match &launch.case {
             Some(case) => case.add(finding),
             None => twin.report(process, finding, launch.stack),
@@ -177,16 +169,16 @@ fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch, doubt
         };
         process.reporter.record_and_show(launch.complete(finding), launch.stack);
     }
+    // The summary names these checks. A finding would fail the run, which not even their own warnings do.
+    if opinion::only_warn(launch.lacking) {
+        return;
+    }
     let reason = match &launch.opinion {
         None => None,
         Some(Opinion::Asked(answer)) => answer.lock().shortfall.clone(),
         Some(Opinion::Refused(reason)) => Some(reason.clone()),
         Some(Opinion::TooCostly) => Some(opinion::over_budget(process.config().settings.engine_budget)),
     };
-    // The summary names these checks. A finding would fail the run, which not even their own warnings do.
-    if opinion::only_warn(launch.lacking) {
-        return;
-    }
     // Reporting takes longer than a small launch, so the repeats are only counted in the summary.
     if let Some(reason) = reason.filter(|reason| twin.reported_lacks.lock().insert(reason.to_string())) {
         let finding = lack_of_checks(twin, launch, &reason);
@@ -256,6 +248,17 @@ impl TwinLaunch {
     /// Whether the engine has checked it too, to its end.
     fn is_judged(&self) -> bool {
         self.opinion.as_ref().is_some_and(Opinion::is_whole)
+    }
+
+    /// Where both have seen a bug, the engine names the same work-item in every run, and knows its callers.
+    fn in_engines_words(&self, own: Finding) -> Finding {
+        let Some(Opinion::Asked(answer)) = &self.opinion else { return own };
+        let Some(mut same) = answer.lock().doubled.iter().find(|it| is_same_finding(it, &own)).cloned()
+        else {
+            return own;
+        };
+        same.kernel.iter_mut().for_each(|kernel| kernel.checked_on = Some(CheckedOn::Device));
+        Finding { count: own.count, ..same }
     }
 
     fn bad_value<'a>(&self, twin: &'a BuiltTwin, logged: &LoggedFault) -> Option<BadValue<'a>> {

@@ -61,6 +61,7 @@ pub fn of(call: &Call, candidate: &Candidate) -> Premises {
         },
         aliases: aliases(places.collect()),
         reports_same_value: call.config.settings.same_value_races,
+        lacks_local_room: false,
     }
 }
 

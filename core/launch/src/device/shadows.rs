@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use super::arguments::{Reach, Target};
 use super::twin::BuiltTwin;
 
-const CELL_BYTES: u64 = 8;
+pub const CELL_BYTES: u64 = 8;
 /// Out of order, each launch that has not ended has a shadow of its own. Those of a queue may together be as large as
 /// one buffer may be, and so many.
 const MOST_SHADOWS: usize = 1024;
@@ -31,6 +31,7 @@ pub struct Layout {
     pub starts: Vec<[u64; 2]>,
     pub item_bits: u32,
     cells: u64,
+    pub local_cells: u64,
 }
 
 impl Layout {
@@ -42,7 +43,7 @@ impl Layout {
         let product = |sizes: [u64; 3]| sizes.into_iter().fold(1, u64::saturating_mul);
         let (races, groups, item_bits) = (&twin.code.races, product(range.groups()), item_bits(range.local));
         if races.most_items.is_some_and(|most| product(range.global) > most)
-            || (!races.regions.is_empty() && groups > 1 << 32u32.saturating_sub(item_bits))
+            || (races.need_shadow() && groups > 1 << 32u32.saturating_sub(item_bits))
         {
             return Err(Unsupported::new("it has too many work-items"));
         } else if reach.targets.iter().any(|target| matches!(target, Target::Host)) {
@@ -51,12 +52,13 @@ impl Layout {
         let mut layout = Layout { item_bits, ..Layout::default() };
         for region in &races.regions {
             let (starts, bytes) = place_objects(twin, region, reach)?;
-            let (units, first) = (bytes.div_ceil(region.unit), layout.cells.div_ceil(region.cells_per_unit));
+            let cells = if region.has_local_cells { &mut layout.local_cells } else { &mut layout.cells };
+            let (units, first) = (bytes.div_ceil(region.unit), cells.div_ceil(region.cells_per_unit));
             layout
                 .starts
                 .extend(starts.iter().map(|start| [first * region.unit + start, units * region.unit]));
-            let copies = if region.is_local { groups } else { 1 };
-            layout.cells = (first + units * copies) * region.cells_per_unit;
+            let copies = if region.is_local && !region.has_local_cells { groups } else { 1 };
+            *cells = (first + units * copies) * region.cells_per_unit;
         }
         Ok(layout)
     }
@@ -143,7 +145,7 @@ impl Shadow {
     }
 }
 
-/// What one launch is lent. A twin that has proved all its accesses needs no shadow.
+/// What one launch is lent. A twin whose cells all lie in local memory, or that has none, needs no shadow.
 #[derive(Default)]
 pub struct Loan {
     pub layout: Layout,
@@ -178,8 +180,8 @@ impl Shadows {
             return Ok(Loan::default());
         }
         let layout = Layout::of(twin, range, reach)?;
-        if twin.code.races.regions.is_empty() {
-            return Ok(Loan::default());
+        if !twin.code.races.need_shadow() {
+            return Ok(Loan { layout, shadow: None });
         }
         let size = layout.size();
         let no_room =

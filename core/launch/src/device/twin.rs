@@ -10,7 +10,7 @@ use clgdb_driver::quirks::{self, Quirk};
 use clgdb_driver::{self as driver, Owned, query};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::device::races::Premises;
-use clgdb_kernel_abi::device::{Problem, Twin};
+use clgdb_kernel_abi::device::{Extra, Problem, Twin};
 use clgdb_model::finding::{CheckedOn, Checks, Finding, Kind};
 use clgdb_model::launch::NdRange;
 use clgdb_model::program::{Device as DeviceInfo, KernelSignature};
@@ -20,6 +20,7 @@ use opencl_sys as cl;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::shadows::CELL_BYTES;
 use super::{premises, races};
 use crate::candidate::Candidate;
 use crate::plan::signature_in;
@@ -111,24 +112,43 @@ impl BuiltTwin {
         let (target, wanted) = (&build.targets[target], call.config.settings.check.on_engine());
         let twins = target.twins.get_or_init(|| Box::new(Twins::default())).downcast_ref();
         let Twins(twins) = twins.expect("only this module stores a build's twins");
-        let with = |asked| {
+        let with = |asked, premises: &Premises| {
             let new = || BuiltTwin::new(candidate, &build, target, wanted, asked, premises);
             get_or_make(twins, (candidate.name, wanted, asked, premises.clone()), new)
         };
-        // A check that keeps the twin from running is left to the engine.
-        let (first, plainer) = (with(checks), checks.without(Kind::Uninitialized));
-        let has_room = |twin: &BuiltTwin| {
-            let unit = twin.code.flagged.iter().map(|flagged| flagged.unit).min();
-            (unit.is_none() && !twin.takes_local_memory)
-                || has_spare_local_memory(candidate, &twin.device, unit)
+        let fitting = |asked| match with(asked, premises)? {
+            twin if twin.fits_local_memory(candidate) => Ok(Some(twin)),
+            twin if twin.code.extras.contains(&Extra::LocalCells) => {
+                let twin = with(asked, &Premises { lacks_local_room: true, ..premises.clone() })?;
+                Ok(Some(twin).filter(|twin| twin.fits_local_memory(candidate)))
+            }
+            _ => Ok::<_, Unsupported>(None),
         };
-        match first {
-            Ok(twin) if has_room(&twin) => Ok(twin),
-            _ => match with(plainer)? {
-                twin if has_room(&twin) => Ok(twin),
-                _ => with(plainer.without(Kind::BarrierDivergence)),
-            },
+        // A check that keeps the twin from running is left to the engine.
+        if let Ok(Some(twin)) = fitting(checks) {
+            return Ok(twin);
         }
+        let plainer = checks.without(Kind::Uninitialized);
+        match fitting(plainer)? {
+            Some(twin) => Ok(twin),
+            None => fitting(plainer.without(Kind::BarrierDivergence))?
+                .ok_or_else(|| Unsupported::new("local memory is full")),
+        }
+    }
+
+    /// It is taken that all of the kernel's local memory has the finest flags and cells that any of it has.
+    fn fits_local_memory(&self, candidate: &Candidate) -> bool {
+        let flags = self.code.flagged.iter().map(|flagged| flagged.unit).min();
+        let cells = self.code.races.regions.iter().filter(|it| it.has_local_cells).map(|it| it.unit).min();
+        if flags.is_none() && cells.is_none() && !self.takes_local_memory {
+            return true;
+        }
+        let facts = query::work_group(candidate.kernel.handle(), candidate.device.handle());
+        let used: u64 = query::value(facts, cl::CL_KERNEL_LOCAL_MEM_SIZE).unwrap_or(0);
+        let notes = [(flags, 1), (cells, CELL_BYTES)]
+            .map(|(unit, bytes)| unit.map_or(0, |unit| (used / unit).saturating_mul(bytes)));
+        notes.into_iter().fold(used.saturating_add(SPARE_LOCAL_BYTES), u64::saturating_add)
+            <= self.device.local_memory_size
     }
 
     fn new(
@@ -202,14 +222,6 @@ impl BuiltTwin {
     pub fn has_reported(&self, finding: &Finding) -> bool {
         self.reported.lock().iter().any(|first| is_same_finding(first, finding))
     }
-}
-
-/// `unit` is the least that a flag stands for, if local memory has flags.
-fn has_spare_local_memory(candidate: &Candidate, device: &DeviceInfo, unit: Option<u64>) -> bool {
-    let facts = query::work_group(candidate.kernel.handle(), candidate.device.handle());
-    let used: u64 = query::value(facts, cl::CL_KERNEL_LOCAL_MEM_SIZE).unwrap_or(0);
-    let flags = unit.map_or(0, |unit| used / unit);
-    used.saturating_add(flags + SPARE_LOCAL_BYTES) <= device.local_memory_size
 }
 
 /// One work-item that strays makes every later barrier diverge too.

@@ -36,7 +36,11 @@ pub fn division_by_zero(action: &Action) -> Fault {
 impl Subject<'_> {
     /// For a buffer or local memory.
     pub fn unwritten_part(&self, offset: i64, size: u64) -> String {
-        format!("{}, uninitialised memory in {}", self.part(offset, size), self.title)
+        format!("{}, {}", self.part(offset, size), self.unwritten_memory())
+    }
+
+    pub fn unwritten_memory(&self) -> String {
+        format!("uninitialised memory in {}", self.title)
     }
 
     pub fn unwritten_variable(&self) -> String {

@@ -85,7 +85,7 @@ fn describe(item: &Item, site: u32, tag: u8, opening: impl FnOnce() -> String) -
         (Some((subject, Some(area))), (read, at, offset, size)) if (read, at) == (origin, *area) => {
             subject.unwritten_part(offset as i64, size)
         }
-        (Some((subject, Some(_))), _) => format!("uninitialised memory in {}", subject.title),
+        (Some((subject, Some(_))), _) => subject.unwritten_memory(),
         (Some((subject, None)), _) => subject.unwritten_variable() + &never_set(run, origin),
         (None, _) => "an uninitialised value".into(),
     };

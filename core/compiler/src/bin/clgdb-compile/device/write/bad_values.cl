@@ -1,8 +1,10 @@
-// Keeps the last bad value that a work-item has made until it ends, since a call would slow loops down. One that is
+// Keeps the first bad value that a work-item has made until it ends, since a call would slow loops down. One that is
 // sure to be used has a place of its own. A slot is kept as one more than its number.
 typedef struct { uint slot, object; long offset; } clgdb_bad_value;
 typedef struct {
     clgdb_bad_value unsure, sure;
+    // A read of local memory in a loop only sets its own bit here.
+    uint sites;
     volatile global uint *maps[CLGDB_MAPS];
     ulong starts[CLGDB_MAPS];
 } clgdb_values;
@@ -12,6 +14,7 @@ typedef struct {
 #define CLGDB_ALL 3
 
 CLGDB_HOT void clgdb_keep_if(private clgdb_bad_value *kept, bool is_bad, uint slot, uint object, long offset) {
+    is_bad &= kept->slot == 0;
     kept->slot = is_bad ? slot + 1 : kept->slot;
     kept->object = is_bad ? object : kept->object;
     kept->offset = is_bad ? offset : kept->offset;
@@ -29,7 +32,19 @@ CLGDB_HOT bool clgdb_note_used(private clgdb_values *values, uint bad, uint slot
     return clgdb_note(values, bad == CLGDB_SOME, slot + 1, object, offset);
 }
 
+// The slot and the object for each such bit.
+constant uint clgdb_sites[] = {CLGDB_SITES};
+
+CLGDB_COLD void clgdb_report_sites(CLGDB_LOG_PARAMETERS, uint sites) {
+    for (uint at = 0; sites != 0; sites >>= 1, at += 2) {
+        if (sites & 1)
+            clgdb_report(CLGDB_LOG, clgdb_sites[at], clgdb_sites[at + 1], CLGDB_NEVER, 0, 0);
+    }
+}
+
 CLGDB_HOT void clgdb_report_values(CLGDB_LOG_PARAMETERS, private clgdb_values *values) {
+    if (values->sites)
+        clgdb_report_sites(CLGDB_LOG, values->sites);
     if (values->sure.slot)
         clgdb_report(CLGDB_LOG, values->sure.slot - 1, values->sure.object, values->sure.offset, 0, 0);
     if (values->unsure.slot)

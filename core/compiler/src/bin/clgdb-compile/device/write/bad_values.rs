@@ -6,10 +6,13 @@ use clgdb_kernel_abi::manifest::Action;
 
 use super::Writer;
 use crate::device::analysis::consequences::sure_use;
+use crate::device::analysis::pointers::Origin;
 use crate::llvm::{Op, Value};
 
 pub const PARAMETER: &str = "private clgdb_values *clgdb_bad";
 pub const ARGUMENT: &str = "clgdb_bad";
+
+const MOST_MASKED: usize = u32::BITS as usize;
 
 /// Where a bad value may be made.
 pub struct Source<'s> {
@@ -28,7 +31,13 @@ impl Writer<'_> {
     /// What `bad_values.cl` expects, and that file.
     pub(super) fn bad_value_functions(&self) -> String {
         let maps = self.analysis.contents.as_ref().map_or(0, |contents| contents.mapped.len());
-        format!("\n#define CLGDB_MAPS {}\n{}", maps.max(1), include_str!("bad_values.cl"))
+        let sites: String =
+            self.masked_sites.iter().map(|(slot, object)| format!("{slot}, {object}, ")).collect();
+        format!(
+            "\n#define CLGDB_MAPS {}\n#define CLGDB_SITES {sites}0\n{}",
+            maps.max(1),
+            include_str!("bad_values.cl")
+        )
     }
 
     pub(super) fn open_bad_values(&mut self) {
@@ -44,16 +53,41 @@ impl Writer<'_> {
         }
     }
 
+    /// The slot for a value that is sure to be used is followed by one for a value that is bad only in part.
+    fn slot_of(&mut self, source: &Source) -> usize {
+        let used =
+            source.used.map(|(user, purpose)| SureUse { site: self.site(user, Action::Call), purpose });
+        let problems: Vec<_> = used.map(Some).into_iter().chain([None]).map(Problem::BadValue).collect();
+        self.slots(source.at, source.action.clone(), &problems)
+    }
+
     /// An expression that is always true. `bad` tells how much of the value is bad.
     pub(super) fn note_bad_value(&mut self, source: &Source, bad: &str) -> String {
-        let Source { at, used, object, offset, .. } = *source;
-        let used = used.map(|(user, purpose)| SureUse { site: self.site(user, Action::Call), purpose });
-        let (function, problems) = match used {
-            Some(_) => ("clgdb_note_used", vec![Problem::BadValue(used), Problem::BadValue(None)]),
-            None => ("clgdb_note", vec![Problem::BadValue(None)]),
-        };
-        let slot = self.slots(at, source.action.clone(), &problems);
+        let (Source { used, object, offset, .. }, slot) = (source, self.slot_of(source));
+        let function = if used.is_some() { "clgdb_note_used" } else { "clgdb_note" };
         format!("{function}(clgdb_bad, {bad}, {slot}, {object}, {offset})")
+    }
+
+    /// The same in one operation, but without the offset. The masks are set if some of the value is bad, and if all is.
+    pub(super) fn note_by_masks(
+        &mut self,
+        source: &Source,
+        origin: Origin,
+        [some, all]: [String; 2],
+    ) -> Option<String> {
+        let (slot, object) = (self.slot_of(source), self.object_of(origin).code());
+        let masks = match source.used {
+            Some(_) if some != all => vec![all, some],
+            _ => vec![some],
+        };
+        let term = |(slot, mask): (usize, String)| {
+            let sites = &mut self.masked_sites;
+            let bit = sites.iter().position(|known| *known == (slot, object)).unwrap_or(sites.len());
+            sites.extend((bit == sites.len() && bit < MOST_MASKED).then_some((slot, object)));
+            (bit < MOST_MASKED).then(|| format!("({mask} & 1u << {bit})"))
+        };
+        let terms: Option<Vec<_>> = (slot..).zip(masks).map(term).collect();
+        Some(format!("(clgdb_bad->sites |= {}, true)", terms?.join(" | ")))
     }
 
     pub(super) fn watch_division(&mut self, instruction: Value) {

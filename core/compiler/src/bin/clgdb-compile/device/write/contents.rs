@@ -26,13 +26,16 @@ struct Steps {
     unless: Option<String>,
     /// How much of the memory is unwritten.
     test: String,
+    /// Masks that are set if some of it is unwritten, and if all is, where a loop is better off with those.
+    masks: Option<[String; 2]>,
     set: String,
 }
 
+/// A flag is 0 once its bytes are written. Until then all its bits are set, so that it can serve as a mask.
 fn first_flag(at: &Pointer, space: Option<Space>, unit: u64, is_volatile: bool) -> String {
     let (Pointer { base, size, offset, .. }, volatile) = (at, if is_volatile { "volatile " } else { "" });
     let index = if offset == "0" { String::new() } else { format!(" + (uint){offset} / {unit}") };
-    format!("(({volatile}{} uchar *)({base} + {size}{index}))", qualifier(space))
+    format!("(({volatile}{} char *)({base} + {size}{index}))", qualifier(space))
 }
 
 impl Writer<'_> {
@@ -73,26 +76,19 @@ impl Writer<'_> {
         }
     }
 
-    /// The work-items of a group share the work.
-    pub(super) fn clear_local_flags(&mut self) {
+    /// For each local object that has flags: the first, their number, and their first value.
+    pub(super) fn local_flags(&mut self) -> Vec<[String; 3]> {
         let parameters = self.program.kernel.parameters().into_iter().enumerate();
         let variables = self.program.module.globals().into_iter().map(|it| (Origin::Variable(it), it));
-        for (origin, start) in parameters.map(|(at, it)| (Origin::Parameter(at), it)).chain(variables) {
-            let Some(unit) = self.flag_unit(origin) else { continue };
-            let (pointer, object) = (self.pointer(start), self.object_of(origin));
-            let (flags, size) = (
-                first_flag(&Pointer { offset: "0".into(), ..pointer.clone() }, start.space(), unit, false),
-                pointer.size,
-            );
-            self.line("#pragma unroll 1");
-            self.line(format!(
-                "for (uint at = CLGDB_LOCAL_INDEX; at * {unit} < (uint){size}; at += CLGDB_GROUP_SIZE) {flags}[at] = 0;"
-            ));
+        let objects = parameters.map(|(at, it)| (Origin::Parameter(at), it)).chain(variables);
+        let flags = |(origin, start): (Origin, Value)| {
+            let (unit, object) = (self.flag_unit(origin)?, self.object_of(origin));
+            let whole = Pointer { offset: "0".into(), ..self.pointer(start) };
             self.twin.flagged.push(Flagged { object, unit });
-        }
-        if !self.twin.flagged.is_empty() {
-            self.line("barrier(CLK_LOCAL_MEM_FENCE);");
-        }
+            let count = format!("((uint){} + {}) / {unit}", whole.size, unit - 1);
+            Some([first_flag(&whole, start.space(), unit, false), count, "-1".into()])
+        };
+        objects.filter_map(flags).collect()
     }
 
     /// Handles a declaration, or the read of a variable that has become a value. Tells whether it was one of those.
@@ -117,9 +113,9 @@ impl Writer<'_> {
         if count <= MOST_UNROLLED {
             self.line("#pragma unroll");
         }
-        self.line(format!("for (int at = 0; at < {count}; at++) {flags}[at] = 0;"));
+        self.line(format!("for (int at = 0; at < {count}; at++) {flags}[at] = -1;"));
         for at in padding(ty).into_iter().flat_map(|bytes| bytes.start.div_ceil(unit)..bytes.end / unit) {
-            self.line(format!("{flags}[{at}] = 1;"));
+            self.line(format!("{flags}[{at}] = 0;"));
         }
     }
 
@@ -147,30 +143,35 @@ impl Writer<'_> {
         let flags = first_flag(target, space, unit, is_volatile);
         let each =
             |between: &str| Vec::from_iter((0..count).map(|at| format!("{flags}[{at}]"))).join(between);
-        let (test, set) = match count {
-            1 => (format!("{flags}[0] ? 0 : CLGDB_ALL"), format!("({flags}[0] = 1, true)")),
-            ..=MOST_SPELT_OUT => (
-                format!("({}) ? 0 : ({}) ? CLGDB_SOME : CLGDB_ALL", each(" & "), each(" | ")),
-                format!("({} = 1, true)", each(" = 1, ")),
-            ),
-            _ => {
-                let function = self.flag_loop(qualifier(space));
-                (
-                    format!("{function}({flags}, {count}, false)"),
-                    format!("!{function}({flags}, {count}, true)"),
-                )
-            }
+        if count > MOST_SPELT_OUT {
+            let function = self.flag_loop(qualifier(space));
+            let (test, set) = (
+                format!("{function}({flags}, {count}, false)"),
+                format!("!{function}({flags}, {count}, true)"),
+            );
+            return Some(Steps { unless, test, masks: None, set });
+        }
+        let (some, all) = (format!("({})", each(" | ")), format!("({})", each(" & ")));
+        let test = match count {
+            1 => format!("{some} & CLGDB_ALL"),
+            _ => format!("({some} & CLGDB_SOME) | ({all} & CLGDB_ALL)"),
         };
-        Some(Steps { unless, test, set })
+        let is_hot = space == Some(Space::Local) && origins.len() == 1 && self.analysis.is_repeated(at);
+        Some(Steps {
+            unless,
+            test,
+            masks: is_hot.then_some([some, all]),
+            set: format!("({} = 0, true)", each(" = 0, ")),
+        })
     }
 
     /// Defines a function that sets many flags, or else tells whether some are not set.
     fn flag_loop(&mut self, space: &str) -> String {
         let name = format!("clgdb_visit_{}_flags", space.trim_start_matches('_'));
         let definition = format!(
-            "CLGDB_HOT uint {name}({space} uchar *flags, int count, bool sets) {{
+            "CLGDB_HOT uint {name}({space} char *flags, int count, bool sets) {{
     uint unset = 0;
-    for (int at = 0; at < count; at++) unset |= !(sets ? flags[at] = 1 : flags[at]);
+    for (int at = 0; at < count; at++) unset |= 1 & (sets ? flags[at] = 0 : flags[at]);
     return unset;
 }}"
         );
@@ -202,6 +203,7 @@ impl Writer<'_> {
         let form = if self.analysis.is_repeated(access.instruction) { "" } else { "_once" };
         Some(Steps {
             unless: Some(format!("!({object} & CLGDB_HAS_GAPS)")),
+            masks: None,
             test: format!("clgdb_test_map{form}({arguments})"),
             set: format!("clgdb_set_map{form}({arguments})"),
         })
@@ -226,16 +228,21 @@ impl Writer<'_> {
         let maps = may_meet_gaps.then(|| self.map_steps(access, target)).flatten();
         let all: Vec<_> =
             self.flag_steps(access, target).into_iter().chain(maps).filter(|_| reads || writes).collect();
-        let used = (is_value && !all.is_empty()).then(|| sure_use(at, false)).flatten();
+        // A compare-and-exchange loop may start from any guess.
+        let may_be_guess =
+            self.analysis.contents.as_ref().is_some_and(|it| it.exchanging.contains(&at.function()));
+        let used = (is_value && !may_be_guess && !all.is_empty()).then(|| sure_use(at, false)).flatten();
         let source = Source { at, action: Action::Access(access.facts), used, object, offset };
         let outside = (!self.checks_bounds())
             .then(|| format!("(ulong){offset} >= CLGDB_LIMIT({size}, 0, {}, 0)", access.facts.size));
-        let condition = |Steps { unless, test, set }| {
-            let steps: Vec<_> = reads
-                .then(|| self.note_bad_value(&source, &test))
-                .into_iter()
-                .chain(writes.then_some(set))
-                .collect();
+        let origin = self.analysis.pointers.facts(access.pointer()).origins.into_iter().next();
+        let condition = |Steps { unless, test, masks, set }| {
+            let note = || {
+                let by_masks =
+                    masks.zip(origin).and_then(|(masks, origin)| self.note_by_masks(&source, origin, masks));
+                by_masks.unwrap_or_else(|| self.note_bad_value(&source, &test))
+            };
+            let steps: Vec<_> = reads.then(note).into_iter().chain(writes.then_some(set)).collect();
             let ways: Vec<_> =
                 unless.into_iter().chain(outside.clone()).chain([steps.join(" && ")]).collect();
             format!("({})", ways.join(" || "))

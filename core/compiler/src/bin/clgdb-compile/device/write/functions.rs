@@ -28,7 +28,7 @@ impl Writer<'_> {
             stored.into_iter().map(|holder| format!("    {};", self.storage(holder))).collect();
         self.enter_objects(function);
         if is_kernel {
-            self.clear_local_flags();
+            self.clear_local_notes();
         }
         match (is_kernel, self.stops()) {
             (true, [_, ..]) => self.rounds(flow),
@@ -41,6 +41,27 @@ impl Writer<'_> {
         lines.extend(declarations(&self.body.values));
         lines.extend(without_idle_jumps(std::mem::take(&mut self.body.lines)));
         format!("{head} {{\n{}\n}}\n", lines.join("\n"))
+    }
+
+    /// Local memory starts with any contents.
+    fn clear_local_notes(&mut self) {
+        let mut notes = self.local_flags();
+        notes.extend(
+            self.has_local_cells().then(|| ["clgdb_local_cells", "clgdb_stamp.z", "0"].map(String::from)),
+        );
+        for [start, count, value] in &notes {
+            // With a strided loop over one element, PoCL 3.1 makes a kernel that crashes or hangs.
+            let head = if self.is_for_pocl() && self.is_for_cpu() {
+                format!("if (CLGDB_LOCAL_INDEX == 0) for (uint at = 0; at < {count}; at++)")
+            } else {
+                self.line("#pragma unroll 1");
+                format!("for (uint at = CLGDB_LOCAL_INDEX; at < {count}; at += CLGDB_GROUP_SIZE)")
+            };
+            self.line(format!("{head} {start}[at] = {value};"));
+        }
+        if !notes.is_empty() {
+            self.line("barrier(CLK_LOCAL_MEM_FENCE);");
+        }
     }
 
     fn function_head(&mut self, function: Value) -> String {
@@ -115,7 +136,8 @@ impl Writer<'_> {
                 }
                 Extra::Allocations => "global const ulong *clgdb_allocations".into(),
                 Extra::Shadow => "global ulong *clgdb_cells".into(),
-                Extra::Stamp => "uint2 clgdb_stamp".into(),
+                Extra::LocalCells => "local ulong *clgdb_local_cells".into(),
+                Extra::Stamp => "uint4 clgdb_stamp".into(),
                 Extra::Cells { object } => format!("ulong2 clgdb_start{object}"),
                 Extra::Map { parameter } => format!("global uint *{}_map", self.name(own[parameter])),
                 Extra::MapStart { parameter } => format!("ulong {}_map_start", self.name(own[parameter])),

@@ -59,6 +59,8 @@ struct Writer<'a> {
     /// The names of the types among them, by what they stand for.
     type_names: FxHashMap<String, String>,
     deferred: Vec<deferred::Deferred>,
+    /// The slot and the object for each bit that `bad_values` has given to a read.
+    masked_sites: Vec<(usize, u32)>,
     body: Body,
     /// Whether some block of memory is copied or filled by a loop.
     has_unit_loops: bool,
@@ -134,6 +136,7 @@ pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -
         definitions: Vec::new(),
         type_names: FxHashMap::default(),
         deferred: Vec::new(),
+        masked_sites: Vec::new(),
         body: Body::default(),
         has_unit_loops: false,
         refusal: None,
@@ -194,7 +197,10 @@ impl<'a> Writer<'a> {
         source += &format!("\n// The kernel, and what it uses.\n{code}");
         let uses =
             (0..self.translation.kernel.parameters.len()).map(|at| self.analysis.pointers.uses(at)).collect();
-        let has_own_loops = self.has_unit_loops || self.searches() || self.analysis.contents.is_some();
+        let has_own_loops = self.has_unit_loops
+            || self.searches()
+            || self.analysis.contents.is_some()
+            || self.has_local_cells();
         let multiplies_iterations = (has_own_loops || !self.stops().is_empty())
             && self.analysis.flows.values().any(|flow| !flow.loops.is_empty());
         Ok(Twin { source, options, uses, multiplies_iterations, sites: self.sites.into_list(), ..self.twin })

@@ -25,6 +25,7 @@
 
 typedef struct {
     global ulong *cells;
+    local ulong *local_cells;
     uint stamp, item_bits, group, item, global_barriers, local_barriers;
     // For each object, the bytes of memory that the cells before its own stand for.
     ulong starts[CLGDB_RECORDED_OBJECTS];
@@ -34,8 +35,10 @@ typedef uchar __attribute__((may_alias)) clgdb_any_uchar;
 typedef ushort __attribute__((may_alias)) clgdb_any_ushort;
 typedef uint __attribute__((may_alias)) clgdb_any_uint;
 
-CLGDB_HOT void clgdb_open_shadow(private clgdb_shadow *shadow, global ulong *cells, uint2 launch) {
+CLGDB_HOT void clgdb_open_shadow(private clgdb_shadow *shadow, global ulong *cells, local ulong *local_cells,
+                                 uint4 launch) {
     shadow->cells = cells;
+    shadow->local_cells = local_cells;
     shadow->stamp = launch.x << 26;
     shadow->item_bits = launch.y;
     shadow->group = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) + get_group_id(0);
@@ -90,12 +93,14 @@ CLGDB_HOT ulong clgdb_merge(ulong cell, ulong record, bool is_same_owner) {
 // Tells whether the access has met no conflict.
 CLGDB_HOT bool clgdb_visit(CLGDB_LOG_PARAMETERS, private clgdb_shadow *shadow, ulong index, uint scope, uint own,
                            uint slot, uint object, long offset) {
+    bool is_near = scope == CLGDB_IN_LOCAL_MEMORY && CLGDB_HAS_LOCAL_CELLS;
     volatile global ulong *home = shadow->cells + index;
+    volatile local ulong *near_home = shadow->local_cells + (uint)index;
     uint bits = shadow->item_bits, above_item = ~0u << bits, self = shadow->group << bits | shadow->item;
     uint barriers = scope == CLGDB_IN_GROUP ? shadow->global_barriers : shadow->local_barriers;
     bool has_intervals = scope >= CLGDB_IN_GROUP;
     uint owner = has_intervals ? barriers << bits | shadow->item : self;
-    ulong record = (ulong)owner << 32 | shadow->stamp | own, cell = *home;
+    ulong record = (ulong)owner << 32 | shadow->stamp | own, cell = is_near ? *near_home : *home;
     for (;;) {
         uint rival = cell >> 32;
         bool is_stale = ((cell ^ record) & (has_intervals ? (ulong)above_item << 32 | CLGDB_STAMP : CLGDB_STAMP)) != 0;
@@ -112,11 +117,14 @@ CLGDB_HOT bool clgdb_visit(CLGDB_LOG_PARAMETERS, private clgdb_shadow *shadow, u
         if (next == cell)
             return true;
         if (scope == CLGDB_IN_LOCAL_MEMORY && CLGDB_ITEMS_TAKE_TURNS) {
-            *home = next;
+            if (is_near)
+                *near_home = next;
+            else
+                *home = next;
             return true;
         }
         ulong expected = cell;
-        cell = atom_cmpxchg(home, expected, next);
+        cell = is_near ? atom_cmpxchg(near_home, expected, next) : atom_cmpxchg(home, expected, next);
         if (cell == expected)
             return true;
     }

@@ -23,6 +23,11 @@ impl<'a> Writer<'a> {
         self.analysis.races.as_ref()?.as_ref().ok().filter(|races| !races.regions.is_empty())
     }
 
+    pub(super) fn has_local_cells(&self) -> bool {
+        !self.translation.premises.lacks_local_room
+            && self.races().is_some_and(|races| races.regions.iter().any(|region| region.is_local))
+    }
+
     fn recorded_in(&self, access: &Access) -> &'a [Origin] {
         let origins =
             self.races().and_then(|races| races.recorded.get(&(access.instruction, access.operand)));
@@ -44,6 +49,7 @@ impl<'a> Writer<'a> {
             ("READER_BITS", races.number_bits[0] as usize),
             ("WRITER_BITS", races.number_bits[1] as usize),
             ("RECORDED_OBJECTS", races.regions.iter().map(|region| region.origins.len()).sum()),
+            ("HAS_LOCAL_CELLS", usize::from(self.has_local_cells())),
             ("EXCUSES_SAME_VALUE", usize::from(!self.translation.premises.reports_same_value)),
             // On a CPU, PoCL runs a group in one thread, and does not vectorise volatile accesses.
             ("ITEMS_TAKE_TURNS", usize::from(self.is_for_pocl() && self.is_for_cpu())),
@@ -66,17 +72,25 @@ impl<'a> Writer<'a> {
     /// Starts the kernel, and notes the extra parameters for that.
     pub(super) fn open_shadow(&mut self) {
         let Some(races) = self.races() else { return };
-        self.twin.extras.extend([Extra::Shadow, Extra::Stamp]);
+        let is_near = self.has_local_cells();
+        let is_far = !is_near || races.regions.iter().any(|region| !region.is_local);
+        self.twin
+            .extras
+            .extend(is_far.then_some(Extra::Shadow).into_iter().chain(is_near.then_some(Extra::LocalCells)));
+        self.twin.extras.push(Extra::Stamp);
+        let [far, near] = [(is_far, "clgdb_cells"), (is_near, "clgdb_local_cells")]
+            .map(|(has, name)| if has { name } else { "0" });
         self.line("clgdb_shadow clgdb_races[1];");
-        self.line("clgdb_open_shadow(clgdb_races, clgdb_cells, clgdb_stamp);");
+        self.line(format!("clgdb_open_shadow(clgdb_races, {far}, {near}, clgdb_stamp);"));
         for region in &races.regions {
             let objects = region.origins.iter().map(|origin| self.object_of(*origin)).collect();
             let (is_local, unit) = (region.is_local, region.unit);
             let cells_per_unit = if races.has_global_barriers && !is_local { 2 } else { 1 };
-            self.twin.races.regions.push(Region { objects, is_local, unit, cells_per_unit });
+            let has_local_cells = is_local && is_near;
+            self.twin.races.regions.push(Region { objects, is_local, has_local_cells, unit, cells_per_unit });
             for (_, object) in region.origins.iter().map(|origin| races.find(*origin)) {
                 self.twin.extras.push(Extra::Cells { object });
-                let own = if is_local {
+                let own = if is_local && !is_near {
                     format!(" + clgdb_races->group * clgdb_start{object}.y")
                 } else {
                     String::new()
