@@ -59,14 +59,16 @@ def sanitizer(bench: Bench, checked: list[str], how: argparse.Namespace) -> None
 
 def launches(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
     """Building and first launching a kernel of 200 lines; a small launch with its wait, and in rows of 100"""
-    print(f"{'':16}{'no caches':>12}{'cached':>12}{'small':>12}{'in rows':>12}")
+    print(f"{'':16}{'no caches':>12}{'only clgdb':>12}{'cached':>12}{'small':>12}{'in rows':>12}")
     launchers = {"bare": [], "host checks": bench.clgdb("--check", "host"), "checked": checked}
     for name, launcher in launchers.items():
         warm = bench.typical(launcher, "launches")
         shutil.rmtree(bench.folder / "cache", ignore_errors=True)
         uncached = ["env", *(f"{name}={value}" for name, value in NO_DRIVER_CACHES.items()), *launcher]
         cold = bench.once(uncached, "launches").seconds
-        firsts = "".join(f"{times['first'] * 1e3:9.0f} ms" for times in (cold, warm))
+        # With clgdb's cache alone, the time is the driver's compiler's.
+        compiling = bench.typical(uncached, "launches")
+        firsts = "".join(f"{times['first'] * 1e3:9.0f} ms" for times in (cold, compiling, warm))
         print(f"{name:16}{firsts}{warm['small'] * 1e6:9.1f} µs{warm['queued'] * 1e6:9.1f} µs", flush=True)
 
 

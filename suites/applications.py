@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs real applications bare and under `clgdb run`, and compares their output, findings and time.
 
-Example: suites/applications.py --driver pocl7 ffmpeg tinygrad
+Example: suites/applications.py --driver pocl7 --on device ffmpeg tinygrad
 """
 
 import argparse
@@ -14,6 +14,7 @@ import time
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -65,6 +66,7 @@ APPLICATIONS = {
     "hashcat": Application(
         [
             *("hashcat", "--quiet", "--force", "--potfile-disable", "--opencl-device-types=1,2,3"),
+            "--backend-ignore-cuda",
             # With fixed sizes it does not time launches to tune them.
             *("--kernel-accel=8", "--kernel-loops=8", "--kernel-threads=1", "--optimized-kernel-enable"),
             *("--hash-type=0", "--attack-mode=3", hashlib.md5(b"gdb").hexdigest(), "?l?l?l"),
@@ -105,6 +107,10 @@ def describe(finding: Finding) -> str:
     return f"{finding['kind']}{kernel}: {finding['message']}"
 
 
+def checked_launches(result: Result) -> int:
+    return result.engine_launches + result.twin_launches
+
+
 class Comparison:
     """The runs of one application. Each method prints what it saw, and gives what is wrong."""
 
@@ -133,7 +139,8 @@ class Comparison:
         folder.mkdir(exist_ok=True)
         env = {name: folder for name in ("HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME")}
         env["POCL_CACHE_DIR"] = FOLDER / "pocl-cache"
-        start = self.clgdb.bare if label == "bare" else self.clgdb.run
+        checked = partial(self.clgdb.run, options=["--on", self.how.on])
+        start = self.clgdb.bare if label == "bare" else checked
         began = time.monotonic()
         result = start(
             *self.application.command,
@@ -143,7 +150,7 @@ class Comparison:
         )
         seconds = time.monotonic() - began
         (FOLDER / f"{self.name}-{label}.log").write_text(result.stdout + result.stderr)
-        launches = "" if label == "bare" else f", {result.engine_launches} launches checked"
+        launches = "" if label == "bare" else f", {checked_launches(result)} launches checked"
         print(f"{self.name}, {label}: {seconds:.1f} s, status {result.status}{launches}", flush=True)
         return result
 
@@ -175,7 +182,7 @@ class Comparison:
         # An unchecked launch is a finding too, of the kind `unsupported`.
         yield from map(describe, self.unknown_findings(result))
         yield from self.wrong_ending(result, 0)
-        if not result.engine_launches:
+        if not checked_launches(result):
             yield "no launch was checked"
 
     def with_warm_cache(self, bare: Result) -> Iterator[str]:
@@ -191,6 +198,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("names", nargs="*", metavar="APPLICATION", help=f"{', '.join(APPLICATIONS)}; by default all")
     add("--driver", default="pocl", help=f"{', '.join(DRIVER_NAMES)}, or an ICD library's path")
+    add("--on", default="auto", choices=["auto", "device", "engine"], help="as for clgdb run")
     add("--timeout", type=float, default=900, metavar="SECONDS", help="the limit for one run")
     add("--clgdb", type=Path, default=ROOT / "target/release/clgdb", metavar="PROGRAM")
     how = parser.parse_args()

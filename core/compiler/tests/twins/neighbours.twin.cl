@@ -10,7 +10,8 @@ kernel void work(
     ulong2 sums_2_extent,
     ulong2 tile_3_extent,
     global ulong *clgdb_cells,
-    uint2 clgdb_stamp,
+    local ulong *clgdb_local_cells,
+    uint4 clgdb_stamp,
     ulong2 clgdb_start0,
     ulong2 clgdb_start1) {
     long in_1_offset, sums_2_offset, tile_3_offset, call_4, call1_6, arrayidx_7, idxprom_10, arrayidx2_11;
@@ -35,9 +36,12 @@ kernel void work(
     tile_3_size = CLGDB_SIZE(tile_3_extent.x);
     tile_3_object = 9;
     clgdb_shadow clgdb_races[1];
-    clgdb_open_shadow(clgdb_races, clgdb_cells, clgdb_stamp);
-    clgdb_races->starts[0] = clgdb_start0.x + clgdb_races->group * clgdb_start0.y;
+    clgdb_open_shadow(clgdb_races, clgdb_cells, clgdb_local_cells, clgdb_stamp);
+    clgdb_races->starts[0] = clgdb_start0.x;
     clgdb_races->starts[1] = clgdb_start1.x;
+    #pragma unroll 1
+    for (uint at = CLGDB_LOCAL_INDEX; at < clgdb_stamp.z; at += CLGDB_GROUP_SIZE) clgdb_local_cells[at] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
     // work.cl:3
     call_4 = get_local_id((uint)0);
     conv_5 = (int)call_4;
