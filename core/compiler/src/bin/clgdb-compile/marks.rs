@@ -4,7 +4,7 @@
 pub const DECLARATION: &str = "clgdb.declaration";
 /// On an instruction that is the engine's own, and is not checked.
 pub const TRUSTED: &str = "clgdb.trusted";
-/// On the `memset` that stands for a declaration without an initial value.
+/// On the `memset`, or in a twin the `freeze`, that stands for a declaration without an initial value.
 pub const UNWRITTEN: &str = "clgdb.unwritten";
 /// In a twin, on the `freeze` that tells whether a variable has been set. The next instruction gives its value.
 pub const IS_SET: &str = "clgdb.is_set";

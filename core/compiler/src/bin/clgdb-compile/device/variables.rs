@@ -10,9 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::analysis::accesses::{self, Reach, is_annotation, is_declaration};
 use super::analysis::pointers::{Displacement, cast_source};
 use crate::llvm::{Block, Module, Op, Shape, Type, Value};
-use crate::marks::{DECLARATION, IS_SET};
+use crate::marks::{DECLARATION, IS_SET, UNWRITTEN};
 use crate::rewrite::lanes::narrow_through;
-use crate::rewrite::normalize::{base_of, declare_unwritten};
+use crate::rewrite::normalize::base_of;
 use crate::rewrite::uses::is_plain_variable;
 
 /// A larger variable's padding counts as data.
@@ -32,6 +32,7 @@ impl Variables {
     pub fn prepare(module: Module, follows: bool) -> Variables {
         let mut found = Variables { are_written_first: true, ..Variables::default() };
         for function in module.definitions() {
+            empty_declarations(module, function);
             found.lack_result |= function.instructions().into_iter().any(lacks_result);
             let mut doubtful = function.instructions();
             doubtful.retain(|it| it.op() == Op::Alloca);
@@ -45,7 +46,7 @@ impl Variables {
             found.are_written_first &= doubtful.is_empty() && !found.lack_result;
             for variable in doubtful.into_iter().filter(|_| follows) {
                 // A jump may pass its declaration, and a temporary has none.
-                declare_unwritten(&module.after(variable), variable);
+                module.after(variable).freeze(variable).marked(UNWRITTEN);
                 match is_plain_variable(variable) {
                     true => add_flag(module, variable),
                     false => _ = found.flagged.insert(variable),
@@ -55,6 +56,19 @@ impl Variables {
             declarations.filter(|it| !found.flagged.contains(&it.operand(0))).for_each(Value::erase);
         }
         found
+    }
+}
+
+/// Replaces each fill that stands for a declaration with an instruction that does nothing. Inlining would drop that.
+fn empty_declarations(module: Module, function: Value) {
+    for fill in function.instructions().into_iter().filter(|it| it.has_mark(UNWRITTEN)) {
+        let pointer = fill.operand(0);
+        module.before(fill).freeze(base_of(pointer)).marked(UNWRITTEN);
+        fill.erase();
+        // With typed pointers, a cast comes between.
+        if !pointer.is_used() {
+            pointer.erase();
+        }
     }
 }
 
@@ -132,8 +146,8 @@ fn events(variable: Value) -> Vec<(Value, Event)> {
         for user in pointer.users() {
             let inner = (user.op() == Op::Gep).then(|| moved(offset, Displacement::of(user))).flatten();
             match inner.or(cast_source(user).map(|_| offset)) {
+                _ if is_declaration(user) => events.push((user, Event::Declare)),
                 Some(offset) => pointers.push((user, offset)),
-                None if is_declaration(user) => events.push((user, Event::Declare)),
                 None if is_annotation(user) => {}
                 None => events.push((user, event_of(user).unwrap_or(Event::Read(0..size)))),
             }

@@ -93,7 +93,7 @@ fn mark_skipped_declarations(module: Module, function: Value) {
     }
 }
 
-pub fn declare_unwritten(build: &Builder, variable: Value) {
+fn declare_unwritten(build: &Builder, variable: Value) {
     build.fill(variable, 0, variable.allocated_type().size().min(MOST_ZEROED_BYTES)).marked(UNWRITTEN);
 }
 

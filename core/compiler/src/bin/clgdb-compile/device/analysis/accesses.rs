@@ -82,15 +82,15 @@ fn of_call(call: Value) -> Option<Vec<Access>> {
         let copied = |index| Some(block(index, Operation::Read, call.argument_copy(index)?.size()));
         return Some((0..arguments.len() as u32).filter_map(copied).collect());
     }
-    if is_annotation(call) || HARMLESS.contains(&source_name(&symbol)) {
-        return Some(Vec::new());
-    }
     if symbol.starts_with("llvm.mem") {
         let size = arguments[2].as_integer()? as u64;
         let source = arguments[1].space().map(|_| block(1, Operation::Read, size));
         return Some(
             source.into_iter().chain([block(0, Operation::Write, size)]).filter(|_| size > 0).collect(),
         );
+    }
+    if is_annotation(call) || HARMLESS.contains(&source_name(&symbol)) {
+        return Some(Vec::new());
     }
     match Signature::parse(&symbol) {
         Some(signature) => of_builtin(call, &signature),
@@ -105,9 +105,9 @@ pub fn is_annotation(call: Value) -> bool {
     families.iter().any(|family| symbol.starts_with(family)) || is_declaration(call)
 }
 
-/// Whether an instruction stands for a declaration that leaves its variable, the first operand, unwritten.
+/// Whether an instruction stands for a declaration that leaves its variable, the operand, unwritten.
 pub fn is_declaration(instruction: Value) -> bool {
-    instruction.op() == Op::Call && instruction.has_mark(UNWRITTEN)
+    instruction.op() == Op::Freeze && instruction.has_mark(UNWRITTEN)
 }
 
 /// Three lanes take the room of four.
