@@ -3,7 +3,8 @@
 
 Usage: bench/device.py [--build target/release] [--runs 3] [--scale 64] [--launches 50]
                        [--check LIST] [PART...]
-The parts are kernels, launches, debugger and sanitizer. The last needs CUDA, and runs only if it is named.
+The parts are kernels, compiling, launches, debugger and sanitizer.
+The last needs CUDA, and runs only if it is named.
 """
 
 import argparse
@@ -12,12 +13,12 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from engine import ROOT, WHOLE, Bench, compile_programs
 
 # Drivers keep compiled kernels, and a first launch must not find them.
-NO_DRIVER_CACHES = {"CUDA_CACHE_DISABLE": "1", "POCL_KERNEL_CACHE": "0", "MESA_SHADER_CACHE_DISABLE": "true"}
+WITHOUT_DRIVER_CACHE = ["env", "CUDA_CACHE_DISABLE=1", "POCL_KERNEL_CACHE=0", "MESA_SHADER_CACHE_DISABLE=true"]
 
 
 def kernels_in(times: dict[str, float]) -> list[str]:
@@ -35,6 +36,18 @@ def kernels(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
         first = "".join(f"{times[f'first_{name}'] * 1e3:8.1f} ms" for times in (bare, twin))
         print(f"{name:12}{repeated}{ratio:8.2f}   {first}")
     print(f"{'geometric mean':38}{geometric_mean(ratios.values()):8.2f}")
+
+
+def compiling(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
+    """Building each kernel alone and launching it, with clgdb's cache but not the driver's"""
+    print(f"{'':12}{'bare':>11}{'checked':>11}{'ratio':>8}")
+    ratios = []
+    for name in kernels_in(bench.once([], "kernels", "1", "all").seconds):
+        runs = (bench.typical([*WITHOUT_DRIVER_CACHE, *it], "kernels", "1", name, "1") for it in ([], checked))
+        bare, twin = (times[f"first_{name}"] for times in runs)
+        ratios.append(twin / bare)
+        print(f"{name:12}{bare * 1e3:8.0f} ms{twin * 1e3:8.0f} ms{twin / bare:8.2f}", flush=True)
+    print(f"{'median':34}{median(ratios):8.2f}")
 
 
 def sanitizer(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
@@ -64,11 +77,8 @@ def launches(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
     for name, launcher in launchers.items():
         warm = bench.typical(launcher, "launches")
         shutil.rmtree(bench.folder / "cache", ignore_errors=True)
-        uncached = ["env", *(f"{name}={value}" for name, value in NO_DRIVER_CACHES.items()), *launcher]
-        cold = bench.once(uncached, "launches").seconds
-        # With clgdb's cache alone, the time is the driver's compiler's.
-        compiling = bench.typical(uncached, "launches")
-        firsts = "".join(f"{times['first'] * 1e3:9.0f} ms" for times in (cold, compiling, warm))
+        cold, driver = (bench.once([*WITHOUT_DRIVER_CACHE, *launcher], "launches").seconds for _ in range(2))
+        firsts = "".join(f"{times['first'] * 1e3:9.0f} ms" for times in (cold, driver, warm))
         print(f"{name:16}{firsts}{warm['small'] * 1e6:9.1f} µs{warm['queued'] * 1e6:9.1f} µs", flush=True)
 
 
@@ -97,7 +107,7 @@ def debugger(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (kernels, launches, debugger, sanitizer)}
+    parts = {part.__name__: part for part in (kernels, compiling, launches, debugger, sanitizer)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -117,7 +127,7 @@ def main() -> None:
         checked = bench.clgdb("--on", "device", "--engine-budget", "0", "--check", how.check)
         heading = subprocess.check_output([Path(folder, "kernels"), "1", "none", "1"], text=True)
         print(f"{heading.strip()}; {os.cpu_count()} host cores; --check {how.check}")
-        for name in how.parts or ["kernels", "launches", "debugger"]:
+        for name in how.parts or ["kernels", "compiling", "launches", "debugger"]:
             print(f"\n{parts[name].__doc__}", flush=True)
             parts[name](bench, checked, how)
 

@@ -166,6 +166,22 @@ fn only_accesses_that_may_race_are_recorded() {
 }
 
 #[test]
+fn reads_are_recorded_in_one_group_only_if_all_groups_are_alike() {
+    for (body, is_alike) in [
+        ("t[l] = i; p[i] = t[(l + n) % 8];", true),
+        ("t[l] = i; p[i] = t[i % 8];", false),
+        ("t[l] = i; p[i] = t[p[i]];", false),
+        ("t[l] = i; if (get_group_id(0) == 3) p[i] = t[l ^ 1];", false),
+        ("if (p[i]) t[l] = i; p[i] = t[l ^ 1];", false),
+        ("t[l] = i; if (get_group_id(0) == 0) barrier(CLK_LOCAL_MEM_FENCE); p[i] = t[l ^ 1];", false),
+    ] {
+        let ids = "int i = get_global_id(0), l = get_local_id(0);";
+        let text = format!("kernel void work(global int *p, local int *t, int n) {{ {ids} {body} }}");
+        assert_eq!(twin_for_races(&text, &premises(1)).source.contains("group != 0 ||"), is_alike, "{body}");
+    }
+}
+
+#[test]
 fn a_work_items_own_pixel_is_not_recorded() {
     for (at, axes, writers) in [
         ("(x, y)", 2, 0),

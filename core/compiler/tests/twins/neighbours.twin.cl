@@ -63,7 +63,7 @@ kernel void work(
     add_14 = conv_5 + 1;
     idxprom4_15 = (long)add_14;
     arrayidx5_16 = (tile_3_offset + idxprom4_15 * 4l);
-    if (clgdb_record_access(CLGDB_LOG, clgdb_races, 0, 4, CLGDB_IN_LOCAL_MEMORY, 0, CLGDB_READ(1), arrayidx5_16, tile_3_size, tile_3_object, 4, 0, false))
+    if ((clgdb_races->group != 0 || clgdb_record_access(CLGDB_LOG, clgdb_races, 0, 4, CLGDB_IN_LOCAL_MEMORY, 0, CLGDB_READ(1), arrayidx5_16, tile_3_size, tile_3_object, 4, 0, false)))
         t_17 = *(local any_int_8 *)(tile_3_base + arrayidx5_16);
     else t_17 = 0;
     idxprom6_18 = (long)conv_5;

@@ -12,14 +12,14 @@ kernel void work(
     global uint *out_2_map,
     ulong out_2_map_start) {
     local uint work_tile_3[20] __attribute__((aligned(16)));
-    long in_1_offset, out_2_offset, call_4, arrayidx_5, call1_8, and_9, arrayidx2_10, idxprom_14;
-    long arrayidx3_15, idxprom5_19, arrayidx6_20, call7_23, arrayidx8_24;
+    long in_1_offset, out_2_offset, call_4, arrayidx_5, call1_8, and_9, arrayidx2_10, idxprom_15;
+    long arrayidx3_16, idxprom5_21, arrayidx6_22, call7_26, arrayidx8_27;
     global char *in_1_base, *out_2_base;
     ulong in_1_size, out_2_size;
     uint in_1_object, out_2_object;
-    float t_7, best_11_next, best_11, t_16, best_18_next, t_21, best_18;
-    int k_12_next, k_12, inc_22;
-    bool cmp_13, cmp4_17;
+    float t_7, best_11_next, best_11, t_17, best_19_next, t_23, best_19, t_25;
+    int k_12_next, t_13_next, k_12, t_13, t_20_next, t_20, inc_24;
+    bool cmp_14, cmp4_18;
     in_1_offset = in_1_extent.y;
     in_1_base = (global char *)in_1 - in_1_offset;
     in_1_size = CLGDB_SIZE(in_1_extent.x);
@@ -49,40 +49,48 @@ kernel void work(
     barrier(CLK_LOCAL_MEM_FENCE);
     best_11_next = 0.0f;
     k_12_next = 0;
+    t_13_next = 0;
     for (;;) {
         best_11 = best_11_next;
         k_12 = k_12_next;
+        t_13 = t_13_next;
         // work.cl:7
-        cmp_13 = k_12 < 16;
-        if (!cmp_13) goto block_2;
+        cmp_14 = k_12 < 16;
+        if (!cmp_14) goto block_2;
         // work.cl:8
-        idxprom_14 = (long)k_12;
-        arrayidx3_15 = idxprom_14 * 4l;
-        if (((clgdb_bad->sites |= ((((local char *)(((local char *)&work_tile_3) + 64ul + (uint)arrayidx3_15 / 4))[0]) & 1u << 0), true)))
-            t_16 = *(local any_float_6 *)(((local char *)&work_tile_3) + arrayidx3_15);
-        else t_16 = 0.0f;
-        cmp4_17 = t_16 > 0.0f;
-        best_18_next = best_11;
-        if (!cmp4_17) goto block_4;
-        idxprom5_19 = (long)k_12;
-        arrayidx6_20 = idxprom5_19 * 4l;
-        if (((clgdb_bad->sites |= ((((local char *)(((local char *)&work_tile_3) + 64ul + (uint)arrayidx6_20 / 4))[0]) & 1u << 1), true)))
-            t_21 = *(local any_float_6 *)(((local char *)&work_tile_3) + arrayidx6_20);
-        else t_21 = 0.0f;
-        best_18_next = t_21;
+        idxprom_15 = (long)k_12;
+        arrayidx3_16 = idxprom_15 * 4l;
+        if (((clgdb_bad->sites |= ((((local char *)(((local char *)&work_tile_3) + 64ul + (uint)arrayidx3_16 / 4))[0]) & 1u << 0), true)))
+            t_17 = *(local any_float_6 *)(((local char *)&work_tile_3) + arrayidx3_16);
+        else t_17 = 0.0f;
+        cmp4_18 = t_17 > 0.0f;
+        best_19_next = best_11;
+        t_20_next = t_13;
+        if (!cmp4_18) goto block_4;
+        idxprom5_21 = (long)k_12;
+        arrayidx6_22 = idxprom5_21 * 4l;
+        if (((clgdb_bad->sites |= ((((local char *)(((local char *)&work_tile_3) + 64ul + (uint)arrayidx6_22 / 4))[0]) & 1u << 1), true)))
+            t_23 = *(local any_float_6 *)(((local char *)&work_tile_3) + arrayidx6_22);
+        else t_23 = 0.0f;
+        best_19_next = t_23;
+        t_20_next = 1;
         block_4:;
-        best_18 = best_18_next;
+        best_19 = best_19_next;
+        t_20 = t_20_next;
         // work.cl:7
-        inc_22 = k_12 + 1;
-        best_11_next = best_18;
-        k_12_next = inc_22;
+        inc_24 = k_12 + 1;
+        best_11_next = best_19;
+        k_12_next = inc_24;
+        t_13_next = t_20;
     }
     block_2:;
     // work.cl:9
-    call7_23 = get_global_id((uint)0);
-    arrayidx8_24 = (out_2_offset + call7_23 * 4l);
-    if (((ulong)(arrayidx8_24) < CLGDB_LIMIT(out_2_size, out_2_object, 4, 0) || clgdb_examine(CLGDB_LOG, 7, arrayidx8_24, out_2_size, out_2_object, 4, 0, 0, out_2_object / CLGDB_SKEW(1))) && (!(out_2_object & CLGDB_HAS_GAPS) || clgdb_set_map_once((clgdb_bad->maps[1]), (clgdb_bad->starts[1]) + arrayidx8_24, 4, 4)))
-        *(global any_float_6 *)(out_2_base + arrayidx8_24) = best_11;
+    clgdb_note_used(clgdb_bad, t_13 ? 0 : CLGDB_ALL, 7, 6, 0);
+    t_25 = best_11;
+    call7_26 = get_global_id((uint)0);
+    arrayidx8_27 = (out_2_offset + call7_26 * 4l);
+    if (((ulong)(arrayidx8_27) < CLGDB_LIMIT(out_2_size, out_2_object, 4, 0) || clgdb_examine(CLGDB_LOG, 9, arrayidx8_27, out_2_size, out_2_object, 4, 0, 0, out_2_object / CLGDB_SKEW(1))) && (!(out_2_object & CLGDB_HAS_GAPS) || clgdb_set_map_once((clgdb_bad->maps[1]), (clgdb_bad->starts[1]) + arrayidx8_27, 4, 4)))
+        *(global any_float_6 *)(out_2_base + arrayidx8_27) = t_25;
     clgdb_report_values(CLGDB_LOG, clgdb_bad);
     return;
 }

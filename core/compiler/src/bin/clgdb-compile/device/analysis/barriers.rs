@@ -3,7 +3,7 @@
 use clgdb_kernel_abi::symbols::source_name;
 
 use super::pointers::Pointers;
-use super::uniformity::divergent_blocks;
+use super::uniformity::{Among, differences};
 use crate::flow::Flow;
 use crate::llvm::Value;
 
@@ -49,8 +49,11 @@ impl Barriers {
         if meetings.iter().any(|call| is_about_copies(source_name(&call.callee_name()))) {
             return Barriers::Beyond;
         }
-        let divergent =
-            if meetings.is_empty() { Default::default() } else { divergent_blocks(flow, pointers) };
+        let divergent = if meetings.is_empty() {
+            Default::default()
+        } else {
+            differences(flow, pointers, Among::ItemsOfGroup).blocks
+        };
         match () {
             () if !meetings.iter().any(|call| divergent.contains(&call.block())) => Barriers::Uniform,
             () if meetings.iter().all(is_plain_barrier) && meetings.len() <= MOST_BARRIERS => {

@@ -14,8 +14,9 @@ use super::accesses::{self, Access, Reach};
 use super::barriers::{is_meeting, is_plain_barrier};
 use super::indices::{Address, Indices, Slice};
 use super::intervals::{Intervals, fence_bits};
-use super::pointers::{Origin, Pointers};
+use super::pointers::{Displacement, Origin, Pointers};
 use super::ranges::Ranges;
+use super::uniformity::{Among, Differences, differences};
 use crate::device::prepare::Program;
 use crate::flow::Flow;
 use crate::llvm::{Op, Value};
@@ -30,6 +31,9 @@ pub struct Region {
     pub origins: Vec<Origin>,
     pub is_local: bool,
     pub unit: u64,
+    /// Whether all groups make the same accesses between the same barriers. A read then races in the first group if it
+    /// does in any. Writes are still recorded in all, since their values may excuse them.
+    pub is_alike_in_groups: bool,
 }
 
 #[derive(Default)]
@@ -153,7 +157,8 @@ impl Planner<'_> {
                 origins.extend((!origins.contains(origin)).then_some(*origin));
             }
             let unit = doubtful.iter().map(|touch| self.pointers.unit(&touch.access).min(WIDEST_UNIT)).min();
-            races.regions.extend(unit.map(|unit| Region { origins, is_local, unit }));
+            let is_alike_in_groups = is_local && unit.is_some() && self.are_alike_in_groups(&doubtful);
+            races.regions.extend(unit.map(|unit| Region { origins, is_local, unit, is_alike_in_groups }));
             recorded.extend(doubtful);
         }
         let count = |writes| recorded.iter().filter(|touch| touch.writes() == writes).count();
@@ -271,6 +276,21 @@ impl Planner<'_> {
         let may_race =
             |own: &&Touch| kept.iter().any(|other| own.conflicts_with(other) && may_meet(own, other));
         kept.iter().copied().filter(may_race).collect()
+    }
+
+    fn are_alike_in_groups(&self, touches: &[&Touch]) -> bool {
+        let (kernel, Translation { premises, device, .. }) = (self.program.kernel, self.translation);
+        let Differences { values, blocks } = differences(&self.flows[&kernel], self.pointers, Among::Groups);
+        let is_alike = |touch: &&Touch| {
+            let (at, steps) = (touch.access.instruction, Displacement::of_access(&touch.access).terms);
+            at.function() == kernel
+                && !blocks.contains(&at.block())
+                && !values.contains(&touch.access.pointer())
+                && !steps.iter().any(|(index, _)| values.contains(index))
+        };
+        (!device.non_uniform_groups || (premises.has_even_groups && premises.axes == 1))
+            && touches.iter().all(is_alike)
+            && !values.iter().any(is_plain_barrier)
     }
 
     /// Whether the engine would take atomic operations on one region for a lock or a flag.

@@ -1,4 +1,4 @@
-//! Finds the blocks of a kernel that only some work-items of a group may run, or run more often than others.
+//! Finds what may differ between the work-items of a group, or between the groups of a launch.
 
 use clgdb_kernel_abi::symbols::source_name;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,12 +9,10 @@ use crate::flow::Flow;
 use crate::llvm::{Block, Op, Value};
 use crate::rewrite::reach;
 
-/// The built-in functions whose names start so may give each work-item another result for the same arguments.
-const PERSONAL: [&str; 11] = [
+/// The built-in functions whose names start so may give any two work-items other results for the same arguments.
+const PERSONAL: [&str; 9] = [
     "get_global_id",
     "get_global_linear_id",
-    "get_local_id",
-    "get_local_linear_id",
     "get_sub_group_",
     "sub_group_",
     "work_group_",
@@ -24,17 +22,33 @@ const PERSONAL: [&str; 11] = [
     "intel_",
 ];
 
-pub fn divergent_blocks(flow: &Flow, pointers: &Pointers) -> FxHashSet<Block> {
+/// Who is compared.
+#[derive(Clone, Copy)]
+pub enum Among {
+    ItemsOfGroup,
+    /// The work-items that have one local id, in groups of one size.
+    Groups,
+}
+
+pub struct Differences {
+    /// With all the instructions of `blocks`.
+    pub values: FxHashSet<Value>,
+    /// Those that only some may run, or run more often than others.
+    pub blocks: FxHashSet<Block>,
+}
+
+pub fn differences(flow: &Flow, pointers: &Pointers, among: Among) -> Differences {
+    let is_personal = |instruction| is_personal(instruction, pointers, among);
     let (joins, mut sources) = (flow.postdominators(), FxHashMap::default());
     let mut is_source =
         |instruction: Value| match instruction.callee().filter(|callee| !callee.is_declaration()) {
             Some(callee) => {
                 *sources.entry(callee).or_insert_with(|| {
                     let mut inside = reach::functions(callee).into_iter().flat_map(Value::instructions);
-                    inside.any(|it| is_personal(it, pointers))
-                }) || is_personal(instruction, pointers)
+                    inside.any(is_personal)
+                }) || is_personal(instruction)
             }
-            None => is_personal(instruction, pointers),
+            None => is_personal(instruction),
         };
     let mut pending: Vec<_> = flow.instructions().filter(|it| is_source(*it)).collect();
     let (mut varying, mut divergent) = (FxHashSet::default(), FxHashSet::default());
@@ -56,16 +70,21 @@ pub fn divergent_blocks(flow: &Flow, pointers: &Pointers) -> FxHashSet<Block> {
             pending.extend(join.into_iter().flat_map(Block::instructions).filter(|phi| phi.op() == Op::Phi));
         }
     }
-    divergent
+    Differences { values: varying, blocks: divergent }
 }
 
 /// Whether work-items may get different results from the same operands. Memory that the kernel writes may change between
 /// their reads.
-fn is_personal(instruction: Value, pointers: &Pointers) -> bool {
+fn is_personal(instruction: Value, pointers: &Pointers, among: Among) -> bool {
+    let ids: &[&str] = match among {
+        Among::ItemsOfGroup => &["get_local_id", "get_local_linear_id"],
+        Among::Groups => &["get_group_id"],
+    };
     let is_personal_call = || match instruction.callee() {
         Some(callee) => {
             let symbol = callee.name();
-            callee.is_declaration() && PERSONAL.iter().any(|start| source_name(&symbol).starts_with(start))
+            callee.is_declaration()
+                && PERSONAL.iter().chain(ids).any(|start| source_name(&symbol).starts_with(start))
         }
         None => true,
     };

@@ -175,6 +175,8 @@ impl<'a> Writer<'a> {
                  {offset}, {size}, {object}, {bytes}, {value})",
                 region.unit
             );
+            let is_sampled = region.is_alike_in_groups && access.facts.operation == Operation::Read;
+            let call = if is_sampled { format!("(clgdb_races->group != 0 || {call})") } else { call };
             let code = self.object_of(*origin).code();
             if has_choice { format!("(CLGDB_NAME({object}) != {code} || {call})") } else { call }
         };
