@@ -18,7 +18,12 @@ from statistics import geometric_mean, median
 from engine import ROOT, WHOLE, Bench, compile_programs
 
 # Drivers keep compiled kernels, and a first launch must not find them.
-WITHOUT_DRIVER_CACHE = ["env", "CUDA_CACHE_DISABLE=1", "POCL_KERNEL_CACHE=0", "MESA_SHADER_CACHE_DISABLE=true"]
+WITHOUT_DRIVER_CACHE = [
+    "env",
+    "CUDA_CACHE_DISABLE=1",
+    "POCL_KERNEL_CACHE=0",
+    "MESA_SHADER_CACHE_DISABLE=true",
+]
 
 
 def kernels_in(times: dict[str, float]) -> list[str]:
@@ -43,7 +48,9 @@ def compiling(bench: Bench, checked: list[str], how: argparse.Namespace) -> None
     print(f"{'':12}{'bare':>11}{'checked':>11}{'ratio':>8}")
     ratios = []
     for name in kernels_in(bench.once([], "kernels", "1", "all").seconds):
-        runs = (bench.typical([*WITHOUT_DRIVER_CACHE, *it], "kernels", "1", name, "1") for it in ([], checked))
+        runs = (
+            bench.typical([*WITHOUT_DRIVER_CACHE, *it], "kernels", "1", name, "1") for it in ([], checked)
+        )
         bare, twin = (times[f"first_{name}"] for times in runs)
         ratios.append(twin / bare)
         print(f"{name:12}{bare * 1e3:8.0f} ms{twin * 1e3:8.0f} ms{twin / bare:8.2f}", flush=True)
@@ -66,7 +73,9 @@ def sanitizer(bench: Bench, checked: list[str], how: argparse.Namespace) -> None
     ratios = {name: times["memcheck"][name] / times["clgdb"][name] for name in kernels_in(times["CUDA"])}
     print(f"{'':12}" + "".join(f"{name:>13}" for name in times) + f"{'memcheck / clgdb':>18}")
     for name, ratio in ratios.items():
-        print(f"{name:12}" + "".join(f"{it[name] * 1e6:10.1f} µs" for it in times.values()) + f"{ratio:18.1f}")
+        print(
+            f"{name:12}" + "".join(f"{it[name] * 1e6:10.1f} µs" for it in times.values()) + f"{ratio:18.1f}"
+        )
     print(f"{'geometric mean':51}{geometric_mean(ratios.values()):18.1f}")
 
 

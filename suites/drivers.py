@@ -61,7 +61,14 @@ def main() -> None:
     if not (PYTHON.exists() and clgdb.exists()):
         sys.exit(f"{PYTHON} or {clgdb} is missing; run `scripts/setup --tests` and build clgdb")
     commands: dict[str, list[str | Path]] = {
-        "cases": [PYTHON, "-m", "pytest", "-q", ROOT / "tests/test_cases.py", f"--profile={how.profile}"],
+        "cases": [
+            PYTHON,
+            "-m",
+            "pytest",
+            "-q",
+            *(ROOT / f"tests/test_{name}.py" for name in ("cases", "twins")),
+            f"--profile={how.profile}",
+        ],
         "generators": [
             PYTHON,
             ROOT / "suites/generated.py",

@@ -39,7 +39,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--driver", default="pocl", help=f"{', '.join(DRIVER_NAMES)}, or an ICD library's path")
-    add("--size", type=int, default=200, help="small and odd enough for CLBlast's direct kernel and its edges")
+    add(
+        "--size", type=int, default=200, help="small and odd enough for CLBlast's direct kernel and its edges"
+    )
     add("--launches", type=int, default=5)
     add("--library", type=Path, help="CLBlast 1.5; by default Debian's, which is installed")
     add("options", nargs="*", help="for clgdb run, after --")

@@ -145,7 +145,9 @@ VALUES_ALONE = ["--on", "device", "--engine-budget", "0", "--check", VALUE_CHECK
 @pytest.mark.parametrize(
     ("name", "least_found"), [("uninitialized", 13), ("uninitialized-bits", 0), ("divide-by-zero", 4)]
 )
-def test_the_device_alone_finds_a_bad_value_or_says_that_it_cannot_tell(name, least_found, cases, each_driver):
+def test_the_device_alone_finds_a_bad_value_or_says_that_it_cannot_tell(
+    name, least_found, cases, each_driver
+):
     file = KERNELS / f"{name}.cl"
     engine, device = cases(file, True, "engine", VALUE_CHECKS), cases(file, True, options=VALUES_ALONE)
     found = verdicts_but_doubts(device)
@@ -154,6 +156,18 @@ def test_the_device_alone_finds_a_bad_value_or_says_that_it_cannot_tell(name, le
     # On rusticl, kernels with loops are left to the engine.
     assert len(found) >= least_found - 4 * (each_driver == "rusticl"), device.stderr
     assert verdicts_but_doubts(cases(file, False, options=VALUES_ALONE)) == set()
+
+
+@pytest.mark.needs("cl_khr_int64_base_atomics")
+def test_all_the_notes_together_change_nothing_and_miss_no_race(cases):
+    file, options = PROGRAMS / "twin_notes.cl", ["--on", "device", "--engine-budget", "0"]
+    bare, correct, racy = (
+        cases(file, False),
+        cases(file, False, options=options),
+        cases(file, True, options=options),
+    )
+    assert (correct.status, correct.faults, correct.stdout) == (0, [], bare.stdout), correct.stderr
+    assert racy.kinds == ["data-race"] * racy.twin_launches, racy.stderr
 
 
 @pytest.fixture
@@ -195,7 +209,9 @@ def test_the_device_follows_pixels(contents):
     assert (whole.status, whole.faults, doubt.status) == (0, [], 67), whole.stderr + doubt.stderr
     assert is_on_line(doubt.only("unsupported"), "sample") and "reads pixel (13,4) of image" in doubt.stderr
     race = contents("racing_pixels", options=["--check", "no-uninitialized"]).only("data-race")
-    assert is_on_line(race, "paint") and re.search(r"writes pixel \(\d+,\d+\) of image while", race["message"])
+    assert is_on_line(race, "paint") and re.search(
+        r"writes pixel \(\d+,\d+\) of image while", race["message"]
+    )
 
 
 @pytest.fixture
@@ -258,10 +274,14 @@ def test_written_buffers_spare_a_plain_kernel_the_engine(build, clgdb):
     assert "no errors; 2 launches were checked on the device (1 also on the engine)" in result.stderr
 
 
-def test_unordered_launches_whose_bytes_are_unknown_are_no_pass(build, clgdb):
-    [case] = CASES.glob("*/launch-on-device-unordered.c")
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("launch-on-device-unordered", "command-race"), ("restrict-pointers-alias", "aliasing")],
+)
+def test_a_check_that_needs_a_launchs_bytes_is_no_pass_without_them(name, kind, build, clgdb):
+    [case] = CASES.glob(f"*/{name}.c")
     result = clgdb.run(build(case), options=["--on", "device", "--engine-budget", "0"])
-    assert "was not checked for command-race" in result.only("unsupported")["message"]
+    assert f"was not checked for {kind}" in result.only("unsupported")["message"]
 
 
 def test_a_search_past_the_end_is_ended(build, clgdb, each_driver):

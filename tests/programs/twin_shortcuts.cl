@@ -161,3 +161,17 @@ KERNEL(guard_ends_the_code_behind_a_conditional_barrier) {
             data[in[ID] + EITHER(1, 0)] = scratch[ME ^ 1];
     }
 }
+
+KERNEL(loop_that_half_of_a_group_skips) {
+    int sum = 0;
+    for (uint i = ME; i < n / 8; i += get_local_size(0))
+        sum += in[in[i] + EITHER(60, 0)] * data[in[i]] + 1;
+    scratch[ME] = sum;
+    for (uint step = get_local_size(0) / 2; step > 0; step /= 2) {
+        LOCAL_BARRIER;
+        if (ME < step)
+            scratch[ME] += scratch[ME + step];
+    }
+    if (ME == 0)
+        out[ID] = scratch[0];
+}

@@ -91,14 +91,18 @@ pub fn color_bit(color: Color) -> u32 {
     1 << (22 + color as u32)
 }
 
+/// The first of four bits of an [`image_word`], which tell the lanes of a colour that a pixel stores.
+pub const FIRST_LANE_BIT: u32 = 25;
+
 /// Names the image that is the argument for `parameter`, and tells which functions may read and write it. Any may, if
 /// its format is unknown.
 pub fn image_word(parameter: usize, layout: &ImageLayout) -> u32 {
-    let colors = match PixelFormat::new(layout.channel_order, layout.channel_type) {
-        Ok(format) => color_bit(Color::of(format.kind())),
-        Err(_) => [Color::Real, Color::Signed, Color::Unsigned].map(color_bit).iter().sum(),
+    let (colors, lanes) = match PixelFormat::new(layout.channel_order, layout.channel_type) {
+        Ok(format) => (vec![Color::of(format.kind())], format.components()),
+        Err(_) => (vec![Color::Real, Color::Signed, Color::Unsigned], &[0, 1, 2, 3][..]),
     };
-    Object::Parameter(parameter).code() | colors
+    let bits = colors.into_iter().map(color_bit).chain(lanes.iter().map(|lane| 1 << FIRST_LANE_BIT << lane));
+    bits.fold(Object::Parameter(parameter).code(), |word, bit| word | bit)
 }
 
 /// A place where memory may be accessed unchecked.

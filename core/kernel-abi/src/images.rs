@@ -41,6 +41,8 @@ impl SamplerModes {
     /// Its addressing mode is `REPEAT` or `MIRRORED_REPEAT`.
     pub const REPEATING: u32 = 8;
     pub const MIRRORED: u32 = 16;
+    /// Its addressing mode is `CLAMP`, which reads no pixel outside the image.
+    pub const BORDERED: u32 = 32;
 
     /// From the bits of OpenCL C's `CLK_` constants.
     pub fn from_bits(bits: u64) -> SamplerModes {
@@ -50,7 +52,8 @@ impl SamplerModes {
                 | flag(bits & 1 != 0, Self::NORMALIZED)
                 | flag(bits & 0x20 != 0, Self::LINEAR)
                 | flag(addressing >= 3, Self::REPEATING)
-                | flag(addressing == 4, Self::MIRRORED),
+                | flag(addressing == 4, Self::MIRRORED)
+                | flag(addressing == 2, Self::BORDERED),
         )
     }
 

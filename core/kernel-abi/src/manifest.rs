@@ -78,6 +78,8 @@ pub struct KernelFacts {
     pub follows_pointers: bool,
     /// Whether OpenCL lets drivers differ in its results, as they do in rounding.
     pub depends_on_driver: bool,
+    /// Whether a driver's rounding, or its order of atomic operations, may decide which bytes it writes.
+    pub may_write_elsewhere: bool,
     /// The local variables that it reaches, as indices of the manifest's variables.
     pub local_variables: Vec<usize>,
 }

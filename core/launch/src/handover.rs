@@ -15,6 +15,7 @@ use clgdb_objects::{Call, Kernel};
 use clgdb_runtime::{Region, Writes};
 
 use crate::atomic_turns::AtomicTurn;
+use crate::gaps::Gaps;
 use crate::native::NativeLaunch;
 use crate::plan::Plan;
 
@@ -37,6 +38,8 @@ pub struct Handover {
     plan: Plan,
     native: NativeLaunch,
     writes: Writes,
+    /// To be compared once the device has run it.
+    pub gaps: Vec<Gaps>,
     /// Where each region was when the engine wrote it.
     addresses: Vec<usize>,
     variables: DeviceVariables,
@@ -98,9 +101,9 @@ pub fn try_on_engine(
         return is_done.into();
     };
     // SAFETY: the launch has ended, and the regions are valid during a pause.
-    let writes = unsafe { trial.take_back() };
+    let (gaps, writes) = unsafe { (Gaps::of(&plan), trial.take_back()) };
     let addresses = plan.launch.regions.drain(..).map(|region| region.address).collect();
-    Outcome::Handover(Handover { plan, native, writes, addresses, variables, _turn: turn }.into())
+    Outcome::Handover(Handover { plan, native, writes, gaps, addresses, variables, _turn: turn }.into())
 }
 
 impl Handover {

@@ -271,12 +271,18 @@ impl HostMemory {
 
     /// If the device does not run the launch, the engine's results come back.
     fn hand_over(&self, mut handover: Handover, is_late: bool) -> Result<(), Unsupported> {
-        if handover.run(self.queue.handle(), is_late).is_ok() {
+        let has_run = handover.run(self.queue.handle(), is_late).is_ok();
+        if has_run && handover.gaps.is_empty() {
             return Ok(());
         }
         let opened = self.open(is_late).map_err(|failure| failure.reason)?;
         // SAFETY: they are the same regions, and their windows are open.
-        self.work_and_close(opened, |regions| unsafe { handover.restore(&regions) })
+        self.work_and_close(opened, |regions| unsafe {
+            match has_run {
+                true => handover.gaps.iter().for_each(|gaps| gaps.compare(&regions)),
+                false => handover.restore(&regions),
+            }
+        })
     }
 
     fn regions_in(&self, opened: &[Opened]) -> Vec<Region> {

@@ -20,6 +20,7 @@ mod compare;
 mod deferred;
 mod device;
 mod difference;
+mod gaps;
 mod group_size;
 mod handover;
 mod job;

@@ -1,6 +1,9 @@
 //! Checks how a launch's arguments go together.
 
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_model::finding::{Finding, KernelContext, Kind};
 use clgdb_model::object::ObjectId;
@@ -30,9 +33,8 @@ pub fn stage() -> Stage {
         |call| {
             let Some(kernel) = call.launched_kernel() else { return };
             let operands = operands(kernel);
-            if call.config.checks(Kind::Aliasing) {
-                watch_restricted(call, kernel, &operands);
-            }
+            let is_judged =
+                call.config.checks(Kind::Aliasing).then(|| watch_restricted(call, kernel, &operands));
             if call.config.checks(Kind::ArgMismatch) && kernel.launch_count() < FIRST_LAUNCHES {
                 watch_undeclared(call, kernel);
             }
@@ -42,6 +44,12 @@ pub fn stage() -> Stage {
                 call.report(Finding { kernel: context(call), ..finding });
             }
             witness::proceed(call);
+            // An engine that has yet to run the launch still has its share.
+            if is_judged.flatten().and_then(Arc::into_inner).is_some_and(|it| !it.into_inner())
+                && call.has_run_twin
+            {
+                call.report(unjudged(call, kernel));
+            }
         },
     )
 }
@@ -103,7 +111,8 @@ fn judge_touches(call: &mut Call, judge: impl Fn(&[Touch]) -> Option<Finding> + 
 }
 
 /// One buffer may be behind two `restrict` pointers, as long as no byte that is written is reached through both.
-fn watch_restricted(call: &mut Call, kernel: Kernel, operands: &[Operand]) {
+/// If there is such a buffer, and not only for reading, the result is set once that has been judged.
+fn watch_restricted(call: &mut Call, kernel: Kernel, operands: &[Operand]) -> Option<Arc<AtomicBool>> {
     let is_restrict = |it: &Operand| matches!(it.kind, ParameterKind::Pointer { is_restrict: true, .. });
     let bytes = |it: &Operand| {
         it.object.root_offset() as usize..(it.object.root_offset() + it.object.size()) as usize
@@ -124,9 +133,15 @@ fn watch_restricted(call: &mut Call, kernel: Kernel, operands: &[Operand]) {
         ([first.index, second.index], first.object.root().id(), restricted)
     };
     let suspects: Vec<_> = pairs(operands).filter(may_alias).map(describe).collect();
-    let Some(signature) = kernel.signature().filter(|_| !suspects.is_empty()) else { return };
-    let declared = declared_here(kernel);
+    let signature = kernel.signature().filter(|_| !suspects.is_empty())?;
+    let (declared, is_judged) = (declared_here(kernel), Arc::<AtomicBool>::default());
+    let own = is_judged.clone();
+    let is_const = |index: &usize| {
+        matches!(signature.parameters[*index].kind, ParameterKind::Pointer { is_const: true, .. })
+    };
+    let may_write = suspects.iter().any(|(pair, ..)| !pair.iter().all(is_const));
     judge_touches(call, move |touches| {
+        own.store(true, Relaxed);
         let ((_, root, restricted), (written, other, bytes)) = suspects.iter().find_map(|suspect| {
             let [first, second] = suspect.0;
             Some((
@@ -149,6 +164,17 @@ fn watch_restricted(call: &mut Call, kernel: Kernel, operands: &[Operand]) {
             ..Finding::new(Kind::Aliasing, message)
         })
     });
+    may_write.then_some(is_judged)
+}
+
+fn unjudged(call: &Call, kernel: Kernel) -> Finding {
+    let message = format!(
+        "kernel {} was not checked for aliasing: a restrict argument overlaps another, and only the engine can tell \
+         which bytes each reaches",
+        kernel.name()
+    );
+    let help = Some("raise --engine-budget; or give --check no-aliasing".into());
+    Finding { kernel: launch_rules::context_of(call), help, ..Finding::new(Kind::Unsupported, message) }
 }
 
 /// The two parameters, and the first bytes that are written through the one and touched through the other.

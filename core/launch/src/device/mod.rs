@@ -106,10 +106,10 @@ impl DeviceChecks {
         let ask = || self.opinions.ask(call, candidate, engine, &twin, wanted, case.clone());
         let (opinion, gate) = (wanted != Checks::NONE).then(ask).transpose()?.unzip();
         let gate = gate.flatten();
-        let [is_whole, is_late] =
-            [Opinion::is_whole, Opinion::is_late].map(|test| opinion.as_ref().is_some_and(test));
-        let mut follows_writes = (is_whole || is_late) && call.config.checks(Kind::Uninitialized);
-        if twin.code.checks.has(Kind::Uninitialized) && twin.code.gaps.is_empty() && (is_late || !is_whole) {
+        let [is_noted, is_late] =
+            [Opinion::notes_writes, Opinion::is_late].map(|test| opinion.as_ref().is_some_and(test));
+        let mut follows_writes = is_noted && call.config.checks(Kind::Uninitialized);
+        if twin.code.checks.has(Kind::Uninitialized) && twin.code.gaps.is_empty() && (is_late || !is_noted) {
             let may_lend = || !is_late && self.tracker.are_contents_current();
             match reach.borrow_maps(call, &twin, &self.logs.maps, candidate.queue, may_lend) {
                 true => follows_writes = true,

@@ -22,6 +22,7 @@ use super::case::{Case, Search};
 use super::copy::{self, Engine};
 use super::twin::BuiltTwin;
 use crate::candidate::Candidate;
+use crate::gaps;
 use crate::job::{Ending, NoPause};
 use crate::plan::{Plan, Refusal};
 use crate::runner::Runner;
@@ -63,6 +64,8 @@ pub struct Answer {
     pub shortfall: Option<Unsupported>,
     /// Findings of the kinds that the twin looks for too. They count only if the twin misses them.
     pub doubled: Vec<Finding>,
+    /// Whether the twin may write bytes that the engine has left unwritten.
+    has_gaps: bool,
     has_ended: bool,
     /// Whether the twin was enqueued before the engine had ended.
     is_late: bool,
@@ -74,7 +77,14 @@ impl Opinion {
         matches!(self, Opinion::Asked(answer) if answer.lock().shortfall.is_none())
     }
 
-    /// Whether the engine has yet to run. It then notes what the launch writes, even if it falls short.
+    /// Whether the engine has noted all that the twin will write, or will do so.
+    pub fn notes_writes(&self) -> bool {
+        let Opinion::Asked(answer) = self else { return false };
+        let answer = answer.lock();
+        answer.is_late || (answer.shortfall.is_none() && !answer.has_gaps)
+    }
+
+    /// Whether the engine has yet to run.
     pub fn is_late(&self) -> bool {
         matches!(self, Opinion::Asked(answer) if answer.lock().is_late)
     }
@@ -131,7 +141,7 @@ impl SecondOpinions {
             // SAFETY: the regions are valid during a pause.
             let (shortfall, doubled) = match (unsafe { copy::make(&mut plan, &regions) }, &search) {
                 (Ok(_copy), Some(search)) => {
-                    (run_with_stops(engine.runner, plan, search, budget), Vec::new())
+                    (run_with_stops(engine.runner, &mut plan, search, budget), Vec::new())
                 }
                 // SAFETY: the plan's regions lie in the copy.
                 (Ok(_copy), None) => unsafe { run(&plan, &twin, began.checked_add(left), budget) },
@@ -139,6 +149,7 @@ impl SecondOpinions {
             };
             let mut answer = own.lock();
             (answer.shortfall, answer.doubled) = (shortfall, doubled);
+            answer.has_gaps = gaps::in_doubt(&plan).next().is_some();
             let time = search.map_or_else(|| began.elapsed(), |search| search.time_spent());
             *self.spent.lock().entry(name).or_default() += time;
             true
@@ -151,7 +162,7 @@ impl SecondOpinions {
                 answer.shortfall = Some(reason);
             }
             // The engine has not noted all that the twin will write.
-            if answer.shortfall.is_some() && answer.is_late {
+            if (answer.shortfall.is_some() || answer.has_gaps) && answer.is_late {
                 memory.written().for_each(|object| process.mark_written(object, 0..object.size()));
             }
         };
@@ -185,12 +196,12 @@ impl SecondOpinions {
 /// The engine reports each finding as it makes it, so that the debugger stops in the work-item.
 fn run_with_stops(
     runner: &Runner,
-    mut plan: Plan,
+    plan: &mut Plan,
     search: &Arc<Search>,
     budget: usize,
 ) -> Option<Unsupported> {
     plan.inquiry = Some(search.clone());
-    match runner.attempt(&plan) {
+    match runner.attempt(plan) {
         Ok(()) => search.is_out_of_time().then(|| over_budget(budget)),
         Err(aborted) => Some(copy::given_up(aborted)),
     }

@@ -1,9 +1,10 @@
 //! Finds the kernels whose results OpenCL leaves partly to the driver.
 
-use clgdb_kernel_abi::symbols::split_mangled;
+use clgdb_kernel_abi::manifest::KernelFacts;
+use clgdb_kernel_abi::symbols::{source_name, split_mangled};
 
 use super::reach;
-use crate::llvm::{Op, Shape, Value};
+use crate::llvm::{Op, Shape, Type, Value};
 
 /// The names of built-in functions that only move their values, whatever the type, start so.
 const MOVERS: [&str; 5] = ["vload", "vstore", "shuffle", "async_work_group_", "prefetch"];
@@ -11,8 +12,32 @@ const MOVERS: [&str; 5] = ["vload", "vstore", "shuffle", "async_work_group_", "p
 const OPEN: [&str; 8] =
     ["read_image", "write_image", "half", "convert_float", "convert_double", "sub_group", "mul24", "mad24"];
 
-/// Must be asked before the built-in functions are linked in.
-pub fn depends_on_driver(kernel: Value) -> bool {
+/// Must be asked before the built-in functions are linked in. The other facts are left empty.
+pub fn facts(kernel: Option<Value>) -> KernelFacts {
+    KernelFacts {
+        depends_on_driver: kernel.is_none_or(depends_on_driver),
+        may_write_elsewhere: kernel.is_none_or(|kernel| reach::instructions(kernel).any(gives_open_integer)),
+        ..KernelFacts::default()
+    }
+}
+
+/// Only an integer can become a condition or an address.
+fn gives_open_integer(instruction: Value) -> bool {
+    match instruction.op() {
+        Op::FCmp | Op::FpToUi | Op::FpToSi => true,
+        Op::AtomicUpdate | Op::CompareExchange => instruction.is_used(),
+        Op::BitCast => is_float(instruction.operand(0)) && !is_float(instruction),
+        Op::Call if instruction.is_used() && instruction.callee().is_none_or(Value::is_declaration) => {
+            let is_atomic = source_name(&instruction.callee_name()).starts_with("atom");
+            // The host's calling convention gives two `int`s as a `double`.
+            let may_be_integer = !is_float(instruction) || instruction.ty() == Type::double();
+            is_atomic || (may_be_integer && is_open_call(instruction))
+        }
+        _ => false,
+    }
+}
+
+fn depends_on_driver(kernel: Value) -> bool {
     reach::instructions(kernel).any(|instruction| match instruction.op() {
         Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FNeg | Op::FCmp => true,
         Op::FpToUi | Op::FpToSi | Op::UiToFp | Op::SiToFp | Op::FpTrunc | Op::FpExt => true,

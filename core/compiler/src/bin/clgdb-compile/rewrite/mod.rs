@@ -24,7 +24,7 @@ mod waits;
 
 use clgdb_compiler::message::Message;
 use clgdb_kernel_abi::Unsupported;
-use clgdb_kernel_abi::manifest::{KernelFacts, Manifest, Variant};
+use clgdb_kernel_abi::manifest::{Manifest, Variant};
 use clgdb_kernel_abi::symbols::{entry_symbol, variable_symbol};
 use clgdb_model::finding::{Checks, Kind};
 use rustc_hash::FxHashSet;
@@ -101,9 +101,8 @@ impl Rewrite<'_> {
             normalize::function(self.module, *function);
             lanes::narrow_accesses(self.module, *function);
         }
-        let depends_on_driver =
-            |name: &String| self.module.function(name).is_none_or(latitude::depends_on_driver);
-        let dependences: Vec<_> = kernels.iter().map(depends_on_driver).collect();
+        let latitudes: Vec<_> =
+            kernels.iter().map(|name| latitude::facts(self.module.function(name))).collect();
         flaws::note(self.module, self.checks);
         let own_names: Vec<_> = written.iter().map(|function| function.name()).collect();
         if self.checks.has(Kind::Nan) {
@@ -116,10 +115,8 @@ impl Rewrite<'_> {
             written.iter().for_each(|function| self.watch_limits(*function));
         }
         let unknown = self.link_builtins(clang)?;
-        for (name, depends_on_driver) in kernels.iter().zip(dependences) {
-            let facts = self
-                .examine(name, &unknown)
-                .map(|()| KernelFacts { depends_on_driver, ..KernelFacts::default() });
+        for (name, latitude) in kernels.iter().zip(latitudes) {
+            let facts = self.examine(name, &unknown).map(|()| latitude);
             self.manifest.kernels.insert(name.clone(), facts);
         }
         if let (false, Some(Err(reason))) =

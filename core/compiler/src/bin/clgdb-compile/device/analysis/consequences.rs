@@ -22,7 +22,7 @@ fn passes_on(user: Value, operand: Value) -> bool {
         FAdd | FSub | FMul | FDiv | FNeg | FCmp | FpExt | FpTrunc | SiToFp | UiToFp | FpToSi | FpToUi => true,
         Add | SExt | ZExt | Trunc | Freeze | Gep | Phi => true,
         Sub | Xor | ICmp => user.operand(0) != user.operand(1),
-        Mul => user.operands().into_iter().any(|factor| factor.as_integer().is_some_and(|by| by != 0)),
+        Mul => user.operands().into_iter().any(|factor| factor.as_integer().is_some_and(|by| by % 2 != 0)),
         SDiv | UDiv | SRem | URem => user.operand(1) == operand,
         ExtractElement => user.operand(0) == operand,
         Call if user.ty().lane().shape() == Shape::Float && !is_meeting(user) => {

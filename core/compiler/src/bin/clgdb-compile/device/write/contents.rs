@@ -1,5 +1,8 @@
 //! Notes which memory is written, and tests that at each read. `analysis::contents` says how.
 
+use std::iter::successors;
+use std::ops::Range;
+
 use clgdb_kernel_abi::device::{Extra, Flagged, Object};
 use clgdb_kernel_abi::manifest::{Action, MemoryAccess, Operation, Space};
 use clgdb_kernel_abi::symbols::source_name;
@@ -10,9 +13,9 @@ use super::pointers::Pointer;
 use super::types::qualifier;
 use crate::device::analysis::accesses::{self, Access, is_declaration};
 use crate::device::analysis::consequences::sure_use;
-use crate::device::analysis::pointers::{Origin, variable_type};
+use crate::device::analysis::pointers::{Origin, cast_source, variable_type};
 use crate::device::variables::padding;
-use crate::llvm::{Op, Value};
+use crate::llvm::{Op, Shape, Value};
 use crate::marks::IS_SET;
 
 /// More flags than this are handled by a loop, which may keep their variable out of registers.
@@ -36,6 +39,30 @@ fn first_flag(at: &Pointer, space: Option<Space>, unit: u64, is_volatile: bool) 
     let (Pointer { base, size, offset, .. }, volatile) = (at, if is_volatile { "volatile " } else { "" });
     let index = if offset == "0" { String::new() } else { format!(" + (uint){offset} / {unit}") };
     format!("(({volatile}{} char *)({base} + {size}{index}))", qualifier(space))
+}
+
+/// For the read of a copy of a struct that has padding: the other bytes.
+fn fields_read(access: &Access) -> Option<Vec<Range<u64>>> {
+    const MOST_PARTS: usize = 8;
+    let (call, size) = (access.instruction, access.facts.size);
+    if call.op() != Op::Call || access.facts.operation != Operation::Read {
+        return None;
+    }
+    let type_at = |pointer: Value| {
+        let pointer = successors(Some(pointer), |it| cast_source(*it)).last()?;
+        let outer = if pointer.op() == Op::Gep { pointer.indexed_type() } else { variable_type(pointer)? };
+        let mut elements = successors(Some(outer), |ty| match ty.shape() {
+            Shape::Array { element, .. } => Some(element),
+            _ => None,
+        });
+        elements.find(|ty| ty.size() == size && ty.shape() == Shape::Struct)
+    };
+    let is_copy = call.callee_name().starts_with("llvm.mem");
+    let sides = if is_copy { vec![call.operand(1), call.operand(0)] } else { vec![access.pointer()] };
+    let gaps = padding(sides.into_iter().find_map(type_at)?);
+    let starts = [0].into_iter().chain(gaps.iter().map(|gap| gap.end));
+    let parts = starts.zip(gaps.iter().map(|gap| gap.start).chain([size])).map(|(start, end)| start..end);
+    (1..MOST_PARTS).contains(&gaps.len()).then(|| parts.filter(|part| !part.is_empty()).collect())
 }
 
 impl Writer<'_> {
@@ -216,6 +243,19 @@ impl Writer<'_> {
         target: &Pointer,
         may_meet_gaps: bool,
     ) -> Vec<String> {
+        let origins = self.analysis.pointers.facts(access.pointer()).origins;
+        let unit = origins.iter().find_map(|origin| self.flag_unit(*origin)).unwrap_or(1);
+        let parts =
+            fields_read(access).filter(|parts| parts.iter().all(|it| (it.start | it.end) % unit == 0));
+        let Some(parts) = parts else { return self.notes_on(access, target, may_meet_gaps) };
+        let notes_on_part = |part: Range<u64>| {
+            let facts = MemoryAccess { size: part.end - part.start, ..access.facts };
+            self.notes_on(&Access { facts, ..*access }, &target.moved(&part.start.to_string()), may_meet_gaps)
+        };
+        parts.into_iter().flat_map(notes_on_part).collect()
+    }
+
+    fn notes_on(&mut self, access: &Access, target: &Pointer, may_meet_gaps: bool) -> Vec<String> {
         let (at, operation, Pointer { offset, size, object, .. }) =
             (access.instruction, access.facts.operation, target);
         let is_value = at.op() == Op::Load || source_name(&at.callee_name()).starts_with("vload");

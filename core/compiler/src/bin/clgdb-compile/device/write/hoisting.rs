@@ -143,7 +143,11 @@ impl Writer<'_> {
                 .instructions()
                 .flat_map(with_callees)
                 .any(|it| may_wait(it) && self.analysis.is_repeated(it));
-        if would_hang || flow.instructions().count() > MOST_COPIED_INSTRUCTIONS {
+        // With notes between its barriers, PoCL runs parts of the two copies out of step, or aborts.
+        let has_local_notes = self.has_local_cells() || !self.twin.flagged.is_empty();
+        let would_misrun =
+            self.is_for_pocl() && (has_local_notes || (self.analysis.has_meetings && self.races().is_some()));
+        if would_hang || would_misrun || flow.instructions().count() > MOST_COPIED_INSTRUCTIONS {
             return;
         }
         let whole =

@@ -62,7 +62,7 @@ impl Writer<'_> {
         let sampler = if facts.has_sampler { self.handle_word(call.operand(1)) } else { "0".into() };
         let mut test = format!("!({image} & {:#x})", color_bit(facts.color));
         if facts.has_sampler {
-            test += &format!(" || {:#x} >> {sampler} & 1", facts.bad_samplers(32, SamplerModes));
+            test += &format!(" || {:#x}ul >> {sampler} & 1", facts.bad_samplers(64, SamplerModes));
         }
         let slot = self.slots(call, Action::Image(facts), &[Problem::ImageUse]);
         self.line_if(Some(&test), &format!("clgdb_report(CLGDB_LOG, {slot}, {image}, {sampler}, 0, 0);"));

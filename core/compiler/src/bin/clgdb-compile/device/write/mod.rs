@@ -167,6 +167,11 @@ impl<'a> Writer<'a> {
             true => "#define CLGDB_STATIC static\n#define CLGDB_INLINE inline\n",
             false => "#define CLGDB_STATIC\n#define CLGDB_INLINE\n",
         };
+        // Mesa's CPU driver takes a fence for a barrier, even where no work-item runs it. Its stores stay in order.
+        source += match self.translation.device.platform == "rusticl" && self.is_for_cpu() {
+            true => "#define CLGDB_FENCE\n",
+            false => "#define CLGDB_FENCE mem_fence(CLK_GLOBAL_MEM_FENCE)\n",
+        };
         source += &format!("#define CLGDB_CHECKS_BOUNDS {}\n\n", u8::from(self.checks_bounds()));
         source += include_str!("prelude.cl");
         if code.contains(joins::PIN) {

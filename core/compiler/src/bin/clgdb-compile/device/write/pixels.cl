@@ -1,6 +1,13 @@
 // The maps of images. A map's start is the number of bytes in a pixel.
 
-// The first and the last pixel along one axis that a read takes. At an edge, a pixel from the far side is left out.
+// The pixels along one axis that a read at these places takes. The border is -1.
+CLGDB_HOT int2 clgdb_addressed(int2 at, int extent, uint modes) {
+    int2 outside = (at < 0) | (at >= extent);
+    if ((modes & CLGDB_REPEATING) && !(modes & CLGDB_MIRRORED))
+        at = (clamp(at, -1, extent) + extent) % extent;
+    return clamp(at, 0, extent - 1) | (modes & CLGDB_BORDERED ? outside : (int2)0);
+}
+
 CLGDB_HOT int2 clgdb_sampled(float at, int extent, uint modes) {
     if (modes & CLGDB_MIRRORED)
         at = fabs(at - 2.0f * rint(0.5f * at));
@@ -8,16 +15,16 @@ CLGDB_HOT int2 clgdb_sampled(float at, int extent, uint modes) {
         at -= floor(at);
     at = (modes & CLGDB_NORMALIZED ? at * extent : at) - (modes & CLGDB_LINEAR ? 0.5f : 0.0f);
     int first = convert_int_sat_rtn(at);
-    return clamp((int2)(first, modes & CLGDB_LINEAR ? convert_int_sat_rtp(at) : first), 0, extent - 1);
+    return clgdb_addressed((int2)(first, modes & CLGDB_LINEAR ? convert_int_sat_rtp(at) : first), extent, modes);
 }
 
 // The offset of an unwritten pixel in the box, or -1.
 CLGDB_COLD long clgdb_find_gap(volatile global uint *map, uint bytes, int2 x, int2 y, int2 z, int2 size) {
     for (int corner = 0; corner < 8; corner++) {
-        long row = (long)(corner & 4 ? z.y : z.x) * size.y + (corner & 2 ? y.y : y.x);
-        long offset = (row * size.x + (corner & 1 ? x.y : x.x)) * bytes;
+        int3 at = (int3)(corner & 1 ? x.y : x.x, corner & 2 ? y.y : y.x, corner & 4 ? z.y : z.x);
+        long offset = (((long)at.z * size.y + at.y) * size.x + at.x) * bytes;
         bool is_repeat = (corner & 1 && x.x == x.y) || (corner & 2 && y.x == y.y) || (corner & 4 && z.x == z.y);
-        if (!is_repeat && clgdb_test_map(map, offset, 1, 1))
+        if (!is_repeat && (at.x | at.y | at.z) >= 0 && clgdb_test_map(map, offset, 1, 1))
             return offset;
     }
     return -1;

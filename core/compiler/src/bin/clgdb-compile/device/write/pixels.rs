@@ -21,6 +21,7 @@ pub fn functions() -> String {
         ("LINEAR", SamplerModes::LINEAR),
         ("REPEATING", SamplerModes::REPEATING),
         ("MIRRORED", SamplerModes::MIRRORED),
+        ("BORDERED", SamplerModes::BORDERED),
     ];
     let lines = modes.map(|(name, bit)| format!("#define CLGDB_{name} {bit}\n"));
     format!("\n{}{}", lines.concat(), include_str!("pixels.cl"))
@@ -60,13 +61,15 @@ impl Writer<'_> {
             ));
         } else if call.is_used() {
             let is_real = coordinates.ty().lane().shape() == Shape::Float;
-            let modes = sampler.filter(|_| is_real).map(|sampler| self.handle_word(sampler));
-            let span = |axis: usize| match (&modes, axis as u32) {
-                (Some(modes), own) if own < image.dimensions => {
-                    format!("clgdb_sampled({}, {}, {modes})", lanes[axis], extents[axis])
+            let modes = sampler.map(|sampler| self.handle_word(sampler));
+            let span = |axis: usize| {
+                let (at, extent) = (&lanes[axis], &extents[axis]);
+                match modes.as_ref().filter(|_| (axis as u32) < image.dimensions) {
+                    Some(modes) if is_real => format!("clgdb_sampled({at}, {extent}, {modes})"),
+                    Some(modes) => format!("clgdb_addressed((int2)({at}), {extent}, {modes})"),
+                    None if is_real => format!("clgdb_sampled(rint((float){at}), {extent}, 0)"),
+                    None => format!("(int2)({})", inside[axis]),
                 }
-                (Some(_), _) => format!("clgdb_sampled(rint((float){}), {}, 0)", lanes[axis], extents[axis]),
-                (None, _) => format!("(int2)({})", inside[axis]),
             };
             let (spans, gap) = ([0, 1, 2].map(span).join(", "), self.new_name("gap"));
             self.declare("long", &gap);

@@ -56,7 +56,7 @@ CLGDB_STATIC void clgdb_publish(CLGDB_LOG_PARAMETERS, volatile global clgdb_reco
     record->global_id[0] = get_global_id(0);
     record->global_id[1] = get_global_id(1);
     record->global_id[2] = get_global_id(2);
-    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    CLGDB_FENCE;
     record->is_complete = 1;
     atomic_inc(clgdb_log);
 }

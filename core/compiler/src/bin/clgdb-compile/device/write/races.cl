@@ -116,13 +116,6 @@ CLGDB_HOT bool clgdb_visit(CLGDB_LOG_PARAMETERS, private clgdb_shadow *shadow, u
         }
         if (next == cell)
             return true;
-        if (scope == CLGDB_IN_LOCAL_MEMORY && CLGDB_ITEMS_TAKE_TURNS) {
-            if (is_near)
-                *near_home = next;
-            else
-                *home = next;
-            return true;
-        }
         ulong expected = cell;
         cell = is_near ? atom_cmpxchg(near_home, expected, next) : atom_cmpxchg(home, expected, next);
         if (cell == expected)

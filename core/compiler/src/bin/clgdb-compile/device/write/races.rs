@@ -1,7 +1,7 @@
 //! Has the accesses that may race recorded in the shadow, by the functions of `races.cl`.
 
 use clgdb_kernel_abi::device::races::{Barrier, Region};
-use clgdb_kernel_abi::device::{Extra, Object, Problem};
+use clgdb_kernel_abi::device::{Extra, FIRST_LANE_BIT, Object, Problem};
 use clgdb_kernel_abi::manifest::{Action, Operation};
 use clgdb_kernel_abi::symbols::source_name;
 
@@ -51,8 +51,6 @@ impl<'a> Writer<'a> {
             ("RECORDED_OBJECTS", races.regions.iter().map(|region| region.origins.len()).sum()),
             ("HAS_LOCAL_CELLS", usize::from(self.has_local_cells())),
             ("EXCUSES_SAME_VALUE", usize::from(!self.translation.premises.reports_same_value)),
-            // On a CPU, PoCL runs a group in one thread, and does not vectorise volatile accesses.
-            ("ITEMS_TAKE_TURNS", usize::from(self.is_for_pocl() && self.is_for_cpu())),
         ];
         let lines = definitions.map(|(name, value)| format!("#define CLGDB_{name} {value}\n"));
         format!("\n{}{}", lines.concat(), include_str!("races.cl"))
@@ -139,7 +137,13 @@ impl<'a> Writer<'a> {
             None => return self.body.written_block.clone(),
         };
         let name = self.new_name("value");
-        let (ty, text) = (self.type_name(value.ty()), self.text(value));
+        let (ty, mut text) = (self.type_name(value.ty()), self.text(value));
+        if accesses::of_pixel(instruction).is_some() {
+            let word = self.handle_word(access.pointer());
+            let stored =
+                format!("as_int4((uint4)({word}) << (31u - {FIRST_LANE_BIT}u - (uint4)(0, 1, 2, 3)))");
+            text = format!("select(({ty})0, {text}, {stored})");
+        }
         self.set(&ty, &name, &text);
         Some(format!("&{name}"))
     }

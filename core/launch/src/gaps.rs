@@ -1,0 +1,96 @@
+//! Keeps the record of written bytes true when the device runs a launch after the engine.
+//!
+//! The record is the engine's, but the device's rounding or its order of atomic operations may make it write other bytes.
+//! So the unwritten bytes are hashed before and after. If they have changed, their whole region counts as written.
+
+use std::ops::Range;
+
+use clgdb_model::launch::Argument;
+use clgdb_model::program::Access;
+use clgdb_runtime::Region;
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::plan::Plan;
+
+/// A small launch must not pay for a large buffer, which therefore counts as written.
+const LEAST_HASHED: u64 = 1 << 20;
+const MOST_HASHED_PER_ITEM: u64 = 1 << 10;
+
+/// The unwritten bytes of one region.
+pub struct Gaps {
+    region: usize,
+    /// From the start of the root.
+    runs: Vec<Range<u64>>,
+    hash: u64,
+}
+
+fn bytes_of(region: &Region) -> Range<u64> {
+    region.root_offset..region.root_offset + region.size
+}
+
+fn mark_written(region: &Region) {
+    region.initialized.iter().for_each(|known| known.mark(bytes_of(region)));
+}
+
+/// The regions that have unwritten bytes after the engine's run, and in which a device might write some of those.
+pub fn in_doubt(plan: &Plan) -> impl Iterator<Item = (usize, &Region)> {
+    let facts = &plan.kernel.facts;
+    let is_only_read = move |index: usize| {
+        let leads_there = |argument: &Argument| match *argument {
+            Argument::Pointer(address) => address.region == index,
+            Argument::Image { region, .. } => region == index,
+            _ => false,
+        };
+        let mut uses =
+            plan.launch.arguments.iter().zip(&facts.uses).filter(|(argument, _)| leads_there(argument));
+        !facts.follows_pointers && uses.all(|(_, uses)| uses.is_some_and(|uses| !uses.writes))
+    };
+    plan.launch.regions.iter().enumerate().filter(move |(index, region)| {
+        facts.may_write_elsewhere
+            && region.access != Access::ReadOnly
+            && !is_only_read(*index)
+            && region.initialized.as_ref().is_some_and(|known| !known.covers(bytes_of(region)))
+    })
+}
+
+impl Gaps {
+    /// # Safety
+    /// The plan's regions must be valid, and hold the engine's results.
+    pub unsafe fn of(plan: &Plan) -> Vec<Gaps> {
+        let items = plan.launch.range.global.into_iter().fold(1, u64::saturating_mul);
+        let of_region = |(index, region): (usize, &Region)| {
+            if region.size > LEAST_HASHED.max(items.saturating_mul(MOST_HASHED_PER_ITEM)) {
+                mark_written(region);
+                return None;
+            }
+            let runs = region.initialized.as_ref()?.unwritten(bytes_of(region));
+            // SAFETY: the caller's promise.
+            Some(Gaps { region: index, hash: unsafe { hash(region, &runs) }, runs })
+        };
+        in_doubt(plan).filter_map(of_region).collect()
+    }
+
+    /// # Safety
+    /// `regions` must be the launch's, and valid.
+    pub unsafe fn compare(&self, regions: &[Region]) {
+        let region = &regions[self.region];
+        // SAFETY: the caller's promise.
+        if unsafe { hash(region, &self.runs) } != self.hash {
+            mark_written(region);
+        }
+    }
+}
+
+/// # Safety
+/// The region must be valid, and hold the runs.
+unsafe fn hash(region: &Region, runs: &[Range<u64>]) -> u64 {
+    let mut hasher = Xxh3::new();
+    for run in runs {
+        let (start, size) =
+            (region.address + (run.start - region.root_offset) as usize, (run.end - run.start) as usize);
+        region.pager.iter().for_each(|pager| pager.touch(start..start + size, false));
+        // SAFETY: the caller's promise.
+        hasher.update(unsafe { std::slice::from_raw_parts(start as *const u8, size) });
+    }
+    hasher.digest()
+}
