@@ -23,10 +23,10 @@ kernel void work(
     // work.cl:2
     // work.cl:6
     sub_10 = as_int2((as_uint2(vecinit3_9) - as_uint2(((int2)(1)))));
-    if (!(in_1_word & 0x400000) || 0xfffcfffc >> 0 & 1)
-        clgdb_report(CLGDB_LOG, 0, in_1_word, 0, 0, 0);
+    if (!(in_1_word & 0x400000) || 0xfffcfffcfffcfffcul >> 32 & 1)
+        clgdb_report(CLGDB_LOG, 0, in_1_word, 32, 0, 0);
     call4_11 = read_imagef(in_1, clgdb_false_clamp_nearest, sub_10);
-    if (!(in_1_word & 0x400000) || 0xfffcfffc >> given_3_word & 1)
+    if (!(in_1_word & 0x400000) || 0xfffcfffcfffcfffcul >> given_3_word & 1)
         clgdb_report(CLGDB_LOG, 1, in_1_word, given_3_word, 0, 0);
     if ((!(given_3_word & 1) || ((uint)vecinit3_9.s0 < (uint)get_image_width(in_1) && (uint)vecinit3_9.s1 < (uint)get_image_height(in_1)) || clgdb_report(CLGDB_LOG, 2, in_1_word, vecinit3_9.s0, vecinit3_9.s1, 0)))
         call5_12 = read_imagef(in_1, given_3, vecinit3_9);

@@ -15,8 +15,8 @@ use clgdb_objects::staging::{Original, Staging};
 use clgdb_objects::{Call, Memory, Queue, Typed, Weak};
 use opencl_sys as cl;
 
-use super::arguments::{Reach, Target};
 use super::copy;
+use super::reach::{Reach, Target};
 use super::twin::BuiltTwin;
 use crate::candidate::Candidate;
 use crate::memory::{LaunchMemory, allocation_under};

@@ -15,7 +15,8 @@ use clgdb_kernel_abi::device::{Fault, Header};
 use clgdb_objects::{Process, Queue, Typed, Weak};
 use opencl_sys as cl;
 
-use super::outcome::{self, Fate, TwinLaunch};
+use super::launched::TwinLaunch;
+use super::outcome::{self, Fate};
 use super::twin::BuiltTwin;
 
 /// A batch takes no more launches once it has this many, or is this old, so that findings come early.

@@ -1,6 +1,6 @@
 //! One bug gives one finding, so a fault that another in the same log explains is dropped.
 
-use clgdb_kernel_abi::device::{Details, Fault, Purpose, SureUse, Twin};
+use clgdb_kernel_abi::device::{Details, Fault, Object, Purpose, SureUse, Twin};
 use clgdb_kernel_abi::manifest::Use;
 
 pub fn without_consequences(twin: &Twin, faults: &[Fault]) -> Vec<Fault> {
@@ -25,19 +25,34 @@ pub fn without_consequences(twin: &Twin, faults: &[Fault]) -> Vec<Fault> {
         // Work-items that skip a barrier race across it.
         Details::Race { rival, .. } => has_diverged && !rival.is_in_other_group,
         Details::PossibleRace => has_race,
-        // Each of these may leave a value unwritten, or zero.
-        Details::BadValue { .. } if has_diverged || has_race || kept.iter().copied().any(is_refusal) => true,
+        Details::BadValue { .. } if has_diverged => true,
+        // The write may have been refused, or have come too late.
+        Details::BadValue { object, .. } if is_unwritten(fault) => {
+            kept.iter().any(|other| spoilt_object(other) == Some(object))
+        }
+        // A refused read gives zero, and an unwritten value may be zero.
         Details::BadValue { .. } => {
-            !is_unwritten(fault) && kept.iter().any(|other| is_unwritten(other) && is_sure(other))
+            kept.iter().any(|other| is_refusal(other) || (is_unwritten(other) && is_sure(other)))
         }
         _ => false,
     };
     kept.iter().copied().filter(|fault| !is_explained(fault)).cloned().collect()
 }
 
-fn is_refusal(fault: &Fault) -> bool {
+/// That of a refused access, or of a race.
+fn spoilt_object(fault: &Fault) -> Option<Object> {
     use Details::*;
-    matches!(fault.details, Outside { .. } | Misaligned { .. } | Index { .. } | Pixel { .. })
+    match fault.details {
+        Outside { object, .. } | Misaligned { object, .. } | Index { object, .. } | Race { object, .. } => {
+            Some(object)
+        }
+        Pixel { image, .. } => Some(image),
+        _ => None,
+    }
+}
+
+fn is_refusal(fault: &Fault) -> bool {
+    spoilt_object(fault).is_some() && !matches!(fault.details, Details::Race { .. })
 }
 
 fn is_sure(fault: &Fault) -> bool {

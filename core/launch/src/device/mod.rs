@@ -5,12 +5,13 @@
 //! | `logs` | decides when to read what the twins have found |
 //! | `batch` | launches that share a log, and the reading of it |
 //! | `outcome` | turns a log into findings and counts |
+//! | `launched`, `doubts` | word a launch's faults, and what it could not judge |
 //! | `causes` | drops the faults that others explain |
 //! | `bad_values` | judges and words a read of unwritten memory, or a division by zero |
 //! | `races` | words a race, and tells which are one bug |
 //! | `opinion`, `copy` | have the engine do the checks that a twin lacks, on a copy |
 //! | `rerun`, `backup`, `case` | under a debugger, stop in the work-item that a twin has found guilty |
-//! | `arguments` | gives a twin the kernel's arguments, and their sizes |
+//! | `reach`, `arguments` | find the arguments' memory, and give a twin all that |
 //! | `shadows` | lends a twin the buffer in which it looks for races |
 //! | `maps` | lends a twin the records of which bytes are written |
 //! | `twin` | builds and keeps twins |
@@ -23,19 +24,22 @@ mod batch;
 mod case;
 mod causes;
 mod copy;
+mod doubts;
+mod launched;
 mod logs;
 mod maps;
 mod opinion;
 mod outcome;
 mod premises;
 mod races;
+mod reach;
 mod rerun;
 mod shadows;
 mod twin;
 
 use std::sync::Arc;
 
-use arguments::{Reach, TwinKernel};
+use arguments::TwinKernel;
 use backup::Backup;
 use case::Case;
 use clgdb_api::names::error_name;
@@ -50,9 +54,10 @@ use clgdb_objects::stack::python::Traceback;
 use clgdb_objects::tracking::Tracker;
 use clgdb_objects::{Call, Stage};
 pub use copy::Engine;
+use launched::TwinLaunch;
 use logs::Logs;
 use opinion::{Opinion, SecondOpinions};
-use outcome::TwinLaunch;
+use reach::Reach;
 use rerun::Rerun;
 use shadows::Loan;
 use twin::BuiltTwin;
@@ -99,23 +104,13 @@ impl DeviceChecks {
         let program = twin.program_for(&range)?;
         let case = call.config.has_debugger().then(|| Case::new(call.process, candidate.name, call.stack));
         let for_engine = twin.lacking.kinds().chain(twin.code.sieved.kinds()).collect();
-        let (mut lacking, at_stake) =
-            (reach.at_stake(&twin, twin.lacking), reach.at_stake(&twin, for_engine));
         // Where a proof has spared the engine, `command-race` may still need the bytes that it notes.
-        let wanted = if call.witness.is_some() { for_engine } else { at_stake };
+        let wanted = if call.witness.is_some() { for_engine } else { reach.at_stake(&twin, for_engine) };
         let ask = || self.opinions.ask(call, candidate, engine, &twin, wanted, case.clone());
         let (opinion, gate) = (wanted != Checks::NONE).then(ask).transpose()?.unzip();
         let gate = gate.flatten();
-        let [is_noted, is_late] =
-            [Opinion::notes_writes, Opinion::is_late].map(|test| opinion.as_ref().is_some_and(test));
-        let mut follows_writes = is_noted && call.config.checks(Kind::Uninitialized);
-        if twin.code.checks.has(Kind::Uninitialized) && twin.code.gaps.is_empty() && (is_late || !is_noted) {
-            let may_lend = || !is_late && self.tracker.are_contents_current();
-            match reach.borrow_maps(call, &twin, &self.logs.maps, candidate.queue, may_lend) {
-                true => follows_writes = true,
-                false => lacking = lacking.with(Kind::Uninitialized),
-            }
-        }
+        let (lacking, follows_writes) =
+            self.follow_contents(call, candidate, &twin, &mut reach, opinion.as_ref());
         let backup = case.as_ref().and_then(|case| {
             let backup = rerun::require_wait(call)
                 .and_then(|()| Backup::take(call, candidate, &twin, &reach, gate.as_ref()));
@@ -152,6 +147,31 @@ impl DeviceChecks {
             self.tracker.assume_written(call);
         }
         launched.map(drop)
+    }
+
+    /// Lends the twin the records of written bytes, unless the engine keeps them up. Gives the checks that the twin lacks
+    /// in this launch, and whether one of the two notes its writes.
+    fn follow_contents(
+        &self,
+        call: &Call,
+        candidate: &Candidate,
+        twin: &BuiltTwin,
+        reach: &mut Reach,
+        opinion: Option<&Opinion>,
+    ) -> (Checks, bool) {
+        let lacking = reach.at_stake(twin, twin.lacking);
+        let [is_noted, is_late] =
+            [Opinion::notes_writes, Opinion::is_late].map(|test| opinion.is_some_and(test));
+        let is_left_to_engine = is_noted && call.config.checks(Kind::Uninitialized);
+        let can_follow = twin.code.checks.has(Kind::Uninitialized) && twin.code.gaps.is_empty();
+        let may_lend = || !is_late && self.tracker.are_contents_current();
+        match () {
+            () if !can_follow || (is_noted && !is_late) => (lacking, is_left_to_engine),
+            () if reach.borrow_maps(call, twin, &self.logs.maps, candidate.queue, may_lend) => {
+                (lacking, true)
+            }
+            () => (lacking.with(Kind::Uninitialized), is_left_to_engine),
+        }
     }
 
     /// Holds an exiting program up for a moment, so that the launches which it has not waited for are read.

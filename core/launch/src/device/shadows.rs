@@ -16,7 +16,7 @@ use clgdb_objects::{Call, Queue};
 use opencl_sys as cl;
 use parking_lot::Mutex;
 
-use super::arguments::{Reach, Target};
+use super::reach::{Reach, Target};
 use super::twin::BuiltTwin;
 
 pub const CELL_BYTES: u64 = 8;
