@@ -104,6 +104,7 @@ impl<'a> LiveHandler<'a> {
 
     /// Between groups there is no scheduler to ask, and only an interrupt has a meaning.
     fn receive(&mut self, message: &SteppingMessage, scheduler: Option<&Scheduler>) {
+        self.session.context.debugger.note_visit();
         match (message, scheduler) {
             (SteppingMessage::Interrupt, _) => self.is_interrupted = true,
             (_, None) => {}

@@ -144,9 +144,13 @@ impl clgdb_stepping::Debugger for Bridge<'_> {
         self.plan.inquiry.iter().for_each(|inquiry| inquiry.note_stop(time));
     }
 
-    fn stop(&self, stop: KernelStop, breakpoints: Vec<u32>, address: u64) {
-        // The user may change any value, and has seen the engine's.
+    /// The user may change any value, and has seen the engine's.
+    fn note_visit(&self) {
         self.plan.keep_results();
+    }
+
+    fn stop(&self, stop: KernelStop, breakpoints: Vec<u32>, address: u64) {
+        self.note_visit();
         stop::stop(Event::Kernel(stop), breakpoints, &[address]);
     }
 
