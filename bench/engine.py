@@ -36,7 +36,7 @@ class Bench:
     runs: int
 
     def clgdb(self, *options: str) -> list[str]:
-        return [str(self.build / "clgdb"), "run", *options, "--"]
+        return [str(self.build / "clgdb"), "run", "--on", "engine", *options, "--"]
 
     def once(self, launcher: list[str], program: str, *arguments: str) -> Run:
         environment = {**os.environ, "CLGDB_CACHE_DIR": str(self.folder / "cache")}

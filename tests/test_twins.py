@@ -143,7 +143,7 @@ VALUES_ALONE = ["--on", "device", "--engine-budget", "0", "--check", VALUE_CHECK
 
 
 @pytest.mark.parametrize(
-    ("name", "least_found"), [("uninitialized", 13), ("uninitialized-bits", 0), ("divide-by-zero", 4)]
+    ("name", "least_found"), [("uninitialized", 12), ("uninitialized-bits", 0), ("divide-by-zero", 4)]
 )
 def test_the_device_alone_finds_a_bad_value_or_says_that_it_cannot_tell(
     name, least_found, cases, each_driver

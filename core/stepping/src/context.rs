@@ -36,7 +36,7 @@ pub trait Debugger {
     /// A group in which the user may have stopped has taken this long.
     fn note_stop(&self, time: Duration);
     /// The user has been inside the launch, as at one of the debugger's own breakpoints, and may have changed values.
-    fn note_visit(&self) {}
+    fn note_visit(&self);
 
     /// Where the debugger reads of the group in focus.
     fn record(&self) -> &'static SteppingRecord<AtomicU64>;
