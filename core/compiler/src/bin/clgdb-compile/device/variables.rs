@@ -139,9 +139,11 @@ fn events(variable: Value) -> Vec<(Value, Event)> {
                 accesses::of(user)?.into_iter().find(|it| it.pointer() == pointer && is_named_once)?;
             let start = u64::try_from(moved(offset, Displacement::of_access(&access))?).ok()?;
             let bytes = start.min(size)..(start + access.facts.size).min(size);
-            let writes = access.facts.operation == Operation::Write;
-            (!matches!(access.reach, Reach::Elements))
-                .then(|| if writes { Event::Write(bytes) } else { Event::Read(bytes) })
+            match (access.reach, access.facts.operation) {
+                (Reach::Elements, _) => None,
+                (_, Operation::Write) => Some(Event::Write(bytes)),
+                _ => Some(Event::Read(bytes)),
+            }
         };
         for user in pointer.users() {
             let inner = (user.op() == Op::Gep).then(|| moved(offset, Displacement::of(user))).flatten();
