@@ -31,7 +31,7 @@ NO_FIXED_RESULT = ("inside_another_buffer",)
 WRONG_ON_RUSTICL = ("private_array_through_a_range", "packed_structs")
 # Launches that no twin can serve on a device with SVM, or on rusticl.
 LEFT_TO_ENGINE = re.compile(
-    r"kernel (\w+) cannot be checked on the device: .*(?:(?:stored|follows) pointers|this driver)"
+    r"kernel (\w+) cannot be checked on the device: .*(?:(?:stored|follows|keeps) pointers|this driver)"
 )
 
 
