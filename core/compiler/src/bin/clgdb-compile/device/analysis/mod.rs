@@ -16,6 +16,7 @@ pub mod ranges;
 mod uniformity;
 
 use clgdb_compiler::request::Translation;
+use clgdb_kernel_abi::manifest::{Operation, Space};
 use clgdb_model::finding::Kind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -47,6 +48,19 @@ pub struct Analysis {
     repeated: FxHashSet<Value>,
 }
 
+pub fn is_for_cpu(translation: &Translation) -> bool {
+    const CL_DEVICE_TYPE_CPU: u64 = 2;
+    translation.device.type_bits & CL_DEVICE_TYPE_CPU != 0
+}
+
+fn may_take_local_lock(instruction: Value) -> bool {
+    let is_it = |access: &accesses::Access| {
+        matches!(access.facts.operation, Operation::Exchange | Operation::CompareExchange)
+            && access.pointer().space() != Some(Space::Global)
+    };
+    instruction.is_used() && accesses::of(instruction).iter().flatten().any(is_it)
+}
+
 impl Analysis {
     pub fn of(program: &Program, translation: &Translation) -> Analysis {
         let (mut ranges, mut pointers) =
@@ -70,7 +84,10 @@ impl Analysis {
         for flow in flows.values().filter(|_| translation.checks.has(Kind::DivideByZero)) {
             divisions.extend(flow.instructions().filter(|it| divisions::may_be_by_zero(flow, &ranges, *it)));
         }
-        let follows = translation.checks.has(Kind::Uninitialized);
+        // With notes around a lock in local memory, Intel's CPU driver runs its loop in lock-step, and so for ever.
+        let would_hang =
+            is_for_cpu(translation) && flows.values().flat_map(Flow::instructions).any(may_take_local_lock);
+        let follows = translation.checks.has(Kind::Uninitialized) && !would_hang;
         let contents = follows.then(|| Contents::of(program, &flows, &pointers)).flatten();
         let may_overflow = translation.checks.has(Kind::Overflow)
             && !flows.values().all(|flow| overflows::are_impossible(program, flow, &ranges));

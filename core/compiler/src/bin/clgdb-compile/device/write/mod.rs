@@ -32,8 +32,8 @@ use clgdb_kernel_abi::symbols::source_name;
 use clgdb_model::finding::{Kind, Location};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::analysis::Analysis;
 use super::analysis::barriers::Barriers;
+use super::analysis::{Analysis, is_for_cpu};
 use super::prepare::Program;
 use crate::flow::Flow;
 use crate::llvm::{Block, Value};
@@ -258,8 +258,7 @@ impl<'a> Writer<'a> {
     }
 
     fn is_for_cpu(&self) -> bool {
-        const CL_DEVICE_TYPE_CPU: u64 = 2;
-        self.translation.device.type_bits & CL_DEVICE_TYPE_CPU != 0
+        is_for_cpu(self.translation)
     }
 
     fn is_for_pocl(&self) -> bool {
