@@ -2,7 +2,7 @@
 //! early, and a *map* for each buffer or image.
 
 use clgdb_kernel_abi::manifest::{Operation, Space};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::accesses::{self, Access};
 use super::pointers::{Origin, Pointers};
@@ -18,8 +18,6 @@ pub struct Contents {
     pub units: FxHashMap<Origin, u64>,
     /// The kernel's parameters that take a map.
     pub mapped: Vec<usize>,
-    /// The functions that have a compare-and-exchange.
-    pub exchanging: FxHashSet<Value>,
 }
 
 impl Contents {
@@ -49,8 +47,6 @@ impl Contents {
                 contents.units.insert(origin, WIDEST_UNIT);
             }
         }
-        let exchanges = all.iter().filter(|(access, _)| access.facts.operation == Operation::CompareExchange);
-        contents.exchanging = exchanges.map(|(access, _)| access.instruction.function()).collect();
         contents.mapped.sort_unstable();
         contents.mapped.dedup();
         let mut has_changed = true;

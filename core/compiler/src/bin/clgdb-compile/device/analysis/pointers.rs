@@ -158,6 +158,8 @@ pub struct Pointers {
     /// Whether a pointer may get into private memory in another way than by a store of its own.
     imports_pointers: bool,
     uses: FxHashMap<Origin, Uses>,
+    /// The functions that have a compare-and-exchange.
+    exchanging: FxHashSet<Value>,
 }
 
 impl Pointers {
@@ -278,6 +280,9 @@ impl Pointers {
         }
         self.imports_pointers |= instruction.op() == Op::InsertValue;
         for access in accesses.into_iter().flatten() {
+            if access.facts.operation == Operation::CompareExchange {
+                self.exchanging.insert(instruction.function());
+            }
             let is_block = instruction.op() == Op::Call || instruction.ty().is_aggregate();
             self.imports_pointers |= is_block
                 && access.facts.operation == Operation::Read
@@ -311,6 +316,11 @@ impl Pointers {
                 && self.uses.get(origin).is_none_or(|uses| !uses.writes)
         };
         pointer.space() == Some(Space::Constant) || self.facts(pointer).origins.iter().all(is_read_only)
+    }
+
+    /// Whether an access may fetch the first guess of a compare-and-exchange loop, which may be any value.
+    pub fn may_be_guess(&self, access: &Access) -> bool {
+        access.facts.operation == Operation::Read && self.exchanging.contains(&access.instruction.function())
     }
 
     /// Whether an instruction loads a pointer that the work-item itself has stored.

@@ -8,7 +8,7 @@ use clgdb_kernel_abi::fences::Scope;
 use clgdb_kernel_abi::manifest::{Operation, Space};
 use clgdb_kernel_abi::symbols::source_name;
 use clgdb_model::program::ParameterKind;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::accesses::{self, Access, Reach};
 use super::barriers::{is_meeting, is_plain_barrier};
@@ -218,8 +218,6 @@ impl Planner<'_> {
     fn touches(&self) -> Result<Vec<(Origin, Vec<Touch>)>, &'static str> {
         let all: Vec<_> = self.instructions.iter().flat_map(|it| accesses::of(*it)).flatten().collect();
         let pixels = self.instructions.iter().filter_map(|it| accesses::of_pixel(*it));
-        let exchanges = all.iter().filter(|access| access.facts.operation == Operation::CompareExchange);
-        let exchanging: FxHashSet<_> = exchanges.map(|access| access.instruction.function()).collect();
         let (mut regions, mut indices) =
             (Vec::<(Origin, Vec<_>)>::new(), Indices::new(&self.translation.premises, self.ranges));
         let parameters = self.program.kernel.parameters();
@@ -245,7 +243,7 @@ impl Planner<'_> {
                     false => indices.slice(&access, &address, self.is_local(origin), &self.flows[&function]),
                 });
                 let slice = slice.flatten().map(|slice| (equal, slice));
-                let is_guess = access.facts.operation == Operation::Read && exchanging.contains(&function);
+                let is_guess = self.pointers.may_be_guess(&access);
                 let touch = Touch { access, origin, address, slice, is_guess };
                 match regions.iter_mut().find(|(own, _)| *own == leader) {
                     Some((_, touches)) => touches.push(touch),

@@ -268,9 +268,7 @@ impl Writer<'_> {
         let maps = may_meet_gaps.then(|| self.map_steps(access, target)).flatten();
         let all: Vec<_> =
             self.flag_steps(access, target).into_iter().chain(maps).filter(|_| reads || writes).collect();
-        // A compare-and-exchange loop may start from any guess.
-        let may_be_guess =
-            self.analysis.contents.as_ref().is_some_and(|it| it.exchanging.contains(&at.function()));
+        let may_be_guess = self.analysis.pointers.may_be_guess(access);
         let used = (is_value && !may_be_guess && !all.is_empty()).then(|| sure_use(at, false)).flatten();
         let source = Source { at, action: Action::Access(access.facts), used, object, offset };
         let outside = (!self.checks_bounds())
