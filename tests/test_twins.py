@@ -183,13 +183,29 @@ def is_on_line(finding, marker):
     return finding["location"]["line"] == marked_line(PROGRAMS / "twin_contents.c", f"<-- {marker}")
 
 
-@pytest.mark.parametrize("name", ["in_parts", "with_waits", "by_the_host_too", "sub_buffer", "copied"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "in_parts",
+        "with_waits",
+        "by_the_host_too",
+        "sub_buffer",
+        "copied",
+        "beside_the_gap",
+        "partly_discarded",
+    ],
+)
 def test_the_device_follows_written_bytes_from_launch_to_launch(name, contents):
     whole, finding = contents(name), contents(name, "gap").only("uninitialized")
     assert (whole.status, whole.faults) == (0, []), whole.stderr
     assert is_on_line(finding, "use") and finding["kernel"]["checked_on"] == "device"
     assert re.search(r"is computed from in\[\d+\], uninitialised memory in buffer#", finding["message"])
-    assert name == "copied" or "in[77]" in finding["message"]
+    assert "in[77]" in finding["message"] and "not checked" not in whole.stderr
+
+
+def test_the_summary_tells_of_bytes_that_are_only_taken_for_written(contents):
+    result = contents("copied_while_held", "gap")
+    assert result.faults == [] and "1 launch was not checked for uninitialized" in result.stderr
 
 
 def test_the_engine_learns_what_the_device_has_written(build, clgdb):

@@ -112,8 +112,29 @@ int main(int argc, char **argv)
         CHECK(clReleaseMemObject(part));
     } else if (!strcmp(name, "copied")) {
         cl_mem copy = buffer();
-        fill(data, 0, N, -1);
-        CHECK(clEnqueueCopyBuffer(e.queue, data, copy, 0, 0, sizeof(int) * (gap < 0 ? N : gap), 0, NULL, NULL));
+        fill(data, 0, N, gap);
+        fill(copy, N, N, -1);
+        CHECK(clEnqueueCopyBuffer(e.queue, data, copy, 0, 0, sizeof(int) * N, 0, NULL, NULL));
+        add(copy, 2);
+    } else if (!strcmp(name, "beside_the_gap")) {
+        fill(data, 0, N, gap);
+        for (int at = GAP - 1; at < 4 * N; at += at == GAP - 1 ? 2 : 3)
+            CHECK(clEnqueueWriteBuffer(e.queue, data, CL_FALSE, sizeof(int) * at, sizeof(int), values, 0, NULL, NULL));
+        add(data, 1);
+    } else if (!strcmp(name, "partly_discarded")) {
+        cl_buffer_region region = {2 * N * sizeof(int), N * sizeof(int)};
+        cl_mem part = clCreateSubBuffer(data, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL);
+        fill(data, 0, N, gap);
+        CHECK(clEnqueueMigrateMemObjects(e.queue, 1, &part, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL));
+        add(data, 1);
+        CHECK(clReleaseMemObject(part));
+    } else if (!strcmp(name, "copied_while_held")) {
+        cl_mem copy = buffer();
+        fill(data, 0, N, gap);
+        cl_event gate = clCreateUserEvent(e.context, NULL);
+        CHECK(clEnqueueCopyBuffer(e.queue, data, copy, 0, 0, sizeof(int) * N, 1, &gate, NULL));
+        CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+        CHECK(clFinish(e.queue));
         add(copy, 1);
     } else if (!strcmp(name, "image")) {
         through_image(gap, SIDE - 1);

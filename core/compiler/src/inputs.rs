@@ -11,6 +11,7 @@ use clgdb_files::paths::tidy;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::os_text;
 use clgdb_model::program::{Device, Unit, source_bytes};
+use clgdb_model::quirks::Quirk;
 use clgdb_sys::files;
 use serde_json::json;
 
@@ -20,8 +21,6 @@ use crate::options::Options;
 use crate::request::Include;
 
 const OVERLAY: &str = "overlay.yaml";
-/// The platforms that search the working directory before the options' folders.
-const WORKING_DIRECTORY_FIRST: [&str; 2] = ["Portable Computing Language", "NVIDIA CUDA"];
 
 pub struct Inputs<'a> {
     unit: &'a Unit,
@@ -66,7 +65,7 @@ impl<'a> Inputs<'a> {
         let start =
             headers.iter().map(|folder| &folder.path).chain(&own).next().filter(|start| start.is_dir());
         let start = start.cloned().unwrap_or("/".into());
-        if !WORKING_DIRECTORY_FIRST.contains(&device.platform.as_str())
+        if !Quirk::SearchesWorkingDirectoryFirst.affects(device)
             && own.first() == Some(&unit.working_directory)
         {
             own.rotate_left(1);

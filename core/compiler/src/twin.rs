@@ -5,6 +5,7 @@ use clgdb_kernel_abi::device::Twin;
 use clgdb_kernel_abi::device::races::Premises;
 use clgdb_model::finding::Checks;
 use clgdb_model::program::ProgramSource;
+use clgdb_model::quirks::Quirk;
 
 use crate::front_end::FrontEnd;
 use crate::options::{Options, default_standard};
@@ -40,12 +41,12 @@ pub fn rewrite_for_device(
 
 /// An include file that the units do not carry can also have inline PTX.
 fn front_end(source: &ProgramSource) -> Result<FrontEnd, Unsupported> {
-    let is_nvidia = source.device.platform == "NVIDIA CUDA";
-    if is_nvidia && source.mentions("asm") {
+    let takes_ptx = Quirk::TakesPtx.affects(&source.device);
+    if takes_ptx && source.mentions("asm") {
         return FrontEnd::for_target(source, Target::Ptx);
     }
     match FrontEnd::for_target(source, Target::Spir) {
-        Err(refusal) if is_nvidia && refusal.rejection().is_some() => {
+        Err(refusal) if takes_ptx && refusal.rejection().is_some() => {
             FrontEnd::for_target(source, Target::Ptx)
         }
         outcome => outcome,

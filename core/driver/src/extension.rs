@@ -4,10 +4,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_api::{Args, Entry, Handle};
+use clgdb_model::quirks::{self, Revision};
 use opencl_sys as cl;
 
 use crate::query::NameVersion;
-use crate::quirks::{self, Revision};
 use crate::state::{DRIVERS, PlatformFunctions};
 use crate::{dispatch, query};
 
@@ -77,7 +77,8 @@ impl PlatformFunctions {
     fn has_revision(&self, revision: Revision) -> Option<bool> {
         let extensions = ask_once(&self.extensions, || extensions_of(self.platform));
         let (_, version) = extensions.iter().find(|(name, _)| name == revision.extension)?;
-        Some(*version >= revision.version)
+        let [major, minor, patch] = revision.version;
+        Some(*version >= cl::make_version(major, minor, patch))
     }
 
     fn lacks_properties(&self, entry: Entry) -> bool {

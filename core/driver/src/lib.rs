@@ -11,7 +11,6 @@ mod owned;
 pub mod probe;
 mod program;
 pub mod query;
-pub mod quirks;
 mod state;
 mod transfer;
 mod wait;

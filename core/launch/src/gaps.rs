@@ -2,21 +2,23 @@
 //!
 //! The record is the engine's, but the device's rounding or its order of atomic operations may make it write other bytes.
 //! So the unwritten bytes are hashed before and after. If they have changed, their whole region counts as written.
+//!
+//! A small launch must not pay for a large buffer. There only the pages that the engine has written are hashed, and the
+//! other bytes are compared with a [baseline](clgdb_runtime::Initialized::keep_baseline) when a kernel reads them.
 
 use std::ops::Range;
 
 use clgdb_model::launch::Argument;
 use clgdb_model::program::Access;
-use clgdb_runtime::Region;
+use clgdb_runtime::{Region, Trial};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::plan::Plan;
 
-/// A small launch must not pay for a large buffer, which therefore counts as written.
 const LEAST_HASHED: u64 = 1 << 20;
 const MOST_HASHED_PER_ITEM: u64 = 1 << 10;
 
-/// The unwritten bytes of one region.
+/// Some unwritten bytes of one region.
 pub struct Gaps {
     region: usize,
     /// From the start of the root.
@@ -26,10 +28,6 @@ pub struct Gaps {
 
 fn bytes_of(region: &Region) -> Range<u64> {
     region.root_offset..region.root_offset + region.size
-}
-
-fn mark_written(region: &Region) {
-    region.initialized.iter().for_each(|known| known.mark(bytes_of(region)));
 }
 
 /// The regions that have unwritten bytes after the engine's run, and in which a device might write some of those.
@@ -55,17 +53,21 @@ pub fn in_doubt(plan: &Plan) -> impl Iterator<Item = (usize, &Region)> {
 
 impl Gaps {
     /// # Safety
-    /// The plan's regions must be valid, and hold the engine's results.
-    pub unsafe fn of(plan: &Plan) -> Vec<Gaps> {
+    /// The plan's regions must be valid, and hold the results of `trial`.
+    pub unsafe fn of(plan: &Plan, trial: &Trial) -> Vec<Gaps> {
         let items = plan.launch.range.global.into_iter().fold(1, u64::saturating_mul);
         let of_region = |(index, region): (usize, &Region)| {
-            if region.size > LEAST_HASHED.max(items.saturating_mul(MOST_HASHED_PER_ITEM)) {
-                mark_written(region);
-                return None;
-            }
-            let runs = region.initialized.as_ref()?.unwritten(bytes_of(region));
+            let known = region.initialized.as_ref()?;
+            let runs = if region.size <= LEAST_HASHED.max(items.saturating_mul(MOST_HASHED_PER_ITEM)) {
+                known.unwritten(bytes_of(region))
+            } else {
+                // SAFETY: the caller's promise.
+                known.keep_baseline(bytes_of(region), |run| unsafe { read(region, &run) });
+                let pages = trial.written_pages().into_iter().filter_map(|page| part_of(region, page));
+                pages.flat_map(|page| known.unwritten(page)).collect()
+            };
             // SAFETY: the caller's promise.
-            Some(Gaps { region: index, hash: unsafe { hash(region, &runs) }, runs })
+            (!runs.is_empty()).then(|| Gaps { region: index, hash: unsafe { hash(region, &runs) }, runs })
         };
         in_doubt(plan).filter_map(of_region).collect()
     }
@@ -76,21 +78,34 @@ impl Gaps {
         let region = &regions[self.region];
         // SAFETY: the caller's promise.
         if unsafe { hash(region, &self.runs) } != self.hash {
-            mark_written(region);
+            region.initialized.iter().for_each(|known| known.mark(bytes_of(region)));
         }
     }
+}
+
+/// The region's bytes among these addresses, from the start of the root.
+fn part_of(region: &Region, addresses: Range<usize>) -> Option<Range<u64>> {
+    let end = addresses.end.min(region.address + region.size as usize);
+    let start = Some(addresses.start.max(region.address)).filter(|start| *start < end)?;
+    let offset = |address: usize| region.root_offset + (address - region.address) as u64;
+    Some(offset(start)..offset(end))
+}
+
+/// # Safety
+/// The region must be valid, and hold the run.
+unsafe fn read<'a>(region: &'a Region, run: &Range<u64>) -> &'a [u8] {
+    let (start, size) =
+        (region.address + (run.start - region.root_offset) as usize, (run.end - run.start) as usize);
+    region.pager.iter().for_each(|pager| pager.touch(start..start + size, false));
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts(start as *const u8, size) }
 }
 
 /// # Safety
 /// The region must be valid, and hold the runs.
 unsafe fn hash(region: &Region, runs: &[Range<u64>]) -> u64 {
     let mut hasher = Xxh3::new();
-    for run in runs {
-        let (start, size) =
-            (region.address + (run.start - region.root_offset) as usize, (run.end - run.start) as usize);
-        region.pager.iter().for_each(|pager| pager.touch(start..start + size, false));
-        // SAFETY: the caller's promise.
-        hasher.update(unsafe { std::slice::from_raw_parts(start as *const u8, size) });
-    }
+    // SAFETY: the caller's promise.
+    runs.iter().for_each(|run| hasher.update(unsafe { read(region, run) }));
     hasher.digest()
 }

@@ -43,7 +43,7 @@ pub struct Handover {
     /// Where each region was when the engine wrote it.
     addresses: Vec<usize>,
     variables: DeviceVariables,
-    _turn: Option<AtomicTurn>,
+    turn: Option<AtomicTurn>,
 }
 
 /// Unless it is emptied, it notes that the device's copy of the program's variables has missed a launch.
@@ -95,21 +95,23 @@ pub fn try_on_engine(
     let turn = take_turn();
     let is_done = run(&plan);
     let trial = plan.launch.trial.clone().filter(|trial| is_done && !trial.is_final() && !is_behind());
+    let trial = trial.filter(|_| turn.as_ref().is_none_or(AtomicTurn::begin_taking_back));
     let Some((trial, native)) = trial.zip(native) else {
         plan.keep_results();
         plan.launch.trial.as_deref().inspect(|trial| trial.forget_writes());
         return is_done.into();
     };
     // SAFETY: the launch has ended, and the regions are valid during a pause.
-    let (gaps, writes) = unsafe { (Gaps::of(&plan), trial.take_back()) };
+    let (gaps, writes) = unsafe { (Gaps::of(&plan, &trial), trial.take_back()) };
     let addresses = plan.launch.regions.drain(..).map(|region| region.address).collect();
-    Outcome::Handover(Handover { plan, native, writes, gaps, addresses, variables, _turn: turn }.into())
+    Outcome::Handover(Handover { plan, native, writes, gaps, addresses, variables, turn }.into())
 }
 
 impl Handover {
     /// The memory must be back with the device. After a failure, the engine's results are to be
     /// [restored](Handover::restore).
     pub fn run(&mut self, queue: Handle, is_late: bool) -> Result<(), i32> {
+        self.turn.iter().for_each(AtomicTurn::end_taking_back);
         inject::panic_at("handover");
         self.native.run(queue, is_late).inspect_err(|code| warn(&self.plan, *code))?;
         self.variables.0 = None;

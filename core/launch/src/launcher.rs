@@ -66,10 +66,15 @@ impl Launcher {
 
     pub fn stages(&'static self) -> Vec<Stage> {
         let launches = Stage::new(Phase::Execute, |entry, _| entry.is_launch(), |call| self.launch(call));
-        [launches, self.device.stage(), breakpoints::watches::stage(self.planner.breakpoints)]
-            .into_iter()
-            .chain(command_buffer::stages())
-            .collect()
+        [
+            launches,
+            self.device.stage(),
+            self.atomic_turns.stage(),
+            breakpoints::watches::stage(self.planner.breakpoints),
+        ]
+        .into_iter()
+        .chain(command_buffer::stages())
+        .collect()
     }
 
     fn launch(&'static self, call: &mut Call) {
@@ -114,11 +119,13 @@ impl Launcher {
         {
             return self.offer_to_engine(call, candidate);
         }
+        self.atomic_turns.take_for_device(call);
         let engine = Engine { planner: &self.planner, pauses: self.pauses, runner: &self.runner };
         let Some(reason) = self.device.launch(call, candidate, engine).err().filter(|_| !call.is_over())
         else {
             return Source::Device;
         };
+        call.device_turn = None;
         let place = self.offer_to_engine(call, candidate);
         if call.succeeds() {
             let message = format!("kernel {} cannot be checked on the device: {reason}", candidate.name);
@@ -192,12 +199,12 @@ impl Launcher {
             pending.end(&ending, Counter::EngineLaunches);
         };
         let native = handover::prepare(call, candidate.kernel, &mut plan);
-        let (source, updates) = (Source::Engine(plan.launch.trial.clone()), Updates::of(&plan));
+        let (source, updates) = (Source::Engine(plan.launch.trial.clone()), Updates::of(call, &plan));
         let work = move |regions| {
             plan.launch.regions = regions;
             // A driver may crash if it compiles a kernel while the process ends.
             let native = native.filter(|_| !self.pauses.deferred.is_exiting());
-            let take_turn = || updates.map(|updates| self.atomic_turns.take(updates));
+            let take_turn = || updates.map(|updates| self.atomic_turns.take(self.tracker.process, updates));
             handover::try_on_engine(plan, native, take_turn, |plan| self.runner.run(plan))
         };
         let waits = stand_in::waits(call).map_err(NoPause::from);

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clgdb_api::{Args, Handle, PtrMut};
-use clgdb_driver::quirks::Quirk;
 use clgdb_driver::{self as driver, Owned, query};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::object::ObjectKind;
+use clgdb_model::quirks::Quirk;
 use clgdb_objects::commands::markers;
 use clgdb_objects::tracking::Tracker;
 use clgdb_objects::{Call, Event, Queue, Typed};

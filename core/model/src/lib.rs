@@ -13,6 +13,7 @@ pub mod os_text;
 pub mod parts;
 pub mod pixel;
 pub mod program;
+pub mod quirks;
 pub mod quotes;
 pub mod settings;
 pub mod shared;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use clgdb_api::{Args, Handle, PtrMut};
-use clgdb_driver::quirks::HOST_COPY_BLOCK;
 use clgdb_driver::{self as driver, Owned};
+use clgdb_model::quirks::HOST_COPY_BLOCK;
 use memmap2::MmapMut;
 use opencl_sys as cl;
 

@@ -1,5 +1,6 @@
 //! Which bits of an allocation have been written, from one launch to the next.
 
+mod baseline;
 mod blame;
 mod loan;
 mod partial;
@@ -13,6 +14,7 @@ use clgdb_model::finding::Finding;
 use parking_lot::Mutex;
 
 use crate::pages::Pages;
+use baseline::Baseline;
 use blame::Blame;
 pub use loan::Borrower;
 use loan::Lending;
@@ -33,6 +35,7 @@ pub struct Initialized {
     has_any_value: AtomicBool,
     blame: Mutex<Blame>,
     lending: Lending,
+    baseline: OnceLock<Option<Box<Baseline>>>,
 }
 
 /// The index of each word of bits that `bytes` touches, and the mask of its bits there.
@@ -56,6 +59,7 @@ impl Initialized {
             has_any_value: false.into(),
             blame: Mutex::default(),
             lending: Lending::default(),
+            baseline: OnceLock::new(),
         }
     }
 
@@ -71,7 +75,7 @@ impl Initialized {
         if self.is_whole.load(Relaxed) { None } else { self.bits() }
     }
 
-    fn is_all(&self, bytes: &Range<u64>) -> bool {
+    pub fn is_all(&self, bytes: &Range<u64>) -> bool {
         bytes.start == 0 && bytes.end >= self.size
     }
 
@@ -84,7 +88,9 @@ impl Initialized {
         if !bytes.is_empty() && !self.has_any_value() {
             self.has_any_value.store(true, Relaxed);
         }
-        self.lending.note(&bytes);
+        if self.lending.is_on() && !self.has(bytes.clone()) {
+            self.lending.note(&bytes);
+        }
         if self.is_all(&bytes) {
             self.is_whole.store(true, Relaxed);
         } else if let Some(bits) = self.partial_bits() {
@@ -130,10 +136,15 @@ impl Initialized {
 
     /// These bytes have lost their values.
     pub fn unmark(&self, bytes: Range<u64>) {
-        self.end_loan(None);
+        if self.is_all(&bytes) {
+            self.end_loan(None)
+        } else {
+            self.abandon_loan()
+        }
         self.partial().inspect(|table| table.clear(bytes.clone()));
         let Some(bits) = self.bits().filter(|_| !bytes.is_empty()) else { return };
         self.blame.lock().remove(bytes.clone());
+        self.baseline().inspect(|baseline| baseline.forget(bytes.clone()));
         if self.is_all(&bytes) {
             self.has_any_value.store(false, Relaxed);
         }
@@ -223,6 +234,7 @@ impl Initialized {
     /// Makes `size` bytes as written as those of `source`, where `None` is all written. `source` may be `self`,
     /// if the two ranges do not overlap.
     pub fn copy(&self, offset: u64, source: Option<&Initialized>, source_offset: u64, size: u64) {
+        source.inspect(|source| source.note_guess(source_offset..source_offset.saturating_add(size)));
         let source = source.filter(|source| !source.lending.is_on());
         let gaps = source.map(|source| source.gaps(source_offset..source_offset.saturating_add(size)));
         self.mark(offset..offset.saturating_add(size));
@@ -231,6 +243,9 @@ impl Initialized {
             for (at, bits) in source.into_iter().flat_map(|source| source.partly_written(gap.clone())) {
                 self.mark_part(at - source_offset + offset, bits);
             }
+            source.inspect(|source| {
+                self.copy_baseline(gap.start - source_offset + offset, source, gap.clone())
+            });
             let blamed = source.map(|source| source.blame.lock().among(gap));
             for (bytes, finding) in blamed.into_iter().flatten() {
                 self.blame(bytes.start - source_offset + offset..bytes.end - source_offset + offset, finding);

@@ -62,6 +62,13 @@ impl Trial {
         new
     }
 
+    /// The addresses of each page that the launch has written.
+    pub fn written_pages(&self) -> Vec<Range<usize>> {
+        let undos = self.undos.lock();
+        let pages = undos.iter().flat_map(|(all, undo)| undo.written_pages().map(|page| (all.start, page)));
+        pages.map(|(start, page)| start + page.start..start + page.end).collect()
+    }
+
     /// Takes what the launch has written out of its memory. The record of written bytes stays as the launch left it.
     ///
     /// # Safety

@@ -103,9 +103,14 @@ impl Undo {
         }
     }
 
-    fn all_changes(&self) -> impl Iterator<Item = Range<usize>> {
+    /// The offsets of each page that has been written.
+    pub fn written_pages(&self) -> impl Iterator<Item = Range<usize>> {
         let saved = self.states.bytes().iter().enumerate().filter(|(_, state)| state.load(Acquire) == SAVED);
-        saved.flat_map(|(page, _)| self.changes(self.copy.page(page)))
+        saved.map(|(page, _)| self.copy.page(page))
+    }
+
+    fn all_changes(&self) -> impl Iterator<Item = Range<usize>> {
+        self.written_pages().flat_map(|page| self.changes(page))
     }
 
     /// Puts the old bytes back, and keeps the written ones in their place.

@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use clgdb_api::Entry;
-use clgdb_driver::quirks;
 use clgdb_model::finding::Kind;
+use clgdb_model::quirks;
 use clgdb_objects::{Call, Phase, Stage};
 use clgdb_sys::thread_states::{self, Sleep, ThreadState};
 use parking_lot::Mutex;

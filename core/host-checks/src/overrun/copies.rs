@@ -2,8 +2,8 @@
 //! sub-buffer to it. Other drivers may not take an origin that lies beyond a row's pitch.
 
 use clgdb_api::{Args, Entry, Handle, Ptr};
-use clgdb_driver::quirks::Quirk;
 use clgdb_model::finding::Kind;
+use clgdb_model::quirks::Quirk;
 use clgdb_objects::rectangle::Rectangle;
 use clgdb_objects::{Call, Phase, Stage};
 use opencl_sys as cl;

@@ -6,10 +6,11 @@
 use std::sync::Arc;
 
 use clgdb_api::{Args, Entry, Handle, PtrMut};
-use clgdb_driver::{self as driver, Owned, extension, query, quirks};
+use clgdb_driver::{self as driver, Owned, extension, query};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::finding::KernelContext;
 use clgdb_model::program::Access;
+use clgdb_model::quirks;
 use clgdb_objects::commands::{markers, stand_in};
 use clgdb_objects::kinds::event::{Failure, StandIn};
 use clgdb_objects::{Call, Device, Memory, Phase, Queue, Stage};

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use clgdb_api::mutable_dispatch::{MutableDispatch, MutableValue};
 use clgdb_api::names::error_name;
 use clgdb_api::{Args, Ptr};
-use clgdb_driver::{extension, quirks};
+use clgdb_driver::extension;
+use clgdb_model::quirks;
 use clgdb_objects::Call;
 use opencl_sys as cl;
 

@@ -8,10 +8,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use clgdb_api::{Args, Handle};
-use clgdb_driver::quirks::Quirk;
 use clgdb_driver::{self as driver, Owned, query};
 use clgdb_files::tally::Counter;
 use clgdb_kernel_abi::device::{Fault, Header};
+use clgdb_model::quirks::Quirk;
 use clgdb_objects::{Process, Queue, Typed, Weak};
 use opencl_sys as cl;
 

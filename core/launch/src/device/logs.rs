@@ -43,7 +43,7 @@ impl Logs {
             owner: OnceLock::new(),
             before_exit,
             shadows: Shadows::default(),
-            maps: Maps::default(),
+            maps: Maps::new(process),
         }
     }
 

@@ -4,20 +4,25 @@
 //! launch waits for another. It comes back when the engine needs it, or when the buffer seems to be wholly written.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use clgdb_api::{Args, Handle, Ptr, PtrMut};
 use clgdb_driver::{self as driver, Owned, query};
+use clgdb_model::finding::{Checks, Kind};
 use clgdb_model::object::ObjectId;
-use clgdb_objects::{Memory, Queue, Typed, Weak};
+use clgdb_objects::{Memory, Process, Queue, Typed, Weak};
 use clgdb_runtime::{Borrower, Initialized};
 use opencl_sys::CL_COMPLETE;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use crate::pause::flush;
+
+/// How long a call waits for launches whose writes it must know.
+const LAUNCH_TIME: Duration = Duration::from_secs(2);
 /// How long a transfer may take. A kernel that waits for the application may fill the device.
 const TRANSFER_TIME: Duration = Duration::from_millis(500);
 /// On rusticl, a launch's status may lag behind that of a later command.
@@ -26,6 +31,7 @@ const STATUS_TIME: Duration = Duration::from_millis(5);
 const LONGEST_GAP: usize = 256;
 
 pub struct Map {
+    process: &'static Process,
     known: Arc<Initialized>,
     root: Weak<Memory>,
     /// Two devices would each have a copy of the buffer, and undo each other's bits.
@@ -38,24 +44,35 @@ pub struct Map {
     /// The threads that are bringing it up to date.
     updates: AtomicUsize,
     users: Mutex<Users>,
+    has_guessed: AtomicBool,
 }
 
 #[derive(Default)]
 struct Users {
-    /// The launches that may not have ended. Of an in-order queue, which is named, only the last.
-    last: Vec<(Option<ObjectId>, Arc<Owned>)>,
+    /// The launches that may not have ended. Of an in-order queue, only the last.
+    last: Vec<(Weak<Queue>, Arc<Owned>)>,
     count: usize,
     next_look: usize,
 }
 
 impl Map {
     fn has_ended(&self, patience: Duration) -> bool {
+        self.leases.load(SeqCst) == 0 && self.have_launches_ended(patience)
+    }
+
+    fn have_launches_ended(&self, patience: Duration) -> bool {
         let events: Vec<_> = self.users.lock().last.iter().map(|(_, event)| event.clone()).collect();
         let has_ended = |event: &Arc<Owned>| match patience.is_zero() {
             true => query::event_status(event.handle()) <= CL_COMPLETE,
             false => driver::wait_at_most(event.handle(), patience).is_some(),
         };
-        self.leases.load(SeqCst) == 0 && events.iter().rev().all(has_ended)
+        events.iter().rev().all(has_ended)
+    }
+
+    fn finish_launches(&self) -> bool {
+        let queues: Vec<_> = self.users.lock().last.iter().filter_map(|(queue, _)| queue.alive()).collect();
+        queues.into_iter().for_each(flush);
+        self.have_launches_ended(LAUNCH_TIME)
     }
 
     /// Whether a command of the library's own has succeeded, unless it takes too long to tell.
@@ -78,8 +95,16 @@ impl Map {
         is_done.then_some(copy)
     }
 
-    /// Sets the bits of what the host has written. A fill takes whole bytes, so up to seven more may count as written.
+    /// Sets the bits of what the host has written among these bytes. Only a fill can do that beside a running launch,
+    /// and it sets the bits of eight bytes at a time.
     fn set(&self, bytes: Range<u64>) -> Option<()> {
+        if !self.known.has(bytes.start / 8 * 8..bytes.end.next_multiple_of(8)) {
+            if self.leases.load(SeqCst) == 1 && self.finish_launches() {
+                return self
+                    .merge(bytes.start as usize / 64..(self.size / 8).min(bytes.end.div_ceil(64) as usize));
+            }
+            self.note_guess();
+        }
         let (start, end) = (bytes.start as usize / 8, self.size.min(bytes.end.div_ceil(8) as usize));
         if start >= end {
             return Some(());
@@ -96,6 +121,15 @@ impl Map {
             event: PtrMut::NULL,
         });
         self.finish(&command.ok()?)?.then_some(())
+    }
+
+    fn merge(&self, words: Range<usize>) -> Option<()> {
+        let mut bits = self.read(words.clone())?;
+        self.known.add_bits_to(&mut bits, words.start);
+        let (queue, buffer) = (self.companion.handle(), self.buffer.get()?.handle());
+        driver::write_buffer(queue, buffer, words.start * 8, bytemuck::cast_slice(&bits)).ok()?;
+        // Only a later command shows that the device has them.
+        self.read(words.start..words.start + 1).map(drop)
     }
 
     /// Whether it is worth fetching: launches have ended, and have filled the last gap among these bytes.
@@ -117,6 +151,16 @@ impl Borrower for Map {
     fn give_back(&self) -> Option<Vec<u64>> {
         self.has_ended(STATUS_TIME).then(|| self.read(0..self.size / 8))?
     }
+
+    fn wait_for_launches(&self) {
+        self.finish_launches();
+    }
+
+    fn note_guess(&self) {
+        if !self.has_guessed.swap(true, SeqCst) {
+            self.process.tally.add_partly_checked(1, Checks::NONE.with(Kind::Uninitialized));
+        }
+    }
 }
 
 /// One launch's use of a map. Until it is dropped, the map cannot come back.
@@ -137,10 +181,10 @@ impl Lease {
     }
 
     pub fn note_launch(self, queue: Queue, launch: &Owned) {
-        let (own, event) = (queue.is_in_order().then(|| queue.id()), Owned::retain_event(launch.handle()));
+        let (own, event) = (queue.weak(), Owned::retain_event(launch.handle()));
         let mut users = self.map.users.lock();
         let mut earlier: Vec<_> =
-            users.last.extract_if(.., |(other, _)| own.is_some() && *other == own).collect();
+            users.last.extract_if(.., |(other, _)| queue.is_in_order() && other.id == own.id).collect();
         users.last.push((own, event.into()));
         users.count += 1;
         if users.last.len() < 64 || !users.last.len().is_power_of_two() {
@@ -167,10 +211,13 @@ pub enum Contents {
 }
 
 /// By the address of the record that each stands for.
-#[derive(Default)]
-pub struct Maps(Mutex<(FxHashMap<usize, Arc<Map>>, usize)>);
+pub struct Maps(Mutex<(FxHashMap<usize, Arc<Map>>, usize)>, &'static Process);
 
 impl Maps {
+    pub fn new(process: &'static Process) -> Maps {
+        Maps(Mutex::default(), process)
+    }
+
     /// For a launch in `queue` that reaches `object`, whose root has the record `known`.
     pub fn lend(&self, known: Arc<Initialized>, object: Memory, queue: Queue) -> Contents {
         let (key, start) = (Arc::as_ptr(&known) as usize, object.root_offset());
@@ -195,6 +242,8 @@ impl Maps {
     fn create(&self, known: Arc<Initialized>, object: Memory, queue: Queue) -> Option<Lease> {
         let (root, key) = (object.root(), Arc::as_ptr(&known) as usize);
         let map = Map {
+            process: self.1,
+            has_guessed: false.into(),
             known,
             root: root.weak(),
             device: queue.device().map(|device| device.id()),
@@ -234,7 +283,10 @@ impl Maps {
     /// Brings all back, so that none keeps the application's context or events alive.
     pub fn release(&self) {
         let all = std::mem::take(&mut self.0.lock().0);
-        all.values().filter(|map| map.root.alive().is_some()).for_each(|map| map.known.recall());
+        all.values()
+            .filter(|map| map.root.alive().is_some())
+            .filter(|map| map.known.is_lent_to(&***map))
+            .for_each(|map| map.known.end_loan(map.give_back().as_deref()));
     }
 }
 
@@ -247,7 +299,7 @@ fn update(lease: Lease, queue: Queue) -> Option<Lease> {
     let news = map.known.take_news(|| _ = map.updates.fetch_add(1, SeqCst));
     if !news.is_empty() {
         if news.into_iter().try_for_each(|bytes| map.set(bytes)).is_none() {
-            map.known.end_loan(None);
+            map.known.abandon_loan();
         }
         map.updates.fetch_sub(1, SeqCst);
     }

@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use clgdb_api::Handle;
 use clgdb_api::names::error_name;
-use clgdb_driver::quirks::{self, Quirk};
 use clgdb_driver::{self as driver, Owned, query};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::device::races::Premises;
@@ -14,6 +13,7 @@ use clgdb_kernel_abi::device::{Extra, Problem, Twin};
 use clgdb_model::finding::{CheckedOn, Checks, Finding, Kind};
 use clgdb_model::launch::NdRange;
 use clgdb_model::program::{Device as DeviceInfo, KernelSignature};
+use clgdb_model::quirks::{self, Quirk};
 use clgdb_objects::kinds::program::build::{Build, Target};
 use clgdb_objects::{Call, Process, Stack};
 use opencl_sys as cl;

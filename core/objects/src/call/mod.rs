@@ -51,6 +51,8 @@ pub struct Call<'a> {
     pub witness: Option<Arc<Witness>>,
     /// Whether it is a launch that checks itself on the device.
     pub has_run_twin: bool,
+    /// For a launch that goes to the device: keeps the engine off its memory until the command is in its queue's list.
+    pub device_turn: Option<Box<dyn Send>>,
     subject: Option<Object>,
     routes: &'static Routes,
     stages: std::slice::Iter<'static, stage::Run>,

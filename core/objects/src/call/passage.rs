@@ -133,6 +133,7 @@ fn pass_stages<'a, H: Host, const VARIANT: usize>(args: &'a mut Args<'a>, progre
         shared_failure: None,
         witness: None,
         has_run_twin: false,
+        device_turn: None,
         subject: seen.subject,
         driver: ask_driver::<VARIANT>,
         early_answer: progress.outcome,
@@ -184,7 +185,11 @@ fn run<H: Host, const VARIANT: usize>(call: &mut Call) {
     }
     call.proceed();
     record_outcome(entry_of::<VARIANT>(call.args), call);
-    if call.stop_reasons.is_some() || call.code() != CL_SUCCESS || call.stand_in.is_some() {
+    if call.stop_reasons.is_some()
+        || call.code() != CL_SUCCESS
+        || call.stand_in.is_some()
+        || call.device_turn.is_some()
+    {
         conclude::<H>(call);
     }
 }
@@ -210,6 +215,7 @@ fn record_outcome(entry: Entry, call: &Call) {
 
 #[cold]
 fn conclude<H: Host>(call: &mut Call) {
+    call.device_turn = None;
     if call.stop_reasons.is_some() || call.code() != CL_SUCCESS {
         // The user may look at the code during a stop.
         call.args.status().set(call.code());
@@ -282,6 +288,7 @@ impl Call<'_> {
             shared_failure,
             witness: None,
             has_run_twin: false,
+            device_turn: None,
             driver: ask_driver::<GENERAL>,
             early_answer: None,
             outcome: Outcome::default(),

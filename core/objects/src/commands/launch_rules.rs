@@ -2,10 +2,10 @@
 
 use clgdb_api::{Args, Handle};
 use clgdb_driver::query;
-use clgdb_driver::quirks::Quirk;
 use clgdb_model::finding::KernelContext;
 use clgdb_model::launch::NdRange;
 use clgdb_model::program::Device as DeviceInfo;
+use clgdb_model::quirks::Quirk;
 use clgdb_model::shared::ArgumentState;
 use clgdb_model::text::{byte_size, joined};
 use opencl_sys as cl;

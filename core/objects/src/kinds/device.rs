@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use clgdb_driver::quirks::Quirk;
 use clgdb_model::object::{Detail, ObjectKind};
 use clgdb_model::program::Device as DeviceInfo;
+use clgdb_model::quirks::Quirk;
 use opencl_sys as cl;
 
 use crate::object_type;

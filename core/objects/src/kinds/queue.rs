@@ -61,6 +61,7 @@ pub struct Pending {
     /// `None` while a blocking call is in the driver.
     pub(crate) event: Option<Owned>,
     pub(crate) failure: Option<Failure>,
+    pub(crate) is_on_engine: bool,
     /// Whether it may wait for the application's next steps, as a native kernel or a semaphore can.
     pub(crate) is_open_ended: bool,
     /// Set when it is found to have ended.

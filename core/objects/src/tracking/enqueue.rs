@@ -188,6 +188,7 @@ fn describe(
         writes,
         event,
         failure: call.stand_in.as_ref().map(|stand_in| stand_in.failure.clone()),
+        is_on_engine: call.stand_in.as_ref().is_some_and(|stand_in| stand_in.is_on_engine),
         is_open_ended: is_open_ended(call.entry(), uses),
         final_status: cl::CL_QUEUED.into(),
     });

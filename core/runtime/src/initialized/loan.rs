@@ -1,28 +1,34 @@
 //! Lends the record to a device, whose launches then set bits in their own copy.
 //!
 //! Meanwhile the host knows only that some bytes are written. Whoever must know that a byte is not ends the loan. If
-//! the copy cannot be had, every byte counts as written.
+//! the copy cannot be had, every byte counts as written, and the borrower tells the user.
 
 use std::ops::Range;
-use std::sync::Weak;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
 use super::Initialized;
 
-/// More ranges than this are merged, and the bytes between them count as written.
+/// More ranges than this are merged.
 const MOST_NEWS: usize = 256;
 
 pub trait Borrower: Send + Sync {
     /// Its copy of the bits, unless a launch may still add to that.
     fn give_back(&self) -> Option<Vec<u64>>;
+
+    /// Waits a while for the launches that add to its copy.
+    fn wait_for_launches(&self);
+
+    /// Bytes now count as written that may not be.
+    fn note_guess(&self);
 }
 
 struct Loan {
     borrower: Weak<dyn Borrower>,
-    /// What the host has written since the borrower last asked.
+    /// Ranges that hold all that the host has written since the borrower last asked.
     news: Vec<Range<u64>>,
 }
 
@@ -36,6 +42,10 @@ impl Lending {
     #[inline]
     pub fn is_on(&self) -> bool {
         self.is_on.load(Relaxed)
+    }
+
+    pub fn borrower(&self) -> Option<Arc<dyn Borrower>> {
+        self.is_on().then(|| self.loan.lock().as_ref()?.borrower.upgrade())?
     }
 
     #[inline]
@@ -93,6 +103,16 @@ impl Initialized {
         news
     }
 
+    /// Adds the host's bits to some `words` of a borrower's copy, from the word `first` on.
+    pub fn add_bits_to(&self, words: &mut [u64], first: usize) {
+        match self.partial_bits() {
+            Some(bits) => {
+                words.iter_mut().zip(&bits[first..]).for_each(|(word, own)| *word |= own.load(Relaxed))
+            }
+            None => words.fill(u64::MAX),
+        }
+    }
+
     /// The last of these bytes that the host does not know to be written.
     pub fn last_gap(&self, bytes: Range<u64>) -> Option<u64> {
         let bits = self.partial_bits()?;
@@ -105,9 +125,28 @@ impl Initialized {
     /// Ends a loan, so that the record is exact. It may wait for the device.
     pub fn recall(&self) {
         if self.lending.is_on() {
-            let borrower = self.lending.loan.lock().as_ref().and_then(|loan| loan.borrower.upgrade());
-            self.end_loan(borrower.and_then(|borrower| borrower.give_back()).as_deref());
+            match self.lending.borrower().and_then(|borrower| borrower.give_back()) {
+                Some(copy) => self.end_loan(Some(&copy)),
+                None => self.abandon_loan(),
+            }
         }
+    }
+
+    /// [`recall`](Initialized::recall), for a caller that may also wait for launches.
+    pub fn recall_patiently(&self) {
+        self.lending.borrower().inspect(|borrower| borrower.wait_for_launches());
+        self.recall();
+    }
+
+    /// Ends a loan without the borrower's copy.
+    pub fn abandon_loan(&self) {
+        self.note_guess(0..self.size);
+        self.end_loan(None);
+    }
+
+    /// These bytes are about to count as written, since the borrower may have written them.
+    pub(super) fn note_guess(&self, bytes: Range<u64>) {
+        self.lending.borrower().filter(|_| !self.has(bytes)).inspect(|borrower| borrower.note_guess());
     }
 
     /// `copy` is what the borrower has made of the bits.
@@ -132,22 +171,26 @@ impl Initialized {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use super::*;
 
-    struct Device(Option<Vec<u64>>);
+    struct Device(Option<Vec<u64>>, AtomicBool);
 
     impl Borrower for Device {
         fn give_back(&self) -> Option<Vec<u64>> {
             self.0.clone()
         }
+
+        fn wait_for_launches(&self) {}
+
+        fn note_guess(&self) {
+            self.1.store(true, Relaxed);
+        }
     }
 
-    fn lent(copy: Option<Vec<u64>>) -> (Initialized, Arc<dyn Borrower>) {
-        let (known, device) = (Initialized::none(100), Arc::new(Device(copy)) as Arc<dyn Borrower>);
+    fn lent(copy: Option<Vec<u64>>) -> (Initialized, Arc<Device>) {
+        let (known, device) = (Initialized::none(100), Arc::new(Device(copy, false.into())));
         known.mark(0..4);
-        assert_eq!(known.lend(Arc::downgrade(&device)), Some(vec![0xf, 0]));
+        assert_eq!(known.lend(Arc::<Device>::downgrade(&device)), Some(vec![0xf, 0]));
         (known, device)
     }
 
@@ -158,14 +201,14 @@ mod tests {
         known.mark(30..90);
         assert_eq!(known.take_news(|| {}).pop(), Some(20..90));
         assert_eq!(known.unwritten(0..100), [8..20, 90..100]);
-        assert!(!known.is_lent_to(&*device));
+        assert!(!known.is_lent_to(&*device) && !device.1.load(Relaxed));
     }
 
     #[test]
     fn what_the_device_may_have_written_counts_as_written() {
-        let ((known, _device), copy) = (lent(None), Initialized::none(100));
+        let ((known, device), copy) = (lent(None), Initialized::none(100));
         copy.copy(0, Some(&known), 0, 100);
-        assert!(copy.has(0..100));
+        assert!(copy.has(0..100) && device.1.load(Relaxed));
         known.unmark(10..20);
         assert_eq!(known.unwritten(0..100).pop(), Some(10..20));
         assert!(known.has(0..10));

@@ -3,9 +3,10 @@
 use clgdb_api::Handle;
 use clgdb_compiler::MacroProbe;
 use clgdb_driver::probe::Probe;
-use clgdb_driver::{disguise, query, quirks};
+use clgdb_driver::{disguise, query};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::program::{Device, Macros, Unit};
+use clgdb_model::quirks;
 use clgdb_model::settings::Settings;
 use opencl_sys as cl;
 

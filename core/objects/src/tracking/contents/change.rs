@@ -79,6 +79,23 @@ impl Change {
         Some(Change { target, bytes: whole(object), effect: Effect::Discard })
     }
 
+    /// Brings back the records that a device has, if the change needs to know which bytes are unwritten.
+    pub fn recall_records(&self) {
+        let has_gaps = |known: &Initialized, bytes: &Rectangle| !bytes.rows().all(|row| known.has(row));
+        match &self.effect {
+            Effect::Copy(source, read) if has_gaps(source, read) => {
+                source.recall_patiently();
+                if has_gaps(source, read) {
+                    self.target.recall_patiently();
+                }
+            }
+            Effect::Discard if !self.bytes.rows().all(|row| self.target.is_all(&row)) => {
+                self.target.recall_patiently()
+            }
+            _ => {}
+        }
+    }
+
     /// Gives the findings that a download makes due, each with the download's stack.
     pub fn apply(&self) -> Vec<(Finding, Stack)> {
         match &self.effect {

@@ -51,7 +51,7 @@ impl Tracker {
             let discards =
                 call.word("flags").unwrap_or(0) as u64 & cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0;
             let discard = |object: Option<Memory>| Change::discarding(call, object?);
-            let changes = match *call.args() {
+            let changes: Vec<_> = match *call.args() {
                 Args::clEnqueueMigrateMemObjects { num_mem_objects, mem_objects, .. } if discards => {
                     mem_objects.items(num_mem_objects).filter_map(|it| discard(call.memory(it))).collect()
                 }
@@ -60,6 +60,9 @@ impl Tracker {
             // Its arguments may hold any pointer.
             if call.entry() == Entry::clEnqueueNativeKernel {
                 self.process.assume_allocations_written();
+            }
+            if call.may_wait() {
+                changes.iter().for_each(Change::recall_records);
             }
             self.contents.follow(call, changes);
         })

@@ -45,6 +45,11 @@ impl UnwrittenAccess<'_> {
             self.store(written);
             return false;
         }
+        // SAFETY: the access has been found to lie in its region, whose bytes are at hand.
+        let read = |at| unsafe { ((self.access.address + (at - self.start)) as *const u8).read_volatile() };
+        if self.bytes.differs_from_baseline(self.start..self.start + facts.size, read) {
+            self.mark_all();
+        }
         let (bits, tags) = worker.checks.unwritten.fetched(facts.size);
         let tag = as_unwritten(worker.run.areas.all[self.index].origin);
         for ((bits, own), at) in bits.iter_mut().zip(tags).zip(self.start..) {

@@ -1,6 +1,7 @@
 //! Inline assembly, written back as the source had it.
 
 use clgdb_model::program::source_bytes;
+use clgdb_model::quirks::Quirk;
 
 use super::Writer;
 use super::constants::string_literal;
@@ -70,7 +71,7 @@ impl Writer<'_> {
                 ));
             }
         }
-        let is_ptx = self.translation.device.platform == "NVIDIA CUDA";
+        let is_ptx = self.has_quirk(Quirk::TakesPtx);
         let may_access = if is_ptx { accesses_memory(&code) } else { constraints.contains("{memory}") };
         if !code.trim().is_empty() && (may_access || call.arguments().iter().any(|it| it.space().is_some())) {
             self.note_gap(call, "inline assembly that may access memory".into());

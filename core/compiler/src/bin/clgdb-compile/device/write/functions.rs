@@ -3,6 +3,7 @@
 use clgdb_kernel_abi::device::{Extra, Object};
 use clgdb_kernel_abi::manifest::Space;
 use clgdb_model::program::{Access, Parameter, ParameterKind};
+use clgdb_model::quirks::Quirk;
 
 use super::calls::copy_alignment;
 use super::control::without_idle_jumps;
@@ -51,7 +52,7 @@ impl Writer<'_> {
         );
         for [start, count, value] in &notes {
             // With a strided loop over one element, PoCL 3.1 makes a kernel that crashes or hangs.
-            let head = if self.is_for_pocl() && self.is_for_cpu() {
+            let head = if self.has_quirk(Quirk::CutsAtBarriers) && self.is_for_cpu() {
                 format!("if (CLGDB_LOCAL_INDEX == 0) for (uint at = 0; at < {count}; at++)")
             } else {
                 self.line("#pragma unroll 1");

@@ -4,6 +4,7 @@
 //! runs a copy of the loop without those guards, which the driver can unroll and vectorise as it would the original.
 
 use clgdb_kernel_abi::manifest::Space;
+use clgdb_model::quirks::Quirk;
 use rustc_hash::FxHashSet;
 
 use super::Writer;
@@ -137,7 +138,7 @@ impl Writer<'_> {
     /// same way, so this reaches loops with barriers. It also lets a CPU's driver vectorise its loop over the work-items.
     pub(super) fn hoist_from_group(&mut self, flow: &Flow) {
         // Behind a barrier under a condition, PoCL runs a loop in lock-step, and a lock's holder never gets out.
-        let would_hang = self.is_for_pocl()
+        let would_hang = self.has_quirk(Quirk::CutsAtBarriers)
             && flow.instructions().flat_map(with_callees).any(is_meeting)
             && flow
                 .instructions()
@@ -145,8 +146,8 @@ impl Writer<'_> {
                 .any(|it| may_wait(it) && self.analysis.is_repeated(it));
         // With notes between its barriers, PoCL runs parts of the two copies out of step, or aborts.
         let has_local_notes = self.has_local_cells() || !self.twin.flagged.is_empty();
-        let would_misrun =
-            self.is_for_pocl() && (has_local_notes || (self.analysis.has_meetings && self.races().is_some()));
+        let would_misrun = self.has_quirk(Quirk::CutsAtBarriers)
+            && (has_local_notes || (self.analysis.has_meetings && self.races().is_some()));
         if would_hang || would_misrun || flow.instructions().count() > MOST_COPIED_INSTRUCTIONS {
             return;
         }

@@ -6,6 +6,8 @@
 
 use std::iter::successors;
 
+use clgdb_model::quirks::Quirk;
+
 use super::Writer;
 use crate::device::analysis::barriers::is_meeting;
 use crate::flow::Flow;
@@ -19,7 +21,7 @@ void clgdb_pin(void) __asm__(\"llvm.sideeffect\");
 
 impl Writer<'_> {
     fn needs_pins(&self) -> bool {
-        self.is_for_pocl() && self.is_for_cpu()
+        self.has_quirk(Quirk::CutsAtBarriers) && self.is_for_cpu()
     }
 
     /// Copies of blocks and records of accesses are loops too.

@@ -30,6 +30,7 @@ use clgdb_kernel_abi::device::{Gap, Object, Problem, Slot, Twin};
 use clgdb_kernel_abi::manifest::{Action, Space};
 use clgdb_kernel_abi::symbols::source_name;
 use clgdb_model::finding::{Kind, Location};
+use clgdb_model::quirks::Quirk;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::barriers::Barriers;
@@ -167,8 +168,7 @@ impl<'a> Writer<'a> {
             true => "#define CLGDB_STATIC static\n#define CLGDB_INLINE inline\n",
             false => "#define CLGDB_STATIC\n#define CLGDB_INLINE\n",
         };
-        // Mesa's CPU driver takes a fence for a barrier, even where no work-item runs it. Its stores stay in order.
-        source += match self.translation.device.platform == "rusticl" && self.is_for_cpu() {
+        source += match self.has_quirk(Quirk::TakesFenceForBarrier) && self.is_for_cpu() {
             true => "#define CLGDB_FENCE\n",
             false => "#define CLGDB_FENCE mem_fence(CLK_GLOBAL_MEM_FENCE)\n",
         };
@@ -226,12 +226,13 @@ impl<'a> Writer<'a> {
         (standard, options.join(" "))
     }
 
-    /// OpenCL C 1.1 has no static functions. PoCL's optimiser may move a local variable's address into one, where its
-    /// later passes do not look for it.
+    /// OpenCL C 1.1 has no static functions.
     fn allows_static(&self, standard: u32) -> bool {
         let has_local_variables =
             self.program.module.globals().iter().any(|it| it.space() == Some(Space::Local));
-        standard >= 120 && !(self.is_for_pocl() && (has_local_variables || !self.stops().is_empty()))
+        standard >= 120
+            && !(self.has_quirk(Quirk::LosesLocalsInStaticFunctions)
+                && (has_local_variables || !self.stops().is_empty()))
     }
 
     fn pragmas(&self, code: &str) -> String {
@@ -261,8 +262,8 @@ impl<'a> Writer<'a> {
         is_for_cpu(self.translation)
     }
 
-    fn is_for_pocl(&self) -> bool {
-        self.translation.device.platform == "Portable Computing Language"
+    fn has_quirk(&self, quirk: Quirk) -> bool {
+        quirk.affects(&self.translation.device)
     }
 
     fn checks_bounds(&self) -> bool {

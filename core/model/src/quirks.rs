@@ -2,8 +2,7 @@
 //!
 //! A precaution that costs little is taken on every driver, and is explained where it is taken.
 
-use clgdb_model::program::Device;
-use opencl_sys::make_version;
+use crate::program::Device;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quirk {
@@ -29,14 +28,49 @@ pub enum Quirk {
     CapsIterations,
     /// Its compiler crashes on a struct's copy through a cast of a computed private address.
     CrashesOnComputedBlocks,
+    /// It searches the working directory for headers before the folders in the options.
+    SearchesWorkingDirectoryFirst,
+    /// Its inline assembly is PTX.
+    TakesPtx,
+    /// On a CPU it takes a fence for a barrier, even where no work-item runs it. Its stores stay in order.
+    TakesFenceForBarrier,
+    /// Its optimiser may move a local variable's address into a static function, where its later passes do not look.
+    LosesLocalsInStaticFunctions,
+    /// It cuts a kernel at its barriers, and sends a whole group the first work-item's way between them.
+    CutsAtBarriers,
 }
 
 /// By `CL_PLATFORM_NAME`.
 const PLATFORMS: &[(&str, &[Quirk])] = &[
     ("Intel(R) OpenCL", &[Quirk::AbortsOverTwoWaits, Quirk::HidesCancellation]),
-    ("NVIDIA CUDA", &[Quirk::KernelLimitIsAdvice, Quirk::SpendsRegistersFreely]),
-    ("Portable Computing Language", &[Quirk::MapsInPlace, Quirk::CrashesCopyingSubBuffers]),
-    ("rusticl", &[Quirk::MayStateFalseKernelLimits, Quirk::CapsIterations, Quirk::CrashesOnComputedBlocks]),
+    (
+        "NVIDIA CUDA",
+        &[
+            Quirk::KernelLimitIsAdvice,
+            Quirk::SpendsRegistersFreely,
+            Quirk::SearchesWorkingDirectoryFirst,
+            Quirk::TakesPtx,
+        ],
+    ),
+    (
+        "Portable Computing Language",
+        &[
+            Quirk::MapsInPlace,
+            Quirk::CrashesCopyingSubBuffers,
+            Quirk::SearchesWorkingDirectoryFirst,
+            Quirk::LosesLocalsInStaticFunctions,
+            Quirk::CutsAtBarriers,
+        ],
+    ),
+    (
+        "rusticl",
+        &[
+            Quirk::MayStateFalseKernelLimits,
+            Quirk::CapsIterations,
+            Quirk::CrashesOnComputedBlocks,
+            Quirk::TakesFenceForBarrier,
+        ],
+    ),
 ];
 
 impl Quirk {
@@ -88,18 +122,18 @@ pub fn is_early_driver_thread(name: &str) -> bool {
 #[derive(Clone, Copy)]
 pub struct Revision {
     pub extension: &'static str,
-    pub version: u32,
+    /// Major, minor and patch.
+    pub version: [u32; 3],
 }
 
 /// Every recorded command has `properties`, and not only a launch.
 pub const COMMANDS_HAVE_PROPERTIES: Revision =
-    Revision { extension: "cl_khr_command_buffer", version: make_version(0, 9, 5) };
+    Revision { extension: "cl_khr_command_buffer", version: [0, 9, 5] };
 /// A running command buffer has no state of its own, and can be enqueued again.
-pub const NO_PENDING_STATE: Revision =
-    Revision { extension: "cl_khr_command_buffer", version: make_version(0, 9, 8) };
+pub const NO_PENDING_STATE: Revision = Revision { extension: "cl_khr_command_buffer", version: [0, 9, 8] };
 /// Changes to recorded launches come as arrays, and not as a linked list.
 pub const UPDATES_ARE_ARRAYS: Revision =
-    Revision { extension: "cl_khr_command_buffer_mutable_dispatch", version: make_version(0, 9, 2) };
+    Revision { extension: "cl_khr_command_buffer_mutable_dispatch", version: [0, 9, 2] };
 
 #[cfg(test)]
 mod tests {

@@ -1,0 +1,30 @@
+// A small launch writes a few elements of a large buffer, and another reads element argv[1] of it, or of its copy.
+// A driver that compiles the `//device` line writes one more element, at argv[2].
+#include "case.h"
+
+static const char *source = "kernel void mark(global float *data, int extra) {\n"
+                            "    float made = get_global_id(0) * 0.5f;\n"
+                            "    if (made < 3) data[get_global_id(0)] = made;\n"
+                            "    //device if (made == 0) data[extra] = 1;\n"
+                            "}\n"
+                            "kernel void use(global float *data, int at) { data[0] = 1 + data[at]; }\n";
+
+int main(int argc, char **argv)
+{
+    enum { BYTES = 64 << 20 };
+    case_env e = case_open();
+    case_build(&e, source, "mark");
+    cl_kernel kernels[] = {e.kernel, clCreateKernel(e.program, "use", NULL)};
+    cl_mem data = case_buffer(&e, 0, BYTES, NULL), copy = case_buffer(&e, 0, BYTES, NULL);
+    for (int k = 0; k < 2; k++) {
+        CHECK(clSetKernelArg(kernels[k], 0, sizeof data, k && argc > 3 ? &copy : &data));
+        CHECK(clSetKernelArg(kernels[k], 1, sizeof(int), &(int){atoi(argv[2 - k])}));
+        CHECK(clEnqueueNDRangeKernel(e.queue, kernels[k], 1, NULL, &(size_t){k ? 1 : 8}, NULL, 0, NULL, NULL));
+        CHECK(clEnqueueCopyBuffer(e.queue, data, copy, 0, 0, k ? 4 : 1 << 20, 0, NULL, NULL));
+    }
+    CHECK(clFinish(e.queue));
+    CHECK(clReleaseMemObject(data));
+    CHECK(clReleaseMemObject(copy));
+    CHECK(clReleaseKernel(kernels[1]));
+    return case_close(&e, 0);
+}
