@@ -44,14 +44,15 @@ def kernels(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
 
 
 def compiling(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
-    """Building each kernel alone and launching it, with clgdb's cache but not the driver's"""
-    print(f"{'':12}{'bare':>11}{'checked':>11}{'ratio':>8}")
+    """Building and launching each kernel alone, and then its twin, with clgdb's cache but not the driver's"""
+    print(f"{'':12}{'kernel':>11}{'twin':>11}{'ratio':>8}")
     ratios = []
     for name in kernels_in(bench.once([], "kernels", "1", "all").seconds):
         runs = (
             bench.typical([*WITHOUT_DRIVER_CACHE, *it], "kernels", "1", name, "1") for it in ([], checked)
         )
-        bare, twin = (times[f"first_{name}"] for times in runs)
+        bare, both = (times[f"first_{name}"] for times in runs)
+        twin = both - bare
         ratios.append(twin / bare)
         print(f"{name:12}{bare * 1e3:8.0f} ms{twin * 1e3:8.0f} ms{twin / bare:8.2f}", flush=True)
     print(f"{'median':34}{median(ratios):8.2f}")

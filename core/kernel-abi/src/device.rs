@@ -39,6 +39,8 @@ pub struct Twin {
     /// Whether it is sure to write its private and local memory before it reads that. Then `uninitialized` can find
     /// nothing in a launch whose buffers are wholly written.
     pub reads_only_written: bool,
+    /// The parameters that have no map, since its premises say that they are wholly written.
+    pub written_inputs: Vec<usize>,
     /// Whether it may take a pointer to global memory from memory, or make one from an integer.
     pub follows_pointers: bool,
     /// Whether it has loops of its own beside the kernel's, and so may go round many times as often.

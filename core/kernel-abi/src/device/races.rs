@@ -25,6 +25,8 @@ pub struct Premises {
     pub reports_same_value: bool,
     /// Whether the cells of local memory must lie in the shadow. They are several times faster in local memory.
     pub lacks_local_room: bool,
+    /// Whether the arguments that the kernel only reads are wholly written. That spares a driver much of its compiling.
+    pub has_written_inputs: bool,
 }
 
 /// An argument whose object overlaps another's, or is linked to it by overlaps.

@@ -1,4 +1,4 @@
-//! Finds what a twin's proofs against races may take for granted about a launch.
+//! Finds what a twin may take for granted about a launch.
 
 use std::ops::Range;
 
@@ -62,7 +62,22 @@ pub fn of(call: &Call, candidate: &Candidate) -> Premises {
         aliases: aliases(places.collect()),
         reports_same_value: call.config.settings.same_value_races,
         lacks_local_room: false,
+        has_written_inputs: false,
     }
+}
+
+pub fn is_written(call: &Call, object: Memory) -> bool {
+    let bytes = object.root_offset()..object.root_offset() + object.logical_size();
+    call.process.initialized(object).is_none_or(|known| known.covers(bytes))
+}
+
+/// Whether the arguments of these parameters are wholly written.
+pub fn are_written(call: &Call, candidate: &Candidate, parameters: &[usize]) -> bool {
+    let argument = |at: &usize| candidate.kernel.state()?.arguments.get(*at).cloned();
+    parameters
+        .iter()
+        .filter_map(|at| pointee(call, &argument(at)?))
+        .all(|(object, _)| is_written(call, object))
 }
 
 /// The global and the local size. A task has neither.

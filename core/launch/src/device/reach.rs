@@ -79,11 +79,6 @@ pub struct Reach {
     pub leases: Vec<(usize, Lease)>,
 }
 
-fn is_written(call: &Call, object: Memory) -> bool {
-    let bytes = object.root_offset()..object.root_offset() + object.logical_size();
-    call.process.initialized(object).is_none_or(|known| known.covers(bytes))
-}
-
 impl Reach {
     pub fn of(call: &Call, candidate: &Candidate, twin: &BuiltTwin) -> Result<Reach, Unsupported> {
         let given = candidate.kernel.state().map(|it| (it.arguments.clone(), it.indirect_pointers.clone()));
@@ -98,7 +93,7 @@ impl Reach {
             twin.signature.parameters.iter().zip(&arguments).map(target).collect::<Result<_, _>>()?;
         let objects = arguments.iter().enumerate().filter(|_| call.config.checks(Kind::Uninitialized));
         let objects = objects.filter_map(|(at, argument)| Some((at, premises::pointee(call, argument)?.0)));
-        let unwritten = objects.filter(|(_, object)| !is_written(call, *object)).collect();
+        let unwritten = objects.filter(|(_, object)| !premises::is_written(call, *object)).collect();
         let mut reach =
             Reach { arguments, indirect, targets, unwritten, table: Vec::new(), leases: Vec::new() };
         if twin.code.follows_pointers {

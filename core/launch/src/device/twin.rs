@@ -2,7 +2,8 @@
 
 use std::hash::Hash;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use clgdb_api::Handle;
 use clgdb_api::names::error_name;
@@ -71,6 +72,8 @@ pub struct BuiltTwin {
     pub device: Arc<DeviceInfo>,
     device_handle: Handle,
     takes_local_memory: bool,
+    /// Whether one of its written inputs has had unwritten bytes at some launch.
+    has_met_gaps: AtomicBool,
     /// By the limit on registers that each was built under.
     programs: Made<Option<u64>, Owned>,
     /// Logs that no launch uses, and that hold only zeros.
@@ -87,12 +90,21 @@ pub struct BuiltTwin {
 
 impl BuiltTwin {
     pub fn of(call: &Call, candidate: &Candidate) -> Result<Arc<BuiltTwin>, Unsupported> {
-        BuiltTwin::with(
+        let (checks, premises) = (call.config.settings.check.on_engine(), premises::of(call, candidate));
+        let lean = BuiltTwin::with(
             call,
             candidate,
-            call.config.settings.check.on_engine(),
-            &premises::of(call, candidate),
-        )
+            checks,
+            &Premises { has_written_inputs: true, ..premises.clone() },
+        )?;
+        // The other twin serves every launch, so from then on this one need not be compiled.
+        if lean.has_met_gaps.load(Relaxed)
+            || !premises::are_written(call, candidate, &lean.code.written_inputs)
+        {
+            lean.has_met_gaps.store(true, Relaxed);
+            return BuiltTwin::with(call, candidate, checks, &premises);
+        }
+        Ok(lean)
     }
 
     /// For a launch that can have no shadow.
@@ -181,6 +193,7 @@ impl BuiltTwin {
             context,
             device: target.device.clone(),
             device_handle,
+            has_met_gaps: false.into(),
             programs: Mutex::default(),
             spare_logs: Mutex::default(),
             clean_logs: 0.into(),

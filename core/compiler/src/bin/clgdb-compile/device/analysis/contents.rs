@@ -1,8 +1,9 @@
 //! Plans how a twin notes which memory is written: *flags* behind each local or private object that may be read too
 //! early, and a *map* for each buffer or image.
 
+use clgdb_kernel_abi::device::races::Premises;
 use clgdb_kernel_abi::manifest::{Operation, Space};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::accesses::{self, Access};
 use super::pointers::{Origin, Pointers};
@@ -18,11 +19,18 @@ pub struct Contents {
     pub units: FxHashMap<Origin, u64>,
     /// The kernel's parameters that take a map.
     pub mapped: Vec<usize>,
+    /// Those that need none.
+    pub written_inputs: Vec<usize>,
 }
 
 impl Contents {
     /// Gives nothing if some memory may be read or written unseen.
-    pub fn of(program: &Program, flows: &FxHashMap<Value, Flow>, pointers: &Pointers) -> Option<Contents> {
+    pub fn of(
+        program: &Program,
+        flows: &FxHashMap<Value, Flow>,
+        pointers: &Pointers,
+        premises: &Premises,
+    ) -> Option<Contents> {
         if program.variables.lack_result || !pointers.searched.is_empty() {
             return None;
         }
@@ -49,6 +57,11 @@ impl Contents {
         }
         contents.mapped.sort_unstable();
         contents.mapped.dedup();
+        let writes = all.iter().filter(|(access, _)| access.facts.operation != Operation::Read);
+        let written: FxHashSet<_> = writes.flat_map(|(_, origins)| origins).collect();
+        let is_input =
+            |index: &mut usize| premises.has_written_inputs && !written.contains(&Origin::Parameter(*index));
+        contents.written_inputs = contents.mapped.extract_if(.., is_input).collect();
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for (access, origins) in &all {

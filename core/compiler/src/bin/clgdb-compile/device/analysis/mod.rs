@@ -88,7 +88,8 @@ impl Analysis {
         let would_hang =
             is_for_cpu(translation) && flows.values().flat_map(Flow::instructions).any(may_take_local_lock);
         let follows = translation.checks.has(Kind::Uninitialized) && !would_hang;
-        let contents = follows.then(|| Contents::of(program, &flows, &pointers)).flatten();
+        let contents =
+            follows.then(|| Contents::of(program, &flows, &pointers, &translation.premises)).flatten();
         let may_overflow = translation.checks.has(Kind::Overflow)
             && !flows.values().all(|flow| overflows::are_impossible(program, flow, &ranges));
         let is_wanted = translation.checks.has(Kind::DataRace);

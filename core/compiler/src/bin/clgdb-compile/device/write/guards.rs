@@ -162,6 +162,10 @@ impl Writer<'_> {
     fn examination(&mut self, access: &Access, target: &Pointer, doubts: &Doubts) -> String {
         let slot = self.access_slots(access);
         let (Pointer { offset, size, object, .. }, Doubts { mask, forbidding, .. }) = (target, doubts);
+        // Nothing else can be wrong, and a driver compiles this sooner.
+        if !(doubts.may_be_argument || doubts.may_be_misaligned || doubts.may_be_unknown) {
+            return format!("clgdb_report(CLGDB_LOG, {slot}, {object}, {offset}, 0, 0)");
+        }
         // Taking a private variable's address would keep it out of registers.
         let address = match doubts.may_be_misaligned || doubts.may_be_unknown {
             true => format!("CLGDB_ADDRESS({})", target.address()),

@@ -125,6 +125,7 @@ pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -
             checks,
             sieved: sieves.into_iter().flatten().collect(),
             reads_only_written,
+            written_inputs: analysis.contents.iter().flat_map(|it| it.written_inputs.clone()).collect(),
             ..Twin::default()
         },
         sites: Sites::default(),
