@@ -39,7 +39,7 @@ kernel void work(
         // work.cl:7
         idxprom_9 = (long)conv_5;
         arrayidx_10 = idxprom_9 * 4l;
-        if (((ulong)(arrayidx_10) < CLGDB_LIMIT(64ul, 2, 4, 0) || clgdb_examine(CLGDB_LOG, 1, arrayidx_10, 64ul, 2, 4, 3, CLGDB_NO_WRITES, 2 / CLGDB_SKEW(1))))
+        if (((ulong)(arrayidx_10) < CLGDB_LIMIT(64ul, 2, 4, 0) || clgdb_report(CLGDB_LOG, 1, 2, arrayidx_10, 0, 0)))
             *(local any_int_11 *)(((local char *)&work_tile_3) + arrayidx_10) = conv_5;
         // work.cl:8
         clgdb_me.stop = 1;
@@ -51,7 +51,7 @@ kernel void work(
         xor_12 = conv_5 ^ 1;
         idxprom4_13 = (long)xor_12;
         arrayidx5_14 = idxprom4_13 * 4l;
-        if (((ulong)(arrayidx5_14) < CLGDB_LIMIT(64ul, 2, 4, 0) || clgdb_examine(CLGDB_LOG, 4, arrayidx5_14, 64ul, 2, 4, 3, CLGDB_NO_READS, 2 / CLGDB_SKEW(1))))
+        if (((ulong)(arrayidx5_14) < CLGDB_LIMIT(64ul, 2, 4, 0) || clgdb_report(CLGDB_LOG, 4, 2, arrayidx5_14, 0, 0)))
             t_15 = *(local any_int_11 *)(((local char *)&work_tile_3) + arrayidx5_14);
         else t_15 = 0;
         call6_16 = get_global_id((uint)0);

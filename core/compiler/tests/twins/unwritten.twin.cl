@@ -89,7 +89,7 @@ kernel void work(
     t_25 = best_11;
     call7_26 = get_global_id((uint)0);
     arrayidx8_27 = (out_2_offset + call7_26 * 4l);
-    if (((ulong)(arrayidx8_27) < CLGDB_LIMIT(out_2_size, out_2_object, 4, 0) || clgdb_examine(CLGDB_LOG, 9, arrayidx8_27, out_2_size, out_2_object, 4, 0, 0, out_2_object / CLGDB_SKEW(1))) && (!(out_2_object & CLGDB_HAS_GAPS) || clgdb_set_map_once((clgdb_bad->maps[1]), (clgdb_bad->starts[1]) + arrayidx8_27, 4, 4)))
+    if (((ulong)(arrayidx8_27) < CLGDB_LIMIT(out_2_size, out_2_object, 4, 0) || clgdb_examine(CLGDB_LOG, 9, arrayidx8_27, out_2_size, out_2_object, 4, 0, 0, out_2_object / CLGDB_SKEW(1))) && (!(out_2_object & CLGDB_HAS_GAPS) || clgdb_set_map((clgdb_bad->maps[1]), (clgdb_bad->starts[1]) + arrayidx8_27, 4, 4)))
         *(global any_float_6 *)(out_2_base + arrayidx8_27) = t_25;
     clgdb_report_values(CLGDB_LOG, clgdb_bad);
     return;

@@ -227,7 +227,9 @@ impl Writer<'_> {
         let MemoryAccess { size, alignment, .. } = access.facts;
         let piece = WIDEST_PIECE.min(alignment.max(1)).min(1 << size.trailing_zeros());
         let arguments = format!("{map}, {start} + {offset}, {size}, {piece}");
-        let form = if self.analysis.is_repeated(access.instruction) { "" } else { "_once" };
+        // Setting one piece takes no more code than a call does.
+        let is_short = size == piece && access.facts.operation == Operation::Write;
+        let form = if is_short || self.analysis.is_repeated(access.instruction) { "" } else { "_once" };
         Some(Steps {
             unless: Some(format!("!({object} & CLGDB_HAS_GAPS)")),
             masks: None,

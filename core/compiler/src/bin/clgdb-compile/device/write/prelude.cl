@@ -61,12 +61,16 @@ CLGDB_STATIC void clgdb_publish(CLGDB_LOG_PARAMETERS, volatile global clgdb_reco
     atomic_inc(clgdb_log);
 }
 
-// Gives false, so that it can end a guard.
-CLGDB_COLD bool clgdb_report(CLGDB_LOG_PARAMETERS, uint slot, uint object, long first, long second, long third) {
+CLGDB_HOT void clgdb_log_fault(CLGDB_LOG_PARAMETERS, uint slot, uint object, long first, long second, long third) {
     if (clgdb_claim(CLGDB_RECORD(slot))) {
         clgdb_set_details(CLGDB_RECORD(slot), first, second, third);
         clgdb_publish(CLGDB_LOG, CLGDB_RECORD(slot), CLGDB_NAME(object));
     }
+}
+
+// Gives false, so that it can end a guard.
+CLGDB_COLD bool clgdb_report(CLGDB_LOG_PARAMETERS, uint slot, uint object, long first, long second, long third) {
+    clgdb_log_fault(CLGDB_LOG, slot, object, first, second, third);
     return false;
 }
 
@@ -76,6 +80,6 @@ CLGDB_COLD bool clgdb_examine(CLGDB_LOG_PARAMETERS, uint slot, long offset, ulon
     bool is_outside = CLGDB_CHECKS_BOUNDS && (ulong)offset >= CLGDB_LIMIT(size, 0, bytes, 0);
     bool is_misaligned = (offset & mask) && (address & mask);
     if (is_outside || is_misaligned || (object & forbidding))
-        clgdb_report(CLGDB_LOG, slot + (is_outside ? 0 : is_misaligned ? 1 : 2), object, offset, 0, 0);
+        clgdb_log_fault(CLGDB_LOG, slot + (is_outside ? 0 : is_misaligned ? 1 : 2), object, offset, 0, 0);
     return !is_outside && !is_misaligned;
 }
