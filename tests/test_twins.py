@@ -170,6 +170,23 @@ def test_all_the_notes_together_change_nothing_and_miss_no_race(cases):
     assert racy.kinds == ["data-race"] * racy.twin_launches, racy.stderr
 
 
+def test_the_device_alone_tells_callers_apart_as_the_engine_does(cases):
+    def stacks(result):
+        return sorted(
+            [
+                fault["kernel"]["name"],
+                *((frame["function"], frame["line"]) for frame in fault["kernel_stack"]),
+            ]
+            for fault in result.faults
+            if fault["kind"] != "unsupported"
+        )
+
+    file, checks = PROGRAMS / "twin_callers.cl", "out-of-bounds,uninitialized"
+    device = cases(file, True, options=["--on", "device", "--engine-budget", "0", "--check", checks])
+    assert stacks(device) == stacks(cases(file, True, "engine", checks))
+    assert len(stacks(device)) == 9, device.stderr
+
+
 @pytest.fixture
 def contents(build, clgdb):
     def run(*arguments, options=()):
@@ -269,6 +286,13 @@ def test_a_possible_race_is_neither_an_error_nor_a_pass(launches):
     result = launches("flag")
     assert (result.status, result.kinds) == (67, ["unsupported"]), result.stderr
     assert "may have a race here" in result.stderr
+
+
+@pytest.mark.needs_pocl
+def test_a_shadow_makes_room_for_the_programs_own_buffer(build, clgdb):
+    how = {"driver": altered_pocl(build, "refusing_driver"), "env": {"MEMORY_LIMIT": str(13 << 20)}}
+    result = clgdb.run(build(PROGRAMS / "twin_races.c"), "crowded", options=ALONE, **how)
+    assert (result.status, result.twin_launches, result.stdout.count("no memory")) == (0, 1, 1), result.stderr
 
 
 @pytest.mark.needs_pocl

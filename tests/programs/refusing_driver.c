@@ -1,6 +1,7 @@
 // PoCL, which refuses the frequent calls while the variable REFUSE is set, and prints each refusal.
-// It also refuses to launch the kernel that REFUSED_KERNEL names.
+// It also refuses to launch the kernel that REFUSED_KERNEL names, and buffers beyond MEMORY_LIMIT bytes.
 #include "pocl_stand_in.h"
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,12 +14,30 @@ static cl_int set(cl_kernel kernel, cl_uint index, size_t size, const void *valu
     return REFUSES() ? CL_INVALID_OPERATION : pocl.clSetKernelArg(kernel, index, size, value);
 }
 
+static atomic_size_t taken;
+
+static void give_back(cl_mem buffer, void *size)
+{
+    taken -= (size_t)size;
+}
+
 static cl_mem create(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *err)
 {
-    if (!REFUSES())
-        return pocl.clCreateBuffer(context, flags, size, host, err);
-    *err = CL_INVALID_OPERATION;
-    return NULL;
+    const char *limit = getenv("MEMORY_LIMIT");
+    if (REFUSES()) {
+        *err = CL_INVALID_OPERATION;
+        return NULL;
+    } else if (limit && taken + size > atol(limit)) {
+        puts("no memory");
+        *err = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+        return NULL;
+    }
+    cl_mem buffer = pocl.clCreateBuffer(context, flags, size, host, err);
+    if (limit && buffer) {
+        taken += size;
+        pocl.clSetMemObjectDestructorCallback(buffer, give_back, (void *)size);
+    }
+    return buffer;
 }
 
 static cl_int retain(cl_mem memory)

@@ -108,6 +108,14 @@ int main(int argc, char **argv)
         scatter(0, is_racy);
     } else if (!strcmp(name, "out_of_order")) {
         scatter(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, is_racy);
+    } else if (!strcmp(name, "crowded")) {
+        case_build(&e, SOURCE, "scatter");
+        cl_mem out = case_buffer(&e, CL_MEM_READ_WRITE, 4 << 20, NULL);
+        int mask = N - 1;
+        SET(0, out), SET(1, n), SET(2, mask);
+        launch(e.queue, N, 1);
+        CHECK(clFinish(e.queue));
+        case_buffer(&e, CL_MEM_READ_WRITE, 8 << 20, NULL);
     } else if (!strcmp(name, "no_room")) {
         tiles();
     } else {

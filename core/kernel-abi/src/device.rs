@@ -1,8 +1,10 @@
 //! A *twin*: one kernel, rewritten as OpenCL C that checks itself on the real device.
 //!
 //! The twin has the kernel's name and parameters, followed by [`Extra`] ones. It writes what it finds to a log in
-//! global memory, which starts as zeros: a [`Header`], and then a [`Record`] for each of the twin's [`Slot`]s.
+//! global memory, which starts as zeros: a [`Header`], and then a [`Record`] for each of the twin's [`Slot`]s,
+//! once or [several times over](Calls::records_per_slot).
 
+pub mod calls;
 pub mod races;
 
 use bytemuck::{Pod, Zeroable};
@@ -14,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::images::{Color, SamplerModes};
 use crate::manifest::{Site, Use, Uses, Variable};
+use calls::{Calls, FIRST_PATH_BIT};
 use races::{Races, Rival};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,6 +37,7 @@ pub struct Twin {
     pub variables: Vec<Variable>,
     pub gaps: Vec<Gap>,
     pub races: Races,
+    pub calls: Calls,
     /// For each of the kernel's own parameters, unless the compiler lost sight of it.
     pub uses: Vec<Option<Uses>>,
     /// Whether it is sure to write its private and local memory before it reads that. Then `uninitialized` can find
@@ -62,7 +66,7 @@ pub struct Flagged {
 pub enum Extra {
     /// A buffer of [`Twin::log_size`] bytes. Launches of one twin may share it.
     Log,
-    /// A `u32` of the host's choice, which comes back as [`Fault::launch`].
+    /// A `u32` of the host's choice, below a [path's bits](FIRST_PATH_BIT), which comes back as [`Fault::launch`].
     Launch,
     /// The [`Extent`] of the argument for this parameter, which points to global, constant or local memory.
     Extent { parameter: usize },
@@ -163,6 +167,8 @@ pub fn allocation_table(allocations: impl IntoIterator<Item = (u64, u64, Access)
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Slot {
     pub site: usize,
+    /// An index of [`Calls::places`]: where the finding stands.
+    pub place: usize,
     pub problem: Problem,
 }
 
@@ -255,13 +261,15 @@ impl Object {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
-    /// Its index among the twin's slots, which tells it from the other faults of a log.
+    /// Its index among the twin's slots.
     pub slot: usize,
     /// An index of the twin's sites.
     pub site: usize,
     /// At least how often it happened. A work-item's faults in one run of a loop may count as one.
     pub hits: u32,
     pub launch: u32,
+    /// By which [calls] the work-item came to the site.
+    pub path: u32,
     pub global_id: [u64; 3],
     pub details: Details,
 }
@@ -335,20 +343,32 @@ pub enum Details {
 
 impl Twin {
     pub fn log_size(&self) -> usize {
-        size_of::<Header>() + self.slots.len() * size_of::<Record>()
+        size_of::<Header>() + self.slots.len() * self.calls.records_per_slot * size_of::<Record>()
     }
 
     /// The faults in a copy of the log.
     pub fn faults(&self, log: &[u8]) -> Vec<Fault> {
         let records = log.get(size_of::<Header>()..).unwrap_or_default().chunks_exact(size_of::<Record>());
         let records: Vec<Record> = records.map(bytemuck::pod_read_unaligned).collect();
-        let fault = |(slot, (record, Slot { site, problem })): (usize, (&Record, &Slot))| {
-            let details = record.decode(*problem, &records[slot..], self)?;
+        let fault = |(index, (record, Slot { site, problem, .. })): (usize, (&Record, &Slot))| {
+            let details = record.decode(*problem, &records[index..], self)?;
             let Record { hits, launch, global_id, .. } = *record;
-            Some(Fault { slot, site: *site, hits, launch, global_id, details })
+            let (launch, path) = (launch % (1 << FIRST_PATH_BIT), launch >> FIRST_PATH_BIT);
+            Some(Fault {
+                slot: index % self.slots.len(),
+                site: *site,
+                hits,
+                launch,
+                path,
+                global_id,
+                details,
+            })
         };
-        let complete =
-            records.iter().zip(&self.slots).enumerate().filter(|(_, (record, _))| record.is_complete != 0);
+        let complete = records
+            .iter()
+            .zip(self.slots.iter().cycle())
+            .enumerate()
+            .filter(|(_, (record, _))| record.is_complete != 0);
         complete.filter_map(fault).collect()
     }
 }

@@ -260,6 +260,10 @@ impl Launcher {
 }
 
 impl Observer for Launcher {
+    fn on_shortage(&self) -> bool {
+        self.device.free_memory()
+    }
+
     fn after_failed_commands(&self) {
         self.pauses.deferred.end_cancelled();
     }

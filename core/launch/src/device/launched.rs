@@ -45,7 +45,7 @@ impl TwinLaunch {
         self.opinion.as_ref().is_some_and(Opinion::is_whole)
     }
 
-    /// Where both have seen a bug, the engine names the same work-item in every run, and knows its callers.
+    /// Where both have seen a bug, the engine names the same work-item in every run.
     pub fn in_engines_words(&self, own: Finding) -> Finding {
         let Some(Opinion::Asked(answer)) = &self.opinion else { return own };
         let Some(mut same) = answer.lock().doubled.iter().find(|it| is_same_finding(it, &own)).cloned()
@@ -101,9 +101,16 @@ impl TwinLaunch {
         };
         finding.related.extend(objects.into_iter().filter_map(created));
         let (work_item, checked_on) = (Some(work_item), Some(CheckedOn::Device));
+        let location = finding.location.or_else(|| twin.code.sites[logged.site].location.clone());
+        let mut kernel_stack = twin.code.calls.stack(twin.code.slots[logged.slot].place, logged.path);
+        // A race may stand on its other access.
+        if kernel_stack.first().is_some_and(|own| own.line != location.as_ref().map(|at| at.line)) {
+            kernel_stack.clear();
+        }
         self.complete(Finding {
             count: logged.hits.max(1).into(),
-            location: finding.location.or_else(|| twin.code.sites[logged.site].location.clone()),
+            location,
+            kernel_stack,
             kernel: Some(KernelContext { work_item, checked_on, ..self.context(twin) }),
             ..finding
         })

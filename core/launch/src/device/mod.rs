@@ -174,6 +174,11 @@ impl DeviceChecks {
         }
     }
 
+    /// Gives up the device's memory that the next launch can make anew, and tells whether there was any.
+    pub fn free_memory(&self) -> bool {
+        self.logs.shadows.release()
+    }
+
     /// Holds an exiting program up for a moment, so that the launches which it has not waited for are read.
     pub fn finish_before_exit(&self) {
         self.logs.finish_before_exit();

@@ -133,7 +133,7 @@ fn findings<'a>(
 ) -> Vec<(Finding, &'a TwinLaunch)> {
     let mut faults: Vec<_> = faults.iter().collect();
     faults.retain(|it| !matches!(it.details, Details::PossibleRace | Details::BadValue { used: None, .. }));
-    faults.sort_by_key(|fault| (fault.launch, fault.slot));
+    faults.sort_by_key(|fault| (fault.launch, fault.slot, fault.path));
     let mut found: Vec<(Finding, &TwinLaunch)> = Vec::new();
     for fault in faults {
         // An unchecked write, as from inline assembly, may have hit the log. The fault is still reported.

@@ -215,9 +215,9 @@ impl Shadows {
         }
     }
 
-    /// A driver keeps a buffer until its launches have ended.
-    pub fn release(&self) {
+    /// Tells whether there were any. A driver keeps a buffer until its launches have ended.
+    pub fn release(&self) -> bool {
         let all = std::mem::take(&mut *self.0.lock());
-        drop(all);
+        !all.is_empty()
     }
 }

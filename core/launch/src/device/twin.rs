@@ -250,7 +250,7 @@ pub fn is_same_bug(first: &Finding, second: &Finding) -> bool {
     }
 }
 
-/// Bad accesses on one line are told apart by their variables, and by their callers, which only the engine knows.
+/// Bad accesses on one line are told apart by their variables, and by their callers. A twin may not know those.
 pub fn is_same_finding(first: &Finding, second: &Finding) -> bool {
     let lacks_callers = second.kernel.as_ref().is_some_and(|it| it.checked_on == Some(CheckedOn::Device))
         && second.kernel_stack.is_empty();

@@ -60,8 +60,11 @@ impl Tracker {
     /// The quarantine must not be why the device runs out of memory.
     #[cold]
     pub(super) fn retry_with_more_memory(&self, call: &mut Call) {
-        if (clgdb_driver::is_shortage(call.code()) || call.entry() == Entry::clSVMAlloc) && self.settle(call)
-        {
+        if !clgdb_driver::is_shortage(call.code()) && call.entry() != Entry::clSVMAlloc {
+            return;
+        }
+        let has_freed = self.observers().iter().filter(|observer| observer.on_shortage()).count() > 0;
+        if self.settle(call) || has_freed {
             call.call_driver();
         }
     }

@@ -40,6 +40,11 @@ pub trait Observer: Sync {
     /// It gives up its last reference to memory that has been mapped, or that is shared with graphics.
     fn on_last_release(&self, call: &mut Call, memory: Memory) {}
 
+    /// The driver lacks memory for one of the application's calls. Tells whether some has been freed.
+    fn on_shortage(&self) -> bool {
+        false
+    }
+
     /// One of the application's callbacks is about to be told an event's status.
     fn on_event_status(&self, event: Object, status: i32) {}
 

@@ -6,8 +6,8 @@
 use clgdb_compiler::request::Translation;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::Space;
-use clgdb_kernel_abi::symbols::KERNEL_BODY;
-use clgdb_model::finding::Kind;
+use clgdb_kernel_abi::symbols::{KERNEL_BODY, source_name};
+use clgdb_model::finding::{Frame, Kind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::accesses::is_annotation;
@@ -34,12 +34,23 @@ pub struct Program {
     /// By instruction and operand, outermost first.
     subscripts: FxHashMap<(Value, u32), Vec<Subscript>>,
     signed_arithmetic: FxHashSet<Value>,
+    /// The names of the source's functions, inlined or not, by their subprograms.
+    names: FxHashMap<Value, String>,
 }
 
 impl Program {
     /// The subscripts on the way to the pointer that is an operand of `instruction`.
     pub fn subscripts(&self, instruction: Value, operand: u32) -> &[Subscript] {
         self.subscripts.get(&(instruction, operand)).map_or(&[], Vec::as_slice)
+    }
+
+    /// An instruction's own line, and those of the calls that were inlined on the way to it. Empty if one is not known.
+    pub fn frames(&self, instruction: Value) -> Vec<Frame> {
+        let frames = instruction.source_lines().map(|at| {
+            let function = Some(at.in_scopes(|scope| self.names.get(&scope).cloned())?);
+            Some(Frame { function, file: Some(at.file), line: Some(at.line), module: None })
+        });
+        frames.collect::<Option<_>>().unwrap_or_default()
     }
 
     /// Whether an addition, a subtraction or a multiplication has the flag `nsw`.
@@ -64,6 +75,9 @@ pub fn program(units: &[&[u8]], translation: &Translation) -> Result<Program, Un
     mark_first_members(module);
     mark_member_arrays(module);
     link::reveal_constants(module, false);
+    let name = |function: Value| source_name(function.name().trim_start_matches(KERNEL_BODY)).to_owned();
+    let names =
+        module.definitions().into_iter().filter_map(|it| Some((it.subprogram_scope()?, name(it)))).collect();
     inline(module, machine, &must_be_inlined(module, translation), kernel)?;
     let variables = Variables::prepare(module, translation.checks.has(Kind::Uninitialized));
     // Once pointers no longer pass through variables, `p = &a[i][j]; *p` would look like a subscript.
@@ -71,7 +85,15 @@ pub fn program(units: &[&[u8]], translation: &Translation) -> Result<Program, Un
     module.run("mem2reg", machine)?;
     module.definitions().into_iter().for_each(|function| invariants::move_out_of_headers(module, function));
     let signed_arithmetic = signed_arithmetic(module, &module.text())?;
-    Ok(Program { module, kernel, functions: callers_first(kernel), variables, subscripts, signed_arithmetic })
+    Ok(Program {
+        module,
+        kernel,
+        functions: callers_first(kernel),
+        variables,
+        subscripts,
+        signed_arithmetic,
+        names,
+    })
 }
 
 fn refuse_foreign_variables(module: Module) -> Result<(), Unsupported> {

@@ -201,6 +201,12 @@ functions! {
     LLVMMDStringInContext2(context: Handle, text: *const u8, size: usize) -> Handle;
     LLVMValueAsMetadata(value: Value) -> Handle;
 
+    LLVMDILocationGetLine(location: Handle) -> c_uint;
+    LLVMDILocationGetScope(location: Handle) -> Handle;
+    LLVMDILocationGetInlinedAt(location: Handle) -> Handle;
+    LLVMDIScopeGetFile(scope: Handle) -> Handle;
+    LLVMDIFileGetFilename(file: Handle, size: *mut c_uint) -> *const u8;
+    LLVMDIFileGetDirectory(file: Handle, size: *mut c_uint) -> *const u8;
     LLVMGetSubprogram(function: Value) -> Handle;
     LLVMDIGlobalVariableExpressionGetVariable(expression: Handle) -> Handle;
     LLVMDIVariableGetScope(variable: Handle) -> Handle;

@@ -4,6 +4,7 @@ pub mod api;
 mod attributes;
 mod builder;
 mod constants;
+mod locations;
 mod types;
 mod value;
 

@@ -4,7 +4,7 @@
 use clgdb_kernel_abi::device::{Problem, Purpose, SureUse};
 use clgdb_kernel_abi::manifest::Action;
 
-use super::Writer;
+use super::{Writer, paths};
 use crate::device::analysis::consequences::sure_use;
 use crate::device::analysis::pointers::Origin;
 use crate::llvm::{Op, Value};
@@ -58,14 +58,16 @@ impl Writer<'_> {
         let used =
             source.used.map(|(user, purpose)| SureUse { site: self.site(user, Action::Call), purpose });
         let problems: Vec<_> = used.map(Some).into_iter().chain([None]).map(Problem::BadValue).collect();
-        self.slots(source.at, source.action.clone(), &problems)
+        let user = source.used.filter(|_| matches!(source.action, Action::Access(_))).map(|(user, _)| user);
+        self.slots_for(source.at, source.action.clone(), &problems, user.unwrap_or(source.at))
     }
 
     /// An expression that is always true. `bad` tells how much of the value is bad.
     pub(super) fn note_bad_value(&mut self, source: &Source, bad: &str) -> String {
         let (Source { used, object, offset, .. }, slot) = (source, self.slot_of(source));
         let function = if used.is_some() { "clgdb_note_used" } else { "clgdb_note" };
-        format!("{function}(clgdb_bad, {bad}, {slot}, {object}, {offset})")
+        let path = if self.has_paths(source.at) { format!(" | {}", paths::OWN) } else { String::new() };
+        format!("{function}(clgdb_bad, {bad}, {slot}{path}, {object}, {offset})")
     }
 
     /// The same in one operation, but without the offset. The masks are set if some of the value is bad, and if all is.
@@ -75,6 +77,9 @@ impl Writer<'_> {
         origin: Origin,
         [some, all]: [String; 2],
     ) -> Option<String> {
+        if source.used.is_some() && self.has_paths(source.at) {
+            return None;
+        }
         let (slot, object) = (self.slot_of(source), self.object_of(origin).code());
         let masks = match source.used {
             Some(_) if some != all => vec![all, some],

@@ -70,7 +70,7 @@ impl Writer<'_> {
             return self.give_up(&format!("a call of {} does not match its definition", callee.name()));
         }
         let (pointers, mut arguments) =
-            (&self.analysis.pointers, vec![format!("CLGDB_LOG{}", super::deferred::ARGUMENT)]);
+            (&self.analysis.pointers, vec![self.log_arguments(call) + super::deferred::ARGUMENT]);
         arguments.extend(self.searches().then(|| "clgdb_objects".into()));
         arguments.extend(self.races().map(|_| super::races::ARGUMENT.into()));
         arguments.extend(self.notes_bad_values().then(|| super::bad_values::ARGUMENT.into()));

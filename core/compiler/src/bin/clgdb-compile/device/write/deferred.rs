@@ -6,9 +6,9 @@
 use clgdb_kernel_abi::device::Problem;
 use clgdb_kernel_abi::manifest::Action;
 
-use super::Writer;
 use super::guards::Doubts;
 use super::pointers::Pointer;
+use super::{Writer, paths};
 use crate::device::analysis::accesses::{Access, Reach};
 use crate::device::analysis::pointers::Origin;
 use crate::device::prepare::Subscript;
@@ -29,6 +29,10 @@ pub struct Deferred {
     report: Vec<String>,
 }
 
+fn with_path(slot: usize, part: &str, has_path: bool) -> String {
+    if has_path { format!("{slot} | {part}.path") } else { slot.to_string() }
+}
+
 impl Writer<'_> {
     pub(super) fn is_deferred(&self, access: &Access, doubts: &Doubts) -> bool {
         let at = access.instruction;
@@ -47,6 +51,11 @@ impl Writer<'_> {
             [Origin::Variable(holder)] => Some(self.pointer(holder)),
             _ => None,
         }
+    }
+
+    /// The field that keeps the path, if an access's function has several.
+    fn path_field(&self, access: &Access) -> Option<(&'static str, &'static str)> {
+        self.has_paths(access.instruction).then_some(("path", paths::OWN))
     }
 
     /// The name of a guard's part. `report` is given that name.
@@ -88,7 +97,9 @@ impl Writer<'_> {
             (self.text(step.operand(2)), self.pointer(step.operand(0)), self.only_object(access));
         let mut fields = vec![("offset", array.offset.as_str()), ("index", &index)];
         fields.extend(only.is_none().then_some(("object", array.object.as_str())));
+        let path = self.path_field(access).inspect(|field| fields.push(*field));
         let part = self.part(access, Some(step), |part| {
+            let slot = with_path(slot, part, path.is_some());
             let object = only.map_or(format!("{part}.object"), |only| only.object);
             vec![
                 format!("if ({part}.has_failed)"),
@@ -116,7 +127,9 @@ impl Writer<'_> {
         if only.is_none() {
             fields.extend([("size", target.size.as_str()), ("object", &target.object)]);
         }
+        let path = self.path_field(access).inspect(|field| fields.push(*field));
         let part = self.part(access, None, |part| {
+            let slot = with_path(slot, part, path.is_some());
             let flagged = only.as_ref().filter(|_| has_flags).map(|Pointer { object, .. }| {
                 format!(" || (({object} & ({forbidding})) && {part}.offset != CLGDB_NEVER)")
             });

@@ -16,6 +16,7 @@ mod hoisting;
 mod images;
 mod joins;
 mod memory;
+mod paths;
 mod pixels;
 mod pointers;
 mod races;
@@ -26,6 +27,7 @@ mod variables;
 
 use clgdb_compiler::request::Translation;
 use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::device::calls::FIRST_PATH_BIT;
 use clgdb_kernel_abi::device::{Gap, Object, Problem, Slot, Twin};
 use clgdb_kernel_abi::manifest::{Action, Space};
 use clgdb_kernel_abi::symbols::source_name;
@@ -46,6 +48,7 @@ struct Writer<'a> {
     translation: &'a Translation,
     twin: Twin,
     sites: Sites,
+    paths: paths::Paths,
     first_slots: FxHashMap<Slot, usize>,
     /// The indices of the twin's variables.
     variables: FxHashMap<Value, usize>,
@@ -129,6 +132,7 @@ pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -
             ..Twin::default()
         },
         sites: Sites::default(),
+        paths: paths::Paths::of(program, analysis),
         first_slots: FxHashMap::default(),
         variables: FxHashMap::default(),
         entries: Vec::new(),
@@ -158,7 +162,7 @@ pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -
 }
 
 impl<'a> Writer<'a> {
-    fn finish(self, functions: &str) -> Result<Twin, Unsupported> {
+    fn finish(mut self, functions: &str) -> Result<Twin, Unsupported> {
         if let Some(refusal) = self.refusal {
             return Err(refusal);
         }
@@ -173,7 +177,16 @@ impl<'a> Writer<'a> {
             true => "#define CLGDB_FENCE\n",
             false => "#define CLGDB_FENCE mem_fence(CLK_GLOBAL_MEM_FENCE)\n",
         };
-        source += &format!("#define CLGDB_CHECKS_BOUNDS {}\n\n", u8::from(self.checks_bounds()));
+        source += &format!("#define CLGDB_CHECKS_BOUNDS {}\n", u8::from(self.checks_bounds()));
+        let slots = self.twin.slots.len();
+        if slots >> FIRST_PATH_BIT != 0 {
+            return Err(Unsupported::new("it has too many accesses"));
+        }
+        self.twin.calls = std::mem::take(&mut self.paths).finish(self.program, slots);
+        source += &format!(
+            "#define CLGDB_SLOTS {slots}\n#define CLGDB_RECORDS_PER_SLOT {}\n#define CLGDB_FIRST_PATH_BIT {FIRST_PATH_BIT}\n\n",
+            self.twin.calls.records_per_slot
+        );
         source += include_str!("prelude.cl");
         if code.contains(joins::PIN) {
             source += joins::DEFINITION;
@@ -300,9 +313,14 @@ impl<'a> Writer<'a> {
 
     /// The first of a site's slots, which follow each other in the log.
     fn slots(&mut self, at: Value, action: Action, problems: &[Problem]) -> usize {
-        let (site, slots) = (self.site(at, action), &mut self.twin.slots);
-        *self.first_slots.entry(Slot { site, problem: problems[0] }).or_insert_with(|| {
-            slots.extend(problems.iter().map(|problem| Slot { site, problem: *problem }));
+        self.slots_for(at, action, problems, at)
+    }
+
+    /// The same, for a finding that stands on another instruction of the function.
+    fn slots_for(&mut self, at: Value, action: Action, problems: &[Problem], blamed: Value) -> usize {
+        let (site, place, slots) = (self.site(at, action), self.place(blamed), &mut self.twin.slots);
+        *self.first_slots.entry(Slot { site, place, problem: problems[0] }).or_insert_with(|| {
+            slots.extend(problems.iter().map(|problem| Slot { site, place, problem: *problem }));
             slots.len() - problems.len()
         })
     }

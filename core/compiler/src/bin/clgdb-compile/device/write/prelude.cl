@@ -28,7 +28,7 @@ typedef struct { uint hits, is_complete, launch, object; ulong global_id[3], det
 #define CLGDB_LOG clgdb_log, clgdb_launch
 
 // What a guard in a loop keeps until the work-item ends: its first fault, or else its last offset.
-typedef struct { long offset, index; ulong size; uint object; bool has_failed; } clgdb_fault;
+typedef struct { long offset, index; ulong size; uint object, path; bool has_failed; } clgdb_fault;
 #define CLGDB_NEVER LONG_MIN
 
 // An object's start counts as aligned for any type, and so does an aligned address.
@@ -37,7 +37,11 @@ CLGDB_STATIC uint clgdb_argument(uint name, ulong2 extent, ulong address) {
     return name | CLGDB_FLAGS(extent.x) | CLGDB_SKEW((offset | -offset) & (low | -low) & 127);
 }
 
-#define CLGDB_RECORD(slot) ((global clgdb_record *)(clgdb_log + 2) + (slot))
+// The high bits of `clgdb_launch` number the calls that lead to the running function. A fault that is reported after
+// its function has returned has them in its slot.
+#define CLGDB_PATH(word) ((word) >> CLGDB_FIRST_PATH_BIT << CLGDB_FIRST_PATH_BIT)
+#define CLGDB_RECORD(slot) ((global clgdb_record *)(clgdb_log + 2) + (slot) + \
+    (clgdb_launch >> CLGDB_FIRST_PATH_BIT) % CLGDB_RECORDS_PER_SLOT * CLGDB_SLOTS)
 
 // Counts a fault, and tells whether it is its slot's first. Counting stops at a million, since it is slow.
 CLGDB_STATIC bool clgdb_claim(volatile global clgdb_record *record) {
@@ -62,6 +66,8 @@ CLGDB_STATIC void clgdb_publish(CLGDB_LOG_PARAMETERS, volatile global clgdb_reco
 }
 
 CLGDB_HOT void clgdb_log_fault(CLGDB_LOG_PARAMETERS, uint slot, uint object, long first, long second, long third) {
+    clgdb_launch |= CLGDB_PATH(slot);
+    slot -= CLGDB_PATH(slot);
     if (clgdb_claim(CLGDB_RECORD(slot))) {
         clgdb_set_details(CLGDB_RECORD(slot), first, second, third);
         clgdb_publish(CLGDB_LOG, CLGDB_RECORD(slot), CLGDB_NAME(object));

@@ -4,7 +4,7 @@
 
 use clgdb_kernel_abi::item::{CALL_LEVELS, ItemHeader};
 use clgdb_kernel_abi::manifest::Action;
-use clgdb_kernel_abi::symbols::split_mangled;
+use clgdb_kernel_abi::symbols::{KERNEL_BODY, source_name};
 use rustc_hash::FxHashMap;
 
 use super::Pass;
@@ -34,8 +34,7 @@ impl Pass<'_, '_> {
         if call.location().is_none() {
             return;
         }
-        let symbol = callee.name();
-        let callee = split_mangled(&symbol).map_or(&*symbol, |(name, _)| name).to_owned();
+        let callee = source_name(callee.name().trim_start_matches(KERNEL_BODY)).to_owned();
         let (build, site) = (self.module.before(call), self.rewrite.sites.at(call, Action::Enter { callee }));
         let place = std::mem::offset_of!(ItemHeader, call_stack) + level * size_of::<u32>();
         let place = build.offset(self.item, place as u64);
