@@ -3,8 +3,8 @@
 
 Usage: bench/device.py [--build target/release] [--runs 3] [--scale 64] [--launches 50]
                        [--check LIST] [PART...]
-The parts are kernels, compiling, launches, debugger and sanitizer.
-The last needs CUDA, and runs only if it is named.
+The parts are kernels, compiling, launches, debugger, memory and sanitizer.
+The last two run only if they are named: one needs a CPU's driver, and the other CUDA.
 """
 
 import argparse
@@ -56,6 +56,20 @@ def compiling(bench: Bench, checked: list[str], how: argparse.Namespace) -> None
         ratios.append(twin / bare)
         print(f"{name:12}{bare * 1e3:8.0f} ms{twin * 1e3:8.0f} ms{twin / bare:8.2f}", flush=True)
     print(f"{'median':34}{median(ratios):8.2f}")
+
+
+def memory(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
+    """Peak memory beyond a bare run's, for each writable byte. On a CPU that includes the device's"""
+
+    def extra(name: str, scale: int) -> int:
+        bare, twin = (bench.once(it, "kernels", str(scale), name).peak_bytes for it in ([], checked))
+        return twin - bare
+
+    listing = subprocess.check_output([bench.folder / "kernels", "1", "all"], text=True)
+    for name, items, *_ in map(str.split, listing.splitlines()):
+        # The first run fills the caches, and the second gives the fixed part.
+        _, small, large = (extra(name, scale) for scale in (2, 2, 2 + how.scale))
+        print(f"{name:12}{(large - small) / (int(items) * how.scale * 4):8.2f}", flush=True)
 
 
 def sanitizer(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
@@ -117,7 +131,7 @@ def debugger(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (kernels, compiling, launches, debugger, sanitizer)}
+    parts = {part.__name__: part for part in (kernels, compiling, launches, debugger, memory, sanitizer)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
