@@ -210,6 +210,7 @@ def is_on_line(finding, marker):
         "copied",
         "beside_the_gap",
         "partly_discarded",
+        "partly_invalidated",
     ],
 )
 def test_the_device_follows_written_bytes_from_launch_to_launch(name, contents):
@@ -234,6 +235,13 @@ def test_the_engine_learns_what_the_device_has_written(build, clgdb):
     whole, finding = run(), run("gap").only("uninitialized")
     assert (whole.status, whole.faults) == (0, []), whole.stderr
     assert "in[77]" in finding["message"] and finding["kernel"]["checked_on"] == "engine"
+
+
+@pytest.mark.needs("images", "cl_khr_int64_base_atomics")
+@pytest.mark.parametrize("place", ["device", "engine"])
+def test_a_copy_of_an_image_has_its_gaps(place, contents):
+    whole, gap = (contents("copied_image", *gap, options=["--on", place]) for gap in ([], ["gap"]))
+    assert whole.faults == [] and re.search(r"in\[11[6-9]\]", gap.only("uninitialized")["message"])
 
 
 @pytest.mark.needs("images", "cl_khr_int64_base_atomics")

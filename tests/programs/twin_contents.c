@@ -65,16 +65,22 @@ static void add(cl_mem in, int turns)
     launch(N);
 }
 
-static void through_image(int gap, int mask)
+static void through_image(int gap, int mask, int is_copied)
 {
     cl_image_desc shape = {CL_MEM_OBJECT_IMAGE2D, SIDE, SIDE};
     cl_mem image = clCreateImage(e.context, 0, &(cl_image_format){CL_RGBA, CL_FLOAT}, &shape, NULL, NULL), out = buffer();
     choose("paint");
     SET(0, image), SET(1, gap), SET(2, mask);
     launch(N);
-    choose("sample");
-    SET(0, image), SET(1, out);
-    launch(N);
+    if (is_copied) {
+        cl_mem copy = buffer();
+        CHECK(clEnqueueCopyImageToBuffer(e.queue, image, copy, (size_t[]){0, 3, 0}, (size_t[]){SIDE, 4, 1}, 0, 0, NULL, NULL));
+        add(copy, 1);
+    } else {
+        choose("sample");
+        SET(0, image), SET(1, out);
+        launch(N);
+    }
     CHECK(clReleaseMemObject(image));
 }
 
@@ -128,6 +134,12 @@ int main(int argc, char **argv)
         CHECK(clEnqueueMigrateMemObjects(e.queue, 1, &part, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL));
         add(data, 1);
         CHECK(clReleaseMemObject(part));
+    } else if (!strcmp(name, "partly_invalidated")) {
+        fill(data, 0, N, gap);
+        void *part = clEnqueueMapBuffer(e.queue, data, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 2 * N * sizeof(int), 256,
+                                        0, NULL, NULL, NULL);
+        CHECK(clEnqueueUnmapMemObject(e.queue, data, memset(part, 0, 128), 0, NULL, NULL));
+        add(data, 1);
     } else if (!strcmp(name, "copied_while_held")) {
         cl_mem copy = buffer();
         fill(data, 0, N, gap);
@@ -137,9 +149,11 @@ int main(int argc, char **argv)
         CHECK(clFinish(e.queue));
         add(copy, 1);
     } else if (!strcmp(name, "image")) {
-        through_image(gap, SIDE - 1);
+        through_image(gap, SIDE - 1, 0);
+    } else if (!strcmp(name, "copied_image")) {
+        through_image(gap, SIDE - 1, 1);
     } else {
-        through_image(-1, SIDE - 2);
+        through_image(-1, SIDE - 2, 0);
     }
     return case_close(&e, 0);
 }

@@ -13,11 +13,13 @@ use std::time::{Duration, Instant};
 
 use clgdb_api::Entry;
 use clgdb_model::object::ObjectId;
-use clgdb_objects::commands::access;
+use clgdb_objects::commands::{access, order};
+use clgdb_objects::kinds::event::Failure;
 use clgdb_objects::{Call, Config, Memory, Phase, Process, Queue, Stage};
 use clgdb_runtime::Trial;
 use parking_lot::{Condvar, Mutex};
 
+use crate::memory::allocation_under;
 use crate::plan::Plan;
 
 /// How long a trial and a launch that is none wait for each other. Either may need the other to go on.
@@ -39,6 +41,8 @@ pub struct Updates {
     /// Its queue, if that runs one command at a time.
     in_order_queue: Option<ObjectId>,
     trial: Option<Arc<Trial>>,
+    /// Tells a launch on the engine from the other commands.
+    failure: Failure,
     /// The thread of its call.
     caller: ThreadId,
     /// Set under the lock. From then on the trial cannot be made final.
@@ -49,11 +53,20 @@ pub struct Updates {
 /// Ends when it is dropped.
 pub struct AtomicTurn(&'static AtomicTurns, Arc<Updates>);
 
+/// The object that owns the storage.
+fn root_of(process: &Process, object: Memory) -> ObjectId {
+    allocation_under(process, object).map_or(object.root(), |(allocation, _)| allocation).id()
+}
+
 impl Updates {
     /// Must be asked in the launch's call, while its objects are alive.
-    pub fn of(call: &Call, plan: &Plan) -> Option<Updates> {
-        let roots = || plan.memory.written().map(|object| object.root().id()).collect();
-        let new = || Updates { trial: plan.launch.trial.clone(), ..Updates::new(call, Some(roots())) };
+    pub fn of(call: &Call, plan: &Plan, failure: &Failure) -> Option<Updates> {
+        let roots = || plan.memory.written().map(|object| root_of(call.process, object)).collect();
+        let new = || Updates {
+            trial: plan.launch.trial.clone(),
+            failure: failure.clone(),
+            ..Updates::new(call, Some(roots()))
+        };
         plan.kernel.accesses.has_atomics.then(new)
     }
 
@@ -62,6 +75,7 @@ impl Updates {
             roots,
             in_order_queue: call.queue().filter(|queue| queue.is_in_order()).map(|queue| queue.id()),
             trial: None,
+            failure: Failure::default(),
             caller: std::thread::current().id(),
             is_being_taken_back: false.into(),
             is_taken_back: false.into(),
@@ -90,9 +104,11 @@ impl Updates {
         let may_run_beside = |queue: Queue| Some(queue.id()) != self.in_order_queue;
         let parts = LazyCell::new(|| {
             let all = process.registry.all::<Memory>();
-            all.filter(|it| self.has_root(it.root().id())).map(|it| it.id()).collect::<Vec<_>>()
+            all.filter(|it| self.has_root(root_of(process, *it))).map(|it| it.id()).collect::<Vec<_>>()
         });
-        process.queues.may_device_write(may_run_beside, |object| parts.contains(&object))
+        order::may_device_write_beside(process, &self.failure, may_run_beside, |object| {
+            parts.contains(&object)
+        })
     }
 }
 
@@ -133,7 +149,8 @@ impl AtomicTurns {
     /// For a call that is about to give its launches to the device, which may update whatever they can write.
     pub fn take_for_device(&'static self, call: &mut Call) {
         let written = || access::uses(call).into_iter().filter(|used| used.writes);
-        let roots = call.entry().is_launch().then(|| written().map(|it| it.object.root().id()).collect());
+        let roots =
+            call.entry().is_launch().then(|| written().map(|it| root_of(call.process, it.object)).collect());
         let own = Arc::new(Updates::new(call, roots));
         self.any_device_launch.store(true, SeqCst);
         let (mut running, mut began) = (self.running.lock(), None);
@@ -155,7 +172,7 @@ impl AtomicTurns {
     }
 }
 
-/// Once a trial's call has returned, the device's launch may be a later one, which waits for the trial.
+/// Once a trial's call has returned, the device's launch may be waiting for the application.
 fn wait_for_device(process: &Process, own: &Updates, began: Instant) {
     while own.may_be_taken_back() && own.may_meet_device(process) {
         match own.caller == std::thread::current().id() && began.elapsed() < PATIENCE {

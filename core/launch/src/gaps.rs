@@ -3,14 +3,18 @@
 //! The record is the engine's, but the device's rounding or its order of atomic operations may make it write other bytes.
 //! So the unwritten bytes are hashed before and after. If they have changed, their whole region counts as written.
 //!
+//! A write of the value that was there changes no hash. If most writes are such, the launch's integer results are
+//! compared too, since only those can tell the program where its values lie.
+//!
 //! A small launch must not pay for a large buffer. There only the pages that the engine has written are hashed, and the
 //! other bytes are compared with a [baseline](clgdb_runtime::Initialized::keep_baseline) when a kernel reads them.
 
 use std::ops::Range;
 
 use clgdb_model::launch::Argument;
-use clgdb_model::program::Access;
-use clgdb_runtime::{Region, Trial};
+use clgdb_model::program::{Access, ParameterKind};
+use clgdb_model::types::Type;
+use clgdb_runtime::{Region, Trial, Writes};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::plan::Plan;
@@ -24,6 +28,8 @@ pub struct Gaps {
     /// From the start of the root.
     runs: Vec<Range<u64>>,
     hash: u64,
+    /// Whether most of the engine's writes to the region have changed nothing.
+    has_silent_writes: bool,
 }
 
 fn bytes_of(region: &Region) -> Range<u64> {
@@ -67,20 +73,69 @@ impl Gaps {
                 pages.flat_map(|page| known.unwritten(page)).collect()
             };
             // SAFETY: the caller's promise.
-            (!runs.is_empty()).then(|| Gaps { region: index, hash: unsafe { hash(region, &runs) }, runs })
+            Some(Gaps { region: index, hash: unsafe { hash(region, &runs) }, runs, has_silent_writes: false })
         };
         in_doubt(plan).filter_map(of_region).collect()
     }
 
+    /// Tells whether there is anything to compare after the device's run.
+    ///
+    /// # Safety
+    /// The plan's regions must be valid, and `writes` must have been taken back.
+    pub unsafe fn note_writes(&mut self, plan: &Plan, writes: &Writes) -> bool {
+        let region = &plan.launch.regions[self.region];
+        // SAFETY: the caller's promise.
+        let [same, other] = unsafe { count_words(writes, region, region.address) };
+        self.has_silent_writes = same > other;
+        self.has_silent_writes || !self.runs.is_empty()
+    }
+
+    /// `addresses` are where the regions were when the engine made its `writes`.
+    ///
     /// # Safety
     /// `regions` must be the launch's, and valid.
-    pub unsafe fn compare(&self, regions: &[Region]) {
+    pub unsafe fn compare(&self, plan: &Plan, writes: &Writes, regions: &[Region], addresses: &[usize]) {
         let region = &regions[self.region];
         // SAFETY: the caller's promise.
-        if unsafe { hash(region, &self.runs) } != self.hash {
+        let differs = |index: usize| unsafe { count_words(writes, &regions[index], addresses[index]) }[1] > 0;
+        // SAFETY: the caller's promise.
+        if unsafe { hash(region, &self.runs) } != self.hash
+            || (self.has_silent_writes && integer_regions(plan).any(differs))
+        {
             region.initialized.iter().for_each(|known| known.mark(bytes_of(region)));
         }
     }
+}
+
+fn integer_regions(plan: &Plan) -> impl Iterator<Item = usize> {
+    let pairs = plan.launch.arguments.iter().zip(&plan.kernel.signature.parameters);
+    pairs.filter_map(|(argument, parameter)| match (argument, &parameter.kind) {
+        (
+            Argument::Pointer(address),
+            ParameterKind::Pointer {
+                element: Type::Scalar(scalar) | Type::Vector { element: scalar, .. },
+                ..
+            },
+        ) if !scalar.is_float() => Some(address.region),
+        _ => None,
+    })
+}
+
+/// How many of the words that the engine wrote to a region, then at `address`, it holds now, and how many not.
+///
+/// # Safety
+/// The region must be valid.
+unsafe fn count_words(writes: &Writes, region: &Region, address: usize) -> [usize; 2] {
+    let (then, mut counts) = (Region { address, ..region.clone() }, [0; 2]);
+    writes.for_each(|stretch, offset, bytes| {
+        let start = stretch + offset;
+        let Some(run) = part_of(&then, start..start + bytes.len()) else { return };
+        // SAFETY: the caller's promise.
+        let words =
+            unsafe { read(region, &run) }.chunks(4).zip(bytes[address.saturating_sub(start)..].chunks(4));
+        words.for_each(|(now, written)| counts[usize::from(!written.starts_with(now))] += 1);
+    });
+    counts
 }
 
 /// The region's bytes among these addresses, from the start of the root.

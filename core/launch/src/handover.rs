@@ -39,7 +39,7 @@ pub struct Handover {
     native: NativeLaunch,
     writes: Writes,
     /// To be compared once the device has run it.
-    pub gaps: Vec<Gaps>,
+    gaps: Vec<Gaps>,
     /// Where each region was when the engine wrote it.
     addresses: Vec<usize>,
     variables: DeviceVariables,
@@ -102,7 +102,9 @@ pub fn try_on_engine(
         return is_done.into();
     };
     // SAFETY: the launch has ended, and the regions are valid during a pause.
-    let (gaps, writes) = unsafe { (Gaps::of(&plan, &trial), trial.take_back()) };
+    let (mut gaps, writes) = unsafe { (Gaps::of(&plan, &trial), trial.take_back()) };
+    // SAFETY: likewise.
+    gaps.retain_mut(|gaps| unsafe { gaps.note_writes(&plan, &writes) });
     let addresses = plan.launch.regions.drain(..).map(|region| region.address).collect();
     Outcome::Handover(Handover { plan, native, writes, gaps, addresses, variables, turn }.into())
 }
@@ -116,6 +118,19 @@ impl Handover {
         self.native.run(queue, is_late).inspect_err(|code| warn(&self.plan, *code))?;
         self.variables.0 = None;
         Ok(())
+    }
+
+    pub fn has_gaps(&self) -> bool {
+        !self.gaps.is_empty()
+    }
+
+    /// # Safety
+    /// `regions` must be the launch's, and valid.
+    pub unsafe fn compare_gaps(&self, regions: &[Region]) {
+        // SAFETY: the caller's promise.
+        self.gaps
+            .iter()
+            .for_each(|gaps| unsafe { gaps.compare(&self.plan, &self.writes, regions, &self.addresses) });
     }
 
     /// # Safety

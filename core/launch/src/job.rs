@@ -272,14 +272,14 @@ impl HostMemory {
     /// If the device does not run the launch, the engine's results come back.
     fn hand_over(&self, mut handover: Handover, is_late: bool) -> Result<(), Unsupported> {
         let has_run = handover.run(self.queue.handle(), is_late).is_ok();
-        if has_run && handover.gaps.is_empty() {
+        if has_run && !handover.has_gaps() {
             return Ok(());
         }
         let opened = self.open(is_late).map_err(|failure| failure.reason)?;
         // SAFETY: they are the same regions, and their windows are open.
         self.work_and_close(opened, |regions| unsafe {
             match has_run {
-                true => handover.gaps.iter().for_each(|gaps| gaps.compare(&regions)),
+                true => handover.compare_gaps(&regions),
                 false => handover.restore(&regions),
             }
         })

@@ -199,7 +199,8 @@ impl Launcher {
             pending.end(&ending, Counter::EngineLaunches);
         };
         let native = handover::prepare(call, candidate.kernel, &mut plan);
-        let (source, updates) = (Source::Engine(plan.launch.trial.clone()), Updates::of(call, &plan));
+        let (source, updates) =
+            (Source::Engine(plan.launch.trial.clone()), Updates::of(call, &plan, &failure));
         let work = move |regions| {
             plan.launch.regions = regions;
             // A driver may crash if it compiles a kernel while the process ends.

@@ -1,8 +1,10 @@
 // Correct: two queues add to one counter through atomic operations, and only one of their kernels is checked.
-// No update may be lost, whichever launch begins first.
+// No update may be lost, whichever launch begins first. One has the counter as SVM, and the other as a buffer over that.
 // expect: none
 // options: --kernel count_floats
 // driver: pocl pocl7 intel (rusticl's queues do not share atomic operations)
+#define CL_TARGET_OPENCL_VERSION 200
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "case.h"
 #include <pthread.h>
 
@@ -35,8 +37,10 @@ int main(void)
     counting checked = {e.queue, e.kernel, 1};
     counting plain = {clCreateCommandQueue(e.context, e.device, 0, NULL), clCreateKernel(e.program, "count", NULL), 1};
     cl_int total = 0;
-    cl_mem counter = case_buffer(&e, CL_MEM_READ_WRITE, sizeof total, &total);
-    CHECK(clSetKernelArg(checked.kernel, 0, sizeof counter, &counter));
+    void *shared = clSVMAlloc(e.context, CL_MEM_READ_WRITE, sizeof total, 0);
+    CHECK(clEnqueueSVMMemcpy(e.queue, CL_TRUE, shared, &total, sizeof total, 0, NULL, NULL));
+    cl_mem counter = clCreateBuffer(e.context, CL_MEM_USE_HOST_PTR, sizeof total, shared, NULL);
+    CHECK(clSetKernelArgSVMPointer(checked.kernel, 0, shared));
     CHECK(clSetKernelArg(plain.kernel, 0, sizeof counter, &counter));
     // The first launches compile.
     count(&checked);
@@ -51,6 +55,7 @@ int main(void)
     CHECK(clEnqueueReadBuffer(e.queue, counter, CL_TRUE, 0, sizeof total, &total, 0, NULL, NULL));
     printf("%d\n", total);
     CHECK(clReleaseMemObject(counter));
+    clSVMFree(e.context, shared);
     CHECK(clReleaseKernel(plain.kernel));
     CHECK(clReleaseCommandQueue(plain.queue));
     return case_close(&e, total != (1 + LAUNCHES) * ITEMS / 2 + (1 + 10 * LAUNCHES) * ITEMS);

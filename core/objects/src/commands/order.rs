@@ -1,6 +1,7 @@
 //! What a command or a wait has to wait for: earlier commands, and in the end user events.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use clgdb_api::Entry;
 use clgdb_model::object::ObjectId;
@@ -8,6 +9,7 @@ use opencl_sys::CL_COMPLETE;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::call::Call;
+use crate::kinds::event::Failure;
 use crate::kinds::holdup::Holdup;
 use crate::kinds::queue::Pending;
 use crate::kinds::{Event, Queue};
@@ -97,6 +99,7 @@ pub struct Command {
     pub queue: ObjectId,
     pub event: Option<ObjectId>,
     wait: Wait,
+    pending: Arc<Pending>,
 }
 
 struct QueueContents {
@@ -140,15 +143,15 @@ impl Graph {
         let mut graph = Graph { queues: FxHashMap::default(), by_event: FxHashMap::default() };
         for object in process.queues.all() {
             let queue = object.id();
-            let describe = |pending: &Pending| Command {
+            let describe = |pending: &Arc<Pending>| Command {
+                pending: pending.clone(),
                 entry: pending.entry,
                 stack: pending.stack,
                 queue,
                 event: pending.visible.map(|event| event.id),
                 wait: Wait { entry: pending.entry, queue: Some(queue), events: pending.waits_for.to_vec() },
             };
-            let commands: Vec<_> =
-                object.pending().iter().filter(|it| is_wanted(it)).map(|it| describe(it)).collect();
+            let commands: Vec<_> = object.pending().iter().filter(|it| is_wanted(it)).map(describe).collect();
             let events = commands.iter().enumerate().filter_map(|(at, it)| Some((it.event?, (queue, at))));
             graph.by_event.extend(events);
             graph.queues.insert(queue, QueueContents { is_in_order: object.is_in_order(), commands });
@@ -209,6 +212,38 @@ impl Graph {
         });
         range.into_iter().flat_map(|(id, range)| range.map(move |at| (id, at)))
     }
+}
+
+/// Whether the device may run a launch that writes a chosen object, in one of the chosen queues, beside the launch on
+/// the engine that has this `failure`.
+pub fn may_device_write_beside(
+    process: &Process,
+    failure: &Failure,
+    is_chosen_queue: impl Fn(Queue) -> bool,
+    is_chosen: impl Fn(ObjectId) -> bool,
+) -> bool {
+    const MOST_SEARCHES: usize = 64;
+    let may_write = |command: &Pending| {
+        let is_command_buffer = command.entry == Entry::clEnqueueCommandBufferKHR;
+        !command.is_on_engine
+            && (is_command_buffer
+                || (command.entry.is_launch() && command.writes.iter().copied().any(&is_chosen)))
+            && command.status() > CL_COMPLETE
+    };
+    let queues: Vec<_> = process.queues.all().into_iter().filter(|queue| is_chosen_queue(*queue)).collect();
+    if !queues.iter().flat_map(|queue| queue.pending()).any(|command| may_write(&command)) {
+        return false;
+    }
+    let graph = Graph::now(process);
+    let writers = queues.iter().filter_map(|queue| graph.queues.get(&queue.id())).flat_map(|queue| {
+        let all = queue.commands.iter().enumerate().filter(|(_, command)| may_write(&command.pending));
+        all.take(if queue.is_in_order { 1 } else { usize::MAX })
+    });
+    let is_own =
+        |step: &Step| step.command.pending.failure.as_ref().is_some_and(|it| Arc::ptr_eq(it, failure));
+    writers.enumerate().any(|(searches, (at, command))| {
+        searches == MOST_SEARCHES || !graph.search(&command.wait, at).steps.iter().any(is_own)
+    })
 }
 
 impl Prerequisites<'_> {

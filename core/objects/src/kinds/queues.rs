@@ -5,8 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use clgdb_api::Entry;
-use clgdb_model::object::ObjectId;
 use opencl_sys as cl;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -41,22 +39,6 @@ impl Queues {
     /// Whether all the commands of the live queues are known to have ended.
     pub fn are_idle(&self) -> bool {
         !self.all().into_iter().any(Queue::has_commands)
-    }
-
-    /// Whether the device has yet to finish a launch, in one of the chosen queues, that may write a chosen object.
-    pub fn may_device_write(
-        &self,
-        is_chosen_queue: impl Fn(Queue) -> bool,
-        is_chosen: impl Fn(ObjectId) -> bool,
-    ) -> bool {
-        let commands =
-            self.all().into_iter().filter(|queue| is_chosen_queue(*queue)).flat_map(Queue::pending);
-        commands.filter(|command| !command.is_on_engine).any(|command| {
-            let is_command_buffer = command.entry == Entry::clEnqueueCommandBufferKHR;
-            (is_command_buffer || command.entry.is_launch())
-                && command.status() > cl::CL_COMPLETE
-                && (is_command_buffer || command.writes.iter().copied().any(&is_chosen))
-        })
     }
 
     #[inline]

@@ -137,6 +137,10 @@ impl InvalidatingMaps {
         // Until a user event is set or a native kernel has run, the host may still write.
         if !call.process.queues.may_wait_for_host() && call.succeeds() {
             let known = call.process.initialized(root);
+            known
+                .iter()
+                .filter(|_| !unwritten.is_empty() && call.may_wait())
+                .for_each(|known| known.recall_patiently());
             known.inspect(|known| unwritten.into_iter().for_each(|bytes| known.unmark(bytes)));
         }
     }

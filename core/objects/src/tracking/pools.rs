@@ -94,6 +94,7 @@ fn forget_contents(process: &Process, memory: Memory) {
             process.has_new_allocation.fetch_or(memory.is_allocation(), Relaxed);
         }
     } else if let Some(shared) = process.initialized(memory).filter(|_| !process.queues.may_hold_commands()) {
+        shared.recall();
         shared.copy(memory.root_offset(), Some(&fresh), 0, size);
     }
 }

@@ -37,8 +37,8 @@ impl Change {
                 let effect = Effect::Download(call.stack);
                 vec![known(&from).map(|target| Change { target, bytes: from.bytes, effect })]
             }
-            // A copy from or to an image counts as a plain write.
-            [from, to] if !from.used.writes && !from.used.object.is_image() && !to.used.object.is_image() => {
+            // A copy from or to an image over a buffer counts as a plain write.
+            [from, to] if !from.used.writes && from.is_exact && to.is_exact => {
                 let effect = known(&from).map_or(Effect::Write, |source| Effect::Copy(source, from.bytes));
                 vec![known(&to).map(|target| Change { target, bytes: to.bytes, effect })]
             }
@@ -102,8 +102,8 @@ impl Change {
             Effect::Write => self.bytes.rows().for_each(|row| self.target.mark(row)),
             Effect::Discard => self.bytes.rows().for_each(|row| self.target.unmark(row)),
             Effect::Copy(known, read) => {
-                for (read, written) in read.rows().zip(self.bytes.rows()) {
-                    self.target.copy(written.start, Some(known), read.start, read.end - read.start);
+                for (from, to, size) in pieces(*read, self.bytes) {
+                    self.target.copy(to, Some(known), from, size);
                 }
             }
             Effect::Download(stack) if self.target.has_blame() => return self.findings_due(*stack),
@@ -123,6 +123,22 @@ impl Change {
         };
         due.into_iter().map(with_download).collect()
     }
+}
+
+/// The source, the target and the size of each piece of a copy. A buffer has an image's rows as one.
+fn pieces(read: Rectangle, written: Rectangle) -> impl Iterator<Item = (u64, u64, u64)> {
+    let (mut sources, mut targets, mut from, mut to) = (read.rows(), written.rows(), 0..0, 0..0);
+    std::iter::from_fn(move || {
+        if from.is_empty() {
+            from = sources.next()?;
+        }
+        if to.is_empty() {
+            to = targets.next()?;
+        }
+        let size = (from.end - from.start).min(to.end - to.start);
+        (from.start, to.start) = (from.start + size, to.start + size);
+        Some((from.start - size, to.start - size, size))
+    })
 }
 
 fn whole(object: Memory) -> Rectangle {
