@@ -83,8 +83,17 @@ def device_report(driver: str) -> str:
     return report.stdout
 
 
+def has_watchpoints() -> bool:
+    """Whether the kernel lets a process use `perf_event_open` on itself."""
+    setting = Path("/proc/sys/kernel/perf_event_paranoid")
+    is_filtered = not re.search(r"^Seccomp:\s+0$", Path("/proc/self/status").read_text(), re.MULTILINE)
+    return setting.exists() and not is_filtered and (int(setting.read_text()) <= 2 or os.geteuid() == 0)
+
+
 def has_feature(driver: str, feature: str) -> bool:
-    """`feature` is one of FEATURES, or the name of an extension."""
+    """`feature` is one of FEATURES, the name of an extension, or `watchpoints`."""
+    if feature == "watchpoints":
+        return has_watchpoints()
     is_extension = feature.startswith("cl_")
     assert is_extension or feature in FEATURES, (
         f"{feature} is no extension, and none of {', '.join(FEATURES)}"

@@ -78,7 +78,7 @@ impl HostChecks {
         ];
         stages.extend(self.commands.stages());
         stages.extend(self.coarse_svm.stages());
-        stages.extend(self.storages.stages());
+        stages.extend(self.storages.stages(self.blindness));
         stages.extend(self.threads.stages());
         stages.extend(self.deadlocks.stages());
         stages.extend(self.maps.stages());
@@ -92,6 +92,7 @@ impl HostChecks {
 
     /// The drivers have shut down by now.
     pub fn at_exit(&self, status: i32) {
+        self.commands.at_exit();
         self.maps.at_exit(status);
         leak::at_exit(self.tracker.process, status);
     }
@@ -117,6 +118,7 @@ impl Observer for HostChecks {
 
     fn around_callback(&self, callback: &dyn Fn()) {
         self.transfers.before_callback();
+        self.storages.forget_commands();
         self.deadlocks.during_callback(callback);
     }
 

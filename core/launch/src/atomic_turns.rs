@@ -19,7 +19,6 @@ use clgdb_objects::{Call, Config, Memory, Phase, Process, Queue, Stage};
 use clgdb_runtime::Trial;
 use parking_lot::{Condvar, Mutex};
 
-use crate::memory::allocation_under;
 use crate::plan::Plan;
 
 /// How long a trial and a launch that is none wait for each other. Either may need the other to go on.
@@ -55,7 +54,7 @@ pub struct AtomicTurn(&'static AtomicTurns, Arc<Updates>);
 
 /// The object that owns the storage.
 fn root_of(process: &Process, object: Memory) -> ObjectId {
-    allocation_under(process, object).map_or(object.root(), |(allocation, _)| allocation).id()
+    process.allocations.under(object).map_or(object.root(), |(allocation, _)| allocation).id()
 }
 
 impl Updates {

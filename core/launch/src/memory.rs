@@ -125,7 +125,7 @@ impl LaunchMemory {
 
     pub fn add_buffer(&mut self, buffer: Memory) -> Option<Address> {
         (buffer.is_buffer()).then_some(())?;
-        Some(match allocation_under(self.process, buffer) {
+        Some(match self.process.allocations.under(buffer) {
             Some((allocation, offset)) => Address { region: self.add_leased(allocation), offset },
             None => Address { region: self.add(buffer, true), offset: 0 },
         })
@@ -311,17 +311,6 @@ impl LaunchMemory {
         };
         members.into_iter().map(region).collect()
     }
-}
-
-/// A buffer over an SVM allocation is a part of that allocation, all of which a kernel may reach from it.
-/// Gives the allocation, and the buffer's offset there.
-pub fn allocation_under(process: &Process, buffer: Memory) -> Option<(Memory, u64)> {
-    let root = buffer.root();
-    let start = root.host_pointer()?;
-    let allocation = process.allocations.containing(start)?;
-    let offset = (start - allocation.handle().0) as u64;
-    (offset + root.size() <= allocation.size() && allocation.shares_context_with(*root))
-        .then(|| (allocation, offset + buffer.root_offset()))
 }
 
 fn out_of_reach(object: Memory) -> String {

@@ -14,7 +14,7 @@ use clgdb_objects::{Call, Memory, Stack, Typed, Weak};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Storage {
-    /// The root allocation.
+    /// The root allocation, or the SVM under it.
     Object(ObjectId),
     /// The program's own memory, whose bytes go by their addresses.
     Host,
@@ -37,7 +37,10 @@ pub struct Touch {
 #[derive(Clone, Copy)]
 pub struct Operand {
     pub object: Weak<Memory>,
-    pub root: ObjectId,
+    /// What owns its storage.
+    pub root: Weak<Memory>,
+    /// Where the object's own root starts in that.
+    offset: usize,
     may_write: bool,
     /// Whether the engine counts its bytes as the root's are counted.
     has_plain_layout: bool,
@@ -92,19 +95,24 @@ impl Touch {
     /// Those of a command that is no launch.
     pub fn all_of(call: &Call, footprints: &[Footprint]) -> Vec<Touch> {
         // A map of fine-grained memory moves nothing.
-        let is_idle =
-            |it: &Footprint| call.entry() == Entry::clEnqueueSVMMap && it.root.is_shared_with_host();
-        let in_objects = footprints.iter().filter(|it| it.is_exact && !is_idle(it)).map(|it| Touch {
-            storage: Storage::Object(it.root.id()),
-            action: if it.used.writes { Action::Write } else { Action::Read },
-            bytes: Bytes::Rectangle(it.bytes),
+        let is_map = call.entry().name().contains("Map");
+        let in_object = |it: &Footprint| {
+            let (owner, offset) = owner_of(call, it.root);
+            (it.is_exact && !(is_map && owner.is_shared_with_host())).then(|| Touch {
+                storage: Storage::Object(owner.id()),
+                action: if it.used.writes { Action::Write } else { Action::Read },
+                bytes: Bytes::Rectangle(it.bytes.moved_by(offset)),
+            })
+        };
+        let on_host = host_sides(call).map(|(action, bytes, allocation)| match allocation {
+            Some(allocation) => Touch {
+                storage: Storage::Object(allocation.id()),
+                action,
+                bytes: Bytes::Rectangle(bytes.starting_at(bytes.span().start - allocation.handle().0)),
+            },
+            None => Touch::on_host(action, bytes),
         });
-        let host = footprint::on_host(call);
-        let is_plain = |bytes: &Rectangle| call.process.allocations.containing(bytes.span().start).is_none();
-        let on_host = [(Action::Write, host.destination), (Action::Read, host.source)]
-            .into_iter()
-            .filter_map(|(action, bytes)| Some(Touch::on_host(action, bytes.filter(is_plain)?)));
-        in_objects.chain(on_host).collect()
+        footprints.iter().filter_map(in_object).chain(on_host).collect()
     }
 
     fn clash(&self, later: &Touch) -> Option<Clash> {
@@ -117,10 +125,32 @@ impl Touch {
 }
 
 impl Operand {
-    fn new(object: Memory, may_write: bool) -> Operand {
-        let (root, has_plain_layout) = (object.root().id(), !object.is_image() || object.parent().is_none());
-        Operand { object: object.weak(), root, may_write, has_plain_layout }
+    fn new(call: &Call, object: Memory, may_write: bool) -> Operand {
+        let ((root, offset), has_plain_layout) =
+            (owner_of(call, object.root()), footprint::has_layout_of_root(object));
+        Operand { object: object.weak(), root: root.weak(), offset, may_write, has_plain_layout }
     }
+}
+
+/// The SVM under a root and the root's offset there, or else the root itself.
+fn owner_of(call: &Call, root: Memory) -> (Memory, usize) {
+    let allocation = call.process.allocations.under(root).filter(|_| root.is_buffer());
+    allocation.map_or((root, 0), |(allocation, offset)| (allocation, offset as usize))
+}
+
+/// The host's memory in a transfer, each with the SVM that it lies in. A copy of SVM has that among its footprints.
+fn host_sides(call: &Call) -> impl Iterator<Item = (Action, Rectangle, Option<Memory>)> {
+    let host = footprint::on_host(call);
+    [(Action::Write, host.destination), (Action::Read, host.source)].into_iter().filter_map(
+        |(action, bytes)| {
+            let (bytes, start) = (bytes?, bytes?.span().start);
+            let allocation = call.process.allocations.containing(start);
+            let is_inside = |it: Memory| {
+                bytes.span().end - it.handle().0 <= it.size() as usize && call.word("ptr").is_some()
+            };
+            allocation.is_none_or(is_inside).then_some((action, bytes, allocation))
+        },
+    )
 }
 
 /// The object of an unmap, and the pointer that the map gave.
@@ -139,14 +169,18 @@ pub fn unmapped(call: &Call) -> Option<(Memory, usize)> {
 impl Command {
     /// It has no touches yet.
     pub fn new(call: &Call, queue: ObjectId, footprints: &[Footprint]) -> Command {
-        let used = footprints.iter().map(|it| Operand::new(it.used.object, it.used.writes));
+        let kernel = call.launched_kernel().map(|kernel| kernel.name());
+        let sides = kernel.is_none().then(|| host_sides(call)).into_iter().flatten();
+        let used = (footprints.iter().map(|it| (it.used.object, it.used.writes)))
+            .chain(sides.filter_map(|(action, _, allocation)| Some((allocation?, action == Action::Write))))
+            .chain(unmapped(call).map(|(object, _)| (object, true)));
         Command {
             entry: call.entry(),
             stack: call.stack,
             queue,
-            kernel: call.launched_kernel().map(|kernel| kernel.name()),
+            kernel,
             holdup: Holdup::of(call),
-            operands: used.chain(unmapped(call).map(|(object, _)| Operand::new(object, true))).collect(),
+            operands: used.map(|(object, may_write)| Operand::new(call, object, may_write)).collect(),
             touches: OnceLock::new(),
             event: OnceLock::new(),
             is_reported: false.into(),
@@ -155,16 +189,20 @@ impl Command {
     }
 
     pub fn uses(&self, root: ObjectId) -> bool {
-        self.operands.iter().any(|operand| operand.root == root)
+        self.operands.iter().any(|operand| operand.root.id == root)
     }
 
     /// Takes the bytes that the engine has seen its launch touch.
     pub fn hear(&self, touches: &[witness::Touch]) {
         let own = |touch: &witness::Touch| {
-            let operand =
-                self.operands.iter().find(|it| it.object.id == touch.object && it.has_plain_layout)?;
-            let bytes = Bytes::Ranges(touch.ranges.clone());
-            Some(Touch { storage: Storage::Object(operand.root), action: touch.action, bytes })
+            // To the engine, a buffer over SVM is that SVM.
+            let (root, offset) = match self.operands.iter().find(|it| it.object.id == touch.object) {
+                Some(operand) => operand.has_plain_layout.then_some((operand.root.id, operand.offset))?,
+                None => self.uses(touch.object).then_some((touch.object, 0))?,
+            };
+            let bytes =
+                Bytes::Ranges(touch.ranges.iter().map(|it| it.start + offset..it.end + offset).collect());
+            Some(Touch { storage: Storage::Object(root), action: touch.action, bytes })
         };
         _ = self.touches.set(touches.iter().filter_map(own).collect());
     }
@@ -172,7 +210,7 @@ impl Command {
     /// Whether only the bytes of a launch, which may never be known, could tell that the two do not clash.
     pub fn shares_object_with(&self, other: &Command) -> bool {
         let conflict =
-            |own: &Operand, its: &Operand| own.root == its.root && (own.may_write || its.may_write);
+            |own: &Operand, its: &Operand| own.root.id == its.root.id && (own.may_write || its.may_write);
         self.operands.iter().any(|own| other.operands.iter().any(|its| conflict(own, its)))
     }
 

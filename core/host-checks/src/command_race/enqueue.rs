@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clgdb_api::{Args, Word};
+use clgdb_api::{Args, Entry, Word};
 use clgdb_model::finding::{Finding, Kind};
 use clgdb_model::object::ObjectId;
 use clgdb_objects::commands::footprint;
@@ -33,6 +33,12 @@ impl Commands {
         };
         let command = Arc::new(Command::new(call, queue.id(), &footprints));
         let freed = freed_by(call);
+        // Only the check of maps tells surely which objects are mapped.
+        let is_open = |root: Memory| {
+            root.is_mapped() || root.host_pointer().is_some() || !call.config.checks(Kind::Mapping)
+        };
+        let is_in_reach =
+            call.entry() == Entry::clEnqueueMapBuffer && footprints.iter().all(|it| is_open(it.root));
         let (number, early_free) = self.change(|state| {
             // OpenCL 1.1's barriers have no event, and so do not pass on which user events hold them.
             state.has_hidden_order |=
@@ -75,6 +81,9 @@ impl Commands {
         report_all(call, findings);
         if let Some(finding) = early_free.filter(|_| succeeded && call.config.checks(Kind::UseAfterRelease)) {
             call.report(finding);
+        }
+        if succeeded {
+            self.update_watches(call, &command, is_in_reach);
         }
     }
 

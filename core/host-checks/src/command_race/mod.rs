@@ -5,6 +5,7 @@
 //! shared virtual memory.
 
 mod command;
+mod downloads;
 mod enqueue;
 mod host_uses;
 mod report;
@@ -22,6 +23,7 @@ use clgdb_model::object::ObjectId;
 use clgdb_objects::commands::footprint;
 use clgdb_objects::{Call, Config, Memory, Phase, Process, Queue, Stack, Stage, Typed, Weak};
 use command::{Command, Touch};
+use downloads::Downloads;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use suspects::Suspects;
@@ -36,6 +38,8 @@ pub struct Commands {
     is_following: AtomicBool,
     /// Whether a launch can matter although its bytes are unknown: by what it comes after, or by using SVM.
     needs_all_launches: AtomicBool,
+    /// Whether a download's destination is being watched.
+    has_downloads: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -43,6 +47,7 @@ pub struct Commands {
 struct State {
     window: Window<Arc<Command>>,
     suspects: Suspects,
+    downloads: Downloads,
     /// Until `is_concurrent`, the latest queue.
     only_queue: Option<Weak<Queue>>,
     /// Whether there has been an out-of-order queue, or two queues at once.
@@ -69,11 +74,11 @@ fn hides_order(entry: Entry) -> bool {
 
 impl Commands {
     pub fn new(process: &'static Process, blindness: &'static Blindness) -> Commands {
-        let (is_following, needs_all_launches, state) = Default::default();
-        Commands { process, blindness, is_following, needs_all_launches, state }
+        let (is_following, needs_all_launches, has_downloads, state) = Default::default();
+        Commands { process, blindness, is_following, needs_all_launches, has_downloads, state }
     }
 
-    pub fn stages(&'static self) -> [Stage; 4] {
+    pub fn stages(&'static self) -> [Stage; 5] {
         use Entry::*;
         let is_following = || self.is_following.load(Relaxed);
         // Watched even when the checks are off, since they may be turned on later.
@@ -90,9 +95,7 @@ impl Commands {
             Phase::Watch,
             |entry, config| entry.name().starts_with("clEnqueue") && is_on(config),
             move |call| {
-                if (is_following() && !self.is_idle_launch(call))
-                    || (call.is_non_blocking() && footprint::on_host(call).destination.is_some())
-                {
+                if (is_following() && !self.is_idle_launch(call)) || self.is_download(call) {
                     self.follow(call);
                 }
             },
@@ -124,7 +127,16 @@ impl Commands {
                 _ => self.check_copy(call),
             },
         );
-        [creations, commands, waits, uses_by_host.unless_plain()]
+        [self.downloads_stage(), creations, commands, waits, uses_by_host.unless_plain()]
+    }
+
+    /// Whether the call returns before the host's memory is ready. A map matters only while it can be watched.
+    fn is_download(&self, call: &Call) -> bool {
+        call.is_non_blocking()
+            && match call.entry() {
+                Entry::clEnqueueMapBuffer => self.state.lock().downloads.has_room(call.stack),
+                _ => footprint::on_host(call).destination.is_some(),
+            }
     }
 
     /// Such a launch has no bytes to judge and orders nothing, so threads need not take the lock for it.
@@ -141,6 +153,7 @@ impl Commands {
         let needs_all_launches = state.has_allocations || !state.window.is_empty();
         self.needs_all_launches.store(needs_all_launches, Relaxed);
         self.is_following.store(state.is_concurrent || needs_all_launches, Relaxed);
+        self.has_downloads.store(!state.downloads.is_empty(), Relaxed);
         result
     }
 
@@ -182,8 +195,11 @@ impl Commands {
 impl State {
     /// The program knows that these commands have ended.
     fn learn_ends(&mut self, ended: Set) {
-        if !self.suspects.is_empty() {
-            self.window.commands(ended).for_each(|command| self.suspects.note_end(command));
+        if !self.suspects.is_empty() || !self.downloads.is_empty() {
+            for command in self.window.commands(ended) {
+                self.suspects.note_end(command);
+                self.downloads.note_end(command);
+            }
         }
         self.window.remove(ended);
     }

@@ -1,9 +1,10 @@
 //! Words the findings about commands that nothing orders.
 
+use clgdb_api::Entry;
 use clgdb_model::finding::{Finding, Kind, Related};
 use clgdb_model::object::ObjectId;
-use clgdb_objects::Memory;
 use clgdb_objects::commands::witness::Action;
+use clgdb_objects::{Memory, Stack};
 
 use super::command::{Clash, Command, Storage};
 
@@ -63,8 +64,8 @@ pub fn race(earlier: &Command, later: &Command, clash: &Clash) -> Finding {
         earlier.title(),
         verb(clash.earlier)
     );
-    let root = later.operands.iter().find(|it| Storage::Object(it.root) == clash.storage);
-    let created = root.and_then(|it| it.object.alive()?.root().created_here());
+    let root = later.operands.iter().find(|it| Storage::Object(it.root.id) == clash.storage);
+    let created = root.and_then(|it| it.root.alive()?.created_here());
     Finding {
         call: Some(later.entry.name().into()),
         related: [enqueued_here(earlier)].into_iter().chain(created).collect(),
@@ -87,6 +88,24 @@ pub fn early_copy(user: &str, download: &Command, clash: &Clash) -> Finding {
         help: Some(how_to_wait(download)),
         ..Finding::new(Kind::CommandRace, message)
     }
+}
+
+/// The host reads or writes `address` at `access`. Where that has no source line, as in NumPy, the finding stands on
+/// the download. Gives the stack that it stands on.
+#[cold]
+pub fn early_use(download: &Command, address: usize, access: Stack) -> (Finding, Stack) {
+    let message = format!(
+        "the host uses its memory at {address:#x}, which {} in {} {}, and has not waited for that",
+        download.title(),
+        download.queue,
+        if download.entry == Entry::clEnqueueMapBuffer { "maps" } else { "writes" }
+    );
+    let (stack, related) = match access.location() {
+        Some(_) => (access, enqueued_here(download)),
+        None => (download.stack, access.related("the host uses it here")),
+    };
+    let help = format!("{}; or make the call blocking", how_to_wait(download));
+    (Finding { related: vec![related], help: Some(help), ..Finding::new(Kind::CommandRace, message) }, stack)
 }
 
 /// `queue` is that of a free that is enqueued.

@@ -1,18 +1,25 @@
 //! Checks the program's own memory behind objects with `CL_MEM_USE_HOST_PTR`, when a command uses them.
+//!
+//! As with a transfer, it is looked at again at the first moment at which the program could know of any command's end.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use clgdb_api::Entry;
 use clgdb_model::finding::{Finding, Kind};
 use clgdb_model::object::ObjectId;
 use clgdb_objects::commands::access::{self, Use};
+use clgdb_objects::commands::ledger;
 use clgdb_objects::rectangle::overlap;
-use clgdb_objects::{Call, Memory, Phase, Stage, Typed, Weak};
+use clgdb_objects::{Call, Memory, Phase, Stack, Stage, Typed, Weak};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::owner::Owner;
+use super::tells_unseen;
 use crate::allowance::{Allowance, Grant, SYSTEM_CALL};
+use crate::blindness::Blindness;
 
 const COST_OF_A_LOOK: usize = 4 * SYSTEM_CALL;
 
@@ -22,17 +29,20 @@ pub struct Storages {
     /// Its own, so that a program with many such objects leaves the other checks theirs.
     allowance: Allowance,
     by_object: Mutex<FxHashMap<ObjectId, Storage>>,
+    /// The storage that commands have used since the program could last learn of an end, each with the latest one's call.
+    in_use: Mutex<FxHashMap<ObjectId, (Storage, Stack)>>,
 }
 
+#[derive(Clone)]
 struct Storage {
     object: Weak<Memory>,
-    owner: Owner,
+    owner: Arc<Owner>,
     /// The one that created the object.
     thread: u32,
 }
 
 impl Storages {
-    pub fn stages(&'static self) -> [Stage; 2] {
+    pub fn stages(&'static self, blindness: &'static Blindness) -> [Stage; 3] {
         let creations = Stage::new(
             Phase::Watch,
             |entry, config| {
@@ -50,7 +60,51 @@ impl Storages {
                 }
             },
         );
-        [creations.unless_plain(), uses]
+        let waits = Stage::new(
+            Phase::Watch,
+            |entry, config| {
+                (ledger::may_reveal(entry) || tells_unseen(entry) || entry == Entry::clSetUserEventStatus)
+                    && config.checks(Kind::HostPointer)
+            },
+            |call| {
+                if self.has_any.load(Relaxed) && !call.is_non_blocking() {
+                    self.around_wait(call, blindness);
+                }
+            },
+        );
+        [creations.unless_plain(), waits, uses]
+    }
+
+    /// From now on the program may know that any command has ended.
+    pub fn forget_commands(&self) {
+        if self.has_any.load(Relaxed) {
+            self.in_use.lock().clear();
+        }
+    }
+
+    #[inline(never)]
+    fn around_wait(&self, call: &mut Call, blindness: &Blindness) {
+        // The lock is kept, so that no other thread's wait returns to the program meanwhile.
+        let mut in_use = self.in_use.lock();
+        let can_judge = !blindness.is_blind() && !blindness.has_destructor_callbacks();
+        let lost = |(storage, stack): (Storage, Stack)| Some((storage.loss(call)?, storage.object.id, stack));
+        let lost: Vec<_> =
+            in_use.drain().filter(|_| can_judge).map(|(_, used)| used).filter_map(lost).collect();
+        drop(in_use);
+        for (fate, object, stack) in lost {
+            self.by_object.lock().remove(&object);
+            let message = format!(
+                "the CL_MEM_USE_HOST_PTR memory of {object} {fate} before the program knew that this command had finished"
+            );
+            let help = "wait for the command first: clReleaseMemObject does not";
+            let related = vec![call.stack.related(format!("that happened before this {}", call.entry()))];
+            call.report_at(
+                stack,
+                Finding { related, help: Some(help.into()), ..Finding::new(Kind::HostPointer, message) },
+            );
+        }
+        call.proceed();
+        self.forget_commands();
     }
 
     fn can_afford_look(&self, call: &Call) -> bool {
@@ -69,7 +123,10 @@ impl Storages {
         if all.len() == all.capacity() {
             all.retain(|_, storage| storage.object.alive().is_some());
         }
-        all.insert(object.id(), Storage { object: object.weak(), owner, thread: call.thread.id() });
+        all.insert(
+            object.id(),
+            Storage { object: object.weak(), owner: owner.into(), thread: call.thread.id() },
+        );
         Some(())
     }
 
@@ -82,18 +139,25 @@ impl Storages {
         }
         let lost = self
             .can_afford_look(call)
-            .then(|| uses.iter().find_map(|used| self.loss(call, used.object.root())));
+            .then(|| uses.iter().find_map(|used| self.look(call, used.object.root())));
         if let Some(finding) = lost.flatten().or_else(|| shared_storage(call, &uses)) {
             call.report(finding);
         }
+        if !call.succeeds() {
+            self.forget_commands();
+        }
     }
 
-    /// Each object's is told once.
-    fn loss(&self, call: &Call, root: Memory) -> Option<Finding> {
+    /// Each object's loss is told once.
+    fn look(&self, call: &Call, root: Memory) -> Option<Finding> {
         let mut all = self.by_object.lock();
         let storage = all.get(&root.id())?;
-        let fate = storage.owner.loss((storage.thread == call.thread.id()).then(|| call.stack_end()))?;
+        let Some(fate) = storage.loss(call) else {
+            self.in_use.lock().insert(root.id(), (storage.clone(), call.stack));
+            return None;
+        };
         all.remove(&root.id());
+        self.in_use.lock().remove(&root.id());
         let message = format!("{} uses {}, whose CL_MEM_USE_HOST_PTR memory {fate}", call.entry(), root.id());
         let help = "that memory is the object's storage, so keep it until the object is destroyed; \
                     or create the object with CL_MEM_COPY_HOST_PTR";
@@ -102,6 +166,12 @@ impl Storages {
             help: Some(help.into()),
             ..Finding::new(Kind::HostPointer, message)
         })
+    }
+}
+
+impl Storage {
+    fn loss(&self, call: &Call) -> Option<&'static str> {
+        self.owner.loss((self.thread == call.thread.id()).then(|| call.stack_end()))
     }
 }
 

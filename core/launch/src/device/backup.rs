@@ -19,7 +19,7 @@ use super::copy;
 use super::reach::{Reach, Target};
 use super::twin::BuiltTwin;
 use crate::candidate::Candidate;
-use crate::memory::{LaunchMemory, allocation_under};
+use crate::memory::LaunchMemory;
 use crate::pause::{flush, flush_other_queues};
 use crate::plan::Plan;
 use crate::window::Window;
@@ -196,7 +196,7 @@ fn written(
         let (object, may_write) = match parameter.kind {
             ParameterKind::Image(access) => (object, access != Access::ReadOnly),
             ParameterKind::Pointer { .. } => {
-                let allocation = object.is_buffer().then(|| allocation_under(call.process, object)).flatten();
+                let allocation = object.is_buffer().then(|| call.process.allocations.under(object)).flatten();
                 let uses = twin.code.uses.get(index).copied().flatten();
                 (allocation.map_or(object, |(allocation, _)| allocation), uses.is_none_or(|uses| uses.writes))
             }

@@ -15,7 +15,6 @@ use super::maps::{Contents, Lease, Maps};
 use super::premises::{self, Place};
 use super::twin::BuiltTwin;
 use crate::candidate::Candidate;
-use crate::memory::allocation_under;
 
 /// What an argument or an entry of the allocation table leads to. It outlasts the object, for a later finding.
 #[derive(Clone, Copy)]
@@ -197,7 +196,7 @@ fn target_of(
         }
         ParameterKind::Pointer { .. } => {
             let buffer = Some(object()?).filter(|object| object.is_buffer()).ok_or("is not a buffer")?;
-            Target::memory(allocation_under(call.process, buffer).unwrap_or((buffer, 0)))
+            Target::memory(call.process.allocations.under(buffer).unwrap_or((buffer, 0)))
         }
     })
 }

@@ -28,11 +28,29 @@ pub fn in_objects(call: &Call) -> Vec<Footprint> {
         let whole = Rectangle::line(0, used.object.size() as usize);
         let (root, offset) = (used.object.root(), used.object.root_offset());
         let named = named.or_else(|| bytes_in_allocation(call, used));
-        // An image over a buffer may have other pitches there.
-        let is_exact = named.is_some() && !(used.object.is_image() && used.object != root);
+        let is_exact = named.is_some() && has_layout_of_root(used.object);
         Footprint { used, root, bytes: named.unwrap_or(whole).moved_by(offset as usize), is_exact }
     };
     access::uses(call).into_iter().map(place).collect()
+}
+
+/// Whether it is known where the object's bytes are in its root. The slices of an image over a buffer, and an image
+/// over another, may have pitches of their own there.
+pub fn has_layout_of_root(object: Memory) -> bool {
+    let is_flat = || {
+        object.image_layout().is_some_and(|it| matches!(it.shape, ImageShape::Plane | ImageShape::LineBuffer))
+    };
+    !object.is_image() || object.parent().is_none_or(|parent| parent.is_buffer() && is_flat())
+}
+
+/// An image over a buffer has the application's own distance between its rows there.
+fn pixels(image: Memory, origin: [usize; 3], region: [usize; 3]) -> Option<Rectangle> {
+    let Some(pitch) = image.row_pitch_in_parent().filter(|_| has_layout_of_root(image)) else {
+        return Rectangle::in_image(image, origin, region);
+    };
+    let size = image.image_layout()?.pixel_size as usize;
+    let [origin, region] = [origin, region].map(|[x, y, z]| [x.saturating_mul(size), y, z]);
+    Some(Rectangle::new(origin, region, pitch as usize, 0))
 }
 
 fn bytes_in_allocation(call: &Call, used: Use) -> Option<Rectangle> {
@@ -70,7 +88,7 @@ fn read_bytes(call: &Call, object: Memory) -> Option<Rectangle> {
         | Args::clEnqueueMapImage { origin, region, .. }
         | Args::clEnqueueCopyImage { src_origin: origin, region, .. }
         | Args::clEnqueueCopyImageToBuffer { src_origin: origin, region, .. } => {
-            Rectangle::in_image(object, origin.get()?, region.get()?)
+            pixels(object, origin.get()?, region.get()?)
         }
         Args::clEnqueueCopyBufferToImage { dst_image, region, src_offset, .. } => {
             let size = Rectangle::in_image(call.memory(dst_image)?, [0; 3], region.get()?)?.size();
@@ -105,7 +123,7 @@ pub(crate) fn written_bytes(call: &Call, object: Memory) -> Option<Rectangle> {
         | Args::clEnqueueMapImage { origin, region, .. }
         | Args::clEnqueueCopyImage { dst_origin: origin, region, .. }
         | Args::clEnqueueCopyBufferToImage { dst_origin: origin, region, .. } => {
-            Rectangle::in_image(object, origin.get()?, region.get()?)
+            pixels(object, origin.get()?, region.get()?)
         }
         Args::clEnqueueCopyImageToBuffer { src_image, region, dst_offset, .. } => {
             let pixel_size = call.memory(src_image)?.image_layout()?.pixel_size as usize;

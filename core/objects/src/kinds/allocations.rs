@@ -46,6 +46,17 @@ impl Allocations {
         ((address - allocation.handle().0) as u64 <= allocation.size()).then_some(allocation)
     }
 
+    /// A buffer over an SVM allocation is a part of that allocation, all of which a kernel may reach from it.
+    /// Gives the allocation, and the buffer's offset there.
+    pub fn under(&self, buffer: Memory) -> Option<(Memory, u64)> {
+        let root = buffer.root();
+        let start = root.host_pointer()?;
+        let allocation = self.containing(start)?;
+        let offset = (start - allocation.handle().0) as u64;
+        (offset + root.size() <= allocation.size() && allocation.shares_context_with(*root))
+            .then(|| (allocation, offset + buffer.root_offset()))
+    }
+
     /// The live allocation or buffer to which a kernel's pointer leads, and the offset there.
     pub fn target_of(&self, pointer: usize) -> Option<(Memory, u64)> {
         if let Some(allocation) = self.containing(pointer) {

@@ -22,3 +22,4 @@ pub mod terminal;
 pub mod thread;
 pub mod thread_states;
 pub mod unwind;
+pub mod watchpoints;

@@ -9,6 +9,7 @@ unsafe extern "C" {
     -> c_int;
     fn _Unwind_GetIP(context: *mut c_void) -> usize;
     fn _Unwind_GetCFA(context: *mut c_void) -> usize;
+    fn _Unwind_FindEnclosingFunction(return_address: usize) -> usize;
 }
 
 /// A frame's return address.
@@ -50,6 +51,14 @@ pub fn callers(limit: usize) -> Vec<Return> {
     });
     drop_start_up(&mut frames);
     frames
+}
+
+/// Whether the instruction before `address` belongs to the C library's `memcpy` or `memmove`, which keep no frame.
+pub fn is_in_memcpy(address: usize) -> bool {
+    let copiers = [libc::memcpy as *const () as usize, libc::memmove as *const () as usize];
+    // SAFETY: the unwinder only looks the address up.
+    copiers.contains(&unsafe { _Unwind_FindEnclosingFunction(address) })
+        && modules::c_library().is_some_and(|libc| libc.addresses.contains(&address))
 }
 
 /// Drops libc's frames around `main` or a thread's function, and the `_start` outside them.

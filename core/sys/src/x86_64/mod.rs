@@ -7,6 +7,7 @@ pub mod fiber;
 pub mod float_mode;
 pub mod half_calls;
 pub mod line_marker;
+pub mod masked_access;
 pub mod object_file;
 pub mod probe_code;
 pub mod registers;

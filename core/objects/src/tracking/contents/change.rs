@@ -37,7 +37,7 @@ impl Change {
                 let effect = Effect::Download(call.stack);
                 vec![known(&from).map(|target| Change { target, bytes: from.bytes, effect })]
             }
-            // A copy from or to an image over a buffer counts as a plain write.
+            // A copy counts as a plain write if it is not known where an image lies in its root.
             [from, to] if !from.used.writes && from.is_exact && to.is_exact => {
                 let effect = known(&from).map_or(Effect::Write, |source| Effect::Copy(source, from.bytes));
                 vec![known(&to).map(|target| Change { target, bytes: to.bytes, effect })]
@@ -94,6 +94,14 @@ impl Change {
             }
             _ => {}
         }
+    }
+
+    /// A size of 0 stands for the whole allocation.
+    pub fn discarding_svm(call: &Call, start: usize, size: usize) -> Option<Change> {
+        let allocation = call.process.allocations.containing(start)?;
+        let (all, offset) = (Change::discarding(call, allocation)?, start - allocation.handle().0);
+        let part = Rectangle::line(offset, size.min(allocation.size() as usize - offset));
+        Some(if size == 0 { all } else { Change { bytes: part, ..all } })
     }
 
     /// Gives the findings that a download makes due, each with the download's stack.

@@ -3,6 +3,7 @@
 mod change;
 
 use std::collections::BTreeMap;
+use std::iter::repeat;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -54,6 +55,12 @@ impl Tracker {
             let changes: Vec<_> = match *call.args() {
                 Args::clEnqueueMigrateMemObjects { num_mem_objects, mem_objects, .. } if discards => {
                     mem_objects.items(num_mem_objects).filter_map(|it| discard(call.memory(it))).collect()
+                }
+                Args::clEnqueueSVMMigrateMem { num_svm_pointers, svm_pointers, sizes, .. } if discards => {
+                    let parts = svm_pointers
+                        .items(num_svm_pointers)
+                        .zip(sizes.items(num_svm_pointers).chain(repeat(0)));
+                    parts.filter_map(|(start, size)| Change::discarding_svm(call, start, size)).collect()
                 }
                 _ => Change::all_of(call),
             };
