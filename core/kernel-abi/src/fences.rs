@@ -81,18 +81,26 @@ impl Order {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// The narrowest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Scope {
-    /// A work-group, or less.
+    SubGroup,
+    /// Also the scope of a work-item, which is only for images.
     Group,
     /// A device, or more.
     Device,
 }
 
 impl Scope {
+    pub const ALL: [Scope; 3] = [Scope::SubGroup, Scope::Group, Scope::Device];
+
     /// From a `memory_scope`. What is not known counts as the widest.
     pub fn of(number: Option<i64>) -> Scope {
-        if matches!(number, Some(0 | 1 | 4)) { Scope::Group } else { Scope::Device }
+        match number {
+            Some(4) => Scope::SubGroup,
+            Some(0 | 1) => Scope::Group,
+            _ => Scope::Device,
+        }
     }
 }
 

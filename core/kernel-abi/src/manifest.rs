@@ -50,6 +50,8 @@ pub struct Manifest {
     /// Whether values travel with shadows: for `uninitialized`, or for the results that `divide-by-zero` and
     /// `overflow` spoil.
     pub follows_values: bool,
+    /// Whether an atomic operation or a fence has the scope of a sub-group.
+    pub has_sub_group_scope: bool,
     pub sites: Vec<Site>,
     /// The first `shared_variables` are in global or local memory, and have the same index among a
     /// worker's objects. The kernel's parameters follow them there.
@@ -178,7 +180,7 @@ pub enum Overflow {
         operator: char,
         bits: u32,
     },
-    /// Of the least integer by -1.
+    /// Of the least integer by -1, for the quotient or the remainder.
     Division,
     /// Of a floating-point number to this integer type.
     Conversion {
@@ -224,6 +226,8 @@ pub struct MemoryAccess {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::FromRepr)]
 #[repr(i32)]
 pub enum Change {
+    /// A store of one lane of a vector, whose other lanes do not go there.
+    LoneLane = -3,
     Other = -2,
     /// A store that may put back the old value with some bits set or cleared.
     Masked = -1,

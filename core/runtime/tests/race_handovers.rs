@@ -2,11 +2,13 @@
 
 mod support;
 
+use clgdb_kernel_abi::fences::Scope;
 use clgdb_model::finding::{Checks, Finding, Kind, Severity};
 use clgdb_runtime::Program;
 use support::{Buffer, Random, call, program};
 
 const GROUP: usize = 3;
+const SUB_GROUP: usize = 2;
 const ITEMS: usize = 3 * GROUP;
 const PHASES: usize = 3;
 const TURNS: usize = 3;
@@ -19,7 +21,9 @@ const SOURCE: &str = "
     case first + 2: sum += atomic_fetch_add_explicit(object, 1, memory_order_acquire, scope); break; \
     case first + 3: sum += atomic_fetch_add_explicit(object, 1, memory_order_release, scope); break; \
     case first + 4: sum += atomic_fetch_add_explicit(object, 1, memory_order_acq_rel, scope); break; \
-    case first + 5: sum += atomic_fetch_add_explicit(object, 1, memory_order_seq_cst, scope); break;
+    case first + 5: sum += atomic_fetch_add_explicit(object, 1, memory_order_seq_cst, scope); break; \
+    case first + 100: atomic_store_explicit(object, 1, memory_order_relaxed, scope); break; \
+    case first + 103: atomic_store_explicit(object, 1, memory_order_release, scope); break;
 kernel void k(global const int4 *plan, global const int *fences, global atomic_int *flags, global int *data,
               global int *trace, global int *count, global int *sums) {
     local atomic_int flag;
@@ -37,6 +41,9 @@ kernel void k(global const int4 *plan, global const int *fences, global atomic_i
                 UPDATES(10, flags + step.y, memory_scope_device)
                 UPDATES(20, flags + 2 + get_group_id(0), memory_scope_work_group)
                 UPDATES(30, &flag, memory_scope_work_group)
+#if SUB_GROUPS
+                UPDATES(40, flags + 5 + 2 * get_group_id(0) + get_sub_group_id(), memory_scope_sub_group)
+#endif
             }
         }
         barrier(fences[phase]);
@@ -50,6 +57,14 @@ const ACQUIRING: [usize; 3] = [2, 4, 5];
 const RELEASING: [usize; 3] = [3, 4, 5];
 const SEQUENTIAL: usize = 5;
 
+/// What plans have besides updates, writes and barriers.
+#[derive(Clone, Copy, Default)]
+struct Features {
+    fences: bool,
+    stores: bool,
+    sub_groups: bool,
+}
+
 #[derive(Clone, Copy, Debug)]
 enum Step {
     Nothing,
@@ -57,12 +72,13 @@ enum Step {
     Fence {
         flags: usize,
         order: usize,
-        is_wide: bool,
+        scope: Scope,
     },
-    /// Objects 0 and 1 are the launch's, 2 is the group's in global memory, and 3 is local.
+    /// Objects 0 and 1 are the launch's, 2 is the group's in global memory, 3 is local, and 4 is the sub-group's.
     Update {
         object: usize,
         order: usize,
+        is_store: bool,
     },
 }
 
@@ -76,9 +92,18 @@ fn join(clock: &mut Clock, other: &Clock) {
 /// One side of a pair that may synchronise.
 #[derive(Clone, Copy)]
 struct Side {
-    group: usize,
-    is_wide: bool,
+    item: usize,
+    scope: Scope,
     clock: Clock,
+}
+
+/// The first work-item of those that share this scope with `item`.
+fn leader(item: usize, scope: Scope) -> usize {
+    match scope {
+        Scope::SubGroup => item - item % GROUP % SUB_GROUP,
+        Scope::Group => item - item % GROUP,
+        Scope::Device => 0,
+    }
 }
 
 #[derive(Debug)]
@@ -90,15 +115,28 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(random: &mut Random, has_fences: bool) -> Plan {
+    fn new(random: &mut Random, features: Features) -> Plan {
+        let (objects, scopes) = match features.sub_groups {
+            true => (&[0, 2, 3, 4, 4][..], Scope::ALL),
+            false => (&[0, 1, 2, 3][..], [Scope::Group, Scope::Device, Scope::Device]),
+        };
         let mut step = |_| match random.below(6) {
             0 => Step::Nothing,
-            1 | 2 if has_fences => Step::Fence {
+            1 | 2 if features.fences => Step::Fence {
                 flags: 1 + random.below(3),
                 order: 2 + random.below(4),
-                is_wide: random.below(3) > 0,
+                scope: scopes[random.below(3)],
             },
-            _ => Step::Update { object: random.below(4), order: [0, 0, 2, 3, 4, 5][random.below(6)] },
+            3 if features.stores => Step::Update {
+                object: objects[random.below(objects.len())],
+                order: [0, 3][random.below(2)],
+                is_store: true,
+            },
+            _ => Step::Update {
+                object: objects[random.below(objects.len())],
+                order: [0, 0, 2, 3, 4, 5][random.below(6)],
+                is_store: false,
+            },
         };
         let mut steps: Vec<_> = (0..SLOTS).map(&mut step).collect();
         let space = [LOCAL, GLOBAL, GLOBAL][random.below(3)];
@@ -115,15 +153,18 @@ impl Plan {
         let code = |step: &Step| match *step {
             Step::Nothing => [0; 4],
             Step::Write => [if self.space == GLOBAL { 1 } else { 2 }, 0, 0, 0],
-            Step::Fence { flags, order, is_wide } => [3, flags, order, 1 + usize::from(is_wide)],
-            Step::Update { object, order } => [10 * object.max(1) + order, object, 0, 0],
+            Step::Fence { flags, order, scope } => [3, flags, order, [4, 1, 2][scope as usize]],
+            Step::Update { object, order, is_store } => {
+                [100 * usize::from(is_store) + 10 * object.max(1) + order, object, 0, 0]
+            }
         };
         let plan = Buffer::of(self.steps.iter().map(|step| code(step).map(|word| word as i32)));
         let [flags, data, trace, count, sums] = [(); 5].map(|()| Buffer::of([0; SLOTS]));
         let fences = Buffer::of(self.barriers.map(|flags| flags as i32));
-        let call = [&plan, &fences, &flags, &data, &trace, &count, &sums]
+        let mut call = [&plan, &fences, &flags, &data, &trace, &count, &sums]
             .into_iter()
             .fold(call(program, "k", &[ITEMS as u64], &[GROUP as u64]), |call, it| call.buffer(it));
+        call.launch.sub_group_size = SUB_GROUP as u32;
         (call.run(Checks::NONE.with(Kind::DataRace)).findings, trace.read())
     }
 
@@ -133,13 +174,16 @@ impl Plan {
         // By work-item: its release fences with their flags, and the releases that it has read with their memory.
         let mut fences = vec![Vec::<(usize, Side)>::new(); ITEMS];
         let mut read = vec![Vec::<(usize, Side)>::new(); ITEMS];
-        // By object and group: the releases, and whether each counts for an operation that is not sequential.
-        let mut released = vec![Vec::<(Side, bool)>::new(); 4 * ITEMS];
+        // By object and leader: the releases, and whether each counts for an operation that is not sequential.
+        let mut released = vec![Vec::<(Side, bool)>::new(); 5 * ITEMS];
         let (mut phases, mut writer) = ([0; ITEMS / GROUP], None);
         for slot in trace.iter().map(|slot| *slot as usize) {
             let (item, phase) = (slot / TURNS / PHASES, slot / TURNS % PHASES);
             let group = item / GROUP;
-            let reaches = |side: &Side, is_wide: bool| side.group == group || (side.is_wide && is_wide);
+            let reaches = |side: &Side, scope: Scope| {
+                let narrower = scope.min(side.scope);
+                leader(side.item, narrower) == leader(item, narrower)
+            };
             if std::mem::replace(&mut phases[group], phase) < phase
                 && self.barriers[phase - 1] & self.space != 0
             {
@@ -152,23 +196,25 @@ impl Plan {
                     Some(first) => return clocks[item][first] > 0,
                     None => clocks[item][item] = 1,
                 },
-                Step::Fence { flags, order, is_wide } if flags & self.space != 0 => {
+                Step::Fence { flags, order, scope } if flags & self.space != 0 => {
                     for (memory, side) in read[item].iter().filter(|_| ACQUIRING.contains(&order)) {
-                        if flags & memory != 0 && reaches(side, is_wide) {
+                        if flags & memory != 0 && reaches(side, scope) {
                             join(&mut clocks[item], &side.clock);
                         }
                     }
                     if RELEASING.contains(&order) {
-                        fences[item].push((flags, Side { group, is_wide, clock: clocks[item] }));
+                        fences[item].push((flags, Side { item, scope, clock: clocks[item] }));
                     }
                 }
-                Step::Update { object, order } => {
-                    let (memory, is_wide) = (if object == 3 { LOCAL } else { GLOBAL }, object < 2);
-                    let releases = &mut released[object + if is_wide { 0 } else { 4 * group }];
+                Step::Update { object, order, is_store } => {
+                    let memory = if object == 3 { LOCAL } else { GLOBAL };
+                    let scope = Scope::ALL[[2, 2, 1, 1, 0][object]];
+                    let releases = &mut released[object + 5 * leader(item, scope)];
+                    releases.retain(|(side, _)| !is_store || side.item == item);
                     let applies = memory == self.space || order == SEQUENTIAL;
-                    for (side, is_fenced) in releases.iter() {
+                    for (side, is_fenced) in releases.iter().filter(|_| !is_store) {
                         let is_paired = memory == self.space || !is_fenced;
-                        if applies && is_paired && ACQUIRING.contains(&order) && reaches(side, is_wide) {
+                        if applies && is_paired && ACQUIRING.contains(&order) && reaches(side, scope) {
                             join(&mut clocks[item], &side.clock);
                         }
                         read[item].extend((memory == self.space || *is_fenced).then_some((memory, *side)));
@@ -176,7 +222,7 @@ impl Plan {
                     let by_fences = fences[item].iter().filter(|(flags, _)| flags & memory != 0);
                     releases.extend(by_fences.map(|(_, side)| (*side, true)));
                     if applies && RELEASING.contains(&order) {
-                        releases.push((Side { group, is_wide, clock: clocks[item] }, false));
+                        releases.push((Side { item, scope, clock: clocks[item] }, false));
                     }
                 }
                 _ => {}
@@ -187,11 +233,15 @@ impl Plan {
 }
 
 /// Gives how many plans have a race, and how many of those races were missed.
-fn compare_with_model(has_fences: bool) -> (usize, usize) {
-    let program = program(SOURCE, &format!("-cl-std=CL2.0 -DPHASES={PHASES} -DTURNS={TURNS}"));
+fn compare_with_model(features: Features) -> (usize, usize) {
+    let sub_groups = u8::from(features.sub_groups);
+    let program = program(
+        SOURCE,
+        &format!("-cl-std=CL2.0 -DPHASES={PHASES} -DTURNS={TURNS} -DSUB_GROUPS={sub_groups}"),
+    );
     let (mut races, mut missed) = (0, 0);
     for seed in 0..2000 {
-        let plan = Plan::new(&mut Random(seed), has_fences);
+        let plan = Plan::new(&mut Random(seed), features);
         let (findings, trace) = plan.run(&program);
         if plan.is_ordered(&trace) {
             assert_eq!(findings, [], "seed {seed}: {plan:?}");
@@ -205,14 +255,24 @@ fn compare_with_model(has_fences: bool) -> (usize, usize) {
 
 #[test]
 fn orders_scopes_and_address_spaces_are_the_models() {
-    assert_eq!(compare_with_model(false).1, 0);
+    assert_eq!(compare_with_model(Features::default()).1, 0);
+    assert_eq!(compare_with_model(Features { sub_groups: true, ..Features::default() }).1, 0);
+}
+
+/// docs/kernel-checks.md lists the stores that leave a release sequence alone.
+#[test]
+fn stores_end_release_sequences() {
+    let (races, missed) = compare_with_model(Features { stores: true, ..Features::default() });
+    assert!(missed * 100 < races, "{missed} of {races} races were missed");
 }
 
 /// docs/kernel-checks.md lists what a fence orders beyond the specification.
 #[test]
 fn fences_make_up_no_race_and_hide_few() {
-    let (races, missed) = compare_with_model(true);
-    assert!(missed * 20 < races, "{missed} of {races} races were missed");
+    for all in [false, true] {
+        let (races, missed) = compare_with_model(Features { fences: true, stores: all, sub_groups: all });
+        assert!(missed * 20 < races, "{missed} of {races} races were missed");
+    }
 }
 
 const IDIOMS: &str = "
@@ -346,6 +406,44 @@ KERNEL(flag_seen_by_a_failed_exchange) {
     }
 }
 
+#define SEES(value, order) while (atomic_load_explicit(C11, memory_order_##order) != value)
+KERNEL(flag_passed_on) {
+    if (ID == 0) {
+        data[0] = 1;
+        atomic_store_explicit(C11, 1, memory_order_release);
+        if (variant == 4)
+            atomic_store_explicit(C11, 2, memory_order_relaxed);
+    } else if (ID == 9 && variant != 4) {
+        SEES(1, relaxed);
+        if (variant == 0)
+            atomic_store_explicit(C11, 2, memory_order_relaxed);
+        if (variant == 1)
+            atomic_exchange_explicit(C11, 2, memory_order_relaxed);
+        if (variant == 2)
+            SEES(1, acquire);
+        if (variant == 2 || variant == 3)
+            atomic_store_explicit(C11, 2, memory_order_release);
+    } else if (ID == 20) {
+        SEES(2, acquire);
+        data[1] = data[0];
+    }
+}
+
+KERNEL(sub_group_scope) {
+    atomic_fetch_add_explicit(C11 + (variant ? GROUP : ID / 4), 1, memory_order_relaxed, memory_scope_sub_group);
+}
+
+KERNEL(sub_group_fence) {
+    if (ID == 0) {
+        data[0] = 1;
+        atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_release, memory_scope_sub_group);
+        atomic_store_explicit(C11, 1, memory_order_relaxed);
+    } else if (ID == (variant ? 4 : 3)) {
+        SEES(1, acquire);
+        data[1] = data[0];
+    }
+}
+
 KERNEL(group_scope) {
     atomic_fetch_add_explicit(C11 + (variant ? 0 : GROUP), 1, memory_order_relaxed, memory_scope_work_group);
 }";
@@ -381,6 +479,15 @@ fn idioms_are_silent_or_warnings_and_their_faults_are_errors() {
         ("flag_seen_by_a_failed_exchange", 1, None),
         ("flag_seen_by_a_failed_exchange", 2, None),
         ("flag_seen_by_a_failed_exchange", 3, None),
+        ("flag_passed_on", 0, Some((Error, "ends the release sequence"))),
+        ("flag_passed_on", 1, None),
+        ("flag_passed_on", 2, None),
+        ("flag_passed_on", 3, Some((Error, "ends the release sequence"))),
+        ("flag_passed_on", 4, None),
+        ("sub_group_scope", 0, None),
+        ("sub_group_scope", 1, Some((Error, "atomic only within its sub-group"))),
+        ("sub_group_fence", 0, None),
+        ("sub_group_fence", 1, Some((Error, "publishes no other access"))),
         ("group_scope", 0, None),
         ("group_scope", 1, Some((Error, "memory_scope_device"))),
     ] {

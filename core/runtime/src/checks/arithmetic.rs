@@ -46,6 +46,14 @@ pub fn report_spoilt(item: &Item, origin: Option<u32>, used_at: u32) {
             Action::Overflow(Overflow::Product { function }) => {
                 (format!("an operand of {function} needs more than 24 bits"), ": use the operator *".into())
             }
+            Action::Overflow(Overflow::Signed { operator, bits }) => {
+                let (ty, unsigned) = if *bits == 32 { ("an int", "uint") } else { ("a long", "ulong") };
+                let message = format!("a lane of the vectors' {operator} does not fit {ty}");
+                let help = format!(
+                    "signed overflow is undefined: use vectors of {unsigned} if it should wrap around"
+                );
+                return used(item, Fault::of(item, Kind::Overflow, site, message), site, used_at).help(help);
+            }
             Action::Overflow(_) => ("the least integer is divided by -1".into(), String::new()),
             _ => {
                 ("the value used here comes from a result that did not fit its integer".into(), String::new())

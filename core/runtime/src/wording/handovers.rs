@@ -21,7 +21,10 @@ pub enum Lack {
         is_relaxed: bool,
     },
     NotAcquired,
+    /// Another work-item's store has ended its release sequence.
+    Overwritten,
     Scope,
+    SubGroupScope,
     /// It is in another address space.
     Space,
 }
@@ -49,6 +52,13 @@ impl Handover {
                 "the earlier access is released, but not acquired: read {name} with memory_order_acquire or \
                  memory_order_acq_rel, in a scope that holds both work-items"
             ),
+            Lack::Overwritten => format!(
+                "another work-item has stored to {name} since, which ends the release sequence: have that work-item \
+                 acquire {name} and store with memory_order_release, or use atomic_exchange"
+            ),
+            Lack::SubGroupScope => {
+                format!("the update of {name} reaches only its own sub-group: give it memory_scope_work_group")
+            }
             Lack::Scope => format!("the update of {name} reaches only its own group: give it memory_scope_device"),
             Lack::Space => format!(
                 "{name} is in another address space, and orders only that: use memory_order_seq_cst, or fences with \

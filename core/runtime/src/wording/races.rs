@@ -71,6 +71,9 @@ pub fn race(
         Between::Groups if first.is_atomic && second.is_atomic => fault.help(
             "one of the two is atomic only within its work-group or sub-group: give both memory_scope_device",
         ),
+        _ if first.is_atomic && second.is_atomic => {
+            fault.help("one of the two is atomic only within its sub-group: give both memory_scope_work_group")
+        }
         Between::Groups => fault.help(HELP_BETWEEN_GROUPS),
         Between::Barrier(barrier) => fault.related("this is the last barrier between them".into(), barrier).help(format!(
             "the barrier between the two accesses does not order this memory: it needs {fence}, for the whole group"

@@ -39,6 +39,11 @@ KERNEL(word_built_from_masked_parts) {
     data[ID] = word + 1;
 }
 
+KERNEL(signed_vector_wraps_as_an_unsigned_one) {
+    int4 big = INT_MAX - ID;
+    out[ID] = as_int4(as_uint4(big) * 3u).x;
+}
+
 KERNEL(unwritten_lanes_left_out) {
     float8 wide;
     wide.lo = (float4)(ID);

@@ -72,3 +72,38 @@ KERNEL(among_sums_that_may_wrap) {
     out[ID] = (ID << 31) ^ (0xffffffffu + ID) ^ narrow ^ lanes.x;
     out[ID] = (n << EITHER(9, 8)) * 65536; // <-- here
 }
+
+// expect: the least integer is divided by -1
+KERNEL(least_remainder) {
+    int rest = (INT_MIN + in[ID]) % (n - 65); // <-- here
+    out[ID] = EITHER(true, ID > 0) ? rest : 0;
+}
+
+// expect: a lane of the vectors' + does not fit an int
+KERNEL(sum_of_vectors) {
+    int4 sum = (int4)(ID, INT_MAX - 40, 0, 0);
+    sum += in[ID]; // <-- here
+    out[ID] = EITHER(sum.y, sum.x);
+}
+
+// expect: a lane of the vectors' * does not fit a long
+KERNEL(product_of_vectors) {
+    struct { EITHER(long3, ulong3) sides[2]; } box = {{1L << 61, ID}};
+    out[ID] = (box.sides[0] * box.sides[1]).z >> 40; // <-- here
+}
+
+// expect: a lane of the vectors' - does not fit an int
+KERNEL(difference_through_a_pointer) {
+    global EITHER(int4, uint4) *rows = (global void *)in;
+    out[ID] = ((1 << 31) - rows[ID / 4].yx).x; // <-- here
+}
+
+// expect: a lane of the vectors' * does not fit an int
+KERNEL(product_of_a_function_result) {
+    out[ID] = (EITHER(convert_int2, convert_uint2)((float2)ID) * (1 << 30)).y; // <-- here
+}
+
+// expect: a lane of the vectors' + does not fit an int
+KERNEL(loaded_vector_is_incremented) {
+    out[ID] = (vload8(ID / 8, (global EITHER(int, uint) *)in) + INT_MAX).s7; // <-- here
+}

@@ -176,3 +176,11 @@ KERNEL(declaration_skipped_by_switch) {
         out[ID] = step + 1; // <-- here
     }
 }
+
+// expect: the private variable copied
+KERNEL(wait_for_an_event_that_was_never_set) {
+    event_t copied EITHER(, = 0);
+    if (n < 0)
+        copied = async_work_group_copy(scratch, in, 16, 0);
+    wait_group_events(1, &copied); // <-- here
+}

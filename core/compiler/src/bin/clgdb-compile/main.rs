@@ -61,7 +61,7 @@ fn parse(clang: &Clang, source: &ProgramSource, target: Target) -> Result<Messag
     let mut head = Parsed { interface: ProgramInterface::default(), includes, sees_groups: false };
     let (mut units, may_alias) = (Vec::new(), source.mentions("may_alias"));
     for (text, unit) in texts.iter().zip(&source.units) {
-        let module = prepare::unit(text, &unit.map, &mut head.interface)?;
+        let module = prepare::unit(text, unit, &mut head.interface)?;
         if target == Target::Host {
             prepare::promises::mark_signed(module, text)?;
             prepare::promises::remove(module, text);

@@ -16,7 +16,9 @@ pub const COPYING: &str = "clgdb.copying";
 pub const FLAW: &str = "clgdb.flaw";
 /// On a variable that may be accessed as any type.
 pub const MAY_ALIAS: &str = "clgdb.may_alias";
-/// On a sum, a difference or a product of signed scalars, which must not overflow.
+/// On the store of a lane that goes there without the others of its vector.
+pub const LONE_LANE: &str = "clgdb.lone_lane";
+/// On a sum, a difference or a product of signed integers, which must not overflow. A twin has it only on vectors.
 pub const SIGNED: &str = "clgdb.signed";
 /// On an access that may order others: its `Signal`, as JSON.
 pub const SIGNAL: &str = "clgdb.signal";

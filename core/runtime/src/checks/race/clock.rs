@@ -28,11 +28,20 @@ pub fn fenced_by(flags: u32) -> Relations {
     fenced.fold(0, |all, memory| all | relations_of(memory))
 }
 
-/// An atomic object, as one group sees it or as all do.
+/// The release sequences of an atomic object between two stores that end them, as one scope sees them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Channel {
     pub address: u64,
-    pub group: Option<u64>,
+    pub sequence: u32,
+    pub viewers: Viewers,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Viewers {
+    /// The index of the sub-group, and that of its group.
+    SubGroup(u32, u64),
+    Group(u64),
+    Device,
 }
 
 #[derive(Clone, Copy)]
@@ -70,7 +79,11 @@ impl Clock {
             None => self.entries.push(Entry { channel, number, relations }),
         }
         self.entries.retain(|entry| entry.relations != 0);
-        if self.entries.len() > MOST_ENTRIES {
+        // In a kernel that has the scope of a sub-group, each object takes three entries and not two.
+        let narrow =
+            || self.entries.iter().filter(|it| matches!(it.channel.viewers, Viewers::SubGroup(..))).count();
+        if self.entries.len() > MOST_ENTRIES && self.entries.len() > MOST_ENTRIES + narrow().min(MOST_ENTRIES)
+        {
             let worth = |entry: &Entry| (entry.relations != OBSERVED, entry.number);
             let oldest = (0..self.entries.len()).min_by_key(|at| worth(&self.entries[*at])).unwrap_or(0);
             let Entry { number, relations, .. } = self.entries.swap_remove(oldest);
@@ -105,6 +118,12 @@ impl Clock {
     pub fn knows(&self, channel: Channel, number: u32) -> Relations {
         let entries = self.entries.iter().filter(|entry| entry.channel == channel && entry.number >= number);
         entries.fold(self.assumes(number), |all, entry| all | entry.relations)
+    }
+
+    /// Whether all that `other` knows in these relations is known.
+    pub fn covers(&self, other: &Clock, relations: Relations) -> bool {
+        let is_known = |it: &Entry| it.relations & relations & !self.knows(it.channel, it.number) == 0;
+        other.entries.iter().all(is_known)
     }
 
     /// The relations in which any release is known.

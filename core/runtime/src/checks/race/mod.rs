@@ -77,7 +77,7 @@ pub fn check(access: &Access, object: &Object, area: &Area) {
     let Some(cells) = cells else { return };
     let class = match access.facts.signal.filter(|_| access.facts.is_atomic) {
         None => 0,
-        Some(signal) if signal.scope == Scope::Group => ATOMIC | GROUP_SCOPE,
+        Some(signal) if signal.scope < Scope::Device => ATOMIC | GROUP_SCOPE,
         Some(_) => ATOMIC,
     } | if access.writes() { WRITES } else { 0 };
     let mut record =

@@ -221,6 +221,12 @@ impl GroupState {
 
     pub fn pass_fence(&self, item: &Item, fence: Fence, order: Order) {
         if let Some(signals) = &self.signals {
+            // A scope that is no constant may be one that is not followed.
+            let is_followed = item.worker().run.kernel.manifest().has_sub_group_scope;
+            let fence = Fence {
+                scope: if is_followed { fence.scope } else { fence.scope.max(Scope::Group) },
+                ..fence
+            };
             signals.borrow_mut().pass_fence(item, self.time.get(), fence, order);
         }
     }

@@ -13,7 +13,7 @@ pub const CLASS: u64 = WRITES | ATOMIC;
 pub const SHARED: u64 = 1 << 6;
 /// The other work-item was of another group.
 pub const SHARED_ACROSS_GROUPS: u64 = 1 << 7;
-/// The access is atomic only within its group.
+/// The access is atomic only within its group or its sub-group.
 pub const GROUP_SCOPE: u64 = 1 << 8;
 pub const SITE_SHIFT: u32 = 9;
 /// A compact cell has its shape's number below its stamp.
@@ -36,11 +36,14 @@ pub struct Layout {
     top_bits: u64,
     /// In a kernel with asynchronous copies, the bits of the work-item that mark their records. Otherwise 0.
     pub copier: u64,
+    /// Whether two atomic operations of one group may race.
+    pub has_sub_group_scope: bool,
 }
 
 impl Layout {
     pub fn of(kernel: &Kernel, range: &NdRange) -> Option<Layout> {
-        Layout::new(range, kernel.manifest().sites.len(), kernel.facts.has_async_copies)
+        let layout = Layout::new(range, kernel.manifest().sites.len(), kernel.facts.has_async_copies)?;
+        Some(Layout { has_sub_group_scope: kernel.manifest().has_sub_group_scope, ..layout })
     }
 
     fn new(range: &NdRange, sites: usize, has_copies: bool) -> Option<Layout> {
@@ -61,6 +64,7 @@ impl Layout {
             owner_mask: up_to_time(item_shift),
             top_bits: (1 << (group_shift - 1) | 1 << (time_shift - 1)) & up_to_time(item_shift),
             copier: u64::from(has_copies) << (group_shift - 1),
+            has_sub_group_scope: false,
         })
     }
 

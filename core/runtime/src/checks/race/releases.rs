@@ -1,8 +1,9 @@
 //! The releases of a launch: whose accesses each has published, and what its atomic object passes on.
 
+use clgdb_kernel_abi::fences::Scope;
 use rustc_hash::FxHashMap;
 
-use super::clock::{Channel, Clock, Relations};
+use super::clock::{Channel, Clock, OBSERVED, Relations, Viewers};
 
 /// With more, the log would take over 100 MiB.
 const MOST_RELEASES: usize = 1 << 20;
@@ -10,8 +11,8 @@ const MOST_CHANNELS: usize = 1 << 17;
 /// A loop repeats its releases, so a new one is compared with so many of its publisher's last.
 const COMPARED_RELEASES: usize = 8;
 
-/// The relations in which something counts within its own group, and those in which it counts for all groups.
-pub type Reach = [Relations; 2];
+/// For each [`Scope`], the relations in which something counts there.
+pub type Reach = [Relations; Scope::ALL.len()];
 
 /// Whose accesses a release publishes. Those of others get there through a barrier.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,7 +24,7 @@ pub enum Publisher {
 
 #[derive(Clone, Copy)]
 pub struct Release {
-    pub address: u64,
+    pub object: AtomicObject,
     /// It publishes the accesses before this time, which is an earlier fence's if that makes it a release.
     pub until: u64,
     /// The time after the atomic operation.
@@ -33,9 +34,29 @@ pub struct Release {
     pub reach: Reach,
 }
 
-/// The two channels of an atomic object, in the order of a [`Reach`].
-pub fn channels(address: u64, group: u64) -> [Channel; 2] {
-    [Some(group), None].map(|group| Channel { address, group })
+/// An atomic object, as a work-item finds it.
+#[derive(Clone, Copy, PartialEq)]
+pub struct AtomicObject {
+    pub address: u64,
+    /// How many stores have ended its release sequences.
+    pub sequence: u32,
+    /// The work-item's, if the kernel has use for that scope.
+    pub sub_group: Option<u32>,
+}
+
+impl AtomicObject {
+    /// Each with its index in a [`Reach`].
+    pub fn channels(self, group: u64) -> impl Iterator<Item = (usize, Channel)> {
+        let AtomicObject { address, sequence, sub_group } = self;
+        let narrowest = sub_group.map(|index| Viewers::SubGroup(index, group));
+        let all = [narrowest, Some(Viewers::Group(group)), Some(Viewers::Device)].into_iter().enumerate();
+        all.filter_map(move |(side, viewers)| Some((side, Channel { address, sequence, viewers: viewers? })))
+    }
+
+    /// The same after a store has ended its release sequences.
+    pub fn overwritten(self) -> AtomicObject {
+        AtomicObject { sequence: self.sequence + 1, ..self }
+    }
 }
 
 #[derive(Default)]
@@ -46,6 +67,8 @@ pub struct Releases {
     latest: FxHashMap<(u64, Publisher), u32>,
     /// What an acquire learns from each.
     pub channels: FxHashMap<Channel, Clock>,
+    /// By address, each [`AtomicObject::sequence`] that is not 0.
+    sequences: FxHashMap<u64, u32>,
     count: u32,
 }
 
@@ -64,6 +87,22 @@ impl Releases {
         self.count
     }
 
+    pub fn object(&self, address: u64, sub_group: Option<u32>) -> AtomicObject {
+        AtomicObject { address, sequence: self.sequences.get(&address).copied().unwrap_or(0), sub_group }
+    }
+
+    /// From now on an acquire learns nothing of the object's releases so far, but that they were made.
+    pub fn end_sequences(&mut self, object: AtomicObject, group: u64) -> AtomicObject {
+        let next = object.overwritten();
+        self.sequences.insert(next.address, next.sequence);
+        for ((_, old), (_, new)) in object.channels(group).zip(next.channels(group)) {
+            if let Some(clock) = self.channels.remove(&old) {
+                self.channels.entry(new).or_default().join(&clock, OBSERVED);
+            }
+        }
+        next
+    }
+
     /// The latest first.
     pub fn of(&self, group: u64, publisher: Publisher) -> impl Iterator<Item = &Release> {
         let entry = |index: u32| &self.log[index as usize];
@@ -73,12 +112,12 @@ impl Releases {
 
     pub fn add(&mut self, group: u64, publisher: Publisher, new: Release) {
         let covers = |old: &Release| {
-            old.address == new.address
+            old.object == new.object
                 && old.until >= new.until
-                && (0..2).all(|side| new.reach[side] & !old.reach[side] == 0)
+                && new.reach.iter().zip(old.reach).all(|(new, old)| new & !old == 0)
         };
         if new.until > 0
-            && new.reach != [0; 2]
+            && new.reach != Reach::default()
             && !self.of(group, publisher).take(COMPARED_RELEASES).any(covers)
         {
             let previous = self.latest.insert((group, publisher), self.log.len() as u32);

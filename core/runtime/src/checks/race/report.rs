@@ -80,10 +80,12 @@ fn handover(access: &Access, link: Link, memory: Memory, is_across_groups: bool)
     let (facts, object) = (site.access()?, find_object(access.item, link.address, 1)?);
     let Signal { order, scope, .. } = facts.signal?;
     let lack = match () {
+        () if link.is_released && link.is_overwritten => Lack::Overwritten,
         () if link.is_released => Lack::NotAcquired,
         () if order.is_legacy() => Lack::NoFence,
         () if !order.releases() => Lack::NotReleased { is_relaxed: order == Order::Relaxed },
-        () if scope == Scope::Group && is_across_groups => Lack::Scope,
+        () if scope < Scope::Device && is_across_groups => Lack::Scope,
+        () if scope == Scope::SubGroup => Lack::SubGroupScope,
         () if (space_of(access.item, link.address) == Space::Local) != (memory == Memory::Local) => {
             Lack::Space
         }

@@ -22,8 +22,9 @@ impl Fence {
     pub fn reach(self) -> Reach {
         let own = fenced_by(self.flags);
         match self.scope {
-            Scope::Device => [own, own],
-            Scope::Group => [own, if self.is_legacy { own & WEAK } else { 0 }],
+            Scope::Device => [own; _],
+            Scope::SubGroup => [own, 0, 0],
+            Scope::Group => [own, own, if self.is_legacy { own & WEAK } else { 0 }],
         }
     }
 
@@ -41,12 +42,16 @@ pub fn within(reach: Reach, relations: Relations) -> Reach {
 }
 
 pub fn union(one: Reach, other: Reach) -> Reach {
-    [one[0] | other[0], one[1] | other[1]]
+    std::array::from_fn(|side| one[side] | other[side])
+}
+
+pub fn common(one: Reach, other: Reach) -> Reach {
+    std::array::from_fn(|side| one[side] & other[side])
 }
 
 /// All that an operation's scope allows.
 pub fn scope_reach(scope: Scope) -> Reach {
-    [ALL, if scope == Scope::Device { ALL } else { OBSERVED }]
+    Scope::ALL.map(|side| if side <= scope { ALL } else { OBSERVED })
 }
 
 /// What an order of C11 applies to. Only the strongest joins global and local memory.

@@ -8,8 +8,8 @@ use clgdb_kernel_abi::fences::{Memory, Order, Scope, Signal};
 use clgdb_kernel_abi::manifest::Operation;
 
 use super::clock::{ALL, Clock, OBSERVED, Relations, STRICT, WEAK, fenced_by, relations_of};
-use super::releases::{Publisher, Reach, Release, Releases, channels};
-use super::rules::{self, Fence, union, within};
+use super::releases::{AtomicObject, Publisher, Reach, Release, Releases};
+use super::rules::{self, Fence, common, union, within};
 use crate::checks::{Access, Item};
 
 /// An operation that releases nothing moves the time on only so often between two barriers.
@@ -42,6 +42,8 @@ pub struct Link {
     pub site: u32,
     /// Whether the writer's side has done its part.
     pub is_released: bool,
+    /// Whether the reader has seen a later store, which ends its release sequence.
+    pub is_overwritten: bool,
 }
 
 #[derive(Default)]
@@ -52,7 +54,7 @@ struct ItemSignals {
     must_tick: bool,
     known: Clock,
     /// What it has read from each channel of a [`Reach`], for a later fence to acquire.
-    read: [Clock; 2],
+    read: [Clock; Scope::ALL.len()],
     /// Its last release fence of each kind.
     fences: Vec<ReleaseFence>,
 }
@@ -66,7 +68,29 @@ struct ReleaseFence {
 
 impl ItemSignals {
     fn acquire_by_fence(&mut self, reach: Reach) {
-        (0..2).for_each(|side| self.known.join(&self.read[side], reach[side]));
+        self.read.iter().zip(reach).for_each(|(read, relations)| self.known.join(read, relations));
+    }
+
+    /// Whether its store would keep releases from later acquires. A store that passes them all on, as an unlock
+    /// does, need not count: clocks would fill up with sequences. Nor does one end its own work-item's sequence.
+    fn would_end_sequence(
+        &self,
+        releases: &Releases,
+        access: &Access,
+        object: AtomicObject,
+        released: Relations,
+    ) -> bool {
+        let (index, group) = (access.item.index.get() as u32, access.worker.group_index.get());
+        let has_fence = !self.fences.is_empty();
+        let is_lost = |clock: &Clock| {
+            clock.relations() & STRICT != 0
+                && !((released & STRICT != 0 || has_fence) && self.known.covers(clock, STRICT))
+        };
+        let mut clocks = object.channels(group).filter_map(|(_, channel)| releases.channels.get(&channel));
+        let may_be_head = |(age, own): (usize, &Release)| {
+            age == MOST_SEARCHED || (own.object == object && own.reach[0] & STRICT != 0)
+        };
+        clocks.any(is_lost) && !releases.of(group, Publisher::Item(index)).enumerate().any(may_be_head)
     }
 }
 
@@ -94,7 +118,7 @@ impl GroupSignals {
         }
         self.barriers.clear();
         self.shared.clear();
-        (self.most_ticks, self.fenced_by_any, self.unshared) = (0, [0; 2], 0);
+        (self.most_ticks, self.fenced_by_any, self.unshared) = (0, [0; _], 0);
     }
 
     /// How far the time of an access is ahead of the group's. A wait's own accesses do not move it on.
@@ -127,7 +151,7 @@ impl GroupSignals {
             self.unshared &= if members.len() == self.items.len() { !shared } else { ALL };
             let mut all = Clock::default();
             for member in &mut self.items[members.clone()] {
-                member.acquire_by_fence(union(fence.reach(), [WEAK; 2]));
+                member.acquire_by_fence(union(fence.reach(), [WEAK; _]));
                 all.join(&member.known, shared);
             }
             self.items[members].iter_mut().for_each(|member| member.known.join(&all, ALL));
@@ -161,8 +185,9 @@ impl GroupSignals {
         // The host, or another launch, may pass a release on unseen.
         let may_be_relayed =
             memory != Memory::Local && signal.order.acquires() && run.checker.races.shares_memory;
-        for (side, channel) in channels(access.address, worker.group_index.get()).iter().enumerate() {
-            if let Some(clock) = releases.channels.get(channel) {
+        let object = releases.object(access.address, sub_group_of(access.item));
+        for (side, channel) in object.channels(worker.group_index.get()) {
+            if let Some(clock) = releases.channels.get(&channel) {
                 own.known.join(clock, scope[side] & acquired);
                 own.read[side].join(clock, scope[side] & !acquired);
                 self.unshared |= clock.relations();
@@ -190,17 +215,26 @@ impl GroupSignals {
             return;
         }
         let (index, group) = (access.item.index.get(), access.worker.group_index.get());
-        let limit = if memory == Memory::Local { [ALL, 0] } else { rules::scope_reach(signal.scope) };
+        let limit = common(
+            rules::scope_reach(signal.scope),
+            [ALL, ALL, if memory == Memory::Local { 0 } else { ALL }],
+        );
         let (released, number) = (rules::released(signal.order, memory), releases.next_number());
         let time = self.seal(access.item, group_time, released);
-        let (own, mut all) = (&self.items[index as usize], [0; 2]);
-        let limited = |reach: Reach| [reach[0] & limit[0], reach[1] & limit[1]];
+        let (own, mut all) = (&self.items[index as usize], Reach::default());
+        let mut object = releases.object(access.address, sub_group_of(access.item));
+        if access.facts.operation == Operation::Write
+            && !signal.order.is_legacy()
+            && own.would_end_sequence(releases, access, object, released)
+        {
+            object = releases.end_sequences(object, group);
+        }
         let mut publish = |publisher, until, reach| {
-            let (address, site, reach) = (access.address, access.site, limited(reach));
-            releases.add(group, publisher, Release { address, until, time, number, site, reach });
+            let (site, reach) = (access.site, common(reach, limit));
+            releases.add(group, publisher, Release { object, until, time, number, site, reach });
         };
         let by_fences = own.fences.iter().map(|it| (it.until, it.fence.reach_through(memory), &it.known));
-        let sources = by_fences.chain([(time, [released; 2], &own.known)]);
+        let sources = by_fences.chain([(time, [released; _], &own.known)]);
         for (until, reach, _) in sources.clone() {
             publish(Publisher::Item(index as u32), until, reach);
             all = union(all, reach);
@@ -212,8 +246,8 @@ impl GroupSignals {
                 publish(team, until, within(all, barriers.relations_until(until)));
             }
         }
-        for (side, channel) in channels(access.address, group).into_iter().enumerate() {
-            let relations = limited(all)[side];
+        for (side, channel) in object.channels(group) {
+            let relations = all[side] & limit[side];
             if relations != 0 {
                 let clock = releases.channels.entry(channel).or_default();
                 sources.clone().for_each(|(_, reach, known)| clock.join(known, reach[side] & relations));
@@ -256,21 +290,38 @@ impl GroupSignals {
         for (publisher, _) in publishers.into_iter().filter(|(_, may_publish)| *may_publish) {
             let mut since = releases.of(group, publisher).take_while(|release| release.time > time);
             for release in since.by_ref().take(MOST_SEARCHED).filter(|release| release.until > time) {
-                let sides = channels(release.address, group).into_iter().zip(release.reach);
-                let new =
-                    sides.fold(0, |all, (channel, reach)| all | known.knows(channel, release.number) & reach);
+                let new = (release.object.channels(group)).fold(0, |all, (side, channel)| {
+                    all | known.knows(channel, release.number) & release.reach[side]
+                });
                 if new & wanted & STRICT != 0 {
                     return (new, None);
                 } else if new & !found & wanted != 0 || (new != 0 && best.is_none()) {
                     best = Some(release);
                 }
                 found |= new;
-                is_released |= release.reach[usize::from(is_afar)] & wanted != 0;
+                let needed = match () {
+                    () if is_afar => Scope::Device,
+                    () if release.object.sub_group == sub_group_of(item) => Scope::SubGroup,
+                    () => Scope::Group,
+                };
+                is_released |= release.reach[needed as usize] & wanted != 0;
             }
             found |= since.next().map_or(0, |_| known.relations());
         }
-        (found, best.map(|release| Link { address: release.address, site: release.site, is_released }))
+        let link = |&Release { object, site, .. }| {
+            let is_overwritten =
+                object.overwritten().channels(group).any(|(_, next)| known.knows(next, 1) != 0);
+            Link { address: object.address, site, is_released, is_overwritten }
+        };
+        (found, best.map(link))
     }
+}
+
+/// Following a third scope has a cost, which only the kernels pay that name it.
+fn sub_group_of(item: &Item) -> Option<u32> {
+    let worker = item.worker();
+    let is_needed = worker.run.kernel.manifest().has_sub_group_scope;
+    is_needed.then(|| (item.index.get() / worker.group.sub_group_size) as u32)
 }
 
 /// No other thread runs, so memory tells already whether a compare-and-exchange will succeed.

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use clgdb_kernel_abi::fences::Memory;
+use clgdb_kernel_abi::fences::{Memory, Scope};
 use clgdb_kernel_abi::manifest::{MemoryAccess, Operation};
 
 use super::order::Verdict;
@@ -140,7 +140,8 @@ impl Visit<'_> {
         old & record & BYTES != 0
             && (old | record) & WRITES != 0
             && (old & record & ATOMIC == 0
-                || ((old | record) & GROUP_SCOPE != 0 && !self.is_same_group(old, record)))
+                || ((old | record) & GROUP_SCOPE != 0
+                    && (!self.is_same_group(old, record) || self.layout.has_sub_group_scope)))
             && !self.is_settled(old, record)
             && (!self.is_same_owner(old, record) || old & SHARED != 0)
     }
@@ -245,6 +246,7 @@ impl Visit<'_> {
         };
         // The list of copies in flight judges the group's own.
         let is_excused = (self.layout.is_copy(other) && !self.layout.is_across_groups(record, other))
+            || self.are_atomic_together(other, record)
             || self.is_exchange_loop(old, record)
             || (old & CLASS == WRITES && record & CLASS == WRITES && self.writes_same_value(old, record, at))
             || matches!(state.judge(self.access, other, self.memory), Verdict::Ordered);
@@ -253,6 +255,17 @@ impl Visit<'_> {
 
     pub fn facts(&self, record: u64) -> Option<MemoryAccess> {
         self.access.worker.run.site(self.layout.site(record)).access()
+    }
+
+    /// Whether two accesses of one group are atomic, in scopes that hold both work-items.
+    fn are_atomic_together(&self, other: u64, record: u64) -> bool {
+        let sub_group = |record| self.layout.item(record) / self.access.worker.group.sub_group_size;
+        let is_narrow = |record| {
+            self.facts(record).and_then(|it| it.signal).is_some_and(|it| it.scope == Scope::SubGroup)
+        };
+        other & record & ATOMIC != 0
+            && self.is_same_group(other, record)
+            && (sub_group(other) == sub_group(record) || !(is_narrow(other) || is_narrow(record)))
     }
 
     /// The usual atomic addition of floats reads its first guess plainly, and the exchange verifies it.

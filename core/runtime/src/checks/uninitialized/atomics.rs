@@ -39,6 +39,6 @@ pub fn updated(change: Change, old: Word, operand: Word, all: u64) -> u64 {
             u64::MAX.unbounded_shr((pick(old_low, low) ^ pick(old_high, high)).leading_zeros())
         }
         // A carry may reach any bit above an unwritten one.
-        Change::Other | Change::Masked => (any | any.wrapping_neg()) & all,
+        Change::Other | Change::Masked | Change::LoneLane => (any | any.wrapping_neg()) & all,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clgdb_kernel_abi::manifest::{Operation, Space, Variable};
+use clgdb_kernel_abi::manifest::{Change, MemoryAccess, Operation, Space, Variable};
 use clgdb_model::finding::Severity;
 use clgdb_model::launch::Argument;
 use clgdb_model::program::ParameterKind;
@@ -42,7 +42,7 @@ fn check_write(access: &Access, target: usize, written: Option<Shadow>) -> bool 
     else {
         return false;
     };
-    match verdict(run, origin, access.facts.size) {
+    match verdict(run, origin, access.facts) {
         Some(Verdict::Fault) => {
             report::copied(access, target, origin);
             return true;
@@ -135,28 +135,28 @@ fn innermost_element(ty: &Type) -> &Type {
     if let Type::Array { element, .. } = ty { innermost_element(element) } else { ty }
 }
 
-fn verdict(run: &Run, origin: u8, size: u64) -> Option<Verdict> {
+fn verdict(run: &Run, origin: u8, store: &MemoryAccess) -> Option<Verdict> {
     let Some(area) = report::subject_of(run, origin)?.1.map(|area| &run.areas.all[area]) else {
         let variable = variable_of(run, origin)?;
         return match declared_type(variable) {
             Some(Type::Scalar(_) | Type::Vector { .. }) | None
-                if variable.space == Space::Private && size >= variable.size =>
+                if variable.space == Space::Private && store.size >= variable.size =>
             {
                 (variable.declaration.is_some() || variable.result_of.is_some()).then_some(Verdict::Fault)
             }
-            ty => of_part(ty?, size),
+            ty => of_part(ty?, store),
         };
     };
-    let verdict = of_part(type_of(run, area)?, size)?;
+    let verdict = of_part(type_of(run, area)?, store)?;
     Some(if has_values(area) { Verdict::IfRead(Severity::Warning) } else { verdict })
 }
 
-/// For `size` bytes out of a `whole`, or out of an array of such.
-fn of_part(whole: &Type, size: u64) -> Option<Verdict> {
-    let whole = innermost_element(whole);
+/// For a store of some bytes out of a `whole`, or out of an array of such.
+fn of_part(whole: &Type, store: &MemoryAccess) -> Option<Verdict> {
+    let (whole, size) = (innermost_element(whole), store.size);
     match whole {
         // `vstore` and `write_image` store unused lanes one by one.
-        Type::Vector { .. } if size < whole.size() => None,
+        Type::Vector { .. } if size < whole.size() && store.change != Change::LoneLane => None,
         // A copy word by word takes the padding along.
         Type::Struct { .. } if size < whole.size() => Some(Verdict::IfRead(Severity::Warning)),
         _ => Some(Verdict::IfRead(Severity::Error)),

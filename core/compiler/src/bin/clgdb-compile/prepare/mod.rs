@@ -3,10 +3,11 @@
 mod interface;
 mod kernel_stubs;
 pub mod promises;
+mod signed_vectors;
 
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::{Declaration, Space};
-use clgdb_model::program::{ProgramInterface, SourceMap};
+use clgdb_model::program::{ProgramInterface, Unit};
 
 use crate::debug_info::metadata::{Metadata, Node};
 use crate::debug_info::places::Places;
@@ -16,14 +17,15 @@ use crate::marks::DECLARATION;
 
 /// Adds what `text` declares to `interface`. The module has its debug information in the user's files, and a
 /// [`DECLARATION`] on each variable.
-pub fn unit(text: &str, map: &SourceMap, interface: &mut ProgramInterface) -> Result<Module, Unsupported> {
-    let metadata = Metadata::parse(text)?;
+pub fn unit(text: &str, unit: &Unit, interface: &mut ProgramInterface) -> Result<Module, Unsupported> {
+    let (metadata, map) = (Metadata::parse(text)?, &unit.map);
     let module = Module::parse(Places { metadata: &metadata, map }.relocate(text));
     let module = module.map_err(|refusal| unknown(&refusal.message))?;
     let info = DebugInfo::read(module, text, metadata)?;
     let places = Places { metadata: &info.metadata, map };
     interface::read(module, &info, &places, interface)?;
     note_declarations(module, &info, &places);
+    signed_vectors::mark(module, &info, unit);
     remove_annotations(module);
     kernel_stubs::hide(module)?;
     Ok(module)

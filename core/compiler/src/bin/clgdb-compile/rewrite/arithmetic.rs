@@ -48,7 +48,7 @@ impl Rewrite<'_> {
                 let is_remainder = matches!(op, Op::SRem | Op::URem);
                 self.spoil(division, ty, is_zero, Action::Division { is_remainder });
             }
-            if self.checks.has(Kind::Overflow) && op == Op::SDiv {
+            if self.checks.has(Kind::Overflow) {
                 self.spoil(division, ty, overflows, Action::Overflow(Overflow::Division));
             }
         }

@@ -10,6 +10,7 @@ mod instrument;
 pub mod lanes;
 mod latitude;
 mod library;
+mod lone_lanes;
 pub mod normalize;
 pub mod overflow;
 mod prelude;
@@ -98,6 +99,7 @@ impl Rewrite<'_> {
         self.refuse_unmoved_variables()?;
         let written = self.module.definitions();
         for function in &written {
+            lone_lanes::mark(*function);
             normalize::function(self.module, *function);
             lanes::narrow_accesses(self.module, *function);
         }

@@ -2,7 +2,8 @@
 //! and a product of operands beyond 24 bits.
 //!
 //! A correct kernel may compute such a result and discard it. So it is spoilt, like a quotient by zero, and only its
-//! use is reported. Signed overflow is undefined in itself; `instrument/overflow.rs` reports that at once.
+//! use is reported. So is a lane of a signed vector that overflows, since a vector has lanes that mean nothing.
+//! `instrument/overflow.rs` reports a scalar's overflow at once.
 
 use clgdb_kernel_abi::manifest::{Action, Overflow};
 
@@ -10,6 +11,7 @@ use super::Rewrite;
 use crate::builtins::signature::Signature;
 use crate::builtins::types::{Number, Scalar};
 use crate::llvm::{Builder, Op, Predicate, Type, Value};
+use crate::marks::SIGNED;
 
 /// An operation that takes only some values.
 pub enum Limited {
@@ -23,6 +25,22 @@ pub enum Limited {
         name: String,
         operands: Number,
     },
+    /// A sum, a difference or a product of signed vectors, and the intrinsic that tests it.
+    Lanes {
+        operator: char,
+        test: &'static str,
+    },
+}
+
+/// The operator of a sum, a difference or a product that must not overflow, and the intrinsic that tests it.
+pub fn signed_operation(instruction: Value) -> Option<(char, &'static str)> {
+    let found = match instruction.op() {
+        Op::Add => ('+', "llvm.sadd.with.overflow"),
+        Op::Sub => ('-', "llvm.ssub.with.overflow"),
+        Op::Mul => ('*', "llvm.smul.with.overflow"),
+        _ => return None,
+    };
+    instruction.has_mark(SIGNED).then_some(found)
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +65,10 @@ impl Limited {
                 })
             }
             Op::Call => Limited::of_builtin(&instruction.callee().filter(|it| it.is_declaration())?.name()),
-            _ => None,
+            _ => {
+                let (operator, test) = signed_operation(instruction)?;
+                instruction.ty().lanes().map(|_| Limited::Lanes { operator, test })
+            }
         }
     }
 
@@ -107,6 +128,12 @@ impl Rewrite<'_> {
                     let both = build.binary(Op::Or, left, right);
                     let is_outside = build.compare(Predicate::Above, both, both.ty().constant((1 << 24) - 1));
                     (is_outside, operands, Overflow::Product { function: name })
+                }
+                Limited::Lanes { operator, test } => {
+                    let (ty, both) = (instruction.ty(), build.intrinsic(test, &instruction.operands()));
+                    let action = Action::Overflow(Overflow::Signed { operator, bits: ty.lane_bits() });
+                    self.spoil(instruction, ty, build.extract(both, 1), action);
+                    continue;
                 }
             };
             let lanes = lanes_of(instruction.ty(), result);

@@ -32,7 +32,7 @@ pub fn is_exchange(update: Value) -> bool {
 
 impl Rewrite<'_> {
     /// Must run once the built-in functions are inlined, and before anything else uses their results.
-    pub(super) fn mark_signals(&self) {
+    pub(super) fn mark_signals(&mut self) {
         for block in self.module.definitions().into_iter().flat_map(Value::blocks) {
             let (mut announced, mut follows_fence) = (None, false);
             for instruction in block.instructions() {
@@ -41,9 +41,14 @@ impl Rewrite<'_> {
                         let [order, failure, scope] =
                             [0, 1, 2].map(|at| instruction.operand(at).as_integer());
                         announced = Some((Order::of(order), Order::of(failure), Scope::of(scope)));
+                        self.manifest.has_sub_group_scope |= Scope::of(scope) == Scope::SubGroup;
                         instruction.erase();
                     }
-                    Op::Call => follows_fence |= instruction.callee_name() == FENCE,
+                    Op::Call if instruction.callee_name() == FENCE => {
+                        let scope = Scope::of(instruction.operand(2).as_integer());
+                        self.manifest.has_sub_group_scope |= scope == Scope::SubGroup;
+                        follows_fence = true;
+                    }
                     // One of clang's own built-in functions.
                     Op::Fence => {
                         self.module.before(instruction).call_named(

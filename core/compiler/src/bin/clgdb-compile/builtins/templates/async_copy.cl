@@ -31,8 +31,12 @@ event_t async_work_group_strided_copy(Any *to, Any *from, ulong count, ulong str
 // The copies are in flight until the whole group has come here. The wait orders no other access.
 void wait_group_events(int count, event_t *events) {
     __clgdb_sync(WORK_GROUP);
-    for (int i = 0; i < count; i++)
-        __clgdb_async_wait((($space ulong *)events)[i]);
+    for (int i = 0; i < count; i++) {
+        // The branch shows an event that was never set.
+        ulong event = (($space ulong *)events)[i];
+        if (event != 0)
+            __clgdb_async_wait(event);
+    }
 }
 
 void prefetch(Any *p, ulong count) {}

@@ -15,14 +15,15 @@ pub fn are_impossible(program: &Program, flow: &Flow, ranges: &Ranges) -> bool {
                 || operand(0).combine(operand(1), operation).is_within(Range::of_type(instruction.ty()))
         };
         match instruction.op() {
+            _ if Limited::of(instruction).is_some() => false,
             Op::Add => fits(|left, right| left + right),
             Op::Sub => fits(|left, right| left - right),
             Op::Mul => fits(|left, right| left * right),
-            Op::SDiv => {
+            Op::SDiv | Op::SRem => {
                 !Range::exactly(-1).is_within(operand(1))
                     || operand(0).low > Range::of_type(instruction.ty()).low
             }
-            _ => Limited::of(instruction).is_none(),
+            _ => true,
         }
     };
     flow.instructions().all(is_safe)

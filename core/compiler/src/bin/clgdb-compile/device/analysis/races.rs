@@ -96,12 +96,12 @@ fn is_fence(instruction: &Value) -> bool {
     calls(instruction, |name| name.ends_with("_fence") && name != "get_fence")
 }
 
-/// Whether it is an atomic operation that races with those of other groups.
+/// Whether it is an atomic operation that races with those of other groups or sub-groups.
 fn has_group_scope(call: &Value) -> bool {
     calls(call, |name| name.starts_with("atomic_") && name.ends_with("_explicit"))
         && call.callee_name().ends_with("memory_scope")
-        && call.operand(0).space() != Some(Space::Local)
-        && Scope::of(call.arguments().pop().and_then(Value::as_integer)) == Scope::Group
+        && Scope::of(call.arguments().pop().and_then(Value::as_integer))
+            < if call.operand(0).space() == Some(Space::Local) { Scope::Group } else { Scope::Device }
 }
 
 impl Races {
@@ -136,7 +136,7 @@ impl Planner<'_> {
             return Err("its barriers order an image");
         }
         if self.instructions.iter().any(has_group_scope) {
-            return Err("it has atomic operations on global memory with the scope of one group");
+            return Err("it has atomic operations whose scope is narrower than their memory");
         }
         let has_global_barriers = self.instructions.iter().any(|it| may_fence(it, fence_bits(false)));
         let (mut races, regions) = (Races { has_global_barriers, ..Races::default() }, self.touches()?);

@@ -8,6 +8,7 @@ use super::provenance::Provenance;
 use super::shadow::{Shadow, ShadowPlace};
 use crate::llvm::api::{LLVMGetAtomicRMWBinOp, LLVMGetOrdering};
 use crate::llvm::{Builder, Op, Type, Value};
+use crate::marks::LONE_LANE;
 use crate::rewrite::normalize::base_of;
 use crate::rewrite::prelude;
 use crate::rewrite::signals::{is_exchange, signal_of};
@@ -52,6 +53,7 @@ impl Pass<'_, '_> {
         match write.op() {
             Op::AtomicUpdate => atomic_change(write),
             _ if self.idioms.is_masked_store(write) => Change::Masked,
+            _ if write.has_mark(LONE_LANE) => Change::LoneLane,
             _ => Change::Other,
         }
     }

@@ -5,20 +5,15 @@ use clgdb_model::finding::Kind;
 
 use super::Pass;
 use super::shadow::any_bit;
-use crate::llvm::{Op, Type, Value};
-use crate::marks::SIGNED;
+use crate::llvm::{Type, Value};
+use crate::rewrite::overflow::signed_operation;
 use crate::rewrite::prelude;
 
 impl Pass<'_, '_> {
     /// The instruction must have its shadow: what is made from an unwritten operand overflows only by chance.
     pub(super) fn watch_overflow(&mut self, instruction: Value) {
-        let (operator, test) = match instruction.op() {
-            Op::Add => ('+', "llvm.sadd.with.overflow"),
-            Op::Sub => ('-', "llvm.ssub.with.overflow"),
-            Op::Mul => ('*', "llvm.smul.with.overflow"),
-            _ => return,
-        };
-        if !self.rewrite.checks.has(Kind::Overflow) || !instruction.has_mark(SIGNED) {
+        let Some((operator, test)) = signed_operation(instruction) else { return };
+        if !self.rewrite.checks.has(Kind::Overflow) || instruction.ty().lanes().is_some() {
             return;
         }
         let (build, bits) = (self.module.before(instruction), instruction.ty().lane_bits());
