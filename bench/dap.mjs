@@ -1,4 +1,4 @@
-// Times clgdb dap as an IDE uses it: steps in a group of 256, and pages of a buffer of 256 MiB.
+// Times clgdb dap as an IDE uses it: steps in groups of 256 and 1,024, and pages of a buffer of 256 MiB.
 // Run `node bench/dap.mjs [gdb] [lldb]` after `cargo build --release` and `scripts/setup --tests`, on a quiet machine.
 import assert from "node:assert/strict";
 import fs from "node:fs";
@@ -50,24 +50,26 @@ async function timePages(ide) {
 }
 
 /** A third of the steps cross a barrier. Each is followed by what an IDE asks for. */
-function timeSteps(ide) {
-  return repeat(ide, "a step, with stack, threads and variables", 30, async () => {
+function timeSteps(ide, size) {
+  return repeat(ide, `a step in a group of ${size}`, 30, async () => {
     await ide.go("next");
-    assert.ok((await ide.ask("threads")).threads.length > 256);
+    assert.ok((await ide.ask("threads")).threads.some(({ name }) => name === "work-item 100"));
     assert.equal((await ide.locals()).id.value, "100");
   });
 }
 
 for (const kind of process.argv.length > 2 ? process.argv.slice(2) : ["gdb", "lldb"]) {
   console.log(kind);
-  const ide = new Ide({ debugger: kind });
-  try {
-    await ide.runTo({ program, workItem: [100] }, source, "host", "kernel");
-    await timePages(ide);
-    await ide.go("continue");
-    await ide.breakAt(source);
-    await timeSteps(ide);
-  } finally {
-    await ide.close();
+  for (const size of [256, 1024]) {
+    const ide = new Ide({ debugger: kind, workItemThreads: "focus" });
+    try {
+      await ide.runTo({ program, args: [String(size)], workItem: [100] }, source, "host", "kernel");
+      if (size === 256) await timePages(ide);
+      await ide.go("continue");
+      await ide.breakAt(source);
+      await timeSteps(ide, size);
+    } finally {
+      await ide.close();
+    }
   }
 }

@@ -1,5 +1,8 @@
 """`clgdb lsp`, as an editor sees it."""
 
+import os
+import subprocess
+
 import pytest
 
 from support.editor import Editor
@@ -25,8 +28,8 @@ def own_cache(tmp_path, monkeypatch):
 def start(clgdb, tmp_path):
     started = []
 
-    def start(folder=tmp_path, env=None):
-        started.append(Editor(clgdb.program, folder, env))
+    def start(folder=tmp_path, env=None, options=None):
+        started.append(Editor(clgdb.program, folder, env, options))
         return started[-1]
 
     yield start
@@ -108,6 +111,102 @@ def test_a_finding_follows_its_line_until_a_run_is_clean(start, file, clgdb, bui
     assert len(editor.diagnostics(file)) == 1
     assert clgdb.run(build(HOST), file, "-D SHIFT=0").kinds == []
     editor.diagnostics(file, until=lambda found: found == [])
+
+
+def test_a_finding_stands_until_a_run_has_looked_for_it(start, file, clgdb, build):
+    def shown():
+        editor = start()
+        editor.type(file)
+        return [found["code"] for found in editor.diagnostics(file)]
+
+    clgdb.run(build(HOST), file, "-D SHIFT=1").only("out-of-bounds")
+    for options in (["--check", "host"], ["--check", "data-race"], ["--kernel", "other"]):
+        clgdb.run(build(HOST), file, "-D SHIFT=0", options=options)
+        assert shown() == ["out-of-bounds"], options
+    clgdb.run(build(HOST), file, "-D SHIFT=0", options=["--check", "out-of-bounds"])
+    assert shown() == []
+
+
+def test_a_finding_underlines_its_access_and_its_other_place_follows_edits(start, file, clgdb, build):
+    text = (
+        "kernel void fill(global int *out)\n{\n    int id = get_global_id(0);\n"
+        "    int next = out[(id + 1) % 8];\n    out[id] = next + 1;\n}\n"
+    )
+    file.write_text(text)
+    clgdb.run(build(HOST), file, "", options=["--check", "data-race"]).only("data-race")
+    editor = start()
+    edited = "\n\n" + text.replace("    ", "\t")
+    editor.type(file, edited)
+    [race] = editor.diagnostics(file)
+    others = [it["location"] for it in race["relatedInformation"] if it["location"]["uri"].endswith(".cl")]
+    underlined = {edited.split("\n")[line][start:end] for line, start, end in map(span, [race, *others])}
+    assert underlined == {"out[id]", "out[(id + 1) % 8]"}
+
+
+def test_a_finding_in_an_old_build_is_kept_for_no_line(clgdb, tmp_path):
+    source, program = tmp_path / "host.c", tmp_path / "host"
+    source.write_text("#include <CL/cl.h>\nint main(void)\n{\n    clFinish(0);\n    return 0;\n}\n")
+    subprocess.run(["cc", "-g", "-w", source, "-o", program, "-lOpenCL"], check=True)
+    for age, count in [(10, 0), (-10, 1)]:
+        os.utime(source, (0, program.stat().st_mtime + age))
+        assert clgdb.run(program).kinds
+        records = tmp_path.glob("cache/clgdb/runs-1/*")
+        assert sum(it.read_text().count('"line":"    clFinish(0);"') for it in records) == count
+
+
+UNKNOWN_OPTIONS = """\
+#include "one.h"
+#ifndef N
+#error N is needed
+#endif
+kernel void k(global real *out)
+{
+    real sum = helper(out[N]);
+    local float tile[N];
+    tile[0] = sum * ONE;
+    int broken = ;
+}
+"""
+
+
+def test_unknown_options_give_warnings_that_say_what_is_not_checked(start, file):
+    def levels(text, options=None):
+        editor = start(options=options)
+        editor.type(file, text)
+        found = editor.diagnostics(file)
+        assert all("clgdb.buildOptions" in it["message"] for it in found if it["severity"] == WARNING)
+        return [(span(it)[0] + 1, it["severity"], "not checked" in it["message"]) for it in found]
+
+    broken = (10, ERROR, False)
+    assert levels(UNKNOWN_OPTIONS) == [(1, WARNING, True), (3, WARNING, False), broken]
+    (file.parent / "inc").mkdir()
+    (file.parent / "inc/one.h").write_text("#define ONE 1\n#define helper(x) (x)\n")
+    unknown = [(3, WARNING, False), (5, WARNING, True), (8, WARNING, True), broken]
+    assert levels(UNKNOWN_OPTIONS, {"includePath": ["inc"]}) == unknown
+    assert levels(UNKNOWN_OPTIONS, {"buildOptions": "-I inc -D N=4 -Dreal=float"}) == [broken]
+
+
+def test_hover_and_definitions_of_the_users_functions_and_macros(start, file):
+    header = file.parent / "util.h"
+    header.write_text("// Doubles <b>it</b>.\nstatic int twice(int n)\n{\n    return 2 * n;\n}\n")
+    editor = start(options={"buildOptions": "-D N=4"})
+    editor.type(
+        file,
+        '#include "util.h"\n#define NEXT(i) \\\n    ((i) + 1)\n'
+        "kernel void k(global int *p, int twice_)\n{\np[NEXT(0)] = twice(N) + twice_;\n",
+    )
+
+    def places(line, character):
+        found = editor.about(file, "definition", position={"line": line, "character": character})
+        return [(it["uri"], span(it)) for it in found]
+
+    assert "#define NEXT(i) \\\n    ((i) + 1)\n```" in editor.hover(file, 5, 3)
+    assert editor.hover(file, 5, 14).endswith("static int twice(int n)\n```\nDoubles \\<b\\>it\\<\\/b\\>\\.")
+    assert "#define N 4" in editor.hover(file, 5, 19)
+    assert places(5, 3) == [(file.as_uri(), (1, 8, 12))]
+    assert places(5, 14) == [(header.as_uri(), (1, 11, 16))]
+    assert places(0, 12) == [(header.as_uri(), (0, 0, 0))]
+    assert places(5, 19) == places(5, 26) == []
 
 
 def test_findings_in_host_files_are_shown_and_kept_private(start, file, clgdb, build, tmp_path):

@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::debugger::DebuggerKind;
+use crate::python;
 use crate::request::parse;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -24,11 +25,21 @@ pub enum Console {
     ExternalTerminal,
 }
 
+/// Which work-items are listed as threads.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum WorkItemThreads {
+    #[default]
+    Group,
+    Focus,
+}
+
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Configuration {
     pub program: Option<PathBuf>,
     pub args: Vec<String>,
+    python: Option<PathBuf>,
     pub cwd: PathBuf,
     pub env: BTreeMap<String, Option<String>>,
     pub stdin: Option<PathBuf>,
@@ -37,6 +48,7 @@ pub struct Configuration {
     pub debugger_path: Option<PathBuf>,
     check: Option<Value>,
     work_item: Option<Vec<u64>>,
+    pub work_item_threads: WorkItemThreads,
     settings: BTreeMap<String, Value>,
     pub stop_on_entry: bool,
     pub init_commands: Vec<String>,
@@ -52,7 +64,7 @@ pub struct Configuration {
 }
 
 const FIELDS: &str = "program args cwd env stdin console debugger debuggerPath check workItem settings \
-                      stopOnEntry initCommands sourceMap pid coreFile gdbServer replay";
+                      stopOnEntry initCommands sourceMap pid coreFile gdbServer replay python workItemThreads";
 
 impl Configuration {
     /// Paths come out absolute.
@@ -68,9 +80,8 @@ impl Configuration {
         it.cwd = std::path::absolute(if it.cwd.as_os_str().is_empty() { usual } else { &it.cwd })?;
         ensure!(it.cwd.is_dir(), "`cwd` is not a folder: {}", it.cwd.display());
         it.stand_in_for_capture()?;
-        let is_command = |name: &&PathBuf| !it.cwd.join(name).is_file();
-        let on_path = it.program.as_ref().filter(is_command).and_then(|name| find_command(name.to_str()?));
-        it.program = it.file("program", on_path.as_ref().or(it.program.as_ref()))?;
+        it.program = it.command("program", it.program.as_ref())?;
+        it.stand_in_for_script()?;
         it.stdin = it.file("stdin", it.stdin.as_ref())?;
         it.core_file = it.file("coreFile", it.core_file.as_ref())?;
         it.check_target(is_attach)?;
@@ -95,6 +106,29 @@ impl Configuration {
         self.stop_on_entry = false;
         self.init_commands.extend((!self.no_debug).then(|| "cl break kernel *".into()));
         Ok(())
+    }
+
+    /// A Python script is its interpreter's first argument.
+    fn stand_in_for_script(&mut self) -> Result<()> {
+        if !self.is_launch() {
+            return Ok(());
+        }
+        if let Some(script) = self.program.take_if(|it| python::is_script(it)) {
+            self.args.insert(0, script.to_string_lossy().into());
+            self.program = match &self.python {
+                Some(python) => self.command("python", Some(python))?,
+                None => Some(python::usual().context("there is no python3 on PATH; name one in `python`")?),
+            };
+        }
+        self.program = self.program.take().map(|program| python::behind(program, &self.cwd));
+        Ok(())
+    }
+
+    /// A file, or else a command on PATH.
+    fn command(&self, field: &str, name: Option<&PathBuf>) -> Result<Option<PathBuf>> {
+        let on_path =
+            name.filter(|name| !self.cwd.join(name).is_file()).and_then(|name| find_command(name.to_str()?));
+        self.file(field, on_path.as_ref().or(name))
     }
 
     fn file(&self, field: &str, path: Option<&PathBuf>) -> Result<Option<PathBuf>> {
@@ -169,7 +203,12 @@ impl Configuration {
     /// The variables that hand `check`, `workItem` and `settings` to the plugin.
     pub fn settings_variables(&self) -> Result<BTreeMap<String, String>> {
         let item = self.work_item.as_ref().map(|id| Value::from(joined(id, ",")));
-        let fields = [("check", "check", self.check.as_ref()), ("workItem", "work_item", item.as_ref())];
+        let threads = (self.work_item_threads == WorkItemThreads::Focus).then(|| Value::from("off"));
+        let fields = [
+            ("check", "check", self.check.as_ref()),
+            ("workItem", "work_item", item.as_ref()),
+            ("workItemThreads", "group_threads", threads.as_ref()),
+        ];
         let fields = fields.into_iter().filter_map(|(field, name, value)| Some((field, name, value?)));
         let listed = self.settings.iter().map(|(name, value)| ("settings", &**name, value));
         let variable = |name: &str, value: &Value| {

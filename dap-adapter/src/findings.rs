@@ -9,11 +9,13 @@ use clgdb_model::finding::Finding;
 use serde_json::json;
 
 use crate::client::Client;
+use crate::outdated::OutdatedSources;
 
 #[derive(Default)]
 pub struct Findings {
     /// The report file that the program writes for the server. Without one, findings are asked for at stops.
     pub file: Option<PathBuf>,
+    pub outdated: OutdatedSources,
     reader: Option<BufReader<File>>,
     unfinished: Vec<u8>,
     /// The count that was last sent for each process and id.
@@ -32,7 +34,10 @@ impl Findings {
         self.reader = Some(reader);
     }
 
-    pub fn send(&mut self, finding: Finding, client: &Client) {
+    pub fn send(&mut self, mut finding: Finding, client: &Client) {
+        // The number may now be that of an innocent line. A kernel's lines are found by their text.
+        let is_hosts = finding.stack.iter().any(|frame| frame.location() == finding.location);
+        finding.location.take_if(|at| is_hosts && self.outdated.contains(&at.file));
         if self.sent.insert((finding.pid, finding.id), finding.count) != Some(finding.count) {
             client.event("clgdb/finding", json!(finding));
         }

@@ -10,6 +10,8 @@ mod framing;
 mod handlers;
 mod handles;
 mod listener;
+mod outdated;
+mod python;
 mod request;
 mod server;
 mod session;

@@ -42,8 +42,8 @@ testOn(["gdb"], "a wrong field is named, and the session goes on", async (ide) =
 });
 
 testOnBoth("a file that cannot be run", async (ide) => {
-  const script = path.join(FOLDER, "script.py");
-  fs.writeFileSync(script, "#!/usr/bin/env python3\n", { mode: 0o700 });
+  const script = path.join(FOLDER, "script.sh");
+  fs.writeFileSync(script, "#!/bin/sh\n", { mode: 0o700 });
   await assert.rejects(ide.open({ program: script }), /cannot load the program; for a script/);
   const locked = path.join(FOLDER, "not executable");
   fs.copyFileSync(program, locked);

@@ -70,6 +70,23 @@ testOnBoth("a kernel is stepped over a barrier, backwards, and in another work-i
   assert.match(ide.output("stdout"), /out\[0\] = 14, out\[13\] = 20\n/);
 });
 
+testOnBoth("with a thread only for the work-item that stops, steps pass barriers and stops come in others", async (ide) => {
+  await ide.runTo({ program, args: ["overrun"], check: "all", workItem: [13], workItemThreads: "focus" }, kernel, "store");
+  const threaded = async () => (await ide.ask("clgdb/command", { command: "items" })).items.filter((it) => it.thread).map((it) => it.global_id[0]);
+  assert.deepEqual(await threaded(), [13]);
+  await ide.breakAt(kernel);
+  for (const mark of ["barrier", "after", "result"]) assert.equal((await ide.go("next")).line, kernel.line(mark));
+  assert.equal(await ide.value("value"), "20");
+  await ide.type(`cl break reverse.cl:${kernel.line("result")} item 15`);
+  await ide.go("continue");
+  assert.deepEqual([await ide.value("value"), await threaded()], ["16", [13, 15]]);
+  assert.equal((await ide.go("stepBack")).line, kernel.line("after"));
+  await ide.go("next");
+  assert.equal((await ide.go("stepOut")).source.path, host.path);
+  assert.deepEqual([(await ide.go("continue")).text, await ide.value("i")], ["out-of-bounds", "32"]);
+  assert.match(ide.output("stdout"), /out\[0\] = 14, out\[13\] = 20\n/);
+});
+
 testOnBoth("conditions, changed variables, log points, and a kernel in a string", async (ide) => {
   await ide.open({ program });
   await ide.breakAt(kernel, { at: "result", condition: "value == 20" });
@@ -114,6 +131,61 @@ testOnBoth("a kernel's expressions are OpenCL C, and its local memory has a leng
   assert.deepEqual([tile.value, other.value, (await ide.values(tile))["[1]"]], ["3 x int", "2 x int", "5"]);
   assert.match(await ide.set(scope, "pair", "(int2)(7, -8)"), /^.7, -8.$/);
   await assert.rejects(ide.set(scope, "pair", "(1, 2, 3)"), /a list of 2 numbers/);
+  const { pair, all } = await ide.children(scope);
+  assert.deepEqual(await ide.values(pair), { x: "7", y: "-8" });
+  assert.equal(await ide.set(pair, "y", "9"), "9");
+  const second = (await ide.children(all))["[1]"];
+  assert.deepEqual(await ide.values(second), { x: "4", y: "5", z: "6", w: "7" });
+  assert.deepEqual([await ide.set(second, "z", "-1"), await ide.value("own->z", "hover")], ["-1", "-1"]);
+});
+
+const branches = new Source("branches.cl");
+
+testOnBoth("each line has its work-items and values, and a buffer its changes", async (ide) => {
+  const replay = path.join(FOLDER, "branches.sim");
+  fs.writeFileSync(replay, "branches.cl\nbranches\n16 1 1\n8 1 1\n<size=64 int fill=-1>\n");
+  await ide.runTo({ replay, workItem: [3], workItemThreads: "focus" }, branches, "store");
+  const changes = (more) => ide.ask("clgdb/changes", { object: "out", ...more });
+  assert.deepEqual([(await changes()).stops_ago, (await changes()).compared], [null, 0]);
+  await ide.go("continue");
+  const traced = await ide.ask("clgdb/command", { command: "lines" });
+  const row = (mark) => {
+    const { work_items, visits, variables } = traced.lines.find((it) => it.location.line === branches.line(mark));
+    return [work_items, visits, variables.map((it) => `${it.name}${it.is_changed ? ":=" : "="}${it.value}`).join(" ")];
+  };
+  assert.deepEqual([traced.is_complete, traced.group_size], [true, 8]);
+  assert.deepEqual(["id", "add", "helper", "odd", "shadow", "rare", "store"].map(row), [
+    [8, 1, "id:=3"],
+    [7, 3, "sum:=6 turn=2"],
+    [7, 3, "n=2"],
+    [4, 1, "id=3 sum=6 pair:=(3, 6)"],
+    [4, 1, ""],
+    [1, 0, ""],
+    [8, 1, ""],
+  ]);
+
+  assert.deepEqual([(await changes()).stops_ago, (await changes()).total], [1, 0]);
+
+  await ide.ask("clgdb/workItem", { id: [6] });
+  await ide.stopped();
+  const found = await changes();
+  assert.deepEqual([found.stops_ago, found.compared, found.total], [1, 16, 3]);
+  assert.deepEqual(found.changes.at(-1), { index: 5, before: -1, after: 20 });
+  const indices = async (more) => (await changes(more)).changes.map((it) => it.index);
+  assert.deepEqual(await indices({ start: 4, most: 1 }), [4]);
+  assert.deepEqual(await indices({ rowLength: 2, columns: [1, 2] }), [3, 5]);
+  assert.deepEqual(await indices({ rowLength: 4, block: [2, 2] }), [3, 4]);
+  await ide.type("cl write out[15] 5");
+  assert.match(await ide.type("cl changes out"), /4 of 16 elements changed since 1 stop ago.*\[15\] +-1 +5/s);
+
+  const shown = async () => [...(await threadNames(ide)).keys()].filter((name) => name.startsWith("w"));
+  assert.deepEqual(await shown(), ["work-item 6,0,0"]);
+  await ide.ask("clgdb/workItem", { id: [12] });
+  await ide.stopped();
+  assert.deepEqual(await shown(), ["work-item 12,0,0"]);
+  const events = ide.messages.map((it) => it.event).filter((it) => it === "continued" || it === "stopped");
+  assert.deepEqual(events.slice(-2), ["continued", "stopped"]);
+  assert.equal((await changes()).stops_ago, 1);
 });
 
 testOnBoth("a launch under way on the engine takes a new breakpoint, and can be paused", async (ide) => {

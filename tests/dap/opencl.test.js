@@ -76,6 +76,7 @@ testOnBoth("objects have a scope, and a cl_mem opens to typed elements", async (
 
   const lists = await ide.children(await ide.scope("OpenCL objects"));
   assert.deepEqual([lists.buffers.value, lists.queues.value], ["3", "1"]);
+  assert.match((await ide.values(lists.buffers))["buffer#2"], /^reverse.out, /);
   const facts = await ide.children((await ide.children(lists.buffers))["buffer#1"]);
   assert.deepEqual([facts.size.value, (await ide.values(facts.elements))["[31]"]], ["128", "31"]);
 

@@ -31,7 +31,9 @@ testOnBoth("a line breakpoint, then steps in, out and over", async (ide) => {
   const moved = await ide.go("next", { granularity: "instruction" });
   assert.equal(moved.line, stop.line);
   assert.notEqual(moved.instructionPointerReference, stop.instructionPointerReference);
-  await assert.rejects(ide.ask("scopes", { frameId: stop.id }), /no frame or variable of this stop/);
+  assert.deepEqual(await ide.ask("scopes", { frameId: stop.id }), { scopes: [] });
+  await assert.rejects(ide.ask("evaluate", { expression: "i", frameId: stop.id }), /has moved on/);
+  await assert.rejects(ide.ask("scopes", { frameId: 9999 }), /no frame or variable of this stop/);
   await assert.rejects(ide.ask("stepBack", { threadId: ide.threadId }), /not stopped in a kernel|no command/);
   assert.equal(await ide.finish(), 7);
   assert.match(ide.output("stdout"), /^total 45, x 3/);

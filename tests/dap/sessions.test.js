@@ -158,6 +158,22 @@ for (const [name, end] of Object.entries(ENDINGS)) {
   });
 }
 
+testOnBoth("terminate lets the program clean up, whether it runs or not, and the program may refuse", async (ide) => {
+  await ide.runTo({ program, args: ["tidy"] }, host, "spin");
+  await ide.breakAt(host);
+  await ide.ask("terminate");
+  assert.equal(await ide.ended(), 7);
+  await ide.ask("restart");
+  await ide.printed("cleaned up\nspinning", "stdout");
+  await ide.ask("terminate");
+  assert.equal(await ide.ended(), 7);
+  await ide.ask("restart", { arguments: { ...ide.fields, program, args: ["tidy", "never"] } });
+  await ide.printed("spinning\ncleaned up\nspinning\ncleaned up\nspinning", "stdout");
+  await ide.ask("terminate");
+  await ide.breakAt(host, "spin");
+  assert.equal((await ide.stopped()).line, host.line("spin"));
+});
+
 test("a session can come over a loopback port", async () => {
   const ide = new Ide({}, [CLGDB, "dap", "--port", "0"]);
   const [, port] = await eventually(() => ide.errors.match(/listening on 127\.0\.0\.1:(\d+)\n/), "the port");

@@ -53,6 +53,9 @@ testOnBoth("expressions, hovers, completions and memory", async (ide) => {
   await ide.ask("writeMemory", { memoryReference, data: Buffer.from([8]).toString("base64") });
   assert.equal(await ide.value("corner.x"), "8");
   assert.equal((await ide.ask("readMemory", { memoryReference: "0x0", count: 16 })).unreadableBytes, 16);
+  const plenty = (await ide.ask("evaluate", { expression: "&plenty[0]", frameId: ide.frame.id })).memoryReference;
+  const long = await ide.ask("readMemory", { memoryReference: plenty, count: 17 << 20 });
+  assert.deepEqual([Buffer.from(long.data, "base64").length, long.unreadableBytes], [17 << 20, 0]);
 });
 
 const containers = new Source("containers.cpp");

@@ -13,7 +13,7 @@ PATIENCE = 90
 
 
 class Editor:
-    def __init__(self, program, folder, env=None):
+    def __init__(self, program, folder, env=None, options=None):
         self.server = subprocess.Popen(
             [program, "lsp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, **(env or {})}
         )
@@ -22,7 +22,9 @@ class Editor:
         self._published = {}
         self._versions = {}
         threading.Thread(target=self._listen, daemon=True).start()
-        self.request("initialize", {"capabilities": {}, "rootUri": folder.as_uri()})
+        self.request(
+            "initialize", {"capabilities": {}, "rootUri": folder.as_uri(), "initializationOptions": options}
+        )
         self.notify("initialized", {})
 
     def _listen(self):

@@ -2,6 +2,7 @@
 //!
 //! A run is one file of JSON Lines, to which all of its processes append.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,7 +10,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use clgdb_model::finding::Finding;
+use clgdb_model::finding::{Checks, Finding, Location, Related, user_frame};
 use clgdb_model::os_text;
 use clgdb_model::program::{Device, SourceMap};
 use clgdb_model::settings::Settings;
@@ -20,6 +21,7 @@ use crate::{cache, output, paths};
 /// The folder's name carries the format's version.
 const FOLDER: &str = "runs-1";
 const MOST_RUNS: usize = 64;
+const MOST_EARLIER_FINDINGS: usize = 100;
 /// Builds may fill a record this far, and findings twice as far.
 pub const ROOM_FOR_BUILDS: u64 = 1 << 19;
 /// For these programs, the first argument tells which application runs.
@@ -31,6 +33,25 @@ pub enum Entry {
     Command(CommandLine),
     Build(Build),
     Finding(Found),
+    /// A finding of the program's earlier runs, which none has looked for since.
+    Earlier(Found),
+    Checked(Checked),
+}
+
+/// What a run has looked for: in all of it, or in a launch of `kernel` that came to its end.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checked {
+    pub kernel: Option<String>,
+    pub checks: Checks,
+}
+
+impl Checked {
+    /// Whether the run would have made this finding again, had the fault not been mended.
+    pub fn covers(&self, finding: &Finding) -> bool {
+        let needs_launch = Checks::NONE.with(finding.kind).on_engine() != Checks::NONE;
+        let kernel = finding.kernel.as_ref().filter(|_| needs_launch).map(|kernel| &kernel.name);
+        kernel == self.kernel.as_ref() && self.checks.has(finding.kind)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,7 +81,17 @@ pub struct Build {
 pub struct Found {
     pub finding: Finding,
     /// The text of the finding's source line, by which an editor finds that line again.
+    /// Those of its related places are among its `quotes`.
     pub line: String,
+}
+
+impl Found {
+    /// The places that explain the finding, with their labels.
+    pub fn related(finding: &Finding) -> impl Iterator<Item = (&str, Location)> {
+        finding.related.iter().filter_map(|Related { label, location, stack }| {
+            Some((&**label, location.clone().or_else(|| user_frame(stack)?.location())?))
+        })
+    }
 }
 
 pub fn folder(cache_dir: Option<&Path>) -> Result<PathBuf, String> {
@@ -82,17 +113,23 @@ pub fn read(file: &Path) -> Vec<Entry> {
 pub struct Record(PathBuf);
 
 impl Record {
-    /// Takes the place of the same program's earlier record.
+    /// Takes the place of the same program's earlier record, and takes over the findings that still stand.
     pub fn begin(settings: &Settings) -> Option<Record> {
         let (folder, mut command) =
             (folder(settings.cache_dir.as_deref()).ok()?, CommandLine::of_this_process()?);
         let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_nanos();
         let start = output::run_start().unwrap_or(now);
         let prefix = format!("{:016x}-", command.identity());
-        make_room(&folder, &prefix, start);
+        let mut earlier = make_room(&folder, &prefix, start);
         let record = Record(folder.join(format!("{prefix}{start}.jsonl")));
         command.args.take_if(|args| !args.is_empty() && !settings.record_arguments);
         record.add(&Entry::Command(command));
+        let every_kind = Checks::from_bits(u32::MAX).kinds();
+        let checked =
+            Checked { kernel: None, checks: every_kind.filter(|it| settings.reports(*it)).collect() };
+        earlier.retain(|found| !checked.covers(&found.finding));
+        record.add(&Entry::Checked(checked));
+        earlier.into_iter().take(MOST_EARLIER_FINDINGS).for_each(|found| record.add(&Entry::Earlier(found)));
         Some(record)
     }
 
@@ -111,19 +148,36 @@ impl Record {
     }
 }
 
+/// A run's own findings, and then the earlier ones that it has not looked for.
+pub fn standing(entries: &[Entry]) -> Vec<Found> {
+    let is_covered = |found: &Found| {
+        entries.iter().any(|it| matches!(it, Entry::Checked(it) if it.covers(&found.finding)))
+    };
+    let own = entries.iter().filter_map(|it| if let Entry::Finding(it) = it { Some(it) } else { None });
+    let earlier = entries.iter().filter_map(|it| if let Entry::Earlier(it) = it { Some(it) } else { None });
+    let mut seen = HashSet::new();
+    let is_new = |it: &&Found| seen.insert((it.finding.kind, it.finding.location.clone(), it.line.clone()));
+    own.chain(earlier.filter(|found| !is_covered(found))).filter(is_new).cloned().collect()
+}
+
 /// Removes the records of earlier runs whose names start with `prefix`, and the oldest of the other records.
-fn make_room(folder: &Path, prefix: &str, start: u128) {
+/// Gives the findings that stand in the former.
+fn make_room(folder: &Path, prefix: &str, start: u128) -> Vec<Found> {
     let files = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut others = Vec::new();
+    let (mut others, mut found) = (Vec::new(), Vec::new());
     for file in files {
         match start_of(&file.path()) {
             Some(other) if other == start => {}
-            _ if file.file_name().to_string_lossy().starts_with(prefix) => _ = fs::remove_file(file.path()),
+            _ if file.file_name().to_string_lossy().starts_with(prefix) => {
+                found.extend(standing(&read(&file.path())));
+                _ = fs::remove_file(file.path());
+            }
             other => others.push((other, file.path())),
         }
     }
     others.sort_unstable();
     others.iter().rev().skip(MOST_RUNS - 1).for_each(|(_, file)| _ = fs::remove_file(file));
+    found
 }
 
 impl CommandLine {
@@ -162,7 +216,7 @@ mod tests {
             Record::begin(&Settings { cache_dir: Some(cache.path().into()), ..Settings::default() }).unwrap();
         let found = Found { finding: Finding::new(Kind::Leak, "m".repeat(100_000)), line: String::new() };
         (0..20).for_each(|_| record.add(&Entry::Finding(found.clone())));
-        assert_eq!(read(&record.0).len(), 1 + 10);
+        assert_eq!(read(&record.0).len(), 2 + 10);
     }
 
     #[test]

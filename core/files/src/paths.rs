@@ -65,6 +65,12 @@ pub fn names_file(name: &Path, path: &Path) -> bool {
     path.ends_with(name) || (name.file_name() == path.file_name() && same_file())
 }
 
+/// Whether both exist, and `file` was changed after `other`.
+pub fn is_newer(file: &Path, other: &Path) -> bool {
+    let [file, other] = [file, other].map(|it| it.metadata().and_then(|facts| facts.modified()).ok());
+    other.is_some() && file > other
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -18,7 +18,11 @@ use crate::values::Typed;
 
 pub fn object_row(object: Object) -> Result<ObjectRow> {
     let created_by = caller(object.process, object.record.created)?;
-    Ok(ObjectRow { id: object.id, summary: object.summary()?, references: object.references(), created_by })
+    let is_memory = object.id.kind.is_memory() || object.id.kind == ObjectKind::Svm;
+    let given_as = if is_memory { object.last_parameter()? } else { None };
+    let parameter = given_as.map(|(kernel, parameter)| format!("{kernel}.{}", parameter.name));
+    let (summary, references) = (object.summary()?, object.references());
+    Ok(ObjectRow { id: object.id, summary, references, created_by, parameter })
 }
 
 pub fn object_facts(object: Object) -> Result<ObjectFacts> {

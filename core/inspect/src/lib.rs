@@ -21,6 +21,7 @@ mod objects;
 mod pending;
 mod process;
 mod session;
+mod snapshots;
 mod statistics;
 mod stepping_memo;
 mod stop;

@@ -7,6 +7,7 @@ use clgdb_model::control::{Directives, Trigger};
 use crate::arguments::parse_count;
 use crate::breakpoints::{Breakpoints, check_trigger, source_files};
 use crate::process::Process;
+use crate::snapshots::Snapshots;
 use crate::stepping_memo::SteppingMemo;
 use crate::{Debugger, ProcessState, Result};
 
@@ -20,6 +21,7 @@ pub(crate) struct Remembered {
     /// All but the breakpoints, which come from the list.
     pub directives: Directives,
     pub stepping: SteppingMemo,
+    pub snapshots: Snapshots,
 }
 
 #[derive(Clone, Copy)]

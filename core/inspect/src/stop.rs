@@ -36,6 +36,7 @@ impl Context<'_> {
             process.blob(blob)?.ok_or(error!("a stop without a reason"))?;
         if event == Event::Attached {
             self.remembered().breakpoints.reset_hits();
+            self.remembered().snapshots = Default::default();
             self.forget_kernels();
             self.send_directives()?;
         }

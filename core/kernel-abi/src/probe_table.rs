@@ -3,6 +3,7 @@
 use clgdb_files::paths::names_file;
 use clgdb_model::finding::Location;
 use clgdb_model::stepping::{CodeLocation, SourceLine, glob_matches};
+use clgdb_model::types::Type;
 use serde::{Deserialize, Serialize};
 
 /// The site of a marker that follows a call and has no probe.
@@ -36,6 +37,8 @@ pub struct Variable {
     /// For a variable in local or global memory: its index among a worker's objects.
     pub object: Option<usize>,
     pub size: u64,
+    #[serde(default)]
+    pub ty: Option<Type>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

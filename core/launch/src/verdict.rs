@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_files::tally::Counter;
 use clgdb_kernel_abi::Unsupported;
-use clgdb_model::finding::{Finding, KernelContext, Kind, Severity};
+use clgdb_model::finding::{Checks, Finding, KernelContext, Kind, Severity};
 use clgdb_objects::Process;
 use clgdb_objects::stack::Stack;
 use parking_lot::Mutex;
@@ -54,6 +54,9 @@ impl PendingLaunch {
         let Some((context, stack)) = self.verdicts.unfinished.lock().get(&self.number).cloned() else {
             return;
         };
+        if matches!(ending, Ending::Done) {
+            self.verdicts.process.reporter.note_checked(&context.name, Checks::NONE);
+        }
         let is_compared = counter == Counter::ComparedLaunches;
         let (counter, finding) = match ending {
             Ending::Done => (counter, None),

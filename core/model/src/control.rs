@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::finding::{Finding, Kind};
 use crate::object::ObjectId;
 use crate::stepping::{
-    Change, GroupValues, ItemPosition, KernelStop, KernelTrigger, SteppedLaunch, SteppingDirectives,
-    WatchedElement,
+    Change, GroupTrace, GroupValues, ItemPosition, KernelStop, KernelTrigger, SteppedLaunch,
+    SteppingDirectives, WatchedElement,
 };
 
 /// The standing orders that the debugger gives the process. The process tests breakpoints itself, since a
@@ -177,6 +177,8 @@ pub enum Action {
         from: ItemPosition,
         expression: String,
     },
+    /// Follows a group line by line, and one of its work-items up to where that stands.
+    TraceLines(ItemPosition),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -194,6 +196,7 @@ pub enum Reply {
     /// since it can pass a page's protection, and must record a change to a stepped launch's memory.
     Written(Vec<(u64, Range<usize>)>),
     Survey(GroupValues),
+    Trace(GroupTrace),
     /// One line for the user.
     Failed(String),
 }

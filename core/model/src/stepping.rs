@@ -317,6 +317,33 @@ pub enum ItemValue {
     Invalid,
 }
 
+/// What a group does on each line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GroupTrace {
+    /// Whether the group was followed to its end.
+    pub is_complete: bool,
+    pub lines: Vec<LineTrace>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LineTrace {
+    pub location: Location,
+    pub work_items: u64,
+    /// Of the work-item in focus, up to where it stands, as are `variables`.
+    pub visits: u64,
+    pub variables: Vec<VariableSample>,
+}
+
+/// A private variable, as a line has left it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct VariableSample {
+    pub name: String,
+    pub ty: Type,
+    pub bytes: Vec<u8>,
+    /// Absent if the variable was not in scope at the line's start.
+    pub has_changed: Option<bool>,
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use clgdb_files::report::{self, Appender};
 use clgdb_files::tally::{Counter, Tally};
 use clgdb_model::control::{Event, Trigger};
-use clgdb_model::finding::{AccessPath, Finding, Frame, Kind, Location, Severity, user_frame};
+use clgdb_model::finding::{AccessPath, Checks, Finding, Frame, Kind, Location, Severity, user_frame};
 use clgdb_model::shared::FindingRecord;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -153,6 +153,11 @@ impl Reporter {
         let is_first = !self.findings.lock().contains_key(&FindingKey::of(&finding));
         let reported = Reported { finding, is_first };
         !config.breakpoints(|trigger| reported.meets(trigger)).is_empty()
+    }
+
+    /// A launch of `kernel` has been checked to its end, so an editor may drop the findings of earlier runs.
+    pub fn note_checked(&self, kernel: &str, lacking: Checks) {
+        self.last_run.add_checked(&self.config().settings, kernel, lacking);
     }
 
     /// The earliest finding that passes `test`, as it was first reported.

@@ -164,3 +164,23 @@ pub struct Written {
     pub after: String,
     pub notes: Vec<String>,
 }
+
+/// How an object has changed since the last stop at which it was compared.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Changes {
+    pub object: String,
+    /// How many stops back the earlier contents are from. Null if there are none, so nothing was compared.
+    pub stops_ago: Option<u64>,
+    pub compared: u64,
+    /// All the elements that have changed. `changes` lists only the first ones.
+    pub total: u64,
+    pub changes: Vec<ChangedElement>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ChangedElement {
+    pub index: u64,
+    pub before: Value,
+    pub after: Value,
+}

@@ -1,7 +1,7 @@
-//! The arguments of the requests that clgdb adds to the Debug Adapter Protocol.
+//! The arguments of the requests, and the bodies of the events, that clgdb adds to the Debug Adapter Protocol.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -37,6 +37,16 @@ pub struct ElementsArguments {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
+pub struct ChangesArguments {
+    #[serde(flatten)]
+    pub elements: ElementsArguments,
+    /// Lists one change in each block of so many elements across and down, as in an overview's cells.
+    pub block: Option<[u64; 2]>,
+    /// The most changes to list. The default, and the limit, is 65,536.
+    pub most: Option<u64>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct OverviewArguments {
     #[serde(flatten)]
     pub view: ViewArguments,
@@ -54,4 +64,10 @@ pub struct WorkItemArguments {
     /// The global id to move the focus to, of one to three numbers. A `stopped` event follows a move.
     pub id: Option<Vec<u64>>,
     pub frame_id: Option<usize>,
+}
+
+/// A pause has stopped in the host, since the kernel that it waits for runs on the device.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PausedOutside {
+    pub kernel: String,
 }

@@ -27,6 +27,9 @@ pub struct ObjectRow {
     /// Null where OpenCL counts none.
     pub references: Option<u64>,
     pub created_by: Option<Frame>,
+    /// The `KERNEL.ARG` that a memory object was last given as.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parameter: Option<String>,
 }
 
 /// All that is known of one object. The optional fields depend on its kind.

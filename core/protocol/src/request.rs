@@ -7,9 +7,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::breakpoints::{AddedBreakpoint, ChangedBreakpoints, ListedBreakpoint};
-use crate::contents::{Elements, Overview, Written};
+use crate::contents::{Changes, Elements, Overview, Written};
 use crate::objects::{FindingList, ObjectFacts, ObjectList, QueueList};
-use crate::work_items::{Focus, Printed, WorkGroup};
+use crate::work_items::{Focus, ItemThreads, Printed};
 
 /// Ties a request to its reply, so that the compiler holds both ends to the same types.
 pub trait Request: Into<AnyRequest> {
@@ -41,6 +41,7 @@ macro_rules! requests {
 requests! {
     ReadElements -> Elements,
     DrawOverview -> Overview,
+    ListChanges -> Changes,
     WriteElement -> Written,
     WatchElement -> ListedBreakpoint,
     AddBreakpoint -> AddedBreakpoint,
@@ -49,7 +50,7 @@ requests! {
     DescribeObject -> ObjectFacts,
     ListQueues -> QueueList,
     ListFindings -> FindingList,
-    ListWorkItems -> WorkGroup,
+    ListItemThreads -> ItemThreads,
     FocusWorkItem -> Focus,
     StepBack -> Focus,
     PrintAcrossGroup -> Printed,
@@ -113,6 +114,17 @@ pub struct DrawOverview {
     pub grid: [u64; 2],
     pub row_length: Option<u64>,
     pub lane: Option<u64>,
+}
+
+/// `cl changes`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ListChanges {
+    pub selection: Selection,
+    pub rows: Option<Rows>,
+    /// Lists one change in each block of so many elements across and down. It needs `rows`.
+    pub block: Option<[u64; 2]>,
+    /// The most changes to list.
+    pub most: u64,
 }
 
 /// `cl write`.
@@ -183,9 +195,9 @@ pub struct ListQueues;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ListFindings;
 
-/// `cl items`.
+/// `cl items`, without the lines.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct ListWorkItems;
+pub struct ListItemThreads;
 
 /// `cl item [ITEM]`. With no work-item, the focus stays where it is.
 #[derive(Debug, Serialize, Deserialize)]

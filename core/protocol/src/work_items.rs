@@ -62,7 +62,7 @@ pub struct WorkItem {
     #[serde(flatten)]
     pub identity: Identity,
     pub state: ItemState,
-    /// The system's id of its thread.
+    /// The system's id of its thread. With the setting `group_threads` off, it is 0 until the work-item stops.
     pub thread: u64,
     pub function: String,
     pub location: Location,
@@ -91,6 +91,17 @@ pub struct WorkGroup {
     pub items: Vec<WorkItem>,
 }
 
+/// The least that an editor needs at every stop: the work-items that have threads, in the order of the local ids.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ItemThreads {
+    pub dimensions: u32,
+    pub items: Vec<ItemThread>,
+}
+
+/// The system's id of a work-item's thread, its global id, and its state.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct ItemThread(pub u64, pub Id, pub ItemState);
+
 /// One expression's value in each work-item of the group.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Printed {
@@ -113,4 +124,37 @@ pub struct PrintedItem {
     pub reached: bool,
     /// Null if it does not, or if the expression reads out of bounds, divides by zero, or writes.
     pub value: Option<Value>,
+}
+
+/// What the group in focus does on each line of the kernel and of the functions that it calls.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TracedLines {
+    pub focus: Identity,
+    pub group_size: u64,
+    /// False if the group was not followed to its end, so that more work-items may run a line.
+    pub is_complete: bool,
+    /// In the order of their files and numbers.
+    pub lines: Vec<TracedLine>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TracedLine {
+    pub location: Location,
+    /// The work-items of the group that run the line, before this stop or after it.
+    pub work_items: u64,
+    /// How often the work-item in focus has come to the line so far.
+    pub visits: u64,
+    /// The private variables that the line names or changes, as the work-item in focus last left it.
+    pub variables: Vec<TracedVariable>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TracedVariable {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// As `cl print` shows it.
+    pub value: String,
+    /// Whether the line declared or changed it.
+    pub is_changed: bool,
 }

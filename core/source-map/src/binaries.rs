@@ -33,8 +33,8 @@ pub fn known_to(binary: &Path) -> Arc<Known> {
     })
 }
 
-fn read(binary: &Path) -> Option<Known> {
-    // SAFETY: the process runs this very file, so nobody may change it.
+pub fn read(binary: &Path) -> Option<Known> {
+    // SAFETY: a process runs this very file or is about to, so nobody may change it.
     let bytes = unsafe { memmap2::Mmap::map(&std::fs::File::open(binary).ok()?) }.ok()?;
     let file = object::File::parse(&*bytes).ok()?;
     let section = |name: &str| {

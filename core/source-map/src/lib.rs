@@ -26,6 +26,11 @@ use memchr::memmem;
 use search::Surroundings;
 use squeezed::Squeezed;
 
+/// The files that a binary was compiled from, by its debug information.
+pub fn sources_of(binary: &Path) -> Vec<PathBuf> {
+    binaries::read(binary).unwrap_or_default().sources.into_iter().collect()
+}
+
 /// A longer program is not looked for.
 const MAX_TEXT_BYTES: usize = 16 << 20;
 

@@ -26,6 +26,9 @@ pub trait Debugger {
     /// The work-item for the breakpoints that name none, if the user has chosen one.
     fn chosen_item(&self) -> Option<Id>;
 
+    /// Whether each work-item of a group gets a thread, or only one that stops.
+    fn wants_group_threads(&self) -> bool;
+
     /// For a launch whose results are not used: the work-item with whose group it begins.
     fn first_item(&self) -> Option<Id>;
 

@@ -33,15 +33,31 @@ pub unsafe fn group_values(
     expression: &str,
     deadline: Instant,
 ) -> Result<GroupValues, String> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        beside(from, deadline, |side_run, context, position, count| {
+            ask(side_run, context, position, count, expression)
+        })
+    }
+}
+
+/// Gives `work` a side run, the position of `from`, and the size of its group.
+///
+/// # Safety
+/// As for [`group_values`].
+pub unsafe fn beside<T>(
+    from: &ItemPosition,
+    deadline: Instant,
+    work: impl FnOnce(&SideRun, &LaunchContext, Position, usize) -> Result<T, Aborted>,
+) -> Result<T, String> {
     // SAFETY: both are alive while they are set, and their own threads stand still.
     let shown =
         unsafe { PROCESS.session.load(Acquire).cast::<Session>().as_ref().zip(scheduler::shown().as_ref()) };
     let (session, shown) = shown.ok_or("the program is not stopped in a kernel")?;
     let position = Position::of(from, shown).ok_or("that work-item is not in the group in focus")?;
     note_fresh_edits(session, shown);
-    let ask =
-        |side_run: &SideRun| ask(side_run, &session.context, position, shown.fibers().len(), expression);
-    side_run::with(session, deadline, ask).map_err(|Aborted(why)| why)
+    let work = |side_run: &SideRun| work(side_run, &session.context, position, shown.fibers().len());
+    side_run::with(session, deadline, work).map_err(|Aborted(why)| why)
 }
 
 /// The launch hears of the changes made at this stop only when it goes on. To make a change twice does no harm.

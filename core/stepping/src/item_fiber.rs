@@ -30,7 +30,7 @@ pub enum PauseReason {
     ForOthers,
     /// The work-item has run up to its first line.
     AtFirstLine,
-    /// The work-item is about to stop, so its group needs threads.
+    /// The work-item is about to stop, so it needs a thread.
     ToBeShown,
     /// The group is given up.
     Abandon,
@@ -161,8 +161,13 @@ impl ItemFiber {
     /// Makes the calling thread stand for this work-item in the debugger.
     pub fn adopt(&self) {
         self.item().enter();
+        self.introduce(thread::id().into());
+    }
+
+    /// Tells the debugger of the work-item, and of its thread unless that is 0.
+    pub fn introduce(&self, thread: u64) {
         let record = self.record();
-        record.thread.store(thread::id().into(), Relaxed);
+        record.thread.store(thread, Relaxed);
         record.id.iter().zip(self.id()).for_each(|(word, part)| word.store(part, Relaxed));
         self.publish(false);
     }

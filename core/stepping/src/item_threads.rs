@@ -1,4 +1,4 @@
-//! The threads that show a group in the debugger: one for each work-item, one running at a time.
+//! The threads that show a group in the debugger: one for each work-item or for each that stops, one running at a time.
 
 use std::ffi::CString;
 use std::sync::Arc;
@@ -47,36 +47,50 @@ pub struct WorkItemThread {
 #[derive(Default)]
 pub struct WorkItemThreads {
     threads: Vec<WorkItemThread>,
+    /// For each fiber of the group that was shown last, an index into `threads`.
+    thread_of: Vec<Option<usize>>,
     /// The commands that have not been carried out yet.
     outstanding: Arc<AtomicU32>,
 }
 
 impl WorkItemThreads {
-    /// Gives each fiber a thread, which sleeps where the fiber stands.
+    /// Begins with a group of `count` fibers, of which none has a thread.
+    pub fn reset(&mut self, count: usize) {
+        self.threads.truncate(count);
+        self.thread_of = vec![None; count];
+    }
+
+    /// Gives each of these fibers a thread with this name, which sleeps where the fiber stands.
     ///
     /// # Safety
     /// Until [`WorkItemThreads::detach`], the fibers must stay where they are, and run only through [`WorkItemThreads::run`].
-    pub unsafe fn attach(
+    pub unsafe fn attach<'f>(
         &mut self,
-        fibers: &[ItemFiber],
-        names: impl Iterator<Item = String>,
+        fibers: impl Iterator<Item = (usize, &'f ItemFiber, String)>,
     ) -> Result<(), Aborted> {
-        self.threads.truncate(fibers.len());
-        while self.threads.len() < fibers.len() {
-            self.threads.push(WorkItemThread::spawn(self.outstanding.clone()).map_err(|error| {
-                Aborted(format!("cannot start a thread for each work-item of the group: {error}"))
-            })?);
+        let first = self.thread_of.iter().flatten().count();
+        let mut end = first;
+        for (index, fiber, name) in fibers {
+            if self.threads.len() == end {
+                self.threads.push(WorkItemThread::spawn(self.outstanding.clone()).map_err(|error| {
+                    Aborted(format!("cannot start a thread for each work-item of the group: {error}"))
+                })?);
+            }
+            self.threads[end].mailbox.fiber.store(ptr::from_ref(fiber) as usize, Relaxed);
+            *self.threads[end].mailbox.name.lock() = name;
+            self.thread_of[index] = Some(end);
+            end += 1;
         }
-        for ((thread, fiber), name) in self.threads.iter().zip(fibers).zip(names) {
-            thread.mailbox.fiber.store(ptr::from_ref(fiber) as usize, Relaxed);
-            *thread.mailbox.name.lock() = name;
-        }
-        self.send(&self.threads, ATTACH).inspect_err(|_| self.detach())
+        self.send(&self.threads[first..end], ATTACH).inspect_err(|_| self.detach())
     }
 
-    /// Has a fiber's thread run the fiber until it pauses.
-    pub fn run(&self, fiber: usize) -> Result<(), Aborted> {
-        self.send(&self.threads[fiber..=fiber], RUN)
+    pub fn has_thread(&self, fiber: usize) -> bool {
+        self.thread_of[fiber].is_some()
+    }
+
+    /// Has a fiber's thread run the fiber until it pauses. `None` if it has no thread.
+    pub fn run(&self, fiber: usize) -> Option<Result<(), Aborted>> {
+        self.thread_of[fiber].map(|thread| self.send(&self.threads[thread..=thread], RUN))
     }
 
     /// Takes the threads off their fibers.
@@ -84,9 +98,11 @@ impl WorkItemThreads {
         _ = self.send(&self.threads, DETACH);
     }
 
-    /// Waits until all threads but `running` sleep on their lines, so that the debugger finds them there.
+    /// Waits until all threads but that of the fiber `running` sleep on their lines, so that the debugger finds them there.
     pub fn wait_until_asleep(&self, running: usize) {
-        for (_, thread) in self.threads.iter().enumerate().filter(|(index, _)| *index != running) {
+        for (_, thread) in
+            self.threads.iter().enumerate().filter(|(index, _)| Some(*index) != self.thread_of[running])
+        {
             while thread.mailbox.is_asleep.load(Acquire) == 0 {
                 std::thread::yield_now();
             }
@@ -95,8 +111,8 @@ impl WorkItemThreads {
 
     /// Ends the threads, except that of the fiber to `keep`.
     pub fn end(&mut self, keep: Option<usize>) -> Option<WorkItemThread> {
-        let kept =
-            keep.filter(|fiber| *fiber < self.threads.len()).map(|fiber| self.threads.swap_remove(fiber));
+        let kept = keep.and_then(|fiber| *std::mem::take(&mut self.thread_of).get(fiber)?);
+        let kept = kept.map(|thread| self.threads.swap_remove(thread));
         self.threads.iter().for_each(|thread| thread.tell(QUIT));
         self.threads.clear();
         kept

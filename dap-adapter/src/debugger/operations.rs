@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clgdb_model::control::Event;
-use clgdb_protocol::contents::Elements;
+use clgdb_protocol::contents::{Changes, Elements};
 use clgdb_protocol::work_items::Printed;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -42,12 +42,15 @@ operations! {
     } -> u32;
     /// Tells whether the program has a `main` with source.
     "break_in_main" BreakInMain {} -> bool;
+    /// Lets SIGTERM reach the program with no stop.
+    "pass_termination" PassTermination {} -> ();
     "end" End { kill: bool } -> ();
 
     /// Only selects the request's frame.
     "nothing" Nothing {} -> ();
     "status" GetStatus {} -> Status;
-    "threads" ListThreads {} -> Vec<Thread>;
+    /// Leaves out the threads that are `known`, since a name takes a while to read.
+    "threads" ListThreads<'a> { known: &'a [u64] } -> Vec<Thread>;
     "frames" ListFrames { top: u64, start: u64, count: u64, in_kernel: bool } -> Vec<Frame>;
 
     "scope" ListScope<'a> { name: &'a str } -> Vec<Variable>;
@@ -80,6 +83,7 @@ operations! {
 pub enum CommandData {
     Elements(Elements),
     Printed(Printed),
+    Changes(Changes),
     Other(serde_json::Value),
 }
 
@@ -125,7 +129,7 @@ pub struct Thread {
     pub name: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Frame {
     pub level: u64,
     pub function: Option<String>,
@@ -133,6 +137,7 @@ pub struct Frame {
     pub line: u64,
     pub address: u64,
     pub module: Option<PathBuf>,
+    pub is_kernels: bool,
 }
 
 /// A variable as the agent describes it.

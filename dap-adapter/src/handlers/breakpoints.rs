@@ -15,6 +15,9 @@ use crate::session::Session;
 use crate::session::breakpoints::{Entry, FILTERS, Filter, Group, Spec};
 use crate::session::tree::Lvalue;
 
+const IN_SCRIPT: &str =
+    "In a Python file, clgdb stops only on the lines of a kernel that is launched, and not on Python's own.";
+
 pub fn exception_filters() -> Value {
     let describe = |it: &Filter| {
         json!({
@@ -283,6 +286,13 @@ impl Session {
         };
         let line = placed.line.or(asked).map(|line| line.saturating_sub(self.capabilities.line_shift()));
         let reason = (!placed.verified).then_some(if number.is_some() { "pending" } else { "failed" });
-        json!({"id": id, "verified": placed.verified, "line": line, "message": placed.message, "reason": reason})
+        let is_in_script = matches!(spec, Spec::Native(NativeSpec { site: Site::Line { path, .. }, .. })
+            if crate::python::is_script(path));
+        let message = if is_in_script && reason == Some("pending") {
+            Some(IN_SCRIPT)
+        } else {
+            placed.message.as_deref()
+        };
+        json!({"id": id, "verified": placed.verified, "line": line, "message": message, "reason": reason})
     }
 }

@@ -3,9 +3,12 @@
 use anyhow::{Context, Result, ensure};
 use clgdb_model::stepping::ItemFilter;
 use clgdb_protocol::editor::{
-    CommandArguments, ElementsArguments, OverviewArguments, ViewArguments, WorkItemArguments,
+    ChangesArguments, CommandArguments, ElementsArguments, OverviewArguments, ViewArguments,
+    WorkItemArguments,
 };
-use clgdb_protocol::request::{DrawOverview, FocusWorkItem, IndexRange, ReadElements, Rows, Selection};
+use clgdb_protocol::request::{
+    DrawOverview, FocusWorkItem, IndexRange, ListChanges, ReadElements, Rows, Selection,
+};
 use clgdb_protocol::value;
 use serde_json::{Value, json};
 
@@ -19,6 +22,12 @@ fn selection(ViewArguments { object, type_name, start, count, .. }: ViewArgument
     Selection { object, type_name: type_name.filter(|name| !name.is_empty()), range, shape: None }
 }
 
+fn rows(ElementsArguments { view, columns }: &ElementsArguments) -> Result<Option<Rows>> {
+    ensure!(columns.is_none() || view.row_length.is_some(), "`columns` needs `rowLength`");
+    let columns = columns.map(|[from, to]| (from..to).into()).unwrap_or_default();
+    Ok(view.row_length.map(|length| Rows { length, columns }))
+}
+
 /// The data as the body of a response, with values that JavaScript reads exactly.
 fn for_javascript(mut data: CommandData) -> Value {
     let protect = value::Value::protect_from_javascript;
@@ -26,6 +35,9 @@ fn for_javascript(mut data: CommandData) -> Value {
         CommandData::Elements(elements) => elements.values.iter_mut().for_each(protect),
         CommandData::Printed(printed) => {
             printed.items.iter_mut().flat_map(|item| &mut item.value).for_each(protect)
+        }
+        CommandData::Changes(found) => {
+            found.changes.iter_mut().flat_map(|it| [&mut it.before, &mut it.after]).for_each(protect)
         }
         CommandData::Other(_) => {}
     }
@@ -41,17 +53,21 @@ impl Session {
         self.debugger()?.call(self.frame_of(frame_id)?, ClData { line }).await.map(for_javascript)
     }
 
-    pub(super) async fn elements(
+    pub(super) async fn elements(&self, arguments: ElementsArguments) -> Result<Value> {
+        let (frame, rows) = (self.frame_of(arguments.view.frame_id)?, rows(&arguments)?);
+        let request = ReadElements { selection: selection(arguments.view), rows };
+        Ok(for_javascript(CommandData::Elements(self.debugger()?.inspect(frame, request).await?)))
+    }
+
+    pub(super) async fn changes(
         &self,
-        ElementsArguments { view, columns }: ElementsArguments,
+        ChangesArguments { elements, block, most }: ChangesArguments,
     ) -> Result<Value> {
-        ensure!(columns.is_none() || view.row_length.is_some(), "`columns` needs `rowLength`");
-        let columns = columns.map(|[from, to]| (from..to).into()).unwrap_or_default();
-        let (frame, rows) =
-            (self.frame_of(view.frame_id)?, view.row_length.map(|length| Rows { length, columns }));
-        let elements =
-            self.debugger()?.inspect(frame, ReadElements { selection: selection(view), rows }).await?;
-        Ok(for_javascript(CommandData::Elements(elements)))
+        let (frame, rows) = (self.frame_of(elements.view.frame_id)?, rows(&elements)?);
+        ensure!(block.is_none() || rows.is_some(), "`block` needs `rowLength`");
+        let request =
+            ListChanges { selection: selection(elements.view), rows, block, most: most.unwrap_or(u64::MAX) };
+        Ok(for_javascript(CommandData::Changes(self.debugger()?.inspect(frame, request).await?)))
     }
 
     pub(super) async fn overview(&self, arguments: OverviewArguments) -> Result<Value> {
@@ -71,6 +87,8 @@ impl Session {
         };
         ensure!(id.len() <= 3, "{id:?} is not an id of 1 to 3 numbers");
         let id = std::array::from_fn(|axis| id.get(axis).copied().unwrap_or(0));
-        Ok(json!(self.travel(frame, FocusWorkItem(Some(ItemFilter::Item(id)))).await?))
+        let focus = self.travel(frame, FocusWorkItem(Some(ItemFilter::Item(id)))).await?;
+        self.tell_of_resuming(frame);
+        Ok(json!(focus))
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 use clgdb_model::stepping::{ItemFilter, ItemState};
 use clgdb_protocol::request::{FocusWorkItem, Request, StepBack};
-use clgdb_protocol::work_items::Focus;
+use clgdb_protocol::work_items::{Focus, ItemThread};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -43,10 +43,9 @@ impl Session {
         if frame.thread == self.stop()?.frame.thread {
             return Ok(frame);
         }
-        let items = self.work_items().await.iter();
-        let mut waiting = items.filter(|item| item.state != ItemState::Running);
-        let Some(item) = waiting.find(|item| item.thread == frame.thread) else { return Ok(frame) };
-        let request = FocusWorkItem(Some(ItemFilter::Item(item.identity.global_id)));
+        let mut waiting = self.work_items().await.iter().filter(|it| it.2 != ItemState::Running);
+        let Some(&ItemThread(_, id, _)) = waiting.find(|it| it.0 == frame.thread) else { return Ok(frame) };
+        let request = FocusWorkItem(Some(ItemFilter::Item(id)));
         let focus = self.debugger()?.inspect(Some(frame), request).await?;
         Ok(ThreadFrame { thread: focus.item.thread, level: 0 })
     }
@@ -67,6 +66,11 @@ impl Session {
         let arrival = self.debugger()?.inspect(Some(from), request).await?;
         arrival.note.iter().for_each(|note| self.client.say(note));
         self.await_stop(Purpose::Step, None).map(|()| arrival)
+    }
+
+    /// For a run that the IDE has not asked for. Until it hears of it, it keeps the old frame selected.
+    pub(super) fn tell_of_resuming(&self, from: ThreadFrame) {
+        self.client.event("continued", json!({"threadId": from.thread, "allThreadsContinued": true}));
     }
 
     pub(super) async fn resume(

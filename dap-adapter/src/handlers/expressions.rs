@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clgdb_protocol::request::PrintAcrossGroup;
 use serde_json::{Value, json};
 
-use super::outline::data_row;
+use super::outline::typed_row;
 use crate::debugger::ThreadFrame;
 use crate::session::Session;
 use crate::session::tree::Row;
@@ -103,7 +103,7 @@ impl Session {
         let value = own
             .and_then(|item| item.value)
             .context("this reads out of bounds, divides by zero, or writes")?;
-        Ok(Row { type_name: Some(printed.type_name), ..data_row(text.into(), &json!(value), None) })
+        Ok(typed_row(text.into(), &json!(value), None, &printed.type_name))
     }
 }
 

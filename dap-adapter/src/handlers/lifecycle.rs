@@ -13,9 +13,10 @@ use tokio::time::timeout;
 
 use super::breakpoints::exception_filters;
 use crate::configuration::{Configuration, Console};
-use crate::debugger::operations::{Attach, BreakInMain, End, Execute, Launch, Load};
+use crate::debugger::operations::{Attach, BreakInMain, End, Execute, Launch, Load, PassTermination};
 use crate::debugger::{Debugger, GRACE};
 use crate::findings::Findings;
+use crate::outdated::OutdatedSources;
 use crate::request::Request;
 use crate::session::{ClientCapabilities, Debuggee, Phase, Purpose, Session};
 use crate::streams::Streams;
@@ -89,12 +90,38 @@ impl Session {
         self.start().await.map(|()| Value::Null)
     }
 
+    /// Asks the program to end, and lets it run. If it refuses, the session goes on.
     pub(super) async fn terminate(&mut self) -> Result<Value> {
-        if self.debuggee.is_some() {
-            self.close_debuggee(Some(true)).await;
-            self.after_response.push(("terminated", Value::Null));
+        let Some(debuggee) = &self.debuggee else { return Ok(Value::Null) };
+        let (program, is_ours) = (debuggee.debugger.program.get(), debuggee.configuration.is_launch());
+        if let Some(program) = program.filter(|_| !matches!(self.phase, Phase::NotStarted))
+            && self.let_signal_through(program, is_ours).await.is_ok()
+        {
+            return Ok(Value::Null);
         }
+        self.close_debuggee(Some(true)).await;
+        self.after_response.push(("terminated", Value::Null));
         Ok(Value::Null)
+    }
+
+    async fn let_signal_through(&mut self, program: u32, is_ours: bool) -> Result<()> {
+        if let Phase::Running(run) = &mut self.phase {
+            // A step must not end in a stop.
+            run.purpose = Purpose::Continue;
+        }
+        self.while_stopped(async |session| {
+            session.debugger()?.call(None, PassTermination {}).await?;
+            let send = if is_ours { child::signal_group } else { child::signal };
+            send(program, Signal::TERMINATE);
+            Ok(())
+        })
+        .await?;
+        if let Phase::Stopped(stop) = &self.phase {
+            let frame = stop.frame;
+            self.resume("exec-continue", Some(frame), Purpose::Continue).await?;
+            self.tell_of_resuming(frame);
+        }
+        Ok(())
     }
 
     pub(super) async fn disconnect(&mut self, arguments: Disconnect) -> Result<Value> {
@@ -109,7 +136,13 @@ impl Session {
         configuration.misspellings().for_each(|line| self.client.say(line));
         let folder = tempfile::Builder::new().prefix("clgdb-dap-").tempdir()?;
         clgdb_sys::files::make_folder_private(folder.path())?;
+        let program = configuration.program.as_deref();
+        let outdated = program.map(OutdatedSources::of).unwrap_or_default();
+        if let Some(warning) = program.and_then(|program| outdated.warning(program)) {
+            self.client.output("important", &format!("clgdb: {warning}\n"));
+        }
         let mut findings = Findings::default();
+        findings.outdated = outdated.clone();
         let command = self.debugger_command(&configuration, folder.path(), &mut findings)?;
         let (kind, urgency) = (configuration.debugger, self.urgency.subscribe());
         let debugger = Debugger::start(kind, command, folder.path(), &self.client, urgency).await?;
@@ -121,6 +154,7 @@ impl Session {
             folder,
             streams,
             findings,
+            outdated,
             stops,
             threads,
             has_stray_interrupt: false,

@@ -1,14 +1,14 @@
 //! The program's memory as bytes.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::debugger::operations::{MemoryBytes, ReadMemory, WriteMemory};
 use crate::session::Session;
 
-/// The protocol lets a read give less than was asked for.
-const MOST_BYTES: u64 = 16 << 20;
+/// A longer read is refused, since a short answer would mean that memory ends there.
+const MOST_BYTES: u64 = 256 << 20;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -36,6 +36,10 @@ impl Session {
         let address = access.address()?;
         let read = ReadMemory { address, count: access.count.min(MOST_BYTES) };
         let MemoryBytes { data, unreadable_bytes } = self.debugger()?.call(None, read).await?;
+        ensure!(
+            access.count <= MOST_BYTES || unreadable_bytes > 0,
+            "read at most {MOST_BYTES} bytes at once"
+        );
         Ok(json!({"address": format!("{address:#x}"), "data": data, "unreadableBytes": unreadable_bytes}))
     }
 

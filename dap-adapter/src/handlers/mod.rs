@@ -9,6 +9,7 @@ mod lifecycle;
 mod memory;
 mod opencl;
 mod outline;
+mod sources;
 mod stack;
 mod stops;
 mod variables;
@@ -60,12 +61,11 @@ impl Session {
             "completions" => self.completions(request.parse()?).await,
             "readMemory" => self.read_memory(request.parse()?).await,
             "writeMemory" => self.write_memory(request.parse()?).await,
-            "source" => {
-                bail!("this source file is not on this machine; `sourceMap` can say where it has moved")
-            }
+            "source" => self.source(request.parse()?),
 
             "clgdb/command" => self.command(request.parse()?).await,
             "clgdb/elements" => self.elements(request.parse()?).await,
+            "clgdb/changes" => self.changes(request.parse()?).await,
             "clgdb/overview" => self.overview(request.parse()?).await,
             "clgdb/workItem" => self.work_item(request.parse()?).await,
             other => bail!("clgdb does not know the request `{other}`"),

@@ -11,10 +11,10 @@ use clgdb_protocol::request::{
     Category, DescribeObject, Element, FocusWorkItem, ListObjects, ListQueues, ReadElements, Selection,
     WriteElement,
 };
-use clgdb_protocol::work_items::{Focus, WorkItem};
+use clgdb_protocol::work_items::{Focus, ItemThread};
 use serde_json::{Value, json};
 
-use super::outline::{data_row, parts, text};
+use super::outline::{data_row, parts, text, typed_row};
 use crate::debugger::ThreadFrame;
 use crate::debugger::operations::Variable;
 use crate::session::Session;
@@ -80,10 +80,7 @@ impl Session {
         let row = |(index, value)| {
             let element = Element { object: object.into(), index };
             let lvalue = Lvalue::Element { frame, element, path: String::new() };
-            Row {
-                type_name: Some(type_name.clone()),
-                ..data_row(format!("[{index}]"), &json!(value), Some(lvalue))
-            }
+            typed_row(format!("[{index}]"), &json!(value), Some(lvalue), &type_name)
         };
         Ok(range.zip(values).map(row).collect())
     }
@@ -143,9 +140,9 @@ impl Session {
 
     pub(super) async fn object_rows(&self, category: Category, range: Range<u64>) -> Result<Vec<Row>> {
         let page = self.debugger()?.inspect(None, ListObjects { category, range: range.into() }).await?;
-        let row = |ObjectRow { id, summary, .. }| Row {
+        let row = |ObjectRow { id, summary, parameter, .. }| Row {
             node: Some(Node::Object(id.to_string())),
-            ..leaf(id, summary)
+            ..leaf(id, joined(parameter.into_iter().chain([summary]), ", "))
         };
         Ok(page.objects.into_iter().map(row).collect())
     }
@@ -200,8 +197,8 @@ fn leaf(name: impl ToString, value: impl ToString) -> Row {
 }
 
 /// Such as `work-item 5,2 (at barrier)`.
-pub fn work_item_name(WorkItem { identity, state, .. }: &WorkItem) -> String {
-    let id = joined(identity.global_id.iter().take(identity.dimensions as usize), ",");
+pub fn work_item_name(ItemThread(_, id, state): &ItemThread, dimensions: u32) -> String {
+    let id = joined(id.iter().take(dimensions as usize), ",");
     match state {
         ItemState::Running => format!("work-item {id}"),
         ItemState::AtBarrier => format!("work-item {id} (at barrier)"),

@@ -18,6 +18,26 @@ pub fn data_row(name: String, data: &Value, lvalue: Option<Lvalue>) -> Row {
     Row { name, value: text(data), node, lvalue, ..Row::default() }
 }
 
+/// A row for a whole value of a kernel's type.
+pub fn typed_row(name: String, data: &Value, lvalue: Option<Lvalue>, type_name: &str) -> Row {
+    let row = Row { type_name: Some(type_name.into()), ..data_row(name, data, lvalue) };
+    match row.node {
+        Some(Node::Data(data, lvalue)) if data.is_array() && !type_name.contains('[') => {
+            Row { node: Some(Node::Lanes(data, lvalue)), ..row }
+        }
+        _ => row,
+    }
+}
+
+/// Gives a vector's rows the names that OpenCL C has for its lanes.
+pub fn name_lanes(mut rows: Vec<Row>) -> Vec<Row> {
+    let is_short = rows.len() <= 4;
+    for (lane, row) in rows.iter_mut().enumerate() {
+        row.name = if is_short { ["x", "y", "z", "w"][lane].into() } else { format!("s{lane:x}") };
+    }
+    rows
+}
+
 /// On one line.
 pub fn text(data: &Value) -> String {
     const MOST_PARTS: usize = 16;

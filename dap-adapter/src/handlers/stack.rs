@@ -1,19 +1,20 @@
 //! Threads, their frames, and the scopes of a frame.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clgdb_protocol::request::ListWorkItems;
-use clgdb_protocol::work_items::WorkItem;
+use clgdb_protocol::request::ListItemThreads;
+use clgdb_protocol::work_items::ItemThread;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::opencl::work_item_name;
+use crate::configuration::WorkItemThreads;
 use crate::debugger::ThreadFrame;
 use crate::debugger::operations::{Frame, ListFrames, ListThreads, Thread};
+use crate::outdated::file_name;
 use crate::session::tree::Node;
-use crate::session::{Phase, Session};
+use crate::session::{Phase, Session, StandIn, Stop};
 
 /// The most frames in one response. A runaway recursion has many more.
 const MOST_FRAMES: u64 = 2000;
@@ -42,54 +43,83 @@ impl Session {
 
     /// Work-items come first, in the order of their ids.
     pub(super) async fn list_threads(&mut self) -> Result<()> {
-        let threads = self.debugger()?.call(None, ListThreads {}).await?;
-        let items = self.work_items().await;
-        let named: HashSet<_> = items.iter().map(|item| item.thread).collect();
-        let of_host = threads.iter().filter(|thread| !named.contains(&thread.id)).map(|Thread { id, name }| {
+        let known: Vec<_> = self.work_items().await.iter().map(|item| item.0).collect();
+        let of_host = self.debugger()?.call(None, ListThreads { known: &known }).await?;
+        let shows_all = self.debuggee()?.configuration.work_item_threads == WorkItemThreads::Group;
+        let mut threads = Vec::new();
+        if let Phase::Stopped(Stop { frame, work_items: Some(group), .. }) = &self.phase {
+            let shown = group.items.iter().filter(|item| shows_all || item.0 == frame.thread);
+            threads.extend(
+                shown.map(|item| json!({"id": item.0, "name": work_item_name(item, group.dimensions)})),
+            );
+        }
+        threads.extend(of_host.iter().map(|Thread { id, name }| {
             json!({"id": id, "name": format!("{} ({id})", name.as_deref().unwrap_or("thread"))})
-        });
-        let of_kernel = items.iter().map(|item| json!({"id": item.thread, "name": work_item_name(item)}));
-        self.debuggee()?.threads = of_kernel.chain(of_host).collect();
+        }));
+        self.debuggee()?.threads = threads;
         Ok(())
     }
 
     /// The group in focus. Outside a kernel it is empty.
-    pub(super) async fn work_items(&mut self) -> &[WorkItem] {
+    pub(super) async fn work_items(&mut self) -> &[ItemThread] {
         let (Some(debuggee), Phase::Stopped(stop)) = (&self.debuggee, &mut self.phase) else { return &[] };
         if stop.work_items.is_none() {
-            let group = debuggee.debugger.inspect(None, ListWorkItems).await;
-            stop.work_items = Some(group.map(|group| group.items).unwrap_or_default());
+            stop.work_items =
+                Some(debuggee.debugger.inspect(None, ListItemThreads).await.unwrap_or_default());
         }
-        stop.work_items.as_deref().unwrap_or_default()
+        stop.work_items.as_ref().map_or(&[], |group| &group.items)
     }
 
     pub(super) async fn is_work_item(&mut self, thread: u64) -> bool {
-        self.work_items().await.iter().any(|item| item.thread == thread)
+        self.work_items().await.iter().any(|item| item.0 == thread)
     }
 
     pub(super) async fn stack_trace(&mut self, arguments: StackTrace) -> Result<Value> {
-        let top = self.stop()?.top_of(arguments.thread_id);
+        let stop = self.stop()?;
+        let top = stop.top_of(arguments.thread_id);
+        let stand_in = stop.stand_in.clone().filter(|_| top.thread == stop.frame.thread);
+        let script = if let Some(StandIn::Script(frames)) = &stand_in { &frames[..] } else { &[] };
         let skipped = u64::from(arguments.start_frame.unwrap_or(0));
         let count = arguments.levels.filter(|levels| *levels > 0).unwrap_or(MOST_FRAMES).min(MOST_FRAMES);
         let in_kernel = self.is_work_item(top.thread).await;
         // One more than is asked for tells whether the stack goes on.
-        let page = ListFrames { top: top.level, start: skipped, count: count + 1, in_kernel };
-        let frames = self.debugger()?.call(Some(top), page).await?;
+        let start = skipped.saturating_sub(script.len() as u64);
+        let page = ListFrames { top: top.level, start, count: count + 1, in_kernel };
+        let scripted = script.iter().skip(skipped as usize).map(|frame| Frame {
+            level: top.level,
+            function: frame.function.clone(),
+            file: frame.file.clone(),
+            line: frame.line.unwrap_or(0).into(),
+            ..Frame::default()
+        });
+        let frames: Vec<_> = scripted.chain(self.debugger()?.call(Some(top), page).await?).collect();
         let total = (frames.len() as u64 <= count).then_some(skipped + frames.len() as u64);
         let shown = frames.into_iter().take(count as usize);
-        let frames: Value = shown.map(|frame| self.describe_frame(top.thread, frame)).collect();
+        let mut frames: Vec<_> = shown.map(|frame| self.describe_frame(top.thread, frame)).collect();
+        if let (Some(StandIn::Page { title, text }), 0, Some(first)) =
+            (&stand_in, skipped, frames.first_mut())
+        {
+            // An IDE keeps a text by its reference, and a frame's id is never used again.
+            first["source"] = json!({"name": title, "sourceReference": first["id"]});
+            first["line"] = (text.lines().count() as u64 - self.capabilities.line_shift()).into();
+            (first["column"], first["presentationHint"]) =
+                (self.capabilities.first_column().into(), Value::Null);
+        }
         Ok(json!({"stackFrames": frames, "totalFrames": total}))
     }
 
     fn describe_frame(&mut self, thread: u64, frame: Frame) -> Value {
-        let Frame { level, function, file, line, address, module } = frame;
+        let Frame { level, function, file, line, address, module, is_kernels } = frame;
         let name = function.filter(|name| !name.is_empty()).unwrap_or_else(|| format!("{address:#x}"));
         let mut described = json!({
             "id": self.tree.frames.add(ThreadFrame { thread, level }), "name": name, "line": 0, "column": 0,
-            "instructionPointerReference": format!("{address:#x}"),
+            "instructionPointerReference": (address != 0).then(|| format!("{address:#x}")),
         });
-        let file_name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         if let Some(file) = file.filter(|_| line > 0).map(|file| self.as_the_ide_spells(file)) {
+            if !is_kernels && self.debuggee.as_ref().is_some_and(|debuggee| debuggee.outdated.contains(&file))
+            {
+                described["name"] = format!("{name} (old build)").into();
+            }
             let hint = (!file.is_file()).then_some("deemphasize");
             described["source"] = json!({"name": file_name(&file), "path": file, "presentationHint": hint});
             described["line"] = (line - self.capabilities.line_shift()).into();
@@ -129,6 +159,10 @@ impl Session {
     }
 
     pub(super) async fn scopes(&mut self, arguments: Scopes) -> Result<Value> {
+        // After quick steps an IDE asks about stops that are over, and would show an error in place of the variables.
+        if self.tree.frames.has_expired(arguments.frame_id) || matches!(self.phase, Phase::Running(_)) {
+            return Ok(json!({"scopes": []}));
+        }
         self.stop()?;
         let frame = self.tree.frames.get(arguments.frame_id)?;
         let mut scopes = vec![("Locals", Node::Scope("locals"))];

@@ -4,7 +4,9 @@ use anyhow::{Context, Result};
 use clgdb_model::control::Event;
 use clgdb_model::stepping::{KernelStop, StopCause};
 use clgdb_model::text::joined;
-use clgdb_protocol::request::ListFindings;
+use clgdb_protocol::editor::PausedOutside;
+use clgdb_protocol::objects::QueueList;
+use clgdb_protocol::request::{ListFindings, ListQueues};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -24,13 +26,14 @@ impl Report {
             failure.map(|failure| failure.name.clone()).or(finding.map(|finding| finding.kind.to_string()))?;
         let of_failure = failure.map(|failure| format!("{} failed", failure.function));
         let description = finding.map(|finding| finding.message.clone()).or(of_failure)?;
+        let stack = finding.map(|finding| finding.stack.clone()).unwrap_or_default();
         let is_said = |line: &&str| {
             line.starts_with("Breakpoint") || (line.starts_with("clgdb: ") && line.contains(&description))
         };
         // In a kernel, the report starts with the line on which the IDE shows it.
         let is_excerpt = |line: &&str| matches!(self.event, Event::Kernel(_)) && !line.starts_with("  in ");
         let lines = self.text.lines().skip_while(is_excerpt).filter(|line| !is_said(line));
-        Some(Exception { id, details: Some(joined(lines, "\n")), description })
+        Some(Exception { id, details: Some(joined(lines, "\n")), description, stack })
     }
 
     fn reason(&self) -> Option<&'static str> {
@@ -64,7 +67,11 @@ impl Session {
             let status = self.debugger()?.call(None, GetStatus {}).await?;
             let is_new =
                 matches!(self.phase, Phase::Stopped(_)) && self.debuggee()?.stops != Some(status.stops);
-            return if is_new { self.report_stop(status, Purpose::Step).await } else { Ok(()) };
+            if !is_new {
+                return Ok(());
+            }
+            self.tell_of_resuming(self.stop()?.frame);
+            return self.report_stop(status, Purpose::Step).await;
         };
         let Phase::Running(mut run) = std::mem::replace(&mut self.phase, Phase::NotStarted) else {
             return Ok(());
@@ -117,9 +124,30 @@ impl Session {
         } else if !hit.is_empty() {
             event["hitBreakpointIds"] = hit.into();
         }
-        self.phase = Phase::Stopped(Stop { frame, exception, work_items: None });
+        let stand_in = match &exception {
+            Some(exception) => self.stand_in_for(frame, exception).await,
+            None => None,
+        };
+        self.phase = Phase::Stopped(Stop { frame, exception, work_items: None, stand_in });
         self.client.event("stopped", event);
+        if purpose == Purpose::Pause {
+            self.explain_pause().await;
+        }
         Ok(())
+    }
+
+    /// A kernel on the device cannot be entered, so the user who pauses it sees only the host's wait.
+    async fn explain_pause(&mut self) -> Option<()> {
+        self.work_items().await.is_empty().then_some(())?;
+        let QueueList { queues, .. } = self.debugger().ok()?.inspect(None, ListQueues).await.ok()?;
+        let mut firsts = queues.into_iter().filter_map(|queue| queue.pending.into_iter().next());
+        let kernel = firsts.find_map(|command| command.kernel.filter(|_| command.waits_for.is_empty()))?;
+        self.client.say(format!(
+            "kernel {kernel} is running on the device, where it cannot be paused. To pause inside it, \
+             run again with kernel checks, or after `cl break kernel {kernel} if 0`"
+        ));
+        self.client.event("clgdb/pausedOutside", json!(PausedOutside { kernel }));
+        Some(())
     }
 
     async fn send_findings(&mut self) -> Result<()> {
@@ -138,7 +166,7 @@ impl Session {
     pub(super) fn exception_info(&self, arguments: OfThread) -> Result<Value> {
         let stop = self.stop()?;
         let exception = stop.exception.as_ref().filter(|_| stop.frame.thread == arguments.thread_id);
-        let Exception { id, description, details } =
+        let Exception { id, description, details, .. } =
             exception.context("this thread has not stopped on an error")?;
         // IDEs show `stackTrace` as it is, below the description.
         let details =
@@ -154,6 +182,7 @@ impl Status {
             id: name.clone(),
             description: format!("The program received {name}."),
             details: None,
+            stack: Vec::new(),
         };
         self.report.as_ref().and_then(Report::exception).or(signal.map(of_signal))
     }

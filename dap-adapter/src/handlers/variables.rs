@@ -6,10 +6,11 @@ use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::outline::name_lanes;
 use crate::debugger::ThreadFrame;
 use crate::debugger::operations::{Assign, Evaluate, ListChildren, ListScope, Operation, Variable};
-use crate::session::Session;
 use crate::session::tree::{Lvalue, Node, Row, Sequence};
+use crate::session::{Phase, Session};
 
 /// An IDE that asks for more elements than this without paging gets ranges to open instead.
 const MOST_UNPAGED: u64 = 1000;
@@ -35,6 +36,9 @@ pub struct SetVariable {
 impl Session {
     pub(super) async fn variables(&mut self, arguments: Variables) -> Result<Value> {
         let Variables { variables_reference: parent, filter, start, count } = arguments;
+        if self.tree.nodes.has_expired(parent) || matches!(self.phase, Phase::Running(_)) {
+            return Ok(json!({"variables": []}));
+        }
         self.debugger()?;
         let (frame, node) = self.tree.nodes.get(parent)?;
         let (start, count) = (start.unwrap_or(0), count.filter(|count| *count > 0));
@@ -68,6 +72,7 @@ impl Session {
             Node::Lists => self.list_rows().await,
             Node::Object(id) => self.fact_rows(&id).await,
             Node::Data(data, within) => self.part_rows(data, within).await,
+            Node::Lanes(data, within) => self.part_rows(data, within).await.map(name_lanes),
         }
     }
 

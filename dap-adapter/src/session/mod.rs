@@ -4,7 +4,8 @@ pub mod breakpoints;
 pub mod tree;
 
 use anyhow::{Context, Result, anyhow, bail};
-use clgdb_protocol::work_items::WorkItem;
+use clgdb_model::finding::Frame;
+use clgdb_protocol::work_items::ItemThreads;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -17,6 +18,7 @@ use crate::configuration::Configuration;
 use crate::debugger::operations::Status;
 use crate::debugger::{Answer, Debugger, FindDebugger, ThreadFrame};
 use crate::findings::Findings;
+use crate::outdated::OutdatedSources;
 use crate::request::{NotStopped, Request, Urgency};
 use crate::streams::Streams;
 
@@ -44,6 +46,7 @@ pub struct Debuggee {
     pub folder: TempDir,
     pub streams: Option<Streams>,
     pub findings: Findings,
+    pub outdated: OutdatedSources,
     /// The debugger's count of stops, at the last one that the server dealt with.
     pub stops: Option<u64>,
     /// The answer to `threads`, kept for while the program runs.
@@ -124,7 +127,17 @@ pub struct Stop {
     pub frame: ThreadFrame,
     pub exception: Option<Exception>,
     /// The group in focus, which is empty outside a kernel. It is fetched when first needed.
-    pub work_items: Option<Vec<WorkItem>>,
+    pub work_items: Option<ItemThreads>,
+    pub stand_in: Option<StandIn>,
+}
+
+/// What the IDE gets where an error's own frame has no source, since it shows an error only beside a line.
+#[derive(Clone)]
+pub enum StandIn {
+    /// The interpreted frames, which go before the debugger's.
+    Script(Vec<Frame>),
+    /// A text to be the innermost frame's source. That frame stands on its last line.
+    Page { title: String, text: String },
 }
 
 impl Stop {
@@ -140,6 +153,8 @@ pub struct Exception {
     pub id: String,
     pub description: String,
     pub details: Option<String>,
+    /// The host's stack, as the library has recorded it.
+    pub stack: Vec<Frame>,
 }
 
 impl Session {

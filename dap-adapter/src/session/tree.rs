@@ -27,6 +27,8 @@ pub enum Node {
     Object(String),
     /// Part of a reply, shown field by field, and where it lies if it is part of an element.
     Data(Value, Option<Lvalue>),
+    /// The same for a vector, whose parts have names.
+    Lanes(Value, Option<Lvalue>),
 }
 
 /// Something whose children are fetched a page at a time.

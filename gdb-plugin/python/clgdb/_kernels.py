@@ -26,7 +26,8 @@ def install(plugin: Plugin) -> None:
 
     def work_items() -> dict[int, bool]:
         try:
-            return {item["thread"]: item["state"] == "running" for item in plugin.query("items")["items"]}
+            items = json.loads(plugin.inspector.serve('{"ListItemThreads": null}'))["items"]
+            return {thread: state == "running" for thread, _, state in items}
         except Error:
             return {}
 

@@ -13,6 +13,7 @@ struct point {
 
 int total;
 int squares[1000000];
+char plenty[17 << 20];
 volatile int spinning = 1;
 
 static int square(int n)
@@ -42,6 +43,11 @@ static void spin(void)
         usleep(1000); // spin
 }
 
+static void stop_spinning(int signal_number)
+{
+    spinning = 0;
+}
+
 static void echo(char **words)
 {
     char line[100];
@@ -67,6 +73,11 @@ int main(int argc, char **argv)
         sigprocmask(SIG_BLOCK, memset(&(sigset_t){}, ~0, sizeof(sigset_t)), NULL);
     if (!strcmp(job, "spin") || !strcmp(job, "fork") || !strcmp(job, "deaf"))
         spin();
+    if (!strcmp(job, "tidy")) {
+        signal(SIGTERM, argc > 2 ? SIG_IGN : stop_spinning);
+        spin();
+        printf("cleaned up\n");
+    }
     if (!strcmp(job, "crash"))
         *(volatile int *)0 = 1; // crash
     return 7;

@@ -67,8 +67,8 @@ export class Ide extends DebugClient {
     return wanted.map((body) => body.output).join("");
   }
 
-  printed(text) {
-    return eventually(() => this.output().includes(text), () => `"${text}" in ${this.output()}`);
+  printed(text, category) {
+    return eventually(() => this.output(category).includes(text), () => `"${text}" in ${this.output()}`);
   }
 
   async open(fields, request = "launch") {

@@ -22,9 +22,9 @@ export class Source {
     fs.copyFileSync(path.resolve(ROOT, "tests/dap/programs", name), this.path);
   }
 
-  /** The number of the line that ends with the comment `// mark`. */
+  /** The number of the line that ends with the comment `// mark` or `# mark`. */
   line(mark) {
-    const index = fs.readFileSync(this.path, "utf8").split("\n").findIndex((line) => line.endsWith(`// ${mark}`));
+    const index = fs.readFileSync(this.path, "utf8").split("\n").findIndex((line) => new RegExp(`(//|#) ${mark}$`).test(line));
     assert.notEqual(index, -1, `no line is marked ${mark}`);
     return index + 1;
   }

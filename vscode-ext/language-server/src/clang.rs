@@ -8,8 +8,6 @@ use tower_lsp_server::ls_types::{
 use crate::text::range_at;
 
 const OWN_TEXT: &str = "<stdin>";
-const UNSEEN: &str =
-    "The program's -D and -I options may supply this. Run it once under clgdb to make them known.";
 
 /// One line of clang's: `FILE:LINE:COLUMN: LEVEL: TEXT`.
 struct Message<'a> {
@@ -42,19 +40,10 @@ impl<'a> Message<'a> {
         Some(DiagnosticRelatedInformation { location: self.location(uri, text)?, message: self.text.into() })
     }
 
-    /// Whether a missing `-D` or `-I` is a likely cause.
-    fn may_need_options(&self) -> bool {
-        let is_macro = |name: &str| !name.contains(char::is_lowercase);
-        let is_unknown = ["undeclared", "unknown type name"].iter().any(|words| self.text.contains(words));
-        self.text.ends_with("file not found")
-            || is_unknown && self.text.split('\'').nth(1).is_some_and(is_macro)
-    }
-
-    fn diagnostic(&self, range: Range, is_guess: bool) -> Diagnostic {
+    fn diagnostic(&self, range: Range) -> Diagnostic {
         let flagged = self.text.strip_suffix(']').and_then(|text| text.rsplit_once(" [-W"));
         let (words, flag) = flagged.map_or((self.text, None), |(words, flag)| (words, Some(flag)));
-        let is_doubtful = is_guess && self.may_need_options();
-        let is_error = self.level != "warning" && !is_doubtful;
+        let is_error = self.level != "warning";
         let place =
             if self.file == OWN_TEXT { String::new() } else { format!("{}:{}: ", self.file, self.line) };
         Diagnostic {
@@ -62,18 +51,14 @@ impl<'a> Message<'a> {
             severity: Some(if is_error { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING }),
             code: flag.map(|flag| NumberOrString::String(format!("-W{flag}"))),
             source: Some("clang".into()),
-            message: if is_doubtful {
-                format!("{place}{words}\n{UNSEEN}")
-            } else {
-                format!("{place}{words}")
-            },
+            message: format!("{place}{words}"),
             ..Diagnostic::default()
         }
     }
 }
 
-/// An error in an included file stands at its `#include`. `is_guess` says that the options are unknown.
-pub fn diagnostics(said: &str, uri: &Uri, text: &str, is_guess: bool) -> Vec<Diagnostic> {
+/// An error in an included file stands at its `#include`.
+pub fn diagnostics(said: &str, uri: &Uri, text: &str) -> Vec<Diagnostic> {
     let (mut found, mut include_line, mut takes_notes) = (Vec::<Diagnostic>::new(), 1, false);
     for line in said.lines() {
         if let Some(number) = line.strip_prefix("In file included from <stdin>:") {
@@ -89,7 +74,7 @@ pub fn diagnostics(said: &str, uri: &Uri, text: &str, is_guess: bool) -> Vec<Dia
                     true => range_at(text, message.line, Some(message.column)),
                     false => range_at(text, include_line, None),
                 };
-                found.push(message.diagnostic(range, is_guess));
+                found.push(message.diagnostic(range));
                 takes_notes = true;
             }
         }

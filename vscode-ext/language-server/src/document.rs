@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use clgdb_model::program::{ProgramInterface, ProgramSource};
+use clgdb_model::program::{ProgramInterface, ProgramSource, Unit};
 use clgdb_runtime::Program;
 use tower_lsp_server::ls_types::{Diagnostic, Uri};
 
-use crate::clang;
-use crate::recipe::Recipe;
+use crate::recipe::{Defaults, Recipe};
 use crate::runs::{Runs, real_path};
+use crate::{clang, guessing};
 
 pub struct Document {
     pub uri: Uri,
@@ -24,10 +24,16 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn new(uri: Uri, version: i32, text: &str, runs: &Runs, earlier: Option<&Document>) -> Document {
+    pub fn new(
+        uri: Uri,
+        version: i32,
+        text: &str,
+        (runs, defaults): (&Runs, &Defaults),
+        earlier: Option<&Document>,
+    ) -> Document {
         let file = uri.to_file_path().map_or_else(|| "untitled.cl".into(), |file| real_path(&file));
         let text = text.trim_start_matches('\u{feff}').to_owned();
-        let found = Recipe::find(runs, &file, &text);
+        let found = Recipe::find(runs, defaults, &file, &text);
         // A file that was known by its contents stays known, however much the user rewrites it.
         let kept = earlier.filter(|_| found.command.is_none()).map(|earlier| earlier.recipe.clone());
         let earlier_interface = earlier.and_then(|earlier| {
@@ -42,9 +48,14 @@ impl Document {
     pub fn diagnostics(&self) -> &[Diagnostic] {
         let Document { uri, file, text, recipe, .. } = self;
         self.diagnostics.get_or_init(|| {
-            match clgdb_compiler::diagnose(&recipe.unit(file, text), &recipe.device) {
-                Ok(said) => clang::diagnostics(&said, uri, text, recipe.command.is_none()),
+            let unit = recipe.unit(file, text);
+            let check = |unit: &Unit| match clgdb_compiler::diagnose(unit, &recipe.device) {
+                Ok(said) => clang::diagnostics(&said, uri, text),
                 Err(why) => vec![clang::unavailable(&why.message)],
+            };
+            match recipe.command {
+                Some(_) => check(&unit),
+                None => guessing::diagnostics(unit, text, check),
             }
         })
     }

@@ -1,4 +1,4 @@
-//! What the editor shows for a name: a built-in function's description, or a struct's layout.
+//! What the editor shows for a name: its definition, a built-in function's description, or a struct's layout.
 
 use clgdb_model::program::ProgramInterface;
 use clgdb_model::text::{counted, joined};
@@ -6,6 +6,7 @@ use clgdb_model::types::{Field, Type};
 use tower_lsp_server::ls_types::Position;
 
 use crate::builtins::{self, Builtin};
+use crate::definitions::{self, Definition};
 use crate::document::Document;
 use crate::text::{Word, word_at};
 
@@ -14,6 +15,10 @@ const MOST_DECLARATIONS: usize = 8;
 /// Markdown.
 pub fn at(document: &Document, position: Position) -> Option<String> {
     let word = word_at(&document.text, position)?;
+    let own = definitions::of(document, &word);
+    if !own.is_empty() {
+        return Some(joined(own.iter().take(MOST_DECLARATIONS).map(definition), "\n\n---\n\n"));
+    }
     if word.after.trim_start().starts_with('(')
         && let Some(builtin) = builtins::find(word.name)
     {
@@ -24,6 +29,14 @@ pub fn at(document: &Document, position: Position) -> Option<String> {
     }
     let earlier = layout(named_type(document.earlier_interface()?, &word)?)?;
     Some(earlier + "\n\nThis is from the last version of the file that compiled.")
+}
+
+fn definition(Definition { text, comment, location }: &Definition) -> String {
+    // The user's text stays text: the fence is longer than any in the code, and the comment is escaped.
+    let fence = "`".repeat(3 + text.matches('`').count());
+    let escape = |it: char| if it.is_ascii_punctuation() { format!("\\{it}") } else { it.into() };
+    let origin = if location.is_none() { "The program supplies this.\n\n" } else { "" };
+    format!("{fence}opencl\n{text}\n{fence}\n{origin}{}", comment.chars().map(escape).collect::<String>())
 }
 
 fn function(Builtin { declarations, description }: &Builtin) -> String {

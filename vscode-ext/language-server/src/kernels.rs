@@ -6,7 +6,7 @@ use serde_json::json;
 use tower_lsp_server::ls_types::{CodeLens, Command, DocumentSymbol, Range, SymbolKind};
 
 use crate::document::Document;
-use crate::text::{position_at, range_at, tokens};
+use crate::text::{extent, position_at, range_at, tokens};
 
 /// The editor carries it out.
 const DEBUG_COMMAND: &str = "clgdb.debugKernel";
@@ -69,16 +69,6 @@ fn name_in<'a>(mut head: &[(usize, &'a str)]) -> Option<(usize, &'a str)> {
             name => return Some(name),
         }
     }
-}
-
-/// The index of the bracket that closes the first token, or the length if none does.
-fn extent(tokens: &[(usize, &str)], open: &str, close: &str) -> usize {
-    let mut depth = 0;
-    let closes = |(_, token): &(usize, &str)| {
-        depth += i32::from(*token == open) - i32::from(*token == close);
-        depth == 0
-    };
-    tokens.iter().position(closes).unwrap_or(tokens.len())
 }
 
 pub fn symbols(document: &Document) -> Vec<DocumentSymbol> {

@@ -2,8 +2,10 @@
 
 mod builtins;
 mod clang;
+mod definitions;
 mod document;
 mod findings;
+mod guessing;
 mod hover;
 mod kernels;
 mod recipe;

@@ -7,7 +7,7 @@ use clgdb_files::last_run::{Build, CommandLine};
 use clgdb_model::program::{Device, SourceMap, Unit};
 
 use crate::runs::{Runs, real_path};
-use crate::text::is_in_name;
+use crate::text::{defined_macro, directive, included_name};
 
 /// What clang calls the text that the program put before the file.
 const PRELUDE_NAME: &str = "<text before this file>";
@@ -17,6 +17,16 @@ const USUAL_EXTENSIONS: &str = "cl_khr_fp64 cl_khr_fp16 cl_khr_byte_addressable_
     cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics cl_khr_local_int32_base_atomics \
     cl_khr_local_int32_extended_atomics cl_khr_int64_base_atomics cl_khr_int64_extended_atomics \
     cl_khr_subgroups cl_khr_depth_images";
+
+/// What the editor's settings say of files that no run has built.
+#[derive(Default)]
+pub struct Defaults {
+    pub build_options: String,
+    /// Absolute.
+    pub include_path: Vec<PathBuf>,
+    /// Where the relative paths of `build_options` start.
+    pub folder: Option<PathBuf>,
+}
 
 #[derive(Clone, PartialEq)]
 pub struct Recipe {
@@ -28,8 +38,8 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// From the newest build of the file, or else one for a capable device with no options.
-    pub fn find(runs: &Runs, file: &Path, text: &str) -> Recipe {
+    /// From the newest build of the file, or else one for a capable device with the editor's options.
+    pub fn find(runs: &Runs, defaults: &Defaults, file: &Path, text: &str) -> Recipe {
         let lines = telling_lines(text);
         let newest = runs.newest_first();
         let mut builds = newest.iter().flat_map(|run| run.builds.iter().rev().map(move |build| (run, build)));
@@ -41,14 +51,21 @@ impl Recipe {
             let start = unit_of(build, prelude.or_else(|| prelude_by_include(build, file))?);
             Some(Recipe { start, device: build.device.clone(), command: run.command.clone() })
         });
-        found.unwrap_or_else(|| Recipe::guess(file))
+        found.unwrap_or_else(|| Recipe::guess(file, defaults))
     }
 
-    fn guess(file: &Path) -> Recipe {
+    fn guess(file: &Path, Defaults { build_options, include_path, folder }: &Defaults) -> Recipe {
+        let given = Unit {
+            options: build_options.clone(),
+            working_directory: folder.clone().unwrap_or_default(),
+            ..Unit::default()
+        };
+        let folders = clgdb_compiler::include_folders(&given).into_iter().chain(include_path.iter().cloned());
+        let options = folders.fold(build_options.clone(), |all, it| format!("{all} -I \"{}\"", it.display()));
         let working_directory = file.parent().map_or_else(PathBuf::new, PathBuf::from);
         let extensions = USUAL_EXTENSIONS.split_whitespace().map(String::from).collect();
         Recipe {
-            start: Unit { working_directory, ..Unit::default() },
+            start: Unit { working_directory, options, ..Unit::default() },
             device: Device {
                 version: 200,
                 c_version: 200,
@@ -58,6 +75,11 @@ impl Recipe {
             },
             command: None,
         }
+    }
+
+    /// The text that the program put before the file.
+    pub fn prelude(&self) -> &str {
+        &self.start.text
     }
 
     /// The compilation of `text`, whose lines keep their numbers.
@@ -113,18 +135,10 @@ fn prelude_by_contents(build: &Build, text: &str, lines: &HashSet<&str>) -> Opti
     Some(added.fold(build.strings[..index].concat(), |prelude, line| prelude + "\n" + line))
 }
 
-fn defined_macro(line: &str) -> Option<&str> {
-    directive(line, "define")?.split(|it| !is_in_name(it)).next()
-}
-
-fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
-    Some(line.trim_start().strip_prefix('#')?.trim_start().strip_prefix(name)?.trim_start())
-}
-
 /// For a program whose text includes the file.
 fn prelude_by_include(build: &Build, file: &Path) -> Option<String> {
     let names_file = |line: &str| {
-        let name = directive(line, "include").and_then(|rest| rest.split(['"', '<', '>']).nth(1));
+        let name = included_name(line);
         name.filter(|name| Path::new(name).file_name() == file.file_name()).is_some_and(|name| {
             let folders = clgdb_compiler::include_folders(&unit_of(build, String::new()));
             folders.iter().any(|folder| real_path(&folder.join(name)) == file)

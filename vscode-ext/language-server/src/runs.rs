@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clgdb_files::last_run::{self, Build, CommandLine, Entry, Found};
+use clgdb_files::last_run::{self, Build, Checked, CommandLine, Entry, Found};
 
 #[derive(Default)]
 pub struct Run {
     pub start: u128,
     pub command: Option<CommandLine>,
     pub builds: Vec<Build>,
+    /// With those of the program's earlier runs that it has not looked for.
     pub findings: Vec<Found>,
+    checked: Vec<Checked>,
     /// Of the record, which only grows.
     size: u64,
 }
@@ -28,17 +30,20 @@ pub fn real_path(file: &Path) -> PathBuf {
 impl Run {
     fn read(file: &Path, size: u64) -> Run {
         let mut run = Run { start: last_run::start_of(file).unwrap_or(0), size, ..Run::default() };
-        for entry in last_run::read(file) {
+        let entries = last_run::read(file);
+        run.findings = last_run::standing(&entries);
+        for found in &mut run.findings {
+            found.finding.location.iter_mut().for_each(|at| at.file = real_path(&at.file));
+        }
+        for entry in entries {
             match entry {
                 Entry::Command(command) => _ = run.command.get_or_insert(command),
                 Entry::Build(mut build) => {
                     build.map.spans.iter_mut().for_each(|span| span.file = real_path(&span.file));
                     run.builds.push(build);
                 }
-                Entry::Finding(mut found) => {
-                    found.finding.location.iter_mut().for_each(|at| at.file = real_path(&at.file));
-                    run.findings.push(found);
-                }
+                Entry::Checked(checked) => run.checked.push(checked),
+                Entry::Finding(_) | Entry::Earlier(_) => {}
             }
         }
         run
@@ -81,11 +86,15 @@ impl Runs {
         findings.filter_map(|found| Some(&*found.finding.location.as_ref()?.file))
     }
 
-    /// Those of the newest run that had to do with the file, in all of its programs.
+    /// A finding stands until a later run that has to do with the file has looked for it.
     pub fn findings_in<'a>(&'a self, file: &'a Path) -> Vec<&'a Found> {
-        let runs = self.newest_first();
-        let concerns = |run: &&&Run| run.has_built(file) || run.findings_in(file).next().is_some();
-        let newest = runs.iter().find(concerns).map(|run| run.start);
-        runs.iter().filter(|run| Some(run.start) == newest).flat_map(|run| run.findings_in(file)).collect()
+        let mut runs = self.newest_first();
+        runs.retain(|run| run.has_built(file) || run.findings_in(file).next().is_some());
+        let stands = |run: &Run, found: &Found| {
+            let later = runs.iter().filter(|other| other.start > run.start);
+            !later.flat_map(|other| &other.checked).any(|checked| checked.covers(&found.finding))
+        };
+        let all = runs.iter().flat_map(|&run| run.findings_in(file).map(move |found| (run, found)));
+        all.filter(|(run, found)| stands(run, found)).map(|(_, found)| found).collect()
     }
 }

@@ -11,8 +11,9 @@ use tower_lsp_server::ls_types::*;
 use tower_lsp_server::{Client, LanguageServer};
 
 use crate::document::Document;
+use crate::recipe::Defaults;
 use crate::workspace::Workspace;
-use crate::{hover, kernels};
+use crate::{definitions, hover, kernels};
 
 pub struct Backend {
     workspace: Arc<Workspace>,
@@ -49,6 +50,16 @@ fn folders(parameters: &InitializeParams) -> Vec<PathBuf> {
     all.filter_map(|uri| Some(uri.to_file_path()?.into_owned())).collect()
 }
 
+fn defaults(parameters: &InitializeParams, folder: Option<&PathBuf>) -> Defaults {
+    let given = parameters.initialization_options.clone().unwrap_or_default();
+    let listed = given["includePath"].as_array().into_iter().flatten().filter_map(|it| it.as_str());
+    Defaults {
+        build_options: given["buildOptions"].as_str().unwrap_or_default().into(),
+        include_path: listed.map(|it| folder.map_or_else(|| it.into(), |folder| folder.join(it))).collect(),
+        folder: folder.cloned(),
+    }
+}
+
 fn capabilities() -> ServerCapabilities {
     let sync = TextDocumentSyncOptions {
         open_close: Some(true),
@@ -59,6 +70,7 @@ fn capabilities() -> ServerCapabilities {
     ServerCapabilities {
         text_document_sync: Some(sync.into()),
         hover_provider: Some(true.into()),
+        definition_provider: Some(OneOf::Left(true)),
         document_symbol_provider: Some(OneOf::Left(true)),
         code_lens_provider: Some(CodeLensOptions { resolve_provider: None }),
         ..ServerCapabilities::default()
@@ -73,7 +85,8 @@ impl LanguageServer for Backend {
         // Each keystroke makes a new text, and these would crowd the kernels out of the cache.
         Config { cache_folder: None, ..Config::from_settings(&loaded.settings) }.install();
         let records = last_run::folder(loaded.settings.cache_dir.as_deref());
-        self.workspace.start(folders, records.as_deref().ok());
+        let defaults = defaults(&parameters, folders.first());
+        self.workspace.start(folders, defaults, records.as_deref().ok());
         let lenses = parameters.capabilities.workspace.and_then(|it| it.code_lens?.refresh_support);
         _ = self.start.set(Start {
             records,
@@ -126,6 +139,16 @@ impl LanguageServer for Backend {
         let text = self.about(&text_document, move |document| hover::at(document, position)).await.flatten();
         let markup = |value| HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value });
         Ok(text.map(|text| Hover { contents: markup(text), range: None }))
+    }
+
+    async fn goto_definition(
+        &self,
+        parameters: GotoDefinitionParams,
+    ) -> Result<Option<GotoDefinitionResponse>> {
+        let TextDocumentPositionParams { text_document, position } = parameters.text_document_position_params;
+        let places =
+            self.about(&text_document, move |document| definitions::places(document, position)).await;
+        Ok(places.map(GotoDefinitionResponse::Array))
     }
 
     async fn document_symbol(

@@ -30,6 +30,59 @@ pub fn range_at(text: &str, line: u32, column: Option<u32>) -> Range {
     Range::new(Position::new(row, width(&content[..start])), Position::new(row, width(&content[..end])))
 }
 
+/// The access or the call at a finding's column, such as all of `out[i + 1].x`. For a store, the column is that
+/// of its `=`. Anywhere else this is the code of the whole line.
+pub fn access_at(text: &str, line: u32, column: Option<u32>) -> Range {
+    let row = line.saturating_sub(1);
+    let content = text.lines().nth(row as usize).unwrap_or_default();
+    let tokens = tokens(content);
+    let end_of = |token: usize| tokens[token].0 + tokens[token].1.len();
+    let is_there = |&(start, end): &(usize, usize)| {
+        let (at, after) = (column.unwrap_or(0).saturating_sub(1) as usize, &content[end_of(end)..]);
+        let operator = after.trim_start();
+        let is_store = operator.trim_start_matches(|it| "+-*/%&|^<>".contains(it)).starts_with('=');
+        (tokens[start].0..end_of(end)).contains(&at) || (is_store && at == content.len() - operator.len())
+    };
+    let accesses = (0..tokens.len()).filter_map(|start| Some((start, end_of_access(&tokens, start)?)));
+    // The innermost, and without the part of it that is only a name.
+    let found = accesses.filter(|(start, end)| column.is_some() && start < end).rfind(is_there);
+    let (start, end) = match found.or(tokens.len().checked_sub(1).map(|last| (0, last))) {
+        Some((first, last)) => (tokens[first].0, end_of(last)),
+        None => return range_at(text, line, None),
+    };
+    Range::new(Position::new(row, width(&content[..start])), Position::new(row, width(&content[..end])))
+}
+
+/// The last token of a name with its subscripts, arguments and members, if one starts at `start`.
+fn end_of_access(tokens: &[(usize, &str)], start: usize) -> Option<usize> {
+    let word = |at: usize| tokens.get(at).map_or("", |token| token.1);
+    let is_name = |at: usize| word(at).starts_with(|it: char| it.is_alphabetic() || it == '_');
+    let is_member = start > 0
+        && (word(start - 1) == "." || (start > 1 && [word(start - 2), word(start - 1)] == ["-", ">"]));
+    let is_keyword = ["if", "for", "while", "switch", "return"].contains(&word(start));
+    (is_name(start) && !is_member && !is_keyword).then_some(())?;
+    let mut end = start;
+    loop {
+        end += match (word(end + 1), word(end + 2)) {
+            ("[", _) => 1 + extent(&tokens[end + 1..], "[", "]"),
+            ("(", _) => 1 + extent(&tokens[end + 1..], "(", ")"),
+            (".", _) if is_name(end + 2) => 2,
+            ("-", ">") if is_name(end + 3) => 3,
+            _ => return Some(end.min(tokens.len() - 1)),
+        };
+    }
+}
+
+/// The index of the bracket that closes the first token, or the length if none does.
+pub fn extent(tokens: &[(usize, &str)], open: &str, close: &str) -> usize {
+    let mut depth = 0;
+    let closes = |(_, token): &(usize, &str)| {
+        depth += i32::from(*token == open) - i32::from(*token == close);
+        depth == 0
+    };
+    tokens.iter().position(closes).unwrap_or(tokens.len())
+}
+
 /// A name, and the rest of its line.
 pub struct Word<'a> {
     pub before: &'a str,
@@ -60,13 +113,23 @@ pub fn follow(text: &str, line: u32, content: &str) -> Option<u32> {
 
 /// The names and signs of C code with their offsets, without comments, literals and directives.
 pub fn tokens(text: &str) -> Vec<(usize, &str)> {
+    let mut found = tokens_and_directives(text);
+    found.retain(|(_, token)| !token.starts_with('#'));
+    found
+}
+
+/// A directive is one token, with the lines that continue it.
+pub fn tokens_and_directives(text: &str) -> Vec<(usize, &str)> {
     let (mut found, mut at) = (Vec::new(), 0);
     while let Some(first) = text[at..].chars().next() {
         let rest = &text[at..];
         at += match first {
             '/' if rest.starts_with("//") => rest.find('\n').unwrap_or(rest.len()),
             '/' if rest.starts_with("/*") => rest[2..].find("*/").map_or(rest.len(), |end| end + 4),
-            '#' => directive_length(rest),
+            '#' => {
+                found.push((at, &rest[..directive_length(rest)]));
+                directive_length(rest)
+            }
             '"' | '\'' => literal_length(rest, first),
             _ if first.is_whitespace() => first.len_utf8(),
             _ => {
@@ -77,6 +140,19 @@ pub fn tokens(text: &str) -> Vec<(usize, &str)> {
         };
     }
     found
+}
+
+/// What follows `#name`, if the line is that directive.
+pub fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+    Some(line.trim_start().strip_prefix('#')?.trim_start().strip_prefix(name)?.trim_start())
+}
+
+pub fn defined_macro(line: &str) -> Option<&str> {
+    directive(line, "define")?.split(|it| !is_in_name(it)).next()
+}
+
+pub fn included_name(line: &str) -> Option<&str> {
+    directive(line, "include")?.split(['"', '<', '>']).nth(1)
 }
 
 fn directive_length(text: &str) -> usize {
@@ -104,6 +180,23 @@ mod tests {
         assert_eq!(range_at(text, 2, Some(12)), Range::new(Position::new(1, 8), Position::new(1, 12)));
         assert_eq!(word_at(text, Position::new(1, 9)).unwrap().name, "name");
         assert_eq!(range_at(text, 1, Some(99)), Range::new(Position::new(0, 1), Position::new(0, 1)));
+    }
+
+    #[test]
+    fn a_finding_underlines_its_whole_access() {
+        let line = "  if (a[i].x) p->b[c[0]] += f(*q); // d[1]";
+        let underlined = |column| {
+            let range = access_at(line, 1, Some(column));
+            &line[range.start.character as usize..range.end.character as usize]
+        };
+        let code = "if (a[i].x) p->b[c[0]] += f(*q);";
+        assert_eq!(
+            [7, 12, 20, 26, 29, 3].map(underlined),
+            ["a[i].x", "a[i].x", "c[0]", "p->b[c[0]]", "f(*q)", code]
+        );
+        for text in clgdb_fuzz::text_mutations(line, 3000) {
+            assert!(access_at(&text, 1, Some(20)).end.character as usize <= text.len(), "{text}");
+        }
     }
 
     #[test]

@@ -12,6 +12,7 @@ use tower_lsp_server::ls_types::Uri;
 
 use crate::document::Document;
 use crate::findings;
+use crate::recipe::Defaults;
 use crate::runs::{Runs, real_path};
 
 /// Clang waits until typing pauses for this long.
@@ -28,6 +29,7 @@ struct State {
     /// As the editor spells them. Findings in their files are shown even when those are not open.
     folders: Vec<PathBuf>,
     runs: Runs,
+    defaults: Defaults,
     documents: HashMap<Uri, Arc<Document>>,
     /// The files that are not open and have diagnostics.
     marked: BTreeSet<PathBuf>,
@@ -46,9 +48,9 @@ impl Workspace {
         Workspace { client, state: Mutex::default() }
     }
 
-    pub fn start(&self, folders: Vec<PathBuf>, records: Option<&Path>) {
+    pub fn start(&self, folders: Vec<PathBuf>, defaults: Defaults, records: Option<&Path>) {
         let runs = records.and_then(|records| Runs::default().updated(records)).unwrap_or_default();
-        *self.state.lock() = State { folders, runs, ..State::default() };
+        *self.state.lock() = State { folders, runs, defaults, ..State::default() };
     }
 
     pub fn document(&self, uri: &Uri) -> Option<Arc<Document>> {
@@ -59,7 +61,8 @@ impl Workspace {
         let mut state = self.state.lock();
         let earlier = state.documents.get(&uri).map(Arc::as_ref);
         let pause = if earlier.is_some() { TYPING_PAUSE } else { Duration::ZERO };
-        let document = Arc::new(Document::new(uri.clone(), version, text, &state.runs, earlier));
+        let document =
+            Arc::new(Document::new(uri.clone(), version, text, (&state.runs, &state.defaults), earlier));
         state.marked.remove(&document.file);
         state.documents.insert(uri, document.clone());
         tokio::spawn(self.clone().publish(document, pause));
@@ -138,9 +141,15 @@ impl Workspace {
     }
 
     fn take_up_runs(self: &Arc<Self>, can_refresh_lenses: bool) {
-        let State { runs, documents, .. } = &mut *self.state.lock();
+        let State { runs, defaults, documents, .. } = &mut *self.state.lock();
         for (uri, document) in documents {
-            let renewed = Document::new(uri.clone(), document.version, &document.text, runs, Some(document));
+            let renewed = Document::new(
+                uri.clone(),
+                document.version,
+                &document.text,
+                (runs, defaults),
+                Some(document),
+            );
             if renewed.recipe != document.recipe {
                 *document = Arc::new(renewed);
                 let client = self.client.clone();

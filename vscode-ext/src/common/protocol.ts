@@ -8,6 +8,7 @@ export interface Commands {
   "overview": Overview;
   "find": Matches;
   "diff": Differences;
+  "changes": Changes;
   "save": Saved;
   "write": Written;
   "info OBJECT": ObjectFacts;
@@ -27,6 +28,7 @@ export interface Commands {
   "back": Focus;
   "items": WorkGroup;
   "print": Printed;
+  "lines": TracedLines;
   "capture": Captured;
   "set": SettingList;
   "show": SettingList;
@@ -38,6 +40,7 @@ export interface Requests {
   "clgdb/command": { arguments: CommandArguments; reply: unknown };
   "clgdb/elements": { arguments: ElementsArguments; reply: Elements };
   "clgdb/overview": { arguments: OverviewArguments; reply: Overview };
+  "clgdb/changes": { arguments: ChangesArguments; reply: Changes };
   "clgdb/workItem": { arguments: WorkItemArguments; reply: Focus };
 }
 
@@ -122,6 +125,43 @@ export interface Captured {
 export interface ChangedBreakpoints {
   change: BreakpointChange;
   numbers: number[];
+}
+
+export interface ChangedElement {
+  index: number;
+  before: Value;
+  after: Value;
+}
+
+/** How an object has changed since the last stop at which it was compared. */
+export interface Changes {
+  object: string;
+  /** How many stops back the earlier contents are from. Null if there are none, so nothing was compared. */
+  stops_ago: number | null;
+  compared: number;
+  /** All the elements that have changed. `changes` lists only the first ones. */
+  total: number;
+  changes: ChangedElement[];
+  notes: string[];
+}
+
+export interface ChangesArguments {
+  /** A name such as `buffer#3`, an expression of the program, or `KERNEL.ARG`. */
+  object: string;
+  /** The type to read the elements as. The default, or an empty text, is the object's own. */
+  type?: string | null;
+  start?: number | null;
+  count?: number | null;
+  /** Lays the elements out in rows of this length. */
+  rowLength?: number | null;
+  /** The frame in which `object` is evaluated. The default is the frame of the stop. */
+  frameId?: number | null;
+  /** Keeps these columns of each row, from the first up to but not including the second. */
+  columns?: [number, number] | null;
+  /** Lists one change in each block of so many elements across and down, as in an overview's cells. */
+  block?: [number, number] | null;
+  /** The most changes to list. The default, and the limit, is 65,536. */
+  most?: number | null;
 }
 
 /** Where kernel checks run. */
@@ -311,7 +351,7 @@ export interface Focus {
   group_id: [number, number, number];
   local_id: [number, number, number];
   state: ItemState;
-  /** The system's id of its thread. */
+  /** The system's id of its thread. With the setting `group_threads` off, it is 0 until the work-item stops. */
   thread: number;
   function: string;
   location: Location;
@@ -507,6 +547,8 @@ export interface ObjectRow {
   /** Null where OpenCL counts none. */
   references: number | null;
   created_by: Frame | null;
+  /** The `KERNEL.ARG` that a memory object was last given as. */
+  parameter?: string | null;
 }
 
 /** A grid in which each cell sums up a block of elements. The lists of cells go row by row. */
@@ -556,6 +598,11 @@ export interface Parameter {
 }
 
 export type ParameterKind = "sampler" | { value: Type } | { pointer: { space: AddressSpace; element: Type; is_const: boolean; is_restrict: boolean } } | { image: Access } | "other";
+
+/** A pause has stopped in the host, since the kernel that it waits for runs on the device. */
+export interface PausedOutside {
+  kernel: string;
+}
 
 /** A command that is not known to have finished. */
 export interface PendingCommand {
@@ -638,6 +685,8 @@ export interface Queue {
   /** Null where OpenCL counts none. */
   references: number | null;
   created_by: Frame | null;
+  /** The `KERNEL.ARG` that a memory object was last given as. */
+  parameter?: string | null;
   /** Oldest first. */
   pending: PendingCommand[];
 }
@@ -759,6 +808,35 @@ export interface Summary {
   histogram: Bin[];
 }
 
+export interface TracedLine {
+  location: Location;
+  /** The work-items of the group that run the line, before this stop or after it. */
+  work_items: number;
+  /** How often the work-item in focus has come to the line so far. */
+  visits: number;
+  /** The private variables that the line names or changes, as the work-item in focus last left it. */
+  variables: TracedVariable[];
+}
+
+/** What the group in focus does on each line of the kernel and of the functions that it calls. */
+export interface TracedLines {
+  focus: Identity;
+  group_size: number;
+  /** False if the group was not followed to its end, so that more work-items may run a line. */
+  is_complete: boolean;
+  /** In the order of their files and numbers. */
+  lines: TracedLine[];
+}
+
+export interface TracedVariable {
+  name: string;
+  type: string;
+  /** As `cl print` shows it. */
+  value: string;
+  /** Whether the line declared or changed it. */
+  is_changed: boolean;
+}
+
 export type Trigger = { error: { globs: string[] } } | { finding: { kinds: Kind[] } } | { launch: { glob: string; after: boolean } } | { call: { glob: string; on: ObjectId | null } } | { kernel: KernelTrigger } | { watch: WatchedElement };
 
 /** Typedefs are resolved, and an enum is its integer type. */
@@ -795,7 +873,7 @@ export interface WorkItem {
   group_id: [number, number, number];
   local_id: [number, number, number];
   state: ItemState;
-  /** The system's id of its thread. */
+  /** The system's id of its thread. With the setting `group_threads` off, it is 0 until the work-item stops. */
   thread: number;
   function: string;
   location: Location;

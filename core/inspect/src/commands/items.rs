@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use clgdb_model::stepping::{ItemFilter, SteppingMessage};
+use clgdb_model::stepping::{ItemFilter, ItemState, SteppingMessage};
 use clgdb_model::text::counted;
-use clgdb_protocol::request::{FocusWorkItem, ListWorkItems, StepBack};
-use clgdb_protocol::work_items::{Focus, WorkGroup, WorkItem};
+use clgdb_protocol::request::{FocusWorkItem, ListItemThreads, StepBack};
+use clgdb_protocol::work_items::{Focus, ItemThread, ItemThreads, WorkGroup, WorkItem};
 
 use super::Command;
 use super::kernel_breaks::{parse_id, parse_items};
@@ -134,14 +134,18 @@ fn show_focus(focus: &Focus, has_moved: bool, out: &mut fmt::Formatter) -> fmt::
 
 fn items(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     arguments.finish()?;
-    Answer::of(serve_list(context, ListWorkItems)?, show_group)
-}
-
-pub fn serve_list(context: &Context, _: ListWorkItems) -> Result<WorkGroup> {
     let group = Group::shown(context)?;
     let lines = group.lines()?;
     let items = group.items.iter().map(|item| group.describe(item, &lines)).collect::<Result<_>>()?;
-    Ok(WorkGroup { focus: group.focus().id, items })
+    Answer::of(WorkGroup { focus: group.focus().id, items }, show_group)
+}
+
+pub fn serve_threads(context: &Context, _: ListItemThreads) -> Result<ItemThreads> {
+    let group = Group::shown(context)?;
+    let state = |number| ItemState::from_repr(number).unwrap_or(ItemState::Running);
+    let threaded = group.items.iter().filter(|item| item.thread != 0);
+    let items = threaded.map(|item| ItemThread(item.thread, item.id, state(item.state))).collect();
+    Ok(ItemThreads { dimensions: group.launch.range.dimensions, items })
 }
 
 fn show_group(group: &WorkGroup, out: &mut fmt::Formatter) -> fmt::Result {

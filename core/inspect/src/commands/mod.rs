@@ -3,12 +3,14 @@
 mod breaks;
 mod calls;
 mod capture;
+mod changes;
 mod diff;
 mod find;
 mod help;
 mod info;
 mod items;
 mod kernel_breaks;
+mod lines;
 mod lists;
 mod overview;
 mod print;
@@ -57,10 +59,12 @@ const COMMANDS: &[Command] = &[
     find::FIND,
     save::SAVE,
     diff::DIFF,
+    changes::CHANGES,
     write::WRITE,
     items::ITEM,
     items::ITEMS,
     print::PRINT,
+    lines::LINES,
     items::BACK,
     capture::CAPTURE,
     settings::SET,

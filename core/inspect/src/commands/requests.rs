@@ -2,7 +2,7 @@
 
 use clgdb_protocol::request::{AnyRequest, Request};
 
-use super::{breaks, info, items, lists, overview, print, queues, read, watch, write};
+use super::{breaks, changes, info, items, lists, overview, print, queues, read, watch, write};
 use crate::{Context, Result};
 
 impl Context<'_> {
@@ -11,6 +11,7 @@ impl Context<'_> {
         match request {
             AnyRequest::ReadElements(request) => self.reply(request, read::serve),
             AnyRequest::DrawOverview(request) => self.reply(request, overview::serve),
+            AnyRequest::ListChanges(request) => self.reply(request, changes::serve),
             AnyRequest::WriteElement(request) => self.reply(request, write::serve),
             AnyRequest::WatchElement(request) => self.reply(request, watch::serve),
             AnyRequest::AddBreakpoint(request) => self.reply(request, breaks::serve_add),
@@ -19,7 +20,7 @@ impl Context<'_> {
             AnyRequest::DescribeObject(request) => self.reply(request, info::serve),
             AnyRequest::ListQueues(request) => self.reply(request, queues::serve),
             AnyRequest::ListFindings(request) => self.reply(request, lists::serve_findings),
-            AnyRequest::ListWorkItems(request) => self.reply(request, items::serve_list),
+            AnyRequest::ListItemThreads(request) => self.reply(request, items::serve_threads),
             AnyRequest::FocusWorkItem(request) => self.reply(request, items::serve_focus),
             AnyRequest::StepBack(request) => self.reply(request, items::serve_back),
             AnyRequest::PrintAcrossGroup(request) => self.reply(request, print::serve),

@@ -42,12 +42,14 @@ impl Context<'_> {
         let Some(group) = Group::on_threads(self)?.filter(|group| !group.launch.shares_memory) else {
             return Ok(());
         };
-        let stacks = group.items.iter().map(|item| match self.stack_pointer_at_stop(item.thread) {
-            // It may have entered or left a function since its line began.
-            Some(top) if top.abs_diff(item.frames_start) < MOST_COPIED_AT_STOP => {
-                (top..item.frames_end, true)
+        let stacks = group.items.iter().filter(|item| item.thread != 0).map(|item| {
+            match self.stack_pointer_at_stop(item.thread) {
+                // It may have entered or left a function since its line began.
+                Some(top) if top.abs_diff(item.frames_start) < MOST_COPIED_AT_STOP => {
+                    (top..item.frames_end, true)
+                }
+                _ => (item.frames_start..item.frames_end, true),
             }
-            _ => (item.frames_start..item.frames_end, true),
         });
         let mut all: Vec<_> = stacks.chain(shared_memory(&group)?.map(|memory| (memory, false))).collect();
         all.retain(|(memory, _)| !memory.is_empty());

@@ -56,6 +56,12 @@ impl Context<'_> {
 
     /// The back end calls this at every stop that the user sees.
     pub fn on_debugger_stop(&self, reason: StopReason) -> Result<StopReaction> {
+        let reaction = self.react_to_stop(reason)?;
+        self.remembered().snapshots.stop += u64::from(!reaction.resume);
+        Ok(reaction)
+    }
+
+    fn react_to_stop(&self, reason: StopReason) -> Result<StopReaction> {
         self.forget_last_stop();
         let Some(group) = Group::find(self)? else { return Ok(StopReaction::default()) };
         let handled = group.record.handled;

@@ -61,5 +61,10 @@ fn perform(action: Action, timeout: Duration) -> Result<(Reply, Vec<u8>), String
             let values = unsafe { clgdb_stepping::group_values(&from, &expression, deadline) }?;
             Ok((Reply::Survey(values), Vec::new()))
         }
+        Action::TraceLines(from) => {
+            // SAFETY: as above.
+            let trace = unsafe { clgdb_stepping::trace_lines(&from, Instant::now() + timeout / 2) }?;
+            Ok((Reply::Trace(trace), Vec::new()))
+        }
     }
 }

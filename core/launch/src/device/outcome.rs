@@ -73,6 +73,9 @@ pub fn report(
 
 fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch, doubts: &mut [Doubt]) {
     process.tally.add(Counter::TwinLaunches, 1);
+    process
+        .reporter
+        .note_checked(&twin.signature.name, if launch.is_judged() { Checks::NONE } else { twin.lacking });
     if launch.is_judged() {
         return process.tally.add(Counter::SecondOpinions, 1);
     } else if launch.lacking == Checks::NONE && doubts.is_empty() {

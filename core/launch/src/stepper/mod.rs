@@ -132,6 +132,10 @@ impl clgdb_stepping::Debugger for Bridge<'_> {
         self.plan.process.config().settings.work_item
     }
 
+    fn wants_group_threads(&self) -> bool {
+        self.plan.process.config().settings.group_threads
+    }
+
     fn first_item(&self) -> Option<Id> {
         self.plan.inquiry.as_ref()?.first_item()
     }

@@ -69,6 +69,8 @@ settings! {
     engine: bool = false;
     /// In a debugger, the work-item in which kernel breakpoints stop unless they name one
     work_item "X[,Y[,Z]]": Option<Id> = None;
+    /// In a debugger, give each work-item of the group a thread; off makes steps faster, and leaves one only to those that stop
+    group_threads: bool = true;
     /// Run the chosen launches on both the engine and the device, and compare; floats may differ by 1e-4
     compare "TOLERANCE": Compare = Compare::OFF;
     /// Save the chosen launches in this folder, for `clgdb replay`

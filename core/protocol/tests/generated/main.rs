@@ -50,6 +50,7 @@ fn protocol() -> Protocol {
         ("overview", sent!(Overview)),
         ("find", sent!(Matches)),
         ("diff", sent!(Differences)),
+        ("changes", sent!(Changes)),
         ("save", sent!(Saved)),
         ("write", sent!(Written)),
         ("info OBJECT", sent!(ObjectFacts)),
@@ -69,6 +70,7 @@ fn protocol() -> Protocol {
         ("back", sent!(Focus)),
         ("items", sent!(WorkGroup)),
         ("print", sent!(Printed)),
+        ("lines", sent!(TracedLines)),
         ("capture", sent!(Captured)),
         ("set", sent!(SettingList)),
         ("show", sent!(SettingList)),
@@ -78,9 +80,10 @@ fn protocol() -> Protocol {
         ("clgdb/command", received!(CommandArguments), json!(true)),
         ("clgdb/elements", received!(ElementsArguments), sent!(Elements)),
         ("clgdb/overview", received!(OverviewArguments), sent!(Overview)),
+        ("clgdb/changes", received!(ChangesArguments), sent!(Changes)),
         ("clgdb/workItem", received!(WorkItemArguments), sent!(Focus)),
     ];
-    let events = vec![("clgdb/finding", sent!(Finding))];
+    let events = vec![("clgdb/finding", sent!(Finding)), ("clgdb/pausedOutside", sent!(PausedOutside))];
     // These are only ever flattened into others, and the extension names them.
     _ = [sent!(Summary), sent!(Identity)];
     let mut types = sent.take_definitions(true);

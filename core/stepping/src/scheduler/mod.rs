@@ -204,13 +204,11 @@ impl<'a> Scheduler<'a> {
         }
         self.is_seeking_first_lines.set(false);
         self.running.set(running);
-        let names = self
-            .fibers()
-            .iter()
-            .map(|fiber| thread_name(&id_text(fiber.id(), self.context.launch.range.dimensions)));
         *PROCESS.lingering.lock() = None;
-        // SAFETY: the fibers are this scheduler's, and `resume` goes through the threads until `hide`.
-        unsafe { self.threads.borrow_mut().attach(self.fibers(), names) }?;
+        self.fibers().iter().for_each(|fiber| fiber.introduce(0));
+        self.threads.borrow_mut().reset(self.fibers().len());
+        let wants_all = self.context.debugger.wants_group_threads();
+        self.give_threads(if wants_all { 0..self.fibers().len() } else { running..running + 1 })?;
         self.is_shown.set(true);
         self.forget_stepped();
         PROCESS.shown.store(std::ptr::from_ref(self).cast_mut().cast(), Release);
@@ -221,6 +219,14 @@ impl<'a> Scheduler<'a> {
         record.items.store(self.records.as_ptr() as u64, Relaxed);
         record.item_count.store(self.fibers().len() as u64, Release);
         Ok(())
+    }
+
+    fn give_threads(&self, fibers: std::ops::Range<usize>) -> Result<(), Aborted> {
+        let name =
+            |fiber: &ItemFiber| thread_name(&id_text(fiber.id(), self.context.launch.range.dimensions));
+        let named = fibers.map(|index| (index, &self.fibers[index], name(&self.fibers[index])));
+        // SAFETY: the fibers are this scheduler's, and `resume` goes through their threads until `hide`.
+        unsafe { self.threads.borrow_mut().attach(named) }
     }
 
     fn hide(&self) {
@@ -338,7 +344,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn prepare_stop(&self, fiber: &ItemFiber) {
-        if !self.is_shown() {
+        if !self.is_shown() || !self.threads.borrow().has_thread(self.running.get()) {
             self.pause(PauseReason::ToBeShown);
         }
         fiber.publish(true);
@@ -378,7 +384,9 @@ impl ItemRunner<AllChecks> for &Scheduler<'_> {
                 self.context.debugger.record().running.store(index as u64, Relaxed);
                 self.are_others_asleep.set(false);
                 fiber.publish(true);
-                self.threads.borrow().run(index)?;
+                let on_thread = self.threads.borrow().run(index).transpose()?;
+                // SAFETY: no fiber runs, and the worker resumes only a work-item that can run.
+                on_thread.unwrap_or_else(|| unsafe { fiber.resume() });
                 fiber.publish(false);
             } else {
                 // SAFETY: no fiber runs, and the worker resumes only a work-item that can run.
@@ -386,6 +394,7 @@ impl ItemRunner<AllChecks> for &Scheduler<'_> {
             }
             match fiber.paused_for.get() {
                 PauseReason::ForOthers | PauseReason::AtFirstLine => return Ok(()),
+                PauseReason::ToBeShown if self.is_shown() => self.give_threads(index..index + 1)?,
                 PauseReason::ToBeShown => self.show()?,
                 PauseReason::Abandon => {
                     self.is_abandoned.set(true);

@@ -76,6 +76,7 @@ class Kernels:
         if _is_plain(breakpoint) and not self._plugin.backend.is_calling:
             self._enabled[breakpoint.number] = breakpoint.enabled
             self._keep_off_host_code(breakpoint)
+            _keep_out_of_later_kernels(breakpoint)
             self._send_breakpoints()
 
     def _on_watchpoint(self, watchpoint: gdb.Breakpoint) -> None:
@@ -157,6 +158,19 @@ class Kernels:
                     "clgdb: this gdb lets the work-item in focus go on during a call in another. "
                     "`cl print` makes the call without that."
                 )
+
+
+def _keep_out_of_later_kernels(breakpoint: gdb.Breakpoint) -> None:
+    """gdb moves a breakpoint on a line with no code, such as Python's, into the next kernel of the file."""
+    asked = re.search(r"(?::|-line )(\d+)['\"]?$", breakpoint.location or "")
+    for place in breakpoint.locations if asked else ():
+        if asked and place.enabled and place.source and place.source[1] > int(asked[1]):
+            block = gdb.block_for_pc(place.address)
+            while block and not block.function:
+                block = block.superblock
+            function = block.function if block else None
+            if function and function.line > int(asked[1]) and holds_kernels(function.symtab.objfile):
+                place.enabled = False
 
 
 def _is_plain(breakpoint: gdb.Breakpoint) -> bool:

@@ -27,6 +27,7 @@ from .variables import Variable, Variables, assign
 Operation = TypeVar("Operation", bound=Callable[..., Json])
 _OPERATIONS: set[str] = set()
 _PAGE_BYTES = 4096
+_LONGEST_GAP = 16 << 20
 _INTERRUPTED = "it was interrupted"
 
 
@@ -167,7 +168,10 @@ class Agent(ABC):
     @operation
     def frames(self, top: int, start: int, count: int, in_kernel: bool) -> list[Json]:
         """A page of the frames from the level `top` on. Of clgdb's own, it has only the entry points."""
-        numbered = (frame | {"level": level} for level, frame in enumerate(self.walk_frames(top), top))
+        numbered = (
+            frame | {"level": level, "is_kernels": _is_kernels(frame)}
+            for level, frame in enumerate(self.walk_frames(top), top)
+        )
         runs = groupby(
             numbered, lambda frame: os.path.basename(frame["module"] or "").startswith("libclgdb_")
         )
@@ -193,15 +197,21 @@ class Agent(ABC):
 
     @operation
     def read_memory(self, address: int, count: int) -> Json:
-        """As much as can be read, from the start."""
-        data = bytearray()
+        """As much as can be read from the start, and how far it is from there to a page that can be."""
+        data, at, end = bytearray(), address, address + count
+        while at < end and (page := self._rest_of_page(at, end)):
+            data += page
+            at += len(page)
+        last_tried = min(end, at + _LONGEST_GAP)
+        while at < last_tried and not self._rest_of_page(at, at + 1):
+            at = min(end, at + _PAGE_BYTES - at % _PAGE_BYTES)
+        return {"data": base64.b64encode(data).decode(), "unreadableBytes": at - address - len(data)}
+
+    def _rest_of_page(self, address: int, end: int) -> bytes:
         try:
-            while len(data) < count:
-                at = address + len(data)
-                data += self.backend.read(at, min(count - len(data), _PAGE_BYTES - at % _PAGE_BYTES))
+            return self.backend.read(address, min(end - address, _PAGE_BYTES - address % _PAGE_BYTES))
         except (Error, OverflowError):
-            pass
-        return {"data": base64.b64encode(data).decode(), "unreadableBytes": count - len(data)}
+            return b""
 
     @operation
     def write_memory(self, address: int, data: str) -> int:
@@ -236,13 +246,18 @@ class Agent(ABC):
 
     @operation
     @abstractmethod
+    def pass_termination(self) -> None:
+        """Lets SIGTERM reach the program with no stop."""
+
+    @operation
+    @abstractmethod
     def end(self, kill: bool) -> None:
         """Kills the program, or lets it go."""
 
     @operation
     @abstractmethod
-    def threads(self) -> list[Json]:
-        """Each one's id in the operating system, and its name."""
+    def threads(self, known: list[int]) -> list[Json]:
+        """The id in the operating system, and the name, of each that is not `known`."""
 
     @operation
     @abstractmethod

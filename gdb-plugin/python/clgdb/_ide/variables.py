@@ -47,6 +47,10 @@ class Variable(ABC):
         return (self.expression if is_path else f"({self.expression})") + suffix
 
 
+def lane_name(lane: int, lanes: int) -> str:
+    return "xyzw"[lane] if lanes <= 4 else f"s{lane:x}"
+
+
 def assign(variable: Variable, text: str) -> Variable:
     """Takes a list for a vector or an array, as in `(int2)(1, 2)`, of which a debugger sees only the 2."""
     listed = re.fullmatch(r"\s*(?:\(\s*\w+\s*\))?\s*[({](.*,.*)[)}]\s*", text)

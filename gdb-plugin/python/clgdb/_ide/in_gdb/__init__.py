@@ -126,8 +126,13 @@ class GdbAgent(Agent):
                 self.plugin.inspector.withdraw_directives()
             execute("kill" if kill else "detach")
 
-    def threads(self) -> list[Json]:
-        listed = sorted(gdb.selected_inferior().threads(), key=lambda thread: thread.num)
+    def pass_termination(self) -> None:
+        execute("handle SIGTERM nostop noprint pass")
+
+    def threads(self, known: list[int]) -> list[Json]:
+        skipped = set(known)
+        others = (it for it in gdb.selected_inferior().threads() if _id_of(it) not in skipped)
+        listed = sorted(others, key=lambda thread: thread.num)
         return [{"id": _id_of(thread), "name": thread.name} for thread in listed]
 
     def select(self, thread: int, level: int) -> None:

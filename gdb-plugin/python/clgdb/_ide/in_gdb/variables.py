@@ -10,9 +10,11 @@ import gdb
 from ... import _handles
 from ..._backend import Json
 from ..._gdb.support import blocks
+from ..._gdb.values import is_vector as is_lanes
 from ..._gdb.values import wrapped_handle
+from ..._gdb.vectors import is_in_kernel
 from ..._native import Error
-from ..variables import SUMMARY_ELEMENTS, Variable, mark_hidden
+from ..variables import SUMMARY_ELEMENTS, Variable, lane_name, mark_hidden
 
 _STRUCTS = (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION)
 _REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
@@ -49,6 +51,9 @@ class GdbVariable(Variable):
         if (length := _length(value, printer)) is not None:
             indices = range(start, min(start + count, length))
             elements = _first_element(printer).address if indices and kind.code in _STRUCTS else value
+            if is_lanes(kind) and is_in_kernel():
+                names = ((at, lane_name(at, length)) for at in indices)
+                return [GdbVariable(name, self.member(name), elements[at]) for at, name in names]
             return [GdbVariable(f"[{at}]", self.element(at), elements[at]) for at in indices]
         if hasattr(printer, "children"):
             children = _printed_children(printer)

@@ -79,8 +79,13 @@ class LldbAgent(Agent):
                 self.plugin.inspector.withdraw_directives()
             check(self.backend.process.Kill() if kill else self.backend.process.Detach())
 
-    def threads(self) -> list[Json]:
-        return [{"id": thread.GetThreadID(), "name": thread.GetName()} for thread in self.backend.process]
+    def pass_termination(self) -> None:
+        self.backend.execute("process handle --stop false --notify false --pass true SIGTERM")
+
+    def threads(self, known: list[int]) -> list[Json]:
+        skipped = set(known)
+        others = (it for it in self.backend.process if it.GetThreadID() not in skipped)
+        return [{"id": thread.GetThreadID(), "name": thread.GetName()} for thread in others]
 
     def select(self, thread: int, level: int) -> None:
         process = self.backend.process

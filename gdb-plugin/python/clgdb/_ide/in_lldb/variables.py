@@ -7,9 +7,9 @@ import lldb
 from ... import _handles
 from ..._backend import Json
 from ..._lldb.backend import LldbBackend
-from ..._lldb.support import check, last_line
+from ..._lldb.support import check, holds_kernels, last_line
 from ..._lldb.values import wrapped_handle
-from ..variables import SUMMARY_ELEMENTS, Variable
+from ..variables import SUMMARY_ELEMENTS, Variable, lane_name
 
 _NO_VALUE = 0x1001
 """The error with which LLDB answers an expression of type void."""
@@ -40,6 +40,12 @@ class LldbVariable(Variable):
     def children(self, start: int, count: int) -> list[Variable]:
         value = self._value
         indices = range(start, min(start + count, value.GetNumChildren()))
+        if value.GetType().GetCanonicalType().IsVectorType() and holds_kernels(value.GetFrame().GetModule()):
+            lanes = value.GetNumChildren()
+            return [
+                LldbVariable(lane_name(at, lanes), self.element(at), value.GetChildAtIndex(at))
+                for at in indices
+            ]
         if _is_list(value):
             return [LldbVariable(f"[{at}]", self.element(at), value.GetChildAtIndex(at)) for at in indices]
         return [member for at in indices for member in self._members(value.GetChildAtIndex(at))]

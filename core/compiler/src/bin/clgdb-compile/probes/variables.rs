@@ -73,7 +73,14 @@ fn describe(
     let is_array = matches!(ty, Type::Array { .. });
     let type_name = spelled.map(|it| if is_array { format!("__{space} {it} *") } else { it });
     Some(Declared {
-        variable: Variable { name: node.text("name")?, type_name, is_array, object: None, size: ty.size() },
+        variable: Variable {
+            name: node.text("name")?,
+            type_name,
+            is_array,
+            object: None,
+            size: ty.size(),
+            ty: Some(ty),
+        },
         address,
         scope: reference(node.field("scope")?)?,
         line: node.number("line").unwrap_or(0) as u32,
