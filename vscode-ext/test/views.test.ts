@@ -3,9 +3,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { Axis } from "../src/common/axis";
+import { comparisonOf } from "../src/common/comparison";
 import type { Overview } from "../src/common/protocol";
 import { Seen } from "../src/common/seen";
-import { cellOf, changedCells, elementAt, fraction, heat, MOST_SUMMED, partAround, RAMP, usefulEnds } from "../src/common/shading";
+import { cellOf, elementAt, fraction, heat, MOST_SUMMED, partAround, RAMP, usefulEnds } from "../src/common/shading";
 import { isNonfinite, lanes, parseId, parseIndex, show } from "../src/common/values";
 
 test("vectors and structs read as in C, and a NaN is found in any lane", () => {
@@ -39,13 +40,12 @@ test("one read gives what is in view of a matrix, and little more", () => {
   assert.deepEqual([last && last.start + last.count, last?.columns[1]], [total, rowLength]);
 });
 
-test("changes count from the stop before, however often this one is read", () => {
+test("a change is known wherever it is read, and not compared never reads as unchanged", () => {
   const seen = new Seen();
-  for (const [stop, values] of [[1, [1, "nan", 3]], [2, [1, "nan", 4]], [2, [1, "nan", 5, 7]]] as const) {
-    seen.renew(stop);
-    seen.add({ start: 0, count: 4, rowLength: 2, columns: [0, 2] }, [...values]);
-  }
-  assert.deepEqual([0, 1, 2, 3].map((index) => seen.changedFrom(index)), [undefined, undefined, 3, undefined]);
+  seen.add({ start: 4000, count: 2, rowLength: 2, columns: [0, 2] }, [1, 5], [{ index: 4001, before: 0, after: 5 }]);
+  assert.deepEqual([4000, 4001].map((index) => seen.changedFrom(index)), [undefined, 0]);
+  const texts = [{ stops_ago: null, total: 0 }, { stops_ago: 1, total: 0 }, { stops_ago: 3, total: 7 }].map((it) => comparisonOf(it).text);
+  assert.deepEqual(texts, ["not compared: no earlier stop", "none changed since the last stop", "7 changed since 3 stops ago"]);
 });
 
 test("the scroll bar reaches the last of 256 Mi rows", () => {
@@ -63,7 +63,6 @@ test("a map's cells and elements agree, and its shades span any range", () => {
   const figures = { min: [0, 0], max: [1, 1], mean: [0.5, 0.5], nonfinite: [0, 0] };
   const map: Overview = { object: "out", type: "float", notes: [], width: 25, height: 9, block: [4, 3], row_length: 100, ...figures };
   assert.deepEqual(cellOf(map, elementAt(map, 7, 5) + 203), [7, 5]);
-  assert.deepEqual(changedCells(map, { ...map, nonfinite: [0, 1] }), [false, true]);
   assert.deepEqual([heat(0), heat(1)], [RAMP[0], RAMP.at(-1)]);
   assert.deepEqual([fraction(0, -1.7e308, 1.7e308), fraction(3, 3, 3)], [0.5, 0]);
 });

@@ -5,9 +5,8 @@ import { once } from "node:events";
 import * as fs from "node:fs";
 import process from "node:process";
 
-const lineOf = (file, text) => fs.readFileSync(`examples/${file}`, "utf8").split("\n").findIndex((it) => it.includes(text)) + 1;
-
-const standsAt = (code, file, text) => code.sees(".debug-call-stack .stack-frame", new RegExp(`${file}\\s*${lineOf(file, text)}(\\D|$)`));
+import { EVERYDAY } from "./everyday.mjs";
+import { lineOf, standsAt } from "./places.mjs";
 
 async function editing(code) {
   await code.open("blur.cl", lineOf("blur.cl", "float sum"));
@@ -208,4 +207,4 @@ async function missing(code, { configure }) {
   await code.picture("missing");
 }
 
-export const SCENES = { editing, blur, large, keyboard, replay, attach, lens, unconfigured, missing };
+export const SCENES = { editing, blur, large, keyboard, replay, attach, lens, unconfigured, ...EVERYDAY, missing };

@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import process from "node:process";
 import { chromium } from "playwright-core";
 
-const PATIENCE_MS = 40_000;
+const PATIENCE_MS = 60_000;
 const SETTINGS = {
   "workbench.startupEditor": "none",
   "workbench.colorTheme": "Default Dark Modern",
@@ -43,7 +43,7 @@ export class Workbench {
     this.page = await this.browser.newPage({ viewport: { width: 1440, height: 810 } });
     this.page.setDefaultTimeout(PATIENCE_MS);
     await this.page.route((url) => url.protocol.startsWith("http") && !this.isLocal(url), (route) => route.abort());
-    await this.page.goto(`${await address}/?folder=${encodeURIComponent(folder)}`);
+    await this.page.goto(`${await address}/?folder=${encodeURIComponent(folder)}`, { timeout: 3 * PATIENCE_MS });
     await this.sees(".explorer-item");
   }
 
@@ -72,10 +72,25 @@ export class Workbench {
     await this.page.mouse.move(20, 500);
   }
 
-  async open(file, line) {
+  /** For a command that comes a moment after a stop. */
+  async commandOnceEnabled(title) {
+    await this.sees(".pane-header .title", "OpenCL Objects");
+    await this.page.waitForTimeout(1000);
+    await this.command(title);
+  }
+
+  /** Opens a pane of the side bar. */
+  async expand(title) {
+    const header = await this.sees(".pane-header", title);
+    if ((await header.getAttribute("aria-expanded")) !== "true") await header.locator(".title").click();
+  }
+
+  async open(file, line, column = 1) {
     await this.page.keyboard.press("F1");
-    await this.choose(`${file}:${line}`, file);
-    await this.sees(".statusbar-item", `Ln ${line},`);
+    await (await this.sees(".quick-input-box input")).fill(`${file}:${line}:${column}`);
+    await (await this.sees(".quick-input-list .label-name", new RegExp(`^${file}(:\\d+)*$`))).click();
+    await this.sees(".statusbar-item", `Ln ${line}, Col ${column}`);
+    await this.page.mouse.move(20, 500);
   }
 
   /** The page of the view whose heading has this text. */
@@ -92,10 +107,14 @@ export class Workbench {
     for (const key of keys) await this.page.keyboard.press(key);
   }
 
+  async endSession() {
+    await this.press("Escape", "Shift+F5");
+    await this.page.locator(".codicon-debug-restart").locator("visible=true").first().waitFor({ state: "hidden" });
+  }
+
   /** Ends the debug session, if there is one, and leaves no editor and no breakpoint. */
   async tidy() {
-    await this.press("Escape", "Shift+F5");
-    await this.page.locator(".statusbar.debugging").waitFor({ state: "hidden" });
+    await this.endSession();
     for (const title of ["Remove All Breakpoints", "View: Close All Editors"]) await this.command(title);
   }
 

@@ -1,5 +1,5 @@
 // What a view and the extension say to each other.
-import type { Elements, Overview, Printed, Stats } from "./protocol";
+import type { Changes, Elements, Overview, Printed, Stats } from "./protocol";
 import type { Window } from "./seen";
 import type { Id } from "./values";
 
@@ -14,6 +14,7 @@ export interface BufferQuestions {
   subject(): { title: string; rowLength?: number; isImage: boolean };
   elements(slice: Slice & Partial<Window>): Elements;
   overview(slice: Slice, layout: { width: number; height: number; rowLength?: number; lane?: number }): Overview;
+  changes(slice: Slice & Partial<Window>, listing: { most?: number; block?: [number, number] }): Changes;
   stats(slice: Slice): Stats;
   firstNan(slice: Slice): number | null;
 }
@@ -35,8 +36,6 @@ export interface Question {
 
 export interface DebuggeeState {
   phase: "running" | "stopped" | "ended";
-  /** Counts the stops. */
-  stop: number;
 }
 
 export type ToView = { number: number; answer?: unknown; error?: string } | DebuggeeState;

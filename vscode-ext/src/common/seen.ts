@@ -1,5 +1,5 @@
-// The elements of a buffer that have been near the view, at this stop and at the one before.
-import type { Value } from "./protocol";
+// The elements of a buffer that have been near the view at this stop, and what the changed ones were before.
+import type { ChangedElement, Value } from "./protocol";
 
 const MOST_KEPT = 1 << 18;
 /** So many more are read on each side, for scrolling. */
@@ -19,15 +19,12 @@ export interface Window extends Run {
 }
 
 export class Seen {
-  private now = new Map<number, Value>();
-  private before = new Map<number, Value>();
-  private stop = -1;
+  private readonly now = new Map<number, Value>();
+  private readonly before = new Map<number, Value>();
 
-  /** Forgets the values, since the user may have changed them. At a new stop they become the earlier ones. */
-  renew(stop: number): void {
-    if (stop !== this.stop && this.now.size > 0) this.before = this.now;
-    this.now = new Map();
-    this.stop = stop;
+  forget(): void {
+    this.now.clear();
+    this.before.clear();
   }
 
   /** The one read that gives these elements of `total`, unless they are known. */
@@ -44,8 +41,9 @@ export class Seen {
     return { start, count: Math.min(total, bottom * rowLength) - start, rowLength, columns: [left, Math.min(rowLength, right)] };
   }
 
-  add({ start, rowLength, columns: [left, right] }: Window, values: Value[]): void {
-    if (this.now.size > MOST_KEPT) this.now.clear();
+  add({ start, rowLength, columns: [left, right] }: Window, values: Value[], changes: ChangedElement[] = []): void {
+    if (this.now.size > MOST_KEPT) this.forget();
+    changes.forEach(({ index, before }) => this.before.set(index, before));
     const width = right - left;
     values.forEach((value, at) => this.now.set(start + Math.floor(at / width) * rowLength + left + (at % width), value));
   }
@@ -54,9 +52,7 @@ export class Seen {
     return this.now.get(index);
   }
 
-  /** The earlier value, if it is known and differs. */
   changedFrom(index: number): Value | undefined {
-    const [earlier, value] = [this.before.get(index), this.value(index)];
-    return value !== undefined && JSON.stringify(earlier) !== JSON.stringify(value) ? earlier : undefined;
+    return this.before.get(index);
   }
 }

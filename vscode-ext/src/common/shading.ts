@@ -50,11 +50,6 @@ export function cellOf({ block, row_length }: Overview, element: number): [x: nu
   return [Math.floor((element % row_length) / block[0]), Math.floor(element / row_length / block[1])];
 }
 
-export function changedCells(now: Overview, before: Overview): boolean[] {
-  const figures = ["min", "max", "mean", "nonfinite"] as const;
-  return now.mean.map((_, cell) => figures.some((figure) => now[figure][cell] !== before[figure][cell]));
-}
-
 /** The part of a large buffer, in whole rows, that is summed up while `index` is in view. */
 export function partAround(index: number, total: number, rowLength: number): Run {
   const length = Math.max(1, Math.floor(MOST_SUMMED / rowLength)) * rowLength;

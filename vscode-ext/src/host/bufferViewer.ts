@@ -3,8 +3,8 @@ import * as vscode from "vscode";
 
 import type { BufferQuestions, Slice } from "../common/messages";
 import type { Debuggee } from "./debuggees";
-import { listObjects } from "./objectTree";
-import { showPanel } from "./panel";
+import { listObjects, summaryOf } from "./objectTree";
+import { showPanel, type Surroundings } from "./panel";
 
 /** A row of the tree of objects, or of the Variables view. */
 interface Chosen {
@@ -18,7 +18,7 @@ const OWN_NAME = /^[a-z]+#\d+$/;
 
 async function pick(debuggee: Debuggee): Promise<string | undefined> {
   const lists = await Promise.all(["buffers", "images"].map((list) => listObjects(debuggee, list, 0, MOST_LISTED)));
-  const choices = lists.flatMap(({ objects }) => objects.map(({ id, summary }) => ({ label: id, description: summary })));
+  const choices = lists.flatMap(({ objects }) => objects.map((row) => ({ label: row.id, description: summaryOf(row) })));
   const options = { title: "View Buffer", matchOnDescription: true };
   const chosen = await vscode.window.showQuickPick([...choices, { label: OTHER, alwaysShow: true }], options);
   if (chosen?.label !== OTHER) return chosen?.label;
@@ -44,15 +44,21 @@ async function subjectOf(debuggee: Debuggee, expression: string, object: string,
   return { title, rowLength: facts?.image?.extent[0] ?? likeLaunch, isImage: !!facts?.image };
 }
 
-export async function viewBuffer(root: vscode.Uri, debuggee: Debuggee, given: unknown): Promise<void> {
-  const chosen = given as Chosen | undefined;
-  const expression = chosen?.object ?? chosen?.variable?.clgdbObject ?? (await pick(debuggee));
+export async function viewBuffer(around: Surroundings, given: unknown): Promise<void> {
+  const [chosen, first] = [given as Chosen | undefined, around.debuggees.stopped()];
+  const expression = chosen?.object ?? chosen?.variable?.clgdbObject ?? (await pick(first));
   if (!expression) return;
-  const { object, count: total } = await lastingName(debuggee, expression);
-  const subject = await subjectOf(debuggee, expression, object, total);
+  const { object, count: total } = await lastingName(first, expression);
+  const { title } = await subjectOf(first, expression, object, total);
   const words = ({ type, start, count }: Slice) => `${object}${type && ` as ${type}`} ${start}..${start + count}`;
-  showPanel<BufferQuestions>(root, debuggee, { view: "buffer", title: subject.title }, {
-    subject: () => Promise.resolve(subject),
+  showPanel<BufferQuestions>(around, { view: "buffer", subject: object, title }, (debuggee, tab) => ({
+    subject: async () => {
+      // In another run, the expression may have meant another object.
+      const subject = await subjectOf(debuggee, debuggee === first ? expression : object, object, total);
+      tab.title = subject.title;
+      return subject;
+    },
+    changes: (slice, listing) => debuggee.request("clgdb/changes", { object, ...slice, ...listing }),
     elements: (slice) => debuggee.request("clgdb/elements", { object, ...slice }),
     overview: (slice, layout) => debuggee.request("clgdb/overview", { object, ...slice, ...layout }),
     stats: (slice) => debuggee.cl("stats", words(slice)),
@@ -60,5 +66,5 @@ export async function viewBuffer(root: vscode.Uri, debuggee: Debuggee, given: un
       const { matches } = await debuggee.cl("find", `${words(slice)} nan`);
       return matches[0]?.index ?? null;
     },
-  });
+  }));
 }

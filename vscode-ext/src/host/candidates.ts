@@ -20,6 +20,15 @@ export async function programsAmong(files: string[]): Promise<string[]> {
   return found.sort((one, other) => other.built - one.built).map(({ file }) => file);
 }
 
+/** Those of the Python files that seem to use OpenCL. */
+export async function scriptsAmong(files: string[]): Promise<string[]> {
+  const found = [];
+  for (const file of files.filter((it) => it.endsWith(".py"))) {
+    if (/^\s*(import|from)\s.*(opencl|tinygrad)/m.test(await fs.readFile(file, "utf8").catch(() => ""))) found.push(file);
+  }
+  return found;
+}
+
 /** The user's processes that have clgdb's library in them, and no debugger yet. */
 export async function processesUnderClgdb(): Promise<{ pid: number; command: string }[]> {
   const found = [];

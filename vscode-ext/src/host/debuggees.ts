@@ -10,6 +10,7 @@ interface Message {
   command?: string;
   success?: boolean;
   arguments?: { context?: string };
+  body?: { stackFrames?: { id: number }[] };
 }
 
 const RESUMING = ["continue", "next", "stepIn", "stepOut", "stepBack", "reverseContinue", "restart"];
@@ -17,16 +18,31 @@ const RESUMING = ["continue", "next", "stepIn", "stepOut", "stepBack", "reverseC
 const SETTLING_MS = 120;
 
 export class Debuggee {
-  state: DebuggeeState = { phase: "running", stop: 0 };
+  state: DebuggeeState = { phase: "running" };
   /** The work-item in focus, while the program is stopped in a kernel. */
   focus?: Focus;
   private frameId?: number;
+  /** The frames of this stop. The editor may select one of an earlier stop a moment too late. */
+  private readonly frames = new Set<number>();
   private isConsoleBusy = false;
   private settling?: NodeJS.Timeout;
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
 
-  constructor(private readonly session: vscode.DebugSession) {}
+  private readonly moved = new vscode.EventEmitter<void>();
+  /** Comes at once, for what must not outlast its stop. */
+  readonly onDidMove = this.moved.event;
+  private readonly started = new vscode.EventEmitter<void>();
+  /** Comes for each run of the session, so again after a restart. */
+  readonly onDidStart = this.started.event;
+
+  constructor(readonly session: vscode.DebugSession) {}
+
+  /** The same for each run of a program or of a script. */
+  get program(): string {
+    const { program, replay, args } = this.session.configuration;
+    return JSON.stringify([program, replay, /python[\d.]*$/.test(String(program)) && args]);
+  }
 
   async request<Name extends keyof Requests>(name: Name, given: Requests[Name]["arguments"]): Promise<Requests[Name]["reply"]> {
     return (await this.session.customRequest(name, { ...given, frameId: this.frameId })) as Requests[Name]["reply"];
@@ -44,8 +60,10 @@ export class Debuggee {
     if (RESUMING.includes(command)) this.enter("running");
   }
 
-  onAnswer({ type, event, command = "", success }: Message): void {
-    if (event === "stopped") this.enter("stopped", this.state.stop + 1);
+  onAnswer({ type, event, command = "", success, body }: Message): void {
+    if (command === "stackTrace") body?.stackFrames?.forEach(({ id }) => this.frames.add(id));
+    else if (event === "process") this.started.fire();
+    else if (event === "stopped") this.enter("stopped");
     else if (event === "continued") this.enter("running");
     else if (RESUMING.includes(command) && type === "response" && !success) this.enter("stopped");
     else if (event === "invalidated" || command === "setVariable" || command === "setExpression") this.settle();
@@ -55,14 +73,17 @@ export class Debuggee {
     }
   }
 
-  selectFrame(frameId: number | undefined): void {
+  selectFrame(frameId: number): void {
+    if (!this.frames.has(frameId) || this.state.phase !== "stopped") return;
     this.frameId = frameId;
     this.settle();
   }
 
-  enter(phase: DebuggeeState["phase"], stop = this.state.stop): void {
-    this.state = { phase, stop };
+  enter(phase: DebuggeeState["phase"]): void {
+    this.state = { phase };
     this.frameId = undefined;
+    this.frames.clear();
+    this.moved.fire();
     this.settle();
   }
 
@@ -84,6 +105,8 @@ export class Debuggees {
   private readonly all = new Map<string, Debuggee>();
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
+  private readonly added = new vscode.EventEmitter<Debuggee>();
+  readonly onDidAdd = this.added.event;
   private readonly listeners = vscode.Disposable.from(
     vscode.debug.registerDebugAdapterTrackerFactory("clgdb", { createDebugAdapterTracker: (it) => this.track(it) }),
     vscode.debug.onDidChangeActiveDebugSession(() => this.announce()),
@@ -109,6 +132,7 @@ export class Debuggees {
     const debuggee = new Debuggee(session);
     this.all.set(session.id, debuggee);
     debuggee.onDidChange(() => this.announce());
+    this.added.fire(debuggee);
     return {
       onWillReceiveMessage: (message: Message) => debuggee.onRequest(message),
       onDidSendMessage: (message: Message) => debuggee.onAnswer(message),

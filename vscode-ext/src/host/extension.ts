@@ -1,16 +1,22 @@
 // Puts the extension's parts together.
 import * as vscode from "vscode";
 
+import { expressionAt } from "../common/expressions";
 import { reason } from "../common/messages";
+import type { Id } from "../common/values";
 import { viewBuffer } from "./bufferViewer";
+import { Choices } from "./choices";
 import { Debuggees } from "./debuggees";
 import { Findings } from "./findings";
 import { viewAcrossGroup } from "./groupViewer";
+import { InlineValues } from "./inlineValues";
 import { runDoctor } from "./installation";
+import { KernelChecks } from "./kernelChecks";
 import { LanguageServer } from "./languageServer";
-import { debugKernel, registerDebugType } from "./launching";
+import { debugKernel, type Lens, registerDebugType } from "./launching";
 import { ObjectTree, showCreation } from "./objectTree";
 import { pickWorkItem, showWorkItemInStatusBar } from "./workItems";
+import { WorkItemTable } from "./workItemTable";
 
 let languageServer: LanguageServer | undefined;
 
@@ -20,20 +26,32 @@ function command<Given>(name: string, run: (given: Given) => Promise<unknown>): 
   return vscode.commands.registerCommand(`clgdb.${name}`, (given: Given) => run(given).catch(tell));
 }
 
-export function activate({ subscriptions, extensionUri }: vscode.ExtensionContext): void {
-  const [debuggees, findings] = [new Debuggees(), new Findings()];
+function provideEvaluatableExpression(document: vscode.TextDocument, { line, character }: vscode.Position) {
+  const found = expressionAt(document.lineAt(line).text, character);
+  return found && new vscode.EvaluatableExpression(new vscode.Range(line, found[0], line, found[1]));
+}
+
+export function activate({ subscriptions, extensionUri: root, workspaceState }: vscode.ExtensionContext): void {
+  const [debuggees, choices] = [new Debuggees(), new Choices(workspaceState)];
+  const checks = new KernelChecks(workspaceState, debuggees);
   languageServer = new LanguageServer();
   subscriptions.push(
     debuggees,
-    findings,
-    ...registerDebugType(),
+    checks,
+    new Findings(),
+    new InlineValues(debuggees),
+    ...registerDebugType(choices, checks),
     ...showWorkItemInStatusBar(debuggees),
+    vscode.languages.registerEvaluatableExpressionProvider("opencl", { provideEvaluatableExpression }),
     vscode.window.registerTreeDataProvider("clgdb.objects", new ObjectTree(debuggees)),
-    command("viewBuffer", async (given: unknown) => viewBuffer(extensionUri, debuggees.stopped(), given)),
-    command("viewAcrossGroup", async (given: unknown) => viewAcrossGroup(extensionUri, debuggees.stopped(), given)),
-    command("pickWorkItem", async () => pickWorkItem(debuggees.stopped())),
+    vscode.window.registerTreeDataProvider("clgdb.workItems", new WorkItemTable(debuggees)),
+    command("viewBuffer", async (given: unknown) => viewBuffer({ root, debuggees }, given)),
+    command("viewAcrossGroup", async (given: unknown) => viewAcrossGroup({ root, debuggees }, given)),
+    command("pickWorkItem", async (given?: { workItem?: Id }) => pickWorkItem(debuggees.stopped(), given)),
+    command("toggleKernelChecks", () => checks.toggle()),
+    command("chooseProgram", () => choices.chooseAgain()),
     command("showCreation", showCreation),
-    command("debugKernel", debugKernel),
+    command("debugKernel", (lens: Lens) => debugKernel(lens, choices)),
     command("doctor", runDoctor),
   );
 }

@@ -2,8 +2,7 @@
 import * as vscode from "vscode";
 
 import type { GroupQuestions } from "../common/messages";
-import type { Debuggee } from "./debuggees";
-import { showPanel } from "./panel";
+import { showPanel, type Surroundings } from "./panel";
 import { goToWorkItem } from "./workItems";
 
 function textAtCursor(): string | undefined {
@@ -13,15 +12,16 @@ function textAtCursor(): string | undefined {
   return range && document.getText(range).replace(/\s+/g, " ");
 }
 
-export async function viewAcrossGroup(root: vscode.Uri, debuggee: Debuggee, given: unknown): Promise<void> {
+export async function viewAcrossGroup(around: Surroundings, given: unknown): Promise<void> {
   const { variable } = (given ?? {}) as { variable?: { evaluateName?: string; name: string } };
   const prompt = "An expression of OpenCL C, to work out in each work-item of the group";
   const expression =
     variable?.evaluateName ?? variable?.name ?? (await vscode.window.showInputBox({ prompt, value: textAtCursor() }));
   if (!expression?.trim()) return;
-  showPanel<GroupQuestions>(root, debuggee, { view: "group", title: `${expression} across the group` }, {
+  const tab = { view: "group", subject: expression, title: `${expression} across the group` } as const;
+  showPanel<GroupQuestions>(around, tab, (debuggee) => ({
     subject: () => Promise.resolve(expression),
     print: (typed) => debuggee.cl("print", typed),
     goTo: (id) => goToWorkItem(debuggee, id),
-  });
+  }));
 }

@@ -4,25 +4,29 @@ import { LanguageClient } from "vscode-languageclient/node";
 
 import { installedProgram, tellItIsMissing } from "./installation";
 
+const SETTINGS = ["path", "languageServer", "buildOptions", "includePath"];
+
 export class LanguageServer {
   private client?: LanguageClient;
   private isOwedWarning = false;
   private readonly headers = vscode.workspace.createFileSystemWatcher("**/*.{h,clh,inc}");
   private readonly listeners = vscode.Disposable.from(
     this.headers,
-    vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("clgdb") && this.restart()),
+    vscode.workspace.onDidChangeConfiguration((change) => SETTINGS.some((it) => change.affectsConfiguration(`clgdb.${it}`)) && this.restart()),
     vscode.workspace.onDidOpenTextDocument(() => this.warnOnce()),
   );
   private started = this.start();
 
   private async start(): Promise<void> {
-    const isWanted = vscode.workspace.getConfiguration("clgdb").get("languageServer", true);
+    const settings = vscode.workspace.getConfiguration("clgdb");
+    const isWanted = settings.get("languageServer", true);
     const command = installedProgram();
     this.isOwedWarning = isWanted && !command;
     this.warnOnce();
     if (!isWanted || !command) return;
     const documentSelector = ["file", "untitled"].map((scheme) => ({ scheme, language: "opencl" }));
-    const options = { documentSelector, synchronize: { fileEvents: this.headers } };
+    const initializationOptions = { buildOptions: settings.get("buildOptions"), includePath: settings.get("includePath") };
+    const options = { documentSelector, initializationOptions, synchronize: { fileEvents: this.headers } };
     this.client = new LanguageClient("clgdb", "clgdb", { command, args: ["lsp"] }, options);
     // The client tells the user of a failure itself.
     await this.client.start().catch(() => undefined);

@@ -42,6 +42,10 @@ export async function listObjects(debuggee: Debuggee, list: string, from: number
   return { total: queues.length, objects: queues.slice(from, from + count) };
 }
 
+export function summaryOf({ parameter, summary }: ObjectRow): string {
+  return parameter ? `${parameter} · ${summary}` : summary;
+}
+
 function memoryObject(id: string | null): string | undefined {
   return id?.match(/^(buffer|image|svm)#\d+$/)?.[0];
 }
@@ -70,8 +74,11 @@ async function factRows(debuggee: Debuggee, id: string): Promise<Row[]> {
 
 async function objectRows(debuggee: Debuggee, list: string, from: number): Promise<Row[]> {
   const { total, objects } = await listObjects(debuggee, list, from, PAGE);
-  const row = ({ id, summary, created_by }: ObjectRow) =>
-    new Row(id, summary, { id, object: memoryObject(id), place: created_by ?? undefined, children: () => factRows(debuggee, id) });
+  const row = (listed: ObjectRow) => {
+    const { id, created_by: place } = listed;
+    const children = () => factRows(debuggee, id);
+    return new Row(id, summaryOf(listed), { id, object: memoryObject(id), place: place ?? undefined, children });
+  };
   const rest = new Row(`${total - from - PAGE} more`, "", { children: () => objectRows(debuggee, list, from + PAGE) });
   return [...objects.map(row), ...(from + PAGE < total ? [rest] : [])];
 }

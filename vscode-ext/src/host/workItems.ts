@@ -34,7 +34,8 @@ function choiceOf(item: WorkItem, focus: Focus): Choice {
 }
 
 /** Lists the group, and takes the id of any other work-item of the launch. */
-export async function pickWorkItem(debuggee: Debuggee): Promise<void> {
+export async function pickWorkItem(debuggee: Debuggee, given?: { workItem?: Id }): Promise<void> {
+  if (given?.workItem) return goToWorkItem(debuggee, given.workItem);
   const focus = await debuggee.request("clgdb/workItem", {});
   const group = (await debuggee.cl("items")).items.map((item) => choiceOf(item, focus));
   const last = focus.global_size.map((size, axis) => (focus.global_offset[axis] ?? 0) + size - 1) as Id;

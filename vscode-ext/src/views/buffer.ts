@@ -1,11 +1,12 @@
 // The buffer viewer: its controls, and reading what is in view.
-import { type BufferQuestions, reason } from "../common/messages";
+import { comparisonOf, notCompared } from "../common/comparison";
+import { type BufferQuestions, reason, type Slice } from "../common/messages";
 import { Seen } from "../common/seen";
 import { MOST_SUMMED, partAround } from "../common/shading";
 import { isNonfinite, lanes, parseIndex, show, usualLength } from "../common/values";
 import { Charts, type Wish } from "./charts";
 import { type Cell, Grid } from "./grid";
-import { ask, banner, debuggee, element, key, labelled, oneAtATime, setStale, start } from "./page";
+import { ask, banner, element, key, labelled, oneAtATime, setStale, start } from "./page";
 
 const host = ask<BufferQuestions>();
 const TYPES = "float float2 float4 double half int uint int2 int4 long ulong short ushort char uchar uchar4".split(" ");
@@ -21,15 +22,18 @@ const laneBox = element("select");
 const laneLabel = labelled("Map", laneBox);
 const goBox = element("input", { size: 9, placeholder: "index or x,y" });
 const nanButton = element("button", {}, "Next NaN");
+const changeButton = element("button", {}, "Next change");
+const changedKey = element("span", { className: "comparison", role: "status" });
 const wholeBox = element("input", { type: "checkbox" });
 const wholeLabel = element("label", { hidden: true }, wholeBox, "Chart the whole buffer");
 const notes = element("div", { className: "notes", role: "status" });
 const charts = new Charts(goTo);
 const grid = new Grid("Elements", { cell, describe, rowLabel, columnLabel, moved: () => fill() });
 
-let subject: Awaited<ReturnType<typeof host.subject>> | undefined;
+let isFirstRead = true;
 let shown = { type: "", typeName: "", total: 0, paths: [""], notes: [] as string[] };
-let seen = new Seen();
+const seen = new Seen();
+let comparison = notCompared("no earlier stop");
 let [isOutdated, areChartsOutdated] = [true, true];
 let chartsTimer: number | undefined;
 
@@ -51,7 +55,8 @@ function cell(index: number): Cell {
   const value = seen.value(index);
   if (value === undefined) return { text: "…" };
   const isStruct = typeof value === "object" && !Array.isArray(value);
-  const marks = [isStruct ? "struct" : "", isNonfinite(value) ? "nonfinite" : "", seen.changedFrom(index) === undefined ? "" : "changed"];
+  const change = comparison.isDone ? (seen.changedFrom(index) === undefined ? "" : "changed") : "uncompared";
+  const marks = [isStruct ? "struct" : "", isNonfinite(value) ? "nonfinite" : "", change];
   // The line under the table has all the digits.
   return { text: show(value, shown.typeName, typeof value === "object"), className: marks.join(" ") };
 }
@@ -76,19 +81,19 @@ function offerLanes(paths: string[], asImage: boolean): void {
 }
 
 async function readShape(): Promise<void> {
-  if (!subject) {
-    subject = await host.subject();
-    rowBox.value = String(subject.rowLength ?? "");
-  }
+  const subject = await host.subject();
+  if (isFirstRead) rowBox.value = String(subject.rowLength ?? "");
+  isFirstRead = false;
   const type = typeBox.value.trim();
   const first = await host.elements({ type, start: 0, count: 1 });
   const paths = lanes(first.values[0] ?? 0).slice(0, MOST_LANES).map(([path]) => path);
-  if (first.type !== shown.typeName || type !== shown.type) {
-    seen = new Seen();
-    offerLanes(paths, subject.isImage || first.type === "uchar4");
-  }
-  shown = { type, typeName: first.type, total: first.count ?? 0, paths, notes: first.notes };
-  seen.renew(debuggee.stop);
+  const whole = { type, start: 0, count: first.count ?? 0 };
+  comparison = await host.changes(whole, { most: 0 }).then(comparisonOf, (why) => notCompared(reason(why)));
+  if (first.type !== shown.typeName || type !== shown.type) offerLanes(paths, subject.isImage || first.type === "uchar4");
+  shown = { type, typeName: first.type, total: whole.count, paths, notes: first.notes };
+  seen.forget();
+  changedKey.replaceChildren(key(comparison.isDone ? "changed" : "uncompared", comparison.text));
+  changeButton.disabled = comparison.total === 0;
   if (type === "") typeBox.placeholder = first.type;
   title.replaceChildren(subject.title, element("small", {}, `${shown.total} × ${first.type}`));
   wholeLabel.hidden = shown.total <= MOST_SUMMED;
@@ -114,7 +119,10 @@ const fill = oneAtATime(async () => {
   }
   for (const indices of [grid.inView(), [grid.selected]]) {
     const window = seen.missing(indices, grid.rowLength, shown.total);
-    if (window) seen.add(window, (await host.elements({ type: shown.type, ...window })).values);
+    if (!window) continue;
+    const slice = { type: shown.type, ...window };
+    const [{ values }, found] = await Promise.all([host.elements(slice), comparison.total > 0 ? host.changes(slice, {}) : undefined]);
+    seen.add(window, values, found?.changes);
   }
   grid.draw();
   if (seen.missing(grid.inView(), grid.rowLength, shown.total)) fill();
@@ -129,7 +137,7 @@ const fillCharts = oneAtATime(async () => {
   const wish = wishedCharts();
   if (!areChartsOutdated && charts.isShowing(wish)) return;
   areChartsOutdated = false;
-  await charts.show(wish);
+  await charts.show(wish, comparison.total > 0);
   const { start: from, count } = wish.slice;
   const part = count < shown.total ? [`the charts show elements ${from} to ${from + count - 1}`] : [];
   notes.textContent = [...shown.notes, ...part].map((note) => `Note: ${note}. `).join("");
@@ -141,12 +149,21 @@ function refresh(): void {
   fill();
 }
 
-/** Goes on from the start once past the end. */
-async function goToNextNan(): Promise<void> {
-  const from = (first: number) => host.firstNan({ type: shown.type, start: first, count: shown.total - first });
-  const found = (grid.selected + 1 < shown.total ? await from(grid.selected + 1) : null) ?? (await from(0));
-  if (found === null) notes.textContent = "There is no NaN.";
-  else grid.jumpTo(found);
+/** Starts after the element that the user has chosen, if any, and goes on from the start once past the end. */
+async function goToNext(what: string, firstIn: (slice: Slice) => Promise<number | null>): Promise<void> {
+  const from = (first: number) => firstIn({ type: shown.type, start: first, count: shown.total - first });
+  const next = grid.isChosen ? grid.selected + 1 : 0;
+  try {
+    const found = (next > 0 && next < shown.total ? await from(next) : null) ?? (await from(0));
+    if (found === null) notes.textContent = `There is no ${what}.`;
+    else grid.jumpTo(found);
+  } catch (why) {
+    notes.textContent = reason(why);
+  }
+}
+
+async function firstChange(slice: Slice): Promise<number | null> {
+  return (await host.changes(slice, { most: 1 })).changes[0]?.index ?? null;
 }
 
 function onGoBoxKey(event: KeyboardEvent): void {
@@ -159,11 +176,11 @@ function onGoBoxKey(event: KeyboardEvent): void {
 typeBox.onchange = rowBox.onchange = refresh;
 laneBox.onchange = wholeBox.onchange = fillCharts;
 goBox.onkeydown = onGoBoxKey;
-nanButton.onclick = () => goToNextNan().catch((why) => (notes.textContent = reason(why)));
+nanButton.onclick = () => goToNext("NaN", host.firstNan);
+changeButton.onclick = () => goToNext("change", firstChange);
 typeBox.setAttribute("list", "types");
 const typeList = element("datalist", { id: "types" }, ...TYPES.map((value) => element("option", { value })));
-const controls = [labelled("Type", typeBox), labelled("Row", rowBox), laneLabel, labelled("Go to", goBox), nanButton];
-const changedKey = key("changed", "changed", "Since the last stop at which this view showed it");
+const controls = [labelled("Type", typeBox), labelled("Row", rowBox), laneLabel, labelled("Go to", goBox), nanButton, changeButton];
 document.body.append(
   element("header", {}, title, changedKey, key("nonfinite", "NaN or infinity")),
   element("div", { className: "controls" }, ...controls, wholeLabel, typeList),

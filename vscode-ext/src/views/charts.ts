@@ -2,8 +2,8 @@
 import type { Stats, Summary } from "../common/protocol";
 import type { BufferQuestions, Slice } from "../common/messages";
 import { histogram } from "./histogram";
-import { BufferMap, type Picture } from "./map";
-import { ask, debuggee, element } from "./page";
+import { BufferMap } from "./map";
+import { ask, element } from "./page";
 
 export interface Wish {
   slice: Slice;
@@ -24,7 +24,7 @@ export class Charts {
   readonly map: BufferMap;
   private readonly histogram = element("figure", { className: "histogram" });
   readonly section: HTMLElement;
-  private shown?: { wish: string; stop: number; picture: Picture; earlier?: Picture };
+  private shown?: string;
 
   constructor(select: (index: number) => void) {
     this.map = new BufferMap(select);
@@ -32,19 +32,19 @@ export class Charts {
   }
 
   isShowing(wish: Wish): boolean {
-    return this.shown?.wish === JSON.stringify(wish);
+    return this.shown === JSON.stringify(wish);
   }
 
-  async show(wish: Wish): Promise<void> {
+  async show(wish: Wish, hasChanges: boolean): Promise<void> {
     const { slice, rowLength, typeName } = wish;
-    const [stop, side] = [debuggee.stop, rowLength ? MATRIX_SIDE : PAGE_SIDE];
+    const side = rowLength ? MATRIX_SIDE : PAGE_SIDE;
     const layer = (lane: number) => host.overview(slice, { width: side, height: side, rowLength, lane });
     const layers = await Promise.all(wish.lanes.map(layer));
     const picture = { layers, start: slice.start, white: typeName.includes("char") ? 255 : 1 };
-    const last = this.isShowing(wish) ? this.shown : undefined;
-    const earlier = last?.stop === stop ? last.earlier : last?.picture;
-    this.shown = { wish: JSON.stringify(wish), stop, picture, earlier };
-    this.map.show(picture, earlier);
+    const [first] = layers;
+    const found = first && hasChanges && (await host.changes({ ...slice, rowLength: first.row_length }, { block: first.block }));
+    this.shown = JSON.stringify(wish);
+    this.map.show(picture, found ? found.changes.map(({ index }) => index) : []);
     this.histogram.replaceChildren(...histogramOf(await host.stats(slice), wish.path));
   }
 }

@@ -25,6 +25,8 @@ const LONGEST_LABEL = 8;
 
 export class Grid {
   selected = 0;
+  /** Whether the user has selected a cell. Until then the first one is only a place to start. */
+  isChosen = false;
   rowLength = 1;
   private count = 0;
   private readonly rows = new Axis();
@@ -86,6 +88,7 @@ export class Grid {
 
   /** Selects a cell that may be far away, and shows its neighbours on every side. */
   jumpTo(index: number): void {
+    this.isChosen = true;
     this.rows.moveTo(Math.floor(index / this.rowLength) - this.rows.shown / 2);
     this.columns.moveTo((index % this.rowLength) - this.columns.shown / 2);
     this.select(index);
@@ -168,6 +171,7 @@ export class Grid {
       // Drawing replaces this cell, so the browser would see no double click and move no focus.
       event.preventDefault();
       this.focus();
+      this.isChosen = true;
       if (index !== this.selected) this.select(index);
     };
     return made;
@@ -208,6 +212,7 @@ export class Grid {
     if (event.key === "Enter") this.source.activate?.(selected);
     if (target === undefined || (event.ctrlKey && event.key.startsWith("Page"))) return;
     event.preventDefault();
+    this.isChosen = true;
     this.select(target);
   }
 }

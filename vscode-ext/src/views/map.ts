@@ -1,6 +1,6 @@
 // A buffer as a heat map, or as an image in colour.
 import type { Overview } from "../common/protocol";
-import { cellOf, changedCells, type Colour, elementAt, ends, fraction, heat, NONFINITE, RAMP, usefulEnds } from "../common/shading";
+import { cellOf, type Colour, elementAt, ends, fraction, heat, NONFINITE, RAMP, usefulEnds } from "../common/shading";
 import { brief } from "../common/values";
 import { element } from "./page";
 
@@ -34,7 +34,8 @@ export class BufferMap {
     };
   }
 
-  show(picture: Picture, earlier: Picture | undefined): void {
+  /** `changed` has an element of each cell that has changed. */
+  show(picture: Picture, changed: number[]): void {
     const [first, pen] = [picture.layers[0], this.canvas.getContext("2d", { willReadFrequently: true })];
     if (!first || !pen) return;
     const { width, height } = first;
@@ -49,8 +50,8 @@ export class BufferMap {
       pen.fillStyle = `rgb(${(isMarked ? NONFINITE : colourOf(cell)).join(" ")})`;
       pen.fillRect((cell % width) * zoom, Math.floor(cell / width) * zoom, zoom, zoom);
     });
-    const changes = picture.layers.map((layer, at) => changedCells(layer, earlier?.layers[at] ?? layer));
-    this.outline(pen, first, (cell) => changes.some((changed) => changed[cell]));
+    const cells = new Set(changed.map((index) => cellOf(first, index - picture.start)).map(([x, y]) => y * width + x));
+    this.outline(pen, first, (cell) => cells.has(cell));
     this.drawn = pen.getImageData(0, 0, this.canvas.width, this.canvas.height);
     const [across, down] = first.block;
     this.canvas.title = across * down > 1 ? `Each cell is the mean of ${across} × ${down} elements` : "";

@@ -34,11 +34,11 @@ export function ask<Questions>(): Answers<Questions> {
 }
 
 export const banner = element("div", { className: "banner", role: "status" });
-export let debuggee: DebuggeeState = { phase: "running", stop: 0 };
+export let debuggee: DebuggeeState = { phase: "running" };
 
 const PHASES = {
   running: "The program is running. These values are from its last stop.",
-  ended: "The session has ended. These values are from its last stop.",
+  ended: "The session has ended. These values are from its last stop, and this view will follow the next run.",
   stopped: "",
 };
 
@@ -55,7 +55,9 @@ export function oneAtATime(work: () => Promise<void>): () => void {
     isBusy = true;
     while (isWanted && debuggee.phase === "stopped") {
       isWanted = false;
-      await work().catch((why) => setStale(PHASES[debuggee.phase] || reason(why)));
+      // A failure is out of date if the program has moved meanwhile, and the work is then done again.
+      const asked = debuggee;
+      await work().catch((why) => (asked === debuggee || !isWanted) && setStale(PHASES[debuggee.phase] || reason(why)));
     }
     isBusy = false;
   };

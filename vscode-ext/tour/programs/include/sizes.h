@@ -1,0 +1,1 @@
+#define WIDE 4
