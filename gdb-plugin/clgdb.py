@@ -41,9 +41,9 @@ def _clgdb_load(script: str) -> None:
             raise
 
     try:
-        if sys.version_info < (3, 11):  # noqa: UP036
+        if sys.version_info < (3, 10):  # noqa: UP036
             raise ImportError(
-                f"it needs Python 3.11 or later, and this debugger has {sys.version.split()[0]}"
+                f"it needs Python 3.10 or later, and this debugger has {sys.version.split()[0]}"
             )
         if not hasattr(sys.modules.get("clgdb"), "__path__"):
             import_package()

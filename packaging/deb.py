@@ -35,9 +35,9 @@ Section: devel
 Priority: optional
 Maintainer: The clgdb contributors
 Installed-Size: {size}
-Depends: libc6 (>= {libc}), libgcc-s1, gdb (>= 13), {clangs} | clang (>= 1:15)
+Depends: libc6 (>= {libc}), libgcc-s1, gdb (>= 12), {clangs} | clang (>= 1:15)
 Recommends: ocl-icd-libopencl1 | libopencl1
-Suggests: pocl-opencl-icd | opencl-icd, lldb (>= 1:15) | lldb-15, python3 (>= 3.11)
+Suggests: pocl-opencl-icd | opencl-icd, lldb (>= 1:15) | lldb-15, python3 (>= 3.10)
 Description: debugger and checker for OpenCL programs
  Stops on OpenCL errors, shows buffers, steps work-items, and finds memory
  faults and data races, on any vendor's driver and with no rebuild.

@@ -15,5 +15,5 @@ class Hook(BuildHookInterface[Any]):
         files = runpy.run_path(str(HERE / "layout.py"))["build"]() | {HERE / "launcher.py": "__init__.py"}
         build_data["force_include"] = {str(file): f"clgdb_home/{place}" for file, place in files.items()}
         build_data["force_include"][str(HERE / "clgdb.pth")] = "clgdb.pth"
-        build_data["tag"] = f"cp311-abi3-{sysconfig.get_platform().replace('-', '_')}"
+        build_data["tag"] = f"cp310-abi3-{sysconfig.get_platform().replace('-', '_')}"
         build_data["pure_python"] = False

@@ -50,6 +50,10 @@ def test_contents_have_the_type_of_the_kernels_parameter(debug, build):
     assert values("others[1] 2..3")[0]["at"] == [2, 99, 22]
     assert values("points 0..1") == [[1, 2, 3]]
     assert values("picture as uchar4 4..5") == [[255, 0, 51, 255]]
+    session("cl write picture[2,1].y 1")
+    assert values("picture[2, 1] as uchar4")[0][1] == 255
+    assert values("picture[1,1]") == values("picture 4..5")
+    assert "image#1 has no pixel [3,0]: it is 3x2" in session("cl read picture[3,0]")
     assert "ramp[3] = -7.25" in session.run_to_end()
 
 

@@ -32,7 +32,8 @@ def test_calls_and_literals_are_right_or_flagged(in_tiles, debug):
     if debug.name == "gdb":
         # Only what is typed gets into gdb's history, and a prompt comes before the next command.
         in_tiles("set interactive-mode on")
-    assert "for four times d" in in_tiles("print (float2)(halve(2), 5)")
+    expected = "for four times d" if debug.name == "gdb" else "= (1, 5)"
+    assert expected in in_tiles("print (float2)(halve(2), 5)")
     assert "for four times d" not in in_tiles("print (float2)(halve(2))")
     assert "(1, 1, 0)" in in_tiles.python("print(clgdb.session().step().work_item)")
     assert in_tiles.functions()[1:] == ["flip", "clgdb_launch"]

@@ -179,7 +179,8 @@ def test_a_script_is_named_behind_a_deep_package_and_for_its_leak(clgdb, tmp_pat
     (tmp_path / "app.py").write_text("import deep\ndeep.leak(20)\n")
     result = clgdb.run(sys.executable, "app.py", env={"PYTHONPATH": tmp_path / "site-packages"})
     assert result.only("leak")["location"]["line"] == 5
-    assert f"  and 18 more in installed packages\n  from <module> at {tmp_path}/app.py:2\n" in result.stderr
+    assert f"{tmp_path}/app.py:2: warning: " in result.stderr
+    assert f"  through leak at {tmp_path}/site-packages/deep.py:5, and 20 more in installed" in result.stderr
 
 
 @pytest.mark.needs_pocl

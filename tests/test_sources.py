@@ -1,11 +1,14 @@
 """A kernel's source is found in real programs: a failed build is blamed on the user's own line."""
 
+import os
+import re
 import sys
 from pathlib import Path
 
 import pytest
 
 from support.programs import marked_line
+from support.stepping import FOLDER
 
 KERNEL = """kernel void fill(global int *out)
 {
@@ -92,3 +95,64 @@ def test_a_python_string(clgdb, python):
     )
     result = clgdb.run(python, script, options=["--check", "build-error"])
     assert blamed(result) == (script, marked_line(script))
+
+
+def test_a_debugger_shows_every_source_with_one_numbering(debug, build):
+    session = debug(build(FOLDER / "hidden.c"))
+    session.break_at("fill.cl", 13)
+    session.break_at("unknown.cl", 3)
+    session("cl break kernel twice")
+    session("cl set check all")
+    listing = "list 13" if session.name == "gdb" else "source list -l 13"
+
+    # `#line` names a missing file.
+    session.run()
+    assert (session.where().file, session.where().line) == ("fill.cl", 13)
+    for text in (session(listing), session("cl source")):
+        assert re.search(r"\b13\s+out\[i \+ 1\] = 7;", text)
+    assert "out-of-bounds" in session.resume()
+
+    # The kernel's lines are on one line of the host's file, and it is the second of its program.
+    session.resume()
+    session.next()
+    assert re.fullmatch(r"twice-\w{12}\.cl", session.where().file)
+    assert (session.where().line, session.value("i")) == (5, "0")
+    assert re.search(rf"{session.where().file}:\n(.*\n){{4}} +5 +out\[i\] = 2 \* i;", session("cl source"))
+
+    end = session.run_to_end(may_stop=True)
+    assert re.search(
+        r"breakpoint \d+ found no code: no kernel that was launched has unknown.cl:3.*source_path", end
+    )
+    assert end.count("found no code") == 1
+    assert [it["kind"] for it in session.json("cl info findings")["findings"]] == ["out-of-bounds"]
+
+
+def test_a_script_behind_a_shim_and_a_package_shows_its_own_lines(clgdb, debug, tmp_path):
+    package = tmp_path / "site-packages/minilib"
+    package.mkdir(parents=True)
+    (package / "fill.cl").write_text(KERNEL.replace("undeclared", "7"))
+    (package / "__init__.py").write_text(
+        "import pathlib, pyopencl as cl\n"
+        "queue = cl.CommandQueue(cl.create_some_context(False))\n"
+        "text = (pathlib.Path(__file__).parent / 'fill.cl').read_text()\n"
+        "fill = cl.Program(queue.context, text).build().fill\n"
+        "def make(): return cl.Buffer(queue.context, 0, 32)\n"
+        "def launch(out): fill(queue, (8,), None, out).wait()\n"
+    )
+    (tmp_path / "app.py").write_text(
+        "import sys; sys.path.insert(0, 'site-packages'); import minilib\n"
+        "out = minilib.make()\nminilib.launch(out)\nminilib.launch(out)\n"
+    )
+    shim = tmp_path / "python"
+    shim.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    shim.chmod(0o755)
+    commands = ["cl break fill.cl:3 launch 2", "run", "bt", "cl info out", "kill"]
+    options = [word for command in commands for word in ("--ex", command)]
+    venv = Path(sys.executable).parent
+    result = clgdb(
+        debug.name, "--batch", *options, "--", shim, "app.py", env={"PATH": f"{venv}:{os.environ['PATH']}"}
+    )
+    assert "out[get_global_id(0)] = 7;" in result.stdout
+    assert "enqueued\n  in <module> at app.py:4\n  through launch at __init__.py:6" in result.stdout
+    assert re.search(r"last writer +kernel fill, in <module> at app.py:[34]", result.stdout)
+    assert re.search(r"created +in <module> at app.py:2", result.stdout)

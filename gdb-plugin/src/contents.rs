@@ -1,24 +1,24 @@
-//! `clgdb.Contents`: a sequence of elements that also offers Python's buffer protocol.
+//! `clgdb.Contents`: a sequence of elements whose bytes `buffer` offers to NumPy.
 
-use std::ffi::{CString, c_int};
+use std::ffi::CString;
 
 use clgdb_inspect::{Array, Number, Typed};
 use clgdb_model::types::Type;
-use pyo3::exceptions::{PyBufferError, PyIndexError, PyValueError};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PySlice, PyTuple};
-use pyo3::{IntoPyObjectExt, ffi};
 
 /// A copy of an object's elements. NumPy takes it as it is.
-#[pyclass(frozen, sequence, module = "clgdb")]
+#[pyclass(frozen, sequence, subclass, module = "clgdb", name = "_Elements")]
 pub struct Contents {
     contents: clgdb_inspect::Contents,
     /// The bytes without padding between elements, if they have any.
     packed: Option<Vec<u8>>,
-    format: CString,
-    item_size: isize,
-    axes: Vec<isize>,
-    strides: Vec<isize>,
+    pub format: CString,
+    pub item_size: isize,
+    pub axes: Vec<isize>,
+    pub strides: Vec<isize>,
 }
 
 impl Contents {
@@ -30,6 +30,10 @@ impl Contents {
             (1..=axes.len()).map(|inner| item_size * axes[inner..].iter().product::<isize>()).collect();
         let packed = (array.bytes.len() != contents.bytes.len()).then(|| array.bytes.into_owned());
         Ok(Contents { contents, packed, format, item_size, axes, strides })
+    }
+
+    pub fn packed_bytes(&self) -> &[u8] {
+        self.packed.as_ref().unwrap_or(&self.contents.bytes)
     }
 
     fn element<'py>(&self, py: Python<'py>, index: isize) -> PyResult<Bound<'py, PyAny>> {
@@ -101,31 +105,6 @@ impl Contents {
 
     fn __repr__(&self) -> String {
         format!("<clgdb.Contents: {} x {}>", self.__len__(), self.contents.element)
-    }
-
-    unsafe fn __getbuffer__(this: Bound<'_, Self>, view: *mut ffi::Py_buffer, flags: c_int) -> PyResult<()> {
-        if flags & ffi::PyBUF_WRITABLE != 0 {
-            return Err(PyBufferError::new_err("the contents are a copy; write() changes the object"));
-        }
-        let own = this.get();
-        let bytes = own.packed.as_ref().unwrap_or(&own.contents.bytes);
-        let wanted = |flag: c_int, numbers: &[isize]| match flags & flag == flag {
-            true => numbers.as_ptr().cast_mut(),
-            false => std::ptr::null_mut(),
-        };
-        let mut buffer = ffi::Py_buffer::new();
-        (buffer.buf, buffer.len, buffer.readonly) =
-            (bytes.as_ptr().cast_mut().cast(), bytes.len() as isize, 1);
-        (buffer.itemsize, buffer.ndim) = (own.item_size, own.axes.len() as c_int);
-        (buffer.shape, buffer.strides) =
-            (wanted(ffi::PyBUF_ND, &own.axes), wanted(ffi::PyBUF_STRIDES, &own.strides));
-        if flags & ffi::PyBUF_FORMAT != 0 {
-            buffer.format = own.format.as_ptr().cast_mut();
-        }
-        buffer.obj = this.into_ptr();
-        // SAFETY: Python gives a valid `view`. It points only into this frozen object, which it keeps alive.
-        unsafe { view.write(buffer) };
-        Ok(())
     }
 }
 

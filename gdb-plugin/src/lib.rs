@@ -1,6 +1,7 @@
 //! The native module of the `clgdb` Python package: it hands Python's calls to `clgdb-inspect`.
 
 mod backend;
+mod buffer;
 mod contents;
 
 use std::collections::BTreeMap;
@@ -49,8 +50,8 @@ impl Inspector {
         self.with(py, |context| context.serve(serde_json::from_str(request)?))
     }
 
-    fn contents(&self, py: Python, line: &str) -> PyResult<Contents> {
-        Contents::of(self.with(py, |context| context.contents(line))?)
+    fn contents<'py>(&self, py: Python<'py>, line: &str) -> PyResult<Bound<'py, Contents>> {
+        buffer::with_protocol(py, Contents::of(self.with(py, |context| context.contents(line))?)?)
     }
 
     fn complete(&self, py: Python, line: &str) -> PyResult<Vec<String>> {
@@ -132,6 +133,18 @@ impl Inspector {
         self.with(py, |context| context.compare_registers(stays))
     }
 
+    #[staticmethod]
+    fn builtin_names() -> Vec<String> {
+        Context::builtin_names()
+    }
+
+    fn call_builtin(&self, py: Python, name: &str, arguments: &str) -> PyResult<String> {
+        self.with(py, |context| {
+            let arguments: Vec<_> = serde_json::from_str(arguments)?;
+            Ok(serde_json::to_string(&context.call_builtin(name, &arguments)?)?)
+        })
+    }
+
     fn is_attached(&self, py: Python) -> PyResult<bool> {
         self.with(py, |context| context.is_attached())
     }
@@ -144,7 +157,7 @@ impl Inspector {
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Inspector>()?;
-    module.add_class::<Contents>()?;
+    module.add("Contents", buffer::class(module.py())?)?;
     module.add("Error", module.py().get_type::<Error>())?;
     module.add("STOP_SYMBOL", clgdb_model::shared::STOP_SYMBOL)?;
     module.add("PROBE_SYMBOL", clgdb_model::stepping::PROBE_SYMBOL)?;

@@ -11,6 +11,7 @@ use clgdb_files::installation::Part;
 use clgdb_files::paths::find_command;
 use clgdb_model::settings::Mode;
 
+use crate::interpreter::binary_command;
 use crate::options::Options;
 use crate::program::{self, CannotRun};
 
@@ -91,7 +92,7 @@ impl Arguments {
             debugger.arg(command_option).arg(command);
         }
         if let Some(file) = file {
-            debugger.arg(program_option).arg(file).args(&self.command[1..]);
+            debugger.arg(program_option).args(binary_command(file, self.command[1..].into())?);
         }
         let error = clgdb_sys::child::replace_this_process(&mut debugger);
         Err(CannotRun::new(debugger.get_program().as_ref(), error).into())

@@ -2,6 +2,7 @@
 
 mod debugger;
 mod doctor;
+mod interpreter;
 mod manual;
 mod options;
 mod program;

@@ -21,7 +21,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::message::{self, Message};
 use crate::config::{Config, complain};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key(u64, u64);
 
 impl Key {

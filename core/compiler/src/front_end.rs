@@ -5,14 +5,18 @@
 use clgdb_kernel_abi::device::Twin;
 use clgdb_kernel_abi::manifest::{Manifest, Variant};
 use clgdb_kernel_abi::{Cause, Unsupported};
-use clgdb_model::program::{ProgramInterface, ProgramSource};
+use clgdb_model::program::{ProgramInterface, ProgramSource, source_text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{Cache, Key};
 use crate::message::{self, Message};
+use crate::missing_files;
+use crate::preprocessed::Preprocessed;
 use crate::process::{command, run};
-use crate::request::{Include, Job, Parsed, Request, Target, Translation};
+use crate::request::{
+    DebugAdditions, Dialect, Include, Job, Parsed, Request, Target, Translation, split_units,
+};
 use crate::toolchain::Toolchain;
 
 /// A program after clang's front end. Later changes to its include files do not reach it.
@@ -21,6 +25,8 @@ pub struct FrontEnd {
     pub interface: std::sync::Arc<ProgramInterface>,
     pub sees_groups: bool,
     units: Vec<u8>,
+    dialects: Vec<Dialect>,
+    includes: Key,
 }
 
 pub struct Compiled {
@@ -52,14 +58,46 @@ impl FrontEnd {
             interface: head.interface.into(),
             sees_groups: head.sees_groups,
             units: payload,
+            dialects: head.dialects,
+            includes: Key::of(&head.includes),
         })
     }
 
     pub fn compile(&self, variant: Variant) -> Result<Compiled, Unsupported> {
+        self.generate(variant, Vec::new())
+    }
+
+    /// Like [`compile`](Self::compile), with the macros of `preprocessed` in the debug information, and with a
+    /// file behind every line. `source` is the program's.
+    pub fn compile_for_debugger(
+        &self,
+        variant: Variant,
+        source: &ProgramSource,
+        preprocessed: &[Preprocessed],
+    ) -> Result<Compiled, Unsupported> {
+        let for_lldb = matches!(variant, Variant::Steppable { as_c: true, .. });
+        let additions = source.units.iter().enumerate().map(|(index, unit)| DebugAdditions {
+            macros: preprocessed.get(index).map_or_else(Vec::new, |unit| unit.debug_macros(for_lldb)),
+            missing_files: missing_files::write_copies(unit),
+        });
+        self.generate(variant, additions.collect())
+    }
+
+    fn generate(&self, variant: Variant, additions: Vec<DebugAdditions>) -> Result<Compiled, Unsupported> {
         let kernels = self.interface.kernels.iter().map(|kernel| kernel.name.clone()).collect();
         let Message { head, payload } =
-            perform(&self.toolchain, Job::Generate { variant, kernels }, &self.units, |_| true)?;
+            perform(&self.toolchain, Job::Generate { variant, kernels, additions }, &self.units, |_| true)?;
         Ok(Compiled { manifest: head, object: payload })
+    }
+
+    /// Each unit of `source`, which is the program's, after the preprocessor.
+    pub fn preprocess(&self, source: &ProgramSource) -> Result<Vec<Preprocessed>, Unsupported> {
+        let job = Job::Preprocess(source.clone().into(), self.dialects.clone(), self.includes);
+        let outputs = perform::<()>(&self.toolchain, job, &[], |_| true)?.payload;
+        let units = split_units(&outputs).into_iter().zip(&self.dialects);
+        Ok(units
+            .map(|(output, dialect)| Preprocessed::parse(&source_text(output), dialect.standard))
+            .collect())
     }
 
     pub(crate) fn translate(&self, translation: Translation) -> Result<Twin, Unsupported> {

@@ -11,6 +11,8 @@ use clgdb_sys::files;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{Cache, Key};
+use crate::missing_files::MissingFile;
+use crate::preprocessed::DebugMacro;
 use crate::toolchain::Toolchain;
 
 #[derive(Serialize, Deserialize)]
@@ -25,9 +27,27 @@ pub enum Job {
     /// Answered by [`Parsed`], with the units' bitcode as the payload.
     Parse(Box<ProgramSource>, Target),
     /// Takes that payload. Answered by a `Manifest`, with an object file as the payload.
-    Generate { variant: Variant, kernels: Vec<String> },
+    Generate { variant: Variant, kernels: Vec<String>, additions: Vec<DebugAdditions> },
+    /// Answered by the preprocessor's output for each unit, as the payload. The key is that of the include files.
+    Preprocess(Box<ProgramSource>, Vec<Dialect>, Key),
     /// Takes that payload too, for a device's target. Answered by a `Twin`.
     Translate(Box<Translation>),
+}
+
+/// What one unit's debug information gains in steppable code.
+#[derive(Default, Hash, Serialize, Deserialize)]
+pub struct DebugAdditions {
+    pub macros: Vec<DebugMacro>,
+    pub missing_files: Vec<MissingFile>,
+}
+
+/// The way of reading a unit that clang accepted.
+#[derive(Clone, Hash, Serialize, Deserialize)]
+pub struct Dialect {
+    /// One of [`Options::readings`](crate::options::Options::readings).
+    pub arguments: Vec<String>,
+    pub standard: u32,
+    pub has_whole_header: bool,
 }
 
 /// The machine that clang is told to compile for.
@@ -61,11 +81,13 @@ pub struct Translation {
 pub struct Parsed {
     pub interface: ProgramInterface,
     pub includes: Vec<Include>,
+    /// One for each unit.
+    pub dialects: Vec<Dialect>,
     pub sees_groups: bool,
 }
 
 /// A file that clang read, or looked for in vain, and that its unit does not carry.
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(PartialEq, Hash, Serialize, Deserialize)]
 pub struct Include {
     #[serde(with = "os_text")]
     pub(crate) path: PathBuf,

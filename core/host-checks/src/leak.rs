@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use clgdb_api::Entry;
-use clgdb_model::finding::{Finding, Frame, Kind, Severity, user_frame};
+use clgdb_model::finding::{Finding, Frame, Kind, Severity, own_frame};
 use clgdb_model::object::ObjectKind;
 use clgdb_model::text::{byte_size, counted, joined};
 use clgdb_objects::stack::Stack;
@@ -64,7 +64,7 @@ fn findings(process: &Process, fate: &str) -> Vec<(Finding, Stack)> {
     let mut places: FxHashMap<Option<Frame>, Place> = FxHashMap::default();
     for (stack, mut objects) in by_stack {
         objects.sort_by_key(|object| object.id());
-        places.entry(user_frame(&stack.frames()).cloned()).or_default().push((stack, objects));
+        places.entry(own_frame(&stack.frames()).cloned()).or_default().push((stack, objects));
     }
     let mut places: Vec<Place> = places.into_values().collect();
     for place in &mut places {

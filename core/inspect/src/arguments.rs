@@ -44,6 +44,12 @@ impl<'a> Arguments<'a> {
         found
     }
 
+    /// Takes `flag` from the start or the end of the words that are left.
+    pub fn flag(&mut self, flag: &str) -> bool {
+        let (line, has_more) = (self.line, self.next < self.words.len());
+        self.keyword(flag) || self.words.pop_if(|last| has_more && &line[last.clone()] == flag).is_some()
+    }
+
     /// Takes the next word if it is a range. `number` gives the value of each end.
     pub fn range(&mut self, number: impl Fn(&str) -> Result<u64>) -> Result<Option<IndexRange>> {
         // A file's name may have two dots too.

@@ -153,12 +153,7 @@ fn check_glob(glob: &str, mut names: impl Iterator<Item = &'static str>, what: &
 
 /// The files with breakpoints, which may hold a kernel's source.
 pub fn source_files(directives: &Directives) -> Vec<PathBuf> {
-    let own = directives.breakpoints.iter().filter_map(|breakpoint| match &breakpoint.trigger {
-        Trigger::Kernel(trigger) => Some(&trigger.place),
-        _ => None,
-    });
-    let locations = own.chain(directives.stepping.plain_breakpoints.iter().map(|plain| &plain.place));
-    let files = locations.filter_map(|location| match location {
+    let files = directives.places().filter_map(|location| match location {
         CodeLocation::Line { file, .. } => Some(file.clone()),
         _ => None,
     });

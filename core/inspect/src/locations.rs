@@ -1,13 +1,13 @@
 //! Source locations and stack frames, in the words that commands show.
 
-use clgdb_model::finding::{Frame, Location, user_frame};
+use clgdb_model::finding::{Frame, Location, own_frame};
 
 use crate::Result;
 use crate::process::Process;
 
 /// The user's frame in a recorded stack.
 pub fn caller(process: &Process, stack: u64) -> Result<Option<Frame>> {
-    Ok(user_frame(&process.stack(stack)?).cloned())
+    Ok(own_frame(&process.stack(stack)?).cloned())
 }
 
 /// Such as `app.c:27`.

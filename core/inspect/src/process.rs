@@ -114,14 +114,29 @@ impl<'a> Process<'a> {
         if let Some(frames) = self.stacks.borrow().get(&address) {
             return Ok(frames.clone());
         }
-        let mut frames = Vec::new();
-        let return_addresses = if address == 0 { Vec::new() } else { self.counted(address)? };
+        let (mut frames, mut return_addresses, mut script) = (Vec::new(), Vec::<u64>::new(), Vec::new());
+        if address != 0 {
+            return_addresses = self.counted(address)?;
+            // After the count, the addresses and a word of the library's own.
+            let blob = self.record(address + 8 * (return_addresses.len() as u64 + 2))?;
+            if let Some((native, python)) =
+                self.blob::<(usize, Vec<Frame>)>(blob)?.filter(|it| !it.1.is_empty())
+            {
+                return_addresses.truncate(native);
+                script = python;
+            }
+        }
         for return_address in return_addresses {
             frames.extend(self.debugger.frames_at(return_address)?);
         }
+        // Between a script and OpenCL, only an extension that the user has built is of interest.
+        frames.retain(|frame: &Frame| {
+            script.is_empty() || frame.file.as_ref().is_some_and(|file| file.is_file())
+        });
         // What calls `main` is of no interest.
         let main = frames.iter().position(|frame| frame.function.as_deref() == Some("main"));
         frames.truncate(main.map_or(frames.len(), |main| main + 1));
+        frames.extend(script);
         Ok(self.stacks.borrow_mut().entry(address).or_insert(frames.into()).clone())
     }
 

@@ -3,6 +3,8 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use clgdb_model::control::{Directives, Trigger};
+use clgdb_model::finding::Finding;
+use clgdb_stepping::Calculator;
 
 use crate::arguments::parse_count;
 use crate::breakpoints::{Breakpoints, check_trigger, source_files};
@@ -13,7 +15,10 @@ use crate::{Debugger, ProcessState, Result};
 
 /// clgdb's state in one debugger. It outlives each run of the program.
 #[derive(Default)]
-pub struct Session(Mutex<Remembered>);
+pub struct Session {
+    remembered: Mutex<Remembered>,
+    pub(crate) calculator: Calculator,
+}
 
 #[derive(Default)]
 pub(crate) struct Remembered {
@@ -22,6 +27,15 @@ pub(crate) struct Remembered {
     pub directives: Directives,
     pub stepping: SteppingMemo,
     pub snapshots: Snapshots,
+    pub findings: Option<KeptFindings>,
+}
+
+/// The findings of the last run, for when its process is gone.
+#[derive(Clone)]
+pub(crate) struct KeptFindings {
+    pub findings: Vec<Finding>,
+    /// Whether they were read at the program's exit, and not at an earlier stop.
+    pub is_complete: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -33,7 +47,7 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// Never hold this over a use of the debugger, which may call back in.
     pub(crate) fn remembered(&self) -> MutexGuard<'a, Remembered> {
-        self.session.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.session.remembered.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The process, or why clgdb has nothing to show of it.
@@ -45,6 +59,23 @@ impl<'a> Context<'a> {
                 "clgdb's library is not in this process; to attach, or to read a core file, \
                  start the program with 'clgdb run'"
             ),
+        }
+    }
+
+    /// Reads the findings while the process is still there.
+    pub(crate) fn keep_findings(&self, is_complete: bool) -> Result<()> {
+        let Some(process) = Process::find(self.debugger)? else { return Ok(()) };
+        let findings = process.findings()?;
+        self.remembered().findings = Some(KeptFindings { findings, is_complete });
+        Ok(())
+    }
+
+    /// Those of the process, or else of the last one.
+    pub(crate) fn findings(&self) -> Result<KeptFindings> {
+        let kept = self.remembered().findings.clone();
+        match kept {
+            Some(kept) if self.debugger.state()? == ProcessState::NoProcess => Ok(kept),
+            _ => Ok(KeptFindings { findings: self.process()?.findings()?, is_complete: true }),
         }
     }
 

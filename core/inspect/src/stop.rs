@@ -6,6 +6,7 @@ use clgdb_files::report::render;
 use clgdb_model::control::{Call, Event, Failure, LaunchEvent, Stop};
 use clgdb_model::finding::{Finding, Frame, user_frame};
 use clgdb_model::shared::{KEPT_STACK_BYTES, KEPT_STACKS, KeptStack};
+use clgdb_model::stepping::StopCause;
 use clgdb_model::text::{harmless, joined};
 use clgdb_sys::registers::STACK_POINTER;
 use serde::Serialize;
@@ -39,6 +40,15 @@ impl Context<'_> {
             self.remembered().snapshots = Default::default();
             self.forget_kernels();
             self.send_directives()?;
+        }
+        // The debugger may end the program with no further stop.
+        let has_findings = match &event {
+            Event::AfterCall { findings, .. } => !findings.is_empty(),
+            Event::Kernel(stop) => matches!(stop.cause, StopCause::Finding(_)),
+            event => matches!(event, Event::Attached | Event::Finding(_) | Event::Exiting(_)),
+        };
+        if has_findings {
+            self.keep_findings(matches!(event, Event::Exiting(_)))?;
         }
         let (hidden_breakpoints, breakpoints): (_, Vec<_>) =
             breakpoints.iter().partition(|number| is_hidden(**number));
@@ -130,6 +140,7 @@ fn describe(
         Event::Changed { call, change } => {
             format!("{who}, {}\n  {}\n", describe_change(change), harmless(&call.to_string()))
         }
+        Event::Exiting(launched) => context.explain_unbound_breakpoints(launched).unwrap_or_default(),
         _ => String::new(),
     };
     text.trim_end().into()

@@ -52,6 +52,7 @@ fn exit(status: i32) {
             library.launcher.at_exit();
             library.checks.at_exit(status);
             library.disguise.at_exit();
+            library.launcher.leave_debugger();
             library.conclude();
         }
         Some(_) => {}

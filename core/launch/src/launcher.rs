@@ -256,6 +256,10 @@ impl Launcher {
     pub fn at_exit(&self) {
         self.verdicts.at_exit();
         self.device.at_exit();
+    }
+
+    /// The last thing at exit, when all findings are recorded.
+    pub fn leave_debugger(&self) {
         self.planner.breakpoints.at_exit();
     }
 }

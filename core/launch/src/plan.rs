@@ -10,6 +10,7 @@ use clgdb_driver as driver;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::finding::{Checks, Finding, KernelContext, Kind};
 use clgdb_model::launch::{Argument, NdRange};
+use clgdb_model::object::ObjectId;
 use clgdb_model::program::{AddressSpace, KernelSignature, Parameter, ParameterKind, ProgramInterface};
 use clgdb_model::shared::ArgumentState;
 use clgdb_model::stepping::Id;
@@ -30,6 +31,7 @@ use crate::memory::LaunchMemory;
 pub struct Plan {
     pub process: &'static Process,
     pub program: Arc<Program>,
+    pub program_id: Option<ObjectId>,
     pub kernel: Arc<Kernel>,
     /// Under a debugger, `kernel` in the form that it can step.
     pub steppable: Option<SteppableKernel>,
@@ -258,6 +260,7 @@ impl Planner {
         Ok(Plan {
             process: self.breakpoints.process,
             program,
+            program_id: candidate.kernel.program().map(|program| program.id()),
             kernel,
             steppable,
             checks,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::finding::{Finding, Kind};
 use crate::object::ObjectId;
 use crate::stepping::{
-    Change, GroupTrace, GroupValues, ItemPosition, KernelStop, KernelTrigger, SteppedLaunch,
+    Change, CodeLocation, GroupTrace, GroupValues, ItemPosition, KernelStop, KernelTrigger, Launched, SteppedLaunch,
     SteppingDirectives, WatchedElement,
 };
 
@@ -25,6 +25,17 @@ pub struct Directives {
     /// Files, as the user named them, that have breakpoints and so may hold a kernel's source.
     pub source_files: Vec<PathBuf>,
     pub stepping: SteppingDirectives,
+}
+
+impl Directives {
+    /// Those of clgdb's breakpoints in kernels, and of the debugger's own.
+    pub fn places(&self) -> impl Iterator<Item = &CodeLocation> {
+        let own = self.breakpoints.iter().filter_map(|breakpoint| match &breakpoint.trigger {
+            Trigger::Kernel(trigger) => Some(&trigger.place),
+            _ => None,
+        });
+        own.chain(self.stepping.plain_breakpoints.iter().map(|plain| &plain.place))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -96,6 +107,8 @@ pub enum Event {
     Launching,
     /// One line about a breakpoint that does not work as it was typed. Not a stop for the user.
     Notice(String),
+    /// The program is about to end, and all its findings are recorded. Not a stop for the user.
+    Exiting(Launched),
 }
 
 /// A call's error, or that of an earlier command whose event this call found to have failed.
@@ -172,6 +185,10 @@ pub enum Action {
     },
     /// Asks the driver which commands and events have finished, and updates their records.
     Refresh,
+    /// Gives the text of a built program after the preprocessor, with `#line` directives.
+    Expand {
+        program: ObjectId,
+    },
     /// Evaluates an expression of OpenCL C in each work-item of a group, on the line where `from` stands.
     Survey {
         from: ItemPosition,

@@ -219,11 +219,25 @@ impl Frame {
             None => self.function.as_ref().is_some_and(|name| name.starts_with("cl::")),
         }
     }
+
+    /// Whether this is a line of an installed Python package, or of Python's own library.
+    pub fn is_in_package(&self) -> bool {
+        let parts: Vec<_> = self.file.iter().flatten().map(|part| part.to_string_lossy()).collect();
+        parts.windows(2).any(|pair| {
+            matches!(&*pair[0], "site-packages" | "dist-packages")
+                || (pair[0].starts_with("lib") && pair[1].starts_with("python3."))
+        })
+    }
 }
 
 /// The frame that made an OpenCL call, from the user's point of view.
 pub fn user_frame(stack: &[Frame]) -> Option<&Frame> {
     stack.iter().find(|frame| !frame.is_binding()).or(stack.first())
+}
+
+/// The frame to show first: like [`user_frame`], but past the installed packages that a script called.
+pub fn own_frame(stack: &[Frame]) -> Option<&Frame> {
+    stack.iter().find(|frame| !frame.is_binding() && !frame.is_in_package()).or(user_frame(stack))
 }
 
 /// The launch, and perhaps the work-item, in which a fault happened.

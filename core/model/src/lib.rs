@@ -7,6 +7,7 @@ pub mod control;
 pub mod finding;
 pub mod launch;
 pub mod layout;
+pub mod line_directives;
 pub mod number;
 pub mod object;
 pub mod os_text;

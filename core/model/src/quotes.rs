@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::finding::{Finding, Location, Quote};
+use crate::line_directives::numbered_lines;
 use crate::program::{ProgramSource, source_bytes};
 
 /// Gives `finding` the text of each of its lines that only `source` has.
@@ -16,25 +17,10 @@ pub fn add(finding: &mut Finding, source: &ProgramSource) {
 }
 
 fn line_at<'a>(text: &'a str, wanted: &Location) -> Option<&'a str> {
-    let (mut is_in_file, mut number) = (false, 1_u32);
-    for line in text.lines() {
-        match directive(line) {
-            Some((next, name)) => {
-                let is_wanted = |name: &str| wanted.file.ends_with(Path::new(name.trim_start_matches("./")));
-                (is_in_file, number) = (name.map_or(is_in_file, is_wanted), next);
-            }
-            None if is_in_file && number == wanted.line => return Some(line.trim_end()),
-            None => number = number.saturating_add(1),
-        }
-    }
-    None
-}
-
-/// The number and the file's name in `#line 7 "name"`, or in `# 7 "name"` as a preprocessor writes it.
-fn directive(line: &str) -> Option<(u32, Option<&str>)> {
-    let rest = line.trim_start().strip_prefix('#')?.trim_start();
-    let number = rest.strip_prefix("line").unwrap_or(rest).split_whitespace().next()?.parse().ok()?;
-    Some((number, rest.split('"').nth(1).filter(|name| !name.is_empty())))
+    let is_wanted = |name: &str| wanted.file.ends_with(Path::new(name.trim_start_matches("./")));
+    let found =
+        numbered_lines(text).find(|line| line.number == wanted.line && line.file.is_some_and(is_wanted));
+    Some(found?.text.trim_end())
 }
 
 #[cfg(test)]

@@ -21,7 +21,7 @@ pub const STOP_SYMBOL: &str = "clgdb_stop";
 pub const SERVE_SYMBOL: &str = "clgdb_serve";
 
 /// Changes whenever a reader of one build could misread the library of another.
-pub const LAYOUT_VERSION: u64 = 4;
+pub const LAYOUT_VERSION: u64 = 5;
 pub const OBJECTS_PER_CHUNK: usize = 1024;
 pub const CALLS_PER_THREAD: usize = 256;
 pub const CALL_WORDS: usize = 27;
@@ -177,6 +177,10 @@ records! {
         launch,
         /// A blob: a [`SourceLine`](crate::stepping::SourceLine) for each site.
         lines,
+        /// The host's stack at the call that enqueued the launch.
+        stack,
+        /// The packed id of the kernel's program, or 0.
+        program,
         /// The kernel's id of the thread that runs the launch, and its unseen groups.
         thread,
         /// The address of `item_count` [`ItemRecord`]s, for the group that runs on threads.

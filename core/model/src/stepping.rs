@@ -1,6 +1,6 @@
 //! The messages between a debugger and the library while a kernel is being stepped.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -105,6 +105,45 @@ pub fn unknown_kernel(name: &str, known: &BTreeSet<String>) -> String {
     }
 }
 
+/// The kernels that a program has launched, by which a breakpoint that never found its place is explained.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launched {
+    pub kernels: BTreeSet<String>,
+    /// The names of the files that hold their sources.
+    pub files: BTreeSet<String>,
+    /// By kernel, the copy that shows a source which is not wholly in such files.
+    pub copies: BTreeMap<String, String>,
+}
+
+impl Launched {
+    pub fn why_unbound(&self, place: &CodeLocation) -> String {
+        const MOST_LISTED: usize = 4;
+        match (place, self.copies.first_key_value()) {
+            _ if self.kernels.is_empty() => "the program launched no kernel".into(),
+            (CodeLocation::Kernel(name) | CodeLocation::Function(name), _) => {
+                format!("among those launched, {}", unknown_kernel(name, &self.kernels))
+            }
+            (CodeLocation::Line { file, .. }, _)
+                if file.file_name().is_some_and(|name| self.files.contains(&*name.to_string_lossy())) =>
+            {
+                format!(
+                    "a file of that name holds kernels, but none that could be stepped has code at {place}"
+                )
+            }
+            (_, Some((kernel, copy))) => format!(
+                "no kernel that was launched has {place}. The source of {kernel} is shown in a copy, {copy}. \
+                 If a file has that very text, name its folder with 'cl set source_path DIR'"
+            ),
+            (_, None) if self.files.is_empty() => format!("no kernel that was launched has {place}"),
+            (_, None) => format!(
+                "no kernel that was launched has {place}; their sources are in {}{}",
+                joined(self.files.iter().take(MOST_LISTED), ", "),
+                if self.files.len() > MOST_LISTED { " and others" } else { "" }
+            ),
+        }
+    }
+}
+
 impl fmt::Display for CodeLocation {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -194,16 +233,29 @@ pub enum SteppingMessage {
         item: Id,
         registers: Registers,
     },
-    /// Take the work-item back by so many lines. From within a line, its start is the first.
     Back {
         from: ItemPosition,
-        lines: u64,
+        to: Earlier,
     },
     /// Stop in `to`, on the line where `from` stands.
     Move {
         from: ItemPosition,
         to: ItemFilter,
     },
+}
+
+/// Where in its past a work-item goes back to. From within a line, that line's start is the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Earlier {
+    /// So many lines, each with the calls that it makes.
+    Lines(u64),
+    /// So many lines, those of called functions among them.
+    Steps(u64),
+    /// The line that called the present function.
+    Caller,
+    /// The last line at which a breakpoint held.
+    Breakpoint,
 }
 
 /// The user changed memory.

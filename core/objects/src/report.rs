@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use clgdb_files::report::{self, Appender};
 use clgdb_files::tally::{Counter, Tally};
 use clgdb_model::control::{Event, Trigger};
-use clgdb_model::finding::{AccessPath, Checks, Finding, Frame, Kind, Location, Severity, user_frame};
+use clgdb_model::finding::{AccessPath, Checks, Finding, Frame, Kind, Location, Severity, own_frame, user_frame};
 use clgdb_model::shared::FindingRecord;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -45,7 +45,7 @@ struct FindingKey {
     kind: Kind,
     severity: Severity,
     location: Option<Location>,
-    /// Stands in for a missing location.
+    /// Stands in for a missing location. It also parts the leaks of a package by the script's lines.
     frame: Option<Frame>,
     kernel: Option<String>,
     access_path: Option<AccessPath>,
@@ -63,7 +63,10 @@ impl FindingKey {
             kind: finding.kind,
             severity: finding.severity,
             location: own.and_then(|own| own.location.clone()),
-            frame: own.filter(|own| own.location.is_none()).and_then(|own| user_frame(&own.stack)).cloned(),
+            frame: own
+                .filter(|own| own.location.is_none() || own.kind == Kind::Leak)
+                .and_then(|own| own_frame(&own.stack))
+                .cloned(),
             kernel: own.and_then(|own| Some(own.kernel.as_ref()?.name.clone())),
             access_path: own.and_then(Finding::access_path),
             call: own.and_then(|own| own.call.clone()),

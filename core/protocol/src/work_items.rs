@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use clgdb_model::finding::Location;
+use clgdb_model::finding::{Frame, Location};
 use clgdb_model::stepping::{Id, ItemState, SteppedLaunch, id_text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -80,6 +80,15 @@ pub struct Focus {
     pub local_memory: Vec<String>,
     /// Why a move did not end as asked.
     pub note: Option<String>,
+}
+
+/// Where the host enqueued the launch that is being stepped.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LaunchStack {
+    pub kernel: String,
+    pub launch: u64,
+    /// Innermost first. In a Python program these are Python's frames.
+    pub stack: Vec<Frame>,
 }
 
 /// The work-items of the group in focus.

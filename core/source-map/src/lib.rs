@@ -6,6 +6,8 @@
 
 mod binaries;
 mod candidate;
+mod copies;
+mod folding;
 mod literals;
 mod log;
 mod matching;
@@ -15,12 +17,11 @@ mod squeezed;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clgdb_files::cache::{self, CachePart};
-use clgdb_files::paths;
 use clgdb_model::finding::Location;
 use clgdb_model::program::SourceMap;
+pub use copies::{unnamed_copy, with_copy_named};
 pub use log::{first_error, rewrite_log};
 use memchr::memmem;
 use search::Surroundings;
@@ -39,6 +40,8 @@ const MAX_TEXT_BYTES: usize = 16 << 20;
 pub struct Hints {
     /// Files with breakpoints.
     pub files: Vec<PathBuf>,
+    /// Under a debugger: the lines that have breakpoints.
+    pub breakpoints: Option<Vec<Location>>,
     /// The creating call's stack, innermost first.
     pub callers: Vec<Location>,
     /// The program and the libraries on that stack.
@@ -59,9 +62,9 @@ pub fn locate(strings: &[&[u8]], hints: &Hints) -> SourceMap {
 fn locate_in(strings: &[&[u8]], hints: &Hints, surroundings: &Surroundings) -> SourceMap {
     let whole = strings.concat();
     let source = without_random_trailer(&whole);
-    let copy = copy_path(source, hints.cache_dir.as_deref());
+    let copy = copies::path(source, hints.cache_dir.as_deref());
     if source.len() > MAX_TEXT_BYTES {
-        save_copy(&copy, source, hints.cache_size);
+        copies::save(&copy, source, hints.cache_size);
         return SourceMap::whole_file(copy);
     }
     let text = Squeezed::of(source);
@@ -77,9 +80,12 @@ fn locate_in(strings: &[&[u8]], hints: &Hints, surroundings: &Surroundings) -> S
             break;
         }
     }
+    if let Some(breakpoints) = &hints.breakpoints {
+        claims = folding::unfolded(&claims, source, &text, breakpoints);
+    }
     let map = spans::source_map(source, &text, &claims, &copy);
     if map.spans.iter().any(|span| span.file == copy) {
-        save_copy(&copy, source, hints.cache_size);
+        copies::save(&copy, source, hints.cache_size);
     }
     spans::finish(map, source, whole.len() > source.len(), &copy)
 }
@@ -88,30 +94,4 @@ fn locate_in(strings: &[&[u8]], hints: &Hints, surroundings: &Surroundings) -> S
 fn without_random_trailer(source: &[u8]) -> &[u8] {
     let start = memmem::rfind(source, b"\n\n__constant int pyopencl_defeat_cache_");
     &source[..start.filter(|start| !source[start + 2..].contains(&b'\n')).unwrap_or(source.len())]
-}
-
-/// Named after the first kernel and the contents, so that breakpoints in it hold from run to run.
-fn copy_path(source: &[u8], cache_dir: Option<&Path>) -> PathBuf {
-    let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    let after_keyword = memmem::find(source, b"kernel void ").map_or(&[][..], |start| &source[start + 12..]);
-    let name: String = after_keyword.iter().copied().take_while(is_name).take(40).map(char::from).collect();
-    let name = if name.is_empty() || name.starts_with("__attribute") { "program" } else { &name };
-    let folder = cache::folder(cache_dir).unwrap_or_default().join(CachePart::Sources.folder_name());
-    folder.join(format!("{name}-{:012x}.cl", xxhash_rust::xxh3::xxh3_64(source) >> 16))
-}
-
-/// Without the copy only excerpts are lost, so a failure is no error.
-fn save_copy(copy: &Path, source: &[u8], cache_size: u64) {
-    let Some(folder) = copy.parent().filter(|folder| folder.is_absolute()) else { return };
-    if std::fs::read(copy).is_ok_and(|saved| saved == source) {
-        return cache::touch(copy);
-    }
-    if paths::private_folder(folder).is_err() {
-        return;
-    }
-    CachePart::Sources.make_room(folder, cache_size, source.len() as u64);
-    _ = tempfile::NamedTempFile::new_in(folder).and_then(|mut file| {
-        std::io::Write::write_all(&mut file, source)?;
-        Ok(file.persist(copy)?)
-    });
 }

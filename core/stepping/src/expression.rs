@@ -1,4 +1,4 @@
-//! Conditions and `cl print`: an expression of OpenCL C, compiled as a kernel at the end of its program.
+//! Conditions and `cl print`: an expression of OpenCL C, compiled as a kernel after what it needs of its program.
 //!
 //! The expression runs in the place of a work-item that stands at a probe. It gets copies of that work-item's
 //! variables, may read what the launch can reach, and writes nothing.
@@ -21,11 +21,10 @@ use clgdb_runtime::Item;
 use clgdb_runtime::code::Code;
 use clgdb_runtime::imports::{self, CheckedAddress};
 use rustc_hash::FxHashSet;
-use strum::IntoEnumIterator;
+
+use crate::result_types::{LARGEST_RESULT, overloads, result_types};
 
 const KERNEL: &str = "clgdb_expression_kernel";
-const LANES: [u8; 6] = [1, 2, 3, 4, 8, 16];
-const LARGEST_RESULT: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Purpose {
@@ -63,17 +62,9 @@ thread_local! {
     static CURRENT: Cell<*const ()> = const { Cell::new(null()) };
 }
 
-fn result_types() -> impl Iterator<Item = Type> {
-    // With `bool` among them a pointer would pass for one.
-    let elements = Scalar::iter().filter(|element| *element != Scalar::Bool);
-    elements.flat_map(|element| {
-        LANES.map(|lanes| if lanes == 1 { Type::Scalar(element) } else { Type::Vector { element, lanes } })
-    })
-}
-
 impl Expression {
     /// The variables at `site`, by index. An inner one hides an outer.
-    pub fn in_scope(table: &Table, site: usize) -> impl Iterator<Item = (usize, &Variable)> {
+    fn in_scope(table: &Table, site: usize) -> impl Iterator<Item = (usize, &Variable)> {
         let (site, mut seen) = (&table.sites[site], FxHashSet::default());
         let all =
             site.variables.iter().map(|index| (*index, &table.functions[site.function].variables[*index]));
@@ -93,29 +84,10 @@ impl Expression {
              void {EXPRESSION_PREFIX}result(uint, __private void *, uint);\n"
         );
         let is_needed = |ty: &Type| purpose == Purpose::Value || *ty == Type::Scalar(Scalar::Char);
-        for (index, ty) in result_types().enumerate().filter(|(_, ty)| is_needed(ty)) {
-            let element = if let Type::Vector { element, .. } | Type::Scalar(element) = ty {
-                Some(element)
-            } else {
-                None
-            };
-            let (condition, pragma) = match element {
-                Some(Scalar::Half) => {
-                    ("defined(cl_khr_fp16)", "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n")
-                }
-                Some(Scalar::Double) => {
-                    ("defined(cl_khr_fp64)", "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n")
-                }
-                _ => ("1", ""),
-            };
-            // Not `static`, which OpenCL C has only from 1.2 on.
-            let head =
-                format!("void __attribute__((overloadable)) {EXPRESSION_PREFIX}show({ty} clgdb_value)");
-            _ = writeln!(
-                source,
-                "#if {condition}\n{pragma}{head} {{ {EXPRESSION_PREFIX}result({index}, &clgdb_value, sizeof clgdb_value); }}\n#endif"
-            );
-        }
+        source += &overloads(|index, ty| {
+            let body = format!("{EXPRESSION_PREFIX}result({index}, &clgdb_value, sizeof clgdb_value);");
+            is_needed(ty).then(|| format!("{EXPRESSION_PREFIX}show({ty} clgdb_value) {{ {body} }}"))
+        });
         _ = writeln!(source, "__kernel void {KERNEL}(void) {{");
         for (index, Variable { name, type_name, is_array, .. }) in variables {
             let ty = type_name.as_ref().ok_or_else(|| {
@@ -138,12 +110,10 @@ impl Expression {
         Ok(source + &format!("{EXPRESSION_PREFIX}show({value});\n}}\n"))
     }
 
-    /// `unit` is the one whose macros and functions the expression sees.
-    pub fn compile(program: &ProgramSource, unit: usize, source: &str) -> Result<Expression, Unsupported> {
-        let mut program = program.clone();
-        program.units[unit].text += source;
+    /// `program` has the kernel that [`Expression::source`] wrote.
+    pub fn compile(program: &ProgramSource) -> Result<Expression, Unsupported> {
         let variant = Variant::Unseen { kernel: KERNEL.into(), checks: Checks::NONE };
-        let code = FrontEnd::of(&program).and_then(|parsed| Code::load(parsed.compile(variant)?, import))?;
+        let code = FrontEnd::of(program).and_then(|parsed| Code::load(parsed.compile(variant)?, import))?;
         let entry =
             code.symbol(&entry_symbol(KERNEL)).ok_or(Unsupported::new("the expression has no code"))?;
         // SAFETY: every entry has this signature, and the code lives as long as the pointer.

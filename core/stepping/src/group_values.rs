@@ -84,6 +84,11 @@ fn ask(
         .arrival
         .ok_or(Aborted("the work-item took another way when its group was run again".into()))?;
     let expression = context.library.expression(arrival.site, text, Purpose::Value).map_err(Aborted)?;
+    if side_run.is_overdue() {
+        return Err(Aborted(
+            "compiling the expression took all the time there was; it is kept, so ask again".into(),
+        ));
+    }
     let mut answer = GroupValues { ty: Type::Void, values: vec![ItemValue::Absent; count] };
     let mut missing = count;
     let mut arrivals = Arrivals::new(arrival.site, |at: &ProbeHit, iteration| {

@@ -65,18 +65,27 @@ impl StepHistory {
         }
     }
 
-    /// The step `lines` lines before the last one, calls not counted, and how many lines were lacking.
-    pub fn back(&self, mut lines: u64, mid_line: bool) -> (u64, u64) {
-        let (mut target, mut frame) = (self.last_step, 0);
-        for (step, taken) in (1..=self.last_step).rev().zip(self.steps_taken.iter().rev()) {
-            if lines > 0 && taken.frame >= frame {
-                frame = taken.frame;
-                if taken.starts_line && (mid_line || step < self.last_step) {
-                    (target, lines) = (step, lines - 1);
-                }
-            }
-        }
-        (target, lines)
+    /// The steps that begin a line before the present moment, the latest first, each with its frame.
+    fn earlier_lines(&self, mid_line: bool, enters_calls: bool) -> impl Iterator<Item = (u64, usize)> {
+        let mut frame = 0;
+        (1..=self.last_step).rev().zip(self.steps_taken.iter().rev()).filter_map(move |(step, taken)| {
+            let is_in_call = taken.frame < frame;
+            frame = frame.max(taken.frame);
+            let is_earlier = mid_line || step < self.last_step;
+            (taken.starts_line && is_earlier && (enters_calls || !is_in_call)).then_some((step, taken.frame))
+        })
+    }
+
+    /// The step `lines` lines before the last one, and how many lines were lacking.
+    pub fn back(&self, lines: u64, mid_line: bool, enters_calls: bool) -> (u64, u64) {
+        let earlier = self.earlier_lines(mid_line, enters_calls).zip((0..lines).rev());
+        earlier.last().map_or((self.last_step, lines), |((step, _), lacking)| (step, lacking))
+    }
+
+    /// The step that began the line which called the last step's function.
+    pub fn call(&self) -> Option<u64> {
+        let own = self.steps_taken.back()?.frame;
+        self.earlier_lines(false, false).find(|(_, frame)| *frame > own).map(|(step, _)| step)
     }
 }
 
@@ -97,6 +106,19 @@ impl ProbeHandler for StepHistory {
         }
         self.arrival = Some(Arrival { site: at.site, iteration });
         ProbeAction::Abandon
+    }
+}
+
+/// Shows every probe to `look` before `handler` decides on it.
+pub struct Observed<'a, F> {
+    pub handler: &'a mut dyn ProbeHandler,
+    pub look: F,
+}
+
+impl<F: FnMut(&ProbeHit)> ProbeHandler for Observed<'_, F> {
+    fn at_probe(&mut self, at: &ProbeHit) -> ProbeAction {
+        (self.look)(at);
+        self.handler.at_probe(at)
     }
 }
 
@@ -136,14 +158,20 @@ mod tests {
 
     #[test]
     fn going_back_passes_over_a_call_and_out_of_one() {
-        assert_eq!(history(6).back(1, false), (2, 0));
-        assert_eq!(history(4).back(2, false), (2, 0));
-        assert_eq!(history(6).back(5, false), (1, 3));
+        assert_eq!(history(6).back(1, false, false), (2, 0));
+        assert_eq!(history(4).back(2, false, false), (2, 0));
+        assert_eq!(history(6).back(5, false, false), (1, 3));
+    }
+
+    #[test]
+    fn going_back_can_enter_a_call_or_leave_one() {
+        assert_eq!([1, 3].map(|lines| history(6).back(lines, false, true)), [(4, 0), (2, 0)]);
+        assert_eq!([4, 6].map(|steps| history(steps).call()), [Some(2), None]);
     }
 
     #[test]
     fn from_within_a_line_its_start_comes_first() {
-        assert_eq!(history(6).back(1, true), (6, 0));
-        assert_eq!(history(5).back(1, true), (2, 0));
+        assert_eq!(history(6).back(1, true, false), (6, 0));
+        assert_eq!(history(5).back(1, true, false), (2, 0));
     }
 }

@@ -6,6 +6,7 @@
 //! groups that are run again. A group in which a work-item stops moves onto `item_threads`, where the debugger
 //! sees each work-item as a thread.
 
+mod calculator;
 mod checkpoints;
 mod context;
 mod expression;
@@ -21,12 +22,14 @@ mod navigation;
 mod output;
 mod process;
 mod queries;
+mod result_types;
 mod run;
 mod scheduler;
 mod session;
 mod triggers;
 mod watches;
 
+pub use calculator::Calculator;
 pub use context::{Debugger, SteppableKernel};
 pub use group_values::group_values;
 pub use library::Steppable;

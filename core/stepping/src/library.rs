@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use clgdb_compiler::cache::{Cache, Key};
 use clgdb_compiler::message::Message;
+use clgdb_compiler::preprocessed::{Preprocessed, Scope};
 use clgdb_compiler::{Compiled, FrontEnd, toolchain};
 use clgdb_files::paths::private_folder;
 use clgdb_kernel_abi::Unsupported;
-use clgdb_kernel_abi::probe_table::{Table, Variable};
+use clgdb_kernel_abi::manifest::Variant;
+use clgdb_kernel_abi::probe_table::Table;
 use clgdb_model::program::ProgramSource;
 use clgdb_model::stepping::{CodeLocation, SourceLine};
 use clgdb_runtime::code::Code;
@@ -19,7 +21,7 @@ use clgdb_sys::modules;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::expression::{Expression, Purpose};
+use crate::expression::{Expression, Purpose, explained};
 
 /// The C source that is linked with the kernels.
 const COMPANION: [&str; 2] = [include_str!("library.c"), KERNEL_CALLER];
@@ -32,18 +34,28 @@ pub struct Steppable {
     /// By site. Code that cannot be reached has none.
     markers: Vec<Option<Marker>>,
     source: ProgramSource,
-    expressions: Mutex<FxHashMap<String, Result<Arc<Expression>, Unsupported>>>,
+    /// For each unit. Stepping does without them if the preprocessor fails.
+    preprocessed: Result<Vec<Preprocessed>, Unsupported>,
+    /// Whether an expression needs the whole program, since other units or the order of variables depend on it.
+    is_indivisible: bool,
+    /// By site, text and purpose.
+    expressions: Mutex<FxHashMap<(usize, String, Purpose), Compilation>>,
 }
+
+/// An expression, or clang's complaint.
+type Compilation = Result<Arc<Expression>, String>;
 
 impl Steppable {
     /// `hooks` has a function for each of the function pointers in `library.c`.
     pub(crate) fn load(
         front_end: &FrontEnd,
-        compiled: Compiled,
+        variant: Variant,
         source: &ProgramSource,
         hooks: &[(&str, *const ())],
     ) -> Result<Steppable, Unsupported> {
-        let Compiled { mut manifest, object } = compiled;
+        let preprocessed = front_end.preprocess(source);
+        let Compiled { mut manifest, object } =
+            front_end.compile_for_debugger(variant, source, preprocessed.as_deref().unwrap_or_default())?;
         let table: Table = serde_json::from_value(manifest.probes.take()).map_err(failed)?;
         let code = Arc::new(Code::from_library(&link(front_end, &object)?, manifest, imports::find)?);
         std::mem::forget(code.clone());
@@ -59,7 +71,9 @@ impl Steppable {
         for marker in unsafe { Marker::all_in(text.clone()) } {
             markers.get_mut(marker.site()).into_iter().for_each(|slot| *slot = Some(marker));
         }
-        Ok(Steppable { code, table, text, markers, source: source.clone(), expressions: Mutex::default() })
+        let is_indivisible = source.units.len() > 1 || front_end.interface.has_program_variables;
+        let (source, expressions) = (source.clone(), Mutex::default());
+        Ok(Steppable { code, table, text, markers, source, preprocessed, is_indivisible, expressions })
     }
 
     /// The source line of each site.
@@ -118,35 +132,27 @@ impl Steppable {
         before.max_by_key(|(start, _)| *start).map(|(_, site)| site.function)
     }
 
-    /// Compiles `text` for `site`, or gives clang's complaint.
-    pub(crate) fn expression(
-        &self,
-        site: usize,
-        text: &str,
-        purpose: Purpose,
-    ) -> Result<Arc<Expression>, String> {
-        let mut variables = Expression::variables(&self.table, site, text);
-        loop {
-            let outcome = self.compile(site, Expression::source(&variables, text, purpose)?);
-            // A macro may use variables that the text does not name.
-            let undeclared = outcome.as_ref().err().and_then(|why| why.rejection()?.undeclared.as_ref());
-            let is_missed = |(index, variable): &(usize, &Variable)| {
-                undeclared == Some(&variable.name) && variables.iter().all(|(known, _)| known != index)
-            };
-            match Expression::in_scope(&self.table, site).find(is_missed) {
-                Some(missed) => variables.push(missed),
-                None => return outcome.map_err(crate::expression::explained),
-            }
-        }
+    /// Compiles `text` for `site`.
+    pub(crate) fn expression(&self, site: usize, text: &str, purpose: Purpose) -> Compilation {
+        let key = (site, text.into(), purpose);
+        self.expressions.lock().entry(key).or_insert_with(|| self.compile(site, text, purpose)).clone()
     }
 
-    fn compile(&self, site: usize, source: String) -> Result<Arc<Expression>, Unsupported> {
-        let file = &self.table.sites[site].location.file;
-        let unit =
-            self.source.units.iter().position(|unit| unit.map.spans.iter().any(|span| span.file == *file));
-        let compile =
-            |source: &String| Expression::compile(&self.source, unit.unwrap_or(0), source).map(Arc::new);
-        self.expressions.lock().entry(source).or_insert_with_key(compile).clone()
+    fn compile(&self, site: usize, text: &str, purpose: Purpose) -> Compilation {
+        let SourceLine { function, location } = self.table.line(site);
+        let units = &self.source.units;
+        let index =
+            units.iter().position(|unit| unit.map.spans.iter().any(|span| span.file == location.file));
+        let index = index.unwrap_or(0);
+        let preprocessed = &self.preprocessed.as_ref().map_err(|why| why.message.clone())?[index];
+        let text = preprocessed
+            .expand(text, &Scope { function: &function, line: location.line, map: &units[index].map })?;
+        let kernel = Expression::source(&Expression::variables(&self.table, site, &text), &text, purpose)?;
+        let own = preprocessed.unit_with(&units[index], &kernel, self.is_indivisible).map_err(explained)?;
+        let units = [&units[..index], &[own], &units[index + 1..]].concat();
+        Expression::compile(&ProgramSource { units, device: self.source.device.clone() })
+            .map(Arc::new)
+            .map_err(explained)
     }
 }
 

@@ -54,7 +54,7 @@ impl LoadedLibraries {
                 ("clgdb_on_return", scheduler::on_return as *const ()),
                 ("clgdb_query", queries::answer as *const ()),
             ];
-            Steppable::load(front_end, front_end.compile(variant)?, program.source(), &hooks).map(Arc::new)
+            Steppable::load(front_end, variant, program.source(), &hooks).map(Arc::new)
         };
         outcome.get_or_init(load).clone()
     }

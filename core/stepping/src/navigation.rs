@@ -1,12 +1,13 @@
 //! `cl back` and `cl item`: finds the step that the user asks for, by running groups again.
 
-use clgdb_model::stepping::{Id, ItemFilter, SteppingMessage, StopCause, id_text};
+use clgdb_model::stepping::{Earlier, Id, ItemFilter, SteppingMessage, StopCause, id_text};
 use clgdb_model::text::counted;
 use clgdb_runtime::Aborted;
 
-use crate::history::{Arrivals, Iteration, StepHistory};
+use crate::history::{Arrivals, Iteration, Observed, StepHistory};
 use crate::scheduler::{Position, ProbeAction, ProbeHit, Scheduler, StopRequest};
 use crate::session::Session;
+use crate::triggers::Triggers;
 
 /// A stop that is due when a work-item has made so many steps.
 pub struct PendingStop {
@@ -24,14 +25,14 @@ pub struct MoveRequest {
 }
 
 enum Goal {
-    Back(u64),
+    Back(Earlier),
     Other(ItemFilter),
 }
 
 impl MoveRequest {
     pub fn new(message: &SteppingMessage, scheduler: &Scheduler) -> Option<MoveRequest> {
         let (from, goal) = match message {
-            SteppingMessage::Back { from, lines } => (from, Goal::Back(*lines)),
+            SteppingMessage::Back { from, to } => (from, Goal::Back(*to)),
             SteppingMessage::Move { from, to } => (from, Goal::Other(*to)),
             _ => return None,
         };
@@ -41,8 +42,26 @@ impl MoveRequest {
     /// Where to stop. This leaves the launch's memory in any state.
     pub fn plan(&self, session: &Session, scheduler: &Scheduler) -> Result<PendingStop, Aborted> {
         let Position { item, step, .. } = self.from;
-        let mut history = StepHistory::new(item, step);
-        session.rerun(scheduler, session.context.group_of(item), &mut history)?;
+        let (mut history, mut last_hit) = (StepHistory::new(item, step), None);
+        let mut triggers = None;
+        if let (Goal::Back(Earlier::Breakpoint), Some(directives)) =
+            (&self.goal, session.context.debugger.directives())
+        {
+            triggers.insert(Triggers::default()).arm(directives, &session.context);
+        }
+        let look = |at: &ProbeHit| {
+            let is_earlier = at.fiber.id() == item && (at.fiber.steps() < step || self.from.is_mid_line);
+            if let Some(stop) =
+                triggers.as_ref().filter(|_| is_earlier).and_then(|it| it.stop_in_the_past(at))
+            {
+                last_hit = Some(PendingStop { item, step: at.fiber.steps(), stop, is_replay: true });
+            }
+        };
+        session.rerun(
+            scheduler,
+            session.context.group_of(item),
+            &mut Observed { handler: &mut history, look },
+        )?;
         let Some(arrival) = history.arrival else {
             return Ok(stop_at(
                 item,
@@ -51,9 +70,24 @@ impl MoveRequest {
             ));
         };
         Ok(match self.goal {
-            Goal::Back(lines) => {
-                let (step, lacking) = history.back(lines, self.from.is_mid_line);
-                session.edits.forget_after(item, step);
+            Goal::Back(to) => {
+                let pending = last_hit.unwrap_or_else(|| self.stop_in(&history, to));
+                session.edits.forget_after(item, pending.step);
+                pending
+            }
+            Goal::Other(to) => {
+                let found = find(session, scheduler, to, arrival.site, arrival.iteration)?;
+                self.stop_for(found, to, session, arrival.site)
+            }
+        })
+    }
+
+    /// Where going back ends, if it meets no breakpoint.
+    fn stop_in(&self, history: &StepHistory, to: Earlier) -> PendingStop {
+        let Position { item, step, is_mid_line } = self.from;
+        match to {
+            Earlier::Lines(lines) | Earlier::Steps(lines) => {
+                let (step, lacking) = history.back(lines, is_mid_line, matches!(to, Earlier::Steps(_)));
                 let note = match lines - lacking {
                     _ if lacking == 0 => None,
                     0 => Some("This is the work-item's first line.".into()),
@@ -61,11 +95,20 @@ impl MoveRequest {
                 };
                 stop_at(item, step, note)
             }
-            Goal::Other(to) => {
-                let found = find(session, scheduler, to, arrival.site, arrival.iteration)?;
-                self.stop_for(found, to, session, arrival.site)
-            }
-        })
+            Earlier::Caller => match history.call() {
+                Some(call) => stop_at(item, call, None),
+                None => stop_at(
+                    item,
+                    step,
+                    Some("The work-item is in no call that it could go back out of.".into()),
+                ),
+            },
+            Earlier::Breakpoint => stop_at(
+                item,
+                1,
+                Some("No breakpoint held earlier, so this is the work-item's first line.".into()),
+            ),
+        }
     }
 
     fn stop_for(&self, found: Option<Found>, to: ItemFilter, session: &Session, site: usize) -> PendingStop {

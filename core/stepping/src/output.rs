@@ -80,6 +80,15 @@ impl Host for Output<'_> {
     }
 }
 
+/// For groups whose output nobody is to see.
+pub struct SilentHost;
+
+impl Host for SilentHost {
+    fn fault(&self, _: Fault) {}
+    fn print(&self, _: &[u8]) {}
+    fn progress(&self, _: u64, _: u64) {}
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

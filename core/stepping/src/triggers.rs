@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use clgdb_kernel_abi::probe_table::SiteKind;
 use clgdb_model::control::{Directives, Trigger};
-use clgdb_model::stepping::{CodeLocation, Id, ItemFilter, KernelTrigger};
+use clgdb_model::stepping::{CodeLocation, Id, ItemFilter, KernelTrigger, StopCause};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::context::LaunchContext;
 use crate::expression::{Expression, Purpose};
 use crate::library::Steppable;
-use crate::scheduler::ProbeHit;
+use crate::scheduler::{ProbeHit, StopRequest};
 
 /// clgdb's breakpoints and the debugger's own are numbered apart.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -148,6 +149,33 @@ impl Triggers {
             self.offered = plain;
         }
         Verdict { own, expose }
+    }
+
+    /// The stop that a breakpoint makes at this probe, for the work-item in focus on its way back.
+    pub fn stop_in_the_past(&self, at: &ProbeHit) -> Option<StopRequest> {
+        let here = self.by_site.get(&at.site).filter(|_| at.kind != SiteKind::Leave)?;
+        let is_meant = |armed: &&Armed| match (armed.key, armed.items) {
+            (Key::Plain(_), _) | (_, ItemFilter::First | ItemFilter::All) => true,
+            (_, ItemFilter::Item(id)) => id == at.fiber.id(),
+            (_, ItemFilter::Group(id)) => id == at.group_id(),
+        };
+        let (mut own, mut plain) = (Vec::new(), None);
+        for armed in here.iter().filter(is_meant) {
+            match (armed.key, &armed.condition) {
+                (_, Condition::Compiled(expression)) if !expression.is_true(at) => {}
+                (Key::Own(number), _) => own.push(number),
+                (Key::Plain(number), Condition::LeftToDebugger) => {
+                    let note =
+                        format!("The condition of breakpoint {number} is no OpenCL C, and was not tested.");
+                    plain.get_or_insert(StopCause::Moved(Some(note)));
+                }
+                (Key::Plain(_), _) => plain = Some(StopCause::Moved(None)),
+            }
+        }
+        match own.is_empty() {
+            true => plain.map(StopRequest::of),
+            false => Some(StopRequest { cause: StopCause::Breakpoint, breakpoints: own }),
+        }
     }
 
     /// The debugger has stopped at what it was last shown.

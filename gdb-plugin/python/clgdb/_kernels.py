@@ -17,11 +17,19 @@ VECTOR_LITERAL = re.compile(
 """Both debuggers take its commas for C's comma operator."""
 WIDEST_IN_REGISTERS = 16
 """A helper takes a larger struct by its address, and a debugger would put it on the stack."""
+LARGE_ARRAY = 200
+"""Of a kernel's array with more numbers than this, only the first `SHOWN_NUMBERS` are printed."""
+SHOWN_NUMBERS = 16
 
 
 def install(plugin: Plugin) -> None:
     def on_notice(report: Report) -> bool:
         plugin.backend.say(f"clgdb: {report.details}")
+        return False
+
+    def on_exit(report: Report) -> bool:
+        if report.text:
+            plugin.backend.say(report.text)
         return False
 
     def work_items() -> dict[int, bool]:
@@ -32,7 +40,20 @@ def install(plugin: Plugin) -> None:
             return {}
 
     plugin.event_handlers["notice"] = on_notice
+    plugin.event_handlers["exiting"] = on_exit
     plugin.backend.work_items = work_items
+
+
+def array_note(type_name: str) -> str:
+    return f"<{type_name}; `cl read` shows more>"
+
+
+def launch_stack(plugin: Plugin) -> str:
+    """What follows the backtrace of the selected thread: nothing, unless it is a work-item's."""
+    with suppress(Error):
+        if plugin.backend.services["selected_thread"]() in plugin.backend.work_items():
+            return plugin.inspector.execute("where")
+    return ""
 
 
 def on_stop(plugin: Plugin, reason: Reason) -> bool:

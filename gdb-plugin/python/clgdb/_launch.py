@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from multiprocessing import Pipe
-from typing import Literal, Self
+from typing import Literal
 
 from . import _build
 from ._native import Error
@@ -88,7 +88,7 @@ class LaunchedSession(Session):
         self._last_output = self.output
         self._output.close()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "LaunchedSession":
         return self
 
     def __exit__(self, *_: object) -> None:

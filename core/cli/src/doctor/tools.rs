@@ -10,7 +10,7 @@ use super::{Diagnosis, Probe};
 use crate::debugger::{find_lldb, lldb_command};
 
 /// The plugin's native module needs this Python or a later one.
-const OLDEST_PYTHON: (u32, u32) = (3, 11);
+const OLDEST_PYTHON: (u32, u32) = (3, 10);
 const PRINT_PYTHON: &str = "import sys; print('python', *sys.version_info[:2])";
 
 pub fn clang() -> Diagnosis {

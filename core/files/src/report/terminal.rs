@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use clgdb_model::finding::{Finding, Frame, KernelContext, Location, Quote, Severity};
+use clgdb_model::finding::{Finding, Frame, KernelContext, Location, Quote, Severity, own_frame, user_frame};
 use clgdb_model::text::{harmless, joined};
 
 use super::source;
@@ -10,8 +10,6 @@ use super::source;
 const MAX_FRAMES: usize = 12;
 /// A stack with no source line at all, such as an interpreter's, tells little.
 const MAX_BARE_FRAMES: usize = 3;
-/// Of the frames in installed Python packages that lie inside the user's own, only so many are shown.
-const MAX_PACKAGE_FRAMES: usize = 3;
 /// Of a longer source line, only the part around the caret is shown.
 const MAX_EXCERPT_CHARS: usize = 160;
 
@@ -36,34 +34,38 @@ pub fn render(finding: &Finding, colour: bool) -> String {
         Severity::Warning => MAGENTA,
         Severity::Note => CYAN,
     };
-    page.heading(finding.location.as_ref(), &finding.severity.to_string(), style);
+    let location = shown_location(finding.location.as_ref(), &finding.stack);
+    page.heading(location.as_ref(), &finding.severity.to_string(), style);
     page.put(BOLD, &finding.message);
     let repeats = if finding.count > 1 { format!(", {} times", finding.count) } else { String::new() };
     page.line("", &format!(" [{}{repeats}]", finding.kind));
-    page.excerpt(finding.location.as_ref(), &finding.quotes);
+    page.excerpt(location.as_ref(), &finding.quotes);
     page.stack(&finding.kernel_stack, None, "in");
     if let Some(kernel) = &finding.kernel {
         page.line("", &format!("  {}", launch(kernel)));
     }
-    page.stack(
-        &finding.stack,
-        finding.location.as_ref(),
-        if finding.kernel.is_some() { "from" } else { "in" },
-    );
+    page.stack(&finding.stack, location.as_ref(), if finding.kernel.is_some() { "from" } else { "in" });
     for line in finding.detail.iter().flat_map(|detail| detail.lines()) {
         page.line("", format!("    {line}").trim_end());
     }
     for related in &finding.related {
-        page.heading(related.location.as_ref(), "note", CYAN);
+        let location = shown_location(related.location.as_ref(), &related.stack);
+        page.heading(location.as_ref(), "note", CYAN);
         page.line("", &related.label);
-        page.excerpt(related.location.as_ref(), &finding.quotes);
-        page.stack(&related.stack, related.location.as_ref(), "in");
+        page.excerpt(location.as_ref(), &finding.quotes);
+        page.stack(&related.stack, location.as_ref(), "in");
     }
     if let Some(help) = &finding.help {
         page.put(GREEN, "  help: ");
         page.line("", help);
     }
     page.text
+}
+
+/// A call that an installed package made is shown on the script's own line.
+fn shown_location(location: Option<&Location>, stack: &[Frame]) -> Option<Location> {
+    let is_the_calls = location.is_some() && location == user_frame(stack).and_then(Frame::location).as_ref();
+    own_frame(stack).filter(|_| is_the_calls).and_then(Frame::location).or(location.cloned())
 }
 
 fn launch(kernel: &KernelContext) -> String {
@@ -130,30 +132,35 @@ impl Page {
             return;
         }
         let most = if frames.iter().any(|frame| frame.line.is_some()) { MAX_FRAMES } else { MAX_BARE_FRAMES };
-        let in_packages = frames.iter().position(|frame| !is_in_package(frame)).unwrap_or(0);
-        if in_packages > MAX_PACKAGE_FRAMES + 1 {
-            self.frames(&frames[..in_packages], MAX_PACKAGE_FRAMES, first_word, " in installed packages");
-            self.frames(&frames[in_packages..], most, "from", "");
-        } else {
-            self.frames(&frames, most, first_word, "");
+        let (packaged, own) = frames.split_at(frames.iter().position(|it| !it.is_in_package()).unwrap_or(0));
+        for (depth, frame) in own.iter().take(most).enumerate() {
+            self.line(
+                DIM,
+                &format!("  {} {}", if depth == 0 { first_word } else { "from" }, frame_text(frame)),
+            );
         }
-    }
-
-    fn frames(&mut self, frames: &[&Frame], most: usize, first_word: &str, rest_place: &str) {
-        for (depth, frame) in frames.iter().take(most).enumerate() {
-            let place = frame.location().map(|place| place.to_string()).or(frame.module.clone());
-            let place = place.map(|place| format!(" at {place}")).unwrap_or_default();
-            let word = if depth == 0 { first_word } else { "from" };
-            self.line(DIM, &format!("  {word} {}{place}", frame.function.as_deref().unwrap_or("??")));
+        if own.len() > most {
+            self.line(DIM, &format!("  and {} more", own.len() - most));
         }
-        if frames.len() > most {
-            self.line(DIM, &format!("  and {} more{rest_place}", frames.len() - most));
+        match packaged {
+            [] => {}
+            [only] => self.line(DIM, &format!("  through {}", frame_text(only))),
+            [innermost, rest @ ..] => self.line(
+                DIM,
+                &format!(
+                    "  through {}, and {} more in installed packages",
+                    frame_text(innermost),
+                    rest.len()
+                ),
+            ),
         }
     }
 }
 
-fn is_in_package(frame: &Frame) -> bool {
-    frame.file.iter().flatten().any(|part| part == "site-packages" || part == "dist-packages")
+fn frame_text(frame: &Frame) -> String {
+    let place = frame.location().map(|place| place.to_string()).or(frame.module.clone());
+    let place = place.map(|place| format!(" at {place}")).unwrap_or_default();
+    format!("{}{place}", frame.function.as_deref().unwrap_or("??"))
 }
 
 fn printable(source: &[u8]) -> String {

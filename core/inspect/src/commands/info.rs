@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use clgdb_model::finding::{Frame, user_frame};
+use clgdb_model::finding::{Frame, own_frame};
 use clgdb_model::text::{byte_size, counted, joined};
 use clgdb_protocol::objects::{ArgumentFacts, ContextFacts, KindFacts, MemoryFacts, ObjectFacts};
 use clgdb_protocol::request::DescribeObject;
@@ -63,7 +63,7 @@ impl Sheet {
 
     /// Starts at the user's frame.
     fn stack(&mut self, label: &str, lead: &str, stack: &[Frame]) {
-        let Some(user) = user_frame(stack) else { return };
+        let Some(user) = own_frame(stack) else { return };
         self.line(label, format!("{lead}in {}", long_frame(user)));
         for frame in stack.iter().skip_while(|frame| *frame != user).take(SHOWN_FRAMES).skip(1) {
             self.line("", format!("from {}", long_frame(frame)));

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use clgdb_model::stepping::{ItemFilter, ItemState, SteppingMessage};
+use clgdb_model::stepping::{Earlier, ItemFilter, ItemState, SteppingMessage};
 use clgdb_model::text::counted;
 use clgdb_protocol::request::{FocusWorkItem, ListItemThreads, StepBack};
 use clgdb_protocol::work_items::{Focus, ItemThread, ItemThreads, WorkGroup, WorkItem};
@@ -38,13 +38,17 @@ pub const ITEMS: Command = Command {
 
 pub const BACK: Command = Command {
     name: "back",
-    usage: "cl back [N]",
+    usage: "cl back [N | step [N] | finish | continue]",
     summary: "Step the work-item backwards",
     help: "\
 Undoes N lines (default 1), with the variables and the memory as they were. A call counts as part of
-its line, as with 'next'. What you changed by hand up to that point stays changed.",
+its line, as with 'next'. What you changed by hand up to that point stays changed.
+
+cl back step [N]   Goes into calls too.
+cl back finish     Goes to the line that called this function.
+cl back continue   Goes to the last line at which a breakpoint held for this work-item.",
     run: back,
-    complete: complete_nothing,
+    complete: |_, typed| if typed.is_empty() { words(&["step", "finish", "continue"]) } else { Vec::new() },
 };
 
 fn describe_focus(group: &Group) -> Result<Focus> {
@@ -95,20 +99,27 @@ fn move_focus(context: &Context, to: Option<ItemFilter>, quietly: bool) -> Resul
 }
 
 fn back(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
-    let word = arguments.next().unwrap_or("1");
-    let lines = parse_count(word).filter(|lines| *lines > 0);
-    let lines = lines.ok_or_else(|| error!("'{word}' is not a number of lines, of 1 or more"))?;
+    let to = if arguments.keyword("finish") {
+        Earlier::Caller
+    } else if arguments.keyword("continue") {
+        Earlier::Breakpoint
+    } else {
+        let by = if arguments.keyword("step") { Earlier::Steps } else { Earlier::Lines };
+        let word = arguments.next().unwrap_or("1");
+        let lines = parse_count(word).filter(|lines| *lines > 0);
+        by(lines.ok_or_else(|| error!("'{word}' is not a number of lines, of 1 or more"))?)
+    };
     arguments.finish()?;
-    Answer::of(step_back(context, lines, arguments.wants_json)?, |focus, out| show_focus(focus, true, out))
+    Answer::of(go_back(context, to, arguments.wants_json)?, |focus, out| show_focus(focus, true, out))
 }
 
 pub fn serve_back(context: &Context, StepBack { lines }: StepBack) -> Result<Focus> {
-    step_back(context, lines, false)
+    go_back(context, Earlier::Lines(lines), false)
 }
 
-fn step_back(context: &Context, lines: u64, quietly: bool) -> Result<Focus> {
+fn go_back(context: &Context, to: Earlier, quietly: bool) -> Result<Focus> {
     let group = Group::shown(context)?;
-    travel(context, &group, SteppingMessage::Back { from: group.position()?, lines }, quietly)
+    travel(context, &group, SteppingMessage::Back { from: group.position()?, to }, quietly)
 }
 
 /// Lets the process run to where the message sends it. Unless `quietly`, the debugger shows the new line.

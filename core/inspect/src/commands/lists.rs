@@ -13,6 +13,7 @@ use super::queues;
 use crate::arguments::Arguments;
 use crate::facts::object_row;
 use crate::locations::{short_frame, short_location};
+use crate::session::KeptFindings;
 use crate::table::Table;
 use crate::{Answer, Context, Result, breakpoints, pending};
 
@@ -102,18 +103,23 @@ fn breakpoints(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
 fn findings(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let chosen = arguments.next().map(|word| context.count(word)).transpose()?;
     arguments.finish()?;
-    let mut findings = context.process()?.findings()?;
+    let KeptFindings { mut findings, is_complete } = context.findings()?;
     if let Some(number) = chosen {
         findings.retain(|finding| u64::from(finding.id) == number);
         if findings.is_empty() {
             fail!("there is no finding {number}; 'cl info findings' lists them");
         }
     }
-    Answer::of(FindingList { findings }, move |list, out| show_findings(list, chosen.is_some(), out))
+    Answer::of(FindingList { findings }, move |list, out| {
+        if !is_complete {
+            writeln!(out, "The program did not come to its exit, so this is what its last stop showed.")?;
+        }
+        show_findings(list, chosen.is_some(), out)
+    })
 }
 
 pub fn serve_findings(context: &Context, _: ListFindings) -> Result<FindingList> {
-    Ok(FindingList { findings: context.process()?.findings()? })
+    Ok(FindingList { findings: context.findings()?.findings })
 }
 
 fn show_findings(list: &FindingList, in_full: bool, out: &mut fmt::Formatter) -> fmt::Result {

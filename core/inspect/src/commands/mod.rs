@@ -10,6 +10,7 @@ mod help;
 mod info;
 mod items;
 mod kernel_breaks;
+mod launch_stack;
 mod lines;
 mod lists;
 mod overview;
@@ -63,6 +64,7 @@ const COMMANDS: &[Command] = &[
     write::WRITE,
     items::ITEM,
     items::ITEMS,
+    launch_stack::WHERE,
     print::PRINT,
     lines::LINES,
     items::BACK,

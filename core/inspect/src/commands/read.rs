@@ -28,6 +28,7 @@ Examples:
   cl read out 1000..1016
   cl read blur.dst shape 8x8
   cl read buffer#3 as float4
+  cl read image#1[3,2]
   cl read matrix 0..8000 row 1000 columns 500..508",
     run,
     complete: complete_view,

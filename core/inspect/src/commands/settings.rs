@@ -53,7 +53,7 @@ impl Context<'_> {
         settings
     }
 
-    fn settings(&self) -> Result<Settings> {
+    pub(crate) fn settings(&self) -> Result<Settings> {
         let mut settings = clgdb_files::settings::load(Mode::Debugger, None).settings;
         if let Some(process) = Process::find(self.debugger)? {
             let in_force: Vec<(String, String)> = process.blob(process.root.settings)?.unwrap_or_default();

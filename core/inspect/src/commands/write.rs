@@ -24,6 +24,7 @@ VALUE is a number, or a list with one for each lane or field. A lane or a field 
 Examples:
   cl write out[17] 0.5
   cl write buffer#2[0] (1, 0, 0, 1)
+  cl write image#1[3,2].x 0.5
   cl write step.particles[3].position.x -2",
     run,
     complete: complete_view,

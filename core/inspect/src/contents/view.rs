@@ -5,7 +5,7 @@ use std::ops::Range;
 use clgdb_model::object::ObjectKind;
 use clgdb_model::parts::parts;
 use clgdb_model::pixel::{ChannelKind, PixelFormat};
-use clgdb_model::text::counted;
+use clgdb_model::text::{counted, joined};
 use clgdb_model::types::{Scalar, Type};
 use clgdb_protocol::request::{IndexRange, Selection};
 
@@ -68,6 +68,11 @@ fn parse_shape(context: &Context, word: &str) -> Result<Vec<u64>> {
 
 impl<'a> View<'a> {
     pub fn parse(context: &Context, process: &'a Process<'a>, arguments: &mut Arguments) -> Result<View<'a>> {
+        let is_pixel =
+            |word| indexings(word).last().is_some_and(|it| it.2.is_empty() && coordinates(it.1).len() > 1);
+        if arguments.peek().is_some_and(is_pixel) {
+            return Ok(View::parse_element(context, process, arguments)?.0);
+        }
         let source = Source::find(process, arguments.required("OBJECT")?)?;
         View::new(source, Options::take(context, arguments)?)
     }
@@ -77,7 +82,7 @@ impl<'a> View<'a> {
         View::new(Source::find(process, object.trim())?, Options { type_name, range, shape })
     }
 
-    /// `OBJECT[INDEX]`, perhaps followed by `as TYPE`. Also gives the rest of its word, such as `.x`.
+    /// `OBJECT[INDEX]` or `IMAGE[X,Y]`, perhaps followed by `as TYPE`. Also gives the rest of its word, such as `.x`.
     pub fn parse_element<'w>(
         context: &Context,
         process: &'a Process<'a>,
@@ -93,8 +98,12 @@ impl<'a> View<'a> {
             }
         }
         let (source, index, path) = found?;
-        let index = context.count(index.trim())?;
         let type_name = arguments.keyword("as").then(|| type_names::take(arguments)).transpose()?;
+        let numbers = coordinates(index).into_iter().map(|text| context.count(text));
+        let index = match numbers.collect::<Result<Vec<_>>>()?[..] {
+            [index] => index,
+            ref place => pixel_index(&source, place, type_name.as_deref())?,
+        };
         let range = Some(IndexRange { from: index, to: Some(index + 1) });
         Ok((View::new(source, Options { type_name, range, shape: None })?, path))
     }
@@ -298,6 +307,34 @@ fn decode_pixels(format: PixelFormat, stored: &[u8], pixel_size: usize) -> Vec<u
         }
     }
     decoded
+}
+
+/// The parts of an index between its commas.
+fn coordinates(index: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let is_separator = |character| {
+        depth += i32::from(matches!(character, '(' | '[')) - i32::from(matches!(character, ')' | ']'));
+        character == ',' && depth == 0
+    };
+    index.split(is_separator).map(str::trim).collect()
+}
+
+/// Pixels count along x, then y, then z or the layers.
+fn pixel_index(source: &Source, place: &[u64], type_name: Option<&str>) -> Result<u64> {
+    let name = &source.name;
+    let layout = source.image.ok_or_else(|| error!("{name} is no image, so it takes one index"))?;
+    let axes = layout.extent.iter().rposition(|length| *length > 1).unwrap_or(0) + 1;
+    let extent = joined(&layout.extent[..axes.max(2)], "x");
+    if !(axes..=3).contains(&place.len()) || place.iter().zip(layout.extent).any(|(at, length)| *at >= length)
+    {
+        fail!("{name} has no pixel [{}]: it is {extent}", joined(place, ","));
+    }
+    if let Some(ty) = type_name.map(|name| type_names::resolve(source.process, name)).transpose()?
+        && ty.size() != layout.pixel_size
+    {
+        fail!("{ty} does not fit a pixel of {name}, which has {}", counted(layout.pixel_size, "byte"));
+    }
+    Ok(place.iter().zip(layout.extent).rfold(0, |outer, (at, length)| outer * length + at))
 }
 
 /// Each way to split `word` as `BEFORE[INDEX]AFTER`, from the left.

@@ -1,5 +1,6 @@
 //! Follows a kernel that is being stepped: its group in focus, its stops, and the user's changes to it.
 
+mod builtins;
 mod edits;
 pub mod group;
 mod jumps;

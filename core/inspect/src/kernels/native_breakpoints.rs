@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clgdb_model::stepping::{CodeLocation, NativeBreakpoint};
+use clgdb_model::stepping::{CodeLocation, Launched, NativeBreakpoint};
 use serde::Deserialize;
 
 use crate::arguments::unquoted;
@@ -37,6 +37,17 @@ impl Context<'_> {
     pub fn mark_native_breakpoints_stale(&self) -> Result<()> {
         let was_stale = std::mem::replace(&mut self.remembered().directives.stepping.may_be_stale, true);
         if was_stale { Ok(()) } else { self.send_directives() }
+    }
+
+    /// A line for each of the debugger's own breakpoints that has found no code.
+    pub(crate) fn explain_unbound_breakpoints(&self, launched: &Launched) -> Result<String> {
+        let unbound: Vec<(u32, String)> =
+            serde_json::from_value(self.debugger.ask("unbound_breakpoints", &[])?)?;
+        let explain = |(number, location): &(u32, String)| {
+            let why = launched.why_unbound(&parse_location(location)?);
+            Some(format!("clgdb: breakpoint {number} found no code: {why}\n"))
+        };
+        Ok(unbound.iter().filter_map(explain).collect())
     }
 
     /// The line that `location` asks for, if in `file` that line is a kernel's text inside a string.

@@ -63,7 +63,9 @@ impl Context<'_> {
 
     fn react_to_stop(&self, reason: StopReason) -> Result<StopReaction> {
         self.forget_last_stop();
-        let Some(group) = Group::find(self)? else { return Ok(StopReaction::default()) };
+        let Some(group) = Group::find(self)? else {
+            return self.keep_findings(false).map(|()| StopReaction::default());
+        };
         let handled = group.record.handled;
         let is_unseen_kernel =
             reason == StopReason::Watchpoint && group.selected_thread == group.record.thread;

@@ -4,6 +4,7 @@ use std::panic::catch_unwind;
 use std::time::{Duration, Instant};
 
 use clgdb_model::control::{Action, Reply, Request};
+use clgdb_objects::kinds::Program;
 use clgdb_objects::mailbox;
 use clgdb_objects::memory_access::with_deadline;
 use clgdb_objects::publish::Blob;
@@ -41,8 +42,9 @@ fn perform(action: Action, timeout: Duration) -> Result<(Reply, Vec<u8>), String
         Library::get().ok_or("the program has made no OpenCL call yet")?;
     match action {
         // SAFETY: the debugger holds the threads that could end a map or a launch.
-        Action::Read { object, offset, size } => unsafe { access.read(object, offset, size) }
-            .map(|bytes| (Reply::Bytes { address: bytes.as_ptr() as u64, size: bytes.len() as u64 }, bytes)),
+        Action::Read { object, offset, size } => {
+            unsafe { access.read(object, offset, size) }.map(bytes_reply)
+        }
         Action::Write { object, offset, bytes } => {
             access.write(object, offset, &bytes).map(|parts| (Reply::Written(parts), Vec::new()))
         }
@@ -53,6 +55,10 @@ fn perform(action: Action, timeout: Duration) -> Result<(Reply, Vec<u8>), String
         Action::Refresh => {
             process.queues.refresh();
             Ok((Reply::Done, Vec::new()))
+        }
+        Action::Expand { program } => {
+            let found = process.registry.by_id(program).ok_or(format!("{program} was released"))?;
+            expanded_text(found).map(|text| bytes_reply(text.into_bytes()))
         }
         Action::Survey { from, expression } => {
             // It must end in time to put the launch's memory back before the debugger goes on.
@@ -67,4 +73,17 @@ fn perform(action: Action, timeout: Duration) -> Result<(Reply, Vec<u8>), String
             Ok((Reply::Trace(trace), Vec::new()))
         }
     }
+}
+
+fn bytes_reply(bytes: Vec<u8>) -> (Reply, Vec<u8>) {
+    (Reply::Bytes { address: bytes.as_ptr() as u64, size: bytes.len() as u64 }, bytes)
+}
+
+/// That of the program's first unit.
+fn expanded_text(program: Program) -> Result<String, String> {
+    let build =
+        program.latest_build().ok_or("only a program that has been built has options to expand it by")?;
+    let target = build.targets.first().ok_or("it was built for no device")?;
+    let units = build.on_engine(target).and_then(|it| it.front_end()?.preprocess(it.source()));
+    Ok(units.map_err(|why| why.message)?.first().map(|unit| unit.numbered_text()).unwrap_or_default())
 }

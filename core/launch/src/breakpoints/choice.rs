@@ -38,7 +38,7 @@ impl Breakpoints {
     /// A launch that `is_selected` for the engine anyway is only noted.
     pub fn wants(&self, candidate: &Candidate, is_selected: bool) -> bool {
         let Some(directives) = self.directives() else { return false };
-        self.note_launch(candidate.name);
+        self.note_launch(candidate);
         let places =
             || clgdb_stepping::for_launch(directives, candidate.number).map(|(_, trigger)| &trigger.place);
         if is_selected

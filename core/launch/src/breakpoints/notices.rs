@@ -2,20 +2,21 @@
 
 use std::collections::BTreeSet;
 
+use clgdb_files::cache::is_source_copy;
 use clgdb_model::control::{Directives, Event, Trigger};
-use clgdb_model::stepping::{CodeLocation, glob_matches, unknown_kernel};
+use clgdb_model::stepping::{CodeLocation, Launched, glob_matches};
 use clgdb_objects::stop;
 use clgdb_runtime::Program;
 use clgdb_stepping::Steppable;
 
 use super::Breakpoints;
 use super::choice::holds_line;
+use crate::candidate::Candidate;
 
 #[derive(Default)]
 pub struct Seen {
     notices: BTreeSet<(u32, String)>,
-    /// The kernels that have been launched.
-    kernels: BTreeSet<String>,
+    launched: Launched,
     /// The breakpoints on lines that some program has.
     placed: BTreeSet<u32>,
 }
@@ -36,10 +37,20 @@ impl Breakpoints {
         }
     }
 
-    pub(super) fn note_launch(&self, kernel: &str) {
-        let kernels = &mut self.seen.lock().kernels;
-        if !kernels.contains(kernel) {
-            kernels.insert(kernel.into());
+    pub(super) fn note_launch(&self, candidate: &Candidate) {
+        if self.seen.lock().launched.kernels.contains(candidate.name) {
+            return;
+        }
+        let build = candidate.build();
+        let parts = build.iter().flat_map(|(build, _)| build.parts.iter().flatten());
+        let launched = &mut self.seen.lock().launched;
+        launched.kernels.insert(candidate.name.into());
+        for span in parts.filter_map(|part| part.text.known_map()).flat_map(|map| &map.spans) {
+            if !is_source_copy(&span.file) {
+                launched.files.extend(span.file.file_name().map(|name| name.to_string_lossy().into()));
+            } else if span.file.is_file() {
+                launched.copies.insert(candidate.name.into(), span.file.to_string_lossy().into());
+            }
         }
     }
 
@@ -60,22 +71,24 @@ impl Breakpoints {
         }
     }
 
-    /// The program is ending: names the breakpoints that never found their kernel.
+    /// The program is ending: names the breakpoints that never found their kernel, and lets the debugger
+    /// take a last look. Call it when all findings are recorded.
     pub fn at_exit(&self) {
-        for (number, place) in self.directives().into_iter().flat_map(places) {
-            let why = {
-                let Seen { kernels, placed, .. } = &*self.seen.lock();
-                match place {
-                    CodeLocation::Kernel(glob) if !kernels.iter().any(|name| glob_matches(glob, name)) => {
-                        format!("among those launched, {}", unknown_kernel(glob, kernels))
-                    }
-                    CodeLocation::Line { .. } if !placed.contains(&number) => {
-                        format!("no kernel that was launched has {place}")
-                    }
-                    _ => continue,
-                }
+        let Some(directives) = self.directives() else { return };
+        let (launched, placed) = {
+            let seen = self.seen.lock();
+            (seen.launched.clone(), seen.placed.clone())
+        };
+        for (number, place) in places(directives) {
+            let is_bound = match place {
+                CodeLocation::Kernel(glob) => launched.kernels.iter().any(|name| glob_matches(glob, name)),
+                CodeLocation::Line { .. } => placed.contains(&number),
+                CodeLocation::Function(_) => true,
             };
-            self.give_notice(number, &why);
+            if !is_bound {
+                self.give_notice(number, &launched.why_unbound(place));
+            }
         }
+        stop::notify(Event::Exiting(launched));
     }
 }

@@ -66,6 +66,8 @@ impl Stepper {
                 // SAFETY: the caller vouches for the memory.
                 return unsafe { kernel.kernel.run(&plan.launch, host) };
             };
+            self.record.stack.set(plan.stack.address());
+            self.record.program.set(plan.program_id.map_or(0, ObjectId::pack));
             let _published = Publication::new(self.record, &stepped, &kernel.library);
             // SAFETY: the caller vouches for the memory.
             unsafe {

@@ -11,25 +11,25 @@ use clgdb_model::finding::{Frame, Location, Related, user_frame};
 use clgdb_sys::unwind::{self, Return};
 use parking_lot::Mutex;
 use python::Traceback;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::modules;
+use crate::publish::Blob;
 use crate::sync::lasting;
 
 /// A stack keeps this many of its innermost frames.
 pub const MAX_FRAMES: usize = 32;
 
 /// Return addresses, innermost first, without clgdb's and the loader's. Equal stacks are one object,
-/// which lasts: its first word is the count, and the addresses follow. The last word is the address of its Python
-/// traceback, or 0.
+/// which lasts: its first word is the count, and the addresses follow. The last two words are 0, or else the
+/// address of its Python traceback, and a blob with that traceback's [`script`](Traceback::script) for the debugger.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stack(usize);
 
 impl Stack {
-    fn intern(addresses: &[u64], traceback: Option<&'static Traceback>) -> Stack {
+    fn intern(addresses: &[u64], python: [u64; 2]) -> Stack {
         static ALL: LazyLock<Mutex<FxHashSet<&'static [u64]>>> = LazyLock::new(Mutex::default);
-        let last = traceback.map_or(0, |traceback| std::ptr::from_ref(traceback) as u64);
-        let words = [&[addresses.len() as u64], addresses, &[last]].concat();
+        let words = [&[addresses.len() as u64], addresses, &python].concat();
         let mut all = ALL.lock();
         let kept = all.get(&words[..]).copied().unwrap_or_else(|| words.leak());
         all.insert(kept);
@@ -38,7 +38,7 @@ impl Stack {
 
     /// For something that no call of the application's caused.
     pub fn empty() -> Stack {
-        Stack::intern(&[], None)
+        Stack::intern(&[], [0; 2])
     }
 
     /// The stack of this thread, the slow way.
@@ -50,7 +50,7 @@ impl Stack {
         let loaders = modules::loaders();
         let is_outside = |address: &usize| !loaders.iter().any(|loader| loader.addresses.contains(address));
         let addresses = frames.iter().map(|frame| frame.address).filter(is_outside);
-        Stack::intern(&addresses.map(|address| address as u64).collect::<Vec<_>>(), None)
+        Stack::intern(&addresses.map(|address| address as u64).collect::<Vec<_>>(), [0; 2])
     }
 
     /// The stack of code that a signal has interrupted at `instruction`, from its first frame outside libc.
@@ -64,7 +64,7 @@ impl Stack {
 
     /// The word that stands for it in a shared record.
     #[inline]
-    pub(crate) fn address(self) -> u64 {
+    pub fn address(self) -> u64 {
         self.0 as u64
     }
 
@@ -82,16 +82,18 @@ impl Stack {
 
     /// The same stack with the Python lines that this thread is at, if it runs Python. That takes many system calls.
     pub(crate) fn with_python_lines(self) -> Stack {
-        static ALL: LazyLock<Mutex<FxHashSet<&'static Traceback>>> = LazyLock::new(Mutex::default);
+        static ALL: LazyLock<Mutex<FxHashMap<&'static Traceback, [u64; 2]>>> = LazyLock::new(Mutex::default);
         let Some(traceback) = Traceback::take(self) else { return self };
         let mut all = ALL.lock();
-        let kept = all.get(&traceback).copied().unwrap_or_else(|| lasting(traceback));
-        all.insert(kept);
-        Stack::intern(self.addresses(), Some(kept))
+        let words = all.get(&traceback).copied().unwrap_or_else(|| {
+            let (script, kept) = (lasting(Blob::new(&traceback.script())), lasting(traceback));
+            *all.entry(kept).or_insert([std::ptr::from_ref(kept) as u64, script.address()])
+        });
+        Stack::intern(self.addresses(), words)
     }
 
     fn traceback(self) -> Option<&'static Traceback> {
-        // SAFETY: `intern` leaked one more word after the addresses, which is 0 or leads to a lasting traceback.
+        // SAFETY: `intern` leaked two more words after the addresses, of which the first is 0 or leads to a lasting traceback.
         unsafe { (*(self.0 as *const u64).add(1 + self.addresses().len()) as *const Traceback).as_ref() }
     }
 

@@ -63,17 +63,20 @@ impl Traceback {
     }
 
     pub fn frames(&self) -> Option<Vec<Frame>> {
-        let is_users = |frame: &Frame| {
-            let file = frame.file.as_ref().map(|file| file.to_string_lossy());
-            file.is_some_and(|file| {
-                !file.starts_with('<') && !BINDINGS.iter().any(|part| file.contains(part))
-            })
-        };
-        let scripted = self.text.lines().filter_map(parse);
-        let frames: Vec<_> =
-            symbols::frames(&self.native).into_iter().chain(scripted).filter(is_users).collect();
+        let native = symbols::frames(&self.native).into_iter().filter(is_users);
+        let frames: Vec<_> = native.chain(self.script().1).collect();
         (!frames.is_empty()).then_some(frames)
     }
+
+    /// How many native frames lie inside the interpreter's, and Python's own frames.
+    pub fn script(&self) -> (usize, Vec<Frame>) {
+        (self.native.len(), self.text.lines().filter_map(parse).filter(is_users).collect())
+    }
+}
+
+fn is_users(frame: &Frame) -> bool {
+    let file = frame.file.as_ref().map(|file| file.to_string_lossy());
+    file.is_some_and(|file| !file.starts_with('<') && !BINDINGS.iter().any(|part| file.contains(part)))
 }
 
 fn traceback(dump: usize, Thread(thread): Thread) -> Option<String> {

@@ -8,7 +8,7 @@ use clgdb_api::{Args, Entry, Handle, Ptr};
 use clgdb_driver::query;
 use clgdb_files::last_run::{self, ROOM_FOR_BUILDS, Record};
 use clgdb_kernel_abi::Unsupported;
-use clgdb_model::object::{BuildState, Detail, ObjectKind, ProgramDetail, ProgramOrigin};
+use clgdb_model::object::{BuildState, ObjectKind, ProgramDetail, ProgramOrigin};
 use clgdb_model::program::{Device as DeviceInfo, source_text};
 use opencl_sys as cl;
 
@@ -62,9 +62,11 @@ fn build(tracker: &'static Tracker, call: &mut Call) {
             // The driver is asked first: its callback may wait for the interface, and hold a lock of the driver's.
             build.targets.first().inspect(|target| _ = build.macros(target));
             // Reading the source beside the driver costs the application no time.
-            let _ = std::thread::Builder::new()
-                .name("clgdb".into())
-                .spawn_scoped(scope, move || build.interface(config));
+            let _ = std::thread::Builder::new().name("clgdb".into()).spawn_scoped(scope, move || {
+                // The source is read with its files' names, so a copy must have its name first.
+                let first = build.parts.iter().flatten().next();
+                first.filter(|part| !part.text.awaits_name()).and_then(|_| build.interface(config))
+            });
         }
         let job = job.clone();
         call.precede_build_callback(move |handle| {
@@ -201,7 +203,7 @@ impl Job {
         let map = text.as_ref().and_then(|text| if is_read { Some(text.map()) } else { text.known_map() });
 
         let log = raw_log(program.handle());
-        program.publish(&Detail::Program(ProgramDetail {
+        program.publish_build(ProgramDetail {
             origin,
             state,
             source: text.as_ref().map(|text| text.joined()),
@@ -210,7 +212,7 @@ impl Job {
             map: map.cloned().unwrap_or_default(),
             kernel_names: if state == BuildState::Built { program.kernel_names() } else { Vec::new() },
             interface: self.build.known_interface().as_deref().cloned(),
-        }));
+        });
         state
     }
 }

@@ -68,6 +68,7 @@ fn protocol() -> Protocol {
         ("disable", sent!(ChangedBreakpoints)),
         ("item", sent!(Focus)),
         ("back", sent!(Focus)),
+        ("where", sent!(LaunchStack)),
         ("items", sent!(WorkGroup)),
         ("print", sent!(Printed)),
         ("lines", sent!(TracedLines)),

@@ -26,7 +26,9 @@ pub use causes::Causes;
 pub use side_run::SideRun;
 
 /// Groups with no stop in them go to the optimised kernel if they would take longer than this.
-const WORTH_COMPILING: Duration = Duration::from_millis(400);
+const WORTH_COMPILING: Duration = Duration::from_millis(100);
+/// The groups' pace is known once they have run for this long.
+const SAMPLE: Duration = Duration::from_millis(10);
 /// The optimised kernel runs for about this long before the debugger is listened to again.
 const SLICE: Duration = Duration::from_millis(50);
 pub const PROGRESS_TIME: Duration = Duration::from_secs(1);
@@ -141,7 +143,7 @@ impl<'a> Session<'a> {
         let (first, (counted, spent)) = (pass.next_group(), pass.pace);
         let each = spent.checked_div(counted).unwrap_or_default().as_secs_f64();
         let is_slow =
-            spent > SLICE && each * until.saturating_sub(first) as f64 > WORTH_COMPILING.as_secs_f64();
+            spent > SAMPLE && each * until.saturating_sub(first) as f64 > WORTH_COMPILING.as_secs_f64();
         if !is_slow
             || pass.run.checks != Checks::NONE
             || self.edits.any(|item| (first..until).contains(&self.context.group_of(item)))

@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use clgdb_runtime::findings::Findings;
 use clgdb_runtime::panics::contained;
-use clgdb_runtime::{Aborted, Fault, Host, Launch, Region, Snapshot};
+use clgdb_runtime::{Aborted, Launch, Region, Snapshot};
 
 use super::{Pass, Session};
 use crate::context::LaunchContext;
+use crate::output::SilentHost;
 use crate::scheduler;
 use crate::scheduler::{Outcome, ProbeAction, ProbeHandler, ProbeHit, Scheduler};
 
@@ -43,6 +44,10 @@ pub fn with<T>(
 }
 
 impl SideRun<'_> {
+    pub fn is_overdue(&self) -> bool {
+        Instant::now() >= self.deadline
+    }
+
     /// Gives the faults of `group`, and of some groups before it.
     pub fn run(&self, group: u64, handler: &mut dyn ProbeHandler) -> Result<Findings, Aborted> {
         let scheduler = self.scheduler;
@@ -54,9 +59,9 @@ impl SideRun<'_> {
         if pass.next_group() == group {
             pass.run_next(scheduler, &mut Timed { handler: Some(handler), ..timed }, &SilentHost)?;
         }
-        match Instant::now() < self.deadline {
-            true => Ok(pass.take_findings()),
-            false => Err(Aborted("the rest of the group did not come to this line in time".into())),
+        match self.is_overdue() {
+            false => Ok(pass.take_findings()),
+            true => Err(Aborted("the rest of the group did not come to this line in time".into())),
         }
     }
 }
@@ -82,12 +87,4 @@ impl ProbeHandler for Timed<'_> {
             None => ProbeAction::Continue,
         }
     }
-}
-
-struct SilentHost;
-
-impl Host for SilentHost {
-    fn fault(&self, _: Fault) {}
-    fn print(&self, _: &[u8]) {}
-    fn progress(&self, _: u64, _: u64) {}
 }

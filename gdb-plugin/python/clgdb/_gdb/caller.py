@@ -9,6 +9,7 @@ from .._caller import RESUME_SYMBOL, Move, prepare_move, warn_of_lost
 from .._plugin import Plugin
 from .._x86_64 import FRAME_REGISTERS
 from .support import Trap, execute, frames, has_machine_interface, registers, same_selection, set_registers
+from .versions import locations
 
 _ORDINARY_FRAMES = (gdb.NORMAL_FRAME, gdb.INLINE_FRAME, gdb.TAILCALL_FRAME)
 
@@ -123,4 +124,4 @@ def _has_value(symbol: gdb.Symbol, frame: gdb.Frame) -> bool:
 
 def _users_addresses() -> set[int]:
     code = [it for it in gdb.breakpoints() if it.type in (gdb.BP_BREAKPOINT, gdb.BP_HARDWARE_BREAKPOINT)]
-    return {place.address for breakpoint in code for place in breakpoint.locations}
+    return {place.address for breakpoint in code for place in locations(breakpoint)}

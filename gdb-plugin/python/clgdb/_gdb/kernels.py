@@ -7,13 +7,13 @@ from contextlib import ExitStack, suppress
 import gdb
 
 from .. import _kernels
-from .._native import PROBE_SYMBOL, Error
+from .._native import Error
 from .._plugin import Plugin, Report
-from . import vectors
-from .support import as_clgdb_error, execute, path_text, same_selection
+from . import backtraces, brief, builtins, reverse, vectors, versions
+from .support import as_clgdb_error, execute, holds_kernels, same_selection
 
 _WORK_ITEM_QUERY = re.compile(
-    r"<get_((global|local|group|sub_group)_(\w+_)?(id|size|offset)|num_groups|work_dim)>"
+    r"get_((global|local|group|sub_group)_(\w+_)?(id|size|offset)|num_groups|work_dim)"
 )
 _WATCHPOINTS = (
     gdb.BP_WATCHPOINT,
@@ -23,18 +23,12 @@ _WATCHPOINTS = (
 )
 
 
-def holds_kernels(objfile: gdb.Objfile) -> bool:
-    return (
-        "clgdb" in path_text(lambda: objfile.filename)
-        and objfile.lookup_global_symbol(PROBE_SYMBOL) is not None
-    )
-
-
 class Kernels:
     def __init__(self, plugin: Plugin) -> None:
         self._plugin, self._inspector = plugin, plugin.inspector
         self._sent = ""
         self._locking: str | None = None
+        self._hits: dict[int, int] = {}
         self._explained: set[int] = set()
         self._enabled: dict[int, bool] = {}
         """As the user left them. gdb silently disables a pending breakpoint whose condition was edited."""
@@ -43,6 +37,7 @@ class Kernels:
         plugin.backend.services.update(
             selected_thread=_selected_thread, program_counter=_pc, registers=_registers, travel=_travel
         )
+        plugin.backend.services["unbound_breakpoints"] = _unbound_breakpoints
         # A kernel's file and functions are unknown to gdb until the kernel is first launched.
         if gdb.parameter("breakpoint pending") is None:
             execute("set breakpoint pending on")
@@ -61,6 +56,10 @@ class Kernels:
         gdb.events.memory_changed.connect(lambda it: edits.on_memory_changed(int(it.address), it.length))
         gdb.events.inferior_call.connect(self._on_inferior_call)
         vectors.install(plugin.backend)
+        brief.install()
+        builtins.install(plugin)
+        backtraces.install(plugin)
+        reverse.install(plugin)
         self._send_breakpoints()
 
     def _on_objfile(self, event: gdb.NewObjFileEvent) -> None:
@@ -75,12 +74,15 @@ class Kernels:
     def _on_breakpoint(self, breakpoint: gdb.Breakpoint) -> None:
         if _is_plain(breakpoint) and not self._plugin.backend.is_calling:
             self._enabled[breakpoint.number] = breakpoint.enabled
-            self._keep_off_host_code(breakpoint)
-            _keep_out_of_later_kernels(breakpoint)
+            hits, self._hits[breakpoint.number] = self._hits.get(breakpoint.number, 0), breakpoint.hit_count
+            # A hit changes no location, and is no time for the command by which gdb 12 lists them.
+            if breakpoint.hit_count <= hits:
+                self._keep_off_host_code(breakpoint)
+                _keep_out_of_later_kernels(breakpoint)
             self._send_breakpoints()
 
     def _on_watchpoint(self, watchpoint: gdb.Breakpoint) -> None:
-        if watchpoint.type in _WATCHPOINTS and vectors.is_in_kernel():
+        if watchpoint.type in _WATCHPOINTS and versions.is_in_kernel():
             _, is_location, expression = (watchpoint.expression or "").partition("-location ")
             with suppress(gdb.error):
                 address = gdb.parse_and_eval(expression).address if is_location else None
@@ -108,7 +110,7 @@ class Kernels:
 
     def _keep_off_host_code(self, breakpoint: gdb.Breakpoint) -> None:
         """gdb moves a breakpoint on a line inside a string to the host's next statement."""
-        for place in breakpoint.locations:
+        for place in versions.locations(breakpoint):
             if not (breakpoint.location and place.enabled and place.source and place.fullname):
                 continue
             line = self._inspector.line_in_kernel_string(breakpoint.location, place.fullname)
@@ -143,7 +145,7 @@ class Kernels:
         elif isinstance(event, gdb.InferiorCallPreEvent) and not self._plugin.backend.is_calling:
             if not _is_work_item_query(int(event.address)):
                 self._edits.copy_memory(is_likely=True)
-            if vectors.is_in_kernel():
+            if versions.is_in_kernel():
                 self._lock_scheduler()
 
     def _lock_scheduler(self) -> None:
@@ -177,6 +179,11 @@ def _is_plain(breakpoint: gdb.Breakpoint) -> bool:
     return breakpoint.is_valid() and breakpoint.visible and breakpoint.location is not None
 
 
+def _unbound_breakpoints() -> list[tuple[int, str | None]]:
+    unhit = (it for it in gdb.breakpoints() if _is_plain(it) and it.enabled and not it.hit_count)
+    return [(it.number, it.location) for it in unhit if not any(at.enabled for at in versions.locations(it))]
+
+
 def _selected_thread() -> int:
     thread = gdb.selected_thread()
     return thread.ptid[1] if thread else 0
@@ -208,7 +215,7 @@ def _registers(thread_id: int, names: list[str]) -> dict[str, list[int]]:
 
 def _is_work_item_query(function: int) -> bool:
     """Whether it is `get_global_id` or one of its kin, which change nothing."""
-    return bool(_WORK_ITEM_QUERY.search(gdb.format_address(function)))
+    return bool(_WORK_ITEM_QUERY.fullmatch(versions.function_name(function)))
 
 
 def _travel(quietly: bool) -> None:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import gdb
 
-from .._native import Error
+from .._native import PROBE_SYMBOL, Error
 
 T = TypeVar("T")
 _MI_RECORD = re.compile(r'[~&]"((?:[^"\\\n]|\\.)*)"\n|^=[a-z-]+,.*\n', re.MULTILINE)
@@ -44,6 +44,13 @@ def program_path() -> str:
 def binary_at(address: int) -> str:
     """The shared library that holds this code, or else the program."""
     return path_text(lambda: gdb.solib_name(address)) or program_path()
+
+
+def holds_kernels(objfile: gdb.Objfile) -> bool:
+    return (
+        "clgdb" in path_text(lambda: objfile.filename)
+        and objfile.lookup_global_symbol(PROBE_SYMBOL) is not None
+    )
 
 
 def execute(command: str) -> str:

@@ -1,13 +1,12 @@
 """Corrects or flags the values of OpenCL C's vectors that gdb gets wrong."""
 
-from contextlib import suppress
-
 import gdb
 
 from .._backend import Backend
 from .._kernels import VECTOR_LITERAL, WIDEST_IN_REGISTERS
 from .support import execute
 from .values import is_vector
+from .versions import is_in_kernel, print_options
 
 
 def _is_passed_wrongly(kind: gdb.Type) -> bool:
@@ -26,8 +25,7 @@ class _Bytes:
 
     def to_string(self) -> str:
         first, last = self._value.type.strip_typedefs().range()
-        options = gdb.print_options()  # type: ignore[attr-defined]
-        form = {"x": "#x", "o": "#o", "t": "b"}.get(options.get("format", ""), "d")
+        form = {"x": "#x", "o": "#o", "t": "b"}.get(print_options().get("format", ""), "d")
         return "{" + ", ".join(format(int(self._value[lane]), form) for lane in range(first, last + 1)) + "}"
 
 
@@ -38,12 +36,6 @@ class _Printer:
     def __call__(self, value: gdb.Value) -> _Bytes | None:
         is_bytes = is_vector(value.type) and value.type.strip_typedefs().target().sizeof == 1
         return _Bytes(value) if is_bytes and is_in_kernel() else None
-
-
-def is_in_kernel() -> bool:
-    with suppress(gdb.error):
-        return str(gdb.selected_frame().language()) == "opencl"  # type: ignore[no-untyped-call]
-    return False
 
 
 def _is_called_wrongly(address: int) -> bool:

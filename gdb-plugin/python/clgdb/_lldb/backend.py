@@ -9,7 +9,7 @@ import lldb
 
 from .._backend import Backend, Json, Resumption, State
 from .._native import Error
-from . import calls, values
+from . import builtins, calls, values
 from .causes import NO_REASON, Causes
 from .moments import Moments
 from .support import check, last_line, quoted
@@ -25,6 +25,8 @@ class LldbBackend(Backend):
         self.causes = Causes()
         self.memory_changed: Callable[[int, int], None] = lambda address, size: None
         self.after_stop: Callable[[], None] = lambda: None
+        self._replies: list[list[str]] = []
+        """For each `execute` that is under way, what substitutes have replied."""
         self._frame: lldb.SBFrame | None = None
         self._conveniences: dict[str, tuple[int, int | str | None]] = {}
         """The process for which each was last set, and its value. Setting one takes many writes."""
@@ -91,7 +93,9 @@ class LldbBackend(Backend):
             options = lldb.SBExpressionOptions()
             options.SetSuppressPersistentResult(True)
             options.SetAutoApplyFixIts(False)
-            value = (frame if frame.IsValid() else self.target).EvaluateExpression(expression, options)
+            value = (frame if frame.IsValid() else self.target).EvaluateExpression(
+                builtins.resolved(frame, expression), options
+            )
         check(value.GetError())
         return value
 
@@ -127,15 +131,26 @@ class LldbBackend(Backend):
     def execute(self, command: str) -> str:
         result = lldb.SBCommandReturnObject()
         interpreter = self.debugger.GetCommandInterpreter()
-        # Inside `script`, LLDB would keep the context in which that command began.
-        if self.frame.IsValid():
-            interpreter.HandleCommand(command, lldb.SBExecutionContext(self.frame), result)
-        else:
-            interpreter.HandleCommand(command, result)
+        self._replies.append([])
+        try:
+            # Inside `script`, LLDB would keep the context in which that command began.
+            if self.frame.IsValid():
+                interpreter.HandleCommand(command, lldb.SBExecutionContext(self.frame), result)
+            else:
+                interpreter.HandleCommand(command, result)
+        finally:
+            replies = self._replies.pop()
         # A command whose work a substitute has done has no outcome.
         if not result.Succeeded() and result.GetStatus() != lldb.eReturnStatusStarted:
             raise Error(last_line(result.GetError() or f"'{command}' failed"))
-        return str(result.GetOutput() or "")
+        return "".join([*replies, result.GetOutput() or ""])
+
+    def reply(self, text: str) -> None:
+        """The output of a command's substitute, which LLDB gives no result to write to."""
+        if self._replies:
+            self._replies[-1].append(text)
+        else:
+            self.say(text.rstrip("\n"))
 
     def setting(self, name: str) -> str:
         found = self.debugger.GetInternalVariableValue(name, self.debugger.GetInstanceName())

@@ -9,9 +9,11 @@ import lldb
 from .. import _kernels
 from .._native import Error
 from .._plugin import Plugin, Report
-from . import until, vectors
+from . import backtraces, until, vectors
 from .backend import LldbBackend
+from .brief import Brief
 from .edits import ComparedEdits
+from .expressions import Expressions, condition_of
 from .forks import LldbForks
 from .moments import Moment
 from .support import FIRST_INTERNAL_ID, TRAP_NAME, holds_kernels, published
@@ -26,15 +28,19 @@ class Kernels:
             selected_thread=lambda: backend.frame.GetThread().GetThreadID(),
             program_counter=lambda: backend.frame.GetThread().GetFrameAtIndex(0).GetPC(),
             travel=self._travel,
+            unbound_breakpoints=self._unbound_breakpoints,
         )
         self._edits = ComparedEdits(plugin, backend)
         self._forks = LldbForks(backend)
+        self._expressions = Expressions(backend)
+        self._brief = Brief(backend)
         _kernels.install(plugin)
         self._users_run_mode: str | None = None
         backend.moments.connect(self._before)
         plugin.event_handlers["attached"] = self._on_start
         plugin.event_handlers["launching"] = self._on_launching
         plugin.event_handlers["group-ended"] = self._on_group_ended
+        backtraces.install(plugin, backend)
         until.install(backend)
         vectors.install(backend)
         backend.execute(f"target stop-hook add -P {published(self._stop_hook())}")
@@ -55,6 +61,8 @@ class Kernels:
         """LLDB steps one thread alone, but a work-item that waits gets its turn only from the others."""
         with suppress(Error):
             self._inspector.mark_native_breakpoints_stale()
+        for breakpoint in self._backend.target.breakpoint_iter():
+            self._expressions.take_condition(breakpoint)
         is_in_kernel = moment == "step" and bool(self._backend.work_items())
         if is_in_kernel and not self._users_run_mode:
             self._users_run_mode = self._backend.setting(_RUN_MODE)
@@ -75,7 +83,8 @@ class Kernels:
         described = []
         for breakpoint, location in self._plain_breakpoints():
             self._keep_off_host_code(breakpoint, location)
-            condition = breakpoint.GetCondition() or None
+            self._expressions.take_condition(breakpoint)
+            condition = condition_of(breakpoint)
             described.append({"number": breakpoint.id, "location": location, "condition": condition})
         with suppress(Error):
             self._inspector.set_native_breakpoints(json.dumps(described), True)
@@ -100,6 +109,10 @@ class Kernels:
                     yield breakpoint, f"{options['FileName']}:{options['LineNumber']}"
                 yield from ((breakpoint, name) for name in options.get("SymbolNames", ()))
 
+    def _unbound_breakpoints(self) -> list[tuple[int, str]]:
+        unhit = ((it, location) for it, location in self._plain_breakpoints() if not it.GetHitCount())
+        return [(it.id, location) for it, location in unhit if not any(place.IsEnabled() for place in it)]
+
     def _keep_off_host_code(self, breakpoint: lldb.SBBreakpoint, location: str) -> None:
         """LLDB moves a breakpoint on a line inside a string to the host's next statement."""
         for place in breakpoint.locations:
@@ -118,6 +131,7 @@ class Kernels:
         self._backend.causes.last = thread.id
         self._backend.after_stop()
         self._forks.restore()
+        self._brief.on_stop(thread.GetFrameAtIndex(0))
         with self._backend.at(thread.GetFrameAtIndex(0)), suppress(Error):
             for breakpoint, location in self._plain_breakpoints():
                 self._keep_off_host_code(breakpoint, location)
@@ -132,6 +146,8 @@ class Kernels:
     def _travel(self, quietly: bool) -> None:
         """Lets the process run to where clgdb has sent it. On the way it rewrites what the user watches."""
         backend, debugger = self._backend, self._backend.debugger
+        # Going back may be to a breakpoint that was set in this launch.
+        self._on_launching(None)
         watchpoints = [it for it in backend.target.watchpoint_iter() if it.IsEnabled()]
         was_async = debugger.GetAsync()
         debugger.SetAsync(False)

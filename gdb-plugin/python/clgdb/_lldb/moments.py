@@ -49,6 +49,8 @@ class Moments:
         self._expression_listeners: list[Callable[[str], None]] = []
         self.substitutes: dict[str, Callable[[list[str]], bool]] = {}
         """By command. Each is given the arguments, and tells whether it has done the command's work."""
+        self.raw_substitutes: dict[str, Callable[[str], bool]] = {}
+        """The same for the commands that take their whole line."""
         self._interpreter = debugger.GetCommandInterpreter()
         self._set_override = _liblldb()[_SET_OVERRIDE]
         self._set_override.argtypes = [ctypes.c_void_p, ctypes.c_char_p, _Override, ctypes.c_void_p]
@@ -83,6 +85,8 @@ class Moments:
                     if substitute([os.fsdecode(word) for word in given][len(command.split()) :]):
                         return True
                 listener(os.fsdecode(words[0]))
+                if raw_substitute := self.raw_substitutes.get(command):
+                    return raw_substitute(os.fsdecode(words[0]))
             except Exception:
                 traceback.print_exc(file=sys.__stderr__)
             return False

@@ -4,7 +4,7 @@ import re
 
 import lldb
 
-from .._kernels import VECTOR_LITERAL, WIDEST_IN_REGISTERS
+from .._kernels import WIDEST_IN_REGISTERS
 from .backend import LldbBackend
 from .support import holds_kernels, published, quoted
 
@@ -35,11 +35,6 @@ def _warn(backend: LldbBackend, text: str) -> None:
     module = backend.frame.GetModule()
     if not holds_kernels(module):
         return
-    if VECTOR_LITERAL.search(text):
-        backend.say(
-            "clgdb: LLDB takes (float4)(a, b, c, d) for four times d. `cl print` reads it correctly; "
-            "to set a vector, use (float4){a, b, c, d}."
-        )
     called = (it.function for name in re.findall(r"(\w+)\s*\(", text) for it in module.FindFunctions(name))
     kinds = (kind for it in called for kind in it.GetType().GetFunctionArgumentTypes())
     if any(map(_is_passed_wrongly, kinds)):

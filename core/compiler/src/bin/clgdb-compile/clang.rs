@@ -8,7 +8,7 @@ use clgdb_compiler::inputs::Inputs;
 use clgdb_compiler::macros;
 use clgdb_compiler::message::Message;
 use clgdb_compiler::options::{self, Options, WHOLE_HEADER, names_vendor_function};
-use clgdb_compiler::request::{Include, Target};
+use clgdb_compiler::request::{Dialect, Include, Target};
 use clgdb_compiler::toolchain::{self, Toolchain};
 use clgdb_kernel_abi::{Cause, Unsupported};
 use clgdb_model::os_text;
@@ -108,38 +108,57 @@ impl Clang {
         device: &Device,
         target: Target,
         includes: &mut Vec<Include>,
-    ) -> Result<String, Unsupported> {
+    ) -> Result<(String, Dialect), Unsupported> {
         let options = Options::parse(&unit.options)?;
         let inputs = Inputs::lay_out(unit, device, &options, &self.cache)?;
         let mut first_failure = None;
         let (standards, readings) = (options.standards(device, &unit.macros), options.readings(&unit.macros));
         let dialects = || readings.iter().flat_map(|passed| standards.iter().map(move |at| (passed, *at)));
-        let attempts =
-            [&[][..], &WHOLE_HEADER].map(|header| dialects().map(move |dialect| (header, dialect)));
-        for (header, (passed, standard)) in attempts.into_iter().flatten() {
-            if !header.is_empty()
+        let attempts = [false, true].map(|header| dialects().map(move |dialect| (header, dialect)));
+        for (has_whole_header, (passed, standard)) in attempts.into_iter().flatten() {
+            if has_whole_header
                 && !first_failure.as_ref().and_then(Unsupported::rejection).is_some_and(names_vendor_function)
             {
                 break;
             }
-            let mut command = self.command(target, device.address_bits);
-            command.args(if target == Target::Host { FOR_ENGINE } else { FOR_TWINS }.split_whitespace());
-            command.args(header).args(FOR_UNITS.split_whitespace()).arg(NO_UNREACHABLE);
-            inputs.add_to(command.args(options::for_device(device, standard)));
-            if macros::lacks_c_headers(&unit.macros) {
-                self.hide_c_headers(&mut command)?;
-            }
-            command.args(passed.iter().map(|word| os_text::decode(word)));
-            command.args((self.toolchain.version < 16).then_some(ALLOW_ZEROS));
-            match self.run(&mut command, &unit.text) {
+            let dialect = Dialect { arguments: passed.clone(), standard, has_whole_header };
+            match self.run(&mut self.unit_command(unit, device, target, &inputs, &dialect)?, &unit.text) {
                 Ok((text, listing)) => {
                     includes.extend(inputs.includes(&listing, index)?);
-                    return Ok(text);
+                    return Ok((text, dialect));
                 }
                 Err(failure) => _ = first_failure.get_or_insert(failure),
             }
         }
         Err(with_users_place(first_failure.expect("there is always a standard to try"), unit))
+    }
+
+    /// The unit after the preprocessor, with its `#define` and `#undef` directives in place.
+    pub fn preprocess(&self, unit: &Unit, device: &Device, dialect: &Dialect) -> Result<String, Unsupported> {
+        let inputs = Inputs::lay_out(unit, device, &Options::parse(&unit.options)?, &self.cache)?;
+        let mut command = self.unit_command(unit, device, Target::Host, &inputs, dialect)?;
+        Ok(self.run(command.args(["-E", "-dD"]), &unit.text)?.0)
+    }
+
+    fn unit_command(
+        &self,
+        unit: &Unit,
+        device: &Device,
+        target: Target,
+        inputs: &Inputs,
+        dialect: &Dialect,
+    ) -> Result<Command, Unsupported> {
+        let mut command = self.command(target, device.address_bits);
+        command.args(if target == Target::Host { FOR_ENGINE } else { FOR_TWINS }.split_whitespace());
+        command.args(if dialect.has_whole_header { &WHOLE_HEADER[..] } else { &[] });
+        command.args(FOR_UNITS.split_whitespace()).arg(NO_UNREACHABLE);
+        inputs.add_to(command.args(options::for_device(device, dialect.standard)));
+        if macros::lacks_c_headers(&unit.macros) {
+            self.hide_c_headers(&mut command)?;
+        }
+        command.args(dialect.arguments.iter().map(|word| os_text::decode(word)));
+        command.args((self.toolchain.version < 16).then_some(ALLOW_ZEROS));
+        Ok(command)
     }
 }
 

@@ -17,7 +17,7 @@ use std::io::{IsTerminal, Read, Write};
 use std::process::ExitCode;
 
 use clgdb_compiler::message::{self, Message};
-use clgdb_compiler::request::{Job, Parsed, Request, Target, join_units, split_units};
+use clgdb_compiler::request::{Dialect, Job, Parsed, Request, Target, join_units, split_units};
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::program::{ProgramInterface, ProgramSource};
 use serde::Serialize;
@@ -41,10 +41,10 @@ fn main() -> ExitCode {
             llvm::load(&clang.toolchain)
                 .and_then(|()| device::translate(&split_units(&payload), &translation)),
         ),
-        Job::Generate { variant, kernels } => reply(
-            llvm::load(&clang.toolchain)
-                .and_then(|()| rewrite::generate(&clang, &split_units(&payload), &kernels, &variant)),
-        ),
+        Job::Preprocess(source, dialects, _) => reply(preprocess(&clang, &source, &dialects)),
+        Job::Generate { variant, kernels, additions } => reply(llvm::load(&clang.toolchain).and_then(|()| {
+            rewrite::generate(&clang, &split_units(&payload), &kernels, &variant, &additions)
+        })),
     }
 }
 
@@ -57,8 +57,8 @@ fn parse(clang: &Clang, source: &ProgramSource, target: Target) -> Result<Messag
         let texts: Result<Vec<_>, _> = source.units.iter().enumerate().map(compile).collect();
         (texts, loading.join().expect("loading does not panic"))
     });
-    let (texts, ()) = (texts?, loaded?);
-    let mut head = Parsed { interface: ProgramInterface::default(), includes, sees_groups: false };
+    let ((texts, dialects), ()): ((Vec<_>, _), _) = (texts?.into_iter().unzip(), loaded?);
+    let mut head = Parsed { interface: ProgramInterface::default(), includes, dialects, sees_groups: false };
     let (mut units, may_alias) = (Vec::new(), source.mentions("may_alias"));
     for (text, unit) in texts.iter().zip(&source.units) {
         let module = prepare::unit(text, unit, &mut head.interface)?;
@@ -74,6 +74,17 @@ fn parse(clang: &Clang, source: &ProgramSource, target: Target) -> Result<Messag
         units.push(module.bitcode());
     }
     Ok(Message { head, payload: join_units(&units) })
+}
+
+fn preprocess(
+    clang: &Clang,
+    source: &ProgramSource,
+    dialects: &[Dialect],
+) -> Result<Message<()>, Unsupported> {
+    let units = source.units.iter().zip(dialects);
+    let outputs =
+        units.map(|(unit, dialect)| Ok(clang.preprocess(unit, &source.device, dialect)?.into_bytes()));
+    Ok(Message { head: (), payload: join_units(&outputs.collect::<Result<Vec<_>, Unsupported>>()?) })
 }
 
 fn reply<T: Serialize>(outcome: Result<Message<T>, Unsupported>) -> ExitCode {

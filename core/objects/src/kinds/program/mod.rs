@@ -10,11 +10,12 @@ use build::{Build, Part, Target};
 use clgdb_api::{Handle, Ptr};
 use clgdb_driver::query;
 use clgdb_kernel_abi::Unsupported;
-use clgdb_model::object::{ObjectKind, ProgramOrigin};
+use clgdb_model::object::{Detail, ObjectKind, ProgramDetail, ProgramOrigin};
 use opencl_sys as cl;
 use text::Text;
 
 use super::device::Device;
+use crate::config::Config;
 use crate::object_type;
 
 object_type!(Program: ObjectKind::Program);
@@ -27,11 +28,14 @@ struct ProgramState {
     recalled: Option<Vec<Part>>,
     /// The latest last. A device has the last one that names it.
     builds: Vec<Arc<Build>>,
+    /// What was published while the copy of its text had no kernel's name.
+    provisional: Option<Box<ProgramDetail>>,
 }
 
 impl Program {
     pub(crate) fn describe(self, origin: ProgramOrigin, text: Option<Text>, recalled: Option<Vec<Part>>) {
-        self.set_state(ProgramState { origin, text: text.map(Arc::new), recalled, builds: Vec::new() });
+        let text = text.map(Arc::new);
+        self.set_state(ProgramState { origin, text, recalled, builds: Vec::new(), provisional: None });
     }
 
     fn state(self) -> Option<crate::sync::Locked<ProgramState>> {
@@ -50,6 +54,25 @@ impl Program {
     /// Its own source, or else the first of those that went into its binary or link.
     pub fn shown_text(self) -> Option<Arc<Text>> {
         self.text().or_else(|| Some(self.parts().ok()?.first()?.text.clone()))
+    }
+
+    pub(crate) fn publish_build(self, detail: ProgramDetail) {
+        let provisional = self.shown_text().filter(|text| text.awaits_name()).map(|_| detail.clone().into());
+        if let Some(mut state) = self.state() {
+            state.provisional = provisional;
+        }
+        self.publish(&Detail::Program(detail));
+    }
+
+    /// Names the copy of its text after the first kernel that the application takes from it.
+    pub(crate) fn name_copy_after(self, kernel: &str, config: &Config) {
+        let provisional = self.state().and_then(|mut state| state.provisional.take());
+        let Some((detail, text)) = provisional.and_then(|detail| Some((detail, self.shown_text()?))) else {
+            return;
+        };
+        text.name_after(kernel);
+        let interface = self.latest_build().and_then(|build| build.interface(config)).as_deref().cloned();
+        self.publish(&Detail::Program(ProgramDetail { map: text.map().clone(), interface, ..*detail }));
     }
 
     pub fn latest_build(self) -> Option<Arc<Build>> {

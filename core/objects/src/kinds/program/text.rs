@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use clgdb_model::finding::Frame;
+use clgdb_model::finding::{Frame, Location};
 use clgdb_model::program::{SourceMap, source_text};
+use clgdb_model::stepping::CodeLocation;
 use clgdb_source_map::Hints;
 use clgdb_sys::modules::{self, Module};
 
@@ -18,6 +19,8 @@ pub struct Text {
     /// Files in which an earlier run found it.
     earlier_files: Vec<PathBuf>,
     map: OnceLock<SourceMap>,
+    /// Takes the place of `map` once a kernel has given the copy its name.
+    named_map: OnceLock<Option<SourceMap>>,
     configs: &'static ConfigSource,
 }
 
@@ -28,7 +31,7 @@ impl Text {
         created: Stack,
         earlier_files: Vec<PathBuf>,
     ) -> Text {
-        Text { strings, created, earlier_files, map: OnceLock::new(), configs }
+        Text { strings, created, earlier_files, map: OnceLock::new(), named_map: OnceLock::new(), configs }
     }
 
     /// For a compiler.
@@ -43,11 +46,34 @@ impl Text {
 
     /// The first time, this reads debug information and searches files.
     pub fn map(&self) -> &SourceMap {
+        self.named_map.get().and_then(Option::as_ref).unwrap_or_else(|| self.located())
+    }
+
+    /// Whether, under a debugger, the text is shown in a copy that is yet to be named after one of its kernels.
+    pub(crate) fn awaits_name(&self) -> bool {
+        self.configs.current().has_debugger()
+            && self.named_map.get().is_none()
+            && clgdb_source_map::unnamed_copy(self.located()).is_some()
+    }
+
+    pub(crate) fn name_after(&self, kernel: &str) {
+        let cache_size = self.configs.current().settings.cache_size.0;
+        self.named_map.get_or_init(|| clgdb_source_map::with_copy_named(self.located(), kernel, cache_size));
+    }
+
+    fn located(&self) -> &SourceMap {
         self.map.get_or_init(|| {
             let config = self.configs.current();
             let with_breakpoints =
                 config.directives.iter().flat_map(|directives| directives.source_files.clone());
+            let line = |place: &CodeLocation| match place {
+                CodeLocation::Line { file, line } => {
+                    Some(Location { file: file.clone(), line: *line, column: None })
+                }
+                _ => None,
+            };
             let hints = Hints {
+                breakpoints: config.directives.as_ref().map(|it| it.places().filter_map(line).collect()),
                 files: with_breakpoints.chain(self.earlier_files.clone()).collect(),
                 callers: self.created.frames().iter().filter_map(Frame::location).collect(),
                 folders: config.settings.source_path.clone(),
@@ -70,6 +96,6 @@ impl Text {
 
     /// The map, if something has needed it.
     pub fn known_map(&self) -> Option<&SourceMap> {
-        self.map.get()
+        self.map.get().map(|_| self.map())
     }
 }

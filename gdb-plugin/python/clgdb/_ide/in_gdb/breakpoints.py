@@ -7,6 +7,7 @@ import gdb
 
 from ..._backend import Json
 from ..._gdb.support import as_clgdb_error, execute, quietly
+from ..._gdb.versions import locations
 from ..breakpoints import PENDING, Breakpoint
 from ..output import say
 from .variables import text_of
@@ -57,7 +58,7 @@ class GdbBreakpoint(Breakpoint):
                 raise
             # It may yet be right for a kernel whose text is in this line of the host's file.
             self._bad_condition = str(error)
-            self._unusable = {location.address for location in self.native.locations}
+            self._unusable = {location.address for location in locations(self.native)}
             execute(f"condition -force {self.native.number} {self.condition}")
 
     def is_true(self, expression: str) -> bool:
@@ -73,7 +74,7 @@ class GdbBreakpoint(Breakpoint):
             return {"verified": False, "message": "It was deleted in the console."}
         if self.native.type != gdb.BP_BREAKPOINT:
             return {"verified": True}
-        for location in self.native.locations:
+        for location in locations(self.native):
             if location.enabled and location.address not in self._unusable:
                 return {"verified": True, "line": location.source[1] if location.source else None}
         return {"verified": False, "message": self._bad_condition or PENDING}

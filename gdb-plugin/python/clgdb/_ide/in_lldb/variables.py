@@ -7,6 +7,7 @@ import lldb
 from ... import _handles
 from ..._backend import Json
 from ..._lldb.backend import LldbBackend
+from ..._lldb.builtins import resolved
 from ..._lldb.support import check, holds_kernels, last_line
 from ..._lldb.values import wrapped_handle
 from ..variables import SUMMARY_ELEMENTS, Variable, lane_name
@@ -110,7 +111,7 @@ def evaluate(backend: LldbBackend, expression: str, may_call: bool) -> lldb.SBVa
     value = frame.GetValueForVariablePath(expression) if is_path else lldb.SBValue()
     if not value.IsValid() or value.GetError().Fail():
         value = (frame if frame.IsValid() else backend.target).EvaluateExpression(
-            expression, _options(may_call)
+            resolved(frame, expression), _options(may_call)
         )
     if value.GetError().GetError() != _NO_VALUE:
         check(value.GetError())

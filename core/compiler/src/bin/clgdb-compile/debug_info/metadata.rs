@@ -11,10 +11,11 @@ use super::unknown;
 /// The number in `!12`.
 pub type NodeId = u32;
 
-/// What clang writes for OpenCL C. Anything else might be a type or a place that would be misread.
+/// What clang writes for OpenCL C, and the macros that `stepping` adds.
+/// Anything else might be a type or a place that would be misread.
 const KINDS: &str = "DIBasicType DICompileUnit DICompositeType DIDerivedType DIEnumerator DIExpression DIFile \
     DIGlobalVariable DIGlobalVariableExpression DIImportedEntity DILabel DILexicalBlock DILexicalBlockFile \
-    DILocalVariable DILocation DISubprogram DISubrange DISubroutineType";
+    DILocalVariable DILocation DIMacro DIMacroFile DISubprogram DISubrange DISubroutineType";
 const TAGS: &str = "array_type atomic_type const_type enumeration_type imported_declaration member pointer_type \
     restrict_type structure_type typedef union_type volatile_type";
 const ENCODINGS: &str = "boolean complex_float float lo_user signed signed_char unsigned unsigned_char 128";

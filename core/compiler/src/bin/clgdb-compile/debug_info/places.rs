@@ -22,9 +22,7 @@ pub struct Places<'a> {
 
 impl Places<'_> {
     fn file_of(&self, node: &Node) -> Option<PathBuf> {
-        let file = self.metadata.follow(node.field("file"))?;
-        let path = |field| file.text(field).map(|text| os_text::decode(&text));
-        Some(path("directory")?.join(path("filename")?).components().collect())
+        path_of(self.metadata.follow(node.field("file"))?)
     }
 
     /// Whether the node is in the program's own text, which clang read from standard input.
@@ -101,7 +99,13 @@ fn position_changes(node: &Node, place: &Location) -> Changes {
     line.into_iter().chain(column).collect()
 }
 
-fn file_node(path: &Path) -> String {
+/// The path that a `DIFile` names.
+pub fn path_of(file: &Node) -> Option<PathBuf> {
+    let path = |field| file.text(field).map(|text| os_text::decode(&text));
+    Some(path("directory")?.join(path("filename")?).components().collect())
+}
+
+pub fn file_node(path: &Path) -> String {
     let folder = path.parent().filter(|_| path.is_absolute()).unwrap_or(Path::new(""));
     let [path, folder] = [path, folder].map(|path| quoted(path.as_os_str().as_encoded_bytes()));
     format!("!DIFile(filename: {path}, directory: {folder})")

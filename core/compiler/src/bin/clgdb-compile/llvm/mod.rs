@@ -40,7 +40,9 @@ pub fn load(toolchain: &Toolchain) -> Result<(), Unsupported> {
     let library = &toolchain.llvm;
     api::load(library)
         .map_err(|error| Unsupported::new(format!("cannot use {}: {error}", library.display())))?;
-    let options: Vec<_> = [c"clgdb"].into_iter().chain(BACK_END_OPTIONS).map(CStr::as_ptr).collect();
+    // LLDB reads macros only from this section.
+    let options: Vec<_> =
+        [c"clgdb", c"-use-gnu-debug-macro"].into_iter().chain(BACK_END_OPTIONS).map(CStr::as_ptr).collect();
     LLVMParseCommandLineOptions(options.len() as i32, options.as_ptr(), null());
     Ok(())
 }

@@ -24,6 +24,7 @@ mod variables;
 mod waits;
 
 use clgdb_compiler::message::Message;
+use clgdb_compiler::request::DebugAdditions;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::{Manifest, Variant};
 use clgdb_kernel_abi::symbols::{entry_symbol, variable_symbol};
@@ -59,9 +60,10 @@ pub fn generate(
     units: &[&[u8]],
     kernels: &[String],
     variant: &Variant,
+    additions: &[DebugAdditions],
 ) -> Result<Message<Manifest>, Unsupported> {
     let mut rewrite = Rewrite {
-        module: linked(units, variant)?,
+        module: linked(units, variant, additions)?,
         machine: Machine::host(clang.toolchain.emulated_cpu(), !variant.is_steppable())?,
         variant,
         checks: variant.checks(),
@@ -80,15 +82,18 @@ pub fn generate(
     Ok(Message { head: Manifest { sites: rewrite.sites.into_list(), ..rewrite.manifest }, payload: object })
 }
 
-fn linked(units: &[&[u8]], variant: &Variant) -> Result<Module, Unsupported> {
-    let parse = |bitcode: &&[u8]| {
+fn linked(units: &[&[u8]], variant: &Variant, additions: &[DebugAdditions]) -> Result<Module, Unsupported> {
+    let none = DebugAdditions::default();
+    let parse = |(index, bitcode): (usize, &&[u8])| {
         let module = Module::parse(bitcode)?;
         match variant {
-            Variant::Steppable { as_c, .. } => debug_info::stepping::adapted(module, *as_c),
+            Variant::Steppable { as_c, .. } => {
+                debug_info::stepping::adapted(module, *as_c, additions.get(index).unwrap_or(&none))
+            }
             _ => Ok(module),
         }
     };
-    link::units(units.iter().map(parse))
+    link::units(units.iter().enumerate().map(parse))
 }
 
 impl Rewrite<'_> {
