@@ -18,6 +18,7 @@ use clgdb_objects::kinds::event::Failure;
 use clgdb_objects::{Call, Config, Memory, Phase, Process, Queue, Stage};
 use clgdb_runtime::Trial;
 use parking_lot::{Condvar, Mutex};
+use smallvec::SmallVec;
 
 use crate::plan::Plan;
 
@@ -33,10 +34,12 @@ pub struct AtomicTurns {
     any_device_launch: AtomicBool,
 }
 
+type Roots = SmallVec<[ObjectId; 4]>;
+
 /// What one launch may update.
 pub struct Updates {
     /// `None` for any memory.
-    roots: Option<Vec<ObjectId>>,
+    roots: Option<Roots>,
     /// Its queue, if that runs one command at a time.
     in_order_queue: Option<ObjectId>,
     trial: Option<Arc<Trial>>,
@@ -69,7 +72,7 @@ impl Updates {
         plan.kernel.accesses.has_atomics.then(new)
     }
 
-    fn new(call: &Call, roots: Option<Vec<ObjectId>>) -> Updates {
+    fn new(call: &Call, roots: Option<Roots>) -> Updates {
         Updates {
             roots,
             in_order_queue: call.queue().filter(|queue| queue.is_in_order()).map(|queue| queue.id()),

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::finding::{Finding, Kind};
 use crate::object::ObjectId;
 use crate::stepping::{
-    Change, CodeLocation, GroupTrace, GroupValues, ItemPosition, KernelStop, KernelTrigger, Launched, SteppedLaunch,
-    SteppingDirectives, WatchedElement,
+    Change, CodeLocation, GroupTrace, GroupValues, ItemPosition, KernelStop, KernelTrigger, Launched,
+    SteppedLaunch, SteppingDirectives, WatchedElement,
 };
 
 /// The standing orders that the debugger gives the process. The process tests breakpoints itself, since a

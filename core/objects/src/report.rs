@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use clgdb_files::report::{self, Appender};
 use clgdb_files::tally::{Counter, Tally};
 use clgdb_model::control::{Event, Trigger};
-use clgdb_model::finding::{AccessPath, Checks, Finding, Frame, Kind, Location, Severity, own_frame, user_frame};
+use clgdb_model::finding::{
+    AccessPath, Checks, Finding, Frame, Kind, Location, Severity, own_frame, user_frame,
+};
 use clgdb_model::shared::FindingRecord;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;

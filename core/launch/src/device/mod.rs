@@ -89,13 +89,15 @@ impl DeviceChecks {
     ) -> Result<(), Unsupported> {
         call.process.require_whole_records()?;
         inject::panic_at("twin");
-        let twin = BuiltTwin::of(call, candidate)?;
+        let given = candidate.kernel.state().map(|it| (it.arguments.clone(), it.indirect_pointers.clone()));
+        let given = given.ok_or_else(|| Unsupported::new("it has been released"))?;
+        let twin = BuiltTwin::of(call, candidate, &given.0)?;
         let chosen = engine.planner.group_sizes.of_driver(call, candidate, || Ok(twin.sees_groups))?;
         let range = match launch_rules::check_with(call, chosen) {
             Ok(range) => range.ok_or_else(|| Unsupported::new("it has no work-items"))?,
             Err(broken) => return Err(Unsupported::new(broken.reason)),
         };
-        let mut reach = Reach::of(call, candidate, &twin)?;
+        let mut reach = Reach::of(call, candidate, &twin, given)?;
         let lent = self.logs.shadows.lend(call, &twin, candidate.queue, &range, &reach);
         let (twin, loan, no_shadow) = match lent {
             Ok(loan) => (twin, loan, None),

@@ -9,6 +9,7 @@ use clgdb_model::object::ObjectId;
 use clgdb_model::shared::ArgumentState;
 use clgdb_objects::kinds::argument::Argument;
 use clgdb_objects::{Call, Memory};
+use smallvec::SmallVec;
 
 use crate::candidate::Candidate;
 
@@ -45,11 +46,10 @@ fn place_of(call: &Call, argument: &Argument) -> Option<(Place, u64)> {
     Some((place, pointer))
 }
 
-pub fn of(call: &Call, candidate: &Candidate) -> Premises {
+pub fn of(call: &Call, candidate: &Candidate, arguments: &[Argument]) -> Premises {
     if !call.config.checks(Kind::DataRace) {
         return Premises::default();
     }
-    let arguments = candidate.kernel.state().map(|state| state.arguments.clone()).unwrap_or_default();
     let places =
         arguments.iter().enumerate().filter_map(|(at, argument)| Some((at, place_of(call, argument)?)));
     let [global, local] = sizes(call.args());
@@ -72,16 +72,15 @@ pub fn is_written(call: &Call, object: Memory) -> bool {
 }
 
 /// Whether the arguments of these parameters are wholly written.
-pub fn are_written(call: &Call, candidate: &Candidate, parameters: &[usize]) -> bool {
-    let argument = |at: &usize| candidate.kernel.state()?.arguments.get(*at).cloned();
+pub fn are_written(call: &Call, arguments: &[Argument], parameters: &[usize]) -> bool {
     parameters
         .iter()
-        .filter_map(|at| pointee(call, &argument(at)?))
+        .filter_map(|at| pointee(call, arguments.get(*at)?))
         .all(|(object, _)| is_written(call, object))
 }
 
 /// The global and the local size. A task has neither.
-fn sizes(args: &Args) -> [Vec<usize>; 2] {
+fn sizes(args: &Args) -> [SmallVec<[usize; 3]>; 2] {
     let Args::clEnqueueNDRangeKernel { work_dim, global_work_size, local_work_size, .. } = *args else {
         return Default::default();
     };
@@ -89,8 +88,8 @@ fn sizes(args: &Args) -> [Vec<usize>; 2] {
 }
 
 /// `places` has a parameter's index, its object's place, and its pointer.
-fn aliases(mut places: Vec<(usize, (Place, u64))>) -> Vec<Alias> {
-    places.sort_by_key(|(at, (place, _))| (place.root, place.bytes.start, *at));
+fn aliases(mut places: SmallVec<[(usize, (Place, u64)); 8]>) -> Vec<Alias> {
+    places.sort_unstable_by_key(|(at, (place, _))| (place.root, place.bytes.start, *at));
     let (mut found, mut rest) = (Vec::new(), places.into_iter().peekable());
     while let Some((leader, (Place { root, mut bytes }, start))) = rest.next() {
         while let Some((parameter, (place, pointer))) =

@@ -79,9 +79,12 @@ pub struct Reach {
 }
 
 impl Reach {
-    pub fn of(call: &Call, candidate: &Candidate, twin: &BuiltTwin) -> Result<Reach, Unsupported> {
-        let given = candidate.kernel.state().map(|it| (it.arguments.clone(), it.indirect_pointers.clone()));
-        let (arguments, indirect) = given.ok_or_else(|| Unsupported::new("it has been released"))?;
+    pub fn of(
+        call: &Call,
+        candidate: &Candidate,
+        twin: &BuiltTwin,
+        (arguments, indirect): (Vec<Argument>, IndirectPointers),
+    ) -> Result<Reach, Unsupported> {
         call.process.require_all_in_sight()?;
         indirect.require_known()?;
         let target = |(parameter, argument): (&Parameter, &Argument)| {

@@ -15,6 +15,7 @@ use clgdb_model::finding::{CheckedOn, Checks, Finding, Kind};
 use clgdb_model::launch::NdRange;
 use clgdb_model::program::{Device as DeviceInfo, KernelSignature};
 use clgdb_model::quirks::{self, Quirk};
+use clgdb_objects::kinds::argument::Argument;
 use clgdb_objects::kinds::program::build::{Build, Target};
 use clgdb_objects::{Call, Process, Stack};
 use opencl_sys as cl;
@@ -89,8 +90,13 @@ pub struct BuiltTwin {
 }
 
 impl BuiltTwin {
-    pub fn of(call: &Call, candidate: &Candidate) -> Result<Arc<BuiltTwin>, Unsupported> {
-        let (checks, premises) = (call.config.settings.check.on_engine(), premises::of(call, candidate));
+    pub fn of(
+        call: &Call,
+        candidate: &Candidate,
+        arguments: &[Argument],
+    ) -> Result<Arc<BuiltTwin>, Unsupported> {
+        let (checks, premises) =
+            (call.config.settings.check.on_engine(), premises::of(call, candidate, arguments));
         let lean = BuiltTwin::with(
             call,
             candidate,
@@ -99,7 +105,7 @@ impl BuiltTwin {
         )?;
         // The other twin serves every launch, so from then on this one need not be compiled.
         if lean.has_met_gaps.load(Relaxed)
-            || !premises::are_written(call, candidate, &lean.code.written_inputs)
+            || !premises::are_written(call, arguments, &lean.code.written_inputs)
         {
             lean.has_met_gaps.store(true, Relaxed);
             return BuiltTwin::with(call, candidate, checks, &premises);
