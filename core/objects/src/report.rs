@@ -290,7 +290,10 @@ impl Reporter {
         grown.iter().for_each(|finding| self.store(finding));
         for finding in grown.iter().filter(|finding| finding.severity > Severity::Note) {
             let place = finding.location.as_ref().map_or(String::new(), |location| format!(" at {location}"));
-            self.log.warn(&format!("the {}{place} happened {} times in all", finding.kind, finding.count));
+            let kernel =
+                finding.kernel.as_ref().map_or(String::new(), |it| format!("in kernel {}, ", it.name));
+            let Finding { kind, count, .. } = finding;
+            self.log.warn(&format!("{kernel}the {kind}{place} happened {count} times in all"));
         }
         if !self.tally.is_shared() && !self.config().has_debugger() {
             self.log.write(&self.tally.summary());

@@ -17,7 +17,7 @@ mod squeezed;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clgdb_model::finding::Location;
 use clgdb_model::program::SourceMap;

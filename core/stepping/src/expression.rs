@@ -64,7 +64,7 @@ thread_local! {
 
 impl Expression {
     /// The variables at `site`, by index. An inner one hides an outer.
-    fn in_scope(table: &Table, site: usize) -> impl Iterator<Item = (usize, &Variable)> {
+    pub(crate) fn in_scope(table: &Table, site: usize) -> impl Iterator<Item = (usize, &Variable)> {
         let (site, mut seen) = (&table.sites[site], FxHashSet::default());
         let all =
             site.variables.iter().map(|index| (*index, &table.functions[site.function].variables[*index]));

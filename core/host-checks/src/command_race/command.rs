@@ -59,7 +59,7 @@ pub struct Command {
     pub event: OnceLock<Option<ObjectId>>,
     /// The wait that mends a race with this command is likely to mend the next one too.
     pub is_reported: AtomicBool,
-    /// Whether it is a launch that was checked on the device alone, which does not tell its bytes.
+    /// Whether it is a checked launch whose bytes nobody has noted: the device cannot, and the engine was not asked.
     pub has_unknown_bytes: AtomicBool,
 }
 

@@ -39,7 +39,7 @@ impl Commands {
         };
         let is_in_reach =
             call.entry() == Entry::clEnqueueMapBuffer && footprints.iter().all(|it| is_open(it.root));
-        let (number, early_free) = self.change(|state| {
+        let (number, early_free, is_witnessed) = self.change(|state| {
             // OpenCL 1.1's barriers have no event, and so do not pass on which user events hold them.
             state.has_hidden_order |=
                 call.entry().positions().new_event.is_none() && call.process.queues.any_unset_user_event();
@@ -56,13 +56,18 @@ impl Commands {
                 Some(report::early_free(*allocation, user, Some(queue.id())))
             };
             let early_free = freed.iter().find_map(user_of).filter(|_| !command.holdup.lasts());
-            if call.config.checks(Kind::CommandRace) {
+            let is_judged = call.config.checks(Kind::CommandRace)
+                && state.is_concurrent
+                && (command.kernel.is_none() || call.config.may_use_engine());
+            if is_judged {
                 self.find_rivals(state, call, &command, before);
             }
-            (state.window.add(&position, before, command.clone()), early_free)
+            let is_witnessed = is_judged && self.ask_for_bytes(state, call, &command);
+            (state.window.add(&position, before, command.clone()), early_free, is_witnessed)
         });
         if !witness::proceed(call) && command.touches.get().is_none() {
-            command.has_unknown_bytes.store(call.has_run_twin, Relaxed);
+            let is_passed_over = !is_witnessed && call.config.settings.uses_engine();
+            command.has_unknown_bytes.store(call.has_run_twin || is_passed_over, Relaxed);
             command.touches.get_or_init(Vec::new);
         }
         let succeeded = call.succeeds();
@@ -87,10 +92,7 @@ impl Commands {
         }
     }
 
-    fn find_rivals(&'static self, state: &mut State, call: &mut Call, command: &Arc<Command>, before: Set) {
-        if !state.is_concurrent || (command.kernel.is_some() && !call.config.may_use_engine()) {
-            return;
-        }
+    fn find_rivals(&self, state: &mut State, call: &Call, command: &Arc<Command>, before: Set) {
         let is_rival = |other: &&Arc<Command>| match command.touches.get() {
             Some(touches) if other.kernel.is_none() => other.clash(touches).is_some(),
             _ => call.config.may_use_engine() && other.shares_object_with(command),
@@ -100,9 +102,14 @@ impl Commands {
             state.launches_to_watch.insert(kernel, u32::MAX);
         }
         state.suspects.add(command, rivals);
-        let Some(kernel) = command.kernel.filter(|_| self.can_judge(state)) else { return };
+    }
+
+    /// Tells whether it has asked the engine for the bytes that a launch touches.
+    fn ask_for_bytes(&'static self, state: &mut State, call: &mut Call, command: &Arc<Command>) -> bool {
+        let Some(kernel) = command.kernel.filter(|_| self.can_judge(state)) else { return false };
         let left = state.launches_to_watch.entry(kernel).or_insert(FIRST_LAUNCHES);
-        if *left > 0 {
+        let is_wanted = *left > 0;
+        if is_wanted {
             *left -= 1;
             let command = command.clone();
             witness::add(call, move |touches| {
@@ -112,6 +119,7 @@ impl Commands {
                 }
             });
         }
+        is_wanted
     }
 }
 

@@ -1,8 +1,8 @@
 //! Finds commands that touch the same bytes with nothing to order them, and memory that the host uses or frees
 //! before it has waited for a command.
 //!
-//! A program with one in-order queue has its commands followed only while a download is unfinished, or once it has
-//! shared virtual memory.
+//! Without kernel checks, a program with one in-order queue has its commands followed only while a download is
+//! unfinished, or once it has shared virtual memory. With them the cost hardly shows, and a second queue may yet come.
 
 mod command;
 mod downloads;
@@ -95,7 +95,8 @@ impl Commands {
             Phase::Watch,
             |entry, config| entry.name().starts_with("clEnqueue") && is_on(config),
             move |call| {
-                if (is_following() && !self.is_idle_launch(call)) || self.is_download(call) {
+                let is_needed = || (is_following() && !self.is_idle_launch(call)) || self.is_download(call);
+                if call.config.settings.uses_engine() || is_needed() {
                     self.follow(call);
                 }
             },

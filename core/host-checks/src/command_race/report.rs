@@ -128,16 +128,15 @@ pub fn early_free(allocation: Memory, user: &Command, queue: Option<ObjectId>) -
 #[cold]
 pub fn unjudged(earlier: &Command, later: &Command) -> Finding {
     let message = format!(
-        "{} was not checked for command-race: nothing orders it after {}, they share a memory object, and only the \
-         engine can tell which bytes a launch touches",
+        "{} was not checked for command-race: nothing orders it after {}, they share a memory object, and the \
+         engine has not noted which bytes the launch touches",
         later.title(),
         earlier.title(),
     );
+    let order = how_to_order(earlier, earlier.queue == later.queue);
     Finding {
         related: vec![enqueued_here(earlier)],
-        help: Some(
-            "raise --engine-budget; or give --check no-command-race if the two use different bytes".into(),
-        ),
+        help: Some(format!("{order}. If the two use different bytes, suppress this finding")),
         ..Finding::new(Kind::Unsupported, message)
     }
 }

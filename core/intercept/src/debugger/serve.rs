@@ -41,8 +41,8 @@ fn perform(action: Action, timeout: Duration) -> Result<(Reply, Vec<u8>), String
     let Library { process, access, launcher, .. } =
         Library::get().ok_or("the program has made no OpenCL call yet")?;
     match action {
-        // SAFETY: the debugger holds the threads that could end a map or a launch.
         Action::Read { object, offset, size } => {
+            // SAFETY: the debugger holds the threads that could end a map or a launch.
             unsafe { access.read(object, offset, size) }.map(bytes_reply)
         }
         Action::Write { object, offset, bytes } => {
