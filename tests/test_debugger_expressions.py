@@ -35,6 +35,7 @@ def test_macros_and_built_ins_work_in_conditions_and_in_print(session):
         "LONGEST": [25],
         "SPREAD(id)": [5, 10],
         "dot(v, v) + min(id, STEP)": [628],
+        "length(v.zwx) + length(v.wzxy.xyz)": [30],
         "convert_int4_sat(v * 1e9f) > 0": [-1, -1, 0, 0],
         "as_uint(-INFINITY) >> 20": [0xFF8],
         "as_int(as_float(0x7fc00123)) & 0xfff": [0x123],
@@ -47,6 +48,10 @@ def test_macros_and_built_ins_work_in_conditions_and_in_print(session):
     # A macro with two definitions, and one with the name of another function's parameter.
     assert "only_cl_print_can_expand_WIDTH" in session.value("WIDTH")
     assert values(session, "WIDTH * 10 + square(3)") == [29] * 4
+    assert "which definition of the macro SIDE" in session("cl print SIDE")
+    assert "an enumerator of measure's own" in session("cl print LIMIT")
+    session.value("0 && abs(turn++)")
+    assert session.value("turn") == "4"
     session.delete_breakpoints()
     session(f"cl break {SOURCE.name}:{line('square', SOURCE)} if WIDTH == 1")
     session.resume()
@@ -86,3 +91,38 @@ def test_values_are_brief_and_the_work_item_runs_backwards(session):
     assert (back(""), session.value("turn")) == (line("turn", SOURCE) - 1, "1")
     assert "No breakpoint held earlier" in session("cl back continue")
     assert focus(session) == (1, 0, 0)
+
+
+def test_a_logical_and_is_right_in_a_kernel(session):
+    """gdb 13 gives its opposite there."""
+    break_if(session, "turn", "id == 1")
+    session.run()
+    truths = {
+        "1 && id": 1,
+        "0 && id": 0,
+        "id && turn": 0,
+        "turn || id && id": 1,
+        "INSIDE(id)": 1,
+        "INSIDE(9)": 0,
+    }
+    assert {text: int(session.value(f"0 + ({text})")) for text in truths} == truths
+    assert session.python("import clgdb; print(int(clgdb.evaluate('id && id')))") == "1\n"
+    session.delete_breakpoints()
+    break_if(session, "turn", "id == 1 && turn == 3")
+    session.resume()
+    assert (session.value("id"), session.value("turn")) == ("1", "3")
+
+
+def test_a_watch_follows_each_argument_of_a_built_in(session):
+    break_if(session, "turn", "id == 5")
+    session.run()
+    session.delete_breakpoints()
+    if session.name == "lldb":
+        assert session.value("mul24(id, STEP)") == "15"
+        return
+    assert session.value("mul24((uchar)id, LIMIT)") == "25"
+    assert "Hardware watchpoint" in session("watch max(out[7] + 2, turn)")
+    assert re.search(r"Old value = 2\s+New value = 3", session.resume())
+    assert [session("print/x 255"), session("print -pretty -- -1"), session("print $unset")] == [
+        f"${number} = {value}\n" for number, value in ((2, "0xff"), (3, -1), (4, "void"))
+    ]

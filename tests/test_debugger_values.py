@@ -29,12 +29,12 @@ def test_calls_and_literals_are_right_or_flagged(in_tiles, debug):
     assert in_tiles.python("import clgdb; print(clgdb.evaluate('triple.zx'))") == "(3.0, 1.0)\n"
     assert "vectors or structs wrongly" in in_tiles("print second(wide)")
     assert values(in_tiles, "second(wide) + ((float2)(1, 5)).x") == [3] * 8
+    assert re.search(r"= [({]1, 5[)}]", in_tiles("print (float2)(halve(2), 5)"))
     if debug.name == "gdb":
         # Only what is typed gets into gdb's history, and a prompt comes before the next command.
         in_tiles("set interactive-mode on")
-    expected = "for four times d" if debug.name == "gdb" else "= (1, 5)"
-    assert expected in in_tiles("print (float2)(halve(2), 5)")
-    assert "for four times d" not in in_tiles("print (float2)(halve(2))")
+        assert "Write it as: output  __vector_float2(1, 5)" in in_tiles("output (float2)(1, 5)")
+        assert "Write it as" not in in_tiles("print (float2)(1, 5)")
     assert "(1, 1, 0)" in in_tiles.python("print(clgdb.session().step().work_item)")
     assert in_tiles.functions()[1:] == ["flip", "clgdb_launch"]
 

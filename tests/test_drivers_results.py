@@ -92,8 +92,16 @@ def test_the_engines_results_come_back_if_the_driver_refuses(build, clgdb):
 
 @pytest.mark.parametrize(
     ("arguments", "is_unwritten"),
-    [([6, 5], True), ([6, 6], False), ([9000, 9000], False), ([9001, 9000], True)]
-    + [([9000, 9000, "copy"], False), ([9001, 9000, "copy"], True), ([6, -6], False), ([9000, -9000], False)],
+    [
+        ([6, 5], True),
+        ([6, 6], False),
+        ([9000, 9000], False),
+        ([9001, 9000], True),
+        ([9000, 9000, "copy"], False),
+        ([9001, 9000, "copy"], True),
+        ([6, -6], False),
+        ([9000, -9000], False),
+    ],
 )
 def test_a_large_buffer_has_the_drivers_writes_and_no_more(arguments, is_unwritten, build, driver, clgdb):
     result = clgdb.run(build("tests/programs/large_gaps.c"), *arguments, driver=driver)

@@ -19,9 +19,9 @@ def pool(build):
 
 
 @each_place
-@pytest.mark.parametrize("block", ["buffer", "sub-buffer", "svm"])
-def test_an_overrun_inside_a_block_is_found(clgdb, pool, block, options):
-    finding = clgdb.run(pool, block, "overrun", options=options).only("out-of-bounds")
+@pytest.mark.parametrize("use", ["buffer overrun", "buffer sliced", "sub-buffer overrun", "svm overrun"])
+def test_an_overrun_inside_a_block_is_found(clgdb, pool, use, options):
+    finding = clgdb.run(pool, *use.split(), options=options).only("out-of-bounds")
     assert "(1000 x float)" in finding["message"]
     assert (finding["location"]["line"], finding["kernel"]["checked_on"]) == (marked_line(SOURCE), options[1])
 

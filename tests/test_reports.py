@@ -6,6 +6,7 @@ import pytest
 
 from support.programs import CASES, PROGRAMS, ROOT, marked_line
 from support.running import read_report
+from support.stepping import LAUNCHER
 
 SOURCE = PROGRAMS / "ends_as_told.c"
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "plm", "isolated", "-n", "3"]
@@ -87,6 +88,33 @@ def test_generated_suppressions_survive_edits_and_let_a_new_fault_fail(clgdb, bu
     assert "no errors (1 suppressed)" in clgdb.run(build.text(moved), options=options).stderr
     result = clgdb.run(build.text(copied), options=options)
     assert (result.status, result.kinds) == (66, ["out-of-bounds"])
+
+
+GROWING = """int sign_of(int x) { if (x > 0) return 1; return 0; }
+kernel void k(global int *out, global int *in)
+{
+    int id = get_global_id(0), first, second = 0, to = id;
+    out[to] = in[id + 2];
+    out[id] = sign_of(first) + sign_of(second);
+}
+"""
+
+
+@pytest.mark.parametrize("place", ["engine", "device"])
+@pytest.mark.parametrize(
+    ("edit", "found"),
+    [
+        (("to = id", "to = id + 8"), ("out-of-bounds", "out")),
+        (("second = 0", "second"), ("uninitialized", "second")),
+    ],
+)
+def test_a_suppressed_fault_hides_none_of_another_variable(clgdb, build, place, edit, found):
+    (clgdb.folder / "k.cl").write_text(GROWING)
+    command, options = [build(LAUNCHER), "k.cl", "k", "8", "8"], ["--on", place, "--engine-budget", "1000"]
+    generate_suppressions(clgdb, *command, options=options)
+    (clgdb.folder / "k.cl").write_text(GROWING.replace(*edit))
+    result = clgdb.run(*command, options=[*options, "--suppress", "known.toml"])
+    assert [(it["kind"], it["variable"]) for it in result.faults] == [found]
 
 
 @pytest.mark.needs_pocl

@@ -121,7 +121,8 @@ def test_a_debugger_shows_every_source_with_one_numbering(debug, build):
 
     end = session.run_to_end(may_stop=True)
     assert re.search(
-        r"breakpoint \d+ found no code: no kernel that was launched has unknown.cl:3.*source_path", end
+        r"breakpoint \d+ found no code: no kernel that was launched .* unknown.cl:3.*source_path",
+        end,
     )
     assert end.count("found no code") == 1
     assert [it["kind"] for it in session.json("cl info findings")["findings"]] == ["out-of-bounds"]

@@ -255,7 +255,7 @@ def test_bad_breakpoints_get_one_line_each_and_the_program_goes_on(launch):
         "cl#3: among those launched, no kernel is named 'rump'; did you mean `ramp`?",
         "cl#4: in launch 1 of ramp there is no work-item 32: the ids go from 0 to 31",
         "cl#5: kernels.cl:9999 has no code of a kernel",
-        "cl#6: no kernel that was launched has other.cl:3",
+        "cl#6: no kernel that was launched has other.cl:3; their sources are in kernels.cl",
         f"cl#7: {at('ramp-blank')} has no code, so this stops on line {line('ramp-for')}",
     ]
 

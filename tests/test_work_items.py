@@ -291,3 +291,13 @@ def test_expressions_work_in_opencl_c_1_1(debug, build, tmp_path):
     assert focus(session) == (11, 0, 0)
     assert values(session, "min(id, 12)") == [8, 9, 10, 11, 12, 12, 12, 12]
     assert output(session.run_to_end()) == list(range(16))
+
+
+def test_a_finding_that_did_not_stop_outlasts_a_kill(launch):
+    session = launch("overrun", 128, 16)
+    session("cl set check all")
+    session("cl delete")
+    session(f"cl break {KERNELS.name}:{line('overrun')} item 80")
+    session.run()
+    session("kill")
+    assert [it["kind"] for it in session.json("cl info findings")["findings"]] == ["out-of-bounds"]

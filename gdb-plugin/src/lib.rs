@@ -138,6 +138,11 @@ impl Inspector {
         Context::builtin_names()
     }
 
+    #[staticmethod]
+    fn expression_for_gdb(expression: &str) -> String {
+        Context::expression_for_gdb(expression)
+    }
+
     fn call_builtin(&self, py: Python, name: &str, arguments: &str) -> PyResult<String> {
         self.with(py, |context| {
             let arguments: Vec<_> = serde_json::from_str(arguments)?;

@@ -141,6 +141,19 @@ testOnBoth("a kernel's expressions are OpenCL C, and its local memory has a leng
 
 const branches = new Source("branches.cl");
 
+testOnBoth("going back stops at breakpoints, and is no hit", async (ide) => {
+  const replay = path.join(FOLDER, "branches.sim");
+  fs.writeFileSync(replay, "branches.cl\nbranches\n16 1 1\n8 1 1\n<size=64 int fill=-1>\n");
+  await ide.runTo({ replay, workItem: [5] }, branches, "store");
+  await ide.breakAt(branches, "add");
+  assert.deepEqual([(await ide.go("reverseContinue")).line, await ide.value("turn")], [branches.line("add"), "4"]);
+  await ide.go("reverseContinue");
+  await ide.go("next");
+  await ide.breakAt(branches, { at: "add", hitCondition: "1" }, "store");
+  assert.equal((await ide.go("stepBack")).line, branches.line("add"));
+  assert.deepEqual([(await ide.go("continue")).line, await ide.value("turn")], [branches.line("add"), "4"]);
+});
+
 testOnBoth("each line has its work-items and values, and a buffer its changes", async (ide) => {
   const replay = path.join(FOLDER, "branches.sim");
   fs.writeFileSync(replay, "branches.cl\nbranches\n16 1 1\n8 1 1\n<size=64 int fill=-1>\n");

@@ -1,5 +1,5 @@
 // Adds to an array that comes from a pool, after another user has had its block.
-// Usage: pool buffer|sub-buffer|svm correct|overrun|stale|gated|mapped|mistold
+// Usage: pool buffer|sub-buffer|svm correct|overrun|sliced|stale|gated|mapped|mistold
 #define CL_TARGET_OPENCL_VERSION 200
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "case.h"
@@ -66,7 +66,10 @@ int main(int argc, char **argv)
         CHECK(clEnqueueUnmapMemObject(e.queue, block, memset(mapped, 0, BLOCK), 0, NULL, NULL));
     else if (!IS("stale"))
         zero(1000);
-    accumulate(IS("overrun") ? 1004 : 1000, NULL);
+    cl_buffer_region all = {0, BLOCK};
+    if (IS("sliced"))
+        block = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &all, &err);
+    accumulate(IS("overrun") || IS("sliced") ? 1004 : 1000, NULL);
     if (gate) {
         CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
         CHECK(clReleaseEvent(gate));

@@ -5,7 +5,7 @@
 use clgdb_kernel_abi::device::Twin;
 use clgdb_kernel_abi::manifest::{Manifest, Variant};
 use clgdb_kernel_abi::{Cause, Unsupported};
-use clgdb_model::program::{ProgramInterface, ProgramSource, source_text};
+use clgdb_model::program::{ProgramInterface, ProgramSource, Unit, source_text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -76,8 +76,14 @@ impl FrontEnd {
         preprocessed: &[Preprocessed],
     ) -> Result<Compiled, Unsupported> {
         let for_lldb = matches!(variant, Variant::Steppable { as_c: true, .. });
+        let lacks_doubles = |unit: &Unit| {
+            unit.options.contains("-cl-single-precision-constant")
+                || !source.device.extensions.iter().any(|it| it == "cl_khr_fp64")
+        };
         let additions = source.units.iter().enumerate().map(|(index, unit)| DebugAdditions {
-            macros: preprocessed.get(index).map_or_else(Vec::new, |unit| unit.debug_macros(for_lldb)),
+            macros: preprocessed
+                .get(index)
+                .map_or_else(Vec::new, |it| it.debug_macros(for_lldb, lacks_doubles(unit))),
             missing_files: missing_files::write_copies(unit),
         });
         self.generate(variant, additions.collect())
@@ -94,10 +100,13 @@ impl FrontEnd {
     pub fn preprocess(&self, source: &ProgramSource) -> Result<Vec<Preprocessed>, Unsupported> {
         let job = Job::Preprocess(source.clone().into(), self.dialects.clone(), self.includes);
         let outputs = perform::<()>(&self.toolchain, job, &[], |_| true)?.payload;
-        let units = split_units(&outputs).into_iter().zip(&self.dialects);
-        Ok(units
-            .map(|(output, dialect)| Preprocessed::parse(&source_text(output), dialect.standard))
-            .collect())
+        let units = split_units(&outputs).into_iter().zip(&self.dialects).zip(&source.units);
+        let parsed = units.map(|((output, dialect), unit)| {
+            let mut parsed = Preprocessed::parse(&source_text(output), dialect.standard);
+            parsed.forget_popped_macros(unit);
+            parsed
+        });
+        Ok(parsed.collect())
     }
 
     pub(crate) fn translate(&self, translation: Translation) -> Result<Twin, Unsupported> {

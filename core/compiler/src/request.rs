@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::{Cache, Key};
 use crate::missing_files::MissingFile;
-use crate::preprocessed::DebugMacro;
 use crate::toolchain::Toolchain;
 
 #[derive(Serialize, Deserialize)]
@@ -32,6 +31,13 @@ pub enum Job {
     Preprocess(Box<ProgramSource>, Vec<Dialect>, Key),
     /// Takes that payload too, for a device's target. Answered by a `Twin`.
     Translate(Box<Translation>),
+}
+
+#[derive(Debug, PartialEq, Hash, Serialize, Deserialize)]
+pub struct DebugMacro {
+    /// With its parameters, if it has any.
+    pub name: String,
+    pub body: String,
 }
 
 /// What one unit's debug information gains in steppable code.

@@ -124,7 +124,7 @@ pub struct Variable {
     pub size: u64,
     /// What marks its unwritten bytes, or 0 if it has none. See [`crate::tags`].
     pub origin: u8,
-    /// The bytes that the code may store to. Empty if that is not known.
+    /// The runs of bytes that each store may change. Empty if that is not known.
     pub stored: Vec<Range<u64>>,
 }
 

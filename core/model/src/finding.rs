@@ -372,8 +372,11 @@ impl Finding {
         (self.kind == Kind::Unsupported).then(|| self.message.replace(|it: char| it.is_ascii_digit(), ""))
     }
 
-    /// What sets a bad access apart from others at its place: its callers inside the kernel, and its variable.
+    /// What sets a fault apart from others at its place: its variable, and for a bad access its callers inside the kernel.
     pub fn access_path(&self) -> Option<AccessPath> {
-        self.kind.is_bad_access().then(|| (self.kernel_stack.clone(), self.variable.clone()))
+        match self.kind {
+            Kind::Uninitialized => Some((Vec::new(), self.variable.clone())),
+            kind => kind.is_bad_access().then(|| (self.kernel_stack.clone(), self.variable.clone())),
+        }
     }
 }

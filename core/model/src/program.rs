@@ -152,6 +152,13 @@ pub struct Unit {
     pub macros: Macros,
 }
 
+impl Unit {
+    /// Its own, and those of the files that it may include.
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        [&self.text].into_iter().chain(self.headers.values()).chain(self.included.files.values())
+    }
+}
+
 /// A built program: one unit, or the several that `clLinkProgram` joined.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProgramSource {
@@ -162,10 +169,7 @@ pub struct ProgramSource {
 impl ProgramSource {
     /// Whether these words stand in a unit, or in a file that it may include.
     pub fn mentions(&self, words: &str) -> bool {
-        let mut texts = self.units.iter().flat_map(|unit| {
-            [&unit.text].into_iter().chain(unit.headers.values()).chain(unit.included.files.values())
-        });
-        texts.any(|text| text.contains(words))
+        self.units.iter().flat_map(Unit::texts).any(|text| text.contains(words))
     }
 }
 

@@ -131,8 +131,13 @@ impl Launched {
                 )
             }
             (_, Some((kernel, copy))) => format!(
-                "no kernel that was launched has {place}. The source of {kernel} is shown in a copy, {copy}. \
-                 If a file has that very text, name its folder with 'cl set source_path DIR'"
+                "no kernel that was launched has code at {place}. {} \
+                 If a file has that very text, name its folder with 'cl set source_path DIR'",
+                match self.copies.len() {
+                    1 => format!("The source of {kernel} is shown in a copy, {copy}."),
+                    count =>
+                        format!("The sources of {count} kernels are shown in copies; `cl source` names each."),
+                }
             ),
             (_, None) if self.files.is_empty() => format!("no kernel that was launched has {place}"),
             (_, None) => format!(

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clgdb_model::stepping::ItemFilter;
+use clgdb_model::stepping::{Earlier, ItemFilter};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -203,11 +203,9 @@ pub struct ListItemThreads;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct FocusWorkItem(pub Option<ItemFilter>);
 
-/// `cl back N`.
+/// `cl back`.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct StepBack {
-    pub lines: u64,
-}
+pub struct StepBack(pub Earlier);
 
 /// `cl print EXPR`.
 #[derive(Debug, Serialize, Deserialize)]

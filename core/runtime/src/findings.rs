@@ -22,8 +22,6 @@ pub struct Bug {
     pub line: u32,
     /// Stands for the lines of the calls that lead to `line`, where those matter.
     pub calls: u32,
-    /// For a bad access: its site. Accesses to several buffers are one bug if they share only their line.
-    pub access: Option<u32>,
     /// The origin of the memory or the value, or 0 where that does not matter.
     pub origin: u8,
     /// For a race that a barrier can mend, and for a barrier that diverges.
@@ -35,7 +33,7 @@ impl Bug {
     pub const UNPROMISED_ORDER: Bug = Bug { line: u32::MAX, ..Bug::anywhere(Kind::DataRace, 0) };
 
     pub const fn anywhere(kind: Kind, origin: u8) -> Bug {
-        Bug { kind, line: 0, calls: 0, access: None, origin, gap: None }
+        Bug { kind, line: 0, calls: 0, origin, gap: None }
     }
 
     pub fn on_line(kind: Kind, site: &Site) -> Bug {
@@ -44,8 +42,7 @@ impl Bug {
 
     /// Races with one write are one bug, and so are those that one barrier mends.
     pub fn repeats(&self, earlier: &Bug) -> bool {
-        let origin = if self.access == earlier.access { self.origin } else { earlier.origin };
-        Bug { gap: earlier.gap, access: earlier.access, origin, ..*self } == *earlier
+        Bug { gap: earlier.gap, ..*self } == *earlier
             || self.gap.zip(earlier.gap).is_some_and(|(own, other)| own.overlaps(&other))
     }
 
@@ -198,15 +195,12 @@ impl Findings {
 fn combined(mut faults: impl Iterator<Item = Fault>) -> Option<Fault> {
     let mut first = faults.next()?;
     let most = first.finding.related.len() + MOST_OTHER_LINES;
-    let mut variables = FxHashSet::from_iter([first.finding.variable.clone()]);
     for Fault { finding: repeat, .. } in faults {
         let Finding { count, location, related, .. } = &mut first.finding;
         *count += repeat.count;
         let mut shown = location.iter().chain(related.iter().flat_map(|related| &related.location));
         let is_new = |at: &Location| shown.all(|old| (&old.file, old.line) != (&at.file, at.line));
-        if related.len() < most && repeat.kind.is_bad_access() && variables.insert(repeat.variable) {
-            first = first.related(format!("on the same line, {}", repeat.message), repeat.location);
-        } else if related.len() < most && repeat.location.as_ref().is_some_and(is_new) {
+        if related.len() < most && repeat.location.as_ref().is_some_and(is_new) {
             first = first.related(format!("for the same reason, {}", repeat.message), repeat.location);
         }
     }

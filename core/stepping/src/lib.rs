@@ -30,6 +30,7 @@ mod triggers;
 mod watches;
 
 pub use calculator::Calculator;
+pub use clgdb_compiler::preprocessed::for_gdb as expression_for_gdb;
 pub use context::{Debugger, SteppableKernel};
 pub use group_values::group_values;
 pub use library::Steppable;

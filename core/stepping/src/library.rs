@@ -147,6 +147,7 @@ impl Steppable {
         let preprocessed = &self.preprocessed.as_ref().map_err(|why| why.message.clone())?[index];
         let text = preprocessed
             .expand(text, &Scope { function: &function, line: location.line, map: &units[index].map })?;
+        preprocessed.refuse_local_types(&text, &function)?;
         let kernel = Expression::source(&Expression::variables(&self.table, site, &text), &text, purpose)?;
         let own = preprocessed.unit_with(&units[index], &kernel, self.is_indivisible).map_err(explained)?;
         let units = [&units[..index], &[own], &units[index + 1..]].concat();
@@ -168,6 +169,8 @@ fn link(front_end: &FrontEnd, object: &[u8]) -> Result<PathBuf, Unsupported> {
     if let Some(library) = cache.folder_for(key).map(|folder| folder.join(NAME)) {
         // Loading a damaged library would crash the application.
         if cache.get::<Key>(key).is_some_and(|kept| Some(kept.head) == checksum(&library)) {
+            // gdb warns of a source that is newer, and a copy's time tells when it was last used.
+            clgdb_files::cache::touch(&library);
             return Ok(library);
         }
         if link_as(&library, front_end, object).is_ok() {

@@ -1,6 +1,7 @@
 //! Running, stepping and pausing.
 
 use anyhow::{Result, anyhow};
+use clgdb_model::stepping::Earlier;
 use clgdb_model::stepping::{ItemFilter, ItemState};
 use clgdb_protocol::request::{FocusWorkItem, Request, StepBack};
 use clgdb_protocol::work_items::{Focus, ItemThread};
@@ -53,8 +54,8 @@ impl Session {
     pub(super) async fn go_back(&mut self, request: &str, arguments: Go) -> Result<Value> {
         let stop = self.stop()?;
         let frame = stop.top_of(arguments.thread_id.unwrap_or(stop.frame.thread));
-        let lines = if request == "stepBack" { 1 } else { u32::MAX.into() };
-        self.travel(frame, StepBack { lines }).await.map(|_| Value::Null)
+        let to = if request == "stepBack" { Earlier::Lines(1) } else { Earlier::Breakpoint };
+        self.travel(frame, StepBack(to)).await.map(|_| Value::Null)
     }
 
     /// Makes a request that takes the user to another line or work-item of a kernel.

@@ -35,9 +35,16 @@ class Backend(ABC):
         """By thread id, whether each work-item of the group in focus is the one that runs."""
         self.is_calling = False
         """True during `call`, when changes to breakpoints and threads are clgdb's own doing."""
+        self.is_travelling = False
+        """True while a work-item goes back, or the focus moves. Arriving at a breakpoint so is no hit."""
 
     def ask(self, service: str, arguments: str) -> str:
-        return json.dumps(self.services[service](*json.loads(arguments)))
+        was_travelling = self.is_travelling
+        self.is_travelling |= service == "travel"
+        try:
+            return json.dumps(self.services[service](*json.loads(arguments)))
+        finally:
+            self.is_travelling = was_travelling
 
     def local_pid(self) -> int | None:
         """The process's id, if it is of this machine: then this debugger, or its own server, traces it."""

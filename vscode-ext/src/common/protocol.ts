@@ -26,6 +26,7 @@ export interface Commands {
   "disable": ChangedBreakpoints;
   "item": Focus;
   "back": Focus;
+  "where": LaunchStack;
   "items": WorkGroup;
   "print": Printed;
   "lines": TracedLines;
@@ -443,6 +444,14 @@ export interface KernelTrigger {
 }
 
 export type Kind = "api-error" | "build-error" | "invalid-handle" | "use-after-release" | "leak" | "arg-mismatch" | "thread-safety" | "mapping" | "host-pointer" | "acquire" | "deadlock" | "out-of-bounds" | "data-race" | "barrier-divergence" | "uninitialized" | "access-flags" | "misaligned" | "divide-by-zero" | "nan" | "device-mismatch" | "device-overrun" | "unsupported" | "command-race" | "image-use" | "aliasing" | "printf-format" | "overflow";
+
+/** Where the host enqueued the launch that is being stepped. */
+export interface LaunchStack {
+  kernel: string;
+  launch: number;
+  /** Innermost first. In a Python program these are Python's frames. */
+  stack: Frame[];
+}
 
 /** One of clgdb's breakpoints. */
 export interface ListedBreakpoint {

@@ -90,6 +90,44 @@ pub fn needed_by<'a>(text: &'a str, code: &'a str, all: &'a [Declaration]) -> im
     needed.map(|it| &code[it.range.clone()])
 }
 
+/// The types, tags and enumerators that a function's text declares, and perhaps a few more names.
+pub fn local_names(function: &str) -> FxHashSet<&str> {
+    let all: Vec<_> = tokens(function).map(|(_, token)| token).collect();
+    let mut found = FxHashSet::default();
+    for (at, keyword) in all.iter().enumerate() {
+        let rest = &all[at + 1..];
+        let head = || &rest[..rest.iter().position(|it| ["{", ";", "=", ",", "*"].contains(it)).unwrap_or(0)];
+        match *keyword {
+            "typedef" => {
+                let mut depth = 0;
+                for pair in rest.windows(2) {
+                    depth += i32::from(pair[0] == "{") - i32::from(pair[0] == "}");
+                    match pair {
+                        [";", _] if depth == 0 => break,
+                        [name, ";" | "," | "[" | ")" | "__attribute__"] if depth == 0 => {
+                            _ = found.insert(*name)
+                        }
+                        _ => {}
+                    }
+                }
+            }
+            // In `struct S f(int x) {` and `f(struct S x) {`, the brace opens the function.
+            "struct" | "union" | "enum" if rest.get(head().len()) == Some(&"{") && is_tag_only(head()) => {
+                found.extend(head().last());
+                let body =
+                    rest[head().len()..].windows(2).take_while(|it| *keyword == "enum" && it[0] != "}");
+                found.extend(body.filter(|pair| matches!(pair[0], "{" | ",")).map(|pair| pair[1]));
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+fn is_tag_only(head: &[&str]) -> bool {
+    head.len() <= 1 || head[0].starts_with("__attribute")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -114,6 +152,15 @@ mod tests {
     fn a_text_needs_what_it_names_and_what_that_names() {
         let all = split(CODE);
         assert_eq!(["1", "table[0]", "twice(1)"].map(|text| needed_by(text, CODE, &all).count()), [4, 5, 8]);
+    }
+
+    #[test]
+    fn a_function_s_own_types_are_found() {
+        let function = "struct R f(struct P p) { enum { A = B, C }; typedef struct S { int x, y; } T, U[2]; \
+            struct Q q = { 1 }; union __attribute__((packed)) V { int z; } v; }";
+        let mut names: Vec<_> = local_names(function).into_iter().collect();
+        names.sort_unstable();
+        assert_eq!(names, ["A", "C", "S", "T", "U", "V"]);
     }
 
     #[test]

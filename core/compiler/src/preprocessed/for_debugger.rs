@@ -2,11 +2,11 @@
 //!
 //! Each holds in the whole unit. A macro that a debugger would get wrong stands for an unknown name that says so.
 
-use serde::{Deserialize, Serialize};
-
-use super::tokens::{is_name, names, tokens};
-use super::{Directive, Preprocessed};
-use crate::pure_builtins::{self, VECTOR_PREFIX};
+use super::misread::{with_floats, without_and, without_vector_literals};
+use super::tokens::names;
+use super::{AMBIGUOUS, Directive, Preprocessed};
+use crate::pure_builtins;
+use crate::request::DebugMacro;
 
 /// The convenience function of clgdb's plugin for gdb that works a built-in out.
 const GDB_FUNCTION: &str = "$_clgdb_builtin";
@@ -14,16 +14,9 @@ const GDB_FUNCTION: &str = "$_clgdb_builtin";
 const RESERVED: &str = "void char short int long signed unsigned const typedef extern true false bool \
     NULL Nil nil YES NO BOOL unichar offsetof printf";
 
-#[derive(Debug, PartialEq, Hash, Serialize, Deserialize)]
-pub struct DebugMacro {
-    /// With its parameters, if it has any.
-    pub name: String,
-    pub body: String,
-}
-
 impl Preprocessed {
-    /// For gdb, the built-in functions are among them.
-    pub fn debug_macros(&self, for_lldb: bool) -> Vec<DebugMacro> {
+    /// For gdb, the built-in functions are among them. With `lacks_doubles`, the compiler takes `0.1` for a float.
+    pub fn debug_macros(&self, for_lldb: bool, lacks_doubles: bool) -> Vec<DebugMacro> {
         let (in_code, mut listed) = (self.macro_names_in_code(), Vec::new());
         for (name, directives) in &self.macros {
             let is_reserved = RESERVED.split(' ').any(|word| word == name)
@@ -31,6 +24,12 @@ impl Preprocessed {
             if !is_reserved {
                 listed.extend(debug_macro(name, directives, in_code.get(name.as_str()).copied()));
             }
+        }
+        if !for_lldb {
+            listed.iter_mut().for_each(|it| it.body = without_and(&it.body));
+        }
+        if lacks_doubles {
+            listed.iter_mut().for_each(|it| it.body = with_floats(&it.body));
         }
         listed.sort_by(|a, b| a.name.cmp(&b.name));
         let mut taken = self.declared_names();
@@ -63,8 +62,9 @@ fn debug_macro(name: &str, directives: &[Directive], in_code: Option<bool>) -> O
     if is_unwanted || (in_code.is_some() && !has_parameters) {
         return None;
     }
-    let is_steady =
-        definitions.all(|other| other.definition == directive.definition) && in_code != Some(true);
+    let is_steady = definitions.all(|other| other.definition == directive.definition)
+        && in_code != Some(true)
+        && !body.contains(AMBIGUOUS);
     let body = match body.trim() {
         "(__builtin_inff())" | "(__builtin_huge_valf())" => Some("as_float(0x7f800000)".into()),
         "(__builtin_huge_val())" => Some("as_double(0x7ff0000000000000L)".into()),
@@ -79,37 +79,6 @@ fn debug_macro(name: &str, directives: &[Directive], in_code: Option<bool>) -> O
     })
 }
 
-/// Debuggers take the commas of `(float2)(1, 2)` for C's operator, so it becomes a call.
-/// `None` if there may be such a literal whose type has another name.
-fn without_vector_literals(body: &str) -> Option<String> {
-    let tokens: Vec<_> = tokens(body).collect();
-    let (mut result, mut done) = (String::new(), 0);
-    for index in 0..tokens.len() {
-        let [(start, "("), (_, ty), (_, ")"), (open, "("), rest @ ..] = &tokens[index..] else { continue };
-        if is_name(ty) && has_comma(rest) {
-            pure_builtins::is_vector_type(ty).then_some(())?;
-            result += &format!("{} {VECTOR_PREFIX}{ty}", &body[done..*start]);
-            done = *open;
-        }
-    }
-    Some(result + &body[done..])
-}
-
-/// Whether one comes before the bracket that closes these tokens.
-fn has_comma(tokens: &[(usize, &str)]) -> bool {
-    let mut depth = 0;
-    for (_, token) in tokens {
-        match *token {
-            "," | "__VA_ARGS__" if depth == 0 => return true,
-            ")" if depth == 0 => break,
-            "(" => depth += 1,
-            ")" => depth -= 1,
-            _ => {}
-        }
-    }
-    false
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -118,7 +87,7 @@ mod tests {
     fn a_macro_that_a_debugger_would_get_wrong_is_refused() {
         let output = "#define A 1\n#undef A\n#define A 2\n#define B 1\nint f(int n) { return 1; }\n\
             #undef B\n#define B 2\n#define n 3\n#define V(x) (int2)(x, (int)(x))\n#define W(T) (T)(1, 2)\n";
-        let listed = Preprocessed::parse(output, 120).debug_macros(true);
+        let listed = Preprocessed::parse(output, 120).debug_macros(true, false);
         let listed: Vec<_> = listed.iter().map(|it| format!("{} {}", it.name, it.body.trim())).collect();
         assert_eq!(
             listed,

@@ -2,6 +2,7 @@
 
 mod declarations;
 mod for_debugger;
+mod misread;
 mod tokens;
 
 use std::ops::Range;
@@ -16,7 +17,7 @@ use crate::diagnostics::rejection;
 use crate::options::Options;
 use crate::toolchain::{self, Toolchain};
 use declarations::Declaration;
-pub use for_debugger::DebugMacro;
+pub use misread::for_gdb;
 pub use tokens::names;
 
 /// What clang calls the unit's own text.
@@ -118,10 +119,37 @@ impl Preprocessed {
         self.declarations.get_or_init(|| declarations::split(&self.code))
     }
 
+    fn bodies(&self, function: &str) -> impl Iterator<Item = &Declaration> {
+        let named = self.declarations().iter().filter(move |it| it.name.as_deref() == Some(function));
+        named.filter(|it| self.code[it.range.clone()].ends_with('}'))
+    }
+
+    /// An expression is compiled outside its function, where such a name may mean something else.
+    pub fn refuse_local_types(&self, expression: &str, function: &str) -> Result<(), String> {
+        let mut own =
+            self.bodies(function).flat_map(|it| declarations::local_names(&self.code[it.range.clone()]));
+        match own.find(|own| names(expression).any(|name| name == *own)) {
+            Some(name) => {
+                Err(format!("'{name}' cannot be used: it is a type or an enumerator of {function}'s own"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// clang's output does not show what `#pragma pop_macro` brings back, so such a macro counts as unknown.
+    pub fn forget_popped_macros(&mut self, unit: &Unit) {
+        for rest in unit.texts().flat_map(|text| text.split("pop_macro").skip(1)) {
+            let name = names(rest.split('"').nth(1).unwrap_or("")).next().unwrap_or("");
+            if let Some(directives) = self.macros.get_mut(name) {
+                let definition = Some(format!("{name} {AMBIGUOUS}{name}"));
+                *directives = vec![Directive { at: 0, definition, is_standard: false }];
+            }
+        }
+    }
+
     /// The offsets in the code that `scope` may stand for.
     fn offsets_of(&self, scope: &Scope) -> Vec<usize> {
-        let named = self.declarations().iter().filter(|it| it.name.as_deref() == Some(scope.function));
-        let bodies: Vec<_> = named.filter(|it| self.code[it.range.clone()].ends_with('}')).collect();
+        let bodies: Vec<_> = self.bodies(scope.function).collect();
         let is_inside = |line: &&Line| {
             let overlaps =
                 |it: &&Declaration| line.range.start < it.range.end && it.range.start < line.range.end;
@@ -158,7 +186,7 @@ impl Preprocessed {
         }
         let expanded = run_preprocessor(&format!("{input}({expression}\n)\n"))?;
         if let Some(name) = names(&expanded).find_map(|name| name.strip_prefix(AMBIGUOUS)) {
-            return Err(format!("this line is compiled with several definitions of the macro {name}"));
+            return Err(format!("clgdb cannot tell which definition of the macro {name} holds on this line"));
         }
         Ok(expanded)
     }

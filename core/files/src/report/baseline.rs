@@ -62,6 +62,7 @@ fn rule_for(finding: &Finding) -> Result<Rule, String> {
         call: exactly(finding.call.as_deref().filter(|_| finding.kernel.is_none()))?,
         code: finding.code,
         message: finding.reason().map(|_| Glob::try_from(outline(&finding.message))).transpose()?,
+        variable: exactly(finding.access_path().and_then(|(_, variable)| variable).as_deref())?,
         source,
         line,
         ..Rule::default()

@@ -16,4 +16,4 @@ pub use merge::{Report, merge};
 pub use sarif::sarif;
 pub use source::source_line;
 pub use suppress::Suppressions;
-pub use terminal::{render, wants_colour};
+pub use terminal::{render, shown_location, wants_colour};

@@ -36,6 +36,7 @@ pub(super) struct Rule {
     pub call: Option<Glob>,
     pub code: Option<i32>,
     pub message: Option<Glob>,
+    pub variable: Option<Glob>,
     /// The text of the finding's line, white space aside. It is no pattern, since code is full of `*` and `[`.
     pub source: Option<String>,
     pub line: Option<NonZero<u32>>,
@@ -113,6 +114,7 @@ impl Rule {
             && self.call.as_ref().is_none_or(|glob| finding.call.iter().any(|call| glob.0.matches(call)))
             && self.code.is_none_or(|code| finding.code == Some(code))
             && self.message.as_ref().is_none_or(|glob| glob.0.matches(&finding.message))
+            && self.variable.as_ref().is_none_or(|glob| finding.variable.iter().any(|it| glob.0.matches(it)))
             && self.line.is_none_or(|line| finding.location.iter().any(|place| place.line == line.get()))
             && self
                 .source

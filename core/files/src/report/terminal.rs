@@ -63,7 +63,7 @@ pub fn render(finding: &Finding, colour: bool) -> String {
 }
 
 /// A call that an installed package made is shown on the script's own line.
-fn shown_location(location: Option<&Location>, stack: &[Frame]) -> Option<Location> {
+pub fn shown_location(location: Option<&Location>, stack: &[Frame]) -> Option<Location> {
     let is_the_calls = location.is_some() && location == user_frame(stack).and_then(Frame::location).as_ref();
     own_frame(stack).filter(|_| is_the_calls).and_then(Frame::location).or(location.cloned())
 }

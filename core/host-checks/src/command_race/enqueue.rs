@@ -63,7 +63,11 @@ impl Commands {
                 self.find_rivals(state, call, &command, before);
             }
             let is_witnessed = is_judged && self.ask_for_bytes(state, call, &command);
-            (state.window.add(&position, before, command.clone()), early_free, is_witnessed)
+            let number = state.window.add(&position, before, command.clone());
+            if call.is_non_blocking() && footprint::on_host(call).destination.is_some() {
+                state.latest_download = number;
+            }
+            (number, early_free, is_witnessed)
         });
         if !witness::proceed(call) && command.touches.get().is_none() {
             let is_passed_over = !is_witnessed && call.config.settings.uses_engine();

@@ -40,6 +40,8 @@ pub struct Commands {
     needs_all_launches: AtomicBool,
     /// Whether a download's destination is being watched.
     has_downloads: AtomicBool,
+    /// Whether the window may hold a download.
+    may_have_download: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -48,6 +50,8 @@ struct State {
     window: Window<Arc<Command>>,
     suspects: Suspects,
     downloads: Downloads,
+    /// The number in the window of the latest one that did not block.
+    latest_download: u64,
     /// Until `is_concurrent`, the latest queue.
     only_queue: Option<Weak<Queue>>,
     /// Whether there has been an out-of-order queue, or two queues at once.
@@ -74,11 +78,19 @@ fn hides_order(entry: Entry) -> bool {
 
 impl Commands {
     pub fn new(process: &'static Process, blindness: &'static Blindness) -> Commands {
-        let (is_following, needs_all_launches, has_downloads, state) = Default::default();
-        Commands { process, blindness, is_following, needs_all_launches, has_downloads, state }
+        let (is_following, needs_all_launches, has_downloads, may_have_download, state) = Default::default();
+        Commands {
+            process,
+            blindness,
+            is_following,
+            needs_all_launches,
+            has_downloads,
+            may_have_download,
+            state,
+        }
     }
 
-    pub fn stages(&'static self) -> [Stage; 5] {
+    pub fn stages(&'static self) -> [Stage; 6] {
         use Entry::*;
         let is_following = || self.is_following.load(Relaxed);
         // Watched even when the checks are off, since they may be turned on later.
@@ -128,7 +140,19 @@ impl Commands {
                 _ => self.check_copy(call),
             },
         );
-        [self.downloads_stage(), creations, commands, waits, uses_by_host.unless_plain()]
+        // These calls are frequent, and without kernel checks their speed counts.
+        let values = Stage::new(
+            Phase::Watch,
+            |entry, config| {
+                matches!(
+                    entry,
+                    clSetKernelArg | clEnqueueNDRangeKernel | clEnqueueFillBuffer | clEnqueueSVMMemFill
+                ) && config.checks(Kind::CommandRace)
+                    && config.settings.uses_engine()
+            },
+            move |call| self.check_copy(call),
+        );
+        [self.downloads_stage(), creations, values, commands, waits, uses_by_host.unless_plain()]
     }
 
     /// Whether the call returns before the host's memory is ready. A map matters only while it can be watched.
@@ -154,6 +178,7 @@ impl Commands {
         let needs_all_launches = state.has_allocations || !state.window.is_empty();
         self.needs_all_launches.store(needs_all_launches, Relaxed);
         self.is_following.store(state.is_concurrent || needs_all_launches, Relaxed);
+        self.may_have_download.store(state.window.reaches_back_to(state.latest_download), Relaxed);
         self.has_downloads.store(!state.downloads.is_empty(), Relaxed);
         result
     }

@@ -56,6 +56,11 @@ impl<T> Window<T> {
         self.count
     }
 
+    /// Whether it holds the command with this number, or an earlier one.
+    pub fn reaches_back_to(&self, number: u64) -> bool {
+        self.nodes.first().is_some_and(|oldest| oldest.number <= number)
+    }
+
     /// The commands that pass the test, and all before them.
     fn up_to(&self, test: impl Fn(&Node<T>) -> bool) -> Set {
         self.nodes.iter().filter(|node| test(node)).fold(0, |set, node| set | node.bit | node.before)

@@ -29,6 +29,8 @@ pub struct Storages {
     /// Its own, so that a program with many such objects leaves the other checks theirs.
     allowance: Allowance,
     by_object: Mutex<FxHashMap<ObjectId, Storage>>,
+    /// The objects over SVM, each with its allocation.
+    allocations: Mutex<FxHashMap<ObjectId, [Weak<Memory>; 2]>>,
     /// The storage that commands have used since the program could last learn of an end, each with the latest one's call.
     in_use: Mutex<FxHashMap<ObjectId, (Storage, Stack)>>,
 }
@@ -114,9 +116,16 @@ impl Storages {
     fn create(&self, call: &mut Call) -> Option<()> {
         call.proceed();
         let object: Memory = call.created?.cast()?;
-        let start =
-            object.host_pointer().filter(|start| call.process.allocations.containing(*start).is_none())?;
+        let start = object.host_pointer()?;
         self.has_any.store(true, Relaxed);
+        if let Some(allocation) = call.process.allocations.containing(start) {
+            let mut all = self.allocations.lock();
+            if all.len() == all.capacity() {
+                all.retain(|_, [object, _]| object.alive().is_some());
+            }
+            all.insert(object.id(), [object.weak(), allocation.weak()]);
+            return None;
+        }
         self.can_afford_look(call).then_some(())?;
         let owner = Owner::of(start..start + object.size() as usize, call.stack_end())?;
         let mut all = self.by_object.lock();
@@ -150,14 +159,7 @@ impl Storages {
 
     /// Each object's loss is told once.
     fn look(&self, call: &Call, root: Memory) -> Option<Finding> {
-        let mut all = self.by_object.lock();
-        let storage = all.get(&root.id())?;
-        let Some(fate) = storage.loss(call) else {
-            self.in_use.lock().insert(root.id(), (storage.clone(), call.stack));
-            return None;
-        };
-        all.remove(&root.id());
-        self.in_use.lock().remove(&root.id());
+        let fate = self.loss_of_allocation(root).or_else(|| self.loss_of_own_memory(call, root))?;
         let message = format!("{} uses {}, whose CL_MEM_USE_HOST_PTR memory {fate}", call.entry(), root.id());
         let help = "that memory is the object's storage, so keep it until the object is destroyed; \
                     or create the object with CL_MEM_COPY_HOST_PTR";
@@ -166,6 +168,24 @@ impl Storages {
             help: Some(help.into()),
             ..Finding::new(Kind::HostPointer, message)
         })
+    }
+
+    fn loss_of_allocation(&self, root: Memory) -> Option<&'static str> {
+        let mut all = self.allocations.lock();
+        let is_freed = all.get(&root.id())?[1].alive().is_none_or(|allocation| allocation.is_released());
+        is_freed.then(|| all.remove(&root.id())).map(|_| "is SVM that has been freed")
+    }
+
+    fn loss_of_own_memory(&self, call: &Call, root: Memory) -> Option<&'static str> {
+        let mut all = self.by_object.lock();
+        let storage = all.get(&root.id())?;
+        let Some(fate) = storage.loss(call) else {
+            self.in_use.lock().insert(root.id(), (storage.clone(), call.stack));
+            return None;
+        };
+        all.remove(&root.id());
+        self.in_use.lock().remove(&root.id());
+        Some(fate)
     }
 }
 

@@ -113,8 +113,8 @@ fn back(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     Answer::of(go_back(context, to, arguments.wants_json)?, |focus, out| show_focus(focus, true, out))
 }
 
-pub fn serve_back(context: &Context, StepBack { lines }: StepBack) -> Result<Focus> {
-    go_back(context, Earlier::Lines(lines), false)
+pub fn serve_back(context: &Context, StepBack(to): StepBack) -> Result<Focus> {
+    go_back(context, to, false)
 }
 
 fn go_back(context: &Context, to: Earlier, quietly: bool) -> Result<Focus> {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use clgdb_files::report::render;
+use clgdb_files::report::{render, shown_location};
 use clgdb_model::finding::Finding;
 use clgdb_model::object::ObjectKind;
 use clgdb_protocol::objects::{FindingList, ObjectList};
@@ -129,8 +129,8 @@ fn show_findings(list: &FindingList, in_full: bool, out: &mut fmt::Formatter) ->
         Some(_) => {}
     }
     let mut table = Table::with_header(&["Number", "Severity", "Kind", "Count", "Place", "Message"]);
-    for Finding { id, severity, kind, count, location, message, .. } in &list.findings {
-        let place = location.as_ref().map_or("-".into(), short_location);
+    for Finding { id, severity, kind, count, location, stack, message, .. } in &list.findings {
+        let place = shown_location(location.as_ref(), stack).as_ref().map_or("-".into(), short_location);
         table.row([
             id.to_string(),
             severity.to_string(),

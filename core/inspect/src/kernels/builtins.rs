@@ -10,6 +10,10 @@ impl Context<'_> {
         Calculator::names()
     }
 
+    pub fn expression_for_gdb(expression: &str) -> String {
+        clgdb_stepping::expression_for_gdb(expression)
+    }
+
     /// The arguments and the result are each a type with its bytes.
     pub fn call_builtin(&self, name: &str, arguments: &[(Type, Vec<u8>)]) -> Result<(Type, Vec<u8>)> {
         clgdb_runtime::Config::from_settings(&self.settings()?).compiler.install();

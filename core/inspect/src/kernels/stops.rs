@@ -63,9 +63,8 @@ impl Context<'_> {
 
     fn react_to_stop(&self, reason: StopReason) -> Result<StopReaction> {
         self.forget_last_stop();
-        let Some(group) = Group::find(self)? else {
-            return self.keep_findings(false).map(|()| StopReaction::default());
-        };
+        self.keep_findings(false)?;
+        let Some(group) = Group::find(self)? else { return Ok(StopReaction::default()) };
         let handled = group.record.handled;
         let is_unseen_kernel =
             reason == StopReason::Watchpoint && group.selected_thread == group.record.thread;

@@ -62,10 +62,16 @@ impl Memory {
         self.record().size.get()
     }
 
-    /// How many of its bytes a kernel may use: all, unless a memory pool has handed out fewer.
+    /// How many of its bytes a kernel may use: all, unless a memory pool has handed out fewer, of it or of its parent.
     #[inline]
     pub fn logical_size(self) -> u64 {
-        self.has(Mark::Pooled).then(|| self.state()?.logical_size).flatten().unwrap_or(self.size())
+        let handed_out =
+            |block: Memory| block.has(Mark::Pooled).then(|| block.state()?.logical_size).flatten();
+        let of_parent = || {
+            let end = handed_out(self.parent().filter(|_| self.is_buffer())?)?;
+            Some(end.saturating_sub(self.offset()).min(self.size()))
+        };
+        handed_out(self).or_else(of_parent).unwrap_or(self.size())
     }
 
     /// Its `cl_mem_flags`, with those that it inherits.

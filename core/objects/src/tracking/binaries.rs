@@ -122,7 +122,12 @@ pub(super) fn recall(call: &Call) -> Option<Vec<Part>> {
             call.process.configs,
             part.strings.iter().map(|string| source_bytes(string)).collect(),
             call.stack,
-            part.files.iter().map(|file| os_text::decode(file)).collect(),
+            // The real file may be found now, through `source_path`.
+            part.files
+                .iter()
+                .map(|file| os_text::decode(file))
+                .filter(|it| !cache::is_source_copy(it))
+                .collect(),
         )),
         options: part.options,
         headers: part.headers,

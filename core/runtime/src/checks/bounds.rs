@@ -19,7 +19,7 @@ fn report_access(access: &Access, object: &Object, kind: Kind, describe: impl Fn
         let run = access.worker.run;
         let origin =
             if let Identity::Area(index) = object.identity() { run.areas.all[index].origin } else { 0 };
-        let bug = Bug { access: Some(access.site), origin, ..Bug::on_line(kind, run.site(access.site)) };
+        let bug = Bug { origin, ..Bug::on_line(kind, run.site(access.site)) };
         report(access.item, bug, || describe().by_item(access.item, access.site));
     }
 }

@@ -6,7 +6,7 @@ import re
 import gdb
 
 from .._backend import Backend, Json, Resumption, State
-from . import calls, values
+from . import calls, expressions, values
 from .support import (
     as_clgdb_error,
     binary_at,
@@ -57,7 +57,7 @@ class GdbBackend(Backend):
 
     def evaluate(self, expression: str) -> Json:
         with as_clgdb_error():
-            return values.describe(gdb.parse_and_eval(expression))
+            return values.describe(expressions.evaluate(expression))
 
     def find_type(self, name: str) -> Json:
         return values.find_type(name)
@@ -139,7 +139,7 @@ class GdbBackend(Backend):
 
     def value_of(self, expression: str) -> object:
         with as_clgdb_error():
-            return values.to_python(gdb.parse_and_eval(expression))
+            return values.to_python(expressions.evaluate(expression))
 
     def break_at(self, location: str) -> None:
         file, colon, line = location.rpartition(":")

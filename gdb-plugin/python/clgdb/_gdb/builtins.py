@@ -1,4 +1,4 @@
-"""Built-in functions in gdb's expressions. In a kernel's debug information, each is a macro that leads here."""
+"""Built-in functions in gdb's expressions. In a kernel's debug information, their macros lead here."""
 
 import gdb
 
@@ -9,6 +9,7 @@ from .._plugin import Plugin
 from . import values
 
 _FLOATS = ("half", "float", "double")
+_WIDEST_WATCHED = 128
 
 
 class _Builtin(gdb.Function):
@@ -36,7 +37,8 @@ class _Builtin(gdb.Function):
 
 def _typed(value: gdb.Value) -> tuple[Json, bytes]:
     kind = value.type.strip_typedefs()
-    if kind.code == gdb.TYPE_CODE_BOOL:
+    # An enumerator is an `int`, though its enumeration may be unsigned.
+    if kind.code == gdb.TYPE_CODE_BOOL or (kind.code == gdb.TYPE_CODE_ENUM and kind.sizeof == 4):
         return _typed(value.cast(gdb.lookup_type("int")))
     if not values.is_vector(kind) and kind.code in (
         gdb.TYPE_CODE_ARRAY,
@@ -45,9 +47,18 @@ def _typed(value: gdb.Value) -> tuple[Json, bytes]:
     ):
         return None, b""
     value.fetch_lazy()
+    _show_to_watchpoints(value)
     # A cast to an array of the same size keeps every bit, even of a NaN.
     raw = value.cast(gdb.selected_inferior().architecture().integer_type(8, False).array(kind.sizeof - 1))
     return values.convert(kind), bytes(int(raw[index]) for index in range(kind.sizeof))
+
+
+def _show_to_watchpoints(value: gdb.Value) -> None:
+    """A watchpoint watches the memory that its expression has read. gdb 13 leaves Python's arguments out."""
+    if value.address is not None and (size := value.type.sizeof) <= _WIDEST_WATCHED:
+        word = {1: "char", 2: "short", 4: "int"}.get(size, "long")
+        for offset in range(0, size, 8):
+            gdb.parse_and_eval(f"*({word} *){int(value.address) + offset:#x} + 0")
 
 
 def install(plugin: Plugin) -> None:

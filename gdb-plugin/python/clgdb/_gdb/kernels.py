@@ -9,7 +9,7 @@ import gdb
 from .. import _kernels
 from .._native import Error
 from .._plugin import Plugin, Report
-from . import backtraces, brief, builtins, reverse, vectors, versions
+from . import backtraces, brief, builtins, expressions, reverse, vectors, versions
 from .support import as_clgdb_error, execute, holds_kernels, same_selection
 
 _WORK_ITEM_QUERY = re.compile(
@@ -56,6 +56,7 @@ class Kernels:
         gdb.events.memory_changed.connect(lambda it: edits.on_memory_changed(int(it.address), it.length))
         gdb.events.inferior_call.connect(self._on_inferior_call)
         vectors.install(plugin.backend)
+        expressions.install(plugin.backend)
         brief.install()
         builtins.install(plugin)
         backtraces.install(plugin)

@@ -3,8 +3,7 @@
 import gdb
 
 from .._backend import Backend
-from .._kernels import VECTOR_LITERAL, WIDEST_IN_REGISTERS
-from .support import execute
+from .._kernels import WIDEST_IN_REGISTERS
 from .values import is_vector
 from .versions import is_in_kernel, print_options
 
@@ -51,7 +50,6 @@ def _is_called_wrongly(address: int) -> bool:
 class _Warnings:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._last_command = ""
 
     def on_call(self, event: object) -> None:
         if not isinstance(event, gdb.InferiorCallPreEvent) or not is_in_kernel():
@@ -62,21 +60,7 @@ class _Warnings:
                 "`cl print` makes the call correctly."
             )
 
-    def on_prompt(self, *_: object) -> None:
-        """gdb tells of no expression that it reads, so this looks at its history."""
-        if not is_in_kernel():
-            return
-        command = execute("show commands").rstrip().rpartition("\n")[2]
-        if command != self._last_command and VECTOR_LITERAL.search(command) and command.split()[1] != "cl":
-            self._backend.say(
-                "clgdb: gdb takes (float4)(a, b, c, d) for four times d. `cl print` reads it correctly; "
-                "to set a vector, use {a, b, c, d}."
-            )
-        self._last_command = command
-
 
 def install(backend: Backend) -> None:
     gdb.pretty_printers.append(_Printer())
-    warnings = _Warnings(backend)
-    gdb.events.inferior_call.connect(warnings.on_call)
-    gdb.events.before_prompt.connect(warnings.on_prompt)
+    gdb.events.inferior_call.connect(_Warnings(backend).on_call)

@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
+from .. import _plugin
 from .._backend import Json
 from .._native import Error
 from .output import say
@@ -38,6 +39,8 @@ class Breakpoint(ABC):
         return bool(self._message or self._hit_test)
 
     def should_stop(self) -> bool:
+        if _plugin.current and _plugin.current.backend.is_travelling:
+            return False
         try:
             if self.condition and not self.is_true(self.condition):
                 return False

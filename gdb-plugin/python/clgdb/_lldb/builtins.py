@@ -14,6 +14,7 @@ from .support import check, holds_kernels
 NAMES = frozenset(Inspector.builtin_names())
 CALL = re.compile(r"(?<![\w.$])(?<!->)([A-Za-z_]\w*)\s*\(")
 _NAME = re.compile(r"(?<![\w.$])(?<!->)[A-Za-z_]\w*")
+_CHANGE = re.compile(r"\+\+|--|<<=|>>=|(?<![=!<>])=(?!=)")
 _VECTOR_PREFIX = "__vector_"
 _EXPANDING = "#define clgdb_quoted(...) #__VA_ARGS__\n#define clgdb_expanded(...) clgdb_quoted(__VA_ARGS__)\n"
 _BITS = {"half": "ushort", "float": "uint", "double": "ulong"}
@@ -31,6 +32,9 @@ def resolved(frame: lldb.SBFrame, text: str) -> str:
     calls = [it for it in CALL.finditer(expanded) if it[1] in NAMES and not _is_users(frame, it[1])]
     for call in reversed(calls):
         arguments, end = _arguments(expanded, call.end())
+        # They are worked out first, even in a branch that is not taken.
+        if any(map(_CHANGE.search, arguments)):
+            raise Error(f"in LLDB, the arguments of {call[1]} cannot change a variable")
         assert _plugin.current
         result = _builtins.call(_plugin.current.inspector, call[1], [_typed(frame, it) for it in arguments])
         expanded = expanded[: call.start()] + _literal(result) + expanded[end:]

@@ -74,7 +74,9 @@ def convert(declared: lldb.SBType) -> Json:
         return known
     if kind.IsVectorType():
         element = kind.GetVectorElementType()
-        lanes = 3 if (declared.GetName() or "").endswith("3") else size // element.GetByteSize()
+        # A swizzle's type has no name of its own.
+        is_triple = (declared.GetName() or "").endswith(("3", "ext_vector_type(3)))"))
+        lanes = 3 if is_triple else size // element.GetByteSize()
         return _types.vector(convert(element), lanes)
     if kind.IsArrayType():
         element = (declared if not declared.IsTypedefType() else kind).GetArrayElementType()

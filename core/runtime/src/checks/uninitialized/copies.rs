@@ -144,11 +144,21 @@ fn verdict(run: &Run, origin: u8, store: &MemoryAccess) -> Option<Verdict> {
             {
                 (variable.declaration.is_some() || variable.result_of.is_some()).then_some(Verdict::Fault)
             }
+            Some(Type::Vector { element, lanes })
+                if is_set_at_once(variable, element.size() * u64::from(*lanes)) =>
+            {
+                Some(Verdict::IfRead(Severity::Error))
+            }
             ty => of_part(ty?, store),
         };
     };
     let verdict = of_part(type_of(run, area)?, store)?;
     Some(if has_values(area) { Verdict::IfRead(Severity::Warning) } else { verdict })
+}
+
+/// Such a vector has no unused lanes: if one is unwritten, all are.
+fn is_set_at_once(variable: &Variable, size: u64) -> bool {
+    !variable.stored.is_empty() && variable.stored.iter().all(|bytes| bytes.start == 0 && bytes.end >= size)
 }
 
 /// For a store of some bytes out of a `whole`, or out of an array of such.

@@ -13,6 +13,7 @@ import gdb
 
 from ... import _plugin
 from ..._backend import Json
+from ..._gdb.expressions import evaluate
 from ..._gdb.support import execute, frames, setting
 from ..._native import Error
 from ..agent import Agent, Start
@@ -201,7 +202,7 @@ class GdbAgent(Agent):
 
     def evaluated(self, expression: str, may_call: bool) -> Variable:
         with setting("may-call-functions", "on" if may_call else "off"):
-            value = gdb.parse_and_eval(expression)
+            value = evaluate(expression)
         return variables.GdbVariable(expression, expression, value)
 
     def execute(self, command: str) -> str:

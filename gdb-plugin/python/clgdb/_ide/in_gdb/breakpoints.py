@@ -6,6 +6,7 @@ from typing import Any
 import gdb
 
 from ..._backend import Json
+from ..._gdb.expressions import evaluate
 from ..._gdb.support import as_clgdb_error, execute, quietly
 from ..._gdb.versions import locations
 from ..breakpoints import PENDING, Breakpoint
@@ -63,11 +64,11 @@ class GdbBreakpoint(Breakpoint):
 
     def is_true(self, expression: str) -> bool:
         with as_clgdb_error():
-            return bool(gdb.parse_and_eval(expression))
+            return bool(evaluate(expression))
 
     def text_of(self, expression: str) -> str:
         with as_clgdb_error():
-            return text_of(gdb.parse_and_eval(expression))
+            return text_of(evaluate(expression))
 
     def state(self) -> Json:
         if not self.native.is_valid():

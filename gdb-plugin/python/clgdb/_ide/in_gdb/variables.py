@@ -9,10 +9,11 @@ import gdb
 
 from ... import _handles
 from ..._backend import Json
+from ..._gdb.expressions import evaluate
 from ..._gdb.support import blocks
 from ..._gdb.values import is_vector as is_lanes
 from ..._gdb.values import wrapped_handle
-from ..._gdb.vectors import is_in_kernel
+from ..._gdb.versions import is_in_kernel
 from ..._native import Error
 from ..variables import SUMMARY_ELEMENTS, Variable, lane_name, mark_hidden
 
@@ -92,7 +93,7 @@ class GdbVariable(Variable):
             target = self.expression
         else:
             raise Error(f"{self.name} cannot be changed")
-        gdb.parse_and_eval(f"{target} = ({text})")
+        evaluate(f"{target} = ({text})")
         self._found = gdb.parse_and_eval(target)
         return self
 

@@ -170,7 +170,8 @@ class LldbAgent(Agent):
 
     def is_command(self, word: str) -> bool:
         interpreter = self.backend.debugger.GetCommandInterpreter()
-        return bool(interpreter.CommandExists(word) or interpreter.AliasExists(word))
+        # LLDB 15 cannot be asked about a script's commands, and clgdb's `bt` is one.
+        return bool(word == "bt" or interpreter.CommandExists(word) or interpreter.AliasExists(word))
 
     def complete(self, command: str) -> list[str]:
         matches = lldb.SBStringList()

@@ -9,10 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::accesses::{self, Reach, is_annotation, is_declaration};
 use super::analysis::pointers::{Displacement, cast_source};
-use crate::llvm::{Block, Module, Op, Shape, Type, Value};
+use crate::llvm::{Block, Module, Op, Shape, Type, Value, base_of};
 use crate::marks::{DECLARATION, IS_SET, UNWRITTEN};
 use crate::rewrite::lanes::narrow_through;
-use crate::rewrite::normalize::base_of;
 use crate::rewrite::uses::is_plain_variable;
 
 /// A larger variable's padding counts as data.

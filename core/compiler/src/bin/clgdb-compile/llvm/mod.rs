@@ -25,7 +25,7 @@ pub use attributes::Attributes;
 pub use builder::{Builder, Predicate};
 pub use constants::{bytes_of, string_at};
 pub use types::{Shape, Type};
-pub use value::{Block, Linkage, Op, Value};
+pub use value::{Block, Linkage, Op, Value, base_of};
 
 thread_local! {
     static CONTEXT: Handle = LLVMContextCreate();

@@ -535,3 +535,11 @@ impl Block {
         (0..LLVMGetNumSuccessors(terminator)).map(|index| LLVMGetSuccessor(terminator, index)).collect()
     }
 }
+
+/// What a pointer is computed from.
+pub fn base_of(mut pointer: Value) -> Value {
+    while matches!(pointer.op(), Op::Gep | Op::BitCast | Op::SpaceCast) {
+        pointer = pointer.operand(0);
+    }
+    pointer
+}

@@ -11,36 +11,44 @@ use crate::builtins::signature::Signature;
 use crate::builtins::types::Type as Parameter;
 use crate::debug_info::metadata::Node;
 use crate::debug_info::{DebugInfo, Declare, types};
-use crate::llvm::{Module, Op, Shape, Value};
+use crate::llvm::{Module, Op, Shape, Value, base_of};
 use crate::marks::SIGNED;
-use crate::rewrite::normalize::base_of;
 
 /// Whether a signed vector may be used as an unsigned one. Neither `as_uint4` nor a cast of a pointer leaves a trace in
 /// the IR.
 fn may_lose_sign(unit: &Unit) -> bool {
-    let files = unit.headers.values().chain(unit.included.files.values());
-    [&unit.text, &unit.options].into_iter().chain(files).any(|text| reinterprets(text))
+    unit.texts().chain([&unit.options]).any(|text| reinterprets(text) || casts_pointer(text))
+}
+
+fn is_letter(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || letter == '_'
+}
+
+/// Whether it casts a pointer to a type that may be an unsigned vector, as one with a name of the program's own may.
+fn casts_pointer(text: &str) -> bool {
+    let targets = text.split(')').filter_map(|before| before.trim_end().strip_suffix('*'));
+    targets.map(|target| target.trim_end().rsplit(|it| !is_letter(it)).next().unwrap_or("")).any(|name| {
+        let lane = name.trim_end_matches(|it: char| it.is_ascii_digit());
+        let others = ["void", "char", "uchar", "short", "ushort", "int", "long", "half", "float", "double"];
+        !others.contains(&lane) && !["uint", "ulong"].contains(&name)
+    })
 }
 
 fn reinterprets(text: &str) -> bool {
-    let is_letter = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let is_vector = |word: &str| {
         word.strip_prefix("uint")
             .or(word.strip_prefix("ulong"))
             .is_some_and(|lanes| lanes.parse::<u8>().is_ok())
     };
-    let mut starts = ["as_", "uint", "ulong"].into_iter().flat_map(|start| text.match_indices(start));
     text.contains("__builtin_astype")
-        || starts.any(|(at, _)| {
-            let (before, rest) = text.split_at(at);
-            let (word, after) = rest.split_at(rest.find(|letter| !is_letter(letter)).unwrap_or(rest.len()));
-            let follows = |sign| after.trim_start().strip_prefix(sign).map(str::trim_start);
+        || text.match_indices("as_").any(|(at, start)| {
+            let (before, rest) = (&text[..at], &text[at + start.len()..]);
+            let (name, after) = rest.split_at(rest.find(|letter| !is_letter(letter)).unwrap_or(rest.len()));
             !before.ends_with(is_letter)
-                && match word.strip_prefix("as_") {
+                && match name {
                     // The rest of the name may be pasted on.
-                    Some("" | "u" | "uint" | "ulong") => follows('(').is_none(),
-                    Some(name) => is_vector(name),
-                    None => is_vector(word) && follows('*').is_some_and(|rest| rest.starts_with(')')),
+                    "" | "u" | "uint" | "ulong" => !after.trim_start().starts_with('('),
+                    name => is_vector(name),
                 }
         })
 }
@@ -132,10 +140,13 @@ fn returns_signed(call: Value) -> bool {
 mod tests {
     #[test]
     fn every_spelling_of_a_change_of_sign_is_seen() {
-        let changes = ["as_uint4(v)", "as_ulong2 (v)", "as_##T(v)", "CAT(as_uint, N)", "(global uint8 * )p"];
+        let is_seen = |text| super::reinterprets(text) || super::casts_pointer(text);
+        let changes = ["as_uint4(v)", "as_ulong2 (v)", "as_##T(v)", "CAT(as_uint, N)"];
+        let casts = ["(global uint8 * )p", "*(words *)&v", "(VECTOR(uint, 4) *)p", "(uint4 const *)p"];
         let others =
             ["as_uint(x)", "as_int4(v)", "as_uchar4(x)", "has_uint4", "global uint4 *p", "(uint4)(1)"];
-        assert_eq!(changes.map(super::reinterprets), [true; 5]);
-        assert_eq!(others.map(super::reinterprets), [false; 6]);
+        assert_eq!([changes, casts].map(|all| all.map(is_seen)), [[true; 4]; 2]);
+        assert_eq!(others.map(is_seen), [false; 6]);
+        assert_eq!(["(global int4 *)p", "(uint *)p"].map(is_seen), [false; 2]);
     }
 }

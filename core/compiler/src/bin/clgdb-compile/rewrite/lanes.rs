@@ -5,9 +5,8 @@
 
 use std::ops::Range;
 
-use super::normalize::base_of;
 use crate::llvm::api::LLVMSetVolatile;
-use crate::llvm::{Builder, Module, Op, Type, Value};
+use crate::llvm::{Builder, Module, Op, Type, Value, base_of};
 
 /// A private vector stays whole, so that it can become a value.
 pub fn narrow_accesses(module: Module, function: Value) {
@@ -138,8 +137,8 @@ pub fn changed_bytes(store: Value) -> Vec<Range<u64>> {
     let is_put_back =
         |lane| source(value, lane).is_some_and(|(from, at)| at == lane && is_load_of(from, pointer));
     let size = value.ty().lane().stored_size();
-    let changed = (0..value.ty().lanes().unwrap_or(1)).filter(|lane| !is_put_back(*lane)).map(u64::from);
-    changed.map(|lane| lane * size..(lane + 1) * size).collect()
+    let changed: Vec<_> = (0..value.ty().lanes().unwrap_or(1)).filter(|lane| !is_put_back(*lane)).collect();
+    runs(&changed).map(|(first, count)| u64::from(first) * size..u64::from(first + count) * size).collect()
 }
 
 /// Splits lanes, in rising order, into runs of neighbours: the first lane and the length of each.

@@ -5,8 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::normalize::base_of;
-use crate::llvm::{Op, Value};
+use crate::llvm::{Op, Value, base_of};
 use crate::marks::LONE_LANE;
 
 /// A lane is alone if the function puts nothing else into its target but constants. Variables must still be in memory,

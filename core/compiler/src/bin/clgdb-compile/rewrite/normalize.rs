@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::llvm::{Block, Builder, Module, Op, Value};
+use crate::llvm::{Block, Builder, Module, Op, Value, base_of};
 use crate::marks::{DECLARATION, RESULT, UNWRITTEN};
 
 /// Unwritten variables start as zeros, so that runs repeat. More than this would cost too much.
@@ -13,14 +13,6 @@ pub fn function(module: Module, function: Value) {
     mark_skipped_declarations(module, function);
     mark_declarations(module, function);
     mark_missing_result(module, function);
-}
-
-/// What a pointer is computed from.
-pub fn base_of(mut pointer: Value) -> Value {
-    while matches!(pointer.op(), Op::Gep | Op::BitCast | Op::SpaceCast) {
-        pointer = pointer.operand(0);
-    }
-    pointer
 }
 
 /// A struct passed by value is copied by the code generator, out of the checks' sight. Let the callee do it.

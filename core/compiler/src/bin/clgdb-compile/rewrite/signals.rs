@@ -5,10 +5,9 @@ use clgdb_kernel_abi::manifest::Space;
 use rustc_hash::FxHashSet;
 
 use super::Rewrite;
-use super::normalize::base_of;
 use super::waits::is_in_loop;
 use crate::llvm::api::{LLVMGetAtomicRMWBinOp, LLVMGetCmpXchgSuccessOrdering, LLVMGetOrdering};
-use crate::llvm::{Op, Type, Value};
+use crate::llvm::{Op, Type, Value, base_of};
 use crate::marks::{SIGNAL, TRUSTED};
 
 /// `atomic.cl` calls this before each operation of C11, with its order, its order on failure and its scope.

@@ -9,7 +9,8 @@ use super::accesses::{self, Access};
 use super::pointers::{Origin, Pointers};
 use crate::device::prepare::Program;
 use crate::flow::Flow;
-use crate::llvm::Value;
+use crate::llvm::{Op, Value};
+use clgdb_kernel_abi::symbols::source_name;
 
 const WIDEST_UNIT: u64 = 16;
 
@@ -31,7 +32,18 @@ impl Contents {
         pointers: &Pointers,
         premises: &Premises,
     ) -> Option<Contents> {
-        if program.variables.lack_result || !pointers.searched.is_empty() {
+        // A twin's wait does not look at its events.
+        let may_wait_for_unset = |call: Value| {
+            let is_flagged =
+                |origin| matches!(origin, Origin::Variable(it) if program.variables.flagged.contains(&it));
+            call.op() == Op::Call
+                && source_name(&call.callee_name()) == "wait_group_events"
+                && pointers.facts(call.operand(1)).origins.iter().copied().any(is_flagged)
+        };
+        if program.variables.lack_result
+            || !pointers.searched.is_empty()
+            || flows.values().flat_map(Flow::instructions).any(may_wait_for_unset)
+        {
             return None;
         }
         let all: Option<Vec<_>> = flows.values().flat_map(Flow::instructions).map(accesses::of).collect();

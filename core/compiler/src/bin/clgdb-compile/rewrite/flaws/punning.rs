@@ -9,9 +9,8 @@ use clgdb_model::finding::{Kind, Severity};
 use clgdb_model::types::{Scalar, Type as Declared};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::llvm::{Module, Op, Shape, Type, Value};
+use crate::llvm::{Module, Op, Shape, Type, Value, base_of};
 use crate::marks::{DECLARATION, MAY_ALIAS};
-use crate::rewrite::normalize::base_of;
 use crate::rewrite::uses::is_pointer_variable;
 
 /// For a program with the attribute `may_alias`, which leaves no trace in the IR.

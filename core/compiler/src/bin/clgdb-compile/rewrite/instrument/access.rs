@@ -7,9 +7,8 @@ use super::Pass;
 use super::provenance::Provenance;
 use super::shadow::{Shadow, ShadowPlace};
 use crate::llvm::api::{LLVMGetAtomicRMWBinOp, LLVMGetOrdering};
-use crate::llvm::{Builder, Op, Type, Value};
+use crate::llvm::{Builder, Op, Type, Value, base_of};
 use crate::marks::LONE_LANE;
-use crate::rewrite::normalize::base_of;
 use crate::rewrite::prelude;
 use crate::rewrite::signals::{is_exchange, signal_of};
 

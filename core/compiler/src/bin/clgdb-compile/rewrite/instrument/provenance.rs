@@ -7,8 +7,7 @@ use clgdb_model::finding::Kind;
 
 use super::Pass;
 use super::addresses::is_arithmetic;
-use crate::llvm::{Builder, Module, Op, Predicate, Shape, Type, Value};
-use crate::rewrite::normalize::base_of;
+use crate::llvm::{Builder, Module, Op, Predicate, Shape, Type, Value, base_of};
 use crate::rewrite::prelude;
 use crate::rewrite::variables::object_words;
 
