@@ -68,6 +68,12 @@ impl<T> Window<T> {
 
     /// The commands that a new one at this position would come after.
     pub fn before(&self, position: &Position) -> Set {
+        // As always with one in-order queue.
+        let is_after_all =
+            |last: &Node<T>| last.queue == position.queue && last.bit | last.before == self.used;
+        if position.follows_all && self.nodes.last().is_some_and(is_after_all) {
+            return self.used;
+        }
         self.up_to(|node| {
             (node.queue == position.queue && (position.follows_all || node.is_barrier))
                 || node.event.is_some_and(|event| position.waits_for.contains(&event))
