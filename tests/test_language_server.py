@@ -207,6 +207,23 @@ def test_hover_and_definitions_of_the_users_functions_and_macros(start, file):
     assert places(5, 14) == [(header.as_uri(), (1, 11, 16))]
     assert places(0, 12) == [(header.as_uri(), (0, 0, 0))]
     assert places(5, 19) == places(5, 26) == []
+    editor.type(file, "#include QUOTED(FOLDER/util.h)\nint four(void) { return twice(2); }\n")
+    assert places(1, 25) == [(header.as_uri(), (1, 11, 16))]
+
+
+def test_a_kernel_outside_the_folder_has_its_findings_shown(start, clgdb, build, tmp_path_factory):
+    library = tmp_path_factory.mktemp("library") / "fill.cl"
+    library.write_text(FILL)
+    clgdb.run(build(HOST), library, "-D SHIFT=1").only("out-of-bounds")
+    assert [it["code"] for it in start(clgdb.folder).diagnostics(library)] == ["out-of-bounds"]
+
+
+def test_a_copy_that_is_named_after_a_kernel_has_its_builds_options(start, file, clgdb, build, tmp_path):
+    clgdb.run(build(HOST), file, "-D SHIFT=1").only("out-of-bounds")
+    copy = tmp_path / "cache/clgdb/sources/fill-0123456789ab.cl"
+    editor = start()
+    editor.type(copy, FILL)
+    assert editor.diagnostics(copy) == []
 
 
 def test_findings_in_host_files_are_shown_and_kept_private(start, file, clgdb, build, tmp_path):

@@ -1,6 +1,7 @@
 """Report files: one for each process or rank, suppressions, and `clgdb report`."""
 
 import json
+import sys
 
 import pytest
 
@@ -131,3 +132,23 @@ def test_a_file_that_is_no_report_is_named(clgdb):
         result = clgdb("report", file)
         assert (result.status, result.stdout) == (2, "")
         assert message in result.stderr
+
+
+LIBRARY_USER = """import pyopencl as cl, pyopencl.array
+queue = cl.CommandQueue(cl.create_some_context(False))
+ones = cl.array.zeros(queue, 8, "int32")
+(cl.array.empty_like(ones) + ones).get()
+"""
+
+
+@pytest.mark.needs_pocl
+def test_a_suppressed_fault_in_a_library_hides_none_of_another_caller(clgdb):
+    script, options = clgdb.folder / "app.py", ["--check", "uninitialized"]
+    script.write_text(LIBRARY_USER)
+    generate_suppressions(clgdb, sys.executable, script, options=options)
+    options += ["--suppress", "known.toml"]
+    script.write_text("\n" + LIBRARY_USER)
+    assert clgdb.run(sys.executable, script, options=options).status == 0
+    script.write_text(LIBRARY_USER + LIBRARY_USER.splitlines()[-1])
+    finding = clgdb.run(sys.executable, script, options=options).only("uninitialized")
+    assert [it["line"] for it in finding["stack"] if it.get("file") == str(script)] == [5]

@@ -55,9 +55,9 @@ testOnBoth("a kernel is stepped over a barrier, backwards, and in another work-i
   await ide.type("cl item 3");
   await ide.stopped();
   assert.equal(await ide.value("value"), "3");
+  await ide.breakAt(kernel);
   assert.equal((await ide.go("reverseContinue")).line, kernel.line("first"));
 
-  await ide.breakAt(kernel);
   const others = await threadNames(ide);
   const [, main] = [...others].find(([name]) => name.startsWith("opencl"));
   assert.ok((await ide.frames(main)).slice(0, 4).some((frame) => frame.name === "main"));
@@ -145,6 +145,7 @@ testOnBoth("going back stops at breakpoints, and is no hit", async (ide) => {
   const replay = path.join(FOLDER, "branches.sim");
   fs.writeFileSync(replay, "branches.cl\nbranches\n16 1 1\n8 1 1\n<size=64 int fill=-1>\n");
   await ide.runTo({ replay, workItem: [5] }, branches, "store");
+  await ide.go("continue");
   await ide.breakAt(branches, "add");
   assert.deepEqual([(await ide.go("reverseContinue")).line, await ide.value("turn")], [branches.line("add"), "4"]);
   await ide.go("reverseContinue");

@@ -372,6 +372,17 @@ impl Finding {
         (self.kind == Kind::Unsupported).then(|| self.message.replace(|it: char| it.is_ascii_digit(), ""))
     }
 
+    /// The host's call, where `location` does not show it and the fault may be that call's own: one that went through an
+    /// installed package, or a launch whose kernel misuses a memory object that it was given.
+    pub fn blamed_call(&self) -> Option<&Frame> {
+        let is_about_object = self.related.iter().any(|related| !related.stack.is_empty());
+        let is_blamed = match self.kernel.as_ref().and_then(|kernel| kernel.checked_on) {
+            Some(_) => self.access_path().is_some() && is_about_object,
+            None => self.kind != Kind::Unsupported && own_frame(&self.stack) != user_frame(&self.stack),
+        };
+        own_frame(&self.stack).filter(|_| is_blamed)
+    }
+
     /// What sets a fault apart from others at its place: its variable, and for a bad access its callers inside the kernel.
     pub fn access_path(&self) -> Option<AccessPath> {
         match self.kind {

@@ -47,7 +47,7 @@ struct FindingKey {
     kind: Kind,
     severity: Severity,
     location: Option<Location>,
-    /// Stands in for a missing location. It also parts the leaks of a package by the script's lines.
+    /// Stands in for a missing location, or is the call that may be to blame.
     frame: Option<Frame>,
     kernel: Option<String>,
     access_path: Option<AccessPath>,
@@ -66,8 +66,9 @@ impl FindingKey {
             severity: finding.severity,
             location: own.and_then(|own| own.location.clone()),
             frame: own
-                .filter(|own| own.location.is_none() || own.kind == Kind::Leak)
-                .and_then(|own| own_frame(&own.stack))
+                .and_then(
+                    |own| if own.location.is_none() { own_frame(&own.stack) } else { own.blamed_call() },
+                )
                 .cloned(),
             kernel: own.and_then(|own| Some(own.kernel.as_ref()?.name.clone())),
             access_path: own.and_then(Finding::access_path),

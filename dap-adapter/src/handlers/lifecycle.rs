@@ -92,7 +92,8 @@ impl Session {
 
     /// Asks the program to end, and lets it run. If it refuses, the session goes on.
     pub(super) async fn terminate(&mut self) -> Result<Value> {
-        let Some(debuggee) = &self.debuggee else { return Ok(Value::Null) };
+        let Some(debuggee) = &mut self.debuggee else { return Ok(Value::Null) };
+        debuggee.is_terminating = true;
         let (program, is_ours) = (debuggee.debugger.program.get(), debuggee.configuration.is_launch());
         if let Some(program) = program.filter(|_| !matches!(self.phase, Phase::NotStarted))
             && self.let_signal_through(program, is_ours).await.is_ok()
@@ -158,6 +159,7 @@ impl Session {
             stops,
             threads,
             has_stray_interrupt: false,
+            is_terminating: false,
         });
         (self.phase, self.opening) = (Phase::NotStarted, Some(opening));
         self.install_all_breakpoints().await

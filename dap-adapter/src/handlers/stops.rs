@@ -56,7 +56,9 @@ impl Session {
     /// `status` is that of a run that has ended. Without it, the debugger may have moved by itself.
     pub async fn on_debugger_event(&mut self, status: Option<Result<Status>>) {
         if let Err(error) = self.handle_debugger_event(status).await {
-            self.client.output("important", &format!("clgdb: the session is over, since {error:#}\n"));
+            let is_expected = self.debuggee.as_ref().is_some_and(|debuggee| debuggee.is_terminating);
+            let category = if is_expected { "console" } else { "important" };
+            self.client.output(category, &format!("clgdb: the session is over, since {error:#}\n"));
             self.close_debuggee(None).await;
             self.client.event("terminated", Value::Null);
         }

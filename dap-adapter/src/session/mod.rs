@@ -53,6 +53,8 @@ pub struct Debuggee {
     pub threads: Vec<Value>,
     /// An interrupt was sent, but the program stopped for another reason first. It may yet arrive.
     pub has_stray_interrupt: bool,
+    /// It has been asked to end, and may vanish in the middle of what the debugger does.
+    pub is_terminating: bool,
 }
 
 pub enum Phase {

@@ -9,7 +9,9 @@ use tower_lsp_server::ls_types::{Location, Position, Range, Uri};
 
 use crate::document::Document;
 use crate::runs::real_path;
-use crate::text::{Word, defined_macro, extent, included_name, position_at, tokens_and_directives, word_at};
+use crate::text::{
+    Word, defined_macro, directive, extent, included_name, position_at, tokens_and_directives, word_at,
+};
 
 const MOST_FILES: usize = 256;
 
@@ -30,7 +32,7 @@ struct Found {
 
 pub fn places(document: &Document, position: Position) -> Vec<Location> {
     let at_include = || {
-        let name = included_name(document.text.lines().nth(position.line as usize)?)?;
+        let name = header_name(document.text.lines().nth(position.line as usize)?)?;
         let file = find_header(name, &document.file, &include_folders(document))?;
         Some(vec![Location::new(Uri::from_file_path(file)?, Range::default())])
     };
@@ -85,6 +87,12 @@ fn include_folders(document: &Document) -> Vec<PathBuf> {
     clgdb_compiler::include_folders(&document.recipe.unit(&document.file, ""))
 }
 
+/// Where a macro makes the name, as in `#include QUOTED(FOLDER/util.h)`, it is the last word with a dot.
+fn header_name(line: &str) -> Option<&str> {
+    let words = || directive(line, "include").map(|rest| rest.rsplit(['/', '(', ')', ',', ' ']));
+    included_name(line).or_else(|| words()?.find(|word| word.contains('.')))
+}
+
 fn find_header(name: &str, from: &Path, folders: &[PathBuf]) -> Option<PathBuf> {
     let places = from.parent().into_iter().chain(folders.iter().map(PathBuf::as_path));
     places.map(|folder| folder.join(name)).find(|file| file.is_file()).map(|file| real_path(&file))
@@ -97,7 +105,7 @@ fn headers(document: &Document) -> Vec<(PathBuf, String)> {
         vec![(document.file.clone(), format!("{}\n{}", document.recipe.prelude(), document.text))];
     let mut next = 0;
     while let Some((from, text)) = files.get(next).filter(|_| files.len() < MOST_FILES) {
-        let names = tokens_and_directives(text).into_iter().filter_map(|(_, token)| included_name(token));
+        let names = tokens_and_directives(text).into_iter().filter_map(|(_, token)| header_name(token));
         let new = names
             .filter_map(|name| find_header(name, from, &folders))
             .filter(|file| seen.insert(file.clone()));

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use clgdb_files::cache::is_source_copy;
 use clgdb_files::last_run::{Build, CommandLine};
 use clgdb_model::program::{Device, SourceMap, Unit};
 
@@ -44,7 +45,8 @@ impl Recipe {
         let newest = runs.newest_first();
         let mut builds = newest.iter().flat_map(|run| run.builds.iter().rev().map(move |build| (run, build)));
         let found = builds.find_map(|(run, build)| {
-            let prelude = match build.map.spans.is_empty() {
+            // A debugger renames a copy after its kernel, once the build has been recorded.
+            let prelude = match build.map.spans.is_empty() || is_source_copy(file) {
                 true => prelude_by_contents(build, text, &lines),
                 false => prelude_by_map(build, file),
             };

@@ -86,6 +86,17 @@ impl Runs {
         findings.filter_map(|found| Some(&*found.finding.location.as_ref()?.file))
     }
 
+    /// The files in which the runs that began in these folders have found a kernel's fault.
+    pub fn faulty_kernels_of<'a>(&'a self, folders: &'a [PathBuf]) -> impl Iterator<Item = &'a Path> {
+        let is_inside = |cwd: &Path| folders.iter().any(|folder| cwd.starts_with(real_path(folder)));
+        let runs =
+            self.0.values().filter(move |run| run.command.as_ref().is_some_and(|it| is_inside(&it.cwd)));
+        let findings = runs.flat_map(|run| &run.findings).map(|found| &found.finding);
+        let of_kernels =
+            findings.filter(|it| it.kernel.as_ref().is_some_and(|kernel| kernel.checked_on.is_some()));
+        of_kernels.filter_map(|finding| Some(&*finding.location.as_ref()?.file))
+    }
+
     /// A finding stands until a later run that has to do with the file has looked for it.
     pub fn findings_in<'a>(&'a self, file: &'a Path) -> Vec<&'a Found> {
         let mut runs = self.newest_first();

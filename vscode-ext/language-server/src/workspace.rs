@@ -104,10 +104,18 @@ impl Workspace {
         {
             let state = &mut *self.state.lock();
             let mut files = std::mem::take(&mut state.marked);
-            files.extend(state.runs.files_with_findings().map(PathBuf::from));
+            // A library's kernels lie outside the folders.
+            files.extend(state.runs.faulty_kernels_of(&state.folders).map(PathBuf::from));
+            files.extend(
+                state.runs.files_with_findings().filter(|it| state.uri_of(it).is_some()).map(PathBuf::from),
+            );
             for file in files {
                 let is_open = state.documents.values().any(|document| document.file == file);
-                let Some(uri) = state.uri_of(&file).filter(|_| !is_open) else { continue };
+                let Some(uri) =
+                    state.uri_of(&file).or_else(|| Uri::from_file_path(&file)).filter(|_| !is_open)
+                else {
+                    continue;
+                };
                 let bytes = std::fs::read(&file).unwrap_or_default();
                 let text = String::from_utf8_lossy(&bytes);
                 let shown = findings::diagnostics(&state.runs.findings_in(&file), &text, &[]);

@@ -104,7 +104,7 @@ pub fn local_names(function: &str) -> FxHashSet<&str> {
                     depth += i32::from(pair[0] == "{") - i32::from(pair[0] == "}");
                     match pair {
                         [";", _] if depth == 0 => break,
-                        [name, ";" | "," | "[" | ")" | "__attribute__"] if depth == 0 => {
+                        [name, ";" | "," | "[" | ")" | "__attribute__"] if depth == 0 && is_name(name) => {
                             _ = found.insert(*name)
                         }
                         _ => {}

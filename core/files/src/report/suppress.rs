@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use clgdb_model::finding::{Finding, Kind, Location, user_frame};
+use clgdb_model::finding::{Finding, Frame, Kind, Location, user_frame};
 use glob::Pattern;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
@@ -131,8 +131,8 @@ fn is_same_code(one: &str, other: &str) -> bool {
 /// What a rule's `limit` counts.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) enum Site {
-    /// For a bad access, with the lines of its callers inside the kernel, and its variable.
-    Line(Location, Vec<Option<u32>>, Option<String>),
+    /// With the lines of the calls inside the kernel, the variable and the host's call, where those tell findings apart.
+    Line(Location, Vec<Option<u32>>, Option<String>, Option<Frame>),
     /// A binary and an offset in it, if even that is known.
     Address(Option<String>),
 }
@@ -141,12 +141,13 @@ impl Site {
     pub(super) fn of(finding: &Finding) -> Site {
         let (callers, variable) = finding.access_path().unwrap_or_default();
         let callers = callers.iter().map(|frame| frame.line).collect();
+        let call = finding.blamed_call().cloned();
         match finding.location.clone() {
             // Each instance of a generated program has a copy of its own.
             Some(place) if cache::is_source_copy(&place.file) => {
-                Site::Line(Location { file: PathBuf::new(), ..place }, callers, variable)
+                Site::Line(Location { file: PathBuf::new(), ..place }, callers, variable, call)
             }
-            Some(place) => Site::Line(place, callers, variable),
+            Some(place) => Site::Line(place, callers, variable, call),
             None => Site::Address(user_frame(&finding.stack).and_then(|frame| frame.module.clone())),
         }
     }

@@ -105,5 +105,5 @@ KERNEL(product_of_a_function_result) {
 
 // expect: a lane of the vectors' + does not fit an int
 KERNEL(loaded_vector_is_incremented) {
-    out[ID] = (vload8(ID / 8, (global EITHER(int, uint) *)in) + INT_MAX).s7; // <-- here
+    out[ID] = (vload8(ID / 8, EITHER(in, (global uint *)in)) + INT_MAX).s7; // <-- here
 }
