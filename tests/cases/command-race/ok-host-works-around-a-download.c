@@ -26,8 +26,7 @@ int main(void)
     if (fork() == 0)
         _exit(record.after[0]);
     wrong += wait(&status) < 0 || status != 0;
-    // A driver may do the copying in this call.
-    CHECK(clFlush(e.queue));
+    // A driver may do the copying in this call. After a clFlush, rusticl 22.3's would not wait.
     CHECK(clFinish(e.queue));
     wrong += record.inside[0] != 1;
 
