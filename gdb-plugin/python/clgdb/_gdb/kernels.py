@@ -166,7 +166,7 @@ class Kernels:
 def _keep_out_of_later_kernels(breakpoint: gdb.Breakpoint) -> None:
     """gdb moves a breakpoint on a line with no code, such as Python's, into the next kernel of the file."""
     asked = re.search(r"(?::|-line )(\d+)['\"]?$", breakpoint.location or "")
-    for place in breakpoint.locations if asked else ():
+    for place in versions.locations(breakpoint) if asked else ():
         if asked and place.enabled and place.source and place.source[1] > int(asked[1]):
             block = gdb.block_for_pc(place.address)
             while block and not block.function:
