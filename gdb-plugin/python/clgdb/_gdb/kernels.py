@@ -28,6 +28,7 @@ class Kernels:
         self._plugin, self._inspector = plugin, plugin.inspector
         self._sent = ""
         self._locking: str | None = None
+        self._is_in_call = False
         self._hits: dict[int, int] = {}
         self._explained: set[int] = set()
         self._enabled: dict[int, bool] = {}
@@ -52,7 +53,7 @@ class Kernels:
         gdb.events.new_objfile.connect(self._on_objfile)
         gdb.events.stop.connect(self._on_stop)
         self._edits = edits = _kernels.Edits(plugin)
-        gdb.events.cont.connect(lambda _: edits.compare(stays=False))
+        gdb.events.cont.connect(self._on_resuming)
         gdb.events.memory_changed.connect(lambda it: edits.on_memory_changed(int(it.address), it.length))
         gdb.events.inferior_call.connect(self._on_inferior_call)
         vectors.install(plugin.backend)
@@ -136,8 +137,14 @@ class Kernels:
         if _kernels.on_stop(self._plugin, reason):
             gdb.execute("continue")
 
+    def _on_resuming(self, _: object) -> None:
+        """gdb 18 tells of a function's call too, whose registers are no change by the user."""
+        if not self._is_in_call:
+            self._edits.compare(stays=False)
+
     def _on_inferior_call(self, event: object) -> None:
         """While the user calls a function in a waiting work-item, the one in focus must not go on."""
+        self._is_in_call = isinstance(event, gdb.InferiorCallPreEvent)
         if isinstance(event, gdb.InferiorCallPostEvent):
             if self._locking:
                 execute(f"set scheduler-locking {self._locking}")
