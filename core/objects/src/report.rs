@@ -126,7 +126,7 @@ impl Reporter {
 
     fn submit_under(&self, finding: Finding, stack: Stack, coverage: Coverage) {
         let reported = self.record_under(finding, stack, coverage);
-        reported.and_then(|reported| self.prepare_stop(&reported, Stack::here)).inspect(|stop| stop.make());
+        reported.and_then(|reported| self.prepare_stop(&reported, Stack::here)).inspect(|stop| stop.insist());
     }
 
     /// The stop for a recorded finding, if a breakpoint wants one. Otherwise the finding is shown.

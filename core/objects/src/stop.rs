@@ -18,7 +18,7 @@ clgdb_sys::stop_function!(fn clgdb_stop);
 
 /// Stops this thread, and returns when the user lets it go on. `stack` has return addresses, innermost first.
 pub fn stop(event: Event, breakpoints: Vec<u32>, stack: &[u64]) {
-    PreparedStop::new(event, breakpoints, stack).make();
+    PreparedStop::new(event, breakpoints, stack).insist();
 }
 
 /// Tells the debugger of something for which it does not hand control to the user.
@@ -37,6 +37,16 @@ impl PreparedStop {
     /// Stops this thread. A signal handler may call this.
     pub fn make(&self) {
         clgdb_stop(self.0.address());
+    }
+
+    /// gdb 12 lifts all breakpoints while another thread starts a child, so this waits for them first.
+    pub fn insist(&self) {
+        const PATIENCE: Duration = Duration::from_secs(1);
+        let start = Instant::now();
+        while !is_debugger_listening() && start.elapsed() < PATIENCE && !process::has_no_debugger() {
+            std::thread::yield_now();
+        }
+        self.make();
     }
 }
 

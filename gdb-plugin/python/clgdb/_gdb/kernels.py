@@ -10,7 +10,7 @@ from .. import _kernels
 from .._native import Error
 from .._plugin import Plugin, Report
 from . import backtraces, brief, builtins, expressions, reverse, vectors, versions
-from .support import as_clgdb_error, execute, holds_kernels, same_selection
+from .support import as_clgdb_error, binary_at, execute, holds_kernels, same_selection
 
 _WORK_ITEM_QUERY = re.compile(
     r"get_((global|local|group|sub_group)_(\w+_)?(id|size|offset)|num_groups|work_dim)"
@@ -81,6 +81,7 @@ class Kernels:
             if breakpoint.hit_count <= hits:
                 self._keep_off_host_code(breakpoint)
                 _keep_out_of_later_kernels(breakpoint)
+                _keep_out_of_clgdb(breakpoint)
             self._send_breakpoints()
 
     def _on_watchpoint(self, watchpoint: gdb.Breakpoint) -> None:
@@ -180,6 +181,14 @@ def _keep_out_of_later_kernels(breakpoint: gdb.Breakpoint) -> None:
                 block = block.superblock
             function = block.function if block else None
             if function and function.line > int(asked[1]) and holds_kernels(function.symtab.objfile):
+                place.enabled = False
+
+
+def _keep_out_of_clgdb(breakpoint: gdb.Breakpoint) -> None:
+    """gdb 12 takes `break launch` for clgdb's own `Launcher::launch` too."""
+    if not versions.HAS_LOCATIONS and not re.search(r"::|\*|\bcl[A-Zg]", breakpoint.location or ""):
+        for place in versions.locations(breakpoint):
+            if place.enabled and "libclgdb_intercept" in binary_at(place.address):
                 place.enabled = False
 
 
