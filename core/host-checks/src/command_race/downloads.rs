@@ -179,6 +179,11 @@ impl Commands {
             }
         }
         if is_refused {
+            self.process.log.warn_once(
+                "watchpoints",
+                "the host's own use of unfinished downloads is not checked: this system allows no hardware \
+                 watchpoints (perf_event_open)",
+            );
             self.change(|state| state.downloads.count = MOST_WATCHES);
         }
         points
