@@ -10,7 +10,7 @@ from .. import _kernels
 from .._native import Error
 from .._plugin import Plugin, Report
 from . import backtraces, brief, builtins, expressions, reverse, vectors, versions
-from .support import as_clgdb_error, binary_at, execute, holds_kernels, same_selection
+from .support import as_clgdb_error, binary_at, execute, function_at, holds_kernels, same_selection
 
 _WORK_ITEM_QUERY = re.compile(
     r"get_((global|local|group|sub_group)_(\w+_)?(id|size|offset)|num_groups|work_dim)"
@@ -176,10 +176,7 @@ def _keep_out_of_later_kernels(breakpoint: gdb.Breakpoint) -> None:
     asked = re.search(r"(?::|-line )(\d+)['\"]?$", breakpoint.location or "")
     for place in versions.locations(breakpoint) if asked else ():
         if asked and place.enabled and place.source and place.source[1] > int(asked[1]):
-            block = gdb.block_for_pc(place.address)
-            while block and not block.function:
-                block = block.superblock
-            function = block.function if block else None
+            function = function_at(place.address)
             if function and function.line > int(asked[1]) and holds_kernels(function.symtab.objfile):
                 place.enabled = False
 
@@ -232,7 +229,8 @@ def _registers(thread_id: int, names: list[str]) -> dict[str, list[int]]:
 
 def _is_work_item_query(function: int) -> bool:
     """Whether it is `get_global_id` or one of its kin, which change nothing."""
-    return bool(_WORK_ITEM_QUERY.fullmatch(versions.function_name(function)))
+    symbol = function_at(function)
+    return bool(symbol and _WORK_ITEM_QUERY.fullmatch(symbol.name))
 
 
 def _travel(quietly: bool) -> None:

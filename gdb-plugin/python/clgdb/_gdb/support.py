@@ -116,6 +116,13 @@ def frames(newest: gdb.Frame | None) -> Iterator[gdb.Frame]:
             return
 
 
+def function_at(address: int) -> gdb.Symbol | None:
+    block = gdb.block_for_pc(address)
+    while block and not block.function:
+        block = block.superblock
+    return block.function if block else None
+
+
 def blocks(frame: gdb.Frame) -> list[gdb.Block]:
     """From the function's inwards."""
     try:

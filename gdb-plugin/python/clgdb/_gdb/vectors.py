@@ -4,6 +4,7 @@ import gdb
 
 from .._backend import Backend
 from .._kernels import WIDEST_IN_REGISTERS
+from .support import function_at
 from .values import is_vector
 from .versions import is_in_kernel, print_options
 
@@ -38,10 +39,8 @@ class _Printer:
 
 
 def _is_called_wrongly(address: int) -> bool:
-    block = gdb.block_for_pc(address)
-    while block and not block.function:
-        block = block.superblock
-    if not (block and block.function and (kind := block.function.type)):
+    function = function_at(address)
+    if not (function and (kind := function.type)):
         return False
     is_wide = is_vector(kind.target()) and kind.target().sizeof > WIDEST_IN_REGISTERS
     return is_wide or any(_is_passed_wrongly(field.type) for field in kind.fields() if field.type)

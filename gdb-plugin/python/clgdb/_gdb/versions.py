@@ -57,13 +57,6 @@ def print_options() -> dict[str, Any]:
     return dict(getattr(gdb, "print_options", dict)())
 
 
-def function_name(address: int) -> str:
-    block = gdb.block_for_pc(address)
-    while block and not block.function:
-        block = block.superblock
-    return block.function.name if block and block.function else ""
-
-
 def is_in_kernel() -> bool:
     """Whether the selected frame is one of OpenCL C."""
     with suppress(gdb.error):
