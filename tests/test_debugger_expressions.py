@@ -107,6 +107,10 @@ def test_a_logical_and_is_right_in_a_kernel(session):
     }
     assert {text: int(session.value(f"0 + ({text})")) for text in truths} == truths
     assert session.python("import clgdb; print(int(clgdb.evaluate('id && id')))") == "1\n"
+    if session.name == "gdb":
+        session("set var v = (float4)(1, 2, id && id, 4)")
+        assert numbers(session.value("v")) == [1, 2, 1, 4]
+        assert "Write it as: !(!(id) || !(turn))" in session("watch id && turn")
     session.delete_breakpoints()
     break_if(session, "turn", "id == 1 && turn == 3")
     session.resume()

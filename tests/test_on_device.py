@@ -160,10 +160,33 @@ def test_checks_that_did_not_run_are_named(twins, tmp_path):
     assert (result.status, "no errors" in result.stderr) == (0, False), result.stderr
 
 
-def test_a_missed_check_for_warnings_is_named_and_fails_no_run(work):
-    result = work("out[i] = i * 3;", ["--on", "device", "--engine-budget", "0", "--check", "overflow"])
+@pytest.mark.parametrize(
+    ("body", "place"),
+    [
+        ("int whole = in[i] + 1e20f; out[i] = i > 99 ? whole : 0;", "device"),
+        ("int4 v = i; out[i] = (v + 1).x + as_uint4(v).y;", "device"),
+        ("int4 v = i; out[i] = (v + 1).x + as_uint4(v).y;", "engine"),
+    ],
+)
+def test_a_missed_check_for_warnings_is_named_and_fails_no_run(body, place, work):
+    result = work(body, ["--on", place, "--engine-budget", "0", "--check", "overflow"])
     assert "1 launch was not checked for overflow" in result.stderr
-    assert (result.status, result.faults, result.twin_launches) == (0, [], 1)
+    assert (result.status, result.faults) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("out[i] = i * 3 + (int)in[i];", None),
+        ("for (int k = 0; k < i; k++) out[i] += in[(k * i + 1) % 64];", None),
+        ("out[i] = (i & 1) + INT_MAX;", "1 + 2147483647 does not fit an int"),
+        ("for (int k = 0; k < i; k++) out[i] += in[(uint)(k * (i << 24)) % 64];", "the result of * does not fit"),
+        ("int sum = 0; for (int k = 0; k < i; k++) sum -= 1 << 26; out[i] = sum;", "the result of - does not fit"),
+    ],
+)
+def test_the_device_alone_finds_an_overflow(body, message, work):
+    result = work(body, ["--on", "device", "--engine-budget", "0", "--check", "out-of-bounds,overflow"])
+    assert message in result.only("overflow")["message"] if message else "clgdb: no errors" in result.stderr
 
 
 @pytest.mark.parametrize("place", ["engine", "device"])
@@ -184,8 +207,8 @@ def test_full_local_memory_costs_only_the_barrier_check(twins):
 def test_small_launches_use_the_budget_up(twins):
     result = twins("many", options=["--on", "device", "--engine-budget", "1"])
     assert (result.status, result.faults, result.stdout) == (0, [], twins("many", options=None).stdout)
-    [missed, helped] = re.search(r"(\d+) launches were not .* \((\d+) also", result.stderr).groups()
-    assert int(missed) >= 1500 and int(missed) + int(helped) == 2500
+    [helped] = re.search(r"2500 launches were checked on the device \((\d+) also", result.stderr).groups()
+    assert int(helped) <= 1000
 
 
 def test_only_the_chosen_launches_are_checked(twins):

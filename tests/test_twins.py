@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from support.cases import expected_places, places
 from support.drivers import altered_pocl
 from support.programs import CASES, PROGRAMS, ROOT, marked_line
 
@@ -190,7 +191,7 @@ def test_the_device_alone_tells_callers_apart_as_the_engine_does(cases):
 @pytest.fixture
 def contents(build, clgdb):
     def run(*arguments, options=()):
-        options = ["--on", "device", "--engine-budget", "0", "--check", "kernel,no-overflow", *options]
+        options = ["--on", "device", "--engine-budget", "0", "--check", "kernel", *options]
         return clgdb.run(build(PROGRAMS / "twin_contents.c"), *arguments, options=options)
 
     return run
@@ -323,13 +324,36 @@ def test_written_buffers_spare_a_plain_kernel_the_engine(build, clgdb):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"),
-    [("launch-on-device-unordered", "command-race"), ("restrict-pointers-alias", "aliasing")],
+    "name",
+    [
+        "launches-overlap",
+        "ok-launches-overlap",
+        "restrict-pointers-alias",
+        "ok-restrict-pointers-alias",
+        pytest.param("buffer-over-svm", marks=pytest.mark.needs("svm")),
+        pytest.param("ok-buffer-over-svm", marks=pytest.mark.needs("svm")),
+        pytest.param("launches-share-an-image", marks=pytest.mark.needs("images")),
+        pytest.param("ok-launches-share-an-image", marks=pytest.mark.needs("images")),
+    ],
 )
-def test_a_check_that_needs_a_launchs_bytes_is_no_pass_without_them(name, kind, build, clgdb):
+def test_the_device_alone_notes_which_bytes_a_launch_touches(name, build, clgdb, each_driver):
     [case] = CASES.glob(f"*/{name}.c")
-    result = clgdb.run(build(case), options=["--on", "device", "--engine-budget", "0"])
-    assert f"was not checked for {kind}" in result.only("unsupported")["message"]
+    engine, device = (
+        clgdb.run(build(case), options=["--on", place, "--engine-budget", "0"], driver=each_driver)
+        for place in ("engine", "device")
+    )
+    assert (places(device), device.engine_launches) == (expected_places(case), 0), device.stderr
+    assert sorted(it["message"] for it in device.faults) == sorted(it["message"] for it in engine.faults)
+
+
+def test_the_device_alone_finds_the_overflows_that_are_sure_to_be_used(cases):
+    file, options = KERNELS / "overflow.cl", ["--on", "device", "--engine-budget", "0", "--check", "overflow"]
+    engine, device = cases(file, True, "engine", "overflow"), cases(file, True, options=options)
+    assert len(verdicts(device)) >= 8, device.stderr
+    assert verdicts(device) <= verdicts(engine)
+    assert f"{len(verdicts(engine) - verdicts(device))} launches were not checked for overflow" in device.stderr
+    assert cases(file, False, options=options).faults == []
+    assert verdicts(cases(file, True, "device", "overflow")) == verdicts(engine)
 
 
 def test_a_search_past_the_end_is_ended(build, clgdb, each_driver):

@@ -15,7 +15,7 @@ static const char *SOURCE =
     // Only the engine can tell that its array is written.
     "kernel void add(global int *out, int step) {\n"
     "    int steps[2];\n"
-    "    steps[1] = step;\n"
+    "    steps[1] = step * get_global_size(0) / get_global_size(0); // A division asks for the engine.\n"
     "    out[get_global_id(0)] += steps[1]; // <-- add\n"
     "}\n"
     "kernel void maybe(global int *out, global int *extra, int use) {\n"

@@ -31,6 +31,8 @@ pub enum Counter {
     PartlyCheckedLaunches,
     /// Not a count: the bits of those checks.
     MissedChecks,
+    /// Non-blocking downloads and maps for which the system has refused watchpoints.
+    UnwatchedDownloads,
     /// Launches on the device that should have run on the engine.
     UncheckedLaunches,
     /// Launches that are being checked, and that are waiting or running.
@@ -139,7 +141,7 @@ impl Tally {
     }
 
     /// Such as `3 launches were not checked (2 unsupported, 1 cancelled)`.
-    fn unchecked_launches(self) -> Option<String> {
+    fn unchecked(self) -> Option<String> {
         let causes = [
             (self.get(Counter::UncheckedLaunches), "unsupported"),
             (self.get(Counter::PendingLaunches) + self.get(Counter::AbandonedLaunches), "pending at the end"),
@@ -154,7 +156,9 @@ impl Tally {
         let partly = Some(self.get(Counter::PartlyCheckedLaunches))
             .filter(|count| *count > 0)
             .map(|count| format!("{} not checked for {}", were(count), joined(missed.kinds(), ", ")));
-        Some(joined(whole.into_iter().chain(partly), "; ")).filter(|text| !text.is_empty())
+        let downloads = (self.get(Counter::UnwatchedDownloads) > 0)
+            .then(|| "the host's early use of downloads was not checked".into());
+        Some(joined(whole.into_iter().chain(partly).chain(downloads), "; ")).filter(|text| !text.is_empty())
     }
 
     /// Such as `2 errors, 1 warning`. What went unchecked comes first.
@@ -162,7 +166,7 @@ impl Tally {
         let nouns = [(Counter::Errors, "error"), (Counter::Warnings, "warning")];
         let found = nouns.iter().filter(|(counter, _)| self.get(*counter) > 0);
         let found = joined(found.map(|(counter, noun)| counted(self.get(*counter), noun)), ", ");
-        let mut text = match (self.unchecked_launches(), found.is_empty()) {
+        let mut text = match (self.unchecked(), found.is_empty()) {
             (None, true) => "no errors".into(),
             (None, false) => found,
             (Some(unchecked), true) => format!("{unchecked}; nothing else was found"),
@@ -187,7 +191,7 @@ impl Tally {
             text += &format!(" ({both} also on the engine)");
         }
         text += &match (engine, device) {
-            (0, 0) if compared + twins > 0 || self.unchecked_launches().is_some() => String::new(),
+            (0, 0) if compared + twins > 0 || self.unchecked().is_some() => String::new(),
             (0, 0) => "; no kernel was launched".into(),
             (0, _) => format!("; {} ran on the device", counted(device, "launch")),
             _ => format!("; {} ran on the host engine and {device} on the device", counted(engine, "launch")),

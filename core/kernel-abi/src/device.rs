@@ -47,6 +47,10 @@ pub struct Twin {
     pub written_inputs: Vec<usize>,
     /// Whether it may take a pointer to global memory from memory, or make one from an integer.
     pub follows_pointers: bool,
+    /// Whether it computes with vectors whose sign is unknown, and whose `overflow` is not checked.
+    pub hides_overflow: bool,
+    /// What each bitmap of [`Extra::Touches`] is for.
+    pub touched: Vec<Touched>,
     /// Whether it has loops of its own beside the kernel's, and so may go round many times as often.
     pub multiplies_iterations: bool,
     /// Whether it copies or fills a block of private memory whose place is computed.
@@ -59,6 +63,15 @@ pub struct Flagged {
     pub object: Object,
     /// Each flag is a byte, and stands for so many.
     pub unit: u64,
+}
+
+/// One way to use the argument for a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Touched {
+    pub parameter: usize,
+    pub writes: bool,
+    /// Only a write counts as atomic here.
+    pub is_atomic: bool,
 }
 
 /// A parameter that follows the kernel's own.
@@ -90,6 +103,9 @@ pub enum Extra {
     Map { parameter: usize },
     /// A `u64` that follows each map: its bit at which the argument's object starts, or an image's bytes in a pixel.
     MapStart { parameter: usize },
+    /// Null, or a buffer of `u32`s in which the launch notes what it touches. It starts with the index of each bitmap of
+    /// [`Twin::touched`]. A bitmap has a bit for each byte of the argument's object, or for each pixel of an image.
+    Touches,
 }
 
 /// The bit of an [`image_word`] that allows the functions for `color`. It lies above the bits that name an object.
@@ -186,7 +202,9 @@ pub enum Problem {
     Flaw,
     Race,
     PossibleRace,
-    /// A read of unwritten memory, or a division by zero. It is a fault only if its result is used.
+    /// Of a scalar's sum, difference or product.
+    Overflow,
+    /// A read of unwritten memory, a division by zero, or a result that does not fit. It is a fault only if its result is used.
     BadValue(Option<SureUse>),
     /// Holds more details of the slot before it.
     Continued,
@@ -332,7 +350,12 @@ pub enum Details {
     },
     /// The site's access has met others, and the cell holds too little to tell whether that is a race.
     PossibleRace,
-    /// The site has an `Action::Access` that has read unwritten bytes of the object, or else an `Action::Division`.
+    /// The site has an `Action::Overflow`. The operands are kept only for `int`s, and not in loops.
+    Overflow {
+        operands: Option<[i64; 2]>,
+    },
+    /// The site has an `Action::Access` that has read unwritten bytes of the object, or else an `Action::Division` or an
+    /// `Action::Overflow`.
     BadValue {
         object: Object,
         /// A read of local memory in a loop does not keep it.
@@ -403,6 +426,9 @@ impl Record {
             }
             Problem::ImageUse => Details::ImageUse { image: object, sampler: SamplerModes(first as u32) },
             Problem::Flaw => Details::Flaw,
+            Problem::Overflow => Details::Overflow {
+                operands: (offset != i64::MIN).then_some([offset >> 32, (offset as i32).into()]),
+            },
             Problem::Outside => Details::Outside { object, offset },
             Problem::Misaligned => Details::Misaligned { object, offset },
             Problem::Forbidden => Details::Forbidden { object, offset },

@@ -82,6 +82,8 @@ pub struct KernelFacts {
     pub depends_on_driver: bool,
     /// Whether a driver's rounding, or its order of atomic operations, may decide which bytes it writes.
     pub may_write_elsewhere: bool,
+    /// Whether it computes with vectors whose sign is unknown, and whose `overflow` is not checked.
+    pub hides_overflow: bool,
     /// The local variables that it reaches, as indices of the manifest's variables.
     pub local_variables: Vec<usize>,
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clgdb_files::inject;
 use clgdb_files::tally::Counter;
-use clgdb_model::finding::{Finding, Kind, Severity};
+use clgdb_model::finding::{Checks, Finding, Kind, Severity};
 use clgdb_objects::commands::{launch_rules, stand_in};
 use clgdb_objects::kinds::event::StandIn;
 use clgdb_objects::memory_access::MemoryAccess;
@@ -189,9 +189,13 @@ impl Launcher {
             self.verdicts.begin(&plan.context, plan.stack),
             call.shared_failure.cloned().unwrap_or_default(),
         );
-        let status = failure.clone();
+        let (status, tally) = (failure.clone(), call.process.tally);
+        let misses_overflow = plan.checks.has(Kind::Overflow) && plan.kernel.facts.hides_overflow;
         let on_end = move |ending| {
             match ending {
+                Ending::Done if misses_overflow => {
+                    tally.add_partly_checked(1, Checks::NONE.with(Kind::Overflow))
+                }
                 Ending::Done => {}
                 Ending::Cancelled(code) => _ = status.set(code),
                 Ending::GivenUp | Ending::Lost(_) => _ = status.set(cl::CL_OUT_OF_RESOURCES),

@@ -76,6 +76,12 @@ impl Process {
         memory.root().state()?.initialized.clone().filter(|_| !self.has_unknown_calls())
     }
 
+    /// The same, but for a buffer over SVM it is the allocation's. Also gives where the memory's root starts in it.
+    pub fn record_under(&self, memory: Memory) -> Option<(Arc<Initialized>, usize)> {
+        let (owner, start) = self.allocations.under(memory.root()).unwrap_or((memory, 0));
+        Some((self.initialized(owner)?, start as usize))
+    }
+
     /// For a command that can write any SVM without naming it.
     pub fn assume_allocations_written(&self) {
         if self.has_new_allocation.swap(false, Relaxed) {
@@ -85,7 +91,8 @@ impl Process {
 
     /// Notes that these bytes, counted from the object's start, now hold values.
     pub fn mark_written(&self, memory: Memory, bytes: Range<u64>) {
-        let (Some(initialized), start) = (self.initialized(memory), memory.root_offset()) else { return };
+        let Some((initialized, root_start)) = self.record_under(memory) else { return };
+        let start = root_start as u64 + memory.root_offset();
         // The rows of an image may have gaps in its buffer.
         let has_gaps = memory.is_image() && memory.parent().is_some();
         initialized.mark(if has_gaps {

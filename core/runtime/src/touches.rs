@@ -65,24 +65,28 @@ impl Bitmap {
     }
 
     fn ranges(&self, offset: usize) -> Vec<Range<usize>> {
-        let mut ranges: Vec<Range<usize>> = Vec::new();
-        for index in self.first.load(Relaxed)..=self.last.load(Relaxed) {
-            let mut word = self.bits.words()[index].load(Relaxed);
-            while word != 0 {
-                let shift = word.trailing_zeros();
-                let count = (word >> shift).trailing_ones();
-                word &= u64::MAX.checked_shl(shift + count).unwrap_or(0);
-                let (start, is_full) =
-                    (offset + index * WORD_BITS + shift as usize, ranges.len() == MOST_RANGES);
-                match ranges.last_mut() {
-                    Some(last) if last.end == start => last.end += count as usize,
-                    _ if is_full => return ranges,
-                    _ => ranges.push(start..start + count as usize),
-                }
+        let used = self.first.load(Relaxed)..=self.last.load(Relaxed);
+        set_bits(used.map(|index| (index, self.bits.words()[index].load(Relaxed))), offset)
+    }
+}
+
+/// The first runs of set bits in a bitmap's words, which come with their indices. `offset` is added to each.
+pub fn set_bits(words: impl Iterator<Item = (usize, u64)>, offset: usize) -> Vec<Range<usize>> {
+    let mut ranges: Vec<Range<usize>> = Vec::new();
+    for (index, mut word) in words {
+        while word != 0 {
+            let shift = word.trailing_zeros();
+            let count = (word >> shift).trailing_ones();
+            word &= u64::MAX.checked_shl(shift + count).unwrap_or(0);
+            let (start, is_full) = (offset + index * WORD_BITS + shift as usize, ranges.len() == MOST_RANGES);
+            match ranges.last_mut() {
+                Some(last) if last.end == start => last.end += count as usize,
+                _ if is_full => return ranges,
+                _ => ranges.push(start..start + count as usize),
             }
         }
-        ranges
     }
+    ranges
 }
 
 #[cfg(test)]

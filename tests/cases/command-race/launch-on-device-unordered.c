@@ -1,6 +1,6 @@
-// A download does not wait for a launch that is checked on the device. The engine's second opinion gives the bytes.
+// A download does not wait for a launch that is checked on the device. Its twin notes the bytes.
 // expect: command-race
-// options: --on device --engine-budget 1000
+// options: --on device --engine-budget 0
 #include "scene.h"
 
 int main(void)

@@ -1,5 +1,6 @@
 // Under a filter of system calls, as in a container, a download gets no watchpoints. That is said.
 // expect: none
+// message: clgdb: the host's early use of downloads was not checked; nothing else was found
 // message: the host's own use of unfinished downloads is not checked
 #include "scene.h"
 #include <linux/filter.h>

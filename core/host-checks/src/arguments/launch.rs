@@ -44,7 +44,7 @@ pub fn stage() -> Stage {
                 call.report(Finding { kernel: context(call), ..finding });
             }
             witness::proceed(call);
-            // An engine that has yet to run the launch still has its share.
+            // A launch that has yet to be checked still has its share.
             if is_judged.flatten().and_then(Arc::into_inner).is_some_and(|it| !it.into_inner())
                 && call.has_run_twin
             {
@@ -99,15 +99,18 @@ fn image_used_twice(kernel: Kernel, operands: &[Operand]) -> Option<Finding> {
     })
 }
 
-/// Has `judge` hear what the launch touches, and reports what it finds.
-fn judge_touches(call: &mut Call, judge: impl Fn(&[Touch]) -> Option<Finding> + Send + Sync + 'static) {
+/// A witness that reports what `judge` finds.
+fn reporting<J>(call: &Call, judge: J) -> impl Fn(&[Touch]) + use<J>
+where
+    J: Fn(&[Touch]) -> Option<Finding>,
+{
     let (process, stack, kernel, entry) = (call.process, call.stack, context(call), call.entry());
-    witness::add(call, move |touches| {
+    move |touches| {
         if let Some(finding) = judge(touches) {
             let finding = Finding { kernel: kernel.clone(), call: Some(entry.name().into()), ..finding };
             process.reporter.record_and_show(finding, stack);
         }
-    });
+    }
 }
 
 /// One buffer may be behind two `restrict` pointers, as long as no byte that is written is reached through both.
@@ -140,7 +143,7 @@ fn watch_restricted(call: &mut Call, kernel: Kernel, operands: &[Operand]) -> Op
         matches!(signature.parameters[*index].kind, ParameterKind::Pointer { is_const: true, .. })
     };
     let may_write = suspects.iter().any(|(pair, ..)| !pair.iter().all(is_const));
-    judge_touches(call, move |touches| {
+    let witness = reporting(call, move |touches| {
         own.store(true, Relaxed);
         let ((_, root, restricted), (written, other, bytes)) = suspects.iter().find_map(|suspect| {
             let [first, second] = suspect.0;
@@ -164,13 +167,14 @@ fn watch_restricted(call: &mut Call, kernel: Kernel, operands: &[Operand]) -> Op
             ..Finding::new(Kind::Aliasing, message)
         })
     });
+    witness::add(call, witness);
     may_write.then_some(is_judged)
 }
 
 fn unjudged(call: &Call, kernel: Kernel) -> Finding {
     let message = format!(
-        "kernel {} was not checked for aliasing: a restrict argument overlaps another, and only the engine can tell \
-         which bytes each reaches",
+        "kernel {} was not checked for aliasing: a restrict argument overlaps another, and in this kernel only the \
+         engine can tell which bytes each reaches",
         kernel.name()
     );
     let help = Some("raise --engine-budget; or give --check no-aliasing".into());
@@ -203,7 +207,7 @@ fn watch_undeclared(call: &mut Call, kernel: Kernel) {
         return;
     }
     let name = kernel.name();
-    judge_touches(call, move |touches| {
+    let witness = reporting(call, move |touches| {
         let mut indirect = touches.iter().filter(|touch| touch.parameter.is_none());
         let (id, is_usm, created) =
             indirect.find_map(|touch| undeclared.iter().find(|it| it.0 == touch.object))?;
@@ -217,4 +221,5 @@ fn watch_undeclared(call: &mut Call, kernel: Kernel) {
             ..Finding::new(Kind::ArgMismatch, message)
         })
     });
+    witness::add_for_stored_pointers(call, witness);
 }

@@ -53,13 +53,13 @@ pub struct Command {
     pub kernel: Option<&'static str>,
     pub holdup: Holdup,
     pub operands: Vec<Operand>,
-    /// A launch has them once the engine has run it.
+    /// A launch has them once it has been checked.
     pub touches: OnceLock<Vec<Touch>>,
     /// Its event, once its call has succeeded.
     pub event: OnceLock<Option<ObjectId>>,
     /// The wait that mends a race with this command is likely to mend the next one too.
     pub is_reported: AtomicBool,
-    /// Whether it is a checked launch whose bytes nobody has noted: the device cannot, and the engine was not asked.
+    /// Whether it is a checked launch whose bytes nobody has noted.
     pub has_unknown_bytes: AtomicBool,
 }
 
@@ -192,7 +192,7 @@ impl Command {
         self.operands.iter().any(|operand| operand.root.id == root)
     }
 
-    /// Takes the bytes that the engine has seen its launch touch.
+    /// Takes the bytes that its launch has touched.
     pub fn hear(&self, touches: &[witness::Touch]) {
         let own = |touch: &witness::Touch| {
             // To the engine, a buffer over SVM is that SVM.

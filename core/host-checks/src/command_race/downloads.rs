@@ -9,8 +9,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clgdb_api::Entry;
+use clgdb_api::{Args, Entry, Word};
+use clgdb_files::tally::Counter;
 use clgdb_model::finding::Kind;
+use clgdb_model::object::ObjectId;
 use clgdb_objects::commands::footprint;
 use clgdb_objects::rectangle::Rectangle;
 use clgdb_objects::{Call, Phase, Stack, Stage, modules};
@@ -33,6 +35,8 @@ pub struct Downloads {
     uses: Vec<EarlyUse>,
     counts: FxHashMap<Stack, u32>,
     count: u32,
+    /// By allocation, the maps of SVM that are open.
+    svm_maps: FxHashMap<ObjectId, u32>,
 }
 
 struct Watch {
@@ -79,6 +83,14 @@ impl Downloads {
         }
     }
 
+    /// Tells whether the allocation had a map before.
+    fn count_svm_map(&mut self, allocation: ObjectId, step: i32) -> bool {
+        let before = self.svm_maps.remove(&allocation).unwrap_or(0);
+        self.svm_maps
+            .extend(before.checked_add_signed(step).filter(|now| *now > 0).map(|now| (allocation, now)));
+        before > 0
+    }
+
     pub fn has_room(&self, place: Stack) -> bool {
         self.count < MOST_WATCHES
             && self.counts.get(&place).is_none_or(|count| *count < WATCHES_FOR_EACH_PLACE)
@@ -119,23 +131,22 @@ impl Commands {
 
     /// For a command whose call has succeeded. `is_in_reach` tells of a map that the host could use its object before:
     /// through another map, or as the host's own memory.
-    pub(super) fn update_watches(&self, call: &Call, command: &Arc<Command>, is_in_reach: bool) {
-        let is_map = call.entry() == Entry::clEnqueueMapBuffer;
+    pub(super) fn update_watches(&self, call: &Call, command: &Arc<Command>, mut is_in_reach: bool) {
+        if let (Entry::clEnqueueSVMMap | Entry::clEnqueueSVMUnmap, [svm, ..]) =
+            (call.entry(), &command.operands[..])
+        {
+            let step = if is_map(call.entry()) { 1 } else { -1 };
+            is_in_reach |= self.change(|state| state.downloads.count_svm_map(svm.root.id, step));
+        }
+        let is_unmap = matches!(call.entry(), Entry::clEnqueueUnmapMemObject | Entry::clEnqueueSVMUnmap);
         // Another map may have the same addresses, and after an unmap anything may.
-        if (is_map || call.entry() == Entry::clEnqueueUnmapMemObject) && self.has_downloads.load(Relaxed) {
+        if (is_map(call.entry()) || is_unmap) && self.has_downloads.load(Relaxed) {
             let is_same_map = |other: &Command| {
-                other.entry == Entry::clEnqueueMapBuffer
-                    && command.operands.iter().any(|it| other.uses(it.root.id))
+                is_map(other.entry) && command.operands.iter().any(|it| other.uses(it.root.id))
             };
             self.change(|state| state.downloads.watches.retain(|watch| !is_same_map(&watch.download)));
         }
-        if !call.is_non_blocking() {
-            return;
-        }
-        let mapped = || Some(Rectangle::line(call.result(), call.word("size")?));
-        let Some(bytes) = (if is_map { mapped() } else { footprint::on_host(call).destination }) else {
-            return;
-        };
+        let Some(bytes) = call.is_non_blocking().then(|| destination(call)).flatten() else { return };
         if self.change(|state| state.downloads.can_afford(call.stack) && self.can_judge(state))
             && !is_in_reach
         {
@@ -151,7 +162,8 @@ impl Commands {
             && !call.config.has_debugger()
             && !call.thread.is_in_callback()
             && !download.holdup.lasts()
-            && call.process.allocations.containing(bytes.span().start).is_none();
+            && (call.entry() == Entry::clEnqueueSVMMap
+                || call.process.allocations.containing(bytes.span().start).is_none());
         if !is_wanted {
             return;
         }
@@ -184,6 +196,7 @@ impl Commands {
                 "the host's own use of unfinished downloads is not checked: this system allows no hardware \
                  watchpoints (perf_event_open)",
             );
+            self.process.tally.add(Counter::UnwatchedDownloads, 1);
             self.change(|state| state.downloads.count = MOST_WATCHES);
         }
         points
@@ -215,6 +228,23 @@ impl Commands {
                 self.process.reporter.record_and_show(finding, stack);
             }
         }
+    }
+}
+
+pub fn is_map(entry: Entry) -> bool {
+    matches!(entry, Entry::clEnqueueMapBuffer | Entry::clEnqueueMapImage | Entry::clEnqueueSVMMap)
+}
+
+/// The host's memory that a command fills.
+fn destination(call: &Call) -> Option<Rectangle> {
+    match *call.args() {
+        Args::clEnqueueMapBuffer { size, .. } => Some(Rectangle::line(call.result(), size)),
+        Args::clEnqueueSVMMap { svm_ptr, size, .. } => Some(Rectangle::line(svm_ptr.word(), size)),
+        Args::clEnqueueMapImage { image, region, image_row_pitch, image_slice_pitch, .. } => {
+            let pitches = [image_row_pitch.get()?, image_slice_pitch.get().unwrap_or(0)];
+            Some(footprint::pixels_on_host(call, image, region, pitches)?.moved_by(call.result()))
+        }
+        _ => footprint::on_host(call).destination,
     }
 }
 

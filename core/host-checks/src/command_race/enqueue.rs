@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clgdb_api::{Args, Entry, Word};
+use clgdb_api::{Args, Word};
 use clgdb_model::finding::{Finding, Kind};
 use clgdb_model::object::ObjectId;
 use clgdb_objects::commands::footprint;
@@ -13,10 +13,10 @@ use clgdb_objects::{Call, Memory, Stack};
 
 use super::command::{self, Command, Storage, Touch};
 use super::window::{Position, Set};
-use super::{Commands, State, report, report_all};
+use super::{Commands, State, downloads, report, report_all};
 use crate::host_pointer::tells_unseen;
 
-/// The engine notes the bytes of this many launches of each kernel, and of the rest once one has had a rival.
+/// The bytes are noted for this many launches of each kernel, and for the rest once one has had a rival.
 const FIRST_LAUNCHES: u32 = 16;
 const MOST_OPEN_MAPS: usize = 1024;
 
@@ -35,10 +35,12 @@ impl Commands {
         let freed = freed_by(call);
         // Only the check of maps tells surely which objects are mapped.
         let is_open = |root: Memory| {
-            root.is_mapped() || root.host_pointer().is_some() || !call.config.checks(Kind::Mapping)
+            root.is_mapped()
+                || root.is_shared_with_host()
+                || root.host_pointer().is_some()
+                || !call.config.checks(Kind::Mapping)
         };
-        let is_in_reach =
-            call.entry() == Entry::clEnqueueMapBuffer && footprints.iter().all(|it| is_open(it.root));
+        let is_in_reach = downloads::is_map(call.entry()) && footprints.iter().all(|it| is_open(it.root));
         let (number, early_free, is_witnessed) = self.change(|state| {
             // OpenCL 1.1's barriers have no event, and so do not pass on which user events hold them.
             state.has_hidden_order |=
@@ -108,7 +110,7 @@ impl Commands {
         state.suspects.add(command, rivals);
     }
 
-    /// Tells whether it has asked the engine for the bytes that a launch touches.
+    /// Tells whether it has asked for the bytes that a launch touches.
     fn ask_for_bytes(&'static self, state: &mut State, call: &mut Call, command: &Arc<Command>) -> bool {
         let Some(kernel) = command.kernel.filter(|_| self.can_judge(state)) else { return false };
         let left = state.launches_to_watch.entry(kernel).or_insert(FIRST_LAUNCHES);

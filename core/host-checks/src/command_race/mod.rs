@@ -159,7 +159,7 @@ impl Commands {
     fn is_download(&self, call: &Call) -> bool {
         call.is_non_blocking()
             && match call.entry() {
-                Entry::clEnqueueMapBuffer => self.state.lock().downloads.has_room(call.stack),
+                entry if downloads::is_map(entry) => self.state.lock().downloads.has_room(call.stack),
                 _ => footprint::on_host(call).destination.is_some(),
             }
     }

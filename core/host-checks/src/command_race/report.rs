@@ -128,8 +128,8 @@ pub fn early_free(allocation: Memory, user: &Command, queue: Option<ObjectId>) -
 #[cold]
 pub fn unjudged(earlier: &Command, later: &Command) -> Finding {
     let message = format!(
-        "{} was not checked for command-race: nothing orders it after {}, they share a memory object, and the \
-         engine has not noted which bytes the launch touches",
+        "{} was not checked for command-race: nothing orders it after {}, they share a memory object, and clgdb \
+         has not noted which bytes the launch touches",
         later.title(),
         earlier.title(),
     );

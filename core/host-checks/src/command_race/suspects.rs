@@ -1,6 +1,6 @@
 //! Pairs of unordered commands that cannot be judged yet.
 //!
-//! A launch's bytes are known only once the engine has run it. And the program may still order a command that waits
+//! A launch's bytes are known only once it has been checked. And the program may still order a command that waits
 //! for a user event, by setting that event after the other command has ended.
 
 use std::collections::VecDeque;

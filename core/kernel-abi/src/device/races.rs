@@ -27,6 +27,8 @@ pub struct Premises {
     pub lacks_local_room: bool,
     /// Whether the arguments that the kernel only reads are wholly written. That spares a driver much of its compiling.
     pub has_written_inputs: bool,
+    /// Whether the host may ask which bytes a launch touches.
+    pub may_note_touches: bool,
 }
 
 /// An argument whose object overlaps another's, or is linked to it by overlaps.

@@ -30,6 +30,7 @@ pub struct TwinKernel {
     tag: Option<u32>,
     /// Likewise, but without keeping its memory.
     shadow: Weak<Owned>,
+    has_null_touches: bool,
     starts: Vec<[u64; 2]>,
     table: Option<(Vec<u64>, Owned)>,
     indirect: IndirectPointers,
@@ -53,6 +54,7 @@ impl TwinKernel {
             log: None,
             tag: None,
             shadow: Weak::new(),
+            has_null_touches: false,
             starts: Vec::new(),
             table: None,
             indirect: IndirectPointers::default(),
@@ -74,6 +76,7 @@ impl TwinKernel {
         log: &Arc<Owned>,
         tag: u32,
         loan: &Loan,
+        touches: Handle,
     ) -> Result<(), i32> {
         let kernel = self.handle();
         for (index, (known, argument)) in self.arguments.iter_mut().zip(&reach.arguments).enumerate() {
@@ -119,6 +122,11 @@ impl TwinKernel {
                         driver::create_buffer_from(twin.context, bytemuck::cast_slice(&reach.table))?;
                     driver::set_argument(kernel, index, &buffer.handle())?;
                     self.table = Some((reach.table.clone(), buffer));
+                }
+                Extra::Touches if self.has_null_touches && touches == Handle::NULL => {}
+                Extra::Touches => {
+                    driver::set_argument(kernel, index, &touches)?;
+                    self.has_null_touches = touches == Handle::NULL;
                 }
                 Extra::Shadow => {
                     let buffer = &loan.shadow.as_ref().ok_or(opencl_sys::CL_INVALID_MEM_OBJECT)?.buffer;

@@ -1,4 +1,5 @@
-//! Words the bad values that a twin has met: those read from unwritten memory, and quotients by zero.
+//! Words the bad values that a twin has met: those read from unwritten memory, quotients by zero, and results that
+//! do not fit.
 
 use clgdb_kernel_abi::device::{Object, SureUse, Twin};
 use clgdb_kernel_abi::manifest::{Action, Site, Space};
@@ -16,7 +17,11 @@ pub struct BadValue<'a> {
 
 impl BadValue<'_> {
     pub fn kind(&self) -> Kind {
-        if self.site.access().is_some() { Kind::Uninitialized } else { Kind::DivideByZero }
+        match self.site.action {
+            Action::Overflow(_) => Kind::Overflow,
+            Action::Division { .. } => Kind::DivideByZero,
+            _ => Kind::Uninitialized,
+        }
     }
 
     fn is_private(&self) -> bool {
@@ -37,9 +42,12 @@ impl BadValue<'_> {
         let place = self.twin.sites.get(used.site)?;
         let elsewhere = |site: &Site| site.location.clone().filter(|_| place.line_key != self.site.line_key);
         let Action::Access(access) = &self.site.action else {
-            return Some(
-                wording::division_by_zero(&self.site.action).related(USED_HERE.into(), elsewhere(place)),
-            );
+            let word = if self.kind() == Kind::Overflow {
+                wording::spoilt_result
+            } else {
+                wording::division_by_zero
+            };
+            return Some(word(&self.site.action).related(USED_HERE.into(), elsewhere(place)));
         };
         let opening = wording::use_of(used.purpose, || "global memory".into());
         let mut fault = Fault::new(Kind::Uninitialized, format!("{opening} {}", self.source(access.size)));

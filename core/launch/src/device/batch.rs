@@ -11,6 +11,7 @@ use clgdb_api::{Args, Handle};
 use clgdb_driver::{self as driver, Owned, query};
 use clgdb_files::tally::Counter;
 use clgdb_kernel_abi::device::{Fault, Header};
+use clgdb_model::finding::{Checks, Kind};
 use clgdb_model::quirks::Quirk;
 use clgdb_objects::{Process, Queue, Typed, Weak};
 use opencl_sys as cl;
@@ -243,7 +244,15 @@ impl Batch {
 
     fn report(&mut self, faults: &[Fault], fate: impl Fn(usize) -> Fate) {
         let launches = std::mem::take(&mut self.launches);
-        outcome::report(self.process, &self.twin, &launches, faults, fate);
+        outcome::report(self.process, &self.twin, &launches, faults, &fate);
+        let ended = launches.iter().enumerate().filter(|(index, _)| matches!(fate(*index), Fate::Ended));
+        for touches in ended.filter_map(|(_, launch)| launch.touches.as_ref()) {
+            if !touches.tell_witness(self.companion.handle()) {
+                self.process
+                    .tally
+                    .add_partly_checked(1, Checks::NONE.with(Kind::CommandRace).with(Kind::Aliasing));
+            }
+        }
         self.process.tally.subtract(Counter::PendingLaunches, launches.len() as u64);
     }
 }

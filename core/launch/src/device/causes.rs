@@ -1,7 +1,7 @@
 //! One bug gives one finding, so a fault that another in the same log explains is dropped.
 
 use clgdb_kernel_abi::device::{Details, Fault, Object, Purpose, SureUse, Twin};
-use clgdb_kernel_abi::manifest::Use;
+use clgdb_kernel_abi::manifest::{Action, Use};
 
 pub fn without_consequences(twin: &Twin, faults: &[Fault]) -> Vec<Fault> {
     let line = |site: usize| twin.sites[site].line_key;
@@ -36,7 +36,16 @@ pub fn without_consequences(twin: &Twin, faults: &[Fault]) -> Vec<Fault> {
         }
         _ => false,
     };
-    kept.iter().copied().filter(|fault| !is_explained(fault)).cloned().collect()
+    // An unwritten value may be any number on a device, so an overflow beside one is only a doubt.
+    let has_unwritten = kept.iter().any(|fault| is_unwritten(fault));
+    let judged = |fault: &Fault| match twin.sites[fault.site].action {
+        Action::Overflow(_) if has_unwritten => Fault {
+            details: Details::BadValue { object: Object::Unknown, offset: None, used: None },
+            ..*fault
+        },
+        _ => fault.clone(),
+    };
+    kept.iter().copied().map(judged).filter(|fault| !is_explained(fault)).collect()
 }
 
 /// That of a refused access, or of a race.

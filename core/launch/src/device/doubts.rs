@@ -21,7 +21,8 @@ pub struct Doubt {
 
 impl Doubt {
     pub fn report_once(&mut self, process: &Process, twin: &BuiltTwin, launch: &TwinLaunch) {
-        let Some(predicate) = self.predicate.take() else { return };
+        // A finding would fail the run, which not even an overflow does.
+        let Some(predicate) = self.predicate.take().filter(|_| self.kind != Kind::Overflow) else { return };
         let options = format!("--on engine --kernel {} --launch {}", twin.signature.name, launch.number);
         let finding = Finding {
             location: twin.code.sites[self.site].location.clone(),

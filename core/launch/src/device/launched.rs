@@ -19,6 +19,7 @@ use super::case::Case;
 use super::opinion::Opinion;
 use super::races;
 use super::reach::Target;
+use super::touches::Touches;
 use super::twin::{BuiltTwin, is_same_finding};
 
 /// All that a finding may have to say about a launch, after its call has returned.
@@ -37,6 +38,7 @@ pub struct TwinLaunch {
     pub case: Option<Arc<Case>>,
     /// Why it has a twin that does not look for races, where other launches may have one that does.
     pub no_shadow: Option<Unsupported>,
+    pub touches: Option<Touches>,
 }
 
 impl TwinLaunch {
@@ -152,6 +154,7 @@ impl TwinLaunch {
                 let Action::Flaw(flaw) = &site.action else { return None };
                 wording::flaw(flaw)
             }
+            Details::Overflow { operands } => wording::signed_overflow(&site.action, operands)?,
             Details::BadValue { used, .. } => self.bad_value(twin, logged)?.fault(used?)?,
             Details::Race { .. } | Details::PossibleRace => return None,
             Details::NotFinite { result, inputs } => wording::not_finite(&site.action, result, &inputs)?,

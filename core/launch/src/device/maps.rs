@@ -19,12 +19,11 @@ use opencl_sys::CL_COMPLETE;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::transfers;
 use crate::pause::flush;
 
 /// How long a call waits for launches whose writes it must know.
 const LAUNCH_TIME: Duration = Duration::from_secs(2);
-/// How long a transfer may take. A kernel that waits for the application may fill the device.
-const TRANSFER_TIME: Duration = Duration::from_millis(500);
 /// On rusticl, a launch's status may lag behind that of a later command.
 const STATUS_TIME: Duration = Duration::from_millis(5);
 /// A map is looked at after ever more launches, but at least after so many.
@@ -75,24 +74,8 @@ impl Map {
         self.have_launches_ended(LAUNCH_TIME)
     }
 
-    /// Whether a command of the library's own has succeeded, unless it takes too long to tell.
-    fn finish(&self, command: &Owned) -> Option<bool> {
-        _ = driver::run_insisting(Args::clFlush { queue: self.companion.handle() });
-        driver::wait_at_most(command.handle(), TRANSFER_TIME).map(|status| status == CL_COMPLETE)
-    }
-
     fn read(&self, words: Range<usize>) -> Option<Vec<u64>> {
-        let (mut copy, buffer) =
-            (bytemuck::try_zeroed_vec::<u64>(words.len()).ok()?, self.buffer.get()?.handle());
-        let bytes = bytemuck::cast_slice_mut(&mut copy);
-        let command =
-            driver::start_read(self.companion.handle(), buffer, words.start * 8, bytes, &[]).ok()?;
-        let Some(is_done) = self.finish(&command) else {
-            // The driver may still write there.
-            std::mem::forget(copy);
-            return None;
-        };
-        is_done.then_some(copy)
+        transfers::read_words(self.companion.handle(), self.buffer.get()?.handle(), words)
     }
 
     /// Sets the bits of what the host has written among these bytes. Only a fill can do that beside a running launch,
@@ -120,7 +103,7 @@ impl Map {
             wait_list: Ptr::NULL,
             event: PtrMut::NULL,
         });
-        self.finish(&command.ok()?)?.then_some(())
+        transfers::finish(self.companion.handle(), &command.ok()?)?.then_some(())
     }
 
     fn merge(&self, words: Range<usize>) -> Option<()> {

@@ -14,6 +14,8 @@
 //! | `reach`, `arguments` | find the arguments' memory, and give a twin all that |
 //! | `shadows` | lends a twin the buffer in which it looks for races |
 //! | `maps` | lends a twin the records of which bytes are written |
+//! | `touches` | has a twin note which bytes a launch touches |
+//! | `transfers` | reads the device's memory without waiting for ever |
 //! | `twin` | builds and keeps twins |
 //! | `premises` | finds which arguments overlap, since a twin's proofs depend on that |
 
@@ -35,9 +37,12 @@ mod races;
 mod reach;
 mod rerun;
 mod shadows;
+mod touches;
+mod transfers;
 mod twin;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use arguments::TwinKernel;
 use backup::Backup;
@@ -60,6 +65,7 @@ use opinion::{Opinion, SecondOpinions};
 use reach::Reach;
 use rerun::Rerun;
 use shadows::Loan;
+use touches::Touches;
 use twin::BuiltTwin;
 
 use crate::candidate::Candidate;
@@ -68,12 +74,19 @@ pub struct DeviceChecks {
     tracker: &'static Tracker,
     logs: Logs,
     opinions: SecondOpinions,
+    /// What the launches' bitmaps of touched bytes take.
+    bitmap_bytes: AtomicU64,
 }
 
 impl DeviceChecks {
     /// `before_exit` must call [`finish_before_exit`](DeviceChecks::finish_before_exit).
     pub fn new(tracker: &'static Tracker, before_exit: extern "C" fn()) -> Self {
-        DeviceChecks { tracker, logs: Logs::new(tracker.process, before_exit), opinions: Default::default() }
+        DeviceChecks {
+            tracker,
+            logs: Logs::new(tracker.process, before_exit),
+            opinions: Default::default(),
+            bitmap_bytes: 0.into(),
+        }
     }
 
     pub fn stage(&'static self) -> Stage {
@@ -106,8 +119,13 @@ impl DeviceChecks {
         let program = twin.program_for(&range)?;
         let case = call.config.has_debugger().then(|| Case::new(call.process, candidate.name, call.stack));
         let for_engine = twin.lacking.kinds().chain(twin.code.sieved.kinds()).collect();
-        // Where a proof has spared the engine, `command-race` may still need the bytes that it notes.
-        let wanted = if call.witness.is_some() { for_engine } else { reach.at_stake(&twin, for_engine) };
+        let touches = Touches::new(call, &twin, &reach, &self.bitmap_bytes);
+        let needs_bytes =
+            call.witness.is_some() && (call.needs_touched_arguments || twin.code.follows_pointers);
+        let wanted = match needs_bytes && touches.is_none() {
+            true => Checks::with(for_engine, Kind::CommandRace),
+            false => reach.at_stake(&twin, for_engine),
+        };
         let ask = || self.opinions.ask(call, candidate, engine, &twin, wanted, case.clone());
         let (opinion, gate) = (wanted != Checks::NONE).then(ask).transpose()?.unzip();
         let gate = gate.flatten();
@@ -121,7 +139,9 @@ impl DeviceChecks {
         let gate = backup.as_ref().map(|backup| Owned::retain_event(backup.event())).or(gate);
         let mut batch = self.logs.batch_for(call, candidate.queue, &twin).map_err(failure)?;
         let (log, tag) = batch.next_place();
-        let request = Request { twin: &twin, program, reach: &reach, log, tag, loan: &loan, chosen, gate };
+        let bitmaps = touches.as_ref().map_or(Handle::NULL, Touches::buffer);
+        let request =
+            Request { twin: &twin, program, reach: &reach, log, tag, loan: &loan, bitmaps, chosen, gate };
         let launched = request.enqueue(call, candidate);
         if launched.is_err() && loan.note_refusal(&twin) {
             self.logs.put_back(batch);
@@ -136,7 +156,18 @@ impl DeviceChecks {
             let (targets, case) = (reach.targets, case.clone());
             batch.add(
                 event,
-                TwinLaunch { number, stack, python, range, targets, lacking, opinion, case, no_shadow },
+                TwinLaunch {
+                    number,
+                    stack,
+                    python,
+                    range,
+                    targets,
+                    lacking,
+                    opinion,
+                    case,
+                    no_shadow,
+                    touches,
+                },
             );
             own
         });
@@ -200,6 +231,7 @@ struct Request<'a> {
     log: &'a Arc<Owned>,
     tag: u32,
     loan: &'a Loan,
+    bitmaps: Handle,
     /// The local size that the driver would choose for the application's kernel.
     chosen: Option<[u64; 3]>,
     /// Stands for the call's wait list, if the engine or a backup goes first.
@@ -221,7 +253,7 @@ impl Request<'_> {
 
     fn send_to_driver(&self, call: &Call, candidate: &Candidate) -> Result<Owned, i32> {
         let mut kernel = TwinKernel::take(candidate.kernel, self.twin, self.program.clone())?;
-        kernel.set_arguments(self.twin, self.reach, self.log, self.tag, self.loan)?;
+        kernel.set_arguments(self.twin, self.reach, self.log, self.tag, self.loan, self.bitmaps)?;
         let (mut own_event, gate) = (Handle::NULL, self.gate.as_ref().map(Owned::handle));
         let mut args = *call.args();
         if let (Args::clEnqueueNDRangeKernel { local_work_size, .. }, Some(size)) = (&mut args, &self.chosen)

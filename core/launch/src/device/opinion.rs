@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use clgdb_driver::Owned;
 use clgdb_kernel_abi::Unsupported;
-use clgdb_model::finding::{Checks, Finding, Severity};
+use clgdb_model::finding::{Checks, Finding, Kind, Severity};
 use clgdb_model::text::counted;
 use clgdb_objects::Call;
 use clgdb_objects::commands::stand_in;
@@ -116,7 +116,9 @@ impl SecondOpinions {
             return Ok((Opinion::TooCostly, None));
         }
         let plan = match engine.planner.choose(call, candidate) {
-            Ok(Some(plan)) => plan,
+            // Otherwise the twin notes the touched bytes.
+            Ok(Some(plan)) if lacking.has(Kind::CommandRace) => plan,
+            Ok(Some(plan)) => Plan { witness: None, ..plan },
             Ok(None) => return Err(Unsupported::new("it has no work-items")),
             Err(Refusal::Device(reason) | Refusal::NoSource(reason) | Refusal::Nowhere(reason)) => {
                 return refused(reason);

@@ -4,7 +4,7 @@ use clgdb_api::names::error_name;
 use clgdb_files::tally::Counter;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::device::{Details, Fault as LoggedFault};
-use clgdb_model::finding::{CheckedOn, Checks, Finding, Related};
+use clgdb_model::finding::{CheckedOn, Checks, Finding, Kind, Related};
 use clgdb_model::text::joined;
 use clgdb_objects::Process;
 
@@ -76,14 +76,16 @@ fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch, doubt
     process
         .reporter
         .note_checked(&twin.signature.name, if launch.is_judged() { Checks::NONE } else { twin.lacking });
+    let hidden = twin.code.hides_overflow.then_some(Kind::Overflow);
+    let unjudged =
+        launch.lacking.kinds().chain(doubts.iter().map(|it| it.kind)).filter(|_| !launch.is_judged());
+    let missed: Checks = unjudged.chain(hidden).collect();
+    if missed != Checks::NONE {
+        process.tally.add_partly_checked(1, missed);
+    }
     if launch.is_judged() {
         return process.tally.add(Counter::SecondOpinions, 1);
-    } else if launch.lacking == Checks::NONE && doubts.is_empty() {
-        return;
     }
-    process
-        .tally
-        .add_partly_checked(1, launch.lacking.kinds().chain(doubts.iter().map(|it| it.kind)).collect());
     doubts.iter_mut().for_each(|doubt| doubt.report_once(process, twin, launch));
     // The summary names these checks. A finding would fail the run, which not even their own warnings do.
     if opinion::only_warn(launch.lacking) {
@@ -145,9 +147,11 @@ fn findings<'a>(
         let is_engines = |first: &Finding| {
             first.kernel.as_ref().is_some_and(|it| it.checked_on == Some(CheckedOn::Engine))
         };
-        if let Some(value) = launch.bad_value(twin, fault)
-            && (launch.is_judged() || known_finding(process, twin, &value).is_some_and(is_engines))
-        {
+        let is_settled = match launch.bad_value(twin, fault) {
+            Some(value) => launch.is_judged() || known_finding(process, twin, &value).is_some_and(is_engines),
+            None => launch.is_judged() && matches!(fault.details, Details::Overflow { .. }),
+        };
+        if is_settled {
             continue;
         }
         let mut finding = launch.finding(twin, fault);

@@ -34,7 +34,10 @@ impl Place {
 pub fn pointee(call: &Call, argument: &Argument) -> Option<(Memory, u64)> {
     match argument.state {
         ArgumentState::SvmPointer => call.process.allocations.target_of(argument.word()?),
-        _ => Some((argument.live()?, 0)),
+        _ => {
+            let object: Memory = argument.live()?;
+            Some(call.process.allocations.under(object).filter(|_| object.is_buffer()).unwrap_or((object, 0)))
+        }
     }
 }
 
@@ -61,8 +64,7 @@ pub fn of(call: &Call, candidate: &Candidate, arguments: &[Argument]) -> Premise
         },
         aliases: aliases(places.collect()),
         reports_same_value: call.config.settings.same_value_races,
-        lacks_local_room: false,
-        has_written_inputs: false,
+        ..Premises::default()
     }
 }
 

@@ -33,10 +33,14 @@ const SPARE_LOCAL_BYTES: u64 = 256;
 /// What has been made, or why it could not be.
 type Made<K, T> = Mutex<FxHashMap<K, Result<Arc<T>, Unsupported>>>;
 
-/// The twins of one build for one device, by the kernel's name, the wanted checks, those that were asked of it, and
-/// its premises.
+/// The twins of one build for one device.
 #[derive(Default)]
-struct Twins(Made<(&'static str, Checks, Checks, Premises), BuiltTwin>);
+struct Twins {
+    /// By the kernel's name, the wanted checks, those that were asked of it, and its premises.
+    made: Made<(&'static str, Checks, Checks, Premises), BuiltTwin>,
+    /// The kernels whose touched bytes have been asked for. A twin that can note them serves the later launches too.
+    noting: Mutex<FxHashSet<&'static str>>,
+}
 
 fn refuse_if_misrun(twin: &Twin, device: &DeviceInfo) -> Result<(), Unsupported> {
     if twin.multiplies_iterations && Quirk::CapsIterations.affects(device) {
@@ -129,15 +133,23 @@ impl BuiltTwin {
             candidate.build().ok_or_else(|| Unsupported::new("clgdb did not see its program being built"))?;
         let (target, wanted) = (&build.targets[target], call.config.settings.check.on_engine());
         let twins = target.twins.get_or_init(|| Box::new(Twins::default())).downcast_ref();
-        let Twins(twins) = twins.expect("only this module stores a build's twins");
+        let Twins { made, noting } = twins.expect("only this module stores a build's twins");
+        if call.needs_touched_arguments {
+            noting.lock().insert(candidate.name);
+        }
         let with = |asked, premises: &Premises| {
             let new = || BuiltTwin::new(candidate, &build, target, wanted, asked, premises);
-            get_or_make(twins, (candidate.name, wanted, asked, premises.clone()), new)
+            get_or_make(made, (candidate.name, wanted, asked, premises.clone()), new)
         };
-        let fitting = |asked| match with(asked, premises)? {
+        let may_note_touches = noting.lock().contains(candidate.name);
+        let noting = |asked, premises: Premises| {
+            with(asked, &Premises { may_note_touches, ..premises.clone() })
+                .or_else(|_| with(asked, &premises))
+        };
+        let fitting = |asked| match noting(asked, premises.clone())? {
             twin if twin.fits_local_memory(candidate) => Ok(Some(twin)),
             twin if twin.code.extras.contains(&Extra::LocalCells) => {
-                let twin = with(asked, &Premises { lacks_local_room: true, ..premises.clone() })?;
+                let twin = noting(asked, Premises { lacks_local_room: true, ..premises.clone() })?;
                 Ok(Some(twin).filter(|twin| twin.fits_local_memory(candidate)))
             }
             _ => Ok::<_, Unsupported>(None),

@@ -49,6 +49,8 @@ pub struct Call<'a> {
     pub shared_failure: Option<&'a Failure>,
     /// For a launch: who wants to hear which bytes it touches.
     pub witness: Option<Arc<Witness>>,
+    /// Whether that includes the bytes of its arguments, and not only what stored pointers reach.
+    pub needs_touched_arguments: bool,
     /// Whether it is a launch that checks itself on the device.
     pub has_run_twin: bool,
     /// For a launch that goes to the device: keeps the engine off its memory until the command is in its queue's list.

@@ -7,8 +7,14 @@ pub use clgdb_runtime::touches::{Action, Touch, Witness};
 use crate::call::Call;
 
 /// `witness` is called at most once, on any thread, during the launch's call or after it. It is not called unless
-/// the engine runs the launch to its end. The stage must then use [`proceed`].
+/// the launch is checked to its end. The stage must then use [`proceed`].
 pub fn add(call: &mut Call, witness: impl Fn(&[Touch]) + Send + Sync + 'static) {
+    call.needs_touched_arguments = true;
+    add_for_stored_pointers(call, witness);
+}
+
+/// The same, for a witness of what the launch reaches through no argument.
+pub fn add_for_stored_pointers(call: &mut Call, witness: impl Fn(&[Touch]) + Send + Sync + 'static) {
     let earlier = call.witness.take();
     call.witness = Some(Arc::new(move |touches| {
         earlier.iter().for_each(|earlier| earlier(touches));
@@ -16,8 +22,8 @@ pub fn add(call: &mut Call, witness: impl Fn(&[Touch]) + Send + Sync + 'static) 
     }));
 }
 
-/// Proceeds, and takes the witnesses out of the call, which is never dropped. Tells whether the engine has kept
-/// them for later.
+/// Proceeds, and takes the witnesses out of the call, which is never dropped. Tells whether they have been kept
+/// for later.
 pub fn proceed(call: &mut Call) -> bool {
     call.proceed();
     call.witness.take().is_some_and(|witness| Arc::strong_count(&witness) > 1)

@@ -1,13 +1,13 @@
 //! `divide-by-zero`, `overflow` and `nan`.
 
-use clgdb_kernel_abi::manifest::{Action, Overflow};
+use clgdb_kernel_abi::manifest::Action;
 use clgdb_model::finding::Kind;
 
 use super::faults::report;
 use crate::checks::Item;
 use crate::findings::Bug;
 use crate::launch::Fault;
-use crate::wording::{USED_HERE, division_by_zero, not_finite};
+use crate::wording::{USED_HERE, division_by_zero, not_finite, signed_overflow, spoilt_result};
 
 /// The result of a division by zero is used. Its site is unknown if the group has made very many.
 pub fn report_division(item: &Item, division: Option<u32>, used_at: u32) {
@@ -24,13 +24,12 @@ fn used(item: &Item, fault: Fault, site: u32, used_at: u32) -> Fault {
     fault.related(USED_HERE.into(), elsewhere)
 }
 
-pub fn report_signed_overflow(item: &Item, site: u32, [left, right]: [i64; 2]) {
+pub fn report_signed_overflow(item: &Item, site: u32, operands: [i64; 2]) {
     let place = item.worker().run.site(site);
-    let Action::Overflow(Overflow::Signed { operator, bits }) = place.action else { return };
     report(item, Bug::on_line(Kind::Overflow, place), || {
-        let (ty, remedy) = if bits == 32 { ("an int", "long, or in uint") } else { ("a long", "ulong") };
-        Fault::of(item, Kind::Overflow, site, format!("{left} {operator} {right} does not fit {ty}"))
-            .help(format!("signed overflow is undefined: compute in {remedy} if it should wrap around"))
+        signed_overflow(&place.action, Some(operands))
+            .expect("the site is a signed operation")
+            .by_item(item, site)
     });
 }
 
@@ -38,29 +37,7 @@ pub fn report_signed_overflow(item: &Item, site: u32, [left, right]: [i64; 2]) {
 pub fn report_spoilt(item: &Item, origin: Option<u32>, used_at: u32) {
     let (run, site) = (item.worker().run, origin.unwrap_or(used_at));
     report(item, Bug::on_line(Kind::Overflow, run.site(site)), || {
-        let (message, remedy) = match &run.site(site).action {
-            Action::Overflow(Overflow::Conversion { to }) => (
-                format!("a number that is NaN, infinite or out of range is converted to {to}"),
-                format!(": test it first, or use convert_{to}_sat"),
-            ),
-            Action::Overflow(Overflow::Product { function }) => {
-                (format!("an operand of {function} needs more than 24 bits"), ": use the operator *".into())
-            }
-            Action::Overflow(Overflow::Signed { operator, bits }) => {
-                let (ty, unsigned) = if *bits == 32 { ("an int", "uint") } else { ("a long", "ulong") };
-                let message = format!("a lane of the vectors' {operator} does not fit {ty}");
-                let help = format!(
-                    "signed overflow is undefined: use vectors of {unsigned} if it should wrap around"
-                );
-                return used(item, Fault::of(item, Kind::Overflow, site, message), site, used_at).help(help);
-            }
-            Action::Overflow(_) => ("the least integer is divided by -1".into(), String::new()),
-            _ => {
-                ("the value used here comes from a result that did not fit its integer".into(), String::new())
-            }
-        };
-        used(item, Fault::of(item, Kind::Overflow, site, message), site, used_at)
-            .help(format!("devices differ in the result{remedy}"))
+        used(item, spoilt_result(&run.site(site).action).by_item(item, site), site, used_at)
     });
 }
 

@@ -13,7 +13,7 @@ mod races;
 mod subject;
 
 pub use accesses::{access_of, stray};
-pub use arithmetic::not_finite;
+pub use arithmetic::{not_finite, signed_overflow, spoilt_result};
 pub use bad_values::{USED_HERE, division_by_zero, use_of};
 pub use divergence::{Divergence, OtherItem};
 pub use flaws::flaw;

@@ -15,7 +15,7 @@ from .support import execute, holds_kernels
 from .versions import is_in_kernel, locations
 
 _OPTIONS = re.compile(r"\s*(?:-.*?--\s)?\s*(?:/\w+)?")
-_REWRITTEN_COMMANDS = re.compile(r"(p|pr|pri|prin|print|inspect|cl|t?b|t?br\w*|cond\w*)\b")
+_REWRITTEN_COMMANDS = re.compile(r"(p|pr|pri|prin|print|inspect|cl|t?b|t?br\w*|cond\w*|set +var\w*|[ar]?wa\w*)\b")
 
 
 def evaluate(expression: str) -> gdb.Value:
@@ -31,6 +31,15 @@ def _inverts_and() -> bool:
     return execute("with language opencl -- output 1 && 1").strip() == "0"
 
 
+def _run(command: str, from_tty: bool) -> None:
+    try:
+        gdb.execute(command, from_tty)
+    except gdb.error as error:
+        raise gdb.GdbError(str(error)) from None
+    except KeyboardInterrupt:
+        raise gdb.GdbError("Quit") from None
+
+
 class _Print(gdb.Command):
     """gdb shows an expression to no hook, so this takes the place of `print`. `call` does the same work."""
 
@@ -41,25 +50,36 @@ class _Print(gdb.Command):
     def invoke(self, argument: str, from_tty: bool) -> None:
         options = _OPTIONS.match(argument)
         start, count = options.end() if options else 0, gdb.history_count()
-        try:
-            gdb.execute(f"call {argument[:start]} {_rewritten(argument[start:])}", from_tty)
-        except gdb.error as error:
-            raise gdb.GdbError(str(error)) from None
-        except KeyboardInterrupt:
-            raise gdb.GdbError("Quit") from None
+        _run(f"call {argument[:start]} {_rewritten(argument[start:])}", from_tty)
         if gdb.history_count() == count:
             gdb.write(f"${gdb.add_history(gdb.parse_and_eval('(void)0'))} = void\n")
+
+
+class _SetVariable(gdb.Command):
+    """Likewise. A plain `set` does the same work, and the brackets keep it from naming a setting."""
+
+    def __init__(self) -> None:
+        self.__doc__ = execute("help set variable").partition("\n")[2]
+        super().__init__("set variable", gdb.COMMAND_DATA, gdb.COMPLETE_EXPRESSION)
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        _run(f"set ({_rewritten(argument)})", from_tty)
 
 
 class _Expressions:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._print: _Print | None = None
+        self._commands: list[gdb.Command] = []
         self._last_command = ""
 
     def on_objfile(self, event: gdb.NewObjFileEvent) -> None:
-        if not self._print and holds_kernels(event.new_objfile):
-            self._print = _Print()
+        if not self._commands and holds_kernels(event.new_objfile):
+            self._commands = [_Print(), _SetVariable()]
+
+    def on_new_breakpoint(self, breakpoint: gdb.Breakpoint) -> None:
+        if breakpoint.expression and is_in_kernel() and self._is_misread(breakpoint.expression):
+            self._warn(breakpoint.expression)
+        self.on_breakpoint(breakpoint)
 
     def on_breakpoint(self, breakpoint: gdb.Breakpoint) -> None:
         condition = breakpoint.condition or ""
@@ -79,11 +99,14 @@ class _Expressions:
         command = execute("show commands").rstrip().rpartition("\n")[2]
         typed = command.strip().partition(" ")[2].strip()
         if command != self._last_command and self._is_misread(typed) and not _REWRITTEN_COMMANDS.match(typed):
-            self._backend.say(
-                "clgdb: in a kernel, gdb gets && or a vector literal wrong in this command. "
-                f"Write it as: {Inspector.expression_for_gdb(typed)}"
-            )
+            self._warn(typed)
         self._last_command = command
+
+    def _warn(self, text: str) -> None:
+        self._backend.say(
+            "clgdb: in a kernel, gdb gets && or a vector literal wrong in this command. "
+            f"Write it as: {Inspector.expression_for_gdb(text)}"
+        )
 
     def _is_misread(self, text: str) -> bool:
         return bool(VECTOR_LITERAL.search(text)) or ("&&" in text and _inverts_and())
@@ -92,6 +115,6 @@ class _Expressions:
 def install(backend: Backend) -> None:
     expressions = _Expressions(backend)
     gdb.events.new_objfile.connect(expressions.on_objfile)
-    gdb.events.breakpoint_created.connect(expressions.on_breakpoint)
+    gdb.events.breakpoint_created.connect(expressions.on_new_breakpoint)
     gdb.events.breakpoint_modified.connect(expressions.on_breakpoint)
     gdb.events.before_prompt.connect(expressions.on_prompt)

@@ -20,5 +20,7 @@ pub const MAY_ALIAS: &str = "clgdb.may_alias";
 pub const LONE_LANE: &str = "clgdb.lone_lane";
 /// On a sum, a difference or a product of signed integers, which must not overflow. A twin has it only on vectors.
 pub const SIGNED: &str = "clgdb.signed";
+/// On what would be [`SIGNED`], in a source that may use signed vectors as unsigned ones.
+pub const MAYBE_SIGNED: &str = "clgdb.maybe_signed";
 /// On an access that may order others: its `Signal`, as JSON.
 pub const SIGNAL: &str = "clgdb.signal";

@@ -31,16 +31,18 @@ enum Effect {
 impl Change {
     /// For a command that is no launch.
     pub fn all_of(call: &Call) -> Vec<Change> {
-        let known = |part: &Footprint| call.process.initialized(part.root);
+        let known = |part: &Footprint| {
+            call.process.record_under(part.root).map(|(record, start)| (record, part.bytes.moved_by(start)))
+        };
         let changes = match footprint::in_objects(call)[..] {
             [from] if is_download(call) && from.is_exact => {
                 let effect = Effect::Download(call.stack);
-                vec![known(&from).map(|target| Change { target, bytes: from.bytes, effect })]
+                vec![known(&from).map(|(target, bytes)| Change { target, bytes, effect })]
             }
             // A copy counts as a plain write if it is not known where an image lies in its root.
             [from, to] if !from.used.writes && from.is_exact && to.is_exact => {
-                let effect = known(&from).map_or(Effect::Write, |source| Effect::Copy(source, from.bytes));
-                vec![known(&to).map(|target| Change { target, bytes: to.bytes, effect })]
+                let effect = known(&from).map_or(Effect::Write, |(source, read)| Effect::Copy(source, read));
+                vec![known(&to).map(|(target, bytes)| Change { target, bytes, effect })]
             }
             ref parts => {
                 let written = parts.iter().filter(|part| part.used.writes);
@@ -61,7 +63,8 @@ impl Change {
             Some(bytes) => bytes,
             None => whole(object),
         };
-        Some(Change { target: call.process.initialized(object)?, bytes, effect: Effect::Write })
+        let (target, start) = call.process.record_under(object)?;
+        Some(Change { target, bytes: bytes.moved_by(start), effect: Effect::Write })
     }
 
     /// A read of a buffer or an image may have SVM as its host memory.
@@ -75,8 +78,8 @@ impl Change {
     /// Leaves an object as unwritten as a new one.
     pub fn discarding(call: &Call, object: Memory) -> Option<Change> {
         let is_exact = !object.is_image() || object.parent().is_none();
-        let target = call.process.initialized(object).filter(|_| is_exact)?;
-        Some(Change { target, bytes: whole(object), effect: Effect::Discard })
+        let (target, start) = call.process.record_under(object).filter(|_| is_exact)?;
+        Some(Change { target, bytes: whole(object).moved_by(start), effect: Effect::Discard })
     }
 
     /// Brings back the records that a device has, if the change needs to know which bytes are unwritten.

@@ -87,7 +87,10 @@ impl Tracker {
         }
         let writable =
             access::uses(call).into_iter().filter(|it| it.object.kernel_access() != Access::ReadOnly);
-        let changes = writable.filter_map(|used| Change::writing(call, used.object, None)).collect();
+        // From a buffer over SVM, a kernel may reach all of the allocation.
+        let reached =
+            writable.map(|it| self.process.allocations.under(it.object).map_or(it.object, |it| it.0));
+        let changes = reached.filter_map(|object| Change::writing(call, object, None)).collect();
         self.contents.follow(call, changes);
     }
 
@@ -114,15 +117,17 @@ impl Tracker {
 
 impl Contents {
     pub(super) fn follow_new(&self, process: &Process, memory: Memory) -> Option<Arc<Initialized>> {
-        // The application writes its own memory, and another API a shared object, without a call.
-        if memory.flags() & cl::CL_MEM_USE_HOST_PTR != 0 {
-            // A buffer over SVM writes it from now on.
-            process.allocations.containing(memory.host_pointer()?).and_then(Memory::state)?.initialized =
-                None;
+        // A buffer over SVM shares its record. The writes of an image there cannot be followed.
+        if let Some(start) = memory.root().host_pointer() {
+            if memory.is_image() || process.allocations.under(memory).is_none() {
+                process.allocations.containing(start).and_then(Memory::state)?.initialized = None;
+            }
             return None;
         }
+        // The application writes fine-grained memory, and another API a shared object, without a call.
         let is_fine_grained = memory.flags() & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0;
         if is_fine_grained
+            || memory.flags() & cl::CL_MEM_USE_HOST_PTR != 0
             || memory.is_shared_with_graphics()
             || memory.usm().is_some()
             || memory.parent().is_some()

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use crate::debug_info::unknown;
 use crate::llvm::{Attributes, Builder, Module, Op, Shape, Value};
-use crate::marks::SIGNED;
+use crate::marks::{MAYBE_SIGNED, SIGNED};
 
 const PROMISES_ABOUT_VALUES: [&str; 3] = ["noundef", "nonnull", "noalias"];
 
@@ -98,9 +98,10 @@ fn may_promise_finite(instruction: Value) -> bool {
 
 fn rebuild(module: Module, old: Value) -> Value {
     let Some(new) = module.before(old).same_operation(old, &old.operands()) else { return old };
-    if old.has_mark(SIGNED) {
-        new.marked(SIGNED);
-    }
+    [SIGNED, MAYBE_SIGNED]
+        .into_iter()
+        .filter(|mark| old.has_mark(mark))
+        .for_each(|mark| _ = new.marked(mark));
     old.replace_uses_with(new);
     old.erase();
     new

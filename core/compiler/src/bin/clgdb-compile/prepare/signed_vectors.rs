@@ -12,7 +12,7 @@ use crate::builtins::types::Type as Parameter;
 use crate::debug_info::metadata::Node;
 use crate::debug_info::{DebugInfo, Declare, types};
 use crate::llvm::{Module, Op, Shape, Value, base_of};
-use crate::marks::SIGNED;
+use crate::marks::{MAYBE_SIGNED, SIGNED};
 
 /// Whether a signed vector may be used as an unsigned one. Neither `as_uint4` nor a cast of a pointer leaves a trace in
 /// the IR.
@@ -56,9 +56,10 @@ fn reinterprets(text: &str) -> bool {
 /// Variables must still be in memory.
 pub fn mark(module: Module, info: &DebugInfo, unit: &Unit) {
     let code: Vec<_> = module.definitions().into_iter().flat_map(Value::instructions).collect();
-    if !code.iter().copied().any(may_overflow) || may_lose_sign(unit) {
+    if !code.iter().copied().any(may_overflow) {
         return;
     }
+    let mark = if may_lose_sign(unit) { MAYBE_SIGNED } else { SIGNED };
     let globals = module.globals().into_iter().filter_map(|global| Some((global, info.variable_of(global)?)));
     let declares = code.iter().flat_map(|instruction| info.declared_at(*instruction));
     let privates = declares.map(|Declare { slot, variable }| (*slot, &info.metadata[*variable]));
@@ -85,7 +86,7 @@ pub fn mark(module: Module, info: &DebugInfo, unit: &Unit) {
             _ => false,
         };
         if gives_signed && signed.insert(instruction) && may_overflow(instruction) {
-            instruction.marked(SIGNED);
+            instruction.marked(mark);
         }
     }
 }

@@ -17,6 +17,7 @@ pub fn facts(kernel: Option<Value>) -> KernelFacts {
     KernelFacts {
         depends_on_driver: kernel.is_none_or(depends_on_driver),
         may_write_elsewhere: kernel.is_none_or(|kernel| reach::instructions(kernel).any(gives_open_integer)),
+        hides_overflow: kernel.is_some_and(super::overflow::is_hidden_in),
         ..KernelFacts::default()
     }
 }

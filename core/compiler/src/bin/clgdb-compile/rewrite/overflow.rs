@@ -7,11 +7,11 @@
 
 use clgdb_kernel_abi::manifest::{Action, Overflow};
 
-use super::Rewrite;
+use super::{Rewrite, reach};
 use crate::builtins::signature::Signature;
 use crate::builtins::types::{Number, Scalar};
 use crate::llvm::{Builder, Op, Predicate, Type, Value};
-use crate::marks::SIGNED;
+use crate::marks::{MAYBE_SIGNED, SIGNED};
 
 /// An operation that takes only some values.
 pub enum Limited {
@@ -41,6 +41,10 @@ pub fn signed_operation(instruction: Value) -> Option<(char, &'static str)> {
         _ => return None,
     };
     instruction.has_mark(SIGNED).then_some(found)
+}
+
+pub fn is_hidden_in(kernel: Value) -> bool {
+    reach::instructions(kernel).any(|instruction| instruction.has_mark(MAYBE_SIGNED))
 }
 
 #[derive(Clone, Copy)]
@@ -94,7 +98,7 @@ impl Limited {
 }
 
 /// The least and the greatest number that is rounded to a value of `to`.
-fn convertible(to: Scalar, rounding: Rounding) -> [f64; 2] {
+pub fn convertible(to: Scalar, rounding: Rounding) -> [f64; 2] {
     // Both are exact. The sums below are not at 64 bits, where no number lies that close to a limit.
     let (least, beyond) = (*to.range().start() as f64, (*to.range().end() + 1) as f64);
     let (above_next, below_beyond) = ((least - 1.0).next_up().min(least), beyond.next_down());

@@ -58,6 +58,15 @@ type Bad = Vec<(Value, bool)>;
 /// The instruction that uses `source`, if every way from it comes to the same one. A mere copy to a buffer is a use
 /// only if `copy_counts`; otherwise it may be padding that the host never reads.
 pub fn sure_use(source: Value, copy_counts: bool) -> Option<(Value, Purpose)> {
+    use_by(source, copy_counts, passes_on)
+}
+
+/// The same, for a computed value of which only one lane may be bad.
+pub fn sure_use_of_any_lane(source: Value) -> Option<(Value, Purpose)> {
+    use_by(source, true, |user, operand| user.op() != Op::ExtractElement && passes_on(user, operand))
+}
+
+fn use_by(source: Value, copy_counts: bool, passes_on: fn(Value, Value) -> bool) -> Option<(Value, Purpose)> {
     let (mut values, mut users, mut index) = (vec![source], FxHashSet::default(), 0);
     while let Some(value) = values.get(index).copied() {
         for user in value.users() {

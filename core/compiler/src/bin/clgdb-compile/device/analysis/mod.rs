@@ -9,7 +9,7 @@ mod divisions;
 mod indices;
 pub mod induction;
 pub mod intervals;
-mod overflows;
+pub mod overflows;
 pub mod pointers;
 pub mod races;
 pub mod ranges;
@@ -43,7 +43,10 @@ pub struct Analysis {
     pub contents: Option<Contents>,
     /// Those that are checked, since their divisors may be zero.
     pub divisions: FxHashSet<Value>,
-    pub may_overflow: bool,
+    /// The operations that are checked for `overflow`.
+    pub overflows: FxHashSet<Value>,
+    /// Whether the twin can note which bytes of its arguments it touches.
+    pub notes_touches: bool,
     /// The functions that are called from a loop, at any depth.
     repeated: FxHashSet<Value>,
 }
@@ -90,15 +93,20 @@ impl Analysis {
         let follows = translation.checks.has(Kind::Uninitialized) && !would_hang;
         let contents =
             follows.then(|| Contents::of(program, &flows, &pointers, &translation.premises)).flatten();
-        let may_overflow = translation.checks.has(Kind::Overflow)
-            && !flows.values().all(|flow| overflows::are_impossible(program, flow, &ranges));
+        let mut overflows = FxHashSet::default();
+        for flow in flows.values().filter(|_| translation.checks.has(Kind::Overflow)) {
+            overflows
+                .extend(flow.instructions().filter(|it| overflows::is_possible(program, flow, &ranges, *it)));
+        }
+        let notes_touches = translation.premises.may_note_touches && pointers.searched.is_empty();
         let is_wanted = translation.checks.has(Kind::DataRace);
         let races = is_wanted.then(|| Races::of(program, translation, &flows, &ranges, &pointers));
         Analysis {
             races,
             contents,
             divisions,
-            may_overflow,
+            overflows,
+            notes_touches,
             flows,
             ranges,
             pointers,

@@ -3,8 +3,11 @@
 typedef struct { uint slot, object; long offset; } clgdb_bad_value;
 typedef struct {
     clgdb_bad_value unsure, sure;
-    // A read of local memory in a loop only sets its own bit here.
-    uint sites;
+    // An overflow, or a read of local memory in a loop, only sets its own bit here.
+    uint sites[CLGDB_SITE_WORDS];
+    // Those of the last `int`s that overflowed outside loops, or 0.
+    long operands;
+    volatile global uint *touches;
     volatile global uint *maps[CLGDB_MAPS];
     ulong starts[CLGDB_MAPS];
 } clgdb_values;
@@ -35,16 +38,22 @@ CLGDB_HOT bool clgdb_note_used(private clgdb_values *values, uint bad, uint slot
 // The slot and the object for each such bit.
 constant uint clgdb_sites[] = {CLGDB_SITES};
 
-CLGDB_COLD void clgdb_report_sites(CLGDB_LOG_PARAMETERS, uint sites) {
-    for (uint at = 0; sites != 0; sites >>= 1, at += 2) {
+// Logs the site of each bit. With several, it is not known whose the operands are.
+CLGDB_COLD void clgdb_report_sites(CLGDB_LOG_PARAMETERS, uint word, uint sites, long operands) {
+    operands = operands && !(sites & (sites - 1)) && CLGDB_SITE_WORDS == 1 ? operands : CLGDB_NEVER;
+#pragma unroll 1
+    for (uint at = 64 * word; sites != 0; sites >>= 1, at += 2) {
         if (sites & 1)
-            clgdb_report(CLGDB_LOG, clgdb_sites[at], clgdb_sites[at + 1], CLGDB_NEVER, 0, 0);
+            clgdb_report(CLGDB_LOG, clgdb_sites[at], clgdb_sites[at + 1], operands, 0, 0);
     }
 }
 
 CLGDB_HOT void clgdb_report_values(CLGDB_LOG_PARAMETERS, private clgdb_values *values) {
-    if (values->sites)
-        clgdb_report_sites(CLGDB_LOG, values->sites);
+#pragma unroll
+    for (int word = 0; word < CLGDB_SITE_WORDS; word++) {
+        if (values->sites[word])
+            clgdb_report_sites(CLGDB_LOG, word, values->sites[word], values->operands);
+    }
     if (values->sure.slot)
         clgdb_report(CLGDB_LOG, values->sure.slot - 1, values->sure.object, values->sure.offset, 0, 0);
     if (values->unsure.slot)

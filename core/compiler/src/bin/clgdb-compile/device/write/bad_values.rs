@@ -5,6 +5,7 @@ use clgdb_kernel_abi::device::{Problem, Purpose, SureUse};
 use clgdb_kernel_abi::manifest::Action;
 
 use super::{Writer, paths};
+use crate::device::analysis::Analysis;
 use crate::device::analysis::consequences::sure_use;
 use crate::device::analysis::pointers::Origin;
 use crate::llvm::{Op, Value};
@@ -12,7 +13,7 @@ use crate::llvm::{Op, Value};
 pub const PARAMETER: &str = "private clgdb_values *clgdb_bad";
 pub const ARGUMENT: &str = "clgdb_bad";
 
-const MOST_MASKED: usize = u32::BITS as usize;
+const WORD_BITS: usize = u32::BITS as usize;
 
 /// Where a bad value may be made.
 pub struct Source<'s> {
@@ -25,7 +26,8 @@ pub struct Source<'s> {
 
 impl Writer<'_> {
     pub(super) fn notes_bad_values(&self) -> bool {
-        self.analysis.contents.is_some() || !self.analysis.divisions.is_empty()
+        let Analysis { contents, divisions, overflows, notes_touches, .. } = self.analysis;
+        contents.is_some() || !divisions.is_empty() || !overflows.is_empty() || *notes_touches
     }
 
     /// What `bad_values.cl` expects, and that file.
@@ -34,8 +36,9 @@ impl Writer<'_> {
         let sites: String =
             self.masked_sites.iter().map(|(slot, object)| format!("{slot}, {object}, ")).collect();
         format!(
-            "\n#define CLGDB_MAPS {}\n#define CLGDB_SITES {sites}0\n{}",
+            "\n#define CLGDB_MAPS {}\n#define CLGDB_SITES {sites}0\n#define CLGDB_SITE_WORDS {}\n{}",
             maps.max(1),
+            self.masked_sites.len().div_ceil(WORD_BITS).max(1),
             include_str!("bad_values.cl")
         )
     }
@@ -44,6 +47,7 @@ impl Writer<'_> {
         if self.notes_bad_values() {
             self.line("clgdb_values clgdb_bad[1] = {{{0}}};");
             self.open_maps();
+            self.open_touches();
         }
     }
 
@@ -85,14 +89,17 @@ impl Writer<'_> {
             Some(_) if some != all => vec![all, some],
             _ => vec![some],
         };
-        let term = |(slot, mask): (usize, String)| {
-            let sites = &mut self.masked_sites;
-            let bit = sites.iter().position(|known| *known == (slot, object)).unwrap_or(sites.len());
-            sites.extend((bit == sites.len() && bit < MOST_MASKED).then_some((slot, object)));
-            (bit < MOST_MASKED).then(|| format!("({mask} & 1u << {bit})"))
-        };
-        let terms: Option<Vec<_>> = (slot..).zip(masks).map(term).collect();
-        Some(format!("(clgdb_bad->sites |= {}, true)", terms?.join(" | ")))
+        let notes: Vec<_> =
+            (slot..).zip(masks).map(|(slot, mask)| self.note_by_mask(slot, object, &mask)).collect();
+        Some(format!("({}, true)", notes.join(", ")))
+    }
+
+    /// An assignment that sets a slot's own bit, if `mask` has its bits set.
+    pub(super) fn note_by_mask(&mut self, slot: usize, object: u32, mask: &str) -> String {
+        let sites = &mut self.masked_sites;
+        let bit = sites.iter().position(|known| *known == (slot, object)).unwrap_or(sites.len());
+        sites.extend((bit == sites.len()).then_some((slot, object)));
+        format!("clgdb_bad->sites[{}] |= {mask} & 1u << {}", bit / WORD_BITS, bit % WORD_BITS)
     }
 
     pub(super) fn watch_division(&mut self, instruction: Value) {

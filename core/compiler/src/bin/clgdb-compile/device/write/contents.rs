@@ -41,6 +41,11 @@ fn first_flag(at: &Pointer, space: Option<Space>, unit: u64, is_volatile: bool) 
     format!("(({volatile}{} char *)({base} + {size}{index}))", qualifier(space))
 }
 
+/// How many of an access's bits in a map are sure to lie in one word.
+pub fn piece_of(access: MemoryAccess) -> u64 {
+    WIDEST_PIECE.min(access.alignment.max(1)).min(1 << access.size.trailing_zeros())
+}
+
 /// For the read of a copy of a struct that has padding: the other bytes.
 fn fields_read(access: &Access) -> Option<Vec<Range<u64>>> {
     const MOST_PARTS: usize = 8;
@@ -224,8 +229,7 @@ impl Writer<'_> {
     fn map_steps(&mut self, access: &Access, target: &Pointer) -> Option<Steps> {
         let Pointer { object, offset, .. } = target;
         let [map, start] = self.map_and_start(access, object)?;
-        let MemoryAccess { size, alignment, .. } = access.facts;
-        let piece = WIDEST_PIECE.min(alignment.max(1)).min(1 << size.trailing_zeros());
+        let (size, piece) = (access.facts.size, piece_of(access.facts));
         let arguments = format!("{map}, {start} + {offset}, {size}, {piece}");
         // Setting one piece takes no more code than a call does.
         let is_short = size == piece && access.facts.operation == Operation::Write;

@@ -133,6 +133,7 @@ impl Writer<'_> {
         self.track_address(instruction);
         self.watch_floats(instruction);
         self.watch_division(instruction);
+        self.watch_overflow(instruction);
     }
 
     /// Only plain characters of the file's name are kept, so that nothing can end the comment or continue it.

@@ -136,6 +136,7 @@ impl Writer<'_> {
                     format!("uint {}", self.handle_word(own[parameter]))
                 }
                 Extra::Allocations => "global const ulong *clgdb_allocations".into(),
+                Extra::Touches => "global uint *clgdb_touches".into(),
                 Extra::Shadow => "global ulong *clgdb_cells".into(),
                 Extra::LocalCells => "local ulong *clgdb_local_cells".into(),
                 Extra::Stamp => "uint4 clgdb_stamp".into(),

@@ -111,6 +111,9 @@ impl Writer<'_> {
         let mut conditions = if is_covered { Vec::new() } else { self.tests(access, target) };
         conditions.extend(self.recordings(access, target));
         conditions.extend(self.content_notes(access, target, !is_covered));
+        if !is_covered {
+            conditions.extend(self.byte_notes(access, target));
+        }
         (!conditions.is_empty()).then(|| conditions.join(" && "))
     }
 

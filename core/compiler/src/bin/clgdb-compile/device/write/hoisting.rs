@@ -22,6 +22,8 @@ pub struct Hoisted {
     blocks: FxHashSet<Block>,
     /// The instructions and operands that need no guard in the unchecked copy.
     accesses: FxHashSet<(Value, u32)>,
+    /// The operations that cannot overflow there.
+    fitting: FxHashSet<Value>,
     /// What the labels of the unchecked copy end in, while that is being written.
     suffix: Option<String>,
 }
@@ -34,6 +36,10 @@ impl Hoisted {
     /// Whether an access needs no guard in the copy that is being written.
     pub fn covers(&self, access: &Access) -> bool {
         self.suffix.is_some() && self.includes(access)
+    }
+
+    pub fn rules_out_overflow(&self, instruction: Value) -> bool {
+        self.suffix.is_some() && self.fitting.contains(&instruction)
     }
 
     pub fn label_suffix(&self, block: Block) -> Option<&str> {
@@ -59,6 +65,7 @@ fn is_convergent(instruction: Value) -> bool {
 /// The accesses that can be checked beforehand, and how.
 struct Plan {
     accesses: FxHashSet<(Value, u32)>,
+    fitting: FxHashSet<Value>,
     definitions: Vec<String>,
     conditions: Vec<String>,
 }
@@ -83,18 +90,21 @@ fn is_own_call(instruction: Value) -> bool {
 
 impl Writer<'_> {
     fn plan(&mut self, flow: &Flow, within: &Loop, scope: Scope) -> Plan {
+        let overflows = &self.analysis.overflows;
         let mut spans = Spans::new(self, flow, within, scope);
         let covered =
             instructions(flow, within).flat_map(accesses::of).flatten().filter(|access| spans.cover(access));
         let accesses = covered.map(|access| (access.instruction, access.operand)).collect();
-        Plan { accesses, definitions: spans.definitions, conditions: spans.conditions }
+        let fitting =
+            instructions(flow, within).filter(|it| overflows.contains(it) && spans.prove_fit(*it)).collect();
+        Plan { accesses, fitting, definitions: spans.definitions, conditions: spans.conditions }
     }
 
     /// Writes the test of a plan, and the unchecked copy, which never runs on into what follows.
     fn unchecked_copy(&mut self, within: &Loop, plan: Plan, write: impl FnOnce(&mut Self)) {
-        let Plan { accesses, definitions, conditions } = plan;
+        let Plan { accesses, fitting, definitions, conditions } = plan;
         let suffix = Some(format!("_{}", self.new_name("unchecked")));
-        self.body.hoisted = Some(Hoisted { blocks: within.blocks.clone(), accesses, suffix });
+        self.body.hoisted = Some(Hoisted { blocks: within.blocks.clone(), accesses, fitting, suffix });
         self.nested("", |writer| {
             definitions
                 .iter()

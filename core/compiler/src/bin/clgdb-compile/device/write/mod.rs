@@ -16,12 +16,14 @@ mod hoisting;
 mod images;
 mod joins;
 mod memory;
+mod overflows;
 mod paths;
 mod pixels;
 mod pointers;
 mod races;
 mod runaways;
 mod spans;
+mod touches;
 mod types;
 mod variables;
 
@@ -36,10 +38,12 @@ use clgdb_model::quirks::Quirk;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::barriers::Barriers;
+use super::analysis::overflows::is_undefined;
 use super::analysis::{Analysis, is_for_cpu};
 use super::prepare::Program;
 use crate::flow::Flow;
 use crate::llvm::{Block, Value};
+use crate::rewrite::overflow::is_hidden_in;
 use crate::rewrite::sites::Sites;
 
 struct Writer<'a> {
@@ -63,7 +67,7 @@ struct Writer<'a> {
     /// The names of the types among them, by what they stand for.
     type_names: FxHashMap<String, String>,
     deferred: Vec<deferred::Deferred>,
-    /// The slot and the object for each bit that `bad_values` has given to a read.
+    /// The slot and the object for each bit that `bad_values` has given to a site.
     masked_sites: Vec<(usize, u32)>,
     body: Body,
     /// Whether some block of memory is copied or filled by a loop.
@@ -99,11 +103,11 @@ fn can_check(kind: Kind, analysis: &Analysis, translation: &Translation) -> bool
         | Kind::Aliasing
         | Kind::PrintfFormat
         | Kind::ImageUse
+        | Kind::Overflow
         | Kind::DivideByZero => true,
         Kind::BarrierDivergence => !matches!(analysis.barriers, Barriers::Beyond),
         Kind::DataRace => matches!(analysis.races, Some(Ok(_))),
         Kind::Uninitialized => analysis.contents.is_some(),
-        Kind::Overflow => !analysis.may_overflow,
         Kind::Nan => {
             !translation.options.iter().any(|option| arithmetic::ASSUMING_FINITE.contains(&option.as_str()))
         }
@@ -119,6 +123,7 @@ pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -
     let sieves = [
         analysis.contents.as_ref().map(|_| Kind::Uninitialized),
         (!analysis.divisions.is_empty()).then_some(Kind::DivideByZero),
+        analysis.overflows.iter().any(|it| !is_undefined(*it)).then_some(Kind::Overflow),
     ];
     let mut writer = Writer {
         program,
@@ -128,6 +133,7 @@ pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -
             checks,
             sieved: sieves.into_iter().flatten().collect(),
             reads_only_written,
+            hides_overflow: translation.checks.has(Kind::Overflow) && is_hidden_in(program.kernel),
             written_inputs: analysis.contents.iter().flat_map(|it| it.written_inputs.clone()).collect(),
             ..Twin::default()
         },
@@ -209,7 +215,7 @@ impl<'a> Writer<'a> {
         }
         source.extend(self.races().map(|races| self.race_functions(races)));
         source.extend(self.notes_bad_values().then(|| self.bad_value_functions()));
-        source.extend(code.contains(pixels::USE).then(pixels::functions));
+        source.extend(pixels::USES.iter().any(|it| code.contains(it)).then(pixels::functions));
         if !self.stops().is_empty() {
             source += concat!("\n", include_str!("meeting.cl"));
         }
@@ -219,6 +225,7 @@ impl<'a> Writer<'a> {
         let has_own_loops = self.has_unit_loops
             || self.searches()
             || self.analysis.contents.is_some()
+            || self.analysis.notes_touches
             || self.has_local_cells();
         let multiplies_iterations = (has_own_loops || !self.stops().is_empty())
             && self.analysis.flows.values().any(|flow| !flow.loops.is_empty());

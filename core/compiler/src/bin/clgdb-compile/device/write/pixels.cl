@@ -18,14 +18,28 @@ CLGDB_HOT int2 clgdb_sampled(float at, int extent, uint modes) {
     return clgdb_addressed((int2)(first, modes & CLGDB_LINEAR ? convert_int_sat_rtp(at) : first), extent, modes);
 }
 
+// The index of the pixel at one of a box's eight corners, or -1 for the border and for a corner that repeats another.
+CLGDB_HOT long clgdb_corner(int corner, int2 x, int2 y, int2 z, int2 size) {
+    int3 at = (int3)(corner & 1 ? x.y : x.x, corner & 2 ? y.y : y.x, corner & 4 ? z.y : z.x);
+    bool is_repeat = (corner & 1 && x.x == x.y) || (corner & 2 && y.x == y.y) || (corner & 4 && z.x == z.y);
+    return is_repeat || (at.x | at.y | at.z) < 0 ? -1 : ((long)at.z * size.y + at.y) * size.x + at.x;
+}
+
 // The offset of an unwritten pixel in the box, or -1.
 CLGDB_COLD long clgdb_find_gap(volatile global uint *map, uint bytes, int2 x, int2 y, int2 z, int2 size) {
     for (int corner = 0; corner < 8; corner++) {
-        int3 at = (int3)(corner & 1 ? x.y : x.x, corner & 2 ? y.y : y.x, corner & 4 ? z.y : z.x);
-        long offset = (((long)at.z * size.y + at.y) * size.x + at.x) * bytes;
-        bool is_repeat = (corner & 1 && x.x == x.y) || (corner & 2 && y.x == y.y) || (corner & 4 && z.x == z.y);
-        if (!is_repeat && (at.x | at.y | at.z) >= 0 && clgdb_test_map(map, offset, 1, 1))
-            return offset;
+        long pixel = clgdb_corner(corner, x, y, z, size);
+        if (pixel >= 0 && clgdb_test_map(map, pixel * bytes, 1, 1))
+            return pixel * bytes;
     }
     return -1;
+}
+
+CLGDB_COLD bool clgdb_touch_pixels(volatile global uint *bitmap, int2 x, int2 y, int2 z, int2 size) {
+    for (int corner = 0; corner < 8; corner++) {
+        long pixel = clgdb_corner(corner, x, y, z, size);
+        if (pixel >= 0)
+            clgdb_set_map(bitmap, pixel, 1, 1);
+    }
+    return true;
 }

@@ -1,4 +1,4 @@
-//! Notes the pixels that a kernel reads and writes: in the cells for races, and in an image's map.
+//! Notes the pixels that a kernel reads and writes: in the cells for races, in an image's map, and as touched.
 
 use clgdb_kernel_abi::device::races::PIXEL_BYTES;
 use clgdb_kernel_abi::images::SamplerModes;
@@ -12,7 +12,7 @@ use crate::builtins::types::{Image, Type};
 use crate::device::analysis::accesses;
 use crate::llvm::{Shape, Value};
 
-pub const USE: &str = "clgdb_find_gap(";
+pub const USES: [&str; 2] = ["clgdb_find_gap(", "clgdb_touch_pixels("];
 
 /// What `pixels.cl` expects, and that file.
 pub fn functions() -> String {
@@ -54,24 +54,28 @@ impl Writer<'_> {
             (format!("{index} * {PIXEL_BYTES}"), format!("{PIXEL_BYTES}ul * {width} * {height} * {depth}"));
         let mut notes =
             self.recordings(&access, &Pointer { base: handle, offset, size, object: object.clone() });
+        let is_real = coordinates.ty().lane().shape() == Shape::Float;
+        let modes = sampler.map(|sampler| self.handle_word(sampler));
+        let span = |axis: usize| {
+            let (at, extent) = (&lanes[axis], &extents[axis]);
+            match modes.as_ref().filter(|_| (axis as u32) < image.dimensions) {
+                Some(modes) if is_real => format!("clgdb_sampled({at}, {extent}, {modes})"),
+                Some(modes) => format!("clgdb_addressed((int2)({at}), {extent}, {modes})"),
+                None if is_real => format!("clgdb_sampled(rint((float){at}), {extent}, 0)"),
+                None => format!("(int2)({})", inside[axis]),
+            }
+        };
+        let pixels = format!("{}, (int2)({width}, {height})", [0, 1, 2].map(span).join(", "));
+        notes.extend(
+            self.touch_notes(&access, &object, |bitmap| format!("clgdb_touch_pixels({bitmap}, {pixels})")),
+        );
         let Some([map, bytes]) = self.map_and_start(&access, &object) else { return notes };
         if access.facts.operation == Operation::Write {
             notes.push(format!(
                 "(!{map} || clgdb_set_map_once({map}, {index} * {bytes}, {bytes}, {bytes} & -{bytes}))"
             ));
         } else if call.is_used() {
-            let is_real = coordinates.ty().lane().shape() == Shape::Float;
-            let modes = sampler.map(|sampler| self.handle_word(sampler));
-            let span = |axis: usize| {
-                let (at, extent) = (&lanes[axis], &extents[axis]);
-                match modes.as_ref().filter(|_| (axis as u32) < image.dimensions) {
-                    Some(modes) if is_real => format!("clgdb_sampled({at}, {extent}, {modes})"),
-                    Some(modes) => format!("clgdb_addressed((int2)({at}), {extent}, {modes})"),
-                    None if is_real => format!("clgdb_sampled(rint((float){at}), {extent}, 0)"),
-                    None => format!("(int2)({})", inside[axis]),
-                }
-            };
-            let (spans, gap) = ([0, 1, 2].map(span).join(", "), self.new_name("gap"));
+            let gap = self.new_name("gap");
             self.declare("long", &gap);
             let source = Source {
                 at: call,
@@ -82,7 +86,7 @@ impl Writer<'_> {
             };
             let note = self.note_bad_value(&source, "CLGDB_SOME");
             notes.push(format!(
-                "(!{map} || ({gap} = clgdb_find_gap({map}, {bytes}, {spans}, (int2)({width}, {height}))) < 0 || {note})"
+                "(!{map} || ({gap} = clgdb_find_gap({map}, {bytes}, {pixels})) < 0 || {note})"
             ));
         }
         notes

@@ -7,6 +7,7 @@ use clgdb_kernel_abi::symbols::source_name;
 
 use super::Writer;
 use super::pointers::Pointer;
+use super::touches::TOUCHES;
 use crate::builtins::signature::Signature;
 use crate::device::analysis::accesses::{Access, Reach};
 use crate::device::analysis::induction::{Counter, Induction, Step};
@@ -74,6 +75,18 @@ impl<'a, 'w> Spans<'a, 'w> {
         self.attempt(|spans| spans.require_good(access)).is_some()
     }
 
+    /// Whether the conditions so far already rule out that an `int` operation overflows, as they do for most indices.
+    pub fn prove_fit(&mut self, operation: Value) -> bool {
+        self.budget = BUDGET;
+        let (count, is_division) = (self.conditions.len(), matches!(operation.op(), Op::SDiv | Op::SRem));
+        let proof = |spans: &mut Self| {
+            spans.computed(operation, operation.block(), 32).filter(|_| spans.conditions.len() == count)
+        };
+        operation.ty().shape() == (Shape::Integer { bits: 32 })
+            && !is_division
+            && self.attempt(proof).is_some()
+    }
+
     /// Leaves nothing behind if it fails.
     fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let lengths = (self.definitions.len(), self.conditions.len());
@@ -107,6 +120,9 @@ impl<'a, 'w> Spans<'a, 'w> {
         }
         if !self.writer.maps_of(access).is_empty() {
             self.require(format!("!({} & CLGDB_HAS_GAPS)", pointer.object));
+        }
+        if !self.writer.touched_parameters(access).is_empty() {
+            self.require(format!("!{TOUCHES}"));
         }
         Some(())
     }
