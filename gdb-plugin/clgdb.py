@@ -8,8 +8,6 @@ def _clgdb_load(script: str) -> None:
     # gdb runs this file in the user's own namespace, so everything stays inside this function.
     import importlib.util
     import os
-    import shutil
-    import subprocess
     import sys
     from pathlib import Path
 
@@ -17,6 +15,9 @@ def _clgdb_load(script: str) -> None:
         beside = Path(script).resolve().parent / "python" / "clgdb"
         if beside.is_dir():
             return beside
+        import shutil
+        import subprocess
+
         if not shutil.which("clgdb"):
             raise ImportError(f"{script} is a copy, and works only with the clgdb program on PATH")
 

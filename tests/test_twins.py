@@ -328,8 +328,8 @@ def test_written_buffers_spare_a_plain_kernel_the_engine(build, clgdb):
     [
         "launches-overlap",
         "ok-launches-overlap",
-        "restrict-pointers-alias",
-        "ok-restrict-pointers-alias",
+        pytest.param("restrict-pointers-alias", marks=pytest.mark.needs("cl_khr_int64_base_atomics")),
+        pytest.param("ok-restrict-pointers-alias", marks=pytest.mark.needs("cl_khr_int64_base_atomics")),
         pytest.param("buffer-over-svm", marks=pytest.mark.needs("svm")),
         pytest.param("ok-buffer-over-svm", marks=pytest.mark.needs("svm")),
         pytest.param("launches-share-an-image", marks=pytest.mark.needs("images")),

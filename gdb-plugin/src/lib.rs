@@ -164,6 +164,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Inspector>()?;
     module.add("Contents", buffer::class(module.py())?)?;
     module.add("Error", module.py().get_type::<Error>())?;
+    module.add("ROOT_SYMBOL", clgdb_model::shared::ROOT_SYMBOL)?;
     module.add("STOP_SYMBOL", clgdb_model::shared::STOP_SYMBOL)?;
     module.add("PROBE_SYMBOL", clgdb_model::stepping::PROBE_SYMBOL)?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))

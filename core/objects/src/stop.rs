@@ -12,7 +12,7 @@ use clgdb_sys::{cpu, process, thread_states};
 
 use crate::config::{Config, ConfigSource};
 use crate::mailbox::DIRECTIVES;
-use crate::publish::Blob;
+use crate::publish::{Blob, ROOT, address_of};
 
 clgdb_sys::stop_function!(fn clgdb_stop);
 
@@ -36,7 +36,8 @@ impl PreparedStop {
 
     /// Stops this thread. A signal handler may call this.
     pub fn make(&self) {
-        clgdb_stop(self.0.address());
+        // The debugger would take long to look the root up by its name.
+        clgdb_stop(self.0.address(), address_of(&ROOT));
     }
 
     /// gdb 12 lifts all breakpoints while another thread starts a child, so this waits for them first.

@@ -4,77 +4,27 @@ Inside gdb or LLDB, the functions here act on that debugger. In plain Python, `l
 they act on the session that was launched last.
 """
 
-# ruff: noqa: E402
+from typing import TYPE_CHECKING
+
 from . import _build
 
 _build.load_native_module()
 
-from ._current import (
-    buffers,
-    calls,
-    command,
-    evaluate,
-    findings,
-    images,
-    kernels,
-    launch,
-    object,
-    objects,
-    on_call,
-    on_error,
-    on_finding,
-    on_launch,
-    programs,
-    queues,
-    remove_hook,
-    session,
-)
-from ._events import Call, Failure, Finding, Location, Stop
-from ._launch import LaunchedSession
-from ._native import VERSION, Contents, Error
-from ._objects import Argument, Buffer, Device, Event, Image, Kernel, Launch, Memory, Object, Program, Queue
-from ._pool import pool_allocated
-from ._session import Session
+from ._native import VERSION as __version__  # noqa: E402, F401
 
-__version__ = VERSION
-__all__ = [
-    "Argument",
-    "Buffer",
-    "Call",
-    "Contents",
-    "Device",
-    "Error",
-    "Event",
-    "Failure",
-    "Finding",
-    "Image",
-    "Kernel",
-    "Launch",
-    "LaunchedSession",
-    "Location",
-    "Memory",
-    "Object",
-    "Program",
-    "Queue",
-    "Session",
-    "Stop",
-    "buffers",
-    "calls",
-    "command",
-    "evaluate",
-    "findings",
-    "images",
-    "kernels",
-    "launch",
-    "object",
-    "objects",
-    "on_call",
-    "on_error",
-    "on_finding",
-    "on_launch",
-    "pool_allocated",
-    "programs",
-    "queues",
-    "remove_hook",
-    "session",
-]
+if TYPE_CHECKING:
+    from ._api import *  # noqa: F403
+else:
+    # Most debugging sessions run no script, and loading these names would delay each one's start.
+    def __getattr__(name):
+        if name.startswith("_") and name != "__all__":
+            raise AttributeError(f"module 'clgdb' has no attribute '{name}'")
+        from . import _api
+
+        globals().update({it: getattr(_api, it) for it in ["__all__", *_api.__all__]})
+        if name not in globals():
+            raise AttributeError(f"module 'clgdb' has no attribute '{name}'")
+        return globals()[name]
+
+    def __dir__():
+        return __getattr__("__all__")

@@ -6,6 +6,7 @@ from typing import Any
 from ._backend import Backend
 
 VERSION: str
+ROOT_SYMBOL: str
 STOP_SYMBOL: str
 PROBE_SYMBOL: str
 

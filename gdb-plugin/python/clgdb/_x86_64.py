@@ -7,6 +7,7 @@ Registers = dict[str, int]
 PROGRAM_COUNTER = "rip"
 STACK_POINTER = "rsp"
 FIRST_ARGUMENT = "rdi"
+SECOND_ARGUMENT = "rsi"
 PUSHED_BY_CALL = 8
 """The bytes that a call instruction puts on the stack."""
 FRAME_REGISTERS = ("rip", "rsp", "rbx", "rbp", "r12", "r13", "r14", "r15")

@@ -21,7 +21,7 @@ pub fn identity() -> Vec<u32> {
 
 /// Whether a debugger has a breakpoint on the first instruction of `function`.
 #[inline(always)]
-pub fn has_breakpoint<T>(function: extern "C" fn(T)) -> bool {
+pub fn has_breakpoint(function: extern "C" fn(u64, u64)) -> bool {
     const INT3: u8 = 0xcc;
     // SAFETY: code is readable. The read is volatile because the debugger writes there.
     unsafe { (function as *const u8).read_volatile() == INT3 }

@@ -14,7 +14,7 @@ macro_rules! stop_function {
         $(#[$attribute])*
         #[unsafe(no_mangle)]
         #[unsafe(naked)]
-        $visibility extern "C" fn $name(argument: u64) {
+        $visibility extern "C" fn $name(first: u64, second: u64) {
             ::std::arch::naked_asm!(".cfi_startproc", "nop", "ret", ".cfi_endproc")
         }
     };

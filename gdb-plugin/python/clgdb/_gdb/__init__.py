@@ -24,11 +24,12 @@ def install() -> None:
     if _plugin.current:
         return
     _allow_accents()
-    plugin = _plugin.current = _plugin.Plugin(GdbBackend())
+    backend = GdbBackend()
+    plugin = _plugin.current = _plugin.Plugin(backend)
     plugin.prepare_run()
     commands.install(plugin)
     printers.install(plugin)
-    plugin.event_handlers["kernel"] = Stops(plugin).land
+    plugin.event_handlers["kernel"] = Stops(plugin, backend).land
     Kernels(plugin)
     forks.install(plugin.backend)
     # gdb tells of no run before it starts, so the variables are kept ready.

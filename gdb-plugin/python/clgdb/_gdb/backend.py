@@ -55,6 +55,9 @@ class GdbBackend(Backend):
                 return None
         return self._symbols[key]
 
+    def note_symbol(self, name: str, address: int) -> None:
+        self._symbols[gdb.selected_inferior().pid, name] = address
+
     def evaluate(self, expression: str) -> Json:
         with as_clgdb_error():
             return values.describe(expressions.evaluate(expression))

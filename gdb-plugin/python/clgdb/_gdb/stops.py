@@ -5,9 +5,10 @@ from contextlib import suppress
 
 import gdb
 
-from .._native import STOP_SYMBOL, Error
+from .._native import ROOT_SYMBOL, STOP_SYMBOL, Error
 from .._plugin import WITNESS_FUNCTIONS, Plugin, Report
-from .._x86_64 import FIRST_ARGUMENT
+from .._x86_64 import FIRST_ARGUMENT, SECOND_ARGUMENT
+from .backend import GdbBackend
 from .caller import Caller
 from .support import Trap, execute, frames, has_machine_interface, path_text
 
@@ -50,8 +51,8 @@ end
 
 
 class Stops:
-    def __init__(self, plugin: Plugin) -> None:
-        self._plugin = plugin
+    def __init__(self, plugin: Plugin, backend: GdbBackend) -> None:
+        self._plugin, self._backend = plugin, backend
         self._caller = Caller(plugin)
         self._to_show: Report | None = None
         self._to_decide: Report | None = None
@@ -116,7 +117,9 @@ class Stops:
 
     def _on_hook(self) -> bool:
         try:
-            report = self._plugin.report(int(gdb.newest_frame().read_register(FIRST_ARGUMENT)))
+            blob, root = (int(gdb.newest_frame().read_register(it)) for it in (FIRST_ARGUMENT, SECOND_ARGUMENT))
+            self._backend.note_symbol(ROOT_SYMBOL, root)
+            report = self._plugin.report(blob)
             if handler := self._plugin.event_handlers.get(report.event_name):
                 if self._hook.commands:
                     self._hook.commands = ""

@@ -1,0 +1,70 @@
+"""The names that the package gives to scripts."""
+
+from ._current import (
+    buffers,
+    calls,
+    command,
+    evaluate,
+    findings,
+    images,
+    kernels,
+    launch,
+    object,
+    objects,
+    on_call,
+    on_error,
+    on_finding,
+    on_launch,
+    programs,
+    queues,
+    remove_hook,
+    session,
+)
+from ._events import Call, Failure, Finding, Location, Stop
+from ._launch import LaunchedSession
+from ._native import Contents, Error
+from ._objects import Argument, Buffer, Device, Event, Image, Kernel, Launch, Memory, Object, Program, Queue
+from ._pool import pool_allocated
+from ._session import Session
+
+__all__ = [
+    "Argument",
+    "Buffer",
+    "Call",
+    "Contents",
+    "Device",
+    "Error",
+    "Event",
+    "Failure",
+    "Finding",
+    "Image",
+    "Kernel",
+    "Launch",
+    "LaunchedSession",
+    "Location",
+    "Memory",
+    "Object",
+    "Program",
+    "Queue",
+    "Session",
+    "Stop",
+    "buffers",
+    "calls",
+    "command",
+    "evaluate",
+    "findings",
+    "images",
+    "kernels",
+    "launch",
+    "object",
+    "objects",
+    "on_call",
+    "on_error",
+    "on_finding",
+    "on_launch",
+    "pool_allocated",
+    "programs",
+    "queues",
+    "remove_hook",
+    "session",
+]
