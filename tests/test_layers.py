@@ -17,7 +17,7 @@ LAYERS = [
     {"kernel-abi"},
     {"capture", "compiler", "driver", "source-map"},
     {"runtime"},
-    {"objects", "stepping"},
+    {"objects", "replay", "stepping"},
     {"disguise", "host-checks", "launch", "tracing"},
     {"intercept", "inspect", "lsp"},
     {"dap", "python"},

@@ -180,8 +180,14 @@ def test_a_missed_check_for_warnings_is_named_and_fails_no_run(body, place, work
         ("out[i] = i * 3 + (int)in[i];", None),
         ("for (int k = 0; k < i; k++) out[i] += in[(k * i + 1) % 64];", None),
         ("out[i] = (i & 1) + INT_MAX;", "1 + 2147483647 does not fit an int"),
-        ("for (int k = 0; k < i; k++) out[i] += in[(uint)(k * (i << 24)) % 64];", "the result of * does not fit"),
-        ("int sum = 0; for (int k = 0; k < i; k++) sum -= 1 << 26; out[i] = sum;", "the result of - does not fit"),
+        (
+            "for (int k = 0; k < i; k++) out[i] += in[(uint)(k * (i << 24)) % 64];",
+            "the result of * does not fit",
+        ),
+        (
+            "int sum = 0; for (int k = 0; k < i; k++) sum -= 1 << 26; out[i] = sum;",
+            "the result of - does not fit",
+        ),
     ],
 )
 def test_the_device_alone_finds_an_overflow(body, message, work):

@@ -351,7 +351,9 @@ def test_the_device_alone_finds_the_overflows_that_are_sure_to_be_used(cases):
     engine, device = cases(file, True, "engine", "overflow"), cases(file, True, options=options)
     assert len(verdicts(device)) >= 8, device.stderr
     assert verdicts(device) <= verdicts(engine)
-    assert f"{len(verdicts(engine) - verdicts(device))} launches were not checked for overflow" in device.stderr
+    assert (
+        f"{len(verdicts(engine) - verdicts(device))} launches were not checked for overflow" in device.stderr
+    )
     assert cases(file, False, options=options).faults == []
     assert verdicts(cases(file, True, "device", "overflow")) == verdicts(engine)
 

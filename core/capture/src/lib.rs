@@ -1,4 +1,4 @@
-//! One launch in a file: clgdb's captures and Oclgrind's `.sim` files.
+//! Launches in files: clgdb's captures and recordings, and Oclgrind's `.sim` files.
 //!
 //! Every error is one line for the user.
 
@@ -6,6 +6,7 @@ mod archive;
 mod includes;
 mod manifest;
 mod memory;
+pub mod recording;
 pub mod sim;
 pub mod sources;
 #[cfg(test)]
@@ -21,7 +22,7 @@ pub use memory::{Bytes, Contents};
 /// The most memory that a launch in a file may have.
 pub const MAX_MEMORY: u64 = 8 << 30;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Capture {
     pub manifest: Manifest,
     /// The files that hold the source, and those that it includes, by their absolute paths.

@@ -102,8 +102,15 @@ pub fn check_range(range: &NdRange) -> Result<(), String> {
 }
 
 impl Manifest {
-    /// Makes sure that nothing in it points outside the capture's memory.
     pub(crate) fn check(&self) -> Result<(), String> {
+        self.check_shape()?;
+        (self.include_folders.len() == self.program.units.len())
+            .then_some(())
+            .ok_or("its program is incomplete".into())
+    }
+
+    /// Makes sure that nothing in it points outside the capture's memory.
+    pub(crate) fn check_shape(&self) -> Result<(), String> {
         check_memory(self.stretches.iter().map(|stretch| stretch.size))?;
         check_range(&self.range)?;
         let is_memory = |view: &View| {
@@ -127,9 +134,6 @@ impl Manifest {
         match self.arguments.iter().position(|argument| !fits(argument)) {
             Some(index) => Err(format!("argument {index} points outside its memory")),
             None if self.sub_group_size == 0 => Err("its sub-groups are empty".into()),
-            None if self.include_folders.len() != self.program.units.len() => {
-                Err("its program is incomplete".into())
-            }
             None => Ok(()),
         }
     }

@@ -49,7 +49,7 @@ impl DerefMut for Bytes {
 }
 
 /// One stretch of memory.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Contents {
     pub before: Bytes,
     /// Absent if the launch had not ended.

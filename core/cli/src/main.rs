@@ -1,6 +1,7 @@
 //! The clgdb program: its command line, and which module serves each command.
 
 mod debugger;
+mod diff;
 mod doctor;
 mod interpreter;
 mod manual;
@@ -9,6 +10,7 @@ mod program;
 mod replay;
 mod report;
 mod run;
+mod shrink;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -43,8 +45,12 @@ enum Command {
         #[arg(long)]
         port: Option<u16>,
     },
-    /// Check or debug one captured launch, with no application and no driver
+    /// Check or debug captured or recorded launches, with no application and no driver
     Replay(replay::Arguments),
+    /// Find the first command, element and line at which two recordings or captures differ
+    Diff(diff::Arguments),
+    /// Cut a launch down while its fault remains, and write it as one C file
+    Shrink(shrink::Arguments),
     /// Serve an editor by the Language Server Protocol, on standard input and output
     Lsp,
     /// Merge report files, and show or convert them
@@ -58,7 +64,13 @@ enum Command {
     /// Print the manual page, for `man -l -`
     Man,
     #[command(hide = true, name = replay::STAND_IN)]
-    StandIn { file: std::path::PathBuf },
+    StandIn {
+        file: std::path::PathBuf,
+        #[arg(long)]
+        edited: bool,
+    },
+    #[command(hide = true, subcommand)]
+    Errand(shrink::Errand),
     #[command(hide = true, subcommand)]
     Probe(doctor::Probe),
 }
@@ -93,7 +105,10 @@ fn serve(command: Command) -> Result<ExitCode> {
         Command::Gdb(arguments) => return debugger::gdb(arguments),
         Command::Lldb(arguments) => return debugger::lldb(arguments),
         Command::Replay(arguments) => return replay::replay(arguments),
-        Command::StandIn { file } => return replay::stand_in(&file),
+        Command::StandIn { file, edited } => return replay::stand_in(&file, edited),
+        Command::Diff(arguments) => return diff::diff(arguments),
+        Command::Shrink(arguments) => shrink::shrink(arguments)?,
+        Command::Errand(errand) => errand.run()?,
         Command::Doctor => return doctor::doctor(),
         Command::Dap { port } => clgdb_dap::serve(port, debugger::with_plugin)?,
         Command::Lsp => clgdb_lsp::serve()?,

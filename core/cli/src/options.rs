@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, bail};
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
+use clgdb_capture::recording;
 use clgdb_files::cache;
 use clgdb_files::output;
 use clgdb_files::report::Suppressions;
@@ -54,6 +55,7 @@ fn option(setting: &'static Setting) -> Arg {
         (Shape::Flag, _) => bare(option).value_name("off"),
         (Shape::OptionalValue, _) => bare(option).value_hint(ValueHint::FilePath),
         (_, "FILE" | "PROGRAM") => option.value_hint(ValueHint::FilePath),
+        (_, "TEXT") => option.allow_hyphen_values(true),
         (_, "DIR") => option.value_hint(ValueHint::DirPath),
         _ => option,
     }
@@ -83,6 +85,11 @@ impl Options {
         self.given.splice(..0, setting.map(|setting| (setting, text.into())));
     }
 
+    /// Gives a setting this value, whatever else names it.
+    pub fn insist(&mut self, name: &str, text: &str) {
+        self.given.extend(Setting::named(name).map(|setting| (setting, text.into())));
+    }
+
     /// Tells it the program's arguments, whose files no output may overwrite.
     pub fn with_arguments(self, arguments: &[OsString]) -> Options {
         Options { program_arguments: arguments.into(), ..self }
@@ -109,15 +116,34 @@ impl Options {
         if !errors.is_empty() {
             bail!(errors.join("\n"));
         }
-        if let Some(folder) = &settings.capture {
+        for (name, folder) in settings.output_folders() {
             let trial = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+            let what = if name == "record" { "recording" } else { name };
             trial.map_err(|error| {
-                anyhow!("cannot save captures in {}: {}", folder.display(), reason(&error))
+                anyhow!("cannot save {what}s in {}: {}", folder.display(), reason(&error))
             })?;
+        }
+        // As with a report, the new run takes the place of the last. Files with other names are the user's.
+        let earlier = settings.record.iter().flat_map(|folder| recording::files_in(folder));
+        for file in earlier.filter(|file| {
+            file.file_stem().and_then(OsStr::to_str).is_some_and(|stem| stem.parse::<u32>().is_ok())
+        }) {
+            std::fs::remove_file(&file)
+                .map_err(|error| anyhow!("cannot replace {}: {}", file.display(), reason(&error)))?;
         }
         output::prepare(&settings).map_err(anyhow::Error::msg)?;
         Ok(settings)
     }
+}
+
+/// The settings from files and variables, for a command that runs the engine in this process.
+pub fn for_engine() -> Result<Settings> {
+    let Loaded { settings, errors, .. } = clgdb_files::settings::load(Mode::Run, None);
+    if !errors.is_empty() {
+        bail!(errors.join("\n"));
+    }
+    clgdb_runtime::Config::from_settings(&settings).install();
+    Ok(settings)
 }
 
 /// What is wrong with the names and files that well-formed settings refer to.
@@ -125,6 +151,13 @@ pub fn unusable(settings: &Settings) -> Vec<String> {
     let folders = settings.source_path.iter().filter(|folder| !folder.is_dir());
     let clang = settings.clang.iter().filter(|clang| !clang.is_file());
     (folders.map(|folder| format!("source_path: {} is not a folder", folder.display())))
+        .chain(
+            settings
+                .replace
+                .iter()
+                .filter(|folder| !folder.is_dir() && settings.dump.as_ref() != Some(folder))
+                .map(|folder| format!("replace: {} is not a folder", folder.display())),
+        )
         .chain(clang.map(|clang| format!("clang: {} is not a program", clang.display())))
         .chain(clgdb_api::faults::resolve(&settings.fail).err().map(|error| format!("fail: {error}")))
         .chain(Suppressions::load(&settings.suppress).err())

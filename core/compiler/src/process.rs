@@ -60,8 +60,15 @@ fn wait(mut child: Child, limit: Option<Duration>) -> io::Result<Option<ExitStat
 }
 
 pub fn run(command: &mut Command, input: &[u8]) -> Result<Output, Unsupported> {
+    run_within(command, input, Config::read(|config| config.compile_timeout))
+}
+
+pub fn run_within(
+    command: &mut Command,
+    input: &[u8],
+    limit: Option<Duration>,
+) -> Result<Output, Unsupported> {
     let program = command.get_program().display().to_string();
-    let limit = Config::read(|config| config.compile_timeout);
     let mut attempt = || -> io::Result<Output> {
         let (mut source, out, errors) = (memory_file()?, memory_file()?, memory_file()?);
         source.write_all(input)?;

@@ -6,6 +6,7 @@ mod fail;
 mod forced;
 mod images;
 mod info;
+mod programs;
 mod queries;
 mod source;
 
@@ -26,6 +27,7 @@ impl Disguise {
         [fail::stage(&self.calls), queries::stage(), forced::stage(), source::stage()]
             .into_iter()
             .chain(images)
+            .chain(programs::stages())
             .collect()
     }
 

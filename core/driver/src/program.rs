@@ -7,7 +7,8 @@ use clgdb_model::object::ObjectKind;
 use crate::calls::{create, run};
 use crate::owned::Owned;
 
-pub fn create_program(context: Handle, source: &str) -> Result<Owned, i32> {
+pub fn create_program(context: Handle, source: impl AsRef<[u8]>) -> Result<Owned, i32> {
+    let source = source.as_ref();
     let (start, length) = (source.as_ptr() as usize, source.len());
     let (strings, lengths) = ((&start).into(), (&length).into());
     create(Args::clCreateProgramWithSource { context, count: 1, strings, lengths, errcode: PtrMut::NULL })

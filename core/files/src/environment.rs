@@ -21,7 +21,11 @@ pub fn variables(
 ) -> Result<Vec<(String, String)>, String> {
     let library = loadable(&Part::Library.find()?, settings)?;
     let mut variables = injection(&library, &inherited);
-    if mode == Mode::Debugger || settings.uses_engine() || settings.capture.is_some() {
+    if mode == Mode::Debugger
+        || settings.uses_engine()
+        || settings.saves_launches()
+        || settings.changes_programs()
+    {
         // These libraries keep binaries from runs that clgdb did not see, and such binaries have no source.
         for (name, no_cache) in [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0")] {
             variables.push((name.into(), inherited(name).unwrap_or_else(|| no_cache.into())));

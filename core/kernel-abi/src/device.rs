@@ -6,6 +6,7 @@
 
 pub mod calls;
 pub mod races;
+pub mod trace;
 
 use bytemuck::{Pod, Zeroable};
 use clgdb_model::finding::{Checks, Location};
@@ -51,6 +52,8 @@ pub struct Twin {
     pub hides_overflow: bool,
     /// What each bitmap of [`Extra::Touches`] is for.
     pub touched: Vec<Touched>,
+    /// What a twin that traces can record.
+    pub steps: Vec<trace::Step>,
     /// Whether it has loops of its own beside the kernel's, and so may go round many times as often.
     pub multiplies_iterations: bool,
     /// Whether it copies or fills a block of private memory whose place is computed.
@@ -106,6 +109,8 @@ pub enum Extra {
     /// Null, or a buffer of `u32`s in which the launch notes what it touches. It starts with the index of each bitmap of
     /// [`Twin::touched`]. A bitmap has a bit for each byte of the argument's object, or for each pixel of an image.
     Touches,
+    /// The buffer that [`trace`] describes.
+    Trace,
 }
 
 /// The bit of an [`image_word`] that allows the functions for `color`. It lies above the bits that name an object.
@@ -270,7 +275,7 @@ impl Object {
         }
     }
 
-    fn from_code(code: u32) -> Object {
+    pub fn from_code(code: u32) -> Object {
         let index = code as usize / 4;
         [Object::Unknown, Object::Parameter(index), Object::Variable(index), Object::Allocation(index)]
             [code as usize % 4]

@@ -1,15 +1,16 @@
 //! Saves launches as `.clcap` files. Nothing here needs clang.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use clgdb_capture::{Capture, Contents, Manifest, Place, Stretch, VERSION, sources};
+use clgdb_capture::{Capture, Contents, Manifest, Place, VERSION, sources};
 use clgdb_files::tally::Counter;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::finding::{Finding, KernelContext, Kind};
 use clgdb_model::launch::{Argument, NdRange};
-use clgdb_model::object::ObjectKind;
-use clgdb_model::program::Access;
+use clgdb_model::program::{Access, ProgramSource};
 use clgdb_model::shared::ArgumentState;
 use clgdb_model::text::{byte_size, reason};
 use clgdb_objects::commands::{launch_rules, stand_in};
@@ -52,65 +53,101 @@ impl Captures {
         })
     }
 
-    /// Saves the launch before `launch` enqueues it, in case it never ends, and again with its results.
-    /// `launch` tells where it put it.
+    pub fn draft(&self, call: &Call, candidate: &Candidate, file: PathBuf) -> Arc<dyn Keeper> {
+        Arc::new(Draft {
+            process: call.process,
+            file,
+            context: candidate.context(),
+            stack: call.stack,
+            capture: Mutex::new(None),
+        })
+    }
+
+    /// Shows the launch to `keeper` before `launch` enqueues it, in case it never ends, and again with its results.
+    /// `launch` tells where it put it. With `patience`, the call waits no longer than that for each.
     pub fn around(
         &self,
         call: &mut Call,
         candidate: &Candidate,
-        file: PathBuf,
+        keeper: Arc<dyn Keeper>,
+        patience: Option<Duration>,
         launch: impl FnOnce(&mut Call) -> Source,
-    ) {
-        let (process, context, stack) = (call.process, candidate.context(), call.stack);
-        let draft = Arc::new(Draft { process, file, context, stack, capture: Mutex::new(None) });
-        let complain_if_launched = |call: &mut Call, why: Unsupported| {
+    ) -> Source {
+        let source = Cell::new(Source::Device);
+        let launch = |call: &mut Call| source.set(launch(call));
+        let complain_if_launched = |call: &mut Call, why: String| {
             if call.succeeds() {
-                draft.complain(&why);
+                keeper.complain(&why);
             }
         };
-        let (manifest, memory, waits) =
-            match (describe(self.group_sizes, call, candidate), stand_in::waits(call)) {
-                (Ok(Some((manifest, memory))), Ok(waits)) => (manifest, memory.read_only(), waits),
-                (Err(why), _) => {
-                    launch(call);
-                    return complain_if_launched(call, why);
-                }
-                _ => {
-                    launch(call);
-                    return;
-                }
-            };
-        let first = draft.clone();
+        let on_end = || {
+            let keeper = keeper.clone();
+            move |ending| match ending {
+                Ending::Lost(why) => keeper.complain(&why.to_string()),
+                Ending::Cancelled(_) => keeper.cancel(),
+                _ => {}
+            }
+        };
+        let described = describe(self.group_sizes, call, candidate).map_err(|why| why.to_string());
+        let admitted =
+            described.and_then(|it| it.map(|it| keeper.admit(call, &it.2).map(|()| it)).transpose());
+        let (manifest, program, memory, waits) = match (admitted, stand_in::waits(call)) {
+            (Ok(Some((manifest, program, memory))), Ok(waits)) => {
+                (manifest, program, memory.read_only(), waits)
+            }
+            (admitted, _) => {
+                launch(call);
+                admitted.err().into_iter().for_each(|why| complain_if_launched(call, why));
+                return source.into_inner();
+            }
+        };
+        let (first, reached) = (keeper.clone(), memory.clone());
         let begin = move |regions: Vec<Region>| {
-            first.begin(manifest, &regions);
+            first.begin(manifest, &program, &reached, &regions);
             true
         };
-        let before = match self.pauses.pause(call, &memory, &waits, begin, draft.on_end()) {
+        let before = match self.pauses.pause_within(patience, call, &memory, &waits, begin, on_end()) {
             Ok(before) => before,
             Err(failure) => {
-                let why = failure.go_without(call, |call| _ = launch(call));
-                return complain_if_launched(call, why);
+                let why = failure.go_without(call, launch);
+                complain_if_launched(call, why.to_string());
+                return source.into_inner();
             }
         };
-        let source = std::cell::Cell::new(Source::Device);
-        stand_in::surround(
-            call,
-            &[before.last.handle()],
-            |call| source.set(launch(call)),
-            |call, launched| {
-                let (source, last) = (source.replace(Source::Device), draft.clone());
-                let end = move |regions: Vec<Region>| {
-                    last.end(source.place(), &regions);
-                    true
-                };
-                let after = self.pauses.pause(call, &memory, &[launched], end, draft.on_end());
-                Some(after.map_err(|failure| draft.lacks_results(&failure.reason)).ok()?.last)
-            },
-        );
+        stand_in::surround(call, &[before.last.handle()], launch, |call, launched| {
+            let (placed, last) = (source.replace(Source::Device), keeper.clone());
+            source.set(placed.clone());
+            let end = move |regions: Vec<Region>| {
+                last.end(placed.place(), &regions);
+                true
+            };
+            let after = self.pauses.pause_within(patience, call, &memory, &[launched], end, on_end());
+            Some(after.map_err(|failure| keeper.complain(&lacks_results(&failure.reason))).ok()?.last)
+        });
+        source.into_inner()
     }
 }
 
+/// Keeps one launch. The regions that it gets are valid during the call.
+pub trait Keeper: Send + Sync {
+    /// The error tells why the memory is not wanted.
+    fn admit(&self, _: &Call, _: &LaunchMemory) -> Result<(), String> {
+        Ok(())
+    }
+    /// The manifest lacks its program and its memory.
+    fn begin(&self, manifest: Manifest, program: &Arc<Program>, memory: &LaunchMemory, regions: &[Region]);
+    fn end(&self, place: Place, regions: &[Region]);
+    fn complain(&self, why: &str);
+    /// A command that it waited for has failed, so it never ran.
+    fn cancel(&self) {}
+}
+
+fn lacks_results(why: &dyn std::fmt::Display) -> String {
+    format!("its results are missing: {why}")
+}
+
 /// Where a launch's results come from.
+#[derive(Clone)]
 pub enum Source {
     Device,
     /// Unless its trial ends in a handover.
@@ -135,19 +172,10 @@ struct Draft {
     capture: Mutex<Option<Capture>>,
 }
 
-impl Draft {
-    fn on_end(self: &Arc<Draft>) -> impl FnOnce(Ending) + use<> {
-        let draft = self.clone();
-        move |ending| {
-            if let Ending::Lost(why) = ending {
-                draft.complain(&why);
-            }
-        }
-    }
-
-    fn begin(&self, manifest: Manifest, regions: &[Region]) {
+impl Keeper for Draft {
+    fn begin(&self, manifest: Manifest, program: &Arc<Program>, _: &LaunchMemory, regions: &[Region]) {
         // SAFETY: the regions are valid during a pause.
-        let saved = unsafe { with_memory(manifest, regions) }
+        let saved = unsafe { with_memory(manifest, program, regions) }
             .and_then(|capture| save(self.process, capture, &self.file));
         *self.capture.lock() = saved.inspect_err(|why| self.complain(why)).ok();
     }
@@ -161,15 +189,11 @@ impl Draft {
             clgdb_capture::write(&capture, &self.file)
         });
         if let Err(why) = saved {
-            self.lacks_results(&why);
+            self.complain(&lacks_results(&why));
         }
     }
 
-    fn lacks_results(&self, why: &dyn std::fmt::Display) {
-        self.complain(&format!("its results are missing: {why}"));
-    }
-
-    fn complain(&self, why: &dyn std::fmt::Display) {
+    fn complain(&self, why: &str) {
         let finding = Finding::new(
             Kind::Unsupported,
             format!("a launch of {} was not captured: {why}", self.context.name),
@@ -198,7 +222,7 @@ fn describe(
     group_sizes: &GroupSizes,
     call: &Call,
     candidate: &Candidate,
-) -> Result<Option<(Manifest, LaunchMemory)>, Unsupported> {
+) -> Result<Option<(Manifest, Arc<Program>, LaunchMemory)>, Unsupported> {
     call.process.require_whole_records()?;
     let chosen = group_sizes.of_driver(call, candidate, || Ok(true))?;
     let Ok(Some(range)) = launch_rules::check_with(call, chosen) else { return Ok(None) };
@@ -222,10 +246,9 @@ fn describe(
         )));
     }
     let sub_group_size = plan::sub_group_size(candidate, target, &range);
-    let mut manifest =
-        manifest(&*build.on_engine(target)?, &candidate.context(), range, sub_group_size, arguments);
+    let mut manifest = manifest(&candidate.context(), range, sub_group_size, arguments);
     manifest.local_size_was_open = call.word("local_work_size") == Some(0);
-    Ok(Some((manifest, memory)))
+    Ok(Some((manifest, build.on_engine(target)?, memory)))
 }
 
 /// What was set tells enough, but for a null buffer, which a replay tells by the kernel's parameter.
@@ -242,7 +265,6 @@ fn argument(value: &GivenArgument, memory: &mut LaunchMemory) -> Option<Argument
 }
 
 fn manifest(
-    program: &Program,
     context: &KernelContext,
     range: NdRange,
     sub_group_size: u32,
@@ -253,8 +275,8 @@ fn manifest(
         kernel: context.name.clone(),
         launch: context.launch,
         ran_on: Place::Device,
-        program: program.source().clone(),
-        include_folders: program.source().units.iter().map(clgdb_compiler::include_folders).collect(),
+        program: ProgramSource::default(),
+        include_folders: Vec::new(),
         range,
         local_size_was_open: false,
         sub_group_size,
@@ -266,24 +288,36 @@ fn manifest(
 
 /// # Safety
 /// The regions must be valid.
-unsafe fn with_memory(mut manifest: Manifest, regions: &[Region]) -> Result<Capture, String> {
-    let layout = Layout::of(regions);
-    let mut memory = Vec::new();
+unsafe fn with_memory(
+    mut manifest: Manifest,
+    program: &Program,
+    regions: &[Region],
+) -> Result<Capture, String> {
+    let (layout, mut memory) = (Layout::of(regions), Vec::new());
     // SAFETY: the caller vouches for them.
-    for (addresses, before) in layout.stretches.iter().zip(unsafe { layout.copy() }?) {
-        let first = regions.iter().find(|region| region.address == addresses.start);
-        let (start, size) = (first.map_or(0, |region| region.root_offset), addresses.len() as u64);
-        let unwritten = first
-            .and_then(|region| region.initialized.as_ref())
-            .map(|known| known.unwritten(start..start + size));
-        let unwritten =
-            unwritten.into_iter().flatten().map(|gap| gap.start - start..gap.end - start).collect();
-        let is_shared = first.is_some_and(|region| region.object.kind == ObjectKind::Svm);
-        manifest.stretches.push(Stretch { size, address: is_shared.then_some(addresses.start as u64) });
+    for (index, before) in unsafe { layout.copy() }?.into_iter().enumerate() {
+        let (_, stretch, unwritten) = layout.describe(index, regions);
+        manifest.stretches.push(stretch);
         memory.push(Contents { before, after: None, unwritten });
     }
+    manifest.program = program.source().clone();
+    manifest.include_folders = program.source().units.iter().map(clgdb_compiler::include_folders).collect();
     manifest.regions = layout.views;
     Ok(Capture { manifest, files: [].into(), memory })
+}
+
+const MOST_AT_HAND: u64 = 256 << 20;
+
+/// A launch that is about to run on the engine, unless it is too large to copy unasked.
+///
+/// # Safety
+/// The plan's regions must be valid.
+pub unsafe fn of_plan(plan: &Plan) -> Option<Result<Capture, String>> {
+    let Launch { range, sub_group_size, arguments, regions, .. } = &plan.launch;
+    let manifest = manifest(&plan.context, *range, *sub_group_size, arguments.clone());
+    let is_small = regions.iter().map(|region| region.size).sum::<u64>() <= MOST_AT_HAND;
+    // SAFETY: the caller vouches for them.
+    is_small.then(|| unsafe { with_memory(manifest, &plan.program, regions) })
 }
 
 /// Keeps the start of a launch for `cl capture`, until it is dropped.
@@ -293,17 +327,14 @@ impl Captures {
     /// # Safety
     /// The plan's regions must be valid.
     pub unsafe fn keep_at_hand(&self, plan: &Plan) -> AtHand<'_> {
-        const MOST: u64 = 256 << 20;
-        let Launch { range, sub_group_size, arguments, regions, .. } = &plan.launch;
-        let manifest = manifest(&plan.program, &plan.context, *range, *sub_group_size, arguments.clone());
-        *self.stepped.lock() = Some(match regions.iter().map(|region| region.size).sum::<u64>() {
-            // SAFETY: the caller vouches for them.
-            ..=MOST => unsafe { with_memory(manifest, regions) },
-            _ => Err(format!(
+        // SAFETY: the caller vouches for them.
+        let start = unsafe { of_plan(plan) }.unwrap_or_else(|| {
+            Err(format!(
                 "the launch has changed its memory, and over {} is not kept; capture it before it starts",
-                byte_size(MOST)
-            )),
+                byte_size(MOST_AT_HAND)
+            ))
         });
+        *self.stepped.lock() = Some(start);
         AtHand(self)
     }
 

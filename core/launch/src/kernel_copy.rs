@@ -7,6 +7,19 @@ use clgdb_objects::Memory;
 use clgdb_objects::kinds::argument::Argument;
 use clgdb_objects::kinds::indirect::IndirectPointers;
 
+pub fn make(
+    program: Handle,
+    name: &str,
+    arguments: &[Argument],
+    pointers: &IndirectPointers,
+) -> Result<driver::Owned, i32> {
+    let kernel = driver::insist(|| driver::create_kernel(program, name))?;
+    for (index, argument) in arguments.iter().enumerate() {
+        set_like_original(kernel.handle(), index, argument)?;
+    }
+    declare_like_original(kernel.handle(), pointers).map(|()| kernel)
+}
+
 pub fn declare_like_original(kernel: Handle, pointers: &IndirectPointers) -> Result<(), i32> {
     pointers.given().iter().try_for_each(|(name, value)| {
         let (param_name, param_value_size, param_value) = (*name as usize, value.len(), value[..].into());

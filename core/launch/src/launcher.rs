@@ -2,16 +2,23 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use clgdb_capture::recording::Recording;
 use clgdb_files::inject;
 use clgdb_files::tally::Counter;
-use clgdb_model::finding::{Checks, Finding, Kind, Severity};
+use clgdb_model::control::History;
+use clgdb_model::finding::{Checks, Finding, Kind, Location, Severity};
+use clgdb_model::object::ObjectId;
+use clgdb_model::stepping::Destination;
 use clgdb_objects::commands::{launch_rules, stand_in};
 use clgdb_objects::kinds::event::StandIn;
 use clgdb_objects::memory_access::MemoryAccess;
 use clgdb_objects::tracking::{Observer, Tracker};
 use clgdb_objects::{Call, Phase, Stage, lasting};
+use clgdb_replay::Scene;
 use opencl_sys as cl;
+use parking_lot::Mutex;
 
 use crate::atomic_turns::{AtomicTurns, Updates};
 use crate::breakpoints::{self, Breakpoints};
@@ -23,9 +30,11 @@ use crate::job::{Ending, NoPause, internal_error};
 use crate::pager::DenseLaunches;
 use crate::pause::{Pause, Pauses};
 use crate::plan::{Plan, Planner, Refusal};
+use crate::record::{self, Recorder};
+use crate::replay::{Recorded, Replayer};
 use crate::runner::Runner;
 use crate::verdict::{self, Verdicts};
-use crate::{command_buffer, compare, handover, replay, stepper};
+use crate::{command_buffer, compare, handover, reload, stepper};
 
 pub struct Launcher {
     tracker: &'static Tracker,
@@ -37,6 +46,10 @@ pub struct Launcher {
     verdicts: Verdicts,
     dense_launches: DenseLaunches,
     atomic_turns: AtomicTurns,
+    recorder: Recorder,
+    blames: compare::Blames,
+    /// Present while a recorded launch is replayed.
+    replayed: Mutex<Option<History>>,
 }
 
 impl Launcher {
@@ -61,6 +74,9 @@ impl Launcher {
             verdicts: Verdicts::new(tracker.process),
             dense_launches: DenseLaunches::default(),
             atomic_turns: AtomicTurns::default(),
+            recorder: Recorder::new(tracker.process),
+            blames: compare::Blames::default(),
+            replayed: Mutex::default(),
         }
     }
 
@@ -70,6 +86,8 @@ impl Launcher {
             launches,
             self.device.stage(),
             self.atomic_turns.stage(),
+            self.recorder.stage(),
+            reload::stage(),
             breakpoints::watches::stage(self.planner.breakpoints),
         ]
         .into_iter()
@@ -85,15 +103,31 @@ impl Launcher {
             call.process.tally.add(Counter::ChosenLaunches, 1);
         }
         breakpoints::renew_directives(call.config);
-        match self.captures.file_for(call, &candidate) {
-            Some(file) => self.captures.around(call, &candidate, file, |call| self.place(call, &candidate)),
-            None => _ = self.place(call, &candidate),
-        }
+        match self.captures.file_for(call, &candidate).map(|file| self.captures.draft(call, &candidate, file))
+        {
+            Some(draft) => {
+                self.captures.around(call, &candidate, draft, None, |call| self.record(call, &candidate))
+            }
+            None => self.record(call, &candidate),
+        };
         if let Some(launch) = call.config.has_debugger().then(stepper::take_stepped_off).flatten() {
             call.stop_reasons().stepped_off = Some(launch);
         }
         if !call.succeeds() {
             kernel.uncount_launch();
+        }
+    }
+
+    /// [`place`](Launcher::place), for a recording or a history if there is one.
+    #[inline]
+    fn record(&'static self, call: &mut Call, candidate: &Candidate) -> Source {
+        const HISTORY_PATIENCE: Duration = Duration::from_millis(250);
+        match record::is_on(call.config).then(|| self.recorder.draft(call, candidate)).flatten() {
+            Some(draft) => {
+                let patience = self.recorder.is_history().then_some(HISTORY_PATIENCE);
+                self.captures.around(call, candidate, draft, patience, |call| self.place(call, candidate))
+            }
+            None => self.place(call, candidate),
         }
     }
 
@@ -140,8 +174,15 @@ impl Launcher {
         let placed = match plan {
             Ok(Some(plan)) => match plan.tolerance {
                 Some(tolerance) => {
-                    let compared =
-                        compare::run(self.pauses, &self.runner, &self.verdicts, call, plan, tolerance);
+                    let compared = compare::run(
+                        self.pauses,
+                        &self.runner,
+                        &self.verdicts,
+                        &self.blames,
+                        call,
+                        plan,
+                        tolerance,
+                    );
                     compared.map(|()| Some(Source::Device)).map_err(Refusal::Device)
                 }
                 None => self.run_on_engine(call, candidate, plan).map(Some),
@@ -245,9 +286,40 @@ impl Launcher {
         self.captures.on_request(file)
     }
 
-    /// Runs a launch from a capture or a `.sim` file, with no application and no driver.
-    pub fn replay(&self, file: &Path) -> Result<(), String> {
-        replay::run(&self.planner, &self.runner, file)
+    fn replayer(&self) -> Replayer<'_> {
+        Replayer { planner: &self.planner, runner: &self.runner, shown: &self.replayed }
+    }
+
+    /// Runs the launches of a capture, a recording or a `.sim` file, with no application and no driver.
+    pub fn replay(&self, file: &Path, is_edited: bool) -> Result<(), String> {
+        self.replayer().run_file(file, is_edited)
+    }
+
+    pub fn history(&self) -> Result<History, String> {
+        let replayed = self.replayed.lock().clone();
+        replayed.map_or_else(|| Ok(History { parts: self.recorder.parts()?, ..History::default() }), Ok)
+    }
+
+    pub fn reload(&self, at: Option<Location>) -> Result<(Vec<ObjectId>, Option<Location>), String> {
+        reload::all(self.tracker.process, at)
+    }
+
+    pub fn ready_visit(&'static self, command: u64, destination: Destination) -> Result<(), String> {
+        let (process, recording) = (self.tracker.process, Recording::of_parts(&self.history()?.parts)?);
+        let command = recording.command(command).ok_or("that launch is no longer in the history")?;
+        let mut scene = Scene::of(recording.capture(command)?, &process.config().settings)?;
+        let recorded = Recorded { parts: recording.parts.clone(), command: command.clone() };
+        *self.runner.visit.lock() = Some(Box::new(move || {
+            _ = self
+                .replayer()
+                .run(&mut scene, Some(recorded), Some(destination))
+                .inspect_err(|why| process.log.warn(why));
+        }));
+        Ok(())
+    }
+
+    pub fn pay_visits(&self) {
+        self.runner.pay_visits();
     }
 
     /// Holds an exiting program up for a moment, so that the launches which it has not waited for get checked.
@@ -260,6 +332,7 @@ impl Launcher {
     pub fn at_exit(&self) {
         self.verdicts.at_exit();
         self.device.at_exit();
+        self.recorder.at_exit();
     }
 
     /// The last thing at exit, when all findings are recorded.

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use clgdb_capture::{Bytes, View};
+use clgdb_capture::{Bytes, Stretch, View};
+use clgdb_model::object::ObjectKind;
 use clgdb_runtime::{Region, merge_overlapping};
 
 /// Where a launch's regions lie. Regions that overlap share a stretch.
@@ -34,6 +35,23 @@ impl Layout {
             });
         }
         layout
+    }
+
+    /// The region at which a stretch starts, the stretch as a file describes it, and its unwritten bytes.
+    pub fn describe(&self, stretch: usize, regions: &[Region]) -> (usize, Stretch, Vec<Range<u64>>) {
+        let addresses = &self.stretches[stretch];
+        let first = regions.iter().position(|region| region.address == addresses.start).unwrap_or(0);
+        let (region, size) = (&regions[first], addresses.len() as u64);
+        let gaps = region
+            .initialized
+            .iter()
+            .flat_map(|known| known.unwritten(region.root_offset..region.root_offset + size));
+        let address = (region.object.kind == ObjectKind::Svm).then_some(addresses.start as u64);
+        (
+            first,
+            Stretch { size, address },
+            gaps.map(|gap| gap.start - region.root_offset..gap.end - region.root_offset).collect(),
+        )
     }
 
     /// # Safety

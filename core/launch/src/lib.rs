@@ -9,6 +9,7 @@
 //! | `runner`, `stepper` | run the launch, alone or under a debugger |
 //! | `handover`, `native`, `kernel_copy`, `atomic_turns` | take the engine's results back, and have the device run the application's own kernel |
 //! | `capture`, `compare`, `replay` | save a launch, run it in both places, and run a saved one |
+//! | `record`, `reload` | keep every command, and build an edited program |
 
 mod atomic_turns;
 mod breakpoints;
@@ -19,7 +20,6 @@ pub mod command_buffer;
 mod compare;
 mod deferred;
 mod device;
-mod difference;
 mod gaps;
 mod group_size;
 mod handover;
@@ -32,6 +32,8 @@ mod native;
 mod pager;
 mod pause;
 mod plan;
+mod record;
+mod reload;
 mod replay;
 mod runner;
 mod stepper;

@@ -38,6 +38,7 @@ struct Need {
     object: Memory,
     /// For after the call, when the application may have released it.
     weak: Weak<Memory>,
+    root: ObjectId,
     writes: bool,
 }
 
@@ -77,8 +78,10 @@ impl LaunchMemory {
 
     /// One region for each of these, in order.
     pub fn of(process: &'static Process, objects: &[Memory]) -> LaunchMemory {
-        let needs =
-            objects.iter().map(|&object| Need { object, weak: object.weak(), writes: true }).collect();
+        let needs = objects
+            .iter()
+            .map(|&object| Need { object, weak: object.weak(), root: object.root().id(), writes: true })
+            .collect();
         LaunchMemory { needs, ..LaunchMemory::new(process) }
     }
 
@@ -90,7 +93,7 @@ impl LaunchMemory {
 
     fn add(&mut self, object: Memory, may_write: bool) -> usize {
         let index = *self.places.entry(object.id()).or_insert_with(|| {
-            self.needs.push(Need { object, weak: object.weak(), writes: false });
+            self.needs.push(Need { object, weak: object.weak(), root: object.root().id(), writes: false });
             self.needs.len() - 1
         });
         self.needs[index].writes |= may_write && object.kernel_access() != Access::ReadOnly;
@@ -261,6 +264,11 @@ impl LaunchMemory {
     /// The live objects that the launch may write.
     pub fn written(&self) -> impl Iterator<Item = Memory> {
         self.needs.iter().filter(|need| need.writes).filter_map(|need| need.weak.alive())
+    }
+
+    /// For each region, the allocation that it lies in.
+    pub fn roots(&self) -> Vec<ObjectId> {
+        self.needs.iter().map(|need| need.root).collect()
     }
 
     pub fn objects(&self) -> impl Iterator<Item = Weak<Memory>> {

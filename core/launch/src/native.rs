@@ -1,5 +1,7 @@
 //! The application's own launch, kept so that the device can run it during a pause.
 
+use std::sync::Arc;
+
 use clgdb_api::{Args, Handle, Ptr, PtrMut};
 use clgdb_driver::{self as driver, Owned};
 use clgdb_model::launch::NdRange;
@@ -7,14 +9,17 @@ use clgdb_model::object::ObjectKind;
 use clgdb_model::shared::ArgumentState;
 use clgdb_objects::kinds::argument::Argument;
 use clgdb_objects::kinds::indirect::IndirectPointers;
-use clgdb_objects::{Call, Kernel, Object, Typed, Weak};
+use clgdb_objects::kinds::program::build::Build;
+use clgdb_objects::{Call, Kernel, Object, Program, Typed, Weak};
 
-use crate::kernel_copy::{declare_like_original, set_like_original};
+use crate::kernel_copy;
 
 pub struct NativeLaunch {
     original: Weak<Kernel>,
     name: &'static str,
     program: Owned,
+    /// That of the program, in which `cl reload` may have put a substitute.
+    build: Option<Arc<Build>>,
     arguments: Vec<Argument>,
     indirect: IndirectPointers,
     range: NdRange,
@@ -36,6 +41,7 @@ impl NativeLaunch {
             original: kernel.weak(),
             name: kernel.name(),
             program: retain(*kernel.program().ok_or(GONE)?)?,
+            build: kernel.program().and_then(Program::latest_build),
             _references: objects.map(retain).collect::<Result<_, _>>()?,
             arguments,
             indirect,
@@ -47,9 +53,23 @@ impl NativeLaunch {
 
     /// Runs it to its end. Once its call has returned, the application's kernel object is no longer the library's to use.
     pub fn run(&self, queue: Handle, is_late: bool) -> Result<(), i32> {
-        match self.original.alive().filter(|kernel| !is_late && self.is_set_on(*kernel)) {
-            Some(kernel) => self.launch(queue, kernel.handle()),
-            None => self.launch(queue, self.new_kernel()?.handle()),
+        let substitute = self.build.as_ref().and_then(|build| build.substitute.as_ref());
+        let launch = |kernel| launch(queue, kernel, self.range, self.has_offset, self.has_local_size);
+        match self
+            .original
+            .alive()
+            .filter(|kernel| !is_late && substitute.is_none() && self.is_set_on(*kernel))
+        {
+            Some(kernel) => launch(kernel.handle()),
+            None => launch(
+                kernel_copy::make(
+                    substitute.unwrap_or(&self.program).handle(),
+                    self.name,
+                    &self.arguments,
+                    &self.indirect,
+                )?
+                .handle(),
+            ),
         }
     }
 
@@ -59,32 +79,31 @@ impl NativeLaunch {
             state.arguments.iter().zip(&self.arguments).all(|(now, then)| now.is_same(then))
         })
     }
+}
 
-    fn new_kernel(&self) -> Result<Owned, i32> {
-        let kernel = driver::insist(|| driver::create_kernel(self.program.handle(), self.name))?;
-        for (index, argument) in self.arguments.iter().enumerate() {
-            set_like_original(kernel.handle(), index, argument)?;
-        }
-        declare_like_original(kernel.handle(), &self.indirect).map(|()| kernel)
-    }
-
-    fn launch(&self, queue: Handle, kernel: Handle) -> Result<(), i32> {
-        let NdRange { dimensions, offset, global, local } = self.range;
-        let [offset, global, local] = [offset, global, local].map(|sizes| sizes.map(|size| size as usize));
-        let args = Args::clEnqueueNDRangeKernel {
-            queue,
-            kernel,
-            work_dim: dimensions as usize,
-            global_work_offset: if self.has_offset { offset[..].into() } else { Ptr::NULL },
-            global_work_size: global[..].into(),
-            local_work_size: if self.has_local_size { local[..].into() } else { Ptr::NULL },
-            num_events: 0,
-            wait_list: Ptr::NULL,
-            event: PtrMut::NULL,
-        };
-        let launched = driver::insist(|| driver::enqueue(args))?;
-        driver::wait(&[launched.handle()])
-    }
+/// Runs a kernel to its end.
+pub fn launch(
+    queue: Handle,
+    kernel: Handle,
+    range: NdRange,
+    has_offset: bool,
+    has_local_size: bool,
+) -> Result<(), i32> {
+    let NdRange { dimensions, offset, global, local } = range;
+    let [offset, global, local] = [offset, global, local].map(|sizes| sizes.map(|size| size as usize));
+    let args = Args::clEnqueueNDRangeKernel {
+        queue,
+        kernel,
+        work_dim: dimensions as usize,
+        global_work_offset: if has_offset { offset[..].into() } else { Ptr::NULL },
+        global_work_size: global[..].into(),
+        local_work_size: if has_local_size { local[..].into() } else { Ptr::NULL },
+        num_events: 0,
+        wait_list: Ptr::NULL,
+        event: PtrMut::NULL,
+    };
+    let launched = driver::insist(|| driver::enqueue(args))?;
+    driver::wait(&[launched.handle()])
 }
 
 fn retain(object: Object) -> Result<Owned, i32> {

@@ -54,6 +54,19 @@ impl Pauses {
         work: impl FnOnce(Vec<Region>) -> T + Send + 'static,
         on_end: impl FnOnce(Ending) + Send + 'static,
     ) -> Result<Pause, NoPause> {
+        self.pause_within(None, call, memory, waits, work, on_end)
+    }
+
+    /// The same, with another limit on how long the call waits for earlier commands.
+    pub fn pause_within<T: Into<Outcome>>(
+        &'static self,
+        patience: Option<Duration>,
+        call: &Call,
+        memory: &LaunchMemory,
+        waits: &[Handle],
+        work: impl FnOnce(Vec<Region>) -> T + Send + 'static,
+        on_end: impl FnOnce(Ending) + Send + 'static,
+    ) -> Result<Pause, NoPause> {
         let queue = call.queue().ok_or(cl::CL_INVALID_COMMAND_QUEUE)?;
         let context = queue.context().ok_or(cl::CL_INVALID_CONTEXT)?.handle();
         let task = Task {
@@ -101,7 +114,8 @@ impl Pauses {
             _gate: gate,
         };
         // An earlier command may wait for this thread in a way that clgdb does not know.
-        let patience = if call.config.has_debugger() { PATIENCE_IN_DEBUGGER } else { PATIENCE };
+        let patience =
+            patience.unwrap_or(if call.config.has_debugger() { PATIENCE_IN_DEBUGGER } else { PATIENCE });
         if may_work_at_once && driver::wait_at_most(job.ready.handle(), patience).is_some() {
             job.run_at_once()?;
         } else {

@@ -13,7 +13,7 @@ use clgdb_model::launch::{Argument, NdRange};
 use clgdb_model::object::ObjectId;
 use clgdb_model::program::{AddressSpace, KernelSignature, Parameter, ParameterKind, ProgramInterface};
 use clgdb_model::shared::ArgumentState;
-use clgdb_model::stepping::Id;
+use clgdb_model::stepping::{Destination, Id};
 use clgdb_objects::commands::launch_rules;
 use clgdb_objects::kinds::argument::Argument as GivenArgument;
 use clgdb_objects::kinds::program::build::{Build, Target};
@@ -28,6 +28,7 @@ use crate::candidate::Candidate;
 use crate::group_size::GroupSizes;
 use crate::memory::LaunchMemory;
 
+#[derive(Clone)]
 pub struct Plan {
     pub process: &'static Process,
     pub program: Arc<Program>,
@@ -51,6 +52,8 @@ pub struct Plan {
     /// Present if its program has variables that last from one launch to the next. See [`Target::device_keeps_up`].
     pub device_keeps_up: Option<Arc<AtomicBool>>,
     pub witness: Option<Arc<clgdb_runtime::touches::Witness>>,
+    /// Present if the user has asked to go somewhere in it.
+    pub destination: Option<Destination>,
 }
 
 /// Steers a launch that runs only for the sake of its findings. See [`clgdb_stepping::Debugger`].
@@ -93,6 +96,11 @@ pub struct Request {
 }
 
 impl Plan {
+    /// Whether it is a replay for `cl why ... go`.
+    pub fn is_visit(&self) -> bool {
+        self.is_trial && self.destination.is_some() && self.stack.addresses().is_empty()
+    }
+
     /// Prints a kernel's output, unless the device may yet print it. It goes through C's own stream, to keep its order
     /// with what the application has printed.
     pub fn print(&self, text: &[u8]) {
@@ -273,6 +281,7 @@ impl Planner {
             tolerance: None,
             device_keeps_up: None,
             witness: None,
+            destination: None,
         })
     }
 }

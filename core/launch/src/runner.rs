@@ -3,11 +3,14 @@
 use std::cell::Cell;
 use std::io::IsTerminal;
 
+use clgdb_kernel_abi::Unsupported;
 use clgdb_model::finding::{Finding, KernelContext, Kind, Severity};
+use clgdb_model::stepping::Destination;
 use clgdb_objects::memory_access::{MemoryAccess, OnEngine};
 use clgdb_objects::stack::python;
-use clgdb_objects::{Memory, Weak};
+use clgdb_objects::{Memory, Program, Weak};
 use clgdb_runtime::{Aborted, Fault, Host, Region};
+use parking_lot::Mutex;
 
 use crate::breakpoints::Breakpoints;
 use crate::capture::Captures;
@@ -27,6 +30,9 @@ pub struct Runner {
     access: &'static MemoryAccess,
     captures: &'static Captures,
     stepper: Stepper,
+    breakpoints: &'static Breakpoints,
+    /// The replay that `cl why ... go` has readied.
+    pub visit: Mutex<Option<Box<dyn FnOnce() + Send>>>,
 }
 
 impl Runner {
@@ -35,7 +41,7 @@ impl Runner {
         breakpoints: &'static Breakpoints,
         captures: &'static Captures,
     ) -> Runner {
-        Runner { access, captures, stepper: Stepper::new(breakpoints) }
+        Runner { access, captures, stepper: Stepper::new(breakpoints), breakpoints, visit: Mutex::default() }
     }
 
     /// Tells whether the launch ran to its end.
@@ -71,12 +77,43 @@ impl Runner {
                     let _at_hand = self.captures.keep_at_hand(plan);
                     self.stepper.run(plan, kernel, listener.thread, listener)
                 }
-                None => plan.kernel.run(&plan.launch, listener),
+                None => plan.kernel.run(&plan.launch, listener).map(|()| None),
             }
         };
         drop(published);
         listener.clear_progress();
-        outcome
+        let Some(destination) = outcome? else { return Ok(()) };
+        // One visit gives way to the next.
+        if plan.is_visit() && self.visit.lock().is_some() {
+            return Ok(());
+        }
+        self.pay_visits();
+        self.run_for(&Listener::new(
+            &self.renewed(plan, destination).map_err(|why| Aborted(why.to_string()))?,
+        ))
+    }
+
+    pub fn pay_visits(&self) {
+        while let Some(visit) = { self.visit.lock().take() } {
+            visit();
+        }
+    }
+
+    /// The same launch, with its program's latest build.
+    fn renewed(&self, plan: &Plan, destination: Destination) -> Result<Plan, Unsupported> {
+        let build =
+            plan.program_id.and_then(|id| plan.process.registry.by_id(id)).and_then(Program::latest_build);
+        let latest = build.and_then(|build| {
+            let target =
+                build.targets.iter().find(|target| *target.device == plan.program.source().device)?;
+            Some(build.on_engine(target))
+        });
+        let program = latest.transpose()?.unwrap_or_else(|| plan.program.clone());
+        let steppable = self.breakpoints.steppable(&program, &plan.context.name, plan.checks)?;
+        let kernel = steppable
+            .as_ref()
+            .map_or_else(|| program.kernel(&plan.context.name, plan.checks), |it| Ok(it.kernel.clone()))?;
+        Ok(Plan { program, kernel, steppable, destination: Some(destination), ..plan.clone() })
     }
 
     /// While the engine has the memory, the device's copy is stale.

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::finding::{Finding, Kind};
+use crate::finding::{Finding, Kind, Location};
 use crate::object::ObjectId;
 use crate::stepping::{
-    Change, CodeLocation, GroupTrace, GroupValues, ItemPosition, KernelStop, KernelTrigger, Launched,
-    SteppedLaunch, SteppingDirectives, WatchedElement,
+    Change, CodeLocation, Destination, GroupTrace, GroupValues, ItemPosition, KernelStop, KernelTrigger,
+    Launched, SteppedLaunch, SteppingDirectives, WatchedElement,
 };
 
 /// The standing orders that the debugger gives the process. The process tests breakpoints itself, since a
@@ -196,6 +196,31 @@ pub enum Action {
     },
     /// Follows a group line by line, and one of its work-items up to where that stands.
     TraceLines(ItemPosition),
+    /// Tells where the earlier commands are kept.
+    History,
+    /// Builds the programs whose files were edited, and tells where this line is now.
+    Reload(Option<Location>),
+    /// Readies a replay of this command. [`VISIT_SYMBOL`](crate::shared::VISIT_SYMBOL) runs it, or a restart of the stepped launch.
+    Visit {
+        command: u64,
+        destination: Destination,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    /// The files of a recording.
+    pub parts: Vec<PathBuf>,
+    /// The command that is being replayed, if one is, and what its objects stand for.
+    pub replayed: Option<u64>,
+    pub objects: Vec<StandsFor>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StandsFor {
+    pub object: ObjectId,
+    pub root: ObjectId,
+    pub offset: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -214,6 +239,8 @@ pub enum Reply {
     Written(Vec<(u64, Range<usize>)>),
     Survey(GroupValues),
     Trace(GroupTrace),
+    History(History),
+    Reloaded(Vec<ObjectId>, Option<Location>),
     /// One line for the user.
     Failed(String),
 }

@@ -19,6 +19,8 @@ pub const STOP_SYMBOL: &str = "clgdb_stop";
 /// `blob (void)`: a debugger calls it to have [`Root::request`] answered with a
 /// [`Reply`](crate::control::Reply).
 pub const SERVE_SYMBOL: &str = "clgdb_serve";
+/// Replays the launch that the last request has readied, with its stops.
+pub const VISIT_SYMBOL: &str = "clgdb_visit";
 
 /// Changes whenever a reader of one build could misread the library of another.
 pub const LAYOUT_VERSION: u64 = 5;

@@ -247,6 +247,17 @@ pub enum SteppingMessage {
         from: ItemPosition,
         to: ItemFilter,
     },
+    /// Start the launch again from its inputs, with its program's latest build.
+    Restart(Destination),
+}
+
+/// Where a launch is to stop first. A work-item that never comes to the line stops on its first.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Destination {
+    pub item: Id,
+    pub line: Option<crate::finding::Location>,
+    /// Which of the work-item's visits to the line, from 1. It takes the last if there are fewer.
+    pub visit: u64,
 }
 
 /// Where in its past a work-item goes back to. From within a line, that line's start is the first.

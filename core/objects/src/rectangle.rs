@@ -4,6 +4,9 @@
 
 use std::ops::Range;
 
+use clgdb_capture::recording::Area;
+use clgdb_model::object::ObjectId;
+
 use crate::kinds::Memory;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,6 +47,15 @@ impl Rectangle {
         let in_bytes = |[x, y, z]: [usize; 3]| [x.saturating_mul(layout.pixel_size as usize), y, z];
         let [row, slice] = layout.pitch.map(|pitch| pitch as usize);
         Some(Rectangle::new(in_bytes(origin), in_bytes(region), row, slice))
+    }
+
+    pub fn in_allocation(self, root: ObjectId) -> Area {
+        Area {
+            root,
+            start: self.start as u64,
+            region: self.region.map(|it| it as u64),
+            pitch: self.pitch.map(|it| it as u64),
+        }
     }
 
     pub fn moved_by(self, distance: usize) -> Rectangle {

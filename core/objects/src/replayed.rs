@@ -28,12 +28,25 @@ pub struct ReplayedObjects {
     pub memory: Vec<Memory>,
 }
 
+impl ReplayedObjects {
+    /// Takes those with contents out of a debugger's sight, since their memory is about to go.
+    pub fn hide(&self) {
+        self.memory
+            .iter()
+            .map(|it| it.object())
+            .chain([self.kernel.object()])
+            .for_each(|object| object.record().id.set(0));
+    }
+}
+
+/// With `keeps_names`, the memory objects are named as they were in the application. Else their regions are renamed.
 pub fn register(
     process: &'static Process,
     manifest: &Manifest,
     compiled: Arc<clgdb_runtime::Program>,
     signature: &KernelSignature,
-    regions: &[Region],
+    regions: &mut [Region],
+    keeps_names: bool,
 ) -> ReplayedObjects {
     let device: Device = add(process, ObjectKind::Device, None);
     device.describe(compiled.source().device.clone());
@@ -43,7 +56,8 @@ pub fn register(
     program.publish(&Detail::Program(program_detail(manifest, &compiled)));
     program.describe(ProgramOrigin::Linked, None, None);
     program.add_build(Arc::new(Build::replayed(process.log, device, compiled)));
-    let memory: Vec<_> = regions.iter().map(|region| add_memory(process, region, context)).collect();
+    let memory: Vec<_> =
+        regions.iter_mut().map(|region| add_memory(process, region, context, keeps_names)).collect();
     let kernel: Kernel = add(process, ObjectKind::Kernel, Some(*program));
     kernel.describe(process.prototypes.intern(&manifest.kernel, Some(signature)), manifest.arguments.len());
     for (index, argument) in manifest.arguments.iter().enumerate() {
@@ -99,11 +113,13 @@ fn program_detail(manifest: &Manifest, compiled: &clgdb_runtime::Program) -> Pro
     }
 }
 
-/// It has the name that it had in the application.
-fn add_memory(process: &'static Process, region: &Region, context: Context) -> Memory {
+fn add_memory(process: &'static Process, region: &mut Region, context: Context, keeps_name: bool) -> Memory {
     let memory: Memory = add(process, region.object.kind, Some(*context));
     let record = memory.record();
-    record.id.set(region.object.pack());
+    if keeps_name {
+        record.id.set(region.object.pack());
+    }
+    region.object = memory.id();
     record.size.set(region.size);
     record.engine_copy.set(region.address as u64);
     record.flags.set(match region.access {

@@ -9,6 +9,7 @@
 pub mod breakpoints;
 pub mod contents;
 pub mod editor;
+pub mod history;
 pub mod objects;
 pub mod request;
 pub mod session;

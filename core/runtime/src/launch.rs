@@ -12,6 +12,7 @@ use clgdb_model::program::Access;
 use crate::initialized::Initialized;
 use crate::trial::Trial;
 
+#[derive(Clone)]
 pub struct Launch {
     /// Counts from 1 for each kernel name.
     pub number: u64,

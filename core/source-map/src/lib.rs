@@ -7,6 +7,7 @@
 mod binaries;
 mod candidate;
 mod copies;
+mod edits;
 mod folding;
 mod literals;
 mod log;
@@ -22,6 +23,7 @@ use std::path::{Path, PathBuf};
 use clgdb_model::finding::Location;
 use clgdb_model::program::SourceMap;
 pub use copies::{unnamed_copy, with_copy_named};
+pub use edits::{locate_again, moved_line, with_edits};
 pub use log::{first_error, rewrite_log};
 use memchr::memmem;
 use search::Surroundings;

@@ -35,6 +35,8 @@ pub trait Debugger {
     /// Asked between groups, when the user waits for no later stop. Only a launch whose results are not used may
     /// end early.
     fn wants_more_groups(&self) -> bool;
+    /// Where to stop first, with no other stop on the way.
+    fn destination(&self) -> Option<&clgdb_model::stepping::Destination>;
 
     /// A group in which the user may have stopped has taken this long.
     fn note_stop(&self, time: Duration);
@@ -65,6 +67,7 @@ pub trait Debugger {
 }
 
 /// A kernel that a debugger can step.
+#[derive(Clone)]
 pub struct SteppableKernel {
     pub library: Arc<Steppable>,
     pub kernel: Arc<Kernel>,

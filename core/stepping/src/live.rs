@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use clgdb_files::inject::panic_at;
 use clgdb_kernel_abi::probe_table::SiteKind;
 use clgdb_model::control::Directives;
-use clgdb_model::stepping::{Id, ItemFilter, SteppingMessage, StopCause};
+use clgdb_model::stepping::{Destination, Id, ItemFilter, SteppingMessage, StopCause};
 use clgdb_runtime::findings::Bug;
 use clgdb_runtime::{Aborted, Fault, Worker};
 
@@ -31,6 +31,8 @@ pub struct LiveHandler<'a> {
     pending: Option<PendingStop>,
     /// The user has asked to go elsewhere, so the group is given up.
     pub move_request: Option<MoveRequest>,
+    /// Likewise, for the whole launch.
+    pub restart: Option<Destination>,
     /// The fiber whose thread the debugger stepped past the kernel's end.
     pub stepped_off: Option<usize>,
 }
@@ -49,6 +51,7 @@ impl<'a> LiveHandler<'a> {
             is_interrupted: false,
             pending: None,
             move_request: None,
+            restart: None,
             stepped_off: None,
         };
         live.read_directives(None);
@@ -108,6 +111,7 @@ impl<'a> LiveHandler<'a> {
         match (message, scheduler) {
             (SteppingMessage::Interrupt, _) => self.is_interrupted = true,
             (_, None) => {}
+            (SteppingMessage::Restart(destination), _) => self.restart = Some(destination.clone()),
             (SteppingMessage::Stopped(item), Some(scheduler)) => {
                 (self.focus, self.stepped_off) = (Some(*item), None);
                 self.triggers.note_stop();
@@ -203,7 +207,7 @@ impl ProbeHandler for LiveHandler<'_> {
     #[inline]
     fn before_step(&mut self, scheduler: &Scheduler) -> bool {
         self.listen(Some(scheduler));
-        self.move_request.is_none()
+        self.move_request.is_none() && self.restart.is_none()
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! `cl back` and `cl item`: finds the step that the user asks for, by running groups again.
 
-use clgdb_model::stepping::{Earlier, Id, ItemFilter, SteppingMessage, StopCause, id_text};
+use clgdb_kernel_abi::probe_table::SiteKind;
+use clgdb_model::stepping::{Destination, Earlier, Id, ItemFilter, SteppingMessage, StopCause, id_text};
 use clgdb_model::text::counted;
 use clgdb_runtime::Aborted;
 
@@ -16,6 +17,41 @@ pub struct PendingStop {
     pub stop: StopRequest,
     /// The user has seen all that comes before the stop, so nothing stops on the way.
     pub is_replay: bool,
+}
+
+/// The stop at a launch's destination. This leaves the launch's memory in any state.
+pub fn stop_on(
+    Destination { item, line, visit }: &Destination,
+    session: &Session,
+    scheduler: &Scheduler,
+) -> Result<PendingStop, Aborted> {
+    let (sites, mut first_site, mut steps) = (&session.context.library.table.sites, None, Vec::new());
+    let look = |at: &ProbeHit| {
+        let here = &sites[at.site].location;
+        let is_there = at.kind == SiteKind::Line
+            && line
+                .as_ref()
+                .is_some_and(|it| it.line == here.line && it.file.file_name() == here.file.file_name());
+        // The head of a loop has several sites.
+        if is_there
+            && at.fiber.id() == *item
+            && *first_site.get_or_insert(at.site) == at.site
+            && (steps.len() as u64) < *visit
+        {
+            steps.push(at.fiber.steps());
+        }
+    };
+    let mut history = StepHistory::new(*item, u64::MAX);
+    session.rerun(
+        scheduler,
+        session.context.group_of(*item),
+        &mut Observed { handler: &mut history, look },
+    )?;
+    let note = line
+        .as_ref()
+        .filter(|_| steps.is_empty())
+        .map(|at| format!("The work-item does not come to line {}, so this is its first.", at.line));
+    Ok(stop_at(*item, steps.pop().unwrap_or(1), note))
 }
 
 /// The user's `cl back` or `cl item`.

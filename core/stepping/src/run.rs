@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use clgdb_files::inject::panic_at;
-use clgdb_model::stepping::ItemFilter;
+use clgdb_model::stepping::{Destination, ItemFilter};
 use clgdb_runtime::panics::contained;
 use clgdb_runtime::{Aborted, Host, Item, Launch};
 use clgdb_sys::thread;
@@ -12,17 +12,20 @@ use clgdb_sys::thread;
 use crate::checkpoints::Checkpoints;
 use crate::context::{Debugger, LaunchContext, SteppableKernel};
 use crate::live::LiveHandler;
+use crate::navigation::{self, PendingStop};
 use crate::output::Output;
 use crate::scheduler::{Edits, Outcome, Scheduler};
 use crate::session::{Causes, PROGRESS_TIME, Pass, Session};
 use crate::{group_values, scheduler};
 
-/// How a launch that ran to its end has ended for the user.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a launch has ended for the user.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
     Unwatched,
     /// The user has stepped past the kernel's last line, and waits for a stop.
     SteppedOff,
+    /// Its memory is as it was at the start, and the user wants it to run again.
+    Restart(Destination),
 }
 
 /// Runs a launch to its end, with all the stops that the debugger asks for. It never panics.
@@ -73,7 +76,8 @@ fn run_session(context: LaunchContext, host: &dyn Host) -> Result<Ending, Aborte
         debugger.directives().is_some_and(|directives| directives.stepping.keep_stepped_thread);
     scheduler.end_threads(live.stepped_off.filter(|_| keeps_thread));
     Item::forget_current();
-    outcome.map(|()| if live.stepped_off.is_some() { Ending::SteppedOff } else { Ending::Unwatched })
+    let ending = if live.stepped_off.is_some() { Ending::SteppedOff } else { Ending::Unwatched };
+    outcome.map(|()| live.restart.map_or(ending, Ending::Restart))
 }
 
 impl<'a> Session<'a> {
@@ -85,6 +89,12 @@ impl<'a> Session<'a> {
     ) -> Result<(), Aborted> {
         pass.worker.publish_variables();
         let (mut last_report, mut has_begun, debugger) = (Instant::now(), false, self.context.debugger);
+        let first_group = pass.next_group();
+        if let Some(destination) = debugger.destination() {
+            self.checkpoints.borrow_mut().offer(first_group, self.output.printed.get(), true);
+            drop(pass);
+            pass = self.head_for(navigation::stop_on(destination, self, scheduler)?, scheduler, live)?;
+        }
         let outcome = loop {
             live.listen(None);
             if pass.groups.is_empty() {
@@ -104,8 +114,12 @@ impl<'a> Session<'a> {
             let began = Instant::now();
             match self.advance(&mut pass, scheduler, live, quiet_until, is_expected) {
                 Ok(Outcome::Finished) => {}
+                Ok(Outcome::Abandoned) if live.restart.is_some() => {
+                    return self.restore(first_group).map(drop);
+                }
                 Ok(Outcome::Abandoned) => {
-                    pass = self.navigate(scheduler, live)?;
+                    let request = live.move_request.take().expect("nothing else gives a live group up");
+                    pass = self.head_for(request.plan(self, scheduler)?, scheduler, live)?;
                     last_report = Instant::now();
                 }
                 Err(aborted) => break Err(aborted),
@@ -131,10 +145,13 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Carries out the user's request to go elsewhere. Gives the pass that leads there.
-    fn navigate(&self, scheduler: &Scheduler, live: &mut LiveHandler) -> Result<Pass<'a>, Aborted> {
-        let request = live.move_request.take().expect("only a move request gives a live group up");
-        let pending = request.plan(self, scheduler)?;
+    /// Gives the pass that leads to this stop.
+    fn head_for(
+        &self,
+        pending: PendingStop,
+        scheduler: &Scheduler,
+        live: &mut LiveHandler,
+    ) -> Result<Pass<'a>, Aborted> {
         let pass = self.rewind(scheduler, self.context.group_of(pending.item))?;
         pass.worker.publish_variables();
         live.expect_stop(pending);

@@ -9,6 +9,7 @@ from ._current import (
     images,
     kernels,
     launch,
+    launches,
     object,
     objects,
     on_call,
@@ -17,8 +18,10 @@ from ._current import (
     on_launch,
     programs,
     queues,
+    reload,
     remove_hook,
     session,
+    why,
 )
 from ._events import Call, Failure, Finding, Location, Stop
 from ._launch import LaunchedSession
@@ -56,6 +59,7 @@ __all__ = [
     "images",
     "kernels",
     "launch",
+    "launches",
     "object",
     "objects",
     "on_call",
@@ -65,6 +69,8 @@ __all__ = [
     "pool_allocated",
     "programs",
     "queues",
+    "reload",
     "remove_hook",
     "session",
+    "why",
 ]

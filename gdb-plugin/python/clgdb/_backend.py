@@ -40,7 +40,7 @@ class Backend(ABC):
 
     def ask(self, service: str, arguments: str) -> str:
         was_travelling = self.is_travelling
-        self.is_travelling |= service == "travel"
+        self.is_travelling |= service in ("travel", "visit")
         try:
             return json.dumps(self.services[service](*json.loads(arguments)))
         finally:

@@ -93,6 +93,9 @@ def remove_hook(hook: Callable[..., Verdict]) -> None:
 
 command = _on_session(Session.command)
 evaluate = _on_session(Session.evaluate)
+launches = _on_session(Session.launches)
+why = _on_session(Session.why)
+reload = _on_session(Session.reload)
 object = _on_session(Session.object)
 objects = _on_session(Session.objects)
 buffers = _on_session(Session.buffers)

@@ -26,6 +26,18 @@ class Session:
         """The data of a `cl` command, as `--json` gives it."""
         return self._link.query(line.strip().removeprefix("cl "))
 
+    def launches(self, count: int = 20) -> list[dict[str, Any]]:
+        """The last launches, as `cl launches --json` lists them."""
+        return list(self._link.query(f"launches {count:d}")["launches"])
+
+    def why(self, element: str) -> dict[str, Any]:
+        """What `cl why --json` gives for an element such as `out[3]`."""
+        return dict(self._link.query(f"why {element}"))
+
+    def reload(self) -> list[str]:
+        """Does `cl reload`, and names the programs that it has built."""
+        return list(self._link.query("reload")["programs"])
+
     def execute(self, line: str) -> str:
         """The output of any of the debugger's commands."""
         return self._link.execute(line)

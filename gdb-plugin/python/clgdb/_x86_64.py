@@ -1,5 +1,7 @@
 """All that the plugin knows of the processor: its registers, its calls, and Linux's system calls on it."""
 
+from collections.abc import Callable
+
 from ._backend import Backend
 
 Registers = dict[str, int]
@@ -22,6 +24,16 @@ _NUMBERED = ("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", *(f"r{n}" f
 def going_to(address: int) -> Registers:
     """Sends a thread elsewhere, and keeps Linux from restarting the system call that it may be in."""
     return {"rip": address, "orig_rax": _NO_SYSTEM_CALL}
+
+
+def is_in_system_call(signed_register: Callable[[str], int]) -> bool:
+    """Whether Linux has interrupted a system call, and will restart it."""
+    return signed_register("rax") in (-512, -513, -514, -516)
+
+
+def stack_for_call(stack_pointer: int) -> int:
+    """The stack pointer on entry to a function that interrupts code, which may use the 128 bytes below its own."""
+    return (stack_pointer - 128) // 16 * 16 - PUSHED_BY_CALL
 
 
 def lead_call(

@@ -30,6 +30,9 @@ export interface Commands {
   "items": WorkGroup;
   "print": Printed;
   "lines": TracedLines;
+  "launches": PastLaunches;
+  "why": Origin;
+  "reload": Reloaded;
   "capture": Captured;
   "set": SettingList;
   "show": SettingList;
@@ -199,6 +202,12 @@ export interface CommandHelp {
 /** The context that an object belongs to. A context itself has its devices here. */
 export type ContextFacts = ObjectId | { devices: ObjectId[] };
 
+export interface Contribution {
+  name: string;
+  value: string | null;
+  line: PastLine | null;
+}
+
 /** What a kernel can see of the real device, and the limits that a launch must keep. */
 export interface Device {
   name: string;
@@ -244,6 +253,24 @@ export interface Differences {
   differences: Difference[];
   largest: Difference | null;
   notes: string[];
+}
+
+/** The first point at which two runs of a work-item differ. */
+export interface Divergence {
+  work_item: NamedItem;
+  kind: DivergenceKind;
+  lines: [PastLine | null, PastLine | null];
+  /** The variable or the element. Absent for a condition, and in a run that does not come to this point. */
+  names: [string | null, string | null];
+  values: [string | null, string | null];
+}
+
+export type DivergenceKind = "condition" | "write" | "read" | "atomic";
+
+export interface ElementDifference {
+  /** Such as `out[17].x`. */
+  name: string;
+  values: [string, string];
 }
 
 /** A range of an object's elements. */
@@ -489,6 +516,22 @@ export interface Matches {
   notes: string[];
 }
 
+export interface NamedItem {
+  global_id: [number, number, number];
+  /** Such as `work-item (5,2)`. */
+  name: string;
+}
+
+export interface ObjectDifference {
+  /** The kernel's parameter, or else the object. */
+  name: string;
+  object: ObjectId;
+  differing: number;
+  total: number;
+  first: ElementDifference;
+  worst: ElementDifference;
+}
+
 /** All that is known of one object. The optional fields depend on its kind. */
 export interface ObjectFacts {
   id: ObjectId;
@@ -560,6 +603,25 @@ export interface ObjectRow {
   parameter?: string | null;
 }
 
+/** Where an element's value came from. */
+export interface Origin {
+  element: string;
+  value: string | null;
+  /** Absent if no command that was kept has written it. */
+  command: PastCommand | null;
+  work_item: NamedItem | null;
+  line: PastLine | null;
+  /** Which of the work-item's visits to that line wrote it, from 1. */
+  visit: number;
+  /** The variables that the value and its place were computed from, the nearest first, each with the line that set it. */
+  variables: Contribution[];
+  /** The first of the elements that it was computed or copied from, each with the line that read it. */
+  sources: Contribution[];
+  /** How many such elements there are. */
+  source_count: number;
+  notes: string[];
+}
+
 /** A grid in which each cell sums up a block of elements. The lists of cells go row by row. */
 export interface Overview {
   object: string;
@@ -607,6 +669,39 @@ export interface Parameter {
 }
 
 export type ParameterKind = "sampler" | { value: Type } | { pointer: { space: AddressSpace; element: Type; is_const: boolean; is_restrict: boolean } } | { image: Access } | "other";
+
+/** One command of a recording or of the debugger's history. */
+export interface PastCommand {
+  /** From 1, among all of the process's commands. `OBJECT@N` is an object before command N, and `OBJECT@N+` after it. */
+  number: number;
+  /** Such as `launch 3 of blur`, or the name of the call. */
+  title: string;
+  caller: Frame | null;
+  /** The objects of a launch whose memory was kept. */
+  objects: PastObject[];
+  /** Why its memory was not kept. */
+  missing: string | null;
+}
+
+export interface PastLaunches {
+  /** The oldest first. */
+  launches: PastCommand[];
+  notes: string[];
+}
+
+/** A line of a kernel, as it was when the launch ran. */
+export interface PastLine {
+  location: Location;
+  text: string;
+}
+
+export interface PastObject {
+  id: ObjectId;
+  /** The first parameter that it was given to. */
+  parameter: string | null;
+  /** Absent if the launch had not ended. */
+  has_changed: boolean | null;
+}
 
 /** A pause has stopped in the host, since the kernel that it waits for runs on the device. */
 export interface PausedOutside {
@@ -731,6 +826,31 @@ export interface Related {
   label: string;
   location?: Location | null;
   stack?: Frame[];
+}
+
+/** What `cl reload` has built again. */
+export interface Reloaded {
+  programs: ObjectId[];
+  /** Whether the launch that was being stepped has started again. */
+  has_restarted: boolean;
+  /** Why it has not, or has stopped elsewhere. */
+  note: string | null;
+}
+
+/** What `clgdb diff --json` prints. Each pair has the first run's, and then the second's. */
+export interface RunDifference {
+  agree: boolean;
+  /** How many pairs of commands were compared, up to the first that differs. */
+  compared: number;
+  /** The first whose results differ. */
+  commands: [PastCommand, PastCommand] | null;
+  results: ObjectDifference[];
+  /** What already differed when that command began: inputs, arguments, sizes, source or options. */
+  earlier: string[];
+  divergence: Divergence | null;
+  /** The commands so far that the other run lacks. */
+  extra: [PastCommand[], PastCommand[]];
+  notes: string[];
 }
 
 /** The fields hold the API's constants. */

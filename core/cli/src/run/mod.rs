@@ -50,7 +50,7 @@ pub fn run(Arguments { command, options }: Arguments) -> Result<ExitCode> {
     })
 }
 
-/// A replay has one launch and no device, so only its findings are worth a summary.
+/// A replay has no device, so only its findings are worth a summary.
 pub fn replay(command: Vec<OsString>, options: Options) -> Result<ExitCode> {
     supervise(command, options, |tally, _| match tally.get(Counter::EngineLaunches) {
         0 => String::new(),

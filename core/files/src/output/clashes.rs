@@ -26,7 +26,11 @@ pub fn clashes(
         .chain(arguments.iter().map(|file| (file.as_path(), "named by one of the program's arguments")))
         .chain([(Path::new(files::STANDARD_INPUT), "the standard input")])
         .chain(own.map(|file| (file.as_path(), "one of clgdb's inputs")))
-        .chain(settings.capture.iter().map(|folder| (folder.as_path(), "the folder for captures")));
+        .chain(
+            settings
+                .output_folders()
+                .map(|(_, folder)| (folder.as_path(), "the folder for captures, recordings or dumps")),
+        );
     let mut taken: Vec<(Identity, String)> =
         inputs.filter_map(|(file, role)| Some((Identity::of(&folder.join(file))?, role.into()))).collect();
     let mut clashes = Vec::new();

@@ -15,7 +15,7 @@ use super::toml_file::{self, FILE_NAME};
 pub const MODE_VARIABLE: &str = "_CLGDB_MODE";
 const CONFIG_VARIABLE: &str = "CLGDB_CONFIG";
 
-/// Reads `CLInterceptConfig.txt`, `CLINT_*`, `clgdb.toml` and `CLGDB_*`; a later source wins.
+/// Reads `CLInterceptConfig.txt`, `CLINT_*`, `CLI_*`, `clgdb.toml` and `CLGDB_*`; a later source wins.
 pub fn load(mode: Mode, program: Option<&Path>) -> Loaded {
     load_from(mode, program, &variables(), &std::env::current_dir().unwrap_or_default())
 }
@@ -49,6 +49,7 @@ pub fn load_from(
         folder,
         mode == Mode::ByHand,
     );
+    super::intel_layer::read(&mut loaded, program.as_deref(), variables, folder);
     let places = [Some(folder.join(FILE_NAME)), program.map(|program| program.with_file_name(FILE_NAME))];
     // `read_variables` reports a faulty value.
     _ = variables.get(CONFIG_VARIABLE).map(|file| set_from(&mut loaded.settings, "config", file, folder));

@@ -2,6 +2,7 @@
 
 mod change;
 mod clintercept;
+mod intel_layer;
 mod load;
 mod loaded;
 #[cfg(test)]

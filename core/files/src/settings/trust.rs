@@ -15,7 +15,12 @@ pub(super) fn objection(setting: &Setting, settings: &Settings, folder: &Path) -
             return Some("choose the cache, whose kernels are run");
         }
         "record_arguments" if settings.record_arguments => return Some("have your arguments stored"),
-        "capture" => settings.capture.iter().all(|captures| is_inside(captures, folder)),
+        "replace" | "build_options" if settings.get(setting.name).is_ok_and(|value| !value.is_empty()) => {
+            return Some("change the kernels that are run");
+        }
+        "capture" | "record" | "dump" => {
+            settings.output_folders().all(|(name, output)| name != setting.name || is_inside(output, folder))
+        }
         name => (named_outputs(settings).iter().filter(|output| output.setting == name)).all(|output| {
             files_for(output.pattern).is_some_and(|files| files.iter().all(|it| is_inside(it, folder)))
         }),

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use clgdb_model::stepping::{Earlier, ItemFilter, ItemState, SteppingMessage};
+use clgdb_model::finding::Location;
+use clgdb_model::stepping::{Destination, Earlier, ItemFilter, ItemState, SteppingMessage};
 use clgdb_model::text::counted;
 use clgdb_protocol::request::{FocusWorkItem, ListItemThreads, StepBack};
 use clgdb_protocol::work_items::{Focus, ItemThread, ItemThreads, WorkGroup, WorkItem};
@@ -128,6 +129,29 @@ fn travel(context: &Context, group: &Group, message: SteppingMessage, quietly: b
         fail!("this needs a running program, and a core file has none");
     }
     context.prepare_rerun(group)?;
+    send_off(context, group, message, quietly)
+}
+
+/// Says why the launch cannot start again, if it cannot.
+pub fn require_restart(group: &Group) -> Result<()> {
+    if group.launch.shares_memory {
+        fail!("it would have to start again, but the host shares its memory meanwhile");
+    }
+    Ok(())
+}
+
+/// Starts the launch again, and stops the work-item in focus on this line.
+pub fn restart(context: &Context, group: &Group, line: Option<Location>, quietly: bool) -> Result<Focus> {
+    context.remembered().stepping.unrepeatable = None;
+    send_off(
+        context,
+        group,
+        SteppingMessage::Restart(Destination { item: group.focus().id, line, visit: 1 }),
+        quietly,
+    )
+}
+
+fn send_off(context: &Context, group: &Group, message: SteppingMessage, quietly: bool) -> Result<Focus> {
     context.post(message, group.record.handled)?;
     context.debugger.ask("travel", &[quietly.into()])?;
     let note = context.remembered().stepping.move_note.take();

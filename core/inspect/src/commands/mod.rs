@@ -11,6 +11,7 @@ mod info;
 mod items;
 mod kernel_breaks;
 mod launch_stack;
+mod launches;
 mod lines;
 mod lists;
 mod overview;
@@ -18,11 +19,13 @@ mod print;
 mod program;
 mod queues;
 mod read;
+mod reload;
 mod requests;
 mod save;
 mod settings;
 mod stats;
 mod watch;
+mod why;
 mod write;
 
 use clgdb_model::text::joined;
@@ -68,6 +71,9 @@ const COMMANDS: &[Command] = &[
     print::PRINT,
     lines::LINES,
     items::BACK,
+    launches::LAUNCHES,
+    why::WHY,
+    reload::RELOAD,
     capture::CAPTURE,
     settings::SET,
     settings::SHOW,
@@ -77,6 +83,14 @@ const COMMANDS: &[Command] = &[
 /// The command with this name, or the only one whose name starts so.
 fn find(name: &str) -> Result<&'static Command> {
     let name = name.to_lowercase();
+    // `cl read` and `cl where` are by far the most typed of the commands that start like them.
+    let name = if "read".starts_with(&name) {
+        "read".into()
+    } else if name == "wh" {
+        "where".into()
+    } else {
+        name
+    };
     let exact = COMMANDS.iter().find(|command| command.name == name);
     let candidates: Vec<_> = COMMANDS.iter().filter(|command| command.name.starts_with(&name)).collect();
     match (exact, &candidates[..]) {

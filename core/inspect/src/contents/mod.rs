@@ -1,5 +1,6 @@
 //! The typed contents of a buffer, an image or an array of the program.
 
+pub mod past;
 mod source;
 mod type_names;
 mod view;

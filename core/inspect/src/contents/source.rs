@@ -10,6 +10,7 @@ use clgdb_model::text::counted;
 use clgdb_model::types::Type;
 use clgdb_protocol::objects::PendingCommand;
 
+use super::past::{self, Past};
 use crate::facts::element_of;
 use crate::objects::{Named, Object, no_object};
 use crate::pending;
@@ -33,10 +34,32 @@ pub struct Source<'a> {
     /// The type that the program or a kernel gives its elements.
     pub declared: Option<Type>,
     pub image: Option<ImageLayout>,
+    /// Present for `OBJECT@N`.
+    pub past: Option<Past>,
 }
 
 impl<'a> Source<'a> {
     pub fn find(process: &'a Process<'a>, text: &str) -> Result<Source<'a>> {
+        if let Some((object, number, is_after)) = past::split(text) {
+            let past = Past::find(process, object, number, is_after)?;
+            let (size, declared, image) = past
+                .kept
+                .as_ref()
+                .map_or((None, None, None), |it| (Some(it.size), it.element.clone(), it.image));
+            let live = || Source::find(process, object).ok().filter(|_| past.kept.is_none());
+            let (size, declared, image) =
+                live().map_or((size, declared, image), |it| (it.size, it.declared, it.image));
+            return Ok(Source {
+                process,
+                name: text.into(),
+                object: None,
+                start: 0,
+                size,
+                declared,
+                image,
+                past: Some(past),
+            });
+        }
         match process.resolve(text)? {
             Named::Object(object) => Source::of(object, 0, None),
             Named::Argument(kernel, index) => {
@@ -62,7 +85,16 @@ impl<'a> Source<'a> {
             image.map_or(record.size, |layout| layout.pixel_size * layout.extent.iter().product::<u64>());
         let declared = declared.map_or_else(|| last_element_type(object), |ty| Ok(Some(ty)))?;
         let name = if start == 0 { id.to_string() } else { format!("{id} from byte {start}") };
-        Ok(Source { process, name, object: Some(object), start, size: Some(size - start), declared, image })
+        Ok(Source {
+            process,
+            name,
+            object: Some(object),
+            start,
+            size: Some(size - start),
+            declared,
+            image,
+            past: None,
+        })
     }
 
     /// A pointer into an SVM allocation, or into a buffer that a kernel is using, stands for that object.
@@ -78,7 +110,16 @@ impl<'a> Source<'a> {
             Some((object, offset)) if value.size.is_none() => Source::of(object, offset, declared),
             _ => {
                 let (name, size) = (text.into(), value.size.or(room_after(process, address)?));
-                Ok(Source { process, name, object: None, start: address, size, declared, image: None })
+                Ok(Source {
+                    process,
+                    name,
+                    object: None,
+                    start: address,
+                    size,
+                    declared,
+                    image: None,
+                    past: None,
+                })
             }
         }
     }
@@ -116,7 +157,20 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// `address` is from [`fetch`](Source::fetch), or past that.
+    pub fn read(&self, address: u64, into: &mut [u8]) -> Result<()> {
+        match &self.past {
+            Some(past) => {
+                past.read(address..address + into.len() as u64).map(|bytes| into.copy_from_slice(&bytes))
+            }
+            None => self.process.debugger.read(address, into),
+        }
+    }
+
     pub fn store(&self, offset: u64, bytes: Vec<u8>) -> Result<()> {
+        if self.past.is_some() {
+            fail!("{} is in the past, and cannot be changed", self.name);
+        }
         if let Some(address) = self.address()? {
             return self.process.debugger.write(address + offset, &bytes);
         }

@@ -267,7 +267,7 @@ impl Opened<'_> {
         for first in view.range.clone().step_by(per_piece as usize) {
             let size = per_piece.min(view.range.end - first) * stride;
             let piece = &mut bytemuck::cast_slice_mut(&mut room)[..size as usize];
-            view.source.process.debugger.read(self.address + (first - view.range.start) * stride, piece)?;
+            view.source.read(self.address + (first - view.range.start) * stride, piece)?;
             match view.pixels {
                 Some(format) => take(first, &decode_pixels(format, piece, stride as usize)),
                 None => take(first, piece),

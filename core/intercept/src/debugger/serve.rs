@@ -28,6 +28,11 @@ extern "C" fn clgdb_serve() -> u64 {
     served.unwrap_or(0)
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn clgdb_visit() {
+    _ = catch_unwind(|| _ = Library::get().inspect(|library| library.launcher.pay_visits()));
+}
+
 fn answer(request: Request) -> Result<(Reply, Vec<u8>), String> {
     let timeout = Duration::from_millis(request.timeout_ms);
     let is_write = matches!(request.action, Action::Write { .. });
@@ -51,6 +56,13 @@ fn perform(action: Action, timeout: Duration) -> Result<(Reply, Vec<u8>), String
         Action::Capture { file } => {
             let is_saved = launcher.capture_on_request(file)?;
             Ok((if is_saved { Reply::Done } else { Reply::Later }, Vec::new()))
+        }
+        Action::History => Ok((Reply::History(launcher.history()?), Vec::new())),
+        Action::Reload(at) => {
+            launcher.reload(at).map(|(programs, at)| (Reply::Reloaded(programs, at), Vec::new()))
+        }
+        Action::Visit { command, destination } => {
+            launcher.ready_visit(command, destination).map(|()| (Reply::Later, Vec::new()))
         }
         Action::Refresh => {
             process.queues.refresh();

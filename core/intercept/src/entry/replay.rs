@@ -7,7 +7,7 @@ use crate::lifecycle;
 
 /// The `clgdb` program calls this in a process of its own, and exits with the result.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn clgdb_replay(file: *const c_char) -> i32 {
+unsafe extern "C" fn clgdb_replay(file: *const c_char, is_edited: bool) -> i32 {
     const REFUSED: i32 = 2;
     // SAFETY: the caller gives a C string.
     let file = clgdb_sys::os_str::path(unsafe { CStr::from_ptr(file) }.to_bytes());
@@ -15,7 +15,7 @@ unsafe extern "C" fn clgdb_replay(file: *const c_char) -> i32 {
         let library = lifecycle::attach(Vec::new, || {})?;
         library
             .launcher
-            .replay(&file)
+            .replay(&file, is_edited)
             .inspect_err(|why| library.process.log.warn(&format!("error: {why}")))
             .ok()
     });

@@ -29,6 +29,8 @@ pub struct Premises {
     pub has_written_inputs: bool,
     /// Whether the host may ask which bytes a launch touches.
     pub may_note_touches: bool,
+    /// Whether it records a [trace](super::trace). Such a twin has no checks.
+    pub traces: bool,
 }
 
 /// An argument whose object overlaps another's, or is linked to it by overlaps.

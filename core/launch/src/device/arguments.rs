@@ -166,6 +166,7 @@ impl TwinKernel {
                 }
                 Extra::Log
                 | Extra::Launch
+                | Extra::Trace
                 | Extra::Allocations
                 | Extra::Cells { .. }
                 | Extra::MapStart { .. } => {}

@@ -12,12 +12,12 @@ use clgdb_model::control::{Directives, Event};
 use clgdb_model::finding::Finding;
 use clgdb_model::object::ObjectId;
 use clgdb_model::shared::SteppingRecord;
-use clgdb_model::stepping::{Id, KernelStop, SteppedLaunch};
+use clgdb_model::stepping::{Destination, Id, KernelStop, SteppedLaunch};
 use clgdb_objects::publish::{Blob, Field, ROOT, address_of, zeroed};
 use clgdb_objects::stack::python;
 use clgdb_objects::{Memory, Stack, lasting, mailbox, memory_access, stop};
 use clgdb_runtime::{Aborted, Fault, Host, Region};
-use clgdb_stepping::{Steppable, SteppableKernel};
+use clgdb_stepping::{Ending, Steppable, SteppableKernel};
 
 use crate::breakpoints::Breakpoints;
 use crate::plan::Plan;
@@ -46,7 +46,7 @@ impl Stepper {
         Stepper { breakpoints, record: lasting(zeroed()), turns: turn::Turns::default() }
     }
 
-    /// Runs a launch under the debugger's eyes.
+    /// Runs a launch under the debugger's eyes. Gives a destination if the user wants it to start again.
     ///
     /// # Safety
     /// As for [`clgdb_runtime::Kernel::run`].
@@ -56,7 +56,7 @@ impl Stepper {
         kernel: &SteppableKernel,
         thread: python::Thread,
         host: &dyn Host,
-    ) -> Result<(), Aborted> {
+    ) -> Result<Option<Destination>, Aborted> {
         let stepped = kernel.describe(&plan.launch);
         let outcome = {
             let Some(_turn) = self.turns.wait(stepped.shares_memory) else {
@@ -64,7 +64,7 @@ impl Stepper {
                     "{stepped} runs with no stops, since the launch that is being stepped may wait for it"
                 ));
                 // SAFETY: the caller vouches for the memory.
-                return unsafe { kernel.kernel.run(&plan.launch, host) };
+                return unsafe { kernel.kernel.run(&plan.launch, host) }.map(|()| None);
             };
             self.record.stack.set(plan.stack.address());
             self.record.program.set(plan.program_id.map_or(0, ObjectId::pack));
@@ -74,14 +74,16 @@ impl Stepper {
                 clgdb_stepping::run(kernel, &plan.launch, host, &Bridge { stepper: self, plan, thread })
             }
         };
-        if outcome? == clgdb_stepping::Ending::SteppedOff {
+        match outcome? {
+            Ending::Restart(destination) => return Ok(Some(destination)),
+            Ending::Unwatched => {}
             // A launch that had to wait runs on a thread of the library's, where there is no line to stop on.
-            match Stack::here().addresses().first() == plan.stack.addresses().first() {
-                true => STEPPED_OFF.with(|launch| launch.set(Some(stepped))),
-                false => notice(format!("{stepped} has ended")),
+            Ending::SteppedOff if Stack::here().addresses().first() != plan.stack.addresses().first() => {
+                notice(format!("{stepped} has ended"))
             }
+            Ending::SteppedOff => STEPPED_OFF.with(|launch| launch.set(Some(stepped))),
         }
-        Ok(())
+        Ok(None)
     }
 }
 
@@ -140,6 +142,10 @@ impl clgdb_stepping::Debugger for Bridge<'_> {
 
     fn first_item(&self) -> Option<Id> {
         self.plan.inquiry.as_ref()?.first_item()
+    }
+
+    fn destination(&self) -> Option<&Destination> {
+        self.plan.destination.as_ref()
     }
 
     fn wants_more_groups(&self) -> bool {

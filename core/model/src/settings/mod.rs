@@ -127,6 +127,21 @@ impl Settings {
         self.engine || self.compare.tolerance().is_some() || self.check.on_engine() != Checks::NONE
     }
 
+    pub fn saves_launches(&self) -> bool {
+        self.capture.is_some() || self.record.is_some()
+    }
+
+    /// Whether the application's sources or options are shown or changed.
+    pub fn changes_programs(&self) -> bool {
+        self.dump.is_some() || self.replace.is_some() || self.build_options.is_some()
+    }
+
+    /// The folders that clgdb writes in for the user.
+    pub fn output_folders(&self) -> impl Iterator<Item = (&'static str, &std::path::PathBuf)> {
+        let folders = [("capture", &self.capture), ("record", &self.record), ("dump", &self.dump)];
+        folders.into_iter().filter_map(|(name, folder)| Some((name, folder.as_ref()?)))
+    }
+
     /// Whether findings of this kind are wanted: `check`, and what other settings imply.
     #[inline]
     pub fn reports(&self, kind: Kind) -> bool {

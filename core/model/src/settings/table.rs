@@ -75,6 +75,18 @@ settings! {
     compare "TOLERANCE": Compare = Compare::OFF;
     /// Save the chosen launches in this folder, for `clgdb replay`
     capture "DIR": Option<PathBuf> = None;
+    /// Keep the whole run's commands and memory in this folder, for `clgdb diff` and `clgdb replay`
+    record "DIR": Option<PathBuf> = None;
+    /// The most that one process's recording may take up
+    record_size "SIZE": ByteSize = ByteSize(4 << 30);
+    /// In a debugger, the memory for earlier launches, which `cl why` looks through; 0 keeps none
+    history "SIZE": ByteSize = ByteSize(256 << 20);
+    /// Write each program's source, options and binaries to this folder
+    dump "DIR": Option<PathBuf> = None;
+    /// Build programs from the edited copies in this folder, which `--dump` has written
+    replace "DIR": Option<PathBuf> = None;
+    /// Add these options to each build
+    build_options "TEXT": Option<String> = None;
     /// Write findings as JSON Lines; %p stands for the process id and %r for the MPI rank
     report "FILE": Option<OutputFile> = None;
     /// Log every call with its arguments and result

@@ -83,7 +83,7 @@ impl Tracker {
 
     #[inline(always)]
     fn new_contents(&self, config: &Config, memory: Memory) -> Option<Arc<Initialized>> {
-        let is_wanted = config.checks(Kind::Uninitialized) || config.settings.capture.is_some();
+        let is_wanted = config.checks(Kind::Uninitialized) || config.settings.saves_launches();
         if is_wanted { self.contents.follow_new(self.process, memory) } else { None }
     }
 

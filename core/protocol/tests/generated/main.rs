@@ -10,6 +10,7 @@ use clgdb_model::finding::Finding;
 use clgdb_protocol::breakpoints::*;
 use clgdb_protocol::contents::*;
 use clgdb_protocol::editor::*;
+use clgdb_protocol::history::*;
 use clgdb_protocol::objects::*;
 use clgdb_protocol::session::*;
 use clgdb_protocol::work_items::*;
@@ -72,6 +73,9 @@ fn protocol() -> Protocol {
         ("items", sent!(WorkGroup)),
         ("print", sent!(Printed)),
         ("lines", sent!(TracedLines)),
+        ("launches", sent!(PastLaunches)),
+        ("why", sent!(Origin)),
+        ("reload", sent!(Reloaded)),
         ("capture", sent!(Captured)),
         ("set", sent!(SettingList)),
         ("show", sent!(SettingList)),
@@ -87,6 +91,8 @@ fn protocol() -> Protocol {
     let events = vec![("clgdb/finding", sent!(Finding)), ("clgdb/pausedOutside", sent!(PausedOutside))];
     // These are only ever flattened into others, and the extension names them.
     _ = [sent!(Summary), sent!(Identity)];
+    // `clgdb diff` prints this.
+    _ = sent!(RunDifference);
     let mut types = sent.take_definitions(true);
     types.extend(received.take_definitions(true));
     types.sort_keys();

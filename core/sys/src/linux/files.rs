@@ -130,6 +130,11 @@ pub fn descriptor_path(file: &File) -> String {
     format!("/proc/self/fd/{}", file.as_raw_fd())
 }
 
+/// The name under which another process of this user can open it.
+pub fn path_for_others(file: &File) -> std::path::PathBuf {
+    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into()
+}
+
 /// Lets the children that start from here on inherit the file.
 pub fn share_with_children(file: &File) -> io::Result<()> {
     Ok(rustix::io::fcntl_setfd(file, rustix::io::FdFlags::empty())?)

@@ -15,7 +15,9 @@ from .support import execute, holds_kernels
 from .versions import is_in_kernel, locations
 
 _OPTIONS = re.compile(r"\s*(?:-.*?--\s)?\s*(?:/\w+)?")
-_REWRITTEN_COMMANDS = re.compile(r"(p|pr|pri|prin|print|inspect|cl|t?b|t?br\w*|cond\w*|set +var\w*|[ar]?wa\w*)\b")
+_REWRITTEN_COMMANDS = re.compile(
+    r"(p|pr|pri|prin|print|inspect|cl|t?b|t?br\w*|cond\w*|set +var\w*|[ar]?wa\w*)\b"
+)
 
 
 def evaluate(expression: str) -> gdb.Value:

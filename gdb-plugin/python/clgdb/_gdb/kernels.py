@@ -36,7 +36,12 @@ class Kernels:
         self._watched: dict[int, int | None] = {}
         """The watchpoints that were set in a kernel: an address, or None for one tied to its frame."""
         plugin.backend.services.update(
-            selected_thread=_selected_thread, program_counter=_pc, registers=_registers, travel=_travel
+            selected_thread=_selected_thread,
+            program_counter=_pc,
+            registers=_registers,
+            travel=_travel,
+            visit=_visit,
+            forget_sources=_forget_sources,
         )
         plugin.backend.services["unbound_breakpoints"] = _unbound_breakpoints
         # A kernel's file and functions are unknown to gdb until the kernel is first launched.
@@ -245,3 +250,17 @@ def _travel(quietly: bool) -> None:
         for watchpoint in watchpoints:
             if watchpoint.is_valid():
                 watchpoint.enabled = True
+
+
+def _visit(function: int, quietly: bool) -> None:
+    """Calls a function that stops in a kernel. gdb counts that as a failure, and keeps the call going."""
+    try:
+        gdb.execute(f"with language c -- call ((void (*)(void)) {function:#x})()", to_string=quietly)
+    except gdb.error as error:
+        if "will be abandoned" not in str(error):
+            raise Error(str(error)) from None
+
+
+def _forget_sources() -> None:
+    # With no argument, `directory` would also forget the user's folders.
+    gdb.execute("directory $cwd", to_string=True)

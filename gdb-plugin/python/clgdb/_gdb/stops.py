@@ -117,7 +117,9 @@ class Stops:
 
     def _on_hook(self) -> bool:
         try:
-            blob, root = (int(gdb.newest_frame().read_register(it)) for it in (FIRST_ARGUMENT, SECOND_ARGUMENT))
+            blob, root = (
+                int(gdb.newest_frame().read_register(it)) for it in (FIRST_ARGUMENT, SECOND_ARGUMENT)
+            )
             self._backend.note_symbol(ROOT_SYMBOL, root)
             report = self._plugin.report(blob)
             if handler := self._plugin.event_handlers.get(report.event_name):

@@ -9,7 +9,7 @@ import lldb
 from .. import _kernels
 from .._native import Error
 from .._plugin import Plugin, Report
-from . import backtraces, until, vectors
+from . import backtraces, until, vectors, visits
 from .backend import LldbBackend
 from .brief import Brief
 from .edits import ComparedEdits
@@ -28,6 +28,9 @@ class Kernels:
             selected_thread=lambda: backend.frame.GetThread().GetThreadID(),
             program_counter=lambda: backend.frame.GetThread().GetFrameAtIndex(0).GetPC(),
             travel=self._travel,
+            visit=self._visit,
+            # LLDB notices that a file has changed.
+            forget_sources=lambda: None,
             unbound_breakpoints=self._unbound_breakpoints,
         )
         self._edits = ComparedEdits(plugin, backend)
@@ -161,6 +164,10 @@ class Kernels:
                 watchpoint.SetEnabled(True)
         if not quietly:
             backend.say(backend.execute("frame select 0").rstrip())
+
+    def _visit(self, function: int, quietly: bool) -> None:
+        visits.begin(self._backend, function)
+        self._travel(quietly)
 
 
 def _is_at_disabled_breakpoints(thread: lldb.SBThread) -> bool:

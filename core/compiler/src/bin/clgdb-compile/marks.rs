@@ -22,5 +22,7 @@ pub const LONE_LANE: &str = "clgdb.lone_lane";
 pub const SIGNED: &str = "clgdb.signed";
 /// On what would be [`SIGNED`], in a source that may use signed vectors as unsigned ones.
 pub const MAYBE_SIGNED: &str = "clgdb.maybe_signed";
+/// In a twin that traces, on an instruction that has steps: the index of the first.
+pub const STEP: &str = "clgdb.step";
 /// On an access that may order others: its `Signal`, as JSON.
 pub const SIGNAL: &str = "clgdb.signal";

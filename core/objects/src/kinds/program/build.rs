@@ -40,6 +40,8 @@ pub struct Build {
     pub parts: Result<Vec<Part>, Unsupported>,
     pub options: String,
     pub targets: Vec<Target>,
+    /// The driver's program, if `cl reload` has made this build and the application has another.
+    pub substitute: Option<clgdb_driver::Owned>,
     interface: OnceLock<Option<Arc<ProgramInterface>>>,
     log: &'static Log,
 }
@@ -66,11 +68,14 @@ impl Part {
     /// Reads the include files, which may have changed by the time that the engine compiles.
     pub fn compiled_now(text: Arc<Text>, options: String, headers: BTreeMap<String, String>) -> Part {
         let working_directory = std::env::current_dir().unwrap_or_default();
-        let part = Part { text, options, headers, working_directory, included: Arc::default() };
-        let unit = part.unit();
+        Part { text, options, headers, working_directory, included: Arc::default() }.with_includes()
+    }
+
+    fn with_includes(self) -> Part {
+        let unit = Unit { included: Included::default(), ..self.unit() };
         Part {
             included: sources::read_includes(&unit, &clgdb_compiler::include_folders(&unit)).into(),
-            ..part
+            ..self
         }
     }
 
@@ -108,6 +113,7 @@ impl Build {
             parts,
             options,
             targets: devices.iter().filter_map(target).collect(),
+            substitute: None,
             interface: OnceLock::new(),
             log,
         }
@@ -129,9 +135,29 @@ impl Build {
             parts: Ok(vec![part]),
             options,
             targets: vec![target],
+            substitute: None,
             interface: OnceLock::new(),
             log: self.log,
         }
+    }
+
+    /// The same from the files as they are now, if any has changed.
+    pub fn edited(&self) -> Result<Option<Build>, String> {
+        let (Ok(old), mut parts, mut has_changed) = (&self.parts, Vec::new(), false) else { return Ok(None) };
+        for part in old {
+            let text = part.text.edited()?.map(Arc::new);
+            has_changed |= text.is_some();
+            let new =
+                Part { text: text.unwrap_or_else(|| part.text.clone()), ..part.clone() }.with_includes();
+            // As for a text, files that are gone are no edit.
+            has_changed |=
+                new.included.files.iter().any(|(name, text)| part.included.files.get(name) != Some(text));
+            parts.push(new);
+        }
+        let targets =
+            self.targets.iter().map(|it| Target::new(it.id, it.device.clone(), it.whole_device)).collect();
+        Ok(has_changed
+            .then(|| Build { targets, ..Build::new(self.log, Ok(parts), self.options.clone(), &[]) }))
     }
 
     /// The driver's macros for each part. The first time, this may run a kernel on the device.

@@ -98,6 +98,23 @@ impl Program {
         drop((state, replaced));
     }
 
+    /// Puts an edited build in the place of the latest.
+    pub fn reload(self, build: Build, config: &Config) {
+        let (build, origin) = (Arc::new(build), self.origin().unwrap_or_default());
+        let text = build.parts.iter().flatten().next().map(|part| part.text.clone());
+        self.add_build(build.clone());
+        self.publish(&Detail::Program(ProgramDetail {
+            origin,
+            state: clgdb_model::object::BuildState::Built,
+            source: text.as_ref().map(|text| text.joined()),
+            map: text.map(|text| text.map().clone()).unwrap_or_default(),
+            options: build.options.clone(),
+            kernel_names: self.kernel_names(),
+            interface: build.interface(config).as_deref().cloned(),
+            log: String::new(),
+        }));
+    }
+
     /// What a link gets from it.
     pub fn parts(self) -> Result<Vec<Part>, Unsupported> {
         self.latest_build().map_or_else(|| self.inherited_parts(), |build| build.parts.clone())

@@ -1,5 +1,6 @@
 //! A program's source, and where the user sees it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -21,6 +22,8 @@ pub struct Text {
     map: OnceLock<SourceMap>,
     /// Takes the place of `map` once a kernel has given the copy its name.
     named_map: OnceLock<Option<SourceMap>>,
+    /// Under a debugger, the files of the map as they were when it was made.
+    files: OnceLock<BTreeMap<PathBuf, Vec<u8>>>,
     configs: &'static ConfigSource,
 }
 
@@ -31,7 +34,15 @@ impl Text {
         created: Stack,
         earlier_files: Vec<PathBuf>,
     ) -> Text {
-        Text { strings, created, earlier_files, map: OnceLock::new(), named_map: OnceLock::new(), configs }
+        Text {
+            strings,
+            created,
+            earlier_files,
+            map: OnceLock::new(),
+            named_map: OnceLock::new(),
+            files: OnceLock::new(),
+            configs,
+        }
     }
 
     /// For a compiler.
@@ -46,7 +57,35 @@ impl Text {
 
     /// The first time, this reads debug information and searches files.
     pub fn map(&self) -> &SourceMap {
-        self.named_map.get().and_then(Option::as_ref).unwrap_or_else(|| self.located())
+        let map = self.named_map.get().and_then(Option::as_ref).unwrap_or_else(|| self.located());
+        if self.files.get().is_none() && self.configs.current().has_debugger() && !self.awaits_name() {
+            let files: BTreeSet<_> = map.spans.iter().map(|span| &span.file).collect();
+            self.files.get_or_init(|| {
+                files.into_iter().filter_map(|file| Some((file.clone(), std::fs::read(file).ok()?))).collect()
+            });
+        }
+        map
+    }
+
+    /// The text as its files have it now, if that is another.
+    pub(crate) fn edited(&self) -> Result<Option<Text>, String> {
+        let (map, old) = (self.map(), self.strings.concat());
+        let Some(files) = self.files.get() else { return Ok(None) };
+        let new = clgdb_source_map::with_edits(&old, map, files)?;
+        Ok((new != old).then(|| {
+            let map = clgdb_source_map::locate_again(&new, map).into();
+            Text {
+                map,
+                named_map: None.into(),
+                ..Text::new(self.configs, vec![new], self.created, Vec::new())
+            }
+        }))
+    }
+
+    /// Where a line of its files is after the user's edits.
+    pub fn moved(&self, at: &Location) -> Option<Location> {
+        let (old, new) = (self.files.get()?.get(&at.file)?, std::fs::read(&at.file).ok()?);
+        Some(Location { line: clgdb_source_map::moved_line(old, &new, at.line), ..at.clone() })
     }
 
     /// Whether, under a debugger, the text is shown in a copy that is yet to be named after one of its kernels.

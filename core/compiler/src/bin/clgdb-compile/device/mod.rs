@@ -6,6 +6,7 @@
 mod analysis;
 mod invariants;
 mod prepare;
+mod steps;
 mod variables;
 mod write;
 

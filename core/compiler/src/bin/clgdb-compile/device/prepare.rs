@@ -5,6 +5,7 @@
 
 use clgdb_compiler::request::Translation;
 use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::device::trace::Step;
 use clgdb_kernel_abi::manifest::Space;
 use clgdb_kernel_abi::symbols::{KERNEL_BODY, source_name};
 use clgdb_model::finding::{Frame, Kind};
@@ -12,8 +13,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::accesses::is_annotation;
 use super::analysis::barriers::is_meeting;
-use super::invariants;
 use super::variables::Variables;
+use super::{invariants, steps};
 use crate::debug_info::unknown;
 use crate::link;
 use crate::llvm::{Attributes, Machine, Module, Op, Shape, Value};
@@ -31,6 +32,8 @@ pub struct Program {
     /// The functions that have a body, each after all that call it.
     pub functions: Vec<Value>,
     pub variables: Variables,
+    /// Empty unless the twin traces.
+    pub steps: Vec<Step>,
     /// By instruction and operand, outermost first.
     subscripts: FxHashMap<(Value, u32), Vec<Subscript>>,
     signed_arithmetic: FxHashSet<Value>,
@@ -80,16 +83,23 @@ pub fn program(units: &[&[u8]], translation: &Translation) -> Result<Program, Un
         module.definitions().into_iter().filter_map(|it| Some((it.subprogram_scope()?, name(it)))).collect();
     inline(module, machine, &must_be_inlined(module, translation), kernel)?;
     let variables = Variables::prepare(module, translation.checks.has(Kind::Uninitialized));
+    let traces = translation.premises.traces;
+    let steps = if traces { steps::mark(module, kernel)? } else { Vec::new() };
     // Once pointers no longer pass through variables, `p = &a[i][j]; *p` would look like a subscript.
     let subscripts = subscripts(module);
     module.run("mem2reg", machine)?;
-    module.definitions().into_iter().for_each(|function| invariants::move_out_of_headers(module, function));
+    module
+        .definitions()
+        .into_iter()
+        .filter(|_| !traces)
+        .for_each(|function| invariants::move_out_of_headers(module, function));
     let signed_arithmetic = signed_arithmetic(module, &module.text())?;
     Ok(Program {
         module,
         kernel,
         functions: callers_first(kernel),
         variables,
+        steps,
         subscripts,
         signed_arithmetic,
         names,
@@ -108,7 +118,7 @@ fn refuse_foreign_variables(module: Module) -> Result<(), Unsupported> {
 }
 
 /// A function cannot return a pointer with its bounds, only a kernel can declare local variables, and barriers are
-/// compared and counted in the kernel.
+/// compared and counted in the kernel. A trace follows values within one function.
 fn must_be_inlined(module: Module, translation: &Translation) -> FxHashSet<Value> {
     let mut pending: Vec<_> =
         module.globals().into_iter().filter(|it| it.space() == Some(Space::Local)).collect();
@@ -127,7 +137,9 @@ fn must_be_inlined(module: Module, translation: &Translation) -> FxHashSet<Value
     let mut chosen = reach::callers(functions.clone());
     chosen.extend(functions);
     let is_chosen = |function: &Value| {
-        function.result_type().space().is_some() || function.name().starts_with(KERNEL_BODY)
+        translation.premises.traces
+            || function.result_type().space().is_some()
+            || function.name().starts_with(KERNEL_BODY)
     };
     chosen.extend(module.definitions().into_iter().filter(is_chosen));
     chosen

@@ -134,6 +134,7 @@ impl Writer<'_> {
         self.watch_floats(instruction);
         self.watch_division(instruction);
         self.watch_overflow(instruction);
+        self.trace(instruction);
     }
 
     /// Only plain characters of the file's name are kept, so that nothing can end the comment or continue it.

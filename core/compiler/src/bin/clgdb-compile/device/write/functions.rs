@@ -126,6 +126,7 @@ impl Writer<'_> {
         }
         self.open_shadow();
         self.open_bad_values();
+        self.open_trace();
         let own = self.program.kernel.parameters();
         for extra in self.twin.extras.clone() {
             parameters.push(match extra {
@@ -137,6 +138,7 @@ impl Writer<'_> {
                 }
                 Extra::Allocations => "global const ulong *clgdb_allocations".into(),
                 Extra::Touches => "global uint *clgdb_touches".into(),
+                Extra::Trace => "global uint *clgdb_trace".into(),
                 Extra::Shadow => "global ulong *clgdb_cells".into(),
                 Extra::LocalCells => "local ulong *clgdb_local_cells".into(),
                 Extra::Stamp => "uint4 clgdb_stamp".into(),

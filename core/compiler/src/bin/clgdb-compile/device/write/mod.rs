@@ -24,6 +24,7 @@ mod races;
 mod runaways;
 mod spans;
 mod touches;
+mod trace;
 mod types;
 mod variables;
 
@@ -93,6 +94,8 @@ struct Body {
     hoisted: Option<hoisting::Hoisted>,
     /// The address of a private copy of the block that is about to be stored.
     written_block: Option<String>,
+    /// The arguments of `clgdb_corner` for the last call that took a pixel.
+    pixels: String,
 }
 
 fn can_check(kind: Kind, analysis: &Analysis, translation: &Translation) -> bool {
@@ -133,6 +136,7 @@ pub fn twin(program: &Program, analysis: &Analysis, translation: &Translation) -
             checks,
             sieved: sieves.into_iter().flatten().collect(),
             reads_only_written,
+            steps: program.steps.clone(),
             hides_overflow: translation.checks.has(Kind::Overflow) && is_hidden_in(program.kernel),
             written_inputs: analysis.contents.iter().flat_map(|it| it.written_inputs.clone()).collect(),
             ..Twin::default()
@@ -214,8 +218,10 @@ impl<'a> Writer<'a> {
             source += concat!("\n", include_str!("numbers.cl"));
         }
         source.extend(self.races().map(|races| self.race_functions(races)));
-        source.extend(self.notes_bad_values().then(|| self.bad_value_functions()));
+        let traces = self.translation.premises.traces;
+        source.extend((self.notes_bad_values() || traces).then(|| self.bad_value_functions()));
         source.extend(pixels::USES.iter().any(|it| code.contains(it)).then(pixels::functions));
+        source.extend(traces.then_some(concat!("\n", include_str!("trace.cl"))));
         if !self.stops().is_empty() {
             source += concat!("\n", include_str!("meeting.cl"));
         }

@@ -12,7 +12,7 @@ use crate::builtins::types::{Image, Type};
 use crate::device::analysis::accesses;
 use crate::llvm::{Shape, Value};
 
-pub const USES: [&str; 2] = ["clgdb_find_gap(", "clgdb_touch_pixels("];
+pub const USES: [&str; 3] = ["clgdb_corner(", "clgdb_find_gap(", "clgdb_touch_pixels("];
 
 /// What `pixels.cl` expects, and that file.
 pub fn functions() -> String {
@@ -69,6 +69,7 @@ impl Writer<'_> {
         notes.extend(
             self.touch_notes(&access, &object, |bitmap| format!("clgdb_touch_pixels({bitmap}, {pixels})")),
         );
+        self.body.pixels.clone_from(&pixels);
         let Some([map, bytes]) = self.map_and_start(&access, &object) else { return notes };
         if access.facts.operation == Operation::Write {
             notes.push(format!(

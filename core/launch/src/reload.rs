@@ -1,0 +1,113 @@
+//! `cl reload`: builds the programs whose files the user has edited, and has later launches use them.
+
+use clgdb_api::names::error_name;
+use clgdb_api::{Args, Handle};
+use clgdb_driver::{self as driver, Owned, query};
+use clgdb_model::finding::Location;
+use clgdb_model::object::ObjectId;
+use clgdb_model::program::source_bytes;
+use clgdb_objects::kinds::program::build::Build;
+use clgdb_objects::{Call, Phase, Process, Program, Stage};
+use opencl_sys as cl;
+
+use crate::kernel_copy;
+
+/// The driver's build of a program that the engine knows.
+pub fn build_on(
+    context: Handle,
+    devices: &[Handle],
+    program: &clgdb_runtime::Program,
+) -> Result<Owned, String> {
+    let (text, options) = clgdb_replay::one_text(program)?;
+    let failure = |code| format!("the driver did not build it ({})", error_name(code));
+    let built = driver::create_program(context, source_bytes(&text)).map_err(failure)?;
+    for device in devices {
+        driver::build_program(built.handle(), *device, &source_bytes(&options)).map_err(|code| {
+            let log = query::text(query::build(built.handle(), *device), cl::CL_PROGRAM_BUILD_LOG);
+            format!("{}\n{}", failure(code), log.trim_end())
+        })?;
+    }
+    Ok(built)
+}
+
+/// Gives the programs, and where the line `at` has moved to. After an error nothing has changed.
+pub fn all(process: &Process, at: Option<Location>) -> Result<(Vec<ObjectId>, Option<Location>), String> {
+    let (mut rebuilt, mut moved) = (Vec::new(), None);
+    for program in process.registry.all::<Program>() {
+        let Some(old) = program.latest_build() else { continue };
+        let failed = |why: String| format!("{} stays as it was: {why}", program.id());
+        if let Some(new) = old.edited().map_err(failed)? {
+            rebuilt.push((program, finish(program, &old, new).map_err(failed)?));
+            moved =
+                moved.or_else(|| old.parts.iter().flatten().find_map(|part| part.text.moved(at.as_ref()?)));
+        }
+    }
+    let ids = rebuilt.iter().map(|(program, _)| program.id()).collect();
+    rebuilt.into_iter().for_each(|(program, build)| program.reload(build, process.config()));
+    Ok((ids, moved.or(at)))
+}
+
+fn finish(program: Program, old: &Build, mut new: Build) -> Result<Build, String> {
+    let compiled = |build: &Build| {
+        let compiled = build
+            .on_engine(build.targets.first().ok_or("it was built for no device")?)
+            .map_err(|why| why.message)?;
+        compiled.interface().map(|interface| (compiled, interface)).map_err(|why| why.message)
+    };
+    let ((_, before), (compiled, after)) = (compiled(old)?, compiled(&new)?);
+    if before.has_program_variables || after.has_program_variables {
+        return Err("it has variables in global memory, which would lose their values".into());
+    }
+    for kernel in &before.kernels {
+        let types = |kernel: &clgdb_model::program::KernelSignature| {
+            kernel.parameters.iter().map(|it| it.kind.clone()).collect::<Vec<_>>()
+        };
+        if after.kernel(&kernel.name).is_none_or(|new| {
+            types(new) != types(kernel) || new.required_group_size != kernel.required_group_size
+        }) {
+            return Err(format!(
+                "the application launches {} with its old parameters and group size, so those must stay",
+                kernel.name
+            ));
+        }
+    }
+    let context = program.context().ok_or("its context is gone")?;
+    let devices = context
+        .devices()
+        .into_iter()
+        .filter(|device| new.targets.iter().any(|target| target.id == device.id()));
+    new.substitute = Some(build_on(
+        context.handle(),
+        &devices.map(|device| device.handle()).collect::<Vec<_>>(),
+        &compiled,
+    )?);
+    Ok(new)
+}
+
+/// Gives the driver a kernel of the new build in place of the application's.
+pub fn stage() -> Stage {
+    Stage::new(Phase::Driver, |entry, config| entry.is_launch() && config.has_debugger(), substitute)
+}
+
+fn substitute(call: &mut Call) {
+    let Some(original) = call.launched_kernel() else { return };
+    let Some(build) = original.program().and_then(Program::latest_build) else { return };
+    let Some(program) = &build.substitute else { return };
+    let Some((arguments, indirect)) =
+        original.state().map(|it| (it.arguments.clone(), it.indirect_pointers.clone()))
+    else {
+        return;
+    };
+    match kernel_copy::make(program.handle(), original.name(), &arguments, &indirect) {
+        Ok(copy) => {
+            let mut args = *call.args();
+            if let Args::clEnqueueNDRangeKernel { kernel, .. } | Args::clEnqueueTask { kernel, .. } =
+                &mut args
+            {
+                *kernel = copy.handle();
+            }
+            call.with_args(args, |call| call.call_driver());
+        }
+        Err(code) => call.finish_with(code),
+    }
+}
