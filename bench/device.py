@@ -3,8 +3,8 @@
 
 Usage: bench/device.py [--build target/release] [--runs 3] [--scale 64] [--launches 50]
                        [--check LIST] [PART...]
-The parts are kernels, compiling, launches, debugger, memory and sanitizer.
-The last two run only if they are named: one needs a CPU's driver, and the other CUDA.
+The parts are kernels, compiling, launches, debugger, recording, memory and sanitizer.
+The last three run only if they are named. `memory` needs a CPU's driver, and `sanitizer` CUDA.
 """
 
 import argparse
@@ -41,6 +41,11 @@ def kernels(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
         first = "".join(f"{times[f'first_{name}'] * 1e3:8.1f} ms" for times in (bare, twin))
         print(f"{name:12}{repeated}{ratio:8.2f}   {first}")
     print(f"{'geometric mean':38}{geometric_mean(ratios.values()):8.2f}")
+
+
+def recording(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
+    """The same with `--record` in place of the checks"""
+    kernels(bench, bench.clgdb("--check", "none", "--record", str(bench.folder / "recording")), how)
 
 
 def compiling(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
@@ -111,7 +116,7 @@ def debugger(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
     (bench.folder / "run.gdb").write_text("run\n")
 
     def in_gdb(place: str) -> list[str]:
-        options = ["--on", place, "--engine-budget", "0", "--check", how.check]
+        options = ["--on", place, "--engine-budget", "0", "--history", "0", "--check", how.check]
         return ["sh", "-c", f'exec "$@" < {bench.folder}/run.gdb', "sh", checked[0], "gdb", *options, "--"]
 
     launchers = {"bare": [], "no debugger": checked, "gdb, device": in_gdb("device")}
@@ -131,7 +136,9 @@ def debugger(bench: Bench, checked: list[str], how: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (kernels, compiling, launches, debugger, memory, sanitizer)}
+    parts = {
+        part.__name__: part for part in (kernels, compiling, launches, debugger, recording, memory, sanitizer)
+    }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -7,6 +7,7 @@ Example: suites/applications.py --driver pocl7 --on device ffmpeg tinygrad
 import argparse
 import hashlib
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -118,6 +119,8 @@ class Comparison:
         self.name, self.application, self.how = name, APPLICATIONS[name], how
         self.clgdb = Clgdb(how.clgdb.resolve().parent, folder)
         self.is_repeatable = True
+        self.seconds = 0.0
+        """Of the last run."""
 
     def problems(self) -> Iterator[str]:
         try:
@@ -127,6 +130,9 @@ class Comparison:
                 return
             if self.application.tolerance:
                 self.is_repeatable = self.run("bare", home="bare-again").stdout == bare.stdout
+            if self.how.record:
+                yield from self.recorded(bare)
+                return
             yield from self.with_empty_cache(bare)
             if self.application.caches_binaries:
                 yield from self.with_warm_cache(bare)
@@ -139,7 +145,8 @@ class Comparison:
         folder.mkdir(exist_ok=True)
         env = {name: folder for name in ("HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME")}
         env["POCL_CACHE_DIR"] = FOLDER / "pocl-cache"
-        checked = partial(self.clgdb.run, options=["--on", self.how.on])
+        options = ["--check", "none", "--record", "recording"] if self.how.record else ["--on", self.how.on]
+        checked = partial(self.clgdb.run, options=options)
         start = self.clgdb.bare if label == "bare" else checked
         began = time.monotonic()
         result = start(
@@ -148,7 +155,7 @@ class Comparison:
             driver=self.how.driver,
             timeout=self.how.timeout,
         )
-        seconds = time.monotonic() - began
+        seconds = self.seconds = time.monotonic() - began
         (FOLDER / f"{self.name}-{label}.log").write_text(result.stdout + result.stderr)
         launches = "" if label == "bare" else f", {checked_launches(result)} launches checked"
         print(f"{self.name}, {label}: {seconds:.1f} s, status {result.status}{launches}", flush=True)
@@ -176,6 +183,18 @@ class Comparison:
         is_exact = self.is_repeatable and not has_faulty_kernel
         return differences(bare, result, 0 if is_exact else self.application.tolerance)
 
+    def recorded(self, bare: Result) -> Iterator[str]:
+        """Compares the medians of three runs, each with warm caches."""
+        yield from self.wrong_output(bare, self.run("clgdb", home="clgdb"))
+        times: dict[str, list[float]] = {"bare": [], "clgdb": []}
+        for label in [*times] * 3:
+            result = self.run(label, home=label)
+            times[label].append(self.seconds)
+        yield from (line for line in result.stderr.splitlines() if "the recording" in line)
+        size = sum(file.stat().st_size for file in (self.clgdb.folder / "recording").iterdir())
+        plain, recorded = map(statistics.median, times.values())
+        print(f"  recording takes {recorded / plain:.2f} times the bare {plain:.1f} s, and {size >> 20} MiB")
+
     def with_empty_cache(self, bare: Result) -> Iterator[str]:
         result = self.run("clgdb", home="clgdb")
         yield from self.wrong_output(bare, result)
@@ -199,6 +218,7 @@ def parse_arguments() -> argparse.Namespace:
     add("names", nargs="*", metavar="APPLICATION", help=f"{', '.join(APPLICATIONS)}; by default all")
     add("--driver", default="pocl", help=f"{', '.join(DRIVER_NAMES)}, or an ICD library's path")
     add("--on", default="auto", choices=["auto", "device", "engine"], help="as for clgdb run")
+    add("--record", action="store_true", help="time `--record` with no check, instead")
     add("--timeout", type=float, default=900, metavar="SECONDS", help="the limit for one run")
     add("--clgdb", type=Path, default=ROOT / "target/release/clgdb", metavar="PROGRAM")
     how = parser.parse_args()

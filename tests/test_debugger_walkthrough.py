@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 import pytest
 
@@ -12,9 +13,9 @@ EXCHANGE = re.compile(r"^\(gdb\) (.*)\n((?:(?!\(gdb\) |```).*\n)*)", re.MULTILIN
 NOISE = re.compile(r"^(\[(Thread|Switching|New|Detaching)|Using host|Starting program|$).*\n", re.MULTILINE)
 
 
-def steady(output):
+def steady(output, folder):
     """The output without what differs from one run or machine to the next."""
-    output = NOISE.sub("", output.replace(f"{ROOT}/", "")).expandtabs()
+    output = NOISE.sub("", output.replace(f"{folder}/", "")).expandtabs()
     output = re.sub(r'^Thread \d+ ".*" hit ', "", output, flags=re.MULTILINE)
     return re.sub(r"process \d+", "process ...", re.sub(r"0x[0-9a-f]+", "0x...", output)).replace(
         "-nan", "nan"
@@ -22,10 +23,12 @@ def steady(output):
 
 
 @pytest.mark.parametrize("debug", ["gdb"], indirect=True)
-def test_the_transcript_is_what_gdb_prints(debug, build):
-    session = debug(build("examples/softmax.c"))
+def test_the_transcript_is_what_gdb_prints(debug, clgdb, tmp_path):
+    folder = shutil.copytree(ROOT / "examples", tmp_path / "hunt")
+    assert clgdb.bare("cc", "-g", "softmax.c", "-o", "softmax", "-lOpenCL", cwd=folder).status == 0
+    session = debug(folder / "softmax", cwd=folder)
     page = PAGE.read_text()
-    replayed = EXCHANGE.sub(lambda typed: f"(gdb) {typed[1]}\n{steady(session(typed[1]))}", page)
+    replayed = EXCHANGE.sub(lambda typed: f"(gdb) {typed[1]}\n{steady(session(typed[1]), folder)}", page)
     if os.environ.get("REWRITE"):
         PAGE.write_text(replayed)
     assert "round 3: a row adds up to 1.000" in replayed

@@ -5,6 +5,8 @@ import { test } from "node:test";
 import { hasKernelChecks, withKernelChecks } from "../src/common/checks";
 import { expressionAt } from "../src/common/expressions";
 import { shareText, valuesText } from "../src/common/lines";
+import { originRows, runText } from "../src/common/past";
+import type { RunDifference } from "../src/common/protocol";
 
 test("a hover takes a name with its owners and lanes, and nothing that has an effect", () => {
   const hovered = (marked: string) => {
@@ -40,4 +42,17 @@ test("the switch adds kernel checks to a configuration's own", () => {
   assert.deepEqual(given.map(hasKernelChecks), given.map(() => false));
   assert.deepEqual(given.map(withKernelChecks), ["kernel,host", "kernel", "host,kernel,no-leak", "kernel,host,no-data-race", "kernel,all"]);
   assert.equal(withKernelChecks("all,no-data-race"), "all,no-data-race");
+});
+
+test("an origin leads on to its sources, and each run's side has its own values", () => {
+  const line = { location: { file: "/a/k.cl", line: 4 }, text: "out[i] = in[j];" };
+  const command = { number: 7, title: "launch 1 of copy", caller: null, objects: [], missing: null };
+  const item = { global_id: [3, 0, 0] as [number, number, number], name: "work-item 3" };
+  const sources = [{ name: "in@7[5]", value: "2", line }];
+  const origin = { element: "out[3]", value: "2", command, work_item: item, line, visit: 1, variables: [], sources, source_count: 1, notes: [] };
+  assert.deepEqual(originRows(origin, "out[3]").map((row) => row.ask), [undefined, "out[3] go", "in@7[5]"]);
+  const divergence = { work_item: item, kind: "write", lines: [line, null], names: ["j", null], values: ["5", null] };
+  const found: unknown = { agree: false, compared: 2, commands: [command, command], results: [], earlier: [], divergence, extra: [[], []], notes: [] };
+  assert.match(runText(found as RunDifference, 0), /k\.cl:4: out\[i\] = in\[j\];\n {2}j = 5/);
+  assert.match(runText(found as RunDifference, 1), /no such step/);
 });

@@ -1,6 +1,7 @@
 // The tour's scenes of everyday work: several runs, edits between them, and Python.
 /* global document, getComputedStyle -- in the page */
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import * as fs from "node:fs";
 import * as path from "node:path";
 
@@ -185,4 +186,48 @@ async function pythonLens(code, { configure }) {
   await standsAt(code, "script.cl", "while");
 }
 
-export const EVERYDAY = { changes, workItems, checks, options, oldBuild, bare, python, pythonLens };
+/** From a cell to the launch that wrote it, an edit that takes effect, and two recordings. */
+async function history(code, { configure, run, folder }) {
+  const record = (name) => once(run("--record", name, "--", "./sim"), "exit");
+  const kernel = fs.readFileSync(`${folder}/sim.cl`);
+  await record("good");
+  await configure({ program: "sim", name: "history" });
+  await breakAt(code, "sim.c", "clReleaseKernel");
+  await code.press("F5");
+  await standsAt(code, "sim.c", "clReleaseKernel");
+  await code.expand("Launches");
+  await (await code.sees(".monaco-list-row", /3: launch 2 of sim\s*changed out/)).click();
+  await (await code.sees(".monaco-list-row", "out after")).click();
+  const view = await code.view("out@3+");
+  await code.sees(".comparison", "4094 changed by the launch", view);
+  await view.getByLabel("Go to").fill("71");
+  await code.press("Enter");
+  await view.getByRole("button", { name: "Export" }).click();
+  await code.choose(`${folder}/out.csv`, "");
+  await code.page.waitForTimeout(1000);
+  await view.getByRole("button", { name: "Who wrote this?" }).click();
+  await code.sees(".quick-input-list .monaco-list-row", "Written by work-item (7,1) of command 3");
+  await code.picture("origin");
+  await code.choose("From out@3[71] = 288");
+  await code.sees(".quick-input-list .monaco-list-row", "of command 2");
+  await code.choose("Stop there");
+  await standsAt(code, "sim.cl", "out[at] +=");
+  assert.match(fs.readFileSync(`${folder}/out.csv`, "utf8"), /\b576\b/);
+  await pointAt(code, "sim.cl", "(1, 2, at, 4)", "4);");
+  await code.page.keyboard.type("1");
+  await code.press("Control+s");
+  await code.sees(".debug-variables .monaco-list-row", /^\s*v\b.*71, 14/);
+  await code.endSession();
+  await record("bad");
+  fs.writeFileSync(`${folder}/sim.cl`, kernel);
+  await code.command("clgdb: Compare Two Recordings");
+  for (const name of ["good", "bad"]) {
+    await code.sees(".quick-input-title", name === "good" ? "The first run" : "to compare it with");
+    await code.page.waitForTimeout(500);
+    await code.choose(`${folder}/${name}/1.clrec`, "");
+  }
+  await code.sees(".modified .view-line", /v\s=\s\(1,\s2,\s1,\s14\)/);
+  await code.picture("recordings");
+}
+
+export const EVERYDAY = { changes, history, workItems, checks, options, oldBuild, bare, python, pythonLens };

@@ -169,7 +169,7 @@ pub struct Written {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Changes {
     pub object: String,
-    /// How many stops back the earlier contents are from. Null if there are none, so nothing was compared.
+    /// How many stops back the earlier contents are from, or 0 for `OBJECT@N+`. Null if there are none, so nothing was compared.
     pub stops_ago: Option<u64>,
     pub compared: u64,
     /// All the elements that have changed. `changes` lists only the first ones.

@@ -17,7 +17,7 @@ use crate::trace::{Causes, Holder, Trace, Tracer, show_value};
 
 /// How long launches that left the element as it was are searched for a write of the same value.
 const PATIENCE: Duration = Duration::from_secs(10);
-const MOST_LISTED: usize = 16;
+const MOST_LISTED: usize = 12;
 
 struct Search<'a> {
     recording: &'a Recording,
@@ -279,6 +279,9 @@ impl<'a> Search<'a> {
             let is_source = causes.is_input(index) && matches!(event.holder, Holder::Stretch(_));
             let is_variable =
                 index != last && trace.step(event).kind == StepKind::Write && !trace.bytes(event).is_empty();
+            // Of other work-items, only what they hand over is of interest.
+            let is_variable =
+                is_variable && (event.item == written.item || !matches!(event.holder, Holder::Register(_)));
             let Some(holder) = trace.holder_name(event).filter(|_| is_source || is_variable) else {
                 continue;
             };

@@ -14,5 +14,6 @@ export function notCompared(why: string): Comparison {
 
 export function comparisonOf({ stops_ago: stops, total }: Pick<Changes, "stops_ago" | "total">): Comparison {
   if (stops === null) return notCompared("no earlier stop");
-  return { isDone: true, total, text: `${total || "none"} changed since ${stops === 1 ? "the last stop" : `${stops} stops ago`}` };
+  const when = ["by the launch", "since the last stop"][stops] ?? `since ${stops} stops ago`;
+  return { isDone: true, total, text: `${total || "none"} changed ${when}` };
 }

@@ -17,6 +17,8 @@ export interface BufferQuestions {
   changes(slice: Slice & Partial<Window>, listing: { most?: number; block?: [number, number] }): Changes;
   stats(slice: Slice): Stats;
   firstNan(slice: Slice): number | null;
+  showOrigin(type: string, index: number): void;
+  export(slice: Slice, rowLength?: number): void;
 }
 
 export interface GroupQuestions {

@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 
 import type { BufferQuestions, Slice } from "../common/messages";
 import type { Debuggee } from "./debuggees";
+import { showOrigin } from "./launches";
 import { listObjects, summaryOf } from "./objectTree";
 import { showPanel, type Surroundings } from "./panel";
 
@@ -13,6 +14,7 @@ interface Chosen {
 }
 
 const OTHER = "Another expression...";
+const FORMATS = { NumPy: ["npy"], Text: ["csv"], Picture: ["png"], Bytes: ["bin"] };
 const MOST_LISTED = 1000;
 const OWN_NAME = /^[a-z]+#\d+$/;
 
@@ -62,6 +64,12 @@ export async function viewBuffer(around: Surroundings, given: unknown): Promise<
     elements: (slice) => debuggee.request("clgdb/elements", { object, ...slice }),
     overview: (slice, layout) => debuggee.request("clgdb/overview", { object, ...slice, ...layout }),
     stats: (slice) => debuggee.cl("stats", words(slice)),
+    showOrigin: (type, index) => showOrigin(debuggee, `${object}[${index}]${type && ` as ${type}`}`),
+    export: async (slice, rowLength) => {
+      const file = await vscode.window.showSaveDialog({ title: "Export", filters: FORMATS });
+      const shape = rowLength && slice.count % rowLength === 0 ? ` shape ${rowLength}x${slice.count / rowLength}` : "";
+      if (file) await debuggee.cl("save", `${words(slice)}${shape} "${file.fsPath}"`);
+    },
     firstNan: async (slice) => {
       const { matches } = await debuggee.cl("find", `${words(slice)} nan`);
       return matches[0]?.index ?? null;

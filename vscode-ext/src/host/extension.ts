@@ -13,17 +13,20 @@ import { InlineValues } from "./inlineValues";
 import { runDoctor } from "./installation";
 import { KernelChecks } from "./kernelChecks";
 import { LanguageServer } from "./languageServer";
+import { LaunchList } from "./launches";
 import { debugKernel, type Lens, registerDebugType } from "./launching";
 import { ObjectTree, showCreation } from "./objectTree";
+import { compareRecordings, provideRunTexts } from "./recordings";
+import { reload, reloadOnSave } from "./reloading";
 import { pickWorkItem, showWorkItemInStatusBar } from "./workItems";
 import { WorkItemTable } from "./workItemTable";
 
 let languageServer: LanguageServer | undefined;
 
 /** A command whose failure is told in clgdb's own words. */
-function command<Given>(name: string, run: (given: Given) => Promise<unknown>): vscode.Disposable {
+function command<Given extends unknown[]>(name: string, run: (...given: Given) => Promise<unknown>): vscode.Disposable {
   const tell = (why: unknown) => void vscode.window.showErrorMessage(`clgdb: ${reason(why)}`);
-  return vscode.commands.registerCommand(`clgdb.${name}`, (given: Given) => run(given).catch(tell));
+  return vscode.commands.registerCommand(`clgdb.${name}`, (...given: Given) => run(...given).catch(tell));
 }
 
 function provideEvaluatableExpression(document: vscode.TextDocument, { line, character }: vscode.Position) {
@@ -45,6 +48,11 @@ export function activate({ subscriptions, extensionUri: root, workspaceState }: 
     vscode.languages.registerEvaluatableExpressionProvider("opencl", { provideEvaluatableExpression }),
     vscode.window.registerTreeDataProvider("clgdb.objects", new ObjectTree(debuggees)),
     vscode.window.registerTreeDataProvider("clgdb.workItems", new WorkItemTable(debuggees)),
+    vscode.window.registerTreeDataProvider("clgdb.launches", new LaunchList(debuggees)),
+    reloadOnSave(debuggees),
+    provideRunTexts(),
+    command("reload", async () => reload(debuggees.stopped())),
+    command("compareRecordings", (_?: vscode.Uri, selected?: vscode.Uri[]) => compareRecordings(selected)),
     command("viewBuffer", async (given: unknown) => viewBuffer({ root, debuggees }, given)),
     command("viewAcrossGroup", async (given: unknown) => viewAcrossGroup({ root, debuggees }, given)),
     command("pickWorkItem", async (given?: { workItem?: Id }) => pickWorkItem(debuggees.stopped(), given)),

@@ -22,7 +22,7 @@ const LISTS = {
 const PAGE = 100;
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 
-class Row extends vscode.TreeItem {
+export class Row extends vscode.TreeItem {
   children?: () => Promise<Row[]>;
   /** A memory object, as the buffer viewer takes it. */
   object?: string;

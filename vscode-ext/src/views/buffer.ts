@@ -23,12 +23,14 @@ const laneLabel = labelled("Map", laneBox);
 const goBox = element("input", { size: 9, placeholder: "index or x,y" });
 const nanButton = element("button", {}, "Next NaN");
 const changeButton = element("button", {}, "Next change");
+const originButton = element("button", { title: "For the selected cell. A double click does the same" }, "Who wrote this?");
+const exportButton = element("button", {}, "Export");
 const changedKey = element("span", { className: "comparison", role: "status" });
 const wholeBox = element("input", { type: "checkbox" });
 const wholeLabel = element("label", { hidden: true }, wholeBox, "Chart the whole buffer");
 const notes = element("div", { className: "notes", role: "status" });
 const charts = new Charts(goTo);
-const grid = new Grid("Elements", { cell, describe, rowLabel, columnLabel, moved: () => fill() });
+const grid = new Grid("Elements", { cell, describe, rowLabel, columnLabel, moved: () => fill(), activate: showOrigin });
 
 let isFirstRead = true;
 let shown = { type: "", typeName: "", total: 0, paths: [""], notes: [] as string[] };
@@ -158,12 +160,20 @@ async function goToNext(what: string, firstIn: (slice: Slice) => Promise<number 
     if (found === null) notes.textContent = `There is no ${what}.`;
     else grid.jumpTo(found);
   } catch (why) {
-    notes.textContent = reason(why);
+    tell(why);
   }
 }
 
 async function firstChange(slice: Slice): Promise<number | null> {
   return (await host.changes(slice, { most: 1 })).changes[0]?.index ?? null;
+}
+
+function tell(why: unknown): void {
+  notes.textContent = reason(why);
+}
+
+function showOrigin(index: number): void {
+  host.showOrigin(shown.type, index).catch(tell);
 }
 
 function onGoBoxKey(event: KeyboardEvent): void {
@@ -178,9 +188,11 @@ laneBox.onchange = wholeBox.onchange = fillCharts;
 goBox.onkeydown = onGoBoxKey;
 nanButton.onclick = () => goToNext("NaN", host.firstNan);
 changeButton.onclick = () => goToNext("change", firstChange);
+originButton.onclick = () => showOrigin(grid.selected);
+exportButton.onclick = () => host.export({ type: shown.type, start: 0, count: shown.total }, chosenRowLength()).catch(tell);
 typeBox.setAttribute("list", "types");
 const typeList = element("datalist", { id: "types" }, ...TYPES.map((value) => element("option", { value })));
-const controls = [labelled("Type", typeBox), labelled("Row", rowBox), laneLabel, labelled("Go to", goBox), nanButton, changeButton];
+const controls = [labelled("Type", typeBox), labelled("Row", rowBox), laneLabel, labelled("Go to", goBox), nanButton, changeButton, originButton, exportButton];
 document.body.append(
   element("header", {}, title, changedKey, key("nonfinite", "NaN or infinity")),
   element("div", { className: "controls" }, ...controls, wholeLabel, typeList),

@@ -26,6 +26,7 @@ pub const CHANGES: Command = Command {
     help: "\
 The first use keeps a copy of the whole object, of at most 256 MiB. At each later stop, the object is
 compared with what it held at the last stop at which this command was used on it. Padding is ignored.
+OBJECT@N+ is compared with what it held before that launch.
 
 Example:
   cl changes out",
@@ -90,7 +91,10 @@ fn compare(
     if count * ty.size() > LARGEST_OBJECT {
         fail!("{object} is over {}, and too large to keep a copy of", byte_size(LARGEST_OBJECT));
     }
-    let history = renewed_history(context, &mut view, count)?;
+    let history = match object.strip_suffix('+').filter(|_| view.source.past.is_some()) {
+        Some(before) => around_launch(&mut view, before, count)?,
+        None => renewed_history(context, &mut view, count)?,
+    };
     let mut found =
         Changes { object, stops_ago: None, compared: 0, total: 0, changes: Vec::new(), notes: view.notes };
     if let Some(earlier) = &history.earlier {
@@ -101,8 +105,21 @@ fn compare(
             on_change(index, before, after);
         });
     }
-    context.remembered().snapshots.keep(history);
+    if !history.key.is_empty() {
+        context.remembered().snapshots.keep(history);
+    }
     Ok(found)
+}
+
+/// `OBJECT@N+` is compared with `OBJECT@N`, and no copy of it is kept.
+fn around_launch(view: &mut View, before: &str, count: u64) -> Result<History> {
+    (view.range, view.has_range) = (0..count, false);
+    let snapshot = |view: &View| view.load().map(|contents| Snapshot { stop: 0, bytes: contents.bytes });
+    Ok(History {
+        key: String::new(),
+        earlier: Some(snapshot(&view.counterpart(before)?)?),
+        latest: snapshot(view)?,
+    })
 }
 
 /// Reads the whole object at a new stop. At the same stop it reads the view again, which the user may have changed.
@@ -154,6 +171,7 @@ fn show(found: &Changes, table: &Table, out: &mut fmt::Formatter) -> fmt::Result
         None => {
             writeln!(out, "{object} was not compared: it has no earlier copy. It has one for later stops.")?
         }
+        Some(0) => writeln!(out, "{object}: the launch changed {total} of {compared} elements")?,
         Some(stops) => writeln!(
             out,
             "{object}: {total} of {compared} elements changed since {} ago",

@@ -254,8 +254,9 @@ def _travel(quietly: bool) -> None:
 
 def _visit(function: int, quietly: bool) -> None:
     """Calls a function that stops in a kernel. gdb counts that as a failure, and keeps the call going."""
+    execute(f"with language c -- set $_clgdb_visit = (void (*)(void)) {function:#x}")
     try:
-        gdb.execute(f"with language c -- call ((void (*)(void)) {function:#x})()", to_string=quietly)
+        gdb.execute("call $_clgdb_visit()", to_string=quietly)
     except gdb.error as error:
         if "will be abandoned" not in str(error):
             raise Error(str(error)) from None
