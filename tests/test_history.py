@@ -3,7 +3,7 @@
 import pytest
 
 from support.pipeline import HOST, KERNELS, copy_kernels, kernel_line
-from support.stepping import focus, line
+from support.stepping import LAUNCHER, focus, line
 
 
 @pytest.fixture
@@ -78,3 +78,19 @@ def test_reload_restarts_the_launch_in_the_same_work_item(at_end, each_driver, t
     assert session.value("sum") == "100"
     session.resume()
     assert "output: 106.5 154.5 208.5" in session.run_to_end()
+
+
+@pytest.mark.parametrize("debug", ["gdb"], indirect=True)
+def test_why_follows_a_groups_copy_and_the_atomic_that_made_the_value(build, debug, tmp_path):
+    (tmp_path / "work.cl").write_text("""kernel void work(global int *out, global int *in) {
+        local int tile[4];
+        event_t done = async_work_group_strided_copy(tile, in, 4, 2, 0);
+        wait_group_events(1, &done);
+        atomic_max(out, tile[get_global_id(0) == 1 ? 3 : 0]);
+    }""")
+    session = debug(build(LAUNCHER), tmp_path / "work.cl", "work", 8, 4)
+    session("cl break call clEnqueueReadBuffer")
+    session.run()
+    origin = session.json("cl why work.out[0]")
+    assert (origin["value"], origin["work_item"]["global_id"]) == ("6", [1, 0, 0])
+    assert "in@3[6]" in [source["name"] for source in origin["sources"]]

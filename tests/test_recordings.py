@@ -100,7 +100,7 @@ def test_the_order_of_atomics_is_named(diff, clgdb, launch):
     for name, local in [("a", "4,1"), ("b", "1,4")]:
         command = launch(source.replace("get_global_size(0)", "16"), "4,4", local)
         clgdb.run(*command, options=["--record", name, "--check", "none", "--engine", "--threads", 1])
-    assert "order of atomic operations" in diff("a", "b")["notes"][0]
+    assert "order of atomic operations" in diff("a", "b")["notes"][-1]
 
 
 def test_a_recording_that_is_cut_short_opens_and_never_passes_for_whole(record, diff, clgdb):
@@ -197,3 +197,28 @@ def test_a_finding_is_cut_down_with_no_new_fault(launch, build, clgdb):
     told, text, program = shrunk(clgdb, build, launch(source))
     assert "to 1 work-item" in told and "out[i] = 1;" not in text
     assert re.search(r"\bin\[65\]", clgdb.run(program).only("out-of-bounds")["message"])
+
+
+DOWNLOADS = """
+#include "case.h"
+int main(int argc, char **argv) {
+    int data[8] = {0}, variant = atoi(argv[2]);
+    size_t size = 8;
+    case_env e = case_open();
+    case_build(&e, "kernel void add(global int *p) { p[get_global_id(0)]++; }", "add");
+    cl_mem buffers[] = {case_buffer(&e, 0, sizeof data, data), case_buffer(&e, 0, sizeof data, data)};
+    CHECK(clSetKernelArg(e.kernel, 0, sizeof(cl_mem), buffers));
+    #define IS(name) (variant && !strcmp(argv[1], name))
+    for (int turn = 0; turn <= IS("twice"); turn++)
+        CHECK(clEnqueueNDRangeKernel(e.queue, e.kernel, 1, NULL, &size, NULL, 0, NULL, NULL));
+    CHECK(clEnqueueReadBuffer(e.queue, buffers[IS("other")], CL_FALSE, 0, IS("short") ? 4 : 32, data, 0, NULL, NULL));
+    return clFinish(e.queue);
+}
+"""
+
+
+@pytest.mark.parametrize("change", ["none", "twice", "other", "short"])
+def test_a_download_without_data_agrees_only_if_it_reads_the_same(change, build, clgdb, diff):
+    for variant in (0, 1):
+        clgdb.run(build.text(DOWNLOADS), change, variant, options=["--check", "none", "--record", variant])
+    assert diff(0, 1)["agree"] == (change == "none")

@@ -186,6 +186,16 @@ async function pythonLens(code, { configure }) {
   await standsAt(code, "script.cl", "while");
 }
 
+/** The dialog reads a folder after each change, and takes no answer meanwhile. */
+async function chooseFile(code, title, file) {
+  await code.sees(".quick-input-title", title);
+  await code.page.waitForTimeout(1000);
+  await (await code.sees(".quick-input-box input")).fill(file);
+  await code.page.waitForTimeout(1000);
+  await code.press("Enter");
+  await code.page.waitForTimeout(1000);
+}
+
 /** From a cell to the launch that wrote it, an edit that takes effect, and two recordings. */
 async function history(code, { configure, run, folder }) {
   const record = (name) => once(run("--record", name, "--", "./sim"), "exit");
@@ -203,8 +213,7 @@ async function history(code, { configure, run, folder }) {
   await view.getByLabel("Go to").fill("71");
   await code.press("Enter");
   await view.getByRole("button", { name: "Export" }).click();
-  await code.choose(`${folder}/out.csv`, "");
-  await code.page.waitForTimeout(1000);
+  await chooseFile(code, "Export", `${folder}/out.csv`);
   await view.getByRole("button", { name: "Who wrote this?" }).click();
   await code.sees(".quick-input-list .monaco-list-row", "Written by work-item (7,1) of command 3");
   await code.picture("origin");
@@ -221,11 +230,8 @@ async function history(code, { configure, run, folder }) {
   await record("bad");
   fs.writeFileSync(`${folder}/sim.cl`, kernel);
   await code.command("clgdb: Compare Two Recordings");
-  for (const name of ["good", "bad"]) {
-    await code.sees(".quick-input-title", name === "good" ? "The first run" : "to compare it with");
-    await code.page.waitForTimeout(500);
-    await code.choose(`${folder}/${name}/1.clrec`, "");
-  }
+  await chooseFile(code, "The first run", `${folder}/good/1.clrec`);
+  await chooseFile(code, "to compare it with", `${folder}/bad/1.clrec`);
   await code.sees(".modified .view-line", /v\s=\s\(1,\s2,\s1,\s14\)/);
   await code.picture("recordings");
 }

@@ -120,8 +120,8 @@ fn a_twin_lists_only_the_checks_that_it_does_in_full() {
         Kind::Overflow,
         "for (int k = 0; k < n; k++) p[i] = k / 2 * 2u + convert_int_sat(1.5f * k);"
     ));
-    assert!(!does(Kind::Overflow, "p[i] += n;"));
-    assert!(!does(Kind::Overflow, "p[i] = 1.5f * n;"));
+    assert!(does(Kind::Overflow, "p[i] += n;"));
+    assert!(sieves(Kind::Overflow, "p[i] = 1.5f * n;"));
     assert!(does(Kind::BarrierDivergence, "if (i < n) barrier(CLK_LOCAL_MEM_FENCE);"));
     assert!(!does(Kind::BarrierDivergence, "local int own[4]; async_work_group_copy(own, p, 4, 0);"));
 }

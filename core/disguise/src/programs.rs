@@ -1,12 +1,8 @@
 //! `--dump`, `--replace` and `--build-options`: shows the user what the application builds, and builds something else.
 
-use std::path::Path;
-
 use clgdb_api::{Args, Entry, Ptr, PtrMut};
 use clgdb_driver::{self as driver, query};
-use clgdb_model::os_text;
-use clgdb_model::text::reason;
-use clgdb_objects::kinds::program::source_strings;
+use clgdb_objects::kinds::program::{overrides, source_strings};
 use clgdb_objects::{Call, Config, Phase, Program, Stage};
 use opencl_sys as cl;
 
@@ -22,32 +18,6 @@ pub fn stages() -> [Stage; 2] {
     [Stage::new(Phase::Disguise, creates, create), Stage::new(Phase::Disguise, builds, build)]
 }
 
-/// What the names of a source's files end in.
-fn key(source: &[u8]) -> String {
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(source))
-}
-
-/// The name of what looks like its first kernel, and its key.
-fn stem(source: &[u8]) -> String {
-    let text = String::from_utf8_lossy(source);
-    let words: Vec<_> = text
-        .split(|it: char| !it.is_ascii_alphanumeric() && it != '_')
-        .filter(|word| !word.is_empty())
-        .collect();
-    let kernel = words.windows(3).find(|words| matches!(words, ["kernel" | "__kernel", "void", _]));
-    format!("{:.60}-{}", kernel.map_or("program", |words| words[2]), key(source))
-}
-
-/// A file that is there may have the user's edits.
-fn save(call: &Call, folder: &Path, name: &str, bytes: &[u8]) {
-    let file = folder.join(name);
-    if !(name.ends_with(".cl") && file.exists())
-        && let Err(error) = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, bytes))
-    {
-        call.process.log.warn(&format!("cannot write {}: {}", file.display(), reason(&error)));
-    }
-}
-
 fn create(call: &mut Call) {
     let Args::clCreateProgramWithSource { count, strings, lengths, context, errcode } = *call.args() else {
         return;
@@ -56,26 +26,9 @@ fn create(call: &mut Call) {
         return;
     }
     let (source, settings) = (source_strings(count, strings, lengths).concat(), &call.config.settings);
-    settings.dump.iter().for_each(|folder| save(call, folder, &format!("{}.cl", stem(&source)), &source));
-    let (ending, files) =
-        (format!("{}.cl", key(&source)), settings.replace.iter().flat_map(|folder| folder.read_dir()));
-    let Some(file) = files
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .find(|file| os_text::encode(file).ends_with(&ending))
-    else {
-        return;
-    };
-    let text = match std::fs::read(&file) {
-        Ok(text) if text == source => return,
-        Ok(text) => [text, vec![0]].concat(),
-        Err(error) => {
-            return call.process.log.warn(&format!("cannot read {}: {}", file.display(), reason(&error)));
-        }
-    };
-    let line = format!("a program is built from {}", file.display());
-    call.process.log.warn_once(&line, &line);
+    overrides::dump_source(call.process.log, settings, &source);
+    let Some(mut text) = overrides::replacement(call.process.log, settings, &source) else { return };
+    text.push(0);
     let start = text.as_ptr() as usize;
     let args = Args::clCreateProgramWithSource {
         context,
@@ -105,12 +58,13 @@ fn build(call: &mut Call) {
     }
     call.with_args(args, |call| call.proceed());
     let Some((folder, program)) = settings.dump.as_ref().zip(call.subject_as::<Program>()) else { return };
-    let Some(stem) = program.text().map(|text| stem(&text.strings.concat())) else { return };
-    save(call, folder, &format!("{stem}.options"), &all);
+    let Some(source) = program.text().map(|text| text.strings.concat()) else { return };
+    let save = |ending: &str, bytes: &[u8]| overrides::dump(call.process.log, folder, &source, ending, bytes);
+    save(".options", &all);
     // With a callback, the build may not have ended.
     if call.code() == cl::CL_SUCCESS && call.word("pfn_notify") == Some(0) {
         for (index, binary) in binaries(program).iter().enumerate().filter(|(_, binary)| !binary.is_empty()) {
-            save(call, folder, &format!("{stem}-{index}.bin"), binary);
+            save(&format!("-{index}.bin"), binary);
         }
     }
 }

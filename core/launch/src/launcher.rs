@@ -31,7 +31,7 @@ use crate::pager::DenseLaunches;
 use crate::pause::{Pause, Pauses};
 use crate::plan::{Plan, Planner, Refusal};
 use crate::record::{self, Recorder};
-use crate::replay::{Recorded, Replayer};
+use crate::replay::{Recorded, Replayer, Showing};
 use crate::runner::Runner;
 use crate::verdict::{self, Verdicts};
 use crate::{command_buffer, compare, handover, reload, stepper};
@@ -47,9 +47,9 @@ pub struct Launcher {
     dense_launches: DenseLaunches,
     atomic_turns: AtomicTurns,
     recorder: Recorder,
+    reloads: reload::Reloads,
     blames: compare::Blames,
-    /// Present while a recorded launch is replayed.
-    replayed: Mutex<Option<History>>,
+    replayed: Mutex<Option<Showing>>,
 }
 
 impl Launcher {
@@ -75,6 +75,7 @@ impl Launcher {
             dense_launches: DenseLaunches::default(),
             atomic_turns: AtomicTurns::default(),
             recorder: Recorder::new(tracker.process),
+            reloads: reload::Reloads::default(),
             blames: compare::Blames::default(),
             replayed: Mutex::default(),
         }
@@ -87,11 +88,11 @@ impl Launcher {
             self.device.stage(),
             self.atomic_turns.stage(),
             self.recorder.stage(),
-            reload::stage(),
             breakpoints::watches::stage(self.planner.breakpoints),
         ]
         .into_iter()
         .chain(command_buffer::stages())
+        .chain(self.reloads.stages())
         .collect()
     }
 
@@ -125,7 +126,12 @@ impl Launcher {
         match record::is_on(call.config).then(|| self.recorder.draft(call, candidate)).flatten() {
             Some(draft) => {
                 let patience = self.recorder.is_history().then_some(HISTORY_PATIENCE);
-                self.captures.around(call, candidate, draft, patience, |call| self.place(call, candidate))
+                let weak = std::sync::Arc::downgrade(&draft);
+                let source = self
+                    .captures
+                    .around(call, candidate, draft, patience, |call| self.place(call, candidate));
+                self.recorder.note_if_late(weak);
+                source
             }
             None => self.place(call, candidate),
         }
@@ -296,12 +302,21 @@ impl Launcher {
     }
 
     pub fn history(&self) -> Result<History, String> {
-        let replayed = self.replayed.lock().clone();
+        let replayed = self.replayed.lock().as_ref().and_then(|showing| showing.history.clone());
         replayed.map_or_else(|| Ok(History { parts: self.recorder.parts()?, ..History::default() }), Ok)
     }
 
     pub fn reload(&self, at: Option<Location>) -> Result<(Vec<ObjectId>, Option<Location>), String> {
-        reload::all(self.tracker.process, at)
+        let process = self.tracker.process;
+        let replayer = self.replayer();
+        let replayed = replayer.edited(at.as_ref())?;
+        let (mut programs, moved) =
+            self.reloads.reload(process.registry.all(), process.config(), at.as_ref())?;
+        let moved_in_replay = replayed.and_then(|(reload, moved)| {
+            programs.push(reload());
+            moved
+        });
+        Ok((programs, moved_in_replay.or(moved).or(at)))
     }
 
     pub fn ready_visit(&'static self, command: u64, destination: Destination) -> Result<(), String> {

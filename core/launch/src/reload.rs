@@ -1,14 +1,19 @@
-//! `cl reload`: builds the programs whose files the user has edited, and has later launches use them.
+//! `cl reload`, and `--replace` for a binary: builds the programs whose files the user has edited, and has later launches use them.
+
+use std::sync::Arc;
 
 use clgdb_api::names::error_name;
-use clgdb_api::{Args, Handle};
+use clgdb_api::{Args, Entry, Handle, Ptr};
 use clgdb_driver::{self as driver, Owned, query};
 use clgdb_model::finding::Location;
 use clgdb_model::object::ObjectId;
 use clgdb_model::program::source_bytes;
 use clgdb_objects::kinds::program::build::Build;
-use clgdb_objects::{Call, Phase, Process, Program, Stage};
+use clgdb_objects::kinds::program::source_strings;
+use clgdb_objects::kinds::program::text::Text;
+use clgdb_objects::{Call, Config, Phase, Program, Stage};
 use opencl_sys as cl;
+use parking_lot::Mutex;
 
 use crate::kernel_copy;
 
@@ -30,21 +35,105 @@ pub fn build_on(
     Ok(built)
 }
 
-/// Gives the programs, and where the line `at` has moved to. After an error nothing has changed.
-pub fn all(process: &Process, at: Option<Location>) -> Result<(Vec<ObjectId>, Option<Location>), String> {
-    let (mut rebuilt, mut moved) = (Vec::new(), None);
-    for program in process.registry.all::<Program>() {
-        let Some(old) = program.latest_build() else { continue };
-        let failed = |why: String| format!("{} stays as it was: {why}", program.id());
-        if let Some(new) = old.edited().map_err(failed)? {
-            rebuilt.push((program, finish(program, &old, new).map_err(failed)?));
-            moved =
-                moved.or_else(|| old.parts.iter().flatten().find_map(|part| part.text.moved(at.as_ref()?)));
+/// The texts that the user has edited and reloaded. The application may still have the old ones, and build them again.
+#[derive(Default)]
+pub struct Reloads(Mutex<Vec<Arc<Text>>>);
+
+impl Reloads {
+    /// Gives the programs, and where the line `at` has moved to. After an error nothing has changed.
+    pub fn reload(
+        &self,
+        programs: impl Iterator<Item = Program>,
+        config: &Config,
+        at: Option<&Location>,
+    ) -> Result<(Vec<ObjectId>, Option<Location>), String> {
+        let (mut rebuilt, mut moved, mut texts) = (Vec::new(), None, Vec::new());
+        for program in programs {
+            let Some(old) = program.latest_build() else { continue };
+            let failed = |why: String| format!("{} stays as it was: {why}", program.id());
+            if let Some(new) = old.edited().map_err(failed)? {
+                rebuilt.push((program, finish(program, &old, new).map_err(failed)?));
+                moved = moved.or_else(|| old.parts.iter().flatten().find_map(|part| part.text.moved(at?)));
+                texts.extend(old.parts.iter().flatten().map(|part| part.text.clone()));
+            }
+        }
+        let ids = rebuilt.iter().map(|(program, _)| program.id()).collect();
+        rebuilt.into_iter().for_each(|(program, build)| program.reload(build, config));
+        self.0.lock().extend(texts);
+        Ok((ids, moved))
+    }
+
+    pub fn stages(&'static self) -> [Stage; 3] {
+        let builds = |entry, config: &Config| {
+            config.has_debugger() && matches!(entry, Entry::clCreateProgramWithSource | Entry::clBuildProgram)
+        };
+        let launches = |entry: Entry, config: &Config| {
+            entry.is_launch() && (config.has_debugger() || config.settings.changes_programs())
+        };
+        let overrides =
+            |entry, config: &Config| entry == Entry::clBuildProgram && config.settings.changes_programs();
+        [
+            Stage::new(Phase::Wrap, builds, |call| self.keep_edits(call)),
+            Stage::new(Phase::Watch, overrides, override_binary),
+            Stage::new(Phase::Driver, launches, substitute),
+        ]
+    }
+
+    fn keep_edits(&self, call: &mut Call) {
+        let texts = self.0.lock().clone();
+        match *call.args() {
+            _ if texts.is_empty() => {}
+            Args::clCreateProgramWithSource { context, count, strings, lengths, errcode }
+                if !strings.is_null() =>
+            {
+                let source = source_strings(count, strings, lengths);
+                let edited = texts
+                    .iter()
+                    .rfind(|text| text.strings.concat() == source.concat())
+                    .and_then(|text| text.edited().ok()?);
+                let Some(text) = edited.map(|text| [text.strings.concat(), vec![0]].concat()) else { return };
+                let start = text.as_ptr() as usize;
+                let args = Args::clCreateProgramWithSource {
+                    context,
+                    count: 1,
+                    strings: (&start).into(),
+                    lengths: Ptr::NULL,
+                    errcode,
+                };
+                call.with_args(args, |call| call.proceed());
+            }
+            _ => {
+                let program = call
+                    .subject_as()
+                    .filter(|it: &Program| it.latest_build().is_some_and(|build| build.substitute.is_some()));
+                if call.succeeds()
+                    && let Err(why) = self.reload(program.into_iter(), call.config, None)
+                {
+                    call.process
+                        .log
+                        .warn(&format!("the application has built its old source again, and {why}"));
+                }
+            }
         }
     }
-    let ids = rebuilt.iter().map(|(program, _)| program.id()).collect();
-    rebuilt.into_iter().for_each(|(program, build)| program.reload(build, process.config()));
-    Ok((ids, moved.or(at)))
+}
+
+/// An application that caches its binaries gives no source for `--dump` and `--replace` to act on.
+fn override_binary(call: &mut Call) {
+    let program = call.subject_as().filter(|program: &Program| program.text().is_none());
+    let Some((program, old)) =
+        program.filter(|_| call.succeeds()).and_then(|it| Some((it, it.latest_build()?)))
+    else {
+        return;
+    };
+    let new = old.overridden(&call.config.settings).map(|new| finish(program, &old, new));
+    match old.parts.as_ref().map_err(|why| why.to_string()).and(new.transpose()) {
+        Ok(new) => new.into_iter().for_each(|new| program.reload(new, call.config)),
+        Err(why) => call.process.log.warn_once(
+            &why,
+            &format!("--dump, --replace and --build-options do not act on {}: {why}", program.id()),
+        ),
+    }
 }
 
 fn finish(program: Program, old: &Build, mut new: Build) -> Result<Build, String> {
@@ -85,10 +174,6 @@ fn finish(program: Program, old: &Build, mut new: Build) -> Result<Build, String
 }
 
 /// Gives the driver a kernel of the new build in place of the application's.
-pub fn stage() -> Stage {
-    Stage::new(Phase::Driver, |entry, config| entry.is_launch() && config.has_debugger(), substitute)
-}
-
 fn substitute(call: &mut Call) {
     let Some(original) = call.launched_kernel() else { return };
     let Some(build) = original.program().and_then(Program::latest_build) else { return };

@@ -8,13 +8,15 @@ use std::sync::Arc;
 
 use clgdb_capture::recording::{Command, Recording};
 use clgdb_capture::sim::{self, Dump};
-use clgdb_capture::{Capture, Place};
+use clgdb_capture::{Capture, Place, sources};
 use clgdb_files::tally::Counter;
 use clgdb_model::control::{History, StandsFor};
-use clgdb_model::finding::{Checks, Kind};
+use clgdb_model::finding::{Checks, Kind, Location};
+use clgdb_model::object::ObjectId;
 use clgdb_model::settings::Compare;
 use clgdb_model::stepping::Destination;
 use clgdb_model::text::counted;
+use clgdb_objects::replayed::ReplayedObjects;
 use clgdb_objects::{Process, Stack, replayed};
 use clgdb_replay::Scene;
 use clgdb_replay::difference::{self, Side, Tolerance};
@@ -30,8 +32,16 @@ use crate::runner::Runner;
 pub struct Replayer<'a> {
     pub planner: &'a Planner,
     pub runner: &'a Runner,
-    /// What a debugger is to know while a recorded launch runs.
-    pub shown: &'a Mutex<Option<History>>,
+    pub shown: &'a Mutex<Option<Showing>>,
+}
+
+/// What a debugger needs of the launch that is being replayed.
+pub struct Showing {
+    /// Absent unless it is a recording's.
+    pub history: Option<History>,
+    objects: Arc<ReplayedObjects>,
+    /// With no memory, and with the files as the running code has them.
+    sources: Capture,
 }
 
 /// A launch of a recording.
@@ -43,6 +53,43 @@ pub struct Recorded {
 impl Replayer<'_> {
     fn process(&self) -> &'static Process {
         self.planner.breakpoints.process
+    }
+
+    /// If the user has edited the launch that is being replayed: what reloads its program, and where the line `at` is now.
+    pub fn edited(
+        &self,
+        at: Option<&Location>,
+    ) -> Result<Option<(impl FnOnce() -> ObjectId, Option<Location>)>, String> {
+        let Some((objects, old)) =
+            self.shown.lock().as_ref().map(|it| (it.objects.clone(), it.sources.clone()))
+        else {
+            return Ok(None);
+        };
+        if old
+            .files
+            .iter()
+            .all(|(file, text)| std::fs::read(file).is_ok_and(|now| now == *text) || !file.exists())
+        {
+            return Ok(None);
+        }
+        let Scene { mut capture, program, .. } = Scene::edited(old.clone())?;
+        capture.manifest.program = program.source().clone();
+        capture.files = sources::gather(&capture.manifest.program, &capture.manifest.include_folders);
+        let moved = at.and_then(|at| {
+            let (file, text) = old.files.iter().find(|(file, _)| file.file_name() == at.file.file_name())?;
+            Some(Location {
+                line: clgdb_source_map::moved_line(text, capture.files.get(file)?, at.line),
+                ..at.clone()
+            })
+        });
+        let reload = move || {
+            let id = objects.rebuild(self.process(), &capture.manifest, program);
+            if let Some(showing) = &mut *self.shown.lock() {
+                showing.sources = capture;
+            }
+            id
+        };
+        Ok(Some((reload, moved)))
     }
 
     /// With `is_edited` it takes the source files as they are now.
@@ -113,7 +160,10 @@ impl Replayer<'_> {
                 Ok::<_, String>(plan.and_then(|plan| compare(&scene, &plan, is_edited)))
             };
             match run() {
-                Ok(has_matched) => matching += u64::from(has_matched == Some(true)),
+                Ok(Some(has_matched)) => matching += u64::from(has_matched),
+                Ok(None) => process
+                    .log
+                    .warn(&format!("{} did not end, so it has no results to compare", command.title())),
                 Err(why) => {
                     process.log.warn(&format!("{} was not replayed: {why}", command.title()));
                     crate::verdict::count_unchecked(process);
@@ -175,7 +225,17 @@ impl Replayer<'_> {
             let objects = objects.memory.iter().zip(&manifest.regions).filter_map(stands_for).collect();
             History { parts, replayed: Some(command.number), objects }
         });
-        let outer = std::mem::replace(&mut *self.shown.lock(), shown);
+        let (objects, without_memory) = (Arc::new(objects), || Capture {
+            manifest: manifest.clone(),
+            files: scene.capture.files.clone(),
+            memory: Vec::new(),
+        });
+        let showing = config.has_debugger().then(|| Showing {
+            history: shown,
+            objects: objects.clone(),
+            sources: without_memory(),
+        });
+        let outer = std::mem::replace(&mut *self.shown.lock(), showing);
         process.tally.add(Counter::EngineLaunches, (!is_visit).into());
         let has_ended = self.runner.run(&plan);
         *self.shown.lock() = outer;
@@ -222,7 +282,7 @@ fn compare(scene: &Scene, plan: &Plan, is_edited: bool) -> Option<bool> {
             plan.context.name,
             fault.finding.detail.unwrap_or_default().trim_end()
         )),
-        false => _ = process.reporter.submit(plan.complete(fault), plan.stack),
+        false => process.reporter.submit(plan.complete(fault), plan.stack),
     }
     Some(false)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clgdb_api::Handle;
 use clgdb_capture::Manifest;
 use clgdb_model::launch::Argument;
-use clgdb_model::object::{BuildState, Detail, ObjectKind, ProgramDetail, ProgramOrigin};
+use clgdb_model::object::{BuildState, Detail, ObjectId, ObjectKind, ProgramDetail, ProgramOrigin};
 use clgdb_model::program::{Access, KernelSignature};
 use clgdb_model::shared::ArgumentState;
 use clgdb_runtime::Region;
@@ -23,12 +23,25 @@ use crate::sync::lasting;
 pub struct ReplayedObjects {
     pub queue: Queue,
     pub device: Device,
+    program: Program,
     pub kernel: Kernel,
     /// One for each region.
     pub memory: Vec<Memory>,
 }
 
 impl ReplayedObjects {
+    /// Gives the program another build, and names it.
+    pub fn rebuild(
+        &self,
+        process: &Process,
+        manifest: &Manifest,
+        compiled: Arc<clgdb_runtime::Program>,
+    ) -> ObjectId {
+        self.program.publish(&Detail::Program(program_detail(manifest, &compiled)));
+        self.program.add_build(Arc::new(Build::replayed(process.log, self.device, compiled)));
+        self.program.id()
+    }
+
     /// Takes those with contents out of a debugger's sight, since their memory is about to go.
     pub fn hide(&self) {
         self.memory
@@ -87,7 +100,13 @@ pub fn register(
         };
         kernel.set_argument(index, value, None);
     }
-    ReplayedObjects { queue: add(process, ObjectKind::Queue, Some(*context)), device, kernel, memory }
+    ReplayedObjects {
+        queue: add(process, ObjectKind::Queue, Some(*context)),
+        device,
+        program,
+        kernel,
+        memory,
+    }
 }
 
 fn add<T: Typed>(process: &'static Process, kind: ObjectKind, keeper: Option<Object>) -> T {

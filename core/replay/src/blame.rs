@@ -92,7 +92,14 @@ impl Blame {
         drop(observed);
         let found = first_divergence([&tracers[0], &tracers[1]], spots, tolerance)?;
         let found = found.ok_or("the work-item that writes the element computes the same values in both")?;
+        let (found, rounding) = (found.point, found.rounding);
         self.evidence.push(tell_divergence(&found, WHOSE).trim_end().into());
+        if let Some(rounding) = rounding {
+            let earlier = (rounding.lines != found.lines)
+                .then(|| format!("to the last digit, {}", tell_divergence(&rounding, WHOSE).trim_end()));
+            self.evidence.extend(earlier);
+            self.help = Some("rounding, which a device may do in its own way, can explain this; `--compare=TOLERANCE` allows floats more".into());
+        }
         self.location = found.lines.iter().flatten().next().map(|line| line.location.clone());
         if found.kind == DivergenceKind::Atomic {
             self.help =

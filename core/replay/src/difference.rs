@@ -230,7 +230,8 @@ pub fn behind_pointers(sides: &[Side; 2]) -> Vec<Difference> {
 /// How two transfers' bytes differ.
 pub fn in_bytes(view: &View, bytes: [&[u8]; 2], element: &Type, tolerance: Tolerance) -> Option<Difference> {
     let spans = bytes.map(|now| Span { start: Spot { stretch: 0, offset: 0, size: 0 }, now, before: None });
-    let element = if bytes[0].len() as u64 % element.size().max(1) == 0 { element } else { &Type::Void };
+    let element =
+        if (bytes[0].len() as u64).is_multiple_of(element.size().max(1)) { element } else { &Type::Void };
     tolerance.elements(&spans, element).conclude(&view.object.to_string(), view, &spans)
 }
 

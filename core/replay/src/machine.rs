@@ -18,6 +18,9 @@ pub trait Machine {
     fn may_skip_groups(&self) -> bool {
         false
     }
+
+    /// Has each run of the scene take the same order, if it can.
+    fn keep_order(&self, _: &Scene) {}
 }
 
 /// The engine, with no check but the one that keeps a kernel inside its memory.
@@ -30,6 +33,13 @@ impl Machine for Engine {
 
     fn may_skip_groups(&self) -> bool {
         true
+    }
+
+    fn keep_order(&self, scene: &Scene) {
+        _ = scene
+            .program
+            .kernel(&scene.signature.name, Checks::NONE.with(Kind::OutOfBounds))
+            .inspect(|kernel| kernel.keep_order());
     }
 }
 

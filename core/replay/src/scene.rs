@@ -22,14 +22,13 @@ pub struct Scene {
 
 impl Scene {
     /// With the sources as they were captured.
-    pub fn of(mut capture: Capture, settings: &Settings) -> Result<Scene, String> {
+    pub fn of(capture: Capture, settings: &Settings) -> Result<Scene, String> {
         let lay_out = |folder: Result<PathBuf, String>| {
             let scratch = || paths::private_folder(&folder?.join(cache::CachePart::Replays.folder_name()));
             sources::lay_out(&capture, settings.cache_size.0, scratch)
         };
         let source = lay_out(cache::folder(settings.cache_dir.as_deref()))
             .or_else(|why| lay_out(paths::temporary_folder(&std::env::temp_dir())).map_err(|_| why))?;
-        addresses::make_standard(&mut capture);
         Scene::new(capture, Arc::new(Program::new(source)))
     }
 

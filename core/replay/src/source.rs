@@ -11,11 +11,14 @@ use clgdb_protocol::history::PastLine;
 use clgdb_runtime::Program;
 use rustc_hash::FxHashMap;
 
+/// Its name and its lines.
+type File<'a> = (&'a Path, Vec<&'a [u8]>);
+
 /// Gives the lines of a program as they were when it was captured.
 pub struct Lines<'a> {
     source: &'a ProgramSource,
     capture: &'a Capture,
-    files: FxHashMap<PathBuf, Option<(&'a Path, Vec<&'a [u8]>)>>,
+    files: FxHashMap<PathBuf, Option<File<'a>>>,
 }
 
 impl<'a> Lines<'a> {

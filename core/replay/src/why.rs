@@ -1,5 +1,6 @@
 //! `cl why`: goes back through a recording to the command, work-item and line that wrote an element.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use clgdb_capture::recording::{Command, Launch, Recording, Transfer};
@@ -29,6 +30,9 @@ struct Search<'a> {
     passed: u64,
     /// The nearest later command that gave the host's changes to the device.
     unmap: Option<&'a Command>,
+    /// The latest command after which the element had another value. Unless that may not have run in its turn, only
+    /// an earlier one that was held can be the writer.
+    overruled: Option<&'a Command>,
 }
 
 pub fn answer(question: &Question, settings: &Settings) -> Result<Origin, String> {
@@ -43,6 +47,7 @@ pub fn answer(question: &Question, settings: &Settings) -> Result<Origin, String
         deadline: Instant::now() + PATIENCE,
         passed: 0,
         unmap: None,
+        overruled: None,
     };
     let mut is_found = false;
     for command in recording
@@ -56,14 +61,19 @@ pub fn answer(question: &Question, settings: &Settings) -> Result<Origin, String
             break;
         }
     }
-    let Search { mut origin, passed, unmap, .. } = search;
+    let Search { mut origin, passed, unmap, overruled, .. } = search;
     if !is_found {
         origin.command = unmap.map(Command::summary);
-        let is_whole = recording.commands.first().is_none_or(|first| first.number == 1);
-        origin.notes.extend(
-            (!is_whole)
-                .then(|| "an older command may have written it, which is no longer in the history".into()),
-        );
+        let writer = if unmap.is_some() {
+            "the host wrote it through the map that this command ends"
+        } else {
+            "the host or a debugger wrote it with no command"
+        };
+        origin.notes.extend(match overruled {
+            Some(command) => Some(format!("{writer}, after {}", command.summary())),
+            None if recording.commands.first().is_none_or(|first| first.number == 1) => None,
+            None => Some("an older command may have written it, which is no longer in the history".into()),
+        });
     }
     origin.notes.extend((passed > 0).then(|| {
         format!("{} left it as it was, and may have written the same value", counted(passed, "later launch"))
@@ -79,6 +89,11 @@ fn concerns(command: &Command, question: &Question) -> bool {
 impl<'a> Search<'a> {
     /// Tells whether the search is over.
     fn visit(&mut self, command: &'a Command) -> Result<bool, String> {
+        let has_bytes =
+            command.results.is_some() || command.transfer.as_ref().is_some_and(|it| it.data.is_some());
+        if self.overruled.is_some_and(|later| !later.is_held) && !(command.is_held && has_bytes) {
+            return Ok(false);
+        }
         match (&command.launch, &command.transfer) {
             (Some(launch), _) => self.visit_launch(command, launch),
             (_, Some(transfer)) => self.visit_transfer(command, transfer),
@@ -91,16 +106,9 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The element had another value after `command`, so the host has changed it since.
-    fn blame_host(&mut self, command: &Command) -> Result<bool, String> {
-        self.origin.command = self.unmap.map(Command::summary);
-        let writer = if self.unmap.is_some() {
-            "the host wrote it through the map that this command ends"
-        } else {
-            "the host or a debugger wrote it with no command"
-        };
-        self.origin.notes.push(format!("{writer}, after {}", command.summary()));
-        Ok(true)
+    fn overrule(&mut self, command: &'a Command) -> Result<bool, String> {
+        self.overruled = self.overruled.filter(|later| !later.is_held).or(Some(command));
+        Ok(false)
     }
 
     fn is_other_value(&self, bytes: &[u8]) -> bool {
@@ -118,7 +126,7 @@ impl<'a> Search<'a> {
             .target
             .is_some_and(|area| area.index_of(*byte).is_some() && area.index_of(byte + size - 1).is_some());
         match (transfer.source, transfer.data) {
-            (None, None) if command.call.contains("Unmap") => {
+            (None, None) if command.is_unmap() => {
                 self.unmap.get_or_insert(command);
                 return Ok(false);
             }
@@ -136,7 +144,7 @@ impl<'a> Search<'a> {
                         .collect(),
                 };
                 if self.is_other_value(&written) {
-                    return self.blame_host(command);
+                    return self.overrule(command);
                 }
                 self.origin.value = self.origin.value.take().or(show_value(ty, &written));
             }
@@ -190,7 +198,7 @@ impl<'a> Search<'a> {
             })
             .transpose()?;
         if after.as_ref().is_some_and(|after| self.is_other_value(after)) {
-            return self.blame_host(command);
+            return self.overrule(command);
         }
         self.unmap = None;
         let has_changed = after.as_ref().map_or(self.is_other_value(&before), |after| *after != before);
@@ -250,17 +258,23 @@ impl<'a> Search<'a> {
             self.origin.notes.push(format!("the engine, whose values these are, computes {value} for it"));
         }
         let trace = tracer.group_of(last.item)?;
-        match trace.last_write(spot).filter(|_| trace.is_complete) {
-            Some(last) => self.list_causes(&trace, last, command.number, &mut lines),
-            None => self.origin.notes.push(
-                "the work-item takes more steps than a trace can hold, so the value's causes are unknown"
-                    .into(),
-            ),
+        let parts: BTreeSet<_> = (spot.offset..spot.offset + spot.size)
+            .filter_map(|offset| trace.last_write_by(Spot { offset, size: 1, ..spot }, last.item))
+            .collect();
+        match parts.last().filter(|_| trace.is_complete) {
+            Some(_) => self.list_causes(&trace, parts.iter().rev().copied().collect(), command.number, &mut lines),
+            None => self.origin.notes.push("the work-item takes more steps than a trace can hold, or other steps in each run, so the value's causes are unknown".into()),
+        }
+        if last.size < spot.size {
+            self.origin.notes.push(
+                "it is written in parts, and this is the last; add a part's name to ask about another".into(),
+            );
         }
         Ok(true)
     }
 
-    fn list_causes(&mut self, trace: &Trace, last: usize, number: u64, lines: &mut Lines) {
+    fn list_causes(&mut self, trace: &Trace, parts: Vec<usize>, number: u64, lines: &mut Lines) {
+        let last = parts[0];
         let (causes, mut seen, written) = (Causes::of(trace), FxHashSet::default(), &trace.events[last]);
         let line_of = |step: &'_ Step| step.location.as_ref().map(|at| (at.file.clone(), at.line));
         let begins: Vec<_> = trace
@@ -274,7 +288,7 @@ impl<'a> Search<'a> {
             .filter(|event| event.item == written.item && begins[event.step])
             .count()
             .max(1) as u64;
-        for index in causes.behind([last], |_| true) {
+        for index in causes.behind(parts, |_| true) {
             let event = &trace.events[index];
             let is_source = causes.is_input(index) && matches!(event.holder, Holder::Stretch(_));
             let is_variable =
@@ -298,7 +312,7 @@ impl<'a> Search<'a> {
                 let mut line = || trace.step(event).location.as_ref().map(|at| lines.at(at));
                 list.extend((list.len() < MOST_LISTED).then(|| Contribution {
                     name,
-                    value: trace.value(event),
+                    value: trace.value(event).or_else(|| trace.first_value(event).filter(|_| is_source)),
                     line: line(),
                 }));
             }

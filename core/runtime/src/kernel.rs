@@ -84,6 +84,11 @@ impl Kernel {
         })
     }
 
+    /// Has later launches run their groups one after another, so that atomic operations come in one order.
+    pub fn keep_order(&self) {
+        self.needs_order.store(true, Relaxed);
+    }
+
     pub fn manifest(&self) -> &Manifest {
         &self.code.manifest
     }

@@ -10,7 +10,7 @@ pub use crate::launch::{Action, Touch, Witness};
 use crate::pages::Pages;
 
 /// A launch that touches more separate ranges than this is known to touch only the first.
-const MOST_RANGES: usize = 1024;
+pub const MOST_RANGES: usize = 1 << 20;
 const WORD_BITS: usize = u64::BITS as usize;
 
 /// For one area, the bytes of each [`Action`]. Without memory for the bits, nothing is noted.

@@ -82,6 +82,10 @@ fn hole_length(text: &[u8]) -> usize {
         [b'$', b'{', ..] => text.iter().position(|byte| *byte == b'}').map_or(0, |end| end + 1),
         [b'$', ..] => length_of(1, b"_"),
         [b'{', ..] => closed(length_of(1, b"_.:![]()*/+-"), b'}'),
+        // Some programs drop these lines, and join the files themselves.
+        _ if text.starts_with(b"#include\"") => {
+            text[9..].iter().position(|byte| *byte == b'"').map_or(0, |end| end + 10)
+        }
         [b'@', ..] => closed(length_of(1, b"_"), b'@'),
         _ => 0,
     }

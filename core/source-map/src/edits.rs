@@ -8,6 +8,8 @@ use clgdb_model::program::SourceMap;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 type Lines<'a> = [&'a [u8]];
+/// Some bytes of the text, and what takes their place.
+type Change = (Range<usize>, Vec<u8>);
 /// What a line of a file puts into the program.
 type Reading = fn(&[u8]) -> Vec<u8>;
 
@@ -104,13 +106,13 @@ fn starts(text: &[u8], map: &SourceMap, file: &Path) -> BTreeMap<usize, Vec<usiz
     found
 }
 
-/// The bytes of the text to replace, and with what. An error has the line that could not be followed.
+/// An error has the line that could not be followed.
 fn changes_of(
     text: &[u8],
     starts: &BTreeMap<usize, Vec<usize>>,
     old: &Lines,
     new: &Lines,
-) -> Result<Vec<(Range<usize>, Vec<u8>)>, usize> {
+) -> Result<Vec<Change>, usize> {
     let mut changes = Vec::new();
     for (tag, removed, added) in
         capture_diff_slices(Algorithm::Myers, old, new).iter().map(|it| it.as_tag_tuple())

@@ -93,7 +93,7 @@ fn locate_in(strings: &[&[u8]], hints: &Hints, surroundings: &Surroundings) -> S
 }
 
 /// PyOpenCL ends each program with a new random line, which would give its copy a new name every time.
-fn without_random_trailer(source: &[u8]) -> &[u8] {
+pub fn without_random_trailer(source: &[u8]) -> &[u8] {
     let start = memmem::rfind(source, b"\n\n__constant int pyopencl_defeat_cache_");
     &source[..start.filter(|start| !source[start + 2..].contains(&b'\n')).unwrap_or(source.len())]
 }

@@ -37,6 +37,11 @@ pub struct Command {
     /// In a debugger's history, the call's stack in the process stands for `caller`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stack: Option<u64>,
+    /// The thread that made the call.
+    pub thread: u32,
+    /// Whether it may have waited for the program, so that it ran after later commands, or never.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_held: bool,
     /// A launch's kernel, and its number among that kernel's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kernel: Option<(String, u64)>,
@@ -146,6 +151,15 @@ impl Area {
 }
 
 impl Command {
+    pub fn is_unmap(&self) -> bool {
+        self.call.contains("Unmap")
+    }
+
+    /// Whether it is a read, or a map for reading.
+    pub fn is_download(&self) -> bool {
+        self.transfer.as_ref().is_some_and(|transfer| transfer.target.is_none())
+    }
+
     /// Its objects have no parameters yet.
     pub fn summary(&self) -> PastCommand {
         let object = |launch: &Launch, view: &crate::View| PastObject {

@@ -25,6 +25,8 @@ pub struct Recording {
     pub commands: Vec<Command>,
     /// Why it stops before the program's end, if it does.
     pub cut_short: Option<String>,
+    /// Whether it was ended on purpose, so that a launch without results may well have had some.
+    pub has_end: bool,
 }
 
 /// The recordings in a folder: one for each process that had commands, in the order of their first.
@@ -57,8 +59,13 @@ impl Recording {
 
     /// Each of these files goes on where the one before it ends.
     pub fn of_parts(parts: &[PathBuf]) -> Result<Recording, String> {
-        let mut recording =
-            Recording { parts: parts.into(), files: Vec::new(), commands: Vec::new(), cut_short: None };
+        let mut recording = Recording {
+            parts: parts.into(),
+            files: Vec::new(),
+            commands: Vec::new(),
+            cut_short: None,
+            has_end: false,
+        };
         for part in parts {
             recording.add(part).map_err(|why| format!("cannot open {}: {why}", part.display()))?;
         }
@@ -81,6 +88,7 @@ impl Recording {
         let mut results: Vec<Results> = Vec::new();
         self.cut_short = Some("the program was still running, was killed, or had a full disk".into());
         while let Some((kind, payload)) = next_record(&mut input) {
+            self.has_end = kind == Kind::End;
             match kind {
                 Kind::Command => self.commands.push(Command { file: self.files.len(), ..parse(&payload)? }),
                 Kind::Results => results.push(Results { file: self.files.len(), ..parse(&payload)? }),

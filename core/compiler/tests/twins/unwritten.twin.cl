@@ -60,7 +60,7 @@ kernel void work(
         // work.cl:8
         idxprom_15 = (long)k_12;
         arrayidx3_16 = idxprom_15 * 4l;
-        if (((clgdb_bad->sites |= ((((local char *)(((local char *)&work_tile_3) + 64ul + (uint)arrayidx3_16 / 4))[0]) & 1u << 0), true)))
+        if (((clgdb_bad->sites[0] |= (((local char *)(((local char *)&work_tile_3) + 64ul + (uint)arrayidx3_16 / 4))[0]) & 1u << 0, true)))
             t_17 = *(local any_float_6 *)(((local char *)&work_tile_3) + arrayidx3_16);
         else t_17 = 0.0f;
         cmp4_18 = t_17 > 0.0f;
@@ -69,7 +69,7 @@ kernel void work(
         if (!cmp4_18) goto block_4;
         idxprom5_21 = (long)k_12;
         arrayidx6_22 = idxprom5_21 * 4l;
-        if (((clgdb_bad->sites |= ((((local char *)(((local char *)&work_tile_3) + 64ul + (uint)arrayidx6_22 / 4))[0]) & 1u << 1), true)))
+        if (((clgdb_bad->sites[0] |= (((local char *)(((local char *)&work_tile_3) + 64ul + (uint)arrayidx6_22 / 4))[0]) & 1u << 1, true)))
             t_23 = *(local any_float_6 *)(((local char *)&work_tile_3) + arrayidx6_22);
         else t_23 = 0.0f;
         best_19_next = t_23;

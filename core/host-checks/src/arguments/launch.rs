@@ -167,7 +167,7 @@ fn watch_restricted(call: &mut Call, kernel: Kernel, operands: &[Operand]) -> Op
             ..Finding::new(Kind::Aliasing, message)
         })
     });
-    witness::add(call, witness);
+    witness::add(call, Kind::Aliasing, witness);
     may_write.then_some(is_judged)
 }
 

@@ -118,7 +118,7 @@ impl Commands {
         if is_wanted {
             *left -= 1;
             let command = command.clone();
-            witness::add(call, move |touches| {
+            witness::add(call, clgdb_model::finding::Kind::CommandRace, move |touches| {
                 command.hear(touches);
                 for (stack, finding) in self.change(|state| state.suspects.judge()) {
                     self.process.reporter.record_and_show(finding, stack);

@@ -52,7 +52,9 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
 
 fn show(Reloaded { programs, has_restarted, note }: &Reloaded, out: &mut fmt::Formatter) -> fmt::Result {
     match (programs.is_empty(), has_restarted) {
-        (true, _) => writeln!(out, "No kernel's source has changed."),
+        (true, _) => {
+            writeln!(out, "Nothing has changed in the files that 'cl source' shows for the kernels.")
+        }
         (_, true) => writeln!(out, "Built {} again, and started the launch over.", joined(programs, ", ")),
         (_, false) => writeln!(out, "Built {} again, for the launches to come.", joined(programs, ", ")),
     }?;

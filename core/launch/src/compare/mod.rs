@@ -64,6 +64,7 @@ pub fn run(
     let device = call.queue().and_then(|queue| {
         Some(OnDevice { context: queue.context()?.handle(), device: queue.device()?.handle() })
     });
+    let engines = trial.clone();
     let compare = move |regions: Vec<Region>| {
         let blame = |trial: &Trial| blames.find(trial, &device?, Tolerance::relative(tolerance));
         trial.get().inspect(|trial| {
@@ -74,14 +75,18 @@ pub fn run(
         true
     };
     let (process, stack) = (call.process, call.stack);
-    let not_compared =
-        move |reason: &Unsupported| process.reporter.record_and_show(unchecked(&context, reason), stack);
+    let not_compared = move |reason: &Unsupported| {
+        process.reporter.record_and_show(unchecked(&context, reason), stack);
+        process.tally.add(Counter::UncheckedLaunches, 1);
+    };
     let follow = |call: &mut Call, launched| {
         let tell = not_compared.clone();
-        let on_end = move |ending| {
-            if let Ending::Lost(reason) = ending {
-                tell(&reason);
+        let on_end = move |ending| match ending {
+            Ending::Lost(reason) => tell(&reason),
+            Ending::Cancelled(code) if engines.get().is_some() => {
+                tell(&Unsupported::new(format!("it failed on the device, with status {code}")))
             }
+            _ => {}
         };
         let after = pauses.pause(call, &memory.read_only(), &[launched], compare, on_end);
         Some(after.map_err(|failure| not_compared(&failure.reason)).ok()?.last)

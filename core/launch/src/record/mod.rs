@@ -5,9 +5,9 @@ mod transfers;
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use clgdb_api::Entry;
@@ -37,6 +37,9 @@ pub struct Recorder {
     /// After an error, nothing more is kept.
     journal: Mutex<Option<Result<Journal, String>>>,
     callers: Mutex<FxHashMap<u64, Option<Frame>>>,
+    downloads: transfers::Downloads,
+    /// Launches whose calls have returned before their results were kept.
+    late: Mutex<Vec<Weak<dyn Keeper>>>,
     began: Instant,
     /// On copying launches' memory, in microseconds.
     spent: AtomicU64,
@@ -49,8 +52,8 @@ pub fn is_on(config: &Config) -> bool {
 
 impl Recorder {
     pub fn new(process: &'static Process) -> Recorder {
-        let (count, journal, callers, spent) = Default::default();
-        Recorder { process, count, journal, callers, began: Instant::now(), spent }
+        let (count, journal, callers, downloads, late, spent) = Default::default();
+        Recorder { process, count, journal, callers, downloads, late, began: Instant::now(), spent }
     }
 
     pub fn stage(&'static self) -> Stage {
@@ -118,6 +121,8 @@ impl Recorder {
             call: call.entry().name().into(),
             caller: Some(call.stack).filter(|_| !self.is_history()).and_then(caller),
             stack: self.is_history().then(|| call.stack.address()),
+            thread: clgdb_sys::thread::id(),
+            is_held: !call.may_wait(),
             writes,
             ..Command::default()
         }
@@ -134,7 +139,7 @@ impl Recorder {
         let mut command = self.command(call);
         let mut data = None;
         if call.entry() != Entry::clEnqueueNativeKernel {
-            let Some((transfer, bytes)) = transfers::of(call) else { return };
+            let Some((transfer, bytes)) = transfers::of(call, &self.downloads) else { return };
             // The launches around it show a history what a large transfer has done.
             data = bytes
                 .filter(|bytes| {
@@ -161,8 +166,23 @@ impl Recorder {
             .then(|| Arc::new(Draft { recorder: self, command: Some(command).into(), number: 0.into() }) as _)
     }
 
+    /// For a draft whose call is about to return.
+    pub fn note_if_late(&self, draft: Weak<dyn Keeper>) {
+        if draft.strong_count() > 0 {
+            let mut late = self.late.lock();
+            let ended = late.iter().take_while(|it| it.strong_count() == 0).count();
+            late.drain(..ended);
+            late.push(draft);
+        }
+    }
+
     /// The files that another process can read.
     pub fn parts(&self) -> Result<Vec<PathBuf>, String> {
+        const PATIENCE: Duration = Duration::from_secs(2);
+        let (late, start) = (std::mem::take(&mut *self.late.lock()), Instant::now());
+        while late.iter().any(|draft| draft.strong_count() > 0) && start.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(5));
+        }
         match &*self.journal.lock() {
             Some(Ok(journal)) => Ok(journal.parts()),
             Some(Err(why)) => Err(format!("the history has stopped, since {why}")),

@@ -1,15 +1,19 @@
 //! What a recording says of a command that is no launch.
 
+use std::collections::VecDeque;
+use std::ops::Range;
+
 use clgdb_api::{Args, Entry, Word};
 use clgdb_capture::recording::{Area, Transfer};
 use clgdb_objects::commands::footprint;
-use clgdb_objects::rectangle::Rectangle;
+use clgdb_objects::rectangle::{Rectangle, overlap};
 use clgdb_objects::{Call, Memory};
 use opencl_sys as cl;
+use parking_lot::Mutex;
 
 pub fn may_move_data(entry: Entry) -> bool {
-    const VERBS: [&str; 9] =
-        ["Read", "Write", "Fill", "Copy", "Unmap", "SVMMem", "SVMUnmap", "Mem", "Native"];
+    const VERBS: [&str; 11] =
+        ["Map", "SVMMap", "Read", "Write", "Fill", "Copy", "Unmap", "SVMMem", "SVMUnmap", "Mem", "Native"];
     let enqueued = entry.name().strip_prefix("clEnqueue");
     let creates = ["clCreateBuffer", "clCreateImage"].iter().any(|start| entry.name().starts_with(start));
     creates || enqueued.is_some_and(|rest| VERBS.iter().any(|verb| rest.starts_with(verb)))
@@ -19,8 +23,26 @@ fn whole(object: Memory) -> Area {
     Rectangle::line(object.root_offset() as usize, object.size() as usize).in_allocation(object.root().id())
 }
 
+/// Where the latest downloads that did not block put their data.
+#[derive(Default)]
+pub struct Downloads(Mutex<VecDeque<Range<usize>>>);
+
+impl Downloads {
+    fn note(&self, bytes: Rectangle) {
+        const MOST: usize = 256;
+        let mut spans = self.0.lock();
+        spans.truncate(MOST);
+        spans.push_front(bytes.span());
+    }
+
+    /// Whether the data of an upload that does not block are there already.
+    fn are_clear_of(&self, call: &Call, bytes: Rectangle) -> bool {
+        call.may_wait() && !self.0.lock().iter().any(|span| overlap(span, &bytes.span()))
+    }
+}
+
 /// For a call that has succeeded. Also gives the host's bytes, if they are final.
-pub fn of(call: &Call) -> Option<(Transfer, Option<Rectangle>)> {
+pub fn of(call: &Call, downloads: &Downloads) -> Option<(Transfer, Option<Rectangle>)> {
     let to_whole =
         |object: Option<Memory>| Some(Transfer { target: Some(whole(object?)), ..Transfer::default() });
     if let Some(created) = call.created.and_then(|object| object.cast::<Memory>()) {
@@ -40,6 +62,27 @@ pub fn of(call: &Call) -> Option<(Transfer, Option<Rectangle>)> {
         _ => {}
     }
     let footprints = footprint::in_objects(call);
+    if call.entry().name().contains("Map") {
+        let mapped = footprints.first().filter(|it| {
+            it.used.reads
+                && (!it.used.writes
+                    || call
+                        .word("map_flags")
+                        .or(call.word("flags"))
+                        .is_some_and(|it| it as u64 & cl::CL_MAP_READ != 0))
+        })?;
+        let start = call
+            .word("svm_ptr")
+            .or(mapped.used.object.is_buffer().then(|| call.result()))
+            .filter(|_| call.is_blocking());
+        let transfer =
+            Transfer { source: Some(mapped.bytes.in_allocation(mapped.root.id())), ..Transfer::default() };
+        // A map for writing too may be of memory that holds nothing yet.
+        return Some((
+            transfer,
+            start.filter(|_| !mapped.used.writes).map(|start| mapped.bytes.starting_at(start)),
+        ));
+    }
     let area = |writes| {
         footprints.iter().find(|it| it.used.writes == writes).map(|it| it.bytes.in_allocation(it.root.id()))
     };
@@ -48,8 +91,14 @@ pub fn of(call: &Call) -> Option<(Transfer, Option<Rectangle>)> {
         call.word("pattern").zip(call.word("pattern_size")).map(|(at, size)| Rectangle::line(at, size));
     let data = match (source, target) {
         (None, None) => return None,
-        (None, Some(_)) => host.source.or(pattern),
-        (Some(_), None) => host.destination.filter(|_| call.is_blocking()),
+        (None, Some(_)) => {
+            host.source.filter(|bytes| call.is_blocking() || downloads.are_clear_of(call, *bytes)).or(pattern)
+        }
+        (Some(_), None) if call.is_blocking() => host.destination,
+        (Some(_), None) => {
+            host.destination.inspect(|bytes| downloads.note(*bytes));
+            None
+        }
         (Some(_), Some(_)) => None,
     };
     Some((Transfer { source, target, data: None }, data))

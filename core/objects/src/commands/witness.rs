@@ -2,15 +2,22 @@
 
 use std::sync::Arc;
 
-pub use clgdb_runtime::touches::{Action, Touch, Witness};
+use clgdb_model::finding::{Checks, Kind};
+pub use clgdb_runtime::touches::{Action, MOST_RANGES, Touch, Witness};
 
 use crate::call::Call;
 
 /// `witness` is called at most once, on any thread, during the launch's call or after it. It is not called unless
 /// the launch is checked to its end. The stage must then use [`proceed`].
-pub fn add(call: &mut Call, witness: impl Fn(&[Touch]) + Send + Sync + 'static) {
+pub fn add(call: &mut Call, kind: Kind, witness: impl Fn(&[Touch]) + Send + Sync + 'static) {
     call.needs_touched_arguments = true;
-    add_for_stored_pointers(call, witness);
+    let tally = call.process.tally;
+    add_for_stored_pointers(call, move |touches| {
+        if touches.iter().any(|touch| touch.ranges.len() >= MOST_RANGES) {
+            tally.add_partly_checked(1, Checks::NONE.with(kind));
+        }
+        witness(touches);
+    });
 }
 
 /// The same, for a witness of what the launch reaches through no argument.

@@ -1,6 +1,7 @@
 //! How two runs of one launch differ: in their results, in what they began with, and in their first step.
 
 use clgdb_capture::Capture;
+use clgdb_kernel_abi::device::trace::StepKind;
 use clgdb_model::launch::Argument;
 use clgdb_model::program::{ParameterKind, ProgramSource};
 use clgdb_model::text::joined;
@@ -67,6 +68,7 @@ fn source_change(programs: [&ProgramSource; 2]) -> Option<String> {
             .flat_map(|unit| unit.texts())
             .flat_map(|text| text.lines())
             .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.contains("pyopencl_defeat_cache_"))
             .collect::<Vec<_>>()
     });
     let changes = similar::capture_diff_slices(similar::Algorithm::Myers, &lines[0], &lines[1]);
@@ -81,8 +83,12 @@ fn source_change(programs: [&ProgramSource; 2]) -> Option<String> {
     ))
 }
 
-/// What differed at the start.
-pub fn earlier(scenes: &[Scene; 2], tolerance: Tolerance) -> Vec<String> {
+/// What differed at the start. `writers` tells who had written a pair of stretches.
+pub fn earlier(
+    scenes: &[Scene; 2],
+    tolerance: Tolerance,
+    writers: impl Fn([usize; 2]) -> Option<String>,
+) -> Vec<String> {
     let mut found = Vec::new();
     let mut compare = |what: &str, tell: &dyn Fn(usize) -> String| {
         found.extend((tell(0) != tell(1)).then(|| format!("{what}: {} in A and {} in B", tell(0), tell(1))));
@@ -106,9 +112,15 @@ pub fn earlier(scenes: &[Scene; 2], tolerance: Tolerance) -> Vec<String> {
     };
     let inputs = in_memory(scenes.each_ref().map(before), tolerance).into_iter();
     let inputs = inputs.filter(|it| (0..2).any(|side| is_written(&scenes[side].capture, it.first[side])));
-    found.extend(inputs.map(|Difference { shown, .. }| {
-        format!("the input {}; {}", difference::sentence(&shown.first, WHOSE), difference::count(&shown))
-    }));
+    for Difference { shown, first } in inputs {
+        let writers =
+            writers(first.map(|spot| spot.stretch)).map(|text| format!("; {text}")).unwrap_or_default();
+        found.push(format!(
+            "the input {}; {}{writers}",
+            difference::sentence(&shown.first, WHOSE),
+            difference::count(&shown)
+        ));
+    }
     found
 }
 
@@ -132,8 +144,13 @@ pub fn explain(
         .filter(|it| !it.0)
         .map(|it| it.1)
         .collect();
-    found.divergence = first_divergence([&tracers[0], &tracers[1]], difference.first, tolerance)?;
-    let name = &difference.shown.first.name;
+    found.divergence =
+        first_divergence([&tracers[0], &tracers[1]], difference.first, tolerance)?.map(|it| it.point);
+    let (name, [one, other]) =
+        (&difference.shown.first.name, scenes.each_ref().map(|scene| scene.capture.manifest.range));
+    if one != other && found.divergence.is_some() {
+        found.notes.push("the sizes differ, so this work-item may have another job in each run, and its line may be innocent".into());
+    }
     if found.earlier.iter().all(|what| what.starts_with("the device") || what.starts_with("the local size"))
         && follows_atomics(&tracers[1], difference)?
     {
@@ -154,7 +171,6 @@ pub fn explain(
 
 /// Whether the element is computed from what an atomic operation has found, or is put where that says.
 fn follows_atomics(tracer: &Tracer, difference: &Difference) -> Result<bool, String> {
-    use clgdb_kernel_abi::device::trace::StepKind;
     let writes = tracer.writes_to(difference.first[1])?;
     let Some(last) = writes.last_write(difference.first[1]) else { return Ok(false) };
     let trace = tracer.group_of(writes.events[last].item)?;

@@ -2,19 +2,21 @@
 
 mod align;
 mod launches;
+mod lineage;
+mod transfers;
 pub mod words;
 
 use std::path::Path;
 
+use clgdb_capture::Capture;
 use clgdb_capture::recording::{Command, Recording};
-use clgdb_capture::{Capture, View};
-use clgdb_model::object::ObjectId;
-use clgdb_model::program::{Access, ParameterKind};
 use clgdb_model::settings::Settings;
 use clgdb_model::text::counted;
-use clgdb_model::types::Type;
 use clgdb_protocol::history::RunDifference;
+use lineage::Heritage;
+use rustc_hash::FxHashMap;
 
+use crate::addresses;
 use crate::difference::{self, Difference, Tolerance};
 use crate::scene::Scene;
 
@@ -46,26 +48,6 @@ impl Run {
             Run::Captured(capture, _) => Ok((**capture).clone()),
         }
     }
-
-    /// The type that the nearest launch gives the elements of an allocation.
-    fn element_type(&self, root: ObjectId, near: u64) -> Option<Type> {
-        let Run::Recorded(recording) = self else { return None };
-        let users = recording
-            .commands
-            .iter()
-            .filter(|it| it.launch.as_ref().is_some_and(|it| it.memory.iter().any(|it| it.root == root)));
-        let command = users.min_by_key(|it| it.number.abs_diff(near))?;
-        let (launch, signature) = (command.launch.as_ref()?, recording.signature(command)?);
-        signature.parameters.into_iter().zip(&launch.manifest.arguments).find_map(|pair| {
-            match (pair.0.kind, pair.1) {
-                (ParameterKind::Pointer { element, .. }, clgdb_model::launch::Argument::Pointer(at)) => {
-                    (launch.memory[launch.manifest.regions[at.region].stretch].root == root)
-                        .then_some(element)
-                }
-                _ => None,
-            }
-        })
-    }
 }
 
 struct Comparison<'a> {
@@ -73,6 +55,8 @@ struct Comparison<'a> {
     settings: &'a Settings,
     tolerance: Tolerance,
     found: RunDifference,
+    /// What each command finds, by its number.
+    lineages: [FxHashMap<u64, Vec<Heritage<'a>>>; 2],
     /// The pairs that lack their memory.
     unknown: u64,
     /// The first transfer that differs. It is the answer only if no launch's results do, since padding may differ.
@@ -82,8 +66,6 @@ struct Comparison<'a> {
 /// Each path is a recording or a capture.
 pub fn runs(paths: [&Path; 2], settings: &Settings, tolerance: Tolerance) -> Result<RunDifference, String> {
     let runs = &[Run::open(paths[0])?, Run::open(paths[1])?];
-    let mut comparison =
-        Comparison { runs, settings, tolerance, found: RunDifference::default(), unknown: 0, transfer: None };
     let commands = runs.each_ref().map(Run::commands);
     let pairs = match runs {
         [Run::Recorded(_), Run::Recorded(_)] => align::pairs(commands),
@@ -102,6 +84,21 @@ pub fn runs(paths: [&Path; 2], settings: &Settings, tolerance: Tolerance) -> Res
                 .ok_or(format!("only one of them has {}", wanted.title()))?
         }
     };
+    let lineages = [0, 1].map(|side| {
+        let partners: FxHashMap<_, _> = (pairs.iter().enumerate())
+            .filter_map(|(index, pair)| Some((pair[side]?, (index, &commands[1 - side][pair[1 - side]?]))))
+            .collect();
+        lineage::of(commands[side], side, |index| partners.get(&index).copied())
+    });
+    let mut comparison = Comparison {
+        runs,
+        settings,
+        tolerance,
+        lineages,
+        found: RunDifference::default(),
+        unknown: 0,
+        transfer: None,
+    };
     for pair in pairs {
         match pair {
             [Some(one), Some(other)] if comparison.differs([&commands[0][one], &commands[1][other]])? => {
@@ -119,7 +116,12 @@ pub fn runs(paths: [&Path; 2], settings: &Settings, tolerance: Tolerance) -> Res
 impl<'a> Comparison<'a> {
     fn differs(&mut self, commands: [&'a Command; 2]) -> Result<bool, String> {
         self.found.compared += 1;
-        if commands.iter().any(|command| command.missing.is_some()) {
+        let is_cut_off = |side: usize| {
+            let has_stopped =
+                matches!(&self.runs[side], Run::Recorded(it) if it.has_end && it.cut_short.is_some());
+            has_stopped && commands[side].kernel.is_some() && commands[side].results.is_none()
+        };
+        if (0..2).any(|side| commands[side].missing.is_some() || is_cut_off(side)) {
             self.unknown += 1;
             return Ok(false);
         }
@@ -136,7 +138,10 @@ impl<'a> Comparison<'a> {
         }
         let scene = |side: usize| {
             let scene = Scene::of(self.runs[side].capture(commands[side])?, self.settings);
-            scene.map_err(|why| format!("cannot compare {}: {why}", commands[side].title()))
+            let mut scene =
+                scene.map_err(|why| format!("cannot compare {}: {why}", commands[side].title()))?;
+            addresses::make_standard(&mut scene.capture);
+            Ok::<_, String>(scene)
         };
         let scenes = [scene(0)?, scene(1)?];
         let has_ended =
@@ -156,7 +161,8 @@ impl<'a> Comparison<'a> {
             return Ok(false);
         }
         self.found.commands = Some(commands.map(Command::summary));
-        self.found.earlier = launches::earlier(&scenes, self.tolerance);
+        self.found.earlier =
+            launches::earlier(&scenes, self.tolerance, |stretches| self.tell_writers(commands, stretches));
         if let Some(Err(why)) = differences
             .first()
             .map(|first| launches::explain(&mut self.found, &scenes, first, self.tolerance))
@@ -167,45 +173,59 @@ impl<'a> Comparison<'a> {
         Ok(true)
     }
 
+    fn finds(&self, commands: [&Command; 2], stretches: [usize; 2]) -> Option<[Heritage<'a>; 2]> {
+        let found =
+            |side: usize| self.lineages[side].get(&commands[side].number)?.get(stretches[side]).copied();
+        Some([found(0)?, found(1)?])
+    }
+
+    fn tell_writers(&self, commands: [&Command; 2], stretches: [usize; 2]) -> Option<String> {
+        let [one, other] = self.finds(commands, stretches)?.each_ref().map(lineage::writer_text);
+        Some(if one == other {
+            format!("last written by {one}")
+        } else {
+            format!("last written by {one} in A and by {other} in B")
+        })
+    }
+
     fn compare_transfers(&mut self, commands: [&'a Command; 2]) -> Result<(), String> {
-        let ([Run::Recorded(one), Run::Recorded(other)], [Some(first), Some(second)]) =
-            (self.runs, commands.map(|it| it.transfer.as_deref()))
-        else {
+        let ([Run::Recorded(one), Run::Recorded(other)], None) = (self.runs, &self.transfer) else {
             return Ok(());
         };
-        let (Some(area), Some(old), Some(new)) = (first.target.or(first.source), first.data, second.data)
-        else {
-            return Ok(());
-        };
-        if old != new && self.transfer.is_none() {
-            let bytes = [one.load(commands[0].file, old)?, other.load(commands[1].file, new)?];
-            let element = self.runs[0]
-                .element_type(area.root, commands[0].number)
-                .filter(|ty| area.start % ty.size().max(1) == 0);
-            let view = View {
-                object: area.root,
-                stretch: 0,
-                offset: area.start,
-                size: old.size,
-                access: Access::ReadWrite,
-            };
-            let found = difference::in_bytes(
-                &view,
-                [&bytes[0], &bytes[1]],
-                &element.unwrap_or(Type::Void),
-                self.tolerance,
+        let (finds, [first, second]) =
+            (self.finds(commands, [0; 2]), commands.map(|it| it.transfer.as_deref()));
+        let has_same_source = finds.is_some_and(|[one, other]| one.mark == other.mark)
+            && first.and_then(|it| Some(it.source?.start)) == second.and_then(|it| Some(it.source?.start));
+        if commands[0].is_download()
+            && !has_same_source
+            && [first, second].iter().any(|it| it.is_none_or(|it| it.data.is_none()))
+        {
+            self.unknown += 1;
+            let writers = self.tell_writers(commands, [0; 2]).unwrap_or_default();
+            self.found.notes.extend(
+                (self.unknown == 1)
+                    .then(|| format!("{} may read other data, {writers}", commands[1].summary())),
             );
-            // Addresses differ from run to run, and a launch's own comparison allows for that.
-            self.transfer = found
-                .filter(|_| {
-                    !commands.iter().zip([one, other]).all(|(command, run)| run.holds_pointers(command))
-                })
-                .map(|found| (commands, found));
         }
+        let found =
+            transfers::in_data([one, other], commands, finds.as_ref().map(|it| &it[0]), self.tolerance)?;
+        self.transfer = found.map(|found| (commands, found));
         Ok(())
     }
 
-    fn conclude(self) -> RunDifference {
+    fn conclude(mut self) -> RunDifference {
+        self.found.extra.iter_mut().for_each(|extra| extra.sort_by_key(|command| command.number));
+        let read = self.transfer.as_ref().and_then(|(commands, _)| {
+            let [one, other] = commands
+                .map(|it| it.transfer.as_ref()?.source)
+                .map(|it| it.map(|area| format!("byte {} of {}", area.start, area.root)));
+            Some(format!(
+                "what it reads, from {} in A and from {} in B; {}",
+                one?,
+                other?,
+                self.tell_writers(*commands, [0; 2])?
+            ))
+        });
         let Comparison { mut found, runs, unknown, transfer, .. } = self;
         match transfer {
             Some((commands, Difference { shown, .. })) if found.commands.is_some() => {
@@ -216,6 +236,7 @@ impl<'a> Comparison<'a> {
                 ))
             }
             Some((commands, Difference { shown, .. })) => {
+                found.earlier = vec![read.unwrap_or("the host's data".into())];
                 (found.commands, found.results) = (Some(commands.map(Command::summary)), vec![shown])
             }
             None => {}
@@ -233,20 +254,30 @@ impl<'a> Comparison<'a> {
                 is_whole = false;
             }
         }
-        // An extra download changes nothing. Anything else does, unless a later launch has shown the same memory.
-        let unsettled = |side: usize| {
-            let commands = runs[side].commands();
-            let is_extra = |command: &&Command| {
-                found.extra[side].binary_search_by_key(&command.number, |it| it.number).is_ok()
-            };
-            let last_paired =
-                commands.iter().rfind(|command| !is_extra(command)).map_or(0, |command| command.number);
-            commands
+        let extra = |side: usize| {
+            runs[side]
+                .commands()
                 .iter()
-                .filter(is_extra)
-                .any(|command| command.number > last_paired && !command.writes.is_empty())
+                .filter(|command| {
+                    found.extra[side].binary_search_by_key(&command.number, |it| it.number).is_ok()
+                })
+                .collect::<Vec<_>>()
         };
-        found.agree = found.commands.is_none() && is_whole && !unsettled(0) && !unsettled(1);
+        let extra = [0, 1].map(extra);
+        // An extra write counts unless a later command has shown the same memory.
+        let is_unsettled = |side: usize| {
+            let paired = runs[side]
+                .commands()
+                .iter()
+                .rfind(|command| extra[side].binary_search_by_key(&command.number, |it| it.number).is_err());
+            extra[side].iter().any(|it| {
+                it.number > paired.map_or(0, |last| last.number) && !it.writes.is_empty() && !it.is_unmap()
+            })
+        };
+        // One more download changes nothing, but if each run has one of its own, the programs have got different things.
+        let read_apart = extra.iter().all(|commands| commands.iter().any(|command| command.is_download()));
+        found.agree =
+            found.commands.is_none() && is_whole && !read_apart && !is_unsettled(0) && !is_unsettled(1);
         found
     }
 }

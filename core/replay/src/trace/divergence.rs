@@ -5,6 +5,7 @@
 
 use clgdb_kernel_abi::device::trace::StepKind;
 use clgdb_model::finding::Location;
+use clgdb_model::number::Number;
 use clgdb_model::stepping::Id;
 use clgdb_protocol::history::{Divergence, DivergenceKind, PastLine};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -16,12 +17,18 @@ use super::slice::Causes;
 use crate::difference::{Spot, Tolerance};
 use crate::source::Lines;
 
+pub struct Found {
+    pub point: Divergence,
+    /// The first small difference in a float that may have grown into it, or the point itself if that is such a one.
+    pub rounding: Option<Divergence>,
+}
+
 /// `spots` are the element in each run.
 pub fn first_divergence(
     tracers: [&Tracer; 2],
     spots: [Spot; 2],
     tolerance: Tolerance,
-) -> Result<Option<Divergence>, String> {
+) -> Result<Option<Found>, String> {
     let mut tried = Vec::new();
     for side in [1, 0] {
         let writes = tracers[side].writes_to(spots[side])?;
@@ -66,26 +73,18 @@ fn line_of(trace: &Trace, location: Option<&Location>) -> Option<PastLine> {
 
 fn paired_lines(traces: &[Trace; 2]) -> [Vec<Line>; 2] {
     let listed = traces.each_ref().map(|trace| {
-        let (mut files, mut places) = (Vec::new(), Vec::new());
-        for location in trace.twin.steps.iter().map(|step| step.location.as_ref()) {
-            places.push(location.map(|at| {
-                files.extend((!files.contains(&&at.file)).then_some(&at.file));
-                (files.iter().position(|file| **file == at.file), at.line)
-            }));
-        }
-        let mut sorted: Vec<_> = places.iter().flatten().copied().collect();
-        sorted.sort_unstable();
-        sorted.dedup();
+        // In the order of the code, which is the same however the program is spread over files.
+        let (mut known, mut texts) = (FxHashMap::default(), Vec::<String>::new());
         let mut lines = Lines::new(trace.scene.program.source(), &trace.scene.capture);
-        let text = |&(file, line): &(Option<usize>, u32)| -> String {
-            lines
-                .at(&Location { file: files[file.unwrap_or(0)].clone(), line, column: None })
-                .text
-                .split_whitespace()
-                .collect()
+        let mut index = |at: &Location| {
+            *known.entry((at.file.clone(), at.line)).or_insert_with(|| {
+                texts.push(lines.at(at).text.split_whitespace().collect());
+                texts.len() - 1
+            })
         };
-        let texts: Vec<_> = sorted.iter().map(text).collect();
-        (texts, places.iter().map(|place| sorted.binary_search(place.as_ref()?).ok()).collect::<Vec<_>>())
+        let indices: Vec<_> =
+            trace.twin.steps.iter().map(|step| step.location.as_ref().map(&mut index)).collect();
+        (texts, indices)
     });
     let count = listed[0].0.len();
     let own = |first: usize, count| {
@@ -186,7 +185,7 @@ impl<'a> Pair<'a> {
             }
     }
 
-    fn first(&self, tolerance: Tolerance) -> Option<Divergence> {
+    fn first(&self, tolerance: Tolerance) -> Option<Found> {
         let pairs =
             self.counterparts[1].iter().enumerate().filter_map(|(index, other)| Some([(*other)?, index]));
         let mut pairs = pairs.filter(|[one, other]| self.matters[0][*one] || self.matters[1][*other]);
@@ -212,7 +211,33 @@ impl<'a> Pair<'a> {
             events[side] = Some(candidates.into_iter().filter(is_lone).find(is_new)?);
             Some(events)
         };
-        self.describe(lone(1).or_else(|| lone(0)).or(found.map(|pair| pair.map(Some)))?)
+        let point = self.describe(lone(1).or_else(|| lone(0)).or(found.map(|pair| pair.map(Some)))?)?;
+        let behind = self.causes[1].behind(found.map(|pair| pair[1]), |_| true).into_iter();
+        let rounded = behind
+            .filter_map(|index| Some([self.counterparts[1][index]?, index]))
+            .filter(|pair| self.may_be_rounding(*pair));
+        Some(Found { point, rounding: rounded.min().and_then(|pair| self.describe(pair.map(Some))) })
+    }
+
+    /// Whether floats differ by little, beside 1 and what they were computed from, or on a line that may be inexact.
+    fn may_be_rounding(&self, indices: [usize; 2]) -> bool {
+        const LITTLE: f64 = 1e-5;
+        let (trace, numbers) = (&self.traces[1], |side: usize, index: usize| {
+            self.traces[side].numbers(&self.traces[side].events[index])
+        });
+        let is_float = |number: &Number| !matches!(number, Number::Integer(_));
+        let [one, other] = [0, 1].map(|side| numbers(side, indices[side]));
+        if one == other || !one.iter().all(is_float) {
+            return false;
+        }
+        let inputs = self.causes[1].direct(indices[1]).flat_map(|index| numbers(1, index));
+        let scale = inputs
+            .chain(other.clone())
+            .filter(is_float)
+            .fold(1.0, |most: f64, it| most.max(it.to_f64().abs()));
+        let line = line_of(trace, trace.step(&trace.events[indices[1]]).location.as_ref());
+        one.iter().zip(&other).all(|(one, other)| (one.to_f64() - other.to_f64()).abs() <= LITTLE * scale)
+            || line.is_some_and(|line| ["native_", "half_"].iter().any(|start| line.text.contains(start)))
     }
 
     fn is_named_write(&self, side: usize, index: usize) -> bool {
@@ -243,7 +268,7 @@ impl<'a> Pair<'a> {
 fn is_shown(trace: &Trace, event: &Event) -> bool {
     let step = trace.step(event);
     match event.holder {
-        Holder::Register(_) => step.kind == StepKind::Write && step.declaration.is_some(),
+        Holder::Register(_) => step.kind == StepKind::Write && trace.holder_name(event).is_some(),
         Holder::Variable(index) => trace.twin.variables.get(index).is_some_and(|it| it.declaration.is_some()),
         _ => true,
     }

@@ -223,14 +223,27 @@ impl<'a> Trace<'a> {
         matches!(self.step(event).kind, StepKind::Write | StepKind::Update)
     }
 
-    /// The index of the last event that writes any of these bytes.
+    /// The index of the last event that writes any of these bytes. An atomic operation that finds the final value has not
+    /// made it.
     pub fn last_write(&self, spot: Spot) -> Option<usize> {
-        self.events.iter().rposition(|event| {
-            event.holder == Holder::Stretch(spot.stretch)
-                && event.offset < spot.offset + spot.size
-                && spot.offset < event.offset + event.size
-                && self.writes(event)
-        })
+        let finds_result = |event: &Event| {
+            let result = self.memory[spot.stretch].get(event.offset as usize..).unwrap_or_default();
+            self.step(event).kind == StepKind::Update
+                && !self.bytes(event).is_empty()
+                && result.starts_with(self.bytes(event))
+        };
+        self.events.iter().rposition(|event| self.writes_to(event, spot) && !finds_result(event))
+    }
+
+    pub fn last_write_by(&self, spot: Spot, item: Id) -> Option<usize> {
+        self.events.iter().rposition(|event| event.item == item && self.writes_to(event, spot))
+    }
+
+    fn writes_to(&self, event: &Event, spot: Spot) -> bool {
+        event.holder == Holder::Stretch(spot.stretch)
+            && event.offset < spot.offset + spot.size
+            && spot.offset < event.offset + event.size
+            && self.writes(event)
     }
 
     pub fn item(&self, event: &Event) -> NamedItem {
@@ -239,6 +252,10 @@ impl<'a> Trace<'a> {
 
     /// The variable, parameter or object. A temporary has no name.
     pub fn holder_name(&self, event: &Event) -> Option<String> {
+        self.declared_name(event).filter(|name| !name.starts_with("clgdb_"))
+    }
+
+    fn declared_name(&self, event: &Event) -> Option<String> {
         match (event.through, event.holder) {
             (Some((parameter, _)), _) => Some(self.scene.signature.parameters.get(parameter)?.name.clone()),
             (_, Holder::Register(_)) => Some(self.step(event).declaration.as_ref()?.name.clone()),
@@ -319,6 +336,15 @@ impl<'a> Trace<'a> {
         let declared =
             self.path(event).1.filter(|ty| ty.size() == own.size() && floats(own).starts_with(&floats(ty)));
         numbers(declared.as_ref().unwrap_or(own), self.bytes(event))
+    }
+
+    /// What the event's memory held when the launch began.
+    pub fn first_value(&self, event: &Event) -> Option<String> {
+        let Holder::Stretch(stretch) = event.holder else { return None };
+        show_value(
+            &self.path(event).1?,
+            self.scene.capture.memory[stretch].before.get(event.offset as usize..)?,
+        )
     }
 
     pub fn value(&self, event: &Event) -> Option<String> {

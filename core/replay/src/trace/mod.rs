@@ -6,13 +6,13 @@ mod slice;
 
 use clgdb_capture::{Bytes, Contents, Stretch, View};
 use clgdb_kernel_abi::device::races::{PIXEL_BYTES, Premises};
-use clgdb_kernel_abi::device::trace::{Request, SKIPPING_OPTION};
+use clgdb_kernel_abi::device::trace::{Request, SKIPPING_OPTION, StepKind};
 use clgdb_kernel_abi::device::{Extent, Extra, Twin, allocation_table, image_word};
 use clgdb_kernel_abi::images::SamplerModes;
 use clgdb_model::finding::Checks;
 use clgdb_model::launch::{Address, Argument};
 use clgdb_model::object::{ObjectId, ObjectKind};
-use clgdb_model::program::Access;
+use clgdb_model::program::{Access, ProgramSource};
 use clgdb_model::stepping::Id;
 pub use divergence::first_divergence;
 pub use events::{Holder, Trace, show_value};
@@ -36,7 +36,10 @@ pub struct Tracer<'a> {
 impl<'a> Tracer<'a> {
     pub fn new(scene: &'a Scene, machine: &'a dyn Machine) -> Result<Tracer<'a>, String> {
         let (source, premises) = (scene.program.source(), Premises { traces: true, ..Premises::default() });
-        let twin = clgdb_compiler::rewrite_for_device(source, &scene.signature.name, Checks::NONE, &premises);
+        let rewrite = |source: &_| {
+            clgdb_compiler::rewrite_for_device(source, &scene.signature.name, Checks::NONE, &premises)
+        };
+        let twin = rewrite(&with_plain_copies(source));
         let twin = twin.map_err(|why| format!("the kernel cannot be traced: {why}"))?;
         let mut capture = scene.capture.clone();
         capture.memory.iter_mut().for_each(|contents| contents.after = None);
@@ -51,6 +54,9 @@ impl<'a> Tracer<'a> {
         let options =
             format!("{} {}", twin.options, if machine.may_skip_groups() { SKIPPING_OPTION } else { "" });
         let traced = Scene::with_source(capture, source::standalone(source, twin.source.clone(), options))?;
+        if has_atomics(&twin) {
+            machine.keep_order(&traced);
+        }
         Ok(Tracer { scene, machine, twin, traced: traced.into() })
     }
 
@@ -86,11 +92,7 @@ impl<'a> Tracer<'a> {
         let range = &self.scene.capture.manifest.range;
         let (group, index) = events::indices(range, item).ok_or("the work-item is not in the launch")?;
         // What an atomic operation finds depends on the other groups.
-        let is_alone = !self
-            .twin
-            .steps
-            .iter()
-            .any(|step| step.kind == clgdb_kernel_abi::device::trace::StepKind::Update);
+        let is_alone = !has_atomics(&self.twin);
         let request = Request {
             group,
             item: Request::ALL,
@@ -115,6 +117,28 @@ impl<'a> Tracer<'a> {
         memory.truncate(self.scene.capture.memory.len());
         Ok(Trace::read(self.scene, &self.twin, buffer, start, memory))
     }
+}
+
+fn has_atomics(twin: &Twin) -> bool {
+    twin.steps.iter().any(|step| step.kind == StepKind::Update)
+}
+
+/// A trace has no step for what a whole group does, so each asynchronous copy becomes a loop in the first work-item.
+fn with_plain_copies(source: &ProgramSource) -> ProgramSource {
+    const MACROS: [&str; 3] = [
+        "async_work_group_copy(to,from,count,event)=async_work_group_strided_copy(to,from,count,1,event)",
+        "async_work_group_strided_copy(to,from,count,stride,event)=({ __auto_type clgdb_to = (to); __auto_type clgdb_from = (from); \
+         size_t clgdb_count = (count), clgdb_stride = (stride); \
+         bool clgdb_gathers = __builtin_types_compatible_p(__typeof__(clgdb_to), local __typeof__(((void)0, *clgdb_to)) *); \
+         if (!(get_local_id(0) | get_local_id(1) | get_local_id(2))) for (size_t clgdb_at = 0; clgdb_at < clgdb_count; clgdb_at++) \
+         clgdb_to[clgdb_at * (clgdb_gathers ? 1 : clgdb_stride)] = clgdb_from[clgdb_at * (clgdb_gathers ? clgdb_stride : 1)]; (event_t)0; })",
+        "wait_group_events(count,events)=barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
+    ];
+    let mut changed = source.clone();
+    for unit in changed.units.iter_mut().filter(|_| source.mentions("async_work_group")) {
+        unit.options.extend(MACROS.map(|definition| format!(" -D \"{definition}\"")));
+    }
+    changed
 }
 
 fn add_buffer(capture: &mut clgdb_capture::Capture, before: Bytes) -> Argument {

@@ -14,10 +14,11 @@ use clgdb_model::object::ObjectId;
 use clgdb_model::program::{
     Device as DeviceInfo, Included, KernelSignature, Macros, ProgramInterface, ProgramSource, SourceMap, Unit,
 };
+use clgdb_model::settings::Settings;
 use clgdb_runtime::Program;
 
-use super::macros;
 use super::text::Text;
+use super::{macros, overrides};
 use crate::config::Config;
 use crate::kinds::device::Device;
 use crate::log::Log;
@@ -154,10 +155,30 @@ impl Build {
                 new.included.files.iter().any(|(name, text)| part.included.files.get(name) != Some(text));
             parts.push(new);
         }
+        Ok(has_changed.then(|| self.with_parts(parts)))
+    }
+
+    /// For a build of a binary, whose source the application has not given: the same under `--replace` and
+    /// `--build-options`, if they change it.
+    pub fn overridden(&self, settings: &Settings) -> Option<Build> {
+        let (mut parts, mut has_changed) = (self.parts.clone().ok()?, false);
+        for part in &mut parts {
+            let source = part.text.strings.concat();
+            overrides::dump_source(self.log, settings, &source);
+            let text = overrides::replacement(self.log, settings, &source)
+                .map(|text| Arc::new(part.text.replaced_by(text)));
+            let more = settings.build_options.as_ref().filter(|more| !part.options.ends_with(*more));
+            has_changed |= text.is_some() || more.is_some();
+            part.options.extend(more.map(|more| format!(" {more}")));
+            *part = Part { text: text.unwrap_or_else(|| part.text.clone()), ..part.clone() }.with_includes();
+        }
+        has_changed.then(|| self.with_parts(parts))
+    }
+
+    fn with_parts(&self, parts: Vec<Part>) -> Build {
         let targets =
             self.targets.iter().map(|it| Target::new(it.id, it.device.clone(), it.whole_device)).collect();
-        Ok(has_changed
-            .then(|| Build { targets, ..Build::new(self.log, Ok(parts), self.options.clone(), &[]) }))
+        Build { targets, ..Build::new(self.log, Ok(parts), self.options.clone(), &[]) }
     }
 
     /// The driver's macros for each part. The first time, this may run a kernel on the device.

@@ -2,6 +2,7 @@
 
 pub mod build;
 mod macros;
+pub mod overrides;
 pub mod text;
 
 use std::sync::Arc;

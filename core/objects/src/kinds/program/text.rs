@@ -68,7 +68,7 @@ impl Text {
     }
 
     /// The text as its files have it now, if that is another.
-    pub(crate) fn edited(&self) -> Result<Option<Text>, String> {
+    pub fn edited(&self) -> Result<Option<Text>, String> {
         let (map, old) = (self.map(), self.strings.concat());
         let Some(files) = self.files.get() else { return Ok(None) };
         let new = clgdb_source_map::with_edits(&old, map, files)?;
@@ -80,6 +80,10 @@ impl Text {
                 ..Text::new(self.configs, vec![new], self.created, Vec::new())
             }
         }))
+    }
+
+    pub(super) fn replaced_by(&self, text: Vec<u8>) -> Text {
+        Text::new(self.configs, vec![text], self.created, Vec::new())
     }
 
     /// Where a line of its files is after the user's edits.
@@ -113,7 +117,10 @@ impl Text {
             };
             let hints = Hints {
                 breakpoints: config.directives.as_ref().map(|it| it.places().filter_map(line).collect()),
-                files: with_breakpoints.chain(self.earlier_files.clone()).collect(),
+                files: with_breakpoints
+                    .chain(super::overrides::replacing_files(&config.settings))
+                    .chain(self.earlier_files.clone())
+                    .collect(),
                 callers: self.created.frames().iter().filter_map(Frame::location).collect(),
                 folders: config.settings.source_path.clone(),
                 cache_dir: config.settings.cache_dir.clone(),

@@ -7,6 +7,7 @@ use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::device::trace::{Step, StepKind};
 use clgdb_kernel_abi::manifest::Operation;
 use clgdb_kernel_abi::symbols::source_name;
+use clgdb_model::finding::Location;
 use clgdb_model::types::{Scalar, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -148,8 +149,16 @@ impl Finder {
         let step = self.add(at, kind, Some(value), [inputs, Vec::new()]);
         step.variable = Some(number);
         step.declaration = variable.note(DECLARATION).and_then(|note| serde_json::from_str(&note).ok());
-        // A parameter is set on no line.
-        step.location = step.location.take().or_else(|| step.declaration.as_ref()?.location.clone());
+        // A parameter is set on no line. A helper's gets that of the call, which its function's first line knows.
+        if step.location.is_none() {
+            let first = std::iter::successors(Some(at), |it| it.next()).find(|it| it.location().is_some());
+            let call = first.and_then(|it| it.source_lines().nth(1)).map(|it| Location {
+                file: it.file,
+                line: it.line,
+                column: None,
+            });
+            step.location = call.or_else(|| step.declaration.as_ref()?.location.clone());
+        }
         let shown = if step.ty.is_some() { value } else { Value::i32(0) };
         self.module.after(at).freeze(shown).set_note(STEP, &index);
     }

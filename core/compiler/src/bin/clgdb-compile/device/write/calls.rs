@@ -136,6 +136,17 @@ impl Writer<'_> {
             let conditions = bounds.into_iter().chain(self.pixel_notes(call, signature, image));
             guard = conditions.reduce(|all, next| format!("{all} && {next}"));
         }
+        // PoCL's compiler takes it that the result fits a signed number, and drops the tests that follow.
+        if let ("abs", [Declared::Number(number @ Number { lanes: 1, scalar })]) =
+            (name, &signature.parameters[..])
+            && !scalar.is_unsigned()
+        {
+            let (value, wrapping) = (self.text_as(arguments[0], *number), super::types::unsigned(*number));
+            return self.assign(
+                call,
+                &format!("({wrapping})({value} < 0 ? -({wrapping}){value} : ({wrapping}){value})"),
+            );
+        }
         let argument = |index: usize| self.builtin_argument(signature, index, arguments[index]);
         let text = format!("{name}({})", (0..arguments.len()).map(argument).collect::<Vec<_>>().join(", "));
         // The IR does not tell whether the result is signed.

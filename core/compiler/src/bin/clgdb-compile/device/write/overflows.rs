@@ -20,7 +20,7 @@ impl Writer<'_> {
         }
         let (test, overflow) = self.overflow_test(instruction);
         let test = if self.number(instruction.ty()).lanes > 1 { format!("any({test})") } else { test };
-        let problem = if is_undefined(instruction) {
+        let problem = if is_undefined(instruction) && !self.may_follow_bad_value(instruction) {
             Problem::Overflow
         } else {
             let used = sure_use_of_any_lane(instruction);
@@ -46,6 +46,22 @@ impl Writer<'_> {
         if let Some(operands) = operands.filter(|_| !self.analysis.is_repeated(instruction)) {
             self.line(format!("clgdb_bad->operands = {is_bad} ? {operands} : clgdb_bad->operands;"));
         }
+    }
+
+    /// A conversion that fails gives the least integer, and what is computed from that is no fault of its own.
+    fn may_follow_bad_value(&self, instruction: Value) -> bool {
+        const MOST_LOOKED_AT: usize = 64;
+        let (mut pending, mut seen) = (instruction.operands(), Vec::new());
+        while let Some(value) = pending.pop().filter(|_| seen.len() < MOST_LOOKED_AT) {
+            if self.analysis.overflows.contains(&value) && !is_undefined(value) {
+                return true;
+            }
+            if value.is_instruction() && value.op() != Op::Load && !seen.contains(&value) {
+                seen.push(value);
+                pending.extend(value.operands());
+            }
+        }
+        false
     }
 
     /// The test holds in the lanes that overflow. It does no signed arithmetic, which a compiler may take to fit.

@@ -47,7 +47,7 @@ impl Writer<'_> {
             let condition = match self.program.steps[step].kind {
                 StepKind::Read => "clgdb_is_traced".into(),
                 _ => format!(
-                    "clgdb_is_in_group || clgdb_is_watched(clgdb_trace, {object}, {offset}, {})",
+                    "clgdb_is_in_group | clgdb_is_watched(clgdb_trace, {object}, {offset}, {})",
                     access.facts.size
                 ),
             };
@@ -68,9 +68,9 @@ impl Writer<'_> {
             None => ("uchar".into(), "0".into()),
         };
         let size = self.program.steps[step].ty.as_ref().map_or(0, |ty| ty.size());
-        self.line_if(
-            Some(condition),
-            &format!("CLGDB_RECORD_STEP({}, {object}, {offset}, {ty}, {text}, {size});", step + 1),
-        );
+        self.line(format!(
+            "CLGDB_RECORD_STEP({condition}, {}, {object}, {offset}, {ty}, {text}, {size});",
+            step + 1
+        ));
     }
 }
