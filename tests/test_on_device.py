@@ -164,6 +164,7 @@ def test_checks_that_did_not_run_are_named(twins, tmp_path):
     ("body", "place"),
     [
         ("int whole = in[i] + 1e20f; out[i] = i > 99 ? whole : 0;", "device"),
+        ("int whole = in[i] + 1e20f, less = whole - 1; if (i > 99) out[i] = less;", "device"),
         ("int4 v = i; out[i] = (v + 1).x + as_uint4(v).y;", "device"),
         ("int4 v = i; out[i] = (v + 1).x + as_uint4(v).y;", "engine"),
     ],
@@ -180,6 +181,7 @@ def test_a_missed_check_for_warnings_is_named_and_fails_no_run(body, place, work
         ("out[i] = i * 3 + (int)in[i];", None),
         ("for (int k = 0; k < i; k++) out[i] += in[(k * i + 1) % 64];", None),
         ("out[i] = (i & 1) + INT_MAX;", "1 + 2147483647 does not fit an int"),
+        ("int size = abs(INT_MIN + i); out[i] = size - 1;", "-2147483648 - 1 does not fit an int"),
         (
             "for (int k = 0; k < i; k++) out[i] += in[(uint)(k * (i << 24)) % 64];",
             "the result of * does not fit",

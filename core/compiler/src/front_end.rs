@@ -35,6 +35,10 @@ pub struct Compiled {
     pub object: Vec<u8>,
 }
 
+pub fn kernels_of(source: &ProgramSource) -> Option<Vec<clgdb_model::program::KernelSignature>> {
+    Some(FrontEnd::of(source).ok()?.interface.kernels.clone())
+}
+
 impl FrontEnd {
     pub fn of(source: &ProgramSource) -> Result<FrontEnd, Unsupported> {
         FrontEnd::for_target(source, Target::Host)

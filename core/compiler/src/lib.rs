@@ -22,7 +22,7 @@ mod twin;
 
 pub use config::{Config, send_complaints_to};
 pub use diagnostics::diagnose;
-pub use front_end::{Compiled, FrontEnd};
+pub use front_end::{Compiled, FrontEnd, kernels_of};
 pub use macros::{MacroProbe, driver_macros};
 pub use options::{default_standard, include_folders};
 pub use toolchain::Toolchain;

@@ -87,7 +87,7 @@ pub struct Memory {
 #[derive(Serialize, Deserialize)]
 pub struct Sources {
     pub program: ProgramSource,
-    /// Empty if the recording's machine had no clang.
+    /// Empty unless the recorded run had a use for them.
     pub kernels: Vec<KernelSignature>,
     pub include_folders: Vec<Vec<String>>,
     pub files: Vec<(String, String)>,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clgdb_model::os_text;
-use clgdb_model::program::{KernelSignature, source_bytes};
+use clgdb_model::program::{KernelSignature, ProgramSource, source_bytes};
 use clgdb_model::text::reason;
 use serde::de::DeserializeOwned;
 
@@ -161,13 +161,18 @@ impl Recording {
         parse(&self.load(command.file, launch.sources)?)
     }
 
-    pub fn signature(&self, command: &Command) -> Option<KernelSignature> {
+    /// `compile` is asked if the recording lacks it.
+    pub fn signature(
+        &self,
+        command: &Command,
+        compile: fn(&ProgramSource) -> Option<Vec<KernelSignature>>,
+    ) -> Option<KernelSignature> {
         let (name, count) = (&command.kernel.as_ref()?.0, command.launch.as_ref()?.manifest.arguments.len());
-        self.sources(command)
-            .ok()?
-            .kernels
-            .into_iter()
-            .find(|kernel| kernel.name == *name && kernel.parameters.len() == count)
+        let Sources { mut program, kernels, .. } = self.sources(command).ok()?;
+        // A time on the recording's machine says nothing about this one's files.
+        program.units.iter_mut().for_each(|unit| unit.included.read_at = None);
+        let kernels = if kernels.is_empty() { compile(&program)? } else { kernels };
+        kernels.into_iter().find(|kernel| kernel.name == *name && kernel.parameters.len() == count)
     }
 
     /// Whether a transfer's data hold the address of any shared memory that a launch has used.

@@ -39,7 +39,8 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
     let mut found = PastLaunches { launches: Vec::new(), notes: Vec::new() };
     for command in &all[older..] {
         let key = command.launch.as_ref().map(|launch| (launch.sources.digest, &launch.manifest.kernel));
-        let signature = signatures.entry(key).or_insert_with(|| recording.signature(command));
+        let signature =
+            signatures.entry(key).or_insert_with(|| recording.signature(command, clgdb_compiler::kernels_of));
         found.launches.push(Journal::describe(&process, command, signature.as_ref())?);
     }
     found.notes.extend(

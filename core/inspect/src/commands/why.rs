@@ -55,8 +55,11 @@ fn run(context: &Context, arguments: &mut Arguments) -> Result<Answer> {
         .expect("it has one or the other");
     let mut origin = ask(context, &question(&view, path, typed, &journal.history)?)?;
     if let Some(command) = origin.command.as_ref().and_then(|it| journal.recording.command(it.number)) {
-        origin.command =
-            Some(Journal::describe(&process, command, journal.recording.signature(command).as_ref())?);
+        origin.command = Some(Journal::describe(
+            &process,
+            command,
+            journal.recording.signature(command, clgdb_compiler::kernels_of).as_ref(),
+        )?);
     }
     origin.notes.extend(view.notes.iter().cloned());
     if goes {

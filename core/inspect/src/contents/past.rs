@@ -104,7 +104,11 @@ impl Past {
         };
         let (manifest, parameters) = (
             &launch.manifest,
-            journal.recording.signature(command).map(|it| it.parameters).unwrap_or_default(),
+            journal
+                .recording
+                .signature(command, clgdb_compiler::kernels_of)
+                .map(|it| it.parameters)
+                .unwrap_or_default(),
         );
         let named = parameters.iter().position(|parameter| parameter.name == object);
         let region = match named {

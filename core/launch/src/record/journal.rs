@@ -66,7 +66,8 @@ impl Journal {
         self.path.clone().map_or_else(in_memory, |path| vec![path])
     }
 
-    pub fn sources_of(&mut self, program: &Arc<Program>) -> io::Result<Blob> {
+    /// It runs no compiler, unless `has_interface` tells that one has run anyway.
+    pub fn sources_of(&mut self, program: &Arc<Program>, has_interface: bool) -> io::Result<Blob> {
         if let Some((_, blob)) =
             self.sources.iter().rfind(|(known, _)| known.as_ptr() == Arc::as_ptr(program))
         {
@@ -77,7 +78,11 @@ impl Journal {
         let files = sources::gather(source, &folders).into_iter();
         let blob = self.writer.store(&serde_json::to_vec(&Sources {
             program: source.clone(),
-            kernels: program.interface().map(|it| it.kernels.clone()).unwrap_or_default(),
+            kernels: has_interface
+                .then(|| program.interface().ok())
+                .flatten()
+                .map(|it| it.kernels.clone())
+                .unwrap_or_default(),
             include_folders: folders.iter().map(|list| list.iter().map(os_text::encode).collect()).collect(),
             files: files.map(|(path, bytes)| (os_text::encode(path), source_text(&bytes))).collect(),
         })?)?;

@@ -270,7 +270,15 @@ impl Keeper for Draft {
                 });
             }
             manifest.regions = layout.views.clone();
-            command.launch = Some(Launch { manifest, sources: journal.sources_of(program)?, memory }.into());
+            command.launch = Some(
+                Launch {
+                    manifest,
+                    sources: journal
+                        .sources_of(program, self.recorder.process.config().needs_signatures())?,
+                    memory,
+                }
+                .into(),
+            );
             journal.writer.add_command(&command)
         };
         self.recorder.timed(|| self.recorder.write(2 * size + OVERHEAD, add));

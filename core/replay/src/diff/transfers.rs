@@ -11,7 +11,8 @@ use crate::difference::{self, Difference, Tolerance};
 
 /// The type that a launch gives the elements in one of its stretches.
 fn element_type(recording: &Recording, (command, stretch): (&Command, usize)) -> Option<Type> {
-    let (manifest, signature) = (&command.launch.as_ref()?.manifest, recording.signature(command)?);
+    let (manifest, signature) =
+        (&command.launch.as_ref()?.manifest, recording.signature(command, clgdb_compiler::kernels_of)?);
     signature.parameters.into_iter().zip(&manifest.arguments).find_map(|pair| match (pair.0.kind, pair.1) {
         (ParameterKind::Pointer { element, .. }, Argument::Pointer(at)) => {
             (manifest.regions[at.region].stretch == stretch).then_some(element)
