@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import pytest
 
@@ -96,9 +97,11 @@ def test_tolerances_cover_floats_and_integers(record, diff, clgdb, launch):
 
 def test_the_order_of_atomics_is_named(diff, clgdb, launch):
     # A local size of its own gives each run another order.
-    source = "size_t at = atomic_inc(out + get_global_size(0));\nbarrier(CLK_LOCAL_MEM_FENCE);\nout[at] = get_global_id(0) + 4 * get_global_id(1);"
+    source = """size_t at = atomic_inc(out + 16);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[at] = get_global_id(0) + 4 * get_global_id(1);"""
     for name, local in [("a", "4,1"), ("b", "1,4")]:
-        command = launch(source.replace("get_global_size(0)", "16"), "4,4", local)
+        command = launch(source, "4,4", local)
         clgdb.run(*command, options=["--record", name, "--check", "none", "--engine", "--threads", 1])
     assert "order of atomic operations" in diff("a", "b")["notes"][-1]
 
@@ -211,7 +214,8 @@ int main(int argc, char **argv) {
     #define IS(name) (variant && !strcmp(argv[1], name))
     for (int turn = 0; turn <= IS("twice"); turn++)
         CHECK(clEnqueueNDRangeKernel(e.queue, e.kernel, 1, NULL, &size, NULL, 0, NULL, NULL));
-    CHECK(clEnqueueReadBuffer(e.queue, buffers[IS("other")], CL_FALSE, 0, IS("short") ? 4 : 32, data, 0, NULL, NULL));
+    size = IS("short") ? 4 : 32;
+    CHECK(clEnqueueReadBuffer(e.queue, buffers[IS("other")], CL_FALSE, 0, size, data, 0, NULL, NULL));
     return clFinish(e.queue);
 }
 """
@@ -222,3 +226,27 @@ def test_a_download_without_data_agrees_only_if_it_reads_the_same(change, build,
     for variant in (0, 1):
         clgdb.run(build.text(DOWNLOADS), change, variant, options=["--check", "none", "--record", variant])
     assert diff(0, 1)["agree"] == (change == "none")
+
+
+CACHING = """
+import os, numpy, pyopencl as cl
+context = cl.create_some_context(False)
+if not os.path.exists("cached"):
+    source = "kernel void fill(global int *out) { *out = 1; }"
+    open("cached", "wb").write(cl.Program(context, source).build().binaries[0])
+program = cl.Program(context, context.devices, [open("cached", "rb").read()]).build()
+queue, out, got = cl.CommandQueue(context), cl.Buffer(context, 1, 4), numpy.zeros(1, "i4")
+program.fill(queue, (1,), None, out)
+cl.enqueue_copy(queue, got, out)
+print(got[0])
+"""
+
+
+def test_the_source_of_a_cached_binary_is_dumped_and_replaced(clgdb, tmp_path):
+    def run(*options):
+        return clgdb.run(sys.executable, "-c", CACHING, options=options).stdout
+
+    assert [run(), run("--dump", "kernels")] == ["1\n", "1\n"]
+    [source] = (tmp_path / "kernels").glob("fill-*.cl")
+    source.write_text(source.read_text().replace("= 1", "= 2"))
+    assert run("--replace", "kernels", "--check", "none") == "2\n"

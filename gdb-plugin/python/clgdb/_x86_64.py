@@ -32,7 +32,7 @@ def is_in_system_call(signed_register: Callable[[str], int]) -> bool:
 
 
 def stack_for_call(stack_pointer: int) -> int:
-    """The stack pointer on entry to a function that interrupts code, which may use the 128 bytes below its own."""
+    """For a function that interrupts code, which may use the 128 bytes below its stack pointer."""
     return (stack_pointer - 128) // 16 * 16 - PUSHED_BY_CALL
 
 

@@ -140,7 +140,7 @@ export interface ChangedElement {
 /** How an object has changed since the last stop at which it was compared. */
 export interface Changes {
   object: string;
-  /** How many stops back the earlier contents are from. Null if there are none, so nothing was compared. */
+  /** How many stops back the earlier contents are from, or 0 for `OBJECT@N+`. Null if there are none, so nothing was compared. */
   stops_ago: number | null;
   compared: number;
   /** All the elements that have changed. `changes` lists only the first ones. */

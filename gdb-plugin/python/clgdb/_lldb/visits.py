@@ -12,7 +12,7 @@ from .support import check, make_trap
 
 
 def begin(backend: LldbBackend, function: int) -> None:
-    """Once the process goes on, the function runs. Then the thread stops where it is now, with all its registers."""
+    """The function runs once the process goes on. Then the thread stops here again, as it is now."""
     thread = backend.frame.thread
     top = thread.GetFrameAtIndex(0)
     if is_in_system_call(lambda name: top.FindRegister(name).GetValueAsSigned()):
