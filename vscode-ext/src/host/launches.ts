@@ -19,7 +19,7 @@ function objectRows(number: number, { id, parameter, has_changed: hasChanged }: 
 function launchRow({ number, title, caller, objects, missing }: PastCommand): Row {
   const changed = objects.filter((it) => it.has_changed).map((it) => it.parameter ?? it.id);
   const rows = missing ? [new Row(`Not kept: ${missing}`)] : objects.flatMap((it) => objectRows(number, it));
-  const more = { id: `launch ${number}`, place: caller ?? undefined, children: async () => rows };
+  const more = { id: `launch ${number}`, place: caller ?? undefined, children: () => Promise.resolve(rows) };
   return new Row(`${number}: ${title}`, changed.length > 0 ? `changed ${changed.join(", ")}` : "", more);
 }
 

@@ -1,8 +1,8 @@
 //! What the host and a twin tell each other for a *trace*: the values that work-items read and write, in order.
 //!
 //! The buffer starts with a [`Request`]. Then comes an `i64` for stored pointers, and one for each parameter: the address
-//! or the offset of the watched bytes, or `i64::MIN`. Then come the [`Entry`]s, each followed by its value in multiples of 8 bytes.
-//! `trace.cl` in the compiler writes them.
+//! or the offset of the watched bytes, or `i64::MIN`. Then come the [`Entry`]s, each followed by its value in
+//! multiples of 8 bytes. `trace.cl` in the compiler writes them.
 
 use bytemuck::{Pod, Zeroable};
 use clgdb_model::finding::Location;
