@@ -73,9 +73,10 @@ impl<'a> Context<'a> {
     /// Those of the process, or else of the last one.
     pub(crate) fn findings(&self) -> Result<KeptFindings> {
         let kept = self.remembered().findings.clone();
-        match kept {
-            Some(kept) if self.debugger.state()? == ProcessState::NoProcess => Ok(kept),
-            _ => Ok(KeptFindings { findings: self.process()?.findings()?, is_complete: true }),
+        // For a moment after `kill`, LLDB still calls a process live that can no longer be read.
+        match (self.process().and_then(|process| process.findings()), kept) {
+            (Err(_), Some(kept)) => Ok(kept),
+            (findings, _) => Ok(KeptFindings { findings: findings?, is_complete: true }),
         }
     }
 
