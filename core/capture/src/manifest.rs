@@ -102,6 +102,14 @@ pub fn check_range(range: &NdRange) -> Result<(), String> {
 }
 
 impl Manifest {
+    /// The layout of the image that lies in a stretch, if an argument is one.
+    pub fn image_in(&self, stretch: usize) -> Option<&ImageLayout> {
+        self.arguments.iter().find_map(|argument| match argument {
+            Argument::Image { region, layout } if self.regions[*region].stretch == stretch => Some(layout),
+            _ => None,
+        })
+    }
+
     pub(crate) fn check(&self) -> Result<(), String> {
         self.check_shape()?;
         (self.include_folders.len() == self.program.units.len())

@@ -1,8 +1,8 @@
 //! `--dump`, `--replace` and `--build-options`: shows the user what the application builds, and builds something else.
 
-use clgdb_api::{Args, Entry, Ptr, PtrMut};
+use clgdb_api::{Args, Entry, PtrMut};
 use clgdb_driver::{self as driver, query};
-use clgdb_objects::kinds::program::{overrides, source_strings};
+use clgdb_objects::kinds::program::overrides;
 use clgdb_objects::{Call, Config, Phase, Program, Stage};
 use opencl_sys as cl;
 
@@ -19,25 +19,11 @@ pub fn stages() -> [Stage; 2] {
 }
 
 fn create(call: &mut Call) {
-    let Args::clCreateProgramWithSource { count, strings, lengths, context, errcode } = *call.args() else {
-        return;
-    };
-    if count == 0 || strings.is_null() || strings.items(count).any(|string| string == 0) {
-        return;
+    let Some(source) = call.given_source() else { return };
+    overrides::dump_source(call.process.log, &call.config.settings, &source);
+    if let Some(text) = overrides::replacement(call.process.log, &call.config.settings, &source) {
+        call.proceed_with_source(text);
     }
-    let (source, settings) = (source_strings(count, strings, lengths).concat(), &call.config.settings);
-    overrides::dump_source(call.process.log, settings, &source);
-    let Some(mut text) = overrides::replacement(call.process.log, settings, &source) else { return };
-    text.push(0);
-    let start = text.as_ptr() as usize;
-    let args = Args::clCreateProgramWithSource {
-        context,
-        count: 1,
-        strings: (&start).into(),
-        lengths: Ptr::NULL,
-        errcode,
-    };
-    call.with_args(args, |call| call.proceed());
 }
 
 fn build(call: &mut Call) {

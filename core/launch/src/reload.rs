@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use clgdb_api::names::error_name;
-use clgdb_api::{Args, Entry, Handle, Ptr};
+use clgdb_api::{Args, Entry, Handle};
 use clgdb_driver::{self as driver, Owned, query};
 use clgdb_model::finding::Location;
 use clgdb_model::object::ObjectId;
 use clgdb_model::program::source_bytes;
 use clgdb_objects::kinds::program::build::Build;
-use clgdb_objects::kinds::program::source_strings;
 use clgdb_objects::kinds::program::text::Text;
 use clgdb_objects::{Call, Config, Phase, Program, Stage};
 use opencl_sys as cl;
@@ -63,57 +62,42 @@ impl Reloads {
         Ok((ids, moved))
     }
 
-    pub fn stages(&'static self) -> [Stage; 3] {
-        let builds = |entry, config: &Config| {
-            config.has_debugger() && matches!(entry, Entry::clCreateProgramWithSource | Entry::clBuildProgram)
-        };
+    pub fn stages(&'static self) -> [Stage; 4] {
+        let in_debugger = |wanted| move |entry, config: &Config| entry == wanted && config.has_debugger();
         let launches = |entry: Entry, config: &Config| {
             entry.is_launch() && (config.has_debugger() || config.settings.changes_programs())
         };
         let overrides =
             |entry, config: &Config| entry == Entry::clBuildProgram && config.settings.changes_programs();
         [
-            Stage::new(Phase::Wrap, builds, |call| self.keep_edits(call)),
+            Stage::new(Phase::Wrap, in_debugger(Entry::clCreateProgramWithSource), |call| {
+                self.keep_edits_in_new_program(call)
+            }),
+            Stage::new(Phase::Wrap, in_debugger(Entry::clBuildProgram), |call| {
+                self.keep_edits_in_new_build(call)
+            }),
             Stage::new(Phase::Watch, overrides, override_binary),
             Stage::new(Phase::Driver, launches, substitute),
         ]
     }
 
-    fn keep_edits(&self, call: &mut Call) {
+    fn keep_edits_in_new_program(&self, call: &mut Call) {
         let texts = self.0.lock().clone();
-        match *call.args() {
-            _ if texts.is_empty() => {}
-            Args::clCreateProgramWithSource { context, count, strings, lengths, errcode }
-                if !strings.is_null() =>
-            {
-                let source = source_strings(count, strings, lengths);
-                let edited = texts
-                    .iter()
-                    .rfind(|text| text.strings.concat() == source.concat())
-                    .and_then(|text| text.edited().ok()?);
-                let Some(text) = edited.map(|text| [text.strings.concat(), vec![0]].concat()) else { return };
-                let start = text.as_ptr() as usize;
-                let args = Args::clCreateProgramWithSource {
-                    context,
-                    count: 1,
-                    strings: (&start).into(),
-                    lengths: Ptr::NULL,
-                    errcode,
-                };
-                call.with_args(args, |call| call.proceed());
-            }
-            _ => {
-                let program = call
-                    .subject_as()
-                    .filter(|it: &Program| it.latest_build().is_some_and(|build| build.substitute.is_some()));
-                if call.succeeds()
-                    && let Err(why) = self.reload(program.into_iter(), call.config, None)
-                {
-                    call.process
-                        .log
-                        .warn(&format!("the application has built its old source again, and {why}"));
-                }
-            }
+        let Some(source) = (!texts.is_empty()).then(|| call.given_source()).flatten() else { return };
+        let old = texts.iter().rfind(|text| text.strings.concat() == source);
+        if let Some(edited) = old.and_then(|text| text.edited().ok()?) {
+            call.proceed_with_source(edited.strings.concat());
+        }
+    }
+
+    fn keep_edits_in_new_build(&self, call: &mut Call) {
+        let is_reloaded = |it: &Program| it.latest_build().is_some_and(|build| build.substitute.is_some());
+        let Some(program) = call.subject_as().filter(is_reloaded) else { return };
+        if !self.0.lock().is_empty()
+            && call.succeeds()
+            && let Err(why) = self.reload([program].into_iter(), call.config, None)
+        {
+            call.process.log.warn(&format!("the application has built its old source again, and {why}"));
         }
     }
 }

@@ -76,6 +76,17 @@ pub struct ImageLayout {
     pub pitch: [u64; 2],
 }
 
+impl ImageLayout {
+    /// The row pitch and the slice pitch as the API takes them: the lines of a 1D array are slices there.
+    pub fn host_pitches(&self) -> [u64; 2] {
+        match self.shape {
+            ImageShape::LineArray => [self.pitch[0]; 2],
+            ImageShape::PlaneArray | ImageShape::Volume => self.pitch,
+            _ => [self.pitch[0], 0],
+        }
+    }
+}
+
 /// The fields hold the API's constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Sampler {
@@ -106,4 +117,14 @@ pub enum Argument {
         layout: ImageLayout,
     },
     Sampler(Sampler),
+}
+
+impl Argument {
+    /// The region that a pointer or an image lies in.
+    pub fn region(&self) -> Option<usize> {
+        match self {
+            Argument::Pointer(Address { region, .. }) | Argument::Image { region, .. } => Some(*region),
+            _ => None,
+        }
+    }
 }

@@ -206,13 +206,8 @@ pub fn in_arguments(sides: &[Side; 2], tolerance: Tolerance) -> Vec<Difference> 
 /// The same for the memory that only stored pointers lead to. Its type is unknown, so it is compared exactly, by words.
 pub fn behind_pointers(sides: &[Side; 2]) -> Vec<Difference> {
     let unnamed = |side: &Side| -> Vec<usize> {
-        let names = |argument: &Argument, index| match argument {
-            Argument::Pointer(at) => at.region == index,
-            Argument::Image { region, .. } => *region == index,
-            _ => false,
-        };
         (0..side.views.len())
-            .filter(|index| !side.arguments.iter().any(|argument| names(argument, *index)))
+            .filter(|index| !side.arguments.iter().any(|argument| argument.region() == Some(*index)))
             .collect()
     };
     let compare = |(one, other): (usize, usize)| {

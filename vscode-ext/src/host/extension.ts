@@ -13,9 +13,9 @@ import { InlineValues } from "./inlineValues";
 import { runDoctor } from "./installation";
 import { KernelChecks } from "./kernelChecks";
 import { LanguageServer } from "./languageServer";
-import { LaunchList } from "./launches";
+import { launchRows } from "./launches";
 import { debugKernel, type Lens, registerDebugType } from "./launching";
-import { ObjectTree, showCreation } from "./objectTree";
+import { objectListRows, showCreation, StopTree } from "./objectTree";
 import { compareRecordings, provideRunTexts } from "./recordings";
 import { reload, reloadOnSave } from "./reloading";
 import { pickWorkItem, showWorkItemInStatusBar } from "./workItems";
@@ -46,9 +46,9 @@ export function activate({ subscriptions, extensionUri: root, workspaceState }: 
     ...registerDebugType(choices, checks),
     ...showWorkItemInStatusBar(debuggees),
     vscode.languages.registerEvaluatableExpressionProvider("opencl", { provideEvaluatableExpression }),
-    vscode.window.registerTreeDataProvider("clgdb.objects", new ObjectTree(debuggees)),
+    vscode.window.registerTreeDataProvider("clgdb.objects", new StopTree(debuggees, objectListRows)),
     vscode.window.registerTreeDataProvider("clgdb.workItems", new WorkItemTable(debuggees)),
-    vscode.window.registerTreeDataProvider("clgdb.launches", new LaunchList(debuggees)),
+    vscode.window.registerTreeDataProvider("clgdb.launches", new StopTree(debuggees, launchRows)),
     reloadOnSave(debuggees),
     provideRunTexts(),
     command("reload", async () => reload(debuggees.stopped())),

@@ -1,10 +1,9 @@
 // The list of earlier launches, and "Who wrote this?".
 import * as vscode from "vscode";
 
-import { reason } from "../common/messages";
 import { originRows } from "../common/past";
 import type { PastCommand, PastObject } from "../common/protocol";
-import type { Debuggee, Debuggees } from "./debuggees";
+import type { Debuggee } from "./debuggees";
 import { locationOf } from "./findings";
 import { Row } from "./objectTree";
 
@@ -23,29 +22,10 @@ function launchRow({ number, title, caller, objects, missing }: PastCommand): Ro
   return new Row(`${number}: ${title}`, changed.length > 0 ? `changed ${changed.join(", ")}` : "", more);
 }
 
-export class LaunchList implements vscode.TreeDataProvider<Row> {
-  readonly onDidChangeTreeData: vscode.Event<void>;
-
-  constructor(private readonly debuggees: Debuggees) {
-    this.onDidChangeTreeData = debuggees.onDidChange;
-  }
-
-  getTreeItem(row: Row): Row {
-    return row;
-  }
-
-  async getChildren(row?: Row): Promise<Row[]> {
-    const debuggee = this.debuggees.active;
-    if (debuggee?.state.phase !== "stopped") return row ? [] : [new Row("The program is running.")];
-    if (row) return row.children?.() ?? [];
-    try {
-      const { launches, notes } = await debuggee.cl("launches", String(MOST_LISTED));
-      const rows = [...launches.reverse().map(launchRow), ...notes.map((note) => new Row(`Note: ${note}`))];
-      return rows.length > 0 ? rows : [new Row("No launch so far.")];
-    } catch (why) {
-      return [new Row(reason(why))];
-    }
-  }
+export async function launchRows(debuggee: Debuggee): Promise<Row[]> {
+  const { launches, notes } = await debuggee.cl("launches", String(MOST_LISTED));
+  const rows = [...launches.reverse().map(launchRow), ...notes.map((note) => new Row(`Note: ${note}`))];
+  return rows.length > 0 ? rows : [new Row("No launch so far.")];
 }
 
 /** Shows where `element` came from, and follows the user from there to earlier elements. */

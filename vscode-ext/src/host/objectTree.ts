@@ -83,7 +83,7 @@ async function objectRows(debuggee: Debuggee, list: string, from: number): Promi
   return [...objects.map(row), ...(from + PAGE < total ? [rest] : [])];
 }
 
-async function listRows(debuggee: Debuggee): Promise<Row[]> {
+export async function objectListRows(debuggee: Debuggee): Promise<Row[]> {
   const rows = Object.entries(LISTS).map(async ([list, icon]) => {
     const { total } = await listObjects(debuggee, list, 0, 0);
     const more = {
@@ -98,10 +98,11 @@ async function listRows(debuggee: Debuggee): Promise<Row[]> {
   return filled.length > 0 ? filled : [new Row("The program has no OpenCL objects yet.")];
 }
 
-export class ObjectTree implements vscode.TreeDataProvider<Row> {
+/** A tree that is read at each stop. */
+export class StopTree implements vscode.TreeDataProvider<Row> {
   readonly onDidChangeTreeData: vscode.Event<void>;
 
-  constructor(private readonly debuggees: Debuggees) {
+  constructor(private readonly debuggees: Debuggees, private readonly topRows: (debuggee: Debuggee) => Promise<Row[]>) {
     this.onDidChangeTreeData = debuggees.onDidChange;
   }
 
@@ -112,7 +113,7 @@ export class ObjectTree implements vscode.TreeDataProvider<Row> {
   async getChildren(row?: Row): Promise<Row[]> {
     const debuggee = this.debuggees.active;
     if (debuggee?.state.phase !== "stopped") return row ? [] : [new Row("The program is running.")];
-    return (row?.children?.() ?? listRows(debuggee)).catch((why) => [new Row(reason(why))]);
+    return (row?.children?.() ?? this.topRows(debuggee)).catch((why) => [new Row(reason(why))]);
   }
 }
 

@@ -22,14 +22,6 @@ pub struct Journal {
     pub recording: Recording,
 }
 
-pub fn region_of(argument: &Argument) -> Option<usize> {
-    match argument {
-        Argument::Pointer(at) => Some(at.region),
-        Argument::Image { region, .. } => Some(*region),
-        _ => None,
-    }
-}
-
 impl Journal {
     pub fn of(process: &Process) -> Result<Journal> {
         let Reply::History(history) = process.request(Action::History, TIMEOUT_MS)? else {
@@ -50,7 +42,7 @@ impl Journal {
         }
         let arguments = command.launch.iter().flat_map(|launch| &launch.manifest.arguments);
         for (argument, parameter) in arguments.zip(signature.iter().flat_map(|it| &it.parameters)) {
-            if let Some(region) = region_of(argument) {
+            if let Some(region) = argument.region() {
                 summary.objects[region].parameter.get_or_insert_with(|| parameter.name.clone());
             }
         }
@@ -112,7 +104,8 @@ impl Past {
         );
         let named = parameters.iter().position(|parameter| parameter.name == object);
         let region = match named {
-            Some(index) => region_of(&manifest.arguments[index])
+            Some(index) => manifest.arguments[index]
+                .region()
                 .ok_or_else(|| error!("{object} is no buffer or image in {}", command.title()))?,
             None => {
                 let id = id()?;
@@ -124,7 +117,7 @@ impl Past {
             }
         };
         let index = named
-            .or_else(|| manifest.arguments.iter().position(|argument| region_of(argument) == Some(region)));
+            .or_else(|| manifest.arguments.iter().position(|argument| argument.region() == Some(region)));
         let (view, argument) = (&manifest.regions[region], index.map(|index| &manifest.arguments[index]));
         let skipped =
             if let (Some(_), Some(Argument::Pointer(at))) = (named, argument) { at.offset } else { 0 };

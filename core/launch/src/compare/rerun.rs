@@ -29,24 +29,9 @@ impl Machine for OnDevice {
     }
 }
 
+/// An image over a buffer is made and read as that buffer.
 fn image_in(manifest: &Manifest, stretch: usize) -> Option<&ImageLayout> {
-    manifest.arguments.iter().find_map(|argument| match argument {
-        Argument::Image { region, layout }
-            if manifest.regions[*region].stretch == stretch && layout.shape != ImageShape::LineBuffer =>
-        {
-            Some(layout)
-        }
-        _ => None,
-    })
-}
-
-/// As the host gives them: the lines of a 1D array are slices there.
-fn pitches(layout: &ImageLayout) -> [usize; 2] {
-    match layout.shape {
-        ImageShape::LineArray => [layout.pitch[0] as usize; 2],
-        ImageShape::PlaneArray | ImageShape::Volume => layout.pitch.map(|pitch| pitch as usize),
-        _ => [layout.pitch[0] as usize, 0],
-    }
+    manifest.image_in(stretch).filter(|layout| layout.shape != ImageShape::LineBuffer)
 }
 
 impl OnDevice {
@@ -119,8 +104,10 @@ impl OnDevice {
             let Some(layout) = image_in(manifest, index) else {
                 return driver::read_buffer(queue.handle(), object.handle(), 0, &mut bytes).map(|()| bytes);
             };
-            let ([row_pitch, slice_pitch], region) =
-                (pitches(layout), layout.extent.map(|length| length as usize));
+            let ([row_pitch, slice_pitch], region) = (
+                layout.host_pitches().map(|pitch| pitch as usize),
+                layout.extent.map(|length| length as usize),
+            );
             driver::run(Args::clEnqueueReadImage {
                 queue: queue.handle(),
                 image: object.handle(),
@@ -142,7 +129,8 @@ impl OnDevice {
     /// From these bytes, or else over a buffer.
     fn image(&self, layout: &ImageLayout, contents: Result<&[u8], Handle>) -> Result<Owned, i32> {
         let [image_width, height, depth] = layout.extent.map(|length| length as usize);
-        let [image_row_pitch, image_slice_pitch] = if contents.is_ok() { pitches(layout) } else { [0; 2] };
+        let [image_row_pitch, image_slice_pitch] =
+            if contents.is_ok() { layout.host_pitches().map(|pitch| pitch as usize) } else { [0; 2] };
         let (image_type, image_array_size) = match layout.shape {
             ImageShape::Line => (cl::CL_MEM_OBJECT_IMAGE1D, 0),
             ImageShape::LineBuffer => (cl::CL_MEM_OBJECT_IMAGE1D_BUFFER, 0),

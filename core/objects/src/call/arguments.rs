@@ -8,6 +8,7 @@ use clgdb_api::roles::{Role, Wanted};
 use clgdb_api::{Args, Handle, Ptr, PtrMut, Word};
 
 use super::Call;
+use crate::kinds::program::source_strings;
 use crate::kinds::{Event, Kernel, Memory, Queue};
 use crate::registry::{Object, Typed};
 
@@ -141,6 +142,27 @@ impl<'a> Call<'a> {
         let result = catch_unwind(AssertUnwindSafe(|| body(self)));
         *self.args = original;
         result.unwrap_or_else(|panic| resume_unwind(panic))
+    }
+
+    /// The text that `clCreateProgramWithSource` is given. `None` for another call, or if a string is missing.
+    pub fn given_source(&self) -> Option<Vec<u8>> {
+        let Args::clCreateProgramWithSource { count, strings, lengths, .. } = *self.args() else {
+            return None;
+        };
+        let is_whole = count > 0 && !strings.is_null() && strings.items(count).all(|string| string != 0);
+        is_whole.then(|| source_strings(count, strings, lengths).concat())
+    }
+
+    /// Has `clCreateProgramWithSource` proceed with this text in place of its own.
+    pub fn proceed_with_source(&mut self, mut text: Vec<u8>) {
+        let Args::clCreateProgramWithSource { context, errcode, .. } = *self.args() else { return };
+        text.push(0);
+        let start = text.as_ptr() as usize;
+        let (strings, lengths) = ((&start).into(), Ptr::NULL);
+        self.with_args(
+            Args::clCreateProgramWithSource { context, count: 1, strings, lengths, errcode },
+            |call| call.proceed(),
+        );
     }
 
     /// Runs `body` with the command's event going to `event`.

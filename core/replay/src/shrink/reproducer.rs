@@ -77,29 +77,13 @@ impl Writer<'_> {
         writer
     }
 
-    /// The layout of the image that a stretch is.
-    fn image(&self, stretch: usize) -> Option<&ImageLayout> {
-        let manifest = &self.capture.manifest;
-        manifest.arguments.iter().find_map(|argument| match argument {
-            Argument::Image { region, layout } if manifest.regions[*region].stretch == stretch => {
-                Some(layout)
-            }
-            _ => None,
-        })
-    }
-
     fn transfer(&mut self, stretch: usize, bytes: std::ops::Range<u64>, is_upload: bool) {
         let (verb, start, size) =
             (if is_upload { "Write" } else { "Read" }, bytes.start, bytes.end - bytes.start);
         let [host, shared] = ["host", "shared"].map(|name| format!("{name}{stretch} + {start}"));
-        let call = match self.image(stretch) {
+        let call = match self.capture.manifest.image_in(stretch) {
             Some(layout) => {
-                let (extent, [row, slice]) = (joined(layout.extent, ", "), layout.pitch);
-                let slice = match layout.shape {
-                    ImageShape::LineArray => row,
-                    ImageShape::PlaneArray | ImageShape::Volume => slice,
-                    _ => 0,
-                };
+                let (extent, [row, slice]) = (joined(layout.extent, ", "), layout.host_pitches());
                 format!(
                     "clEnqueue{verb}Image(queue, memory{stretch}, CL_TRUE, (size_t[3]){{0}}, (size_t[]){{{extent}}}, {row}, {slice}, host{stretch}"
                 )
@@ -126,7 +110,7 @@ impl Writer<'_> {
                 stretch.size
             );
         }
-        let call = match self.image(index) {
+        let call = match self.capture.manifest.image_in(index) {
             Some(ImageLayout {
                 shape, channel_order, channel_type, extent: [width, height, depth], ..
             }) => {
@@ -236,7 +220,7 @@ impl Writer<'_> {
                 .iter()
                 .for_each(|(at, to)| line!(self, "*(char **)(host{index} + {at}) = {to};"));
             // What nothing had written stays so.
-            let parts = if self.image(index).is_some() { 1 } else { usize::MAX };
+            let parts = if self.capture.manifest.image_in(index).is_some() { 1 } else { usize::MAX };
             contents.written().take(parts).for_each(|bytes| self.transfer(index, bytes, true));
         }
         manifest
