@@ -40,13 +40,12 @@ fn bytes_of(region: &Region) -> Range<u64> {
 pub fn in_doubt(plan: &Plan) -> impl Iterator<Item = (usize, &Region)> {
     let facts = &plan.kernel.facts;
     let is_only_read = move |index: usize| {
-        let leads_there = |argument: &Argument| match *argument {
-            Argument::Pointer(address) => address.region == index,
-            Argument::Image { region, .. } => region == index,
-            _ => false,
-        };
-        let mut uses =
-            plan.launch.arguments.iter().zip(&facts.uses).filter(|(argument, _)| leads_there(argument));
+        let mut uses = plan
+            .launch
+            .arguments
+            .iter()
+            .zip(&facts.uses)
+            .filter(|(argument, _)| argument.region() == Some(index));
         !facts.follows_pointers && uses.all(|(_, uses)| uses.is_some_and(|uses| !uses.writes))
     };
     plan.launch.regions.iter().enumerate().filter(move |(index, region)| {
