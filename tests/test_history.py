@@ -94,3 +94,11 @@ def test_why_follows_a_groups_copy_and_the_atomic_that_made_the_value(build, deb
     origin = session.json("cl why work.out[0]")
     assert (origin["value"], origin["work_item"]["global_id"]) == ("6", [1, 0, 0])
     assert "in@3[6]" in [source["name"] for source in origin["sources"]]
+
+
+def test_a_script_lists_launches_asks_why_and_reloads(at_end, tmp_path):
+    file = copy_kernels(tmp_path / "k.cl")
+    session = at_end(kernels=file)
+    copy_kernels(file, "* factor", "+ factor")
+    code = "import clgdb; print(len(clgdb.launches()), clgdb.why('result[10]')['value'], clgdb.reload())"
+    assert "4 108 ['program#1']" in session.python(code)

@@ -250,3 +250,36 @@ def test_the_source_of_a_cached_binary_is_dumped_and_replaced(clgdb, tmp_path):
     [source] = (tmp_path / "kernels").glob("fill-*.cl")
     source.write_text(source.read_text().replace("= 1", "= 2"))
     assert run("--replace", "kernels", "--check", "none") == "2\n"
+
+
+PIXELS = """
+import sys, numpy, pyopencl as cl
+context = cl.create_some_context(False)
+queue, format = cl.CommandQueue(context), cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.SIGNED_INT32)
+picture = cl.create_image(context, cl.mem_flags.READ_WRITE, format, (8, 2))
+shared = cl.SVM(cl.csvm_empty(context, 8, numpy.int32))
+cl.enqueue_copy(queue, shared, numpy.arange(8, dtype="i4"))
+source = \"""kernel void paint(write_only image2d_t picture, global const int *in) {
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    int product = mul24(in[at.x], 7);
+    write_imagei(picture, at, (int4)(product + at.y));
+}\"""
+cl.Program(context, source).build().paint(queue, (8, 2), (4, 1), picture, shared)
+cl.enqueue_copy(queue, numpy.zeros(32, "i4"), picture, origin=(0, int(sys.argv[1])), region=(8, 1))
+"""
+
+
+def test_a_download_of_other_pixels_differs(clgdb, diff):
+    for name, row in [("a", 0), ("b", 0), ("c", 1)]:
+        clgdb.run(sys.executable, "-c", PIXELS, row, options=["--check", "none", "--record", name])
+    assert diff("a", "b")["agree"]
+    assert diff("a", "c")["commands"][0]["title"] == "clEnqueueReadImage"
+
+
+@pytest.mark.needs_pocl
+def test_a_mismatch_from_shared_memory_to_an_image_is_blamed_and_cut_down(build, clgdb):
+    command, driver = [sys.executable, "-c", PIXELS, 0], altered_pocl(build, "miscompiling_driver")
+    result = clgdb.run(*command, options=["--compare", "--check", "none"], driver=driver)
+    assert "product becomes 36 on the device" in result.only("device-mismatch")["detail"]
+    _, _, program = shrunk(clgdb, build, command, driver=driver)
+    assert [clgdb.bare(program, driver=driver).status, clgdb.bare(program).status] == [1, 0]

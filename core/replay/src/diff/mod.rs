@@ -207,8 +207,13 @@ impl<'a> Comparison<'a> {
                     .then(|| format!("{} may read other data, {writers}", commands[1].summary())),
             );
         }
-        let found =
-            transfers::in_data([one, other], commands, finds.as_ref().map(|it| &it[0]), self.tolerance)?;
+        let found = transfers::in_data(
+            [one, other],
+            commands,
+            finds.as_ref().map(|it| &it[0]),
+            has_same_source,
+            self.tolerance,
+        )?;
         self.transfer = found.map(|found| (commands, found));
         Ok(())
     }

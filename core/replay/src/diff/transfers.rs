@@ -32,11 +32,12 @@ fn reader<'a>(recording: &'a Recording, upload: &Command) -> Option<(&'a Command
     Some((next, stretch(next)?))
 }
 
-/// Both have data. `source` is what the first finds, if it is a download.
+/// `source` is what the first finds, if it is a download. With `has_same_source` the second finds the same.
 pub fn in_data(
     recordings: [&Recording; 2],
     commands: [&Command; 2],
     source: Option<&Heritage>,
+    has_same_source: bool,
     tolerance: Tolerance,
 ) -> Result<Option<Difference>, String> {
     let [Some(first), Some(second)] = commands.map(|it| it.transfer.as_deref()) else { return Ok(None) };
@@ -44,7 +45,10 @@ pub fn in_data(
         return Ok(None);
     };
     // Addresses differ from run to run, and a launch's own comparison allows for that.
-    if old == new || (0..2).all(|side| recordings[side].holds_pointers(commands[side])) {
+    let is_compared_elsewhere = has_same_source || source.is_none();
+    if old == new
+        || (is_compared_elsewhere && (0..2).all(|side| recordings[side].holds_pointers(commands[side])))
+    {
         return Ok(None);
     }
     let bytes = [recordings[0].load(commands[0].file, old)?, recordings[1].load(commands[1].file, new)?];
@@ -56,7 +60,7 @@ pub fn in_data(
         View { object: area.root, stretch: 0, offset: area.start, size: old.size, access: Access::ReadWrite };
     let is_image = area.root.kind == clgdb_model::object::ObjectKind::Image;
     // The launch that has written the pixels was compared in their own format.
-    if is_image && launch.is_some() {
+    if is_image && launch.is_some() && is_compared_elsewhere {
         return Ok(None);
     }
     Ok(difference::in_bytes(&view, [&bytes[0], &bytes[1]], &element.unwrap_or(Type::Void), tolerance))

@@ -211,17 +211,21 @@ impl Writer<'_> {
         line!(self, "CHECK(err = clSetKernelArg(kernel, {index}, {value}));");
     }
 
-    /// From the host's arrays to the results in them.
-    fn launch(&mut self) {
+    /// From the host's arrays to the launch's end. With `keeps_gaps`, what nothing had written stays so: a finding may need
+    /// that, but in results it would pass for a mismatch.
+    fn launch(&mut self, keeps_gaps: bool) {
         let Capture { manifest, memory, .. } = self.capture;
         (0..memory.len()).for_each(|index| self.create(index));
         for (index, contents) in memory.iter().enumerate() {
             self.pointers(&contents.before)
                 .iter()
                 .for_each(|(at, to)| line!(self, "*(char **)(host{index} + {at}) = {to};"));
-            // What nothing had written stays so.
-            let parts = if self.capture.manifest.image_in(index).is_some() { 1 } else { usize::MAX };
-            contents.written().take(parts).for_each(|bytes| self.transfer(index, bytes, true));
+            let mut parts: Vec<_> = contents.written().collect();
+            // An image is written whole.
+            if !keeps_gaps || (manifest.image_in(index).is_some() && !parts.is_empty()) {
+                parts = Vec::from_iter(Some(0..manifest.stretches[index].size));
+            }
+            parts.into_iter().for_each(|bytes| self.transfer(index, bytes, true));
         }
         manifest
             .arguments
@@ -263,7 +267,7 @@ pub fn program(capture: &Capture, fault: &str, mismatch: Option<(&Difference, &[
             line!(writer, "memcpy(host{index} + {}, {}, {});", row * ROW, data(bytes), bytes.len());
         }
     }
-    writer.launch();
+    writer.launch(mismatch.is_none());
     match mismatch {
         Some((Difference { shown, first: [spot, _] }, expected)) => {
             let (stretch, offset, size) = (spot.stretch, spot.offset, spot.size);
@@ -302,7 +306,7 @@ impl Machine for Driver {
         sizes().for_each(|(index, size)| {
             line!(writer, "CHECK(err = fread(host{index}, 1, {size}, stdin) != {size});")
         });
-        writer.launch();
+        writer.launch(false);
         line!(writer, "FILE *results = fopen(getenv(\"RESULTS\"), \"wb\");");
         for (index, size) in sizes() {
             writer.transfer(index, 0..size as u64, false);
