@@ -53,10 +53,12 @@ def compiling(bench: Bench, checked: list[str], how: argparse.Namespace) -> None
     print(f"{'':12}{'kernel':>11}{'twin':>11}{'ratio':>8}")
     ratios = []
     for name in kernels_in(bench.once([], "kernels", "1", "all").seconds):
-        runs = (
-            bench.typical([*WITHOUT_DRIVER_CACHE, *it], "kernels", "1", name, "1") for it in ([], checked)
-        )
-        bare, both = (times[f"first_{name}"] for times in runs)
+        # The two take turns, so that a busy spell slows both.
+        runs = [
+            [bench.once([*WITHOUT_DRIVER_CACHE, *it], "kernels", "1", name, "1") for it in ([], checked)]
+            for _ in range(bench.runs + 1)
+        ][1:]
+        bare, both = (median(run.seconds[f"first_{name}"] for run in side) for side in zip(*runs, strict=True))
         twin = both - bare
         ratios.append(twin / bare)
         print(f"{name:12}{bare * 1e3:8.0f} ms{twin * 1e3:8.0f} ms{twin / bare:8.2f}", flush=True)

@@ -41,6 +41,8 @@ pub struct Twin {
     pub calls: Calls,
     /// For each of the kernel's own parameters, unless the compiler lost sight of it.
     pub uses: Vec<Option<Uses>>,
+    /// The parameters through which it may read.
+    pub read_parameters: Vec<usize>,
     /// Whether it is sure to write its private and local memory before it reads that. Then `uninitialized` can find
     /// nothing in a launch whose buffers are wholly written.
     pub reads_only_written: bool,

@@ -27,6 +27,8 @@ pub struct Premises {
     pub lacks_local_room: bool,
     /// Whether the arguments that the kernel only reads are wholly written. That spares a driver much of its compiling.
     pub has_written_inputs: bool,
+    /// Whether each pointer argument is its object's start, and that object's flags allow all that the kernel may do.
+    pub has_plain_arguments: bool,
     /// Whether the host may ask which bytes a launch touches.
     pub may_note_touches: bool,
     /// Whether it records a [trace](super::trace). Such a twin has no checks.

@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use clgdb_api::Args;
+use clgdb_kernel_abi::device::Twin;
 use clgdb_kernel_abi::device::races::{Alias, Premises};
 use clgdb_model::finding::Kind;
 use clgdb_model::object::ObjectId;
+use clgdb_model::program::Access;
 use clgdb_model::shared::ArgumentState;
 use clgdb_objects::kinds::argument::Argument;
 use clgdb_objects::{Call, Memory};
@@ -79,6 +81,20 @@ pub fn are_written(call: &Call, arguments: &[Argument], parameters: &[usize]) ->
         .iter()
         .filter_map(|at| pointee(call, arguments.get(*at)?))
         .all(|(object, _)| is_written(call, object))
+}
+
+/// See [`Premises::has_plain_arguments`].
+pub fn are_plain(call: &Call, arguments: &[Argument], twin: &Twin) -> bool {
+    arguments.iter().zip(&twin.uses).enumerate().all(|(at, (argument, uses))| match pointee(call, argument) {
+        Some((object, _)) if object.is_image() => true,
+        Some((object, 0)) => match object.kernel_access() {
+            Access::ReadWrite => true,
+            Access::ReadOnly => uses.is_some_and(|uses| !uses.writes),
+            Access::WriteOnly => !twin.read_parameters.contains(&at),
+        },
+        Some(_) => false,
+        None => argument.state != ArgumentState::SvmPointer || argument.word() == Some(0),
+    })
 }
 
 /// The global and the local size. A task has neither.

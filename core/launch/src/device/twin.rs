@@ -77,8 +77,8 @@ pub struct BuiltTwin {
     pub device: Arc<DeviceInfo>,
     device_handle: Handle,
     takes_local_memory: bool,
-    /// Whether one of its written inputs has had unwritten bytes at some launch.
-    has_met_gaps: AtomicBool,
+    /// Whether some launch has had unwritten inputs or other than plain arguments, against its premises.
+    has_been_too_lean: AtomicBool,
     /// By the limit on registers that each was built under.
     programs: Made<Option<u64>, Owned>,
     /// Logs that no launch uses, and that hold only zeros.
@@ -101,17 +101,14 @@ impl BuiltTwin {
     ) -> Result<Arc<BuiltTwin>, Unsupported> {
         let (checks, premises) =
             (call.config.settings.check.on_engine(), premises::of(call, candidate, arguments));
-        let lean = BuiltTwin::with(
-            call,
-            candidate,
-            checks,
-            &Premises { has_written_inputs: true, ..premises.clone() },
-        )?;
+        let lean = Premises { has_written_inputs: true, has_plain_arguments: true, ..premises.clone() };
+        let lean = BuiltTwin::with(call, candidate, checks, &lean)?;
         // The other twin serves every launch, so from then on this one need not be compiled.
-        if lean.has_met_gaps.load(Relaxed)
+        if lean.has_been_too_lean.load(Relaxed)
             || !premises::are_written(call, arguments, &lean.code.written_inputs)
+            || !premises::are_plain(call, arguments, &lean.code)
         {
-            lean.has_met_gaps.store(true, Relaxed);
+            lean.has_been_too_lean.store(true, Relaxed);
             return BuiltTwin::with(call, candidate, checks, &premises);
         }
         Ok(lean)
@@ -211,7 +208,7 @@ impl BuiltTwin {
             context,
             device: target.device.clone(),
             device_handle,
-            has_met_gaps: false.into(),
+            has_been_too_lean: false.into(),
             programs: Mutex::default(),
             spare_logs: Mutex::default(),
             clean_logs: 0.into(),

@@ -158,6 +158,7 @@ pub struct Pointers {
     /// Whether a pointer may get into private memory in another way than by a store of its own.
     imports_pointers: bool,
     uses: FxHashMap<Origin, Uses>,
+    read: FxHashSet<Origin>,
     /// The functions that have a compare-and-exchange.
     exchanging: FxHashSet<Value>,
 }
@@ -289,6 +290,7 @@ impl Pointers {
                 && access.facts.size >= 8
                 && !self.is_unshared(access.pointer());
             for origin in self.facts(access.pointer()).origins {
+                self.read.extend((access.facts.operation != Operation::Write).then_some(origin));
                 let uses = self.uses.entry(origin).or_default();
                 uses.writes |= access.facts.operation != Operation::Read;
                 uses.splits_words |= access.facts.size % 4 != 0 || access.facts.alignment < 4;
@@ -332,6 +334,11 @@ impl Pointers {
     pub fn uses(&self, parameter: usize) -> Option<Uses> {
         let origin = Origin::Parameter(parameter);
         (!self.escaped.contains(&origin)).then(|| self.uses.get(&origin).copied().unwrap_or_default())
+    }
+
+    /// Whether the kernel may read through one of its parameters.
+    pub fn may_read(&self, parameter: usize) -> bool {
+        [&self.read, &self.escaped].iter().any(|origins| origins.contains(&Origin::Parameter(parameter)))
     }
 
     fn margins(&self, flow: &Flow, ranges: &Ranges, pointer: Value, block: Block) -> Option<Margins> {

@@ -38,22 +38,36 @@ CLGDB_HOT bool clgdb_note_used(private clgdb_values *values, uint bad, uint slot
 // The slot and the object for each such bit.
 constant uint clgdb_sites[] = {CLGDB_SITES};
 
-// Logs the site of each bit. With several, it is not known whose the operands are.
+#define CLGDB_REPORT_SITE(site, operands) \
+    clgdb_report(CLGDB_LOG, clgdb_sites[2 * (site)], clgdb_sites[2 * (site) + 1], operands, 0, 0)
+
 CLGDB_COLD void clgdb_report_sites(CLGDB_LOG_PARAMETERS, uint word, uint sites, long operands) {
-    operands = operands && !(sites & (sites - 1)) && CLGDB_SITE_WORDS == 1 ? operands : CLGDB_NEVER;
 #pragma unroll 1
-    for (uint at = 64 * word; sites != 0; sites >>= 1, at += 2) {
+    for (uint site = 32 * word; sites != 0; sites >>= 1, site++) {
         if (sites & 1)
-            clgdb_report(CLGDB_LOG, clgdb_sites[at], clgdb_sites[at + 1], operands, 0, 0);
+            CLGDB_REPORT_SITE(site, operands);
     }
 }
 
 CLGDB_HOT void clgdb_report_values(CLGDB_LOG_PARAMETERS, private clgdb_values *values) {
+    // With several bits, it is not known whose the operands are.
+    bool has_one_bit = CLGDB_SITE_WORDS == 1 && !(values->sites[0] & (values->sites[0] - 1));
+    long operands = values->operands && has_one_bit ? values->operands : CLGDB_NEVER;
+    // A driver compiles a few calls sooner than a loop.
+#if CLGDB_SITE_COUNT <= 3
+    if (CLGDB_SITE_COUNT > 0 && (values->sites[0] & 1))
+        CLGDB_REPORT_SITE(0, operands);
+    if (CLGDB_SITE_COUNT > 1 && (values->sites[0] & 2))
+        CLGDB_REPORT_SITE(1, operands);
+    if (CLGDB_SITE_COUNT > 2 && (values->sites[0] & 4))
+        CLGDB_REPORT_SITE(2, operands);
+#else
 #pragma unroll
     for (int word = 0; word < CLGDB_SITE_WORDS; word++) {
         if (values->sites[word])
-            clgdb_report_sites(CLGDB_LOG, word, values->sites[word], values->operands);
+            clgdb_report_sites(CLGDB_LOG, word, values->sites[word], operands);
     }
+#endif
     if (values->sure.slot)
         clgdb_report(CLGDB_LOG, values->sure.slot - 1, values->sure.object, values->sure.offset, 0, 0);
     if (values->unsure.slot)

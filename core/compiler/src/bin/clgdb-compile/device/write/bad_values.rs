@@ -36,8 +36,10 @@ impl Writer<'_> {
         let sites: String =
             self.masked_sites.iter().map(|(slot, object)| format!("{slot}, {object}, ")).collect();
         format!(
-            "\n#define CLGDB_MAPS {}\n#define CLGDB_SITES {sites}0\n#define CLGDB_SITE_WORDS {}\n{}",
+            "\n#define CLGDB_MAPS {}\n#define CLGDB_SITES {sites}0\n#define CLGDB_SITE_COUNT {}\n\
+             #define CLGDB_SITE_WORDS {}\n{}",
             maps.max(1),
+            self.masked_sites.len(),
             self.masked_sites.len().div_ceil(WORD_BITS).max(1),
             include_str!("bad_values.cl")
         )

@@ -136,10 +136,11 @@ impl Writer<'_> {
             let own = (format!("{part}.size"), format!("{part}.object"));
             let (size, object) = only.clone().map_or(own, |only| (only.size, only.object));
             let facts = format!("{size}, {object}, {bytes}, {mask}, {forbidding}, -(long){part}.has_failed");
-            vec![
-                format!("if ({part}.has_failed{})", flagged.unwrap_or_default()),
-                format!("    clgdb_examine(CLGDB_LOG, {slot}, {part}.offset, {facts});"),
-            ]
+            let report = match doubts.concern_only_bounds() {
+                true => format!("    clgdb_report(CLGDB_LOG, {slot}, {object}, {part}.offset, 0, 0);"),
+                false => format!("    clgdb_examine(CLGDB_LOG, {slot}, {part}.offset, {facts});"),
+            };
+            vec![format!("if ({part}.has_failed{})", flagged.unwrap_or_default()), report]
         });
         let outcome = self.note(&part, &doubts.exact_test(access, target, self.checks_bounds()), &fields);
         let flagged = if has_flags && only.is_none() {

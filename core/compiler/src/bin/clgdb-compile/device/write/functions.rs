@@ -213,6 +213,10 @@ impl Writer<'_> {
         let (own, size) = (Pointer::named(&name), format!("CLGDB_SIZE({name}_extent.x)"));
         let values = match parameter.space() {
             Some(Space::Local) => ["0".into(), format!("({bytes}){name}"), size, code.into()],
+            _ if self.translation.premises.has_plain_arguments => {
+                let object = format!("{code} | CLGDB_FLAGS({name}_extent.x)");
+                ["0".into(), format!("({bytes}){name}"), size, object]
+            }
             _ => [
                 format!("{name}_extent.y"),
                 format!("({bytes}){name} - {}", own.offset),

@@ -34,6 +34,11 @@ impl Doubts {
             || (self.may_be_argument && (self.mask > 0 || self.forbidding != "0"))
     }
 
+    /// Whether a failed test can only mean that the access is outside. A driver compiles that report sooner.
+    pub fn concern_only_bounds(&self) -> bool {
+        !(self.may_be_argument || self.may_be_misaligned || self.may_be_unknown)
+    }
+
     pub fn are_none(&self) -> bool {
         self.subscripts.is_empty() && !self.concern_object()
     }
@@ -96,7 +101,10 @@ impl Writer<'_> {
                 _ => "CLGDB_NO_READS | CLGDB_NO_WRITES",
             },
             may_be_argument: !matches!(access.pointer().space(), Some(Space::Private | Space::Local))
-                && origins.iter().any(|origin| matches!(origin, Origin::Parameter(_) | Origin::Unknown)),
+                && origins.iter().any(|origin| match origin {
+                    Origin::Parameter(_) => !self.translation.premises.has_plain_arguments,
+                    origin => *origin == Origin::Unknown,
+                }),
         }
     }
 
@@ -165,8 +173,7 @@ impl Writer<'_> {
     fn examination(&mut self, access: &Access, target: &Pointer, doubts: &Doubts) -> String {
         let slot = self.access_slots(access);
         let (Pointer { offset, size, object, .. }, Doubts { mask, forbidding, .. }) = (target, doubts);
-        // Nothing else can be wrong, and a driver compiles this sooner.
-        if !(doubts.may_be_argument || doubts.may_be_misaligned || doubts.may_be_unknown) {
+        if doubts.concern_only_bounds() {
             return format!("clgdb_report(CLGDB_LOG, {slot}, {object}, {offset}, 0, 0)");
         }
         // Taking a private variable's address would keep it out of registers.

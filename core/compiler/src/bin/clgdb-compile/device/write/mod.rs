@@ -226,8 +226,9 @@ impl<'a> Writer<'a> {
             source += concat!("\n", include_str!("meeting.cl"));
         }
         source += &format!("\n// The kernel, and what it uses.\n{code}");
-        let uses =
-            (0..self.translation.kernel.parameters.len()).map(|at| self.analysis.pointers.uses(at)).collect();
+        let parameters = 0..self.translation.kernel.parameters.len();
+        let uses = parameters.clone().map(|at| self.analysis.pointers.uses(at)).collect();
+        self.twin.read_parameters = parameters.filter(|at| self.analysis.pointers.may_read(*at)).collect();
         let has_own_loops = self.has_unit_loops
             || self.searches()
             || self.analysis.contents.is_some()

@@ -14,8 +14,10 @@ typedef struct { uint hits, is_complete, launch, object; ulong global_id[3], det
 #define CLGDB_FLAGS(word) ((uint)((word) >> 32) & (CLGDB_NO_READS | CLGDB_NO_WRITES | CLGDB_HAS_GAPS))
 #define CLGDB_ADDRESS(pointer) ((ulong)(size_t)(pointer))
 
-#define CLGDB_LOCAL_INDEX ((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0))
-#define CLGDB_GROUP_SIZE (get_local_size(0) * get_local_size(1) * get_local_size(2))
+#define CLGDB_ID(axis) ((uint)get_local_id(axis))
+#define CLGDB_WIDTH(axis) ((uint)get_local_size(axis))
+#define CLGDB_LOCAL_INDEX ((CLGDB_ID(2) * CLGDB_WIDTH(1) + CLGDB_ID(1)) * CLGDB_WIDTH(0) + CLGDB_ID(0))
+#define CLGDB_GROUP_SIZE (CLGDB_WIDTH(0) * CLGDB_WIDTH(1) * CLGDB_WIDTH(2))
 
 // The offsets below this are good for an access of so many bytes. It is 0 if the object has one of the `suspect` bits.
 #define CLGDB_LIMIT(size, object, bytes, suspect) \
@@ -44,17 +46,17 @@ CLGDB_STATIC uint clgdb_argument(uint name, ulong2 extent, ulong address) {
     (clgdb_launch >> CLGDB_FIRST_PATH_BIT) % CLGDB_RECORDS_PER_SLOT * CLGDB_SLOTS)
 
 // Counts a fault, and tells whether it is its slot's first. Counting stops at a million, since it is slow.
-CLGDB_STATIC bool clgdb_claim(volatile global clgdb_record *record) {
+CLGDB_HOT bool clgdb_claim(volatile global clgdb_record *record) {
     return record->hits < 1000000 && atomic_inc(&record->hits) == 0;
 }
 
-CLGDB_STATIC void clgdb_set_details(volatile global clgdb_record *record, long first, long second, long third) {
+CLGDB_HOT void clgdb_set_details(volatile global clgdb_record *record, long first, long second, long third) {
     record->details[0] = first;
     record->details[1] = second;
     record->details[2] = third;
 }
 
-CLGDB_STATIC void clgdb_publish(CLGDB_LOG_PARAMETERS, volatile global clgdb_record *record, uint object) {
+CLGDB_HOT void clgdb_publish(CLGDB_LOG_PARAMETERS, volatile global clgdb_record *record, uint object) {
     record->launch = clgdb_launch;
     record->object = object;
     record->global_id[0] = get_global_id(0);
@@ -65,18 +67,15 @@ CLGDB_STATIC void clgdb_publish(CLGDB_LOG_PARAMETERS, volatile global clgdb_reco
     atomic_inc(clgdb_log);
 }
 
-CLGDB_HOT void clgdb_log_fault(CLGDB_LOG_PARAMETERS, uint slot, uint object, long first, long second, long third) {
-    clgdb_launch |= CLGDB_PATH(slot);
-    slot -= CLGDB_PATH(slot);
-    if (clgdb_claim(CLGDB_RECORD(slot))) {
-        clgdb_set_details(CLGDB_RECORD(slot), first, second, third);
-        clgdb_publish(CLGDB_LOG, CLGDB_RECORD(slot), CLGDB_NAME(object));
-    }
-}
-
 // Gives false, so that it can end a guard.
 CLGDB_COLD bool clgdb_report(CLGDB_LOG_PARAMETERS, uint slot, uint object, long first, long second, long third) {
-    clgdb_log_fault(CLGDB_LOG, slot, object, first, second, third);
+    clgdb_launch |= CLGDB_PATH(slot);
+    slot -= CLGDB_PATH(slot);
+    volatile global clgdb_record *record = CLGDB_RECORD(slot);
+    if (clgdb_claim(record)) {
+        clgdb_set_details(record, first, second, third);
+        clgdb_publish(CLGDB_LOG, record, CLGDB_NAME(object));
+    }
     return false;
 }
 
@@ -86,6 +85,6 @@ CLGDB_COLD bool clgdb_examine(CLGDB_LOG_PARAMETERS, uint slot, long offset, ulon
     bool is_outside = CLGDB_CHECKS_BOUNDS && (ulong)offset >= CLGDB_LIMIT(size, 0, bytes, 0);
     bool is_misaligned = (offset & mask) && (address & mask);
     if (is_outside || is_misaligned || (object & forbidding))
-        clgdb_log_fault(CLGDB_LOG, slot + (is_outside ? 0 : is_misaligned ? 1 : 2), object, offset, 0, 0);
+        clgdb_report(CLGDB_LOG, slot + (is_outside ? 0 : is_misaligned ? 1 : 2), object, offset, 0, 0);
     return !is_outside && !is_misaligned;
 }
