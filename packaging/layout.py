@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-BUILT = ["clgdb", "clgdb-compile", "libclgdb_intercept.so", "libclgdb_python.so"]
+BUILT = ["clgdb", "clgdb-compile", "libclgdb_intercept.so", "libclgdb_python.so", "libclgdb_virtual.so"]
 
 
 def version() -> str:

@@ -142,6 +142,20 @@ impl Entry {
     }
 }
 
+/// The length of a loader's dispatch table.
+pub const SLOTS: usize = 150;
+
+/// A dispatch table of the functions at these addresses.
+pub fn dispatch_table(address: impl Fn(Entry) -> usize) -> [usize; SLOTS] {
+    let mut table = [0; SLOTS];
+    for &entry in Entry::ALL {
+        if let Some(slot) = entry.slot() {
+            table[slot] = address(entry);
+        }
+    }
+    table
+}
+
 impl<'a> Args<'a> {
     /// Every argument is 0 or null.
     pub fn zeroed(entry: Entry) -> Self {

@@ -2,6 +2,7 @@
 //!
 //! The library makes its wrappers from the table; a debugger decodes recorded calls with it.
 
+mod arguments;
 mod entry;
 pub mod faults;
 pub mod mutable_dispatch;
@@ -11,5 +12,6 @@ pub mod roles;
 mod table;
 mod word;
 
-pub use entry::{Args, Entry, Positions, Returns};
+pub use arguments::{HandleUse, answer_query, source_strings};
+pub use entry::{Args, Entry, Positions, Returns, SLOTS, dispatch_table};
 pub use word::{Handle, Ptr, PtrMut, Word};

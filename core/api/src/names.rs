@@ -24,6 +24,11 @@ pub fn constant_name(value: u32) -> String {
     find(CONSTANTS, value).map_or_else(|| format!("{value:#x}"), String::from)
 }
 
+/// The value that [`constant_name`] gives this name to.
+pub fn constant_value(name: &str) -> Option<u32> {
+    CONSTANTS.iter().find(|(_, known)| *known == name).map(|(value, _)| *value)
+}
+
 /// The names of the bits that are set, with `|` between them.
 pub fn flag_names(names: Names<u64>, flags: u64) -> String {
     if let Some(name) = find(names, flags) {

@@ -1,6 +1,7 @@
 //! The clgdb program: its command line, and which module serves each command.
 
 mod debugger;
+mod devices;
 mod diff;
 mod doctor;
 mod interpreter;
@@ -17,7 +18,9 @@ use std::process::ExitCode;
 
 use anyhow::{Error, Result};
 use clap::{Parser, Subcommand, ValueEnum};
+use clgdb_files::environment;
 use clgdb_files::installation::Part;
+use clgdb_model::settings::Mode;
 use clgdb_model::text::harmless;
 
 /// The status when clgdb itself refuses or fails, as for a bad option.
@@ -55,6 +58,8 @@ enum Command {
     Lsp,
     /// Merge report files, and show or convert them
     Report(report::Arguments),
+    /// List the built-in virtual devices, or describe one of this machine's
+    Devices(devices::Arguments),
     /// Say what is installed, what is missing or broken, and how to mend it
     Doctor,
     /// Print where one of clgdb's parts is
@@ -85,6 +90,8 @@ enum PartName {
     Library,
     /// The C header by which a memory pool reports its blocks
     Header,
+    /// The virtual platform's .icd file, alone in a folder for OCL_ICD_VENDORS
+    Icd,
 }
 
 fn main() -> ExitCode {
@@ -109,6 +116,7 @@ fn serve(command: Command) -> Result<ExitCode> {
         Command::Diff(arguments) => return diff::diff(arguments),
         Command::Shrink(arguments) => shrink::shrink(arguments)?,
         Command::Errand(errand) => errand.run()?,
+        Command::Devices(arguments) => devices::devices(arguments)?,
         Command::Doctor => return doctor::doctor(),
         Command::Dap { port } => clgdb_dap::serve(port, debugger::with_plugin)?,
         Command::Lsp => clgdb_lsp::serve()?,
@@ -122,12 +130,13 @@ fn serve(command: Command) -> Result<ExitCode> {
 }
 
 fn print_path(name: PartName) -> Result<()> {
-    let part = match name {
-        PartName::Gdb | PartName::Lldb => Part::Plugin,
-        PartName::Library => Part::Library,
-        PartName::Header => Part::Header,
+    let path = match name {
+        PartName::Gdb | PartName::Lldb => Part::Plugin.find(),
+        PartName::Library => Part::Library.find(),
+        PartName::Header => Part::Header.find(),
+        PartName::Icd => environment::icd_file(&clgdb_files::settings::load(Mode::Run, None).settings),
     };
-    Ok(writeln!(io::stdout(), "{}", part.find().map_err(Error::msg)?.display())?)
+    Ok(writeln!(io::stdout(), "{}", path.map_err(Error::msg)?.display())?)
 }
 
 /// Tells the user one line. A closed standard error must not change the exit status.

@@ -160,6 +160,9 @@ pub fn unusable(settings: &Settings) -> Vec<String> {
         )
         .chain(clang.map(|clang| format!("clang: {} is not a program", clang.display())))
         .chain(clgdb_api::faults::resolve(&settings.fail).err().map(|error| format!("fail: {error}")))
+        .chain(
+            clgdb_devices::Profile::load(&settings.r#virtual).err().map(|error| format!("virtual: {error}")),
+        )
         .chain(Suppressions::load(&settings.suppress).err())
         .chain(settings.cache_dir.as_deref().and_then(|folder| cache::folder(Some(folder)).err()))
         .collect()

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use clgdb_files::cache::{self, CachePart};
+use clgdb_kernel_abi::counts::Conduct;
 use clgdb_model::settings::Settings;
 use parking_lot::RwLock;
 
@@ -18,11 +19,18 @@ pub struct Config {
     pub cache_limit: u64,
     /// How long the compiler may take for one request.
     pub compile_timeout: Option<Duration>,
+    /// Lock-step is also kept where the device does so.
+    pub conduct: Conduct,
 }
 
 impl Config {
-    pub const DEFAULT: Config =
-        Config { clang: None, cache_folder: None, cache_limit: 256 << 20, compile_timeout: None };
+    pub const DEFAULT: Config = Config {
+        clang: None,
+        cache_folder: None,
+        cache_limit: 256 << 20,
+        compile_timeout: None,
+        conduct: Conduct::PLAIN,
+    };
 
     /// What the user's settings ask for. If the cache's folder cannot be made, there is no cache.
     pub fn from_settings(settings: &Settings) -> Config {
@@ -34,6 +42,12 @@ impl Config {
             cache_limit: CachePart::Kernels.limit(settings.cache_size.0),
             compile_timeout: (settings.compile_timeout > 0)
                 .then(|| Duration::from_secs(settings.compile_timeout as u64)),
+            conduct: Conduct {
+                counts_lines: settings.counts_lines(),
+                counts_accesses: settings.counts.is_on(),
+                keeps_lock_step: settings.counts.is_on(),
+                takes_any_order: settings.schedule.is_some(),
+            },
         }
     }
 

@@ -3,6 +3,7 @@
 use clgdb_kernel_abi::{Rejection, Unsupported};
 use clgdb_model::os_text;
 use clgdb_model::program::{Device, Unit, source_bytes};
+use clgdb_model::quirks::Quirk;
 use clgdb_sys::codegen::TRIPLE;
 
 use super::inputs::Inputs;
@@ -23,6 +24,7 @@ pub fn diagnose(unit: &Unit, device: &Device) -> Result<String, Unsupported> {
     let ask = |(passed, standard): (&Vec<String>, u32), header: &[&str]| {
         let mut command = toolchain::command(&clang);
         command.args(["-target", TRIPLE]).args(FLAGS.split_whitespace()).args(header);
+        command.args(Quirk::TakesPtx.affects(device).then_some("-Dasm=__asm__"));
         inputs.add_to(command.args(options::for_device(device, standard)));
         command.args(passed.iter().map(|word| os_text::decode(word)));
         toolchain::run(command.arg("-"), &source_bytes(&unit.text)).map(|output| output.errors)

@@ -2,20 +2,23 @@
 //!
 //! Drivers load their own LLVM, and a compiler can crash, so none of it runs in the application.
 
+use clgdb_kernel_abi::counts::{Conduct, Counters};
 use clgdb_kernel_abi::device::Twin;
 use clgdb_kernel_abi::manifest::{Manifest, Variant};
+use clgdb_kernel_abi::symbols::EXPRESSION_PREFIX;
 use clgdb_kernel_abi::{Cause, Unsupported};
-use clgdb_model::program::{ProgramInterface, ProgramSource, Unit, source_text};
+use clgdb_model::program::{Device, ProgramInterface, ProgramSource, Unit, source_text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{Cache, Key};
+use crate::config::Config;
 use crate::message::{self, Message};
 use crate::missing_files;
 use crate::preprocessed::Preprocessed;
 use crate::process::{command, run};
 use crate::request::{
-    DebugAdditions, Dialect, Include, Job, Parsed, Request, Target, Translation, split_units,
+    DebugAdditions, Dialect, Include, Job, Linkage, Parsed, Request, Target, Translation, split_units,
 };
 use crate::toolchain::Toolchain;
 
@@ -24,9 +27,11 @@ pub struct FrontEnd {
     toolchain: Toolchain,
     pub interface: std::sync::Arc<ProgramInterface>,
     pub sees_groups: bool,
+    pub linkage: Linkage,
     units: Vec<u8>,
     dialects: Vec<Dialect>,
     includes: Key,
+    has_lock_step: bool,
 }
 
 pub struct Compiled {
@@ -61,6 +66,8 @@ impl FrontEnd {
             toolchain,
             interface: head.interface.into(),
             sees_groups: head.sees_groups,
+            linkage: head.linkage,
+            has_lock_step: source.device.has_extension(Device::LOCK_STEP),
             units: payload,
             dialects: head.dialects,
             includes: Key::of(&head.includes),
@@ -95,9 +102,27 @@ impl FrontEnd {
 
     fn generate(&self, variant: Variant, additions: Vec<DebugAdditions>) -> Result<Compiled, Unsupported> {
         let kernels = self.interface.kernels.iter().map(|kernel| kernel.name.clone()).collect();
-        let Message { head, payload } =
-            perform(&self.toolchain, Job::Generate { variant, kernels, additions }, &self.units, |_| true)?;
+        let mut conduct = match &variant {
+            Variant::Unseen { kernel, .. } if !kernel.starts_with(EXPRESSION_PREFIX) => {
+                Config::read(|it| it.conduct)
+            }
+            _ => Conduct::PLAIN,
+        };
+        // An expression runs in the place of one work-item.
+        let is_expression = self.interface.kernels.iter().any(|it| it.name.starts_with(EXPRESSION_PREFIX));
+        conduct.keeps_lock_step |= self.has_lock_step && !is_expression;
+        let Message { head, payload } = perform(
+            &self.toolchain,
+            Job::Generate { variant, kernels, additions, conduct },
+            &self.units,
+            |_| true,
+        )?;
         Ok(Compiled { manifest: head, object: payload })
+    }
+
+    /// The places that `--coverage` counts, in all of its functions.
+    pub fn counters(&self) -> Result<Counters, Unsupported> {
+        Ok(perform(&self.toolchain, Job::ListCounters, &self.units, |_| true)?.head)
     }
 
     /// Each unit of `source`, which is the program's, after the preprocessor.

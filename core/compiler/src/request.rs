@@ -1,7 +1,9 @@
 //! What the application's process asks of `clgdb-compile`, and the answers.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use clgdb_kernel_abi::counts::Conduct;
 use clgdb_kernel_abi::device::races::Premises;
 use clgdb_kernel_abi::manifest::Variant;
 use clgdb_model::finding::Checks;
@@ -26,7 +28,9 @@ pub enum Job {
     /// Answered by [`Parsed`], with the units' bitcode as the payload.
     Parse(Box<ProgramSource>, Target),
     /// Takes that payload. Answered by a `Manifest`, with an object file as the payload.
-    Generate { variant: Variant, kernels: Vec<String>, additions: Vec<DebugAdditions> },
+    Generate { variant: Variant, kernels: Vec<String>, additions: Vec<DebugAdditions>, conduct: Conduct },
+    /// Takes that payload too. Answered by the `Counters` of all its functions.
+    ListCounters,
     /// Answered by the preprocessor's output for each unit, as the payload. The key is that of the include files.
     Preprocess(Box<ProgramSource>, Vec<Dialect>, Key),
     /// Takes that payload too, for a device's target. Answered by a `Twin`.
@@ -90,6 +94,30 @@ pub struct Parsed {
     /// One for each unit.
     pub dialects: Vec<Dialect>,
     pub sees_groups: bool,
+    pub linkage: Linkage,
+}
+
+/// What a driver knows about a program, beyond its interface.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Linkage {
+    pub kernels: BTreeMap<String, KernelDetails>,
+    /// The program's own functions that it calls and that no unit defines.
+    pub undefined: BTreeSet<String>,
+    /// Those kernels that several units define.
+    pub repeated: BTreeSet<String>,
+    /// What its variables in global memory take.
+    pub variable_bytes: u64,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct KernelDetails {
+    /// What its local variables take.
+    pub local_bytes: u64,
+    /// As `CL_KERNEL_ATTRIBUTES` gives them.
+    pub attributes: String,
+    pub required_sub_group_size: Option<u64>,
+    /// Each parameter's type and qualifiers, as `clGetKernelArgInfo` gives them.
+    pub types: Vec<(String, String)>,
 }
 
 /// A file that clang read, or looked for in vain, and that its unit does not carry.

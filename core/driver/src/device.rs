@@ -1,7 +1,7 @@
 //! Asks a device what it is and what it can do.
 
 use clgdb_api::{Args, Handle, Ptr, PtrMut};
-use clgdb_model::program::Device;
+use clgdb_model::program::{Device, version_in};
 use opencl_sys as cl;
 
 use crate::calls::run;
@@ -43,15 +43,6 @@ pub fn describe_device(handle: Handle) -> Device {
     }
 }
 
-/// 120 for `OpenCL 1.2 ...` or `OpenCL C 1.2 ...`.
-fn version_in(text: &str) -> u32 {
-    let parse = |word: &str| {
-        let (major, minor) = word.split_once('.')?;
-        Some(major.parse::<u32>().ok()? * 100 + minor.parse::<u32>().ok()? * 10)
-    };
-    text.split_whitespace().find_map(parse).unwrap_or(100)
-}
-
 /// The local size that the driver would choose for a launch on this device, if it can tell.
 pub fn suggested_local_size(
     device: &Device,
@@ -75,7 +66,7 @@ pub fn suggested_local_size(
         };
     }
     // The extension's function works with a loader from before OpenCL 3.1 too.
-    if device.extensions.iter().any(|name| name == "cl_khr_suggested_local_work_size") {
+    if device.has_extension("cl_khr_suggested_local_work_size") || device.is_virtual() {
         ask!(clGetKernelSuggestedLocalWorkSizeKHR).ok()?;
     } else {
         (device.version >= 310).then(|| ask!(clGetKernelSuggestedLocalWorkSize))?.ok()?;

@@ -39,10 +39,17 @@ pub(crate) fn forward(args: &Args) -> Option<usize> {
 /// `table` must be a dispatch table of the loader's.
 pub unsafe fn use_layer_table(table: &[usize]) {
     if !DRIVERS.is_connected.swap(true, Relaxed) {
-        for &entry in Entry::ALL {
-            let function = entry.slot().and_then(|slot| table.get(slot));
-            DRIVERS.next[entry as usize].store(function.copied().unwrap_or(0), Relaxed);
-        }
+        // SAFETY: the caller's promise.
+        unsafe { use_table(table) };
+    }
+}
+
+/// # Safety
+/// `table` must be a dispatch table.
+pub unsafe fn use_table(table: &[usize]) {
+    for &entry in Entry::ALL {
+        let function = entry.slot().and_then(|slot| table.get(slot));
+        DRIVERS.next[entry as usize].store(function.copied().unwrap_or(0), Relaxed);
     }
 }
 

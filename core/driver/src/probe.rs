@@ -66,6 +66,17 @@ impl Probe {
         Ok(probe)
     }
 
+    pub fn context(&self) -> Handle {
+        self.context.handle()
+    }
+
+    /// The kernel's `CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`.
+    pub fn preferred_multiple(&self, device: Handle) -> Result<u64, i32> {
+        let kernel = create_kernel(self.program.handle(), "probe")?;
+        let facts = query::work_group(kernel.handle(), device);
+        Ok(query::value(facts, cl::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE).unwrap_or(1))
+    }
+
     /// Gives the `size` bytes of the kernel's buffer. Without `local`, the driver chooses the groups.
     pub fn run(&self, global: &[usize], local: Option<&[usize]>, size: usize) -> Result<Vec<u8>, Failure> {
         let (program, queue) = (self.program.handle(), self.queue.handle());

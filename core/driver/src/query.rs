@@ -118,6 +118,38 @@ pub fn event_status(handle: Handle) -> i32 {
         .unwrap_or_else(|| if has_lost_facts() { CL_RUNNING } else { CL_COMPLETE })
 }
 
+/// Whether the loader says that the machine has none. A call that fails otherwise says nothing.
+pub fn has_no_platform() -> bool {
+    let mut count = 0;
+    let args = Args::clGetPlatformIDs {
+        num_entries: 0,
+        platforms: PtrMut::NULL,
+        num_platforms: (&mut count).into(),
+    };
+    match dispatch::forward(&args).map(|code| code as i32) {
+        Some(code) => {
+            code == opencl_sys::CL_PLATFORM_NOT_FOUND_KHR || (code == opencl_sys::CL_SUCCESS && count == 0)
+        }
+        None => true,
+    }
+}
+
+/// Pairs of a channel order and a channel type.
+pub fn image_formats(context: Handle, flags: u64, image_type: u32) -> Option<Vec<[u32; 2]>> {
+    const ROOM: usize = 1024;
+    let (mut formats, mut count) = (vec![[0u32; 2]; ROOM], 0);
+    run(Args::clGetSupportedImageFormats {
+        context,
+        flags: flags as usize,
+        image_type: image_type as usize,
+        num_entries: ROOM,
+        image_formats: PtrMut::from(&mut formats[..]).cast(),
+        num_image_formats: (&mut count).into(),
+    })
+    .ok()?;
+    formats.get(..count as usize).map(Vec::from)
+}
+
 pub fn platforms() -> Vec<Handle> {
     handles(|num_entries, platforms, num_platforms| Args::clGetPlatformIDs {
         num_entries,

@@ -1,9 +1,10 @@
 //! The variables that put the library, and the user's settings, into a program and its children.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use clgdb_model::settings::{Mode, Settings, TABLE};
+use clgdb_model::settings::{Mode, Settings, TABLE, Virtual};
 use clgdb_model::text::{joined, reason};
 use clgdb_sys::{files, preload};
 
@@ -30,6 +31,11 @@ pub fn variables(
         for (name, no_cache) in [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0")] {
             variables.push((name.into(), inherited(name).unwrap_or_else(|| no_cache.into())));
         }
+    }
+    if settings.r#virtual != Virtual::Off {
+        // The CUDA toolkit's loader needs the slash.
+        let folder = clgdb_model::os_text::encode(icd_file(settings)?.with_file_name(""));
+        variables.extend([("OCL_ICD_VENDORS".into(), folder), ("OCL_ICD_FILENAMES".into(), String::new())]);
     }
     variables.push((MODE_VARIABLE.into(), mode.to_string()));
     variables.push((
@@ -93,11 +99,33 @@ fn loadable(library: &Path, settings: &Settings) -> Result<String, String> {
     Ok(link(library, &folder)?.display().to_string())
 }
 
-fn link(library: &Path, folder: &Path) -> Result<PathBuf, String> {
+/// The file that names the virtual platform to a loader, in a folder that holds no other.
+pub fn icd_file(settings: &Settings) -> Result<PathBuf, String> {
+    let (library, cache) = (Part::Platform.find()?, cache::folder(settings.cache_dir.as_deref()));
+    let folder =
+        folder_for(&library, &cache.or_else(|_| paths::temporary_folder(files::TEMPORARY_FOLDER.as_ref()))?)?;
+    let (file, line) = (folder.join("clgdb.icd"), [library.as_os_str().as_encoded_bytes(), b"\n"].concat());
+    if std::fs::read(&file).ok().as_ref() != Some(&line) {
+        // Another run may be reading it.
+        let write = || {
+            let mut new = tempfile::NamedTempFile::new_in(&folder)?;
+            new.write_all(&line)?;
+            new.persist(&file).map_err(std::io::Error::from)
+        };
+        write().map_err(|error| format!("cannot write {}: {}", file.display(), reason(&error)))?;
+    }
+    Ok(file)
+}
+
+/// A private folder inside `folder`, for this copy of a library alone.
+fn folder_for(library: &Path, folder: &Path) -> Result<PathBuf, String> {
     let mut hasher = DefaultHasher::new();
     library.hash(&mut hasher);
-    let folder = paths::private_folder(&folder.join(format!("links/{:016x}", hasher.finish())))?;
-    let link = folder.join(Part::Library.file_name());
+    paths::private_folder(&folder.join(format!("links/{:016x}", hasher.finish())))
+}
+
+fn link(library: &Path, folder: &Path) -> Result<PathBuf, String> {
+    let link = folder_for(library, folder)?.join(Part::Library.file_name());
     if link.symlink_metadata().is_ok_and(|facts| !facts.is_symlink()) {
         // Copying the cache can turn the link into a plain file.
         _ = std::fs::remove_file(&link);

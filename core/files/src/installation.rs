@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 pub enum Part {
     Program,
     Library,
+    /// The driver of the virtual platform.
+    Platform,
     PythonModule,
     Compiler,
     /// The script that both gdb and LLDB load.
@@ -20,6 +22,7 @@ impl Part {
         match self {
             Part::Program => "clgdb",
             Part::Library => "libclgdb_intercept.so",
+            Part::Platform => "libclgdb_virtual.so",
             Part::PythonModule => "libclgdb_python.so",
             Part::Compiler => "clgdb-compile",
             Part::Plugin => "clgdb.py",

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clgdb_objects::rectangle::Rectangle;
+use clgdb_model::rectangle::Rectangle;
 use clgdb_objects::stack::Stack;
 use clgdb_sys::memory;
 use xxhash_rust::xxh3::xxh3_64_with_seed;

@@ -4,6 +4,7 @@
 //! structs of [`group`], [`item`] and [`object`], and calls the runtime by the names in [`symbols`].
 //! For checks on the real device it makes a twin of the kernel instead, which [`device`] describes.
 
+pub mod counts;
 pub mod device;
 pub mod fences;
 pub mod group;

@@ -8,6 +8,7 @@ use clgdb_model::types::Type;
 use serde::{Deserialize, Serialize};
 
 use crate::Unsupported;
+use crate::counts::{Conduct, Counters};
 use crate::fences::Signal;
 use crate::images::ImageCall;
 
@@ -53,6 +54,8 @@ pub struct Manifest {
     /// Whether an atomic operation or a fence has the scope of a sub-group.
     pub has_sub_group_scope: bool,
     pub sites: Vec<Site>,
+    pub conduct: Conduct,
+    pub counters: Counters,
     /// The first `shared_variables` are in global or local memory, and have the same index among a
     /// worker's objects. The kernel's parameters follow them there.
     pub variables: Vec<Variable>,

@@ -61,7 +61,12 @@ pub fn prepare(call: &Call, kernel: Kernel, plan: &mut Plan) -> Option<NativeLau
         Some(keeps_up) => keeps_up.load(Relaxed),
         None => plan.kernel.facts.depends_on_driver,
     };
-    if !matters || call.config.settings.engine || has_misfit(kernel, plan) {
+    // A virtual device would give the engine's results again.
+    if !matters
+        || call.config.settings.needs_engines_results()
+        || plan.program.source().device.is_virtual()
+        || has_misfit(kernel, plan)
+    {
         return None;
     }
     let native =

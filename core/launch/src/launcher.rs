@@ -88,6 +88,7 @@ impl Launcher {
             self.device.stage(),
             self.atomic_turns.stage(),
             self.recorder.stage(),
+            self.runner.counts.stage(),
             breakpoints::watches::stage(self.planner.breakpoints),
         ]
         .into_iter()
@@ -348,6 +349,7 @@ impl Launcher {
         self.verdicts.at_exit();
         self.device.at_exit();
         self.recorder.at_exit();
+        self.runner.counts.at_exit(self.tracker.process);
     }
 
     /// The last thing at exit, when all findings are recorded.

@@ -18,6 +18,7 @@ mod candidate;
 mod capture;
 pub mod command_buffer;
 mod compare;
+mod counts;
 mod deferred;
 mod device;
 mod gaps;

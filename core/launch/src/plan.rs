@@ -11,7 +11,10 @@ use clgdb_kernel_abi::Unsupported;
 use clgdb_model::finding::{Checks, Finding, KernelContext, Kind};
 use clgdb_model::launch::{Argument, NdRange};
 use clgdb_model::object::ObjectId;
-use clgdb_model::program::{AddressSpace, KernelSignature, Parameter, ParameterKind, ProgramInterface};
+use clgdb_model::program::{
+    AddressSpace, Device, KernelSignature, Parameter, ParameterKind, ProgramInterface,
+};
+use clgdb_model::quirks::Quirk;
 use clgdb_model::shared::ArgumentState;
 use clgdb_model::stepping::{Destination, Id};
 use clgdb_objects::commands::launch_rules;
@@ -19,7 +22,7 @@ use clgdb_objects::kinds::argument::Argument as GivenArgument;
 use clgdb_objects::kinds::program::build::{Build, Target};
 use clgdb_objects::stack::python;
 use clgdb_objects::{Call, Config, Process, Sampler, Stack};
-use clgdb_runtime::{Fault, Kernel, Launch, Program};
+use clgdb_runtime::{Fault, Kernel, Launch, MemoryShape, Program};
 use clgdb_stepping::SteppableKernel;
 use opencl_sys as cl;
 
@@ -54,6 +57,8 @@ pub struct Plan {
     pub witness: Option<Arc<clgdb_runtime::touches::Witness>>,
     /// Present if the user has asked to go somewhere in it.
     pub destination: Option<Destination>,
+    /// Present if it is the application's own launch, and its lines are counted.
+    pub counting: Option<MemoryShape>,
 }
 
 /// Steers a launch that runs only for the sake of its findings. See [`clgdb_stepping::Debugger`].
@@ -193,6 +198,7 @@ impl Planner {
                     tolerance,
                     device_keeps_up,
                     witness: call.witness.clone(),
+                    counting: settings.counts_lines().then(|| memory_shape(candidate)),
                     ..plan
                 }))
             }
@@ -282,6 +288,7 @@ impl Planner {
             device_keeps_up: None,
             witness: None,
             destination: None,
+            counting: None,
         })
     }
 }
@@ -328,10 +335,11 @@ fn should_run_on_both(build: &Build, target: &Target, checks: Checks) -> bool {
         let program = program_on_engine(build, target)?;
         program.interface()?.kernels.iter().map(|kernel| program.kernel(&kernel.name, checks)).collect()
     };
-    kernels().is_ok_and(|kernels| {
-        kernels.iter().any(|kernel| kernel.facts.depends_on_driver)
-            && !kernels.iter().any(|kernel| kernel.follows_pointers())
-    })
+    !target.device.is_virtual()
+        && kernels().is_ok_and(|kernels| {
+            kernels.iter().any(|kernel| kernel.facts.depends_on_driver)
+                && !kernels.iter().any(|kernel| kernel.follows_pointers())
+        })
 }
 
 fn why_variables_are_on_device(build: &Build, target: &Target, checks: Checks) -> Unsupported {
@@ -378,11 +386,22 @@ fn argument(
     }
 }
 
-/// On a device without sub-groups, a group is one sub-group.
+fn memory_shape(Candidate { device, .. }: &Candidate) -> MemoryShape {
+    let (usual, ask) =
+        (MemoryShape::default(), |query| device.number(query).filter(|it| (1..=4096).contains(it)));
+    let states_banks = device.info().is_some_and(|it| it.has_extension("cl_amd_device_attribute_query"));
+    MemoryShape {
+        cache_line: ask(cl::CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE).unwrap_or(usual.cache_line),
+        banks: states_banks.then(|| ask(cl::CL_DEVICE_LOCAL_MEM_BANKS_AMD)).flatten().unwrap_or(usual.banks),
+    }
+}
+
+/// On a device without sub-groups, it is a warp on NVIDIA's, and the whole group on any other.
 pub fn sub_group_size(candidate: &Candidate, target: &Target, range: &NdRange) -> u32 {
     let mut names = target.device.extensions.iter().chain(&target.device.features);
-    let mut size = range.local.iter().product::<u64>();
-    if names.any(|name| name.ends_with("_subgroups")) {
+    const WARP: u64 = 32;
+    let mut size = if Quirk::TakesPtx.affects(&target.device) { WARP } else { range.local.iter().product() };
+    if names.any(|name| name.ends_with("_subgroups") || name == Device::VIRTUAL) {
         let _ = driver::run(Args::clGetKernelSubGroupInfoKHR {
             kernel: candidate.kernel.handle(),
             device: candidate.device.handle(),

@@ -3,13 +3,16 @@
 use std::cell::Cell;
 use std::io::IsTerminal;
 
+use crate::counts::Counts;
 use clgdb_kernel_abi::Unsupported;
-use clgdb_model::finding::{Finding, KernelContext, Kind, Severity};
+use clgdb_kernel_abi::counts::{Counters, Totals};
+use clgdb_model::finding::{Checks, Finding, KernelContext, Kind, Severity};
 use clgdb_model::stepping::Destination;
 use clgdb_objects::memory_access::{MemoryAccess, OnEngine};
 use clgdb_objects::stack::python;
 use clgdb_objects::{Memory, Program, Weak};
-use clgdb_runtime::{Aborted, Fault, Host, Region};
+use clgdb_runtime::execution::Selection;
+use clgdb_runtime::{Aborted, Fault, Host, MemoryShape, Region};
 use parking_lot::Mutex;
 
 use crate::breakpoints::Breakpoints;
@@ -24,6 +27,7 @@ struct Listener<'a> {
     thread: python::Thread,
     shows_progress: Cell<bool>,
     has_overrun: Cell<bool>,
+    counts: &'a Counts,
 }
 
 pub struct Runner {
@@ -31,6 +35,7 @@ pub struct Runner {
     captures: &'static Captures,
     stepper: Stepper,
     breakpoints: &'static Breakpoints,
+    pub counts: Counts,
     /// The replay that `cl why ... go` has readied.
     pub visit: Mutex<Option<Box<dyn FnOnce() + Send>>>,
 }
@@ -41,12 +46,19 @@ impl Runner {
         breakpoints: &'static Breakpoints,
         captures: &'static Captures,
     ) -> Runner {
-        Runner { access, captures, stepper: Stepper::new(breakpoints), breakpoints, visit: Mutex::default() }
+        Runner {
+            access,
+            captures,
+            stepper: Stepper::new(breakpoints),
+            breakpoints,
+            counts: Counts::default(),
+            visit: Mutex::default(),
+        }
     }
 
     /// Tells whether the launch ran to its end.
     pub fn run(&self, plan: &Plan) -> bool {
-        let listener = Listener::new(plan);
+        let listener = Listener::new(plan, &self.counts);
         let outcome = self.run_for(&listener);
         if let Err(Aborted(reason)) = &outcome {
             let message =
@@ -64,7 +76,7 @@ impl Runner {
 
     /// [`run`](Runner::run) for a launch whose results are not used, so that giving it up is no finding.
     pub fn attempt(&self, plan: &Plan) -> Result<(), Aborted> {
-        self.run_for(&Listener::new(plan))
+        self.run_for(&Listener::new(plan, &self.counts))
     }
 
     fn run_for(&self, listener: &Listener) -> Result<(), Aborted> {
@@ -77,11 +89,14 @@ impl Runner {
                     let _at_hand = self.captures.keep_at_hand(plan);
                     self.stepper.run(plan, kernel, listener.thread, listener)
                 }
-                None => plan.kernel.run(&plan.launch, listener).map(|()| None),
+                None => run_sample(plan, listener).map(|()| None),
             }
         };
         drop(published);
         listener.clear_progress();
+        if outcome.is_ok() && plan.counting.is_some() && plan.steppable.is_none() {
+            self.counts.note_launch();
+        }
         let Some(destination) = outcome? else { return Ok(()) };
         // One visit gives way to the next.
         if plan.is_visit() && self.visit.lock().is_some() {
@@ -90,6 +105,7 @@ impl Runner {
         self.pay_visits();
         self.run_for(&Listener::new(
             &self.renewed(plan, destination).map_err(|why| Aborted(why.to_string()))?,
+            &self.counts,
         ))
     }
 
@@ -126,10 +142,30 @@ impl Runner {
     }
 }
 
-impl Listener<'_> {
-    fn new(plan: &Plan) -> Listener<'_> {
+/// Runs the launch, with its checks in the groups that `groups` chooses.
+///
+/// # Safety
+/// As for [`Kernel::run`](clgdb_runtime::Kernel::run).
+unsafe fn run_sample(plan: &Plan, listener: &Listener) -> Result<(), Aborted> {
+    let (settings, launch) = (&plan.process.config().settings, &plan.launch);
+    // Groups that may wait for each other cannot run apart.
+    let sample = settings.groups.filter(|_| plan.checks != Checks::NONE && !plan.kernel.accesses.may_acquire);
+    let unchecked = sample.and_then(|_| plan.program.kernel(&plan.context.name, Checks::NONE).ok());
+    // SAFETY: the caller's promise.
+    unsafe {
+        let Some((sample, unchecked)) = sample.zip(unchecked) else {
+            return plan.kernel.run(launch, listener);
+        };
+        let chosen = sample.among(launch.range.groups().iter().product(), settings.schedule.unwrap_or(0));
+        plan.kernel.run_some(launch, Selection::Only(&Vec::from_iter(chosen.iter().copied())), listener)?;
+        unchecked.run_some(launch, Selection::Except(&chosen), listener)
+    }
+}
+
+impl<'a> Listener<'a> {
+    fn new(plan: &'a Plan, counts: &'a Counts) -> Listener<'a> {
         let (shows_progress, has_overrun) = Default::default();
-        Listener { plan, thread: python::Thread::current(), shows_progress, has_overrun }
+        Listener { plan, thread: python::Thread::current(), shows_progress, has_overrun, counts }
     }
 
     fn clear_progress(&self) {
@@ -142,6 +178,14 @@ impl Listener<'_> {
 impl Host for Listener<'_> {
     fn witness(&self) -> Option<&clgdb_runtime::touches::Witness> {
         self.plan.witness.as_deref()
+    }
+
+    fn memory_shape(&self) -> MemoryShape {
+        self.plan.counting.unwrap_or_default()
+    }
+
+    fn counted(&self, counters: &Counters, totals: &[Totals]) {
+        self.plan.counting.inspect(|_| self.counts.add(counters, totals));
     }
 
     fn fault(&self, fault: Fault) {

@@ -152,7 +152,9 @@ impl Storage {
         };
         if devices.iter().any(|device| device.has_separate_memory()) {
             Storage::Separate
-        } else if !all(|device| device.type_bits & !cl::CL_DEVICE_TYPE_DEFAULT == cl::CL_DEVICE_TYPE_CPU) {
+        } else if !all(|device| {
+            device.type_bits & !cl::CL_DEVICE_TYPE_DEFAULT == cl::CL_DEVICE_TYPE_CPU || device.is_virtual()
+        }) {
             Storage::Unified
         } else if all(|device| Quirk::MapsInPlace.affects(device)) {
             Storage::CpuInPlace

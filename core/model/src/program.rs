@@ -41,6 +41,31 @@ pub struct Device {
     pub non_uniform_groups: bool,
 }
 
+impl Device {
+    /// The extension by which clgdb's own platform makes itself known.
+    pub const VIRTUAL: &str = "cl_clgdb_virtual_device";
+    /// That of a virtual device whose sub-groups run in lock-step.
+    pub const LOCK_STEP: &str = "cl_clgdb_lock_step";
+
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.extensions.iter().any(|own| own == name)
+    }
+
+    /// Whether it runs on the engine in the host's memory, whatever it imitates.
+    pub fn is_virtual(&self) -> bool {
+        self.has_extension(Device::VIRTUAL)
+    }
+}
+
+/// 120 for `OpenCL 1.2 ...` or `OpenCL C 1.2 ...`.
+pub fn version_in(text: &str) -> u32 {
+    let parse = |word: &str| {
+        let (major, minor) = word.split_once('.')?;
+        Some(major.parse::<u8>().ok().map(u32::from)? * 100 + minor.parse::<u8>().ok().map(u32::from)? * 10)
+    };
+    text.split_whitespace().find_map(parse).unwrap_or(100)
+}
+
 /// Lines of a program's text that stand one after another in one of the user's files.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Span {

@@ -75,7 +75,15 @@ const PLATFORMS: &[(&str, &[Quirk])] = &[
 
 impl Quirk {
     pub fn affects(self, device: &Device) -> bool {
-        PLATFORMS.iter().any(|(platform, quirks)| *platform == device.platform && quirks.contains(&self))
+        let of_platform = || {
+            PLATFORMS.iter().any(|(platform, quirks)| *platform == device.platform && quirks.contains(&self))
+        };
+        // A virtual device bears another platform's name, and imitates only how that one reads a source.
+        match self {
+            Quirk::MapsInPlace => of_platform() || device.is_virtual(),
+            Quirk::TakesPtx | Quirk::SearchesWorkingDirectoryFirst => of_platform(),
+            _ => of_platform() && !device.is_virtual(),
+        }
     }
 }
 

@@ -23,7 +23,6 @@ pub mod modules;
 mod process;
 mod prototypes;
 pub mod publish;
-pub mod rectangle;
 mod registry;
 pub mod replayed;
 mod report;
@@ -34,7 +33,7 @@ mod sync;
 mod thread;
 pub mod tracking;
 
-pub use call::{Call, HandleUse, Phase, Routes, Shortcut, Stage, StopReasons, answer_query, passage};
+pub use call::{Call, Phase, Routes, Shortcut, Stage, StopReasons, passage};
 pub use config::Config;
 pub use kinds::{Context, Device, Event, Kernel, Memory, Platform, Program, Queue, Sampler};
 pub use log::Log;

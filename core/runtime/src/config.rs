@@ -9,12 +9,15 @@ pub struct Config {
     pub threads: usize,
     /// Whether two work-items race even when they write the same value.
     pub same_value_races: bool,
+    /// The seed that orders groups and work-items.
+    pub schedule: Option<u64>,
 }
 
 impl Config {
     pub fn from_settings(settings: &Settings) -> Config {
         Config {
             compiler: clgdb_compiler::Config::from_settings(settings),
+            schedule: settings.schedule,
             threads: settings.threads,
             same_value_races: settings.same_value_races,
         }

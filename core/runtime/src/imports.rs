@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use clgdb_kernel_abi::counts;
 use clgdb_kernel_abi::fences::{Order, Scope};
 use clgdb_kernel_abi::object::Object;
 use clgdb_kernel_abi::symbols::{BarrierScope, barrier_scope};
@@ -78,6 +79,10 @@ fn own() -> Vec<(&'static str, *const ())> {
         ("__clgdb_fence", fence as _),
         ("__clgdb_poll", poll as _),
         ("__clgdb_keep_step", keep_step as _),
+        (counts::COUNT, count as _),
+        (counts::OBSERVE, observe as _),
+        (counts::STEP, step as _),
+        (counts::NEST, nest as _),
         ("__clgdb_sync", sync as _),
         ("__clgdb_slot_get", slot_get as _),
         ("__clgdb_slot_shadow", slot_shadow as _),
@@ -211,6 +216,22 @@ extern "C" fn keep_step() {
     guarded(|| {
         caller().give_way(ItemStatus::Ready);
     })
+}
+
+extern "C" fn count(counter: u32) {
+    guarded(|| caller().count(counter as usize))
+}
+
+extern "C" fn observe(counter: u32, value: u64) {
+    guarded(|| caller().observe(counter as usize, value))
+}
+
+extern "C" fn step(position: u32) {
+    guarded(|| caller().step(position))
+}
+
+extern "C" fn nest(change: i32) {
+    guarded(|| caller().nest(change))
 }
 
 extern "C" fn barrier(fences: u32) {

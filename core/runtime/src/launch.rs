@@ -4,11 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
+use clgdb_kernel_abi::counts::{Counters, Totals};
 use clgdb_model::finding::Finding;
 use clgdb_model::launch::{Argument, NdRange};
 use clgdb_model::object::ObjectId;
 use clgdb_model::program::Access;
 
+use crate::counting::MemoryShape;
 use crate::initialized::Initialized;
 use crate::trial::Trial;
 
@@ -116,6 +118,12 @@ pub trait Host {
     fn deadline(&self) -> Option<Instant> {
         None
     }
+    /// For a kernel that counts its accesses.
+    fn memory_shape(&self) -> MemoryShape {
+        MemoryShape::default()
+    }
+    /// Called at the end, with a total for each counter of a kernel that has some.
+    fn counted(&self, _counters: &Counters, _totals: &[Totals]) {}
     /// What to call at the launch's end with the bytes that it has touched. Noting them slows every access.
     fn witness(&self) -> Option<&Witness> {
         None

@@ -12,14 +12,13 @@ use clgdb_model::text::{byte_size, counted};
 
 use crate::builtins::ImageDescriptor;
 use crate::checks::{AllChecks, Run, race};
-use crate::execution::{FirstFaultHook, Strategy};
+use crate::execution::{FirstFaultHook, Order, Selection, Strategy};
 use crate::kernel::Kernel;
 use crate::launch::{Aborted, Fault, Host, Launch};
 use crate::pages::{self, Pages};
 use crate::panics::contained;
-use crate::process;
+use crate::process::{self, PROCESS};
 use crate::reporter::Reporter;
-use crate::touches::Witness;
 
 /// Another thread pays for itself once it gets this much work.
 const NANOSECONDS_PER_THREAD: u64 = 150_000;
@@ -91,6 +90,7 @@ impl Kernel {
         let is_shared = self.shares_memory(launch) || (self.variables.is_some() && self.accesses.has_atomics);
         match () {
             () if is_sparse(launch, shadow) && !pages::fits(shadow) => Strategy::Frugal,
+            () if PROCESS.config.read().schedule.is_some() => Strategy::Threads(1),
             // The race check can use several threads only if it may undo their work.
             () if self.needs_order.load(Relaxed) || (is_shared && self.checks_races()) => {
                 Strategy::Threads(1)
@@ -113,7 +113,21 @@ impl Kernel {
     /// alone: as on a device, a write to a read-only buffer takes effect. `admit` must have agreed.
     /// `host` must be safe to call on any thread, one call at a time.
     pub unsafe fn run(&self, launch: &Launch, host: &dyn Host) -> Result<(), Aborted> {
-        let witness = host.witness();
+        // SAFETY: the caller's promise.
+        unsafe { self.run_some(launch, Selection::All, host) }
+    }
+
+    /// Like [`run`](Kernel::run), for some of the launch's groups.
+    ///
+    /// # Safety
+    /// The same.
+    pub unsafe fn run_some(
+        &self,
+        launch: &Launch,
+        selection: Selection,
+        host: &dyn Host,
+    ) -> Result<(), Aborted> {
+        let order = Order { selection, seed: PROCESS.config.read().schedule };
         // SAFETY: the caller's promise.
         let reporter = unsafe { Reporter::new(host) };
         process::with_helper_on_call(&|| reporter.watch(), |start_watching| {
@@ -123,7 +137,7 @@ impl Kernel {
             };
             // SAFETY: the caller's promise.
             let outcome =
-                contained(|| unsafe { self.run_to_end(launch, &reporter, &on_first_fault, witness) });
+                contained(|| unsafe { self.run_to_end(launch, order, &reporter, &on_first_fault, host) });
             reporter.stop_watching();
             outcome
         })
@@ -134,11 +148,13 @@ impl Kernel {
     unsafe fn run_to_end(
         &self,
         launch: &Launch,
+        order: Order,
         reporter: &Reporter,
         on_first_fault: FirstFaultHook<AllChecks>,
-        witness: Option<&Witness>,
+        host: &dyn Host,
     ) -> Result<(), Aborted> {
         panic_at("engine-start");
+        let (witness, memory_shape) = (host.witness(), host.memory_shape());
         let attempt = |strategy| {
             // SAFETY: the caller's promise.
             let mut run = unsafe { Run::new(self, launch, strategy) }?;
@@ -147,7 +163,8 @@ impl Kernel {
             }
             run.is_supervised = self.expected_nanoseconds(launch) > LONG_LAUNCH_NANOSECONDS;
             run.on_first_fault = Some(on_first_fault);
-            let outcome = run.run_groups(0..run.group_count(), reporter);
+            (run.order, run.memory_shape) = (order, memory_shape);
+            let outcome = run.run_groups(0..order.places(run.group_count()), reporter);
             Ok::<_, Aborted>((run, outcome))
         };
         let (strategy, started) = (self.strategy(launch), Instant::now());
@@ -159,9 +176,13 @@ impl Kernel {
             (run, outcome) = attempt(Strategy::Threads(1))?;
             self.needs_order.store(run.has_findings() || race::needs_one_thread(&run), Relaxed);
         }
-        let items = launch.range.global.iter().product::<u64>().max(1);
+        let items =
+            order.places(run.group_count()).saturating_mul(launch.range.local.iter().product()).max(1);
         self.nanoseconds.store((started.elapsed().as_nanos() as u64 * threads).div_ceil(items), Relaxed);
         reporter.finish(run.finish(reporter));
+        if self.manifest().conduct.counts_lines {
+            host.counted(&self.manifest().counters, &run.counts.lock());
+        }
         witness.filter(|_| outcome.is_ok()).inspect(|witness| witness(&run.areas.touches()));
         outcome
     }

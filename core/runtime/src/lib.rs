@@ -21,6 +21,7 @@ mod builtins;
 mod checks;
 pub mod code;
 mod config;
+mod counting;
 pub mod execution;
 pub mod findings;
 pub mod imports;
@@ -43,6 +44,7 @@ pub mod wording;
 
 pub use checks::{AllChecks, Item, Run, Worker};
 pub use config::Config;
+pub use counting::MemoryShape;
 pub use initialized::{Borrower, Initialized};
 pub use kernel::Kernel;
 pub use launch::{Aborted, Fault, Host, Launch, Pager, Region};

@@ -12,6 +12,7 @@ pub(crate) static PROCESS: Process = Process {
     config: RwLock::new(Config {
         compiler: clgdb_compiler::Config::DEFAULT,
         threads: 0,
+        schedule: None,
         same_value_races: false,
     }),
     cores: OnceLock::new(),

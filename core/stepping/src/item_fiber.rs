@@ -183,7 +183,7 @@ impl ItemFiber {
             ItemStatus::Ready if self.barriers() > 0 && self.paused_for.get() == PauseReason::ForOthers => {
                 ItemState::AtBarrier
             }
-            ItemStatus::Ready | ItemStatus::Spinning => ItemState::Waiting,
+            ItemStatus::Ready | ItemStatus::Spinning | ItemStatus::InStep(_) => ItemState::Waiting,
         };
         self.record().state.store(state as u64, Relaxed);
         self.record().site.store(self.frame().map_or(0, |frame| frame.marker.site() as u64), Relaxed);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use clgdb_model::finding::Frame;
 use clgdb_model::object::ObjectId;
 use clgdb_model::program::{KernelSignature, ProgramSource};
+use clgdb_model::rectangle::Rectangle;
 use clgdb_protocol::history::{PastCommand, PastObject};
 use serde::{Deserialize, Serialize};
 
@@ -125,6 +126,15 @@ pub struct Area {
 }
 
 impl Area {
+    pub fn of(root: ObjectId, Rectangle { start, region, pitch }: Rectangle) -> Area {
+        Area {
+            root,
+            start: start as u64,
+            region: region.map(|it| it as u64),
+            pitch: pitch.map(|it| it as u64),
+        }
+    }
+
     /// Which of its bytes this one of the allocation is.
     pub fn index_of(&self, byte: u64) -> Option<u64> {
         let ([width, height, depth], mut rest) = (self.region, byte.checked_sub(self.start)?);

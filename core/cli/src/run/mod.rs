@@ -28,6 +28,8 @@ const UNCHECKED: u8 = 67;
 const NONE_CHOSEN: &str =
     "clgdb: warning: no launch matched --kernel and --launch, so none was checked, compared or captured\n";
 
+const SAMPLED: &str = "clgdb: only a sample of each launch's groups was checked (--groups)\n";
+
 const DIVERTED: &str = "clgdb: the program redirected the standard error on which findings were shown; --log-file or --report keeps them\n";
 
 #[derive(clap::Args)]
@@ -46,6 +48,7 @@ clgdb_sys::on_load!(supervise::remember_inherited_signals);
 pub fn run(Arguments { command, options }: Arguments) -> Result<ExitCode> {
     supervise(command, options, |tally, settings| match tally.get(Counter::ChosenLaunches) {
         0 if settings.narrows_launches() => format!("{NONE_CHOSEN}{}", tally.summary()),
+        _ if settings.groups.is_some() => format!("{SAMPLED}{}", tally.summary()),
         _ => tally.summary(),
     })
 }

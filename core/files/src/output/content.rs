@@ -9,6 +9,10 @@ use strum::IntoEnumIterator;
 
 /// The first line of a profile in the Trace Event format.
 pub const TIMELINE_OPENING: &str = "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n";
+pub const COVERAGE_OPENING: &str = "TN:clgdb\n";
+pub const COUNTS_TITLE: &str = "clgdb: counts for ";
+/// Of counts in JSON.
+pub const COUNTS_OPENING: &str = "{\"version\":1,\"counts\":";
 const LONGEST_LINE: u64 = 1 << 20;
 
 /// What an output file holds.
@@ -19,6 +23,10 @@ pub enum Content {
     Log,
     Trace,
     Profile,
+    #[strum(to_string = "coverage file")]
+    Coverage,
+    #[strum(to_string = "table of counts")]
+    Counts,
 }
 
 impl Content {
@@ -38,6 +46,8 @@ impl Content {
                 after_number(line, "{\"version\":").is_some_and(|rest| rest.starts_with(",\"pid\":"))
             }
             Content::Log => line.starts_with("clgdb: ") || is_finding(line) || is_call(line),
+            Content::Coverage => line == COVERAGE_OPENING,
+            Content::Counts => line.starts_with(COUNTS_OPENING) || line.starts_with(COUNTS_TITLE),
             Content::Trace => is_call(line),
             Content::Profile => line == TIMELINE_OPENING || line.starts_with("clgdb: profile "),
         }

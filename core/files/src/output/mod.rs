@@ -6,7 +6,7 @@ mod names;
 mod writing;
 
 pub use clashes::clashes;
-pub use content::{Content, TIMELINE_OPENING};
+pub use content::{COUNTS_OPENING, COUNTS_TITLE, COVERAGE_OPENING, Content, TIMELINE_OPENING};
 pub use names::expand;
 pub(crate) use names::named_outputs;
 pub(crate) use writing::{START_VARIABLE, open_to_append, run_start};

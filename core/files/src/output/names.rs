@@ -25,6 +25,8 @@ pub fn named_outputs(settings: &Settings) -> Vec<NamedOutput<'_>> {
         ("log_file", Content::Log, settings.log_file.as_ref()),
         ("trace", Content::Trace, settings.trace.file()),
         ("profile", Content::Profile, settings.profile.file()),
+        ("coverage", Content::Coverage, settings.coverage.as_ref()),
+        ("counts", Content::Counts, settings.counts.file()),
     ];
     let named = all.into_iter().filter_map(|(setting, content, file)| match file? {
         OutputFile::Pattern(pattern) => Some(NamedOutput { setting, content, pattern }),

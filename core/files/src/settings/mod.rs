@@ -12,6 +12,5 @@ mod trust;
 
 pub use change::set;
 pub(crate) use clintercept::FILE_VARIABLE as CLINTERCEPT_FILE_VARIABLE;
-pub(crate) use load::MODE_VARIABLE;
-pub use load::{load, load_from, load_in_process, variables};
+pub use load::{MODE_VARIABLE, load, load_from, load_in_process, variables};
 pub use loaded::Loaded;

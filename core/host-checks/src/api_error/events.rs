@@ -7,7 +7,8 @@ use clgdb_objects::Event;
 use clgdb_objects::kinds::queue::Pending;
 use opencl_sys as cl;
 
-use super::inquiry::{Inquiry, Reason, rule};
+use super::Inquiry;
+use clgdb_rules::{Reason, rule};
 
 pub fn examine(inquiry: &mut Inquiry) {
     let call = inquiry.call;

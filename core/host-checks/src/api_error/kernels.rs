@@ -9,9 +9,10 @@ use clgdb_objects::commands::launch_rules;
 use clgdb_objects::{Call, Kernel, Memory, Object, Phase, Program, Stage};
 use opencl_sys as cl;
 
-use super::inquiry::{Inquiry, Reason, rule};
+use super::Inquiry;
 use super::{common, programs};
 use crate::arguments;
+use clgdb_rules::{Reason, rule};
 
 pub fn examine(inquiry: &mut Inquiry) {
     match *inquiry.call.args() {
@@ -38,7 +39,7 @@ pub fn examine(inquiry: &mut Inquiry) {
             }
         }
         Args::clGetKernelWorkGroupInfo { device: Handle::NULL, .. } => {
-            let count = inquiry.devices().len();
+            let count = inquiry.call.devices().len();
             rule!(
                 inquiry,
                 count > 1,

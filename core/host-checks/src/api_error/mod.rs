@@ -2,47 +2,64 @@
 //!
 //! The rules are tested only after the driver has refused the call, so they cost a correct program nothing.
 
-mod buffers;
 mod common;
-mod contexts;
+mod devices;
 mod events;
-mod images;
-mod inquiry;
 mod kernels;
 mod meanings;
 mod programs;
 mod queries;
-mod svm;
 
-use clgdb_api::Entry;
 use clgdb_api::names::error_name;
+use clgdb_api::{Args, Entry, Handle};
 use clgdb_model::finding::{Finding, Kind, Related, Severity};
 use clgdb_model::object::{ObjectId, ObjectKind};
 use clgdb_objects::kinds::queue::Pending;
 use clgdb_objects::{Call, Object, Phase, Stage, stop};
-use inquiry::{Conclusion, Inquiry, Reason};
+use clgdb_rules::{Conclusion, Reason, rule};
 pub use kernels::local_memory_stage;
 use opencl_sys as cl;
 
 use crate::build_error;
+use crate::overrun::guards_of;
+
+type Inquiry<'a, 'call> = clgdb_rules::Inquiry<'a, Call<'call>>;
 
 /// Each adds the rules that the call breaks.
-const FAMILIES: [fn(&mut Inquiry); 9] = [
+const FAMILIES: [fn(&mut Inquiry); 8] = [
     common::examine,
     queries::examine,
-    contexts::examine,
-    buffers::examine,
-    images::examine,
+    |inquiry| clgdb_rules::examine(inquiry),
+    devices::examine,
+    guarded_storage,
     programs::examine,
     kernels::examine,
     events::examine,
-    svm::examine,
 ];
+
+fn guarded_storage(inquiry: &mut Inquiry) {
+    let (Args::clCreateImage { image_desc, .. } | Args::clCreateImageWithProperties { image_desc, .. }) =
+        inquiry.args()
+    else {
+        return;
+    };
+    let storage = image_desc.get().and_then(|image| inquiry.call.memory(Handle(image.buffer as usize)));
+    let Some(buffer) = storage.filter(|storage| storage.is_buffer()) else { return };
+    let is_guarded = guards_of(buffer).is_some() && inquiry.gave(cl::CL_INVALID_MEM_OBJECT);
+    rule!(
+        inquiry,
+        is_guarded,
+        CL_INVALID_MEM_OBJECT,
+        "device-overrun has made {} a sub-buffer, and this driver makes no image of one",
+        buffer.id()
+    )
+    .help("the call is not at fault; run this program without device-overrun");
+}
 
 fn examine(call: &Call) -> Conclusion {
     let mut inquiry = Inquiry::new(call);
     FAMILIES.iter().for_each(|examine| examine(&mut inquiry));
-    inquiry.conclusion()
+    inquiry.conclusion(call.code())
 }
 
 /// Reports a failed call, unless a check has. Tells whether it was only asking what there is.

@@ -6,7 +6,8 @@ use clgdb_model::object::ProgramOrigin;
 use clgdb_objects::{Device, Kernel, Program};
 use opencl_sys as cl;
 
-use super::inquiry::{Inquiry, device_name, number, rule};
+use super::Inquiry;
+use clgdb_rules::rule;
 
 pub fn examine(inquiry: &mut Inquiry) {
     match *inquiry.call.args() {
@@ -50,7 +51,7 @@ fn intermediate(inquiry: &mut Inquiry, il: Ptr<u8>, length: usize) {
     const SPIRV_MAGIC: u32 = 0x0723_0203;
     let takes =
         |device: &Device| !query::text(query::device(device.handle()), cl::CL_DEVICE_IL_VERSION).is_empty();
-    let devices = inquiry.devices();
+    let devices = inquiry.call.devices();
     let takes_none = !devices.is_empty() && !devices.iter().any(takes);
     rule!(
         inquiry,
@@ -115,9 +116,9 @@ fn build(inquiry: &mut Inquiry, program: Program) {
     {
         rule!(inquiry, header_include_names.is_null(), CL_INVALID_VALUE, "header_include_names is NULL");
     }
-    for device in inquiry.devices() {
-        let lacks_compiler = has_source && number(device, cl::CL_DEVICE_COMPILER_AVAILABLE) == Some(0);
-        rule!(inquiry, lacks_compiler, CL_COMPILER_NOT_AVAILABLE, "{} has no compiler", device_name(device));
+    for device in inquiry.call.devices() {
+        let lacks_compiler = has_source && device.number(cl::CL_DEVICE_COMPILER_AVAILABLE) == Some(0);
+        rule!(inquiry, lacks_compiler, CL_COMPILER_NOT_AVAILABLE, "{} has no compiler", device.label());
     }
 }
 

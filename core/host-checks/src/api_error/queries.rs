@@ -7,7 +7,8 @@ use clgdb_model::text::counted;
 use clgdb_objects::Call;
 use opencl_sys as cl;
 
-use super::inquiry::{Inquiry, Reason, rule};
+use super::Inquiry;
+use clgdb_rules::{Reason, rule};
 
 pub fn examine(inquiry: &mut Inquiry) {
     let (call, entry) = (inquiry.call, inquiry.call.entry());

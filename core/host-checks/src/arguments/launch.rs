@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use clgdb_model::finding::{Finding, KernelContext, Kind};
 use clgdb_model::object::ObjectId;
 use clgdb_model::program::{Access, ParameterKind};
+use clgdb_model::rectangle::{first_overlap, overlap};
 use clgdb_objects::commands::launch_rules;
 use clgdb_objects::commands::witness::{self, Action, Touch};
-use clgdb_objects::rectangle::{first_overlap, overlap};
 use clgdb_objects::{Call, Kernel, Memory, Phase, Stage};
 
 use super::declared_here;

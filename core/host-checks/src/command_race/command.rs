@@ -6,10 +6,10 @@ use std::sync::atomic::AtomicBool;
 
 use clgdb_api::{Args, Entry, Word};
 use clgdb_model::object::ObjectId;
+use clgdb_model::rectangle::{Rectangle, first_overlap, overlap};
 use clgdb_objects::commands::footprint::{self, Footprint};
 use clgdb_objects::commands::witness::{self, Action};
 use clgdb_objects::kinds::holdup::Holdup;
-use clgdb_objects::rectangle::{Rectangle, first_overlap, overlap};
 use clgdb_objects::{Call, Memory, Stack, Typed, Weak};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,8 +4,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_api::Args;
 use clgdb_model::finding::Kind;
+use clgdb_model::rectangle::Rectangle;
 use clgdb_objects::commands::witness::Action;
-use clgdb_objects::rectangle::Rectangle;
 use clgdb_objects::{Call, Queue};
 use opencl_sys as cl;
 

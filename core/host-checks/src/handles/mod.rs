@@ -6,14 +6,14 @@ pub mod svm;
 
 use std::fmt;
 
+use clgdb_api::HandleUse;
 use clgdb_api::roles::Wanted;
 use clgdb_api::{Entry, Handle};
 use clgdb_model::finding::{Finding, Kind};
 use clgdb_model::object::ObjectKind;
 use clgdb_objects::tracking::devices;
-use clgdb_objects::{Call, HandleUse, Object, Platform};
+use clgdb_objects::{Call, Object, Platform};
 use clgdb_sys::memory;
-use opencl_sys as cl;
 
 /// What is wrong with a handle. It is shown as what the handle is.
 #[derive(Clone, Copy)]
@@ -127,7 +127,7 @@ pub fn examine(call: &mut Call) {
             }
             Some(fault) => fault.finding(call, &format!("{} of {}", place_name(used), call.entry())),
         };
-        return call.refuse(error_code(call.entry(), used), finding);
+        return call.refuse(used.error_code(call.entry()), finding);
     }
 }
 
@@ -142,7 +142,7 @@ pub fn refuse_release(call: &mut Call, object: Object) {
     if let Some(dependent) = call.process.registry.all().find(is_kept_by) {
         finding.message += &format!("; only {} keeps it alive", dependent.id());
     }
-    call.refuse(error_code(call.entry(), used), finding);
+    call.refuse(used.error_code(call.entry()), finding);
 }
 
 fn second_release(call: &Call, object: Object) -> Finding {
@@ -153,23 +153,4 @@ fn second_release(call: &Call, object: Object) -> Finding {
 /// `buffer`, or `wait_list[2]`.
 pub fn place_name(used: HandleUse) -> String {
     used.position.map_or(used.parameter.into(), |position| format!("{}[{position}]", used.parameter))
-}
-
-pub fn error_code(entry: Entry, used: HandleUse) -> i32 {
-    let Wanted::Only(kind) = used.wanted else { return cl::CL_INVALID_MEM_OBJECT };
-    let only_waits = matches!(entry, Entry::clWaitForEvents | Entry::clEnqueueWaitForEvents);
-    match kind {
-        ObjectKind::Platform => cl::CL_INVALID_PLATFORM,
-        ObjectKind::Device => cl::CL_INVALID_DEVICE,
-        ObjectKind::Context => cl::CL_INVALID_CONTEXT,
-        ObjectKind::Queue => cl::CL_INVALID_COMMAND_QUEUE,
-        ObjectKind::Sampler => cl::CL_INVALID_SAMPLER,
-        ObjectKind::Program => cl::CL_INVALID_PROGRAM,
-        ObjectKind::Kernel => cl::CL_INVALID_KERNEL,
-        ObjectKind::CommandBuffer => cl::CL_INVALID_COMMAND_BUFFER_KHR,
-        ObjectKind::Semaphore => cl::CL_INVALID_SEMAPHORE_KHR,
-        ObjectKind::Event if used.position.is_some() && !only_waits => cl::CL_INVALID_EVENT_WAIT_LIST,
-        ObjectKind::Event => cl::CL_INVALID_EVENT,
-        _ => cl::CL_INVALID_MEM_OBJECT,
-    }
 }

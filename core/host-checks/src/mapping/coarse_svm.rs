@@ -10,8 +10,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use clgdb_api::{Args, Entry, Word};
 use clgdb_model::finding::{Finding, Kind};
 use clgdb_model::object::ObjectId;
+use clgdb_model::rectangle::Rectangle;
 use clgdb_objects::commands::ledger;
-use clgdb_objects::rectangle::Rectangle;
 use clgdb_objects::{Call, Memory, Phase, Stack, Stage, Typed, Weak};
 use parking_lot::Mutex;
 

@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use clgdb_api::Entry;
 use clgdb_model::finding::{Finding, Kind, Severity};
 use clgdb_model::object::{ObjectId, ObjectKind};
+use clgdb_model::rectangle::Rectangle;
 use clgdb_objects::commands::footprint::Footprint;
 use clgdb_objects::commands::{access, footprint};
 use clgdb_objects::kinds::holdup::Holdup;
-use clgdb_objects::rectangle::Rectangle;
 use clgdb_objects::stack::Stack;
 use clgdb_objects::{Call, Memory, Phase, Queue, Stage};
 

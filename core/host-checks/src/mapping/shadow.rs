@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use clgdb_model::finding::Finding;
+use clgdb_model::rectangle::Rectangle;
 use clgdb_model::settings::Mapping as Mode;
 use clgdb_model::text::counted;
-use clgdb_objects::rectangle::Rectangle;
 use clgdb_objects::{Process, Stack};
 use clgdb_sys::faults::Fault;
 use clgdb_sys::heap;

@@ -8,10 +8,10 @@ use clgdb_driver as driver;
 use clgdb_driver::Owned;
 use clgdb_model::finding::Kind;
 use clgdb_model::object::ObjectKind;
+use clgdb_model::rectangle::Rectangle;
 use clgdb_model::settings::Mapping as Mode;
 use clgdb_objects::commands::{footprint, ledger, markers};
 use clgdb_objects::memory_access::HostCopy;
-use clgdb_objects::rectangle::Rectangle;
 use clgdb_objects::{Call, Memory, Phase, Stack, Stage};
 use opencl_sys as cl;
 

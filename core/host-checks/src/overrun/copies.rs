@@ -4,7 +4,7 @@
 use clgdb_api::{Args, Entry, Handle, Ptr};
 use clgdb_model::finding::Kind;
 use clgdb_model::quirks::Quirk;
-use clgdb_objects::rectangle::Rectangle;
+use clgdb_model::rectangle::Rectangle;
 use clgdb_objects::{Call, Phase, Stage};
 use opencl_sys as cl;
 
@@ -77,7 +77,8 @@ fn redirected<'a>(
             region,
             ..
         } => {
-            let pixels = || Rectangle::in_image(call.memory(*image)?, [0; 3], region.get()?);
+            let pixels =
+                || Some(Rectangle::in_image(&call.memory(*image)?.image_layout()?, [0; 3], region.get()?));
             if let Some(pixels) = pixels() {
                 *offset += widen(call, buffer, Rectangle::line(*offset, pixels.size()))?;
             }

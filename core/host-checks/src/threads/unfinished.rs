@@ -2,12 +2,12 @@
 
 use clgdb_model::finding::{Finding, Kind, Severity};
 use clgdb_model::object::ObjectId;
+use clgdb_model::rectangle::Rectangle;
 use clgdb_objects::commands::footprint::Footprint;
 use clgdb_objects::commands::ledger::{Followed, Ledger};
 use clgdb_objects::commands::order::{Graph, Wait};
 use clgdb_objects::commands::{footprint, ledger};
 use clgdb_objects::kinds::holdup::Holdup;
-use clgdb_objects::rectangle::Rectangle;
 use clgdb_objects::{Call, Phase, Stage};
 
 /// Each command is compared with all that are followed, so past this many no more are.

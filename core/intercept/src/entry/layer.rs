@@ -2,15 +2,12 @@
 
 use std::sync::OnceLock;
 
-use clgdb_api::{Entry, Ptr, PtrMut};
+use clgdb_api::{Ptr, PtrMut, SLOTS, answer_query, dispatch_table};
 use clgdb_driver::dispatch;
-use clgdb_objects::answer_query;
 use opencl_sys::cl_layer::{CL_LAYER_API_VERSION, CL_LAYER_API_VERSION_100, CL_LAYER_NAME};
 use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
 
 use super::wrappers;
-
-const SLOTS: usize = 150;
 
 #[unsafe(no_mangle)]
 extern "C" fn clGetLayerInfo(name: u32, size: usize, value: PtrMut<u8>, size_out: PtrMut<usize>) -> i32 {
@@ -35,15 +32,7 @@ extern "C" fn clInitLayer(
     }
     // SAFETY: the loader gives its own table.
     unsafe { dispatch::use_layer_table(&target.items(length as usize).collect::<Vec<_>>()) };
-    let table = TABLE.get_or_init(|| {
-        let mut table = [0; SLOTS];
-        for &entry in Entry::ALL {
-            if let Some(slot) = entry.slot() {
-                table[slot] = wrappers::address(entry);
-            }
-        }
-        table
-    });
+    let table = TABLE.get_or_init(|| dispatch_table(wrappers::address));
     length_out.set(length.min(SLOTS as u32));
     table_out.set(table.as_ptr() as usize);
     CL_SUCCESS

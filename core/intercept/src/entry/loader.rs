@@ -15,7 +15,8 @@ pub fn connect() {
         }
     };
     // SAFETY: each function is found by its entry point's name.
-    unsafe { clgdb_driver::dispatch::connect(open) }
+    unsafe { clgdb_driver::dispatch::connect(open) };
+    super::no_driver::fall_back();
 }
 
 /// The loader that is already in the process, in whatever scope, or else the system's.

@@ -12,6 +12,7 @@ mod host;
 mod layer;
 mod loader;
 mod lookup;
+mod no_driver;
 mod pool;
 mod pyopencl;
 mod replay;

@@ -20,11 +20,7 @@ fn widen<T: Word>(value: T, role: roles::Role) -> T {
 fn intercept_recording<'a>(args: &'a mut Args<'a>) -> usize {
     // SAFETY: the wrapper has put the words in the order in which it got them.
     _ = catch_unwind(AssertUnwindSafe(|| unsafe { extension::align_with_table(args) }));
-    let parameters = args.entry().parameters();
-    // SAFETY: no word changes but for its undefined bits.
-    for (word, (_, role)) in unsafe { args.words_mut() }.iter_mut().zip(parameters) {
-        *word = widen(*word, *role);
-    }
+    args.clear_undefined_bits();
     // SAFETY: all these entry points have one variant, and the arguments are the wrapper's own.
     unsafe { pass::<Library, { variant(Entry::clCommandNDRangeKernelKHR) }>(args) }
 }

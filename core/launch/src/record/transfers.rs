@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use clgdb_api::{Args, Entry, Word};
 use clgdb_capture::recording::{Area, Transfer};
+use clgdb_model::rectangle::{Rectangle, overlap};
 use clgdb_objects::commands::footprint;
-use clgdb_objects::rectangle::{Rectangle, overlap};
 use clgdb_objects::{Call, Memory};
 use opencl_sys as cl;
 use parking_lot::Mutex;
@@ -20,7 +20,7 @@ pub fn may_move_data(entry: Entry) -> bool {
 }
 
 fn whole(object: Memory) -> Area {
-    Rectangle::line(object.root_offset() as usize, object.size() as usize).in_allocation(object.root().id())
+    Area::of(object.root().id(), Rectangle::line(object.root_offset() as usize, object.size() as usize))
 }
 
 /// Where the latest downloads that did not block put their data.
@@ -76,7 +76,7 @@ pub fn of(call: &Call, downloads: &Downloads) -> Option<(Transfer, Option<Rectan
             .or(mapped.used.object.is_buffer().then(|| call.result()))
             .filter(|_| call.is_blocking());
         let transfer =
-            Transfer { source: Some(mapped.bytes.in_allocation(mapped.root.id())), ..Transfer::default() };
+            Transfer { source: Some(Area::of(mapped.root.id(), mapped.bytes)), ..Transfer::default() };
         // A map for writing too may be of memory that holds nothing yet.
         return Some((
             transfer,
@@ -84,7 +84,7 @@ pub fn of(call: &Call, downloads: &Downloads) -> Option<(Transfer, Option<Rectan
         ));
     }
     let area = |writes| {
-        footprints.iter().find(|it| it.used.writes == writes).map(|it| it.bytes.in_allocation(it.root.id()))
+        footprints.iter().find(|it| it.used.writes == writes).map(|it| Area::of(it.root.id(), it.bytes))
     };
     let (source, target, host) = (area(false), area(true), footprint::on_host(call));
     let pattern =

@@ -1,12 +1,16 @@
 //! What the user asked for, from files, variables, options and `cl set`.
 
+mod groups;
 mod table;
 mod value;
+mod virtual_device;
 
+pub use groups::Groups;
 pub use table::{Setting, Settings, TABLE};
 pub use value::{
     ByteSize, Compare, Fail, Folders, Glob, Launches, Mapping, On, Output, OutputFile, Shape, parse_flag,
 };
+pub use virtual_device::Virtual;
 
 use crate::finding::{Checks, Kind};
 
@@ -117,14 +121,29 @@ impl Settings {
     pub fn checks_on_device(&self, is_accelerator: bool) -> bool {
         (self.on == On::Device || (self.on == On::Auto && is_accelerator))
             && self.check.on_engine() != Checks::NONE
-            && !self.engine
+            && !self.needs_engines_results()
+            && !self.counts_lines()
             && self.compare.tolerance().is_none()
     }
 
     /// Whether the chosen launches may run on the engine.
     #[inline]
     pub fn uses_engine(&self) -> bool {
-        self.engine || self.compare.tolerance().is_some() || self.check.on_engine() != Checks::NONE
+        self.needs_engines_results()
+            || self.counts_lines()
+            || self.compare.tolerance().is_some()
+            || self.check.on_engine() != Checks::NONE
+    }
+
+    /// Whether the chosen launches run on the engine alone.
+    #[inline]
+    pub fn needs_engines_results(&self) -> bool {
+        self.engine || self.schedule.is_some() || self.groups.is_some()
+    }
+
+    #[inline]
+    pub fn counts_lines(&self) -> bool {
+        self.coverage.is_some() || self.counts.is_on()
     }
 
     pub fn saves_launches(&self) -> bool {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::value::{
     ByteSize, Compare, Fail, Folders, Glob, Launches, Mapping, On, Output, OutputFile, Shape, Value,
 };
+use super::{Groups, Virtual};
 use crate::finding::{Checks, Group};
 use crate::stepping::Id;
 
@@ -21,6 +22,11 @@ pub struct Setting {
     pub shape: Shape,
     pub(super) parse: fn(&mut Settings, &str, Folders) -> Result<(), String>,
     pub(super) show: fn(&Settings) -> String,
+}
+
+/// `virtual` is a keyword of Rust's.
+const fn without_raw_prefix(name: &str) -> &str {
+    if let [b'r', b'#', ..] = name.as_bytes() { name.split_at(2).1 } else { name }
 }
 
 macro_rules! settings {
@@ -39,7 +45,7 @@ macro_rules! settings {
         }
 
         pub static TABLE: &[Setting] = &[$(Setting {
-            name: stringify!($name),
+            name: without_raw_prefix(stringify!($name)),
             value_name: concat!("" $(, $value_name)?),
             help: $help.trim_ascii(),
             clintercept: settings!(@key $($key)?),
@@ -59,6 +65,16 @@ settings! {
     on "PLACE": On = On::Auto;
     /// For checks on the device, the engine's time for each kernel name, as a second opinion
     engine_budget "SECONDS": usize = 2;
+    /// Give the program clgdb's own platform in place of the machine's; DEVICE is a built-in name or a TOML file
+    r#virtual "DEVICE": Virtual = Virtual::Off;
+    /// Run commands, groups and work-items in another legal order, the same for each seed
+    schedule "SEED": Option<u64> = None;
+    /// On the engine, check only these groups: first, last, and N more that a seed chooses; the others run unchecked
+    groups "LIST": Option<Groups> = None;
+    /// Write the kernels' line and branch coverage to this file, in lcov's format
+    coverage "FILE": Option<OutputFile> = None;
+    /// Count each kernel line's executions, bytes, divergence, uncoalesced accesses and bank conflicts
+    counts "FILE": Output = Output::Off;
     /// Check only the kernels with these names
     kernel "GLOB": Vec<Glob> = Vec::new();
     /// Check only these launches, counted from 1 for each kernel name

@@ -92,6 +92,16 @@ plain_values! {
     On: "engine, device or auto",
 }
 
+impl Item for u64 {
+    fn parse(text: &str, _: Folders) -> Result<u64, String> {
+        text.parse().map_err(|_| format!("`{text}` is not a whole number"))
+    }
+
+    fn text(&self) -> String {
+        self.to_string()
+    }
+}
+
 impl<T: Item> Value for Option<T> {
     fn set(&mut self, text: &str, folders: Folders) -> Result<(), String> {
         *self = if text.is_empty() { None } else { Some(T::parse(text, folders)?) };

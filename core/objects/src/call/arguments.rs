@@ -4,23 +4,12 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use clgdb_api::roles::{Role, Wanted};
-use clgdb_api::{Args, Handle, Ptr, PtrMut, Word};
+use clgdb_api::{Args, Handle, HandleUse, Ptr, PtrMut, Word};
 
 use super::Call;
-use crate::kinds::program::source_strings;
 use crate::kinds::{Event, Kernel, Memory, Queue};
 use crate::registry::{Object, Typed};
-
-/// One handle among a call's arguments.
-#[derive(Clone, Copy)]
-pub struct HandleUse {
-    pub parameter: &'static str,
-    /// Its place, if the parameter is a list.
-    pub position: Option<usize>,
-    pub wanted: Wanted,
-    pub handle: Handle,
-}
+use clgdb_api::source_strings;
 
 impl<'a> Call<'a> {
     #[inline]
@@ -107,25 +96,8 @@ impl<'a> Call<'a> {
         self.args.is_blocking() == Some(false)
     }
 
-    /// Every handle among the arguments, but for a null one where that is allowed.
     pub fn handles(&self) -> Vec<HandleUse> {
-        let (mut uses, mut count) = (Vec::new(), 0);
-        for (&(parameter, role), &word) in self.entry().parameters().iter().zip(self.args.words()) {
-            let mut add =
-                |wanted, position, handle| uses.push(HandleUse { parameter, position, wanted, handle });
-            match role {
-                Role::Count => count = word,
-                Role::Object(wanted) => add(wanted, None, Handle(word)),
-                Role::OptionalObject(wanted) if word != 0 => add(wanted, None, Handle(word)),
-                Role::Objects(wanted) => {
-                    // SAFETY: the role says what the word is.
-                    let list = unsafe { Ptr::at(word) }.items(count);
-                    list.enumerate().for_each(|(position, handle)| add(wanted, Some(position), handle));
-                }
-                _ => {}
-            }
-        }
-        uses
+        self.args.handles()
     }
 
     /// The live objects of one type among the arguments.

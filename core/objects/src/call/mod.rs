@@ -2,20 +2,20 @@
 
 mod arguments;
 mod callback;
+mod facts;
 pub mod passage;
 mod shortcut;
 mod stage;
 
-pub use arguments::HandleUse;
 use std::sync::Arc;
 
 use clgdb_api::record::{self, Words};
-use clgdb_api::{Args, Entry, PtrMut, Returns};
+use clgdb_api::{Args, Entry, Returns};
 use clgdb_model::control;
 use clgdb_model::finding::{Finding, Kind, Severity};
 use clgdb_model::stepping::SteppedLaunch;
 use clgdb_runtime::touches::Witness;
-use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
+use opencl_sys::CL_SUCCESS;
 pub use shortcut::Shortcut;
 pub use stage::{Phase, Routes, Stage};
 
@@ -150,11 +150,7 @@ impl Call<'_> {
 
     /// Ends a `clGet*Info` call with these bytes as its answer.
     pub fn answer_query(&mut self, answer: &[u8]) {
-        let word = |parameter| self.word(parameter).unwrap_or(0);
-        // SAFETY: the parameters' names say what the words are.
-        let (value, size_out) =
-            unsafe { (PtrMut::at(word("param_value")), PtrMut::at(word("param_value_size_ret"))) };
-        self.finish_with(answer_query(answer, word("param_value_size"), value, size_out));
+        self.finish_with(self.args.answer_query(answer));
     }
 
     /// Whether the call has its outcome.
@@ -280,14 +276,4 @@ fn ask_driver<const VARIANT: usize>(args: &mut Args) -> Outcome {
         args.words_mut()[index] = given;
         Outcome { result, code }
     }
-}
-
-/// Answers a `clGet*Info` call with `answer`, and gives its error code.
-pub fn answer_query(answer: &[u8], size: usize, value: PtrMut<u8>, size_out: PtrMut<usize>) -> i32 {
-    if !value.is_null() && size < answer.len() {
-        return CL_INVALID_VALUE;
-    }
-    answer.iter().enumerate().for_each(|(index, byte)| value.nth(index).set(*byte));
-    size_out.set(answer.len());
-    CL_SUCCESS
 }

@@ -6,7 +6,7 @@ use clgdb_model::launch::ImageShape;
 use super::access::{self, Use};
 use crate::call::Call;
 use crate::kinds::Memory;
-use crate::rectangle::Rectangle;
+use clgdb_model::rectangle::Rectangle;
 
 /// One use of a memory object, with its bytes in the object that owns the storage.
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ pub fn has_layout_of_root(object: Memory) -> bool {
 /// An image over a buffer has the application's own distance between its rows there.
 fn pixels(image: Memory, origin: [usize; 3], region: [usize; 3]) -> Option<Rectangle> {
     let Some(pitch) = image.row_pitch_in_parent().filter(|_| has_layout_of_root(image)) else {
-        return Rectangle::in_image(image, origin, region);
+        return Some(Rectangle::in_image(&image.image_layout()?, origin, region));
     };
     let size = image.image_layout()?.pixel_size as usize;
     let [origin, region] = [origin, region].map(|[x, y, z]| [x.saturating_mul(size), y, z]);
@@ -91,7 +91,8 @@ fn read_bytes(call: &Call, object: Memory) -> Option<Rectangle> {
             pixels(object, origin.get()?, region.get()?)
         }
         Args::clEnqueueCopyBufferToImage { dst_image, region, src_offset, .. } => {
-            let size = Rectangle::in_image(call.memory(dst_image)?, [0; 3], region.get()?)?.size();
+            let size =
+                Rectangle::in_image(&call.memory(dst_image)?.image_layout()?, [0; 3], region.get()?).size();
             Some(Rectangle::line(src_offset, size))
         }
         _ => copied_bytes(call).map(|(_, bytes)| bytes),

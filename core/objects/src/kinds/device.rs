@@ -32,6 +32,17 @@ impl Device {
         self.info().map_or_else(String::new, |info| info.name.clone())
     }
 
+    /// `device#1 (its name)`.
+    pub fn label(self) -> String {
+        let name = self.info().map(|device| format!(" ({})", device.name));
+        format!("{}{}", self.id(), name.unwrap_or_default())
+    }
+
+    /// Its answer of 32 or 64 bits to a query.
+    pub fn number(self, query: u32) -> Option<u64> {
+        clgdb_driver::query::value(clgdb_driver::query::device(self.handle()), query)
+    }
+
     pub fn has_quirk(self, quirk: Quirk) -> bool {
         self.info().is_some_and(|info| quirk.affects(&info))
     }
@@ -49,13 +60,15 @@ impl Device {
     /// Whether the device's own addresses are the host's.
     pub fn is_cpu(self) -> bool {
         !self.has_separate_memory()
-            && self.info().is_some_and(|info| info.type_bits & cl::CL_DEVICE_TYPE_CPU != 0)
+            && self
+                .info()
+                .is_some_and(|info| info.type_bits & cl::CL_DEVICE_TYPE_CPU != 0 || info.is_virtual())
     }
 
     /// A GPU is one too.
     pub fn is_accelerator(self) -> bool {
         let types = cl::CL_DEVICE_TYPE_GPU | cl::CL_DEVICE_TYPE_ACCELERATOR;
-        self.info().is_some_and(|info| info.type_bits & types != 0)
+        self.info().is_some_and(|info| info.type_bits & types != 0 && !info.is_virtual())
     }
 
     /// This device, and then each of which it is a part.

@@ -7,6 +7,7 @@ use clgdb_driver::query;
 use clgdb_model::launch::ImageLayout;
 use clgdb_model::object::ObjectKind;
 use clgdb_model::program::Access;
+use clgdb_rules::facts::{self, HOST_ACCESS, KERNEL_ACCESS};
 use clgdb_runtime::Initialized;
 use opencl_sys as cl;
 
@@ -14,10 +15,8 @@ use crate::object_type;
 use crate::publish::Field;
 use crate::registry::Mark;
 
-const KERNEL_ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_READ_ONLY | cl::CL_MEM_WRITE_ONLY;
-const HOST_LIMITS: u64 = cl::CL_MEM_HOST_NO_ACCESS | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_WRITE_ONLY;
 /// The flags in each group exclude each other, and a sub-buffer inherits a group of which it names none.
-pub(crate) const FLAG_GROUPS: [u64; 2] = [KERNEL_ACCESS, HOST_LIMITS];
+pub(crate) const FLAG_GROUPS: [u64; 2] = [KERNEL_ACCESS, HOST_ACCESS];
 
 /// Whether two of these flags exclude each other.
 pub fn flags_conflict(flags: u64) -> bool {
@@ -130,16 +129,7 @@ impl Memory {
 
     /// The flags of a sub-buffer that is asked for with `own`; `None` if they allow more than this buffer's.
     pub fn flags_for_sub_buffer(self, own: u64) -> Option<u64> {
-        FLAG_GROUPS.into_iter().try_fold(own, |flags, group| {
-            let inherited = if own & group == 0 { self.flags() & group } else { 0 };
-            self.limit_passed_by(own, group).is_none().then_some(flags | inherited)
-        })
-    }
-
-    /// This object's flag in a group, if that of an object over it would allow more.
-    pub fn limit_passed_by(self, flags: u64, group: u64) -> Option<u64> {
-        let limit = self.flags() & group & !cl::CL_MEM_READ_WRITE;
-        (limit != 0 && ![0, limit, cl::CL_MEM_HOST_NO_ACCESS].contains(&(flags & group))).then_some(limit)
+        facts::inherit_flags(self.flags(), own)
     }
 
     pub fn image_layout(self) -> Option<ImageLayout> {
@@ -159,16 +149,12 @@ impl Memory {
 
     #[inline]
     pub fn kernel_access(self) -> Access {
-        match self.flags() & KERNEL_ACCESS {
-            cl::CL_MEM_READ_ONLY => Access::ReadOnly,
-            cl::CL_MEM_WRITE_ONLY => Access::WriteOnly,
-            _ => Access::ReadWrite,
-        }
+        facts::kernel_access(self.flags())
     }
 
     /// Whether the host may both read and write it.
     pub fn has_no_host_limits(self) -> bool {
-        self.flags() & HOST_LIMITS == 0
+        self.flags() & HOST_ACCESS == 0
     }
 
     /// Whether it is a buffer that the host may both read and write.

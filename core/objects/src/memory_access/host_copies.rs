@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 
 use crate::kinds::Memory;
 use crate::publish::Field;
-use crate::rectangle::Rectangle;
 use crate::registry::{Typed, Weak};
+use clgdb_model::rectangle::Rectangle;
 
 /// Some bytes, and their address on the host.
 #[derive(Clone, PartialEq)]

@@ -11,10 +11,10 @@ use opencl_sys as cl;
 
 use super::{Tracker, binaries, devices, kernels, lifetime, memory, properties};
 use crate::call::{Call, Phase, Stage};
-use crate::kinds::program::source_strings;
 use crate::kinds::program::text::Text;
 use crate::kinds::{Program, Queue, Sampler, event};
 use crate::registry::{Mark, Object, Typed};
+use clgdb_api::source_strings;
 
 impl Tracker {
     /// A linked program is registered with its build.

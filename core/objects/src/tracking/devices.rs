@@ -59,8 +59,9 @@ pub(super) fn add_sub_device(call: &Call, handle: Handle) -> Device {
 /// Asks the driver now, and gives what fills in the record.
 fn description(call: &Call, handle: Handle) -> impl FnOnce(Device) + use<> {
     let info = disguise::device(&call.config.settings, clgdb_driver::describe_device(handle));
-    let is_separate =
-        query::value(query::device(handle), cl::CL_DEVICE_HOST_UNIFIED_MEMORY) == Some(cl::CL_FALSE);
+    let is_separate = query::value(query::device(handle), cl::CL_DEVICE_HOST_UNIFIED_MEMORY)
+        == Some(cl::CL_FALSE)
+        && !info.is_virtual();
     let marks = [
         is_separate.then_some(Mark::SeparateMemory),
         reaches_system_memory(handle, &info).then_some(Mark::SystemSvm),

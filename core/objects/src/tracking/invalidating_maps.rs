@@ -15,8 +15,8 @@ use parking_lot::Mutex;
 use crate::call::{Call, Phase, Stage};
 use crate::commands::footprint;
 use crate::kinds::Memory;
-use crate::rectangle::overlap;
 use crate::registry::{Typed, Weak};
+use clgdb_model::rectangle::overlap;
 
 /// Mapped memory can be slow to read. Of a larger map the end is watched, which a short write leaves out.
 const MOST_BYTES: usize = 1 << 20;

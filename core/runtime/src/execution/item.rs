@@ -36,6 +36,8 @@ pub enum ItemStatus {
     /// The work-item gave way after seeing the same value twice.
     Spinning,
     Waiting(Barrier),
+    /// In lock-step, it waits at this position until it is among its sub-group's earliest.
+    InStep(u64),
     Done,
 }
 
@@ -53,6 +55,10 @@ pub struct Item<C: Checker> {
     /// In a shuffle, the member of the sub-group that this work-item has yet to read from.
     pub(super) partner: Cell<Option<u32>>,
     pub(super) worker: *const Worker<'static, C>,
+    /// In lock-step, how many calls deep it is.
+    pub(super) depth: Cell<u32>,
+    /// The counter and the value that its next step compares with the others'.
+    pub(super) observed: Cell<Option<(usize, u64)>>,
     stack: Cell<(u64, u64)>,
     polls: Cell<u32>,
     /// The last value that a poll read, at each of a few sites.
@@ -77,6 +83,8 @@ impl<C: Checker> Item<C> {
             checks: C::ItemState::default(),
             partner: Cell::new(None),
             worker,
+            depth: Cell::new(0),
+            observed: Cell::new(None),
             stack: Cell::default(),
             polls: Cell::new(0),
             polled: Default::default(),
@@ -214,6 +222,7 @@ impl<C: Checker> Item<C> {
         self.status.set(ItemStatus::Ready);
         self.calls.take();
         self.turns.take();
+        self.depth.take();
         C::begin_item(self);
         self.polls.set(0);
         self.polled.iter().for_each(|seen| seen.set(u64::MAX));

@@ -5,6 +5,8 @@
 mod checker;
 mod fibers;
 mod item;
+mod lock_step;
+mod order;
 mod run;
 mod scheduler;
 mod stacks;
@@ -13,6 +15,7 @@ mod worker;
 pub use checker::Checker;
 pub use fibers::end_on_fiber;
 pub use item::{Barrier, Item, ItemStatus};
+pub use order::{Order, Selection};
 pub use run::{FirstFaultHook, Run, Strategy};
 pub use stacks::{Stack, Stacks};
 pub use worker::{ItemRunner, Progress, Worker};

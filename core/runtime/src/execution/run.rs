@@ -9,11 +9,13 @@ use clgdb_model::finding::{Checks, Kind};
 use clgdb_model::text::byte_size;
 use parking_lot::Mutex;
 
-use super::Checker;
+use super::{Checker, Order};
 use crate::areas::Areas;
+use crate::counting::MemoryShape;
 use crate::findings::{Bug, Findings, MergedFault};
 use crate::kernel::Kernel;
 use crate::launch::{Aborted, Fault, Host, Launch};
+use clgdb_kernel_abi::counts::Totals;
 
 /// Output is kept until the launch ends, to put it in order. Devices keep far less.
 const MOST_OUTPUT: usize = 64 << 20;
@@ -40,6 +42,10 @@ pub struct Run<'a, C> {
     /// Whether the calling thread leaves the groups to others, so that it can tell of progress even
     /// while one of them never ends.
     pub is_supervised: bool,
+    pub order: Order<'a>,
+    pub memory_shape: MemoryShape,
+    /// Each worker adds its counts when it is dropped.
+    pub counts: Mutex<Vec<Totals>>,
     pub areas: Areas<'a>,
     pub checker: C,
     /// Each worker adds its findings when it is dropped.
@@ -79,6 +85,9 @@ impl<'a, C: Checker> Run<'a, C> {
             sites: &kernel.manifest().sites,
             threads,
             is_supervised: false,
+            order: Order::default(),
+            memory_shape: MemoryShape::default(),
+            counts: vec![Totals::default(); kernel.manifest().counters.kinds.len()].into(),
             checker: C::new(kernel, launch, &mut areas, strategy)?,
             areas,
             findings: Mutex::default(),

@@ -32,6 +32,8 @@ struct GroupScheduler<'a, C: Checker> {
     end: u64,
     batch: u64,
     group_size: u64,
+    /// All those of the launch.
+    groups: u64,
     finished: AtomicU64,
     /// How often a stalled group got further.
     advances: AtomicU64,
@@ -49,7 +51,7 @@ struct GroupSlot<'a, C: Checker> {
 }
 
 impl<C: Checker> Run<'_, C> {
-    /// Runs the groups with these linear indices, on the run's threads. One thread takes them in order.
+    /// Runs the groups at these places of the run's order, on the run's threads. One thread takes them in order.
     pub fn run_groups(&self, groups: Range<u64>, host: &dyn Host) -> Result<(), Aborted> {
         self.run_groups_beside(groups, host, &mut || false)
     }
@@ -70,6 +72,7 @@ impl<C: Checker> Run<'_, C> {
             end: groups.end,
             batch: (BATCH_ITEMS / group_size).min(count / (8 * self.threads as u64)).max(1),
             group_size,
+            groups: self.group_count(),
             finished: 0.into(),
             advances: 0.into(),
             moving: 0.into(),
@@ -139,12 +142,18 @@ impl<'a, C: Checker> GroupScheduler<'a, C> {
     }
 
     fn next_group(&self, batch: &mut Range<u64>, report_progress: &mut dyn FnMut()) -> Option<u64> {
-        if batch.is_empty() {
-            report_progress();
-            let first = self.next.fetch_add(self.batch, Relaxed).min(self.end);
-            *batch = first..self.end.min(first + self.batch);
+        loop {
+            if batch.is_empty() {
+                report_progress();
+                let first = self.next.fetch_add(self.batch, Relaxed).min(self.end);
+                *batch = first..self.end.min(first + self.batch);
+            }
+            let place = batch.next().filter(|_| !self.run.is_stopping())?;
+            match self.run.order.group_at(place, self.groups) {
+                None => _ = self.finished.fetch_add(1, Relaxed),
+                group => return group,
+            }
         }
-        batch.next().filter(|_| !self.run.is_stopping())
     }
 
     fn work(&self, report_progress: &mut dyn FnMut()) -> Result<(), Aborted> {

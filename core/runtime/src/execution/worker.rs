@@ -4,10 +4,11 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 
 use clgdb_files::inject::panic_at;
+use clgdb_kernel_abi::counts::Totals;
 use clgdb_kernel_abi::group::{Group, ids};
 use clgdb_kernel_abi::object::Object;
 
-use super::{Barrier, Checker, Item, ItemStatus, Run};
+use super::{Barrier, Checker, Item, ItemStatus, Run, order};
 use crate::areas::Storage;
 use crate::findings::Findings;
 use crate::launch::Aborted;
@@ -62,6 +63,10 @@ pub struct Worker<'a, C: Checker> {
     pub has_advanced: Cell<bool>,
     pub has_given_way: Cell<bool>,
     pub findings: RefCell<Findings>,
+    /// One for each of the kernel's counters.
+    pub counts: RefCell<Vec<Totals>>,
+    /// How often the group at hand has had its work-items resumed.
+    rounds: Cell<u64>,
     pub checks: C::WorkerState,
 }
 
@@ -92,6 +97,8 @@ impl<'a, C: Checker> Worker<'a, C> {
             has_advanced: Cell::new(false),
             has_given_way: Cell::new(false),
             findings: RefCell::default(),
+            counts: vec![Totals::default(); run.kernel.manifest().counters.kinds.len()].into(),
+            rounds: Cell::new(0),
             checks: C::new_worker(run)?,
         });
         let count =
@@ -111,6 +118,7 @@ impl<'a, C: Checker> Worker<'a, C> {
     pub fn begin_group(&self, index: u64) {
         let size = self.group.move_to(&self.run.launch.range, index);
         self.group_index.set(index);
+        self.rounds.set(0);
         self.group_size.set(size.iter().product::<u64>() as usize);
         for (index, item) in self.items().iter().enumerate() {
             item.restart(ids(index as u64, size), index);
@@ -132,12 +140,18 @@ impl<'a, C: Checker> Worker<'a, C> {
         let (mut turns, mut idle_turns, mut advanced) = (0, 0, false);
         while idle_turns < IDLE_TURNS && turns < MOST_TURNS {
             let could_run = self.items().iter().filter(|item| item.can_run()).count();
-            runner.resume_all(self.items())?;
+            match self.run.order.seed {
+                None => runner.resume_all(self.items())?,
+                Some(seed) => self.resume_shuffled(runner, seed)?,
+            }
             self.run.outcome()?;
+            if self.run.kernel.manifest().conduct.keeps_lock_step {
+                self.take_steps();
+            }
             let (mut can_run, mut waiting, mut in_sub_groups) = (0, false, false);
             for item in self.items() {
                 match item.status.get() {
-                    ItemStatus::Ready | ItemStatus::Spinning => can_run += 1,
+                    ItemStatus::Ready | ItemStatus::Spinning | ItemStatus::InStep(_) => can_run += 1,
                     ItemStatus::Waiting(Barrier { is_sub_group: true, .. }) => in_sub_groups = true,
                     ItemStatus::Waiting(_) => waiting = true,
                     ItemStatus::Done => {}
@@ -160,6 +174,12 @@ impl<'a, C: Checker> Worker<'a, C> {
         }
         C::pause_group(self);
         Ok(Progress::Stalled { advanced })
+    }
+
+    fn resume_shuffled(&self, runner: &mut impl ItemRunner<C>, seed: u64) -> Result<(), Aborted> {
+        let (items, round) = (self.items(), self.rounds.replace(self.rounds.get() + 1));
+        let order = order::items(seed, self.group_index.get(), round, items.len());
+        order.map(|at| &items[at]).filter(|item| item.can_run()).try_for_each(|item| runner.resume(item))
     }
 
     /// Lets these work-items past their barrier, once none of them can do anything else.
@@ -224,5 +244,6 @@ impl<C: Checker> Drop for Worker<'_, C> {
     fn drop(&mut self) {
         C::pause_group(self);
         self.run.findings.lock().merge(self.findings.take());
+        self.run.counts.lock().iter_mut().zip(self.counts.take()).for_each(|(sum, own)| *sum += own);
     }
 }

@@ -13,6 +13,7 @@ use clgdb_compiler::toolchain::{self, Toolchain};
 use clgdb_kernel_abi::{Cause, Unsupported};
 use clgdb_model::os_text;
 use clgdb_model::program::{Device, Unit, source_bytes};
+use clgdb_model::quirks::Quirk;
 use clgdb_sys::{child, codegen};
 
 use crate::builtins;
@@ -52,8 +53,8 @@ impl Clang {
                 (Target::Host, _) => &[codegen::TRIPLE, "-fPIC"],
                 (Target::Spir, 32) => &["spir"],
                 (Target::Spir, _) => &["spir64"],
-                (Target::Ptx, 32) => &["nvptx-nvidia-nvcl", "-Dasm=__asm__"],
-                (Target::Ptx, _) => &["nvptx64-nvidia-nvcl", "-Dasm=__asm__"],
+                (Target::Ptx, 32) => &["nvptx-nvidia-nvcl"],
+                (Target::Ptx, _) => &["nvptx64-nvidia-nvcl"],
             },
         );
         command
@@ -112,6 +113,8 @@ impl Clang {
         let options = Options::parse(&unit.options)?;
         let inputs = Inputs::lay_out(unit, device, &options, &self.cache)?;
         let mut first_failure = None;
+        let has_ptx = target == Target::Host && Quirk::TakesPtx.affects(device);
+        let text = if has_ptx { with_host_constraints(&unit.text) } else { unit.text.clone() };
         let (standards, readings) = (options.standards(device, &unit.macros), options.readings(&unit.macros));
         let dialects = || readings.iter().flat_map(|passed| standards.iter().map(move |at| (passed, *at)));
         let attempts = [false, true].map(|header| dialects().map(move |dialect| (header, dialect)));
@@ -122,7 +125,7 @@ impl Clang {
                 break;
             }
             let dialect = Dialect { arguments: passed.clone(), standard, has_whole_header };
-            match self.run(&mut self.unit_command(unit, device, target, &inputs, &dialect)?, &unit.text) {
+            match self.run(&mut self.unit_command(unit, device, target, &inputs, &dialect)?, &text) {
                 Ok((text, listing)) => {
                     includes.extend(inputs.includes(&listing, index)?);
                     return Ok((text, dialect));
@@ -151,6 +154,7 @@ impl Clang {
         let mut command = self.command(target, device.address_bits);
         command.args(if target == Target::Host { FOR_ENGINE } else { FOR_TWINS }.split_whitespace());
         command.args(if dialect.has_whole_header { &WHOLE_HEADER[..] } else { &[] });
+        command.args(Quirk::TakesPtx.affects(device).then_some("-Dasm=__asm__"));
         command.args(FOR_UNITS.split_whitespace()).arg(NO_UNREACHABLE);
         inputs.add_to(command.args(options::for_device(device, dialect.standard)));
         if macros::lacks_c_headers(&unit.macros) {
@@ -160,6 +164,22 @@ impl Clang {
         command.args((self.toolchain.version < 16).then_some(ALLOW_ZEROS));
         Ok(command)
     }
+}
+
+/// Clang takes inline assembly for the host only with the host's constraints. These have the same length, and only an
+/// operand of assembly has a string before a bracket.
+fn with_host_constraints(text: &str) -> String {
+    let mut bytes = text.as_bytes().to_vec();
+    for (end, _) in text.match_indices('"').filter(|(end, _)| text[end + 1..].trim_start().starts_with('(')) {
+        if let [.., b'"' | b'=' | b'+' | b'&', letter] = &mut bytes[..end] {
+            *letter = match *letter {
+                b'f' | b'd' => b'X',
+                b'h' | b'l' => b'r',
+                other => other,
+            };
+        }
+    }
+    String::from_utf8(bytes).expect("only ASCII letters have changed")
 }
 
 /// Replaces `<stdin>:3:7` in clang's message by the place in the user's file.

@@ -1,11 +1,13 @@
 //! The compiler process: reads one request from standard input, and writes one reply.
 
+mod accesses;
 mod builtins;
 mod clang;
 mod debug_info;
 mod device;
 mod flow;
 mod link;
+mod linkage;
 mod llvm;
 mod marks;
 mod prepare;
@@ -19,7 +21,7 @@ use std::process::ExitCode;
 use clgdb_compiler::message::{self, Message};
 use clgdb_compiler::request::{Dialect, Job, Parsed, Request, Target, join_units, split_units};
 use clgdb_kernel_abi::Unsupported;
-use clgdb_model::program::{ProgramInterface, ProgramSource};
+use clgdb_model::program::ProgramSource;
 use serde::Serialize;
 
 use clang::Clang;
@@ -42,9 +44,15 @@ fn main() -> ExitCode {
                 .and_then(|()| device::translate(&split_units(&payload), &translation)),
         ),
         Job::Preprocess(source, dialects, _) => reply(preprocess(&clang, &source, &dialects)),
-        Job::Generate { variant, kernels, additions } => reply(llvm::load(&clang.toolchain).and_then(|()| {
-            rewrite::generate(&clang, &split_units(&payload), &kernels, &variant, &additions)
+        Job::ListCounters => reply(llvm::load(&clang.toolchain).and_then(|()| {
+            let module = link::units(split_units(&payload).into_iter().map(llvm::Module::parse))?;
+            Ok(Message { head: rewrite::counters::insert(module, false), payload: Vec::new() })
         })),
+        Job::Generate { variant, kernels, additions, conduct } => {
+            reply(llvm::load(&clang.toolchain).and_then(|()| {
+                rewrite::generate(&clang, &split_units(&payload), &kernels, &variant, &additions, conduct)
+            }))
+        }
     }
 }
 
@@ -58,7 +66,9 @@ fn parse(clang: &Clang, source: &ProgramSource, target: Target) -> Result<Messag
         (texts, loading.join().expect("loading does not panic"))
     });
     let ((texts, dialects), ()): ((Vec<_>, _), _) = (texts?.into_iter().unzip(), loaded?);
-    let mut head = Parsed { interface: ProgramInterface::default(), includes, dialects, sees_groups: false };
+    let (interface, linkage) = Default::default();
+    let mut head = Parsed { interface, includes, dialects, sees_groups: false, linkage };
+    let mut modules = Vec::new();
     let (mut units, may_alias) = (Vec::new(), source.mentions("may_alias"));
     for (text, unit) in texts.iter().zip(&source.units) {
         let module = prepare::unit(text, unit, &mut head.interface)?;
@@ -72,7 +82,9 @@ fn parse(clang: &Clang, source: &ProgramSource, target: Target) -> Result<Messag
         }
         head.sees_groups |= prepare::sees_groups(module);
         units.push(module.bitcode());
+        modules.push(module);
     }
+    head.linkage = linkage::of(&modules, &head.interface);
     Ok(Message { head, payload: join_units(&units) })
 }
 

@@ -255,13 +255,7 @@ impl Build {
 
     /// Whether a launch's global size need not be a multiple of its local size, on a device that has such groups.
     pub fn allows_uneven_groups(&self) -> bool {
-        let allows = |options: &str, default: Option<u32>| {
-            let is_new = match options.rsplit_once("-cl-std=") {
-                Some((_, name)) => !name.to_ascii_uppercase().starts_with("CL1"),
-                None => default.is_some_and(|version| version >= 200),
-            };
-            is_new && !options.contains("-cl-uniform-work-group-size")
-        };
+        let allows = clgdb_rules::launch::allows_uneven_groups;
         // The driver is not asked just for this: a launch that the engine takes has its answers.
         let macros = self.targets.iter().find_map(|target| target.macros.get()?.as_deref().ok());
         let default = |index: usize| clgdb_compiler::default_standard(macros?.get(index)?);

@@ -8,7 +8,7 @@ pub mod text;
 use std::sync::Arc;
 
 use build::{Build, Part, Target};
-use clgdb_api::{Handle, Ptr};
+use clgdb_api::Handle;
 use clgdb_driver::query;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_model::object::{Detail, ObjectKind, ProgramDetail, ProgramOrigin};
@@ -152,15 +152,4 @@ pub fn raw_log(program: Handle) -> String {
     let failed =
         builds().find(|build| query::value(*build, cl::CL_PROGRAM_BUILD_STATUS) == Some(cl::CL_BUILD_ERROR));
     failed.or(builds().next()).map_or_else(String::new, |build| query::text(build, cl::CL_PROGRAM_BUILD_LOG))
-}
-
-/// The strings of `clCreateProgramWithSource`. One with no length, or a length of 0, ends at its null. Some
-/// drivers end any string there.
-pub fn source_strings(count: usize, strings: Ptr<usize>, lengths: Ptr<usize>) -> Vec<Vec<u8>> {
-    let read = |(index, string): (usize, Ptr<u8>)| {
-        let length = lengths.nth(index).get().filter(|length| *length > 0);
-        let bytes = length.map_or_else(|| string.c_string(), |length| string.bytes(length));
-        bytes.unwrap_or_default().iter().copied().take_while(|byte| *byte != 0).collect()
-    };
-    strings.pointers(count).enumerate().map(read).collect()
 }

@@ -10,8 +10,8 @@ use opencl_sys::CL_MAP_READ;
 use crate::call::Call;
 use crate::commands::footprint::{self, Footprint};
 use crate::kinds::Memory;
-use crate::rectangle::Rectangle;
 use crate::stack::Stack;
+use clgdb_model::rectangle::Rectangle;
 
 pub struct Change {
     target: Arc<Initialized>,

@@ -33,6 +33,7 @@ const FILES: &[&str] = &[
     include_str!("templates/image_sampling.cl"),
     include_str!("templates/integer.cl"),
     include_str!("templates/math.cl"),
+    include_str!("templates/ptx.cl"),
     include_str!("templates/relational.cl"),
     include_str!("templates/runtime.cl"),
     include_str!("templates/vector_access.cl"),

@@ -11,10 +11,10 @@ use clgdb_kernel_abi::symbols::{KERNEL_BODY, source_name};
 use clgdb_model::finding::{Frame, Kind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::analysis::accesses::is_annotation;
 use super::analysis::barriers::is_meeting;
 use super::variables::Variables;
 use super::{invariants, steps};
+use crate::accesses::is_annotation;
 use crate::debug_info::unknown;
 use crate::link;
 use crate::llvm::{Attributes, Machine, Module, Op, Shape, Value};

@@ -11,7 +11,7 @@ use clgdb_model::finding::Location;
 use clgdb_model::types::{Scalar, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::analysis::accesses::{self, Access, Reach};
+use crate::accesses::{self, Access, Reach};
 use crate::llvm::{self, Module, Op, Shape, Value};
 use crate::marks::{DECLARATION, STEP};
 use crate::rewrite::uses::is_plain_variable;

@@ -7,8 +7,8 @@ use std::ops::Range;
 use clgdb_kernel_abi::manifest::{Operation, Space};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::analysis::accesses::{self, Reach, is_annotation, is_declaration};
 use super::analysis::pointers::{Displacement, cast_source};
+use crate::accesses::{self, Reach, is_annotation, is_declaration};
 use crate::llvm::{Block, Module, Op, Shape, Type, Value, base_of};
 use crate::marks::{DECLARATION, IS_SET, UNWRITTEN};
 use crate::rewrite::lanes::narrow_through;

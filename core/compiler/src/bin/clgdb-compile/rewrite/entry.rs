@@ -18,6 +18,7 @@ impl Rewrite<'_> {
             let kernel = self.module.function(&name).expect("the kernel was examined");
             let facts = self.facts(kernel, known);
             self.manifest.loops_over_group = !facts.pauses
+                && !self.manifest.conduct.takes_any_order
                 && !self.variant.is_steppable()
                 && !name.starts_with(clgdb_kernel_abi::symbols::EXPRESSION_PREFIX);
             self.add_entry(
@@ -54,8 +55,10 @@ impl Rewrite<'_> {
     }
 
     fn facts(&mut self, kernel: Value, known: KernelFacts) -> KernelFacts {
-        let pauses =
-            |name: &str| symbols::is_meeting(name) || [waits::POLL, waits::KEEP_STEP].contains(&name);
+        let pauses = |name: &str| {
+            symbols::is_meeting(name)
+                || [waits::POLL, waits::KEEP_STEP, clgdb_kernel_abi::counts::STEP].contains(&name)
+        };
         let mut local_variables: Vec<_> =
             reach::instructions(kernel).filter_map(prelude::object_index).collect();
         local_variables.retain(|index| self.manifest.variables[*index].space == Space::Local);

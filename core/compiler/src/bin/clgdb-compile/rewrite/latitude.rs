@@ -14,9 +14,12 @@ const OPEN: [&str; 8] =
 
 /// Must be asked before the built-in functions are linked in. The other facts are left empty.
 pub fn facts(kernel: Option<Value>) -> KernelFacts {
+    let has_ptx =
+        kernel.is_some_and(|kernel| reach::functions(kernel).into_iter().any(super::ptx::is_translated));
     KernelFacts {
-        depends_on_driver: kernel.is_none_or(depends_on_driver),
-        may_write_elsewhere: kernel.is_none_or(|kernel| reach::instructions(kernel).any(gives_open_integer)),
+        depends_on_driver: has_ptx || kernel.is_none_or(depends_on_driver),
+        may_write_elsewhere: has_ptx
+            || kernel.is_none_or(|kernel| reach::instructions(kernel).any(gives_open_integer)),
         hides_overflow: kernel.is_some_and(super::overflow::is_hidden_in),
         ..KernelFacts::default()
     }

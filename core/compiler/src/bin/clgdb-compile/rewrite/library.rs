@@ -1,6 +1,7 @@
 //! Supplies the functions that a program calls and does not define.
 
 use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::counts::{COUNT, NEST, OBSERVE, STEP};
 use clgdb_kernel_abi::symbols::{self, import_symbol};
 
 use super::{Rewrite, prelude, reach};
@@ -24,7 +25,7 @@ impl Rewrite<'_> {
     pub(super) fn link_builtins(&mut self, clang: &Clang) -> Result<Vec<String>, Unsupported> {
         let is_supplied = |name: &str| {
             is_intrinsic(name)
-                || name == "printf"
+                || ["printf", COUNT, OBSERVE, STEP, NEST].contains(&name)
                 || prelude::defines(name)
                 || symbols::is_barrier(name)
                 || name.starts_with(clgdb_kernel_abi::symbols::EXPRESSION_PREFIX)
@@ -85,6 +86,7 @@ fn is_one_operation(function: Value) -> bool {
     };
     !MOVERS.contains(&clgdb_kernel_abi::symbols::source_name(&function.name()))
         && !hides_lanes(function)
+        && !function.instructions().iter().any(|instruction| instruction.op() == Op::AtomicUpdate)
         && !function.parameters().into_iter().zip(0..).any(takes_pointer)
         && !reach::functions(function).iter().any(has_effect)
 }

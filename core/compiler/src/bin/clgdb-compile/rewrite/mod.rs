@@ -3,6 +3,7 @@
 //! Guards and checks go in before any optimisation that could hide a fault or invent one.
 
 pub mod arithmetic;
+pub mod counters;
 mod entry;
 pub mod flaws;
 pub mod images;
@@ -10,10 +11,12 @@ mod instrument;
 pub mod lanes;
 mod latitude;
 mod library;
+mod lock_step;
 mod lone_lanes;
 pub mod normalize;
 pub mod overflow;
 mod prelude;
+mod ptx;
 pub mod reach;
 mod signals;
 pub mod sites;
@@ -26,6 +29,7 @@ mod waits;
 use clgdb_compiler::message::Message;
 use clgdb_compiler::request::DebugAdditions;
 use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::counts::Conduct;
 use clgdb_kernel_abi::manifest::{Manifest, Variant};
 use clgdb_kernel_abi::symbols::{entry_symbol, variable_symbol};
 use clgdb_model::finding::{Checks, Kind};
@@ -61,13 +65,14 @@ pub fn generate(
     kernels: &[String],
     variant: &Variant,
     additions: &[DebugAdditions],
+    conduct: Conduct,
 ) -> Result<Message<Manifest>, Unsupported> {
     let mut rewrite = Rewrite {
         module: linked(units, variant, additions)?,
         machine: Machine::host(clang.toolchain.emulated_cpu(), !variant.is_steppable())?,
         variant,
         checks: variant.checks(),
-        manifest: Manifest { checks: variant.checks(), ..Manifest::default() },
+        manifest: Manifest { checks: variant.checks(), conduct, ..Manifest::default() },
         sites: Sites::default(),
         origins: variables::Origins::default(),
         opaque: FxHashSet::default(),
@@ -102,6 +107,11 @@ impl Rewrite<'_> {
         self.move_shared_variables();
         self.keep_only(|name| kernels.iter().any(|kernel| kernel == name))?;
         self.refuse_unmoved_variables()?;
+        let conduct = self.manifest.conduct;
+        if conduct.counts_lines {
+            self.manifest.counters = counters::insert(self.module, conduct.counts_accesses);
+        }
+        ptx::translate(self.module);
         let written = self.module.definitions();
         for function in &written {
             lone_lanes::mark(*function);
@@ -120,6 +130,9 @@ impl Rewrite<'_> {
         }
         if self.checks.has(Kind::Overflow) {
             written.iter().for_each(|function| self.watch_limits(*function));
+        }
+        if conduct.keeps_lock_step {
+            lock_step::insert(self.module, conduct.counts_accesses);
         }
         let unknown = self.link_builtins(clang)?;
         for (name, latitude) in kernels.iter().zip(latitudes) {

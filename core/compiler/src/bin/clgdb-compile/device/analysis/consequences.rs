@@ -6,8 +6,8 @@ use clgdb_kernel_abi::manifest::{Space, Use};
 use clgdb_kernel_abi::symbols::source_name;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::accesses;
 use super::barriers::is_meeting;
+use crate::accesses;
 use crate::llvm::{Block, Op, Shape, Value};
 
 const MOST_VALUES: usize = 256;

@@ -5,8 +5,8 @@ use clgdb_kernel_abi::device::races::Premises;
 use clgdb_kernel_abi::manifest::{Operation, Space};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::accesses::{self, Access};
 use super::pointers::{Origin, Pointers};
+use crate::accesses::{self, Access};
 use crate::device::prepare::Program;
 use crate::flow::Flow;
 use crate::llvm::{Op, Value};

@@ -8,9 +8,9 @@ use clgdb_kernel_abi::device::races::Premises;
 use clgdb_kernel_abi::symbols::source_name;
 use rustc_hash::FxHashMap;
 
-use super::accesses::Access;
 use super::pointers::{Displacement, cast_source};
 use super::ranges::Ranges;
+use crate::accesses::Access;
 use crate::flow::Flow;
 use crate::llvm::{Block, Op, Predicate, Shape, Value};
 use crate::rewrite::lanes::lane_of;

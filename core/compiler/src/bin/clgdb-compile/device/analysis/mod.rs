@@ -1,6 +1,5 @@
 //! What can be known about a kernel before it runs, and so needs no check on the device.
 
-pub mod accesses;
 pub mod addresses;
 pub mod barriers;
 pub mod consequences;
@@ -21,6 +20,7 @@ use clgdb_model::finding::Kind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::prepare::Program;
+use crate::accesses;
 use crate::flow::Flow;
 use crate::llvm::Value;
 use barriers::Barriers;

@@ -5,9 +5,9 @@ use clgdb_kernel_abi::symbols::MAKE_SAMPLER;
 use clgdb_model::program::{KernelSignature, ParameterKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::accesses::{self, Access, Reach};
 use super::addresses::source_of;
 use super::ranges::{Range, Ranges};
+use crate::accesses::{self, Access, Reach};
 use crate::device::prepare::Program;
 use crate::flow::Flow;
 use crate::llvm::{Block, Op, Shape, Type, Value};

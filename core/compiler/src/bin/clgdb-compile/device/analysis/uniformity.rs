@@ -3,8 +3,8 @@
 use clgdb_kernel_abi::symbols::source_name;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::accesses;
 use super::pointers::Pointers;
+use crate::accesses;
 use crate::flow::Flow;
 use crate::llvm::{Block, Op, Value};
 use crate::rewrite::reach;

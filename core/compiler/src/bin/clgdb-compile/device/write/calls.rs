@@ -5,9 +5,9 @@ use clgdb_kernel_abi::symbols::{MAKE_SAMPLER, source_name};
 use super::Writer;
 use super::constants::string_literal;
 use super::types::{qualifier, reinterpreted, unsigned};
+use crate::accesses::{self, Access, is_annotation};
 use crate::builtins::signature::Signature;
 use crate::builtins::types::{Number, Type as Declared};
-use crate::device::analysis::accesses::{self, Access, is_annotation};
 use crate::llvm::{Attributes, Value, string_at};
 
 /// Drivers need not give these constants the numbers that clang gives them.

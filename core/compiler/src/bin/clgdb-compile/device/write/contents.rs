@@ -11,7 +11,7 @@ use super::Writer;
 use super::bad_values::Source;
 use super::pointers::Pointer;
 use super::types::qualifier;
-use crate::device::analysis::accesses::{self, Access, is_declaration};
+use crate::accesses::{self, Access, is_declaration};
 use crate::device::analysis::consequences::sure_use;
 use crate::device::analysis::pointers::{Origin, cast_source, variable_type};
 use crate::device::variables::padding;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::Writer;
 use super::deferred::REPORTS;
 use super::expressions::is_written_at_uses;
-use crate::device::analysis::accesses;
+use crate::accesses;
 use crate::flow::{Flow, two_way_branch};
 use crate::llvm::{Block, Op, Type, Value};
 use crate::rewrite::flaws;

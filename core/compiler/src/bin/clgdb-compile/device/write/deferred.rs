@@ -9,7 +9,7 @@ use clgdb_kernel_abi::manifest::Action;
 use super::guards::Doubts;
 use super::pointers::Pointer;
 use super::{Writer, paths};
-use crate::device::analysis::accesses::{Access, Reach};
+use crate::accesses::{Access, Reach};
 use crate::device::analysis::pointers::Origin;
 use crate::device::prepare::Subscript;
 use crate::llvm::Value;

@@ -6,7 +6,7 @@ use clgdb_model::finding::Kind;
 
 use super::Writer;
 use super::pointers::Pointer;
-use crate::device::analysis::accesses::{Access, Reach};
+use crate::accesses::{Access, Reach};
 use crate::device::analysis::pointers::{Displacement, Origin};
 use crate::device::analysis::ranges::Range;
 use crate::device::prepare::Subscript;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::Writer;
 use super::spans::{Scope, Spans};
-use crate::device::analysis::accesses::{self, Access};
+use crate::accesses::{self, Access};
 use crate::device::analysis::barriers::is_meeting;
 use crate::flow::{Flow, Loop};
 use crate::llvm::{Block, Op, Value};

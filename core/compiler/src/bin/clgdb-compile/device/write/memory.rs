@@ -5,7 +5,7 @@ use clgdb_kernel_abi::manifest::{Operation, Space};
 use super::Writer;
 use super::pointers::Pointer;
 use super::types::{divisor, qualifier};
-use crate::device::analysis::accesses::Access;
+use crate::accesses::Access;
 use crate::llvm::api::LLVMGetOrdering;
 use crate::llvm::{Attributes, Op, Type, Value};
 

@@ -7,9 +7,9 @@ use clgdb_kernel_abi::manifest::{Action, Operation};
 use super::Writer;
 use super::bad_values::Source;
 use super::pointers::Pointer;
+use crate::accesses;
 use crate::builtins::signature::Signature;
 use crate::builtins::types::{Image, Type};
-use crate::device::analysis::accesses;
 use crate::llvm::{Shape, Value};
 
 pub const USES: [&str; 3] = ["clgdb_corner(", "clgdb_find_gap(", "clgdb_touch_pixels("];

@@ -7,7 +7,7 @@ use clgdb_kernel_abi::symbols::source_name;
 
 use super::Writer;
 use super::pointers::Pointer;
-use crate::device::analysis::accesses::{self, Access};
+use crate::accesses::{self, Access};
 use crate::device::analysis::barriers::is_plain_barrier;
 use crate::device::analysis::intervals::fence_bits;
 use crate::device::analysis::pointers::Origin;

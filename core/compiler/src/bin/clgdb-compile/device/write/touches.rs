@@ -6,7 +6,7 @@ use clgdb_kernel_abi::manifest::{MemoryAccess, Operation, Space};
 use super::Writer;
 use super::contents::piece_of;
 use super::pointers::Pointer;
-use crate::device::analysis::accesses::Access;
+use crate::accesses::Access;
 use crate::device::analysis::pointers::Origin;
 
 pub const TOUCHES: &str = "clgdb_bad->touches";

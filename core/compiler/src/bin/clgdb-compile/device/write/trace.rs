@@ -6,7 +6,7 @@ use clgdb_kernel_abi::device::trace::StepKind;
 
 use super::Writer;
 use super::types::is_boolean;
-use crate::device::analysis::accesses;
+use crate::accesses;
 use crate::device::steps::{accesses_of, value_of};
 use crate::llvm::{Op, Value};
 use crate::marks::STEP;

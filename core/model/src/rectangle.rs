@@ -4,17 +4,14 @@
 
 use std::ops::Range;
 
-use clgdb_capture::recording::Area;
-use clgdb_model::object::ObjectId;
-
-use crate::kinds::Memory;
+use crate::launch::ImageLayout;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Rectangle {
-    start: usize,
+    pub start: usize,
     /// The bytes in a row, the rows in a slice, and the slices.
-    region: [usize; 3],
-    pitch: [usize; 2],
+    pub region: [usize; 3],
+    pub pitch: [usize; 2],
 }
 
 pub fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
@@ -42,20 +39,10 @@ impl Rectangle {
         if self.span().len() == self.size() { Rectangle::line(self.start, self.size()) } else { self }
     }
 
-    pub fn in_image(image: Memory, origin: [usize; 3], region: [usize; 3]) -> Option<Rectangle> {
-        let layout = image.image_layout()?;
+    pub fn in_image(layout: &ImageLayout, origin: [usize; 3], region: [usize; 3]) -> Rectangle {
         let in_bytes = |[x, y, z]: [usize; 3]| [x.saturating_mul(layout.pixel_size as usize), y, z];
         let [row, slice] = layout.pitch.map(|pitch| pitch as usize);
-        Some(Rectangle::new(in_bytes(origin), in_bytes(region), row, slice))
-    }
-
-    pub fn in_allocation(self, root: ObjectId) -> Area {
-        Area {
-            root,
-            start: self.start as u64,
-            region: self.region.map(|it| it as u64),
-            pitch: self.pitch.map(|it| it as u64),
-        }
+        Rectangle::new(in_bytes(origin), in_bytes(region), row, slice)
     }
 
     pub fn moved_by(self, distance: usize) -> Rectangle {

@@ -3,15 +3,17 @@
 use clgdb_api::{Args, Word};
 use opencl_sys as cl;
 
-use super::buffers;
-use super::inquiry::{Inquiry, rule};
+use crate::buffers;
+use crate::facts::Facts;
+use crate::inquiry::Inquiry;
+use crate::rule;
 
-pub fn examine(inquiry: &mut Inquiry) {
-    let call = inquiry.call;
-    if let Args::clCreatePipe { pipe_packet_size, pipe_max_packets, .. } = *call.args() {
+pub fn examine(inquiry: &mut Inquiry<impl Facts>) {
+    let call = inquiry.args();
+    if let Args::clCreatePipe { pipe_packet_size, pipe_max_packets, .. } = call {
         return pipe(inquiry, pipe_packet_size as u64, pipe_max_packets);
     }
-    if !call.entry().name().contains("SVM") || inquiry.devices().is_empty() {
+    if !call.entry().name().contains("SVM") || inquiry.call.device_handles().is_empty() {
         return;
     }
     let abilities = inquiry.limit(cl::CL_DEVICE_SVM_CAPABILITIES).unwrap_or(0);
@@ -22,7 +24,7 @@ pub fn examine(inquiry: &mut Inquiry) {
     for name in ["svm_ptr", "src_ptr", "dst_ptr"] {
         rule!(inquiry, call.word(name) == Some(0), CL_INVALID_VALUE, "{name} is NULL");
     }
-    match *call.args() {
+    match call {
         Args::clSVMAlloc { flags, size, alignment, .. } => {
             allocation(inquiry, flags as u64, abilities);
             rule!(
@@ -58,10 +60,11 @@ pub fn examine(inquiry: &mut Inquiry) {
         call.word("size") == Some(0) && inquiry.gave(cl::CL_INVALID_VALUE),
         CL_INVALID_VALUE,
         "size is 0"
-    );
+    )
+    .fallback();
 }
 
-fn allocation(inquiry: &mut Inquiry, flags: u64, abilities: u64) {
+fn allocation(inquiry: &mut Inquiry<impl Facts>, flags: u64, abilities: u64) {
     let (is_fine, has_atomics) =
         (flags & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0, flags & cl::CL_MEM_SVM_ATOMICS != 0);
     rule!(
@@ -84,7 +87,7 @@ fn allocation(inquiry: &mut Inquiry, flags: u64, abilities: u64) {
     );
 }
 
-fn pipe(inquiry: &mut Inquiry, packet_size: u64, packets: usize) {
+fn pipe(inquiry: &mut Inquiry<impl Facts>, packet_size: u64, packets: usize) {
     let most = inquiry.limit(cl::CL_DEVICE_PIPE_MAX_PACKET_SIZE).unwrap_or(0);
     rule!(inquiry, most == 0, CL_INVALID_OPERATION, "the device has no pipes");
     rule!(inquiry, packets == 0, CL_INVALID_PIPE_SIZE, "pipe_max_packets is 0");

@@ -4,19 +4,19 @@ use std::ops::Range;
 
 use clgdb_api::names::{MAP_FLAGS, MEMORY_FLAGS, constant_name, flag_names};
 use clgdb_api::{Args, Handle, Ptr};
+use clgdb_model::rectangle::Rectangle;
 use clgdb_model::text::{byte_size, counted};
-use clgdb_objects::Memory;
-use clgdb_objects::commands::access;
 use opencl_sys as cl;
 
-use super::inquiry::{Inquiry, number, rule};
+use crate::facts::Facts;
+use crate::facts::{HOST_ACCESS, KERNEL_ACCESS, MemoryFacts, limit_passed};
+use crate::inquiry::Inquiry;
+use crate::rule;
 
-const KERNEL_ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_READ_ONLY | cl::CL_MEM_WRITE_ONLY;
-const HOST_ACCESS: u64 = cl::CL_MEM_HOST_NO_ACCESS | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_WRITE_ONLY;
 const FROM_HOST: u64 = cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
 
-pub fn examine(inquiry: &mut Inquiry) {
-    match *inquiry.call.args() {
+pub fn examine(inquiry: &mut Inquiry<impl Facts>) {
+    match inquiry.args() {
         Args::clCreateBuffer { flags, size, host_ptr, .. }
         | Args::clCreateBufferWithProperties { flags, size, host_ptr, .. } => {
             memory_flags(inquiry, flags as u64, host_ptr.into());
@@ -49,15 +49,7 @@ pub fn examine(inquiry: &mut Inquiry) {
         Args::clEnqueueCopyBufferRect { src_buffer, dst_buffer, .. } => {
             rectangle(inquiry, "src", "src_buffer");
             rectangle(inquiry, "dst", "dst_buffer");
-            if let Some(buffer) = inquiry.call.object(src_buffer).filter(|_| src_buffer == dst_buffer) {
-                rule!(
-                    inquiry,
-                    inquiry.gave(cl::CL_MEM_COPY_OVERLAP),
-                    CL_MEM_COPY_OVERLAP,
-                    "both rectangles lie in {}, and they overlap",
-                    buffer.id()
-                );
-            }
+            rectangles_overlap(inquiry, [(src_buffer, "src"), (dst_buffer, "dst")]);
         }
         Args::clEnqueueMigrateMemObjects { flags, .. } => {
             let unknown = flags as u64
@@ -74,7 +66,7 @@ pub fn examine(inquiry: &mut Inquiry) {
     transfer(inquiry);
 }
 
-fn conflicts(inquiry: &mut Inquiry, flags: u64) {
+fn conflicts(inquiry: &mut Inquiry<impl Facts>, flags: u64) {
     let groups = [KERNEL_ACCESS, HOST_ACCESS, FROM_HOST, cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_ALLOC_HOST_PTR];
     for given in groups.map(|group| flags & group) {
         let names = flag_names(MEMORY_FLAGS, given).replace('|', " and ");
@@ -96,7 +88,7 @@ fn conflicts(inquiry: &mut Inquiry, flags: u64) {
     .fallback();
 }
 
-pub fn memory_flags(inquiry: &mut Inquiry, flags: u64, host_ptr: Ptr<u8>) {
+pub fn memory_flags(inquiry: &mut Inquiry<impl Facts>, flags: u64, host_ptr: Ptr<u8>) {
     conflicts(inquiry, flags);
     let (from_host, is_null) = (flags & FROM_HOST, host_ptr.is_null());
     let name = flag_names(MEMORY_FLAGS, from_host);
@@ -110,9 +102,9 @@ pub fn memory_flags(inquiry: &mut Inquiry, flags: u64, host_ptr: Ptr<u8>) {
 }
 
 /// The flags of an object that uses the storage of `parent`.
-pub fn inherited_flags(inquiry: &mut Inquiry, flags: u64, parent: Memory) {
+pub fn inherited_flags(inquiry: &mut Inquiry<impl Facts>, flags: u64, parent: MemoryFacts) {
     conflicts(inquiry, flags);
-    let (id, names) = (parent.id(), |bits| flag_names(MEMORY_FLAGS, bits));
+    let (id, names) = (parent.id, |bits| flag_names(MEMORY_FLAGS, bits));
     let storage = flags & (FROM_HOST | cl::CL_MEM_ALLOC_HOST_PTR);
     rule!(
         inquiry,
@@ -122,7 +114,7 @@ pub fn inherited_flags(inquiry: &mut Inquiry, flags: u64, parent: Memory) {
         names(storage)
     );
     for group in [KERNEL_ACCESS, HOST_ACCESS] {
-        let (own, limit) = (flags & group, parent.limit_passed_by(flags, group));
+        let (own, limit) = (flags & group, limit_passed(parent.flags, flags, group));
         rule!(
             inquiry,
             limit.is_some(),
@@ -134,7 +126,7 @@ pub fn inherited_flags(inquiry: &mut Inquiry, flags: u64, parent: Memory) {
     }
 }
 
-pub fn allocation_size(inquiry: &mut Inquiry, size: u64) {
+pub fn allocation_size(inquiry: &mut Inquiry<impl Facts>, size: u64) {
     rule!(inquiry, size == 0, CL_INVALID_BUFFER_SIZE, "size is 0");
     rule!(
         inquiry,
@@ -155,9 +147,9 @@ pub fn allocation_size(inquiry: &mut Inquiry, size: u64) {
     }
 }
 
-fn sub_buffer(inquiry: &mut Inquiry, parent: Memory, kind: u32, region: Ptr<[usize; 2]>) {
-    let (id, is_region) = (parent.id(), kind == cl::CL_BUFFER_CREATE_TYPE_REGION);
-    rule!(inquiry, parent.parent().is_some(), CL_INVALID_MEM_OBJECT, "{id} is itself a sub-buffer");
+fn sub_buffer(inquiry: &mut Inquiry<impl Facts>, parent: MemoryFacts, kind: u32, region: Ptr<[usize; 2]>) {
+    let (id, is_region) = (parent.id, kind == cl::CL_BUFFER_CREATE_TYPE_REGION);
+    rule!(inquiry, parent.root != id, CL_INVALID_MEM_OBJECT, "{id} is itself a sub-buffer");
     rule!(
         inquiry,
         !is_region,
@@ -168,9 +160,8 @@ fn sub_buffer(inquiry: &mut Inquiry, parent: Memory, kind: u32, region: Ptr<[usi
     rule!(inquiry, region.is_null(), CL_INVALID_VALUE, "buffer_create_info is NULL");
     let Some([origin, size]) = is_region.then(|| region.get()).flatten() else { return };
     rule!(inquiry, size == 0, CL_INVALID_BUFFER_SIZE, "the region's size is 0");
-    inside(inquiry, parent.handle(), ("origin", origin), size);
-    let bits =
-        inquiry.devices().iter().filter_map(|each| number(*each, cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN)).min();
+    within(inquiry, parent, ("origin", origin), size);
+    let bits = inquiry.numbers(cl::CL_DEVICE_MEM_BASE_ADDR_ALIGN).min();
     let bytes = (bits.unwrap_or(0) as usize / 8).max(1);
     rule!(
         inquiry,
@@ -180,9 +171,19 @@ fn sub_buffer(inquiry: &mut Inquiry, parent: Memory, kind: u32, region: Ptr<[usi
     );
 }
 
-pub fn inside(inquiry: &mut Inquiry, buffer: Handle, (name, offset): (&str, usize), size: usize) {
-    let Some(buffer) = inquiry.buffer(buffer) else { return };
-    let (id, length) = (buffer.id(), buffer.size());
+pub fn inside(inquiry: &mut Inquiry<impl Facts>, buffer: Handle, offset: (&str, usize), size: usize) {
+    if let Some(buffer) = inquiry.buffer(buffer) {
+        within(inquiry, buffer, offset, size);
+    }
+}
+
+fn within(
+    inquiry: &mut Inquiry<impl Facts>,
+    buffer: MemoryFacts,
+    (name, offset): (&str, usize),
+    size: usize,
+) {
+    let (id, length) = (buffer.id, buffer.size);
     let is_outside = offset.saturating_add(size) as u64 > length;
     rule!(
         inquiry,
@@ -194,7 +195,12 @@ pub fn inside(inquiry: &mut Inquiry, buffer: Handle, (name, offset): (&str, usiz
     rule!(inquiry, size == 0 && inquiry.gave(cl::CL_INVALID_VALUE), CL_INVALID_VALUE, "size is 0").fallback();
 }
 
-pub fn fill_pattern(inquiry: &mut Inquiry, pattern: Ptr<u8>, width: usize, multiples: [(&str, usize); 2]) {
+pub fn fill_pattern(
+    inquiry: &mut Inquiry<impl Facts>,
+    pattern: Ptr<u8>,
+    width: usize,
+    multiples: [(&str, usize); 2],
+) {
     rule!(inquiry, pattern.is_null(), CL_INVALID_VALUE, "pattern is NULL");
     let is_odd = !width.is_power_of_two() || width > 128;
     rule!(inquiry, is_odd, CL_INVALID_VALUE, "pattern_size is {width}, not 1, 2, 4, 8, 16, 32, 64 or 128");
@@ -208,12 +214,12 @@ pub fn fill_pattern(inquiry: &mut Inquiry, pattern: Ptr<u8>, width: usize, multi
     }
 }
 
-fn overlap(inquiry: &mut Inquiry, sides: [(Handle, usize); 2], size: usize) {
+fn overlap(inquiry: &mut Inquiry<impl Facts>, sides: [(Handle, usize); 2], size: usize) {
     let in_root = |(buffer, offset): (Handle, usize)| -> Option<(_, Range<u64>)> {
         let buffer = inquiry.buffer(buffer)?;
-        let (root, start) = (buffer.root(), buffer.root_offset());
+        let (root, start) = (buffer.root, buffer.root_offset);
         let start = start.saturating_add(offset as u64);
-        Some((root.id(), start..start.saturating_add(size as u64)))
+        Some((root, start..start.saturating_add(size as u64)))
     };
     let [Some((root, from)), Some((other, to))] = sides.map(in_root) else { return };
     let overlaps = root == other && from.start < to.end && to.start < from.end;
@@ -225,21 +231,35 @@ fn overlap(inquiry: &mut Inquiry, sides: [(Handle, usize); 2], size: usize) {
     );
 }
 
-/// The three sizes that a parameter points to.
-pub fn triple(inquiry: &Inquiry, parameter: &str) -> Option<[usize; 3]> {
-    // SAFETY: callers name only origins and regions.
-    unsafe { Ptr::at(inquiry.call.word(parameter)?) }.get()
+fn rectangles_overlap(inquiry: &mut Inquiry<impl Facts>, sides: [(Handle, &str); 2]) {
+    let in_root = |(buffer, side)| {
+        let buffer = inquiry.buffer(buffer)?;
+        let rectangle = side_of(&inquiry.args(), side)?;
+        let is_inside =
+            rectangle.span().end as u64 <= buffer.size && rectangle.size() <= rectangle.span().len();
+        is_inside.then(|| (buffer.root, rectangle.moved_by(buffer.root_offset as usize)))
+    };
+    let [Some((root, from)), Some((other, to))] = sides.map(in_root) else { return };
+    let overlaps = root == other && from.overlaps(to);
+    rule!(inquiry, overlaps, CL_MEM_COPY_OVERLAP, "both rectangles lie in {root}, and they overlap");
+}
+
+/// The side of a `Rect` call whose parameters start with `side`.
+pub fn side_of(args: &Args, side: &str) -> Option<Rectangle> {
+    let (origin, region) = (args.triple(&format!("{side}_origin"))?, args.triple("region")?);
+    let [row, slice] = ["row", "slice"].map(|name| args.word(&format!("{side}_{name}_pitch")));
+    Some(Rectangle::new(origin, region, row?, slice?))
 }
 
 /// One side of a rectangular transfer, whose parameters start with `side`.
-fn rectangle(inquiry: &mut Inquiry, side: &str, buffer_parameter: &str) {
-    let origin = triple(inquiry, &format!("{side}_origin"));
-    let (Some(origin), Some(region)) = (origin, triple(inquiry, "region")) else { return };
+fn rectangle(inquiry: &mut Inquiry<impl Facts>, side: &str, buffer_parameter: &str) {
+    let origin = inquiry.args().triple(&format!("{side}_origin"));
+    let (Some(origin), Some(region)) = (origin, inquiry.args().triple("region")) else { return };
     if region.contains(&0) {
         return rule!(inquiry, true, CL_INVALID_VALUE, "region {region:?} has a size of 0")
             .help("an unused dimension has size 1");
     }
-    let pitch = |name| inquiry.call.word(&format!("{side}_{name}_pitch")).filter(|pitch| *pitch != 0);
+    let pitch = |name| inquiry.word(&format!("{side}_{name}_pitch")).filter(|pitch| *pitch != 0);
     let row = pitch("row").unwrap_or(region[0]);
     let least_slice = row.saturating_mul(region[1]);
     let slice = pitch("slice").unwrap_or(least_slice);
@@ -257,18 +277,18 @@ fn rectangle(inquiry: &mut Inquiry, side: &str, buffer_parameter: &str) {
         "{side}_slice_pitch {slice} is less than {} rows of {row} bytes",
         region[1]
     );
-    let buffer = inquiry.call.word(buffer_parameter).map(Handle);
+    let buffer = inquiry.word(buffer_parameter).map(Handle);
     if let Some(buffer) = buffer.and_then(|buffer| inquiry.buffer(buffer)) {
         let last =
             |axis: usize| origin[axis].saturating_add(region[axis] - 1).saturating_mul([1, row, slice][axis]);
-        let (end, length) = ((0..3).map(last).fold(1, usize::saturating_add), buffer.size());
+        let (end, length) = ((0..3).map(last).fold(1, usize::saturating_add), buffer.size);
         rule!(
             inquiry,
             end as u64 > length,
             CL_INVALID_VALUE,
             "region {region:?} at {side}_origin {origin:?}, with row pitch {row} and slice pitch {slice}, \
              needs {end} bytes, but {} has {length}",
-            buffer.id()
+            buffer.id
         );
     }
     rule!(
@@ -279,7 +299,7 @@ fn rectangle(inquiry: &mut Inquiry, side: &str, buffer_parameter: &str) {
     );
 }
 
-pub fn map_flags(inquiry: &mut Inquiry, flags: u64) {
+pub fn map_flags(inquiry: &mut Inquiry<impl Facts>, flags: u64) {
     let is_mixed =
         flags & cl::CL_MAP_WRITE_INVALIDATE_REGION != 0 && flags != cl::CL_MAP_WRITE_INVALIDATE_REGION;
     let is_wrong = is_mixed || flags >= 2 * cl::CL_MAP_WRITE_INVALIDATE_REGION;
@@ -294,28 +314,30 @@ pub fn map_flags(inquiry: &mut Inquiry, flags: u64) {
 }
 
 /// What holds for every transfer between the host and a buffer or an image.
-fn transfer(inquiry: &mut Inquiry) {
-    let call = inquiry.call;
+fn transfer(inquiry: &mut Inquiry<impl Facts>) {
+    let call = inquiry.args();
     rule!(inquiry, call.word("ptr") == Some(0), CL_INVALID_VALUE, "ptr is NULL");
     call.word("map_flags").into_iter().for_each(|flags| map_flags(inquiry, flags as u64));
-    if call.entry().position("ptr").or(call.entry().position("map_flags")).is_none() {
-        return;
-    }
-    let may_read = call.word("map_flags").is_none_or(|flags| flags as u64 & cl::CL_MAP_READ != 0);
-    for used in access::uses(call) {
-        let limit = used.object.flags() & HOST_ACCESS;
+    let (reads, writes) = match (call.word("map_flags"), call.word("ptr")) {
+        (Some(flags), _) => (flags as u64 & cl::CL_MAP_READ != 0, flags as u64 & !cl::CL_MAP_READ != 0),
+        (_, Some(_)) => (call.entry().name().contains("Read"), call.entry().name().contains("Write")),
+        _ => return,
+    };
+    let object = call.word("buffer").or(call.word("image")).map(Handle);
+    if let Some(object) = object.and_then(|handle| inquiry.call.memory_facts(handle)) {
+        let limit = object.flags & HOST_ACCESS;
         let verb = match limit {
-            0 => continue,
-            _ if used.writes && limit != cl::CL_MEM_HOST_WRITE_ONLY => "write",
-            _ if used.reads && may_read && limit != cl::CL_MEM_HOST_READ_ONLY => "read",
-            _ => continue,
+            0 => return,
+            _ if writes && limit != cl::CL_MEM_HOST_WRITE_ONLY => "write",
+            _ if reads && limit != cl::CL_MEM_HOST_READ_ONLY => "read",
+            _ => return,
         };
         rule!(
             inquiry,
             true,
             CL_INVALID_OPERATION,
             "the host may not {verb} {}, which was created with {}",
-            used.object.id(),
+            object.id,
             flag_names(MEMORY_FLAGS, limit)
         );
     }

@@ -1,15 +1,15 @@
 //! The rules for images and samplers.
 
 use clgdb_api::names::constant_name;
-use clgdb_api::{Args, Entry, Handle, Ptr, PtrMut};
-use clgdb_driver as driver;
-use clgdb_model::launch::ImageLayout;
+use clgdb_api::{Args, Entry, Handle, Ptr};
+use clgdb_model::launch::{ImageLayout, Sampler};
 use clgdb_model::pixel::PixelFormat;
 use opencl_sys as cl;
 
-use super::inquiry::{Inquiry, rule};
-use super::{buffers, contexts};
-use crate::overrun::guards_of;
+use crate::facts::Facts;
+use crate::inquiry::Inquiry;
+use crate::rule;
+use crate::{buffers, contexts};
 
 /// What the calls that make an image have in common.
 struct Description {
@@ -20,8 +20,8 @@ struct Description {
     storage: Handle,
 }
 
-pub fn examine(inquiry: &mut Inquiry) {
-    let entry = inquiry.call.entry();
+pub fn examine(inquiry: &mut Inquiry<impl Facts>) {
+    let entry = inquiry.entry();
     if entry.name().contains("Image") || entry.name().starts_with("clCreateSampler") {
         let lacks_images = inquiry.limit(cl::CL_DEVICE_IMAGE_SUPPORT) == Some(0);
         rule!(inquiry, lacks_images, CL_INVALID_OPERATION, "the device has no image support");
@@ -29,7 +29,7 @@ pub fn examine(inquiry: &mut Inquiry) {
             return;
         }
     }
-    match *inquiry.call.args() {
+    match inquiry.args() {
         Args::clCreateImage { image_desc, .. } | Args::clCreateImageWithProperties { image_desc, .. } => {
             described(inquiry, image_desc);
         }
@@ -59,7 +59,7 @@ pub fn examine(inquiry: &mut Inquiry) {
     }
 }
 
-fn described(inquiry: &mut Inquiry, image: Ptr<cl::cl_image_desc>) {
+fn described(inquiry: &mut Inquiry<impl Facts>, image: Ptr<cl::cl_image_desc>) {
     rule!(inquiry, image.is_null(), CL_INVALID_IMAGE_DESCRIPTOR, "image_desc is NULL");
     let Some(image) = image.get() else { return };
     let description = Description {
@@ -79,18 +79,18 @@ fn described(inquiry: &mut Inquiry, image: Ptr<cl::cl_image_desc>) {
     );
 }
 
-fn create_in_old_way(inquiry: &mut Inquiry, kind: u32) {
-    let word = |name| inquiry.call.word(name).unwrap_or(0);
+fn create_in_old_way(inquiry: &mut Inquiry<impl Facts>, kind: u32) {
+    let word = |name| inquiry.word(name).unwrap_or(0);
     let sizes = ["image_width", "image_height", "image_depth", ""].map(word);
     create(inquiry, &Description { kind, sizes, row_pitch: word("image_row_pitch"), storage: Handle::NULL });
 }
 
-fn create(inquiry: &mut Inquiry, image: &Description) {
-    let word = |name| inquiry.call.word(name).unwrap_or(0);
+fn create(inquiry: &mut Inquiry<impl Facts>, image: &Description) {
+    let word = |name| inquiry.word(name).unwrap_or(0);
     // SAFETY: the parameters' names say what the words are.
     let (flags, host_ptr, format) =
         unsafe { (word("flags"), Ptr::at(word("host_ptr")), Ptr::<[u32; 2]>::at(word("image_format"))) };
-    let storage = inquiry.call.memory(image.storage);
+    let storage = inquiry.call.memory_facts(image.storage);
     match storage {
         Some(storage) => buffers::inherited_flags(inquiry, flags as u64, storage),
         None => buffers::memory_flags(inquiry, flags as u64, host_ptr),
@@ -120,29 +120,20 @@ fn create(inquiry: &mut Inquiry, image: &Description) {
         CL_INVALID_IMAGE_DESCRIPTOR,
         "image_row_pitch {pitch} is not a multiple of a pixel's {pixel} bytes"
     );
-    if let Some(buffer) = storage.filter(|storage| storage.is_buffer()) {
+    if let Some(buffer) = storage.filter(|storage| storage.is_buffer) {
         let rows = if image.kind == cl::CL_MEM_OBJECT_IMAGE2D { image.sizes[1] } else { 1 };
-        let (needed, length) = (row.max(pitch).saturating_mul(rows), buffer.size());
+        let (needed, length) = (row.max(pitch).saturating_mul(rows), buffer.size);
         rule!(
             inquiry,
             needed as u64 > length,
             CL_INVALID_IMAGE_DESCRIPTOR,
             "the image needs {needed} bytes, but {} has {length}",
-            buffer.id()
+            buffer.id
         );
-        let is_guarded = guards_of(buffer).is_some() && inquiry.gave(cl::CL_INVALID_MEM_OBJECT);
-        rule!(
-            inquiry,
-            is_guarded,
-            CL_INVALID_MEM_OBJECT,
-            "device-overrun has made {} a sub-buffer, and this driver makes no image of one",
-            buffer.id()
-        )
-        .help("the call is not at fault; run this program without device-overrun");
     }
 }
 
-fn dimensions(inquiry: &mut Inquiry, image: &Description) {
+fn dimensions(inquiry: &mut Inquiry<impl Facts>, image: &Description) {
     const WIDTH: u32 = cl::CL_DEVICE_IMAGE2D_MAX_WIDTH;
     const HEIGHT: u32 = cl::CL_DEVICE_IMAGE2D_MAX_HEIGHT;
     const LAYERS: u32 = cl::CL_DEVICE_IMAGE_MAX_ARRAY_SIZE;
@@ -190,12 +181,12 @@ fn dimensions(inquiry: &mut Inquiry, image: &Description) {
         CL_INVALID_IMAGE_DESCRIPTOR,
         "a 1D buffer image needs a buffer, but image_desc->buffer is NULL"
     );
-    let is_flat = inquiry.call.entry() == Entry::clCreateImage3D && image.sizes[2] == 1;
+    let is_flat = inquiry.entry() == Entry::clCreateImage3D && image.sizes[2] == 1;
     rule!(inquiry, is_flat, CL_INVALID_IMAGE_SIZE, "image_depth is 1, but this call needs at least 2");
 }
 
 /// `None` for an order with an unused channel, such as `CL_RGx`.
-fn pixel_size([order, channel_type]: [u32; 2]) -> Option<usize> {
+pub fn pixel_size([order, channel_type]: [u32; 2]) -> Option<usize> {
     let format =
         PixelFormat::new(order, channel_type).ok().filter(|_| !constant_name(order).ends_with('x'))?;
     let bits: u32 = (0..format.components().len()).map(|index| format.channel_bits(index)).sum();
@@ -206,19 +197,9 @@ fn format_name(format: [u32; 2]) -> String {
     format!("{{{}, {}}}", constant_name(format[0]), constant_name(format[1]))
 }
 
-fn supported(inquiry: &mut Inquiry, flags: usize, image_type: u32, format: [u32; 2]) {
-    const ROOM: usize = 1024;
-    let Some(context) = inquiry.context() else { return };
-    let (mut formats, mut count) = (vec![[0u32; 2]; ROOM], 0);
-    let listed = driver::run(Args::clGetSupportedImageFormats {
-        context: context.handle(),
-        flags,
-        image_type: image_type as usize,
-        num_entries: ROOM,
-        image_formats: PtrMut::from(&mut formats[..]).cast(),
-        num_image_formats: (&mut count).into(),
-    });
-    let is_lacking = listed.is_ok() && count as usize <= ROOM && !formats[..count as usize].contains(&format);
+fn supported(inquiry: &mut Inquiry<impl Facts>, flags: usize, image_type: u32, format: [u32; 2]) {
+    let offered = inquiry.call.image_formats(flags as u64, image_type);
+    let is_lacking = offered.is_some_and(|formats| !formats.contains(&format));
     let name = format_name(format);
     let is_unknown = is_lacking && PixelFormat::new(format[0], format[1]).is_err();
     rule!(
@@ -237,16 +218,16 @@ fn supported(inquiry: &mut Inquiry, flags: usize, image_type: u32, format: [u32;
     .help("clGetSupportedImageFormats lists those that it offers");
 }
 
-fn layout(inquiry: &Inquiry, image: Handle) -> Option<ImageLayout> {
-    inquiry.image(image)?.image_layout()
+fn layout(inquiry: &Inquiry<impl Facts>, image: Handle) -> Option<ImageLayout> {
+    inquiry.call.memory_facts(image)?.layout
 }
 
-fn inside(inquiry: &mut Inquiry, image: Handle, origin_name: &str) {
-    let (origin, region) = (buffers::triple(inquiry, origin_name), buffers::triple(inquiry, "region"));
-    let (Some(origin), Some(region), Some(image)) = (origin, region, inquiry.call.memory(image)) else {
+fn inside(inquiry: &mut Inquiry<impl Facts>, image: Handle, origin_name: &str) {
+    let (origin, region) = (inquiry.args().triple(origin_name), inquiry.args().triple("region"));
+    let (Some(origin), Some(region), Some(image)) = (origin, region, inquiry.call.memory_facts(image)) else {
         return;
     };
-    let Some(ImageLayout { extent, shape, .. }) = image.image_layout() else { return };
+    let Some(ImageLayout { extent, shape, .. }) = image.layout else { return };
     rule!(inquiry, region.contains(&0), CL_INVALID_VALUE, "region {region:?} has a size of 0")
         .help("an unused dimension has size 1");
     let is_outside = (0..3).any(|axis| origin[axis].saturating_add(region[axis]) as u64 > extent[axis]);
@@ -255,16 +236,16 @@ fn inside(inquiry: &mut Inquiry, image: Handle, origin_name: &str) {
         is_outside,
         CL_INVALID_VALUE,
         "region {region:?} at {origin_name} {origin:?} is outside {}, a {shape} image of {extent:?} pixels",
-        image.id()
+        image.id
     );
 }
 
-fn host_side(inquiry: &mut Inquiry, image: Handle) {
-    let call = inquiry.call;
+fn host_side(inquiry: &mut Inquiry<impl Facts>, image: Handle) {
+    let call = inquiry.args();
     for name in ["fill_color", "image_row_pitch"] {
         rule!(inquiry, call.word(name) == Some(0), CL_INVALID_VALUE, "{name} is NULL");
     }
-    let (Some(layout), Some(region)) = (layout(inquiry, image), buffers::triple(inquiry, "region")) else {
+    let (Some(layout), Some(region)) = (layout(inquiry, image), inquiry.args().triple("region")) else {
         return;
     };
     let row = region[0].saturating_mul(layout.pixel_size as usize);
@@ -285,23 +266,23 @@ fn host_side(inquiry: &mut Inquiry, image: Handle) {
     );
 }
 
-fn buffer_side(inquiry: &mut Inquiry, image: Handle, buffer: Handle, offset: (&str, usize)) {
-    if let (Some(layout), Some(region)) = (layout(inquiry, image), buffers::triple(inquiry, "region")) {
+fn buffer_side(inquiry: &mut Inquiry<impl Facts>, image: Handle, buffer: Handle, offset: (&str, usize)) {
+    if let (Some(layout), Some(region)) = (layout(inquiry, image), inquiry.args().triple("region")) {
         let size = region.into_iter().fold(layout.pixel_size as usize, usize::saturating_mul);
         buffers::inside(inquiry, buffer, offset, size);
     }
 }
 
-fn copy(inquiry: &mut Inquiry, source: Handle, destination: Handle) {
+fn copy(inquiry: &mut Inquiry<impl Facts>, source: Handle, destination: Handle) {
     inside(inquiry, source, "src_origin");
     inside(inquiry, destination, "dst_origin");
     let format = |image| {
-        let (id, layout) = (inquiry.call.memory(image)?.id(), layout(inquiry, image)?);
+        let (id, layout) = (inquiry.call.memory_facts(image)?.id, layout(inquiry, image)?);
         Some((id, format_name([layout.channel_order, layout.channel_type])))
     };
     let [Some((from, one)), Some((to, other))] = [source, destination].map(format) else { return };
     rule!(inquiry, one != other, CL_IMAGE_FORMAT_MISMATCH, "{from} has format {one}, but {to} has {other}");
-    let triples = ["src_origin", "dst_origin", "region"].map(|name| buffers::triple(inquiry, name));
+    let triples = ["src_origin", "dst_origin", "region"].map(|name| inquiry.args().triple(name));
     let [Some(first), Some(second), Some(region)] = triples else { return };
     let overlaps = from == to && (0..3).all(|axis| first[axis].abs_diff(second[axis]) < region[axis]);
     rule!(
@@ -312,18 +293,28 @@ fn copy(inquiry: &mut Inquiry, source: Handle, destination: Handle) {
     );
 }
 
-fn sampler_properties(inquiry: &mut Inquiry, properties: Ptr<usize>) {
-    let names =
-        [cl::CL_SAMPLER_NORMALIZED_COORDS, cl::CL_SAMPLER_ADDRESSING_MODE, cl::CL_SAMPLER_FILTER_MODE];
+const SAMPLER_PROPERTIES: [u32; 3] =
+    [cl::CL_SAMPLER_NORMALIZED_COORDS, cl::CL_SAMPLER_ADDRESSING_MODE, cl::CL_SAMPLER_FILTER_MODE];
+
+/// The sampler that a list of properties asks for.
+pub fn sampler_with(properties: Ptr<usize>) -> Sampler {
     let value = |wanted| properties.properties().find(|(name, _)| *name == wanted as usize);
-    let [normalized, addressing, filter] = names.map(|name| value(name).map(|(_, value)| value as u32));
-    let (addressing, filter) =
-        (addressing.unwrap_or(cl::CL_ADDRESS_CLAMP), filter.unwrap_or(cl::CL_FILTER_NEAREST));
-    sampler(inquiry, normalized != Some(0), addressing, filter);
-    contexts::property_names(inquiry, properties, &names);
+    let [normalized, addressing, filter] =
+        SAMPLER_PROPERTIES.map(|name| value(name).map(|(_, value)| value as u32));
+    Sampler {
+        normalized_coordinates: normalized != Some(0),
+        addressing_mode: addressing.unwrap_or(cl::CL_ADDRESS_CLAMP),
+        filter_mode: filter.unwrap_or(cl::CL_FILTER_NEAREST),
+    }
 }
 
-fn sampler(inquiry: &mut Inquiry, is_normalized: bool, addressing: u32, filter: u32) {
+fn sampler_properties(inquiry: &mut Inquiry<impl Facts>, properties: Ptr<usize>) {
+    let modes = sampler_with(properties);
+    sampler(inquiry, modes.normalized_coordinates, modes.addressing_mode, modes.filter_mode);
+    contexts::property_names(inquiry, properties, &SAMPLER_PROPERTIES);
+}
+
+fn sampler(inquiry: &mut Inquiry<impl Facts>, is_normalized: bool, addressing: u32, filter: u32) {
     let (addressing_name, filter_name) = (constant_name(addressing), constant_name(filter));
     rule!(
         inquiry,

@@ -1,18 +1,18 @@
-//! Collects the rules that one failed call breaks, and knows the devices that the call is for.
+//! Collects the rules that one call breaks.
 
-use clgdb_api::Handle;
-use clgdb_driver::query;
+use clgdb_api::{Args, Entry, Handle};
 use clgdb_model::finding::Related;
-use clgdb_objects::{Call, Context, Device, Memory};
+
+use crate::facts::{Facts, MemoryFacts};
 
 /// `rule!(inquiry, is_broken, CODE, "format", ...)` notes a reason, and gives it for more to be added.
+#[macro_export]
 macro_rules! rule {
     ($inquiry:expr, $is_broken:expr, $code:ident, $($text:tt)+) => {{
-        let reason = $is_broken.then(|| super::Reason::new(opencl_sys::$code, format!($($text)+)));
+        let reason = $is_broken.then(|| $crate::Reason::new(opencl_sys::$code, format!($($text)+)));
         $inquiry.add(reason)
     }};
 }
-pub(super) use rule;
 
 pub struct Reason {
     /// The code that the specification gives for it.
@@ -22,7 +22,7 @@ pub struct Reason {
     /// Beside the places where the objects in the text were created.
     pub related: Vec<Related>,
     pub is_probing: bool,
-    is_fallback: bool,
+    pub is_fallback: bool,
 }
 
 impl Reason {
@@ -68,23 +68,36 @@ pub struct Conclusion {
     pub others: Vec<Reason>,
 }
 
-pub struct Inquiry<'a, 'call> {
-    pub call: &'a Call<'call>,
-    reasons: Vec<Reason>,
+pub struct Inquiry<'a, C> {
+    pub call: &'a C,
+    /// In the order in which they were found.
+    pub reasons: Vec<Reason>,
 }
 
-impl<'a, 'call> Inquiry<'a, 'call> {
-    pub fn new(call: &'a Call<'call>) -> Self {
+impl<'a, C: Facts> Inquiry<'a, C> {
+    pub fn new(call: &'a C) -> Self {
         Inquiry { call, reasons: Vec::new() }
+    }
+
+    pub fn args(&self) -> Args<'a> {
+        self.call.arguments()
+    }
+
+    pub fn entry(&self) -> Entry {
+        self.args().entry()
+    }
+
+    pub fn word(&self, parameter: &str) -> Option<usize> {
+        self.args().word(parameter)
     }
 
     pub fn add(&mut self, reason: Option<Reason>) -> Added<'_> {
         Added(reason.map(|reason| self.reasons.push_mut(reason)))
     }
 
-    pub fn conclusion(mut self) -> Conclusion {
+    /// For a call that has failed with `code`.
+    pub fn conclusion(mut self, code: i32) -> Conclusion {
         const MOST_OTHERS: usize = 3;
-        let code = self.call.code();
         let cause =
             self.reasons.iter().position(|reason| reason.code == code).map(|at| self.reasons.remove(at));
         let mut others: Vec<Reason> = Vec::new();
@@ -100,43 +113,23 @@ impl<'a, 'call> Inquiry<'a, 'call> {
 
     /// For what only some drivers or versions forbid: it counts when this driver has given its code.
     pub fn gave(&self, code: i32) -> bool {
-        self.call.code() == code
+        self.call.gives(code)
     }
 
-    pub fn buffer(&self, handle: Handle) -> Option<Memory> {
-        self.call.memory(handle).filter(|memory| memory.is_buffer())
+    pub fn buffer(&self, handle: Handle) -> Option<MemoryFacts> {
+        self.call.memory_facts(handle).filter(|memory| memory.is_buffer)
     }
 
-    pub fn image(&self, handle: Handle) -> Option<Memory> {
-        self.call.memory(handle).filter(|memory| memory.is_image())
+    /// The largest answer of the call's devices to a query for a number.
+    pub fn limit(&self, query: u32) -> Option<u64> {
+        self.numbers(query).max()
     }
 
-    /// The context of the call's first object.
-    pub fn context(&self) -> Option<Context> {
-        self.call.subject_as().or_else(|| self.call.subject()?.context())
+    /// Each answer of the call's devices.
+    pub fn numbers(&self, query: u32) -> impl Iterator<Item = u64> {
+        self.call
+            .device_handles()
+            .into_iter()
+            .filter_map(move |device| self.call.device_number(device, query))
     }
-
-    /// The device of the call's queue, or else those of its context.
-    pub fn devices(&self) -> Vec<Device> {
-        match self.call.queue().and_then(|queue| queue.device()) {
-            Some(device) => vec![device],
-            None => self.context().map_or_else(Vec::new, Context::devices),
-        }
-    }
-
-    /// The largest answer of these devices to a query for a number.
-    pub fn limit(&self, name: u32) -> Option<u64> {
-        self.devices().into_iter().filter_map(|device| number(device, name)).max()
-    }
-}
-
-/// A device's answer of 32 or 64 bits.
-pub fn number(device: Device, name: u32) -> Option<u64> {
-    query::value(query::device(device.handle()), name)
-}
-
-/// `device#1 (its name)`.
-pub fn device_name(device: Device) -> String {
-    let name = device.info().map(|device| format!(" ({})", device.name));
-    format!("{}{}", device.id(), name.unwrap_or_default())
 }
