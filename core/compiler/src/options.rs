@@ -226,6 +226,22 @@ pub fn names_vendor_function(error: &Rejection) -> bool {
     error.names.iter().any(|name| ["amd_", "intel_", "arm_"].iter().any(|prefix| name.starts_with(prefix)))
 }
 
+/// Clang takes inline assembly for the host only with the host's constraints. These have the same length, and only an
+/// operand of assembly has a string before a bracket.
+pub fn with_host_constraints(text: &str) -> String {
+    let mut bytes = text.as_bytes().to_vec();
+    for (end, _) in text.match_indices('"').filter(|(end, _)| text[end + 1..].trim_start().starts_with('(')) {
+        if let [.., b'"' | b'=' | b'+' | b'&', letter] = &mut bytes[..end] {
+            *letter = match *letter {
+                b'f' | b'd' => b'x',
+                b'h' | b'l' => b'r',
+                other => other,
+            };
+        }
+    }
+    String::from_utf8(bytes).expect("only ASCII letters have changed")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -103,7 +103,7 @@ pub struct Linkage {
     pub kernels: BTreeMap<String, KernelDetails>,
     /// The program's own functions that it calls and that no unit defines.
     pub undefined: BTreeSet<String>,
-    /// Those kernels that several units define.
+    /// The functions that several units define, also the `inline` ones.
     pub repeated: BTreeSet<String>,
     /// What its variables in global memory take.
     pub variable_bytes: u64,

@@ -62,10 +62,14 @@ fn search(chosen: Option<PathBuf>) -> Result<Toolchain, Unsupported> {
     let path = std::env::var_os("PATH");
     let mut folders: Vec<_> = path.iter().flat_map(std::env::split_paths).collect();
     folders.push(llvm_files::SYSTEM_PROGRAMS.into());
-    let candidates = match &chosen {
+    let candidates: Vec<_> = match &chosen {
         Some(path) if path.components().count() > 1 => std::path::absolute(path).into_iter().collect(),
         Some(name) => find_program(name, &folders).into_iter().collect(),
-        None => clangs_in(&folders),
+        None => {
+            // A wheel may bring its own.
+            let bundled = find_program("clang".as_ref(), &[compiler.with_file_name("toolchain").join("bin")]);
+            bundled.into_iter().chain(clangs_in(&folders)).collect()
+        }
     };
     for clang in candidates {
         match examine(&clang) {

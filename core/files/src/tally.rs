@@ -21,6 +21,8 @@ pub enum Counter {
     Suppressed,
     DeviceLaunches,
     EngineLaunches,
+    /// Those of them whose device is the engine too.
+    VirtualLaunches,
     /// Launches that ran on both the engine and the device.
     ComparedLaunches,
     /// Launches that were checked on the device.
@@ -207,7 +209,7 @@ impl Tally {
         }
         let caveat =
             "clgdb: the engine can hide a fault of the device's; `--compare` runs each launch on both\n";
-        format!("clgdb: {text}\n{}", if engine > 0 { caveat } else { "" })
+        format!("clgdb: {text}\n{}", if engine > self.get(Counter::VirtualLaunches) { caveat } else { "" })
     }
 }
 

@@ -238,6 +238,7 @@ impl Launcher {
             call.shared_failure.cloned().unwrap_or_default(),
         );
         let (status, tally) = (failure.clone(), call.process.tally);
+        tally.add(Counter::VirtualLaunches, plan.program.source().device.is_virtual().into());
         let misses_overflow = plan.checks.has(Kind::Overflow) && plan.kernel.facts.hides_overflow;
         let on_end = move |ending| {
             match ending {

@@ -9,6 +9,7 @@
 //! | `runner`, `stepper` | run the launch, alone or under a debugger |
 //! | `handover`, `native`, `kernel_copy`, `atomic_turns` | take the engine's results back, and have the device run the application's own kernel |
 //! | `capture`, `compare`, `replay` | save a launch, run it in both places, and run a saved one |
+//! | `counts` | add up coverage and counts by line |
 //! | `record`, `reload` | keep every command, and build an edited program |
 
 mod atomic_turns;

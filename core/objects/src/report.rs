@@ -281,15 +281,20 @@ impl Reporter {
         self.with_report_file(|_| Ok(()));
     }
 
-    /// Stores the counts that have grown, and closes a run that has no launcher to do so.
-    pub fn end(&self) {
+    /// Stores the findings whose counts have grown, and gives them.
+    pub fn store_counts(&self) -> Vec<Finding> {
         let mut grown: Vec<Finding> = (self.findings.lock().values().flatten())
             .filter(|known| known.record.count.get() > known.first.count)
             .map(|known| Finding { count: known.record.count.get(), ..Finding::clone(known.first) })
             .collect();
         grown.sort_by_key(|finding| finding.id);
         grown.iter().for_each(|finding| self.store(finding));
-        for finding in grown.iter().filter(|finding| finding.severity > Severity::Note) {
+        grown
+    }
+
+    /// Stores the last counts, and closes a run that has no launcher to do so.
+    pub fn end(&self) {
+        for finding in self.store_counts().iter().filter(|finding| finding.severity > Severity::Note) {
             let place = finding.location.as_ref().map_or(String::new(), |location| format!(" at {location}"));
             let kernel =
                 finding.kernel.as_ref().map_or(String::new(), |it| format!("in kernel {}, ", it.name));

@@ -99,6 +99,9 @@ fn queue_properties(inquiry: &mut Inquiry<impl Facts>, device: Handle, propertie
 fn queue_flags(inquiry: &mut Inquiry<impl Facts>, device: Handle, flags: u64) {
     let (call, has) = (inquiry.call, |bit| flags & bit != 0);
     let Some(name) = call.device_name(device) else { return };
+    // Vendors' flags lie in the upper bits.
+    let undefined = flags & 0xfff0;
+    rule!(inquiry, undefined != 0, CL_INVALID_VALUE, "{undefined:#x} is no queue property");
     if has(cl::CL_QUEUE_ON_DEVICE) {
         let is_ordered = !has(cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
         rule!(

@@ -81,7 +81,12 @@ impl Binary {
         let is_whole = self.binary_type == cl::CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
         let undefined =
             linkage.undefined.iter().filter(|_| is_whole).map(|name| format!("{name} is not defined"));
-        let repeated = linkage.repeated.iter().map(|name| format!("kernel {name} is defined twice"));
+        // An inline function may repeat, and the IR does not say which are.
+        let may_be_inline = |name: &str| {
+            !linkage.kernels.contains_key(name) && String::from_utf8_lossy(&self.bytes()).contains("inline")
+        };
+        let repeated = linkage.repeated.iter().filter(|name| !may_be_inline(name));
+        let repeated = repeated.map(|name| format!("{name} is defined twice"));
         let log = joined(undefined.chain(repeated).map(|fault| format!("error: {fault}\n")), "");
         if log.is_empty() { Ok(program.into()) } else { Err(log) }
     }

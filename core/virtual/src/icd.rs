@@ -12,6 +12,7 @@ fn enter(mut args: Args) -> usize {
     args.clear_undefined_bits();
     DISPATCH.get_or_init(|| Box::leak(Box::new(clgdb_api::dispatch_table(address))).as_ptr() as usize);
     match args {
+        Args::clGetExtensionFunctionAddressForPlatform { platform: Handle::NULL, .. } => 0,
         Args::clGetExtensionFunctionAddress { func_name }
         | Args::clGetExtensionFunctionAddressForPlatform { func_name, .. } => {
             extension_function(&func_name.text())

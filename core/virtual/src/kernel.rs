@@ -216,6 +216,7 @@ impl Kernel {
 
     pub fn parameter_info(&self, args: &Args, index: usize) -> Reply {
         let (parameter, (type_name, qualifiers)) = (self.parameter(index)?, &self.details.types[index]);
+        require(self.program.describes_parameters(), cl::CL_KERNEL_ARG_INFO_NOT_AVAILABLE)?;
         answer(args, |query| {
             Ok(match query {
                 cl::CL_KERNEL_ARG_NAME => text(&parameter.name),

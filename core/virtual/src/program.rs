@@ -207,6 +207,12 @@ impl Program {
         Ok(self.state.lock().executable.clone().ok_or(cl::CL_INVALID_PROGRAM_EXECUTABLE)?)
     }
 
+    pub fn describes_parameters(&self) -> bool {
+        let is_asked =
+            |binary: &Binary| binary.units.iter().all(|it| it.options.contains("-cl-kernel-arg-info"));
+        self.origin != Origin::Binary && self.state.lock().binary.as_deref().is_some_and(is_asked)
+    }
+
     pub fn kernel_names(&self) -> Result<Vec<String>, Refusal> {
         let interface = self.executable()?.interface().map_err(|_| cl::CL_INVALID_PROGRAM_EXECUTABLE)?;
         Ok(interface.kernels.iter().map(|kernel| kernel.name.clone()).collect())

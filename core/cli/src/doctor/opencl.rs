@@ -29,7 +29,7 @@ pub fn examine(settings: &Settings) -> Vec<Diagnosis> {
             Ok(_) => attached::attachment(settings),
             Err(failure) => {
                 Diagnosis::problem("driver", format!("the loader finds no working driver: {failure}"))
-                    .mend(INSTALL_DRIVER)
+                    .mend(format!("{INSTALL_DRIVER}; until then, programs run on clgdb's virtual device"))
             }
         });
     }

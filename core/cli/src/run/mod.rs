@@ -17,7 +17,7 @@ use clgdb_model::settings::{Mode, Settings};
 use clgdb_model::text::harmless;
 use clgdb_sys::signals::Signal;
 use clgdb_sys::{child, files, supervise};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::options::Options;
 use crate::program::{self, CannotRun};
@@ -75,10 +75,14 @@ fn supervise(
     child::set_program_name(&mut command, words[0].as_ref());
     command.args(&words[1..]);
     command.envs(variables.map_err(Error::msg)?).env(Tally::VARIABLE, tally_file.path());
+    // The pytest plugin keeps its reports there.
+    let scratch =
+        TempDir::with_prefix("clgdb-run-").ok().filter(|it| files::make_folder_private(it.path()).is_ok());
+    command.envs(scratch.iter().map(|folder| ("_CLGDB_SCRATCH", folder.path())));
     let mut watch = unattached::Watch::new(&file);
     let status = supervise::run(command, |process| watch.look_at(process))
         .map_err(|error| CannotRun::new(&file, error))?;
-    drop(tally_file);
+    drop((tally_file, scratch));
     tally.add(Counter::Gaps, watch.has_missed().into());
 
     let mut closing = watch.warnings();

@@ -16,6 +16,7 @@ mod no_driver;
 mod pool;
 mod pyopencl;
 mod replay;
+mod test_runner;
 mod trampoline;
 mod unknown;
 mod wrappers;

@@ -163,3 +163,8 @@ fn of_vector(call: Value, name: &str, operand: u32, scalar: u64) -> Access {
         ..Access::new(call, operand, operation, scalar * lanes, if is_aligned { stride } else { scalar })
     }
 }
+
+pub fn is_plain_barrier(call: &Value) -> bool {
+    matches!(source_name(&call.callee_name()), "barrier" | "work_group_barrier")
+        && call.arguments().len() == 1
+}

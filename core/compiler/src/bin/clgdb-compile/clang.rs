@@ -114,7 +114,7 @@ impl Clang {
         let inputs = Inputs::lay_out(unit, device, &options, &self.cache)?;
         let mut first_failure = None;
         let has_ptx = target == Target::Host && Quirk::TakesPtx.affects(device);
-        let text = if has_ptx { with_host_constraints(&unit.text) } else { unit.text.clone() };
+        let text = if has_ptx { options::with_host_constraints(&unit.text) } else { unit.text.clone() };
         let (standards, readings) = (options.standards(device, &unit.macros), options.readings(&unit.macros));
         let dialects = || readings.iter().flat_map(|passed| standards.iter().map(move |at| (passed, *at)));
         let attempts = [false, true].map(|header| dialects().map(move |dialect| (header, dialect)));
@@ -164,22 +164,6 @@ impl Clang {
         command.args((self.toolchain.version < 16).then_some(ALLOW_ZEROS));
         Ok(command)
     }
-}
-
-/// Clang takes inline assembly for the host only with the host's constraints. These have the same length, and only an
-/// operand of assembly has a string before a bracket.
-fn with_host_constraints(text: &str) -> String {
-    let mut bytes = text.as_bytes().to_vec();
-    for (end, _) in text.match_indices('"').filter(|(end, _)| text[end + 1..].trim_start().starts_with('(')) {
-        if let [.., b'"' | b'=' | b'+' | b'&', letter] = &mut bytes[..end] {
-            *letter = match *letter {
-                b'f' | b'd' => b'X',
-                b'h' | b'l' => b'r',
-                other => other,
-            };
-        }
-    }
-    String::from_utf8(bytes).expect("only ASCII letters have changed")
 }
 
 /// Replaces `<stdin>:3:7` in clang's message by the place in the user's file.

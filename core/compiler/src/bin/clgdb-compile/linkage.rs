@@ -23,12 +23,12 @@ pub fn of(modules: &[Module], interface: &ProgramInterface) -> Linkage {
                 linkage.undefined.extend((function.is_used() && !is_builtin).then_some(name));
                 continue;
             }
-            if interface.kernel(&name).is_some()
-                && linkage.kernels.insert(name.clone(), details(function, &locals)).is_some()
-            {
-                linkage.repeated.insert(name.clone());
+            if interface.kernel(&name).is_some() {
+                linkage.kernels.insert(name.clone(), details(function, &locals));
             }
-            defined.insert(name);
+            if function.is_exported() && !defined.insert(name.clone()) {
+                linkage.repeated.insert(name);
+            }
         }
     }
     linkage.undefined.retain(|name| !defined.contains(name));

@@ -4,12 +4,12 @@
 //! branch, and come together again behind it.
 
 use clgdb_kernel_abi::counts::{NEST, OBSERVE, STEP};
-use clgdb_kernel_abi::manifest::Space;
+use clgdb_kernel_abi::manifest::{Operation, Space};
 use clgdb_kernel_abi::symbols::source_name;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::reach;
-use crate::accesses;
+use crate::accesses::{self, is_plain_barrier};
 use crate::flow::Flow;
 use crate::llvm::{Block, Module, Op, Type, Value};
 use crate::marks::TRUSTED;
@@ -24,21 +24,56 @@ fn is_shared(instruction: Value) -> bool {
         })
 }
 
+/// The shared instructions that need a step. A read needs none if nothing can have been written since a barrier, or
+/// since an earlier step of its block.
+fn ordered(function: Value, shared: &FxHashSet<Value>, stepping: &FxHashSet<Value>) -> FxHashSet<Value> {
+    let only_reads = |instruction: Value| {
+        instruction.op() == Op::Load
+            || accesses::of(instruction).is_some_and(|all| {
+                !all.is_empty() && all.iter().all(|it| it.facts.operation == Operation::Read)
+            })
+    };
+    let (mut needed, mut seen) = (FxHashSet::default(), FxHashSet::default());
+    // Each block with whether a write may lead to it.
+    let mut pending: Vec<_> = function.blocks().into_iter().take(1).map(|entry| (entry, true)).collect();
+    while let Some((block, mut follows_write)) = pending.pop() {
+        if !seen.insert((block, follows_write)) {
+            continue;
+        }
+        let mut has_met = false;
+        for instruction in block.instructions() {
+            let is_shared = shared.contains(&instruction);
+            if is_shared && only_reads(instruction) {
+                needed.extend((follows_write && !has_met).then_some(instruction));
+                has_met = true;
+            } else if is_shared || instruction.callee().is_some_and(|callee| stepping.contains(&callee)) {
+                needed.extend(is_shared.then_some(instruction));
+                (follows_write, has_met) = (true, false);
+            } else if is_plain_barrier(&instruction) {
+                follows_write = false;
+            }
+        }
+        pending.extend(block.successors().into_iter().map(|next| (next, follows_write)));
+    }
+    needed
+}
+
 /// With `observes`, there is also a step behind each call that [`counters`](super::counters) has made to compare values.
 pub fn insert(module: Module, observes: bool) {
-    let step_for = |instruction: Value| match instruction.callee_name() == OBSERVE {
-        true => instruction.next().filter(|_| observes),
-        false => is_shared(instruction).then_some(instruction),
-    };
     let functions = module.definitions();
-    let own: FxHashSet<_> = functions.iter().flat_map(|it| it.instructions()).filter_map(step_for).collect();
-    let mut stepping: FxHashSet<_> = own.iter().map(|instruction| instruction.function()).collect();
+    let all = || functions.iter().flat_map(|function| function.instructions());
+    let shared: FxHashSet<_> = all().filter(|it| is_shared(*it)).collect();
+    let observed: FxHashSet<_> =
+        all().filter(|it| observes && it.callee_name() == OBSERVE).filter_map(Value::next).collect();
+    let mut stepping: FxHashSet<_> = shared.union(&observed).map(|it| it.function()).collect();
     stepping.extend(reach::callers(stepping.iter().copied().collect()));
     for function in functions.into_iter().filter(|function| stepping.contains(function)) {
-        let flow = Flow::of(function);
+        let (flow, own) = (Flow::of(function), ordered(function, &shared, &stepping));
         let is_call =
             |instruction: Value| instruction.callee().is_some_and(|callee| stepping.contains(&callee));
-        let has_step = |instruction: Value| own.contains(&instruction) || is_call(instruction);
+        let has_step = |instruction: Value| {
+            own.contains(&instruction) || observed.contains(&instruction) || is_call(instruction)
+        };
         let mut places: Vec<_> = in_order(&flow).into_iter().flat_map(Block::instructions).collect();
         // Those that are done with an iteration wait at its end for the others.
         let loops =

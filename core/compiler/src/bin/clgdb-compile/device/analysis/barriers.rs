@@ -4,6 +4,7 @@ use clgdb_kernel_abi::symbols::source_name;
 
 use super::pointers::Pointers;
 use super::uniformity::{Among, differences};
+use crate::accesses::is_plain_barrier;
 use crate::flow::Flow;
 use crate::llvm::Value;
 
@@ -33,11 +34,6 @@ pub fn is_meeting(instruction: Value) -> bool {
         (_, Some(assembly)) => ["bar.", "barrier"].iter().any(|word| assembly.text().contains(word)),
         _ => false,
     }
-}
-
-pub fn is_plain_barrier(call: &Value) -> bool {
-    matches!(source_name(&call.callee_name()), "barrier" | "work_group_barrier")
-        && call.arguments().len() == 1
 }
 
 impl Barriers {

@@ -3,7 +3,7 @@
 use clgdb_kernel_abi::fences::Memory;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::barriers::is_plain_barrier;
+use crate::accesses::is_plain_barrier;
 use crate::device::prepare::Program;
 use crate::flow::Flow;
 use crate::llvm::{Op, Value};

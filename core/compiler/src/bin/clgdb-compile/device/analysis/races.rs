@@ -10,12 +10,13 @@ use clgdb_kernel_abi::symbols::source_name;
 use clgdb_model::program::ParameterKind;
 use rustc_hash::FxHashMap;
 
-use super::barriers::{is_meeting, is_plain_barrier};
+use super::barriers::is_meeting;
 use super::indices::{Address, Indices, Slice};
 use super::intervals::{Intervals, fence_bits};
 use super::pointers::{Displacement, Origin, Pointers};
 use super::ranges::Ranges;
 use super::uniformity::{Among, Differences, differences};
+use crate::accesses::is_plain_barrier;
 use crate::accesses::{self, Access, Reach};
 use crate::device::prepare::Program;
 use crate::flow::Flow;

@@ -7,8 +7,8 @@ use clgdb_kernel_abi::symbols::source_name;
 
 use super::Writer;
 use super::pointers::Pointer;
+use crate::accesses::is_plain_barrier;
 use crate::accesses::{self, Access};
-use crate::device::analysis::barriers::is_plain_barrier;
 use crate::device::analysis::intervals::fence_bits;
 use crate::device::analysis::pointers::Origin;
 use crate::device::analysis::races::Races;
