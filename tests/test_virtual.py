@@ -120,6 +120,24 @@ def test_code_that_counts_on_lock_step_is_right_where_the_device_keeps_it(launch
     assert output(launch("unsynchronised", 128, 64, "--virtual", *options)) != expected
 
 
+@pytest.mark.parametrize("kernel", ["bound_is_volatile", "continues", "shifts_structs", "waits_for_a_later_one"])
+def test_a_sub_group_stays_together(launch, kernel):
+    assert output(launch(kernel, 32, 32, "--virtual=nvidia", "--check", "none")) == [496] * 32
+
+
+@pytest.mark.parametrize("kernel", ["hides_a_register", "converts_a_literal"])
+def test_ptx_that_the_engine_would_misread_is_refused(launch, kernel):
+    result = launch(kernel, 1, 1, "--virtual=nvidia")
+    assert ("inline assembly" in result.stderr, "output:" in result.stdout) == (True, False)
+
+
+def test_a_copy_counts_once_for_its_group_and_an_initialiser_not_at_all(launch, tmp_path):
+    launch("copies", 64, 32, "--counts=counts.json")
+    rows = {row["line"]: row for row in json.loads((tmp_path / "counts.json").read_text())["counts"]}
+    moved = [(rows[line(mark)]["global_bytes"], rows[line(mark)]["local_bytes"]) for mark in ("copy", "initialiser")]
+    assert moved == [(256, 256), (0, 0)]
+
+
 def test_a_lock_inside_a_sub_group_does_not_hang(launch):
     assert output(launch("locked", 64, 64, "--virtual=nvidia", "--check", "none")) == [sum(range(64))] * 64
 
@@ -129,7 +147,7 @@ def test_ptx_gives_a_real_gpus_results(launch):
     assert (result.status, output(result)) == (0, [int(word) for word in FROM_NVIDIA.split()])
 
 
-@pytest.mark.parametrize("platform", [(), ("--virtual",)])
+@pytest.mark.parametrize("platform", [(), ("--virtual", "--check", "none")])
 def test_a_seed_gives_its_own_order_each_time(launch, platform):
     first, again, other = (output(launch("tickets", 64, 8, "--schedule", seed, *platform)) for seed in (1, 1, 2))
     assert first == again != other
@@ -174,7 +192,8 @@ def test_the_platform_refuses_what_the_specification_refuses(build, clgdb):
     assert (result.status, result.stderr) == (0, "")
 
 
-def test_the_pytest_plugin_fails_each_test_that_meets_a_fault(launcher, clgdb, tmp_path):
+@pytest.mark.parametrize("options", [(), ("--report", "r%r-%p.jsonl")])
+def test_the_pytest_plugin_fails_each_test_that_meets_a_fault(launcher, clgdb, tmp_path, options):
     tests = {"first": "overruns", "correct": "tickets", "again": "overruns"}
     text = "".join(
         f"def test_{name}():\n    subprocess.run({[str(launcher), str(KERNELS), kernel, '64', '16']})\n"
@@ -183,7 +202,7 @@ def test_the_pytest_plugin_fails_each_test_that_meets_a_fault(launcher, clgdb, t
     (tmp_path / "test_sample.py").write_text(f"import subprocess\n{text}")
     command = [sys.executable, "-m", "pytest", "-p", "clgdb_pytest", "-v", "test_sample.py"]
     env = {"PYTHONPATH": ROOT / "gdb-plugin/python", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    result = clgdb("run", "--", *command, env=env | {"PYTEST_XDIST_WORKER": None})
+    result = clgdb("run", *options, "--", *command, env=env | {"PYTEST_XDIST_WORKER": None})
     assert re.findall(r"::test_\w+ (PASSED|FAILED)", result.stdout) == ["FAILED", "PASSED", "FAILED"]
     assert f"virtual.cl:{line('overrun')}: " in result.stdout
     assert clgdb.bare(*command, env=env).status == 0

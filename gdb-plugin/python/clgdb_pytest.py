@@ -1,10 +1,11 @@
 """A pytest plugin that fails the test in which clgdb finds an error. It does nothing outside `clgdb run`."""
 
 import ctypes
+import glob
 import json
 import os
-from collections.abc import Generator
-from pathlib import Path
+import re
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
@@ -22,22 +23,29 @@ def _describe(finding: dict[str, Any]) -> str:
 class _Watcher:
     """Reads the report as it grows. The programs that a test starts write there too."""
 
-    def __init__(self, report: Path, only_process: int | None) -> None:
-        self._report, self._only_process = report, only_process
-        self._offset = 0
+    def __init__(self, pattern: str, only_process: int | None) -> None:
+        """`pattern` is as for `--report`."""
+        parts = (re.sub("%[pr]", "[0-9]*", glob.escape(part)) for part in pattern.split("%%"))
+        self._files, self._only_process = "%".join(parts), only_process
+        # A pattern also matches the reports of earlier runs.
+        self._stale = {name: os.stat(name).st_mtime_ns for name in glob.glob(self._files)}
+        self._offsets: dict[str, int] = {}
         self._counts: dict[tuple[int, int], int] = {}
+
+    def _new_lines(self) -> Iterator[bytes]:
+        for name in glob.glob(self._files):
+            if os.stat(name).st_mtime_ns != self._stale.get(name):
+                with open(name, "rb") as file:
+                    start = file.seek(self._offsets.get(name, 0))
+                    text = file.read().rpartition(b"\n")[0]
+                self._offsets[name] = start + len(text) + bool(text)
+                yield from text.splitlines()
 
     def _new_errors(self) -> list[str]:
         # A fault that happens again only has its count raised.
         ctypes.CDLL(None).clgdb_store_counts_v1()
-        if not self._report.exists():
-            return []
-        with self._report.open("rb") as file:
-            file.seek(self._offset)
-            text = file.read().rpartition(b"\n")[0]
-        self._offset += len(text) + bool(text)
         errors = {}
-        for finding in map(json.loads, text.splitlines()):
+        for finding in map(json.loads, self._new_lines()):
             key = finding["pid"], finding["id"]
             is_own = self._only_process in (None, finding["pid"])
             if is_own and finding["severity"] == "error" and finding["count"] > self._counts.get(key, 0):
@@ -63,12 +71,11 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         return
     pattern = os.environ.get("CLGDB_REPORT")
     if pattern and pattern != os.environ.get(_OWN_REPORT):
-        report = Path("%".join(part.replace("%p", str(os.getpid())) for part in pattern.split("%%")))
         # xdist's workers share the user's report.
-        watcher = _Watcher(report, os.getpid() if "PYTEST_XDIST_WORKER" in os.environ else None)
+        watcher = _Watcher(pattern, os.getpid() if "PYTEST_XDIST_WORKER" in os.environ else None)
     else:
         # The library writes to it until the process ends, and `clgdb run` removes the folder.
-        report = Path(os.environ["_CLGDB_SCRATCH"]) / f"pytest-{os.getpid()}.jsonl"
-        watcher = _Watcher(report, None)
-        os.environ["CLGDB_REPORT"] = os.environ[_OWN_REPORT] = str(report).replace("%", "%%")
+        pattern = os.environ["_CLGDB_SCRATCH"].replace("%", "%%") + f"/pytest-{os.getpid()}.jsonl"
+        os.environ["CLGDB_REPORT"] = os.environ[_OWN_REPORT] = pattern
+        watcher = _Watcher(pattern, None)
     early_config.pluginmanager.register(watcher, "clgdb-watcher")

@@ -21,6 +21,60 @@ kernel void unsynchronised(global int *out, global const int *in) {
     out[get_global_id(0)] = sums[me / 16 * 16] + sums[me / 16 * 16 + 3] / 1000 * 10000;
 }
 
+// Each gives every work-item 496, where a sub-group of 32 runs in lock-step.
+kernel void bound_is_volatile(global int *out, global const int *in) {
+    volatile local int terms[32], count;
+    int me = get_local_id(0), sum = 0;
+    terms[me] = me;
+    count = 32;
+    if (me == 0) {
+        for (int at = 0; at < count; at++)
+            sum += terms[at];
+        terms[0] = sum;
+    }
+    out[me] = terms[0];
+}
+
+kernel void continues(global int *out, global const int *in) {
+    local int turns[32];
+    int me = get_local_id(0), turn = 0, sum = 0;
+    while (turn < 31) {
+        sum += turn++ ? turns[me ^ 1] : 31;
+        if (me % 2) {
+            turns[me] = turn;
+            continue;
+        }
+        turns[me] = turn;
+    }
+    out[me] = sum;
+}
+
+kernel void shifts_structs(global int *out, global const int *in) {
+    local struct { int value, others[2]; } row[33];
+    int me = get_local_id(0);
+    row[me].value = me;
+    row[me + 1] = row[me];
+    out[me] = row[me + 1].value - me + 496;
+}
+
+kernel void waits_for_a_later_one(global int *out, global const int *in) {
+    volatile local int flag;
+    flag = 0;
+    if (get_local_id(0) == 0)
+        while (!flag)
+            ;
+    flag = 496;
+    out[get_local_id(0)] = flag;
+}
+
+kernel void copies(global int *out, global const int *in) {
+    local int tile[32];
+    int weights[4] = {1, 2, 3, 4};                          // @initialiser
+    event_t done = async_work_group_copy(tile, in, 32, 0); // @copy
+    wait_group_events(1, &done);
+    out[get_global_id(0)] = weights[tile[0]];
+}
+
 kernel void locked(global int *out, global const int *in) {
     local int lock, total;
     lock = total = 0;
@@ -78,5 +132,13 @@ kernel void assembly(global int *out, global const int *in) {
     for (int at = 0; at < 10; at++)
         hash = hash * 31 + r[at];
     out[get_global_id(0)] = hash % 1000000;
+}
+
+kernel void hides_a_register(global int *out, global const int *in) {
+    asm("{ .reg .u32 x; mov.u32 x, 1; { .reg .u32 x; mov.u32 x, 2; } mov.u32 %0, x; }" : "=r"(*out));
+}
+
+kernel void converts_a_literal(global int *out, global const int *in) {
+    asm("mov.f32 %0, 0d3FF0000000000000;" : "=f"(*(global float *)out));
 }
 #endif

@@ -25,6 +25,8 @@ int main(void)
     case_env env = case_open();
     cl_int code;
     char name[16];
+    cl_device_id device;
+    EXPECT(clGetDeviceIDs(NULL, (cl_device_type)-1, 1, &device, NULL), CL_SUCCESS);
     clCreateCommandQueue(env.context, env.device, 1 << 9, &code);
     EXPECT(code, CL_INVALID_VALUE);
 

@@ -104,6 +104,9 @@ impl Profile {
     }
 
     fn over(mut self, mut defaults: Profile) -> Profile {
+        // Programs choose their calls by the platform's version.
+        let version = self.queries.get("CL_DEVICE_VERSION").cloned();
+        defaults.queries.extend(version.map(|version| ("CL_PLATFORM_VERSION".into(), version)));
         defaults.queries.append(&mut self.queries);
         Profile { queries: defaults.queries, formats: self.formats.or(defaults.formats), ..self }
     }

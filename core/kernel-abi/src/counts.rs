@@ -48,6 +48,8 @@ pub enum CounterKind {
     Access {
         bytes: u64,
     },
+    /// An asynchronous copy between global and local memory.
+    GroupCopy,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -245,7 +245,7 @@ fn describe(
             byte_size(clgdb_capture::MAX_MEMORY)
         )));
     }
-    let sub_group_size = plan::sub_group_size(candidate, target, &range);
+    let sub_group_size = plan::sub_group_size(candidate, target, &range, false);
     let mut manifest = manifest(&candidate.context(), range, sub_group_size, arguments);
     manifest.local_size_was_open = call.word("local_work_size") == Some(0);
     Ok(Some((manifest, build.on_engine(target)?, memory)))

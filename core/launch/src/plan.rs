@@ -248,7 +248,7 @@ impl Planner {
         let launch = Launch {
             number: candidate.number,
             range,
-            sub_group_size: sub_group_size(candidate, target, &range),
+            sub_group_size: sub_group_size(candidate, target, &range, call.config.settings.counts_lines()),
             arguments,
             regions: Vec::new(),
             reaches_host_memory: memory.reaches_host_memory(),
@@ -396,11 +396,12 @@ fn memory_shape(Candidate { device, .. }: &Candidate) -> MemoryShape {
     }
 }
 
-/// On a device without sub-groups, it is a warp on NVIDIA's, and the whole group on any other.
-pub fn sub_group_size(candidate: &Candidate, target: &Target, range: &NdRange) -> u32 {
+/// On a device without sub-groups, it is a warp on NVIDIA's and for counts, and otherwise the whole group.
+pub fn sub_group_size(candidate: &Candidate, target: &Target, range: &NdRange, counts_lines: bool) -> u32 {
     let mut names = target.device.extensions.iter().chain(&target.device.features);
     const WARP: u64 = 32;
-    let mut size = if Quirk::TakesPtx.affects(&target.device) { WARP } else { range.local.iter().product() };
+    let has_warps = counts_lines || Quirk::TakesPtx.affects(&target.device);
+    let mut size = if has_warps { WARP } else { range.local.iter().product() };
     if names.any(|name| name.ends_with("_subgroups") || name == Device::VIRTUAL) {
         let _ = driver::run(Args::clGetKernelSubGroupInfoKHR {
             kernel: candidate.kernel.handle(),

@@ -46,7 +46,8 @@ pub fn examine(inquiry: &mut Inquiry<impl Facts>) {
 
 fn kind_of_device(inquiry: &mut Inquiry<impl Facts>, bits: u64) {
     let name = flag_names(DEVICE_TYPES, bits);
-    let is_unknown = bits != cl::CL_DEVICE_TYPE_ALL && (bits == 0 || bits >= 2 * cl::CL_DEVICE_TYPE_CUSTOM);
+    // OpenCV extends the sign of CL_DEVICE_TYPE_ALL, and drivers take that.
+    let is_unknown = bits as u32 != u32::MAX && (bits == 0 || bits >= 2 * cl::CL_DEVICE_TYPE_CUSTOM);
     rule!(inquiry, is_unknown, CL_INVALID_DEVICE_TYPE, "device_type is {name}, which is no type of device");
     let is_too_new = bits == cl::CL_DEVICE_TYPE_CUSTOM;
     rule!(inquiry, is_too_new, CL_INVALID_DEVICE_TYPE, "the driver does not know {name}").probing();

@@ -5,7 +5,7 @@ use clgdb_devices::queries::{Query, name_versions, packed_version};
 use opencl_sys as cl;
 
 use crate::platform::platform;
-use crate::reply::{DONE, Refusal, Reply, answer, one, require, text, unknown_query};
+use crate::reply::{DONE, Refusal, Reply, answer, many, one, require, text, unknown_query};
 
 pub fn handle() -> Handle {
     platform().device_identity.handle
@@ -91,7 +91,8 @@ fn derived(query: u32) -> Option<Vec<u8>> {
         | cl::CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
         | cl::CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
         | cl::CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => since(200, one(0u32)),
-        cl::CL_DEVICE_IL_VERSION => since(210, text("")),
+        // A 2.0 device of a 2.1 platform is asked too.
+        cl::CL_DEVICE_IL_VERSION => since(200, text("")),
         cl::CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => since(210, one(u32::from(has_sub_groups()))),
         cl::CL_DEVICE_NUMERIC_VERSION => since(300, one(packed_version(device.version))),
         cl::CL_DEVICE_EXTENSIONS_WITH_VERSION => {
@@ -107,6 +108,36 @@ fn derived(query: u32) -> Option<Vec<u8>> {
         cl::CL_DEVICE_PIPE_SUPPORT => since(300, one(0u32)),
         // It has passed no run of Khronos's tests.
         cl::CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => since(300, text("v0000-01-01-00")),
-        _ => None,
+        _ => of_vendor(query),
     }
+}
+
+/// The rest of the vendors' extensions for queries. Programs give up on a device that refuses one.
+fn of_vendor(query: u32) -> Option<Vec<u8>> {
+    const CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV: u32 = 0x4007;
+    let device = &platform().device;
+    Some(match query {
+        CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV if device.has_extension("cl_nv_device_attribute_query") => {
+            one(1u32)
+        }
+        _ if !device.has_extension("cl_amd_device_attribute_query") => return None,
+        // PCIe, on bus 0.
+        cl::CL_DEVICE_TOPOLOGY_AMD => many(&[1u32, 0, 0, 0, 0, 0]),
+        // In KiB: all of it, and the largest block.
+        cl::CL_DEVICE_GLOBAL_FREE_MEMORY_AMD => many(&[limit(cl::CL_DEVICE_GLOBAL_MEM_SIZE) / 1024; 2]),
+        cl::CL_DEVICE_PROFILING_TIMER_OFFSET_AMD => one(0u64),
+        cl::CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD | cl::CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD => {
+            one(device.max_work_group_size)
+        }
+        cl::CL_DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD => {
+            one(limit(cl::CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE))
+        }
+        cl::CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD => one(limit(cl::CL_DEVICE_LOCAL_MEM_SIZE) as u32),
+        cl::CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD
+        | cl::CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD
+        | cl::CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD
+        | cl::CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD => one(1u32),
+        cl::CL_DEVICE_THREAD_TRACE_SUPPORTED_AMD | cl::CL_DEVICE_PCIE_ID_AMD => one(0u32),
+        _ => return None,
+    })
 }

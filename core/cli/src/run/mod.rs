@@ -28,7 +28,8 @@ const UNCHECKED: u8 = 67;
 const NONE_CHOSEN: &str =
     "clgdb: warning: no launch matched --kernel and --launch, so none was checked, compared or captured\n";
 
-const SAMPLED: &str = "clgdb: only a sample of each launch's groups was checked (--groups)\n";
+const SAMPLED: &str =
+    "clgdb: only a sample of the groups was checked, except where they may wait for each other (--groups)\n";
 
 const DIVERTED: &str = "clgdb: the program redirected the standard error on which findings were shown; --log-file or --report keeps them\n";
 

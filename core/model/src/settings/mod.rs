@@ -138,7 +138,8 @@ impl Settings {
     /// Whether the chosen launches run on the engine alone.
     #[inline]
     pub fn needs_engines_results(&self) -> bool {
-        self.engine || self.schedule.is_some() || self.groups.is_some()
+        // The virtual platform follows a schedule by itself, and can then reorder the launches too.
+        self.engine || (self.schedule.is_some() && self.r#virtual == Virtual::Off) || self.groups.is_some()
     }
 
     #[inline]

@@ -63,6 +63,11 @@ pub struct Item<C: Checker> {
     polls: Cell<u32>,
     /// The last value that a poll read, at each of a few sites.
     polled: [Cell<u64>; 4],
+    /// How many polls in a row have seen nothing new.
+    pub(super) spins: Cell<u32>,
+    /// A bit for the site of the last poll, and one for each site at which it has polled.
+    pub(super) last_poll: Cell<u64>,
+    pub(super) poll_sites: Cell<u64>,
 }
 
 impl<C: Checker> std::ops::Deref for Item<C> {
@@ -88,6 +93,9 @@ impl<C: Checker> Item<C> {
             stack: Cell::default(),
             polls: Cell::new(0),
             polled: Default::default(),
+            spins: Cell::new(0),
+            last_poll: Cell::new(0),
+            poll_sites: Cell::new(0),
         }
     }
 
@@ -205,6 +213,9 @@ impl<C: Checker> Item<C> {
     pub(crate) fn poll(&self, value: u64) {
         self.polls.set(self.polls.get().wrapping_add(1));
         let is_new = self.polled[self.site.get() as usize % self.polled.len()].replace(value) != value;
+        self.spins.set(if is_new { 0 } else { self.spins.get().saturating_add(1) });
+        self.last_poll.set(1u64.rotate_left(self.site.get()));
+        self.poll_sites.set(self.poll_sites.get() | self.last_poll.get());
         match is_new {
             true => self.worker().has_advanced.set(true),
             // A device need not let the awaited work-item run.
@@ -225,6 +236,8 @@ impl<C: Checker> Item<C> {
         self.depth.take();
         C::begin_item(self);
         self.polls.set(0);
+        self.spins.set(0);
+        self.poll_sites.set(0);
         self.polled.iter().for_each(|seen| seen.set(u64::MAX));
     }
 

@@ -4,10 +4,17 @@ use clgdb_kernel_abi::counts::{CounterKind, Totals};
 
 use super::{Checker, Item, ItemStatus, Worker};
 
+/// After so many polls that see nothing new, a work-item may be waiting for one behind it.
+const STUCK_SPINS: u32 = 64;
+
 impl<C: Checker> Item<C> {
     /// Waits until no work-item of the sub-group is at an earlier position. One that is deeper in calls is earlier.
     pub(crate) fn step(&self, position: u32) {
         self.give_way(ItemStatus::InStep(u64::from(!self.depth.get()) << 32 | u64::from(position)));
+    }
+
+    fn position(&self) -> Option<u64> {
+        if let ItemStatus::InStep(at) = self.status.get() { Some(at) } else { None }
     }
 
     pub(crate) fn nest(&self, change: i32) {
@@ -18,7 +25,7 @@ impl<C: Checker> Item<C> {
         self.worker().counts.borrow_mut()[counter].executions += 1;
     }
 
-    /// `value` is a branch's way, or an access's address.
+    /// `value` is a branch's way, an access's address, or a copy's bytes.
     pub(crate) fn observe(&self, counter: usize, value: u64) {
         let worker = self.worker();
         match worker.run.kernel.manifest().counters.kinds[counter] {
@@ -28,6 +35,14 @@ impl<C: Checker> Item<C> {
                 let totals = &mut worker.counts.borrow_mut()[counter];
                 *if worker.is_local(value) { &mut totals.local_bytes } else { &mut totals.global_bytes } +=
                     bytes;
+            }
+            // The group makes the copy together.
+            CounterKind::GroupCopy => {
+                let (totals, bytes) =
+                    (&mut worker.counts.borrow_mut()[counter], value * u64::from(self.index.get() == 0));
+                (totals.global_bytes, totals.local_bytes) =
+                    (totals.global_bytes + bytes, totals.local_bytes + bytes);
+                return;
             }
             _ => self.count(counter + value as usize),
         }
@@ -42,22 +57,29 @@ impl<C: Checker> Worker<'_, C> {
 
     /// In each sub-group, lets the earliest work-items go on.
     pub(super) fn take_steps(&self) {
-        let position =
-            |item: &Item<C>| if let ItemStatus::InStep(at) = item.status.get() { Some(at) } else { None };
         for sub_group in self.items().chunks(self.group.sub_group_size as usize) {
-            let Some(first) = sub_group.iter().filter_map(position).min() else { continue };
-            // A work-item that polls may be waiting for one behind it, as for a lock.
-            let is_polling = sub_group.iter().any(|item| item.status.get() == ItemStatus::Spinning);
-            if !is_polling && sub_group.iter().any(Item::can_run) {
-                continue;
-            }
-            let going =
-                || sub_group.iter().filter(|item| position(item).is_some_and(|at| at == first || is_polling));
+            let Some(first) = self.next_position(sub_group) else { continue };
+            let going = || sub_group.iter().filter(|item| item.position() == Some(first));
             if self.run.kernel.manifest().conduct.counts_accesses {
                 self.compare(going().filter_map(|item| item.observed.take()).collect());
             }
             going().for_each(|item| item.status.set(ItemStatus::Ready));
         }
+    }
+
+    /// The position from which work-items go on now, if any do.
+    fn next_position(&self, sub_group: &[Item<C>]) -> Option<u64> {
+        if !sub_group.iter().any(Item::can_run) {
+            return sub_group.iter().filter_map(Item::position).min();
+        }
+        // One that has got past the same poll may hold a lock. Any other goes on only if nothing else helps.
+        let stuck = sub_group.iter().find(|item| item.can_run() && item.spins.get() >= STUCK_SPINS)?;
+        let may_help =
+            |item: &&Item<C>| self.is_overdue.get() || item.poll_sites.get() & stuck.last_poll.get() != 0;
+        // The stuck ones get time to see what the helper has done.
+        let waiting = sub_group.iter().filter(|item| item.spins.get() >= STUCK_SPINS && item.can_run());
+        waiting.for_each(|item| item.spins.set(STUCK_SPINS - 3));
+        sub_group.iter().filter(may_help).filter_map(Item::position).min()
     }
 
     /// `observed` has the counter and the value of each work-item that goes on now.

@@ -67,6 +67,8 @@ pub struct Worker<'a, C: Checker> {
     pub counts: RefCell<Vec<Totals>>,
     /// How often the group at hand has had its work-items resumed.
     rounds: Cell<u64>,
+    /// Whether the whole launch has stood still for a while during this group.
+    pub(super) is_overdue: Cell<bool>,
     pub checks: C::WorkerState,
 }
 
@@ -94,6 +96,7 @@ impl<'a, C: Checker> Worker<'a, C> {
             sink: Pages::zeroed(zeros.size())?,
             _zeros: zeros,
             slots: RefCell::default(),
+            is_overdue: Cell::new(false),
             has_advanced: Cell::new(false),
             has_given_way: Cell::new(false),
             findings: RefCell::default(),
@@ -119,6 +122,7 @@ impl<'a, C: Checker> Worker<'a, C> {
         let size = self.group.move_to(&self.run.launch.range, index);
         self.group_index.set(index);
         self.rounds.set(0);
+        self.is_overdue.set(false);
         self.group_size.set(size.iter().product::<u64>() as usize);
         for (index, item) in self.items().iter().enumerate() {
             item.restart(ids(index as u64, size), index);

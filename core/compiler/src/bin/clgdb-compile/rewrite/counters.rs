@@ -8,7 +8,7 @@ use clgdb_kernel_abi::symbols::{KERNEL_BODY, source_name};
 use clgdb_model::finding::Location;
 use rustc_hash::FxHashMap;
 
-use crate::accesses::{self, Reach, is_annotation};
+use crate::accesses::{self, Access, Reach, is_annotation};
 use crate::flow::two_way_branch;
 use crate::llvm::{Block, Builder, Module, Op, Predicate, Type, Value};
 use crate::marks::TRUSTED;
@@ -102,11 +102,23 @@ impl Counting {
 
     fn accesses(&mut self, instruction: Value) {
         let Some(line) = line_of(instruction) else { return };
-        for access in accesses::of(instruction).into_iter().flatten() {
-            if access.pointer().space() == Some(Space::Private) || matches!(access.reach, Reach::Elements) {
-                continue;
-            }
+        let all = accesses::of(instruction).unwrap_or_default();
+        let is_private = |access: &Access| access.pointer().space() == Some(Space::Private);
+        // Clang copies a private array's initial values from a constant of its own.
+        if all.len() == 2 && all[0].pointer().name().starts_with("__const.") {
+            return;
+        }
+        for access in all.iter().filter(|access| !is_private(access)) {
             let build = self.module.before(instruction);
+            if matches!(access.reach, Reach::Elements) {
+                let counter = self.counter(CounterKind::GroupCopy);
+                self.point(line, Role::Access, counter);
+                return observe(
+                    &build,
+                    counter,
+                    build.binary(Op::Mul, instruction.operand(2), Value::i64(access.facts.size)),
+                );
+            }
             let mut address = build.cast(Op::PtrToInt, access.pointer(), Type::int(64));
             if let Reach::Displaced { steps, bytes } = access.reach {
                 let distance = build.binary(Op::Mul, steps, Value::i64(bytes));

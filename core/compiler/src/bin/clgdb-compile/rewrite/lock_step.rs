@@ -9,10 +9,13 @@ use clgdb_kernel_abi::symbols::source_name;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::reach;
-use crate::accesses::{self, is_plain_barrier};
+use crate::accesses::{self, Access, is_plain_barrier};
 use crate::flow::Flow;
 use crate::llvm::{Block, Module, Op, Type, Value};
 use crate::marks::TRUSTED;
+
+/// The room between two instructions' positions, for the ends of nested loops.
+const DEPTHS: usize = 64;
 
 /// Whether the sub-group's other work-items may count on the time of this instruction.
 fn is_shared(instruction: Value) -> bool {
@@ -58,10 +61,25 @@ fn ordered(function: Value, shared: &FxHashSet<Value>, stepping: &FxHashSet<Valu
     needed
 }
 
+/// A struct's assignment is one instruction, but all work-items read before any writes.
+fn split_copy(module: Module, copy: Value) {
+    let Some(&[read, write]) = accesses::of(copy).as_deref() else { return };
+    let is_outside = |access: Access| access.pointer().space() != Some(Space::Private);
+    if copy.callee_name().starts_with("llvm.mem") && is_shared(copy) && is_outside(read) && is_outside(write)
+    {
+        let (size, build) = (read.facts.size, module.before(copy));
+        let between = module.at_start(copy.function()).alloca(Type::int(8).array(size as u32));
+        build.copy(between, read.pointer(), size);
+        build.copy(write.pointer(), between, size);
+        copy.erase();
+    }
+}
+
 /// With `observes`, there is also a step behind each call that [`counters`](super::counters) has made to compare values.
 pub fn insert(module: Module, observes: bool) {
     let functions = module.definitions();
     let all = || functions.iter().flat_map(|function| function.instructions());
+    all().collect::<Vec<_>>().into_iter().for_each(|instruction| split_copy(module, instruction));
     let shared: FxHashSet<_> = all().filter(|it| is_shared(*it)).collect();
     let observed: FxHashSet<_> =
         all().filter(|it| observes && it.callee_name() == OBSERVE).filter_map(Value::next).collect();
@@ -74,14 +92,24 @@ pub fn insert(module: Module, observes: bool) {
         let has_step = |instruction: Value| {
             own.contains(&instruction) || observed.contains(&instruction) || is_call(instruction)
         };
-        let mut places: Vec<_> = in_order(&flow).into_iter().flat_map(Block::instructions).collect();
+        let places: Vec<_> = in_order(&flow).into_iter().flat_map(Block::instructions).collect();
         // Those that are done with an iteration wait at its end for the others.
         let loops =
             flow.loops.iter().filter(|own| own.blocks.iter().flat_map(|it| it.instructions()).any(has_step));
-        let ends: FxHashSet<_> =
-            loops.flat_map(|own| flow.latches(own.header)).map(Block::terminator).collect();
-        places.retain(|instruction| has_step(*instruction) || ends.contains(instruction));
-        for (position, place) in places.into_iter().enumerate() {
+        let mut ends = FxHashMap::default();
+        for own in loops {
+            let last = places.iter().rposition(|it| own.blocks.contains(&it.block())).unwrap_or_default();
+            // A loop's jumps back share one position, behind those of the loops inside it.
+            let position = last * DEPTHS + DEPTHS - flow.loops_around(own.header).len().min(DEPTHS - 1);
+            for end in flow.latches(own.header).into_iter().map(Block::terminator) {
+                ends.entry(end).and_modify(|it| *it = position.min(*it)).or_insert(position);
+            }
+        }
+        for (index, place) in places.into_iter().enumerate() {
+            let Some(position) = ends.get(&place).copied().or(has_step(place).then_some(index * DEPTHS))
+            else {
+                continue;
+            };
             let call = |build: crate::llvm::Builder, name, number: u32| {
                 build.call_named(name, Type::void(), &[Value::i32(number)]).marked(TRUSTED);
             };
@@ -94,15 +122,12 @@ pub fn insert(module: Module, observes: bool) {
     }
 }
 
-/// The blocks in an order in which every jump but a loop's leads forward, and a loop's blocks stand together with its
-/// jumps back last.
+/// The blocks in an order in which every jump but a loop's leads forward, and a loop's blocks stand together.
 fn in_order(flow: &Flow) -> Vec<Block> {
     let ranks: FxHashMap<Block, usize> = flow.blocks.iter().copied().zip(0..).collect();
     let key = |block: &Block| {
-        let around = flow.loops_around(*block);
-        let only_repeats = around.last().is_some_and(|own| block.successors() == [flow.loops[*own].header]);
-        let headers = around.into_iter().map(|own| ranks[&flow.loops[own].header]);
-        headers.chain([ranks[block] + usize::from(only_repeats) * ranks.len()]).collect::<Vec<_>>()
+        let headers = flow.loops_around(*block).into_iter().map(|own| ranks[&flow.loops[own].header]);
+        headers.chain([ranks[block]]).collect::<Vec<_>>()
     };
     let mut blocks = flow.blocks.clone();
     blocks.sort_by_cached_key(key);

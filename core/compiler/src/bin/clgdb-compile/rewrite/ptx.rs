@@ -2,7 +2,7 @@
 //!
 //! Every register is a word of 64 bits. Assembly with a jump, or with an instruction that has no function, stays as it is.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::builtins;
 use crate::debug_info::metadata::unquoted;
@@ -53,8 +53,14 @@ fn parse(code: &str) -> Option<Vec<Instruction>> {
     let statements = code
         .split(';')
         .map(|it| it.trim_matches(|c: char| c.is_whitespace()).trim_start_matches(['{', '}', ' ', '\t']));
-    let mut all = Vec::new();
-    for statement in statements.filter(|it| !it.is_empty() && !it.starts_with(".reg")) {
+    let (mut all, mut declared) = (Vec::new(), FxHashSet::default());
+    for statement in statements.filter(|it| !it.is_empty()) {
+        if let Some(rest) = statement.strip_prefix(".reg") {
+            // A name that is declared again may hide the first.
+            let mut names = rest.split([' ', '\t', ',']).filter(|it| !it.is_empty() && !it.starts_with('.'));
+            names.all(|name| declared.insert(name)).then_some(())?;
+            continue;
+        }
         let (guard, statement) = match statement.strip_prefix('@') {
             Some(rest) => {
                 rest.split_once(char::is_whitespace).map(|(guard, rest)| (Some(guard), rest.trim()))?
@@ -72,11 +78,14 @@ fn parse(code: &str) -> Option<Vec<Instruction>> {
         let (results, operands) =
             rest.split_at(if ["red", "bar", "membar"].contains(parts.first()?) { 0 } else { first_end });
         let (results, mut operands) = (words(results), words(operands));
+        // PTX converts a float literal to the instruction's type.
+        let other_float = if parts.last()?.ends_with("64") { "0f" } else { "0d" };
+        operands.iter().all(|it| !it.to_ascii_lowercase().starts_with(other_float)).then_some(())?;
         let function = format!("{PREFIX}{}", parts.join("_"));
         let function = match (function.strip_prefix("__ptx_mov_"), results.len(), operands.first()) {
             (Some(width), 1, _) if operands.len() == 2 => format!("{PREFIX}pack_{width}"),
             (Some(width), 2, _) => format!("{PREFIX}unpack_{width}"),
-            (Some(_), _, Some(special)) if special.starts_with('%') => {
+            (Some(_), _, Some(special)) if special == "%laneid" => {
                 format!("{PREFIX}{}", &operands.remove(0)[1..])
             }
             _ => function,

@@ -20,9 +20,20 @@ extern ulong __ptx_laneid(PTX) { return get_sub_group_local_id(); }
 extern ulong __ptx_selp_b32(PTX) { return pick_uint(c & 1, a, b); }
 extern ulong __ptx_selp_u32(PTX) { return pick_uint(c & 1, a, b); }
 extern ulong __ptx_selp_b64(PTX) { return pick_ulong(c & 1, a, b); }
+extern ulong __ptx_selp_s32(PTX) { return pick_uint(c & 1, a, b); }
+extern ulong __ptx_selp_f32(PTX) { return pick_uint(c & 1, a, b); }
 extern ulong __ptx_setp_eq_u32(PTX) { return (uint)a == (uint)b; }
 extern ulong __ptx_setp_ne_u32(PTX) { return (uint)a != (uint)b; }
 extern ulong __ptx_setp_lt_u32(PTX) { return (uint)a < (uint)b; }
+extern ulong __ptx_setp_le_u32(PTX) { return (uint)a <= (uint)b; }
+extern ulong __ptx_setp_gt_u32(PTX) { return (uint)a > (uint)b; }
+extern ulong __ptx_setp_ge_u32(PTX) { return (uint)a >= (uint)b; }
+extern ulong __ptx_setp_eq_s32(PTX) { return (int)a == (int)b; }
+extern ulong __ptx_setp_ne_s32(PTX) { return (int)a != (int)b; }
+extern ulong __ptx_setp_lt_s32(PTX) { return (int)a < (int)b; }
+extern ulong __ptx_setp_le_s32(PTX) { return (int)a <= (int)b; }
+extern ulong __ptx_setp_gt_s32(PTX) { return (int)a > (int)b; }
+extern ulong __ptx_setp_ge_s32(PTX) { return (int)a >= (int)b; }
 
 extern ulong __ptx_and_b32(PTX) { return (uint)(a & b); }
 extern ulong __ptx_or_b32(PTX) { return (uint)(a | b); }
@@ -30,6 +41,8 @@ extern ulong __ptx_xor_b32(PTX) { return (uint)(a ^ b); }
 extern ulong __ptx_not_b32(PTX) { return ~(uint)a; }
 extern ulong __ptx_shl_b32(PTX) { return (uint)(a << least_uint(b, 32)); }
 extern ulong __ptx_shr_u32(PTX) { return (ulong)(uint)a >> least_uint(b, 32); }
+extern ulong __ptx_shr_b32(PTX) { return (ulong)(uint)a >> least_uint(b, 32); }
+extern ulong __ptx_shr_s32(PTX) { return (uint)((long)(int)a >> least_uint(b, 32)); }
 extern ulong __ptx_popc_b32(PTX) { return __builtin_popcount(a); }
 extern ulong __ptx_brev_b32(PTX) { return __builtin_bitreverse32(a); }
 extern ulong __ptx_clz_b32(PTX) { return __builtin_clzl(a << 32 | 1ul << 31); }
@@ -75,6 +88,8 @@ extern ulong __ptx_add_u64(PTX) { return a + b; }
 extern ulong __ptx_sub_u32(PTX) { return (uint)(a - b); }
 extern ulong __ptx_sub_s32(PTX) { return (uint)(a - b); }
 extern ulong __ptx_mul_lo_u32(PTX) { return (uint)PTX_PRODUCT; }
+extern ulong __ptx_mul_lo_s32(PTX) { return (uint)PTX_PRODUCT; }
+extern ulong __ptx_mad_lo_s32(PTX) { return (uint)(PTX_PRODUCT + c); }
 extern ulong __ptx_mul_hi_u32(PTX) { return PTX_PRODUCT >> 32; }
 extern ulong __ptx_mul_wide_u32(PTX) { return PTX_PRODUCT; }
 extern ulong __ptx_mad_lo_u32(PTX) { return (uint)(PTX_PRODUCT + c); }
