@@ -113,6 +113,24 @@ def test_a_finding_follows_its_line_until_a_run_is_clean(start, file, clgdb, bui
     editor.diagnostics(file, until=lambda found: found == [])
 
 
+def test_counts_stand_beside_the_text_that_ran(start, file, clgdb, build):
+    text = "kernel void fill(global int *out)\n{\n    if (get_global_id(0) % 2)\n        *out = 1;\n"
+    text += "    if (!out)\n        *out = 2; // é\n}\n"
+    file.write_text(text, newline="\r\n")
+    clgdb.run(build(HOST), file, "", options=["--counts"])
+    editor = start()
+
+    def hints(text):
+        editor.type(file, text)
+        whole = {"start": {"line": 0, "character": 0}, "end": {"line": 9, "character": 0}}
+        found = editor.about(file, "inlayHint", range=whole)
+        return {(it["position"]["line"], it["position"]["character"]): it["label"] for it in found}
+
+    expected = {(2, 29): "8\u00d7, 1 divergent", (4, 13): "8\u00d7, 1 way not taken", (5, 22): "never ran"}
+    assert expected.items() <= hints(text).items()
+    assert hints(f"\n{text}") == {}
+
+
 def test_a_finding_stands_until_a_run_has_looked_for_it(start, file, clgdb, build):
     def shown():
         editor = start()

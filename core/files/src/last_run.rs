@@ -36,6 +36,34 @@ pub enum Entry {
     /// A finding of the program's earlier runs, which none has looked for since.
     Earlier(Found),
     Checked(Checked),
+    Counted(CountedFile),
+}
+
+/// One process's counts for a file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CountedFile {
+    #[serde(with = "os_text")]
+    pub file: PathBuf,
+    /// The [`digest`] of the text whose lines these are.
+    pub digest: u64,
+    pub lines: Vec<CountedLine>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CountedLine {
+    pub line: u32,
+    pub executions: u64,
+    /// How often it was divergent and uncoalesced, and its bank conflicts.
+    pub costs: [u64; 3],
+    /// For each way of its branches, whether a work-item took it.
+    pub ways: Vec<bool>,
+}
+
+/// An editor's text has the digest of the file, whatever the ends of its lines.
+pub fn digest(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    text.trim_start_matches('\u{feff}').lines().for_each(|line| line.hash(&mut hasher));
+    hasher.finish()
 }
 
 /// What a run has looked for: in all of it, or in a launch of `kernel` that came to its end.

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use clgdb_files::last_run::{CountedFile, Entry};
 use clgdb_files::report::{self, Appender};
 use clgdb_files::tally::{Counter, Tally};
 use clgdb_model::control::{Event, Trigger};
@@ -164,6 +165,11 @@ impl Reporter {
     /// A launch of `kernel` has been checked to its end, so an editor may drop the findings of earlier runs.
     pub fn note_checked(&self, kernel: &str, lacking: Checks) {
         self.last_run.add_checked(&self.config().settings, kernel, lacking);
+    }
+
+    /// Keeps a file's counts for editors.
+    pub fn note_counts(&self, counts: CountedFile) {
+        self.last_run.record(&self.config().settings).inspect(|record| record.add(&Entry::Counted(counts)));
     }
 
     /// The earliest finding that passes `test`, as it was first reported.

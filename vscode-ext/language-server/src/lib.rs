@@ -6,6 +6,7 @@ mod definitions;
 mod document;
 mod findings;
 mod guessing;
+mod hints;
 mod hover;
 mod kernels;
 mod recipe;

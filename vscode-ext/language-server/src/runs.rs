@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clgdb_files::last_run::{self, Build, Checked, CommandLine, Entry, Found};
+use clgdb_files::last_run::{self, Build, Checked, CommandLine, CountedFile, Entry, Found};
 
 #[derive(Default)]
 pub struct Run {
@@ -14,6 +14,7 @@ pub struct Run {
     /// With those of the program's earlier runs that it has not looked for.
     pub findings: Vec<Found>,
     checked: Vec<Checked>,
+    counts: Vec<CountedFile>,
     /// Of the record, which only grows.
     size: u64,
 }
@@ -43,6 +44,9 @@ impl Run {
                     run.builds.push(build);
                 }
                 Entry::Checked(checked) => run.checked.push(checked),
+                Entry::Counted(counts) => {
+                    run.counts.push(CountedFile { file: real_path(&counts.file), ..counts })
+                }
                 Entry::Finding(_) | Entry::Earlier(_) => {}
             }
         }
@@ -95,6 +99,12 @@ impl Runs {
         let of_kernels =
             findings.filter(|it| it.kernel.as_ref().is_some_and(|kernel| kernel.checked_on.is_some()));
         of_kernels.filter_map(|finding| Some(&*finding.location.as_ref()?.file))
+    }
+
+    /// From the latest run that has counted the file's lines.
+    pub fn counts_in(&self, file: &Path) -> Vec<&CountedFile> {
+        let each = self.newest_first().into_iter().map(|run| run.counts.iter().filter(|it| it.file == file));
+        each.map(Vec::from_iter).find(|counts| !counts.is_empty()).unwrap_or_default()
     }
 
     /// A finding stands until a later run that has to do with the file has looked for it.

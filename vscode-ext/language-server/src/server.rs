@@ -12,8 +12,8 @@ use tower_lsp_server::{Client, LanguageServer};
 
 use crate::document::Document;
 use crate::recipe::Defaults;
-use crate::workspace::Workspace;
-use crate::{definitions, hover, kernels};
+use crate::workspace::{Refreshes, Workspace};
+use crate::{definitions, hints, hover, kernels};
 
 pub struct Backend {
     workspace: Arc<Workspace>,
@@ -24,7 +24,7 @@ pub struct Backend {
 struct Start {
     records: std::result::Result<PathBuf, String>,
     errors: Vec<String>,
-    can_refresh_lenses: bool,
+    refreshes: Refreshes,
 }
 
 impl Backend {
@@ -73,6 +73,7 @@ fn capabilities() -> ServerCapabilities {
         definition_provider: Some(OneOf::Left(true)),
         document_symbol_provider: Some(OneOf::Left(true)),
         code_lens_provider: Some(CodeLensOptions { resolve_provider: None }),
+        inlay_hint_provider: Some(OneOf::Left(true)),
         ..ServerCapabilities::default()
     }
 }
@@ -87,20 +88,20 @@ impl LanguageServer for Backend {
         let records = last_run::folder(loaded.settings.cache_dir.as_deref());
         let defaults = defaults(&parameters, folders.first());
         self.workspace.start(folders, defaults, records.as_deref().ok());
-        let lenses = parameters.capabilities.workspace.and_then(|it| it.code_lens?.refresh_support);
-        _ = self.start.set(Start {
-            records,
-            errors: loaded.errors,
-            can_refresh_lenses: lenses == Some(true),
-        });
+        let editor = parameters.capabilities.workspace.unwrap_or_default();
+        let refreshes = Refreshes {
+            lenses: editor.code_lens.and_then(|it| it.refresh_support) == Some(true),
+            hints: editor.inlay_hint.and_then(|it| it.refresh_support) == Some(true),
+        };
+        _ = self.start.set(Start { records, errors: loaded.errors, refreshes });
         let server = ServerInfo { name: "clgdb".into(), version: Some(env!("CARGO_PKG_VERSION").into()) };
         Ok(InitializeResult { capabilities: capabilities(), server_info: Some(server), ..Default::default() })
     }
 
     async fn initialized(&self, _: InitializedParams) {
-        let Some(Start { records, errors, can_refresh_lenses }) = self.start.get() else { return };
+        let Some(Start { records, errors, refreshes }) = self.start.get() else { return };
         if let Ok(records) = records {
-            tokio::spawn(self.workspace.clone().watch(records.clone(), *can_refresh_lenses));
+            tokio::spawn(self.workspace.clone().watch(records.clone(), *refreshes));
         }
         for error in errors.iter().chain(records.as_ref().err()) {
             self.workspace.client.show_message(MessageType::WARNING, format!("clgdb: {error}")).await;
@@ -156,6 +157,12 @@ impl LanguageServer for Backend {
         parameters: DocumentSymbolParams,
     ) -> Result<Option<DocumentSymbolResponse>> {
         Ok(self.about(&parameters.text_document, kernels::symbols).await.map(DocumentSymbolResponse::Nested))
+    }
+
+    async fn inlay_hint(&self, parameters: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
+        let runs = self.workspace.runs();
+        let answer = move |document: &Document| hints::of(&runs.counts_in(&document.file), &document.text);
+        Ok(self.about(&parameters.text_document, answer).await)
     }
 
     async fn code_lens(&self, parameters: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {

@@ -15,6 +15,13 @@ use crate::findings;
 use crate::recipe::Defaults;
 use crate::runs::{Runs, real_path};
 
+/// What the editor can be told to ask for again.
+#[derive(Clone, Copy)]
+pub struct Refreshes {
+    pub lenses: bool,
+    pub hints: bool,
+}
+
 /// Clang waits until typing pauses for this long.
 const TYPING_PAUSE: Duration = Duration::from_millis(200);
 const WATCH_PERIOD: Duration = Duration::from_millis(500);
@@ -57,6 +64,10 @@ impl Workspace {
         self.state.lock().documents.get(uri).cloned()
     }
 
+    pub fn runs(&self) -> Runs {
+        self.state.lock().runs.clone()
+    }
+
     pub fn set_text(self: &Arc<Self>, uri: Uri, version: i32, text: &str) {
         let mut state = self.state.lock();
         let earlier = state.documents.get(&uri).map(Arc::as_ref);
@@ -92,7 +103,7 @@ impl Workspace {
         let checked = document.clone();
         let Ok(mut all) = spawn_blocking(move || checked.diagnostics().to_vec()).await else { return };
         if self.is_current(&document) {
-            let runs = self.state.lock().runs.clone();
+            let runs = self.runs();
             all.extend(findings::diagnostics(&runs.findings_in(&document.file), &document.text, &all));
             self.client.publish_diagnostics(document.uri.clone(), all, Some(document.version)).await;
         }
@@ -129,7 +140,7 @@ impl Workspace {
     }
 
     /// Follows the records of runs, and the marked files, for as long as the server lives.
-    pub async fn watch(self: Arc<Self>, records: PathBuf, can_refresh_lenses: bool) {
+    pub async fn watch(self: Arc<Self>, records: PathBuf, refreshes: Refreshes) {
         let stamps = || -> Vec<_> {
             let modified = |file: &PathBuf| file.metadata().and_then(|facts| facts.modified()).ok();
             self.state.lock().marked.iter().map(modified).collect()
@@ -139,10 +150,12 @@ impl Workspace {
             let before = stamps();
             while stamps() == before {
                 tokio::time::sleep(WATCH_PERIOD).await;
-                let (runs, records) = (self.state.lock().runs.clone(), records.clone());
+                let (runs, records) = (self.runs(), records.clone());
                 let Ok(Some(runs)) = spawn_blocking(move || runs.updated(&records)).await else { continue };
                 self.state.lock().runs = runs;
-                self.take_up_runs(can_refresh_lenses);
+                self.take_up_runs(refreshes.lenses);
+                let client = self.client.clone();
+                refreshes.hints.then(|| tokio::spawn(async move { client.inlay_hint_refresh().await }));
                 break;
             }
         }

@@ -11,7 +11,7 @@ use super::File;
 
 pub fn text(files: &BTreeMap<PathBuf, File>) -> String {
     let mut text = String::new();
-    for (path, File { functions, lines, ways }) in files {
+    for (path, File { functions, lines, ways, .. }) in files {
         _ = writeln!(
             text,
             "{COVERAGE_OPENING}SF:{}",

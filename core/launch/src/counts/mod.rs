@@ -5,9 +5,10 @@ mod table;
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clgdb_api::{Entry, Handle};
+use clgdb_files::last_run::{CountedFile, CountedLine, digest};
 use clgdb_files::output;
 use clgdb_kernel_abi::counts::{Counters, Role, Totals};
 use clgdb_model::settings::Settings;
@@ -33,11 +34,34 @@ struct State {
 
 #[derive(Default)]
 struct File {
+    /// Of its text when its program was built.
+    digest: Option<u64>,
     /// Each function's line and calls.
     functions: BTreeMap<String, (u32, u64)>,
     lines: BTreeMap<u32, Totals>,
     /// How often each way was taken, by line, branch and way.
     ways: BTreeMap<(u32, u32, u32), u64>,
+}
+
+impl File {
+    /// For each way of the line's branches, whether a work-item took it.
+    fn ways_at(&self, line: u32) -> impl Iterator<Item = bool> {
+        self.ways.range((line, 0, 0)..(line + 1, 0, 0)).map(|(_, taken)| *taken > 0)
+    }
+
+    fn for_editors(&self, path: &Path) -> Option<CountedFile> {
+        let line = |(line, totals): (&u32, &Totals)| CountedLine {
+            line: *line,
+            executions: totals.executions,
+            costs: [totals.divergent, totals.uncoalesced, totals.bank_conflicts],
+            ways: self.ways_at(*line).collect(),
+        };
+        Some(CountedFile {
+            file: path.into(),
+            digest: self.digest?,
+            lines: self.lines.iter().map(line).collect(),
+        })
+    }
 }
 
 impl Counts {
@@ -86,7 +110,10 @@ impl Counts {
         for point in &counters.points {
             let (own, line) = (totals[point.counter], point.location.line);
             if !state.files.contains_key(&point.location.file) {
-                state.files.insert(point.location.file.clone(), File::default());
+                let path = &point.location.file;
+                let bytes = path.is_file().then(|| std::fs::read(path).ok()).flatten();
+                let digest = bytes.map(|bytes| digest(&String::from_utf8_lossy(&bytes)));
+                state.files.insert(path.clone(), File { digest, ..File::default() });
             }
             let file = state.files.get_mut(&point.location.file).expect("it has just been added");
             match point.role {
@@ -112,6 +139,8 @@ impl Counts {
         if !settings.counts_lines() {
             return;
         }
+        let counted_files = state.files.iter().filter_map(|(path, file)| file.for_editors(path));
+        counted_files.for_each(|counts| process.reporter.note_counts(counts));
         if let Some(file) = &settings.coverage {
             output::tell(Some(file), &lcov::text(&state.files));
         }

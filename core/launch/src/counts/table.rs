@@ -47,11 +47,7 @@ pub fn json(files: &BTreeMap<PathBuf, File>) -> String {
             file: clgdb_model::os_text::encode(path),
             line: *line,
             totals,
-            ways_not_taken: file
-                .ways
-                .range((*line, 0, 0)..(line + 1, 0, 0))
-                .filter(|(_, taken)| **taken == 0)
-                .count(),
+            ways_not_taken: file.ways_at(*line).filter(|is_taken| !is_taken).count(),
         })
     });
     format!(

@@ -219,7 +219,7 @@ impl<'a, C: Checker> GroupScheduler<'a, C> {
             if self.moving.load(Relaxed) > 0 || seen != self.signs_of_life() {
                 (since, seen) = (Instant::now(), self.signs_of_life());
             }
-            if !has_advanced && since.elapsed() > DEADLOCK_TIME / 25 {
+            if !has_advanced && since.elapsed() > DEADLOCK_TIME / 2 {
                 stalled.iter().for_each(|slot| slot.worker.is_overdue.set(true));
             }
             if !has_advanced && !self.run.idle(since) {
