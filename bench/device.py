@@ -58,7 +58,9 @@ def compiling(bench: Bench, checked: list[str], how: argparse.Namespace) -> None
             [bench.once([*WITHOUT_DRIVER_CACHE, *it], "kernels", "1", name, "1") for it in ([], checked)]
             for _ in range(bench.runs + 1)
         ][1:]
-        bare, both = (median(run.seconds[f"first_{name}"] for run in side) for side in zip(*runs, strict=True))
+        bare, both = (
+            median(run.seconds[f"first_{name}"] for run in side) for side in zip(*runs, strict=True)
+        )
         twin = both - bare
         ratios.append(twin / bare)
         print(f"{name:12}{bare * 1e3:8.0f} ms{twin * 1e3:8.0f} ms{twin / bare:8.2f}", flush=True)

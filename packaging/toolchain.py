@@ -31,13 +31,17 @@ def copy(name: str, scratch: Path) -> dict[Path, str]:
     clang = Path(found).resolve()
     linked = re.findall(r"(\S+) => (/\S+)", output_of("ldd", clang))
     binaries = {"bin/clang": clang} | {
-        f"lib/{library}": Path(file).resolve() for library, file in linked if not SYSTEM_LIBRARY.match(library)
+        f"lib/{library}": Path(file).resolve()
+        for library, file in linked
+        if not SYSTEM_LIBRARY.match(library)
     }
     resources = Path(output_of(clang, "-print-resource-dir").strip())
     headers = [*resources.glob("include/opencl-c*.h"), *resources.glob("include/*std*.h")]
     licences = {licence_of(file) for file in [*binaries.values(), headers[0].resolve()]}
     # Debian's notices refer to these texts.
-    common = {name for file in licences for name in re.findall(r"common-licenses/([\w.-]*\w)", file.read_text())}
+    common = {
+        name for file in licences for name in re.findall(r"common-licenses/([\w.-]*\w)", file.read_text())
+    }
     files = (
         binaries
         | {f"lib/clang/{resources.name}/include/{file.name}": file for file in headers}

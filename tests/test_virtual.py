@@ -11,10 +11,11 @@ from support.programs import PROGRAMS, ROOT, marked_line
 KERNELS = PROGRAMS / "virtual.cl"
 DEVICES = ["default", "nvidia", "amd", "intel", "adreno", "mali", "apple"]
 # What an NVIDIA H200 gives for the kernel `assembly`.
-FROM_NVIDIA = (
-    "577304 274977 214457 923345 763202 254009 412350 755316 233012 137281 569397 885627 860801 817005 815648 88655 "
-    "202717 897164 746153 490843 507787 403086 733888 759502 803111 11091 255656 623730 327067 952043 114616 822150"
-)
+FROM_NVIDIA = """
+577304 274977 214457 923345 763202 254009 412350 755316 233012 137281 569397 885627 860801 817005
+815648 88655 202717 897164 746153 490843 507787 403086 733888 759502 803111 11091 255656 623730
+327067 952043 114616 822150
+"""
 
 
 def line(mark):
@@ -120,7 +121,9 @@ def test_code_that_counts_on_lock_step_is_right_where_the_device_keeps_it(launch
     assert output(launch("unsynchronised", 128, 64, "--virtual", *options)) != expected
 
 
-@pytest.mark.parametrize("kernel", ["bound_is_volatile", "continues", "shifts_structs", "waits_for_a_later_one"])
+@pytest.mark.parametrize(
+    "kernel", ["bound_is_volatile", "continues", "shifts_structs", "waits_for_a_later_one"]
+)
 def test_a_sub_group_stays_together(launch, kernel):
     assert output(launch(kernel, 32, 32, "--virtual=nvidia", "--check", "none")) == [496] * 32
 
@@ -134,7 +137,10 @@ def test_ptx_that_the_engine_would_misread_is_refused(launch, kernel):
 def test_a_copy_counts_once_for_its_group_and_an_initialiser_not_at_all(launch, tmp_path):
     launch("copies", 64, 32, "--counts=counts.json")
     rows = {row["line"]: row for row in json.loads((tmp_path / "counts.json").read_text())["counts"]}
-    moved = [(rows[line(mark)]["global_bytes"], rows[line(mark)]["local_bytes"]) for mark in ("copy", "initialiser")]
+    moved = [
+        (rows[line(mark)]["global_bytes"], rows[line(mark)]["local_bytes"])
+        for mark in ("copy", "initialiser")
+    ]
     assert moved == [(256, 256), (0, 0)]
 
 
@@ -149,7 +155,9 @@ def test_ptx_gives_a_real_gpus_results(launch):
 
 @pytest.mark.parametrize("platform", [(), ("--virtual", "--check", "none")])
 def test_a_seed_gives_its_own_order_each_time(launch, platform):
-    first, again, other = (output(launch("tickets", 64, 8, "--schedule", seed, *platform)) for seed in (1, 1, 2))
+    first, again, other = (
+        output(launch("tickets", 64, 8, "--schedule", seed, *platform)) for seed in (1, 1, 2)
+    )
     assert first == again != other
     assert sorted(first) == list(range(64)) != first
 

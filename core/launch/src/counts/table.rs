@@ -28,7 +28,7 @@ pub fn text(files: &BTreeMap<PathBuf, File>) -> String {
             );
         }
     }
-    harmless(&text).into()
+    harmless(&text)
 }
 
 /// One line for the process.
