@@ -3,7 +3,6 @@
 use clgdb_kernel_abi::{Rejection, Unsupported};
 use clgdb_model::os_text;
 use clgdb_model::program::{Device, Unit, source_bytes};
-use clgdb_model::quirks::Quirk;
 use clgdb_sys::codegen::TRIPLE;
 
 use super::inputs::Inputs;
@@ -21,12 +20,10 @@ pub fn diagnose(unit: &Unit, device: &Device) -> Result<String, Unsupported> {
     let clang = Toolchain::find()?.clang;
     let options = Options::parse(&unit.options)?;
     let inputs = Inputs::lay_out(unit, device, &options, &Cache::configured())?;
-    let has_ptx = Quirk::TakesPtx.affects(device);
-    let text = if has_ptx { options::with_host_constraints(&unit.text) } else { unit.text.clone() };
+    let text = options::text_for_host(unit, device);
     let ask = |(passed, standard): (&Vec<String>, u32), header: &[&str]| {
         let mut command = toolchain::command(&clang);
         command.args(["-target", TRIPLE]).args(FLAGS.split_whitespace()).args(header);
-        command.args(has_ptx.then_some("-Dasm=__asm__"));
         inputs.add_to(command.args(options::for_device(device, standard)));
         command.args(passed.iter().map(|word| os_text::decode(word)));
         toolchain::run(command.arg("-"), &source_bytes(&text)).map(|output| output.errors)

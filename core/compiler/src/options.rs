@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clgdb_kernel_abi::{Rejection, Unsupported};
 use clgdb_model::os_text;
 use clgdb_model::program::{Device, Macro, Macros, Unit};
+use clgdb_model::quirks::Quirk;
 use clgdb_sys::codegen::HOST_MACROS;
 
 pub const LANGUAGE_VERSION: &str = "__OPENCL_C_VERSION__";
@@ -183,6 +184,7 @@ pub fn for_device(device: &Device, standard: u32) -> Vec<String> {
     arguments.push(format!("-D__OPENCL_VERSION__={}", device.version.max(100)));
     arguments.extend(device.image_support.then(|| "-D__IMAGE_SUPPORT__=1".into()));
     arguments.extend(device.embedded_profile.then(|| "-D__EMBEDDED_PROFILE__=1".into()));
+    arguments.extend(Quirk::TakesPtx.affects(device).then(|| "-Dasm=__asm__".into()));
     let abilities = abilities(device, standard);
     let enabled: String = abilities.iter().map(|name| format!(",+{name}")).collect();
     arguments.extend(["-Xclang".into(), format!("-cl-ext=-all{enabled}")]);
@@ -228,7 +230,10 @@ pub fn names_vendor_function(error: &Rejection) -> bool {
 
 /// Clang takes inline assembly for the host only with the host's constraints. These have the same length, and only an
 /// operand of assembly has a string before a bracket.
-pub fn with_host_constraints(text: &str) -> String {
+pub fn text_for_host(Unit { text, .. }: &Unit, device: &Device) -> String {
+    if !Quirk::TakesPtx.affects(device) {
+        return text.clone();
+    }
     let mut bytes = text.as_bytes().to_vec();
     for (end, _) in text.match_indices('"').filter(|(end, _)| text[end + 1..].trim_start().starts_with('(')) {
         if let [.., b'"' | b'=' | b'+' | b'&', letter] = &mut bytes[..end] {

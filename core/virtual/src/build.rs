@@ -82,10 +82,10 @@ impl Binary {
         let undefined =
             linkage.undefined.iter().filter(|_| is_whole).map(|name| format!("{name} is not defined"));
         // An inline function may repeat, and the IR does not say which are.
-        let may_be_inline = |name: &str| {
-            !linkage.kernels.contains_key(name) && String::from_utf8_lossy(&self.bytes()).contains("inline")
-        };
-        let repeated = linkage.repeated.iter().filter(|name| !may_be_inline(name));
+        let has_inline =
+            !linkage.repeated.is_empty() && String::from_utf8_lossy(&self.bytes()).contains("inline");
+        let repeated =
+            linkage.repeated.iter().filter(|name| !has_inline || linkage.kernels.contains_key(*name));
         let repeated = repeated.map(|name| format!("{name} is defined twice"));
         let log = joined(undefined.chain(repeated).map(|fault| format!("error: {fault}\n")), "");
         if log.is_empty() { Ok(program.into()) } else { Err(log) }

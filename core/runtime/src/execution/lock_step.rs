@@ -38,10 +38,10 @@ impl<C: Checker> Item<C> {
             }
             // The group makes the copy together.
             CounterKind::GroupCopy => {
-                let (totals, bytes) =
-                    (&mut worker.counts.borrow_mut()[counter], value * u64::from(self.index.get() == 0));
-                (totals.global_bytes, totals.local_bytes) =
-                    (totals.global_bytes + bytes, totals.local_bytes + bytes);
+                if self.index.get() == 0 {
+                    worker.counts.borrow_mut()[counter] +=
+                        Totals { global_bytes: value, local_bytes: value, ..Totals::default() };
+                }
                 return;
             }
             _ => self.count(counter + value as usize),

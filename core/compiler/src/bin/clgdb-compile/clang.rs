@@ -13,7 +13,6 @@ use clgdb_compiler::toolchain::{self, Toolchain};
 use clgdb_kernel_abi::{Cause, Unsupported};
 use clgdb_model::os_text;
 use clgdb_model::program::{Device, Unit, source_bytes};
-use clgdb_model::quirks::Quirk;
 use clgdb_sys::{child, codegen};
 
 use crate::builtins;
@@ -113,8 +112,8 @@ impl Clang {
         let options = Options::parse(&unit.options)?;
         let inputs = Inputs::lay_out(unit, device, &options, &self.cache)?;
         let mut first_failure = None;
-        let has_ptx = target == Target::Host && Quirk::TakesPtx.affects(device);
-        let text = if has_ptx { options::with_host_constraints(&unit.text) } else { unit.text.clone() };
+        let text =
+            if target == Target::Host { options::text_for_host(unit, device) } else { unit.text.clone() };
         let (standards, readings) = (options.standards(device, &unit.macros), options.readings(&unit.macros));
         let dialects = || readings.iter().flat_map(|passed| standards.iter().map(move |at| (passed, *at)));
         let attempts = [false, true].map(|header| dialects().map(move |dialect| (header, dialect)));
@@ -154,7 +153,6 @@ impl Clang {
         let mut command = self.command(target, device.address_bits);
         command.args(if target == Target::Host { FOR_ENGINE } else { FOR_TWINS }.split_whitespace());
         command.args(if dialect.has_whole_header { &WHOLE_HEADER[..] } else { &[] });
-        command.args(Quirk::TakesPtx.affects(device).then_some("-Dasm=__asm__"));
         command.args(FOR_UNITS.split_whitespace()).arg(NO_UNREACHABLE);
         inputs.add_to(command.args(options::for_device(device, dialect.standard)));
         if macros::lacks_c_headers(&unit.macros) {

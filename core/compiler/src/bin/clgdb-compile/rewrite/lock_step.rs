@@ -31,10 +31,8 @@ fn is_shared(instruction: Value) -> bool {
 /// since an earlier step of its block.
 fn ordered(function: Value, shared: &FxHashSet<Value>, stepping: &FxHashSet<Value>) -> FxHashSet<Value> {
     let only_reads = |instruction: Value| {
-        instruction.op() == Op::Load
-            || accesses::of(instruction).is_some_and(|all| {
-                !all.is_empty() && all.iter().all(|it| it.facts.operation == Operation::Read)
-            })
+        accesses::of(instruction)
+            .is_some_and(|all| !all.is_empty() && all.iter().all(|it| it.facts.operation == Operation::Read))
     };
     let (mut needed, mut seen) = (FxHashSet::default(), FxHashSet::default());
     // Each block with whether a write may lead to it.
