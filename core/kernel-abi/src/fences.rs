@@ -5,6 +5,13 @@ use serde::{Deserialize, Serialize};
 pub const LOCAL_FENCE: u32 = 1;
 pub const GLOBAL_FENCE: u32 = 2;
 pub const IMAGE_FENCE: u32 = 4;
+/// Among a barrier's flags, this says that it has the scope of the device.
+pub const DEVICE_SCOPE: u32 = 1 << 31;
+
+/// The flags of a barrier that has this `memory_scope`.
+pub fn with_scope(fences: u32, scope: u32) -> u32 {
+    if Scope::of(Some(scope.into())) == Scope::Device { fences | DEVICE_SCOPE } else { fences }
+}
 
 /// The kinds of memory that are fenced apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,6 +100,9 @@ pub enum Scope {
 
 impl Scope {
     pub const ALL: [Scope; 3] = [Scope::SubGroup, Scope::Group, Scope::Device];
+
+    /// `memory_scope_work_group`.
+    pub const GROUP_NUMBER: u32 = 1;
 
     /// From a `memory_scope`. What is not known counts as the widest.
     pub fn of(number: Option<i64>) -> Scope {

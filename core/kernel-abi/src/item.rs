@@ -31,6 +31,10 @@ pub struct ItemHeader {
     pub group: *const Group,
     /// From a byte of its stack to that byte's shadow.
     pub shadow_distance: Cell<u64>,
+    /// In a kernel that runs in [rounds](crate::rounds), the address of the first work-item's frame.
+    pub frames: Cell<u64>,
+    /// For a built-in function that all its calls share: the address of the latest call's sites.
+    pub site_table: Cell<u64>,
     pub calls: Cell<CallPath>,
     /// Of its latest call of the runtime that takes no site as an argument.
     pub site: Cell<u32>,
@@ -47,6 +51,8 @@ impl ItemHeader {
             index: Cell::new(0),
             group,
             shadow_distance: Cell::new(0),
+            frames: Cell::new(0),
+            site_table: Cell::new(0),
             calls: Cell::default(),
             site: Cell::new(0),
             call_stack: Default::default(),

@@ -15,6 +15,8 @@ pub mod manifest;
 pub mod object;
 pub mod printf;
 pub mod probe_table;
+pub mod rounds;
+pub mod sieve;
 pub mod symbols;
 pub mod tags;
 mod unsupported;

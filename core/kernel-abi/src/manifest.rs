@@ -48,6 +48,10 @@ pub struct Manifest {
     pub kernels: BTreeMap<String, Result<KernelFacts, Unsupported>>,
     /// Whether the entry runs a whole group, and not just the current work-item.
     pub loops_over_group: bool,
+    /// Present if that entry runs only one [round](crate::rounds): the size of a work-item's frame.
+    pub frame_bytes: Option<u64>,
+    /// The accesses to local memory are aligned multiples of two to this power.
+    pub local_grain: u32,
     /// Whether values travel with shadows: for `uninitialized`, or for the results that `divide-by-zero` and
     /// `overflow` spoil.
     pub follows_values: bool,
@@ -70,7 +74,7 @@ pub struct Manifest {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct KernelFacts {
-    /// Whether a work-item may have to wait for another, and so needs a stack of its own.
+    /// Whether a work-item may have to wait for another.
     pub pauses: bool,
     pub has_async_copies: bool,
     /// The most stack that the compiled code needs, in bytes.

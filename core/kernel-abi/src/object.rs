@@ -16,6 +16,8 @@ pub struct Object {
     /// For any access through a pointer to private memory.
     pub private_limit: u64,
     pub size: u64,
+    /// The address of its [`Sieve`](crate::sieve::Sieve), if it is an area.
+    pub sieve: u64,
     kind: u32,
     index: u32,
 }
@@ -38,7 +40,16 @@ impl Object {
     pub const REFUSED: Object = Object::new(1, 0, 0);
 
     const fn new(kind: u32, index: usize, size: u64) -> Object {
-        Object { base: 0, read_limit: 0, write_limit: 0, private_limit: 0, size, kind, index: index as u32 }
+        Object {
+            base: 0,
+            read_limit: 0,
+            write_limit: 0,
+            private_limit: 0,
+            size,
+            sieve: 0,
+            kind,
+            index: index as u32,
+        }
     }
 
     #[inline]

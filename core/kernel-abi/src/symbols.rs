@@ -20,6 +20,8 @@ pub fn import_symbol(function: &str) -> String {
 
 /// A function that takes a pointer and does nothing, which the optimiser cannot know.
 pub const TOUCH: &str = "clgdb_host_touch";
+/// Where work-items wait inside a collective function. Its argument is 0 if the whole group does.
+pub const SYNC: &str = "__clgdb_sync";
 /// From clang 21 on, a kernel's body is a function with this prefix. A stub has the kernel's own name.
 pub const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
 /// What clang calls to make a sampler from a constant.
@@ -62,5 +64,5 @@ pub fn is_barrier(symbol: &str) -> bool {
 
 /// Whether a work-item waits for others in this function: a barrier, or the inside of a collective function.
 pub fn is_meeting(symbol: &str) -> bool {
-    is_barrier(symbol) || symbol == "__clgdb_sync"
+    is_barrier(symbol) || symbol == SYNC
 }

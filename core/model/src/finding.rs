@@ -341,6 +341,15 @@ pub struct Finding {
 pub type AccessPath = (Vec<Frame>, Option<String>);
 
 impl Finding {
+    /// An `uninitialized` fault may repeat more often than its count says, once that has reached this.
+    pub const MOST_COUNTED: u64 = 100_000;
+
+    /// Such as `3 times`.
+    pub fn times(&self) -> String {
+        let is_bound = self.kind == Kind::Uninitialized && self.count >= Finding::MOST_COUNTED;
+        format!("{}{} times", if is_bound { "at least " } else { "" }, self.count)
+    }
+
     /// A finding that has happened once. It gets its `pid` and `id` when it is reported.
     pub fn new(kind: Kind, message: impl Into<String>) -> Finding {
         Finding {

@@ -46,6 +46,7 @@ enum Order {
 
 impl Order {
     /// For each stored channel in turn, its place in a `Color`.
+    #[inline(always)]
     fn components(self) -> &'static [usize] {
         use Order::*;
         match self {
@@ -91,6 +92,7 @@ enum Channel {
 
 impl Channel {
     /// The first bit and the number of bits of the stored channel `index`.
+    #[inline(always)]
     fn field(self, index: usize) -> (u32, u32) {
         use Channel::*;
         let plain = |bits: u32| (index as u32 * bits, bits);
@@ -105,6 +107,7 @@ impl Channel {
         }
     }
 
+    #[inline(always)]
     fn kind(self) -> ChannelKind {
         use Channel::*;
         match self {
@@ -130,6 +133,7 @@ pub enum ChannelKind {
 }
 
 impl ChannelKind {
+    #[inline(always)]
     fn decode(self, raw: u32, bits: u32) -> f64 {
         let largest = u32::MAX >> (32 - bits);
         let signed = (raw << (32 - bits)) as i32 >> (32 - bits);
@@ -144,6 +148,7 @@ impl ChannelKind {
     }
 
     /// Rounds to the nearest even value and saturates. In an integer, NaN becomes 0.
+    #[inline(always)]
     fn encode(self, value: f64, bits: u32) -> u32 {
         let largest = u32::MAX >> (32 - bits);
         let scaled = |by: u32| f64::from(value as f32 * by as f32);
@@ -173,6 +178,7 @@ pub struct PixelFormat {
 pub struct UnknownFormat(u32, u32);
 
 impl PixelFormat {
+    #[inline]
     pub fn new(channel_order: u32, channel_type: u32) -> Result<PixelFormat, UnknownFormat> {
         match (Order::from_repr(channel_order), Channel::from_repr(channel_type)) {
             (Some(order), Some(channel)) => Ok(PixelFormat { order, channel }),
@@ -180,11 +186,26 @@ impl PixelFormat {
         }
     }
 
+    /// Runs `work` on this format. For the commonest ones it is compiled with the format known, and so much faster.
+    #[inline(always)]
+    pub fn specialised<T>(self, work: impl Fn(PixelFormat) -> T) -> T {
+        use {Channel::*, Order::*};
+        match (self.order, self.channel) {
+            (R, UnormInt8) => work(PixelFormat { order: R, channel: UnormInt8 }),
+            (Rgba, UnormInt8) => work(PixelFormat { order: Rgba, channel: UnormInt8 }),
+            (R, Float) => work(PixelFormat { order: R, channel: Float }),
+            (Rgba, Float) => work(PixelFormat { order: Rgba, channel: Float }),
+            _ => work(self),
+        }
+    }
+
+    #[inline(always)]
     pub fn kind(self) -> ChannelKind {
         self.channel.kind()
     }
 
     /// The places in a `Color` that a pixel stores, in the order of its memory.
+    #[inline(always)]
     pub fn components(self) -> &'static [usize] {
         self.order.components()
     }
@@ -195,6 +216,7 @@ impl PixelFormat {
     }
 
     /// Whether red, green and blue are stored on the sRGB curve. Decoded colours are always linear.
+    #[inline(always)]
     pub fn is_srgb(self) -> bool {
         matches!(self.order, Order::Srgb | Order::Srgbx | Order::Srgba | Order::Sbgra)
     }
@@ -206,6 +228,7 @@ impl PixelFormat {
     }
 
     /// The colour that a kernel reads from the pixel at the start of `bytes`.
+    #[inline(always)]
     pub fn decode(self, bytes: &[u8]) -> Color {
         let mut padded = [0; MAX_PIXEL_SIZE];
         let length = bytes.len().min(MAX_PIXEL_SIZE);
@@ -225,6 +248,7 @@ impl PixelFormat {
     }
 
     /// The pixel that a kernel writes for `color`, followed by zeros.
+    #[inline(always)]
     pub fn encode(self, color: Color) -> [u8; MAX_PIXEL_SIZE] {
         let fields = self.components().iter().enumerate().map(|(index, &component)| {
             let (start, bits) = self.channel.field(index);

@@ -304,8 +304,11 @@ impl Reporter {
             let place = finding.location.as_ref().map_or(String::new(), |location| format!(" at {location}"));
             let kernel =
                 finding.kernel.as_ref().map_or(String::new(), |it| format!("in kernel {}, ", it.name));
-            let Finding { kind, count, .. } = finding;
-            self.log.warn(&format!("{kernel}the {kind}{place} happened {count} times in all"));
+            self.log.warn(&format!(
+                "{kernel}the {}{place} happened {} in all",
+                finding.kind,
+                finding.times()
+            ));
         }
         if !self.tally.is_shared() && !self.config().has_debugger() {
             self.log.write(&self.tally.summary());

@@ -55,6 +55,8 @@ pub struct Area<'a> {
     /// The race check sets these two for global memory: the index of its records, and whether it must see reads.
     pub span: Option<usize>,
     pub may_race: bool,
+    /// Whether a sieve takes the place of the full checks.
+    pub is_sieved: bool,
     /// Present for a region if the host asks which bytes the launch touches.
     pub touched: Option<Box<TouchedBytes>>,
 }
@@ -197,6 +199,7 @@ impl<'a> Areas<'a> {
             unwritten,
             span: None,
             may_race: false,
+            is_sieved: false,
             touched: None,
         });
     }

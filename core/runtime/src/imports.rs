@@ -3,15 +3,15 @@
 use std::sync::LazyLock;
 
 use clgdb_kernel_abi::counts;
-use clgdb_kernel_abi::fences::{Order, Scope};
+use clgdb_kernel_abi::fences::{Order, Scope, with_scope};
 use clgdb_kernel_abi::object::Object;
-use clgdb_kernel_abi::symbols::{BarrierScope, barrier_scope};
+use clgdb_kernel_abi::symbols::{BarrierScope, SYNC, barrier_scope};
 use rustc_hash::FxHashMap;
 
 use crate::builtins;
 pub use crate::checks::access::CheckedAddress;
 use crate::checks::access::{Access, space_of, string_at};
-use crate::checks::race::{DEVICE_SCOPE, Fence};
+use crate::checks::race::Fence;
 use crate::checks::{Item, arithmetic, barriers, bounds, flaws, images, uninitialized};
 use crate::execution::ItemStatus;
 use crate::panics::caught;
@@ -83,7 +83,7 @@ fn own() -> Vec<(&'static str, *const ())> {
         (counts::OBSERVE, observe as _),
         (counts::STEP, step as _),
         (counts::NEST, nest as _),
-        ("__clgdb_sync", sync as _),
+        (SYNC, sync as _),
         ("__clgdb_slot_get", slot_get as _),
         ("__clgdb_slot_shadow", slot_shadow as _),
         ("__clgdb_slot_set", slot_set as _),
@@ -247,8 +247,7 @@ extern "C" fn sub_group_barrier(fences: u32) {
 }
 
 extern "C" fn scoped_barrier<const IS_SUB_GROUP: bool>(fences: u32, scope: u32) {
-    let scope = if Scope::of(Some(scope.into())) == Scope::Device { DEVICE_SCOPE } else { 0 };
-    guarded(|| barriers::wait(caller(), fences | scope, IS_SUB_GROUP))
+    guarded(|| barriers::wait(caller(), with_scope(fences, scope), IS_SUB_GROUP))
 }
 
 /// `collective.cl` gives the meanings.
@@ -278,7 +277,7 @@ extern "C" fn async_copy(to: u64, from: u64, count: u64, stride: u64, event: u64
 }
 
 extern "C" fn async_begin() {
-    guarded(|| caller().worker().checks.races.copies.begin())
+    guarded(|| barriers::begin_copy(caller().worker()))
 }
 
 extern "C" fn async_end(element_size: u64) {

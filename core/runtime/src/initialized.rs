@@ -39,7 +39,7 @@ pub struct Initialized {
 }
 
 /// The index of each word of bits that `bytes` touches, and the mask of its bits there.
-fn words(bytes: Range<u64>) -> impl DoubleEndedIterator<Item = (usize, u64)> {
+pub(crate) fn words(bytes: Range<u64>) -> impl DoubleEndedIterator<Item = (usize, u64)> {
     let Range { start, end } = bytes;
     (start / 64..if start < end { end.div_ceil(64) } else { 0 }).map(move |word| {
         let (low, high) = (start.max(word * 64) - word * 64, end.min(word * 64 + 64) - word * 64);
@@ -64,8 +64,10 @@ impl Initialized {
     }
 
     fn bits(&self) -> Option<&[AtomicU64]> {
+        const MOST_TAKEN_AT_ONCE: usize = 256 << 10;
+        let bytes = self.size.div_ceil(64) as usize * 8;
         self.bits
-            .get_or_init(|| Pages::zeroed(self.size.div_ceil(64) as usize * 8).ok())
+            .get_or_init(|| Pages::for_use(bytes, bytes <= MOST_TAKEN_AT_ONCE).ok())
             .as_ref()
             .map(Pages::words)
     }
@@ -191,6 +193,10 @@ impl Initialized {
             let matching = mask & if written { bits[word].load(Relaxed) } else { !bits[word].load(Relaxed) };
             (matching != 0).then(|| word as u64 * 64 + u64::from(matching.trailing_zeros()))
         })
+    }
+
+    pub(crate) fn first_unwritten(&self, bytes: Range<u64>) -> Option<u64> {
+        self.find(bytes, false)
     }
 
     /// Whether all these bytes are written. Meant for a few bytes.

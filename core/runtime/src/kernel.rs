@@ -10,7 +10,7 @@ use clgdb_kernel_abi::fences::Signal;
 use clgdb_kernel_abi::manifest::{KernelFacts, Manifest, Operation, Site, Uses};
 use clgdb_kernel_abi::object::Object;
 use clgdb_kernel_abi::symbols::{entry_symbol, variable_symbol};
-use clgdb_model::launch::Argument;
+use clgdb_model::launch::{Argument, NdRange};
 use clgdb_model::program::{AddressSpace, KernelSignature, ParameterKind, ProgramSource};
 use clgdb_sys::float_mode::FloatMode;
 
@@ -32,6 +32,8 @@ pub struct Kernel {
     pub(crate) nanoseconds: AtomicU64,
     /// Whether a launch had a finding that depends on the order of groups. Later ones keep one order.
     pub(crate) needs_order: AtomicBool,
+    /// A bit for each area whose sieve has once failed. The last stands for all the rest.
+    failed_sieves: AtomicU64,
     /// Whether a launch has followed a pointer into the host's own memory.
     pub has_reached_host: AtomicBool,
 }
@@ -80,6 +82,7 @@ impl Kernel {
             accesses,
             nanoseconds: 0.into(),
             needs_order: false.into(),
+            failed_sieves: 0.into(),
             has_reached_host: false.into(),
         })
     }
@@ -87,6 +90,23 @@ impl Kernel {
     /// Has later launches run their groups one after another, so that atomic operations come in one order.
     pub fn keep_order(&self) {
         self.needs_order.store(true, Relaxed);
+    }
+
+    pub(crate) fn may_sieve(&self, area: usize) -> bool {
+        self.failed_sieves.load(Relaxed) >> area.min(63) & 1 == 0
+    }
+
+    pub(crate) fn stop_sieving(&self, area: usize) {
+        self.failed_sieves.fetch_or(1 << area.min(63), Relaxed);
+    }
+
+    /// How many stacks a group in flight needs, and the bytes that its work-items' frames add to each.
+    pub(crate) fn stacks(&self, range: &NdRange) -> (u64, u64) {
+        let items = range.local.iter().product();
+        match self.manifest().frame_bytes {
+            Some(each) => (1, each.saturating_mul(items)),
+            None => (if self.facts.pauses { items } else { 1 }, 0),
+        }
     }
 
     pub fn manifest(&self) -> &Manifest {

@@ -43,9 +43,9 @@ impl Kernel {
             .try_for_each(|index| admit_argument(&parameters[index], &launch.arguments[index]))?;
         race::Layout::of(self, &launch.range)
             .ok_or_else(|| Unsupported::new("it has more work-items than the engine can number"))?;
-        let stacks = if self.facts.pauses { launch.range.local.iter().product() } else { 1 };
-        let private =
-            (3 * self.facts.private_bytes).saturating_mul(stacks).saturating_mul(self.threads(launch) as u64);
+        let (stacks, frames) = self.stacks(&launch.range);
+        let private = self.facts.private_bytes.saturating_mul(stacks).saturating_add(frames);
+        let private = private.saturating_mul(3 * self.threads(launch) as u64);
         let shadow = self.shadow_bytes(region_bytes);
         // See `Strategy::Frugal`.
         let has_budget = is_sparse(launch, shadow) && Pages::mapped(shadow as usize).is_ok();
@@ -84,6 +84,11 @@ impl Kernel {
         worthwhile.min(groups).clamp(1, process::most_threads() as u64) as usize
     }
 
+    /// A sieve needs a run that can be undone, which takes a while to set up.
+    fn is_worth_sieving(&self, launch: &Launch) -> bool {
+        self.expected_nanoseconds(launch) > NANOSECONDS_PER_THREAD / 2 && launch.range.global != [1; 3]
+    }
+
     fn strategy(&self, launch: &Launch) -> Strategy {
         let shadow = self.shadow_bytes(launch.regions.iter().map(|region| region.size).sum());
         // Another launch may be using the program's variables, through atomic operations.
@@ -95,7 +100,10 @@ impl Kernel {
             () if self.needs_order.load(Relaxed) || (is_shared && self.checks_races()) => {
                 Strategy::Threads(1)
             }
-            () if self.threads(launch) == 1 && self.accesses.may_acquire && self.checks_races() => {
+            () if self.threads(launch) == 1
+                && (self.accesses.may_acquire || self.is_worth_sieving(launch))
+                && self.checks_races() =>
+            {
                 Strategy::Tentative
             }
             () => Strategy::Threads(self.threads(launch)),
@@ -167,8 +175,14 @@ impl Kernel {
             let outcome = run.run_groups(0..order.places(run.group_count()), reporter);
             Ok::<_, Aborted>((run, outcome))
         };
-        let (strategy, started) = (self.strategy(launch), Instant::now());
+        let (strategy, mut started) = (self.strategy(launch), Instant::now());
         let (mut run, mut outcome) = attempt(strategy)?;
+        while run.is_abandoned() {
+            race::undo(&run);
+            drop(run);
+            started = Instant::now();
+            (run, outcome) = attempt(strategy)?;
+        }
         let threads = run.threads as u64;
         if run.was_cancelled() && (outcome.is_ok() || self.shares_memory(launch)) {
             race::undo(&run);

@@ -7,15 +7,24 @@ use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering};
 use clgdb_kernel_abi::object::WIDEST_ALIGNMENT;
 pub use clgdb_sys::pages::PAGE;
 use clgdb_sys::pages::{Mapping, free_memory};
+use parking_lot::Mutex;
 
 /// Below this, clearing memory from the heap is cheaper than mapping it.
 const LEAST_MAPPED: usize = 64 << 10;
+
+/// Below this, dense memory gets no large pages. Its faults would then cost more than a short launch's work, so
+/// it is taken at once, and kept for the next launch.
+const LARGEST_SPARE: usize = 2 << 20;
+const MOST_SPARE_BYTES: usize = 4 << 20;
+
+static SPARES: Mutex<Vec<Mapping>> = Mutex::new(Vec::new());
 
 pub struct Pages {
     start: usize,
     size: usize,
     /// `None` for memory from the heap.
     mapping: Option<Mapping>,
+    is_spare: bool,
 }
 
 impl Pages {
@@ -26,13 +35,34 @@ impl Pages {
         // SAFETY: the layout is never empty.
         match unsafe { alloc::alloc_zeroed(Pages::layout(size)) } as usize {
             0 => Err(io::ErrorKind::OutOfMemory.into()),
-            start => Ok(Pages { start, size, mapping: None }),
+            start => Ok(Pages { start, size, mapping: None, is_spare: false }),
         }
     }
 
     pub fn mapped(size: usize) -> io::Result<Pages> {
         let mapping = Mapping::zeroed(size)?;
-        Ok(Pages { start: mapping.addresses().start, size, mapping: Some(mapping) })
+        Ok(Pages { start: mapping.addresses().start, size, mapping: Some(mapping), is_spare: false })
+    }
+
+    /// `is_dense` tells whether most of the memory will be touched.
+    pub fn for_use(size: usize, is_dense: bool) -> io::Result<Pages> {
+        if !is_dense || !(LEAST_MAPPED..LARGEST_SPARE).contains(&size) {
+            return Ok(Pages::zeroed(size)?.expect_dense(is_dense));
+        }
+        let mut spares = SPARES.lock();
+        let fitting =
+            (0..spares.len()).filter(|at| (size..=4 * size).contains(&spares[*at].addresses().len()));
+        let spare = fitting.min_by_key(|at| spares[*at].addresses().len()).map(|at| spares.remove(at));
+        drop(spares);
+        let mapping = match spare {
+            Some(spare) => {
+                // SAFETY: nothing else has the mapping, which is large enough.
+                unsafe { std::ptr::write_bytes(spare.addresses().start as *mut u8, 0, size) };
+                spare
+            }
+            None => Mapping::populated(size)?,
+        };
+        Ok(Pages { start: mapping.addresses().start, size, mapping: Some(mapping), is_spare: true })
     }
 
     fn layout(size: usize) -> Layout {
@@ -84,6 +114,12 @@ impl Drop for Pages {
         if self.mapping.is_none() {
             // SAFETY: `zeroed` got the memory from the heap with this layout, and nothing borrows it.
             unsafe { alloc::dealloc(self.start as *mut u8, Pages::layout(self.size)) };
+        } else if self.is_spare {
+            let mut spares = SPARES.lock();
+            spares.extend(self.mapping.take());
+            while spares.iter().map(|spare| spare.addresses().len()).sum::<usize>() > MOST_SPARE_BYTES {
+                spares.remove(0);
+            }
         }
     }
 }

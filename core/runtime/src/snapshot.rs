@@ -3,6 +3,8 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_sys::valgrind;
 
@@ -15,9 +17,9 @@ pub(crate) struct RangeCopy {
 }
 
 impl RangeCopy {
-    /// The copy starts as zeros, and takes no memory until parts are saved.
+    /// The copy starts as zeros.
     pub fn new(addresses: &Range<usize>, is_dense: bool) -> io::Result<RangeCopy> {
-        Ok(RangeCopy { start: addresses.start, copy: Pages::zeroed(addresses.len())?.expect_dense(is_dense) })
+        Ok(RangeCopy { start: addresses.start, copy: Pages::for_use(addresses.len(), is_dense)? })
     }
 
     /// The offsets of the page with this index.
@@ -32,6 +34,17 @@ impl RangeCopy {
     fn memory_and_copy(&self, part: &Range<usize>) -> [*mut [u8]; 2] {
         [self.start, self.copy.address()]
             .map(|start| std::ptr::slice_from_raw_parts_mut((start + part.start) as *mut u8, part.len()))
+    }
+
+    /// Writes to a page, and changes nothing. If fresh memory is read first, its first write is a second fault, and one
+    /// that interrupts the other cores.
+    ///
+    /// # Safety
+    /// `page` must come from [`RangeCopy::page`], and be writable.
+    pub unsafe fn touch(&self, page: &Range<usize>) {
+        // SAFETY: the caller's promise. The last byte is the one in the system's next page.
+        unsafe { AtomicU8::from_ptr((self.start + page.end - 1) as *mut u8) }
+            .fetch_add(std::hint::black_box(0), Relaxed);
     }
 
     /// # Safety

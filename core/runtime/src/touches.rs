@@ -32,6 +32,18 @@ impl TouchedBytes {
         bitmap.iter().for_each(|bitmap| bitmap.set(start..start + size as usize));
     }
 
+    /// Some bytes around `offset` that have all been read.
+    pub fn read_around(&self, offset: u64) -> Range<u64> {
+        let Some(Some(Bitmap { bits, .. })) = self.0[Action::Read as usize].get() else {
+            return offset..offset;
+        };
+        let (at, bit) = (offset as usize / WORD_BITS, offset as u32 % u64::BITS);
+        let word = |at: usize| u128::from(bits.words().get(at).map_or(0, |word| word.load(Relaxed)));
+        let below = (word(at) << u64::BITS | word(at.wrapping_sub(1))) << (u64::BITS - bit);
+        let above = (word(at + 1) << u64::BITS | word(at)) >> bit;
+        offset - u64::from(below.leading_ones())..offset + u64::from(above.trailing_ones())
+    }
+
     pub fn touches(&self, region: &Region, parameter: Option<usize>) -> impl Iterator<Item = Touch> {
         [Action::Write, Action::Update, Action::Read].into_iter().filter_map(move |action| {
             let ranges = self.0[action as usize].get()?.as_ref()?.ranges(region.root_offset as usize);

@@ -37,7 +37,7 @@ impl Undo {
         Ok(Undo {
             copy: RangeCopy::new(addresses, is_dense)?,
             states: Pages::zeroed(addresses.len().div_ceil(PAGE))?,
-            changed: Pages::zeroed(addresses.len().div_ceil(WORD))?.expect_dense(is_dense),
+            changed: Pages::for_use(addresses.len().div_ceil(WORD), is_dense)?,
             initialized,
             was_written: Initialized::none(addresses.len() as u64),
         })
@@ -51,11 +51,23 @@ impl Undo {
     /// The bytes at this offset are about to change.
     #[inline(always)]
     pub fn before_write(&self, offset: usize, size: usize) {
-        for page in offset / PAGE..(offset + size).div_ceil(PAGE) {
+        self.save_pages(offset..offset + size);
+        self.note_change(offset, size);
+    }
+
+    /// Any bytes of the pages that hold these may change from now on.
+    #[inline(always)]
+    pub fn save_pages(&self, bytes: Range<usize>) {
+        for page in bytes.start / PAGE..bytes.end.div_ceil(PAGE) {
             if self.states.bytes()[page].load(Acquire) != SAVED {
                 self.save(page);
             }
         }
+    }
+
+    /// For bytes of pages that are saved.
+    #[inline(always)]
+    pub fn note_change(&self, offset: usize, size: usize) {
         let (changed, end) = (self.changed.bytes(), offset + size);
         if (offset | size).is_multiple_of(WORD) {
             return changed[offset / WORD..end / WORD]
@@ -63,24 +75,34 @@ impl Undo {
                 .for_each(|word| word.store(WHOLE_WORD, Relaxed));
         }
         for start in (offset / WORD * WORD..end).step_by(WORD) {
-            let bytes = (1 << (end - start).min(WORD)) - (1 << offset.saturating_sub(start));
-            changed[start / WORD].fetch_or(bytes, Relaxed);
+            match (1 << (end - start).min(WORD)) - (1 << offset.saturating_sub(start)) {
+                WHOLE_WORD => changed[start / WORD].store(WHOLE_WORD, Relaxed),
+                bytes => _ = changed[start / WORD].fetch_or(bytes, Relaxed),
+            }
         }
     }
 
     /// The runs of bytes in `part` that have been written.
     fn changes(&self, part: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        const SKIP: usize = size_of::<u64>();
         let (changed, end) = (self.changed.bytes(), part.end);
         // The first byte from `from` on whose bit differs from those of `skipped`.
         let next = move |from: usize, skipped: u8| {
-            let bits = |word: usize| changed[word].load(Relaxed) ^ skipped;
-            let in_word = |word: usize| {
-                (from.max(word * WORD)..word * WORD + WORD).find(|at| bits(word) >> (at % WORD) & 1 != 0)
-            };
-            (from / WORD..end.div_ceil(WORD))
-                .filter(|word| bits(*word) != 0)
-                .find_map(in_word)
-                .filter(|at| *at < end)
+            let (mut word, eight) = (from / WORD, u64::from_ne_bytes([skipped; SKIP]));
+            while word * WORD < end {
+                let many = self.changed.words().get(word / SKIP).filter(|_| word.is_multiple_of(SKIP));
+                if many.is_some_and(|many| many.load(Relaxed) == eight) {
+                    word += SKIP;
+                    continue;
+                }
+                let bits =
+                    (changed[word].load(Relaxed) ^ skipped) & WHOLE_WORD << from.saturating_sub(word * WORD);
+                if bits != 0 {
+                    return Some(word * WORD + bits.trailing_zeros() as usize).filter(|at| *at < end);
+                }
+                word += 1;
+            }
+            None
         };
         let run_from = move |from| next(from, 0).map(|start| start..next(start, WHOLE_WORD).unwrap_or(end));
         std::iter::successors(run_from(part.start), move |last| run_from(last.end))
@@ -91,7 +113,10 @@ impl Undo {
         let (state, part) = (&self.states.bytes()[page], self.copy.page(page));
         if state.compare_exchange(0, SAVING, Acquire, Relaxed).is_ok() {
             // SAFETY: no work-item writes the page until it is saved, and only this thread saves it.
-            unsafe { self.copy.save(&part) };
+            unsafe {
+                self.copy.touch(&part);
+                self.copy.save(&part);
+            }
             if let Some((bytes, start)) = &self.initialized {
                 let offset = part.start as u64;
                 self.was_written.copy(offset, Some(&**bytes), start + offset, part.len() as u64);
@@ -110,7 +135,9 @@ impl Undo {
     }
 
     fn all_changes(&self) -> impl Iterator<Item = Range<usize>> {
-        self.written_pages().flat_map(|page| self.changes(page))
+        let mut pages: Vec<_> = self.written_pages().collect();
+        pages.dedup_by(|next, kept| (kept.end == next.start).then(|| kept.end = next.end).is_some());
+        pages.into_iter().flat_map(|pages| self.changes(pages))
     }
 
     /// Puts the old bytes back, and keeps the written ones in their place.

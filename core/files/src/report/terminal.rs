@@ -37,7 +37,7 @@ pub fn render(finding: &Finding, colour: bool) -> String {
     let location = shown_location(finding.location.as_ref(), &finding.stack);
     page.heading(location.as_ref(), &finding.severity.to_string(), style);
     page.put(BOLD, &finding.message);
-    let repeats = if finding.count > 1 { format!(", {} times", finding.count) } else { String::new() };
+    let repeats = if finding.count > 1 { format!(", {}", finding.times()) } else { String::new() };
     page.line("", &format!(" [{}{repeats}]", finding.kind));
     page.excerpt(location.as_ref(), &finding.quotes);
     page.stack(&finding.kernel_stack, None, "in");

@@ -4,7 +4,7 @@ use clgdb_kernel_abi::manifest::{Action, MemoryAccess, Operation, Space};
 use clgdb_kernel_abi::object::{Identity, Object};
 use clgdb_model::finding::Kind;
 
-use super::{Item, Worker, bounds, flags, race, uninitialized};
+use super::{Item, Worker, bounds, flags, race, sieve, uninitialized};
 use crate::areas::{Area, Storage};
 use crate::launch::Region;
 use crate::touches;
@@ -117,7 +117,7 @@ impl<'a> Access<'a> {
     fn is_in_host_memory(&self) -> bool {
         let kept = self.worker.checks.kept_pointers.borrow();
         self.worker.run.launch.reaches_host_memory
-            && !self.item.stack().contains(&self.address)
+            && !self.item.is_private(self.address)
             && kept.host_memory.allows(self.address, self.facts.size, self.writes())
     }
 
@@ -142,6 +142,9 @@ impl<'a> Access<'a> {
     fn in_area(&self, index: usize, object: &Object) -> CheckedAddress {
         let run = self.worker.run;
         let area: &Area = &run.areas.all[index];
+        if area.is_sieved {
+            return sieve::pass(self, index);
+        }
         if let Storage::Region(region) = area.storage {
             bounds::check_alignment(self, object, region.root_offset);
             flags::check(self, object, region);
@@ -150,6 +153,9 @@ impl<'a> Access<'a> {
             }
             if let Some(touched) = &area.touched {
                 touched.note(region, self.action(), self.address, self.facts.size);
+            }
+            if !self.writes() {
+                sieve::settle(self, index, area, region);
             }
         } else {
             bounds::check_alignment(self, object, 0);
@@ -166,8 +172,8 @@ impl<'a> Access<'a> {
 
 /// The object that holds these bytes. For the work-item's stack it is the unknown one.
 pub fn find_object(item: &Item, address: u64, size: u64) -> Option<Object> {
-    let (worker, stack) = (item.worker(), item.stack());
-    if stack.contains(&address) && size <= stack.end - address {
+    let worker = item.worker();
+    if item.private_memory_at(address).is_some_and(|private| size <= private.end - address) {
         return Some(Object::UNKNOWN);
     }
     let kernel = worker.run.kernel;
@@ -193,7 +199,7 @@ pub fn find_object(item: &Item, address: u64, size: u64) -> Option<Object> {
 pub fn space_of(item: &Item, address: u64) -> Space {
     let local = item.worker().local_memory.address() as u64;
     match address {
-        _ if item.stack().contains(&address) => Space::Private,
+        _ if item.is_private(address) => Space::Private,
         _ if (local..=local + item.worker().local_memory.size() as u64).contains(&address) => Space::Local,
         _ => Space::Global,
     }
@@ -202,8 +208,10 @@ pub fn space_of(item: &Item, address: u64) -> Space {
 /// The bytes up to the next NUL, if they all lie in memory that the work-item may read.
 pub fn string_at(item: &Item, address: u64) -> Option<Vec<u8>> {
     let object = find_object(item, address, 1)?;
-    let end =
-        if object.identity() == Identity::Unknown { item.stack().end } else { object.base + object.size };
+    let end = match object.identity() {
+        Identity::Unknown => item.private_memory_at(address)?.end,
+        _ => object.base + object.size,
+    };
     if let Identity::Area(index) = object.identity()
         && let Storage::Region(Region { pager: Some(pager), .. }) = item.worker().run.areas.all[index].storage
     {

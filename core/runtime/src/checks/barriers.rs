@@ -1,5 +1,6 @@
 //! `barrier-divergence`: barriers and asynchronous copies that not all work-items reach alike.
 
+use clgdb_kernel_abi::group::global_id;
 use clgdb_kernel_abi::manifest::Space;
 use clgdb_model::finding::Kind;
 
@@ -22,24 +23,24 @@ pub struct Divergence {
     other_barrier: Option<Barrier>,
 }
 
-/// None of `members` can go on, and not all wait at `barrier`. The first that waits there will report the divergence.
-pub fn note_divergence(worker: &Worker, members: &[Item], barrier: Barrier) {
-    let is_same =
-        |own: Barrier| (own.site, own.calls, own.turns) == (barrier.site, barrier.calls, barrier.turns);
-    let (here, elsewhere): (Vec<_>, Vec<_>) =
-        members.iter().partition(|item| item.barrier().is_some_and(is_same));
-    if !here.is_empty() && !elsewhere.is_empty() {
-        worker.run.launch.make_final();
-    }
-    if let (Some(first), Some(other)) = (here.first(), elsewhere.first())
-        && worker.run.checks.has(Kind::BarrierDivergence)
-    {
-        first.checks.divergence.set(Some(Divergence {
-            arrived: here.len() as u32,
+/// As for [`Checker::diverge`](crate::execution::Checker::diverge). `item` reports the divergence when it goes on.
+pub fn note_divergence(item: &Item, first: usize, members: &[Option<Barrier>], barrier: Barrier) {
+    let is_here = |member: &Option<Barrier>| {
+        member.is_some_and(|own| {
+            (own.site, own.calls, own.turns) == (barrier.site, barrier.calls, barrier.turns)
+        })
+    };
+    let (Some(other), run) = (members.iter().position(|member| !is_here(member)), item.worker().run) else {
+        return;
+    };
+    run.launch.make_final();
+    if run.checks.has(Kind::BarrierDivergence) {
+        item.checks.divergence.set(Some(Divergence {
+            arrived: members.iter().filter(|member| is_here(member)).count() as u32,
             members: members.len() as u32,
             is_sub_group: barrier.is_sub_group,
-            other: other.index.get() as u32,
-            other_barrier: other.barrier(),
+            other: (first + other) as u32,
+            other_barrier: members[other],
         }));
     }
 }
@@ -56,6 +57,11 @@ const DIVERGENCE: Bug = Bug::anywhere(Kind::BarrierDivergence, 1);
 #[inline(always)]
 pub fn wait(item: &Item, fences: u32, is_sub_group: bool) {
     item.wait(fences, is_sub_group);
+    leave(item);
+}
+
+#[inline(always)]
+pub fn leave(item: &Item) {
     if let Some(divergence) = item.checks.divergence.take() {
         report_divergence(item, divergence);
     }
@@ -81,7 +87,7 @@ fn report_divergence(item: &Item, divergence: Divergence) {
             }
         };
         let [x, y, z, _] = worker.group.id.get();
-        let other_id = worker.items()[divergence.other as usize].global_id();
+        let other_id = global_id(&run.launch.range, worker.group_index.get(), divergence.other.into());
         wording::Divergence { arrived, members, group: [x, y, z], is_sub_group, other_id, other }
             .fault(&run.launch.range)
             .by_item(item, site)
@@ -151,6 +157,12 @@ pub fn start_copy(item: &Item, arguments: [u64; 5]) -> u64 {
     copy.event
 }
 
+/// The accesses from now on are the latest copy's.
+pub fn begin_copy(worker: &Worker) {
+    worker.checks.races.copies.begin();
+    worker.checks.sieves.mind_copies(worker);
+}
+
 /// The work-item has moved the bytes of its latest copy, which counts as in flight from now on.
 pub fn launch_copy(item: &Item, element_size: u64) {
     let copies = item.worker().checks.copies.borrow();
@@ -165,6 +177,7 @@ pub fn launch_copy(item: &Item, element_size: u64) {
 
 pub fn wait_for_copies(item: &Item, event: u64) {
     item.worker().checks.races.copies.complete(event, item.site.get());
+    item.worker().checks.sieves.mind_copies(item.worker());
     let mut copies = item.worker().checks.copies.borrow_mut();
     let (site, mut last_wait) = (item.site.get(), None);
     // An event is the number of the first copy that has it.

@@ -26,7 +26,7 @@ fn report_access(access: &Access, object: &Object, kind: Kind, describe: impl Fn
 
 pub fn report_outside(access: &Access, object: &Object) {
     report_access(access, object, Kind::OutOfBounds, || {
-        if object.identity() == Identity::Unknown && access.item.stack().contains(&access.address) {
+        if object.identity() == Identity::Unknown && access.item.is_private(access.address) {
             let place = "private memory, outside every variable that the pointer can have come from";
             return Fault::new(Kind::OutOfBounds, format!("{} {place}", access_of(access.facts)))
                 .help("the index may be out of range, or the variable's function may have returned");

@@ -10,6 +10,9 @@ use crate::launch::Fault;
 /// Counts a fault, which is put into words only the first time. Returns the fault that first time.
 /// Most faults keep the launch from a device, even if their check is off.
 pub fn count(worker: &Worker, bug: Bug, describe: impl FnOnce() -> Fault) -> Option<Fault> {
+    if worker.run.is_abandoned() {
+        return None;
+    }
     if !matches!(bug.kind, Kind::Nan | Kind::Overflow | Kind::Unsupported) {
         worker.run.launch.make_final();
     }

@@ -15,6 +15,10 @@ pub fn restricts(region: &Region) -> bool {
     region.access != Allowed::ReadWrite
 }
 
+pub fn allows_reads(region: &Region) -> bool {
+    region.access != Allowed::WriteOnly
+}
+
 #[inline(always)]
 pub fn check(access: &Access, object: &Object, region: &Region) {
     let is_forbidden = match region.access {

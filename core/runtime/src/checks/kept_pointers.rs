@@ -55,7 +55,7 @@ impl KeptPointers {
 
     /// The pointer has come without its provenance, and not by way of memory or an integer.
     pub fn note_untraced(&mut self, item: &Item, address: u64) {
-        self.lacks_variables |= item.stack().contains(&address);
+        self.lacks_variables |= item.is_private(address);
     }
 
     pub fn end_variable(&mut self, start: u64) {
@@ -73,7 +73,7 @@ impl KeptPointers {
     }
 
     pub fn object_of_loaded(&self, item: &Item, address: u64) -> *const Object {
-        let (worker, is_private) = (item.worker(), item.stack().contains(&address));
+        let (worker, is_private) = (item.worker(), item.is_private(address));
         // The host's own memory may begin where an object ends, and a stretch of it may span the stack.
         let is_candidate = |object: &&Object| match worker.run.launch.reaches_host_memory {
             true => object.holds(address, 1) && !is_private,

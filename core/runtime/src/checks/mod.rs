@@ -13,10 +13,13 @@ pub mod images;
 mod kept_pointers;
 pub mod race;
 mod runaway;
+mod sieve;
 mod subjects;
 pub mod uninitialized;
 
 use std::cell::{Cell, RefCell};
+
+use clgdb_model::finding::Kind;
 
 use crate::areas::Areas;
 use crate::execution::{self, Barrier, Checker, Strategy};
@@ -37,6 +40,7 @@ pub struct AllChecks {
 pub struct WorkerState {
     pub(crate) races: race::GroupState,
     unwritten: uninitialized::GroupState,
+    sieves: sieve::Sieves,
     copies: RefCell<barriers::Copies>,
     pub(crate) kept_pointers: RefCell<kept_pointers::KeptPointers>,
 }
@@ -56,6 +60,9 @@ impl Checker for AllChecks {
     type ItemState = ItemState;
 
     fn new(kernel: &Kernel, launch: &Launch, areas: &mut Areas, strategy: Strategy) -> Result<Self, Aborted> {
+        if strategy.can_be_undone() && kernel.manifest().checks.has(Kind::DataRace) {
+            sieve::choose(kernel, areas);
+        }
         Ok(AllChecks { races: race::LaunchState::new(kernel, launch, areas, strategy)? })
     }
 
@@ -63,6 +70,7 @@ impl Checker for AllChecks {
         Ok(WorkerState {
             races: race::GroupState::new(run)?,
             unwritten: uninitialized::GroupState::new(run)?,
+            sieves: sieve::Sieves::new(run)?,
             copies: RefCell::default(),
             kept_pointers: RefCell::default(),
         })
@@ -78,20 +86,29 @@ impl Checker for AllChecks {
     fn begin_group(worker: &Worker) {
         worker.checks.races.begin_group(worker);
         worker.checks.unwritten.begin_group(worker);
+        worker.checks.sieves.begin_group(worker);
         worker.checks.copies.take();
         worker.checks.kept_pointers.borrow_mut().clear();
     }
 
-    fn diverge(worker: &Worker, members: &[Item], barrier: Barrier) {
-        barriers::note_divergence(worker, members, barrier);
+    fn diverge(item: &Item, first: usize, members: &[Option<Barrier>], barrier: Barrier) {
+        barriers::note_divergence(item, first, members, barrier);
+    }
+
+    fn leave_barrier(item: &Item) {
+        barriers::leave(item);
     }
 
     fn pass_barrier(worker: &Worker, site: u32, fences: u32, sub_group: Option<usize>) {
         worker.checks.races.pass_barrier(worker, site, fences, sub_group);
+        if sub_group.is_none() {
+            worker.checks.sieves.pass_barrier(worker, fences);
+        }
     }
 
     fn pause_group(worker: &Worker) {
         worker.checks.unwritten.publish(worker);
+        worker.checks.sieves.publish(worker);
     }
 
     fn end_group(worker: &Worker) {

@@ -36,7 +36,9 @@ impl Runaway {
 #[inline]
 pub fn note_decision(item: &Item, site: u32) {
     let Runaway { index, decisions, .. } = &item.checks.runaway;
-    let is_same_item = index.replace(item.index.get()) == item.index.get();
+    // In rounds the work-items take turns all through a loop, so the group's decisions count together.
+    let is_in_rounds = item.worker().run.kernel.manifest().frame_bytes.is_some();
+    let is_same_item = index.replace(item.index.get()) == item.index.get() || is_in_rounds;
     decisions.set(if is_same_item { decisions.get().wrapping_add(1) } else { 1 });
     if decisions.get().is_multiple_of(DECISIONS_PER_LOOK) {
         look_at_clock(item, site);

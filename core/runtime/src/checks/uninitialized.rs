@@ -22,15 +22,16 @@ mod tags;
 use std::cell::{Cell, RefCell};
 
 use clgdb_kernel_abi::manifest::{Action, Operation};
-use clgdb_model::finding::Kind;
+use clgdb_model::finding::{Finding, Kind};
 
 use super::runaway;
 use crate::areas::{Area, Storage};
 use crate::checks::{Access, Item, Run, Worker};
+use crate::initialized::Initialized;
 use crate::launch::Aborted;
 use crate::pages::Pages;
 use atomics::{Word, number};
-use tags::{MADE_UP, ORIGIN_BITS, OVERFLOWS, QUOTIENTS, Shadow, as_unwritten, is_computed};
+use tags::{MADE_UP, ORIGIN_BITS, OVERFLOWS, QUOTIENTS, Shadow, UNNAMED_ORIGIN, as_unwritten, is_computed};
 
 pub use report::report_use;
 
@@ -55,6 +56,8 @@ pub struct GroupState {
     slots: RefCell<Vec<[u64; 2]>>,
     /// Whether the worker has copied unwritten memory to a buffer, so that a write may replace such a copy.
     has_copies: Cell<bool>,
+    /// By origin, how often the worker has reported it.
+    reports: [Cell<u64>; ORIGIN_BITS as usize + 1],
 }
 
 impl GroupState {
@@ -73,6 +76,7 @@ impl GroupState {
             overflows: RefCell::default(),
             slots: RefCell::default(),
             has_copies: Cell::default(),
+            reports: std::array::from_fn(|_| Cell::new(0)),
         })
     }
 
@@ -83,7 +87,7 @@ impl GroupState {
         self.slots.borrow_mut().clear();
         self.last_read.take();
         let bits = if worker.run.checks.has(Kind::Uninitialized) { u8::MAX } else { 0 };
-        for area in worker.run.areas.all.iter().filter(|_| self.is_on) {
+        for area in worker.run.areas.all.iter().filter(|area| self.is_on && !area.is_sieved) {
             if let Storage::Local(offset) = area.storage {
                 part_of(&self.local_bits, offset, area.size).fill(bits);
                 part_of(&self.local_tags, offset, area.size).fill(as_unwritten(area.origin));
@@ -175,6 +179,10 @@ fn offered<'a>(access: &Access, index: usize) -> Option<Shadow<'a>> {
     Shadow::of(unsafe { std::slice::from_raw_parts(start.add(index * size), size) })
 }
 
+pub fn stores_unwritten(access: &Access) -> bool {
+    offered(access, 0).is_some()
+}
+
 /// What an atomic operation finds in memory, where `bits` are unwritten, and what it adds or expects.
 fn atomic_operands(access: &Access, bits: &[u8]) -> [Word; 2] {
     let shadow = offered(access, usize::from(access.facts.operation == Operation::CompareExchange));
@@ -204,6 +212,14 @@ fn is_exchange_in_doubt(access: &Access, bits: &[u8]) -> bool {
     old.bits & !expected.bits != 0 && !old.differs_from(expected)
 }
 
+/// The record of an area's written bytes, if a read must heed it. All uses of one origin are one finding, so once that
+/// has been counted often enough, reads go at full speed again.
+#[inline(always)]
+pub fn heeded_by_reads<'a>(worker: &Worker, area: &Area<'a>) -> Option<&'a Initialized> {
+    let reports = &worker.checks.unwritten.reports[usize::from(area.origin & ORIGIN_BITS)];
+    area.unwritten.filter(|_| reports.get() < Finding::MOST_COUNTED || area.origin == UNNAMED_ORIGIN)
+}
+
 /// Brings the shadows up to date with an access. Returns the address of the shadow that it reads.
 #[inline(always)]
 pub fn check(access: &Access, index: usize, area: &Area, offset: u64) -> u64 {
@@ -215,7 +231,8 @@ pub fn check(access: &Access, index: usize, area: &Area, offset: u64) -> u64 {
         // Another group may now learn of this one's writes.
         state.publish(worker);
     }
-    let has_fetched = match (area.storage, area.unwritten) {
+    let unwritten = if access.writes() { area.unwritten } else { heeded_by_reads(worker, area) };
+    let has_fetched = match (area.storage, unwritten) {
         (Storage::Region(region), bytes) if copies::check(access, index) => {
             let start = region.root_offset + offset;
             bytes.inspect(|bytes| bytes.mark(start..start + access.facts.size));
@@ -248,7 +265,7 @@ pub fn check_written(access: &Access, area: Option<usize>) -> u64 {
 }
 
 #[inline(always)]
-fn clean_shadow(access: &Access) -> u64 {
+pub fn clean_shadow(access: &Access) -> u64 {
     match access.facts.operation {
         // Through a generic pointer, compiled code stores the shadow once more.
         Operation::Write => access.worker.sink.address() as u64,

@@ -21,8 +21,12 @@ pub trait Checker: Sized + Sync + 'static {
 
     fn begin_group(worker: &Worker<Self>);
 
-    /// None of `members` can go on, and not all of them wait at `barrier`. They are let through all the same.
-    fn diverge(worker: &Worker<Self>, members: &[Item<Self>], barrier: Barrier);
+    /// No member of `item`'s group or sub-group can go on, and not all of them wait at its `barrier`. They are let through
+    /// all the same. `members` tells where each waits, from the work-item with the index `first` on.
+    fn diverge(item: &Item<Self>, first: usize, members: &[Option<Barrier>], barrier: Barrier);
+
+    /// The work-item goes on from a barrier.
+    fn leave_barrier(item: &Item<Self>);
 
     /// For a sub-group's barrier, `sub_group` is the index of the sub-group's first work-item.
     fn pass_barrier(worker: &Worker<Self>, site: u32, fences: u32, sub_group: Option<usize>);

@@ -16,7 +16,7 @@ pub struct Fibers<C: Checker> {
 }
 
 struct Chain<C: Checker> {
-    /// One for each fiber. If no work-item pauses, all take turns on one fiber.
+    /// One for each fiber. If no work-item needs a stack of its own, all take turns on one fiber.
     contexts: Box<[Context]>,
     /// The scheduler's context.
     home: Context,
@@ -27,15 +27,17 @@ struct Chain<C: Checker> {
 
 impl<C: Checker> Fibers<C> {
     pub fn new(run: &Run<C>) -> Result<Self, Aborted> {
-        let count =
-            if run.kernel.facts.pauses { run.launch.range.local.iter().product::<u64>() as usize } else { 1 };
+        let (count, frames) = run.kernel.stacks(&run.launch.range);
         let chain = Chain {
-            contexts: vec![Context::default(); count].into(),
+            contexts: vec![Context::default(); count as usize].into(),
             home: Context::default(),
             items: Cell::new(&[]),
             running: Cell::new(0),
         };
-        Ok(Fibers { chain: chain.into(), stacks: Stacks::new(count, run.kernel.facts.stack)? })
+        Ok(Fibers {
+            chain: chain.into(),
+            stacks: Stacks::new(count as usize, run.kernel.facts.stack + frames)?,
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_kernel_abi::group::Group;
 use clgdb_kernel_abi::item::{CallPath, ItemHeader};
+use clgdb_kernel_abi::object::WIDEST_ALIGNMENT;
 
 use super::{Checker, Stack, Worker};
 use crate::launch::Aborted;
@@ -44,7 +45,7 @@ pub enum ItemStatus {
 /// How a work-item gives control back to whatever resumed it: a function, and its argument.
 pub type Suspend = (unsafe fn(usize), usize);
 
-/// One work-item. In a kernel where no work-item waits, one `Item` stands for each in turn.
+/// One work-item. If the compiled code loops over the group, one `Item` stands for each in turn.
 #[repr(C, align(128))]
 pub struct Item<C: Checker> {
     /// Compiled code uses the header, which must come first.
@@ -59,6 +60,8 @@ pub struct Item<C: Checker> {
     pub(super) depth: Cell<u32>,
     /// The counter and the value that its next step compares with the others'.
     pub(super) observed: Cell<Option<(usize, u64)>>,
+    /// In rounds, how many frames an earlier group has used.
+    pub(super) used_frames: Cell<usize>,
     stack: Cell<(u64, u64)>,
     polls: Cell<u32>,
     /// The last value that a poll read, at each of a few sites.
@@ -90,6 +93,7 @@ impl<C: Checker> Item<C> {
             worker,
             depth: Cell::new(0),
             observed: Cell::new(None),
+            used_frames: Cell::new(0),
             stack: Cell::default(),
             polls: Cell::new(0),
             polled: Default::default(),
@@ -128,11 +132,29 @@ impl<C: Checker> Item<C> {
     pub unsafe fn attach(&self, stack: &Stack, suspend: Suspend) {
         self.stack.set((stack.range.start as u64, stack.range.end as u64));
         self.shadow_distance.set(stack.shadow.wrapping_sub(stack.range.start) as u64);
+        self.frames.set(stack.range.start.next_multiple_of(WIDEST_ALIGNMENT) as u64);
         self.suspend.set(suspend);
     }
 
     pub fn stack(&self) -> Range<u64> {
         self.stack.get().0..self.stack.get().1
+    }
+
+    /// The stretch of the work-item's own private memory that holds this address: its frame, or its stack.
+    pub fn private_memory_at(&self, address: u64) -> Option<Range<u64>> {
+        let (worker, frames) = (self.worker(), self.frames.get());
+        let Some(bytes) = worker.run.kernel.manifest().frame_bytes else {
+            return Some(self.stack()).filter(|stack| stack.contains(&address));
+        };
+        let frame = |index: u64| frames + index * bytes;
+        let own = frame(self.index.get())..frame(self.index.get() + 1);
+        [own, frame(worker.group_size.get() as u64)..self.stack().end]
+            .into_iter()
+            .find(|it| it.contains(&address))
+    }
+
+    pub fn is_private(&self, address: u64) -> bool {
+        self.private_memory_at(address).is_some()
     }
 
     /// Runs the kernel to its end.
@@ -141,7 +163,12 @@ impl<C: Checker> Item<C> {
     /// The caller must be on the stack that [`Item::attach`] was given.
     pub unsafe fn run(&self) {
         self.enter();
-        (self.worker().run.kernel.entry)();
+        let kernel = self.worker().run.kernel;
+        match kernel.manifest().frame_bytes {
+            // SAFETY: the caller's promise.
+            Some(frame_bytes) => unsafe { self.run_rounds(frame_bytes) },
+            None => (kernel.entry)(),
+        }
         self.status.set(ItemStatus::Done);
     }
 
@@ -175,10 +202,16 @@ impl<C: Checker> Item<C> {
         }
     }
 
-    /// Ends the work-item's group at once, and fails the launch. Nothing on the group's stacks is dropped.
+    /// Fails the launch, and [leaves the group](Item::leave_group).
     #[cold]
     pub(crate) fn give_up(&self, reason: Aborted) -> ! {
         self.worker().run.fail(reason);
+        self.leave_group()
+    }
+
+    /// Ends the work-item's group at once. Nothing on the group's stacks is dropped.
+    #[cold]
+    pub(crate) fn leave_group(&self) -> ! {
         self.worker().items().iter().for_each(|item| item.status.set(ItemStatus::Done));
         self.give_way(ItemStatus::Done);
         unreachable!("a work-item that is done is never resumed")

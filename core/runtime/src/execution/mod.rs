@@ -7,6 +7,7 @@ mod fibers;
 mod item;
 mod lock_step;
 mod order;
+mod rounds;
 mod run;
 mod scheduler;
 mod stacks;

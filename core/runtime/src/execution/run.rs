@@ -33,6 +33,13 @@ pub enum Strategy {
     Frugal,
 }
 
+impl Strategy {
+    /// Whether the race check keeps what it takes to undo the run.
+    pub fn can_be_undone(self) -> bool {
+        matches!(self, Strategy::Threads(2..) | Strategy::Tentative)
+    }
+}
+
 pub struct Run<'a, C> {
     pub kernel: &'a Kernel,
     pub launch: &'a Launch,
@@ -60,6 +67,7 @@ pub struct Run<'a, C> {
     failure: OnceLock<Aborted>,
     is_stopping: AtomicBool,
     was_cancelled: AtomicBool,
+    is_abandoned: AtomicBool,
     output: Mutex<Output>,
 }
 
@@ -75,8 +83,7 @@ impl<'a, C: Checker> Run<'a, C> {
     /// As for [`Kernel::run`], for as long as the run lasts.
     pub unsafe fn new(kernel: &'a Kernel, launch: &'a Launch, strategy: Strategy) -> Result<Self, Aborted> {
         let threads = if let Strategy::Threads(threads) = strategy { threads } else { 1 };
-        let may_cancel =
-            (threads > 1 || strategy == Strategy::Tentative) && kernel.manifest().checks.has(Kind::DataRace);
+        let may_cancel = strategy.can_be_undone() && kernel.manifest().checks.has(Kind::DataRace);
         let mut areas = Areas::new(kernel, launch)?;
         Ok(Run {
             kernel,
@@ -98,6 +105,7 @@ impl<'a, C: Checker> Run<'a, C> {
             failure: OnceLock::new(),
             is_stopping: false.into(),
             was_cancelled: false.into(),
+            is_abandoned: false.into(),
             output: Mutex::default(),
         })
     }
@@ -154,6 +162,22 @@ impl<'a, C: Checker> Run<'a, C> {
 
     pub fn was_cancelled(&self) -> bool {
         self.was_cancelled.load(Relaxed)
+    }
+
+    /// The sieve of this area cannot vouch for the run, so nothing that the run does or finds counts.
+    pub fn abandon(&self, area: usize) {
+        self.kernel.stop_sieving(area);
+        self.is_abandoned.store(true, Relaxed);
+        self.stop();
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.is_abandoned.load(Relaxed)
+    }
+
+    /// Whether the groups in flight need not finish.
+    pub fn is_given_up(&self) -> bool {
+        self.has_failed() || self.is_abandoned()
     }
 
     pub fn has_findings(&self) -> bool {

@@ -7,6 +7,7 @@ use clgdb_files::inject::panic_at;
 use clgdb_kernel_abi::counts::Totals;
 use clgdb_kernel_abi::group::{Group, ids};
 use clgdb_kernel_abi::object::Object;
+use clgdb_kernel_abi::sieve::Sieve;
 
 use super::{Barrier, Checker, Item, ItemStatus, Run, order};
 use crate::areas::Storage;
@@ -49,6 +50,7 @@ pub struct Worker<'a, C: Checker> {
     pub group: Group,
     /// One for each of the run's areas.
     pub objects: Vec<Object>,
+    pub sieves: Vec<Sieve>,
     items: OnceCell<Box<[Item<C>]>>,
     /// The linear index of the group at hand, and its number of work-items.
     pub group_index: Cell<u64>,
@@ -77,7 +79,12 @@ impl<'a, C: Checker> Worker<'a, C> {
         panic_at("engine-worker");
         let (local_memory, zeros) =
             (Pages::zeroed(run.areas.local_bytes)?, Pages::zeroed(2 * run.kernel.accesses.largest)?);
-        let objects = run.areas.objects(local_memory.address());
+        let mut objects = run.areas.objects(local_memory.address());
+        let sieves: Vec<Sieve> = objects.iter().map(|_| Sieve::default()).collect();
+        objects
+            .iter_mut()
+            .zip(&sieves)
+            .for_each(|(object, sieve)| object.sieve = std::ptr::from_ref(sieve) as u64);
         let arguments = run.areas.arguments.as_ptr();
         let worker = Box::new(Worker {
             run,
@@ -89,6 +96,7 @@ impl<'a, C: Checker> Worker<'a, C> {
                 zeros.address() as _,
             ),
             objects,
+            sieves,
             items: OnceCell::new(),
             group_index: Cell::new(0),
             group_size: Cell::new(0),
@@ -149,6 +157,9 @@ impl<'a, C: Checker> Worker<'a, C> {
                 Some(seed) => self.resume_shuffled(runner, seed)?,
             }
             self.run.outcome()?;
+            if self.run.is_abandoned() {
+                return Ok(Progress::Finished);
+            }
             if self.run.kernel.manifest().conduct.keeps_lock_step {
                 self.take_steps();
             }
@@ -191,7 +202,9 @@ impl<'a, C: Checker> Worker<'a, C> {
         let items = &self.items()[members.clone()];
         let barrier_of =
             |item: &Item<C>| item.barrier().filter(|barrier| barrier.is_sub_group == is_sub_group);
-        let Some(first) = items.iter().find_map(barrier_of) else { return };
+        let Some((leader, first)) = items.iter().find_map(|item| Some((item, barrier_of(item)?))) else {
+            return;
+        };
         let mut fences = first.fences;
         if items.iter().any(|item| item.status.get() != ItemStatus::Waiting(first)) {
             if items.iter().any(Item::can_run) {
@@ -201,7 +214,7 @@ impl<'a, C: Checker> Worker<'a, C> {
                 let here = items.iter().filter(|item| item.status.get() == shuffle);
                 return here.for_each(|item| item.status.set(ItemStatus::Ready));
             }
-            C::diverge(self, items, first);
+            C::diverge(leader, members.start, &Vec::from_iter(items.iter().map(Item::barrier)), first);
             fences = items.iter().filter_map(barrier_of).fold(0, |all, barrier| all | barrier.fences);
         }
         items

@@ -32,6 +32,11 @@ impl Mapping {
         Mapping::new(size, Protection::ReadWrite, libc::MAP_NORESERVE)
     }
 
+    /// The same, but with its memory taken at once, which costs less than a fault for each page.
+    pub fn populated(size: usize) -> io::Result<Mapping> {
+        Mapping::new(size, Protection::ReadWrite, libc::MAP_POPULATE)
+    }
+
     /// Every access faults until [`Mapping::protect`] allows it.
     pub fn inaccessible(size: usize) -> io::Result<Mapping> {
         Mapping::new(size, Protection::None, 0)

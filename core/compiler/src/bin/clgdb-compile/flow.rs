@@ -1,6 +1,7 @@
 //! A function's control flow: the order of its blocks, their dominators, and its loops.
 
 use std::hash::Hash;
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,6 +13,8 @@ pub struct Flow {
     predecessors: FxHashMap<Block, Vec<Block>>,
     /// Each block's immediate dominator. The entry has none.
     dominators: FxHashMap<Block, Block>,
+    /// Each block's place in a walk of the dominator tree, up to the end of its subtree.
+    subtrees: FxHashMap<Block, Range<usize>>,
     /// Each before those inside it.
     pub loops: Vec<Loop>,
     innermost: FxHashMap<Block, usize>,
@@ -82,6 +85,23 @@ fn immediate_dominators<T: Copy + Eq + Hash>(
     nodes.iter().zip(dominators).skip(1).map(|(node, at)| (*node, nodes[at])).collect()
 }
 
+/// `blocks` has each after its dominator.
+fn subtrees(blocks: &[Block], dominators: &FxHashMap<Block, Block>) -> FxHashMap<Block, Range<usize>> {
+    let mut sizes: FxHashMap<_, _> = blocks.iter().map(|block| (*block, 1)).collect();
+    for block in blocks[1..].iter().rev() {
+        let own = sizes[block];
+        sizes.entry(dominators[block]).and_modify(|size| *size += own);
+    }
+    let (mut subtrees, mut next_free) = (FxHashMap::default(), FxHashMap::<Block, usize>::default());
+    for block in blocks {
+        let free = dominators.get(block).and_then(|parent| next_free.get_mut(parent));
+        let start = free.map_or(0, |free| std::mem::replace(free, *free + sizes[block]));
+        subtrees.insert(*block, start..start + sizes[block]);
+        next_free.insert(*block, start + 1);
+    }
+    subtrees
+}
+
 impl Flow {
     pub fn of(function: Value) -> Flow {
         let blocks = reverse_postorder(function.entry_block(), Block::successors);
@@ -90,8 +110,8 @@ impl Flow {
             block.successors().iter().for_each(|next| predecessors.entry(*next).or_default().push(*block));
         }
         let dominators = immediate_dominators(&blocks, |block| predecessors[&block].clone());
-        let mut flow =
-            Flow { blocks, predecessors, dominators, loops: Vec::new(), innermost: FxHashMap::default() };
+        let (subtrees, loops, innermost) = (subtrees(&blocks, &dominators), Vec::new(), FxHashMap::default());
+        let mut flow = Flow { blocks, predecessors, dominators, subtrees, loops, innermost };
         flow.blocks.clone().into_iter().for_each(|block| flow.add_loop(block));
         flow
     }
@@ -117,6 +137,11 @@ impl Flow {
         self.predecessors(header).iter().copied().filter(|from| self.dominates(header, *from)).collect()
     }
 
+    /// Whether the block can run.
+    pub fn reaches(&self, block: Block) -> bool {
+        self.predecessors.contains_key(&block)
+    }
+
     /// One for each edge.
     pub fn predecessors(&self, block: Block) -> &[Block] {
         &self.predecessors[&block]
@@ -127,7 +152,8 @@ impl Flow {
     }
 
     pub fn dominates(&self, earlier: Block, later: Block) -> bool {
-        std::iter::successors(Some(later), |block| self.dominator(*block)).any(|block| block == earlier)
+        let subtrees = self.subtrees.get(&earlier).zip(self.subtrees.get(&later));
+        subtrees.map_or(earlier == later, |(outer, inner)| outer.contains(&inner.start))
     }
 
     /// For each block, the first that every way from it to the function's end passes, if there is one.
@@ -165,6 +191,6 @@ impl Flow {
 
     /// A phi's values, from the blocks that can run.
     pub fn incoming(&self, phi: Value) -> impl Iterator<Item = (Value, Block)> {
-        phi.incoming().into_iter().filter(|(_, from)| self.predecessors.contains_key(from))
+        phi.incoming().into_iter().filter(|(_, from)| self.reaches(*from))
     }
 }

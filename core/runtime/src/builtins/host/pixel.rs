@@ -9,6 +9,7 @@ use clgdb_sys::float_mode::FloatMode;
 pub struct Quad([u64; 2]);
 
 /// A component as the kernel holds it: an `int`, a `uint` or a `float`, by the image's format.
+#[inline(always)]
 pub fn color_word(format: PixelFormat, value: f64) -> u32 {
     match format.kind() {
         ChannelKind::Signed => value as i32 as u32,
@@ -17,6 +18,7 @@ pub fn color_word(format: PixelFormat, value: f64) -> u32 {
     }
 }
 
+#[inline(always)]
 fn component(format: PixelFormat, word: u32) -> f64 {
     match format.kind() {
         ChannelKind::Signed => (word as i32).into(),
@@ -30,14 +32,23 @@ fn component(format: PixelFormat, word: u32) -> f64 {
 pub extern "C" fn decode_pixel(channel_order: u32, channel_type: u32, low: u64, high: u64) -> Quad {
     let Ok(format) = PixelFormat::new(channel_order, channel_type) else { return Quad::default() };
     FloatMode::keeping_denormals((format, [low, high]), |(format, bits)| {
-        let color = format.decode(bytemuck::bytes_of(&bits));
-        Quad(bytemuck::cast(color.map(|value| color_word(format, value))))
+        format.specialised(
+            #[inline(always)]
+            |format| {
+                let [r, g, b, a] = format.decode(bytemuck::bytes_of(&bits));
+                let word = |value| color_word(format, value);
+                Quad(bytemuck::cast([word(r), word(g), word(b), word(a)]))
+            },
+        )
     })
 }
 
 pub extern "C" fn encode_pixel(channel_order: u32, channel_type: u32, low: u64, high: u64) -> Quad {
     let Ok(format) = PixelFormat::new(channel_order, channel_type) else { return Quad::default() };
     FloatMode::keeping_denormals((format, bytemuck::cast::<_, [u32; 4]>([low, high])), |(format, words)| {
-        Quad(bytemuck::cast(format.encode(words.map(|word| component(format, word)))))
+        format.specialised(
+            #[inline(always)]
+            |format| Quad(bytemuck::cast(format.encode(words.map(|word| component(format, word))))),
+        )
     })
 }

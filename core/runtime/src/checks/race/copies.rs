@@ -64,6 +64,11 @@ impl Copies {
         self.is_copying.get()
     }
 
+    /// Whether a copy is being made, or is in flight.
+    pub fn are_busy(&self) -> bool {
+        self.is_copying() || !self.in_flight.borrow().is_empty()
+    }
+
     pub fn end(&self, transfer: Transfer) {
         self.is_copying.set(false);
         let mut in_flight = self.in_flight.borrow_mut();

@@ -26,13 +26,14 @@ use super::{Run, uninitialized};
 use crate::areas::{Area, Storage};
 use crate::checks::Access;
 use record::{ATOMIC, BYTES, GROUP_SCOPE, SITE_SHIFT, WRITES};
-use shadow::{Form, Span};
+use shadow::Form;
 use visit::Visit;
 
 pub use copies::{Elements, Transfer};
-pub use order::{DEVICE_SCOPE, GroupState, LaunchState};
+pub use order::{GroupState, LaunchState};
 pub use record::Layout;
 pub use rules::Fence;
+pub use shadow::Span;
 
 /// The most that a launch takes for each byte of its memory, with a GPU driver's copy of that on the host.
 pub const BYTES_PER_BYTE: u64 = 6;

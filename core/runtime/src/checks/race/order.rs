@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use clgdb_kernel_abi::fences::{Memory, Order, Scope, Signal};
+use clgdb_kernel_abi::fences::{DEVICE_SCOPE, Memory, Order, Scope, Signal};
 use clgdb_kernel_abi::manifest::Operation;
 use clgdb_model::finding::Kind;
 use parking_lot::Mutex;
@@ -30,8 +30,6 @@ use crate::kernel::Kernel;
 use crate::launch::{Aborted, Launch};
 use crate::process::PROCESS;
 
-/// Among a barrier's flags, this says that it has the scope of the device.
-pub const DEVICE_SCOPE: u32 = 1 << 31;
 /// The most second readers that a group keeps. So many take 68 KiB.
 const MOST_SECONDS: usize = 3584;
 
@@ -116,7 +114,9 @@ pub struct GroupState {
 
 impl GroupState {
     pub fn new(run: &Run) -> Result<GroupState, Aborted> {
-        let bytes = if run.checks.has(Kind::DataRace) { run.areas.local_bytes } else { 0 };
+        let needs_cells =
+            run.areas.all.iter().any(|area| area.local_addresses(0).is_some() && !area.is_sieved);
+        let bytes = if run.checks.has(Kind::DataRace) && needs_cells { run.areas.local_bytes } else { 0 };
         Ok(GroupState {
             local_cells: Cells::local(bytes, run.kernel.accesses.splits_words)?,
             compact_updates: OnceCell::new(),

@@ -78,7 +78,7 @@ impl Cells {
             (_, true) => (Form::PackedBytes, 2),
             (_, false) => (Form::Words, 2),
         };
-        let memory = Pages::zeroed(bytes.div_ceil(4) * slots * size_of::<u64>())?.expect_dense(is_dense);
+        let memory = Pages::for_use(bytes.div_ceil(4) * slots * size_of::<u64>(), is_dense)?;
         Ok(Cells { memory, form, slots, is_shared: mode.is_parallel() })
     }
 
@@ -93,8 +93,10 @@ impl Cells {
 pub struct Span {
     pub addresses: Range<usize>,
     pub memory: Memory,
-    /// Absent if the kernel only reads the span.
+    /// Absent if the kernel only reads the span, and if it is sieved.
     pub cells: Option<Cells>,
+    /// If it is sieved, a bit for each byte that a work-item has claimed.
+    pub claims: Option<Pages>,
     /// Present in a parallel run, and for the regions of a trial.
     pub undo: Option<Arc<Undo>>,
     /// Present in a frugal run.
@@ -133,7 +135,7 @@ impl Span {
         };
         let span = |(addresses, members): (_, Vec<&mut Area>)| {
             let span = Span::new(addresses, &members, launch, mode)?;
-            members.into_iter().for_each(|area| area.may_race = span.cells.is_some());
+            members.into_iter().for_each(|area| area.may_race = span.cells.is_some() || area.is_sieved);
             Ok(span)
         };
         groups.into_iter().map(span).collect()
@@ -147,9 +149,13 @@ impl Span {
     ) -> Result<Span, Aborted> {
         const BYTES_PER_ITEM_IF_DENSE: u64 = 64;
         let (size, items) = (addresses.len(), launch.range.global.iter().product::<u64>());
-        let is_dense = items.saturating_mul(BYTES_PER_ITEM_IF_DENSE) >= size as u64;
+        let is_dense = items.saturating_mul(BYTES_PER_ITEM_IF_DENSE) >= size as u64 && may_write(members);
         let splits_words = members.iter().any(|area| area.uses.splits_words);
-        let cells = (mode != Mode::NoCells && items > 1 && may_write(members))
+        let claims = members[0]
+            .is_sieved
+            .then(|| Pages::for_use(size.div_ceil(64) * size_of::<u64>(), is_dense))
+            .transpose()?;
+        let cells = (mode != Mode::NoCells && claims.is_none() && items > 1 && may_write(members))
             .then(|| Cells::global(size, splits_words, mode, is_dense));
         let initialized = members.iter().find_map(|area| match area.storage {
             Storage::Region(region) => Some((
@@ -163,7 +169,7 @@ impl Span {
         // The device has its own copy of the program's variables.
         let is_region = members.iter().any(|area| matches!(area.storage, Storage::Region(_)));
         if let Some(trial) = launch.trial.as_ref().filter(|trial| is_region && !trial.is_final()) {
-            let has_room = || !is_dense || !may_write(members) || pages::fits(Undo::most_bytes(size));
+            let has_room = || !is_dense || pages::fits(Undo::most_bytes(size));
             undo = trial.undo_of(&addresses, || undo.or_else(|| has_room().then(|| new_undo(None).ok())?));
         }
         let budget = (mode == Mode::Frugal).then(|| CellBudget::new(size));
@@ -172,6 +178,7 @@ impl Span {
             addresses,
             memory: if members.iter().any(is_image) { Memory::Image } else { Memory::Global },
             cells: cells.transpose()?,
+            claims,
             undo,
             budget: budget.transpose()?,
         })

@@ -74,6 +74,7 @@ pub fn origin(item: &Item, site: u32, tag: u8, opening: impl FnOnce() -> String)
             worker.checks.unwritten.divisions.borrow().get(usize::from(origin - QUOTIENTS.start)).copied();
         return arithmetic::report_division(item, division, site);
     }
+    worker.checks.unwritten.reports[usize::from(origin)].update(|count| count + 1);
     report(item, Bug::anywhere(Kind::Uninitialized, origin), || describe(item, site, tag, opening));
 }
 

@@ -137,6 +137,8 @@ functions! {
     LLVMGetInstructionParent(instruction: Value) -> Block;
     LLVMGetInstructionOpcode(instruction: Value) -> c_uint;
     LLVMInstructionEraseFromParent(instruction: Value);
+    LLVMMoveBasicBlockBefore(block: Block, next: Block);
+    LLVMBasicBlockAsValue(block: Block) -> Value;
     LLVMInstructionRemoveFromParent(instruction: Value);
     LLVMGetSwitchCaseValue or LLVMGetOperand(switch: Value, index: c_uint) -> Value;
     LLVMGetNumSuccessors(terminator: Value) -> c_uint;
@@ -264,6 +266,9 @@ functions! {
     LLVMSetCurrentDebugLocation2(builder: Handle, location: Handle);
     LLVMInstructionClone(instruction: Value) -> Value;
     LLVMInsertIntoBuilder(builder: Handle, instruction: Value);
+    LLVMBuildBr(builder: Handle, target: Block) -> Value;
+    LLVMBuildSwitch(builder: Handle, value: Value, otherwise: Block, cases: c_uint) -> Value;
+    LLVMAddCase(switch: Value, value: Value, target: Block);
     LLVMBuildRetVoid(builder: Handle) -> Value;
     LLVMBuildRet(builder: Handle, value: Value) -> Value;
     LLVMBuildAlloca(builder: Handle, ty: Type, name: Text) -> Value;

@@ -89,6 +89,23 @@ impl Module {
         Builder { raw, module: self }
     }
 
+    /// Moves all that follows `instruction` into a new block, and gives that. The old block is left with no terminator.
+    pub fn split_after(self, instruction: Value) -> Block {
+        let (head, rest) = (instruction.block(), instruction.function().append_block());
+        let jumps: Vec<_> = LLVMBasicBlockAsValue(head).users();
+        // Only this tells the successors' phis of their new predecessor. It also redirects the jumps, which is undone.
+        let targets: Vec<_> = jumps.iter().map(|jump| jump.operands()).collect();
+        LLVMBasicBlockAsValue(head).replace_uses_with(LLVMBasicBlockAsValue(rest));
+        for (jump, operands) in jumps.into_iter().zip(targets) {
+            operands.into_iter().zip(0..).for_each(|(operand, index)| jump.set_operand(index, operand));
+        }
+        let build = self.at_end(rest);
+        while let Some(next) = instruction.next() {
+            build.adopt(next);
+        }
+        rest
+    }
+
     fn builder(self, before: Value, location: Handle) -> Builder {
         let raw = LLVMCreateBuilderInContext(context());
         LLVMPositionBuilderBefore(raw, before);
@@ -141,6 +158,16 @@ impl Builder {
             (op, [left, right]) if op.is_binary() => self.binary(op, *left, *right),
             _ => return None,
         })
+    }
+
+    pub fn branch(&self, target: Block) -> Value {
+        LLVMBuildBr(self.raw, target)
+    }
+
+    /// Goes to the target whose index is `value`, which has 32 bits.
+    pub fn switch(&self, value: Value, otherwise: Block, targets: &[Block]) {
+        let switch = LLVMBuildSwitch(self.raw, value, otherwise, targets.len() as u32);
+        targets.iter().zip(0..).for_each(|(target, index)| LLVMAddCase(switch, Value::i32(index), *target));
     }
 
     pub fn return_void(&self) -> Value {

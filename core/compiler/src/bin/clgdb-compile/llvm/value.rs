@@ -518,6 +518,10 @@ impl Block {
         LLVMDeleteBasicBlock(self);
     }
 
+    pub fn move_before(self, next: Block) {
+        LLVMMoveBasicBlockBefore(self, next);
+    }
+
     pub fn first(self) -> Value {
         LLVMGetFirstInstruction(self)
     }

@@ -10,6 +10,9 @@ use super::{Rewrite, prelude, reach, uses, waits};
 use crate::llvm::{Linkage, Op, Type, Value};
 use crate::marks::TRUSTED;
 
+/// In these functions a work-item lets others run, though it is at no barrier.
+const GIVING_WAY: [&str; 3] = [waits::POLL, waits::KEEP_STEP, clgdb_kernel_abi::counts::STEP];
+
 impl Rewrite<'_> {
     pub(super) fn add_entries(&mut self) -> Result<(), Unsupported> {
         let runnable =
@@ -17,10 +20,7 @@ impl Rewrite<'_> {
         for (name, known) in runnable {
             let kernel = self.module.function(&name).expect("the kernel was examined");
             let facts = self.facts(kernel, known);
-            self.manifest.loops_over_group = !facts.pauses
-                && !self.manifest.conduct.takes_any_order
-                && !self.variant.is_steppable()
-                && !name.starts_with(clgdb_kernel_abi::symbols::EXPRESSION_PREFIX);
+            self.manifest.loops_over_group = !facts.pauses && self.may_loop_over_group(&name);
             self.add_entry(
                 kernel,
                 &if self.manifest.loops_over_group { prelude::ONE_ITEM.into() } else { entry_symbol(&name) },
@@ -44,6 +44,20 @@ impl Rewrite<'_> {
         }
     }
 
+    fn may_loop_over_group(&self, kernel: &str) -> bool {
+        !self.manifest.conduct.takes_any_order
+            && !self.variant.is_steppable()
+            && !kernel.starts_with(symbols::EXPRESSION_PREFIX)
+    }
+
+    /// The entry of a kernel whose work-items wait, but only at barriers.
+    pub(super) fn entry_with_barriers(&self) -> Option<Value> {
+        let (name, facts) = self.manifest.kernels.iter().next()?;
+        let (facts, entry) = (facts.as_ref().ok()?, self.module.function(&entry_symbol(name))?);
+        let gives_way = reach::functions(entry).iter().any(|it| GIVING_WAY.contains(&it.name().as_str()));
+        (facts.pauses && !gives_way && self.may_loop_over_group(name)).then_some(entry)
+    }
+
     /// The entry that runs a whole group, if the module is to have one.
     pub(super) fn group_loop(&self) -> Option<String> {
         self.manifest
@@ -55,10 +69,7 @@ impl Rewrite<'_> {
     }
 
     fn facts(&mut self, kernel: Value, known: KernelFacts) -> KernelFacts {
-        let pauses = |name: &str| {
-            symbols::is_meeting(name)
-                || [waits::POLL, waits::KEEP_STEP, clgdb_kernel_abi::counts::STEP].contains(&name)
-        };
+        let pauses = |name: &str| symbols::is_meeting(name) || GIVING_WAY.contains(&name);
         let mut local_variables: Vec<_> =
             reach::instructions(kernel).filter_map(prelude::object_index).collect();
         local_variables.retain(|index| self.manifest.variables[*index].space == Space::Local);

@@ -50,6 +50,9 @@ impl Rewrite<'_> {
             }
             match is_one_operation(function) {
                 true => _ = self.opaque.insert(function.name()),
+                false if self.shared_builtins.contains_key(&function.name()) => {
+                    function.add_attribute("noinline")
+                }
                 false => function.add_attribute("alwaysinline"),
             }
         }

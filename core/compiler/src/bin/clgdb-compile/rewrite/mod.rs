@@ -11,6 +11,7 @@ mod instrument;
 pub mod lanes;
 mod latitude;
 mod library;
+mod local_atomics;
 mod lock_step;
 mod lone_lanes;
 pub mod normalize;
@@ -18,6 +19,8 @@ pub mod overflow;
 mod prelude;
 mod ptx;
 pub mod reach;
+mod rounds;
+mod shared_builtins;
 mod signals;
 pub mod sites;
 mod turns;
@@ -26,11 +29,13 @@ pub mod uses;
 mod variables;
 mod waits;
 
+use std::collections::BTreeMap;
+
 use clgdb_compiler::message::Message;
 use clgdb_compiler::request::DebugAdditions;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::counts::Conduct;
-use clgdb_kernel_abi::manifest::{Manifest, Variant};
+use clgdb_kernel_abi::manifest::{Action, Manifest, Variant};
 use clgdb_kernel_abi::symbols::{entry_symbol, variable_symbol};
 use clgdb_model::finding::{Checks, Kind};
 use rustc_hash::FxHashSet;
@@ -46,6 +51,9 @@ use sites::Sites;
 /// With more sites than this, guards stay calls: inlining them all would take too long.
 const MOST_INLINED_GUARDS: usize = 600;
 
+/// The same for the sieves within the guards.
+const MOST_INLINED_SIEVES: usize = 100;
+
 /// One module on its way to an object file.
 struct Rewrite<'a> {
     module: Module,
@@ -57,6 +65,8 @@ struct Rewrite<'a> {
     origins: variables::Origins,
     /// The built-in functions that count as one operation, and are not looked into.
     opaque: FxHashSet<String>,
+    /// The built-in functions that are checked but not inlined, each with what is done at its sites.
+    shared_builtins: BTreeMap<String, Vec<Action>>,
 }
 
 pub fn generate(
@@ -76,6 +86,7 @@ pub fn generate(
         sites: Sites::default(),
         origins: variables::Origins::default(),
         opaque: FxHashSet::default(),
+        shared_builtins: BTreeMap::new(),
     };
     match variant {
         Variant::Unseen { kernel, .. } => rewrite.compile(clang, std::slice::from_ref(kernel))?,
@@ -134,6 +145,7 @@ impl Rewrite<'_> {
         if conduct.keeps_lock_step {
             lock_step::insert(self.module, conduct.counts_accesses);
         }
+        self.choose_shared_builtins();
         let unknown = self.link_builtins(clang)?;
         for (name, latitude) in kernels.iter().zip(latitudes) {
             let facts = self.examine(name, &unknown).map(|()| latitude);
@@ -156,10 +168,12 @@ impl Rewrite<'_> {
         self.add_polls(kernels);
         self.add_entries()?;
         self.instrument();
+        self.add_site_tables();
         self.count_turns();
         link::reveal_constants(self.module, true);
         if !self.variant.is_steppable() {
             undefined::hide_unwritten_bytes(self.module);
+            local_atomics::unlock(self.module);
         }
         self.rename_own_functions(&own_names);
         self.finish(clang.toolchain.version)
@@ -219,17 +233,45 @@ impl Rewrite<'_> {
         Ok(())
     }
 
+    fn add_prelude(&self, version: u32) -> Result<(), Unsupported> {
+        let is_optimised = !self.variant.is_steppable();
+        let form = prelude::Form {
+            version,
+            inlines_guards: is_optimised && self.sites.count() <= MOST_INLINED_GUARDS,
+            has_sieves: is_optimised && self.checks != Checks::NONE,
+            inlines_sieves: self.sites.count() <= MOST_INLINED_SIEVES,
+            local_grain: self.manifest.local_grain,
+            group_loop: self.group_loop(),
+        };
+        self.module.link(Module::parse(prelude::text(&form))?)?;
+        let entries: Vec<_> = self.manifest.kernels.keys().map(|kernel| entry_symbol(kernel)).collect();
+        self.keep_only(|name| entries.iter().any(|entry| entry == name))
+    }
+
+    /// This comes after the optimiser, which then has put as much as it can into registers.
+    fn run_in_rounds(&mut self, entry: Value, has_calls: bool, version: u32) -> Result<(), Unsupported> {
+        let carried = rounds::Carried { turns: self.checks.has(Kind::BarrierDivergence), calls: has_calls };
+        let Some(frame_bytes) = rounds::cut(self.module, entry, carried) else { return Ok(()) };
+        (self.manifest.frame_bytes, self.manifest.loops_over_group) = (Some(frame_bytes), true);
+        entry.rename(prelude::ONE_ITEM);
+        self.add_prelude(version)?;
+        let tidy = "function(sroa,early-cse<memssa>,simplifycfg,loop-mssa(licm),instsimplify,adce)";
+        self.module.run(&format!("always-inline,globaldce,{tidy}"), self.machine)
+    }
+
     fn finish(&mut self, version: u32) -> Result<(), Unsupported> {
         let steppable = self.variant.is_steppable();
-        let inline_guards = !steppable && self.sites.count() <= MOST_INLINED_GUARDS;
-        self.module.link(Module::parse(prelude::text(version, inline_guards, &self.group_loop()))?)?;
-        let entries: Vec<_> = self.manifest.kernels.keys().map(|kernel| entry_symbol(kernel)).collect();
-        self.keep_only(|name| entries.iter().any(|entry| entry == name))?;
+        let to_cut = self.entry_with_barriers();
+        let to_cut = to_cut.and_then(|entry| Some((entry, rounds::gather_barriers(self.module, entry)?)));
+        self.add_prelude(version)?;
         if steppable {
             self.module.run("always-inline,globaldce", self.machine)?;
         } else {
             self.module.strip_debug_information();
             self.module.run("always-inline,default<O2>", self.machine)?;
+        }
+        if let Some((entry, has_calls)) = to_cut {
+            self.run_in_rounds(entry, has_calls, version)?;
         }
         if let Variant::Steppable { as_c: true, .. } = self.variant {
             let pointers: Vec<_> = (0..self.manifest.shared_variables).map(variable_symbol).collect();

@@ -11,19 +11,36 @@ use crate::llvm::Value;
 #[derive(Default)]
 pub struct Sites {
     numbers: FxHashMap<(Option<Location>, Action), u32>,
+    in_tables: usize,
 }
 
 impl Sites {
-    /// The number of the site where `instruction` does `action`, as a constant.
-    pub fn at(&mut self, instruction: Value, action: Action) -> Value {
+    fn number(&mut self, instruction: Value, action: Action) -> u32 {
         let location = instruction.location().or_else(|| instruction.function().location());
         let next = self.numbers.len() as u32;
-        Value::i32(*self.numbers.entry((location, action)).or_insert(next))
+        *self.numbers.entry((location, action)).or_insert(next)
     }
 
-    /// Without the tests for overflow, which are small beside a guard.
+    /// The number of the site where `instruction` does `action`, as a constant.
+    pub fn at(&mut self, instruction: Value, action: Action) -> Value {
+        Value::i32(self.number(instruction, action))
+    }
+
+    /// The same number, for a site that has no code of its own.
+    pub fn in_table(&mut self, call: Value, action: Action) -> u32 {
+        let before = self.numbers.len();
+        let number = self.number(call, action);
+        self.in_tables += self.numbers.len() - before;
+        number
+    }
+
+    /// Those with code, but without the tests for overflow, which are small beside a guard.
     pub fn count(&self) -> usize {
-        self.numbers.keys().filter(|(_, action)| !matches!(action, Action::Overflow(_))).count()
+        self.numbers
+            .keys()
+            .filter(|(_, action)| !matches!(action, Action::Overflow(_)))
+            .count()
+            .saturating_sub(self.in_tables)
     }
 
     pub fn into_list(self) -> Vec<Site> {

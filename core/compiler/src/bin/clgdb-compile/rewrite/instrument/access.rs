@@ -1,6 +1,7 @@
 //! Sends loads, stores, atomic operations and copies through their guards.
 
 use clgdb_kernel_abi::manifest::{Action, Change, MemoryAccess, Operation, Space, Use};
+use clgdb_kernel_abi::sieve::Class;
 use clgdb_model::finding::Kind;
 
 use super::Pass;
@@ -156,7 +157,11 @@ impl Pass<'_, '_> {
         let writes = access.operation != Operation::Read;
         let mask = if self.rewrite.variant.sees_hazards() { access.alignment - 1 } else { 0 };
         let facts =
-            [Value::i64(access.size), Value::i64(mask), self.rewrite.sites.at(at, Action::Access(access))];
+            [Value::i64(access.size), Value::i64(mask), self.rewrite.site(at, Action::Access(access))];
+        if matches!(space, Space::Local | Space::Generic) {
+            let grain = &mut self.rewrite.manifest.local_grain;
+            *grain = (access.size | access.alignment).trailing_zeros().min(*grain);
+        }
         let triple = |ty: Type| Type::structure(&[ty, Type::pointer(), Type::pointer()], false);
         let answer = match self.checked_provenance(&build, at, pointer, access) {
             Provenance::Variable(slot) => {
@@ -174,7 +179,8 @@ impl Pass<'_, '_> {
             Provenance::Described(object) => {
                 let content = if space == Space::Private { Content::Unknown } else { content };
                 let content = self.offer(&build, content, access.is_atomic);
-                let arguments = [&[self.item, object, pointer][..], &facts, &content].concat();
+                let class = [Value::i32(Class::of(&access) as u32)];
+                let arguments = [&[self.item, object, pointer][..], &facts, &content, &class].concat();
                 build.call_named(&prelude::guard_name(space, writes), triple(pointer.ty()), &arguments)
             }
         };

@@ -35,7 +35,7 @@ impl Pass<'_, '_> {
             return;
         }
         let callee = source_name(callee.name().trim_start_matches(KERNEL_BODY)).to_owned();
-        let (build, site) = (self.module.before(call), self.rewrite.sites.at(call, Action::Enter { callee }));
+        let (build, site) = (self.module.before(call), self.rewrite.site(call, Action::Enter { callee }));
         let place = std::mem::offset_of!(ItemHeader, call_stack) + level * size_of::<u32>();
         let place = build.offset(self.item, place as u64);
         build.store(build.binary(Op::Add, site, Value::i32(1)), place);

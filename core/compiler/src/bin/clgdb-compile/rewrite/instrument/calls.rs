@@ -33,7 +33,7 @@ impl Pass<'_, '_> {
             "__clgdb_image_data" => _ = self.provenances.insert(call, self.provenance(call.operand(0))),
             "__clgdb_image_word" => {}
             _ if name.starts_with("__clgdb_") || symbols::is_barrier(&name) => {
-                let site = self.rewrite.sites.at(call, Action::Call);
+                let site = self.rewrite.site(call, Action::Call);
                 build.store(site, build.offset(self.item, std::mem::offset_of!(ItemHeader, site) as u64));
             }
             _ if prelude::object_index(call).is_some() => {
@@ -74,7 +74,7 @@ impl Pass<'_, '_> {
         if call.is_used() {
             self.receive(&self.module.after(call), &[call], None);
         }
-        if self.rewrite.checks != Checks::NONE {
+        if self.rewrite.checks != Checks::NONE && !self.rewrite.shared_builtins.contains_key(&callee.name()) {
             self.note_on_call_stack(call, callee);
         }
         if self.with_barriers.contains(&callee) {
@@ -85,7 +85,7 @@ impl Pass<'_, '_> {
     fn add_to_call_path(&mut self, call: Value) {
         let (build, word) = (self.module.before(call), Type::int(64));
         let field = build.offset(self.item, std::mem::offset_of!(ItemHeader, calls) as u64);
-        let (outer, site) = (build.load(word, field), self.rewrite.sites.at(call, Action::Call));
+        let (outer, site) = (build.load(word, field), self.rewrite.site(call, Action::Call));
         let own = build.binary(Op::Add, build.resize(site, word), Value::i64(1));
         let shifted = build.binary(Op::Shl, outer, Value::i64(CallPath::SITE_BITS.into()));
         build.store(build.binary(Op::Or, shifted, own), field);

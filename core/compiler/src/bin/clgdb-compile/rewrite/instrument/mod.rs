@@ -32,6 +32,7 @@ pub use provenance::{inner_array_steps, mark_first_members, mark_member_arrays};
 impl Rewrite<'_> {
     pub(super) fn instrument(&mut self) {
         self.manifest.follows_values |= self.checks.has(Kind::Uninitialized);
+        self.manifest.local_grain = clgdb_kernel_abi::object::WIDEST_ALIGNMENT.ilog2();
         let constants = self.describe_constants();
         let mut meetings = self.module.functions();
         meetings.retain(|it| self.checks.has(Kind::BarrierDivergence) && symbols::is_meeting(&it.name()));

@@ -20,7 +20,7 @@ impl Pass<'_, '_> {
         let overflows = build.extract(build.intrinsic(test, &instruction.operands()), 1);
         let is_unwritten = any_bit(&build, self.shadow(instruction).bits);
         let [left, right] = [0, 1].map(|place| build.sign_extend(instruction.operand(place), Type::int(64)));
-        let site = self.rewrite.sites.at(instruction, Action::Overflow(Overflow::Signed { operator, bits }));
+        let site = self.rewrite.site(instruction, Action::Overflow(Overflow::Signed { operator, bits }));
         build.call_named(prelude::OVERFLOW, Type::void(), &[overflows, is_unwritten, left, right, site]);
     }
 }

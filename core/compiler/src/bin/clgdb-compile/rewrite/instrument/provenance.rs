@@ -166,7 +166,7 @@ impl Pass<'_, '_> {
         for (step, length) in steps.into_iter().rev() {
             let array = build.cast(Op::PtrToInt, step.operand(0), Type::int(64));
             let index = build.sign_extend(step.operand(2), Type::int(64));
-            let site = self.rewrite.sites.at(at, Action::Index { access, length });
+            let site = self.rewrite.site(at, Action::Index { access, length });
             let arguments = [self.item, object, array, index, Value::i64(length), site];
             object = build.call_named(prelude::GUARD_INDEX, Type::pointer(), &arguments);
         }

@@ -206,7 +206,7 @@ impl Pass<'_, '_> {
     pub(super) fn require_written(&mut self, build: &Builder, at: Value, value: Value, purpose: Use) {
         if let Some(shadow) = self.shadows.get(&value).copied() {
             let tags = build.resize(any_lane(build, shadow.tags), Type::int(64));
-            let site = self.rewrite.sites.at(at, Action::Use(purpose));
+            let site = self.rewrite.site(at, Action::Use(purpose));
             build.call_named(prelude::USE, Type::void(), &[any_bit(build, shadow.bits), tags, site]);
         }
     }

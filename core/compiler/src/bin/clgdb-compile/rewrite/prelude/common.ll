@@ -31,6 +31,17 @@ define ptr @clgdb.item() alwaysinline {
   ret ptr %item
 }
 
+; The work-item's frame, in a kernel that runs in rounds.
+define ptr @clgdb.frame(i64 %size) alwaysinline {
+  %item = call ptr @__clgdb_item()
+  %field = getelementptr i8, ptr %item, i64 ${Item.frames}
+  %frames = load ptr, ptr %field, !invariant.load !0
+  %index = call i64 @_Z19get_local_linear_idv()
+  %offset = mul i64 %index, %size
+  %frame = getelementptr i8, ptr %frames, i64 %offset
+  ret ptr %frame
+}
+
 define ptr @clgdb.group_field(ptr %item, i64 %offset) alwaysinline {
   %group_field = getelementptr i8, ptr %item, i64 ${Item.group}
   %group = load ptr, ptr %group_field, !invariant.load !0, !dereferenceable !1, !align !{i64 8}

@@ -1,4 +1,4 @@
-; Runs a whole group, one work-item after another, for a kernel in which none waits.
+; Runs each work-item of a group in turn: to its end, or in a kernel that has been cut, to its next barrier.
 
 declare void @clgdb.one_item()
 

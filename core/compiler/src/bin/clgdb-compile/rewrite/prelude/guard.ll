@@ -1,5 +1,5 @@
 ; The guard of one kind of access. It gives the address to use, and those of its shadow's bits and tags.
-define { ${pointer}, ptr, ptr } @${name}(ptr %item, ptr %object, ${pointer} %pointer, i64 %size, i64 %mask, i32 %site, ptr %value, ptr %value_shadow) ${guard} {
+define { ${pointer}, ptr, ptr } @${name}(ptr %item, ptr %object, ${pointer} %pointer, i64 %size, i64 %mask, i32 %site, ptr %value, ptr %value_shadow, i32 %class) ${guard} {
   %base = load ${pointer}, ptr %object${constancy}
   %limit_field = getelementptr i8, ptr %object, i64 ${limit}
   %limit = load i64, ptr %limit_field${constancy}
@@ -7,7 +7,9 @@ define { ${pointer}, ptr, ptr } @${name}(ptr %item, ptr %object, ${pointer} %poi
   %address = ptrtoint ${pointer} %pointer to i64
   %offset = sub i64 %address, %start
   %fits = call i1 @clgdb.fits(i64 %offset, i64 %size, i64 %mask, i64 %limit)
-  br i1 %fits, label %fast, label %slow, !prof !2
+  br i1 %fits, label %fast, label %watched${odds}
+watched:
+  ${ask_sieve}
 fast:
   %fast_bits = ${bits}
   %fast_tags = ${tags}
