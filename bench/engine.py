@@ -84,6 +84,8 @@ def speed(bench: Bench) -> None:
 def checks(bench: Bench) -> None:
     """Every check, beside oclgrind --data-races --uninitialized"""
     peer = bench.once(["oclgrind", "--data-races", "--uninitialized"], "kernels").seconds
+    compare(("Oclgrind", "engine"), peer, bench.typical(bench.clgdb("--engine"), "kernels"))
+    print("With the driver's run of each launch after the engine's:")
     compare(("Oclgrind", "clgdb"), peer, bench.typical(bench.clgdb(), "kernels"))
 
 

@@ -33,6 +33,8 @@ pub struct ItemHeader {
     pub shadow_distance: Cell<u64>,
     /// In a kernel that runs in [rounds](crate::rounds), the address of the first work-item's frame.
     pub frames: Cell<u64>,
+    /// There, the bits in which any work-item's key has differed from the first one's.
+    pub disagreement: Cell<u64>,
     /// For a built-in function that all its calls share: the address of the latest call's sites.
     pub site_table: Cell<u64>,
     pub calls: Cell<CallPath>,
@@ -52,6 +54,7 @@ impl ItemHeader {
             group,
             shadow_distance: Cell::new(0),
             frames: Cell::new(0),
+            disagreement: Cell::new(0),
             site_table: Cell::new(0),
             calls: Cell::default(),
             site: Cell::new(0),

@@ -3,32 +3,28 @@
 //! In a round, the code takes each work-item of the group from one barrier to the next. A work-item has no stack of its
 //! own then, only a *frame*: its [`Stop`], followed by its private variables and the values that outlast a barrier.
 
-use bytemuck::{Pod, Zeroable};
-
 use crate::item::{CALL_LEVELS, CallPath};
 
+/// All zeros stand for the kernel's start. A work-item that finishes leaves that for the next group's.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Stop {
-    pub place: Place,
-    /// These two are the work-item's header's, as they were at the barrier.
-    pub calls: CallPath,
-    pub call_stack: [u32; CALL_LEVELS],
-}
-
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-pub struct Place {
-    /// Where the work-item goes on: 0 for the kernel's start, else a barrier's number or [`Stop::DONE`].
-    pub resume: u32,
-    pub fences: u16,
-    /// The barrier's `memory_scope`.
-    pub scope: u16,
-    /// These two are the header's too.
+    pub key: Key,
+    /// These are the work-item's header's, as they were at the barrier. They follow from the barrier's number.
     pub site: u32,
-    pub turns: u32,
+    pub call_stack: [u32; CALL_LEVELS],
+    pub calls: CallPath,
 }
 
-impl Stop {
-    pub const DONE: u32 = u32::MAX;
+/// Work-items that agree in this word have come to a barrier alike.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(8))]
+pub struct Key {
+    /// The barrier's number in the code, from 1 on. A work-item with an unknown number does not run.
+    pub barrier: u16,
+    pub fences: u8,
+    /// The barrier's `memory_scope`.
+    pub scope: u8,
+    /// As in the header.
+    pub turns: u32,
 }

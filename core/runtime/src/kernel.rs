@@ -92,11 +92,13 @@ impl Kernel {
         self.needs_order.store(true, Relaxed);
     }
 
-    pub(crate) fn may_sieve(&self, area: usize) -> bool {
+    /// Whether no sieve has failed on the area with this index.
+    pub fn may_sieve(&self, area: usize) -> bool {
         self.failed_sieves.load(Relaxed) >> area.min(63) & 1 == 0
     }
 
-    pub(crate) fn stop_sieving(&self, area: usize) {
+    /// Later runs have the full checks for that area.
+    pub fn stop_sieving(&self, area: usize) {
         self.failed_sieves.fetch_or(1 << area.min(63), Relaxed);
     }
 

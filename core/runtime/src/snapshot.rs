@@ -42,9 +42,11 @@ impl RangeCopy {
     /// # Safety
     /// `page` must come from [`RangeCopy::page`], and be writable.
     pub unsafe fn touch(&self, page: &Range<usize>) {
-        // SAFETY: the caller's promise. The last byte is the one in the system's next page.
-        unsafe { AtomicU8::from_ptr((self.start + page.end - 1) as *mut u8) }
-            .fetch_add(std::hint::black_box(0), Relaxed);
+        for end in [page.start, page.end - 1] {
+            // SAFETY: the caller's promise.
+            unsafe { AtomicU8::from_ptr((self.start + end) as *mut u8) }
+                .fetch_add(std::hint::black_box(0), Relaxed);
+        }
     }
 
     /// # Safety

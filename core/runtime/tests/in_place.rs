@@ -5,6 +5,7 @@ mod support;
 use std::collections::HashSet;
 
 use clgdb_model::finding::Kind;
+use clgdb_runtime::Program;
 use support::{Buffer, all_checks, call, program};
 
 const ITEMS: usize = 1 << 18;
@@ -24,6 +25,14 @@ fn source(ty: &str, body: &str) -> String {
                 a[stray] = 7;
         }}"
     )
+}
+
+/// With no sieve for `a`, which would spare most of these kernels their cells.
+fn unsieved(ty: &str, body: &str) -> Program {
+    let program = program(&source(ty, body), "");
+    let kernel = program.kernel("k", all_checks()).unwrap();
+    kernel.stop_sieving(kernel.manifest().shared_variables);
+    program
 }
 
 fn seats() -> Buffer {
@@ -53,7 +62,7 @@ fn usual_patterns_keep_their_threads_and_a_stray_write_is_found() {
         ("int", walk),
     ];
     for (ty, body) in patterns {
-        let program = program(&source(ty, body), "");
+        let program = unsieved(ty, body);
         let run = |stray: i32| {
             let (values, seats) = (Buffer::of(vec![0x0101_0101; ITEMS]), seats());
             let call = call(&program, "k", &[ITEMS as u64], &[GROUP as u64]).buffer(&values).buffer(&seats);
@@ -83,8 +92,7 @@ fn an_access_like_many_harmless_ones_is_still_a_race() {
         (other_fence, "work-item 262080 reads a[262081] while work-item 262081 writes it"),
     ] {
         for ty in ["uchar", "int"] {
-            let (program, values, seats) =
-                (program(&source(ty, body), ""), Buffer::of(vec![3; ITEMS]), seats());
+            let (program, values, seats) = (unsieved(ty, body), Buffer::of(vec![3; ITEMS]), seats());
             let call = call(&program, "k", &[ITEMS as u64], &[GROUP as u64]).buffer(&values).buffer(&seats);
             assert_eq!(call.value(-1).run(all_checks()).only(Kind::DataRace).message, words);
         }
@@ -93,7 +101,7 @@ fn an_access_like_many_harmless_ones_is_still_a_race() {
 
 #[test]
 fn bytes_with_too_many_patterns_run_again_on_one_thread_and_lose_nothing() {
-    let program = program(&source("uchar", SCATTER), "");
+    let program = unsieved("uchar", SCATTER);
     let (bytes, seats) = (Buffer::of(vec![1u8; ITEMS]), seats());
     let run = |stray: i32| {
         let call = call(&program, "k", &[ITEMS as u64], &[GROUP as u64]).buffer(&bytes).buffer(&seats);

@@ -85,7 +85,9 @@ impl Checker for AllChecks {
 
     fn begin_group(worker: &Worker) {
         worker.checks.races.begin_group(worker);
-        worker.checks.unwritten.begin_group(worker);
+        if worker.run.kernel.manifest().follows_values {
+            worker.checks.unwritten.begin_group(worker);
+        }
         worker.checks.sieves.begin_group(worker);
         worker.checks.copies.take();
         worker.checks.kept_pointers.borrow_mut().clear();
@@ -100,6 +102,9 @@ impl Checker for AllChecks {
     }
 
     fn pass_barrier(worker: &Worker, site: u32, fences: u32, sub_group: Option<usize>) {
+        if !worker.run.checks.has(Kind::DataRace) {
+            return;
+        }
         worker.checks.races.pass_barrier(worker, site, fences, sub_group);
         if sub_group.is_none() {
             worker.checks.sieves.pass_barrier(worker, fences);

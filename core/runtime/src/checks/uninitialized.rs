@@ -87,7 +87,7 @@ impl GroupState {
         self.slots.borrow_mut().clear();
         self.last_read.take();
         let bits = if worker.run.checks.has(Kind::Uninitialized) { u8::MAX } else { 0 };
-        for area in worker.run.areas.all.iter().filter(|area| self.is_on && !area.is_sieved) {
+        for area in worker.run.areas.all.iter().filter(|area| !area.is_sieved) {
             if let Storage::Local(offset) = area.storage {
                 part_of(&self.local_bits, offset, area.size).fill(bits);
                 part_of(&self.local_tags, offset, area.size).fill(as_unwritten(area.origin));

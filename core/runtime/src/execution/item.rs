@@ -60,8 +60,8 @@ pub struct Item<C: Checker> {
     pub(super) depth: Cell<u32>,
     /// The counter and the value that its next step compares with the others'.
     pub(super) observed: Cell<Option<(usize, u64)>>,
-    /// In rounds, how many frames an earlier group has used.
-    pub(super) used_frames: Cell<usize>,
+    /// In rounds, how many frames the last group has left at the kernel's start.
+    pub(super) ready_frames: Cell<usize>,
     stack: Cell<(u64, u64)>,
     polls: Cell<u32>,
     /// The last value that a poll read, at each of a few sites.
@@ -93,7 +93,7 @@ impl<C: Checker> Item<C> {
             worker,
             depth: Cell::new(0),
             observed: Cell::new(None),
-            used_frames: Cell::new(0),
+            ready_frames: Cell::new(0),
             stack: Cell::default(),
             polls: Cell::new(0),
             polled: Default::default(),

@@ -158,20 +158,20 @@ impl<'a, C: Checker> GroupScheduler<'a, C> {
 
     fn work(&self, report_progress: &mut dyn FnMut()) -> Result<(), Aborted> {
         let (mut batch, mut free, mut stalled, mut finished) = (0..0, Vec::new(), Vec::new(), 0);
+        let most_stalled = (MOST_ITEMS_IN_FLIGHT / self.group_size).clamp(2, 1024) as usize;
         loop {
-            let has_room = (stalled.len() as u64) < (MOST_ITEMS_IN_FLIGHT / self.group_size).clamp(2, 1024);
-            let next = has_room.then(|| self.next_group(&mut batch, report_progress)).flatten();
+            let next = (stalled.len() < most_stalled)
+                .then(|| self.next_group(&mut batch, report_progress))
+                .flatten();
             if let Some(index) = next {
-                let new = || {
-                    Ok::<_, Aborted>(GroupSlot {
-                        fibers: Fibers::new(self.run)?,
-                        worker: Worker::new(self.run)?,
-                    })
-                };
-                let mut slot = free.pop().map_or_else(new, Ok)?;
-                let is_done = slot.worker.run_group(index, &mut slot.fibers)? == Progress::Finished;
-                finished += u64::from(is_done);
-                if is_done { &mut free } else { &mut stalled }.push(slot);
+                if free.is_empty() {
+                    free.push(GroupSlot { fibers: Fibers::new(self.run)?, worker: Worker::new(self.run)? });
+                }
+                let slot: &mut GroupSlot<C> = free.last_mut().expect("one has just been added");
+                match slot.worker.run_group(index, &mut slot.fibers)? {
+                    Progress::Finished => finished += 1,
+                    Progress::Stalled { .. } => stalled.extend(free.pop()),
+                }
             }
             let before = stalled.len();
             if before > 0 && !self.run.is_stopping() {

@@ -144,7 +144,14 @@ impl<'a, C: Checker> Worker<'a, C> {
     pub fn run_group(&self, index: u64, runner: &mut impl ItemRunner<C>) -> Result<Progress, Aborted> {
         self.begin_group(index);
         runner.start(self.items());
-        self.advance(runner)
+        if !self.run.kernel.manifest().loops_over_group {
+            return self.advance(runner);
+        }
+        runner.resume_all(self.items())?;
+        if !self.run.is_given_up() {
+            C::end_group(self);
+        }
+        self.run.outcome().map(|()| Progress::Finished)
     }
 
     /// Runs the work-items in turn, each until it pauses, and lets them through their barriers.

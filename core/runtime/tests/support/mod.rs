@@ -13,7 +13,7 @@ use clgdb_model::finding::{Checks, Finding, Group, Kind};
 use clgdb_model::launch::{Address, Argument, NdRange};
 use clgdb_model::object::{ObjectId, ObjectKind};
 use clgdb_model::program::{Access, Device, ProgramSource, SourceMap, Unit};
-use clgdb_runtime::{Aborted, Config, Fault, Host, Initialized, Launch, Program, Region};
+use clgdb_runtime::{Aborted, Config, Fault, Host, Initialized, Kernel, Launch, Program, Region};
 
 pub const FILE: &str = "/src/kernel.cl";
 
@@ -204,10 +204,15 @@ impl<'a> Call<'a> {
     pub fn try_run_with(&self, checks: Checks, on_fault: &dyn Fn()) -> Result<Outcome, Unsupported> {
         let kernel = self.program.kernel(self.kernel, checks)?;
         kernel.admit(&self.launch, self.launch.regions.iter().map(|region| region.size).sum())?;
+        Ok(self.run_on(&kernel, on_fault))
+    }
+
+    /// For a kernel that has admitted the launch.
+    pub fn run_on(&self, kernel: &Kernel, on_fault: &dyn Fn()) -> Outcome {
         let host = Collector(RefCell::default(), on_fault);
         // SAFETY: the call borrows its buffers.
         let aborted = unsafe { kernel.run(&self.launch, &host) }.err();
-        Ok(Outcome { aborted, ..host.0.take() })
+        Outcome { aborted, ..host.0.take() }
     }
 
     /// Runs to the end.

@@ -26,3 +26,5 @@ pub const MAYBE_SIGNED: &str = "clgdb.maybe_signed";
 pub const STEP: &str = "clgdb.step";
 /// On an access that may order others: its `Signal`, as JSON.
 pub const SIGNAL: &str = "clgdb.signal";
+/// On inline assembly: its first instruction that the engine does not have.
+pub const UNKNOWN_PTX: &str = "clgdb.unknown_ptx";

@@ -89,19 +89,18 @@ impl Module {
         Builder { raw, module: self }
     }
 
-    /// Moves all that follows `instruction` into a new block, and gives that. The old block is left with no terminator.
-    pub fn split_after(self, instruction: Value) -> Block {
-        let (head, rest) = (instruction.block(), instruction.function().append_block());
-        let jumps: Vec<_> = LLVMBasicBlockAsValue(head).users();
-        // Only this tells the successors' phis of their new predecessor. It also redirects the jumps, which is undone.
-        let targets: Vec<_> = jumps.iter().map(|jump| jump.operands()).collect();
-        LLVMBasicBlockAsValue(head).replace_uses_with(LLVMBasicBlockAsValue(rest));
-        for (jump, operands) in jumps.into_iter().zip(targets) {
-            operands.into_iter().zip(0..).for_each(|(operand, index)| jump.set_operand(index, operand));
+    /// Moves a block's start, up to `last`, into a new block that takes over the jumps to it and has no terminator yet.
+    /// Gives the old block, which the phis of its successors still name.
+    pub fn split_after(self, last: Value) -> Block {
+        let (rest, head) = (last.block(), last.function().append_block());
+        let [old, new] = [rest, head].map(LLVMBasicBlockAsValue);
+        for jump in old.users() {
+            let places = jump.operands().into_iter().zip(0..).filter(|(target, _)| *target == old);
+            places.for_each(|(_, place)| jump.set_operand(place, new));
         }
-        let build = self.at_end(rest);
-        while let Some(next) = instruction.next() {
-            build.adopt(next);
+        let build = self.at_end(head);
+        while last.block() == rest {
+            build.adopt(rest.first());
         }
         rest
     }

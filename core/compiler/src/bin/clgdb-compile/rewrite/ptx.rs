@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::builtins;
 use crate::debug_info::metadata::unquoted;
 use crate::llvm::{Builder, Module, Op, Shape, Type, Value};
+use crate::marks::UNKNOWN_PTX;
 
 const PREFIX: &str = "__ptx_";
 /// Each function takes this many words.
@@ -36,8 +37,11 @@ pub fn translate(module: Module) {
     {
         let text = call.assembly().map(Value::text).unwrap_or_default();
         let [_, code, _, constraints, _] = text.split('"').collect::<Vec<_>>()[..] else { continue };
-        let code = parse(&unquoted(&format!("\"{code}\"")))
-            .filter(|code| code.iter().all(|it| exists(&it.function)));
+        let code = parse(&unquoted(&format!("\"{code}\"")));
+        if let Some(unknown) = code.iter().flatten().find(|it| !exists(&it.function)) {
+            call.set_note(UNKNOWN_PTX, &unknown.function[PREFIX.len()..].replace('_', "."));
+            continue;
+        }
         if let Some(result) = code.and_then(|code| run(&module.before(call), call, &code, constraints)) {
             result.into_iter().for_each(|result| call.replace_uses_with(result));
             call.erase();

@@ -6,6 +6,7 @@ use clgdb_kernel_abi::symbols::KERNEL_BODY;
 use rustc_hash::FxHashSet;
 
 use crate::llvm::{Module, Op, Value};
+use crate::marks::UNKNOWN_PTX;
 
 /// Bounds what one instruction adds to its function's frame: a spilled vector, or a copied argument.
 const STACK_BYTES_PER_INSTRUCTION: u64 = 64;
@@ -62,7 +63,11 @@ fn objection(instruction: Value, unknown: &[String]) -> Option<String> {
         (Op::Alloca, _) if instruction.operand(0).as_integer() != Some(1) => {
             "it has an array of variable length"
         }
-        (Op::Call, None) if instruction.calls_assembly() => "it has inline assembly",
+        (Op::Call, None) if instruction.calls_assembly() => {
+            let unknown =
+                instruction.note(UNKNOWN_PTX).map(|name| format!(", of which the engine lacks `{name}`"));
+            return Some(format!("it has inline assembly{}", unknown.unwrap_or_default()));
+        }
         (Op::Call, None) => "it calls a block",
         (Op::Call, Some(callee)) => {
             let name = callee.name();

@@ -7,7 +7,7 @@ use std::mem::offset_of;
 
 use clgdb_kernel_abi::fences::Scope;
 use clgdb_kernel_abi::item::{CALL_LEVELS, CallPath, ItemHeader};
-use clgdb_kernel_abi::rounds::Stop;
+use clgdb_kernel_abi::rounds::{Key, Stop};
 use clgdb_kernel_abi::symbols::{BarrierScope, SYNC, barrier_scope, is_meeting};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -48,6 +48,8 @@ pub fn gather_barriers(module: Module, entry: Value) -> Option<bool> {
     {
         return None;
     }
+    // A barrier's number in the code must tell its line, and the calls that lead to it.
+    module.functions().iter().filter(|it| is_meeting(&it.name())).for_each(|it| it.add_attribute("nomerge"));
     for function in waiting.iter().filter(|function| **function != entry) {
         Attributes::of_function(*function).remove("noinline");
         function.add_attribute("alwaysinline");
@@ -79,11 +81,13 @@ pub fn cut(module: Module, entry: Value, carried: Carried) -> Option<u64> {
     let mut calls = entry.instructions();
     calls.retain(|call| is_meeting(&call.callee_name()));
     let barriers: Vec<_> = calls.iter().map(|call| group_barrier(*call)).collect::<Option<_>>()?;
-    waiting_functions(module).iter().all(|function| *function == entry).then_some(())?;
+    let are_gathered = waiting_functions(module).iter().all(|function| *function == entry);
+    (are_gathered && calls.len() < u16::MAX.into()).then_some(())?;
 
     let code: Vec<_> = entry.reachable_blocks().into_iter().flat_map(Block::instructions).collect();
-    let (start, exit, dispatch) = (entry.entry_block(), entry.append_block(), entry.append_block());
-    dispatch.move_before(start);
+    let [dispatch, start, exit] = [(); 3].map(|()| entry.append_block());
+    module.at_end(start).branch(entry.entry_block());
+    dispatch.move_before(entry.entry_block());
     Attributes::of_function(entry).remove("noreturn");
     let build = module.at_end(dispatch);
     hoist_uniform_values(&code, &build);
@@ -91,19 +95,27 @@ pub fn cut(module: Module, entry: Value, carried: Carried) -> Option<u64> {
     let size = build.freeze(Value::i64(0));
     let base = build.call_named(prelude::FRAME, Type::pointer(), &[size]);
     let mut frame = Frame { base, size: size_of::<Stop>() as u64, alignment: align_of::<Stop>() as u64 };
-    let leave = |at: Value, words: &[Value]| {
-        let build = module.before(at);
-        let fields =
-            [offset_of!(Stop, place.resume), offset_of!(Stop, place.fences), offset_of!(Stop, place.scope)];
-        for ((word, field), bits) in words.iter().zip(fields).zip([32, 16, 16]) {
-            build.store(build.resize(*word, Type::int(bits)), build.offset(base, field as u64));
-        }
-        build.branch(exit);
+    let (end, word) = (module.at_end(exit), Type::int(64));
+    let key = end.phi(word);
+    let leave = |at: Value, own_key: Value| {
+        key.add_incoming(own_key, at.block());
+        module.before(at).branch(exit);
         at.erase();
     };
+    let mut resumes = vec![start];
+    // A block keeps its end when it is split, so its last barrier comes first.
+    for (call, [fences, scope]) in calls.into_iter().zip(barriers).rev() {
+        let (rest, before) = (module.split_after(call), module.before(call));
+        let turns = match carried.turns {
+            true => before.load(Type::int(32), before.offset(item, offset_of!(ItemHeader, turns) as u64)),
+            false => Value::i32(0),
+        };
+        leave(call, make_key(&before, resumes.len() as u64, [fences, scope], turns));
+        resumes.push(rest);
+    }
     for instruction in entry.instructions() {
         match instruction.op() {
-            Op::Return => leave(instruction, &[Value::i32(Stop::DONE)]),
+            Op::Return => leave(instruction, Value::i64(0)),
             Op::Call if instruction.callee_name().starts_with("llvm.lifetime") => instruction.erase(),
             _ => {}
         }
@@ -113,14 +125,7 @@ pub fn cut(module: Module, entry: Value, carried: Carried) -> Option<u64> {
         variable.replace_uses_with(build.offset(base, offset));
         variable.erase();
     }
-    let mut resumes = vec![start];
-    for (call, [fences, scope]) in calls.into_iter().zip(barriers) {
-        let rest = module.split_after(call);
-        leave(call, &[Value::i32(resumes.len() as u32), fences, scope]);
-        resumes.push(rest);
-    }
 
-    let end = module.at_end(exit);
     for (own, kept, bytes) in header_fields(carried) {
         let places = |build: &Builder| (build.offset(item, own as u64), build.offset(base, kept as u64));
         let ty = Type::int(32).vector((bytes / size_of::<u32>()) as u32);
@@ -130,8 +135,18 @@ pub fn cut(module: Module, entry: Value, carried: Carried) -> Option<u64> {
         let (header, stop) = places(&end);
         end.store(end.load(ty, header), stop);
     }
+    if carried.turns {
+        let turns = build.load(Type::int(32), build.offset(base, offset_of!(Stop, key.turns) as u64));
+        build.store(turns, build.offset(item, offset_of!(ItemHeader, turns) as u64));
+    }
+    end.store(key, base);
+    let frames = end.load(Type::pointer(), end.offset(item, offset_of!(ItemHeader, frames) as u64));
+    let differences = end.binary(Op::Xor, key, end.load(word, frames.marked("invariant.load")));
+    let so_far = end.offset(item, offset_of!(ItemHeader, disagreement) as u64);
+    end.store(end.binary(Op::Or, differences, end.load(word, so_far)), so_far);
     end.return_void();
-    build.switch(build.load(Type::int(32), base), exit, &resumes);
+    key.add_incoming(build.load(word, base), dispatch);
+    build.switch(build.resize(build.load(Type::int(16), base), Type::int(32)), exit, &resumes);
 
     carry_values(module, entry, &resumes[1..], &mut frame);
     let bytes = frame.size.next_multiple_of(frame.alignment);
@@ -139,12 +154,25 @@ pub fn cut(module: Module, entry: Value, carried: Carried) -> Option<u64> {
     Some(bytes)
 }
 
-/// What the work-items would each have in a header of their own: its offset there and in a [`Stop`], and its size.
+/// The word of a [`Key`].
+fn make_key(build: &Builder, barrier: u64, [fences, scope]: [Value; 2], turns: Value) -> Value {
+    let byte = |value| build.resize(value, Type::int(8));
+    let parts = [
+        (byte(fences), offset_of!(Key, fences)),
+        (byte(scope), offset_of!(Key, scope)),
+        (turns, offset_of!(Key, turns)),
+    ];
+    parts.into_iter().fold(Value::i64(barrier), |key, (part, offset)| {
+        let placed = build.binary(Op::Shl, build.resize(part, Type::int(64)), Value::i64(8 * offset as u64));
+        build.binary(Op::Or, key, placed)
+    })
+}
+
+/// What else the work-items would each have in a header of their own: its offset there and in a [`Stop`], and its size.
 fn header_fields(carried: Carried) -> impl Iterator<Item = (usize, usize, usize)> {
     let word = size_of::<u32>();
     let all = [
-        (true, (offset_of!(ItemHeader, site), offset_of!(Stop, place.site), word)),
-        (carried.turns, (offset_of!(ItemHeader, turns), offset_of!(Stop, place.turns), word)),
+        (true, (offset_of!(ItemHeader, site), offset_of!(Stop, site), word)),
         (carried.calls, (offset_of!(ItemHeader, calls), offset_of!(Stop, calls), size_of::<CallPath>())),
         (
             carried.calls,
