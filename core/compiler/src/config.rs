@@ -13,6 +13,8 @@ use parking_lot::RwLock;
 pub struct Config {
     /// The clang to use. Without one, the engine looks on `PATH`.
     pub clang: Option<PathBuf>,
+    /// The same for the translator of SPIR-V.
+    pub translator: Option<PathBuf>,
     /// Where compiled programs are kept. Without a folder, nothing is kept.
     pub cache_folder: Option<PathBuf>,
     /// In bytes.
@@ -26,6 +28,7 @@ pub struct Config {
 impl Config {
     pub const DEFAULT: Config = Config {
         clang: None,
+        translator: None,
         cache_folder: None,
         cache_limit: 256 << 20,
         compile_timeout: None,
@@ -36,6 +39,7 @@ impl Config {
     pub fn from_settings(settings: &Settings) -> Config {
         Config {
             clang: settings.clang.clone(),
+            translator: settings.llvm_spirv.clone(),
             cache_folder: cache::folder(settings.cache_dir.as_deref())
                 .ok()
                 .map(|folder| folder.join(CachePart::Kernels.folder_name())),

@@ -1,4 +1,4 @@
-//! Compiles OpenCL C for the host.
+//! Compiles OpenCL C and SPIR-V for the host.
 //!
 //! Drivers load their own LLVM, and a compiler can crash, so the work is done by a process of its own:
 //! `clgdb-compile`, whose source is in `bin/`. This library is the side that runs in the application. It finds
@@ -18,6 +18,7 @@ pub mod process;
 pub mod pure_builtins;
 pub mod request;
 pub mod toolchain;
+pub mod translator;
 mod twin;
 
 pub use config::{Config, send_complaints_to};

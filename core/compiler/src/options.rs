@@ -60,6 +60,7 @@ impl Options {
                 options
                     .passed
                     .extend((word == "-cl-fast-relaxed-math").then(|| "-D__FAST_RELAXED_MATH__=1".into()));
+                options.passed.extend(cpp_arguments(&word));
                 options.standard =
                     word.strip_prefix("-cl-std=").map(standard).transpose()?.or(options.standard);
                 options.for_driver.push(if word.contains(' ') { format!("\"{word}\"") } else { word });
@@ -136,16 +137,23 @@ pub fn include_folders(unit: &Unit) -> Vec<PathBuf> {
     Options::parse(&unit.options).unwrap_or_default().folders(unit).collect()
 }
 
+/// They come after the arguments for the OpenCL C on which that version of C++ for OpenCL is based, and override them.
+fn cpp_arguments(word: &str) -> impl Iterator<Item = String> + use<> {
+    let version = word.strip_prefix("-cl-std=").map(str::to_ascii_uppercase).filter(|it| it.starts_with("CLC++"));
+    version.into_iter().flat_map(|version| [format!("-cl-std={version}"), "-fno-gnu89-inline".into()])
+}
+
+/// For C++ for OpenCL, that of the OpenCL C on which it is based.
 fn standard(name: &str) -> Result<u32, Unsupported> {
     match name.to_ascii_uppercase().as_str() {
         "CL1.0" => Ok(100),
         "CL1.1" => Ok(110),
         "CL1.2" => Ok(120),
-        "CL2.0" => Ok(200),
+        "CL2.0" | "CLC++" | "CLC++1.0" => Ok(200),
         // 3.1 adds only functions and macros.
-        "CL3.0" | "CL3.1" => Ok(300),
+        "CL3.0" | "CL3.1" | "CLC++2021" => Ok(300),
         _ => {
-            Err(Unsupported::new(format!("the engine compiles OpenCL C 1.0 to 3.1, and not -cl-std={name}")))
+            Err(Unsupported::new(format!("the engine compiles OpenCL C 1.0 to 3.1 and C++ for OpenCL, and not -cl-std={name}")))
         }
     }
 }
@@ -263,8 +271,8 @@ mod tests {
     }
 
     #[test]
-    fn cpp_is_refused_by_name() {
-        assert!(Options::parse("-cl-std=CLC++").unwrap_err().message.contains("CLC++"));
+    fn an_unknown_language_is_refused_by_name() {
+        assert!(Options::parse("-cl-std=CL4.0").unwrap_err().message.contains("CL4.0"));
     }
 
     #[test]

@@ -111,6 +111,8 @@ pub struct Linkage {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct KernelDetails {
+    /// As the application names it, which in C++ is mangled.
+    pub symbol: String,
     /// What its local variables take.
     pub local_bytes: u64,
     /// As `CL_KERNEL_ATTRIBUTES` gives them.

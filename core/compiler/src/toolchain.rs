@@ -33,6 +33,8 @@ pub struct Toolchain {
     pub llvm: PathBuf,
     #[serde(with = "os_text")]
     pub(crate) compiler: PathBuf,
+    /// The user's choice, if any.
+    pub(crate) translator: Option<PathBuf>,
     /// The size and the time of `clang` and of `compiler`.
     stamps: [Option<(u64, SystemTime)>; 2],
     /// Machines of several kinds may share a home folder, and so the cache.
@@ -42,9 +44,9 @@ pub struct Toolchain {
 impl Toolchain {
     /// The toolchain that the engine uses, or why it has none.
     pub fn find() -> Result<Toolchain, Unsupported> {
-        type Choice = Option<PathBuf>;
+        type Choice = (Option<PathBuf>, Option<PathBuf>);
         static FOUND: Mutex<Option<(Choice, Result<Toolchain, Unsupported>)>> = Mutex::new(None);
-        let choice = Config::read(|config| config.clang.clone());
+        let choice = Config::read(|config| (config.clang.clone(), config.translator.clone()));
         let mut found = FOUND.lock();
         found.take_if(|(earlier, _)| *earlier != choice);
         found.get_or_insert_with(|| (choice.clone(), search(choice))).1.clone()
@@ -56,26 +58,20 @@ impl Toolchain {
     }
 }
 
-fn search(chosen: Option<PathBuf>) -> Result<Toolchain, Unsupported> {
+fn search((chosen, translator): (Option<PathBuf>, Option<PathBuf>)) -> Result<Toolchain, Unsupported> {
     let compiler = Part::Compiler.find().map_err(Unsupported::new)?;
-    let mut first_failure = None;
-    let path = std::env::var_os("PATH");
-    let mut folders: Vec<_> = path.iter().flat_map(std::env::split_paths).collect();
-    folders.push(llvm_files::SYSTEM_PROGRAMS.into());
+    let (folders, mut first_failure) = (program_folders(), None);
     let candidates: Vec<_> = match &chosen {
-        Some(path) if path.components().count() > 1 => std::path::absolute(path).into_iter().collect(),
-        Some(name) => find_program(name, &folders).into_iter().collect(),
+        Some(chosen) => find_chosen(chosen, &folders).into_iter().collect(),
         None => {
-            // A wheel may bring its own.
-            let bundled = find_program("clang".as_ref(), &[compiler.with_file_name("toolchain").join("bin")]);
-            bundled.into_iter().chain(clangs_in(&folders)).collect()
+            find_program("clang".as_ref(), &[bundle(&compiler)]).into_iter().chain(clangs_in(&folders)).collect()
         }
     };
     for clang in candidates {
         match examine(&clang) {
             Ok((version, llvm)) => {
                 let stamps = [stamp(&clang), stamp(&compiler)];
-                return Ok(Toolchain { clang, version, llvm, compiler, stamps, cpu: cpu::identity() });
+                return Ok(Toolchain { clang, version, llvm, compiler, translator, stamps, cpu: cpu::identity() });
             }
             Err(failure) => _ = first_failure.get_or_insert(failure),
         }
@@ -88,11 +84,32 @@ fn search(chosen: Option<PathBuf>) -> Result<Toolchain, Unsupported> {
     }))
 }
 
+pub(crate) fn program_folders() -> Vec<PathBuf> {
+    let path = std::env::var_os("PATH");
+    path.iter().flat_map(std::env::split_paths).chain([llvm_files::SYSTEM_PROGRAMS.into()]).collect()
+}
+
+/// Where a wheel keeps the programs that it brings.
+pub(crate) fn bundle(compiler: &Path) -> PathBuf {
+    compiler.with_file_name("toolchain").join("bin")
+}
+
+/// The user may give a path or a name.
+pub(crate) fn find_chosen(chosen: &Path, folders: &[PathBuf]) -> Option<PathBuf> {
+    if chosen.components().count() > 1 { std::path::absolute(chosen).ok() } else { find_program(chosen, folders) }
+}
+
+/// Each N for which there is a `program-N`.
+pub(crate) fn versions_of(program: &str, folders: &[PathBuf]) -> BTreeSet<u32> {
+    let entries = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let version =
+        |entry: DirEntry| entry.file_name().to_str()?.strip_prefix(program)?.strip_prefix('-')?.parse().ok();
+    entries.filter_map(version).collect()
+}
+
 /// `clang`, and then each `clang-N` that is recent enough, the newest first.
 fn clangs_in(folders: &[PathBuf]) -> Vec<PathBuf> {
-    let entries = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
-    let version = |entry: DirEntry| entry.file_name().to_str()?.strip_prefix("clang-")?.parse::<u32>().ok();
-    let versions: BTreeSet<_> = entries.filter_map(version).collect();
+    let versions = versions_of("clang", folders);
     let versioned = versions.range(OLDEST_CLANG..).rev().map(|version| format!("clang-{version}"));
     ["clang".into()]
         .into_iter()
@@ -101,7 +118,7 @@ fn clangs_in(folders: &[PathBuf]) -> Vec<PathBuf> {
         .collect()
 }
 
-fn find_program(name: &Path, folders: &[PathBuf]) -> Option<PathBuf> {
+pub(crate) fn find_program(name: &Path, folders: &[PathBuf]) -> Option<PathBuf> {
     let found = folders
         .iter()
         .map(|folder| folder.join(name))

@@ -41,6 +41,9 @@ pub fn rewrite_for_device(
 
 /// An include file that the units do not carry can also have inline PTX.
 fn front_end(source: &ProgramSource) -> Result<FrontEnd, Unsupported> {
+    if source.has_spirv() {
+        return Err(Unsupported::new("its program is SPIR-V, which only the engine checks"));
+    }
     let takes_ptx = Quirk::TakesPtx.affects(&source.device);
     if takes_ptx && source.mentions("asm") {
         return FrontEnd::for_target(source, Target::Ptx);

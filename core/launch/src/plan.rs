@@ -135,6 +135,10 @@ impl Plan {
             python::Traceback::of(thread, self.stack).and_then(|it| it.frames()).unwrap_or_default();
         let created = |id| self.memory.objects().find(|object| object.id == id)?.remembered()?.created_here();
         finding.related.extend(objects.into_iter().filter_map(created));
+        if finding.location.is_none() && self.program.source().has_spirv() {
+            let advice = "the SPIR-V has no line for this; compile it with `-g -O0` to get one";
+            finding.help = Some(finding.help.map_or(advice.into(), |help| format!("{help}; {advice}")));
+        }
         clgdb_model::quotes::add(&mut finding, self.program.source());
         finding
     }

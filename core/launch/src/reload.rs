@@ -7,7 +7,7 @@ use clgdb_api::{Args, Entry, Handle};
 use clgdb_driver::{self as driver, Owned, query};
 use clgdb_model::finding::Location;
 use clgdb_model::object::ObjectId;
-use clgdb_model::program::source_bytes;
+use clgdb_model::program::{Unit, source_bytes};
 use clgdb_objects::kinds::program::build::Build;
 use clgdb_objects::kinds::program::text::Text;
 use clgdb_objects::{Call, Config, Phase, Program, Stage};
@@ -22,9 +22,15 @@ pub fn build_on(
     devices: &[Handle],
     program: &clgdb_runtime::Program,
 ) -> Result<Owned, String> {
-    let (text, options) = clgdb_replay::one_text(program)?;
     let failure = |code| format!("the driver did not build it ({})", error_name(code));
-    let built = driver::create_program(context, source_bytes(&text)).map_err(failure)?;
+    let (built, options) = match &program.source().units[..] {
+        [Unit { spirv: Some(spirv), options, .. }] => (driver::create_spirv_program(context, spirv), options.clone()),
+        _ => {
+            let (text, options) = clgdb_replay::one_text(program)?;
+            (driver::create_program(context, source_bytes(&text)), options)
+        }
+    };
+    let built = built.map_err(failure)?;
     for device in devices {
         driver::build_program(built.handle(), *device, &source_bytes(&options)).map_err(|code| {
             let log = query::text(query::build(built.handle(), *device), cl::CL_PROGRAM_BUILD_LOG);

@@ -20,6 +20,7 @@ pub mod rectangle;
 pub mod settings;
 pub mod shared;
 pub mod shuffle;
+pub mod spirv;
 pub mod stepping;
 pub mod text;
 pub mod types;

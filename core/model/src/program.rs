@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use schemars::JsonSchema;
@@ -11,6 +12,7 @@ use strum::Display;
 
 use crate::finding::Location;
 use crate::os_text;
+use crate::spirv::Spirv;
 use crate::types::Type;
 
 /// What a kernel can see of the real device, and the limits that a launch must keep.
@@ -175,6 +177,9 @@ pub struct Unit {
     /// The driver's answers about the names that the unit tests. Other names follow from the device.
     #[serde(default)]
     pub macros: Macros,
+    /// A unit that has this has no text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spirv: Option<Arc<Spirv>>,
 }
 
 impl Unit {
@@ -192,6 +197,10 @@ pub struct ProgramSource {
 }
 
 impl ProgramSource {
+    pub fn has_spirv(&self) -> bool {
+        self.units.iter().any(|unit| unit.spirv.is_some())
+    }
+
     /// Whether these words stand in a unit, or in a file that it may include.
     pub fn mentions(&self, words: &str) -> bool {
         self.units.iter().flat_map(Unit::texts).any(|text| text.contains(words))

@@ -123,7 +123,7 @@ fn program_detail(manifest: &Manifest, compiled: &clgdb_runtime::Program) -> Pro
     let interface = compiled.interface().ok().as_deref().cloned();
     ProgramDetail {
         state: BuildState::Built,
-        source: Some(unit.text),
+        source: unit.spirv.is_none().then_some(unit.text),
         map: unit.map,
         options: manifest.program.units.first().map_or_else(String::new, |unit| unit.options.clone()),
         kernel_names: interface.iter().flat_map(|it| &it.kernels).map(|kernel| kernel.name.clone()).collect(),

@@ -61,6 +61,7 @@ pub fn standalone(like: &ProgramSource, text: String, options: String) -> Progra
 /// The text and the options from which a driver builds the program in one call.
 pub fn one_text(program: &Program) -> Result<(String, String), String> {
     match &program.source().units[..] {
+        _ if program.source().has_spirv() => Err("it is linked from SPIR-V, which clgdb cannot build again".into()),
         [only] if only.headers.is_empty() => Ok((only.text.clone(), only.options.clone())),
         units => {
             let expanded = program
@@ -78,6 +79,9 @@ pub fn one_text(program: &Program) -> Result<(String, String), String> {
 /// The program after the preprocessor, with what `kernel` needs of it.
 pub fn flattened(program: &Program, kernel: &str) -> Result<ProgramSource, String> {
     let source = program.source();
+    if source.has_spirv() {
+        return Err("its program is SPIR-V, which has no source to cut".into());
+    }
     let units = program.front_end().and_then(|it| it.preprocess(source)).map_err(|why| why.message)?;
     let mention = format!("#if 0\n{kernel}\n#endif\n");
     let whole = match &units[..] {

@@ -150,7 +150,9 @@ impl Steppable {
         preprocessed.refuse_local_types(&text, &function)?;
         let kernel = Expression::source(&Expression::variables(&self.table, site, &text), &text, purpose)?;
         let own = preprocessed.unit_with(&units[index], &kernel, self.is_indivisible).map_err(explained)?;
-        let units = [&units[..index], &[own], &units[index + 1..]].concat();
+        let mut units = [&units[..index], &[own], &units[index + 1..]].concat();
+        // An expression has no declarations by which to call into SPIR-V.
+        units.retain(|unit| unit.spirv.is_none());
         Expression::compile(&ProgramSource { units, device: self.source.device.clone() })
             .map(Arc::new)
             .map_err(explained)

@@ -183,6 +183,9 @@ fn create(args: &Args) -> Reply {
         Args::clCreateProgramWithBinary { lengths, binaries, binary_status, .. } => {
             Program::with_binary(this(args)?, lengths, binaries, binary_status.cast())
         }
+        Args::clCreateProgramWithIL { il, length, .. } | Args::clCreateProgramWithILKHR { il, length, .. } => {
+            Program::with_il(this(args)?, il.bytes(length))
+        }
         Args::clCreateKernel { kernel_name, .. } => Kernel::create(&this(args)?, kernel_name),
         Args::clCreateKernelsInProgram { num_kernels, kernels, num_kernels_ret, .. } => {
             Kernel::create_all(&this(args)?, num_kernels, kernels, num_kernels_ret)
@@ -210,6 +213,9 @@ fn other(args: &Args) -> Reply {
             this::<Kernel>(args)?.set_execution_info(param_name as u32, param_value_size, param_value)
         }
         Args::clCloneKernel { .. } => this::<Kernel>(args)?.duplicate(),
+        Args::clSetProgramSpecializationConstant { spec_id, spec_size, spec_value, .. } => {
+            this::<Program>(args)?.specialise(spec_id as u32, spec_value.bytes(spec_size))
+        }
         Args::clBuildProgram { options, .. } => this::<Program>(args)?.build(args, options),
         Args::clCompileProgram {
             options, num_input_headers, input_headers, header_include_names, ..

@@ -49,11 +49,11 @@ impl Drop for Kernel {
 }
 
 impl Kernel {
-    fn new(program: &Arc<Program>, name: &str) -> Result<Arc<Kernel>, Refusal> {
+    fn new(program: &Arc<Program>, symbol: &str) -> Result<Arc<Kernel>, Refusal> {
         let executable = program.executable()?;
         let front_end = executable.front_end().map_err(|_| cl::CL_INVALID_PROGRAM_EXECUTABLE)?;
-        let found =
-            front_end.interface.kernel(name).cloned().zip(front_end.linkage.kernels.get(name).cloned());
+        let found = front_end.linkage.kernels.iter().find(|(_, details)| details.symbol == symbol);
+        let found = found.and_then(|(name, details)| Some((front_end.interface.kernel(name)?.clone(), details.clone())));
         let (signature, details) = found.ok_or(cl::CL_INVALID_KERNEL_NAME)?;
         program.kernels.fetch_add(1, Relaxed);
         Ok(handles::create(ObjectKind::Kernel, program.context.handle(), |identity| Kernel {
@@ -87,7 +87,7 @@ impl Kernel {
     }
 
     pub fn duplicate(&self) -> Reply {
-        let copy = Kernel::new(&self.program, &self.signature.name)?;
+        let copy = Kernel::new(&self.program, &self.details.symbol)?;
         *copy.arguments.lock() = self.arguments.lock().clone();
         Ok(handles::retain(copy.identity.handle))
     }
@@ -203,7 +203,7 @@ impl Kernel {
     pub fn info(&self, args: &Args) -> Reply {
         answer(args, |query| {
             Ok(match query {
-                cl::CL_KERNEL_FUNCTION_NAME => text(&self.signature.name),
+                cl::CL_KERNEL_FUNCTION_NAME => text(&self.details.symbol),
                 cl::CL_KERNEL_NUM_ARGS => one(self.signature.parameters.len() as u32),
                 cl::CL_KERNEL_REFERENCE_COUNT => one(self.identity.references()),
                 cl::CL_KERNEL_CONTEXT => one(self.program.context.handle()),

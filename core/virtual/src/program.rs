@@ -7,7 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use clgdb_api::{Args, Handle, Ptr, PtrMut, source_strings};
 use clgdb_model::object::ObjectKind;
-use clgdb_model::program::{source_bytes, source_text};
+use clgdb_model::program::{Unit, source_bytes, source_text};
+use clgdb_model::spirv::{self, Spirv};
 use clgdb_model::text::joined;
 use opencl_sys as cl;
 use parking_lot::Mutex;
@@ -16,6 +17,7 @@ use crate::build::{self, Binary, Failure};
 use crate::context::Context;
 use crate::device;
 use crate::handles::{self, Identity};
+use crate::platform::tell;
 use crate::reply::{Refusal, Reply, answer, one, require, text, unknown_query};
 
 pub struct Program {
@@ -27,9 +29,10 @@ pub struct Program {
     pub kernels: AtomicUsize,
 }
 
-#[derive(PartialEq)]
 enum Origin {
     Source(String),
+    /// With the size of each specialisation constant.
+    Il(Mutex<Spirv>, BTreeMap<u32, usize>),
     Binary,
     Link,
 }
@@ -87,15 +90,46 @@ impl Program {
         Ok(handles::retain(Program::new(context, Origin::Binary, Some(binary?)).identity.handle))
     }
 
+    pub fn with_il(context: Arc<Context>, il: Option<&[u8]>) -> Reply {
+        require(!device::spirv_versions().is_empty(), cl::CL_INVALID_OPERATION)?;
+        let bytes = il.filter(|it| it.starts_with(&spirv::MAGIC.to_le_bytes())).ok_or(cl::CL_INVALID_VALUE)?;
+        let sizes = clgdb_compiler::translator::constant_sizes(bytes).map_err(|failure| {
+            tell(&format!("the virtual device cannot take a program: {failure}"));
+            cl::CL_INVALID_VALUE
+        })?;
+        let origin = Origin::Il(Spirv { bytes: bytes.into(), ..Spirv::default() }.into(), sizes);
+        Ok(handles::retain(Program::new(context, origin, None).identity.handle))
+    }
+
+    /// For `clSetProgramSpecializationConstant`.
+    pub fn specialise(&self, id: u32, value: Option<&[u8]>) -> Reply {
+        let Origin::Il(spirv, sizes) = &self.origin else { return Err(cl::CL_INVALID_PROGRAM.into()) };
+        let size = sizes.get(&id).ok_or(cl::CL_INVALID_SPEC_ID)?;
+        let value = value.filter(|value| value.len() == *size).ok_or(cl::CL_INVALID_VALUE)?;
+        spirv.lock().constants.insert(id, value.into());
+        Ok(0)
+    }
+
+    /// Nothing for a binary, or for a link's result.
+    fn own_unit(&self, options: &str, headers: BTreeMap<String, String>) -> Option<Unit> {
+        match &self.origin {
+            Origin::Source(text) => Some(build::unit(text.clone(), options, headers)),
+            Origin::Il(spirv, _) => {
+                Some(Unit { spirv: Some(spirv.lock().clone().into()), options: options.into(), ..Unit::default() })
+            }
+            _ => None,
+        }
+    }
+
     /// For `clBuildProgram`.
     pub fn build(&self, args: &Args, options: Ptr<u8>) -> Reply {
         let codes = Codes(cl::CL_INVALID_BUILD_OPTIONS, cl::CL_BUILD_PROGRAM_FAILURE);
-        require(self.origin != Origin::Link, cl::CL_INVALID_OPERATION)?;
+        require(!matches!(self.origin, Origin::Link), cl::CL_INVALID_OPERATION)?;
         let given = self.state.lock().binary.clone();
         self.make(args, options, codes, |options| {
-            let units = match &self.origin {
-                Origin::Source(text) => vec![build::unit(text.clone(), options, BTreeMap::new())],
-                _ => given.map(|binary| binary.units.clone()).unwrap_or_default(),
+            let units = match self.own_unit(options, BTreeMap::new()) {
+                Some(own) => vec![own],
+                None => given.map(|binary| binary.units.clone()).unwrap_or_default(),
             };
             Binary::new(cl::CL_PROGRAM_BINARY_TYPE_EXECUTABLE, units)
         })
@@ -111,7 +145,7 @@ impl Program {
         names: Ptr<usize>,
     ) -> Reply {
         require(names.is_null() == (count == 0), cl::CL_INVALID_VALUE)?;
-        let Origin::Source(text) = &self.origin else { return Err(cl::CL_INVALID_OPERATION.into()) };
+        require(matches!(self.origin, Origin::Source(_) | Origin::Il(..)), cl::CL_INVALID_OPERATION)?;
         let mut headers = BTreeMap::new();
         for (input, name) in
             inputs.items(count).filter_map(handles::find::<Program>).zip(names.pointers(count))
@@ -125,7 +159,7 @@ impl Program {
         self.make(args, options, codes, |options| {
             Binary::new(
                 cl::CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
-                vec![build::unit(text.clone(), options, headers)],
+                self.own_unit(options, headers).into_iter().collect(),
             )
         })
     }
@@ -179,7 +213,7 @@ impl Program {
             let binary = binary(&options);
             binary.load().map(|loaded| (binary, loaded))
         };
-        let outcome: Result<_, (i32, Failure)> = build::check_options(&options, self.origin == Origin::Link)
+        let outcome: Result<_, (i32, Failure)> = build::check_options(&options, matches!(self.origin, Origin::Link))
             .map_err(|log| (codes.0, log))
             .and_then(|()| load().map_err(|log| (codes.1, log)));
         let mut state = self.state.lock();
@@ -190,7 +224,7 @@ impl Program {
                 (cl::CL_BUILD_SUCCESS, String::new(), Some(binary.into()), executable, cl::CL_SUCCESS)
             }
             Err((code, log)) => {
-                (cl::CL_BUILD_ERROR, log, state.binary.take_if(|_| self.origin == Origin::Binary), None, code)
+                (cl::CL_BUILD_ERROR, log, state.binary.take_if(|_| matches!(self.origin, Origin::Binary)), None, code)
             }
         };
         *state = State { status, log, binary, executable, options: std::mem::take(&mut state.options) };
@@ -210,12 +244,14 @@ impl Program {
     pub fn describes_parameters(&self) -> bool {
         let is_asked =
             |binary: &Binary| binary.units.iter().all(|it| it.options.contains("-cl-kernel-arg-info"));
-        self.origin != Origin::Binary && self.state.lock().binary.as_deref().is_some_and(is_asked)
+        !matches!(self.origin, Origin::Binary) && self.state.lock().binary.as_deref().is_some_and(is_asked)
     }
 
     pub fn kernel_names(&self) -> Result<Vec<String>, Refusal> {
-        let interface = self.executable()?.interface().map_err(|_| cl::CL_INVALID_PROGRAM_EXECUTABLE)?;
-        Ok(interface.kernels.iter().map(|kernel| kernel.name.clone()).collect())
+        let executable = self.executable()?;
+        let front_end = executable.front_end().map_err(|_| cl::CL_INVALID_PROGRAM_EXECUTABLE)?;
+        let details = front_end.interface.kernels.iter().filter_map(|it| front_end.linkage.kernels.get(&it.name));
+        Ok(details.map(|kernel| kernel.symbol.clone()).collect())
     }
 
     pub fn info(&self, args: &Args, output: PtrMut<u8>) -> Reply {
@@ -229,7 +265,10 @@ impl Program {
                 cl::CL_PROGRAM_SOURCE => {
                     text(if let Origin::Source(it) = &self.origin { source_bytes(it) } else { Vec::new() })
                 }
-                cl::CL_PROGRAM_IL => Vec::new(),
+                cl::CL_PROGRAM_IL => match &self.origin {
+                    Origin::Il(spirv, _) => spirv.lock().bytes.clone(),
+                    _ => Vec::new(),
+                },
                 cl::CL_PROGRAM_BINARY_SIZES => one(binary().len()),
                 cl::CL_PROGRAM_BINARIES => {
                     // The answer is the application's own pointer, and the binary goes where that leads.

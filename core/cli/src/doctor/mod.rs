@@ -55,10 +55,11 @@ impl Diagnosis {
 
 pub fn doctor() -> Result<ExitCode> {
     let loaded = clgdb_files::settings::load(Mode::Run, None);
-    let examinations: [&dyn Fn() -> Vec<Diagnosis>; 6] = [
+    let examinations: [&dyn Fn() -> Vec<Diagnosis>; 7] = [
         &parts,
         &|| settings(&loaded),
         &|| vec![tools::clang()],
+        &|| vec![tools::translator()],
         &|| vec![tools::gdb()],
         &|| vec![tools::lldb()],
         &|| opencl::examine(&loaded.settings),

@@ -38,6 +38,8 @@ pub enum Probe {
     Launch { device: usize },
     /// Compiles a kernel for the engine, and prints the clang that did it.
     Compile,
+    /// Prints the programs that read SPIR-V.
+    Translator,
 }
 
 impl Probe {
@@ -51,6 +53,7 @@ impl Probe {
             Probe::Devices => command.arg("devices"),
             Probe::Launch { device } => command.arg("launch").arg(device.to_string()),
             Probe::Compile => command.arg("compile"),
+            Probe::Translator => command.arg("translator"),
         };
         command
     }
@@ -62,15 +65,28 @@ impl Probe {
             Probe::Devices => devices(open(LOADER)?)?.into_iter().map(|(_, about)| about).collect(),
             Probe::Launch { device } => launch(*device).map(|()| Vec::new())?,
             Probe::Compile => vec![compile()?],
+            Probe::Translator => vec![translators()?],
         };
         Ok(lines.iter().try_for_each(|line| writeln!(io::stdout(), "{line}"))?)
     }
 }
 
-fn compile() -> Result<String> {
+fn toolchain() -> Result<Toolchain> {
     let settings = clgdb_files::settings::load(Mode::Run, None).settings;
     Config { cache_folder: None, ..Config::from_settings(&settings) }.install();
-    let toolchain = Toolchain::find()?;
+    Ok(Toolchain::find()?)
+}
+
+fn translators() -> Result<String> {
+    let found = clgdb_compiler::translator::candidates(&toolchain()?)?;
+    if let Some(missing) = found.iter().find(|path| !path.is_file()) {
+        anyhow::bail!("{} was not found", missing.display());
+    }
+    Ok(clgdb_model::text::joined(found.iter().map(|path| path.display()), ", or else "))
+}
+
+fn compile() -> Result<String> {
+    let toolchain = toolchain()?;
     let unit = Unit {
         text: "kernel void trial(global float *x) { x[get_global_id(0)] = sin(x[0]); }".into(),
         map: SourceMap::whole_file("trial.cl"),

@@ -1,4 +1,4 @@
-//! Examines clang and the debuggers.
+//! Examines clang, the translator of SPIR-V and the debuggers.
 
 use std::process::Command;
 
@@ -20,6 +20,14 @@ pub fn clang() -> Diagnosis {
                 .mend("install clang 15 or later (Debian 12: clang-22), or name one in CLGDB_CLANG")
         },
     )
+}
+
+pub fn translator() -> Diagnosis {
+    match first_line(&mut Probe::Translator.command()) {
+        Ok(fact) => Diagnosis::ok("spir-v", fact),
+        Err(failure) => Diagnosis::warning("spir-v", format!("SPIR-V and SYCL kernels go unchecked: {failure}"))
+            .mend("install Khronos's llvm-spirv, or name one in CLGDB_LLVM_SPIRV"),
+    }
 }
 
 pub fn gdb() -> Diagnosis {

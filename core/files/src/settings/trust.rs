@@ -11,6 +11,7 @@ use crate::output::{expand, named_outputs};
 pub(super) fn objection(setting: &Setting, settings: &Settings, folder: &Path) -> Option<&'static str> {
     let stays_inside = match setting.name {
         "clang" if settings.clang.is_some() => return Some("name a program to run"),
+        "llvm_spirv" if settings.llvm_spirv.is_some() => return Some("name a program to run"),
         "cache_dir" if settings.cache_dir.is_some() => {
             return Some("choose the cache, whose kernels are run");
         }

@@ -4,6 +4,7 @@ use clgdb_api::{Args, Entry, Handle, Ptr};
 use clgdb_driver::query;
 use clgdb_model::object::ProgramOrigin;
 use clgdb_objects::{Device, Kernel, Program};
+use clgdb_model::spirv;
 use opencl_sys as cl;
 
 use super::Inquiry;
@@ -48,7 +49,6 @@ fn filled(inquiry: &mut Inquiry, name: &str, list: Ptr<usize>, count: usize, not
 }
 
 fn intermediate(inquiry: &mut Inquiry, il: Ptr<u8>, length: usize) {
-    const SPIRV_MAGIC: u32 = 0x0723_0203;
     let takes =
         |device: &Device| !query::text(query::device(device.handle()), cl::CL_DEVICE_IL_VERSION).is_empty();
     let devices = inquiry.call.devices();
@@ -62,7 +62,7 @@ fn intermediate(inquiry: &mut Inquiry, il: Ptr<u8>, length: usize) {
     rule!(inquiry, il.is_null(), CL_INVALID_VALUE, "il is NULL");
     rule!(inquiry, length == 0, CL_INVALID_VALUE, "length is 0");
     if let Some(first) = (length >= 4).then(|| il.cast::<u32>().get()).flatten() {
-        let is_other = first != SPIRV_MAGIC && first.swap_bytes() != SPIRV_MAGIC;
+        let is_other = first != spirv::MAGIC && first.swap_bytes() != spirv::MAGIC;
         rule!(inquiry, is_other, CL_INVALID_VALUE, "il starts with {first:#010x}, so it is not SPIR-V");
     }
 }

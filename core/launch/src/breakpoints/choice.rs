@@ -102,6 +102,9 @@ impl Breakpoints {
 fn may_hold(unit: &Unit, place: &CodeLocation) -> bool {
     match place {
         CodeLocation::Kernel(_) => false,
+        CodeLocation::Function(name) if let Some(spirv) = &unit.spirv => {
+            name != "main" && spirv.mentions(name.rsplit("::").next().unwrap_or(name))
+        }
         CodeLocation::Function(name) => {
             let is_part = |character: char| character.is_alphanumeric() || character == '_';
             let is_hidden = unit.text.contains("#include") || unit.text.contains("##");
@@ -128,6 +131,9 @@ pub fn holds_line(unit: &Unit, file: &Path, line: u32) -> bool {
 fn may_include(unit: &Unit, file: &Path) -> bool {
     const HOST_ENDINGS: [&str; 7] = ["c", "cc", "cpp", "cxx", "py", "rs", "java"];
     let name = file.file_name().unwrap_or_default().to_string_lossy();
+    if let Some(spirv) = &unit.spirv {
+        return spirv.mentions(&name);
+    }
     let is_host_file = file.extension().is_some_and(|ending| HOST_ENDINGS.iter().any(|host| ending == *host));
     unit.text.contains(&*name) || (unit.text.contains("#include") && !is_host_file)
 }

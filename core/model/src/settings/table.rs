@@ -149,6 +149,8 @@ settings! {
     threads "N": usize = 0;
     /// The clang that compiles kernels for the engine, instead of the one that clgdb finds
     clang "PROGRAM": Option<PathBuf> = None;
+    /// The llvm-spirv that reads SPIR-V for the engine, instead of those that clgdb finds
+    llvm_spirv "PROGRAM": Option<PathBuf> = None;
     /// How long the engine may take to compile one kernel, before the device gets it; 0 means no limit
     compile_timeout "SECONDS": usize = 120;
     /// The folder for compiled kernels and copies of their sources, instead of ~/.cache/clgdb

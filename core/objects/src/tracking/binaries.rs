@@ -13,6 +13,7 @@ use clgdb_files::cache::{self, CachePart};
 use clgdb_files::paths;
 use clgdb_model::os_text;
 use clgdb_model::program::{Included, source_bytes, source_text};
+use clgdb_model::spirv::Spirv;
 use clgdb_model::text::reason;
 use opencl_sys as cl;
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,7 @@ struct StoredPart {
     headers: BTreeMap<String, String>,
     working_directory: String,
     included: Option<Included>,
+    spirv: Option<Arc<Spirv>>,
 }
 
 pub(super) fn stage() -> Stage {
@@ -87,6 +89,7 @@ fn remember(call: &Call, file: &Path, parts: &[Part]) -> io::Result<()> {
         headers: part.headers.clone(),
         working_directory: os_text::encode(&part.working_directory),
         included: Some(Included::clone(&part.included)),
+        spirv: part.spirv.clone(),
     };
     let (folder, json) =
         (file.parent().unwrap_or(file), serde_json::to_vec(&parts.iter().map(stored).collect::<Vec<_>>())?);
@@ -117,18 +120,18 @@ pub(super) fn recall(call: &Call) -> Option<Vec<Part>> {
     let Args::clCreateProgramWithBinary { lengths, binaries, .. } = *call.args() else { return None };
     let binary = binaries.pointers(1).next()?.bytes(lengths.get()?)?;
     let stored = read_stored(call, &file_for(call, binary)?)?;
+    let text = |part: &StoredPart| {
+        if part.spirv.is_some() {
+            return Text::empty(call.process.configs, call.stack);
+        }
+        let strings = part.strings.iter().map(|string| source_bytes(string)).collect();
+        // The real file may be found now, through `source_path`.
+        let files = part.files.iter().map(|file| os_text::decode(file)).filter(|it| !cache::is_source_copy(it));
+        Text::new(call.process.configs, strings, call.stack, files.collect())
+    };
     let part = |part: StoredPart| Part {
-        text: Arc::new(Text::new(
-            call.process.configs,
-            part.strings.iter().map(|string| source_bytes(string)).collect(),
-            call.stack,
-            // The real file may be found now, through `source_path`.
-            part.files
-                .iter()
-                .map(|file| os_text::decode(file))
-                .filter(|it| !cache::is_source_copy(it))
-                .collect(),
-        )),
+        text: Arc::new(text(&part)),
+        spirv: part.spirv,
         options: part.options,
         headers: part.headers,
         working_directory: os_text::decode(&part.working_directory),

@@ -29,6 +29,18 @@ impl Tracker {
     }
 }
 
+pub(super) fn specialising_stage() -> Stage {
+    let specialise = |call: &mut Call| {
+        if let Args::clSetProgramSpecializationConstant { spec_id, spec_size, spec_value, .. } = *call.args()
+            && call.succeeds()
+            && let Some((program, value)) = call.subject_as::<Program>().zip(spec_value.bytes(spec_size))
+        {
+            program.specialise(spec_id as u32, value);
+        }
+    };
+    Stage::new(Phase::Track, |entry, _| entry == Entry::clSetProgramSpecializationConstant, specialise)
+}
+
 /// A build that the driver is working on. It may tell the application through a callback, before or
 /// after the call returns, and from any thread.
 struct Job {
@@ -104,7 +116,7 @@ fn build(tracker: &'static Tracker, call: &mut Call) {
 /// This never looks for a text's files. Where they are not known, the editor goes by the contents.
 fn add_to_last_run(record: &Record, build: &Build) {
     let (Ok(parts), Some(target)) = (&build.parts, build.targets.first()) else { return };
-    for part in parts {
+    for part in parts.iter().filter(|part| part.spirv.is_none()) {
         let mut room = ROOM_FOR_BUILDS.saturating_sub(record.size()) as usize / 2;
         let start_of = |string: &Vec<u8>| {
             let kept = &string[..string.len().min(room)];
@@ -210,7 +222,7 @@ impl Job {
             options: self.build.options.clone(),
             log: map.map(|map| clgdb_source_map::rewrite_log(&log, map)).unwrap_or(log),
             map: map.cloned().unwrap_or_default(),
-            kernel_names: if state == BuildState::Built { program.kernel_names() } else { Vec::new() },
+            kernel_names: if state == BuildState::Built { program.shown_kernel_names() } else { Vec::new() },
             interface: self.build.known_interface().as_deref().cloned(),
         });
         state
@@ -218,7 +230,12 @@ impl Job {
 }
 
 fn own_parts(call: &Call, program: Program, options: String) -> Result<Vec<Part>, Unsupported> {
-    let Some(text) = program.text() else { return program.inherited_parts() };
+    let Some(text) = program.text() else {
+        // A binary keeps the options that it was built with.
+        let is_built_now = program.origin() == Some(ProgramOrigin::Il);
+        let with_options = |part: Part| if is_built_now { Part { options: options.clone(), ..part } } else { part };
+        return Ok(program.inherited_parts()?.into_iter().map(with_options).collect());
+    };
     let mut headers = std::collections::BTreeMap::new();
     if let Args::clCompileProgram { num_input_headers, input_headers, header_include_names, .. } =
         *call.args()

@@ -7,10 +7,12 @@ use clgdb_api::{Args, Entry, Handle, Ptr, Returns};
 use clgdb_driver::query;
 use clgdb_model::launch::Sampler as SamplerInfo;
 use clgdb_model::object::{Detail, ObjectKind, ProgramDetail, ProgramOrigin};
+use clgdb_model::spirv::Spirv;
 use opencl_sys as cl;
 
 use super::{Tracker, binaries, devices, kernels, lifetime, memory, properties};
 use crate::call::{Call, Phase, Stage};
+use crate::kinds::program::build::Part;
 use crate::kinds::program::text::Text;
 use crate::kinds::{Program, Queue, Sampler, event};
 use crate::registry::{Mark, Object, Typed};
@@ -175,8 +177,13 @@ fn describe_program(call: &Call, program: Program) {
             )
         }
         Args::clCreateProgramWithBinary { .. } => (ProgramOrigin::Binary, None, binaries::recall(call)),
-        Args::clCreateProgramWithBuiltInKernels { .. } => (ProgramOrigin::BuiltIn, None, None),
-        _ => (ProgramOrigin::Il, None, None),
+        Args::clCreateProgramWithIL { il, length, .. } | Args::clCreateProgramWithILKHR { il, length, .. } => {
+            let spirv = Spirv { bytes: il.bytes(length).unwrap_or_default().into(), ..Spirv::default() };
+            let text = Text::empty(call.process.configs, call.stack).into();
+            let part = Part::compiled_now(text, String::new(), Default::default());
+            (ProgramOrigin::Il, None, Some(vec![Part { spirv: Some(spirv.into()), ..part }]))
+        }
+        _ => (ProgramOrigin::BuiltIn, None, None),
     };
     program.describe(origin, text, recalled);
     let source = program.shown_text().map(|text| text.joined());

@@ -14,9 +14,12 @@ use crate::registry::Typed;
 
 pub(super) fn describe(call: &Call, kernel: Kernel) {
     let info = query::kernel(kernel.handle());
-    let name = query::text(info, cl::CL_KERNEL_FUNCTION_NAME);
+    let mut name = query::text(info, cl::CL_KERNEL_FUNCTION_NAME);
+    if let Some(program) = kernel.program() {
+        name = program.kernel_name(name);
+        program.name_copy_after(&name, call.config);
+    }
     let count = query::value::<u32>(info, cl::CL_KERNEL_NUM_ARGS).unwrap_or(0) as usize;
-    kernel.program().inspect(|program| program.name_copy_after(&name, call.config));
     let interface = kernel.program().and_then(|program| program.latest_build()?.interface(call.config));
     // A driver's own macros can make it see another kernel than clang does.
     let signature =

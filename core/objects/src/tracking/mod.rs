@@ -91,6 +91,7 @@ impl Tracker {
             svm::stage(),
             pools::maps_stage(),
             self.building_stage(),
+            building::specialising_stage(),
             binaries::stage(),
             self.enqueue_stage(),
             self.wait_stage(),

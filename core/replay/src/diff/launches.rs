@@ -61,6 +61,10 @@ fn argument_text(scene: &Scene, index: usize) -> String {
 
 /// The first lines that differ. Files go by their texts, since two versions may lie in different folders.
 fn source_change(programs: [&ProgramSource; 2]) -> Option<String> {
+    let [old, new] = programs.map(|it| it.units.iter().filter_map(|unit| unit.spirv.as_ref()));
+    if !old.eq(new) {
+        return Some("the SPIR-V, or its specialisation constants".into());
+    }
     let lines = programs.map(|program| {
         program
             .units

@@ -7,6 +7,7 @@ use clgdb_model::text::joined;
 use rustc_hash::FxHashSet;
 
 use crate::llvm::{Module, Value};
+use crate::marks::SYMBOL;
 use crate::rewrite::reach;
 
 pub fn of(modules: &[Module], interface: &ProgramInterface) -> Linkage {
@@ -49,6 +50,7 @@ fn details(kernel: Value, locals: &[(String, Value)]) -> KernelDetails {
     };
     let names = ["reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size"];
     KernelDetails {
+        symbol: kernel.note(SYMBOL).unwrap_or_else(|| kernel.name()),
         local_bytes: own.map(|(_, variable)| variable.content_type().size()).sum(),
         attributes: joined(names.into_iter().filter_map(attribute), " "),
         required_sub_group_size: kernel.numbers("intel_reqd_sub_group_size").first().copied(),

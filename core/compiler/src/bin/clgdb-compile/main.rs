@@ -13,6 +13,7 @@ mod marks;
 mod prepare;
 mod probes;
 mod rewrite;
+mod spirv;
 mod statics;
 
 use std::io::{IsTerminal, Read, Write};
@@ -21,7 +22,7 @@ use std::process::ExitCode;
 use clgdb_compiler::message::{self, Message};
 use clgdb_compiler::request::{Dialect, Job, Parsed, Request, Target, join_units, split_units};
 use clgdb_kernel_abi::Unsupported;
-use clgdb_model::program::ProgramSource;
+use clgdb_model::program::{ProgramSource, Unit};
 use serde::Serialize;
 
 use clang::Clang;
@@ -61,7 +62,11 @@ fn parse(clang: &Clang, source: &ProgramSource, target: Target) -> Result<Messag
     // Loading LLVM takes about as long as clang takes for a small unit, so the two overlap.
     let (texts, loaded) = std::thread::scope(|scope| {
         let loading = scope.spawn(|| llvm::load(&clang.toolchain));
-        let compile = |(index, unit)| clang.compile_unit(unit, index, &source.device, target, &mut includes);
+        let compile = |(index, unit): (_, &Unit)| match unit.spirv {
+            // The dialect is that of the user's expressions.
+            Some(_) => Ok((String::new(), Dialect { arguments: Vec::new(), standard: 200, has_whole_header: false })),
+            None => clang.compile_unit(unit, index, &source.device, target, &mut includes),
+        };
         let texts: Result<Vec<_>, _> = source.units.iter().enumerate().map(compile).collect();
         (texts, loading.join().expect("loading does not panic"))
     });
@@ -70,22 +75,28 @@ fn parse(clang: &Clang, source: &ProgramSource, target: Target) -> Result<Messag
     let mut head = Parsed { interface, includes, dialects, sees_groups: false, linkage };
     let mut modules = Vec::new();
     let (mut units, may_alias) = (Vec::new(), source.mentions("may_alias"));
-    for (text, unit) in texts.iter().zip(&source.units) {
+    for (text, unit) in texts.into_iter().zip(&source.units) {
+        let text = &unit.spirv.as_ref().map_or(Ok(text), |spirv| spirv::import(clang, spirv))?;
         let module = prepare::unit(text, unit, &mut head.interface)?;
         if target == Target::Host {
             prepare::promises::mark_signed(module, text)?;
             prepare::promises::remove(module, text);
-            prepare::promises::replace_poison(module);
+            prepare::promises::replace_poison(module, unit.spirv.is_some());
         }
-        if may_alias {
-            rewrite::flaws::allow_punning(module);
-        }
+        // An optimiser, and the inlined headers of C++, copy bytes as any type.
+        let may_pun = |function: &llvm::Value| may_alias || (unit.spirv.is_some() && !is_plain_c(*function));
+        module.definitions().into_iter().filter(may_pun).for_each(rewrite::flaws::allow_punning);
         head.sees_groups |= prepare::sees_groups(module);
         units.push(module.bitcode());
         modules.push(module);
     }
     head.linkage = linkage::of(&modules, &head.interface);
     Ok(Message { head, payload: join_units(&units) })
+}
+
+fn is_plain_c(function: llvm::Value) -> bool {
+    let symbol = function.note(marks::SYMBOL).unwrap_or_else(|| function.name());
+    !function.has_global_metadata(marks::OPTIMISED) && !symbol.starts_with("_Z")
 }
 
 fn preprocess(

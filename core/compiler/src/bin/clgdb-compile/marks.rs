@@ -28,3 +28,7 @@ pub const STEP: &str = "clgdb.step";
 pub const SIGNAL: &str = "clgdb.signal";
 /// On inline assembly: its first instruction that the engine does not have.
 pub const UNKNOWN_PTX: &str = "clgdb.unknown_ptx";
+/// On a kernel of SPIR-V: its name before it was demangled.
+pub const SYMBOL: &str = "clgdb.symbol";
+/// On a function of SPIR-V that an optimiser has changed. It may compute more than its source does.
+pub const OPTIMISED: &str = "clgdb.optimised";

@@ -15,6 +15,7 @@ use clgdb_model::program::{
     Device as DeviceInfo, Included, KernelSignature, Macros, ProgramInterface, ProgramSource, SourceMap, Unit,
 };
 use clgdb_model::settings::Settings;
+use clgdb_model::spirv::Spirv;
 use clgdb_runtime::Program;
 
 use super::text::Text;
@@ -34,6 +35,8 @@ pub struct Part {
     pub headers: BTreeMap<String, String>,
     pub working_directory: PathBuf,
     pub included: Arc<Included>,
+    /// If it has this, its text is empty.
+    pub spirv: Option<Arc<Spirv>>,
 }
 
 pub struct Build {
@@ -69,7 +72,7 @@ impl Part {
     /// Reads the include files, which may have changed by the time that the engine compiles.
     pub fn compiled_now(text: Arc<Text>, options: String, headers: BTreeMap<String, String>) -> Part {
         let working_directory = std::env::current_dir().unwrap_or_default();
-        Part { text, options, headers, working_directory, included: Arc::default() }.with_includes()
+        Part { text, options, headers, working_directory, included: Arc::default(), spirv: None }.with_includes()
     }
 
     fn with_includes(self) -> Part {
@@ -88,6 +91,7 @@ impl Part {
             headers: self.headers.clone(),
             working_directory: self.working_directory.clone(),
             included: Included::clone(&self.included),
+            spirv: self.spirv.clone(),
             ..Unit::default()
         }
     }
@@ -162,7 +166,7 @@ impl Build {
     /// `--build-options`, if they change it.
     pub fn overridden(&self, settings: &Settings) -> Option<Build> {
         let (mut parts, mut has_changed) = (self.parts.clone().ok()?, false);
-        for part in &mut parts {
+        for part in parts.iter_mut().filter(|part| part.spirv.is_none()) {
             let source = part.text.strings.concat();
             overrides::dump_source(self.log, settings, &source);
             let text = overrides::replacement(self.log, settings, &source)

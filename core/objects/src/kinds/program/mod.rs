@@ -25,7 +25,7 @@ struct ProgramState {
     origin: ProgramOrigin,
     /// The source that it was made from.
     text: Option<Arc<Text>>,
-    /// How a binary was built, if clgdb saw that.
+    /// Its SPIR-V, or how its binary was built if clgdb saw that.
     recalled: Option<Vec<Part>>,
     /// The latest last. A device has the last one that names it.
     builds: Vec<Arc<Build>>,
@@ -54,7 +54,7 @@ impl Program {
 
     /// Its own source, or else the first of those that went into its binary or link.
     pub fn shown_text(self) -> Option<Arc<Text>> {
-        self.text().or_else(|| Some(self.parts().ok()?.first()?.text.clone()))
+        self.text().or_else(|| Some(self.parts().ok()?.into_iter().find(|part| part.spirv.is_none())?.text))
     }
 
     pub(crate) fn publish_build(self, detail: ProgramDetail) {
@@ -110,7 +110,7 @@ impl Program {
             source: text.as_ref().map(|text| text.joined()),
             map: text.map(|text| text.map().clone()).unwrap_or_default(),
             options: build.options.clone(),
-            kernel_names: self.kernel_names(),
+            kernel_names: self.shown_kernel_names(),
             interface: build.interface(config).as_deref().cloned(),
             log: String::new(),
         }));
@@ -126,7 +126,6 @@ impl Program {
         let recalled = self.state().and_then(|state| state.recalled.clone());
         recalled.ok_or_else(|| {
             Unsupported::new(match self.origin() {
-                Some(ProgramOrigin::Il) => "its program was made from SPIR-V, which has no source to compile",
                 Some(ProgramOrigin::BuiltIn) => "it is built into the device",
                 _ => {
                     "its program was made from a binary that clgdb did not see being built; if the \
@@ -136,6 +135,27 @@ impl Program {
                 }
             })
         })
+    }
+
+    /// Sets a specialisation constant for the builds from now on.
+    pub(crate) fn specialise(self, id: u32, value: &[u8]) {
+        let Some(mut state) = self.state() else { return };
+        for spirv in state.recalled.iter_mut().flatten().filter_map(|part| part.spirv.as_mut()) {
+            Arc::make_mut(spirv).constants.insert(id, value.into());
+        }
+    }
+
+    /// What users see for one of the driver's names for a kernel.
+    pub fn kernel_name(self, symbol: String) -> String {
+        match symbol.starts_with("_Z") && self.shown_text().is_none() {
+            true => clgdb_model::spirv::kernel_name(&symbol),
+            false => symbol,
+        }
+    }
+
+    /// As users see them.
+    pub fn shown_kernel_names(self) -> Vec<String> {
+        self.kernel_names().into_iter().map(|symbol| self.kernel_name(symbol)).collect()
     }
 
     /// As the driver gives them.

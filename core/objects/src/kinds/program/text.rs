@@ -45,6 +45,12 @@ impl Text {
         }
     }
 
+    /// What a program of SPIR-V has for a text. It is in no file.
+    pub(crate) fn empty(configs: &'static ConfigSource, created: Stack) -> Text {
+        let (map, named_map) = (SourceMap::default().into(), None.into());
+        Text { map, named_map, ..Text::new(configs, Vec::new(), created, Vec::new()) }
+    }
+
     /// For a compiler.
     pub fn exact(&self) -> String {
         source_text(&self.strings.concat())

@@ -11,14 +11,17 @@ use super::unknown;
 /// The number in `!12`.
 pub type NodeId = u32;
 
-/// What clang writes for OpenCL C, and the macros that `stepping` adds.
+/// What clang writes for OpenCL C and C++, and the macros that `stepping` adds.
 /// Anything else might be a type or a place that would be misread.
 const KINDS: &str = "DIBasicType DICompileUnit DICompositeType DIDerivedType DIEnumerator DIExpression DIFile \
     DIGlobalVariable DIGlobalVariableExpression DIImportedEntity DILabel DILexicalBlock DILexicalBlockFile \
-    DILocalVariable DILocation DIMacro DIMacroFile DISubprogram DISubrange DISubroutineType";
+    DILocalVariable DILocation DIMacro DIMacroFile DINamespace DISubprogram DISubrange DISubroutineType \
+    DITemplateTypeParameter DITemplateValueParameter";
 const TAGS: &str = "array_type atomic_type const_type enumeration_type imported_declaration member pointer_type \
-    restrict_type structure_type typedef union_type volatile_type";
-const ENCODINGS: &str = "boolean complex_float float lo_user signed signed_char unsigned unsigned_char 128";
+    restrict_type structure_type typedef union_type volatile_type class_type friend imported_module inheritance \
+    ptr_to_member_type reference_type rvalue_reference_type template_alias unspecified_type variable \
+    GNU_template_parameter_pack GNU_template_template_param";
+const ENCODINGS: &str = "boolean complex_float float lo_user signed signed_char unsigned unsigned_char UTF 128";
 
 /// One line, such as `!7 = !DIFile(filename: "a.cl", directory: "/src")` or `!8 = !{!7, null}`.
 pub struct Node<'a> {

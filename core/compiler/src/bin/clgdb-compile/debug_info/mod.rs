@@ -4,7 +4,7 @@
 //! versions it cannot read a debug record either. Code is never changed here. Text in a form that these modules
 //! do not know is refused with [`Cause::UnknownIr`].
 
-mod listing;
+pub mod listing;
 pub mod metadata;
 pub mod places;
 pub mod stepping;

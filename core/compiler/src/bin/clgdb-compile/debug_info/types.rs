@@ -12,10 +12,11 @@ pub fn read(metadata: &Metadata, value: Option<&str>) -> Type {
 pub fn of_node(metadata: &Metadata, node: &Node) -> Type {
     let base = || read(metadata, node.field("baseType"));
     match node.field("tag").unwrap_or_default() {
+        "DW_TAG_unspecified_type" if node.field("name") == Some("\"void\"") => Type::Void,
         _ if node.kind == "DIBasicType" => Type::Scalar(scalar(node)),
-        "DW_TAG_pointer_type" => Type::Pointer { name: name(metadata, Some(node)) },
+        "DW_TAG_pointer_type" | "DW_TAG_reference_type" | "DW_TAG_rvalue_reference_type" | "DW_TAG_ptr_to_member_type" => Type::Pointer { name: name(metadata, Some(node)) },
         "DW_TAG_array_type" => array(metadata, node, base()),
-        "DW_TAG_structure_type" | "DW_TAG_union_type" => structure(metadata, node),
+        "DW_TAG_structure_type" | "DW_TAG_class_type" | "DW_TAG_union_type" => structure(metadata, node),
         "DW_TAG_enumeration_type" if node.field("baseType").is_none() => Type::Scalar(Scalar::Int),
         "DW_TAG_typedef" => match base() {
             Type::Struct { size, fields, .. } => {
@@ -55,7 +56,8 @@ pub fn name(metadata: &Metadata, node: Option<&Node>) -> String {
         "DW_TAG_structure_type" => format!("struct {}", own()),
         "DW_TAG_union_type" => format!("union {}", own()),
         "DW_TAG_enumeration_type" => format!("enum {}", own()),
-        "DW_TAG_typedef" => own(),
+        "DW_TAG_reference_type" | "DW_TAG_rvalue_reference_type" => format!("{} &", base()),
+        "DW_TAG_typedef" | "DW_TAG_class_type" => own(),
         _ => base(),
     }
 }
@@ -86,16 +88,22 @@ fn array(metadata: &Metadata, node: &Node, element: Type) -> Type {
 }
 
 fn structure(metadata: &Metadata, node: &Node) -> Type {
-    let field = |member: &Node| Field {
-        name: member.text("name").unwrap_or_default(),
-        offset: member.number("offset").unwrap_or(0) / 8,
-        ty: read(metadata, member.field("baseType")),
+    let fields = |member: &Node| {
+        let (offset, ty) = (member.number("offset").unwrap_or(0) / 8, || read(metadata, member.field("baseType")));
+        let is_static = member.field("flags").is_some_and(|flags| flags.contains("DIFlagStaticMember"));
+        match member.field("tag") {
+            Some("DW_TAG_member") if !is_static => {
+                vec![Field { name: member.text("name").unwrap_or_default(), offset, ty: ty() }]
+            }
+            Some("DW_TAG_inheritance") if let Type::Struct { fields, .. } = ty() => {
+                fields.into_iter().map(|field| Field { offset: offset + field.offset, ..field }).collect()
+            }
+            _ => Vec::new(),
+        }
     };
-    let members =
-        metadata.list(node.field("elements")).filter(|member| member.field("tag") == Some("DW_TAG_member"));
     Type::Struct {
         name: name(metadata, Some(node)),
         size: node.number("size").unwrap_or(0) / 8,
-        fields: members.map(field).collect(),
+        fields: metadata.list(node.field("elements")).flat_map(fields).collect(),
     }
 }

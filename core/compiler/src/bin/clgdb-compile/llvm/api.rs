@@ -70,6 +70,9 @@ functions! {
     LLVMVerifyModule(module: Handle, action: c_int, error: *mut Text) -> c_int;
     LLVMStripModuleDebugInfo(module: Handle) -> c_int;
     LLVMPrintModuleToString(module: Handle) -> Text;
+    LLVMGetTarget(module: Handle) -> Text;
+    LLVMSetTarget(module: Handle, triple: Text);
+    LLVMCreateTargetDataLayout(machine: Handle) -> Handle;
     LLVMGetModuleDataLayout(module: Handle) -> Handle;
     LLVMSetModuleDataLayout(module: Handle, layout: Handle);
     LLVMABISizeOfType(layout: Handle, ty: Type) -> u64;
@@ -84,6 +87,10 @@ functions! {
     LLVMGetFirstGlobal(module: Handle) -> Value;
     LLVMGetNextGlobal(global: Value) -> Value;
     LLVMAddGlobal(module: Handle, ty: Type, name: Text) -> Value;
+    LLVMAddGlobalInAddressSpace(module: Handle, ty: Type, name: Text, space: c_uint) -> Value;
+    LLVMDeleteGlobal(global: Value);
+    LLVMDeleteFunction(function: Value);
+    LLVMIsGlobalConstant(global: Value) -> c_int;
     LLVMGetInitializer(global: Value) -> Value;
     LLVMSetInitializer(global: Value, value: Value);
     LLVMSetGlobalConstant(global: Value, constant: c_int);
@@ -256,6 +263,7 @@ functions! {
     LLVMConstBitCast(value: Value, ty: Type) -> Value;
     LLVMConstExtractElement(vector: Value, lane: Value) -> Value;
     LLVMGetAggregateElement or LLVMGetElementAsConstant(constant: Value, index: c_uint) -> Value;
+    LLVMConstAddrSpaceCast(value: Value, ty: Type) -> Value;
     LLVMConstPtrToInt(value: Value, ty: Type) -> Value;
     LLVMConstGEP2(ty: Type, base: Value, indices: *const Value, count: c_uint) -> Value;
 

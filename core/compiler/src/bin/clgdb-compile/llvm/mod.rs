@@ -101,6 +101,11 @@ impl Machine {
             0,
         )))
     }
+
+    /// Gives its data layout to all modules, in place of the first one's.
+    pub fn give_layout(self) {
+        LAYOUT.set(LLVMCreateTargetDataLayout(self.0));
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -120,6 +125,14 @@ impl Module {
             false => LLVMSetModuleDataLayout(module, LAYOUT.get()),
         }
         Ok(Module(module))
+    }
+
+    pub fn triple(self) -> String {
+        message(LLVMGetTarget(self.0))
+    }
+
+    pub fn take_host_triple(self) {
+        LLVMSetTarget(self.0, c_string(TRIPLE).as_ptr());
     }
 
     /// Takes in `other`. Handles of declarations that it defines are void afterwards.
@@ -189,6 +202,14 @@ impl Module {
             let ty = LLVMFunctionType(result, parameters.as_ptr(), parameters.len() as u32, 0);
             LLVMAddFunction(self.0, c_string(name).as_ptr(), ty)
         })
+    }
+
+    pub fn add_constant(self, contents: Value, space: u32) -> Value {
+        let constant = LLVMAddGlobalInAddressSpace(self.0, contents.ty(), c"".as_ptr(), space);
+        LLVMSetInitializer(constant, contents);
+        LLVMSetGlobalConstant(constant, 1);
+        constant.set_linkage(Linkage::Internal);
+        constant
     }
 
     /// Adds an exported variable.

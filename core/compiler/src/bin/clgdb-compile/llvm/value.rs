@@ -282,6 +282,10 @@ impl Value {
         LLVMInstructionSetDebugLoc(self, std::ptr::null_mut());
     }
 
+    pub fn copy_place(self, from: Value) {
+        LLVMInstructionSetDebugLoc(self, LLVMInstructionGetDebugLoc(from));
+    }
+
     pub fn has_mark(self, kind: &str) -> bool {
         LLVMGetMetadata(self, metadata_kind(kind)).present().is_some()
     }
@@ -398,6 +402,27 @@ impl Value {
 
     pub fn is_exported(self) -> bool {
         LLVMGetLinkage(self) == Linkage::External as i32
+    }
+
+    pub fn is_internal(self) -> bool {
+        const PRIVATE: i32 = 9;
+        [Linkage::Internal as i32, PRIVATE].contains(&LLVMGetLinkage(self))
+    }
+
+    pub fn is_read_only(self) -> bool {
+        LLVMIsGlobalConstant(self) != 0
+    }
+
+    pub fn cast_to_space_of(self, other: Value) -> Value {
+        LLVMConstAddrSpaceCast(self, other.ty())
+    }
+
+    pub fn delete_global(self) {
+        LLVMDeleteGlobal(self);
+    }
+
+    pub fn delete_function(self) {
+        LLVMDeleteFunction(self);
     }
 
     pub fn set_linkage(self, linkage: Linkage) {

@@ -7,10 +7,14 @@ use clgdb_model::program::{
     Access, AddressSpace, KernelSignature, Parameter, ParameterKind, ProgramInterface,
 };
 
+use clgdb_model::types::Type;
+
+use super::parameters;
 use crate::debug_info::metadata::Metadata;
 use crate::debug_info::places::Places;
 use crate::debug_info::{DebugInfo, types, unknown};
-use crate::llvm::{Module, Value};
+use crate::llvm::{self, Module, Value};
+use crate::spirv::is_library_file;
 
 pub fn read(
     module: Module,
@@ -27,12 +31,12 @@ pub fn read(
     }
     interface.has_program_variables |=
         module.globals().iter().any(|global| global.space() == Some(Space::Global));
-    const NAMED: [&str; 4] =
-        ["DW_TAG_typedef", "DW_TAG_structure_type", "DW_TAG_union_type", "DW_TAG_enumeration_type"];
+    const NAMED: [&str; 5] =
+        ["DW_TAG_typedef", "DW_TAG_class_type", "DW_TAG_structure_type", "DW_TAG_union_type", "DW_TAG_enumeration_type"];
     for node in places.metadata.all() {
         let is_named =
             node.field("tag").is_some_and(|tag| NAMED.contains(&tag)) && node.field("name").is_some();
-        if is_named && node.field("line").is_some() && !places.is_predefined(node) {
+        if is_named && node.field("line").is_some() && !places.is_predefined(node) && !places.of(node).is_some_and(|at| is_library_file(&at.file)) {
             interface
                 .types
                 .insert(types::name(places.metadata, Some(node)), types::of_node(places.metadata, node));
@@ -44,10 +48,15 @@ pub fn read(
 fn kernel(function: Value, info: &DebugInfo, places: &Places) -> Option<KernelSignature> {
     let metadata = places.metadata;
     let subprogram = info.attached_to(function).map(|id| &metadata[id]);
-    let debug_types = subprogram.map(|node| types::signature(metadata, node)).unwrap_or_default();
-    let [names, accesses, written, bases, qualifiers] =
+    let count = function.parameters().len();
+    // An optimiser may have removed parameters, and left the debug information as it was.
+    let debug_types = subprogram.map(|node| types::signature(metadata, node)).filter(|all| all.len() == count + 1);
+    let [mut names, accesses, written, bases, qualifiers] =
         ["name", "access_qual", "type", "base_type", "type_qual"]
             .map(|kind| function.strings(&format!("kernel_arg_{kind}")));
+    if names.iter().all(String::is_empty) {
+        names = parameters::names(metadata, info.attached_to(function).filter(|_| debug_types.is_some()), count);
+    }
     let spaces = function.numbers("kernel_arg_addr_space");
     let parameter = |at: usize| {
         let described = Described {
@@ -57,8 +66,9 @@ fn kernel(function: Value, info: &DebugInfo, places: &Places) -> Option<KernelSi
             written: written.get(at)?,
             base: bases.get(at)?,
             qualifiers: qualifiers.get(at)?,
+            layout: function.parameter_copy(at as u32).unwrap_or(function.parameters().get(at)?.ty()),
         };
-        Some(described.parameter(metadata, debug_types.get(at + 1).copied()))
+        Some(described.parameter(metadata, debug_types.as_ref().map(|all| all[at + 1])))
     };
     Some(KernelSignature {
         name: function.name(),
@@ -76,15 +86,19 @@ struct Described<'a> {
     written: &'a str,
     base: &'a str,
     qualifiers: &'a str,
+    layout: llvm::Type,
 }
 
 impl Described<'_> {
     fn parameter(&self, metadata: &Metadata, debug_type: Option<&str>) -> Parameter {
         let kind = self.kind(metadata, debug_type);
         let type_name = match &kind {
-            ParameterKind::Pointer { space, is_const, .. } if self.written.ends_with('*') => {
+            ParameterKind::Pointer { space, is_const, element, .. } if self.written.ends_with('*') => {
                 let qualifier = if *is_const && *space != AddressSpace::Constant { " const" } else { "" };
-                format!("{space}{qualifier} {} *", &self.written[..self.written.len() - 1])
+                // SPIR-V that was made from opaque pointers has bytes behind each of them.
+                let is_bytes = self.written == "char*" && *element != Type::Void;
+                let target = if is_bytes { element.to_string() } else { self.written[..self.written.len() - 1].into() };
+                format!("{space}{qualifier} {target} *")
             }
             _ => self.written.to_owned(),
         };
@@ -94,7 +108,7 @@ impl Described<'_> {
     fn kind(&self, metadata: &Metadata, debug_type: Option<&str>) -> ParameterKind {
         let pointer = |space| ParameterKind::Pointer {
             space,
-            element: types::pointee(metadata, debug_type),
+            element: debug_type.map_or_else(|| parameters::pointee(self.base), |it| types::pointee(metadata, Some(it))),
             is_const: self.qualifiers.contains("const"),
             is_restrict: self.qualifiers.contains("restrict"),
         };
@@ -108,7 +122,11 @@ impl Described<'_> {
             (.., Space::Global) => pointer(AddressSpace::Global),
             (.., Space::Constant) => pointer(AddressSpace::Constant),
             (.., Space::Local) => pointer(AddressSpace::Local),
-            _ => ParameterKind::Value(types::read(metadata, debug_type)),
+            _ => ParameterKind::Value(
+                Some(types::read(metadata, debug_type))
+                    .filter(|ty| debug_type.is_some() && ty.size() == self.layout.size())
+                    .unwrap_or_else(|| parameters::from_layout(self.layout, self.written)),
+            ),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod interface;
 mod kernel_stubs;
+mod parameters;
 pub mod promises;
 mod signed_vectors;
 
@@ -21,6 +22,9 @@ pub fn unit(text: &str, unit: &Unit, interface: &mut ProgramInterface) -> Result
     let (metadata, map) = (Metadata::parse(text)?, &unit.map);
     let module = Module::parse(Places { metadata: &metadata, map }.relocate(text));
     let module = module.map_err(|refusal| unknown(&refusal.message))?;
+    if module.globals().iter().any(|global| global.name() == "llvm.global_ctors") {
+        return Err(Unsupported::new("it has program-scope objects with constructors"));
+    }
     let info = DebugInfo::read(module, text, metadata)?;
     let places = Places { metadata: &info.metadata, map };
     interface::read(module, &info, &places, interface)?;

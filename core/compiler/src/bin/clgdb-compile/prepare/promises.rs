@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use crate::debug_info::unknown;
 use crate::llvm::{Attributes, Builder, Module, Op, Shape, Value};
-use crate::marks::{MAYBE_SIGNED, SIGNED};
+use crate::marks::{MAYBE_SIGNED, OPTIMISED, SIGNED};
 
 const PROMISES_ABOUT_VALUES: [&str; 3] = ["noundef", "nonnull", "noalias"];
 
@@ -56,15 +56,22 @@ pub fn signed_arithmetic(module: Module, text: &str) -> Result<FxHashSet<Value>,
 
 /// Keeps, as a mark, what the flag `nsw` tells of the source's types.
 pub fn mark_signed(module: Module, text: &str) -> Result<(), Unsupported> {
-    let is_plain = |it: &Value| matches!(it.ty().shape(), Shape::Integer { bits: 32 | 64 });
+    let is_plain = |it: &Value| {
+        matches!(it.ty().shape(), Shape::Integer { bits: 32 | 64 }) && !it.function().has_global_metadata(OPTIMISED)
+    };
     signed_arithmetic(module, text)?.into_iter().filter(is_plain).for_each(|it| _ = it.marked(SIGNED));
     Ok(())
 }
 
 /// Clang works out `(uint)-1.0f` or `1 / 0` itself, and gets poison. Zero takes its place.
-pub fn replace_poison(module: Module) {
+/// SPIR-V has only `undef`, which an optimiser also leaves for an unwritten variable.
+pub fn replace_poison(module: Module, and_undef: bool) {
+    let change: fn(Value) -> Value = match and_undef {
+        true => |it| if it.is_undefined() { it.ty().zero() } else { it },
+        false => |it| if it.is_poison() { it.ty().zero() } else { it },
+    };
     for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
-        change_constants(module, instruction, |it| if it.is_poison() { it.ty().zero() } else { it });
+        change_constants(module, instruction, change);
     }
 }
 

@@ -103,6 +103,7 @@ fn spell(metadata: &Metadata, node: Option<&Node>, target: Space) -> Option<Stri
             Some(format!("__typeof__({}{lengths})", base(target)?))
         }
         ("DW_TAG_structure_type", _) => Some(format!("struct {}", own_name()?)),
+        ("DW_TAG_class_type" | "DW_TAG_reference_type" | "DW_TAG_rvalue_reference_type", _) => None,
         ("DW_TAG_union_type", _) => Some(format!("union {}", own_name()?)),
         ("DW_TAG_typedef", Type::Struct { .. }) => own_name().or_else(|| base(target)),
         _ => base(target),

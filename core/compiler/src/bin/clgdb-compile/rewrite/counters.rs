@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use clgdb_kernel_abi::counts::{COUNT, CounterKind, Counters, OBSERVE, Point, Role};
 use clgdb_kernel_abi::manifest::Space;
-use clgdb_kernel_abi::symbols::{KERNEL_BODY, source_name};
+use clgdb_kernel_abi::symbols::KERNEL_BODY;
+use clgdb_model::spirv::function_name;
 use clgdb_model::finding::Location;
 use rustc_hash::FxHashMap;
 
@@ -32,7 +33,7 @@ pub fn insert(module: Module, counts_accesses: bool) -> Counters {
     let is_stub = |function: &Value| module.function(&format!("{KERNEL_BODY}{}", function.name())).is_some();
     for function in module.definitions().into_iter().filter(|function| !is_stub(function)) {
         let Some(start) = function.location() else { continue };
-        counting.function = source_name(function.name().trim_start_matches(KERNEL_BODY)).into();
+        counting.function = function_name(function.name().trim_start_matches(KERNEL_BODY));
         counting.branches.clear();
         for block in function.reachable_blocks() {
             let code = block.instructions();

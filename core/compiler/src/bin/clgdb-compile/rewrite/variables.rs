@@ -6,7 +6,8 @@
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::{Space, Variable};
 use clgdb_kernel_abi::object::{Object, WIDEST_ALIGNMENT};
-use clgdb_kernel_abi::symbols::{CONSTANTS, source_name, variable_symbol};
+use clgdb_kernel_abi::symbols::{CONSTANTS, variable_symbol};
+use clgdb_model::spirv::function_name;
 use clgdb_kernel_abi::tags::variable_origin;
 use rustc_hash::FxHashMap;
 
@@ -37,7 +38,7 @@ impl Rewrite<'_> {
             declaration: note.and_then(|note| serde_json::from_str(&note).ok()),
             space: holder.space().unwrap_or(Space::Private),
             size: if is_private { holder.allocated_type() } else { holder.content_type() }.size(),
-            result_of: holder.has_mark(RESULT).then(|| source_name(&holder.function().name()).into()),
+            result_of: holder.has_mark(RESULT).then(|| function_name(&holder.function().name())),
             origin: 0,
             stored: Vec::new(),
         });

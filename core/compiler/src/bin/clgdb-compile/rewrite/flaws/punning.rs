@@ -9,13 +9,13 @@ use clgdb_model::finding::{Kind, Severity};
 use clgdb_model::types::{Scalar, Type as Declared};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::llvm::{Module, Op, Shape, Type, Value, base_of};
+use crate::llvm::{Op, Shape, Type, Value, base_of};
 use crate::marks::{DECLARATION, MAY_ALIAS};
 use crate::rewrite::uses::is_pointer_variable;
 
 /// For a program with the attribute `may_alias`, which leaves no trace in the IR.
-pub fn allow(module: Module) {
-    let code = module.definitions().into_iter().flat_map(Value::instructions);
+pub fn allow(function: Value) {
+    let code = function.instructions().into_iter();
     code.filter(|it| it.op() == Op::Alloca).for_each(|variable| _ = variable.marked(MAY_ALIAS));
 }
 

@@ -4,7 +4,8 @@
 
 use clgdb_kernel_abi::item::{CALL_LEVELS, ItemHeader};
 use clgdb_kernel_abi::manifest::Action;
-use clgdb_kernel_abi::symbols::{KERNEL_BODY, source_name};
+use clgdb_kernel_abi::symbols::KERNEL_BODY;
+use clgdb_model::spirv::function_name;
 use rustc_hash::FxHashMap;
 
 use super::Pass;
@@ -34,7 +35,7 @@ impl Pass<'_, '_> {
         if call.location().is_none() {
             return;
         }
-        let callee = source_name(callee.name().trim_start_matches(KERNEL_BODY)).to_owned();
+        let callee = function_name(callee.name().trim_start_matches(KERNEL_BODY));
         let (build, site) = (self.module.before(call), self.rewrite.site(call, Action::Enter { callee }));
         let place = std::mem::offset_of!(ItemHeader, call_stack) + level * size_of::<u32>();
         let place = build.offset(self.item, place as u64);

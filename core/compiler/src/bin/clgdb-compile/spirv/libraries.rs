@@ -1,0 +1,54 @@
+//! Makes the code of SYCL's and C++'s headers a part of the user's line that calls it, as a built-in function is.
+//! So a finding names the user's line, and a step passes over the headers.
+
+use std::path::Path;
+
+use clgdb_kernel_abi::Unsupported;
+
+use crate::llvm::{Attributes, Linkage, Machine, Module, Op, Value};
+
+pub fn is_library_file(file: &Path) -> bool {
+    const FOLDERS: [&str; 7] =
+        ["/usr/include/", "/include/c++/", "/include/sycl/", "/include/CL/", "/include/oneapi/", "/include/hip/", "/lib/clang/"];
+    FOLDERS.iter().any(|folder| file.to_string_lossy().contains(folder))
+}
+
+fn is_library(function: Value) -> bool {
+    let mut places = function.instructions().into_iter().filter_map(Value::location);
+    // The translator's own helpers turn one numbering into another.
+    function.name().starts_with("__translate_")
+        || (!function.is_kernel()
+            && function.location().is_some_and(|place| is_library_file(&place.file))
+            && places.all(|place| is_library_file(&place.file)))
+}
+
+/// The libraries' temporaries go to registers on the way, and the user's variables stay in memory.
+pub fn inline(module: Module, machine: Machine) -> Result<(), Unsupported> {
+    let (libraries, own): (Vec<_>, Vec<_>) = module.definitions().into_iter().partition(|it| is_library(*it));
+    let calls_in = |functions: &[Value]| -> Vec<_> {
+        let code = functions.iter().flat_map(|function| function.instructions());
+        code.filter(|it| it.op() == Op::Call).map(Attributes::of_function).collect()
+    };
+    calls_in(&libraries).into_iter().for_each(|call| call.keep_only("nounwind"));
+    for function in libraries {
+        function.instructions().into_iter().for_each(Value::remove_place);
+        function.remove_global_metadata("dbg");
+        function.set_linkage(Linkage::Internal);
+        Attributes::of_function(function).keep_only("nounwind");
+        function.add_attribute("alwaysinline");
+    }
+    for function in &own {
+        Attributes::of_function(*function).keep_only("nounwind");
+        ["noinline", "optnone"].into_iter().for_each(|name| function.add_attribute(name));
+        // LLVM would drop a `linkonce_odr` function that only another unit calls.
+        if !function.is_internal() {
+            function.set_linkage(Linkage::External);
+        }
+    }
+    let calls = calls_in(&own);
+    calls.iter().for_each(|call| call.keep_only("nounwind"));
+    calls.iter().for_each(|call| call.add("noinline"));
+    module.run("function(sroa),always-inline,function(sroa,sccp,sroa,dce)", machine)?;
+    calls_in(&module.definitions()).into_iter().for_each(|call| call.remove("noinline"));
+    module.run("always-inline,globaldce", machine)
+}

@@ -1,0 +1,97 @@
+//! Makes a SPIR-V module into the IR that clang would have given for the host, so that all else is shared.
+
+mod convention;
+mod copies;
+mod debug_text;
+mod legacy_atomics;
+mod libraries;
+mod spaces;
+mod unwritten;
+
+use clgdb_compiler::translator;
+use clgdb_kernel_abi::Unsupported;
+use clgdb_model::spirv::{Spirv, kernel_name};
+
+use crate::clang::Clang;
+use crate::debug_info::DebugInfo;
+use crate::debug_info::metadata::Metadata;
+use crate::llvm::{Attributes, Machine, Module, Op, Value};
+use crate::marks::{OPTIMISED, SYMBOL};
+
+pub use libraries::is_library_file;
+
+/// Gives the text of the IR.
+pub fn import(clang: &Clang, spirv: &Spirv) -> Result<String, Unsupported> {
+    let machine = Machine::host(clang.toolchain.emulated_cpu(), false)?;
+    machine.give_layout();
+    // This comes first, so that LLVM 15 reads an old translator's pointers as opaque ones too.
+    let loops = Module::parse(copies::LOOPS)?;
+    let translated = translator::to_bitcode(&clang.toolchain, spirv, |bitcode| {
+        Module::parse(bitcode).map_err(|_| format!("LLVM {} cannot read its output", clang.toolchain.version))
+    })?;
+    if !translated.triple().starts_with("spir64") {
+        return Err(Unsupported::new("its SPIR-V has pointers of 32 bits, and the engine's have 64"));
+    }
+    let is_sycl = kernels(translated).any(|kernel| kernel.name().starts_with("_ZTS"));
+    name_kernels(translated)?;
+    let text = debug_text::for_host(translated)?;
+    let module = Module::parse(&text)?;
+    module.take_host_triple();
+    unwritten::mark(module, &DebugInfo::read(module, &text, Metadata::parse(&text)?)?);
+    module.definitions().into_iter().for_each(note_optimisation);
+    module.definitions().into_iter().for_each(place_calls);
+    spaces::make_constants(module);
+    spaces::name_where_known(module);
+    copies::rebuild(module, loops)?;
+    libraries::inline(module, machine)?;
+    spaces::name_where_known(module);
+    if !is_sycl {
+        legacy_atomics::restore(module);
+    }
+    convention::follow_host(clang, module)?;
+    module.verify()?;
+    Ok(module.text())
+}
+
+fn kernels(module: Module) -> impl Iterator<Item = Value> {
+    module.definitions().into_iter().filter(|function| function.is_kernel())
+}
+
+fn name_kernels(module: Module) -> Result<(), Unsupported> {
+    for kernel in kernels(module) {
+        let (symbol, name) = (kernel.name(), kernel_name(&kernel.name()));
+        kernel.set_note(SYMBOL, &symbol);
+        kernel.rename(&name);
+        if kernel.name() != name {
+            return Err(Unsupported::new(format!("two of its functions are named {name}")));
+        }
+    }
+    Ok(())
+}
+
+/// At `-O0`, clang forbids the inlining of each function and keeps its parameters in variables.
+fn note_optimisation(function: Value) {
+    let has_variables = function.parameters().is_empty() || function.entry_block().first().op() == Op::Alloca;
+    if !(Attributes::of_function(function).has("noinline") && has_variables) {
+        function.set_note(OPTIMISED, "");
+    }
+}
+
+/// Where the translator makes several instructions of one, it gives only the last a place in the source.
+fn place_calls(function: Value) {
+    let code = function.instructions();
+    let mut placed = code.iter().rev().find(|it| it.location().is_some());
+    for instruction in code.iter().rev() {
+        match placed {
+            _ if instruction.location().is_some() => placed = Some(instruction),
+            Some(later) if instruction.op() == Op::Call && !is_marker(*instruction) => {
+                instruction.copy_place(*later)
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_marker(call: Value) -> bool {
+    call.has_mark(unwritten::MARK) || call.callee_name().starts_with("llvm.dbg.")
+}
