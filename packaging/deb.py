@@ -36,7 +36,7 @@ Priority: optional
 Maintainer: The clgdb contributors
 Installed-Size: {size}
 Depends: libc6 (>= {libc}), libgcc-s1, gdb (>= 12), {clangs} | clang (>= 1:15)
-Recommends: ocl-icd-libopencl1 | libopencl1
+Recommends: ocl-icd-libopencl1 | libopencl1, {translators}
 Suggests: pocl-opencl-icd | opencl-icd, lldb (>= 1:15) | lldb-15, python3 (>= 3.10)
 Description: debugger and checker for OpenCL programs
  Stops on OpenCL errors, shows buffers, steps work-items, and finds memory
@@ -73,12 +73,13 @@ def fill(tree: Path) -> None:
     place("usr/share/lintian/overrides/clgdb").write_text(OVERRIDES)
     libc = output("getconf", "GNU_LIBC_VERSION").split()[1].decode()
     clangs = " | ".join(f"clang-{version}" for version in range(22, 14, -1))
+    translators = clangs.replace("clang", "llvm-spirv")
     size = output("du", "--summarize", "--apparent-size", "-k", tree).split()[0].decode()
     files = sorted(file for file in tree.rglob("*") if file.is_file() and not file.is_symlink())
     sums = [f"{hashlib.md5(file.read_bytes()).hexdigest()}  {file.relative_to(tree)}\n" for file in files]
     place("DEBIAN/md5sums").write_text("".join(sums))
     place("DEBIAN/control").write_text(
-        CONTROL.format(version=layout.version(), libc=libc, clangs=clangs, size=size)
+        CONTROL.format(version=layout.version(), libc=libc, clangs=clangs, translators=translators, size=size)
     )
     place("DEBIAN/prerm").write_text(BEFORE_REMOVAL)
     place("DEBIAN/prerm").chmod(0o755)

@@ -1,4 +1,4 @@
-"""Copies one of Debian's clangs with all that it needs, so that a wheel can bring its own compiler."""
+"""Copies one of Debian's clangs, its llvm-spirv and all that they need, for a wheel to bring along."""
 
 import re
 import shutil
@@ -23,14 +23,19 @@ def licence_of(file: Path) -> Path:
     return Path("/usr/share/doc") / owners.split(":")[0] / "copyright"
 
 
-def copy(name: str, scratch: Path) -> dict[Path, str]:
-    """Gives each copy in `scratch` with its place beside clgdb's other parts."""
+def find(name: str) -> Path:
     found = shutil.which(name)
     if not found:
         raise RuntimeError(f"{name} is not on PATH")
-    clang = Path(found).resolve()
-    linked = re.findall(r"(\S+) => (/\S+)", output_of("ldd", clang))
-    binaries = {"bin/clang": clang} | {
+    return Path(found).resolve()
+
+
+def copy(name: str, scratch: Path) -> dict[Path, str]:
+    """Gives each copy in `scratch` with its place beside clgdb's other parts."""
+    clang = find(name)
+    programs = {"bin/clang": clang, "bin/llvm-spirv": find(name.replace("clang", "llvm-spirv"))}
+    linked = re.findall(r"(\S+) => (/\S+)", output_of("ldd", *programs.values()))
+    binaries = programs | {
         f"lib/{library}": Path(file).resolve()
         for library, file in linked
         if not SYSTEM_LIBRARY.match(library)

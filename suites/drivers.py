@@ -20,18 +20,18 @@ PACKAGES = {"pocl7": "pocl-cpu=7.1", "intel": "intel-opencl-rt=2026.2"}
 PYTHON = ROOT / ".venv" / "bin" / "python"
 
 
-def install(driver: str) -> None:
-    if icd_file(driver).exists():
+def install_package(package: str, prefix: Path, sign: Path) -> None:
+    """`sign` is a file that the package puts in `prefix`."""
+    if sign.exists():
         return
-    prefix = conda_prefix(driver)
     if not shutil.which("micromamba"):
-        sys.exit(f"installing {PACKAGES[driver]} needs micromamba, which is not on PATH")
+        sys.exit(f"installing {package} needs micromamba, which is not on PATH")
     # `micromamba create` would remove an environment that is there.
     if prefix.exists():
-        sys.exit(f"{prefix} exists, but has no driver; remove it, or choose another --folder")
+        sys.exit(f"{prefix} exists, but has no {sign.name}; remove it, or choose another folder")
     command = ["micromamba", "create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
-    if subprocess.run([*command, "--prefix", str(prefix), PACKAGES[driver]]).returncode:
-        sys.exit(f"micromamba could not install {PACKAGES[driver]}")
+    if subprocess.run([*command, "--prefix", str(prefix), package]).returncode:
+        sys.exit(f"micromamba could not install {package}")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -54,7 +54,7 @@ def main() -> None:
         os.environ["TEST_DRIVERS"] = how.folder
     drivers = how.drivers or list(PACKAGES)
     for driver in drivers:
-        install(driver)
+        install_package(PACKAGES[driver], conda_prefix(driver), icd_file(driver))
     if how.install_only:
         return
     clgdb = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / how.profile / "clgdb"

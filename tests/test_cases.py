@@ -12,11 +12,9 @@ There no launch may run on the engine, unless the case gives clgdb's reason in `
 
 import pytest
 
-from support.cases import all_cases, directives, expected_places, names, options_of, places
+from support.cases import ENGINE_FOLDERS, all_cases, directives, expected_places, is_about_kernels, names, options_of, places
 from support.programs import CASES
 
-KERNEL_KINDS = {"out-of-bounds", "data-race", "barrier-divergence", "uninitialized", "access-flags"}
-ENGINE_FOLDERS = {"kernel", "unwritten"}
 # The engine's budget is counted by the clock, so it must be one that a busy machine cannot use up.
 ON_DEVICE = ["--on", "device", "--engine-budget", "1000"]
 
@@ -27,11 +25,6 @@ def parameter(case):
         *(pytest.mark.needs(*names(line)) for line in directives(case, "needs")),
     ]
     return pytest.param(case, id=str(case.relative_to(CASES).with_suffix("")), marks=marks)
-
-
-def is_about_kernels(case):
-    [kind] = directives(case, "expect")
-    return case.parent.name in ENGINE_FOLDERS or (case.parent == CASES and kind in {*KERNEL_KINDS, "none"})
 
 
 def check(case, driver, build, clgdb, options=()):

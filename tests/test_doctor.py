@@ -19,7 +19,7 @@ def lines_about(subject, result):
 def test_a_sound_machine(clgdb):
     result = clgdb("doctor")
     assert result.status == 0, result.stdout
-    for subject in ["clgdb", "clang", "gdb", "lldb", "loader", "driver", "launch", "attach"]:
+    for subject in ["clgdb", "clang", "spir-v", "gdb", "lldb", "loader", "driver", "launch", "attach"]:
         assert [line.split()[0] for line in lines_about(subject, result)] == ["ok"], result.stdout
 
 

@@ -153,6 +153,12 @@ def test_ptx_gives_a_real_gpus_results(launch):
     assert (result.status, output(result)) == (0, [int(word) for word in FROM_NVIDIA.split()])
 
 
+def test_ptx_that_the_engine_lacks_is_named(launch, tmp_path):
+    source = 'kernel void k(global int *out, global int *in) { asm volatile("pmevent 1;"); }'
+    (tmp_path / "k.cl").write_text(source)
+    assert "the engine lacks `pmevent" in launch("k", 1, 1, "--virtual=nvidia", file="k.cl").stderr
+
+
 @pytest.mark.parametrize("platform", [(), ("--virtual", "--check", "none")])
 def test_a_seed_gives_its_own_order_each_time(launch, platform):
     first, again, other = (

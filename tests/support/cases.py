@@ -7,6 +7,9 @@ from pathlib import Path
 from support.programs import CASES, marked_lines
 from support.running import Result
 
+KERNEL_KINDS = {"out-of-bounds", "data-race", "barrier-divergence", "uninitialized", "access-flags"}
+ENGINE_FOLDERS = {"kernel", "unwritten"}
+
 
 def all_cases(folder: Path = CASES) -> list[Path]:
     return sorted([*folder.rglob("*.c"), *folder.rglob("*.cpp")])
@@ -14,6 +17,11 @@ def all_cases(folder: Path = CASES) -> list[Path]:
 
 def directives(case: Path, name: str) -> list[str]:
     return re.findall(rf"^// {name}: *(.*?) *$", case.read_text(errors="replace"), re.MULTILINE)
+
+
+def is_about_kernels(case: Path) -> bool:
+    [kind] = directives(case, "expect")
+    return case.parent.name in ENGINE_FOLDERS or (case.parent == CASES and kind in {*KERNEL_KINDS, "none"})
 
 
 def names(directive: str) -> list[str]:

@@ -27,6 +27,8 @@ pub struct FrontEnd {
     toolchain: Toolchain,
     pub interface: std::sync::Arc<ProgramInterface>,
     pub sees_groups: bool,
+    /// As in [`Parsed`].
+    pub blind_spots: std::collections::BTreeMap<String, String>,
     pub linkage: Linkage,
     units: Vec<u8>,
     dialects: Vec<Dialect>,
@@ -66,6 +68,7 @@ impl FrontEnd {
             toolchain,
             interface: head.interface.into(),
             sees_groups: head.sees_groups,
+            blind_spots: head.blind_spots,
             linkage: head.linkage,
             has_lock_step: source.device.has_extension(Device::LOCK_STEP),
             units: payload,

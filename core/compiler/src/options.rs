@@ -139,7 +139,8 @@ pub fn include_folders(unit: &Unit) -> Vec<PathBuf> {
 
 /// They come after the arguments for the OpenCL C on which that version of C++ for OpenCL is based, and override them.
 fn cpp_arguments(word: &str) -> impl Iterator<Item = String> + use<> {
-    let version = word.strip_prefix("-cl-std=").map(str::to_ascii_uppercase).filter(|it| it.starts_with("CLC++"));
+    let version =
+        word.strip_prefix("-cl-std=").map(str::to_ascii_uppercase).filter(|it| it.starts_with("CLC++"));
     version.into_iter().flat_map(|version| [format!("-cl-std={version}"), "-fno-gnu89-inline".into()])
 }
 
@@ -152,9 +153,9 @@ fn standard(name: &str) -> Result<u32, Unsupported> {
         "CL2.0" | "CLC++" | "CLC++1.0" => Ok(200),
         // 3.1 adds only functions and macros.
         "CL3.0" | "CL3.1" | "CLC++2021" => Ok(300),
-        _ => {
-            Err(Unsupported::new(format!("the engine compiles OpenCL C 1.0 to 3.1 and C++ for OpenCL, and not -cl-std={name}")))
-        }
+        _ => Err(Unsupported::new(format!(
+            "the engine compiles OpenCL C 1.0 to 3.1 and C++ for OpenCL, and not -cl-std={name}"
+        ))),
     }
 }
 

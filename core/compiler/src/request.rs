@@ -94,6 +94,8 @@ pub struct Parsed {
     /// One for each unit.
     pub dialects: Vec<Dialect>,
     pub sees_groups: bool,
+    /// For some kernels of SPIR-V, a sentence on what the checks cannot see in them.
+    pub blind_spots: BTreeMap<String, String>,
     pub linkage: Linkage,
 }
 

@@ -63,15 +63,24 @@ fn search((chosen, translator): (Option<PathBuf>, Option<PathBuf>)) -> Result<To
     let (folders, mut first_failure) = (program_folders(), None);
     let candidates: Vec<_> = match &chosen {
         Some(chosen) => find_chosen(chosen, &folders).into_iter().collect(),
-        None => {
-            find_program("clang".as_ref(), &[bundle(&compiler)]).into_iter().chain(clangs_in(&folders)).collect()
-        }
+        None => find_program("clang".as_ref(), &[bundle(&compiler)])
+            .into_iter()
+            .chain(clangs_in(&folders))
+            .collect(),
     };
     for clang in candidates {
         match examine(&clang) {
             Ok((version, llvm)) => {
                 let stamps = [stamp(&clang), stamp(&compiler)];
-                return Ok(Toolchain { clang, version, llvm, compiler, translator, stamps, cpu: cpu::identity() });
+                return Ok(Toolchain {
+                    clang,
+                    version,
+                    llvm,
+                    compiler,
+                    translator,
+                    stamps,
+                    cpu: cpu::identity(),
+                });
             }
             Err(failure) => _ = first_failure.get_or_insert(failure),
         }
@@ -96,7 +105,11 @@ pub(crate) fn bundle(compiler: &Path) -> PathBuf {
 
 /// The user may give a path or a name.
 pub(crate) fn find_chosen(chosen: &Path, folders: &[PathBuf]) -> Option<PathBuf> {
-    if chosen.components().count() > 1 { std::path::absolute(chosen).ok() } else { find_program(chosen, folders) }
+    if chosen.components().count() > 1 {
+        std::path::absolute(chosen).ok()
+    } else {
+        find_program(chosen, folders)
+    }
 }
 
 /// Each N for which there is a `program-N`.

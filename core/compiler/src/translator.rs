@@ -22,7 +22,8 @@ pub fn candidates(toolchain: &Toolchain) -> Result<Vec<PathBuf>, Unsupported> {
     }
     let find = |name: &str| toolchain::find_program(name.as_ref(), &folders);
     let bundled = toolchain::find_program(NAME.as_ref(), &[toolchain::bundle(&toolchain.compiler)]);
-    let versioned = toolchain::versions_of(NAME, &folders).into_iter().rev().filter(|it| *it <= toolchain.version);
+    let versioned =
+        toolchain::versions_of(NAME, &folders).into_iter().rev().filter(|it| *it <= toolchain.version);
     // DPC++ keeps its own off the path.
     let of_dpcpp = find("icpx").and_then(|icpx| {
         let folders = ["compiler", "../bin-llvm"].map(|folder| icpx.with_file_name(folder));
@@ -72,7 +73,9 @@ fn file_name(path: &Path) -> std::ffi::os_str::Display<'_> {
 
 fn complaint(errors: &str, has_crashed: bool) -> String {
     let said = errors.lines().next().filter(|line| !line.starts_with("PLEASE submit"));
-    match said.map(|line| line.split(" [Src: ").next().unwrap_or(line).trim()) {
+    // Places in the translator's own source would pass for the user's in a build log.
+    let said = said.and_then(|line| line.split(" [Src: ").next()?.rsplit(": Assertion ").next());
+    match said.map(str::trim) {
         Some(line) if !has_crashed => format!("{line:.200}"),
         Some(line) => format!("crashed on it, so it is damaged or too new: {line:.200}"),
         None => "crashed on it, so it is damaged or too new".into(),
@@ -87,13 +90,30 @@ pub fn to_bitcode<T>(
 ) -> Result<T, Unsupported> {
     let constant = |(id, bytes): (&u32, &Vec<u8>)| {
         let bits = bytes.iter().rev().fold(0u64, |high, byte| high << 8 | u64::from(*byte));
-        format!("{id}:i{}:{bits}", 8 * bytes.len())
+        match bytes.len() {
+            // Version 15 refuses integers of 64 bits. Only the size and the bits matter.
+            8 => format!("{id}:f64:{}", exact_double(bits)),
+            size => format!("{id}:i{}:{bits}", 8 * size),
+        }
     };
     let mut arguments = ["-r", "--spirv-target-env=CL2.0", "-o", "-"].map(String::from).to_vec();
     if !spirv.constants.is_empty() {
         arguments.push(format!("--spec-const={}", joined(spirv.constants.iter().map(constant), " ")));
     }
     ask(toolchain, &spirv.bytes, &arguments, read)
+}
+
+/// As LLVM reads it, with a NaN's payload.
+fn exact_double(bits: u64) -> String {
+    const QUIET: u64 = 1 << 51;
+    let (sign, fraction) = (if bits >> 63 == 1 { "-" } else { "" }, bits & (2 * QUIET - 1));
+    match (bits >> 52 & 0x7ff) as i32 {
+        0 => format!("{sign}0x0.{fraction:013x}p-1022"),
+        0x7ff if fraction == 0 => format!("{sign}inf"),
+        0x7ff if fraction & QUIET != 0 => format!("{sign}nan({:#x})", fraction - QUIET),
+        0x7ff => format!("{sign}snan({fraction:#x})"),
+        exponent => format!("{sign}0x1.{fraction:013x}p{}", exponent - 1023),
+    }
 }
 
 /// The size of each specialisation constant, by its id.

@@ -47,7 +47,11 @@ pub fn create_kernel(program: Handle, name: &str) -> Result<Owned, i32> {
     };
     let mangled = |code| {
         let symbols = query::text(query::program(program), opencl_sys::CL_PROGRAM_KERNEL_NAMES);
-        symbols.split(';').find(|symbol| *symbol != name && kernel_name(symbol) == name).ok_or(code).and_then(named)
+        symbols
+            .split(';')
+            .find(|symbol| *symbol != name && kernel_name(symbol) == name)
+            .ok_or(code)
+            .and_then(named)
     };
     named(name).or_else(mangled).map(|kernel| Owned::new(ObjectKind::Kernel, kernel))
 }

@@ -238,6 +238,11 @@ impl Planner {
             None => return Ok(None),
         };
         let signature = signature_in(&interface, candidate)?;
+        if checks != Checks::NONE
+            && let Some(sentence) = program.front_end()?.blind_spots.get(candidate.name)
+        {
+            call.process.log.warn_once(sentence, sentence);
+        }
         let mut memory = LaunchMemory::new(call.process);
         let arguments = (signature.parameters.iter().zip(&values))
             .map(|(parameter, value)| {

@@ -24,7 +24,9 @@ pub fn build_on(
 ) -> Result<Owned, String> {
     let failure = |code| format!("the driver did not build it ({})", error_name(code));
     let (built, options) = match &program.source().units[..] {
-        [Unit { spirv: Some(spirv), options, .. }] => (driver::create_spirv_program(context, spirv), options.clone()),
+        [Unit { spirv: Some(spirv), options, .. }] => {
+            (driver::create_spirv_program(context, spirv), options.clone())
+        }
         _ => {
             let (text, options) = clgdb_replay::one_text(program)?;
             (driver::create_program(context, source_bytes(&text)), options)

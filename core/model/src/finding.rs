@@ -59,6 +59,7 @@ pub enum Kind {
     Aliasing,
     PrintfFormat,
     Overflow,
+    Assertion,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +82,7 @@ impl Kind {
             ApiError | BuildError | InvalidHandle | UseAfterRelease | Leak | ArgMismatch | ThreadSafety
             | Mapping | HostPointer | Acquire | Deadlock | CommandRace => Group::Host,
             OutOfBounds | DataRace | BarrierDivergence | Uninitialized | AccessFlags | Misaligned
-            | DivideByZero | ImageUse | Aliasing | PrintfFormat | Overflow => Group::Kernel,
+            | DivideByZero | ImageUse | Aliasing | PrintfFormat | Overflow | Assertion => Group::Kernel,
             Nan | DeviceMismatch | DeviceOverrun => Group::OnRequest,
             Unsupported => Group::AboutClgdb,
         }
@@ -197,6 +198,14 @@ pub struct Frame {
     pub module: Option<String>,
 }
 
+/// Whether it belongs to the system, to a compiler, or to SYCL or the like.
+pub fn is_library_header(file: &Path) -> bool {
+    const FOLDERS: [&str; 6] =
+        ["include/c++", "include/sycl", "include/CL", "include/oneapi", "include/hip", "lib/clang"];
+    file.starts_with(clgdb_sys::files::HEADER_FOLDER)
+        || file.ancestors().any(|folder| FOLDERS.iter().any(|name| folder.ends_with(name)))
+}
+
 impl Frame {
     pub fn location(&self) -> Option<Location> {
         Some(Location { file: self.file.clone()?, line: self.line?, column: None })
@@ -207,16 +216,19 @@ impl Frame {
         Some(self.module.as_ref()?.rsplit_once('+')?.0)
     }
 
-    /// Whether this is code that only passes the user's call on: the C++ bindings or a system header.
+    /// Whether this is code that only passes the user's call on: the C++ bindings, SYCL or a system header.
     pub fn is_binding(&self) -> bool {
         const HEADERS: [&str; 3] = ["opencl.hpp", "cl2.hpp", "cl.hpp"];
-        let is_header = |file: &Path| {
-            file.starts_with(clgdb_sys::files::HEADER_FOLDER)
-                || HEADERS.iter().any(|name| file.ends_with(name))
+        let starts = |name: Option<&str>, starts: &[&str]| {
+            starts.iter().any(|it| name.is_some_and(|name| name.starts_with(it)))
         };
+        let binary = self.module.as_ref().and_then(|path| path.rsplit('/').next());
         match &self.file {
-            Some(file) => is_header(file),
-            None => self.function.as_ref().is_some_and(|name| name.starts_with("cl::")),
+            Some(file) => is_library_header(file) || HEADERS.iter().any(|name| file.ends_with(name)),
+            None => {
+                starts(self.function.as_deref(), &["cl::", "sycl::"])
+                    || starts(binary, &["libsycl", "libur_", "libpi_", "libDPCTLSycl"])
+            }
         }
     }
 

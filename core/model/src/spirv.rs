@@ -29,7 +29,11 @@ impl Spirv {
 }
 
 fn demangled(symbol: &str, options: DemangleOptions) -> Option<String> {
-    let symbol = Symbol::new(symbol.starts_with("_Z").then_some(symbol)?).ok()?;
+    // The demangler does not expect `this` to have an address space.
+    let plain = ["_ZNU3AS4", "_ZNU9CLgeneric"]
+        .iter()
+        .fold(symbol.to_owned(), |it, start| it.replacen(start, "_ZN", 1));
+    let symbol = Symbol::new(symbol.starts_with("_Z").then_some(plain)?).ok()?;
     let name = symbol.demangle_with_options(&options.no_return_type()).ok()?;
     // A SYCL kernel is named after a type.
     Some(name.trim_start_matches("typeinfo name for ").replace("sycl::_V1::", "sycl::"))

@@ -61,7 +61,9 @@ pub fn standalone(like: &ProgramSource, text: String, options: String) -> Progra
 /// The text and the options from which a driver builds the program in one call.
 pub fn one_text(program: &Program) -> Result<(String, String), String> {
     match &program.source().units[..] {
-        _ if program.source().has_spirv() => Err("it is linked from SPIR-V, which clgdb cannot build again".into()),
+        _ if program.source().has_spirv() => {
+            Err("it is linked from SPIR-V, which clgdb cannot build again".into())
+        }
         [only] if only.headers.is_empty() => Ok((only.text.clone(), only.options.clone())),
         units => {
             let expanded = program

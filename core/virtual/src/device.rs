@@ -93,7 +93,9 @@ fn derived(query: u32) -> Option<Vec<u8>> {
         | cl::CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
         | cl::CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => since(200, one(0u32)),
         // A 2.0 device of a 2.1 platform is asked too.
-        cl::CL_DEVICE_IL_VERSION => since(200, text(joined(spirv_versions().map(|it| format!("SPIR-V_1.{it}")), " "))),
+        cl::CL_DEVICE_IL_VERSION => {
+            since(200, text(joined(spirv_versions().map(|it| format!("SPIR-V_1.{it}")), " ")))
+        }
         cl::CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => since(210, one(u32::from(has_sub_groups()))),
         cl::CL_DEVICE_NUMERIC_VERSION => since(300, one(packed_version(device.version))),
         cl::CL_DEVICE_EXTENSIONS_WITH_VERSION => {
@@ -102,7 +104,9 @@ fn derived(query: u32) -> Option<Vec<u8>> {
         cl::CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             since(300, name_versions([100, 110, 120, 300].map(|it| ("OpenCL C", it))))
         }
-        cl::CL_DEVICE_ILS_WITH_VERSION => since(300, name_versions(spirv_versions().map(|it| ("SPIR-V", 100 + 10 * it)))),
+        cl::CL_DEVICE_ILS_WITH_VERSION => {
+            since(300, name_versions(spirv_versions().map(|it| ("SPIR-V", 100 + 10 * it))))
+        }
         cl::CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => since(300, Vec::new()),
         cl::CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => since(300, one(0u64)),
         cl::CL_DEVICE_PIPE_SUPPORT => since(300, one(0u32)),

@@ -183,7 +183,8 @@ fn create(args: &Args) -> Reply {
         Args::clCreateProgramWithBinary { lengths, binaries, binary_status, .. } => {
             Program::with_binary(this(args)?, lengths, binaries, binary_status.cast())
         }
-        Args::clCreateProgramWithIL { il, length, .. } | Args::clCreateProgramWithILKHR { il, length, .. } => {
+        Args::clCreateProgramWithIL { il, length, .. }
+        | Args::clCreateProgramWithILKHR { il, length, .. } => {
             Program::with_il(this(args)?, il.bytes(length))
         }
         Args::clCreateKernel { kernel_name, .. } => Kernel::create(&this(args)?, kernel_name),

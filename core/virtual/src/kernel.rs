@@ -53,7 +53,8 @@ impl Kernel {
         let executable = program.executable()?;
         let front_end = executable.front_end().map_err(|_| cl::CL_INVALID_PROGRAM_EXECUTABLE)?;
         let found = front_end.linkage.kernels.iter().find(|(_, details)| details.symbol == symbol);
-        let found = found.and_then(|(name, details)| Some((front_end.interface.kernel(name)?.clone(), details.clone())));
+        let found = found
+            .and_then(|(name, details)| Some((front_end.interface.kernel(name)?.clone(), details.clone())));
         let (signature, details) = found.ok_or(cl::CL_INVALID_KERNEL_NAME)?;
         program.kernels.fetch_add(1, Relaxed);
         Ok(handles::create(ObjectKind::Kernel, program.context.handle(), |identity| Kernel {

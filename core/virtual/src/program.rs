@@ -92,7 +92,8 @@ impl Program {
 
     pub fn with_il(context: Arc<Context>, il: Option<&[u8]>) -> Reply {
         require(!device::spirv_versions().is_empty(), cl::CL_INVALID_OPERATION)?;
-        let bytes = il.filter(|it| it.starts_with(&spirv::MAGIC.to_le_bytes())).ok_or(cl::CL_INVALID_VALUE)?;
+        let bytes =
+            il.filter(|it| it.starts_with(&spirv::MAGIC.to_le_bytes())).ok_or(cl::CL_INVALID_VALUE)?;
         let sizes = clgdb_compiler::translator::constant_sizes(bytes).map_err(|failure| {
             tell(&format!("the virtual device cannot take a program: {failure}"));
             cl::CL_INVALID_VALUE
@@ -114,9 +115,11 @@ impl Program {
     fn own_unit(&self, options: &str, headers: BTreeMap<String, String>) -> Option<Unit> {
         match &self.origin {
             Origin::Source(text) => Some(build::unit(text.clone(), options, headers)),
-            Origin::Il(spirv, _) => {
-                Some(Unit { spirv: Some(spirv.lock().clone().into()), options: options.into(), ..Unit::default() })
-            }
+            Origin::Il(spirv, _) => Some(Unit {
+                spirv: Some(spirv.lock().clone().into()),
+                options: options.into(),
+                ..Unit::default()
+            }),
             _ => None,
         }
     }
@@ -213,9 +216,10 @@ impl Program {
             let binary = binary(&options);
             binary.load().map(|loaded| (binary, loaded))
         };
-        let outcome: Result<_, (i32, Failure)> = build::check_options(&options, matches!(self.origin, Origin::Link))
-            .map_err(|log| (codes.0, log))
-            .and_then(|()| load().map_err(|log| (codes.1, log)));
+        let outcome: Result<_, (i32, Failure)> =
+            build::check_options(&options, matches!(self.origin, Origin::Link))
+                .map_err(|log| (codes.0, log))
+                .and_then(|()| load().map_err(|log| (codes.1, log)));
         let mut state = self.state.lock();
         let (status, log, binary, executable, code) = match outcome {
             Ok((binary, loaded)) => {
@@ -223,9 +227,13 @@ impl Program {
                     (binary.binary_type == cl::CL_PROGRAM_BINARY_TYPE_EXECUTABLE).then_some(loaded);
                 (cl::CL_BUILD_SUCCESS, String::new(), Some(binary.into()), executable, cl::CL_SUCCESS)
             }
-            Err((code, log)) => {
-                (cl::CL_BUILD_ERROR, log, state.binary.take_if(|_| matches!(self.origin, Origin::Binary)), None, code)
-            }
+            Err((code, log)) => (
+                cl::CL_BUILD_ERROR,
+                log,
+                state.binary.take_if(|_| matches!(self.origin, Origin::Binary)),
+                None,
+                code,
+            ),
         };
         *state = State { status, log, binary, executable, options: std::mem::take(&mut state.options) };
         drop(state);
@@ -250,7 +258,8 @@ impl Program {
     pub fn kernel_names(&self) -> Result<Vec<String>, Refusal> {
         let executable = self.executable()?;
         let front_end = executable.front_end().map_err(|_| cl::CL_INVALID_PROGRAM_EXECUTABLE)?;
-        let details = front_end.interface.kernels.iter().filter_map(|it| front_end.linkage.kernels.get(&it.name));
+        let details =
+            front_end.interface.kernels.iter().filter_map(|it| front_end.linkage.kernels.get(&it.name));
         Ok(details.map(|kernel| kernel.symbol.clone()).collect())
     }
 

@@ -470,7 +470,7 @@ export interface KernelTrigger {
   condition: string | null;
 }
 
-export type Kind = "api-error" | "build-error" | "invalid-handle" | "use-after-release" | "leak" | "arg-mismatch" | "thread-safety" | "mapping" | "host-pointer" | "acquire" | "deadlock" | "out-of-bounds" | "data-race" | "barrier-divergence" | "uninitialized" | "access-flags" | "misaligned" | "divide-by-zero" | "nan" | "device-mismatch" | "device-overrun" | "unsupported" | "command-race" | "image-use" | "aliasing" | "printf-format" | "overflow";
+export type Kind = "api-error" | "build-error" | "invalid-handle" | "use-after-release" | "leak" | "arg-mismatch" | "thread-safety" | "mapping" | "host-pointer" | "acquire" | "deadlock" | "out-of-bounds" | "data-race" | "barrier-divergence" | "uninitialized" | "access-flags" | "misaligned" | "divide-by-zero" | "nan" | "device-mismatch" | "device-overrun" | "unsupported" | "command-race" | "image-use" | "aliasing" | "printf-format" | "overflow" | "assertion";
 
 /** Where the host enqueued the launch that is being stepped. */
 export interface LaunchStack {

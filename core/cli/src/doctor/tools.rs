@@ -25,8 +25,10 @@ pub fn clang() -> Diagnosis {
 pub fn translator() -> Diagnosis {
     match first_line(&mut Probe::Translator.command()) {
         Ok(fact) => Diagnosis::ok("spir-v", fact),
-        Err(failure) => Diagnosis::warning("spir-v", format!("SPIR-V and SYCL kernels go unchecked: {failure}"))
-            .mend("install Khronos's llvm-spirv, or name one in CLGDB_LLVM_SPIRV"),
+        Err(failure) => {
+            Diagnosis::warning("spir-v", format!("SPIR-V and SYCL kernels go unchecked: {failure}"))
+                .mend("install Khronos's llvm-spirv, or name one in CLGDB_LLVM_SPIRV")
+        }
     }
 }
 

@@ -21,7 +21,8 @@ pub fn clashes(
         return Vec::new();
     }
     let arguments: Vec<_> = arguments.iter().flat_map(|argument| files_named_by(argument.as_ref())).collect();
-    let own = settings.suppress.iter().chain(&settings.config).chain(&settings.clang).chain(&settings.llvm_spirv);
+    let own =
+        settings.suppress.iter().chain(&settings.config).chain(&settings.clang).chain(&settings.llvm_spirv);
     let inputs = (program.into_iter().map(|file| (file, "the program")))
         .chain(arguments.iter().map(|file| (file.as_path(), "named by one of the program's arguments")))
         .chain([(Path::new(files::STANDARD_INPUT), "the standard input")])

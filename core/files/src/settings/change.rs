@@ -15,7 +15,8 @@ pub fn set(settings: &mut Settings, name: &str, value: &str) -> Result<(), Strin
 /// Like [`set`], with relative paths starting at `folder`.
 pub fn set_from(settings: &mut Settings, name: &str, value: &str, folder: &Path) -> Result<(), String> {
     let (setting, value) = (Setting::named(name)?, value.trim());
-    let is_command = ["clang", "llvm_spirv"].contains(&setting.name) && !value.is_empty() && !value.contains('/');
+    let is_command =
+        ["clang", "llvm_spirv"].contains(&setting.name) && !value.is_empty() && !value.contains('/');
     let find = || find_command(value).ok_or_else(|| format!("`{value}` is not on PATH"));
     let command = is_command.then(find).transpose()?.map(os_text::encode);
     let folders = Folders { working: folder, home: std::env::home_dir };

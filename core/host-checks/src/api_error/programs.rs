@@ -3,8 +3,8 @@
 use clgdb_api::{Args, Entry, Handle, Ptr};
 use clgdb_driver::query;
 use clgdb_model::object::ProgramOrigin;
-use clgdb_objects::{Device, Kernel, Program};
 use clgdb_model::spirv;
+use clgdb_objects::{Device, Kernel, Program};
 use opencl_sys as cl;
 
 use super::Inquiry;

@@ -80,6 +80,15 @@ impl Breakpoints {
         name: &str,
         checks: Checks,
     ) -> Result<Option<SteppableKernel>, Unsupported> {
+        let has_lines =
+            || program.interface().is_ok_and(|it| it.kernel(name).is_some_and(|it| it.location.is_some()));
+        if self.directives().is_some() && program.source().has_spirv() && !has_lines() {
+            let message = format!(
+                "kernel {name} cannot be stepped, since its SPIR-V has no lines; compile it with `-g -O0`"
+            );
+            self.process.log.warn_once(&message, &message);
+            return Ok(None);
+        }
         let load =
             |directives| SteppableKernel::new(program, self.library(program, checks, directives)?, name);
         self.directives().map(load).transpose()

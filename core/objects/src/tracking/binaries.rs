@@ -126,7 +126,8 @@ pub(super) fn recall(call: &Call) -> Option<Vec<Part>> {
         }
         let strings = part.strings.iter().map(|string| source_bytes(string)).collect();
         // The real file may be found now, through `source_path`.
-        let files = part.files.iter().map(|file| os_text::decode(file)).filter(|it| !cache::is_source_copy(it));
+        let files =
+            part.files.iter().map(|file| os_text::decode(file)).filter(|it| !cache::is_source_copy(it));
         Text::new(call.process.configs, strings, call.stack, files.collect())
     };
     let part = |part: StoredPart| Part {

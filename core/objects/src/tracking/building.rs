@@ -233,7 +233,8 @@ fn own_parts(call: &Call, program: Program, options: String) -> Result<Vec<Part>
     let Some(text) = program.text() else {
         // A binary keeps the options that it was built with.
         let is_built_now = program.origin() == Some(ProgramOrigin::Il);
-        let with_options = |part: Part| if is_built_now { Part { options: options.clone(), ..part } } else { part };
+        let with_options =
+            |part: Part| if is_built_now { Part { options: options.clone(), ..part } } else { part };
         return Ok(program.inherited_parts()?.into_iter().map(with_options).collect());
     };
     let mut headers = std::collections::BTreeMap::new();

@@ -177,7 +177,8 @@ fn describe_program(call: &Call, program: Program) {
             )
         }
         Args::clCreateProgramWithBinary { .. } => (ProgramOrigin::Binary, None, binaries::recall(call)),
-        Args::clCreateProgramWithIL { il, length, .. } | Args::clCreateProgramWithILKHR { il, length, .. } => {
+        Args::clCreateProgramWithIL { il, length, .. }
+        | Args::clCreateProgramWithILKHR { il, length, .. } => {
             let spirv = Spirv { bytes: il.bytes(length).unwrap_or_default().into(), ..Spirv::default() };
             let text = Text::empty(call.process.configs, call.stack).into();
             let part = Part::compiled_now(text, String::new(), Default::default());

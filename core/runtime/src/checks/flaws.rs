@@ -1,4 +1,4 @@
-//! `printf-format`, and `aliasing` of types. The compiler finds these; here they are reported when their code runs.
+//! `printf-format`, `assertion`, and `aliasing` of types. The compiler finds these; here they are reported when their code runs.
 
 use clgdb_kernel_abi::manifest::Action;
 

@@ -64,15 +64,17 @@ fn parse(clang: &Clang, source: &ProgramSource, target: Target) -> Result<Messag
         let loading = scope.spawn(|| llvm::load(&clang.toolchain));
         let compile = |(index, unit): (_, &Unit)| match unit.spirv {
             // The dialect is that of the user's expressions.
-            Some(_) => Ok((String::new(), Dialect { arguments: Vec::new(), standard: 200, has_whole_header: false })),
+            Some(_) => {
+                Ok((String::new(), Dialect { arguments: Vec::new(), standard: 200, has_whole_header: false }))
+            }
             None => clang.compile_unit(unit, index, &source.device, target, &mut includes),
         };
         let texts: Result<Vec<_>, _> = source.units.iter().enumerate().map(compile).collect();
         (texts, loading.join().expect("loading does not panic"))
     });
     let ((texts, dialects), ()): ((Vec<_>, _), _) = (texts?.into_iter().unzip(), loaded?);
-    let (interface, linkage) = Default::default();
-    let mut head = Parsed { interface, includes, dialects, sees_groups: false, linkage };
+    let (interface, blind_spots, linkage) = Default::default();
+    let mut head = Parsed { interface, includes, dialects, sees_groups: false, blind_spots, linkage };
     let mut modules = Vec::new();
     let (mut units, may_alias) = (Vec::new(), source.mentions("may_alias"));
     for (text, unit) in texts.into_iter().zip(&source.units) {
@@ -83,20 +85,18 @@ fn parse(clang: &Clang, source: &ProgramSource, target: Target) -> Result<Messag
             prepare::promises::remove(module, text);
             prepare::promises::replace_poison(module, unit.spirv.is_some());
         }
-        // An optimiser, and the inlined headers of C++, copy bytes as any type.
-        let may_pun = |function: &llvm::Value| may_alias || (unit.spirv.is_some() && !is_plain_c(*function));
+        let may_pun =
+            |function: &llvm::Value| may_alias || (unit.spirv.is_some() && spirv::may_pun(*function));
         module.definitions().into_iter().filter(may_pun).for_each(rewrite::flaws::allow_punning);
         head.sees_groups |= prepare::sees_groups(module);
+        if unit.spirv.is_some() {
+            head.blind_spots.extend(spirv::blind_spots(module, text));
+        }
         units.push(module.bitcode());
         modules.push(module);
     }
     head.linkage = linkage::of(&modules, &head.interface);
     Ok(Message { head, payload: join_units(&units) })
-}
-
-fn is_plain_c(function: llvm::Value) -> bool {
-    let symbol = function.note(marks::SYMBOL).unwrap_or_else(|| function.name());
-    !function.has_global_metadata(marks::OPTIMISED) && !symbol.starts_with("_Z")
 }
 
 fn preprocess(

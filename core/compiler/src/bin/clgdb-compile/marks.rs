@@ -32,3 +32,5 @@ pub const UNKNOWN_PTX: &str = "clgdb.unknown_ptx";
 pub const SYMBOL: &str = "clgdb.symbol";
 /// On a function of SPIR-V that an optimiser has changed. It may compute more than its source does.
 pub const OPTIMISED: &str = "clgdb.optimised";
+/// What stands for a failed assertion, and carries its [`FLAW`]. It is an intrinsic that no pass removes.
+pub const ASSERTION: &str = "llvm.sideeffect";

@@ -72,7 +72,8 @@ impl Part {
     /// Reads the include files, which may have changed by the time that the engine compiles.
     pub fn compiled_now(text: Arc<Text>, options: String, headers: BTreeMap<String, String>) -> Part {
         let working_directory = std::env::current_dir().unwrap_or_default();
-        Part { text, options, headers, working_directory, included: Arc::default(), spirv: None }.with_includes()
+        Part { text, options, headers, working_directory, included: Arc::default(), spirv: None }
+            .with_includes()
     }
 
     fn with_includes(self) -> Part {

@@ -78,8 +78,11 @@ fn collective<'a>(name: &'a str, variables: &mut Variables) -> Option<&'a str> {
     let scopes = [("work_", "WORK_GROUP"), ("sub_", "SUB_GROUP"), ("intel_sub_", "SUB_GROUP")];
     let split = |(prefix, scope)| Some((name.strip_prefix(prefix)?, scope));
     let (name, scope) = scopes.into_iter().find_map(split).filter(|(name, _)| name.starts_with("group_"))?;
-    let lanes = split_lanes(name).1.unwrap_or(1);
     variables.set("scope", scope);
+    if let Some(name) = fold(name, variables) {
+        return Some(name);
+    }
+    let lanes = split_lanes(name).1.unwrap_or(1);
     variables.set("count", lanes);
     variables.set("n", lane_suffix(lanes));
     Some(
@@ -88,4 +91,22 @@ fn collective<'a>(name: &'a str, variables: &mut Variables) -> Option<&'a str> {
             .find(|stem| name.starts_with(stem))
             .unwrap_or(name),
     )
+}
+
+/// Sets `$form` and `$logical`, for a reduction or a scan.
+fn fold(name: &str, variables: &mut Variables) -> Option<&'static str> {
+    const FORMS: [(&str, &str); 3] = [
+        ("group_reduce_", "REDUCE"),
+        ("group_scan_inclusive_", "INCLUSIVE"),
+        ("group_scan_exclusive_", "EXCLUSIVE"),
+    ];
+    const NAMES: [&str; 7] =
+        ["group_add", "group_min", "group_max", "group_mul", "group_and", "group_or", "group_xor"];
+    let (operation, form) =
+        FORMS.into_iter().find_map(|(start, form)| Some((name.strip_prefix(start)?, form)))?;
+    variables.set("form", form);
+    variables.set("logical", u8::from(operation.starts_with("logical_")));
+    // The translator of SPIR-V has `bitwise_or` for the specification's `or`.
+    let operation = operation.trim_start_matches("logical_").trim_start_matches("bitwise_");
+    NAMES.into_iter().find(|own| own.strip_prefix("group_") == Some(operation))
 }

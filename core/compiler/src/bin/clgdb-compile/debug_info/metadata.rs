@@ -21,7 +21,8 @@ const TAGS: &str = "array_type atomic_type const_type enumeration_type imported_
     restrict_type structure_type typedef union_type volatile_type class_type friend imported_module inheritance \
     ptr_to_member_type reference_type rvalue_reference_type template_alias unspecified_type variable \
     GNU_template_parameter_pack GNU_template_template_param";
-const ENCODINGS: &str = "boolean complex_float float lo_user signed signed_char unsigned unsigned_char UTF 128";
+const ENCODINGS: &str =
+    "boolean complex_float float lo_user signed signed_char unsigned unsigned_char UTF 128";
 
 /// One line, such as `!7 = !DIFile(filename: "a.cl", directory: "/src")` or `!8 = !{!7, null}`.
 pub struct Node<'a> {

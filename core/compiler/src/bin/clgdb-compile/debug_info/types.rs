@@ -14,7 +14,10 @@ pub fn of_node(metadata: &Metadata, node: &Node) -> Type {
     match node.field("tag").unwrap_or_default() {
         "DW_TAG_unspecified_type" if node.field("name") == Some("\"void\"") => Type::Void,
         _ if node.kind == "DIBasicType" => Type::Scalar(scalar(node)),
-        "DW_TAG_pointer_type" | "DW_TAG_reference_type" | "DW_TAG_rvalue_reference_type" | "DW_TAG_ptr_to_member_type" => Type::Pointer { name: name(metadata, Some(node)) },
+        "DW_TAG_pointer_type"
+        | "DW_TAG_reference_type"
+        | "DW_TAG_rvalue_reference_type"
+        | "DW_TAG_ptr_to_member_type" => Type::Pointer { name: name(metadata, Some(node)) },
         "DW_TAG_array_type" => array(metadata, node, base()),
         "DW_TAG_structure_type" | "DW_TAG_class_type" | "DW_TAG_union_type" => structure(metadata, node),
         "DW_TAG_enumeration_type" if node.field("baseType").is_none() => Type::Scalar(Scalar::Int),
@@ -89,7 +92,8 @@ fn array(metadata: &Metadata, node: &Node, element: Type) -> Type {
 
 fn structure(metadata: &Metadata, node: &Node) -> Type {
     let fields = |member: &Node| {
-        let (offset, ty) = (member.number("offset").unwrap_or(0) / 8, || read(metadata, member.field("baseType")));
+        let (offset, ty) =
+            (member.number("offset").unwrap_or(0) / 8, || read(metadata, member.field("baseType")));
         let is_static = member.field("flags").is_some_and(|flags| flags.contains("DIFlagStaticMember"));
         match member.field("tag") {
             Some("DW_TAG_member") if !is_static => {

@@ -3,6 +3,7 @@
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::Space;
 use clgdb_kernel_abi::symbols::KERNEL_BODY;
+use clgdb_model::finding::is_library_header;
 use clgdb_model::program::{
     Access, AddressSpace, KernelSignature, Parameter, ParameterKind, ProgramInterface,
 };
@@ -14,7 +15,6 @@ use crate::debug_info::metadata::Metadata;
 use crate::debug_info::places::Places;
 use crate::debug_info::{DebugInfo, types, unknown};
 use crate::llvm::{self, Module, Value};
-use crate::spirv::is_library_file;
 
 pub fn read(
     module: Module,
@@ -31,12 +31,20 @@ pub fn read(
     }
     interface.has_program_variables |=
         module.globals().iter().any(|global| global.space() == Some(Space::Global));
-    const NAMED: [&str; 5] =
-        ["DW_TAG_typedef", "DW_TAG_class_type", "DW_TAG_structure_type", "DW_TAG_union_type", "DW_TAG_enumeration_type"];
+    const NAMED: [&str; 5] = [
+        "DW_TAG_typedef",
+        "DW_TAG_class_type",
+        "DW_TAG_structure_type",
+        "DW_TAG_union_type",
+        "DW_TAG_enumeration_type",
+    ];
+    // SYCL's headers have thousands. Only SPIR-V has an empty map.
+    let is_in_library =
+        |node| places.map.spans.is_empty() && places.of(node).is_some_and(|at| is_library_header(&at.file));
     for node in places.metadata.all() {
         let is_named =
             node.field("tag").is_some_and(|tag| NAMED.contains(&tag)) && node.field("name").is_some();
-        if is_named && node.field("line").is_some() && !places.is_predefined(node) && !places.of(node).is_some_and(|at| is_library_file(&at.file)) {
+        if is_named && node.field("line").is_some() && !places.is_predefined(node) && !is_in_library(node) {
             interface
                 .types
                 .insert(types::name(places.metadata, Some(node)), types::of_node(places.metadata, node));
@@ -50,12 +58,14 @@ fn kernel(function: Value, info: &DebugInfo, places: &Places) -> Option<KernelSi
     let subprogram = info.attached_to(function).map(|id| &metadata[id]);
     let count = function.parameters().len();
     // An optimiser may have removed parameters, and left the debug information as it was.
-    let debug_types = subprogram.map(|node| types::signature(metadata, node)).filter(|all| all.len() == count + 1);
+    let debug_types =
+        subprogram.map(|node| types::signature(metadata, node)).filter(|all| all.len() == count + 1);
     let [mut names, accesses, written, bases, qualifiers] =
         ["name", "access_qual", "type", "base_type", "type_qual"]
             .map(|kind| function.strings(&format!("kernel_arg_{kind}")));
     if names.iter().all(String::is_empty) {
-        names = parameters::names(metadata, info.attached_to(function).filter(|_| debug_types.is_some()), count);
+        names =
+            parameters::names(metadata, info.attached_to(function).filter(|_| debug_types.is_some()), count);
     }
     let spaces = function.numbers("kernel_arg_addr_space");
     let parameter = |at: usize| {
@@ -97,7 +107,11 @@ impl Described<'_> {
                 let qualifier = if *is_const && *space != AddressSpace::Constant { " const" } else { "" };
                 // SPIR-V that was made from opaque pointers has bytes behind each of them.
                 let is_bytes = self.written == "char*" && *element != Type::Void;
-                let target = if is_bytes { element.to_string() } else { self.written[..self.written.len() - 1].into() };
+                let target = if is_bytes {
+                    element.to_string()
+                } else {
+                    self.written[..self.written.len() - 1].into()
+                };
                 format!("{space}{qualifier} {target} *")
             }
             _ => self.written.to_owned(),
@@ -108,7 +122,8 @@ impl Described<'_> {
     fn kind(&self, metadata: &Metadata, debug_type: Option<&str>) -> ParameterKind {
         let pointer = |space| ParameterKind::Pointer {
             space,
-            element: debug_type.map_or_else(|| parameters::pointee(self.base), |it| types::pointee(metadata, Some(it))),
+            element: debug_type
+                .map_or_else(|| parameters::pointee(self.base), |it| types::pointee(metadata, Some(it))),
             is_const: self.qualifiers.contains("const"),
             is_restrict: self.qualifiers.contains("restrict"),
         };

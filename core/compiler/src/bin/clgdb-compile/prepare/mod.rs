@@ -2,7 +2,7 @@
 
 mod interface;
 mod kernel_stubs;
-mod parameters;
+pub mod parameters;
 pub mod promises;
 mod signed_vectors;
 

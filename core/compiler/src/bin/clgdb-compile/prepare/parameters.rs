@@ -10,7 +10,9 @@ pub fn names(metadata: &Metadata, subprogram: Option<NodeId>, count: usize) -> V
     let mut given = vec![None; count];
     let is_own = |scope| subprogram.is_some() && scope == subprogram;
     for node in metadata.all().filter(|node| is_own(node.field("scope").and_then(reference))) {
-        if let Some(place) = node.number("arg").and_then(|number| given.get_mut(number.checked_sub(1)? as usize)) {
+        if let Some(place) =
+            node.number("arg").and_then(|number| given.get_mut(number.checked_sub(1)? as usize))
+        {
             // DPC++ names a parameter after the variable that the lambda captures.
             *place = node.text("name").map(|name| name.trim_start_matches("_arg_").to_owned());
         }
@@ -57,7 +59,11 @@ pub fn from_layout(ty: llvm::Type, written: &str) -> Type {
                 ty: from_layout(member, ""),
             };
             let name = if written.is_empty() { "struct {...}" } else { written }.into();
-            Type::Struct { name, size: ty.size(), fields: ty.members().into_iter().zip(0..).map(field).collect() }
+            Type::Struct {
+                name,
+                size: ty.size(),
+                fields: ty.members().into_iter().zip(0..).map(field).collect(),
+            }
         }
         Shape::Pointer { .. } => Type::Pointer { name: "void *".into() },
         Shape::NoValue => Type::Void,

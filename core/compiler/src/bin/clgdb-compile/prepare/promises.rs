@@ -57,7 +57,8 @@ pub fn signed_arithmetic(module: Module, text: &str) -> Result<FxHashSet<Value>,
 /// Keeps, as a mark, what the flag `nsw` tells of the source's types.
 pub fn mark_signed(module: Module, text: &str) -> Result<(), Unsupported> {
     let is_plain = |it: &Value| {
-        matches!(it.ty().shape(), Shape::Integer { bits: 32 | 64 }) && !it.function().has_global_metadata(OPTIMISED)
+        matches!(it.ty().shape(), Shape::Integer { bits: 32 | 64 })
+            && !it.function().has_global_metadata(OPTIMISED)
     };
     signed_arithmetic(module, text)?.into_iter().filter(is_plain).for_each(|it| _ = it.marked(SIGNED));
     Ok(())

@@ -17,7 +17,8 @@ use crate::marks::{MAYBE_SIGNED, SIGNED};
 /// Whether a signed vector may be used as an unsigned one. Neither `as_uint4` nor a cast of a pointer leaves a trace in
 /// the IR.
 fn may_lose_sign(unit: &Unit) -> bool {
-    unit.spirv.is_some() || unit.texts().chain([&unit.options]).any(|text| reinterprets(text) || casts_pointer(text))
+    unit.spirv.is_some()
+        || unit.texts().chain([&unit.options]).any(|text| reinterprets(text) || casts_pointer(text))
 }
 
 fn is_letter(letter: char) -> bool {

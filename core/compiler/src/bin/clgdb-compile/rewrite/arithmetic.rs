@@ -17,7 +17,7 @@ const MOST_INPUTS: usize = 8;
 
 impl Rewrite<'_> {
     /// A division by zero, or of the least integer by -1, divides by 1 instead.
-    pub(super) fn guard_divisions(&mut self) {
+    pub(super) fn guard_divisions(&mut self, written: &[Value]) {
         for division in self.module.definitions().into_iter().flat_map(Value::instructions) {
             let op = division.op();
             if !matches!(op, Op::SDiv | Op::SRem | Op::UDiv | Op::URem)
@@ -36,7 +36,7 @@ impl Rewrite<'_> {
             }
             let traps = build.binary(Op::Or, is_zero, overflows);
             division.set_operand(1, build.select(traps, ty.constant(1), divisor));
-            if division.location().is_none() {
+            if !written.contains(&division.function()) {
                 continue;
             }
             if self.variant.sees_hazards() {

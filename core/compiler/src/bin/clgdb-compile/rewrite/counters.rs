@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use clgdb_kernel_abi::counts::{COUNT, CounterKind, Counters, OBSERVE, Point, Role};
 use clgdb_kernel_abi::manifest::Space;
 use clgdb_kernel_abi::symbols::KERNEL_BODY;
-use clgdb_model::spirv::function_name;
 use clgdb_model::finding::Location;
+use clgdb_model::spirv::function_name;
 use rustc_hash::FxHashMap;
 
 use crate::accesses::{self, Access, Reach, is_annotation};

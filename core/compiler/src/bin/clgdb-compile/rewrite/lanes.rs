@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use crate::llvm::api::LLVMSetVolatile;
 use crate::llvm::{Builder, Module, Op, Type, Value, base_of};
+use crate::marks::OPTIMISED;
 
 /// A private vector stays whole, so that it can become a value.
 pub fn narrow_accesses(module: Module, function: Value) {
@@ -74,8 +75,11 @@ fn subscript_store(module: Module, store: Value) -> bool {
 /// Tells whether it was one, and has been replaced.
 fn subscript_load(module: Module, load: Value) -> bool {
     let [part] = load.users()[..] else { return false };
-    let is_subscript =
-        part.op() == Op::ExtractElement && part.operand(0) == load && !names_a_lane(part.operand(1), load);
+    // An optimiser takes a lane before the test of its index.
+    let is_subscript = part.op() == Op::ExtractElement
+        && part.operand(0) == load
+        && !names_a_lane(part.operand(1), load)
+        && !load.function().has_global_metadata(OPTIMISED);
     if is_subscript {
         let mut vector = load.operand(0);
         if index_may_change_vector(load, part) {

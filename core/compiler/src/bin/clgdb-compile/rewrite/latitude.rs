@@ -46,6 +46,8 @@ fn depends_on_driver(kernel: Value) -> bool {
         Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FNeg | Op::FCmp => true,
         Op::FpToUi | Op::FpToSi | Op::UiToFp | Op::SiToFp | Op::FpTrunc | Op::FpExt => true,
         Op::AtomicUpdate => is_float(instruction),
+        // With that check off, the driver must still have its say.
+        Op::Call if instruction.callee_name() == crate::marks::ASSERTION => true,
         Op::Call => instruction.callee().is_none_or(Value::is_declaration) && is_open_call(instruction),
         _ => false,
     })

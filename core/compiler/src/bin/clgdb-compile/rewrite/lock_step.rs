@@ -17,13 +17,19 @@ use crate::marks::TRUSTED;
 /// The room between two instructions' positions, for the ends of nested loops.
 const DEPTHS: usize = 64;
 
+/// oneDPL's scans overwrite a lane's value in global memory with no barrier, since Intel's sub-groups keep step.
+pub fn is_relied_on_by(kernel: &str) -> bool {
+    kernel.starts_with("oneapi::dpl::")
+}
+
 /// Whether the sub-group's other work-items may count on the time of this instruction.
-fn is_shared(instruction: Value) -> bool {
+fn is_shared(instruction: Value, orders_all_writes: bool) -> bool {
     let is_local = |pointer: Value| matches!(pointer.space(), Some(Space::Local | Space::Generic));
     let is_volatile = matches!(instruction.op(), Op::Load | Op::Store) && instruction.is_volatile();
     source_name(&instruction.callee_name()).ends_with("mem_fence")
         || accesses::of(instruction).into_iter().flatten().any(|access| {
-            is_local(access.pointer()) || (is_volatile && access.pointer().space() == Some(Space::Global))
+            let is_ordered = is_volatile || (orders_all_writes && access.facts.operation == Operation::Write);
+            is_local(access.pointer()) || (is_ordered && access.pointer().space() == Some(Space::Global))
         })
 }
 
@@ -63,7 +69,10 @@ fn ordered(function: Value, shared: &FxHashSet<Value>, stepping: &FxHashSet<Valu
 fn split_copy(module: Module, copy: Value) {
     let Some(&[read, write]) = accesses::of(copy).as_deref() else { return };
     let is_outside = |access: Access| access.pointer().space() != Some(Space::Private);
-    if copy.callee_name().starts_with("llvm.mem") && is_shared(copy) && is_outside(read) && is_outside(write)
+    if copy.callee_name().starts_with("llvm.mem")
+        && is_shared(copy, false)
+        && is_outside(read)
+        && is_outside(write)
     {
         let (size, build) = (read.facts.size, module.before(copy));
         let between = module.at_start(copy.function()).alloca(Type::int(8).array(size as u32));
@@ -74,11 +83,11 @@ fn split_copy(module: Module, copy: Value) {
 }
 
 /// With `observes`, there is also a step behind each call that [`counters`](super::counters) has made to compare values.
-pub fn insert(module: Module, observes: bool) {
+pub fn insert(module: Module, observes: bool, orders_all_writes: bool) {
     let functions = module.definitions();
     let all = || functions.iter().flat_map(|function| function.instructions());
     all().collect::<Vec<_>>().into_iter().for_each(|instruction| split_copy(module, instruction));
-    let shared: FxHashSet<_> = all().filter(|it| is_shared(*it)).collect();
+    let shared: FxHashSet<_> = all().filter(|it| is_shared(*it, orders_all_writes)).collect();
     let observed: FxHashSet<_> =
         all().filter(|it| observes && it.callee_name() == OBSERVE).filter_map(Value::next).collect();
     let mut stepping: FxHashSet<_> = shared.union(&observed).map(|it| it.function()).collect();

@@ -19,7 +19,7 @@ pub fn mark(function: Value) {
             // Another variable may then lead to the same place.
             Op::Store if writer.operand(0).space().is_some() => (vec![writer.operand(0)], None),
             Op::Store => (vec![writer.operand(1)], lane_in(writer.operand(0))),
-            Op::Call => (writer.arguments(), None),
+            Op::Call if !writer.has_mark("annotation") => (writer.arguments(), None),
             _ => continue,
         };
         let source = lane.map(|(load, lane)| (variable_of(load.operand(0)), lane));

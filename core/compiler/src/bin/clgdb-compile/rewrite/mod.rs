@@ -118,6 +118,8 @@ impl Rewrite<'_> {
         self.move_shared_variables();
         self.keep_only(|name| kernels.iter().any(|kernel| kernel == name))?;
         self.refuse_unmoved_variables()?;
+        let relies_on_step = kernels.iter().any(|kernel| lock_step::is_relied_on_by(kernel));
+        self.manifest.conduct.keeps_lock_step |= relies_on_step;
         let conduct = self.manifest.conduct;
         if conduct.counts_lines {
             self.manifest.counters = counters::insert(self.module, conduct.counts_accesses);
@@ -143,7 +145,7 @@ impl Rewrite<'_> {
             written.iter().for_each(|function| self.watch_limits(*function));
         }
         if conduct.keeps_lock_step {
-            lock_step::insert(self.module, conduct.counts_accesses);
+            lock_step::insert(self.module, conduct.counts_accesses, relies_on_step);
         }
         self.choose_shared_builtins();
         let unknown = self.link_builtins(clang)?;
@@ -161,7 +163,7 @@ impl Rewrite<'_> {
         undefined::define(self.module);
         instrument::mark_member_arrays(self.module);
         self.add_probes()?;
-        self.guard_divisions();
+        self.guard_divisions(&written);
         link::reveal_constants(self.module, false);
         self.inline_builtins()?;
         self.mark_signals();

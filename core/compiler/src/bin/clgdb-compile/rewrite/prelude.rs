@@ -145,7 +145,9 @@ pub fn text(form: &Form) -> String {
         _ = writeln!(text, "{head} {{\n  %object = call ptr @{DESCRIPTOR}(i32 %index)\n  {body}\n}}");
         text.extend([false, true].map(|writes| guard(space, writes, &pointer, form)));
     }
-    text.extend(form.group_loop.as_ref().map(|entry| GROUP_LOOP.replace("${entry}", &quoted(entry.as_bytes()))));
+    text.extend(
+        form.group_loop.as_ref().map(|entry| GROUP_LOOP.replace("${entry}", &quoted(entry.as_bytes()))),
+    );
     let inlining = |is_inlined| if is_inlined { "alwaysinline nounwind" } else { "noinline nounwind" };
     let text = text
         .replace("${guard}", inlining(form.inlines_guards))

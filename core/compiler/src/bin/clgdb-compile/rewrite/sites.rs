@@ -17,7 +17,8 @@ pub struct Sites {
 
 impl Sites {
     fn number(&mut self, instruction: Value, action: Action) -> u32 {
-        let location = instruction.location().or_else(|| instruction.function().location()).ok_or(instruction);
+        let location =
+            instruction.location().or_else(|| instruction.function().location()).ok_or(instruction);
         let next = self.numbers.len() as u32;
         *self.numbers.entry((location, action)).or_insert(next)
     }
@@ -45,7 +46,11 @@ impl Sites {
     }
 
     pub fn into_list(self) -> Vec<Site> {
-        let mut numbered: Vec<_> = self.numbers.into_iter().map(|((place, action), number)| ((place.ok(), action), number)).collect();
+        let mut numbered: Vec<_> = self
+            .numbers
+            .into_iter()
+            .map(|((place, action), number)| ((place.ok(), action), number))
+            .collect();
         numbered.sort_by_key(|(_, number)| *number);
         let line = |location: &Option<Location>| location.as_ref().map(|at| (at.file.clone(), at.line));
         let lines =

@@ -5,10 +5,11 @@ use clgdb_kernel_abi::symbols::TOUCH;
 
 use super::normalize::MOST_ZEROED_BYTES;
 use crate::llvm::{Module, Op, Type, Value};
+use crate::marks::ASSERTION;
 
 pub fn define(module: Module) {
     for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
-        if instruction.callee_name() == "llvm.assume" {
+        if ["llvm.assume", ASSERTION].contains(&instruction.callee_name().as_str()) {
             instruction.erase();
         } else if instruction.op() == Op::Unreachable {
             return_instead(module, instruction);

@@ -7,8 +7,8 @@ use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::{Space, Variable};
 use clgdb_kernel_abi::object::{Object, WIDEST_ALIGNMENT};
 use clgdb_kernel_abi::symbols::{CONSTANTS, variable_symbol};
-use clgdb_model::spirv::function_name;
 use clgdb_kernel_abi::tags::variable_origin;
+use clgdb_model::spirv::function_name;
 use rustc_hash::FxHashMap;
 
 use super::{Rewrite, prelude};

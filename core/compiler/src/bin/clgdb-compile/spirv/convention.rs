@@ -42,7 +42,8 @@ fn redirect(module: Module, call: Value, callee: Value) {
         Some(_) => in_memory(&build, start.alloca(argument.ty()), argument),
         None => converted(&build, &start, argument, parameter.ty()),
     };
-    let arguments: Vec<_> = call.arguments().into_iter().zip(callee.parameters()).zip(0..).map(pass).collect();
+    let arguments: Vec<_> =
+        call.arguments().into_iter().zip(callee.parameters()).zip(0..).map(pass).collect();
     let new = build.call(callee, &arguments);
     (0..arguments.len() as u32).for_each(|index| Attributes::of_parameter(new, index).copy_from(callee));
     if call.is_used() {

@@ -3,9 +3,9 @@
 use std::iter::successors;
 
 use clgdb_kernel_abi::Unsupported;
+use clgdb_model::finding::is_library_header;
 use rustc_hash::FxHashMap;
 
-use super::is_library_file;
 use crate::debug_info::listing::Listing;
 use crate::debug_info::metadata::{Metadata, Node, quoted, split_items};
 use crate::debug_info::places::path_of;
@@ -29,6 +29,14 @@ pub fn for_host(module: Module) -> Result<String, Unsupported> {
             ("scopeLine", node.field("line").map(String::from)),
         ])),
         None if node.kind == "DILocation" && is_in_library(&metadata, node) => users_place(&metadata, node),
+        // gdb 13 loses a library's lines if it has the index that comes with version 5.
+        None if node.items.get(1) == Some(&"!\"Dwarf Version\"") => {
+            Some(node.with_items([node.items[0], node.items[1], "i32 4"].iter()))
+        }
+        // No debugger can demangle the address space of `this`.
+        None if node.text("linkageName").is_some_and(|name| name.starts_with("_ZNU")) => {
+            Some(node.with_fields(&[("linkageName", None)]))
+        }
         None => None,
     }))
 }
@@ -45,7 +53,7 @@ fn without_address_classes(text: &str) -> String {
 fn is_in_library(metadata: &Metadata, node: &Node) -> bool {
     let mut scopes = successors(Some(node), |inner| metadata.follow(inner.field("scope")));
     let file = scopes.find_map(|scope| metadata.follow(scope.field("file"))).and_then(path_of);
-    file.is_some_and(|file| is_library_file(&file))
+    file.is_some_and(|file| is_library_header(&file))
 }
 
 /// The user's call that a library's line was inlined into, or else the first line of the function that holds it.
@@ -54,9 +62,10 @@ fn users_place(metadata: &Metadata, place: &Node) -> Option<String> {
     if let Some(own) = callers().find(|caller| !is_in_library(metadata, caller)) {
         return Some(place.with_items(own.items.iter()));
     }
-    let mut scopes = successors(callers().last()?.field("scope"), |it| metadata.follow(Some(it))?.field("scope"));
-    let (reference, function) =
-        scopes.find_map(|it| Some((it, metadata.follow(Some(it)).filter(|it| it.kind == "DISubprogram")?)))?;
+    let mut scopes =
+        successors(callers().last()?.field("scope"), |it| metadata.follow(Some(it))?.field("scope"));
+    let (reference, function) = scopes
+        .find_map(|it| Some((it, metadata.follow(Some(it)).filter(|it| it.kind == "DISubprogram")?)))?;
     let line = function.field("line").unwrap_or("0");
     Some(place.with_items([format!("line: {line}"), format!("scope: {reference}")].iter()))
 }
@@ -92,7 +101,9 @@ impl<'a> Slots<'a> {
         match words[..] {
             ["define", ..] => *self = Slots::default(),
             [generic, "=", "addrspacecast", "ptr", slot, "to", ..] => _ = self.private.insert(generic, slot),
-            ["store", "ptr", "addrspace(4)", value, "ptr", "addrspace(4)", place] => _ = self.held.insert(place, value),
+            ["store", "ptr", "addrspace(4)", value, "ptr", "addrspace(4)", place] => {
+                _ = self.held.insert(place, value)
+            }
             _ => {}
         }
     }
@@ -101,7 +112,8 @@ impl<'a> Slots<'a> {
     fn declare(&self, line: &str, arguments: &str, metadata: &Metadata) -> Option<String> {
         // A call ends in its place, and a record has that as its last argument.
         let items = split_items(arguments.rsplit_once(')')?.0);
-        let [address, variable, steps] = [0, 1, 2].map(|at| items.get(at).map(|it| it.trim_start_matches("metadata ")));
+        let [address, variable, steps] =
+            [0, 1, 2].map(|at| items.get(at).map(|it| it.trim_start_matches("metadata ")));
         metadata.follow(variable).filter(|variable| !is_in_library(metadata, variable))?;
         let (address, steps) = (address?, steps?);
         let name = address.rsplit(' ').next().filter(|name| name.starts_with('%'))?;

@@ -3,6 +3,7 @@
 //! SPIR-V has them as those of 2.0, relaxed and for the work-group alone. Taken at its word, each would race with
 //! other groups.
 
+use clgdb_kernel_abi::manifest::Space;
 use clgdb_kernel_abi::symbols::split_mangled;
 
 use super::spaces::named;
@@ -33,10 +34,14 @@ fn legacy_call(module: Module, call: Value) -> Option<Value> {
         return Some(build.call_named(&format!("_Z{}{fence}j", fence.len()), Type::void(), &arguments[..1]));
     }
     let operation = name.strip_prefix("atomic_")?.strip_suffix("_explicit").filter(|_| order == RELAXED)?;
+    if was_generic(arguments[0]) {
+        return None;
+    }
     let (letter, pointer) = (types.split_once("_Atomic")?.1.get(..1)?, named(arguments[0]));
     let space = pointer.ty().space()?;
     let call_old = |name: &str, values: &[Value]| {
-        let symbol = format!("_Z{}atomic_{name}PU3AS{space}V{}", 7 + name.len(), letter.repeat(1 + values.len()));
+        let symbol =
+            format!("_Z{}atomic_{name}PU3AS{space}V{}", 7 + name.len(), letter.repeat(1 + values.len()));
         build.call_named(&symbol, values[0].ty(), &[&[pointer], values].concat())
     };
     match operation {
@@ -50,6 +55,12 @@ fn legacy_call(module: Module, call: Value) -> Option<Value> {
         }
         _ => Some(call_old(operation.strip_prefix("fetch_")?, &arguments[1..2])),
     }
+}
+
+/// The old functions take no generic pointers. The translator casts theirs, in a value whose name ends in `.as`.
+fn was_generic(pointer: Value) -> bool {
+    let is_translators = pointer.name().trim_end_matches(|it: char| it.is_ascii_digit()).ends_with(".as");
+    pointer.space() == Some(Space::Generic) && !pointer.is_constant() && !is_translators
 }
 
 /// The translator puts the expected value in a variable just before the call.

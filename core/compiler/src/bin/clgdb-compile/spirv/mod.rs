@@ -1,5 +1,6 @@
 //! Makes a SPIR-V module into the IR that clang would have given for the host, so that all else is shared.
 
+mod assertions;
 mod convention;
 mod copies;
 mod debug_text;
@@ -10,6 +11,7 @@ mod unwritten;
 
 use clgdb_compiler::translator;
 use clgdb_kernel_abi::Unsupported;
+use clgdb_kernel_abi::symbols::KERNEL_BODY;
 use clgdb_model::spirv::{Spirv, kernel_name};
 
 use crate::clang::Clang;
@@ -17,8 +19,7 @@ use crate::debug_info::DebugInfo;
 use crate::debug_info::metadata::Metadata;
 use crate::llvm::{Attributes, Machine, Module, Op, Value};
 use crate::marks::{OPTIMISED, SYMBOL};
-
-pub use libraries::is_library_file;
+use crate::rewrite::reach;
 
 /// Gives the text of the IR.
 pub fn import(clang: &Clang, spirv: &Spirv) -> Result<String, Unsupported> {
@@ -37,20 +38,50 @@ pub fn import(clang: &Clang, spirv: &Spirv) -> Result<String, Unsupported> {
     let text = debug_text::for_host(translated)?;
     let module = Module::parse(&text)?;
     module.take_host_triple();
-    unwritten::mark(module, &DebugInfo::read(module, &text, Metadata::parse(&text)?)?);
     module.definitions().into_iter().for_each(note_optimisation);
+    unwritten::mark(module, &DebugInfo::read(module, &text, Metadata::parse(&text)?)?);
     module.definitions().into_iter().for_each(place_calls);
+    assertions::replace_handlers(module);
     spaces::make_constants(module);
     spaces::name_where_known(module);
     copies::rebuild(module, loops)?;
     libraries::inline(module, machine)?;
     spaces::name_where_known(module);
-    if !is_sycl {
-        legacy_atomics::restore(module);
+    match is_sycl {
+        true => {
+            kernels(module).for_each(libraries::widen_own_barriers);
+            spaces::take_printed_strings_as_constant(module);
+        }
+        false => legacy_atomics::restore(module),
     }
     convention::follow_host(clang, module)?;
     module.verify()?;
     Ok(module.text())
+}
+
+/// What the checks cannot see in each kernel of an imported module, whose text is `text`.
+pub fn blind_spots(module: Module, text: &str) -> impl Iterator<Item = (String, String)> {
+    let has_signs = text.contains(" nsw ");
+    kernels(module).filter_map(move |kernel| {
+        let is_sum = |it: Value| matches!(it.op(), Op::Add | Op::Sub | Op::Mul) && it.ty().lane_bits() >= 32;
+        let sentence = match kernel.has_global_metadata(OPTIMISED) {
+            true => {
+                "optimised SPIR-V hides signed overflow, type punning and most unwritten private variables; \
+                     compile it with `-g -O0` to check those too"
+            }
+            false if !has_signs && reach::instructions(kernel).any(is_sum) => {
+                "this SPIR-V marks no arithmetic as signed (NoSignedWrap), so signed overflow is not checked"
+            }
+            false => return None,
+        };
+        Some((kernel.name(), sentence.into()))
+    })
+}
+
+/// An optimiser, and the inlined headers of C++, copy bytes as any type.
+pub fn may_pun(function: Value) -> bool {
+    let symbol = function.note(SYMBOL).unwrap_or_else(|| function.name());
+    function.has_global_metadata(OPTIMISED) || symbol.starts_with("_Z")
 }
 
 fn kernels(module: Module) -> impl Iterator<Item = Value> {
@@ -58,6 +89,13 @@ fn kernels(module: Module) -> impl Iterator<Item = Value> {
 }
 
 fn name_kernels(module: Module) -> Result<(), Unsupported> {
+    // An optimiser may have copied a body into its stub, so here it is a function like any other.
+    for function in module.definitions() {
+        function
+            .name()
+            .strip_prefix(KERNEL_BODY)
+            .inspect(|kernel| function.rename(&format!("{kernel}.body")));
+    }
     for kernel in kernels(module) {
         let (symbol, name) = (kernel.name(), kernel_name(&kernel.name()));
         kernel.set_note(SYMBOL, &symbol);

@@ -3,7 +3,7 @@
 use clgdb_kernel_abi::manifest::Space;
 use rustc_hash::FxHashSet;
 
-use crate::llvm::{Module, Op, Value};
+use crate::llvm::{Module, Op, Type, Value};
 
 /// `pointer` as it was before it became generic.
 pub fn named(pointer: Value) -> Value {
@@ -40,9 +40,11 @@ fn use_directly(module: Module, user: Value, cast: Value) -> Option<Value> {
             user.set_operand(place, if user.operand(place) == cast { pointer } else { user.operand(place) });
             return None;
         }
-        Op::Gep if user.space().is_some() => {
-            build.cast(Op::SpaceCast, build.gep(user.indexed_type(), pointer, &user.operands()[1..]), user.ty())
-        }
+        Op::Gep if user.space().is_some() => build.cast(
+            Op::SpaceCast,
+            build.gep(user.indexed_type(), pointer, &user.operands()[1..]),
+            user.ty(),
+        ),
         Op::SpaceCast if user.ty() == pointer.ty() => pointer,
         _ => return None,
     };
@@ -73,4 +75,16 @@ fn is_only_read_as_generic(pointer: Value) -> bool {
         Op::Gep | Op::BitCast => is_only_read_as_generic(user),
         _ => user.op() == Op::Load || is_made_generic(user),
     })
+}
+
+/// SYCL gives `printf` its literals as generic pointers, where OpenCL C demands constant ones.
+pub fn take_printed_strings_as_constant(module: Module) {
+    for call in module.function("printf").into_iter().flat_map(Value::users) {
+        for (argument, place) in call.arguments().into_iter().zip(0..).skip(1) {
+            if argument.space() == Some(Space::Generic) {
+                let constant = Type::pointer_in(Space::Constant as u32);
+                call.set_operand(place, module.before(call).pointer_cast(argument, constant));
+            }
+        }
+    }
 }

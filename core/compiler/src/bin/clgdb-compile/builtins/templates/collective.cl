@@ -4,6 +4,10 @@
 #define SUB 1
 #define MIN 2
 #define MAX 3
+#define MUL 4
+#define AND 5
+#define OR 6
+#define XOR 7
 
 // As in fmin and fmax, NaN loses.
 static $T combine_$T(int operation, $T x, $T y) {
@@ -11,6 +15,10 @@ static $T combine_$T(int operation, $T x, $T y) {
     case MIN: return pick_$T((y < x) | (x != x), y, x);
     case MAX: return pick_$T((x < y) | (x != x), y, x);
     case SUB: return x - y;
+    case MUL: return x * y;
+    case AND: return from_bits_$T(bits_$T(x) & bits_$T(y));
+    case OR: return from_bits_$T(bits_$T(x) | bits_$T(y));
+    case XOR: return from_bits_$T(bits_$T(x) ^ bits_$T(y));
     }
     return x + y;
 }
@@ -50,7 +58,7 @@ static $T exchange_$T(uint scope, $T value, ulong member) {
 static $T fold_$T(uint scope, int form, int operation, $T value) {
     Team team = offer(scope, scope, bits_$T(value));
     if (team.own == team.first) {
-        $T total = operation == MIN ? ($T)$MAX : operation == MAX ? ($T)$MIN : ($T)0;
+        $T total = operation == MIN ? ($T)$MAX : operation == MAX ? ($T)$MIN : operation == AND ? ($T)-1 : ($T)(operation == MUL);
         for (uint item = team.first; item < team.first + team.count; item++) {
             $T before = total, next = from_bits_$T(__clgdb_slot_get(ARGUMENT(item)));
             total = pick_$T(item == team.first, next, combine_$T(operation, total, next));
@@ -67,14 +75,10 @@ static $T fold_$T(uint scope, int form, int operation, $T value) {
 int group_all(int test) { return fold_int($scope, REDUCE, MIN, test != 0); }
 int group_any(int test) { return fold_int($scope, REDUCE, MAX, test != 0); }
 
-$T group_reduce_add|group_reduce_min|group_reduce_max(Any1 x) { return fold_$T($scope, REDUCE, $OPERATION, x); }
-
-$T group_scan_inclusive_add|group_scan_inclusive_min|group_scan_inclusive_max(Any1 x) {
-    return fold_$T($scope, INCLUSIVE, $OPERATION, x);
-}
-
-$T group_scan_exclusive_add|group_scan_exclusive_min|group_scan_exclusive_max(Any1 x) {
-    return fold_$T($scope, EXCLUSIVE, $OPERATION, x);
+// `$form` and `$logical` come from names such as `work_group_scan_inclusive_logical_and`.
+$T group_add|group_min|group_max|group_mul|group_and|group_or|group_xor(Any1 x) {
+    $T total = fold_$T($scope, $form, $OPERATION, $logical ? ($T)(x != 0) : x);
+    return $logical ? ($T)(total != 0) : total;
 }
 
 lanes $T group_broadcast|group_shuffle(Any value, Integer member) { return exchange_$T($scope, value, member); }

@@ -105,6 +105,7 @@ fn can_check(kind: Kind, analysis: &Analysis, translation: &Translation) -> bool
         | Kind::AccessFlags
         | Kind::Aliasing
         | Kind::PrintfFormat
+        | Kind::Assertion
         | Kind::ImageUse
         | Kind::Overflow
         | Kind::DivideByZero => true,
