@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Installs DPC++ from conda-forge, and checks a SYCL program on its CPU runtime, with and without planted faults."""
+"""Installs DPC++ from conda-forge, and checks a SYCL program with and without planted faults."""
 
 import argparse
 import os
@@ -21,7 +21,7 @@ FAULTS = {"overrun": "out-of-bounds", "race": "data-race"}
 
 
 def failures(clgdb: Clgdb, prefix: Path, flags: list[str]) -> list[str]:
-    env = {"PATH": f"{os.environ['PATH']}:{prefix / 'bin'}", "LD_LIBRARY_PATH": prefix / "lib"}
+    env = {"PATH": f"{os.environ['PATH']}:{prefix / 'bin'}", "LD_LIBRARY_PATH": f"{prefix}/lib"}
     driver = prefix / "lib/intel-ocl-cpu/libintelocl.so"
     built = clgdb.bare("icpx", "-fsycl", *flags, SOURCE, "-o", "sycl", env=env, timeout=300)
     if built.status:

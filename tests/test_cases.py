@@ -12,7 +12,16 @@ There no launch may run on the engine, unless the case gives clgdb's reason in `
 
 import pytest
 
-from support.cases import ENGINE_FOLDERS, all_cases, directives, expected_places, is_about_kernels, names, options_of, places
+from support.cases import (
+    ENGINE_FOLDERS,
+    all_cases,
+    directives,
+    expected_places,
+    is_about_kernels,
+    names,
+    options_of,
+    places,
+)
 from support.programs import CASES
 
 # The engine's budget is counted by the clock, so it must be one that a busy machine cannot use up.

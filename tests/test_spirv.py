@@ -12,7 +12,7 @@ from support.stepping import LAUNCHER, output
 KERNELS = PROGRAMS / "spirv.cl"
 CPP_KERNELS = PROGRAMS / "spirv.clcpp"
 AS_SPIRV = (str(PROGRAMS / "through_spirv.c"), "-Wl,--wrap=clCreateProgramWithSource")
-SPAN = "namespace lib { template <class T> struct Span { T *start; T &operator[](int i) { return start[i]; } }; }"
+SPAN = "namespace lib { template <class T> struct Span { T *at; T &operator[](int i) { return at[i]; } }; }"
 CPP = "-cl-std=CLC++ -I."
 SPECIALISED = """
 long __attribute__((overloadable)) __spirv_SpecConstant(int id, long usual);
@@ -75,7 +75,10 @@ def test_results_are_those_of_the_source_on_a_driver(launch, build, clgdb, kerne
 def test_without_lines_a_finding_says_how_to_get_them(launch):
     fault = launch("overruns", "-O2").only("out-of-bounds")
     assert "arg1[17]" in fault["message"] and "-g -O0" in fault["help"]
-    assert (fault["kernel"]["name"], fault["location"]["line"]) == ("overruns", marked_line(LAUNCHER, "@enqueue"))
+    assert (fault["kernel"]["name"], fault["location"]["line"]) == (
+        "overruns",
+        marked_line(LAUNCHER, "@enqueue"),
+    )
 
 
 def test_without_lines_a_division_by_zero_is_found(launch):
@@ -94,7 +97,9 @@ def test_groups_multiply_and_combine_bits(build, clgdb):
 
 
 def test_a_fill_of_any_length_is_checked(launch):
-    assert "past the end" in launch("clears", "-O2", "--check", "out-of-bounds").only("out-of-bounds")["message"]
+    assert (
+        "past the end" in launch("clears", "-O2", "--check", "out-of-bounds").only("out-of-bounds")["message"]
+    )
 
 
 def test_a_fault_in_a_librarys_header_is_on_the_users_line(launch):

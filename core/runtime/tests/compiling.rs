@@ -184,7 +184,7 @@ fn only_the_kernels_that_reach_something_unsupported_are_refused() {
         kernel void k(global int *out) { *out = 1; }"#;
     let program = program(source, "-cl-std=CL2.0");
     for (kernel, reason) in [
-        ("assembly", "it has inline assembly (/src/kernel.cl:3)"),
+        ("assembly", "it has inline assembly, of which the engine lacks `nop` (/src/kernel.cl:3)"),
         ("unknown", "it calls vendor_special, which the engine does not have"),
         ("piped", "it uses a pipe"),
         ("parent", "it enqueues kernels from the device"),
