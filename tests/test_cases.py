@@ -56,6 +56,7 @@ def test_case(case, each_driver, build, clgdb):
         assert message in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [*map(parameter, filter(is_about_kernels, all_cases()))])
 def test_case_on_the_device(case, each_driver, build, clgdb):
     result = check(case, each_driver, build, clgdb, ON_DEVICE)

@@ -16,6 +16,7 @@ def test_behaves_as_it_does_bare(generator, seed, each_driver, clgdb):
 
 # The twins of kernel 2 fail on rusticl 22.3, for a reason that is not known.
 @pytest.mark.parametrize("seed", [0, pytest.param(2, marks=pytest.mark.drivers("pocl", "pocl7", "intel")), 3])
+@pytest.mark.slow
 def test_a_twin_behaves_as_its_kernel(seed, each_driver, clgdb):
     options = ["--on", "device", "--check", "out-of-bounds,misaligned,access-flags,barrier-divergence"]
     failure = Trial("kernel", seed, each_driver, [*options, "--engine-budget", "1000"]).run(clgdb)

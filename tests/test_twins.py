@@ -74,6 +74,7 @@ def verdicts_but_doubts(result):
 
 
 @pytest.mark.parametrize(("file", "checks"), [*FILES, (PROGRAMS / "twin_language.cl", ON_DEVICE)], ids=stem)
+@pytest.mark.slow
 def test_a_correct_kernel_gives_the_bare_results(file, checks, cases, each_driver):
     bare, checked = cases(file, False), cases(file, False, "device", checks)
     assert (bare.status, checked.status, checked.faults) == (0, 0, []), checked.stderr
@@ -81,6 +82,7 @@ def test_a_correct_kernel_gives_the_bare_results(file, checks, cases, each_drive
 
 
 @pytest.mark.parametrize(("file", "checks"), FILES, ids=stem)
+@pytest.mark.slow
 def test_a_faulty_kernel_gets_the_engines_verdict(file, checks, cases):
     engine, device = cases(file, True, "engine", checks), cases(file, True, "device", checks)
     assert len({name for name, _, _ in verdicts(engine)}) == engine.engine_launches
@@ -146,6 +148,7 @@ VALUES_ALONE = ["--on", "device", "--engine-budget", "0", "--check", VALUE_CHECK
 @pytest.mark.parametrize(
     ("name", "least_found"), [("uninitialized", 12), ("uninitialized-bits", 0), ("divide-by-zero", 4)]
 )
+@pytest.mark.slow
 def test_the_device_alone_finds_a_bad_value_or_says_that_it_cannot_tell(
     name, least_found, cases, each_driver
 ):

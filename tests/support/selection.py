@@ -1,6 +1,7 @@
 """A pytest plugin that runs tests on the chosen drivers, and lists the tests that a driver cannot run.
 
-A test with the parameter `each_driver` runs once on each of DEFAULT_DRIVERS, and any other test on PoCL.
+A test with the parameter `each_driver` runs once on each of DEFAULT_DRIVERS, unless it is marked `slow`.
+Any other test runs on PoCL.
 `--driver` puts one driver in the place of both.
 """
 
@@ -28,6 +29,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.stash[LEFT_OUT] = {}
     config.addinivalue_line("markers", "needs_pocl: only for PoCL 3.1, since other drivers differ")
+    config.addinivalue_line("markers", "slow: without --driver, only on the first of the default drivers")
     config.addinivalue_line("markers", "drivers(NAME...): only for these drivers")
     config.addinivalue_line(
         "markers", "needs(FEATURE...): only for devices with these features or extensions"
@@ -36,7 +38,9 @@ def pytest_configure(config):
 
 def pytest_generate_tests(metafunc):
     if "each_driver" in metafunc.fixturenames:
-        metafunc.parametrize("each_driver", getattr(metafunc.config.option, "drivers", DEFAULT_DRIVERS))
+        drivers = getattr(metafunc.config.option, "drivers", DEFAULT_DRIVERS)
+        is_slow = metafunc.definition.get_closest_marker("slow")
+        metafunc.parametrize("each_driver", drivers[:1] if is_slow else drivers)
 
 
 def why_left_out(item):
