@@ -34,3 +34,5 @@ pub const SYMBOL: &str = "clgdb.symbol";
 pub const OPTIMISED: &str = "clgdb.optimised";
 /// What stands for a failed assertion, and carries its [`FLAW`]. It is an intrinsic that no pass removes.
 pub const ASSERTION: &str = "llvm.sideeffect";
+/// On the zeros with which clang fills a variable that has no initial value. The kind is LLVM's own.
+pub const FILL: &str = "annotation";

@@ -46,15 +46,15 @@ fn remove_annotations(module: Module) {
     }
 }
 
+pub fn declare(holder: Value, declaration: &Declaration) {
+    holder.set_note(DECLARATION, &serde_json::to_string(declaration).expect("a declaration is plain data"));
+}
+
 fn note_declarations(module: Module, info: &DebugInfo, places: &Places) {
     let note = |holder: Value, variable: &Node| {
         let Some(name) = variable.text("name") else { return };
         let ty = types::read(places.metadata, variable.field("type"));
-        let declaration = Declaration { name, ty, location: places.of(variable) };
-        holder.set_note(
-            DECLARATION,
-            &serde_json::to_string(&declaration).expect("a declaration is plain data"),
-        );
+        declare(holder, &Declaration { name, ty, location: places.of(variable) });
     };
     for global in module.globals() {
         info.variable_of(global).inspect(|variable| note(global, variable));

@@ -2,6 +2,7 @@
 
 use clgdb_model::types::{Field, Scalar, Type};
 
+use crate::builtins::types::split_lanes;
 use crate::debug_info::metadata::{Metadata, NodeId, reference};
 use crate::llvm::{self, Shape};
 
@@ -28,11 +29,10 @@ pub fn names(metadata: &Metadata, subprogram: Option<NodeId>, count: usize) -> V
 
 /// The type of a parameter that is written as `float4*` or the like.
 pub fn pointee(written: &str) -> Type {
-    let name = written.trim_end_matches('*');
-    let lane = name.trim_end_matches(|it: char| it.is_ascii_digit());
-    match (lane.parse(), name[lane.len()..].parse()) {
-        (Ok(element), Ok(lanes)) => Type::Vector { element, lanes },
-        (Ok(scalar), _) => Type::Scalar(scalar),
+    let (lane, lanes) = split_lanes(written.trim_end_matches('*'));
+    match (lane.parse(), lanes.and_then(|lanes| lanes.try_into().ok())) {
+        (Ok(element), Some(lanes)) => Type::Vector { element, lanes },
+        (Ok(scalar), None) => Type::Scalar(scalar),
         _ => Type::Void,
     }
 }

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::llvm::{Op, Value, base_of};
-use crate::marks::LONE_LANE;
+use crate::marks::{FILL, LONE_LANE};
 
 /// A lane is alone if the function puts nothing else into its target but constants. Variables must still be in memory,
 /// and their accesses as clang made them.
@@ -19,7 +19,7 @@ pub fn mark(function: Value) {
             // Another variable may then lead to the same place.
             Op::Store if writer.operand(0).space().is_some() => (vec![writer.operand(0)], None),
             Op::Store => (vec![writer.operand(1)], lane_in(writer.operand(0))),
-            Op::Call if !writer.has_mark("annotation") => (writer.arguments(), None),
+            Op::Call if !writer.has_mark(FILL) => (writer.arguments(), None),
             _ => continue,
         };
         let source = lane.map(|(load, lane)| (variable_of(load.operand(0)), lane));
@@ -63,7 +63,7 @@ fn lane_of(vector: Value, lane: i64) -> Option<(Value, i64)> {
 /// For a private variable that is assigned once. Clang's own fill of a new variable does not count.
 fn only_value_of(variable: Value) -> Option<Value> {
     let users = Some(variable).filter(|it| it.op() == Op::Alloca)?.users();
-    let mut stores = users.into_iter().filter(|user| user.op() == Op::Store && !user.has_mark("annotation"));
+    let mut stores = users.into_iter().filter(|user| user.op() == Op::Store && !user.has_mark(FILL));
     stores.next().filter(|_| stores.next().is_none()).map(|store| store.operand(0))
 }
 

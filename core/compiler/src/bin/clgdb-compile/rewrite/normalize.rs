@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::llvm::{Block, Builder, Module, Op, Value, base_of};
-use crate::marks::{DECLARATION, RESULT, UNWRITTEN};
+use crate::marks::{DECLARATION, FILL, RESULT, UNWRITTEN};
 
 /// Unwritten variables start as zeros, so that runs repeat. More than this would cost too much.
 pub const MOST_ZEROED_BYTES: u64 = 4096;
@@ -46,7 +46,7 @@ fn copy_parameters_explicitly(module: Module, function: Value) {
 /// Clang fills such variables with zeros, in annotated instructions.
 pub fn mark_declarations(module: Module, function: Value) {
     let mut seen = FxHashSet::default();
-    for fill in function.instructions().into_iter().filter(|instruction| instruction.has_mark("annotation")) {
+    for fill in function.instructions().into_iter().filter(|instruction| instruction.has_mark(FILL)) {
         let variable = match fill.op() {
             Op::Store => base_of(fill.operand(1)),
             Op::Call => base_of(fill.operand(0)),
@@ -115,8 +115,6 @@ fn mark_missing_result(module: Module, function: Value) {
 fn is_assigned_next(variable: Value, declaration: Value) -> bool {
     let mut later = std::iter::successors(declaration.next(), |last| last.next());
     later.find(|instruction| instruction.operands().contains(&variable)).is_some_and(|first| {
-        first.op() == Op::Store
-            && !first.has_mark("annotation")
-            && first.operand(0).ty() == variable.allocated_type()
+        first.op() == Op::Store && !first.has_mark(FILL) && first.operand(0).ty() == variable.allocated_type()
     })
 }

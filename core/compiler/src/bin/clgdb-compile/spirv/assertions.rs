@@ -4,7 +4,8 @@ use clgdb_kernel_abi::manifest::Flaw;
 use clgdb_model::finding::Kind;
 
 use crate::llvm::{Module, Type, string_at};
-use crate::marks::{ASSERTION, FLAW};
+use crate::marks::ASSERTION;
+use crate::rewrite::flaws;
 
 /// Each takes the text of the condition first.
 const HANDLERS: [&str; 2] = ["__assert_fail", "__devicelib_assert_fail"];
@@ -16,9 +17,8 @@ pub fn replace_handlers(module: Module) {
                 Some(condition) => format!("the assertion `{}` fails", String::from_utf8_lossy(&condition)),
                 None => "an assertion fails".into(),
             };
-            let flaw =
-                serde_json::to_string(&Flaw::new(Kind::Assertion, message)).expect("a flaw is plain data");
-            module.before(call).call_named(ASSERTION, Type::void(), &[]).set_note(FLAW, &flaw);
+            let marker = module.before(call).call_named(ASSERTION, Type::void(), &[]);
+            flaws::attach(marker, &Flaw::new(Kind::Assertion, message));
             call.erase();
         }
     }

@@ -4,8 +4,8 @@ use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::manifest::Space;
 
 use super::spaces::named;
-use super::unwritten;
 use crate::llvm::{Module, Type, Value};
+use crate::marks::FILL;
 
 pub const LOOPS: &str = include_str!("copies.ll");
 
@@ -13,8 +13,7 @@ pub const LOOPS: &str = include_str!("copies.ll");
 pub fn rebuild(module: Module, loops: Module) -> Result<(), Unsupported> {
     loops.take_host_triple();
     module.link(loops)?;
-    let is_copy =
-        |call: &Value| call.callee_name().starts_with("llvm.mem") && !call.has_mark(unwritten::MARK);
+    let is_copy = |call: &Value| call.callee_name().starts_with("llvm.mem") && !call.has_mark(FILL);
     for call in module.definitions().into_iter().flat_map(Value::instructions).filter(is_copy) {
         let (build, [to, from, size]) = (module.before(call), [0, 1, 2].map(|place| call.operand(place)));
         let generic = |pointer| build.pointer_cast(pointer, Type::pointer_in(Space::Generic as u32));

@@ -3,16 +3,16 @@
 //! SPIR-V has them as those of 2.0, relaxed and for the work-group alone. Taken at its word, each would race with
 //! other groups.
 
+use clgdb_kernel_abi::fences::Scope;
 use clgdb_kernel_abi::manifest::Space;
 use clgdb_kernel_abi::symbols::split_mangled;
 
 use super::spaces::named;
 use crate::llvm::{Module, Op, Predicate, Type, Value, base_of};
 
-// The values of `memory_order` and `memory_scope`.
+// The values of `memory_order`.
 const RELAXED: i64 = 0;
 const FENCES: [(i64, &str); 3] = [(2, "read_mem_fence"), (3, "write_mem_fence"), (4, "mem_fence")];
-const WORK_GROUP: i64 = 1;
 
 pub fn restore(module: Module) {
     for call in module.definitions().into_iter().flat_map(Value::instructions) {
@@ -27,7 +27,7 @@ fn legacy_call(module: Module, call: Value) -> Option<Value> {
     let symbol = call.callee().filter(|callee| callee.is_declaration())?.name();
     let ((name, types), arguments) = (split_mangled(&symbol)?, call.arguments());
     let [.., order, scope] = arguments[..] else { return None };
-    let order = order.as_integer().filter(|_| scope.as_integer() == Some(WORK_GROUP))?;
+    let order = order.as_integer().filter(|_| scope.as_integer() == Some(Scope::GROUP_NUMBER.into()))?;
     let build = module.before(call);
     if name == "atomic_work_item_fence" {
         let (_, fence) = FENCES.into_iter().find(|(own, _)| *own == order)?;

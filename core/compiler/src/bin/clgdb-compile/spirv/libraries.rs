@@ -25,7 +25,7 @@ pub fn inline(module: Module, machine: Machine) -> Result<(), Unsupported> {
         let code = functions.iter().flat_map(|function| function.instructions());
         code.filter(|it| it.op() == Op::Call).map(Attributes::of_function).collect()
     };
-    calls_in(&libraries).into_iter().for_each(|call| call.keep_only("nounwind"));
+    calls_in(&module.definitions()).into_iter().for_each(|call| call.keep_only("nounwind"));
     for function in libraries {
         function.instructions().into_iter().for_each(Value::remove_place);
         function.remove_global_metadata("dbg");
@@ -41,9 +41,7 @@ pub fn inline(module: Module, machine: Machine) -> Result<(), Unsupported> {
             function.set_linkage(Linkage::External);
         }
     }
-    let calls = calls_in(&own);
-    calls.iter().for_each(|call| call.keep_only("nounwind"));
-    calls.iter().for_each(|call| call.add("noinline"));
+    calls_in(&own).into_iter().for_each(|call| call.add("noinline"));
     module.run("function(sroa),always-inline,function(sroa,sccp,sroa,dce)", machine)?;
     calls_in(&module.definitions()).into_iter().for_each(|call| call.remove("noinline"));
     module.run("always-inline,globaldce", machine)

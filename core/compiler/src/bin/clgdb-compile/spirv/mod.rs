@@ -18,7 +18,7 @@ use crate::clang::Clang;
 use crate::debug_info::DebugInfo;
 use crate::debug_info::metadata::Metadata;
 use crate::llvm::{Attributes, Machine, Module, Op, Value};
-use crate::marks::{OPTIMISED, SYMBOL};
+use crate::marks::{FILL, OPTIMISED, SYMBOL};
 use crate::rewrite::reach;
 
 /// Gives the text of the IR.
@@ -131,5 +131,5 @@ fn place_calls(function: Value) {
 }
 
 fn is_marker(call: Value) -> bool {
-    call.has_mark(unwritten::MARK) || call.callee_name().starts_with("llvm.dbg.")
+    call.has_mark(FILL) || call.callee_name().starts_with("llvm.dbg.")
 }

@@ -6,11 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::debug_info::DebugInfo;
 use crate::llvm::{Module, Op, Value, base_of};
-use crate::marks::{DECLARATION, OPTIMISED};
-use crate::prepare::parameters::from_layout;
-
-/// `normalize` knows clang's own filling of a variable by this.
-pub const MARK: &str = "annotation";
+use crate::marks::{FILL, OPTIMISED};
+use crate::prepare::{self, parameters::from_layout};
 
 pub fn mark(module: Module, info: &DebugInfo) {
     for global in module.globals().into_iter().filter(|it| it.space() == Some(Space::Local)) {
@@ -38,7 +35,7 @@ pub fn mark(module: Module, info: &DebugInfo) {
         let first_step = code.iter().find(|it| !is_variable(it)).expect("a block has a terminator");
         for variable in code.iter().take_while(is_variable) {
             let build = module.before(*starts.get(variable).unwrap_or(first_step));
-            build.fill(*variable, 0, variable.allocated_type().size()).set_note(MARK, "unwritten");
+            build.fill(*variable, 0, variable.allocated_type().size()).set_note(FILL, "unwritten");
             if is_as_written && !described.contains(variable) {
                 declare(*variable, "variable");
             }
@@ -58,7 +55,6 @@ fn declare(variable: Value, name: &str) {
         if let Type::Array { element, .. } = it { Some(element) } else { None }
     });
     if parts.all(|part| !matches!(part, Type::Struct { .. })) {
-        let declaration = Declaration { name: name.into(), ty, location: None };
-        variable.set_note(DECLARATION, &serde_json::to_string(&declaration).expect("it is plain data"));
+        prepare::declare(variable, &Declaration { name: name.into(), ty, location: None });
     }
 }

@@ -4,7 +4,7 @@
 mod printf;
 mod punning;
 
-use clgdb_kernel_abi::manifest::Action;
+use clgdb_kernel_abi::manifest::{Action, Flaw};
 use clgdb_model::finding::{Checks, Kind};
 
 use crate::llvm::{Module, Op, Value};
@@ -20,9 +20,11 @@ pub fn note(module: Module, checks: Checks) {
         let calls = code.iter().filter(|it| it.op() == Op::Call && it.callee_name() == "printf");
         flaws.extend(calls.filter_map(|call| Some((*call, printf::judge(*call)?))));
     }
-    for (instruction, flaw) in flaws {
-        instruction.set_note(FLAW, &serde_json::to_string(&flaw).expect("a flaw is plain data"));
-    }
+    flaws.iter().for_each(|(instruction, flaw)| attach(*instruction, flaw));
+}
+
+pub fn attach(instruction: Value, flaw: &Flaw) {
+    instruction.set_note(FLAW, &serde_json::to_string(flaw).expect("a flaw is plain data"));
 }
 
 /// What to report when `instruction` runs.
