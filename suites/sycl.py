@@ -28,11 +28,13 @@ def failures(clgdb: Clgdb, prefix: Path, flags: list[str]) -> list[str]:
         sys.exit(built.stderr)
     failed = []
     expected = clgdb.bare("./sycl", env=env, driver=driver).stdout
-    correct = clgdb.run("./sycl", options=["--engine"], env=env, driver=driver)
+    # An optimised module hides what these find, so with them its launches count as checked only in part.
+    options = [] if "-O0" in flags else ["--check", "no-uninitialized,no-aliasing"]
+    correct = clgdb.run("./sycl", options=["--engine", *options], env=env, driver=driver)
     if (correct.status, correct.stdout, correct.engine_launches) != (0, expected, 3):
         failed.append(f"the correct program:\n{correct.stderr}")
     for fault, kind in FAULTS.items():
-        result = clgdb.run("./sycl", fault, env=env, driver=driver)
+        result = clgdb.run("./sycl", fault, options=options, env=env, driver=driver)
         lines = [finding.get("location", {}).get("line") for finding in result.faults]
         if result.kinds != [kind] or ("-g" in flags and lines != [marked_line(SOURCE, f"@{fault}")]):
             failed.append(f"the {fault}:\n{result.stderr}")

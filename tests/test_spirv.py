@@ -68,12 +68,14 @@ def test_results_are_those_of_the_source_on_a_driver(launch, build, clgdb, kerne
     expected = output(clgdb.bare(build(LAUNCHER), KERNELS, kernel, 16, 4).stdout)
     for flags in ["-g -O0", "-O2"]:
         result = launch(kernel, flags)
-        assert (output(result.stdout), result.kinds) == (expected, []), result.stderr
+        verdict = (["unsupported"], 67) if flags == "-O2" else ([], 0)
+        assert (output(result.stdout), result.kinds, result.status) == (expected, *verdict), result.stderr
         assert ("optimised SPIR-V hides" in result.stderr) == (flags == "-O2")
+        assert flags != "-O2" or "no errors" not in result.stderr
 
 
 def test_without_lines_a_finding_says_how_to_get_them(launch):
-    fault = launch("overruns", "-O2").only("out-of-bounds")
+    fault = launch("overruns", "-O2", "--check", "out-of-bounds").only("out-of-bounds")
     assert "arg1[17]" in fault["message"] and "-g -O0" in fault["help"]
     assert (fault["kernel"]["name"], fault["location"]["line"]) == (
         "overruns",
@@ -132,7 +134,7 @@ def test_constants_are_specialised_also_in_a_binary_and_a_capture(module, build,
     result = clgdb.run(*command, -42, options=["--virtual", "--kernel", "main::*"])
     assert (result.stdout, result.engine_launches) == ("-42\n-42\nresults ok\n", 2), result.stderr
     result = clgdb.run(*command, 300, options=["--virtual", "--capture", tmp_path])
-    assert "arg0[3]" in result.only("out-of-bounds")["message"]
+    assert result.kinds == ["unsupported", "out-of-bounds"] and "arg0[3]" in result.faults[1]["message"]
     replayed = clgdb("replay", min(tmp_path.glob("*.clcap")))
     assert "arg0[3]" in replayed.stderr and "main::scale" in replayed.stderr
 

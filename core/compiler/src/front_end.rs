@@ -28,7 +28,7 @@ pub struct FrontEnd {
     pub interface: std::sync::Arc<ProgramInterface>,
     pub sees_groups: bool,
     /// As in [`Parsed`].
-    pub blind_spots: std::collections::BTreeMap<String, String>,
+    pub blind_spots: std::collections::BTreeMap<String, clgdb_model::finding::Checks>,
     pub linkage: Linkage,
     units: Vec<u8>,
     dialects: Vec<Dialect>,

@@ -94,8 +94,8 @@ pub struct Parsed {
     /// One for each unit.
     pub dialects: Vec<Dialect>,
     pub sees_groups: bool,
-    /// For some kernels of SPIR-V, a sentence on what the checks cannot see in them.
-    pub blind_spots: BTreeMap<String, String>,
+    /// For each kernel of SPIR-V, the checks that can judge only a part of it.
+    pub blind_spots: BTreeMap<String, Checks>,
     pub linkage: Linkage,
 }
 

@@ -239,12 +239,14 @@ impl Launcher {
         );
         let (status, tally) = (failure.clone(), call.process.tally);
         tally.add(Counter::VirtualLaunches, plan.program.source().device.is_virtual().into());
-        let misses_overflow = plan.checks.has(Kind::Overflow) && plan.kernel.facts.hides_overflow;
+        let missed = plan.missed_checks();
+        // As on a device, a check that only warns is named in the summary alone.
+        if !verdict::only_warn(missed) {
+            call.process.reporter.record_and_show(verdict::optimised(&plan.context), plan.stack);
+        }
         let on_end = move |ending| {
             match ending {
-                Ending::Done if misses_overflow => {
-                    tally.add_partly_checked(1, Checks::NONE.with(Kind::Overflow))
-                }
+                Ending::Done if missed != Checks::NONE => tally.add_partly_checked(1, missed),
                 Ending::Done => {}
                 Ending::Cancelled(code) => _ = status.set(code),
                 Ending::GivenUp | Ending::Lost(_) => _ = status.set(cl::CL_OUT_OF_RESOURCES),

@@ -101,6 +101,15 @@ pub struct Request {
 }
 
 impl Plan {
+    /// Those of its checks that cannot judge all of the kernel.
+    pub fn missed_checks(&self) -> Checks {
+        let front_end = self.program.front_end().ok();
+        let blind =
+            front_end.and_then(|it| it.blind_spots.get(&self.context.name)).copied().unwrap_or_default();
+        let hidden = self.kernel.facts.hides_overflow.then_some(Kind::Overflow);
+        blind.kinds().chain(hidden).filter(|kind| self.checks.has(*kind)).collect()
+    }
+
     /// Whether it is a replay for `cl why ... go`.
     pub fn is_visit(&self) -> bool {
         self.is_trial && self.destination.is_some() && self.stack.addresses().is_empty()
@@ -238,11 +247,6 @@ impl Planner {
             None => return Ok(None),
         };
         let signature = signature_in(&interface, candidate)?;
-        if checks != Checks::NONE
-            && let Some(sentence) = program.front_end()?.blind_spots.get(candidate.name)
-        {
-            call.process.log.warn_once(sentence, sentence);
-        }
         let mut memory = LaunchMemory::new(call.process);
         let arguments = (signature.parameters.iter().zip(&values))
             .map(|(parameter, value)| {

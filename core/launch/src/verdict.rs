@@ -83,6 +83,11 @@ impl Drop for PendingLaunch {
     }
 }
 
+/// Whether no error can be missed for lack of these checks.
+pub fn only_warn(lacking: Checks) -> bool {
+    lacking.kinds().all(|kind| kind.usual_severity() < Severity::Error)
+}
+
 pub fn about(context: &KernelContext, predicate: &str) -> Finding {
     let message = format!("kernel {} {predicate}", context.name);
     Finding { kernel: Some(context.clone()), ..Finding::new(Kind::Unsupported, message) }
@@ -99,6 +104,12 @@ pub fn cancelled(context: &KernelContext) -> Finding {
 
 pub fn unchecked(context: &KernelContext, reason: &Unsupported) -> Finding {
     about(context, &format!("ran on the device, unchecked: {reason}"))
+}
+
+pub fn optimised(context: &KernelContext) -> Finding {
+    let predicate =
+        "is checked only in part: optimised SPIR-V hides type punning and most unwritten private variables";
+    Finding { help: Some("compile it with `-g -O0`".into()), ..about(context, predicate) }
 }
 
 pub fn given_up(context: &KernelContext, reason: &Unsupported) -> Finding {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use clgdb_driver::Owned;
 use clgdb_kernel_abi::Unsupported;
-use clgdb_model::finding::{Checks, Finding, Kind, Severity};
+use clgdb_model::finding::{Checks, Finding, Kind};
 use clgdb_model::text::counted;
 use clgdb_objects::Call;
 use clgdb_objects::commands::stand_in;
@@ -26,6 +26,7 @@ use crate::gaps;
 use crate::job::{Ending, NoPause};
 use crate::plan::{Plan, Refusal};
 use crate::runner::Runner;
+use crate::verdict;
 
 /// What a pause of the queue is taken to cost, so that small launches use the budget up too.
 const PAUSE_TIME: Duration = Duration::from_millis(1);
@@ -37,11 +38,6 @@ const NANOSECONDS_PER_ITEM_IN_PLACE: u64 = 1000;
 
 /// A launch that lacks only checks for warnings gets one part in this many of the budget.
 const PARTS_FOR_WARNINGS: u32 = 10;
-
-/// Whether no error can be missed for lack of these checks.
-pub fn only_warn(lacking: Checks) -> bool {
-    lacking.kinds().all(|kind| kind.usual_severity() < Severity::Error)
-}
 
 #[derive(Default)]
 pub struct SecondOpinions {
@@ -109,8 +105,8 @@ impl SecondOpinions {
         case: Option<Arc<Case>>,
     ) -> Result<(Opinion, Option<Owned>), Unsupported> {
         let (name, budget) = (candidate.name, call.config.settings.engine_budget);
-        let allowance =
-            Duration::from_secs(budget as u64) / if only_warn(lacking) { PARTS_FOR_WARNINGS } else { 1 };
+        let allowance = Duration::from_secs(budget as u64)
+            / if verdict::only_warn(lacking) { PARTS_FOR_WARNINGS } else { 1 };
         let refused = |reason| Ok((Opinion::Refused(reason), None));
         if !self.spend(name, allowance, PAUSE_TIME) {
             return Ok((Opinion::TooCostly, None));
@@ -127,8 +123,9 @@ impl SecondOpinions {
         if let Some(obstacle) = copy::obstacle(&plan, twin) {
             let items = plan.launch.range.global.into_iter().fold(1, u64::saturating_mul);
             let cost = || Duration::from_nanos(items * NANOSECONDS_PER_ITEM_IN_PLACE);
-            let is_affordable =
-                !only_warn(lacking) && items <= MOST_ITEMS_IN_PLACE && self.spend(name, allowance, cost());
+            let is_affordable = !verdict::only_warn(lacking)
+                && items <= MOST_ITEMS_IN_PLACE
+                && self.spend(name, allowance, cost());
             let reason = Unsupported::new(format!("the engine cannot check it on a copy, since {obstacle}"));
             return if is_affordable { Err(reason) } else { refused(reason) };
         }

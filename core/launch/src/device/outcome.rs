@@ -88,7 +88,7 @@ fn count_checked(process: &Process, twin: &BuiltTwin, launch: &TwinLaunch, doubt
     }
     doubts.iter_mut().for_each(|doubt| doubt.report_once(process, twin, launch));
     // The summary names these checks. A finding would fail the run, which not even their own warnings do.
-    if opinion::only_warn(launch.lacking) {
+    if verdict::only_warn(launch.lacking) {
         return;
     }
     let reason = match &launch.opinion {

@@ -12,6 +12,7 @@ mod unwritten;
 use clgdb_compiler::translator;
 use clgdb_kernel_abi::Unsupported;
 use clgdb_kernel_abi::symbols::KERNEL_BODY;
+use clgdb_model::finding::{Checks, Kind};
 use clgdb_model::spirv::{Spirv, kernel_name};
 
 use crate::clang::Clang;
@@ -59,22 +60,18 @@ pub fn import(clang: &Clang, spirv: &Spirv) -> Result<String, Unsupported> {
     Ok(module.text())
 }
 
-/// What the checks cannot see in each kernel of an imported module, whose text is `text`.
-pub fn blind_spots(module: Module, text: &str) -> impl Iterator<Item = (String, String)> {
+/// The checks that cannot judge each kernel of an imported module, whose text is `text`.
+pub fn blind_spots(module: Module, text: &str) -> impl Iterator<Item = (String, Checks)> {
+    // Only some producers mark signed arithmetic.
     let has_signs = text.contains(" nsw ");
-    kernels(module).filter_map(move |kernel| {
+    kernels(module).map(move |kernel| {
         let is_sum = |it: Value| matches!(it.op(), Op::Add | Op::Sub | Op::Mul) && it.ty().lane_bits() >= 32;
-        let sentence = match kernel.has_global_metadata(OPTIMISED) {
-            true => {
-                "optimised SPIR-V hides signed overflow, type punning and most unwritten private variables; \
-                     compile it with `-g -O0` to check those too"
-            }
-            false if !has_signs && reach::instructions(kernel).any(is_sum) => {
-                "this SPIR-V marks no arithmetic as signed (NoSignedWrap), so signed overflow is not checked"
-            }
-            false => return None,
+        let kinds: &[_] = match kernel.has_global_metadata(OPTIMISED) {
+            true => &[Kind::Uninitialized, Kind::Aliasing, Kind::Overflow],
+            false if !has_signs && reach::instructions(kernel).any(is_sum) => &[Kind::Overflow],
+            false => &[],
         };
-        Some((kernel.name(), sentence.into()))
+        (kernel.name(), kinds.iter().copied().collect())
     })
 }
 
